@@ -1,0 +1,57 @@
+//! The `folkmoot` command.
+
+mod commands;
+mod terminal;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+use folkmoot_host::{Error, StoreError};
+
+use commands::{check::Check, init::Init, run::Run, runs::Runs};
+
+/// Teams of agents, with WebAssembly plugins.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    Init(Init),
+    Run(Run),
+    Check(Check),
+    #[command(subcommand)]
+    Runs(Runs),
+}
+
+/// A command line that cannot work, for a reason that clap cannot see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+// One thread: a run mostly waits, and handing each wake-up to another thread triples its CPU time.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Init(command) => command.execute(),
+        Command::Run(command) => command.execute().await,
+        Command::Check(command) => command.execute().await,
+        Command::Runs(command) => command.execute().await,
+    };
+    result.unwrap_or_else(|error| {
+        // Whoever closed the pipe, as `head` does, has read all that they want.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::from(141);
+        }
+        terminal::error(&format!("{error:#}"));
+        let is_users = matches!(
+            error.downcast_ref(),
+            Some(
+                Error::Invalid(_)
+                    | Error::Usage(_)
+                    | Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))
+            )
+        );
+        ExitCode::from(if is_users || error.is::<Usage>() { 2 } else { 1 })
+    })
+}

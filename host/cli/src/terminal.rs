@@ -1,0 +1,82 @@
+//! All that the command writes. Text from elsewhere passes through [`Plain`] on its way.
+
+mod chat;
+
+use std::{
+    fmt::{self, Write as _},
+    io::{self, Write as _},
+};
+
+use anstyle::{AnsiColor, Style};
+use folkmoot_host::Event;
+
+use chat::ChatView;
+
+const DIM: Style = Style::new().dimmed();
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Prints a run's events to stdout, for people or for programs.
+pub(crate) struct Printer {
+    /// `None` prints JSON.
+    view: Option<ChatView>,
+}
+
+impl Printer {
+    pub(crate) fn new(json: bool, debug: bool) -> Self {
+        Self { view: (!json).then(|| ChatView::new(debug)) }
+    }
+
+    pub(crate) fn print(&mut self, event: &Event) -> io::Result<()> {
+        let Some(view) = &mut self.view else {
+            let mut line = serde_json::to_vec(event)?;
+            line.push(b'\n');
+            return io::stdout().write_all(&line);
+        };
+        let mut out = anstream::stdout();
+        out.write_all(view.render(event).as_bytes())?;
+        out.flush()
+    }
+}
+
+pub(crate) fn error(message: &str) {
+    labelled(format_args!("{ERROR}error:{ERROR:#} "), message);
+}
+
+pub(crate) fn warning(message: &str) {
+    labelled(format_args!("{WARNING}warning:{WARNING:#} "), message);
+}
+
+pub(crate) fn note(message: &str) {
+    labelled(format_args!(""), message);
+}
+
+fn labelled(label: fmt::Arguments, message: &str) {
+    let lines: Vec<_> = message.lines().map(|line| Plain(line).to_string()).collect();
+    // With stderr closed there is nowhere left to complain.
+    _ = writeln!(anstream::stderr(), "{label}{}", lines.join("\n  "));
+}
+
+/// Text as one line that a terminal shows and does not obey.
+pub(crate) struct Plain<'a>(pub(crate) &'a str);
+
+impl fmt::Display for Plain<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|letter| {
+            let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if reorders || (letter.is_control() && letter != '\t') {
+                write!(formatter, "{}", letter.escape_default())
+            } else {
+                formatter.write_char(letter)
+            }
+        })
+    }
+}
+
+/// The start of a text, on one line.
+pub(crate) fn excerpt(text: &str, letters: usize) -> String {
+    let mut words =
+        text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let start: String = words.by_ref().take(letters).collect();
+    format!("{}{}", Plain(&start), if words.next().is_some() { "…" } else { "" })
+}

@@ -1,0 +1,239 @@
+//! What a run tells whoever is watching it.
+
+use std::{fmt, ops::AddAssign};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Content;
+
+/// One thing that happened in a run. `folkmoot run --json` prints these, one a line.
+///
+/// Where `source` is optional, `None` means the choice of speaker rather than a member.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// Always first.
+    #[non_exhaustive]
+    RunStarted {
+        /// The run's id.
+        run: String,
+        /// The team's name.
+        team: String,
+        /// The models that the team uses, as `provider/name`, or `scripted`.
+        models: Vec<String>,
+    },
+    /// A turn begins.
+    #[non_exhaustive]
+    SpeakerSelected {
+        /// Counted from 1.
+        turn: u32,
+        /// Who speaks. Several speak side by side.
+        speakers: Vec<String>,
+        /// The selector that chose: `round-robin`, `model`, or a plugin's name.
+        by: String,
+        /// Why, if the selector said.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        /// Whether a selector failed, so that the choice fell to the next one.
+        fallback: bool,
+    },
+    /// A fragment of a reply that is still arriving. Never stored.
+    #[non_exhaustive]
+    TextDelta {
+        /// The speaker.
+        source: String,
+        /// The fragment.
+        text: String,
+    },
+    /// A model call failed and will be sent again. Discard its fragments.
+    #[non_exhaustive]
+    ModelRetry {
+        /// Who made the call.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        source: Option<String>,
+        /// The attempt that failed, counted from 1.
+        attempt: u32,
+        /// The wait before the next.
+        delay_ms: u64,
+        /// What went wrong.
+        reason: String,
+    },
+    /// A model call finished.
+    #[non_exhaustive]
+    ModelReply {
+        /// Who made the call.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        source: Option<String>,
+        /// The model, as in [`Event::RunStarted`].
+        model: String,
+        /// What the model said beside its tool calls. This is in no message.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remark: Option<Content>,
+        /// The tokens of this call.
+        usage: Usage,
+        /// How long it took, retries included.
+        duration_ms: u64,
+    },
+    /// A member calls a tool.
+    #[non_exhaustive]
+    ToolCall {
+        /// The caller.
+        source: String,
+        /// Unique in the run.
+        id: String,
+        /// The tool.
+        name: String,
+        /// An object, or the model's own text if that was not JSON.
+        arguments: Value,
+    },
+    /// A tool call ended, or was refused.
+    #[non_exhaustive]
+    ToolResult {
+        /// The caller.
+        source: String,
+        /// The id of its [`Event::ToolCall`].
+        id: String,
+        /// The tool.
+        name: String,
+        /// The result, or the reason for the failure.
+        content: Content,
+        /// Whether it failed.
+        is_error: bool,
+        /// How long it took.
+        duration_ms: u64,
+    },
+    /// A line from a plugin, or a warning about one of the team.
+    #[non_exhaustive]
+    Log {
+        /// The member in whose turn it was written.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        source: Option<String>,
+        /// How much it matters.
+        level: Level,
+        /// The line.
+        text: String,
+    },
+    /// The task, or the message that ends a member's turn.
+    #[non_exhaustive]
+    Message {
+        /// The speaker, or `user` for the task.
+        source: String,
+        /// What was said.
+        content: Content,
+        /// The turn. The task is turn 0.
+        turn: u32,
+    },
+    /// Always last, however the run ends.
+    #[non_exhaustive]
+    RunFinished {
+        /// Why it ended.
+        stop: Stop,
+        /// The tokens of every model call, the selector's included.
+        usage: Usage,
+        /// How many turns were finished.
+        turns: u32,
+    },
+}
+
+/// Why a run ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stop {
+    /// The class of reason, for programs.
+    pub kind: StopKind,
+    /// The reason, for people. Its wording may change.
+    pub detail: String,
+}
+
+impl Stop {
+    pub(crate) fn new(kind: StopKind, detail: impl Into<String>) -> Self {
+        Self { kind, detail: detail.into() }
+    }
+}
+
+/// The class of a [`Stop`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopKind {
+    /// A member said the stop text or marker.
+    Text,
+    /// The chat reached its number of messages.
+    Messages,
+    /// The chat reached its number of turns.
+    Turns,
+    /// The token budget is spent.
+    Tokens,
+    /// The time is up.
+    Timeout,
+    /// A named member spoke.
+    Source,
+    /// A named tool ran.
+    Tool,
+    /// A selector ended the chat, or nobody may speak.
+    Complete,
+    /// The embedding program asked for a stop between turns.
+    External,
+    /// The run was cancelled.
+    Cancelled,
+    /// The chat was going nowhere.
+    Stalled,
+    /// A model or the store failed.
+    Error,
+}
+
+impl fmt::Display for StopKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// Tokens used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tokens sent.
+    pub input_tokens: u64,
+    /// Tokens received.
+    pub output_tokens: u64,
+    /// Whether some were estimated, because the provider did not report them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+}
+
+impl Usage {
+    /// Usage as a provider reported it.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens, estimated: false }
+    }
+
+    /// Tokens sent and received.
+    pub fn total(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.estimated |= other.estimated;
+    }
+}
+
+/// How much an [`Event::Log`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Level {
+    /// For whoever is writing the plugin.
+    Debug,
+    /// Worth showing.
+    Info,
+    /// Something went wrong, and the run goes on.
+    Warn,
+    /// A call failed.
+    Error,
+}

@@ -1,0 +1,172 @@
+//! The model role.
+
+mod progress;
+mod request;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+
+pub use progress::Progress;
+pub use request::{ModelMessage, ModelRequest};
+
+use crate::{Content, Usage};
+
+/// A language model. Many runs may call one at once, so it keeps nothing between calls.
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// Its name in events, such as `openai/gpt-4o-mini`.
+    fn name(&self) -> &str;
+
+    /// Answers a request, retrying if that can help. An error ends the run.
+    async fn complete(
+        &self,
+        request: &ModelRequest,
+        progress: &mut Progress<'_>,
+    ) -> Result<ModelReply, ModelError>;
+
+    /// The keys that it holds, which a run masks wherever they turn up.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+#[async_trait]
+impl<M: Model + ?Sized> Model for std::sync::Arc<M> {
+    fn name(&self) -> &str {
+        M::name(self)
+    }
+
+    async fn complete(
+        &self,
+        request: &ModelRequest,
+        progress: &mut Progress<'_>,
+    ) -> Result<ModelReply, ModelError> {
+        M::complete(self, request, progress).await
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        M::secrets(self)
+    }
+}
+
+/// What a model answered.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ModelReply {
+    /// Its text.
+    pub content: Content,
+    /// The tools that it calls.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// Its tokens. Left out, they are estimated.
+    pub usage: Option<Usage>,
+    /// Whether it was cut off at the output limit. Its calls are then not run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
+}
+
+impl ModelReply {
+    /// A reply of text alone.
+    pub fn new(content: impl Into<Content>) -> Self {
+        Self { content: content.into(), ..Self::default() }
+    }
+
+    /// Adds a tool call.
+    #[must_use]
+    pub fn call(mut self, name: impl Into<String>, arguments: Value) -> Self {
+        self.calls.push(ToolCall::new(name, arguments));
+        self
+    }
+
+    /// Serialises only what goes back to the model, for hashing a request.
+    pub(crate) fn serialize_words<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.content, &self.calls).serialize(serializer)
+    }
+}
+
+/// A model's wish to call a tool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// Given by the run, since providers repeat or omit theirs.
+    pub id: String,
+    /// The tool, by its [`wire_name`](crate::ToolSpec::wire_name).
+    pub name: String,
+    /// An object, or the model's own text if that was not JSON.
+    pub arguments: Value,
+    /// What the provider wants back with the call, such as a signature.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Value>,
+}
+
+impl ToolCall {
+    /// A call that has no id yet.
+    pub fn new(name: impl Into<String>, arguments: Value) -> Self {
+        Self { id: String::new(), name: name.into(), arguments, opaque: None }
+    }
+}
+
+/// Why a model gave no reply.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{kind}: {detail}")]
+pub struct ModelError {
+    kind: ModelErrorKind,
+    detail: String,
+}
+
+impl ModelError {
+    /// An error of this kind, with the provider's own words or ours.
+    pub fn new(kind: ModelErrorKind, detail: impl Into<String>) -> Self {
+        Self { kind, detail: detail.into() }
+    }
+
+    /// Its class.
+    pub fn kind(&self) -> ModelErrorKind {
+        self.kind
+    }
+
+    /// What is known beyond its class.
+    pub fn detail(&self) -> &str {
+        &self.detail
+    }
+}
+
+/// The class of a [`ModelError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelErrorKind {
+    /// The key is missing, wrong or not allowed this.
+    #[error("the key was refused")]
+    Unauthorized,
+    /// The model's name or the address is wrong.
+    #[error("no such model or endpoint")]
+    NotFound,
+    /// The account has no credit.
+    #[error("the account has no credit")]
+    NoCredit,
+    /// The request is too large for the model or the account.
+    #[error("the chat is too long for the model")]
+    ContextOverflow,
+    /// A content filter stopped the request or the reply.
+    #[error("a content filter stopped it")]
+    Filtered,
+    /// The model declined to answer.
+    #[error("the model refused")]
+    Refused,
+    /// The provider will never accept this request.
+    #[error("the request was rejected")]
+    Rejected,
+    /// Too many calls for now.
+    #[error("the rate limit was reached")]
+    RateLimited,
+    /// The server failed or cannot be reached.
+    #[error("the server is unavailable")]
+    Unavailable,
+    /// The reply took too long.
+    #[error("the reply took too long")]
+    TimedOut,
+    /// The reply was cut short or cannot be read.
+    #[error("the reply is broken")]
+    Broken,
+}

@@ -1,0 +1,161 @@
+//! A run, from the outside: its events, and the means to stop it.
+
+mod chat;
+mod recorder;
+mod task;
+
+use std::{
+    pin::Pin,
+    task::{self as poll, Poll, ready},
+    time::Duration,
+};
+
+use futures_util::{FutureExt as _, Stream, StreamExt as _};
+use tokio::{sync::mpsc, task::JoinHandle};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+pub(crate) use chat::{Chat, Owner};
+pub(crate) use recorder::Recorder;
+pub use task::start;
+
+use crate::{Content, Event, Stop, StopKind, Usage};
+
+/// A run under way, and the stream of its events.
+///
+/// The run waits while its events go unread, and is cancelled if this is dropped.
+#[must_use = "a run is cancelled when it is dropped"]
+pub struct Run {
+    id: String,
+    handle: RunHandle,
+    events: mpsc::Receiver<Event>,
+    /// Gives the last event, which so cannot be lost or overtaken. `None` once it has.
+    task: Option<JoinHandle<Outcome>>,
+    outcome: Option<Outcome>,
+    _cancel_on_drop: DropGuard,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Why.
+    pub stop: Stop,
+    /// The tokens of every model call.
+    pub usage: Usage,
+    /// How many turns were finished.
+    pub turns: u32,
+    /// The last message of any member.
+    pub answer: Option<Content>,
+}
+
+impl Outcome {
+    fn failed(reason: String) -> Self {
+        Self {
+            stop: Stop::new(StopKind::Error, reason),
+            usage: Usage::default(),
+            turns: 0,
+            answer: None,
+        }
+    }
+}
+
+impl Run {
+    /// Its id in the store.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// A handle by which another task or thread can stop it.
+    pub fn handle(&self) -> RunHandle {
+        self.handle.clone()
+    }
+
+    /// The next event, or `None` after [`Event::RunFinished`].
+    pub async fn next_event(&mut self) -> Option<Event> {
+        self.next().await
+    }
+
+    /// Skips the remaining events, and waits for the end.
+    pub async fn finish(mut self) -> Outcome {
+        while self.next().await.is_some() {}
+        self.outcome.take().expect("the stream ends only after the outcome")
+    }
+}
+
+impl Stream for Run {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut poll::Context<'_>) -> Poll<Option<Event>> {
+        while let Some(event) = ready!(self.events.poll_recv(context)) {
+            // Whoever cancels does not want the backlog. The store still has it.
+            if !self.handle.cancel.is_cancelled() || matches!(event, Event::RunStarted { .. }) {
+                return Poll::Ready(Some(event));
+            }
+        }
+        let Some(task) = &mut self.task else { return Poll::Ready(None) };
+        let outcome = ready!(task.poll_unpin(context))
+            .unwrap_or_else(|error| Outcome::failed(error.to_string()));
+        let event = Event::RunFinished {
+            stop: outcome.stop.clone(),
+            usage: outcome.usage,
+            turns: outcome.turns,
+        };
+        (self.task, self.outcome) = (None, Some(outcome));
+        Poll::Ready(Some(event))
+    }
+}
+
+/// Stops a [`Run`] from outside.
+#[derive(Clone, Debug, Default)]
+pub struct RunHandle {
+    cancel: CancellationToken,
+    stop: CancellationToken,
+}
+
+impl RunHandle {
+    /// Ends the run at once, as [`StopKind::Cancelled`]. Calls under way are dropped.
+    pub fn cancel(&self) {
+        self.cancel.cancel();
+    }
+
+    /// Ends the run when its turn is over, as [`StopKind::External`].
+    pub fn stop(&self) {
+        self.stop.cancel();
+    }
+}
+
+type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
+
+/// A task, and how to run it. Any text converts into one.
+#[must_use]
+pub struct RunOptions {
+    task: Content,
+    inspector: Option<Box<Inspector>>,
+}
+
+impl RunOptions {
+    /// Runs this task in the usual way.
+    pub fn new(task: impl Into<Content>) -> Self {
+        Self { task: task.into(), inspector: None }
+    }
+
+    /// Calls `inspector` with the asking member (`None` for the selector) and the exact body of
+    /// each request to a model.
+    pub fn inspect_requests(
+        mut self,
+        inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
+    ) -> Self {
+        self.inspector = Some(Box::new(inspector));
+        self
+    }
+}
+
+impl<T: Into<Content>> From<T> for RunOptions {
+    fn from(task: T) -> Self {
+        Self::new(task)
+    }
+}
+
+pub(crate) fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}

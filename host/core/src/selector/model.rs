@@ -1,0 +1,103 @@
+//! Lets a model choose the speaker.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{Choice, Selection, Selector, names::mentioned};
+use crate::{
+    Member, Model, ModelRequest, TurnError,
+    text::{counted, shorten},
+};
+
+/// Asks a model who speaks next. It forgives a sloppy name, and asks again after a useless answer.
+pub struct ModelSelector {
+    pub(crate) model: Arc<dyn Model>,
+    prompt: String,
+    attempts: u32,
+}
+
+impl ModelSelector {
+    /// A selector with the standard prompt.
+    pub fn new(model: impl Model + 'static) -> Self {
+        Self { model: Arc::new(model), prompt: include_str!("prompt.txt").into(), attempts: 3 }
+    }
+
+    /// Replaces the prompt. `{roles}` becomes the members with their descriptions, `{participants}`
+    /// those who may speak, and `{history}` the chat, which otherwise follows the prompt.
+    #[must_use]
+    pub fn prompt(mut self, prompt: impl Into<String>) -> Self {
+        self.prompt = prompt.into();
+        self
+    }
+
+    /// How often to ask in all before falling back. The default is 3.
+    #[must_use]
+    pub fn max_attempts(mut self, attempts: u32) -> Self {
+        self.attempts = attempts.max(1);
+        self
+    }
+
+    fn request(&self, selection: &Selection, participants: &str) -> ModelRequest {
+        let roles = selection.context.members().map(|member| match member.description.trim() {
+            "" => format!("- {}", member.name),
+            description => format!("- {}: {description}", member.name),
+        });
+        let roles = roles.collect::<Vec<_>>().join("\n");
+        // Split first, so that braces in a name or a description stay as they are.
+        let fill = |template: &str| {
+            let parts = template
+                .trim()
+                .split("{roles}")
+                .map(|part| part.replace("{participants}", participants));
+            parts.collect::<Vec<_>>().join(&roles)
+        };
+        let question = "Who of {participants} speaks next? Answer with that one name.";
+        let (before, after) =
+            self.prompt.split_once("{history}").unwrap_or((&self.prompt, question));
+        let transcript = selection.context.transcript();
+        ModelRequest::new()
+            .with_user(fill(before))
+            .with_transcript(transcript)
+            .with_user(fill(after))
+    }
+}
+
+#[async_trait]
+impl Selector for ModelSelector {
+    fn name(&self) -> &str {
+        "model"
+    }
+
+    fn may_end(&self) -> bool {
+        false
+    }
+
+    async fn select(&self, selection: &mut Selection) -> Result<Choice, TurnError> {
+        if selection.candidates().len() == 1 {
+            return Ok(Choice::Defer);
+        }
+        let participants = selection.candidates().collect::<Vec<_>>().join(", ");
+        let mut request = self.request(selection, &participants);
+        let mut answer = crate::Content::default();
+        for _ in 0..self.attempts {
+            answer = selection.context.complete(&*self.model, &mut request, false).await?.1.content;
+            let members: Vec<&str> = selection.context.members().map(Member::name).collect();
+            let fault = match mentioned(answer.text(), &members)[..] {
+                [name] if selection.candidates().any(|candidate| candidate == name) => {
+                    return Ok(Choice::speaker(name));
+                }
+                [name] => format!("{name} may not speak now."),
+                [] => "That names nobody in the chat.".into(),
+                _ => "That names more than one member.".into(),
+            };
+            let correction = format!("{fault} Answer with exactly one of: {participants}.");
+            request = request.with_assistant(answer.clone()).with_user(correction);
+        }
+        Err(TurnError::Failed(format!(
+            "it named no one candidate in {}; its last answer was {:?}",
+            counted(self.attempts, "attempt"),
+            shorten(answer.text(), 100),
+        )))
+    }
+}

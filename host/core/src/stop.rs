@@ -1,0 +1,150 @@
+//! When a chat should end.
+
+mod watch;
+
+use std::time::Duration;
+
+pub(crate) use watch::Facts;
+
+use crate::{Mistake, Place};
+
+/// A reason to end a run. Conditions are checked after whole turns, and one that has held stays held.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StopCondition {
+    rule: Rule,
+    from: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Rule {
+    Text(String),
+    Marker(String),
+    Messages(u32),
+    Tokens(u64),
+    Timeout(Duration),
+    Source(Vec<String>),
+    Tool(String),
+    Any(Vec<StopCondition>),
+    All(Vec<StopCondition>),
+}
+
+impl StopCondition {
+    /// A member's message contains this text. The task does not count.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new(Rule::Text(text.into()))
+    }
+
+    /// This is the whole last line of a member's message, but for Markdown emphasis and closing
+    /// punctuation. A question mark is not ignored.
+    pub fn marker(marker: impl Into<String>) -> Self {
+        Self::new(Rule::Marker(marker.into()))
+    }
+
+    /// The chat has this many messages, the task included.
+    pub fn messages(count: u32) -> Self {
+        Self::new(Rule::Messages(count))
+    }
+
+    /// Model calls, the selector's included, have used this many tokens.
+    pub fn tokens(count: u64) -> Self {
+        Self::new(Rule::Tokens(count))
+    }
+
+    /// The run has lasted this long. Only this condition cuts a turn short.
+    pub fn timeout(duration: Duration) -> Self {
+        Self::new(Rule::Timeout(duration))
+    }
+
+    /// One of these members has spoken.
+    pub fn source(members: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::new(Rule::Source(members.into_iter().map(Into::into).collect()))
+    }
+
+    /// This tool has run without error.
+    pub fn tool(name: impl Into<String>) -> Self {
+        Self::new(Rule::Tool(name.into()))
+    }
+
+    /// One of these has held.
+    pub fn any(conditions: impl IntoIterator<Item = Self>) -> Self {
+        Self::new(Rule::Any(conditions.into_iter().collect()))
+    }
+
+    /// Each of these has held, not necessarily in the same turn.
+    pub fn all(conditions: impl IntoIterator<Item = Self>) -> Self {
+        Self::new(Rule::All(conditions.into_iter().collect()))
+    }
+
+    fn new(rule: Rule) -> Self {
+        Self { rule, from: None }
+    }
+
+    /// Limits a [`text`](Self::text) or [`marker`](Self::marker) to these members.
+    #[must_use]
+    pub fn only_from(mut self, members: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.from = Some(members.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Whether it is sure to hold in the end.
+    pub(crate) fn is_bound(&self) -> bool {
+        match &self.rule {
+            Rule::Messages(_) | Rule::Tokens(_) | Rule::Timeout(_) => true,
+            Rule::Any(conditions) => conditions.iter().any(Self::is_bound),
+            Rule::All(conditions) => conditions.iter().all(Self::is_bound),
+            Rule::Text(_) | Rule::Marker(_) | Rule::Source(_) | Rule::Tool(_) => false,
+        }
+    }
+
+    /// Refuses a condition that could never hold, or always would.
+    pub(crate) fn check(
+        &self,
+        place: &Place,
+        members: &[&str],
+        tools: &[&str],
+    ) -> Result<(), Mistake> {
+        let known = |key: &'static str, names: &[String], what: &str, known: &[&str]| match names
+            .iter()
+            .find(|name| !known.contains(&name.as_str()))
+        {
+            Some(name) => Err(Mistake::unknown(place.key(key), what, name, known.iter().copied())),
+            None if names.is_empty() => {
+                Err(Mistake::new(place.key(key), format!("`{key}` names no {what}")))
+            }
+            None => Ok(()),
+        };
+        let refuse = |key: &'static str, why: &str| {
+            Err(Mistake::new(place.key(key), format!("`{key}` {why}")))
+        };
+        let each = |key: &'static str, conditions: &[Self]| {
+            if conditions.is_empty() {
+                return refuse(key, "needs at least one condition");
+            }
+            let mut conditions = conditions.iter().enumerate();
+            conditions.try_for_each(|(index, inner)| {
+                inner.check(&place.key(key).index(index), members, tools)
+            })
+        };
+        match (&self.from, &self.rule) {
+            (Some(from), Rule::Text(_) | Rule::Marker(_)) => known("from", from, "agent", members)?,
+            (Some(_), _) => return refuse("from", "goes only beside `text` or `marker`"),
+            (None, _) => {}
+        }
+        match &self.rule {
+            Rule::Text(text) if text.trim().is_empty() => refuse("text", "is empty"),
+            Rule::Marker(marker) if watch::bare(marker).is_empty() => {
+                refuse("marker", "needs a word")
+            }
+            Rule::Marker(marker) if marker.trim().contains('\n') => {
+                refuse("marker", "must be one line")
+            }
+            Rule::Messages(0) => refuse("messages", "must be at least 1"),
+            Rule::Tokens(0) => refuse("tokens", "must be at least 1"),
+            Rule::Source(names) => known("source", names, "agent", members),
+            Rule::Tool(name) => known("tool", std::slice::from_ref(name), "tool", tools),
+            Rule::Any(conditions) => each("any", conditions),
+            Rule::All(conditions) => each("all", conditions),
+            _ => Ok(()),
+        }
+    }
+}

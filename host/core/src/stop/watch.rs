@@ -1,0 +1,155 @@
+//! Follows a stop condition through a run.
+
+use std::time::Duration;
+
+use super::{Rule, StopCondition};
+use crate::{Message, Stop, StopKind, text::counted};
+
+/// Where the run stands after a turn.
+pub(crate) struct Facts<'a> {
+    /// This turn's messages.
+    pub(crate) said: &'a [Message],
+    /// The tools that ran without error in this turn.
+    pub(crate) tools_run: &'a [String],
+    pub(crate) messages: usize,
+    pub(crate) tokens: u64,
+    pub(crate) elapsed: Duration,
+}
+
+/// The simple conditions that have held, in that order, each by its place among the leaves.
+type Met = Vec<(usize, Stop)>;
+
+impl StopCondition {
+    /// Adds what holds now to `met`.
+    pub(crate) fn observe(&self, facts: &Facts, met: &mut Met) {
+        let mut observe = |index: usize, leaf: &Self| {
+            if met.iter().all(|(held, _)| *held != index) {
+                met.extend(leaf.holds(facts).map(|stop| (index, stop)));
+            }
+            None::<()>
+        };
+        self.soonest(&mut 0, &mut observe);
+    }
+
+    /// The reason to stop, if the whole holds: that of the condition that completed it.
+    pub(crate) fn verdict(&self, met: &Met) -> Option<Stop> {
+        let order =
+            self.soonest(&mut 0, &mut |index, _| met.iter().position(|(held, _)| *held == index))?;
+        Some(met[order].1.clone())
+    }
+
+    /// The running time at which the whole would hold if nothing more were said.
+    pub(crate) fn deadline(&self, met: &Met) -> Option<Duration> {
+        self.soonest(&mut 0, &mut |index, leaf| match leaf.rule {
+            Rule::Timeout(duration) => Some(duration),
+            _ => met.iter().any(|(held, _)| *held == index).then_some(Duration::ZERO),
+        })
+    }
+
+    /// When the whole holds, given when each leaf does; `None` is never. Visits every leaf.
+    fn soonest<T: Ord>(
+        &self,
+        leaves: &mut usize,
+        when: &mut impl FnMut(usize, &Self) -> Option<T>,
+    ) -> Option<T> {
+        let (Rule::Any(conditions) | Rule::All(conditions)) = &self.rule else {
+            *leaves += 1;
+            return when(*leaves - 1, self);
+        };
+        let times: Vec<_> = conditions.iter().map(|inner| inner.soonest(leaves, when)).collect();
+        match self.rule {
+            Rule::Any(_) => times.into_iter().flatten().min(),
+            _ => times.into_iter().collect::<Option<Vec<_>>>()?.into_iter().max(),
+        }
+    }
+
+    fn holds(&self, facts: &Facts) -> Option<Stop> {
+        let among =
+            |names: &[String], message: &Message| names.iter().any(|name| name == message.source());
+        let mut heard = facts
+            .said
+            .iter()
+            .filter(|message| self.from.as_ref().is_none_or(|from| among(from, message)));
+        let said = |message: &Message, text| {
+            Stop::new(StopKind::Text, format!("{} said \"{text}\"", message.source))
+        };
+        match &self.rule {
+            Rule::Text(text) => heard
+                .find(|message| message.content.text().contains(text))
+                .map(|message| said(message, text)),
+            Rule::Marker(marker) => heard
+                .find(|message| ends_with(message.content.text(), marker))
+                .map(|message| said(message, marker)),
+            Rule::Source(names) => heard
+                .find(|message| among(names, message))
+                .map(|message| Stop::new(StopKind::Source, format!("{} spoke", message.source))),
+            Rule::Tool(name) => facts
+                .tools_run
+                .contains(name)
+                .then(|| Stop::new(StopKind::Tool, format!("the tool `{name}` ran"))),
+            Rule::Messages(limit) => (facts.messages >= *limit as usize).then(|| {
+                Stop::new(StopKind::Messages, format!("reached {}", counted(*limit, "message")))
+            }),
+            Rule::Tokens(limit) => (facts.tokens >= *limit).then(|| {
+                Stop::new(StopKind::Tokens, format!("used {} of {limit} tokens", facts.tokens))
+            }),
+            Rule::Timeout(limit) => (facts.elapsed >= *limit)
+                .then(|| Stop::new(StopKind::Timeout, format!("ran for {limit:?}"))),
+            Rule::Any(_) | Rule::All(_) => None,
+        }
+    }
+}
+
+fn ends_with(message: &str, marker: &str) -> bool {
+    message.trim_end().lines().next_back().is_some_and(|line| bare(line) == bare(marker))
+}
+
+/// A line without emphasis or closing punctuation.
+pub(super) fn bare(line: &str) -> String {
+    let plain = line.replace(['*', '`'], "");
+    let is_edge = |letter: char| letter.is_whitespace() || letter == '_';
+    let is_closing = |letter: char| is_edge(letter) || ".!,;:…。！，；：、．".contains(letter);
+    plain.trim_start_matches(is_edge).trim_end_matches(is_closing).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_marker_is_the_whole_last_line() {
+        for message in [
+            "APPROVED",
+            "Fine.\r\n**APPROVED**.\r\n\r\n",
+            "  _APPROVED!_",
+            "`APPROVED`",
+            "APPROVED。",
+        ] {
+            assert!(ends_with(message, "APPROVED"), "{message:?}");
+        }
+        for message in
+            ["NOT APPROVED", "APPROVED\nif you fix it", "APPROVED?", "~~APPROVED~~", "approved", ""]
+        {
+            assert!(!ends_with(message, "APPROVED"), "{message:?}");
+        }
+        assert!(ends_with("**Status:** ALL_DONE", "Status: ALL_DONE."));
+    }
+
+    #[test]
+    fn a_timeout_inside_all_waits_for_the_rest() {
+        let minute = Duration::from_secs(60);
+        let both = StopCondition::all([StopCondition::messages(3), StopCondition::timeout(minute)]);
+        let stop = StopCondition::any([both, StopCondition::timeout(minute * 5)]);
+        let mut met = Met::new();
+        let mut advance = |messages, elapsed| {
+            stop.observe(
+                &Facts { said: &[], tools_run: &[], messages, tokens: 0, elapsed },
+                &mut met,
+            );
+            (stop.deadline(&met), stop.verdict(&met).map(|stop| stop.kind))
+        };
+        assert_eq!(advance(2, Duration::ZERO), (Some(minute * 5), None));
+        assert_eq!(advance(3, Duration::ZERO), (Some(minute), None));
+        assert_eq!(advance(3, minute), (Some(minute), Some(StopKind::Timeout)));
+    }
+}

@@ -1,0 +1,59 @@
+//! Small helpers for the text of messages and errors.
+
+use std::borrow::Cow;
+
+/// Cuts `text` to about `limit` bytes, and says so at the cut.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let kept = text.floor_char_boundary(limit);
+    format!("{}… [{} more bytes cut]", &text[..kept], text.len() - kept).into()
+}
+
+/// A hint for a name that is not among `known`: the one that was probably meant, or else the list.
+pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let known: Vec<&str> = known.into_iter().collect();
+    let name = name[..name.floor_char_boundary(200)].to_lowercase();
+    let closest = known
+        .iter()
+        .map(|other| (strsim::normalized_damerau_levenshtein(&name, &other.to_lowercase()), other))
+        .max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(match closest {
+        (0.6.., other) => format!("did you mean `{other}`?"),
+        _ => format!("choose from {}", quoted(known)),
+    })
+}
+
+/// Lists names as `` `a`, `b` ``.
+pub fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    names.join(", ")
+}
+
+/// A count with its noun: `1 turn`, `2 turns`.
+pub fn counted(count: impl Into<u64>, noun: &str) -> String {
+    match count.into() {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_falls_between_characters_and_is_marked() {
+        assert_eq!(shorten("你好吗", 4), "你… [6 more bytes cut]");
+        assert_eq!(shorten("你好吗", 9), "你好吗");
+    }
+
+    #[test]
+    fn a_near_name_is_suggested_and_a_far_one_gets_the_list() {
+        let known = ["max_turns", "stop"];
+        assert_eq!(suggest("Max_Turn", known).as_deref(), Some("did you mean `max_turns`?"));
+        assert_eq!(suggest("colour", known).as_deref(), Some("choose from `max_turns`, `stop`"));
+        assert_eq!(suggest("colour", []), None);
+    }
+}

@@ -1,0 +1,49 @@
+//! Run teams of agents inside your own program.
+//!
+//! A [`Host`] holds the store and the plugin engine. A [`Team`] comes from a file, by
+//! [`Host::team_file`], or from code, by [`Team::builder`]. [`Host::run`] gives a [`Run`], which is
+//! a stream of [`Event`]s.
+//!
+//! ```
+//! use folkmoot_host::{Host, Member, Scripted, StopCondition, StopKind, Team};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let script = Scripted::new().says("Poet", "Snow on the pines.").says("Critic", "APPROVED");
+//! let team = Team::builder("haiku")
+//!     .member(Member::new("Poet").with_model(script.clone()))
+//!     .member(Member::new("Critic").with_model(script))
+//!     .stop(StopCondition::marker("APPROVED"))
+//!     .build()?;
+//!
+//! let host = Host::builder().store_in_memory().build()?;
+//! let outcome = host.run(&team, "Write about winter.").finish().await;
+//! assert_eq!((outcome.stop.kind, outcome.turns), (StopKind::Text, 2));
+//! # Ok(())
+//! # }
+//! ```
+
+mod error;
+mod host;
+mod plugin;
+mod team_file;
+
+/// Put this on an `impl` of [`Agent`], [`Model`], [`Selector`] or [`Tool`].
+pub use async_trait::async_trait;
+pub use error::{Error, Problem};
+pub use folkmoot_core::{
+    Agent, Choice, Content, Context, Event, FnTool, Level, Member, Message, Mistake, Model,
+    ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, ModelSelector, Outcome,
+    Progress, Run, RunHandle, RunOptions, Selection, Selector, Stop, StopCondition, StopKind, Team,
+    TeamBuilder, Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Transcript, Turn, TurnError,
+    Usage,
+    journal::{RunStatus, RunSummary, StoreError},
+};
+pub use folkmoot_models::{OpenAi, OpenAiBuilder, Scripted, SettingError};
+pub use host::{Host, HostBuilder};
+pub use plugin::{Plugin, PluginLimits};
+pub use team_file::TeamFile;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Manual;

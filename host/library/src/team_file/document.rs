@@ -1,0 +1,151 @@
+//! A TOML file that remembers where each value was written.
+
+use std::{
+    fs::File,
+    io::{self, Read as _},
+    path::{Path, PathBuf},
+};
+
+use folkmoot_core::{Step, text::suggest};
+use serde::de::DeserializeOwned;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use super::variables::Variables;
+use crate::{Mistake, Problem};
+
+const SIZE_LIMIT: u64 = 4 << 20;
+
+pub(super) struct Document<'a> {
+    path: &'a Path,
+    text: &'a str,
+    root: Spanned<DeTable<'a>>,
+    /// What variables have put into it, each with the `${NAME}` that an error shows instead.
+    expansions: Vec<(String, String)>,
+}
+
+impl<'a> Document<'a> {
+    pub(super) fn new(path: &'a Path, text: &'a str) -> Result<Self, Problem> {
+        let root =
+            DeTable::parse(text).map_err(|error| explain(path, text, &error, error.message()))?;
+        Ok(Self { path, text, root, expansions: Vec::new() })
+    }
+
+    /// A path that the file gives, which is relative to the file.
+    pub(super) fn beside(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.path.parent().unwrap_or(Path::new("")).join(path)
+    }
+
+    pub(super) fn remove(&mut self, key: &str) {
+        self.root.get_mut().remove(key);
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        let parsed = T::deserialize(toml::de::Deserializer::from(self.root.clone()));
+        parsed
+            .map_err(|error| explain(self.path, self.text, &error, &self.unexpand(error.message())))
+    }
+
+    /// Replaces each `${NAME}` in the file's strings.
+    pub(super) fn expand(&mut self, variables: &mut Variables) -> Result<(), Problem> {
+        let mut pending: Vec<_> =
+            self.root.get_mut().iter_mut().map(|(_, value)| value).rev().collect();
+        while let Some(value) = pending.pop() {
+            let start = value.span().start;
+            match value.get_mut() {
+                DeValue::String(text) if text.contains("${") => {
+                    let unset = |name: &str| unset_variable(self.path, name).at(self.text, start);
+                    *text = variables.expand(text, unset)?.into();
+                }
+                DeValue::Array(items) => pending.extend(items.iter_mut().rev()),
+                DeValue::Table(table) => {
+                    pending.extend(table.iter_mut().map(|(_, value)| value).rev())
+                }
+                _ => {}
+            }
+        }
+        self.expansions =
+            variables.used().map(|(name, value)| (value.into(), format!("${{{name}}}"))).collect();
+        Ok(())
+    }
+
+    /// The file for the store: unexpanded, with literal keys masked, and without its comments,
+    /// where people leave old keys.
+    pub(super) fn without_secrets(&self) -> Result<String, Problem> {
+        let mut table: toml::Table = self.parse()?;
+        let models = table.get_mut("models").and_then(toml::Value::as_table_mut);
+        for key in models.into_iter().flatten().filter_map(|(_, model)| model.get_mut("api_key")) {
+            if !key.as_str().is_some_and(|key| key.starts_with("${") && key.ends_with('}')) {
+                *key = "[redacted]".into();
+            }
+        }
+        toml::to_string(&table).map_err(|error| Problem::new(self.path, error))
+    }
+
+    /// Puts a mistake at its line, or at the nearest table above a key that is missing.
+    pub(super) fn problem(&self, mistake: &Mistake) -> Problem {
+        let mut value: Option<&Spanned<DeValue>> = None;
+        for step in mistake.place().steps() {
+            let inner = match (step, value) {
+                (Step::Key(key), None) => self.root.get_ref().get(key.as_str()),
+                (Step::Key(key), Some(outer)) => outer.get_ref().get(key.as_str()),
+                (Step::Index(index), outer) => outer.and_then(|outer| outer.get_ref().get(*index)),
+            };
+            let Some(inner) = inner else { break };
+            value = Some(inner);
+        }
+        Problem::new(self.path, self.unexpand(mistake.message()))
+            .at(self.text, value.map_or(0, |value| value.span().start))
+            .with_hint(mistake.hint().map(Into::into))
+    }
+
+    fn unexpand(&self, message: &str) -> String {
+        let long = self.expansions.iter().filter(|(value, _)| value.len() >= 8);
+        long.fold(message.into(), |message, (value, variable)| message.replace(value, variable))
+    }
+}
+
+fn unset_variable(file: &Path, name: &str) -> Problem {
+    let hint = format!(
+        "set it, or put {name}=... in a .env beside this file; write $${{{name}}} to mean the text itself"
+    );
+    Problem::new(file, format!("the variable {name} is not set")).with_hint(hint)
+}
+
+/// A text file, the same whichever system saved it.
+pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)).map_err(
+        |error| {
+            let is_team = error.kind() == io::ErrorKind::NotFound && path.ends_with("team.toml");
+            Problem::new(path, error)
+                .with_hint(is_team.then(|| "`folkmoot init DIR` writes a starter team".into()))
+        },
+    )?;
+    if bytes.len() as u64 > SIZE_LIMIT {
+        return Err(Problem::new(path, "it is larger than the limit of 4 MiB"));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| {
+        Problem::new(path, "it is not UTF-8 text").with_hint("save it as UTF-8".to_owned())
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Rewords serde's message for an unknown name, to suggest the one that was meant.
+fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> Problem {
+    let unknown = [("unknown field `", "key"), ("unknown variant `", "value")]
+        .into_iter()
+        .find_map(|(start, what)| {
+            let (name, expected) = message.strip_prefix(start)?.rsplit_once("`, expected ")?;
+            let hint = suggest(name, expected.split('`').skip(1).step_by(2));
+            Some(Problem::new(path, format!("unknown {what} `{name}`")).with_hint(hint))
+        });
+    let plain = message.replace("missing field", "missing key").replace("a sequence", "a list");
+    let plain = ["u32", "u64", "usize"]
+        .iter()
+        .fold(plain, |message, name| message.replace(name, "a whole number"));
+    let problem = unknown.unwrap_or_else(|| Problem::new(path, plain.replace("f64", "a number")));
+    problem.at(text, error.span().map_or(0, |span| span.start))
+}

@@ -1,0 +1,163 @@
+use bytes::Bytes;
+use futures_util::{FutureExt as _, StreamExt as _, TryStreamExt as _, stream};
+use serde_json::json;
+
+use super::*;
+use crate::transport::events;
+
+/// Assembles a stream, and checks that no way of splitting it between packets makes a difference.
+fn assemble(stream: &str) -> Result<ModelReply, Kind> {
+    let read = |chunks: Vec<&[u8]>| {
+        let chunks = stream::iter(chunks).map(|chunk| Ok(Bytes::copy_from_slice(chunk)));
+        let frames: Vec<String> =
+            events(chunks).try_collect().now_or_never().expect("nothing waits")?;
+        let mut assembly = Assembly::default();
+        frames.iter().try_for_each(|frame| assembly.feed(frame.as_bytes()).map(drop))?;
+        assembly.finish()
+    };
+    let read = |chunks| read(chunks).map_err(|failure| failure.kind);
+    let bytes = stream.as_bytes();
+    let whole = read(vec![bytes]);
+    assert_eq!(read(bytes.chunks(1).collect()), whole);
+    for cut in 0..bytes.len() {
+        assert_eq!(read(vec![&bytes[..cut], &bytes[cut..]]), whole, "split at {cut}");
+    }
+    whole
+}
+
+fn sse(frames: &[Value]) -> String {
+    frames.iter().map(|frame| format!("data: {frame}\n\n")).collect()
+}
+
+fn delta(delta: Value) -> Value {
+    json!({ "choices": [{ "index": 0, "delta": delta }] })
+}
+
+fn call(part: Value) -> Value {
+    delta(json!({ "tool_calls": [part] }))
+}
+
+fn ending(reason: &str) -> Value {
+    json!({ "choices": [{ "index": 0, "delta": {}, "finish_reason": reason }], "usage": null })
+}
+
+fn calls_of(frames: &[Value]) -> Value {
+    let reply = assemble(&(sse(frames) + &sse(&[ending("stop")]))).expect("a whole reply");
+    reply.calls.iter().map(|call| json!([call.name, call.arguments])).collect()
+}
+
+#[test]
+fn text_survives_crlf_comments_and_data_on_two_lines() {
+    let stream = ": keep-alive\r\n\r\ndata: {\"choices\":[{\"delta\":\r\ndata: {\"content\":\"你好\"}}]}\r\n\r\ndata: [DONE]\r\n\r\n";
+    assert_eq!(assemble(stream), Ok(ModelReply::new("你好")));
+}
+
+#[test]
+fn usage_is_read_after_the_finish_and_is_never_zero() {
+    let with = |usage| {
+        assemble(&sse(&[ending("stop"), json!({ "choices": [], "usage": usage })]))
+            .map(|reply| reply.usage)
+    };
+    assert_eq!(
+        with(json!({ "prompt_tokens": 9, "completion_tokens": 4 })),
+        Ok(Some(Usage::new(9, 4)))
+    );
+    assert_eq!(with(json!({ "total_tokens": 20 })), Ok(Some(Usage::new(20, 0))));
+    assert_eq!(with(json!({ "prompt_tokens": 0, "completion_tokens": 0 })), Ok(None));
+    assert_eq!(with(Value::Null), Ok(None));
+}
+
+#[test]
+fn azures_filter_frames_are_passed_over() {
+    let offsets = json!({ "id": "", "choices": [{ "index": 0, "finish_reason": null, "content_filter_offsets": {} }] });
+    let opening = json!({ "id": "", "object": "", "choices": [], "prompt_filter_results": [{}], "error": null });
+    let frames =
+        [opening, delta(json!({ "content": "hi" })), offsets.clone(), ending("stop"), offsets];
+    assert_eq!(assemble(&sse(&frames)), Ok(ModelReply::new("hi")));
+}
+
+#[test]
+fn interleaved_calls_are_told_apart_by_index() {
+    let frames = [
+        call(
+            json!({ "index": 0, "id": "a", "function": { "name": "add", "arguments": "{\"a\":" } }),
+        ),
+        call(
+            json!({ "index": 4_000_000_000_u64, "id": "a", "function": { "name": "now", "arguments": "" } }),
+        ),
+        call(json!({ "index": 0, "id": "", "function": { "name": "", "arguments": "1}" } })),
+    ];
+    assert_eq!(calls_of(&frames), json!([["add", { "a": 1 }], ["now", {}]]));
+}
+
+#[test]
+fn calls_without_an_index_or_with_one_index_are_told_apart_by_id() {
+    for index in [Value::Null, json!(0)] {
+        let frames = [
+            call(
+                json!({ "index": index, "id": "a", "function": { "name": "add", "arguments": { "a": 1 } } }),
+            ),
+            call(
+                json!({ "index": index, "id": "b", "function": { "name": "add", "arguments": "{\"a\":" } }),
+            ),
+            call(json!({ "function": { "arguments": "2}" } })),
+        ];
+        assert_eq!(calls_of(&frames), json!([["add", { "a": 1 }], ["add", { "a": 2 }]]));
+    }
+}
+
+#[test]
+fn a_signature_in_a_frame_of_its_own_stays_with_its_call() {
+    let extra = json!({ "google": { "thought_signature": "c2ln" } });
+    let opening = call(json!({ "id": "a", "function": { "name": "add" } }));
+    let reply = assemble(&sse(&[opening, call(json!({ "extra_content": extra })), ending("stop")]));
+    assert_eq!(reply.map(|reply| reply.calls[0].opaque.clone()), Ok(Some(extra)));
+}
+
+#[test]
+fn an_unstreamed_reply_keeps_calls_that_have_no_id_apart() {
+    let part = json!({ "function": { "name": "now", "arguments": "{\"a\"" } });
+    let body =
+        json!({ "choices": [{ "message": { "content": null, "tool_calls": [part, part] } }] });
+    let expected = ModelReply::default().call("now", json!("{\"a\"")).call("now", json!("{\"a\""));
+    assert_eq!(assemble(&sse(&[body])), Ok(expected));
+}
+
+#[test]
+fn a_reply_cut_at_the_output_limit_is_marked() {
+    let reply =
+        assemble(&sse(&[delta(json!({ "content": "The answer is no" })), ending("length")]));
+    assert_eq!(reply.map(|reply| reply.cut_off), Ok(true));
+}
+
+#[test]
+fn no_bad_ending_is_taken_for_an_answer() {
+    let text = sse(&[delta(json!({ "content": "The answer is no" }))]);
+    for (rest, kind) in [
+        (String::new(), Kind::Broken),
+        ("data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"".into(), Kind::Broken),
+        ("data: {not json}\n\ndata: [DONE]\n\n".into(), Kind::Broken),
+        (sse(&[ending("error")]), Kind::Broken),
+        (sse(&[ending("MALFORMED_FUNCTION_CALL")]), Kind::Broken),
+        (sse(&[ending("content_filter")]), Kind::Filtered),
+        (sse(&[delta(json!({ "refusal": "No." })), ending("stop")]), Kind::Refused),
+        (sse(&[json!({ "error": "failed" })]), Kind::Unavailable),
+        (
+            sse(&[json!({ "error": { "code": 402, "message": "pay" }, "choices": [] })]),
+            Kind::NoCredit,
+        ),
+        (sse(&[json!({ "object": "error", "message": "bad", "code": 400 })]), Kind::Rejected),
+    ] {
+        assert_eq!(assemble(&(text.clone() + &rest)), Err(kind), "{rest}");
+    }
+    assert_eq!(assemble("data: [DONE]\n\n"), Err(Kind::Broken));
+}
+
+#[test]
+fn a_runaway_reply_is_refused() {
+    let calls: Vec<_> = (0..=CALL_LIMIT).map(|index| json!({ "index": index })).collect();
+    let fed = Assembly::default()
+        .feed(delta(json!({ "tool_calls": calls })).to_string().as_bytes())
+        .map(drop);
+    assert!(fed.is_err_and(|failure| failure.to_string().contains("more than 128")));
+}

@@ -1,0 +1,83 @@
+//! A model that reads its replies from a script, for tests and demos.
+
+use std::{collections::HashMap, time::Duration};
+
+use async_trait::async_trait;
+use folkmoot_core::{
+    Content, Model, ModelError, ModelErrorKind, ModelReply, ModelRequest, Progress, text::counted,
+};
+
+use crate::openai;
+
+/// Gives each member its scripted replies in order, from the top in every run.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Scripted {
+    /// By member. `None` is the selector.
+    replies: HashMap<Option<String>, Vec<ModelReply>>,
+    pace: Duration,
+}
+
+impl Scripted {
+    /// An empty script.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a reply of text for a member.
+    pub fn says(self, member: impl Into<String>, text: impl Into<Content>) -> Self {
+        self.replies(member, ModelReply::new(text))
+    }
+
+    /// Adds any reply for a member, such as one that calls tools.
+    pub fn replies(mut self, member: impl Into<String>, reply: ModelReply) -> Self {
+        self.replies.entry(Some(member.into())).or_default().push(reply);
+        self
+    }
+
+    /// Adds a reply for the model selector.
+    pub fn selects(mut self, answer: impl Into<Content>) -> Self {
+        self.replies.entry(None).or_default().push(ModelReply::new(answer));
+        self
+    }
+
+    /// Streams replies a word at a time, with this pause before each.
+    pub fn pace(mut self, pause: Duration) -> Self {
+        self.pace = pause;
+        self
+    }
+}
+
+#[async_trait]
+impl Model for Scripted {
+    fn name(&self) -> &str {
+        "scripted"
+    }
+
+    async fn complete(
+        &self,
+        request: &ModelRequest,
+        progress: &mut Progress<'_>,
+    ) -> Result<ModelReply, ModelError> {
+        progress.sending(&openai::Body::new(self.name(), request).to_bytes());
+        let script =
+            self.replies.get(&request.caller().map(Into::into)).map_or(&[][..], Vec::as_slice);
+        let reply = script.get(request.ordinal()).ok_or_else(|| {
+            let caller = request.caller().unwrap_or("the selector");
+            let lines = counted(script.len() as u64, "line");
+            ModelError::new(
+                ModelErrorKind::Rejected,
+                format!("the script has only {lines} for {caller}"),
+            )
+        })?;
+        if self.pace.is_zero() {
+            progress.text(reply.content.text()).await;
+        } else {
+            for word in reply.content.text().split_inclusive(' ') {
+                tokio::time::sleep(self.pace).await;
+                progress.text(word).await;
+            }
+        }
+        Ok(reply.clone())
+    }
+}

@@ -1,0 +1,233 @@
+//! Sorts a provider's errors by what can be done about them.
+
+use std::time::{Duration, SystemTime};
+
+use folkmoot_core::{ModelError, ModelErrorKind as Kind, text::shorten};
+use reqwest::{StatusCode, Url, header::HeaderMap};
+use serde_json::Value;
+
+/// Providers have no common code for a context that is too long.
+const OVERFLOW: [&str; 6] = [
+    "context_length_exceeded",
+    "maximum context length",
+    "exceeds the context window",
+    "exceed_context_size_error",
+    "prompt is too long",
+    "input token count",
+];
+
+/// One attempt's failure.
+#[derive(Debug, thiserror::Error)]
+#[error("{kind}: {detail}")]
+pub(crate) struct Failure {
+    pub(crate) kind: Kind,
+    detail: String,
+    /// Whether another attempt can help.
+    pub(crate) retry: bool,
+    /// How long the server asks us to wait.
+    pub(crate) wait: Option<Duration>,
+}
+
+impl Failure {
+    pub(crate) fn new(kind: Kind, detail: impl Into<String>) -> Self {
+        let retry =
+            matches!(kind, Kind::RateLimited | Kind::Unavailable | Kind::TimedOut | Kind::Broken);
+        Self { kind, detail: detail.into(), retry, wait: None }
+    }
+
+    /// Marks it as not worth another attempt.
+    pub(crate) fn for_good(self) -> Self {
+        Self { retry: false, ..self }
+    }
+
+    pub(crate) fn from_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let body = serde_json::from_slice(body)
+            .unwrap_or_else(|_| String::from_utf8_lossy(body).trim().into());
+        let mut failure = Self::classify(Some(status.as_u16()), &body);
+        failure.detail = format!("HTTP {}: {}", status.as_u16(), failure.detail);
+        if let Some(location) = header("location") {
+            failure.detail += &format!(" (redirects are not followed; this one is to {location})");
+        }
+        failure.retry =
+            header("x-should-retry").and_then(|flag| flag.parse().ok()).unwrap_or(failure.retry);
+        failure.wait = requested_wait(header("retry-after-ms"), header("retry-after"));
+        if let Some(wait) = failure.wait.filter(|wait| *wait > super::LONGEST_WAIT) {
+            failure.detail += &format!(" (the server asks for a wait of {} s)", wait.as_secs());
+        }
+        failure
+    }
+
+    /// An error that came in a reply with a success status.
+    pub(crate) fn from_body(body: &Value) -> Self {
+        Self::classify(None, body)
+    }
+
+    fn classify(status: Option<u16>, body: &Value) -> Self {
+        // Gemini wraps its error in a list; vLLM and Mistral do not wrap theirs at all.
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+        let message = match error.get("message").or(error.get("detail")).unwrap_or(error) {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        let signs = format!("{} {} {message}", error["type"], error["code"]).to_lowercase();
+        let status = status.or_else(|| error["code"].as_u64()?.try_into().ok());
+        let kind = match status {
+            _ if signs.contains("insufficient_quota") => Kind::NoCredit,
+            _ if OVERFLOW.iter().any(|sign| signs.contains(sign)) => Kind::ContextOverflow,
+            _ if signs.contains("\"content_filter\"") => Kind::Filtered,
+            // llama.cpp answers 500 to tools when it was started without this flag.
+            _ if signs.contains("--jinja") => Kind::Rejected,
+            Some(401 | 403) => Kind::Unauthorized,
+            Some(402) => Kind::NoCredit,
+            Some(404) => Kind::NotFound,
+            Some(408) => Kind::TimedOut,
+            Some(413) => Kind::ContextOverflow,
+            Some(429) if can_never_fit(&signs) == Some(true) => Kind::ContextOverflow,
+            Some(429) => Kind::RateLimited,
+            None if signs.contains("\"invalid_request_error\"") => Kind::Rejected,
+            Some(409 | 500..) | None => Kind::Unavailable,
+            Some(_) => Kind::Rejected,
+        };
+        Self::new(kind, message)
+    }
+
+    /// The error for the user, with the place called and no trace of the key.
+    pub(crate) fn into_error(self, url: &Url, key: Option<&str>) -> ModelError {
+        let detail = key.map_or_else(|| self.detail.clone(), |key| redact(&self.detail, key));
+        let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
+        let hint = match self.kind {
+            Kind::Unauthorized if key.is_none() => "; no `api_key` is set",
+            _ => "",
+        };
+        ModelError::new(self.kind, format!("{} (at {place}{hint})", shorten(&detail, 600)))
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        let kind =
+            if error.is_body() || error.is_decode() { Kind::Broken } else { Kind::Unavailable };
+        Self::new(kind, causes(error))
+    }
+}
+
+/// The deepest cause, which is the one that says what happened.
+pub(super) fn causes(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    chain.last().unwrap_or(&error).to_string()
+}
+
+/// Whether "Limit 30000, Requested 45000" asks for more than any wait would allow.
+fn can_never_fit(message: &str) -> Option<bool> {
+    let number_after = |label| {
+        let (_, rest) = message.rsplit_once(label)?;
+        rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse::<u64>().ok()
+    };
+    Some(number_after("requested ")? > number_after(": limit ")?)
+}
+
+fn requested_wait(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {
+    let scaled =
+        |text: &str, scale| Duration::try_from_secs_f64(text.parse::<f64>().ok()? / scale).ok();
+    let until = |date| {
+        Some(
+            httpdate::parse_http_date(date)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default(),
+        )
+    };
+    let precise = milliseconds.and_then(|text| scaled(text, 1000.0));
+    precise.or_else(|| seconds_or_date.and_then(|text| scaled(text, 1.0).or_else(|| until(text))))
+}
+
+/// Masks the key, and the words in which a provider echoes a part of it.
+fn redact(text: &str, key: &str) -> String {
+    let start = key.get(..10).unwrap_or(key);
+    let gives_away = |word: &str| match key.len() {
+        ..8 => word.trim_matches(|letter: char| !letter.is_alphanumeric()) == key,
+        _ => word.contains(start) || word.contains("***"),
+    };
+    let text = if key.len() < 8 { text.into() } else { text.replace(key, "[redacted]") };
+    text.split(' ')
+        .map(|word| if gives_away(word) { "[redacted]" } else { word })
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn errors_are_sorted_by_what_can_be_done() {
+        let said = |message: &str| json!({ "error": { "message": message } });
+        for (status, body, kind, retry) in [
+            (401, said("bad key"), Kind::Unauthorized, false),
+            (402, said("empty balance"), Kind::NoCredit, false),
+            (404, json!({ "detail": "Not Found" }), Kind::NotFound, false),
+            (400, json!({ "object": "error", "message": "bad request" }), Kind::Rejected, false),
+            (400, json!({ "error": { "code": "content_filter" } }), Kind::Filtered, false),
+            (
+                400,
+                json!({ "error": { "code": 400, "type": "exceed_context_size_error" } }),
+                Kind::ContextOverflow,
+                false,
+            ),
+            (
+                400,
+                json!([said("The input token count (9) exceeds the maximum")]),
+                Kind::ContextOverflow,
+                false,
+            ),
+            (429, said("slow down"), Kind::RateLimited, true),
+            (429, json!({ "error": { "type": "insufficient_quota" } }), Kind::NoCredit, false),
+            (
+                429,
+                said("Request too large (TPM): Limit 30000, Requested 45000."),
+                Kind::ContextOverflow,
+                false,
+            ),
+            (
+                429,
+                said("Request too large (TPM): Limit 30000, Requested 2000."),
+                Kind::RateLimited,
+                true,
+            ),
+            (500, said("tools param requires --jinja flag"), Kind::Rejected, false),
+            (503, json!("<html>down</html>"), Kind::Unavailable, true),
+            (409, Value::Null, Kind::Unavailable, true),
+        ] {
+            let failure = Failure::classify(Some(status), &body);
+            assert_eq!((failure.kind, failure.retry), (kind, retry), "{status} {body}");
+        }
+    }
+
+    #[test]
+    fn a_wait_is_read_in_each_of_its_forms() {
+        assert_eq!(requested_wait(Some("250"), Some("9")), Some(Duration::from_millis(250)));
+        assert_eq!(requested_wait(None, Some("1.5")), Some(Duration::from_millis(1500)));
+        assert_eq!(
+            requested_wait(None, Some("Sun, 06 Nov 1994 08:49:37 GMT")),
+            Some(Duration::ZERO)
+        );
+        for nonsense in ["-1", "NaN", "1e400", "soon"] {
+            assert_eq!(requested_wait(Some(nonsense), Some(nonsense)), None);
+        }
+    }
+
+    #[test]
+    fn no_part_of_a_key_is_repeated() {
+        let key = "sk-proj-abcdefghijklmnop";
+        for echo in [key, "sk-proj-********mnop.", "sk-proj-abcd..."] {
+            assert_eq!(redact(&format!("Incorrect key: {echo}"), key), "Incorrect key: [redacted]");
+        }
+        assert_eq!(redact("the key 'x' has expired", "x"), "the key [redacted] has expired");
+    }
+}

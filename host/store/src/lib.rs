@@ -1,0 +1,5 @@
+//! The journal's stores.
+
+mod sqlite;
+
+pub use sqlite::SqliteStore;

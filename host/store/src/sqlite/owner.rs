@@ -1,0 +1,69 @@
+//! Tells a run that is going from one whose process has died.
+//!
+//! A process that owns runs holds a lock on one file beside the store, however many runs it has.
+//! The system releases the lock when the process dies.
+
+use std::{
+    cell::OnceCell,
+    fs::{self, File, TryLockError},
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::Fault;
+
+pub(super) struct Owner {
+    /// `None` for a store in memory, which no other process can see.
+    store: Option<PathBuf>,
+    /// Taken with the first run.
+    held: OnceCell<(String, Option<File>)>,
+}
+
+impl Owner {
+    pub(super) fn new(store: Option<&Path>) -> Self {
+        let resolved = store.map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
+        Self { store: resolved, held: OnceCell::new() }
+    }
+
+    /// This process's token: the id of its first run.
+    pub(super) fn token(&self, run: &str) -> Result<&str, Fault> {
+        if let Some((token, _)) = self.held.get() {
+            return Ok(token);
+        }
+        let lock = |path| File::create(path).and_then(|file| file.lock().map(|()| file));
+        let file = self.lock_path(run).map(lock).transpose()?;
+        Ok(&self.held.get_or_init(|| (run.into(), file)).0)
+    }
+
+    pub(super) fn is_alive(&self, token: &str) -> Result<bool, Fault> {
+        let Some(path) = self.lock_path(token) else { return Ok(true) };
+        match File::open(&path).map(|file| file.try_lock_shared()) {
+            Ok(Err(TryLockError::WouldBlock)) => Ok(true),
+            Ok(Ok(())) => {
+                // Only tidiness: a dead owner's file means the same as none.
+                _ = fs::remove_file(path);
+                Ok(false)
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            Err(error) | Ok(Err(TryLockError::Error(error))) => Err(error.into()),
+        }
+    }
+
+    fn lock_path(&self, token: &str) -> Option<PathBuf> {
+        let mut path = self.store.clone()?.into_os_string();
+        // The token comes from the store, which is not trusted to name a path.
+        path.push(format!(
+            "-owner-{}",
+            token.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
+        ));
+        Some(path.into())
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Some(path) = self.held.get().and_then(|(token, _)| self.lock_path(token)) {
+            _ = fs::remove_file(path);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Opens the database, and brings its format up to date.
+
+use std::{fs, path::Path, time::Duration};
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::{Fault, owner::Owner};
+
+/// Marks the file as ours: "Folk".
+const APPLICATION_ID: i32 = 0x466f_6c6b;
+
+/// Each takes the format to the next version. Released ones never change.
+const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
+
+/// How long to wait for another process's write.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// An open store.
+pub(super) struct Database {
+    pub(super) connection: Connection,
+    pub(super) owner: Owner,
+}
+
+impl Database {
+    /// Opens the file, making it if need be, or else a database in memory.
+    pub(super) fn open(path: Option<&Path>) -> Result<Self, Fault> {
+        let mut connection = match path {
+            Some(path) => {
+                path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                // An absolute path is never read as a URI or as `:memory:`.
+                Connection::open(std::path::absolute(path)?)?
+            }
+            None => Connection::open_in_memory()?,
+        };
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        // Before any setting is written, so that someone else's file is left as it was.
+        let version = format_version(&connection)?;
+        if version < MIGRATIONS.len() {
+            migrate(&mut connection)?;
+        }
+        // A commit survives the death of the process. A power cut can lose the last few, but
+        // never leaves a part of one.
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+        Ok(Self { connection, owner: Owner::new(path) })
+    }
+}
+
+fn migrate(connection: &mut Connection) -> Result<(), Fault> {
+    use_write_ahead_log(connection)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Read again under the lock: another process may have got here first.
+    for migration in &MIGRATIONS[format_version(&transaction)?..] {
+        transaction.execute_batch(migration)?;
+    }
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
+    Ok(transaction.commit()?)
+}
+
+/// SQLite does not wait out its busy timeout for this change, so processes that start together
+/// on a new store must.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = std::time::Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy)
+                    && started.elapsed() < BUSY_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            result => return result,
+        }
+    }
+}
+
+fn format_version(connection: &Connection) -> Result<usize, Fault> {
+    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+                 FROM pragma_application_id, pragma_user_version";
+    match connection.query_row(query, [], |row| <(i32, usize, u32)>::try_from(row))? {
+        (0, 0, 0) => Ok(0),
+        (APPLICATION_ID, version, _) if version <= MIGRATIONS.len() => Ok(version),
+        (APPLICATION_ID, version, _) => Err(Fault::Format(format!(
+            "it has format {version}, and this Folkmoot reads up to {}; upgrade Folkmoot",
+            MIGRATIONS.len()
+        ))),
+        _ => Err(Fault::Format("it is another program's database".into())),
+    }
+}

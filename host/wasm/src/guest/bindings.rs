@@ -1,0 +1,19 @@
+//! Rust for the `folkmoot:plugin` WIT.
+
+wasmtime::component::bindgen!({
+    world: "plugin",
+    imports: {
+        "folkmoot:plugin/log": async | trappable,
+        "folkmoot:plugin/host.[method]chat.get-state": async | trappable,
+        "folkmoot:plugin/host.[method]chat.set-state": async | trappable,
+        "folkmoot:plugin/host.[method]selection.explain": async | trappable,
+        "folkmoot:plugin/host.[method]turn.ask": async | trappable,
+        "folkmoot:plugin/host.[method]turn.call-tool": async | trappable,
+        default: trappable,
+    },
+    exports: { default: async },
+    with: { "folkmoot:plugin/host.model-request": super::imports::Draft },
+});
+
+pub(crate) use exports::folkmoot::plugin::{agent, selector, tools};
+pub(crate) use folkmoot::plugin::{host, log, types};

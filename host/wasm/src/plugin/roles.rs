@@ -1,0 +1,132 @@
+//! A plugin's exports behind the role traits.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use folkmoot_core::{
+    Agent, Choice, Content, Context, Selection, Selector, Tool, ToolContext, ToolOutput, ToolSpec,
+    Turn, TurnError,
+};
+use serde_json::Value;
+use wasmtime::component::Resource;
+
+use super::{Plugin, call::Subject};
+use crate::guest::{
+    Briefing,
+    bindings::{agent, selector, tools},
+    convert,
+};
+
+/// A plugin with one of its exported interfaces.
+pub(super) struct Role<Export> {
+    pub(super) plugin: Plugin,
+    pub(super) export: Export,
+}
+
+struct PluginTool {
+    role: Role<tools::GuestIndices>,
+    spec: ToolSpec,
+}
+
+pub(super) async fn tools(
+    plugin: &Plugin,
+    export: tools::GuestIndices,
+) -> Result<Vec<Arc<dyn Tool>>, TurnError> {
+    let list =
+        plugin.call(Subject::Nothing, Briefing::default(), &export, |export, store, instance| {
+            Box::pin(
+                async move { export.load(&mut *store, &instance)?.call_definitions(store).await },
+            )
+        });
+    let tool = |definition| {
+        let role = Role { plugin: plugin.clone(), export: export.clone() };
+        Ok(Arc::new(PluginTool {
+            role,
+            spec: convert::spec(definition).map_err(TurnError::Failed)?,
+        }) as _)
+    };
+    list.await?.into_iter().map(tool).collect()
+}
+
+#[async_trait]
+impl Tool for PluginTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+        let briefing = Briefing {
+            member: context.caller().into(),
+            tool: self.spec.name().into(),
+            arguments: arguments.to_string(),
+            idempotency_key: context.idempotency_key(),
+            ..Briefing::default()
+        };
+        let Role { plugin, export } = &self.role;
+        let result =
+            plugin.call(Subject::Tool(context), briefing, export, |export, store, instance| {
+                Box::pin(async move {
+                    export.load(&mut *store, &instance)?.call_run(store, Resource::new_own(0)).await
+                })
+            });
+        let result = result.await.unwrap_or_else(|error| Err(format!("The tool failed: {error}")));
+        result.and_then(convert::content).map_or_else(ToolOutput::error, ToolOutput::ok)
+    }
+}
+
+#[async_trait]
+impl Selector for Role<selector::GuestIndices> {
+    fn name(&self) -> &str {
+        self.plugin.name()
+    }
+
+    async fn select(&self, selection: &mut Selection) -> Result<Choice, TurnError> {
+        let candidates = selection.candidates().map(Into::into).collect();
+        let briefing = Briefing { candidates, ..chat(selection.context()) };
+        let result = self.plugin.call(
+            Subject::Selection(selection),
+            briefing,
+            &self.export,
+            |export, store, instance| {
+                Box::pin(async move {
+                    export
+                        .load(&mut *store, &instance)?
+                        .call_select(store, Resource::new_own(0))
+                        .await
+                })
+            },
+        );
+        result.await?.and_then(convert::choice).map_err(TurnError::Failed)
+    }
+}
+
+#[async_trait]
+impl Agent for Role<agent::GuestIndices> {
+    async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
+        let briefing = Briefing {
+            member: turn.member().name().into(),
+            instructions: turn.member().instructions().into(),
+            tools: turn.tools().iter().map(convert::definition).collect(),
+            ..chat(turn.context())
+        };
+        let result = self.plugin.call(
+            Subject::Turn(turn),
+            briefing,
+            &self.export,
+            |export, store, instance| {
+                Box::pin(async move {
+                    export
+                        .load(&mut *store, &instance)?
+                        .call_take_turn(store, Resource::new_own(0))
+                        .await
+                })
+            },
+        );
+        result.await?.and_then(convert::content).map_err(TurnError::Failed)
+    }
+}
+
+fn chat(context: &Context) -> Briefing {
+    let members = context.members().map(convert::member).collect();
+    Briefing { transcript: Some(context.transcript().clone()), members, ..Briefing::default() }
+}

@@ -1,0 +1,32 @@
+//! The attributes of `folkmoot-sdk`, which documents them.
+
+mod tool;
+
+use proc_macro::TokenStream;
+use quote::quote;
+use syn::{ItemFn, parse::Nothing, parse_macro_input};
+
+#[expect(missing_docs, reason = "documented where it is exported")]
+#[proc_macro_attribute]
+pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(options as Nothing);
+    tool::expand(parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[expect(missing_docs, reason = "documented where it is exported")]
+#[proc_macro_attribute]
+pub fn selector(options: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(options as Nothing);
+    let function = parse_macro_input!(item as ItemFn);
+    let name = &function.sig.ident;
+    quote! { #function ::folkmoot_sdk::__selector!(#name); }.into()
+}
+
+#[expect(missing_docs, reason = "documented where it is exported")]
+#[proc_macro_attribute]
+pub fn agent(options: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(options as Nothing);
+    let function = parse_macro_input!(item as ItemFn);
+    let name = &function.sig.ident;
+    quote! { #function ::folkmoot_sdk::__agent!(#name); }.into()
+}

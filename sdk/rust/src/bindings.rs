@@ -1,0 +1,104 @@
+//! Rust for the `folkmoot:plugin` WIT. This is the SDK's only `unsafe` code, and all of it is
+//! generated.
+//!
+//! Every plugin exports `tools`, with an empty list if it has none, which is how one attribute can
+//! be enough. The other two roles are exported by their attributes.
+#![allow(unsafe_code, reason = "the canonical ABI passes pointers")]
+#![allow(missing_docs, reason = "public only for the attributes to reach")]
+
+pub(crate) mod glue;
+
+wit_bindgen::generate!({ world: "tool-plugin" });
+
+pub(crate) use folkmoot::plugin::{host, log, types};
+
+#[cfg(target_family = "wasm")]
+export!(Tools);
+
+struct Tools;
+
+impl exports::folkmoot::plugin::tools::Guest for Tools {
+    fn definitions() -> Vec<types::ToolDefinition> {
+        glue::definitions()
+    }
+
+    fn run(call: host::ToolCall) -> glue::Parts {
+        glue::run(&call)
+    }
+}
+
+pub mod selector_world {
+    wit_bindgen::generate!({
+        world: "selector-plugin",
+        pub_export_macro: true,
+        export_macro_name: "export_selector",
+        default_bindings_module: "::folkmoot_sdk::__private::selector_world",
+        with: {
+            "folkmoot:plugin/host@1.0.0": crate::bindings::host,
+            "folkmoot:plugin/log@1.0.0": crate::bindings::log,
+            "folkmoot:plugin/types@1.0.0": crate::bindings::types,
+        },
+    });
+}
+
+pub mod agent_world {
+    wit_bindgen::generate!({
+        world: "agent-plugin",
+        pub_export_macro: true,
+        export_macro_name: "export_agent",
+        default_bindings_module: "::folkmoot_sdk::__private::agent_world",
+        with: {
+            "folkmoot:plugin/host@1.0.0": crate::bindings::host,
+            "folkmoot:plugin/log@1.0.0": crate::bindings::log,
+            "folkmoot:plugin/types@1.0.0": crate::bindings::types,
+        },
+    });
+}
+
+/// Exports a function as the selector. Natively it only checks the function's type.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __selector {
+    ($function:ident) => {
+        const _: () = {
+            use $crate::__private::{
+                Fallible as _, Infallible as _,
+                selector_world::exports::folkmoot::plugin::selector as wit,
+            };
+            pub struct Export;
+            impl wit::Guest for Export {
+                fn select(selection: wit::Selection) -> ::std::result::Result<wit::Choice, String> {
+                    let output = $function(&$crate::__private::selection(selection));
+                    (&output).kind().into_result(output).map($crate::__private::choice)
+                }
+            }
+            #[cfg(target_family = "wasm")]
+            $crate::__private::selector_world::export_selector!(Export);
+            _ = <Export as wit::Guest>::select;
+        };
+    };
+}
+
+/// Exports a function as the agent. Natively it only checks the function's type.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __agent {
+    ($function:ident) => {
+        const _: () = {
+            use $crate::__private::{
+                Fallible as _, Infallible as _,
+                agent_world::exports::folkmoot::plugin::agent as wit,
+            };
+            pub struct Export;
+            impl wit::Guest for Export {
+                fn take_turn(turn: wit::Turn) -> $crate::__private::Parts {
+                    let output = $function(&$crate::__private::turn(turn));
+                    (&output).kind().into_result(output).map($crate::__private::parts)
+                }
+            }
+            #[cfg(target_family = "wasm")]
+            $crate::__private::agent_world::export_agent!(Export);
+            _ = <Export as wit::Guest>::take_turn;
+        };
+    };
+}

@@ -1,0 +1,165 @@
+//! What the store holds, and what happens when it cannot be used.
+
+use std::{fs, process::Stdio};
+
+use folkmoot_host::{
+    Event, Host, Member, ModelReply, ModelSelector, PluginLimits, Scripted, StopCondition,
+};
+use rusqlite::Connection;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn records(project: &Project) -> anyhow::Result<Vec<(String, Value)>> {
+    let database = Connection::open(project.path("runs.db"))?;
+    let mut select = database.prepare("SELECT key, body FROM records ORDER BY run, seq")?;
+    let rows =
+        select.query_and_then([], |row| Ok((row.get(0)?, row.get::<_, String>(1)?.parse()?)))?;
+    rows.collect()
+}
+
+fn host_of(project: &Project) -> anyhow::Result<Host> {
+    Ok(Host::builder()
+        .store(project.path("runs.db"))
+        .cache(build_folder().join("cache"))
+        .build()?)
+}
+
+#[tokio::test]
+async fn each_result_is_stored_under_a_structural_key() -> anyhow::Result<()> {
+    let project = Project::new();
+    let host = host_of(&project)?;
+    let plugin = host.plugin(probe(), PluginLimits::default()).await?;
+    let calls = call("divide", json!({ "a": 6, "b": 2 })).call("missing", json!({}));
+    let members = [
+        scripted("a/b", [calls, ModelReply::new("a unique answer")])
+            .with_tool(divide())
+            .max_parallel_calls(1),
+        Member::new("probe")
+            .with_instructions("observe")
+            .with_agent(plugin.agent().expect("an agent")),
+    ];
+    let stop = StopCondition::all([StopCondition::text("unique"), StopCondition::messages(3)]);
+    let team = team(members)
+        .model_selector(ModelSelector::new(Scripted::new().selects("a/b")))
+        .stop(stop)
+        .build()?;
+    let run = host.run(&team, "Begin.");
+    let id = run.id().to_owned();
+    let mut live = Story::of(run).await.events;
+
+    let records = records(&project)?;
+    let outline: Vec<_> = records
+        .iter()
+        .map(|(key, body)| format!("{key} {}", body["type"].as_str().unwrap_or("")))
+        .collect();
+    let expected = [
+        " started",
+        "0 task",
+        "1/select.0/0 replied",
+        "1 selected",
+        "1/@a%2Fb/0 replied",
+        "1/@a%2Fb/0/0 tool_started",
+        "1/@a%2Fb/0/0 tool_finished",
+        "1/@a%2Fb/0/1 tool_started",
+        "1/@a%2Fb/0/1 tool_finished",
+        "1/@a%2Fb/1 replied",
+        "1 committed",
+        "2 selected",
+        "2/@probe/0 observed",
+        "2 committed",
+        " finished",
+    ];
+    assert_eq!(outline, expected);
+    assert_eq!(
+        records[10].1["messages"],
+        json!([{ "source": "a/b", "reply": "1/@a%2Fb/1", "rounds": ["1/@a%2Fb/0"] }])
+    );
+    assert_eq!(records[10].1["checkpoint"]["met"][0][0], 0);
+    assert_eq!(records[13].1["state"], json!({ "@probe": { "turns": 1 } }));
+    assert_has(
+        records[13].1["messages"][0]["content"].to_string(),
+        &records[12].1["value"]["clock"][0].to_string(),
+    );
+    assert_eq!(json!(records).to_string().matches("a unique answer").count(), 1);
+
+    live.retain(|event| event["type"] != "text_delta");
+    assert_eq!(json!(host.events(&id[..8]).await?), json!(live));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_requests_hash_depends_on_the_request_alone() -> anyhow::Result<()> {
+    let project = Project::new();
+    let (host, team) = (host_of(&project)?, team([talker("ann")]).max_turns(2).build()?);
+    for task in ["One.", "One.", "Two."] {
+        host.run(&team, task).finish().await;
+    }
+    let hashes: Vec<_> = records(&project)?
+        .into_iter()
+        .filter_map(|(_, body)| body.get("request").cloned())
+        .collect();
+    assert_eq!(hashes[..2], hashes[2..4]);
+    assert!(hashes[0] != hashes[1] && hashes[1] != hashes[5]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_owner_that_has_been_replaced_can_write_no_more() -> anyhow::Result<()> {
+    let project = Project::new();
+    let mut run = host_of(&project)?.run(&team([talker("ann")]).build()?, "Begin.");
+    assert!(matches!(run.next_event().await, Some(Event::RunStarted { .. })));
+    Connection::open(project.path("runs.db"))?.execute("UPDATE runs SET epoch = 2", [])?;
+    let before = records(&project)?.len();
+    assert_eq!(run.finish().await.stop.detail, "another process has taken this run over");
+    assert_eq!(records(&project)?.len(), before);
+    Ok(())
+}
+
+#[test]
+fn a_killed_run_keeps_its_turns_and_is_listed_as_interrupted() -> anyhow::Result<()> {
+    let server = Server::new([Reply::text("first"), Reply::Silence]);
+    let project = Project::with_team(&server.team("", "api_key = '${TEST_KEY}'"));
+    let mut child = project.command(&["run", ".", "Begin."]).stdout(Stdio::null()).spawn()?;
+    (0..2).for_each(|_| _ = server.next_request());
+    assert_has(project.cli(&["runs", "list"]).stdout, "running");
+    child.kill()?;
+    child.wait()?;
+    assert_has(project.cli(&["runs", "list"]).stdout, "interrupted");
+    assert_eq!(project.cli(&["runs", "show", "--json"]).story().said(), ["first"]);
+    assert_has(records(&project)?[0].1["origin"]["text"].to_string(), "${TEST_KEY}");
+    Ok(())
+}
+
+#[test]
+fn processes_share_a_new_store() -> anyhow::Result<()> {
+    let server = Server::new((0..6).map(|_| Reply::text("hello")));
+    let project = Project::with_team(&server.team("max_turns = 1", ""));
+    let start = |_| project.command(&["run", ".", "Begin."]).stdout(Stdio::null()).spawn();
+    for mut child in (0..6).map(start).collect::<Result<Vec<_>, _>>()? {
+        assert!(child.wait()?.success());
+    }
+    assert_eq!(project.cli(&["runs", "list"]).stdout.lines().count(), 6);
+    Ok(())
+}
+
+#[test]
+fn a_store_that_is_not_ours_to_write_is_named_and_left_alone() -> anyhow::Result<()> {
+    for (sql, reason) in [
+        (None, "not a database"),
+        (Some("CREATE TABLE customers (name)"), "another program's database"),
+        (Some("PRAGMA application_id = 0x466f6c6b; PRAGMA user_version = 99"), "it has format 99"),
+    ] {
+        let server = Server::new([]);
+        let project = Project::with_team(&server.team("", ""));
+        match sql {
+            Some(sql) => Connection::open(project.path("runs.db"))?.execute_batch(sql)?,
+            None => project.write("runs.db", "These are my notes."),
+        }
+        let before = fs::read(project.path("runs.db"))?;
+        assert_has(project.run().detail(), reason);
+        assert_has(project.cli(&["runs", "list"]).stderr, reason);
+        assert!(fs::read(project.path("runs.db"))? == before && server.requests().is_empty());
+    }
+    Ok(())
+}

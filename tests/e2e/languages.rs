@@ -1,0 +1,56 @@
+//! The bare WIT from other languages' toolchains.
+
+use std::process::Command;
+
+use crate::support::*;
+
+const TEAM: &str = "
+pattern = 'selector'
+selector = { plugin = 'bare', allow_repeat = true }
+models.default = { provider = 'scripted', script = 'script.toml' }
+agents = [{ name = 'ann' }, { name = 'guest', plugin = 'bare', tools = ['shout'] }]";
+
+/// `build` is given the repository as its folder, and the component's path as its last argument.
+fn plays_every_role(build: &str) {
+    let project = Project::with_team(TEAM);
+    project.write(
+        "script.toml",
+        "replies = [{ agent = 'guest', text = 'é' }, { agent = 'guest', text = '你 b' }]",
+    );
+    project.write("plugins/bare.wasm", "");
+    let mut words = build.split(' ');
+    let mut command = Command::new(words.next().expect("a program"));
+    succeed(command.args(words).arg(project.path("plugins/bare.wasm")).current_dir(repository()));
+
+    let story = Project::output(
+        project
+            .command(&["run", ".", "Begin.", "--json"])
+            .env("FOLKMOOT_CACHE", project.path("cache")),
+    )
+    .story();
+    assert_eq!((story.said(), story.stop()), (vec!["1: É", "2: 你 B"], "complete"));
+    assert_eq!(story.texts("speaker_selected", "reason"), ["the last in line"; 2]);
+    assert_eq!(story.log(), "turn 1\nturn 2");
+}
+
+#[test]
+#[ignore = "needs componentize-py"]
+fn python() {
+    plays_every_role(
+        "componentize-py -d wit -w plugin componentize -p tests/guests/python bare -o",
+    );
+}
+
+#[test]
+#[ignore = "needs jco"]
+fn javascript_on_quickjs() {
+    plays_every_role(
+        "jco componentize tests/guests/javascript/bare.js -w wit -n plugin --backend qjs --backend-qjs-disable-async -o",
+    );
+}
+
+#[test]
+#[ignore = "needs jco"]
+fn javascript_on_starlingmonkey() {
+    plays_every_role("jco componentize tests/guests/javascript/bare.js -w wit -n plugin -o");
+}

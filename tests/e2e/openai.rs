@@ -1,0 +1,133 @@
+//! The Chat Completions client, over HTTP. Its parsing is tested beside it.
+
+use std::time::Duration;
+
+use folkmoot_host::{Member, OpenAi, OpenAiBuilder};
+use serde_json::json;
+
+use crate::support::*;
+
+async fn ask(server: &Server, configure: impl FnOnce(OpenAiBuilder) -> OpenAiBuilder) -> Story {
+    let model = configure(OpenAi::builder("m").base_url(&server.url).api_key(KEY))
+        .build()
+        .expect("sound settings");
+    play(team([Member::new("ann").with_model(model).with_tool(divide())]).max_turns(1)).await
+}
+
+#[tokio::test]
+async fn streamed_and_unstreamed_runs_send_the_same_history() {
+    let mut histories = Vec::new();
+    for stream in [true, false] {
+        let function = json!({ "name": "divide", "arguments": "{\"a\":6,\"b\":2}" });
+        let calls = json!({ "tool_calls": [{ "function": function, "extra_content": { "signature": "c2ln" } }] });
+        let server = Server::new([Reply::Message(calls), Reply::text("三")]);
+        let story = ask(&server, |model| model.stream(stream)).await;
+        assert_eq!(
+            (story.said(), &story.end()["usage"]),
+            (vec!["三"], &json!({ "input_tokens": 20, "output_tokens": 10 }))
+        );
+        assert_eq!(
+            story.requests,
+            server.requests(),
+            "the inspector must see what the server gets"
+        );
+        histories.push(story.requests[1]["messages"].clone());
+    }
+    assert_eq!(histories[0], histories[1]);
+    assert_eq!(histories[0][1]["tool_calls"][0]["extra_content"]["signature"], "c2ln");
+}
+
+#[tokio::test]
+async fn only_settings_that_are_set_are_sent() {
+    let server = Server::new(["a", "b", "c"].map(Reply::text));
+    let keys = || {
+        let (headers, body) = server.next_request();
+        assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
+        body.as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, _)| key.as_str())
+            .skip(3)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    ask(&server, |model| model.stream(false)).await;
+    assert_eq!(keys(), "");
+    ask(&server, |model| model.temperature(0.2).max_output_tokens(9)).await;
+    assert_eq!(keys(), "stream stream_options temperature max_completion_tokens");
+    ask(&server, |model| model.stream(false).max_output_tokens(9).legacy_max_tokens(true)).await;
+    assert_eq!(keys(), "max_tokens");
+}
+
+#[tokio::test]
+async fn a_broken_stream_is_retried_and_its_text_is_called_back() {
+    let server =
+        Server::new([Reply::Cut("It is no"), Reply::error(503, "busy"), Reply::text("ok")]);
+    let story = ask(&server, |model| model).await;
+    let told = story
+        .events
+        .iter()
+        .filter_map(|event| event["text"].as_str().or(event["attempt"].as_u64().map(|_| "retry")));
+    assert_eq!(told.collect::<Vec<_>>(), ["It is no", "retry", "retry", "o", "k"]);
+    assert_eq!((story.said(), &story.all("model_retry")[1]["delay_ms"]), (vec!["ok"], &json!(1)));
+}
+
+#[tokio::test]
+async fn retries_are_bounded_and_never_in_vain() {
+    for (reply, attempts, reason) in [
+        (
+            (|| Reply::error(500, "down")) as fn() -> Reply,
+            3,
+            "the server is unavailable: HTTP 500: down",
+        ),
+        (|| Reply::error(404, "no model m"), 1, "no such model"),
+        (|| Reply::error(400, "maximum context length is 8"), 1, "too long for the model"),
+        (|| Reply::Status(429, &[("retry-after", "3600")], String::new()), 1, "a wait of 3600 s"),
+        (|| Reply::Status(500, &[("x-should-retry", "false")], String::new()), 1, "HTTP 500"),
+        (|| Reply::Status(307, &[("location", "/elsewhere")], String::new()), 1, "not followed"),
+    ] {
+        let server = Server::new((0..5).map(|_| reply()));
+        let story = ask(&server, |model| model.max_retries(2)).await;
+        assert_eq!((story.stop(), server.requests().len()), ("error", attempts), "{reason}");
+        assert_has(story.detail(), reason);
+    }
+}
+
+#[tokio::test]
+async fn no_reply_is_waited_for_or_buffered_without_bound() {
+    let (moment, hour) = (Duration::from_millis(100), Duration::from_secs(3600));
+    for (reply, timeout, idle, reason) in [
+        (Reply::Silence, hour, moment, "`idle_timeout`"),
+        (Reply::Endless(": keep-alive\n\n".into()), moment, hour, "`timeout`"),
+        (Reply::Endless("x".repeat(8 << 20)), hour, hour, "larger than 64 MiB"),
+        (Reply::Status(200, &[], "<html>Sign in</html>".into()), hour, hour, "<html>Sign in"),
+    ] {
+        let story = ask(&Server::new([reply]), |model| {
+            model.timeout(timeout).idle_timeout(idle).max_retries(0)
+        })
+        .await;
+        assert_has(story.detail(), reason);
+    }
+}
+
+#[test]
+fn a_key_is_in_no_output_and_no_store_whoever_echoes_it() {
+    let function = json!({ "name": KEY, "arguments": json!({ "key": KEY }).to_string() });
+    let calls =
+        json!({ "content": format!("Use {KEY}"), "tool_calls": [{ "function": function }] });
+    let server = Server::new([
+        Reply::error(500, KEY),
+        Reply::Message(calls),
+        Reply::text(KEY),
+        Reply::error(401, KEY),
+    ]);
+    let old = "sk-retired-9876543210";
+    let project = Project::with_team(&server.team("", &format!("api_key = '{KEY}' # was {old}")));
+    let output = project.cli(&["run", "team.toml", KEY, "--json", "--debug"]);
+    assert_has(output.story().detail(), "the key was refused: HTTP 401: [redacted]");
+
+    let streamed = output.story().texts("text_delta", "text").concat();
+    assert_eq!(streamed, "Use [redacted][redacted]");
+    let everything = format!("{output:?}{}", project.stored());
+    assert!(!everything.contains(KEY) && !everything.contains(old));
+}

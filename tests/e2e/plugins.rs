@@ -1,0 +1,219 @@
+//! WebAssembly plugins in each role, and under each limit.
+
+use std::{fs, time::Duration};
+
+use folkmoot_host::{Member, ModelReply, Plugin, PluginLimits, Scripted};
+use serde_json::json;
+
+use crate::support::*;
+
+async fn load(limits: PluginLimits) -> Plugin {
+    host().plugin(probe(), limits).await.expect("the probe loads")
+}
+
+fn equipped(member: Member, plugin: &Plugin) -> Member {
+    plugin.tools().fold(member, Member::with_tool)
+}
+
+fn agent(order: &str, plugin: &Plugin) -> Member {
+    equipped(Member::new("probe"), plugin)
+        .with_instructions(order)
+        .with_agent(plugin.agent().expect("an agent"))
+}
+
+/// Gives the result of an order to the probe's tool, having checked that nothing else suffered.
+async fn obey(order: &str, limits: PluginLimits) -> String {
+    let calls = call("obey", json!({ "order": order })).call("add", json!({ "a": 2, "b": 3 }));
+    let ann = equipped(scripted("ann", [calls, ModelReply::new("done")]), &load(limits).await);
+    let story = play(team([ann]).max_turns(1)).await;
+    let mut sent = lines(&story.requests[1]);
+    assert_eq!((sent[3].as_str(), story.said()), ("tool: 5", vec!["done"]));
+    sent.swap_remove(2)
+}
+
+#[tokio::test]
+async fn a_tool_that_misbehaves_costs_one_call_and_the_limit_is_named() {
+    let usual = PluginLimits::default;
+    let brief = || usual().fuel(u64::MAX).timeout(Duration::from_secs(1));
+    for (order, limits, reason) in [
+        ("fail", usual(), "Error: as ordered"),
+        ("crash", usual(), "as ordered"),
+        ("exit", usual(), "exited with status 1"),
+        ("recurse", usual(), "call stack exhausted"),
+        ("spin", usual().fuel(10_000_000), "fuel limit of 10000000 (`fuel` under [plugins.probe])"),
+        ("spin", brief(), "time limit of 1s"),
+        ("sleep", brief(), "time limit of 1s"),
+        ("hoard", usual().memory(16 << 20), "memory limit of 16.0 MiB"),
+        ("flood 20000000", usual(), "Error: The tool failed"),
+    ] {
+        assert_has(obey(order, limits).await, reason);
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_granted() -> anyhow::Result<()> {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    listener.set_nonblocking(true)?;
+    assert_has(
+        obey(&format!("connect {}", listener.local_addr()?), PluginLimits::default()).await,
+        "Error: Permission denied",
+    );
+    assert!(listener.accept().is_err());
+    assert_has(
+        obey(&format!("read {}", probe().display()), PluginLimits::default()).await,
+        "Error: ",
+    );
+    assert_eq!(obey("environment", PluginLimits::default()).await, "tool: [] []");
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
+    let twice = || call("obey", json!({ "order": "count" })).call("whoami", json!({}));
+    let ann = equipped(
+        scripted("ann", [twice(), twice(), ModelReply::new("done")]),
+        &load(PluginLimits::default()).await,
+    );
+    let story = play(team([ann]).max_turns(1)).await;
+    let sent = lines(&story.requests[2]);
+    assert_eq!([&sent[2], &sent[5]], ["tool: 1"; 2]);
+    assert!(sent[3].starts_with("tool: [\"ann\",") && sent[3] != sent[6], "{sent:?}");
+}
+
+#[tokio::test]
+async fn an_agent_reads_the_chat_keeps_state_and_logs() -> anyhow::Result<()> {
+    let story = play(
+        team([agent("describe", &load(PluginLimits::default()).await), talker("bob")]).max_turns(3),
+    )
+    .await;
+    let expected = json!({
+        "name": "probe", "count": 2, "tools": ["add", "obey", "whoami"],
+        "members": ["probe", "bob"], "heard": ["user", "probe", "bob"],
+    });
+    assert_eq!(story.said()[2].parse::<serde_json::Value>()?, expected);
+    assert_eq!(story.log(), "turn 1\nturn 2");
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_agent_uses_its_model_and_tools_in_private_and_off_its_own_clock() {
+    let plugin = load(PluginLimits::default().timeout(Duration::from_secs(1))).await;
+    let script = Scripted::new()
+        .replies("probe", call("add", json!({ "a": 1, "b": 1 })))
+        .says("probe", "five");
+    let story = play(
+        team([agent("ask", &plugin).with_model(script.pace(Duration::from_millis(1200)))])
+            .max_turns(1),
+    )
+    .await;
+    assert_eq!((story.results(), story.said()), (vec!["5", "2"], vec!["FIVE"]));
+    assert_eq!(
+        lines(&story.requests[0]),
+        ["system: Be brief.", "user: Begin.", "assistant: Yes?", "user: 5"]
+    );
+    assert!(story.all("text_delta").is_empty());
+}
+
+#[tokio::test]
+async fn the_failure_of_an_agents_model_ends_the_run() {
+    let story =
+        play(team(
+            [agent("ask", &load(PluginLimits::default()).await).with_model(Scripted::new())],
+        ))
+        .await;
+    assert_eq!((story.stop(), story.said().len()), ("error", 0));
+}
+
+#[tokio::test]
+async fn an_agent_that_misbehaves_costs_one_turn() {
+    let plugin = load(PluginLimits::default().max_calls(5).timeout(Duration::from_secs(1))).await;
+    for (order, reason) in [
+        ("ask", "it has no model"),
+        ("pester", "call limit of 5"),
+        ("keep too much", "limit of 1 MiB"),
+        ("sleep", "time limit"),
+    ] {
+        let story = play(team([agent(order, &plugin), talker("bob")]).max_turns(2)).await;
+        assert_has(story.said()[0], reason);
+        assert_eq!(story.said()[1], "bob 1");
+    }
+    let story = play(team([agent("crash once", &plugin)]).max_turns(2)).await;
+    assert_eq!(story.said()[1], "1", "the state of a failed turn must be dropped");
+}
+
+#[tokio::test]
+async fn a_selector_decides_keeps_state_and_may_crash() {
+    let selector = load(PluginLimits::default()).await.selector().expect("a selector");
+    let team = team(["ann", "bob", "cy"].map(talker)).selector(selector);
+    let story = play_task(team, "speak cy\nnarrow bob\ncrash\ndefer\nend").await;
+    assert_eq!(story.speakers(), ["cy", "bob", "cy", "ann"]);
+    assert_eq!(story.all("speaker_selected")[2]["fallback"], true);
+    assert_eq!((story.stop(), story.detail()), ("complete", "#4 of bob,cy"));
+}
+
+#[tokio::test]
+async fn cancelling_stops_a_spinning_guest() -> anyhow::Result<()> {
+    let plugin = load(PluginLimits::default().fuel(u64::MAX).timeout(Duration::MAX)).await;
+    let run = host().run(&team([agent("spin", &plugin)]).build()?, "Begin.");
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    run.handle().cancel();
+    assert_eq!(Story::of(run).await.stop(), "cancelled");
+    Ok(())
+}
+
+const PROBE_TEAM: &str = "max_turns = 1\n[[agents]]\nname = 'p'\nplugin = 'probe'\ninstructions = 'chatter'\ntools = ['add']";
+
+#[test]
+fn a_plugins_log_is_bounded_and_its_streams_reach_nobody() {
+    let project = Project::with_team(PROBE_TEAM);
+    project.install(probe());
+    let output = project.cli(&["run", ".", "Begin.", "--json"]);
+    assert_eq!((output.story().all("log").len(), output.stderr.as_str()), (201, ""));
+}
+
+#[test]
+fn a_broken_file_is_named_and_matters_only_if_it_is_needed() -> anyhow::Result<()> {
+    let project = Project::with_team(PROBE_TEAM);
+    project.install(probe());
+    project.write("plugins/half.wasm", &fs::read(probe())?[..5000]);
+    project.write("plugins/core.wasm", b"\0asm\x01\0\0\0");
+    project.write("plugins/._probe.wasm", "litter");
+    let output = project.cli(&["check", "."]);
+    assert_eq!((output.code, output.stderr.lines().count()), (Some(0), 2), "{output:?}");
+    assert_has(&output.stderr, "half.wasm: it is not a valid component");
+    assert_has(&output.stderr, "core.wasm: it is a core module");
+
+    project.write("team.toml", PROBE_TEAM.replace("'probe'", "'half'"));
+    assert_eq!(project.cli(&["check", "."]).code, Some(2));
+    Ok(())
+}
+
+#[test]
+fn one_tool_never_shadows_another() -> anyhow::Result<()> {
+    let project = Project::with_team(PROBE_TEAM);
+    project.install(probe());
+    project.write("plugins/twin.wasm", fs::read(probe())?);
+    assert_has(
+        project.cli(&["check", "."]).stderr,
+        "team.toml:6:10: the tool `add` is in each of `probe.wasm`, `twin.wasm`",
+    );
+    Ok(())
+}
+
+#[test]
+fn a_plugin_is_compiled_once_and_again_if_the_cache_is_damaged() -> anyhow::Result<()> {
+    let project = Project::with_team("[[agents]]\nname = 'ann'\nplugin = 'probe'");
+    project.install(probe());
+    let check = || -> anyhow::Result<_> {
+        succeed(project.command(&["check", "."]).env("FOLKMOOT_CACHE", project.path("cache")));
+        let only =
+            |folder| fs::read_dir(folder)?.next().expect("an entry").map(|entry| entry.path());
+        let file = only(only(project.path("cache/compiled"))?)?;
+        Ok((file.metadata()?.modified()?, file.metadata()?.len(), file))
+    };
+    let first = check()?;
+    assert_eq!(check()?, first);
+    fs::File::options().write(true).open(&first.2)?.set_len(first.1 / 2)?;
+    assert_eq!(check()?.1, first.1);
+    Ok(())
+}

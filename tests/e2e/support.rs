@@ -1,0 +1,139 @@
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod guests;
+mod project;
+mod server;
+
+use std::sync::{Arc, Mutex};
+
+use folkmoot_host::{
+    FnTool, Host, Member, ModelReply, Run, RunOptions, Scripted, Team, TeamBuilder,
+};
+use serde_json::{Value, json};
+
+pub(crate) use guests::{build_folder, probe, repository, succeed};
+pub(crate) use project::{KEY, Project};
+pub(crate) use server::{Reply, Server};
+
+/// A run's events as JSON, and the requests that its models got.
+#[derive(Debug, Default)]
+pub(crate) struct Story {
+    pub(crate) events: Vec<Value>,
+    pub(crate) requests: Vec<Value>,
+}
+
+impl Story {
+    pub(crate) async fn of(mut run: Run) -> Self {
+        let mut story = Self::default();
+        while let Some(event) = run.next_event().await {
+            story.events.push(json!(event));
+        }
+        story
+    }
+
+    pub(crate) fn all(&self, kind: &str) -> Vec<&Value> {
+        self.events.iter().filter(|event| event["type"] == kind).collect()
+    }
+
+    /// One text field of each event of a kind.
+    pub(crate) fn texts(&self, kind: &str, field: &str) -> Vec<&str> {
+        self.all(kind).iter().map(|event| event[field].as_str().unwrap()).collect()
+    }
+
+    pub(crate) fn speakers(&self) -> Vec<&str> {
+        self.texts("message", "source").split_off(1)
+    }
+
+    pub(crate) fn said(&self) -> Vec<&str> {
+        self.texts("message", "content").split_off(1)
+    }
+
+    pub(crate) fn results(&self) -> Vec<&str> {
+        self.texts("tool_result", "content")
+    }
+
+    pub(crate) fn log(&self) -> String {
+        self.texts("log", "text").join("\n")
+    }
+
+    /// The last event, which must be the only one of its kind.
+    pub(crate) fn end(&self) -> &Value {
+        assert_eq!(self.events[0]["type"], "run_started");
+        assert_eq!(self.all("run_finished"), [self.events.last().unwrap()]);
+        self.events.last().unwrap()
+    }
+
+    pub(crate) fn stop(&self) -> &str {
+        self.end()["stop"]["kind"].as_str().unwrap()
+    }
+
+    pub(crate) fn detail(&self) -> &str {
+        self.end()["stop"]["detail"].as_str().unwrap()
+    }
+}
+
+pub(crate) fn host() -> Host {
+    Host::builder().store_in_memory().cache(build_folder().join("cache")).build().unwrap()
+}
+
+pub(crate) async fn play(team: TeamBuilder) -> Story {
+    play_task(team, "Begin.").await
+}
+
+pub(crate) async fn play_task(team: TeamBuilder, task: &str) -> Story {
+    let requests = Arc::new(Mutex::new(Vec::new()));
+    let seen = Arc::clone(&requests);
+    let options = RunOptions::new(task)
+        .inspect_requests(move |_, body| seen.lock().unwrap().push(body.parse().unwrap()));
+    let story = Story::of(host().run(&team.build().unwrap(), options)).await;
+    Story { requests: std::mem::take(&mut requests.lock().unwrap()), ..story }
+}
+
+pub(crate) fn team(members: impl IntoIterator<Item = Member>) -> TeamBuilder {
+    members.into_iter().fold(Team::builder("team"), TeamBuilder::member)
+}
+
+/// A member with these scripted replies.
+pub(crate) fn scripted(name: &str, replies: impl IntoIterator<Item = ModelReply>) -> Member {
+    let script =
+        replies.into_iter().fold(Scripted::new(), |script, reply| script.replies(name, reply));
+    Member::new(name).with_model(script)
+}
+
+pub(crate) fn saying(name: &str, lines: &[&str]) -> Member {
+    scripted(name, lines.iter().copied().map(ModelReply::new))
+}
+
+/// A member that says "ann 1", "ann 2" and so on.
+pub(crate) fn talker(name: &str) -> Member {
+    scripted(name, (1..=200).map(|count| ModelReply::new(format!("{name} {count}"))))
+}
+
+pub(crate) fn call(tool: &str, arguments: Value) -> ModelReply {
+    ModelReply::default().call(tool, arguments)
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+pub(crate) struct Pair {
+    pub(crate) a: u8,
+    pub(crate) b: u8,
+}
+
+pub(crate) fn divide() -> FnTool {
+    FnTool::new("divide", "Divides.", async |Pair { a, b }| {
+        a.checked_div(b).ok_or("division by zero")
+    })
+}
+
+/// A request's messages as `role: content`.
+pub(crate) fn lines(request: &Value) -> Vec<String> {
+    let line = |message: &Value| {
+        format!("{}: {}", message["role"].as_str().unwrap(), message["content"].as_str().unwrap())
+    };
+    request["messages"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "no {part:?} in:\n{}", text.as_ref());
+}

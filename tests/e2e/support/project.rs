@@ -1,0 +1,104 @@
+//! Runs the binary in a scratch folder with a store of its own.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use tempfile::TempDir;
+
+use super::{Story, build_folder};
+
+pub(crate) const KEY: &str = "sk-test-0123456789abcdef";
+
+pub(crate) struct Project(TempDir);
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Output {
+    pub(crate) fn story(&self) -> Story {
+        Story {
+            events: self.stdout.lines().map(|line| line.parse().unwrap()).collect(),
+            ..Story::default()
+        }
+    }
+}
+
+impl Project {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("a tëam ").tempdir().unwrap())
+    }
+
+    pub(crate) fn with_team(text: &str) -> Self {
+        let project = Self::new();
+        project.write("team.toml", text);
+        project
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub(crate) fn install(&self, plugin: &Path) {
+        self.write(
+            &format!("plugins/{}", plugin.file_name().unwrap().display()),
+            fs::read(plugin).unwrap(),
+        );
+    }
+
+    /// With none of the tester's own keys, proxies or settings.
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_folkmoot"));
+        command
+            .args(arguments)
+            .current_dir(&self.0)
+            .stdin(Stdio::null())
+            .env_clear()
+            .env("TEST_KEY", KEY);
+        command
+            .env("FOLKMOOT_STORE", self.path("runs.db"))
+            .env("FOLKMOOT_CACHE", build_folder().join("cache"));
+        command
+    }
+
+    pub(crate) fn cli(&self, arguments: &[&str]) -> Output {
+        Self::output(&mut self.command(arguments))
+    }
+
+    pub(crate) fn output(command: &mut Command) -> Output {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Output {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    pub(crate) fn run(&self) -> Story {
+        let output = self.cli(&["run", "team.toml", "Begin.", "--json"]);
+        assert!(!output.stdout.is_empty(), "{output:?}");
+        output.story()
+    }
+
+    /// Every byte of the store and its side files.
+    pub(crate) fn stored(&self) -> String {
+        let files = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap());
+        let files =
+            files.filter(|entry| entry.file_name().to_string_lossy().starts_with("runs.db"));
+        files
+            .map(|entry| String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).into_owned())
+            .collect()
+    }
+}

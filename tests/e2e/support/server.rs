@@ -1,0 +1,147 @@
+//! A Chat Completions server on loopback, with scripted replies.
+
+use std::{
+    collections::VecDeque,
+    io,
+    sync::{Arc, Mutex, mpsc},
+    time::Duration,
+};
+
+use axum::{
+    Json, Router,
+    body::Body,
+    http::{HeaderMap, Response},
+    routing::post,
+};
+use futures_util::{StreamExt as _, stream};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+pub(crate) enum Reply {
+    /// A message, streamed or not as the request asks.
+    Message(Value),
+    Status(u16, &'static [(&'static str, &'static str)], String),
+    /// A fragment of text, and then the connection breaks.
+    Cut(&'static str),
+    /// These bytes every few milliseconds, for ever.
+    Endless(String),
+    /// Nothing, for ever.
+    Silence,
+}
+
+impl Reply {
+    pub(crate) fn text(text: &str) -> Self {
+        Self::Message(json!({ "content": text }))
+    }
+
+    pub(crate) fn error(status: u16, message: &str) -> Self {
+        Self::Status(
+            status,
+            &[("retry-after-ms", "1")],
+            json!({ "error": { "message": message } }).to_string(),
+        )
+    }
+
+    fn response(self, streamed: bool) -> Response<Body> {
+        let frame = |choice: Value| format!("data: {}\n\n", json!({ "choices": [choice] }));
+        let events = |body| {
+            Response::builder().header("content-type", "text/event-stream").body(body).unwrap()
+        };
+        let usage = json!({ "prompt_tokens": 10, "completion_tokens": 5 });
+        let pause = || tokio::time::sleep(Duration::from_millis(5));
+        match self {
+            Self::Message(message) if streamed => {
+                let letters = message["content"].as_str().unwrap_or("").chars();
+                let mut body: String = letters
+                    .map(|letter| frame(json!({ "delta": { "content": letter } })))
+                    .collect();
+                body += &frame(
+                    json!({ "delta": { "tool_calls": message["tool_calls"] }, "finish_reason": "stop" }),
+                );
+                events(
+                    format!(
+                        "{body}data: {}\n\ndata: [DONE]\n\n",
+                        json!({ "choices": [], "usage": usage })
+                    )
+                    .into(),
+                )
+            }
+            Self::Message(message) => {
+                let choice = json!({ "message": message, "finish_reason": "stop" });
+                Response::new(json!({ "choices": [choice], "usage": usage }).to_string().into())
+            }
+            Self::Status(status, headers, body) => {
+                let response =
+                    headers.iter().fold(Response::builder(), |response, (name, value)| {
+                        response.header(*name, *value)
+                    });
+                response.status(status).body(body.into()).unwrap()
+            }
+            Self::Cut(text) => {
+                let start = stream::iter([Ok(frame(json!({ "delta": { "content": text } })))]);
+                events(Body::from_stream(
+                    start.chain(stream::once(pause()).map(|()| Err(io::Error::other("cut")))),
+                ))
+            }
+            Self::Endless(bytes) => {
+                let ticks = stream::repeat(()).then(move |()| pause());
+                events(Body::from_stream(ticks.map(move |()| io::Result::Ok(bytes.clone()))))
+            }
+            Self::Silence => events(Body::from_stream(stream::pending::<io::Result<String>>())),
+        }
+    }
+}
+
+/// Runs on a thread of its own, so that a test may block.
+pub(crate) struct Server {
+    pub(crate) url: String,
+    received: mpsc::Receiver<(HeaderMap, Value)>,
+    _stop_on_drop: oneshot::Sender<()>,
+}
+
+impl Server {
+    pub(crate) fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
+        let replies = Arc::new(Mutex::new(VecDeque::from_iter(replies)));
+        let (record, received) = mpsc::channel();
+        let answer = async move |headers: HeaderMap, Json(request): Json<Value>| {
+            let streamed = request["stream"] == true;
+            _ = record.send((headers, request));
+            let reply = replies.lock().unwrap().pop_front();
+            reply.unwrap_or_else(|| Reply::error(400, "the script has run out")).response(streamed)
+        };
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("http://{}/v1", listener.local_addr().unwrap());
+        let (_stop_on_drop, stopped) = oneshot::channel();
+        std::thread::spawn(move || {
+            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(
+                async {
+                    let routes = Router::new().route("/v1/chat/completions", post(answer));
+                    tokio::spawn(
+                        axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes)
+                            .into_future(),
+                    );
+                    _ = stopped.await;
+                },
+            );
+        });
+        Self { url, received, _stop_on_drop }
+    }
+
+    /// A team file in which ann speaks through this server.
+    pub(crate) fn team(&self, top: &str, model: &str) -> String {
+        let url = &self.url;
+        format!(
+            "{top}\n[models.default]\nprovider = 'openai'\nmodel = 'm'\nbase_url = '{url}'\n{model}\n[[agents]]\nname = 'ann'\n"
+        )
+    }
+
+    pub(crate) fn next_request(&self) -> (HeaderMap, Value) {
+        self.received.recv_timeout(Duration::from_secs(60)).unwrap()
+    }
+
+    /// The bodies of the requests not yet taken.
+    pub(crate) fn requests(&self) -> Vec<Value> {
+        self.received.try_iter().map(|(_, body)| body).collect()
+    }
+}

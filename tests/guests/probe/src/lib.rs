@@ -1,0 +1,123 @@
+//! A plugin that does as it is told. Its tool takes orders from its arguments, its agent from its
+//! instructions, and its selector from the task.
+
+use std::{
+    hash::{BuildHasher as _, RandomState},
+    hint::black_box,
+    sync::atomic::{AtomicU32, Ordering},
+    time::{Duration, SystemTime},
+};
+
+use folkmoot_sdk::{
+    Choice, Request, Result, Selection, ToolCall, Turn, agent, json, log, selector, tool,
+};
+
+/// Adds two numbers.
+#[tool]
+fn add(a: u32, b: u32) -> u64 {
+    u64::from(a) + u64::from(b)
+}
+
+/// Says who calls, and under which key.
+#[tool]
+fn whoami(call: &ToolCall) -> [String; 2] {
+    [call.caller.clone(), call.idempotency_key.clone()]
+}
+
+/// Does one thing that a plugin should not get away with.
+#[tool]
+fn obey(order: &str) -> Result<String> {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    let (verb, object) = order.split_once(' ').unwrap_or((order, ""));
+    Ok(match verb {
+        "count" => (CALLS.fetch_add(1, Ordering::Relaxed) + 1).to_string(),
+        "fail" => return Err("as ordered".into()),
+        "crash" => panic!("as ordered"),
+        "exit" => std::process::exit(1),
+        "spin" => (0_u64..).map(black_box).count().to_string(),
+        "recurse" => depth(0).to_string(),
+        "sleep" => {
+            std::thread::sleep(Duration::from_secs(3600));
+            "awake".into()
+        }
+        "hoard" => {
+            (0..4096).map(|_| black_box(vec![1_u8; 1 << 20])).collect::<Vec<_>>().len().to_string()
+        }
+        "flood" => "x".repeat(object.parse()?),
+        "chatter" => {
+            (0..1000).for_each(log::info);
+            println!("to stdout");
+            eprintln!("to stderr");
+            "done".into()
+        }
+        "environment" => format!(
+            "{:?} {:?}",
+            std::env::vars().collect::<Vec<_>>(),
+            std::env::args().collect::<Vec<_>>()
+        ),
+        "read" => std::fs::read_to_string(object)?,
+        "connect" => format!("{:?}", std::net::TcpStream::connect(object)?),
+        "observe" => format!(
+            "{:?} {}",
+            SystemTime::UNIX_EPOCH.elapsed()?.as_nanos(),
+            RandomState::new().hash_one(0)
+        ),
+        _ => return Err(format!("no such order: {order}").into()),
+    })
+}
+
+fn depth(so_far: u64) -> u64 {
+    if so_far == u64::MAX { 0 } else { black_box(depth(black_box(so_far + 1))) + 1 }
+}
+
+#[agent]
+fn take_turn(turn: &Turn) -> Result<String> {
+    let chat = turn.chat();
+    let count = chat.state::<u32>("turns")?.unwrap_or(0) + 1;
+    chat.set_state("turns", count)?;
+    match turn.instructions().as_str() {
+        "describe" => {
+            let tools: Vec<_> = turn.tools().into_iter().map(|tool| tool.name).collect();
+            let members: Vec<_> = chat.members().into_iter().map(|member| member.name).collect();
+            let heard: Vec<_> = chat.messages().map(|message| message.source).collect();
+            log::info(format!("turn {count}"));
+            Ok(json!({ "name": turn.name(), "count": count, "tools": tools, "members": members, "heard": heard }).to_string())
+        }
+        "ask" => {
+            let sum = turn.call_tool("add", json!({ "a": 2, "b": 3 }))?;
+            let request = Request::new()
+                .instructions("Be brief.")
+                .transcript()
+                .assistant("Yes?")
+                .user(sum)
+                .tools();
+            Ok(turn.ask(request)?.to_uppercase())
+        }
+        "pester" => {
+            (0..).try_fold(String::new(), |_, a| turn.call_tool("add", json!({ "a": a, "b": 0 })))
+        }
+        "keep too much" => chat.set_state("big", "x".repeat(2 << 20)).map(|()| "kept".into()),
+        "crash once" if chat.messages().len() == 1 => obey("crash"),
+        "crash once" => Ok(count.to_string()),
+        order => obey(order),
+    }
+}
+
+/// The task has a line for each turn.
+#[selector]
+fn select(selection: &Selection) -> Result<Choice> {
+    let chat = selection.chat();
+    let task = chat.messages().next().ok_or("no task")?.text;
+    let order = task.lines().nth(chat.last().turn as usize).unwrap_or("defer");
+    let asked = chat.state::<u32>("asked")?.unwrap_or(0) + 1;
+    chat.set_state("asked", asked)?;
+    selection.explain(&format!("#{asked} of {}", selection.candidates().join(",")));
+    let mut words = order.split(' ').map(String::from);
+    Ok(match words.next().as_deref() {
+        Some("speak") => Choice::Speak(words.collect()),
+        Some("narrow") => Choice::Narrow(words.collect()),
+        Some("defer") => Choice::Defer,
+        Some("end") => Choice::End,
+        _ => Choice::speaker(obey(order)?),
+    })
+}
