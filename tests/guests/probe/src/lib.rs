@@ -34,7 +34,9 @@ fn obey(order: &str) -> Result<String> {
         "fail" => return Err("as ordered".into()),
         "crash" => panic!("as ordered"),
         "exit" => std::process::exit(1),
-        "spin" => (0_u64..).map(black_box).count().to_string(),
+        "spin" => loop {
+            black_box(());
+        },
         "recurse" => depth(0).to_string(),
         "sleep" => {
             std::thread::sleep(Duration::from_secs(3600));
