@@ -163,3 +163,15 @@ fn a_store_that_is_not_ours_to_write_is_named_and_left_alone() -> anyhow::Result
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn whatever_is_stored_can_be_read_back() -> anyhow::Result<()> {
+    let deep = (0..125).fold(json!(1), |inner, _| json!([inner]));
+    let ann = scripted("ann", [call("divide", json!({ "a": deep })), ModelReply::new("done")]);
+    let host = host();
+    let live =
+        Story::of(host.run(&team([ann.with_tool(divide())]).max_turns(1).build()?, "Begin.")).await;
+    assert_has(live.results()[0], "nested at most 64 deep");
+    assert_eq!(json!(host.events("").await?.last()), *live.end());
+    Ok(())
+}

@@ -45,6 +45,8 @@ fn a_mistake_is_given_with_its_file_line_and_a_hint() {
         ("", "api_key = sk-unquoted-secret", "", "6:11: string values must be quoted"),
         ("", "stream = '${TEST_KEY}'", "", "6:10: invalid type: string \"${TEST_KEY}\""),
         ("", "api_key = 'sk-secret…'", "", "6:11: `api_key` holds a character that no key has"),
+        ("", "api_key = '$TEST_KEY'", "", "6:11: `api_key` starts with $"),
+        ("", "max_turns = 3", "", "6:1: unknown key `max_turns`\n  hint: move it above"),
         ("", "temperature = nan", "", "6:15: `temperature` must be 0 or more"),
         (
             "",
@@ -167,4 +169,15 @@ async fn a_file_may_name_the_programs_own_tools() -> anyhow::Result<()> {
     assert!(team.name().starts_with("a tëam "));
     assert_eq!(Story::of(host.run(&team, "Begin.")).await.results(), ["3"]);
     Ok(())
+}
+
+#[test]
+fn only_what_is_named_as_a_secret_is_masked() {
+    let server = Server::new([Reply::text("hello")]);
+    let team = server.team("max_turns = 1\ntask = '${KEYWORDS} ${MY_TOKEN}'", "");
+    let project = Project::with_team(&team.replace("/v1", "/v1?api-key=hunter2&v=3"));
+    project.write(".env", "KEYWORDS='electric $bicycles'\nMY_TOKEN=0123456789abcdef");
+    succeed(&mut project.command(&["run", "."]));
+    assert_eq!(lines(&server.next_request().1), ["user: electric $bicycles [redacted]"]);
+    assert_has(project.stored(), "?api-key=[redacted]&v=3");
 }

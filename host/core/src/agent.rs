@@ -13,7 +13,7 @@ use crate::{
     Content, Context, Level, Member, Message, ModelRequest, ToolCall, ToolOutput, ToolSpec,
     TurnError,
     context::contain,
-    journal::{Changes, Key, Said, Words},
+    journal::{Changes, Key, Said, Words, storable},
     message::Round,
     team::Seat,
     text::shorten,
@@ -100,7 +100,7 @@ impl Turn {
     ) -> Result<ToolOutput, TurnError> {
         let key = self.context.next_step();
         let secrets = self.context.recorder.secrets();
-        let call = ToolCall::new(secrets.scrub(name), secrets.scrub_json(arguments));
+        let call = ToolCall::new(secrets.scrub(name), secrets.scrub_json(storable(arguments)));
         Ok(self.run_calls(&key, &[call]).await?.outputs.remove(0))
     }
 

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use crate::{
     Level, Member, Model, ModelError, ModelMessage, ModelReply, ModelRequest, Progress, Transcript,
     Usage,
-    journal::{Changes, Key, Record, StoreError},
+    journal::{Changes, Key, Record, StoreError, is_too_deep, storable},
     run::{Recorder, millis},
 };
 
@@ -63,8 +63,11 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// If the state would pass 1 MiB.
+    /// If the state would pass 1 MiB, or is nested more than 64 deep.
     pub fn set_state(&mut self, key: &str, value: Value) -> Result<(), TurnError> {
+        if is_too_deep(&value) {
+            return Err(TurnError::failed("its state is nested more than 64 deep"));
+        }
         let secrets = self.recorder.secrets();
         let (key, value) = (secrets.scrub(key), secrets.scrub_json(value));
         let unchanged = self.state.iter().filter(|(kept, _)| !self.changes.contains_key(*kept));
@@ -120,11 +123,12 @@ impl Context {
 
         let secrets = recorder.secrets();
         reply.content = secrets.scrub_content(reply.content);
+        reply.opaque = reply.opaque.map(|opaque| secrets.scrub_json(storable(opaque)));
         for (index, call) in reply.calls.iter_mut().enumerate() {
             call.id = key.child(index).call_id();
             call.name = secrets.scrub(&call.name);
-            call.arguments = secrets.scrub_json(call.arguments.take());
-            call.opaque = call.opaque.take().map(|opaque| secrets.scrub_json(opaque));
+            call.arguments = secrets.scrub_json(storable(call.arguments.take()));
+            call.opaque = call.opaque.take().map(|opaque| secrets.scrub_json(storable(opaque)));
         }
         let usage = reply.usage.unwrap_or_else(|| estimate(request, &reply));
         reply.usage = Some(usage);

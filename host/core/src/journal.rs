@@ -10,6 +10,7 @@ use async_trait::async_trait;
 
 pub use key::Key;
 pub use record::{Changes, Checkpoint, Entry, Record, Said, Words};
+pub(crate) use record::{is_too_deep, storable};
 pub(crate) use story::Storyteller;
 pub use story::story;
 

@@ -64,6 +64,10 @@ pub struct ModelReply {
     /// Whether it was cut off at the output limit. Its calls are then not run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_off: bool,
+    /// What only its provider understands, such as its reasoning. It is stored beside the model's
+    /// name, and shown to nobody.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Value>,
 }
 
 impl ModelReply {

@@ -87,11 +87,13 @@ impl StopCondition {
     }
 
     /// Whether it is sure to hold in the end.
-    pub(crate) fn is_bound(&self) -> bool {
+    pub(crate) fn is_bound(&self, spends_tokens: bool) -> bool {
+        let is_bound = |inner: &Self| inner.is_bound(spends_tokens);
         match &self.rule {
-            Rule::Messages(_) | Rule::Tokens(_) | Rule::Timeout(_) => true,
-            Rule::Any(conditions) => conditions.iter().any(Self::is_bound),
-            Rule::All(conditions) => conditions.iter().all(Self::is_bound),
+            Rule::Messages(_) | Rule::Timeout(_) => true,
+            Rule::Tokens(_) => spends_tokens,
+            Rule::Any(conditions) => conditions.iter().any(is_bound),
+            Rule::All(conditions) => conditions.iter().all(is_bound),
             Rule::Text(_) | Rule::Marker(_) | Rule::Source(_) | Rule::Tool(_) => false,
         }
     }

@@ -26,17 +26,15 @@ impl Turn {
             let (key, reply) = self.context.complete(model, &mut request, public).await?;
             if reply.calls.is_empty() {
                 if reply.cut_off {
-                    return Ok(unfinished(&reply.content, CUT_OFF));
+                    // On a line of its own, so that no marker above it counts.
+                    return Ok(format!("{}\n\n{CUT_OFF}", reply.content).trim_start().into());
                 }
                 self.last_reply = Some((key, reply.content.clone()));
                 return Ok(reply.content);
             }
             if rounds_left == 0 {
                 let limit = counted(seat.member.limits.rounds, "tool round");
-                return Ok(unfinished(
-                    &reply.content,
-                    &format!("[Stopped at the limit of {limit}.]"),
-                ));
+                return Ok(format!("[Stopped at the limit of {limit}.]").into());
             }
             rounds_left -= 1;
             if reply.cut_off {
@@ -55,14 +53,9 @@ impl Turn {
             // The model is told of a tripped breaker once. If it only tries again, it is stuck.
             if results.all_tripped && std::mem::replace(&mut warned, true) {
                 let note = "[Stopped because the same tool calls kept failing or repeating.]";
-                return Ok(unfinished(&round.reply.content, note));
+                return Ok(note.into());
             }
             request = request.with_round(round);
         }
     }
-}
-
-/// Ends with a note on its own line, so that nobody takes what came before for a whole answer.
-fn unfinished(so_far: &Content, note: &str) -> Content {
-    if so_far.is_blank() { note.into() } else { format!("{so_far}\n\n{note}").into() }
 }

@@ -115,3 +115,22 @@ pub struct Checkpoint {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub met: Vec<(usize, Stop)>,
 }
+
+/// Whether a record that held this could be written and not read back, since parsers bound depth.
+pub(crate) fn is_too_deep(value: &Value) -> bool {
+    fn exceeds(value: &Value, depth: u8) -> bool {
+        match value {
+            Value::Array(items) => depth == 0 || items.iter().any(|item| exceeds(item, depth - 1)),
+            Value::Object(fields) => {
+                depth == 0 || fields.values().any(|item| exceeds(item, depth - 1))
+            }
+            _ => false,
+        }
+    }
+    exceeds(value, 64)
+}
+
+/// The value, or its text if it is too deep.
+pub(crate) fn storable(value: Value) -> Value {
+    if is_too_deep(&value) { value.to_string().into() } else { value }
+}

@@ -128,7 +128,9 @@ impl TeamBuilder {
         }
         self.selectors.extend(self.model_selector.map(|selector| Arc::new(selector) as _));
         let secrets = Secrets::new(self.secrets);
-        let is_bound = self.stop.as_ref().is_some_and(StopCondition::is_bound);
+        // An agent of its own need never ask its model.
+        let spends_tokens = self.members.iter().any(|member| member.agent.is_none());
+        let is_bound = self.stop.as_ref().is_some_and(|stop| stop.is_bound(spends_tokens));
         Ok(Team(Arc::new(Plan {
             name: self.name,
             task: self.task,

@@ -48,7 +48,7 @@ impl Checker {
             Value::Object(fields) => fields.clone(),
             Value::String(text) => {
                 return Err(match serde_json::from_str::<Value>(text) {
-                    Ok(_) => "they must be a JSON object".into(),
+                    Ok(_) => "they must be a JSON object, nested at most 64 deep".into(),
                     Err(error) => format!("they are not JSON: {error}"),
                 });
             }
@@ -57,7 +57,8 @@ impl Checker {
         if let Some(declared) = &self.declared {
             fields.retain(|name, _| declared.contains(name));
         }
-        let arguments = Value::Object(fields);
+        let mut arguments = Value::Object(fields);
+        make_whole(&mut arguments);
         let reasons = self.validator.iter_errors(&arguments).take(REASONS_SHOWN).map(|error| {
             let value = error.instance().to_string();
             let reason = error.masked_with(shorten(&value, 80).into_owned()).to_string();
@@ -68,6 +69,22 @@ impl Checker {
         });
         let reasons: Vec<String> = reasons.collect();
         if reasons.is_empty() { Ok(arguments) } else { Err(reasons.join("; ")) }
+    }
+}
+
+/// JSON Schema takes `2.0` for an integer, and most languages' parsers do not.
+fn make_whole(value: &mut Value) {
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        _ => {
+            if let Some(number) =
+                value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < EXACT)
+            {
+                *value = (number as i64).into();
+            }
+        }
     }
 }
 
@@ -106,6 +123,15 @@ mod tests {
         ] {
             assert_eq!(check(None, arguments), Err(reason.into()));
         }
+    }
+
+    #[test]
+    fn a_whole_number_arrives_as_an_integer_and_others_as_they_are() {
+        let others = json!([0.5, 1e300, u64::MAX]);
+        assert_eq!(
+            check(Some(true), json!({ "a": 2.0, "b": others })),
+            Ok(json!({ "a": 2, "b": others }))
+        );
     }
 
     #[test]

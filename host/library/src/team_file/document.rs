@@ -13,7 +13,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::variables::Variables;
+use super::variables::{Variables, is_reference, is_secret};
 use crate::{Mistake, Problem};
 
 const SIZE_LIMIT: u64 = 4 << 20;
@@ -75,12 +75,7 @@ impl<'a> Document<'a> {
     /// where people leave old keys.
     pub(super) fn without_secrets(&self) -> Result<String, Problem> {
         let mut table: toml::Table = self.parse()?;
-        let models = table.get_mut("models").and_then(toml::Value::as_table_mut);
-        for key in models.into_iter().flatten().filter_map(|(_, model)| model.get_mut("api_key")) {
-            if !key.as_str().is_some_and(|key| key.starts_with("${") && key.ends_with('}')) {
-                *key = "[redacted]".into();
-            }
-        }
+        table.iter_mut().for_each(|(name, value)| mask(name, value));
         toml::to_string(&table).map_err(|error| Problem::new(self.path, error))
     }
 
@@ -104,6 +99,28 @@ impl<'a> Document<'a> {
     fn unexpand(&self, message: &str) -> String {
         let long = self.expansions.iter().filter(|(value, _)| value.len() >= 8);
         long.fold(message.into(), |message, (value, variable)| message.replace(value, variable))
+    }
+}
+
+/// Masks what is written out under a name that says it is secret, in a table or a URL's query.
+fn mask(name: &str, value: &mut toml::Value) {
+    const MASK: &str = "[redacted]";
+    match value {
+        toml::Value::Table(table) => table.iter_mut().for_each(|(name, value)| mask(name, value)),
+        toml::Value::Array(items) => items.iter_mut().for_each(|item| mask(name, item)),
+        toml::Value::String(text) if is_secret(name) && !is_reference(text) => *text = MASK.into(),
+        toml::Value::String(url) if name.ends_with("url") => {
+            let masked = url.split_inclusive(['?', '&']).map(|piece| match piece.split_once('=') {
+                Some((name, value))
+                    if is_secret(name) && !is_reference(value.trim_end_matches('&')) =>
+                {
+                    format!("{name}={MASK}{}", if value.ends_with('&') { "&" } else { "" })
+                }
+                _ => piece.into(),
+            });
+            *url = masked.collect();
+        }
+        _ => {}
     }
 }
 
@@ -139,13 +156,22 @@ fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> P
         .into_iter()
         .find_map(|(start, what)| {
             let (name, expected) = message.strip_prefix(start)?.rsplit_once("`, expected ")?;
-            let hint = suggest(name, expected.split('`').skip(1).step_by(2));
+            let hint = match name {
+                "task" | "pattern" | "max_turns" | "stop" => {
+                    Some("move it above the first [table]".into())
+                }
+                _ => suggest(name, expected.split('`').skip(1).step_by(2)),
+            };
             Some(Problem::new(path, format!("unknown {what} `{name}`")).with_hint(hint))
         });
     let plain = message.replace("missing field", "missing key").replace("a sequence", "a list");
     let plain = ["u32", "u64", "usize"]
         .iter()
         .fold(plain, |message, name| message.replace(name, "a whole number"));
-    let problem = unknown.unwrap_or_else(|| Problem::new(path, plain.replace("f64", "a number")));
+    let hint = plain
+        .ends_with("map, expected a list")
+        .then(|| "a list of tables has two brackets, as in [[agents]]".into());
+    let problem = unknown
+        .unwrap_or_else(|| Problem::new(path, plain.replace("f64", "a number")).with_hint(hint));
     problem.at(text, error.span().map_or(0, |span| span.start))
 }

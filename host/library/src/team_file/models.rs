@@ -87,7 +87,7 @@ impl Maker<'_> {
                 .map_err(|error| refuse(&error.to_string().replace("variant", "provider")))?;
         let base_url = self.variables.get("OPENAI_BASE_URL")?.filter(|url| !url.is_empty());
         let api_key = self.variables.get(KEY_VARIABLE)?.filter(|_| base_url.is_some());
-        let (script, name) = (Some(name.into()), Some(name.into()));
+        let (script, name) = (std::path::absolute(name).ok(), Some(name.into()));
         let table =
             schema::Model { provider, name, base_url, api_key, script, ..Default::default() };
         self.make(&table, &Place::default())?.map_err(|mistake| refuse(&mistake.to_string()))
@@ -112,6 +112,13 @@ impl Maker<'_> {
 
     fn openai(&mut self, name: &str, table: &schema::Model, place: &Place) -> Made {
         let mut key = table.api_key.clone();
+        if key.as_ref().is_some_and(|key| key.starts_with('$')) {
+            let mistake = Mistake::new(
+                place.key("api_key"),
+                "`api_key` starts with $, and is not a variable",
+            );
+            return Ok(Err(mistake.or_hint("write a variable as ${NAME}; it has no default")));
+        }
         // The usual key goes only to OpenAI itself, never to a server that a file merely names.
         if table.base_url.is_none() {
             key = if key.is_some() { key } else { self.variables.get(KEY_VARIABLE)? };

@@ -65,12 +65,7 @@ impl Variables {
 
     /// The values that were read under a name that says they are secret.
     pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
-        let is_secret = |name: &str| {
-            ["KEY", "TOKEN", "SECRET", "PASSWORD"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word))
-        };
-        self.used().filter(move |(name, _)| is_secret(name)).map(|(_, value)| value.trim())
+        self.used().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.trim())
     }
 }
 
@@ -87,7 +82,22 @@ fn read_dotenv(path: &Path) -> Result<HashMap<String, String>, Problem> {
         } else {
             None
         };
-        let hint = "write NAME=value, with quotes around a value that has spaces".to_owned();
+        let hint = "write NAME=value, with single quotes around a value that has a space, $ or \\"
+            .to_owned();
         Problem::new(path, "this line cannot be read").at(&text, start.unwrap_or(0)).with_hint(hint)
+    })
+}
+
+/// Whether a word of a name says that its value is secret.
+pub(super) fn is_secret(name: &str) -> bool {
+    let says_so = |word| ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD"].contains(&word);
+    name.to_uppercase().split(['_', '-']).any(says_so)
+}
+
+/// Whether a value is one `${NAME}` and nothing more.
+pub(super) fn is_reference(text: &str) -> bool {
+    let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    name.is_some_and(|name| {
+        name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
     })
 }

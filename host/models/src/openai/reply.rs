@@ -2,19 +2,26 @@
 
 #[cfg(test)]
 mod tests;
+mod thinking;
 
 use folkmoot_core::{ModelErrorKind as Kind, ModelReply, ToolCall, Usage, text::shorten};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::transport::{Assembler, Failure};
+use thinking::Thinking;
 
 /// One runaway reply is known to have held 14,408 calls.
 const CALL_LIMIT: usize = 128;
 
+const ORDINARY_ENDINGS: [&str; 3] = ["", "stop", "tool_calls"];
+const FAILED_ENDINGS: [&str; 5] =
+    ["error", "abort", "cancel", "malformed", "insufficient_system_resource"];
+
 #[derive(Default)]
 pub(super) struct Assembly {
-    text: String,
+    text: Thinking,
+    reasoning: String,
     refusal: String,
     calls: Vec<Call>,
     usage: Option<Usage>,
@@ -51,6 +58,9 @@ struct Choice {
 #[derive(Deserialize)]
 struct Delta {
     content: Option<Value>,
+    // Not aliases, since some servers send both.
+    reasoning_content: Option<String>,
+    reasoning: Option<Value>,
     refusal: Option<String>,
     tool_calls: Option<Vec<CallDelta>>,
 }
@@ -94,16 +104,26 @@ impl Assembler for Assembly {
         }
         self.usage = frame.usage.and_then(Tokens::usage).or(self.usage);
 
-        let known = self.text.len();
-        if let Some(choice) = frame.choices.into_iter().flatten().next() {
-            let is_whole = choice.delta.is_none() && choice.message.is_some();
-            if let Some(delta) = choice.delta.or(choice.message) {
+        if let Some(Choice { delta, message, finish_reason }) =
+            frame.choices.into_iter().flatten().next()
+        {
+            // Some servers send both, in a stream and out of one.
+            let is_whole = message.is_some()
+                && (delta.is_none() || frame.object.as_deref() == Some("chat.completion"));
+            if let Some(delta) = if is_whole { message } else { delta } {
                 self.add(delta, is_whole)?;
             }
-            let ending = choice.finish_reason.filter(|reason| !reason.is_empty());
-            self.ending = self.ending.take().or(ending).or_else(|| is_whole.then(String::new));
+            let ending = finish_reason
+                .filter(|reason| !reason.is_empty())
+                .or_else(|| is_whole.then(String::new));
+            // A later frame may take back an ordinary ending, but not a bad one.
+            if ending.is_some()
+                && self.ending.as_deref().is_none_or(|earlier| ORDINARY_ENDINGS.contains(&earlier))
+            {
+                self.ending = ending;
+            }
         }
-        Ok(&self.text[known..])
+        Ok(self.text.fresh())
     }
 
     fn is_closed(&self) -> bool {
@@ -115,21 +135,19 @@ impl Assembler for Assembly {
     }
 
     fn finish(self) -> Result<ModelReply, Failure> {
+        let (thought, text) = self.text.split();
         let ending = self.ending.as_deref().map(str::to_lowercase);
         let cut_off = match ending.as_deref() {
             None if !self.closed => {
                 return Err(Failure::new(Kind::Broken, "it ended before it was finished"));
             }
-            None if self.text.is_empty() && self.calls.is_empty() && self.refusal.is_empty() => {
+            None if text.is_empty() && self.calls.is_empty() && self.refusal.is_empty() => {
                 return Err(Failure::new(Kind::Broken, "the stream closed with no reply in it"));
             }
             Some("content_filter") => {
                 return Err(Failure::new(Kind::Filtered, "the reply was withheld"));
             }
-            Some(reason)
-                if ["error", "insufficient_system_resource"].contains(&reason)
-                    || reason.contains("malformed") =>
-            {
+            Some(reason) if FAILED_ENDINGS.iter().any(|failed| reason.contains(failed)) => {
                 return Err(Failure::new(
                     Kind::Broken,
                     format!("it ended with `{}`", shorten(reason, 80)),
@@ -141,7 +159,15 @@ impl Assembler for Assembly {
         if !self.refusal.is_empty() {
             return Err(Failure::new(Kind::Refused, self.refusal));
         }
-        let mut reply = ModelReply::new(self.text);
+        let mut reply = ModelReply::new(text);
+        let unusual =
+            self.ending.filter(|ending| !cut_off && !ORDINARY_ENDINGS.contains(&ending.as_str()));
+        let kept = [
+            ("reasoning", self.reasoning + thought),
+            ("finish_reason", unusual.unwrap_or_default()),
+        ];
+        let kept: Value = kept.into_iter().filter(|(_, text)| !text.is_empty()).collect();
+        reply.opaque = Some(kept).filter(|kept| *kept != serde_json::json!({}));
         reply.calls = self.calls.into_iter().filter_map(Call::finish).collect();
         (reply.usage, reply.cut_off) = (self.usage, cut_off);
         Ok(reply)
@@ -151,16 +177,20 @@ impl Assembler for Assembly {
 impl Assembly {
     fn add(&mut self, delta: Delta, is_whole: bool) -> Result<(), Failure> {
         match delta.content {
-            Some(Value::String(text)) => self.text += &text,
-            Some(Value::Array(parts)) => {
-                self.text.extend(parts.iter().filter_map(|part| part["text"].as_str()))
-            }
+            Some(Value::String(text)) => self.text.push(&text),
+            Some(Value::Array(parts)) => parts
+                .iter()
+                .filter_map(|part| part["text"].as_str())
+                .for_each(|text| self.text.push(text)),
             Some(other) => {
                 return Err(Failure::new(Kind::Broken, format!("its content is {other}")));
             }
             None => {}
         }
         self.refusal.extend(delta.refusal);
+        self.reasoning.extend(
+            delta.reasoning_content.as_deref().or(delta.reasoning.as_ref().and_then(Value::as_str)),
+        );
         for part in delta.tool_calls.into_iter().flatten() {
             let id = part.id.unwrap_or_default();
             let function = part.function.unwrap_or_default();

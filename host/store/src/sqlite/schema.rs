@@ -1,6 +1,6 @@
 //! Opens the database, and brings its format up to date.
 
-use std::{fs, path::Path, time::Duration};
+use std::{fs, io, path::Path, time::Duration};
 
 use rusqlite::{Connection, TransactionBehavior};
 
@@ -27,6 +27,7 @@ impl Database {
         let mut connection = match path {
             Some(path) => {
                 path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                create_private(path)?;
                 // An absolute path is never read as a URI or as `:memory:`.
                 Connection::open(std::path::absolute(path)?)?
             }
@@ -85,5 +86,16 @@ fn format_version(connection: &Connection) -> Result<usize, Fault> {
             MIGRATIONS.len()
         ))),
         _ => Err(Fault::Format("it is another program's database".into())),
+    }
+}
+
+/// Chats are the user's own business. SQLite gives its side files the same mode.
+fn create_private(path: &Path) -> io::Result<()> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
     }
 }

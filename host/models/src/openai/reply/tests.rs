@@ -137,7 +137,8 @@ fn no_bad_ending_is_taken_for_an_answer() {
         (String::new(), Kind::Broken),
         ("data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"".into(), Kind::Broken),
         ("data: {not json}\n\ndata: [DONE]\n\n".into(), Kind::Broken),
-        (sse(&[ending("error")]), Kind::Broken),
+        (sse(&[ending("stop"), ending("error"), ending("stop")]), Kind::Broken),
+        (sse(&[ending("abort")]), Kind::Broken),
         (sse(&[ending("MALFORMED_FUNCTION_CALL")]), Kind::Broken),
         (sse(&[ending("content_filter")]), Kind::Filtered),
         (sse(&[delta(json!({ "refusal": "No." })), ending("stop")]), Kind::Refused),
@@ -160,4 +161,42 @@ fn a_runaway_reply_is_refused() {
         .feed(delta(json!({ "tool_calls": calls })).to_string().as_bytes())
         .map(drop);
     assert!(fed.is_err_and(|failure| failure.to_string().contains("more than 128")));
+}
+
+#[test]
+fn reasoning_is_kept_apart_from_the_answer_and_never_streamed() {
+    let mut assembly = Assembly::default();
+    let letters = "\n<think>DONE?</think>\n\n<é> yet".chars();
+    let frames = letters.map(|letter| delta(json!({ "content": letter })).to_string());
+    let shown: String =
+        frames.filter_map(|frame| assembly.feed(frame.as_bytes()).ok().map(String::from)).collect();
+    assert_eq!(shown, "<é> yet");
+
+    for (said, content, kept) in [
+        (
+            json!({ "content": "<think>a</think> b" }),
+            "b",
+            json!({ "reasoning": "<think>a</think>" }),
+        ),
+        (
+            json!({ "content": "b", "reasoning_content": "a", "reasoning": "a" }),
+            "b",
+            json!({ "reasoning": "a" }),
+        ),
+        (json!({ "content": "<th" }), "<th", Value::Null),
+    ] {
+        let reply = assemble(&sse(&[delta(said), ending("stop")])).expect("a whole reply");
+        assert_eq!((reply.content.text(), json!(reply.opaque)), (content, kept));
+    }
+}
+
+#[test]
+fn an_unstreamed_message_outranks_a_delta_and_an_unknown_ending_is_kept() {
+    let choice = json!({ "message": { "content": "all" }, "delta": { "content": "" }, "finish_reason": "eos" });
+    let reply = assemble(&sse(&[json!({ "object": "chat.completion", "choices": [choice] })]))
+        .expect("a whole reply");
+    assert_eq!(
+        (reply.content.text(), reply.opaque),
+        ("all", Some(json!({ "finish_reason": "eos" })))
+    );
 }
