@@ -8,7 +8,7 @@ use std::{io, process::ExitCode};
 use clap::Parser;
 use folkmoot_host::{Error, StoreError};
 
-use commands::{check::Check, init::Init, run::Run, runs::Runs};
+use commands::{check::Check, exec::Exec, init::Init, prepare::Prepare, run::Run, runs::Runs};
 
 /// Teams of agents, with WebAssembly plugins.
 #[derive(Parser)]
@@ -19,6 +19,8 @@ enum Command {
     Check(Check),
     #[command(subcommand)]
     Runs(Runs),
+    Exec(Exec),
+    Prepare(Prepare),
 }
 
 /// A command line that cannot work, for a reason that clap cannot see.
@@ -33,6 +35,8 @@ async fn main() -> ExitCode {
         Command::Init(command) => command.execute(),
         Command::Run(command) => command.execute().await,
         Command::Check(command) => command.execute().await,
+        Command::Exec(command) => command.execute().await,
+        Command::Prepare(command) => command.execute().await,
         Command::Runs(command) => command.execute().await,
     };
     result.unwrap_or_else(|error| {

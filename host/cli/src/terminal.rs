@@ -1,6 +1,8 @@
 //! All that the command writes. Text from elsewhere passes through [`Plain`] on its way.
 
 mod chat;
+mod page;
+mod progress;
 
 use std::{
     fmt::{self, Write as _},
@@ -11,6 +13,7 @@ use anstyle::{AnsiColor, Style};
 use folkmoot_host::Event;
 
 use chat::ChatView;
+pub(crate) use progress::progress;
 
 const DIM: Style = Style::new().dimmed();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -69,6 +72,18 @@ impl fmt::Display for Plain<'_> {
             } else {
                 formatter.write_char(letter)
             }
+        })
+    }
+}
+
+/// The same, with its line breaks kept.
+pub(crate) struct Lines<'a>(pub(crate) &'a str);
+
+impl fmt::Display for Lines<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.split_inclusive('\n').try_for_each(|line| {
+            let words = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);
+            write!(formatter, "{}{}", Plain(words), &line[words.len()..])
         })
     }
 }

@@ -17,6 +17,7 @@ use crate::{
     message::Round,
     team::Seat,
     text::shorten,
+    tool::Caller,
 };
 use breaker::Breaker;
 
@@ -36,7 +37,7 @@ pub struct Turn {
     /// The tool use that the member's model is to remember, by the key of each reply.
     rounds: Vec<(Key, Round)>,
     last_reply: Option<(Key, Content)>,
-    tools_run: Vec<String>,
+    caller: Caller,
 }
 
 /// What a turn leaves behind.
@@ -112,14 +113,9 @@ impl Turn {
     ) -> Result<Spoken, TurnError> {
         let (agent, source) = (seat.member.agent.clone(), Arc::clone(&seat.member.name));
         let breaker = Breaker::new(&seat.member.limits);
-        let mut turn = Self {
-            context,
-            seat,
-            breaker,
-            rounds: Vec::new(),
-            last_reply: None,
-            tools_run: Vec::new(),
-        };
+        let caller = Caller::new(Arc::clone(&context.recorder), Arc::clone(&seat));
+        let mut turn =
+            Self { context, seat, breaker, rounds: Vec::new(), last_reply: None, caller };
         let result = match agent {
             Some(agent) => contain(agent.take_turn(&mut turn))
                 .await
@@ -145,7 +141,7 @@ impl Turn {
             said: Said { source: source.to_string(), words, rounds: round_keys },
             message: Message { source, content, turn: number, rounds },
             changes: turn.context.changes,
-            tools_run: turn.tools_run,
+            tools_run: turn.caller.into_tools_run(),
         })
     }
 }

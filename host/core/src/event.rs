@@ -23,6 +23,9 @@ pub enum Event {
         team: String,
         /// The models that the team uses, as `provider/name`, or `scripted`.
         models: Vec<String>,
+        /// The folder in which code runs, if the team runs any. It is made when first needed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        workspace: Option<String>,
     },
     /// A turn begins.
     #[non_exhaustive]
@@ -87,6 +90,9 @@ pub enum Event {
         name: String,
         /// An object, or the model's own text if that was not JSON.
         arguments: Value,
+        /// The id of the call whose code made this one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        parent: Option<String>,
     },
     /// A tool call ended, or was refused.
     #[non_exhaustive]
@@ -101,6 +107,9 @@ pub enum Event {
         content: Content,
         /// Whether it failed.
         is_error: bool,
+        /// The paths in the workspace that it made or changed.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<String>,
         /// How long it took.
         duration_ms: u64,
     },

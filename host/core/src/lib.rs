@@ -4,6 +4,7 @@
 //! `folkmoot-host`, which re-exports the stable part of it.
 
 mod agent;
+mod code;
 mod context;
 mod event;
 pub mod journal;
@@ -18,13 +19,14 @@ pub mod text;
 mod tool;
 
 pub use agent::{Agent, Turn};
+pub use code::{CodeAgent, Execution, Executor, ExecutorError, Job, Limit, RunCode};
 pub use context::{Context, TurnError};
 pub use event::{Event, Level, Stop, StopKind, Usage};
 pub use message::{Content, Message, Transcript};
 pub use model::{
     Model, ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Progress, ToolCall,
 };
-pub use run::{Outcome, Run, RunHandle, RunOptions, start};
+pub use run::{Outcome, Run, RunHandle, RunOptions, Setting, start};
 pub use selector::{Choice, ModelSelector, Selection, Selector};
 pub use stop::StopCondition;
 pub use team::{Member, Mistake, Place, Step, Team, TeamBuilder};

@@ -5,6 +5,7 @@ mod recorder;
 mod task;
 
 use std::{
+    path::PathBuf,
     pin::Pin,
     task::{self as poll, Poll, ready},
     time::Duration,
@@ -16,7 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub(crate) use chat::{Chat, Owner};
 pub(crate) use recorder::Recorder;
-pub use task::start;
+pub use task::{Setting, start};
 
 use crate::{Content, Event, Stop, StopKind, Usage};
 
@@ -130,13 +131,20 @@ type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
 #[must_use]
 pub struct RunOptions {
     task: Content,
+    workspace: Option<PathBuf>,
     inspector: Option<Box<Inspector>>,
 }
 
 impl RunOptions {
     /// Runs this task in the usual way.
     pub fn new(task: impl Into<Content>) -> Self {
-        Self { task: task.into(), inspector: None }
+        Self { task: task.into(), workspace: None, inspector: None }
+    }
+
+    /// Runs code in this folder, rather than in a new one of the run's own.
+    pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.workspace = Some(folder.into());
+        self
     }
 
     /// Calls `inspector` with the asking member (`None` for the selector) and the exact body of

@@ -59,6 +59,10 @@ impl Team {
         self.0.seats.iter().map(|seat| &seat.member)
     }
 
+    pub(crate) fn runs_code(&self) -> bool {
+        self.members().flat_map(|member| &member.tools).any(|tool| tool.runs_code())
+    }
+
     pub(crate) fn selectors(&self) -> &[Arc<dyn Selector>] {
         &self.0.selectors
     }

@@ -1,6 +1,7 @@
 //! The tool role.
 
 mod arguments;
+mod caller;
 mod function;
 mod spec;
 mod toolbox;
@@ -9,11 +10,13 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use caller::Caller;
+pub use caller::ToolContext;
 pub use function::FnTool;
 pub use spec::ToolSpec;
 pub(crate) use toolbox::Toolbox;
 
-use crate::{Content, Level, journal::Key, run::Recorder};
+use crate::Content;
 
 /// Something that a member can call. The calls of one reply run side by side.
 #[async_trait]
@@ -23,6 +26,11 @@ pub trait Tool: Send + Sync {
 
     /// Runs it. The arguments are an object that has passed the schema.
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput;
+
+    /// Whether it runs code. Such a tool gets the run a workspace, and code cannot call it.
+    fn runs_code(&self) -> bool {
+        false
+    }
 }
 
 #[async_trait]
@@ -34,29 +42,9 @@ impl<T: Tool + ?Sized> Tool for std::sync::Arc<T> {
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
         T::call(self, arguments, context).await
     }
-}
 
-/// The circumstances of one tool call.
-pub struct ToolContext<'a> {
-    pub(crate) recorder: &'a Recorder,
-    pub(crate) key: &'a Key,
-    pub(crate) caller: &'a str,
-}
-
-impl ToolContext<'_> {
-    /// The member that calls.
-    pub fn caller(&self) -> &str {
-        self.caller
-    }
-
-    /// Unique to this call of this run, and the same if the call is made again.
-    pub fn idempotency_key(&self) -> String {
-        format!("{}-{}", self.recorder.run(), self.key.call_id())
-    }
-
-    /// Writes a line to the run's log.
-    pub async fn log(&self, level: Level, text: &str) {
-        self.recorder.log(self.key, Some(self.caller), level, text).await;
+    fn runs_code(&self) -> bool {
+        T::runs_code(self)
     }
 }
 
@@ -68,16 +56,19 @@ pub struct ToolOutput {
     pub content: Content,
     /// Whether the call failed.
     pub is_error: bool,
+    /// The paths in the workspace that it made or changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
 }
 
 impl ToolOutput {
     /// A success.
     pub fn ok(content: impl Into<Content>) -> Self {
-        Self { content: content.into(), is_error: false }
+        Self { content: content.into(), is_error: false, files: Vec::new() }
     }
 
     /// A failure.
     pub fn error(reason: impl Into<Content>) -> Self {
-        Self { content: reason.into(), is_error: true }
+        Self { content: reason.into(), is_error: true, files: Vec::new() }
     }
 }

@@ -1,18 +1,23 @@
 //! The store, the cache and the plugin engine that a program's teams share.
 
+mod builder;
+
 use std::{
-    env,
     path::PathBuf,
     sync::{Arc, OnceLock},
 };
 
-use etcetera::BaseStrategy as _;
-use folkmoot_core::journal::{self, Store};
-use folkmoot_store::SqliteStore;
-use folkmoot_wasm::Runtime;
+use folkmoot_core::{
+    Setting,
+    journal::{self, Store},
+};
+use folkmoot_wasm::{Runtime, sandbox::PrepareError};
+
+pub use builder::HostBuilder;
 
 use crate::{
-    Error, Event, Plugin, PluginLimits, Run, RunOptions, RunSummary, StoreError, Team, TeamFile,
+    Error, Event, Plugin, PluginLimits, Preparation, Run, RunOptions, RunSummary, Sandbox,
+    SandboxOptions, StoreError, Team, TeamFile,
 };
 
 /// Loads and runs teams. Make one and share it; cloning it copies nothing.
@@ -21,10 +26,14 @@ use crate::{
 #[derive(Clone)]
 pub struct Host(Arc<Shared>);
 
+type Listener = dyn Fn(Option<&Preparation>) + Send + Sync;
+
 struct Shared {
     store: Arc<dyn Store>,
     cache: Option<PathBuf>,
-    /// Started by the first plugin.
+    workspaces: PathBuf,
+    on_progress: Option<Box<Listener>>,
+    /// Started by the first plugin or sandbox.
     runtime: OnceLock<Result<Arc<Runtime>, String>>,
 }
 
@@ -40,7 +49,7 @@ impl Host {
 
     /// Starts describing a host.
     pub fn builder() -> HostBuilder {
-        HostBuilder { store: None, cache: None }
+        HostBuilder::default()
     }
 
     /// Starts loading a `.toml` file, or the `team.toml` in a folder.
@@ -61,15 +70,41 @@ impl Host {
         Plugin::load(self, path.into(), limits).await
     }
 
+    /// Makes a Python sandbox. The first on a machine downloads and compiles the runtime, which
+    /// takes minutes.
+    ///
+    /// # Errors
+    ///
+    /// If the runtime, a package or a font cannot be had.
+    pub async fn sandbox(&self, options: SandboxOptions) -> Result<Sandbox, Error> {
+        let (runtime, host) = (self.runtime()?, self.clone());
+        let prepare = tokio::task::spawn_blocking(move || {
+            let report = host.0.on_progress.as_deref().unwrap_or(&|_| {});
+            Sandbox::prepare(runtime, options.settings, &options.source, report)
+        });
+        match prepare.await.map_err(|panic| Error::Environment(panic.to_string()))? {
+            Ok(sandbox) => Ok(sandbox),
+            Err(PrepareError::Runtime(cause)) => Err(Error::Environment(cause)),
+            Err(PrepareError::Settings(cause)) => Err(Error::Usage(cause)),
+        }
+    }
+
+    /// A path for the workspace of code that is run outside any run. Nothing is made yet.
+    pub fn new_workspace(&self) -> PathBuf {
+        self.0.workspaces.join(format!(
+            "exec-{}",
+            seed()[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+        ))
+    }
+
     /// Starts a run. Whatever goes wrong from here on is told by its last event.
     ///
     /// # Panics
     ///
     /// Outside a tokio runtime, or if the system has no random numbers.
     pub fn run(&self, team: &Team, task: impl Into<RunOptions>) -> Run {
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed).expect("the system has random numbers");
-        folkmoot_core::start(team, task.into(), Arc::clone(&self.0.store), seed)
+        let (store, workspaces) = (Arc::clone(&self.0.store), self.0.workspaces.clone());
+        folkmoot_core::start(team, task.into(), Setting { store, workspaces, seed: seed() })
     }
 
     /// The latest stored runs, newest first.
@@ -99,67 +134,15 @@ impl Host {
     pub(crate) fn runtime(&self) -> Result<Arc<Runtime>, Error> {
         let start = || {
             let cache =
-                self.0.cache.clone().ok_or("there is no home folder; set FOLKMOOT_CACHE")?;
+                self.0.cache.as_deref().ok_or("there is no home folder; set FOLKMOOT_CACHE")?;
             Runtime::new(cache).map(Arc::new)
         };
         self.0.runtime.get_or_init(start).clone().map_err(Error::Environment)
     }
 }
 
-/// Describes a [`Host`].
-#[must_use]
-pub struct HostBuilder {
-    store: Option<SqliteStore>,
-    cache: Option<PathBuf>,
-}
-
-impl HostBuilder {
-    /// Keeps runs in this SQLite file. The default is `FOLKMOOT_STORE`, or else `folkmoot/runs.db`
-    /// in the user's data folder.
-    pub fn store(mut self, path: impl Into<PathBuf>) -> Self {
-        self.store = Some(SqliteStore::new(path));
-        self
-    }
-
-    /// Keeps runs only as long as the host lasts.
-    pub fn store_in_memory(mut self) -> Self {
-        self.store = Some(SqliteStore::in_memory());
-        self
-    }
-
-    /// Keeps compiled code in this folder, which only trusted users may be able to write. The
-    /// default is `FOLKMOOT_CACHE`, or else `folkmoot` in the user's cache folder.
-    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.cache = Some(folder.into());
-        self
-    }
-
-    /// Makes the host. Nothing is opened until it is needed.
-    ///
-    /// # Errors
-    ///
-    /// If there is no place for the store.
-    pub fn build(self) -> Result<Host, Error> {
-        let home = etcetera::choose_base_strategy().ok();
-        let variable =
-            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let cache = self.cache.or_else(|| variable("FOLKMOOT_CACHE"));
-        let cache = cache.or_else(|| Some(home.as_ref()?.cache_dir().join("folkmoot")));
-        let store = match (self.store, variable("FOLKMOOT_STORE"), home) {
-            (Some(store), ..) => store,
-            (_, Some(url), _) if url.to_string_lossy().contains("://") => {
-                return Err(Error::Environment(
-                    "FOLKMOOT_STORE must be the path of a SQLite file, not a URL".into(),
-                ));
-            }
-            (_, Some(path), _) => SqliteStore::new(path),
-            (.., Some(home)) => SqliteStore::new(home.data_dir().join("folkmoot").join("runs.db")),
-            _ => {
-                return Err(Error::Environment(
-                    "there is no home folder; set FOLKMOOT_STORE".into(),
-                ));
-            }
-        };
-        Ok(Host(Arc::new(Shared { store: Arc::new(store), cache, runtime: OnceLock::new() })))
-    }
+fn seed() -> [u8; 32] {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).expect("the system has random numbers");
+    seed
 }

@@ -26,22 +26,25 @@
 mod error;
 mod host;
 mod plugin;
+mod sandbox;
 mod team_file;
 
-/// Put this on an `impl` of [`Agent`], [`Model`], [`Selector`] or [`Tool`].
+/// Put this on an `impl` of [`Agent`], [`Executor`], [`Model`], [`Selector`] or [`Tool`].
 pub use async_trait::async_trait;
 pub use error::{Error, Problem};
 pub use folkmoot_core::{
-    Agent, Choice, Content, Context, Event, FnTool, Level, Member, Message, Mistake, Model,
-    ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, ModelSelector, Outcome,
-    Progress, Run, RunHandle, RunOptions, Selection, Selector, Stop, StopCondition, StopKind, Team,
-    TeamBuilder, Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Transcript, Turn, TurnError,
-    Usage,
+    Agent, Choice, CodeAgent, Content, Context, Event, Execution, Executor, ExecutorError, FnTool,
+    Job, Level, Limit, Member, Message, Mistake, Model, ModelError, ModelErrorKind, ModelMessage,
+    ModelReply, ModelRequest, ModelSelector, Outcome, Progress, Run, RunCode, RunHandle,
+    RunOptions, Selection, Selector, Stop, StopCondition, StopKind, Team, TeamBuilder, Tool,
+    ToolCall, ToolContext, ToolOutput, ToolSpec, Transcript, Turn, TurnError, Usage,
     journal::{RunStatus, RunSummary, StoreError},
 };
 pub use folkmoot_models::{OpenAi, OpenAiBuilder, Scripted, SettingError};
+pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
 pub use plugin::{Plugin, PluginLimits};
+pub use sandbox::SandboxOptions;
 pub use team_file::TeamFile;
 
 #[cfg(doctest)]

@@ -1,6 +1,7 @@
 //! Loads a team from `team.toml`.
 
 mod assemble;
+mod code;
 mod document;
 mod models;
 mod plugins;
@@ -14,7 +15,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde_json::json;
 
-use crate::{Error, Host, Problem, Team, Tool};
+use crate::{Error, Host, Problem, RunCode, Team, Tool};
 use document::Document;
 use models::Models;
 use plugins::Plugins;
@@ -74,7 +75,10 @@ impl TeamFile {
         let file: schema::File = document.parse()?;
 
         let models = Models::build(&document, &file, self.model.as_deref(), &mut variables)?;
-        let plugins = Plugins::load(&self, &document, &file).await?;
+        let mut plugins = Plugins::load(&self, &document, &file).await?;
+        if let Some(sandbox) = code::sandbox(&self.host, &document, &file).await? {
+            plugins.add_tool("the sandbox", Arc::new(RunCode::new(sandbox)));
+        }
         let absolute = std::path::absolute(&path).map_err(|error| Problem::new(&path, error))?;
         let folder = absolute.parent().and_then(|folder| folder.canonicalize().ok());
         let folder =

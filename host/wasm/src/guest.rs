@@ -4,7 +4,6 @@ mod ambient;
 pub(crate) mod bindings;
 pub(crate) mod convert;
 mod imports;
-mod stderr;
 
 use std::{future, sync::Arc};
 
@@ -22,9 +21,8 @@ use wasmtime_wasi_http::{
 };
 
 pub(crate) use ambient::Ambient;
-pub(crate) use stderr::StderrTail;
 
-use crate::{Limits, limits::MemoryBudget};
+use crate::{Limits, capture::Capture, limits::MemoryBudget};
 use bindings::types;
 
 /// The most bytes that a guest may hand over in one call or result.
@@ -41,7 +39,8 @@ pub(crate) struct Guest {
     network: NoNetwork,
     table: ResourceTable,
     pub(crate) memory: MemoryBudget,
-    pub(crate) stderr: StderrTail,
+    /// Where a panic or a traceback says why it trapped.
+    pub(crate) stderr: Capture,
     briefing: Briefing,
     host: mpsc::Sender<Request>,
 }
@@ -89,7 +88,7 @@ impl Guest {
         ambient: Option<&Arc<Ambient>>,
         host: mpsc::Sender<Request>,
     ) -> wasmtime::Result<Store<Self>> {
-        let stderr = StderrTail::default();
+        let stderr = Capture::new(2048);
         let mut wasi = WasiCtx::builder();
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         wasi.stderr(stderr.clone()).max_random_size(BUFFER_LIMIT as u64);

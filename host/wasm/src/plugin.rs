@@ -6,7 +6,7 @@ mod roles;
 use std::{fs, path::Path, sync::Arc};
 
 use folkmoot_core::{Agent, Selector, Tool};
-use wasmtime::component::InstancePre;
+use wasmtime::component::{Component, InstancePre};
 
 use crate::{
     Limits, Runtime,
@@ -14,6 +14,7 @@ use crate::{
         Guest,
         bindings::{agent, selector, tools},
     },
+    raw,
 };
 
 /// Compiling cannot be interrupted, so its input is bounded instead.
@@ -74,13 +75,12 @@ impl Plugin {
             return Err(LoadError::CoreModule);
         }
         let hash = blake3::hash(&wasm);
-        let component =
-            runtime.cache.component(&runtime.engine, &wasm, &hash).map_err(|error| {
-                LoadError::Invalid(
-                    error.root_cause().to_string().lines().next().unwrap_or_default().into(),
-                )
-            })?;
-        let linked = runtime.linker.instantiate_pre(&component);
+        let component = compile(runtime, &wasm, &hash).map_err(|error| {
+            LoadError::Invalid(
+                error.root_cause().to_string().lines().next().unwrap_or_default().into(),
+            )
+        })?;
+        let linked = runtime.linker().instantiate_pre(&component);
         let linked = linked.map_err(|error| LoadError::Unlinkable(format!("{error:#}")))?;
         Ok(Self(Arc::new(Compiled {
             name: name.into(),
@@ -122,4 +122,15 @@ impl Plugin {
         let export = agent::GuestIndices::new(&self.0.linked).ok()?;
         Some(roles::Role { plugin: self.clone(), export })
     }
+}
+
+/// A cache that cannot be written costs time and nothing more.
+fn compile(runtime: &Runtime, wasm: &[u8], hash: &blake3::Hash) -> wasmtime::Result<Component> {
+    let write = |draft: &Path| Ok(fs::write(draft, runtime.engine.precompile_component(wasm)?)?);
+    let cached = runtime.cache.file(runtime.compiled_name(hash), write);
+    cached.and_then(|path| raw::load_component(&runtime.engine, &path)).or_else(|error| {
+        let component = Component::from_binary(&runtime.engine, wasm)?;
+        tracing::warn!("compiled code was not cached: {error:#}");
+        Ok(component)
+    })
 }

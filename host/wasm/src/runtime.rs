@@ -1,9 +1,13 @@
-//! The engine that all of a host's plugins share.
+//! The engine that all of a host's plugins and code share.
 
-mod cache;
+pub(crate) mod cache;
 mod ticker;
 
-use std::path::PathBuf;
+use std::{
+    hash::{DefaultHasher, Hash as _, Hasher as _},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
 use wasmtime::{Config, Engine, component::Linker};
 
@@ -12,12 +16,17 @@ pub(crate) use ticker::Ticker;
 
 use crate::guest::{self, Guest};
 
-/// Compiles and runs plugins.
+/// CPython recurses deeply in C.
+const STACK: usize = 8 << 20;
+
+/// Compiles and runs WebAssembly.
 pub struct Runtime {
     pub(crate) engine: Engine,
-    pub(crate) linker: Linker<Guest>,
     pub(crate) cache: Cache,
     pub(crate) ticker: Ticker,
+    /// Differs for each version and configuration of the engine.
+    version: u64,
+    linker: OnceLock<Linker<Guest>>,
 }
 
 impl Runtime {
@@ -26,19 +35,39 @@ impl Runtime {
     /// # Errors
     ///
     /// If this machine cannot run WebAssembly.
-    pub fn new(cache: PathBuf) -> Result<Self, String> {
+    pub fn new(cache: &Path) -> Result<Self, String> {
         let start = || {
             let mut config = Config::new();
             config.consume_fuel(true).epoch_interruption(true).wasm_exceptions(true);
+            config.max_wasm_stack(STACK).async_stack_size(STACK + (2 << 20));
+            // Nothing reads these, and for Python they are tens of megabytes.
+            config
+                .generate_address_map(false)
+                .native_unwind_info(false)
+                .wasm_backtrace_max_frames(None);
             let engine = Engine::new(&config)?;
-            let (linker, cache) = (guest::linker(&engine)?, Cache::new(&engine, cache));
+            let mut hasher = DefaultHasher::new();
+            engine.precompile_compatibility_hash().hash(&mut hasher);
+            let (cache, ticker) =
+                (Cache::new(std::path::absolute(cache)?), Ticker::start(&engine)?);
             wasmtime::Result::<_>::Ok(Self {
-                ticker: Ticker::start(&engine)?,
                 engine,
-                linker,
                 cache,
+                ticker,
+                version: hasher.finish(),
+                linker: OnceLock::new(),
             })
         };
         start().map_err(|error| format!("the WebAssembly engine cannot start: {error:#}"))
+    }
+
+    pub(crate) fn linker(&self) -> &Linker<Guest> {
+        self.linker
+            .get_or_init(|| guest::linker(&self.engine).expect("each import is defined once"))
+    }
+
+    /// The name in the cache of this engine's code for a source with this hash.
+    pub(crate) fn compiled_name(&self, hash: impl std::fmt::Display) -> PathBuf {
+        format!("compiled/{:016x}/{hash}.cwasm", self.version).into()
     }
 }

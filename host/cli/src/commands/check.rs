@@ -1,9 +1,8 @@
 use std::{io::Write as _, process::ExitCode};
 
 use folkmoot_core::text::counted;
-use folkmoot_host::Host;
 
-use super::TeamArguments;
+use super::{TeamArguments, host};
 use crate::terminal::Plain;
 
 /// Check all that can be known about a team without a model call
@@ -15,7 +14,7 @@ pub(crate) struct Check {
 
 impl Check {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let team = self.team.load(&Host::new()?).await?;
+        let team = self.team.load(&host()?).await?;
         let mut out = std::io::stdout();
         writeln!(
             out,

@@ -1,19 +1,12 @@
-use std::{
-    io::{self, Read as _},
-    process::{self, ExitCode},
-};
+use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::Context as _;
-use folkmoot_host::{Host, RunHandle, RunOptions, StopKind, Team};
+use folkmoot_host::{RunOptions, StopKind, Team};
 
-use super::TeamArguments;
+use super::{CANCELLED, TeamArguments, host, on_interrupt, read_text};
 use crate::{
     Usage,
     terminal::{self, Printer},
 };
-
-const CANCELLED: u8 = 130;
-const TASK_LIMIT: u64 = 16 << 20;
 
 /// Run a team
 ///
@@ -27,6 +20,10 @@ pub(crate) struct Run {
     /// What the team is to do; - reads it from stdin [default: the team file's `task`]
     task: Option<String>,
 
+    /// The folder that code works in [default: a new one for this run]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+
     /// Print events, one JSON object a line
     #[arg(long)]
     json: bool,
@@ -38,9 +35,12 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = Host::new()?;
+        let host = host()?;
         let team = self.team.load(&host).await?;
         let mut options = RunOptions::new(task(self.task, &team)?);
+        if let Some(folder) = self.workspace {
+            options = options.workspace(folder);
+        }
         if self.debug {
             options = options.inspect_requests(|caller, body| {
                 terminal::note(&format!(
@@ -51,7 +51,8 @@ impl Run {
         }
 
         let mut run = host.run(&team, options);
-        cancel_on_signal(run.handle())?;
+        let handle = run.handle();
+        on_interrupt(move || handle.cancel())?;
         let mut printer = Printer::new(self.json, self.debug);
         let mut printed = Ok(());
         while let Some(event) = run.next_event().await {
@@ -72,7 +73,8 @@ impl Run {
 
 fn task(given: Option<String>, team: &Team) -> anyhow::Result<String> {
     let task = match given.as_deref() {
-        Some("-") => read_stdin()
+        Some("-") => read_text("-".as_ref())
+            .map(|text| text.trim_end().to_owned())
             .map_err(|error| Usage(format!("cannot read the task from stdin: {error}")))?,
         given => given.or(team.default_task()).unwrap_or_default().into(),
     };
@@ -84,25 +86,4 @@ fn task(given: Option<String>, team: &Team) -> anyhow::Result<String> {
         .into());
     }
     Ok(task)
-}
-
-fn read_stdin() -> io::Result<String> {
-    let mut stdin = io::stdin().take(TASK_LIMIT + 1);
-    let text = io::read_to_string(&mut stdin);
-    if stdin.limit() == 0 {
-        return Err(io::Error::other("it is larger than the limit of 16 MiB"));
-    }
-    Ok(text?.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end().into())
-}
-
-/// The first Ctrl-C ends the run cleanly. A second leaves at once, even if stdout is blocked.
-fn cancel_on_signal(run: RunHandle) -> anyhow::Result<()> {
-    let mut is_second = false;
-    let handler = move || {
-        if std::mem::replace(&mut is_second, true) {
-            process::exit(CANCELLED.into());
-        }
-        run.cancel();
-    };
-    ctrlc::set_handler(handler).context("cannot listen for Ctrl-C")
 }

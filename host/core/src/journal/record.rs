@@ -33,6 +33,7 @@ pub enum Record {
         seed: String,
         /// How to load the team again, if it came from a file. It holds no secret.
         origin: Value,
+        workspace: Option<String>,
     },
     /// The task.
     Task { content: Content },
@@ -56,7 +57,14 @@ pub enum Record {
         duration_ms: u64,
     },
     /// A tool may have run from here on.
-    ToolStarted { source: String, id: String, name: String, arguments: Value, attempt: u32 },
+    ToolStarted {
+        source: String,
+        id: String,
+        name: String,
+        arguments: Value,
+        parent: Option<String>,
+        attempt: u32,
+    },
     /// A tool's result. That of a refused call is stored in one piece with its start.
     ToolFinished { source: String, id: String, name: String, output: ToolOutput, duration_ms: u64 },
     /// What an agent or selector saw of the outside world, such as the clock.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Entry, Key, Record, Said, Words};
-use crate::{Content, Event, message::USER};
+use crate::{Content, Event, ToolOutput, message::USER};
 
 /// The events of a stored run.
 ///
@@ -29,7 +29,9 @@ pub(crate) struct Storyteller {
 impl Storyteller {
     pub(crate) fn tell(&mut self, entry: Entry, events: &mut Vec<Event>) -> Result<(), Key> {
         let event = match entry.record {
-            Record::Started { run, team, models, .. } => Event::RunStarted { run, team, models },
+            Record::Started { run, team, models, workspace, .. } => {
+                Event::RunStarted { run, team, models, workspace }
+            }
             Record::Task { content } => Event::Message { source: USER.into(), content, turn: 0 },
             Record::Selected { turn, speakers, by, reason, fallback } => {
                 Event::SpeakerSelected { turn, speakers, by, reason, fallback }
@@ -44,12 +46,12 @@ impl Storyteller {
                 let usage = reply.usage.unwrap_or_default();
                 Event::ModelReply { source, model, remark, usage, duration_ms }
             }
-            Record::ToolStarted { source, id, name, arguments, .. } => {
-                Event::ToolCall { source, id, name, arguments }
+            Record::ToolStarted { source, id, name, arguments, parent, .. } => {
+                Event::ToolCall { source, id, name, arguments, parent }
             }
             Record::ToolFinished { source, id, name, output, duration_ms } => {
-                let (content, is_error) = (output.content, output.is_error);
-                Event::ToolResult { source, id, name, content, is_error, duration_ms }
+                let ToolOutput { content, is_error, files } = output;
+                Event::ToolResult { source, id, name, content, is_error, files, duration_ms }
             }
             Record::Observed { .. } => return Ok(()),
             Record::Logged { source, level, text } => Event::Log { source, level, text },

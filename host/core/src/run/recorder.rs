@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -22,6 +23,7 @@ pub(crate) struct Recorder {
     run: String,
     seed: [u8; 32],
     team: Team,
+    workspace: PathBuf,
     journal: Box<dyn Journal>,
     /// Held from a write until its events are sent, so that they come in the journal's order.
     teller: tokio::sync::Mutex<Storyteller>,
@@ -41,6 +43,7 @@ impl Recorder {
         run: String,
         seed: [u8; 32],
         team: Team,
+        workspace: PathBuf,
         journal: Box<dyn Journal>,
         events: mpsc::Sender<Event>,
         inspector: Option<Box<Inspector>>,
@@ -49,6 +52,7 @@ impl Recorder {
             run,
             seed,
             team,
+            workspace,
             journal,
             teller: Default::default(),
             events,
@@ -63,6 +67,10 @@ impl Recorder {
 
     pub(crate) fn team(&self) -> &Team {
         &self.team
+    }
+
+    pub(crate) fn workspace(&self) -> &Path {
+        &self.workspace
     }
 
     pub(crate) fn secrets(&self) -> &Secrets {

@@ -35,6 +35,11 @@ impl Toolbox {
         &self.specs
     }
 
+    /// The tools that code may call.
+    pub(crate) fn for_code(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.tools.iter().filter(|(tool, _)| !tool.runs_code()).map(|(tool, _)| tool.spec())
+    }
+
     /// The name to show for a call.
     pub(crate) fn display_name<'a>(&'a self, called: &'a str) -> &'a str {
         self.position(called).map_or(called, |index| self.specs[index].name())

@@ -3,12 +3,13 @@
 use folkmoot_core::Place;
 
 use super::{
+    code,
     models::Models,
     plugins::Plugins,
-    schema::{self, Pattern},
-    values::Maybe as _,
+    schema::{self, Kind, Pattern},
+    values::{Maybe as _, Names},
 };
-use crate::{Member, Mistake, ModelSelector, Plugin, TeamBuilder};
+use crate::{CodeAgent, Member, Mistake, ModelSelector, Plugin, TeamBuilder};
 
 pub(super) fn team(
     mut team: TeamBuilder,
@@ -16,8 +17,15 @@ pub(super) fn team(
     models: &Models,
     plugins: &Plugins,
 ) -> Result<TeamBuilder, Mistake> {
+    let names: Vec<_> = file.agents.iter().map(|agent| agent.name.clone()).collect();
     for (index, agent) in file.agents.into_iter().enumerate() {
-        team = team.member(member(agent, &Place::top("agents").index(index), models, plugins)?);
+        team = team.member(member(
+            agent,
+            &Place::top("agents").index(index),
+            &names,
+            models,
+            plugins,
+        )?);
     }
     let stop = file.stop.map(|stop| stop.condition(&Place::top("stop"))).transpose()?;
     let team = team
@@ -66,17 +74,24 @@ fn selectors(
 }
 
 fn member(
-    agent: schema::Agent,
+    mut agent: schema::Agent,
     place: &Place,
+    names: &[String],
     models: &Models,
     plugins: &Plugins,
 ) -> Result<Member, Mistake> {
+    let executor = executor(&mut agent, place, names)?;
+    // An executor writes code only if it is given a model by name.
+    let model = models
+        .find(agent.model.as_deref(), place)?
+        .filter(|_| executor.is_none() || agent.model.is_some());
     let plugin =
         agent.plugin.map(|name| plugins.role(&name, place, "agent", Plugin::agent)).transpose()?;
     let member = Member::new(agent.name)
         .with_description(agent.description)
         .with_instructions(agent.instructions)
-        .maybe(models.find(agent.model.as_deref(), place)?, Member::with_model)
+        .maybe(model, Member::with_model)
+        .maybe(executor, Member::with_agent)
         .maybe(plugin, Member::with_agent)
         .maybe(agent.max_consecutive_turns, Member::max_consecutive_turns)
         .maybe(agent.max_tool_rounds, Member::max_tool_rounds)
@@ -90,4 +105,36 @@ fn member(
     agent.tools.iter().enumerate().try_fold(member, |member, (index, name)| {
         Ok(member.with_tool(plugins.tool(name, place.key("tools").index(index))?))
     })
+}
+
+/// The agent of `kind = "executor"`, which is given the tool that it runs code with.
+fn executor(
+    agent: &mut schema::Agent,
+    place: &Place,
+    names: &[String],
+) -> Result<Option<CodeAgent>, Mistake> {
+    let refuse = |key, fault| Err(Mistake::new(place.key(key), format!("`{key}` {fault}")));
+    match agent.kind {
+        Kind::Assistant if agent.from.is_some() => {
+            return refuse("from", r#"goes only with kind = "executor""#);
+        }
+        Kind::Assistant if agent.max_attempts.is_some() => {
+            return refuse("max_attempts", r#"goes only with kind = "executor""#);
+        }
+        Kind::Assistant => return Ok(None),
+        Kind::Executor if agent.plugin.is_some() => {
+            return refuse("plugin", r#"does not go with kind = "executor""#);
+        }
+        Kind::Executor => {}
+    }
+    let from = agent.from.take().map(Names::into_vec);
+    let known = || names.iter().map(String::as_str).chain(["user"]);
+    if let Some(stranger) = from.iter().flatten().find(|name| known().all(|known| known != *name)) {
+        return Err(Mistake::unknown(place.key("from"), "agent", stranger, known()));
+    }
+    if agent.tools.iter().all(|tool| tool != code::TOOL) {
+        agent.tools.push(code::TOOL.into());
+    }
+    let executor = CodeAgent::default().maybe(from, CodeAgent::only_from);
+    Ok(Some(executor.maybe(agent.max_attempts.map(u32::from), CodeAgent::max_attempts)))
 }

@@ -38,7 +38,10 @@ impl Plugins {
         let named: Vec<_> =
             file.agents.iter().filter_map(|agent| agent.plugin.as_ref()).chain(selector).collect();
         // Any file may hold a tool, so one tool that is named means that all are read.
-        let uses_tools = file.agents.iter().any(|agent| !agent.tools.is_empty());
+        let uses_tools = file
+            .agents
+            .iter()
+            .any(|agent| agent.tools.iter().any(|tool| tool != super::code::TOOL));
         for name in plugins.names.iter().filter(|name| uses_tools || named.contains(name)) {
             let limits = file.plugins.get(name).map(limits).unwrap_or_default();
             match loader.host.plugin(folder.join(format!("{name}.wasm")), limits).await {
@@ -54,6 +57,10 @@ impl Plugins {
             }
         }
         Ok(plugins)
+    }
+
+    pub(super) fn add_tool(&mut self, source: &str, tool: Arc<dyn Tool>) {
+        self.tools.push((source.into(), tool));
     }
 
     /// The plugin that `place` names, in one of its roles.

@@ -1,12 +1,16 @@
 //! The keys of `team.toml`. `docs/team-file.md` describes each.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+};
 
 use serde::Deserialize;
 
 use super::{
     stop::Stop,
-    values::{Size, Span},
+    values::{Names, Size, Span},
 };
 
 #[derive(Deserialize)]
@@ -23,6 +27,8 @@ pub(super) struct File {
     pub(super) selector: Option<Selector>,
     #[serde(default)]
     pub(super) plugins: BTreeMap<String, Plugin>,
+    #[serde(default)]
+    pub(super) code: Code,
     #[serde(default)]
     pub(super) agents: Vec<Agent>,
 }
@@ -68,7 +74,7 @@ pub(super) struct Selector {
     pub(super) model: Option<String>,
     pub(super) plugin: Option<String>,
     pub(super) prompt: Option<String>,
-    pub(super) max_attempts: Option<std::num::NonZeroU32>,
+    pub(super) max_attempts: Option<NonZeroU32>,
     #[serde(default)]
     pub(super) allow_repeat: bool,
 }
@@ -87,6 +93,10 @@ pub(super) struct Plugin {
 pub(super) struct Agent {
     pub(super) name: String,
     #[serde(default)]
+    pub(super) kind: Kind,
+    pub(super) from: Option<Names>,
+    pub(super) max_attempts: Option<NonZeroU32>,
+    #[serde(default)]
     pub(super) description: String,
     #[serde(default)]
     pub(super) instructions: String,
@@ -100,4 +110,30 @@ pub(super) struct Agent {
     pub(super) max_repeated_calls: Option<u32>,
     pub(super) max_parallel_calls: Option<usize>,
     pub(super) max_tool_output: Option<Size>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Kind {
+    #[default]
+    Assistant,
+    Executor,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a [code] table")]
+pub(super) struct Code {
+    pub(super) packages: Vec<String>,
+    pub(super) fonts: Vec<PathBuf>,
+    pub(super) mounts: BTreeMap<String, PathBuf>,
+    pub(super) http: Vec<String>,
+    pub(super) env: BTreeMap<String, String>,
+    pub(super) fuel: Option<u64>,
+    pub(super) memory: Option<Size>,
+    pub(super) timeout: Option<Span>,
+    pub(super) disk: Option<Size>,
+    pub(super) max_files: Option<u64>,
+    pub(super) output: Option<Size>,
+    pub(super) max_parallel: Option<NonZeroUsize>,
+    pub(super) max_tool_calls: Option<u32>,
 }

@@ -93,7 +93,7 @@ impl Plugin {
             (_, Some(I32Exit(status))) => format!("it exited with status {status}"),
             _ => error.root_cause().to_string(),
         };
-        match guest.stderr.text().as_str() {
+        match guest.stderr.text().trim() {
             "" => cause,
             last_words => format!("{cause}:\n{last_words}"),
         }

@@ -1,0 +1,136 @@
+//! An agent that runs the code in others' messages.
+
+use async_trait::async_trait;
+use serde_json::json;
+
+use super::{
+    blocks::{self, Block},
+    tool,
+};
+use crate::{Agent, Content, Message, ModelRequest, Turn, TurnError};
+
+const NOTHING: &str = "There is no code to run. Send a script in a ```python block.";
+const HOW_TO_WRITE: &str = "To run code, answer with one whole script in a ```python block.";
+
+/// Runs the fenced Python of the messages since its last turn, and reports what happened. Its
+/// member needs the [`RunCode`](crate::RunCode) tool.
+///
+/// If the member has a model, that writes the code when there is none, and mends code that fails.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CodeAgent {
+    from: Option<Vec<String>>,
+    attempts: u32,
+}
+
+/// What came of some blocks.
+#[derive(Default)]
+struct Report {
+    text: String,
+    succeeded: bool,
+}
+
+impl Default for CodeAgent {
+    fn default() -> Self {
+        Self { from: None, attempts: 3 }
+    }
+}
+
+impl CodeAgent {
+    /// Runs only the code of these members; `user` stands for the task.
+    pub fn only_from(mut self, members: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.from = Some(members.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// How many scripts its model may write in one turn. The default is 3.
+    pub fn max_attempts(mut self, attempts: u32) -> Self {
+        self.attempts = attempts;
+        self
+    }
+
+    fn recent_blocks(&self, turn: &mut Turn) -> Vec<Block> {
+        let transcript = turn.context().transcript().clone();
+        let own = transcript
+            .iter()
+            .rfind(|message| message.source() == turn.member().name())
+            .map(Message::turn);
+        // By turn and not by place, since those who spoke beside it in its last turn are news too.
+        let recent =
+            &transcript[transcript.partition_point(|message| Some(message.turn()) < own)..];
+        let is_trusted = |message: &&Message| match &self.from {
+            Some(from) => from.iter().any(|name| name == message.source()),
+            None => true,
+        };
+        let others = recent.iter().filter(|message| message.source() != turn.member().name());
+        others
+            .filter(is_trusted)
+            .flat_map(|message| blocks::find(message.content().text()))
+            .collect()
+    }
+}
+
+#[async_trait]
+impl Agent for CodeAgent {
+    async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
+        let blocks = self.recent_blocks(turn);
+        let mut report = run(turn, blocks).await?;
+        if report.succeeded || turn.member().model.is_none() {
+            return Ok(if report.text.is_empty() { NOTHING.into() } else { report.text.into() });
+        }
+
+        let sandbox = turn
+            .tools()
+            .iter()
+            .find(|spec| spec.name() == tool::NAME)
+            .map(|spec| spec.description());
+        let instructions =
+            [turn.member().instructions(), HOW_TO_WRITE, sandbox.unwrap_or_default()].join("\n\n");
+        let mut request = ModelRequest::new()
+            .with_instructions(instructions.trim())
+            .with_transcript(turn.context().transcript());
+        let mut message = report.text.clone();
+        for _ in 0..self.attempts {
+            if !report.text.is_empty() {
+                request =
+                    request.with_user(format!("That did not work:\n{}\nMend it.", report.text));
+            }
+            let reply = turn.ask(request.clone()).await?;
+            let earlier =
+                std::mem::replace(&mut report, run(turn, blocks::find(reply.text())).await?);
+            if report.text.is_empty() {
+                return Ok(format!("{}\n\n{reply}", earlier.text).trim_start().into());
+            }
+            message = format!("{reply}\n\n{}", report.text);
+            if report.succeeded {
+                break;
+            }
+            request = request.with_assistant(reply);
+        }
+        Ok(message.into())
+    }
+}
+
+/// Runs blocks in order, up to the first that fails.
+async fn run(turn: &mut Turn, blocks: Vec<Block>) -> Result<Report, TurnError> {
+    let (mut parts, mut succeeded) = (Vec::new(), false);
+    let mut blocks = blocks.into_iter();
+    while let Some(block) = blocks.next() {
+        match block {
+            Block::Skipped(reason) if parts.contains(&reason) => {}
+            Block::Skipped(reason) => parts.push(reason),
+            Block::Python(code) => {
+                let output = turn.call_tool(tool::NAME, json!({ "code": code })).await?;
+                parts.push(output.content.to_string());
+                succeeded = !output.is_error;
+                if output.is_error {
+                    parts.extend(
+                        blocks.next().map(|_| "The blocks after this one were not run.".into()),
+                    );
+                    break;
+                }
+            }
+        }
+    }
+    Ok(Report { text: parts.join("\n\n"), succeeded })
+}

@@ -1,0 +1,77 @@
+//! The `run_code` tool.
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::{Execution, Executor, Job};
+use crate::{Tool, ToolContext, ToolOutput, ToolSpec};
+
+pub(super) const NAME: &str = "run_code";
+/// How many of the files that it changed a model is told of.
+const FILES_SHOWN: usize = 50;
+
+/// The tool `run_code`, by which a model runs Python in the run's workspace.
+pub struct RunCode {
+    spec: ToolSpec,
+    executor: Box<dyn Executor>,
+}
+
+impl RunCode {
+    /// The tool, on this executor.
+    pub fn new(executor: impl Executor + 'static) -> Self {
+        let description = format!(
+            "{} Your other tools, if you have any, are plain functions in the script, and return \
+             their results parsed as JSON where they can be.",
+            executor.description()
+        );
+        let code =
+            json!({ "type": "string", "description": "The whole script, with no Markdown fence." });
+        let parameters = json!({ "properties": { "code": code }, "required": ["code"] });
+        Self { spec: ToolSpec::new(NAME, description, parameters), executor: Box::new(executor) }
+    }
+}
+
+#[async_trait]
+impl Tool for RunCode {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn runs_code(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+        let code = arguments["code"].as_str().unwrap_or_default();
+        let job = Job { context: Some(context), ..Job::new(code, context.workspace()) };
+        match self.executor.execute(job).await {
+            Ok(execution) => ToolOutput {
+                content: report(&execution).into(),
+                is_error: execution.exit_code != 0,
+                files: execution.files,
+            },
+            Err(error) => ToolOutput::error(format!("The code was not run: {error}")),
+        }
+    }
+}
+
+fn report(Execution { exit_code, stdout, stderr, files, .. }: &Execution) -> String {
+    let mut lines: Vec<String> = [stdout, stderr].map(|text| text.trim_end().into()).into();
+    if *exit_code != 0 {
+        lines.push(format!("[Exit code {exit_code}.]"));
+    }
+    if !files.is_empty() {
+        let more = files.len().checked_sub(FILES_SHOWN).filter(|more| *more > 0);
+        let more = more.map(|more| format!(", and {more} more")).unwrap_or_default();
+        lines.push(format!(
+            "[Files written: {}{more}]",
+            files[..files.len().min(FILES_SHOWN)].join(", ")
+        ));
+    }
+    lines.retain(|line| !line.is_empty());
+    if lines.is_empty() {
+        "[It ran, and printed nothing. Use print() to see a value.]".into()
+    } else {
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,59 @@
+//! The `[code]` table.
+
+use folkmoot_core::Place;
+
+use super::{
+    document::Document,
+    schema::{self, Kind},
+    values::Maybe as _,
+};
+use crate::{Error, Host, Mistake, Sandbox, SandboxOptions};
+
+pub(super) const TOOL: &str = "run_code";
+
+/// The team's sandbox, if any of its agents runs code.
+pub(super) async fn sandbox(
+    host: &Host,
+    document: &Document<'_>,
+    file: &schema::File,
+) -> Result<Option<Sandbox>, Error> {
+    let options = options(document, &file.code).map_err(|mistake| document.problem(&mistake))?;
+    let runs_code = |agent: &schema::Agent| {
+        agent.kind == Kind::Executor || agent.tools.iter().any(|tool| tool == TOOL)
+    };
+    if !file.agents.iter().any(runs_code) {
+        return Ok(None);
+    }
+    host.sandbox(options).await.map(Some).map_err(|error| match error {
+        Error::Usage(fault) => document.problem(&Mistake::new(Place::top("code"), fault)).into(),
+        other => other,
+    })
+}
+
+fn options(document: &Document, code: &schema::Code) -> Result<SandboxOptions, Mistake> {
+    let at = |place: Place| move |error: Error| Mistake::new(place, error.to_string());
+    let key = |key| Place::top("code").key(key);
+    let mut options = SandboxOptions::default();
+    for (index, package) in code.packages.iter().enumerate() {
+        options = options.package(package).map_err(at(key("packages").index(index)))?;
+    }
+    for (index, host) in code.http.iter().enumerate() {
+        options = options.http(host).map_err(at(key("http").index(index)))?;
+    }
+    for (guest, folder) in &code.mounts {
+        options =
+            options.mount(guest, document.beside(folder)).map_err(at(key("mounts").key(guest)))?;
+    }
+    let options =
+        code.fonts.iter().fold(options, |options, font| options.font(document.beside(font)));
+    let options = code.env.iter().fold(options, |options, (name, value)| options.env(name, value));
+    Ok(options
+        .maybe(code.fuel, SandboxOptions::fuel)
+        .maybe(code.memory.map(|size| size.0), SandboxOptions::memory)
+        .maybe(code.timeout.map(|span| span.0), SandboxOptions::timeout)
+        .maybe(code.disk.map(|size| size.0), SandboxOptions::disk)
+        .maybe(code.max_files, SandboxOptions::max_files)
+        .maybe(code.output.map(|size| size.0), SandboxOptions::output)
+        .maybe(code.max_parallel, SandboxOptions::max_parallel)
+        .maybe(code.max_tool_calls, SandboxOptions::max_tool_calls))
+}

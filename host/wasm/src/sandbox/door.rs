@@ -1,0 +1,162 @@
+//! What a script may ask of the host: its job, a tool call, or a URL. `guest/_sandbox/door.py` is
+//! the other side. A frame is a line of JSON, then any bytes.
+
+use reqwest::header::{HeaderName, HeaderValue};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+use wasmtime::{Caller, Extern, Linker, Result, bail, ensure, error::Context as _};
+
+use super::{Job, Ready, machine::Machine};
+use crate::network;
+
+/// The most bytes in a frame from a script.
+const REQUEST_LIMIT: u32 = 16 << 20;
+/// The most bytes in a response to a fetch.
+const RESPONSE_LIMIT: usize = 64 << 20;
+
+type Knock = (Vec<u8>, oneshot::Sender<Vec<u8>>);
+pub(super) type Door = mpsc::Sender<Knock>;
+
+pub(super) fn add_to_linker(linker: &mut Linker<Machine>) -> Result<()> {
+    linker.func_wrap_async(
+        "host",
+        "call",
+        |mut caller: Caller<'_, Machine>,
+         (at, length, out_at, out_length): (u32, u32, u32, u32)| {
+            Box::new(async move {
+                let exports = (caller.get_export("memory"), caller.get_export("host_alloc"));
+                let (Some(Extern::Memory(memory)), Some(Extern::Func(allocate))) = exports else {
+                    bail!("it lacks an export")
+                };
+                ensure!(
+                    length <= REQUEST_LIMIT,
+                    "it sent the host more than the limit of 16 MiB at once"
+                );
+                let mut frame = vec![0; length as usize];
+                memory.read(&caller, at as usize, &mut frame)?;
+
+                let (reply, answer) = oneshot::channel();
+                _ = caller.data().door.clone().send((frame, reply)).await;
+                let answer = answer.await.context("the host has stopped listening")?;
+                let length = u32::try_from(answer.len())?;
+                let at =
+                    allocate.typed::<u32, u32>(&caller)?.call_async(&mut caller, length).await?;
+                ensure!(at != 0, "it has no room for the host's answer");
+                memory.write(&mut caller, at as usize, &answer)?;
+                memory.write(&mut caller, out_at as usize, &at.to_le_bytes())?;
+                memory.write(&mut caller, out_length as usize, &length.to_le_bytes())?;
+                Ok(0)
+            })
+        },
+    )?;
+    Ok(())
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "operation", rename_all = "snake_case")]
+enum Request {
+    Job,
+    Tool { name: String, arguments: Value },
+    Fetch { method: String, url: String, headers: Vec<(String, String)> },
+}
+
+/// Answers one script. The script can say anything, so nothing that it says is trusted.
+pub(super) struct Doorman<'a> {
+    sandbox: &'a Ready,
+    job: &'a Job<'a>,
+    tool_calls: u32,
+}
+
+type Answer = Result<(Value, Vec<u8>), String>;
+
+impl<'a> Doorman<'a> {
+    pub(super) fn new(sandbox: &'a Ready, job: &'a Job<'a>) -> Self {
+        Self { sandbox, job, tool_calls: 0 }
+    }
+
+    pub(super) async fn serve(&mut self, knocks: &mut mpsc::Receiver<Knock>) {
+        while let Some((frame, reply)) = knocks.recv().await {
+            let (header, body) = self
+                .answer(&frame)
+                .await
+                .unwrap_or_else(|error| (json!({ "error": error }), Vec::new()));
+            _ = reply.send([format!("{header}\n").into_bytes(), body].concat());
+        }
+    }
+
+    async fn answer(&mut self, frame: &[u8]) -> Answer {
+        let mut parts = frame.splitn(2, |byte| *byte == b'\n');
+        let (header, body) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        match serde_json::from_slice(header).map_err(|error| error.to_string())? {
+            Request::Job => Ok((self.briefing(), self.job.code.into())),
+            Request::Tool { name, arguments } => self.call_tool(&name, arguments).await,
+            Request::Fetch { method, url, headers } => {
+                self.fetch(&method, &url, &headers, body).await
+            }
+        }
+    }
+
+    fn briefing(&self) -> Value {
+        let tools = self.job.context.into_iter().flat_map(|context| context.tools_for_code()).map(|tool| {
+            let schema = tool.parameters();
+            let parameters: Vec<_> = schema["properties"].as_object().into_iter().flat_map(|named| named.keys()).collect();
+            let open = parameters.is_empty() || schema.get("additionalProperties").is_some_and(|rule| *rule != false);
+            json!({ "name": tool.name(), "description": tool.description(), "parameters": parameters, "open": open })
+        });
+        json!({ "argv": self.job.argv, "env": self.sandbox.settings.env, "tools": tools.collect::<Value>() })
+    }
+
+    async fn call_tool(&mut self, name: &str, arguments: Value) -> Answer {
+        let (context, limit) =
+            (self.job.context.ok_or("there are no tools")?, self.sandbox.settings.max_tool_calls);
+        if self.tool_calls >= limit {
+            return Err(format!(
+                "a script may call tools {limit} times (`max_tool_calls` under [code])"
+            ));
+        }
+        self.tool_calls += 1;
+        let output = context.call_from_code(name, arguments).await;
+        if output.is_error {
+            Err(output.content.to_string())
+        } else {
+            Ok((json!({}), output.content.text().into()))
+        }
+    }
+
+    async fn fetch(
+        &self,
+        method: &str,
+        url: &str,
+        headers: &[(String, String)],
+        body: &[u8],
+    ) -> Answer {
+        let build = || {
+            let mut request = reqwest::Request::new(method.parse()?, url.parse()?);
+            for (name, value) in headers {
+                request
+                    .headers_mut()
+                    .append(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
+            }
+            *request.body_mut() = (!body.is_empty()).then(|| body.to_vec().into());
+            Result::<_>::Ok(request)
+        };
+        let mut response =
+            self.sandbox.network.send(build().map_err(|error| error.to_string())?).await?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(network::cause)? {
+            body.extend(chunk);
+            if body.len() > RESPONSE_LIMIT {
+                return Err("the response is larger than the limit of 64 MiB".into());
+            }
+        }
+        let headers = response
+            .headers()
+            .iter()
+            .map(|(name, value)| json!([name.as_str(), String::from_utf8_lossy(value.as_bytes())]));
+        Ok((
+            json!({ "status": response.status().as_u16(), "headers": headers.collect::<Value>() }),
+            body,
+        ))
+    }
+}

@@ -1,0 +1,1 @@
+"""What runs inside the sandbox around a user's script."""

@@ -1,0 +1,81 @@
+"""Brings the interpreter to the state that the host saves, and that every script starts from."""
+
+import gc
+import importlib
+import io
+import os
+import sys
+
+from . import event_loop, refusals, web
+
+# Imports are most of a short script's time.
+PRELOADED = """
+    base64 collections csv dataclasses datetime decimal fractions functools glob hashlib itertools
+    json math pathlib pickle pprint random re shutil sqlite3 statistics string tempfile textwrap
+    typing uuid xml.etree.ElementTree zipfile zoneinfo
+    numpy numpy.random pandas pandas.plotting._matplotlib matplotlib.pyplot lxml.etree
+    _sandbox.script
+"""
+
+
+def prepare() -> None:
+    refusals.install()
+    event_loop.install()
+    web.install()
+    for module in PRELOADED.split():
+        importlib.import_module(module)
+    _add_fonts()
+    _rehearse()
+
+    # Unbuffered, so that a script that is stopped has printed all that it meant to.
+    sys.stdout = sys.__stdout__ = _stream(1, "strict")  # type: ignore[misc]
+    sys.stderr = sys.__stderr__ = _stream(2, "backslashreplace")  # type: ignore[misc]
+    # The first entry is where this package was, and is no more.
+    sys.path_importer_cache.pop(sys.path[0], None)
+    sys.path[0] = "/work"
+    sys.path.append("/packages")
+    sys.dont_write_bytecode = True
+    os.environ.clear()
+    os.environ["HOME"] = "/tmp"
+    os.chdir("/work")
+    gc.collect()
+    # A collection would otherwise touch, and so copy, every page of the image.
+    gc.freeze()
+
+
+def _stream(descriptor: int, errors: str) -> io.TextIOWrapper:
+    raw = io.FileIO(descriptor, "w", closefd=False)
+    return io.TextIOWrapper(raw, encoding="utf-8", errors=errors, write_through=True)
+
+
+def _add_fonts() -> None:
+    """Makes the user's fonts the fallback for glyphs that matplotlib's own lack."""
+    from matplotlib import font_manager, rcParams, rcParamsDefault, rcParamsOrig
+
+    families = ["sans-serif"]
+    for name in sorted(os.listdir("/fonts")):
+        path = f"/fonts/{name}"
+        try:
+            font_manager.fontManager.addfont(path)
+        except (OSError, RuntimeError) as error:
+            raise SystemExit(f"the font {name} cannot be read: {error}") from None
+        families.append(font_manager.get_font(path).family_name)
+    for settings in (rcParams, rcParamsDefault, rcParamsOrig):
+        settings["font.family"] = families
+
+
+def _rehearse() -> None:
+    """Does the usual job once, for the imports and caches that only doing it brings."""
+    import matplotlib.font_manager
+    import matplotlib.pyplot as plt
+    import matplotlib.text
+    import pandas as pd
+
+    totals = pd.read_csv(io.StringIO("a,b\nx,1.5\ny,2\n")).groupby("a").b.sum()
+    str(totals.describe()), str(totals.to_frame())
+    totals.plot.bar(title="a")
+    plt.pie(totals)
+    plt.savefig(io.BytesIO(), format="png")
+    plt.close("all")
+    # An open font holds a file descriptor, which no later instance would have.
+    matplotlib.font_manager._get_font.cache_clear()

@@ -1,0 +1,66 @@
+"""What cannot run here says what to do instead."""
+
+import importlib.metadata
+import multiprocessing
+import os
+import re
+import socket
+import subprocess
+import threading
+from collections.abc import Callable
+from typing import NoReturn
+
+NO_PROCESSES = (
+    "there is no shell, and other programs cannot be started. Do it in Python itself, with os, "
+    "pathlib and shutil; use runpy.run_path to run another script. Packages cannot be installed from here"
+)
+NO_THREADS = "threads and worker processes cannot be started. Use a plain loop, or asyncio"
+NO_SOCKETS = "there are no sockets. Use urllib.request, which reaches the hosts that the team allows"
+NO_SERVERS = "Nothing can be served from here. Write the app to a file, for the user to run."
+
+
+def install() -> None:
+    # Each raises the type that libraries expect where the thing is merely unavailable.
+    for name in ("system", "popen", "fork", "execv", "execvp", "posix_spawn"):
+        setattr(os, name, _refusal(OSError, NO_PROCESSES))
+    for owner, name, kind, reason in (
+        (subprocess.Popen, "__init__", OSError, NO_PROCESSES),
+        (threading.Thread, "start", RuntimeError, NO_THREADS),
+        (multiprocessing.Process, "start", OSError, NO_THREADS),
+        (multiprocessing, "Pool", OSError, NO_THREADS),
+        (socket.socket, "__init__", OSError, NO_SOCKETS),
+        (socket, "getaddrinfo", OSError, NO_SOCKETS),
+    ):
+        setattr(owner, name, _refusal(kind, reason))
+
+
+def _refusal(kind: type[Exception], reason: str) -> Callable[..., NoReturn]:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise kind(reason)
+
+    return refuse
+
+
+def hint_for(error: BaseException) -> str | None:
+    """What to add to the traceback of a script that ended on this error."""
+    if isinstance(error, SyntaxError):
+        line = (error.text or "").strip()
+        if line.startswith("```"):
+            return "Send the script alone, with no Markdown fence."
+        if re.match(r"[!%]|(python3? -m )?(pip3?|uv|conda|apt(-get)?) +(pip|install|add)\b", line):
+            return f"This is a script: {NO_PROCESSES}. {_installed()}"
+    if isinstance(error, ModuleNotFoundError):
+        match (error.name or "").partition(".")[0]:
+            case "requests" | "httpx" | "aiohttp":
+                return "Use urllib.request, which reaches the hosts that the team allows."
+            case "streamlit" | "gradio" | "dash" | "flask":
+                return NO_SERVERS
+            case "_multiprocessing" | "_posixsubprocess":
+                return f"Here, {NO_THREADS}."
+        return f"Packages cannot be installed from a script; the team file's [code] names them. {_installed()}"
+    return None
+
+
+def _installed() -> str:
+    names = {distribution.name.lower() for distribution in importlib.metadata.distributions()}
+    return f"These are installed: {', '.join(sorted(names))}."

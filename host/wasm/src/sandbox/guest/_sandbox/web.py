@@ -1,0 +1,46 @@
+"""Sends urllib's requests through the host, which checks each against the granted hosts."""
+
+import http.client
+import io
+import urllib.error
+import urllib.request
+import urllib.response
+from collections.abc import Iterable
+from typing import Any
+
+from . import door
+
+
+class _Handler(urllib.request.AbstractHTTPHandler):
+    # Ahead of the handlers that need a socket. Redirects stay urllib's, so the host sees each hop.
+    handler_order = 400
+
+    def http_open(self, request: urllib.request.Request) -> urllib.response.addinfourl:
+        url, data = request.full_url, request.data or b""
+        if isinstance(data, io.IOBase):
+            data = data.read()
+        elif isinstance(data, Iterable) and not isinstance(data, bytes | bytearray | memoryview):
+            data = b"".join(data)
+        sent = [(name, str(value)) for name, value in request.header_items()]
+        answer, body = door.ask("fetch", bytes(data), method=request.get_method(), url=url, headers=sent)  # type: ignore[arg-type]
+        if "error" in answer:
+            raise urllib.error.URLError(answer["error"])
+        headers = http.client.HTTPMessage()
+        for name, value in answer["headers"]:
+            headers[name] = value
+        response = urllib.response.addinfourl(io.BytesIO(body), headers, url, answer["status"])
+        reason = http.client.responses.get(answer["status"], "")
+        vars(response).update(msg=reason, reason=reason, getheader=headers.get, getheaders=headers.items)
+        return response
+
+    https_open = http_open
+    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
+
+
+def install() -> None:
+    build = urllib.request.build_opener
+
+    def build_opener(*handlers: Any) -> urllib.request.OpenerDirector:
+        return build(_Handler, *handlers)
+
+    urllib.request.build_opener = build_opener

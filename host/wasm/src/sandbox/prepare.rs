@@ -1,0 +1,205 @@
+//! Gets a sandbox ready: fetches, compiles and warms up whatever the cache lacks.
+
+mod artifacts;
+mod installer;
+mod packages;
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::sync::{Semaphore, mpsc};
+use wasmtime::{Result, ensure, error::Context as _};
+
+use super::{
+    Ready, Sandbox, Settings,
+    machine::{Python, Session, Start},
+};
+use crate::{Runtime, network::Network, raw, runtime::cache};
+use artifacts::Artifacts;
+
+macro_rules! guest_files {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("guest/_sandbox/", $name)))),*] };
+}
+
+/// Our own Python, which is part of every image.
+const GUEST: [(&str, &str); 8] = guest_files!(
+    "__init__.py",
+    "door.py",
+    "event_loop.py",
+    "image.py",
+    "refusals.py",
+    "script.py",
+    "tools.py",
+    "web.py"
+);
+
+/// A slow step that is under way.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Preparation {
+    /// What is being done, for people.
+    pub step: String,
+    /// The bytes done and the bytes in all, if they are known.
+    pub bytes: Option<(u64, u64)>,
+}
+
+/// Where the Python runtime comes from, if the cache lacks it.
+#[derive(Clone, Debug, Default)]
+pub enum Source {
+    /// The package index that the user's `uv` or `pip` is set up for.
+    #[default]
+    Index,
+    /// A copy of its wheel.
+    Wheel(PathBuf),
+}
+
+/// Why a sandbox cannot be made.
+#[derive(Debug, thiserror::Error)]
+pub enum PrepareError {
+    /// The runtime cannot be fetched or compiled.
+    #[error("{0}")]
+    Runtime(String),
+    /// A package or a font that was asked for cannot be had.
+    #[error("{0}")]
+    Settings(String),
+}
+
+/// Hears of each slow step, and `None` when one is over.
+type Report<'a> = &'a (dyn Fn(Option<&Preparation>) + Sync);
+
+/// Does a slow step, telling of its start and its end.
+fn step<T>(report: Report, step: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    report(Some(&Preparation { step: step.into(), bytes: None }));
+    let result = work();
+    report(None);
+    result
+}
+
+impl Sandbox {
+    /// Makes a sandbox. This blocks, the first time for minutes, and needs a tokio runtime's context.
+    ///
+    /// # Errors
+    ///
+    /// If the runtime, a package or a font cannot be had.
+    #[doc(hidden)]
+    pub fn prepare(
+        runtime: Arc<Runtime>,
+        settings: Settings,
+        source: &Source,
+        report: Report,
+    ) -> Result<Self, PrepareError> {
+        let python = interpreter(runtime, source, report)
+            .map_err(|error| PrepareError::Runtime(format!("{error:#}")))?;
+        let ready = furnish(python, settings, report)
+            .map_err(|error| PrepareError::Settings(format!("{error:#}")))?;
+        Ok(Self(Arc::new(ready)))
+    }
+}
+
+fn interpreter(
+    runtime: Arc<Runtime>,
+    source: &Source,
+    report: Report,
+) -> Result<(Python, Artifacts)> {
+    let cache = &runtime.cache;
+    let artifacts = Artifacts::get(cache, source, report)?;
+    let compiled = cache.file(runtime.compiled_name(artifacts::NAME), |draft| {
+        step(
+            report,
+            "Compiling Python, once; this takes about three minutes of processor time",
+            || {
+                Ok(fs::write(
+                    draft,
+                    runtime.engine.precompile_module(&fs::read(&artifacts.wasm)?)?,
+                )?)
+            },
+        )
+    })?;
+    let module = raw::load_module(&runtime.engine, &compiled)?;
+    Ok((Python::new(runtime, &module)?, artifacts))
+}
+
+fn furnish(
+    (python, artifacts): (Python, Artifacts),
+    settings: Settings,
+    report: Report,
+) -> Result<Ready> {
+    let (fonts_key, fonts) = fonts(&python.runtime, &settings.fonts)?;
+    let mut read_only = artifacts.mounts();
+    let packages = packages::get(&python, &artifacts, &settings.packages, report)?;
+    read_only.extend([("/packages".into(), packages), ("/fonts".into(), fonts)]);
+    read_only.extend(settings.mounts.iter().map(|mount| (mount.guest.clone(), mount.host.clone())));
+
+    let places: Vec<_> = read_only.iter().map(|(guest, _)| guest).collect();
+    let key = blake3::hash(format!("{GUEST:?} {places:?} {fonts_key}").as_bytes()).to_string();
+    let image =
+        python.runtime.cache.file(format!("{}/images/{key:.32}", artifacts::NAME), |draft| {
+            step(report, "Warming Python up", || warm_up(&python, &read_only, draft))
+        })?;
+    Ok(Ready {
+        python,
+        read_only,
+        image: File::open(image)?,
+        network: Network::new(settings.http.clone(), "[code]".into()),
+        slots: Arc::new(Semaphore::new(settings.max_parallel.get().min(Semaphore::MAX_PERMITS))),
+        settings,
+    })
+}
+
+/// Runs the imports once, and saves the interpreter's memory.
+fn warm_up(python: &Python, read_only: &[(String, PathBuf)], image: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    fs::create_dir_all(folder.path().join(".host/_sandbox"))?;
+    for (name, source) in GUEST {
+        fs::write(folder.path().join(".host/_sandbox").join(name), source)?;
+    }
+    let source = "import sys; sys.path.insert(0, '/work/.host'); import _sandbox.image; _sandbox.image.prepare()";
+    chore(python, read_only, folder.path(), source, |memory| Ok(fs::write(image, memory)?))
+}
+
+/// Runs our own Python in a cold interpreter, under generous limits.
+fn chore(
+    python: &Python,
+    read_only: &[(String, PathBuf)],
+    workspace: &Path,
+    source: &str,
+    keep: impl FnOnce(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let settings = Settings {
+        fuel: u64::MAX,
+        timeout: Duration::from_secs(600),
+        max_files: 100_000,
+        ..Settings::default()
+    };
+    let (door, _held_open) = mpsc::channel(1);
+    let execution =
+        Session::new(python, &settings, read_only, workspace, Default::default(), door)?.run(
+            Start::Cold,
+            source,
+            keep,
+        )?;
+    ensure!(execution.exit_code == 0, "Python cannot be prepared: {}", execution.stderr.trim());
+    Ok(())
+}
+
+/// Copies fonts into a folder of their own, so that code sees nothing that lies beside them.
+fn fonts(runtime: &Runtime, fonts: &[PathBuf]) -> Result<(String, PathBuf)> {
+    let mut hasher = blake3::Hasher::new();
+    for font in fonts {
+        let stamp = cache::stamp(font)
+            .with_context(|| format!("cannot read the font {}", font.display()))?;
+        hasher.update(format!("{:?} {stamp}", font.file_name()).as_bytes());
+    }
+    let key = format!("{:.32}", hasher.finalize().to_hex().as_str());
+    let folder = runtime.cache.folder(format!("fonts/{key}"), |draft| {
+        fonts.iter().try_for_each(|font| {
+            let copied = fs::copy(font, draft.join(font.file_name().unwrap_or_default()));
+            copied.map(drop).with_context(|| format!("cannot read the font {}", font.display()))
+        })
+    })?;
+    Ok((key, folder))
+}
