@@ -27,17 +27,6 @@ fn the_starter_team_runs_with_no_key_and_no_engine_and_is_never_overwritten() {
 }
 
 #[test]
-fn the_design_review_uses_a_plugin_in_each_role() {
-    let example = repository().join("examples/design-review");
-    let story = Project::new().cli(&["run", &example.to_string_lossy(), "--json"]).story();
-    assert_eq!(story.speakers(), ["PM", "Architect", "Tester", "Architect", "Tester", "PM"]);
-    assert_eq!(story.texts("speaker_selected", "by"), ["review-flow"; 6]);
-    assert_has(story.results()[0], "4.228%");
-    assert_has(story.log(), "objections: 2 before, 0 now");
-    assert_eq!(story.detail(), "PM said \"APPROVED\"");
-}
-
-#[test]
 fn the_chat_is_shown_by_speaker_and_a_models_text_stays_text() {
     let calls = json!({ "content": "Hm.", "tool_calls": [{ "function": { "name": "x\u{1b}[2J", "arguments": "{}" } }] });
     let server = Server::new([

@@ -3,12 +3,16 @@
 //! Those that need another toolchain or a server are ignored by default; `.ci/run` runs them.
 
 mod cli;
+mod code;
 mod control;
+mod examples;
 mod journal;
 mod languages;
 mod openai;
 mod plugins;
 mod real_model;
+mod sandbox;
+mod sandbox_setup;
 mod selecting;
 mod stopping;
 mod support;

@@ -39,7 +39,7 @@ async fn a_tool_that_misbehaves_costs_one_call_and_the_limit_is_named() {
         ("fail", usual(), "Error: as ordered"),
         ("crash", usual(), "as ordered"),
         ("exit", usual(), "exited with status 1"),
-        ("recurse", usual(), "call stack exhausted"),
+        ("recurse", usual(), "wasm trap"),
         ("spin", usual().fuel(10_000_000), "fuel limit of 10000000 (`fuel` under [plugins.probe])"),
         ("spin", brief(), "time limit of 1s"),
         ("sleep", brief(), "time limit of 1s"),
@@ -206,8 +206,10 @@ fn a_plugin_is_compiled_once_and_again_if_the_cache_is_damaged() -> anyhow::Resu
     project.install(probe());
     let check = || -> anyhow::Result<_> {
         succeed(project.command(&["check", "."]).env("FOLKMOOT_CACHE", project.path("cache")));
-        let only =
-            |folder| fs::read_dir(folder)?.next().expect("an entry").map(|entry| entry.path());
+        let only = |folder| {
+            let paths = fs::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
+            std::io::Result::Ok(paths.min().expect("an entry"))
+        };
         let file = only(only(project.path("cache/compiled"))?)?;
         Ok((file.metadata()?.modified()?, file.metadata()?.len(), file))
     };

@@ -3,17 +3,20 @@
 mod guests;
 mod project;
 mod server;
+mod site;
 
 use std::sync::{Arc, Mutex};
 
 use folkmoot_host::{
-    FnTool, Host, Member, ModelReply, Run, RunOptions, Scripted, Team, TeamBuilder,
+    FnTool, Host, Member, ModelReply, Run, RunOptions, Sandbox, SandboxOptions, Scripted, Team,
+    TeamBuilder,
 };
 use serde_json::{Value, json};
 
 pub(crate) use guests::{build_folder, probe, repository, succeed};
 pub(crate) use project::{KEY, Project};
 pub(crate) use server::{Reply, Server};
+pub(crate) use site::Site;
 
 /// A run's events as JSON, and the requests that its models got.
 #[derive(Debug, Default)]
@@ -73,7 +76,16 @@ impl Story {
 }
 
 pub(crate) fn host() -> Host {
-    Host::builder().store_in_memory().cache(build_folder().join("cache")).build().unwrap()
+    Host::builder()
+        .store_in_memory()
+        .workspaces(build_folder().join("workspaces"))
+        .cache(build_folder().join("cache"))
+        .build()
+        .unwrap()
+}
+
+pub(crate) async fn sandbox(options: SandboxOptions) -> Sandbox {
+    host().sandbox(options).await.unwrap()
 }
 
 pub(crate) async fn play(team: TeamBuilder) -> Story {

@@ -72,6 +72,16 @@ impl Project {
         command
     }
 
+    /// With the tester's own environment, for commands that need `pip` and its settings.
+    pub(crate) fn online(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(arguments);
+        command.envs(
+            std::env::vars_os()
+                .filter(|(name, _)| !name.to_string_lossy().starts_with("FOLKMOOT_")),
+        );
+        command
+    }
+
     pub(crate) fn cli(&self, arguments: &[&str]) -> Output {
         Self::output(&mut self.command(arguments))
     }

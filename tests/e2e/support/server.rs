@@ -15,7 +15,8 @@ use axum::{
 };
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
+
+use super::Site;
 
 pub(crate) enum Reply {
     /// A message, streamed or not as the request asks.
@@ -92,11 +93,10 @@ impl Reply {
     }
 }
 
-/// Runs on a thread of its own, so that a test may block.
 pub(crate) struct Server {
     pub(crate) url: String,
     received: mpsc::Receiver<(HeaderMap, Value)>,
-    _stop_on_drop: oneshot::Sender<()>,
+    _site: Site,
 }
 
 impl Server {
@@ -109,23 +109,8 @@ impl Server {
             let reply = replies.lock().unwrap().pop_front();
             reply.unwrap_or_else(|| Reply::error(400, "the script has run out")).response(streamed)
         };
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        let (_stop_on_drop, stopped) = oneshot::channel();
-        std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(
-                async {
-                    let routes = Router::new().route("/v1/chat/completions", post(answer));
-                    tokio::spawn(
-                        axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes)
-                            .into_future(),
-                    );
-                    _ = stopped.await;
-                },
-            );
-        });
-        Self { url, received, _stop_on_drop }
+        let site = Site::new(Router::new().route("/v1/chat/completions", post(answer)));
+        Self { url: format!("http://{}/v1", site.address), received, _site: site }
     }
 
     /// A team file in which ann speaks through this server.

@@ -13,7 +13,7 @@ use wasmtime::{
     Instance, InstancePre, Linker, Memory, Module, Result, Store, Trap, UpdateDeadline,
     error::Context as _,
 };
-use wasmtime_wasi::{FsPerms, I32Exit, WasiCtx, WasiView as _, p1::WasiP1Ctx};
+use wasmtime_wasi::{FsPerms, I32Exit, ResourceTableError, WasiCtx, WasiView as _, p1::WasiP1Ctx};
 
 use super::{
     Settings,
@@ -186,6 +186,9 @@ impl<'a> Session<'a> {
                 Err(error) if error.is::<DiskFull>() => (STOPPED, Some(Limit::Disk), None),
                 Err(error) if error.downcast_ref() == Some(&Trap::OutOfFuel) => {
                     (STOPPED, Some(Limit::Fuel), None)
+                }
+                Err(error) if error.is::<ResourceTableError>() => {
+                    (STOPPED, None, Some("[Stopped with too many files open.]".into()))
                 }
                 Err(_) if self.store.data().memory.exceeded => (STOPPED, None, None),
                 Err(error) => {

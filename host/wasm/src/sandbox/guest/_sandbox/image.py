@@ -4,7 +4,9 @@ import gc
 import importlib
 import io
 import os
+import site
 import sys
+import warnings
 
 from . import event_loop, refusals, web
 
@@ -24,6 +26,8 @@ def prepare() -> None:
     web.install()
     for module in PRELOADED.split():
         importlib.import_module(module)
+    site.setquit()
+    warnings.filterwarnings("ignore", "tqdm:disabling monitor")
     _add_fonts()
     _rehearse()
 
@@ -49,19 +53,17 @@ def _stream(descriptor: int, errors: str) -> io.TextIOWrapper:
 
 
 def _add_fonts() -> None:
-    """Makes the user's fonts the fallback for glyphs that matplotlib's own lack."""
-    from matplotlib import font_manager, rcParams, rcParamsDefault, rcParamsOrig
+    """Makes the user's fonts the fallback for missing glyphs, whatever font or style a script sets."""
+    from matplotlib import font_manager
 
-    families = ["sans-serif"]
-    for name in sorted(os.listdir("/fonts")):
-        path = f"/fonts/{name}"
+    manager, added = font_manager.fontManager, [f"/fonts/{name}" for name in sorted(os.listdir("/fonts"))]
+    for path in added:
         try:
-            font_manager.fontManager.addfont(path)
+            manager.addfont(path)
         except (OSError, RuntimeError) as error:
-            raise SystemExit(f"the font {name} cannot be read: {error}") from None
-        families.append(font_manager.get_font(path).family_name)
-    for settings in (rcParams, rcParamsDefault, rcParamsOrig):
-        settings["font.family"] = families
+            raise SystemExit(f"the font {os.path.basename(path)} cannot be read: {error}") from None
+    find = manager._find_fonts_by_props
+    manager._find_fonts_by_props = lambda *ordered, **named: [*find(*ordered, **named), *added]
 
 
 def _rehearse() -> None:

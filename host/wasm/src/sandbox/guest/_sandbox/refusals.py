@@ -49,15 +49,17 @@ def hint_for(error: BaseException) -> str | None:
             return "Send the script alone, with no Markdown fence."
         if re.match(r"[!%]|(python3? -m )?(pip3?|uv|conda|apt(-get)?) +(pip|install|add)\b", line):
             return f"This is a script: {NO_PROCESSES}. {_installed()}"
+    if isinstance(error, ImportError | NotImplementedError) and "multiprocessing" in str(error):
+        return f"Here, {NO_THREADS}."
     if isinstance(error, ModuleNotFoundError):
         match (error.name or "").partition(".")[0]:
             case "requests" | "httpx" | "aiohttp":
                 return "Use urllib.request, which reaches the hosts that the team allows."
             case "streamlit" | "gradio" | "dash" | "flask":
                 return NO_SERVERS
-            case "_multiprocessing" | "_posixsubprocess":
-                return f"Here, {NO_THREADS}."
-        return f"Packages cannot be installed from a script; the team file's [code] names them. {_installed()}"
+        return (
+            f"Packages cannot be installed from a script; the team file's [code] names them. {_installed()}"
+        )
     return None
 
 

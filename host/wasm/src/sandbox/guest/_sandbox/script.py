@@ -8,6 +8,7 @@ import io
 import linecache
 import os
 import random
+import re
 import sys
 import tempfile
 import traceback
@@ -71,7 +72,10 @@ def _report(error: BaseException) -> None:
     report = traceback.TracebackException.from_exception(error)
     ours = os.path.dirname(__file__)
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-    sys.stderr.writelines(report.format())
+    # Python's own advice on a missing module is about virtual environments, and would mislead.
+    sys.stderr.writelines(
+        re.sub(r"\. Site initialization is disabled.*", "", part) for part in report.format()
+    )
 
 
 def _finish(module: types.ModuleType) -> None:

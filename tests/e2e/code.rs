@@ -1,0 +1,140 @@
+//! Code in a chat: the `run_code` tool, the executor agent, and `folkmoot exec`.
+
+use folkmoot_host::{
+    CodeAgent, FnTool, Member, ModelReply, RunCode, RunOptions, SandboxOptions, StopCondition,
+};
+use serde_json::json;
+
+use crate::support::*;
+
+fn script(code: &str) -> ModelReply {
+    call("run_code", json!({ "code": code }))
+}
+
+fn fenced(code: &str) -> String {
+    format!("```python\n{code}\n```")
+}
+
+async fn equipped(member: Member) -> Member {
+    member.with_tool(RunCode::new(sandbox(SandboxOptions::default().max_tool_calls(5)).await))
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn each_run_has_a_workspace_of_its_own_unless_one_is_named() -> anyhow::Result<()> {
+    let ann = scripted(
+        "ann",
+        [script("import os; print(os.listdir()); open('a', 'w')"), ModelReply::new("done")],
+    );
+    let (host, team, project) =
+        (host(), team([equipped(ann).await]).max_turns(1).build()?, Project::new());
+    for _ in 0..2 {
+        let story = Story::of(host.run(&team, "Begin.")).await;
+        assert_eq!(story.results(), ["[]\n[Files written: a]"]);
+        assert!(
+            std::path::Path::new(story.texts("run_started", "workspace")[0]).join("a").exists()
+        );
+    }
+    project.write("b", "");
+    let story =
+        Story::of(host.run(&team, RunOptions::new("Begin.").workspace(project.path("")))).await;
+    assert_eq!(
+        (story.results()[0].lines().next(), &story.all("tool_result")[0]["files"]),
+        (Some("['b']"), &json!(["a"]))
+    );
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn code_calls_the_agents_tools_as_functions_and_gets_their_whole_results() {
+    let code = "import numpy, tools
+print(divide(6, b=numpy.int64(2)) + 1, len(tools.big_dump(0, 0)))
+for bad in (lambda: divide(1, 0), lambda: divide(256, 1), lambda: divide(1, c=1), lambda: run_code('')):
+    try: bad()
+    except Exception as error: print(type(error).__name__)
+while True: divide(1, 1)";
+    let dump = FnTool::new("big-dump", "", async |_: Pair| Ok::<_, String>("x".repeat(1 << 20)));
+    let ann = scripted("ann", [script(code), ModelReply::new("done")])
+        .with_tool(divide())
+        .with_tool(dump);
+    let story = play(team([equipped(ann).await]).stop(StopCondition::tool("divide"))).await;
+    let result = &lines(&story.requests[1])[2];
+    assert_has(result, "4 1048576\nToolError\nToolError\nTypeError\nNameError\n");
+    assert_has(result, "ToolError: a script may call tools 5 times");
+
+    let calls = story.all("tool_call");
+    assert!(calls.len() == 6 && calls[1..].iter().all(|call| call["parent"] == calls[0]["id"]));
+    assert_eq!(story.stop(), "tool");
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn an_executor_runs_new_blocks_of_those_it_trusts_up_to_the_first_failure() {
+    let blocks = [
+        "```sh\npip install x\n```".into(),
+        fenced("print(1)"),
+        fenced("exit(3)"),
+        fenced("print(2)"),
+    ]
+    .join("\n");
+    let members = [
+        saying("ann", &[&blocks, "Thanks.", "```python print(3)```"]),
+        saying("eve", &[&fenced("print('eve')"), "a", "b"]),
+        equipped(Member::new("runner")).await.with_agent(CodeAgent::default().only_from(["ann"])),
+    ];
+    let story = play(team(members).max_turns(9)).await;
+    assert_eq!(story.results(), ["1", "[Exit code 3.]"]);
+    assert_has(story.said()[2], "A shell block was not run");
+    assert_has(story.said()[2], "1\n\n[Exit code 3.]\n\nThe blocks after this one were not run.");
+    assert_has(story.said()[5], "There is no code to run");
+    assert_has(story.said()[8], "Put each fence on a line of its own");
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn an_executor_with_a_model_mends_code_a_bounded_number_of_times() {
+    let runner = async |lines: [&str; 2]| {
+        let lines = lines.map(fenced);
+        equipped(saying("runner", &[&lines[0], &lines[1]]))
+            .await
+            .with_agent(CodeAgent::default().max_attempts(2))
+    };
+    let story =
+        play_task(team([runner(["1 / 0", "print(42)"]).await]).max_turns(1), &fenced("print(x)"))
+            .await;
+    assert_has(lines(&story.requests[0]).concat(), "NameError");
+    assert_has(lines(&story.requests[1]).concat(), "ZeroDivisionError");
+    assert_eq!(story.said(), [fenced("print(42)") + "\n\n42"]);
+
+    let story = play(team([runner(["exit(1)", "exit(2)"]).await]).max_turns(1)).await;
+    assert_eq!(story.said(), [fenced("exit(2)") + "\n\n[Exit code 2.]"]);
+}
+
+#[test]
+fn code_is_off_unless_the_team_asks() {
+    let calls = json!({ "tool_calls": [{ "function": { "name": "run_code", "arguments": { "code": "print(1)" } } }] });
+    let server = Server::new([Reply::Message(calls), Reply::text(&fenced("print(1)"))]);
+    let story =
+        Project::with_team(&(server.team("max_turns = 1", "") + "[code]\ntimeout = '1s'")).run();
+    assert_eq!(story.results(), ["There is no tool `run_code`; you have no tools"]);
+    assert!(story.events[0].get("workspace").is_none());
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn exec_runs_a_file_with_no_python_on_the_host_and_says_where_its_files_are() {
+    sandbox(SandboxOptions::default()).await;
+    let project = Project::new();
+    project.write(
+        "my é.py",
+        "\u{feff}import sys\r\nprint(sys.argv, '\\x1b[2J'); open('out', 'w')\r\nsys.exit(3)",
+    );
+    let output = Project::output(project.command(&["exec", "my é.py", "--", "-a"]).env("PATH", ""));
+    assert_eq!((output.code, output.stdout.as_str()), (Some(3), "['my é.py', '-a'] \\u{1b}[2J\n"));
+    let written = output.stderr.trim().strip_prefix("wrote ").map(std::path::Path::new);
+    assert!(
+        written.is_some_and(|path| path.starts_with(project.path("workspaces")) && path.exists()),
+        "{output:?}"
+    );
+}

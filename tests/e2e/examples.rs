@@ -1,0 +1,60 @@
+//! The teams in `examples/`, on their scripted replies.
+
+use std::fs;
+
+use crate::support::*;
+
+fn run(example: &str, project: &Project) -> Story {
+    let team = repository().join("examples").join(example);
+    let output = Project::output(&mut project.online(&[
+        "run",
+        &team.to_string_lossy(),
+        "--json",
+        "--workspace",
+        "work",
+    ]));
+    assert_eq!(output.code, Some(0), "{output:?}");
+    output.story()
+}
+
+fn starts_with(project: &Project, file: &str, magic: &[u8]) -> bool {
+    fs::read(project.path("work").join(file)).is_ok_and(|bytes| bytes.starts_with(magic))
+}
+
+#[test]
+fn design_review_uses_a_plugin_in_each_role() {
+    let story = run("design-review", &Project::new());
+    assert_eq!(story.speakers(), ["PM", "Architect", "Tester", "Architect", "Tester", "PM"]);
+    assert_eq!(story.texts("speaker_selected", "by"), ["review-flow"; 6]);
+    assert_has(story.results()[0], "4.228%");
+    assert_has(story.log(), "objections: 2 before, 0 now");
+    assert_eq!(story.detail(), "PM said \"APPROVED\"");
+}
+
+#[test]
+#[ignore = "downloads Python"]
+fn sales_report_finds_the_wrong_total_mends_its_script_and_makes_a_deck() {
+    let project = Project::new();
+    let story = run("sales-report", &project);
+    let failed: Vec<_> =
+        story.all("tool_result").iter().map(|result| result["is_error"] == true).collect();
+    assert_eq!(failed, [false, true, false, false]);
+    assert_has(story.results()[2], "rows add up to 4,705; the report says 4,750");
+    assert!(
+        starts_with(&project, "sales.pptx", b"PK")
+            && starts_with(&project, "sales.png", b"\x89PNG")
+    );
+}
+
+#[test]
+#[ignore = "downloads Python"]
+fn data_analyst_makes_a_donut_chart_and_a_dashboard() {
+    let project = Project::new();
+    let story = run("data-analyst", &project);
+    assert_eq!(story.speakers(), ["Analyst", "Runner", "Analyst", "Runner", "Analyst"]);
+    assert_has(story.said()[3], "Coffee leads with 46% of 9,618");
+    assert!(
+        starts_with(&project, "share.png", b"\x89PNG")
+            && starts_with(&project, "dashboard.html", b"<!doctype html>")
+    );
+}
