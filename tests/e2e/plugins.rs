@@ -195,7 +195,7 @@ fn one_tool_never_shadows_another() -> anyhow::Result<()> {
     project.write("plugins/twin.wasm", fs::read(probe())?);
     assert_has(
         project.cli(&["check", "."]).stderr,
-        "team.toml:6:10: the tool `add` is in each of `probe.wasm`, `twin.wasm`",
+        "team.toml:6:10: several tools are called `add`\n  hint: write one of `probe/add`, `twin/add`",
     );
     Ok(())
 }

@@ -6,6 +6,7 @@ pub(crate) mod init;
 pub(crate) mod prepare;
 pub(crate) mod run;
 pub(crate) mod runs;
+pub(crate) mod tools;
 
 use std::{
     fs::File,

@@ -8,7 +8,9 @@ use std::{io, process::ExitCode};
 use clap::Parser;
 use folkmoot_host::{Error, StoreError};
 
-use commands::{check::Check, exec::Exec, init::Init, prepare::Prepare, run::Run, runs::Runs};
+use commands::{
+    check::Check, exec::Exec, init::Init, prepare::Prepare, run::Run, runs::Runs, tools::Tools,
+};
 
 /// Teams of agents, with WebAssembly plugins.
 #[derive(Parser)]
@@ -19,6 +21,8 @@ enum Command {
     Check(Check),
     #[command(subcommand)]
     Runs(Runs),
+    #[command(subcommand)]
+    Tools(Tools),
     Exec(Exec),
     Prepare(Prepare),
 }
@@ -37,6 +41,7 @@ async fn main() -> ExitCode {
         Command::Check(command) => command.execute().await,
         Command::Exec(command) => command.execute().await,
         Command::Prepare(command) => command.execute().await,
+        Command::Tools(command) => command.execute().await,
         Command::Runs(command) => command.execute().await,
     };
     result.unwrap_or_else(|error| {

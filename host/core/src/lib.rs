@@ -30,4 +30,4 @@ pub use run::{Outcome, Run, RunHandle, RunOptions, Setting, start};
 pub use selector::{Choice, ModelSelector, Selection, Selector};
 pub use stop::StopCondition;
 pub use team::{Member, Mistake, Place, Step, Team, TeamBuilder};
-pub use tool::{FnTool, Tool, ToolContext, ToolOutput, ToolSpec};
+pub use tool::{FnTool, Outside, StandaloneTool, Tool, ToolContext, ToolOutput, ToolSpec};

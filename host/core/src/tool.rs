@@ -2,8 +2,10 @@
 
 mod arguments;
 mod caller;
+mod context;
 mod function;
 mod spec;
+mod standalone;
 mod toolbox;
 
 use async_trait::async_trait;
@@ -11,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use caller::Caller;
-pub use caller::ToolContext;
+pub use context::ToolContext;
 pub use function::FnTool;
 pub use spec::ToolSpec;
+pub use standalone::{Outside, StandaloneTool};
 pub(crate) use toolbox::Toolbox;
 
 use crate::Content;

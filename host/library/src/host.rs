@@ -16,8 +16,8 @@ use folkmoot_wasm::{Runtime, sandbox::PrepareError};
 pub use builder::HostBuilder;
 
 use crate::{
-    Error, Event, Plugin, PluginLimits, Preparation, Run, RunOptions, RunSummary, Sandbox,
-    SandboxOptions, StoreError, Team, TeamFile,
+    Error, Event, Plugin, PluginLimits, Preparation, Problem, Run, RunOptions, RunSummary, Sandbox,
+    SandboxOptions, StoreError, Team, TeamFile, Tools, folder::Folder,
 };
 
 /// Loads and runs teams. Make one and share it; cloning it copies nothing.
@@ -68,6 +68,19 @@ impl Host {
         limits: PluginLimits,
     ) -> Result<Plugin, Error> {
         Plugin::load(self, path.into(), limits).await
+    }
+
+    /// Loads a folder's tools, with nothing granted.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such folder. A broken file is among the result's problems instead.
+    pub async fn tools(&self, folder: impl Into<PathBuf>) -> Result<Tools, Error> {
+        let path = folder.into();
+        path.read_dir().map_err(|error| Problem::new(&path, error))?;
+        let mut folder = Folder::list(&path)?;
+        folder.load(self, |_| Some(PluginLimits::default())).await?;
+        Ok(Tools::new(self.clone(), &path, &folder.catalog(), folder.problems()))
     }
 
     /// Makes a Python sandbox. The first on a machine downloads and compiles the runtime, which

@@ -23,7 +23,9 @@
 //! # }
 //! ```
 
+mod catalog;
 mod error;
+mod folder;
 mod host;
 mod plugin;
 mod sandbox;
@@ -31,6 +33,7 @@ mod team_file;
 
 /// Put this on an `impl` of [`Agent`], [`Executor`], [`Model`], [`Selector`] or [`Tool`].
 pub use async_trait::async_trait;
+pub use catalog::Tools;
 pub use error::{Error, Problem};
 pub use folkmoot_core::{
     Agent, Choice, CodeAgent, Content, Context, Event, Execution, Executor, ExecutorError, FnTool,

@@ -7,7 +7,7 @@ use crate::{Agent, Error, Host, Problem, Selector, Tool};
 /// A loaded WebAssembly plugin. Each call of it gets a fresh instance, with nothing granted.
 #[derive(Clone)]
 pub struct Plugin {
-    pub(crate) component: folkmoot_wasm::Plugin,
+    component: folkmoot_wasm::Plugin,
     tools: Vec<Arc<dyn Tool>>,
 }
 
@@ -31,6 +31,10 @@ impl Plugin {
     /// Its file's name, without `.wasm`.
     pub fn name(&self) -> &str {
         self.component.name()
+    }
+
+    pub(crate) fn hash(&self) -> String {
+        self.component.hash()
     }
 
     /// Its tools.

@@ -11,11 +11,14 @@ mod stop;
 mod values;
 mod variables;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use serde_json::json;
 
-use crate::{Error, Host, Problem, RunCode, Team, Tool};
+use crate::{Error, Host, Problem, RunCode, Team, Tool, Tools};
 use document::Document;
 use models::Models;
 use plugins::Plugins;
@@ -62,37 +65,75 @@ impl TeamFile {
     ///
     /// The first problem found.
     pub async fn load(self) -> Result<Team, Error> {
-        let path = if self.path.is_dir() { self.path.join("team.toml") } else { self.path.clone() };
+        let path = self.file();
         let text = document::read_text(&path)?;
         let mut document = Document::new(&path, &text)?;
         let stored_text = document.without_secrets()?;
-        let mut variables = Variables::beside(&path);
         if self.model.is_some() {
             // Unread, so that the keys of models that are replaced need not be set.
             document.remove("models");
         }
+        let mut variables = Variables::beside(&path);
         document.expand(&mut variables)?;
         let file: schema::File = document.parse()?;
 
         let models = Models::build(&document, &file, self.model.as_deref(), &mut variables)?;
-        let mut plugins = Plugins::load(&self, &document, &file).await?;
+        let names_tools =
+            file.agents.iter().flat_map(|agent| &agent.tools).any(|tool| tool != code::TOOL);
+        let mut plugins = self.plugins(&document, &file, names_tools).await?;
+        plugins.problems().iter().for_each(&self.on_warning);
         if let Some(sandbox) = code::sandbox(&self.host, &document, &file).await? {
-            plugins.add_tool("the sandbox", Arc::new(RunCode::new(sandbox)));
+            plugins.catalog.add("sandbox", [Arc::new(RunCode::new(sandbox)) as _]);
         }
+
         let absolute = std::path::absolute(&path).map_err(|error| Problem::new(&path, error))?;
-        let folder = absolute.parent().and_then(|folder| folder.canonicalize().ok());
-        let folder =
-            folder.as_deref().and_then(|folder| folder.file_name()).unwrap_or("team".as_ref());
         let origin = json!({
             "path": absolute.to_string_lossy(), "text": stored_text, "model": self.model, "plugins": plugins.hashes(),
         });
-
-        let builder =
-            Team::builder(file.name.clone().unwrap_or_else(|| folder.to_string_lossy().into()))
-                .origin(origin);
+        let builder = Team::builder(file.name.clone().unwrap_or_else(|| folder_name(&absolute)))
+            .origin(origin);
         let builder = variables.secrets().fold(builder, |builder, secret| builder.secret(secret));
         let team =
             assemble::team(builder, file, &models, &plugins).and_then(|builder| builder.build());
         Ok(team.map_err(|mistake| document.problem(&mistake))?)
     }
+
+    /// Loads only the tools that the file's agents could name, with their settings and grants.
+    ///
+    /// # Errors
+    ///
+    /// The first problem found.
+    pub async fn tools(self) -> Result<Tools, Error> {
+        let path = self.file();
+        let text = document::read_text(&path)?;
+        let mut document = Document::new(&path, &text)?;
+        document.remove("models");
+        document.expand(&mut Variables::beside(&path))?;
+        let plugins = self.plugins(&document, &document.parse()?, true).await?;
+        Ok(Tools::new(self.host, &path, &plugins.catalog, plugins.problems()))
+    }
+
+    fn file(&self) -> PathBuf {
+        if self.path.is_dir() { self.path.join("team.toml") } else { self.path.clone() }
+    }
+
+    /// With `tools`, every source of tools is read.
+    async fn plugins(
+        &self,
+        document: &Document<'_>,
+        file: &schema::File,
+        tools: bool,
+    ) -> Result<Plugins, Error> {
+        let mut plugins = Plugins::load(&self.host, document, file, tools).await?;
+        plugins.catalog.add("program", self.tools.iter().cloned());
+        Ok(plugins)
+    }
+}
+
+fn folder_name(file: &Path) -> String {
+    let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
+    folder
+        .as_deref()
+        .and_then(Path::file_name)
+        .map_or("team".into(), |name| name.to_string_lossy().into())
 }

@@ -10,7 +10,7 @@ pub(crate) mod glue;
 
 wit_bindgen::generate!({ world: "tool-plugin" });
 
-pub(crate) use folkmoot::plugin::{host, log, types};
+pub(crate) use folkmoot::plugin::{host, log, settings, types};
 
 #[cfg(target_family = "wasm")]
 export!(Tools);
@@ -36,6 +36,7 @@ pub mod selector_world {
         with: {
             "folkmoot:plugin/host@1.0.0": crate::bindings::host,
             "folkmoot:plugin/log@1.0.0": crate::bindings::log,
+            "folkmoot:plugin/settings@1.0.0": crate::bindings::settings,
             "folkmoot:plugin/types@1.0.0": crate::bindings::types,
         },
     });
@@ -50,6 +51,7 @@ pub mod agent_world {
         with: {
             "folkmoot:plugin/host@1.0.0": crate::bindings::host,
             "folkmoot:plugin/log@1.0.0": crate::bindings::log,
+            "folkmoot:plugin/settings@1.0.0": crate::bindings::settings,
             "folkmoot:plugin/types@1.0.0": crate::bindings::types,
         },
     });

@@ -2,21 +2,16 @@
 
 use std::{
     collections::BTreeSet,
-    path::Path,
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicU32, Ordering},
-    },
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{ToolOutput, ToolSpec};
+use super::{ToolContext, ToolOutput};
 use crate::{
-    Level, ToolCall,
+    ToolCall,
     context::contain,
-    journal::{Entry, Key, Record, StoreError, storable},
+    journal::{Entry, Key, Record, StoreError},
     run::{Recorder, millis},
     team::Seat,
     text::shorten,
@@ -24,8 +19,8 @@ use crate::{
 
 /// Calls one member's tools during one turn.
 pub(crate) struct Caller {
-    recorder: Arc<Recorder>,
-    seat: Arc<Seat>,
+    pub(super) recorder: Arc<Recorder>,
+    pub(super) seat: Arc<Seat>,
     /// Those that ran without error.
     tools_run: Mutex<BTreeSet<String>>,
 }
@@ -64,12 +59,7 @@ impl Caller {
         let mut whole = match plan {
             Ok((tool, arguments)) => {
                 recorder.record(key, start).await?;
-                let context = ToolContext {
-                    caller: self,
-                    key,
-                    is_from_code: parent.is_some(),
-                    calls: 0.into(),
-                };
+                let context = ToolContext::in_run(self, key, parent.is_some());
                 let output = contain(tool.call(arguments, &context)).await;
                 output
                     .unwrap_or_else(|panic| ToolOutput::error(format!("The tool failed: {panic}")))
@@ -103,61 +93,5 @@ impl Caller {
             .await?;
         // The limit is for the model's sake. Code is never resumed, so it need not match the record.
         Ok(if parent.is_some() { whole } else { output })
-    }
-}
-
-/// The circumstances of one tool call.
-pub struct ToolContext<'a> {
-    caller: &'a Caller,
-    key: &'a Key,
-    is_from_code: bool,
-    calls: AtomicU32,
-}
-
-impl ToolContext<'_> {
-    /// The member that calls.
-    pub fn caller(&self) -> &str {
-        self.caller.seat.member.name()
-    }
-
-    /// Unique to this call of this run, and the same if the call is made again.
-    pub fn idempotency_key(&self) -> String {
-        format!("{}-{}", self.caller.recorder.run(), self.key.call_id())
-    }
-
-    /// The run's folder. It may not exist yet.
-    pub fn workspace(&self) -> &Path {
-        self.caller.recorder.workspace()
-    }
-
-    /// Writes a line to the run's log.
-    pub async fn log(&self, level: Level, text: &str) {
-        self.caller.recorder.log(self.key, Some(self.caller()), level, text).await;
-    }
-
-    /// Whether code is making this call, and so holds an execution slot already.
-    #[doc(hidden)]
-    pub fn is_from_code(&self) -> bool {
-        self.is_from_code
-    }
-
-    /// The member's tools that code may call.
-    #[doc(hidden)]
-    pub fn tools_for_code(&self) -> impl Iterator<Item = &ToolSpec> {
-        self.caller.seat.toolbox.for_code()
-    }
-
-    /// Calls one of those on behalf of code.
-    #[doc(hidden)]
-    pub async fn call_from_code(&self, name: &str, arguments: Value) -> ToolOutput {
-        let key = self.key.child(self.calls.fetch_add(1, Ordering::Relaxed));
-        let secrets = self.caller.recorder.secrets();
-        let call = ToolCall::new(secrets.scrub(name), secrets.scrub_json(storable(arguments)));
-        let is_allowed = self.tools_for_code().any(|tool| tool.name() == name);
-        let refusal =
-            (!is_allowed).then(|| format!("Code cannot call `{}`.", shorten(&call.name, 100)));
-        // A store that is failing ends the run when the code's own result is written.
-        let output = self.caller.call(&key, &call, refusal, Some(self.key)).await;
-        output.unwrap_or_else(|error| ToolOutput::error(error.to_string()))
     }
 }

@@ -51,7 +51,7 @@ fn selectors(
     let place = Place::top("selector");
     let plugin = table
         .plugin
-        .map(|name| plugins.role(&name, &place, "selector", Plugin::selector))
+        .map(|name| plugins.role(&name, place.key("plugin"), "selector", Plugin::selector))
         .transpose()?;
     // Beside a plugin, a model chooses only if something about it is set.
     let wants_model = plugin.is_none()
@@ -85,8 +85,10 @@ fn member(
     let model = models
         .find(agent.model.as_deref(), place)?
         .filter(|_| executor.is_none() || agent.model.is_some());
-    let plugin =
-        agent.plugin.map(|name| plugins.role(&name, place, "agent", Plugin::agent)).transpose()?;
+    let plugin = agent
+        .plugin
+        .map(|name| plugins.role(&name, place.key("plugin"), "agent", Plugin::agent))
+        .transpose()?;
     let member = Member::new(agent.name)
         .with_description(agent.description)
         .with_instructions(agent.instructions)
@@ -103,7 +105,10 @@ fn member(
             Member::max_tool_output,
         );
     agent.tools.iter().enumerate().try_fold(member, |member, (index, name)| {
-        Ok(member.with_tool(plugins.tool(name, place.key("tools").index(index))?))
+        Ok(plugins
+            .tools(name, place.key("tools").index(index))?
+            .into_iter()
+            .fold(member, Member::with_tool))
     })
 }
 

@@ -1,136 +1,106 @@
-//! The `plugins/` folder beside a team file.
+//! The `plugins/` folder beside a team file, and the `[plugins]` tables.
 
-use std::{collections::BTreeMap, fs, io, path::Path, sync::Arc};
+use std::collections::BTreeMap;
 
 use folkmoot_core::{Place, text::quoted};
 
-use super::{TeamFile, document::Document, schema, values::Maybe as _};
-use crate::{Error, Mistake, Plugin, PluginLimits, Problem, Tool};
+use super::{document::Document, schema, values::Maybe as _};
+use crate::{
+    Error, Host, Mistake, Plugin, PluginLimits, Problem, catalog::Catalog, folder::Folder,
+};
 
 /// The plugins that a team needs, and the tools that it may name.
 pub(super) struct Plugins {
-    /// Every file's name. Those that are not needed are not loaded.
-    names: Vec<String>,
-    loaded: BTreeMap<String, Plugin>,
-    broken: Vec<String>,
-    /// Each with where it comes from.
-    tools: Vec<(String, Arc<dyn Tool>)>,
+    folder: Folder,
+    pub(super) catalog: Catalog,
 }
 
 impl Plugins {
+    /// Any file may hold a tool, so with `all` every one is loaded, and otherwise only those named.
     pub(super) async fn load(
-        loader: &TeamFile,
+        host: &Host,
         document: &Document<'_>,
         file: &schema::File,
+        all: bool,
     ) -> Result<Self, Error> {
-        let folder = document.beside("plugins");
-        let names = list(&folder).map_err(|error| Problem::new(&folder, error))?;
-        let tools =
-            loader.tools.iter().map(|tool| ("the program".into(), Arc::clone(tool))).collect();
-        let mut plugins = Self { names, loaded: BTreeMap::new(), broken: Vec::new(), tools };
-        if let Some(stray) = file.plugins.keys().find(|name| !plugins.names.contains(name)) {
+        let mut folder = Folder::list(&document.beside("plugins"))?;
+        if let Some(stray) =
+            file.plugins.keys().find(|name| folder.names().all(|known| known != *name))
+        {
             return Err(document
-                .problem(&plugins.missing(stray, Place::top("plugins").key(stray)))
+                .problem(&missing(&folder, stray, Place::top("plugins").key(stray)))
                 .into());
         }
-
-        let selector = file.selector.as_ref().and_then(|selector| selector.plugin.as_ref());
-        let named: Vec<_> =
-            file.agents.iter().filter_map(|agent| agent.plugin.as_ref()).chain(selector).collect();
-        // Any file may hold a tool, so one tool that is named means that all are read.
-        let uses_tools = file
+        let selector = file.selector.as_ref().and_then(|selector| selector.plugin.as_deref());
+        let named: Vec<_> = file
             .agents
             .iter()
-            .any(|agent| agent.tools.iter().any(|tool| tool != super::code::TOOL));
-        for name in plugins.names.iter().filter(|name| uses_tools || named.contains(name)) {
-            let limits = file.plugins.get(name).map(limits).unwrap_or_default();
-            match loader.host.plugin(folder.join(format!("{name}.wasm")), limits).await {
-                Ok(plugin) => {
-                    plugins.tools.extend(plugin.tools().map(|tool| (format!("{name}.wasm"), tool)));
-                    plugins.loaded.insert(name.clone(), plugin);
-                }
-                Err(Error::Invalid(problem)) if !named.contains(&name) => {
-                    (loader.on_warning)(&problem);
-                    plugins.broken.push(format!("{name}.wasm"));
-                }
-                Err(error) => return Err(error),
-            }
+            .filter_map(|agent| agent.plugin.as_deref())
+            .chain(selector)
+            .collect();
+        let options = |name: &str| {
+            (all || named.contains(&name))
+                .then(|| file.plugins.get(name).map(limits).unwrap_or_default())
+        };
+        folder.load(host, options).await?;
+        if let Some((_, problem)) =
+            folder.broken.iter().find(|(name, _)| named.contains(&name.as_str()))
+        {
+            return Err(problem.clone().into());
         }
-        Ok(plugins)
+        Ok(Self { catalog: folder.catalog(), folder })
     }
 
-    pub(super) fn add_tool(&mut self, source: &str, tool: Arc<dyn Tool>) {
-        self.tools.push((source.into(), tool));
+    pub(super) fn problems(&self) -> Vec<Problem> {
+        self.folder.problems()
     }
 
     /// The plugin that `place` names, in one of its roles.
     pub(super) fn role<T>(
         &self,
         name: &str,
-        place: &Place,
+        place: Place,
         role: &str,
         cast: fn(&Plugin) -> Option<T>,
     ) -> Result<T, Mistake> {
-        let plugin =
-            self.loaded.get(name).ok_or_else(|| self.missing(name, place.key("plugin")))?;
+        let plugin = self
+            .folder
+            .loaded
+            .get(name)
+            .ok_or_else(|| missing(&self.folder, name, place.clone()))?;
         cast(plugin).ok_or_else(|| {
             Mistake::new(
-                place.key("plugin"),
+                place,
                 format!("the plugin `{name}` does not export folkmoot:plugin/{role}@1"),
             )
-            .or_hint(format!("in Rust, mark a function with #[{role}]"))
+            .or_hint("`folkmoot plugin inspect FILE` shows its roles")
         })
     }
 
-    pub(super) fn tool(&self, name: &str, place: Place) -> Result<Arc<dyn Tool>, Mistake> {
-        let found: Vec<_> =
-            self.tools.iter().filter(|(_, tool)| tool.spec().name() == name).collect();
-        match found[..] {
-            [(_, tool)] => Ok(Arc::clone(tool)),
-            [] if !self.broken.is_empty() => {
-                Err(Mistake::new(place, format!("there is no tool `{name}`"))
-                    .or_hint(format!("it may be in {}, which did not load", quoted(&self.broken))))
-            }
-            [] => Err(Mistake::unknown(
-                place,
-                "tool",
-                name,
-                self.tools.iter().map(|(_, tool)| tool.spec().name()),
-            )
-            .or_hint("put the .wasm file that has it in plugins/, beside this file")),
-            _ => {
-                let sources = quoted(found.iter().map(|(source, _)| source));
-                Err(Mistake::new(place, format!("the tool `{name}` is in each of {sources}"))
-                    .or_hint("keep only one"))
-            }
-        }
+    pub(super) fn tools(
+        &self,
+        name: &str,
+        place: Place,
+    ) -> Result<Vec<std::sync::Arc<dyn crate::Tool>>, Mistake> {
+        self.catalog.find(name, place).map_err(|mistake| match &self.folder.broken[..] {
+            [] => mistake
+                .or_hint("put the .wasm or .py file that has it in plugins/, beside this file"),
+            broken => mistake.or_hint(format!(
+                "it may be in {}, which did not load",
+                quoted(broken.iter().map(|(name, _)| name))
+            )),
+        })
     }
 
     /// By name, so that a resumed run can tell which has changed.
     pub(super) fn hashes(&self) -> BTreeMap<&str, String> {
-        self.loaded.iter().map(|(name, plugin)| (name.as_str(), plugin.component.hash())).collect()
-    }
-
-    fn missing(&self, name: &str, place: Place) -> Mistake {
-        Mistake::unknown(place, "plugin", name, self.names.iter().map(String::as_str))
-            .or_hint(format!("put {name}.wasm in plugins/, beside this file"))
+        self.folder.loaded.iter().map(|(name, plugin)| (name.as_str(), plugin.hash())).collect()
     }
 }
 
-/// The names of a folder's `.wasm` files, in order. Hidden ones are editors' and Finder's litter.
-fn list(folder: &Path) -> io::Result<Vec<String>> {
-    let mut names = Vec::new();
-    if folder.is_dir() {
-        for entry in fs::read_dir(folder)? {
-            let file = entry?.file_name();
-            let name = file.to_str().and_then(|file| file.strip_suffix(".wasm"));
-            names.extend(
-                name.filter(|name| !name.is_empty() && !name.starts_with('.')).map(String::from),
-            );
-        }
-    }
-    names.sort();
-    Ok(names)
+fn missing(folder: &Folder, name: &str, place: Place) -> Mistake {
+    Mistake::unknown(place, "plugin", name, folder.names())
+        .or_hint(format!("put {name}.wasm in plugins/, beside this file"))
 }
 
 fn limits(table: &schema::Plugin) -> PluginLimits {

@@ -16,4 +16,4 @@ wasmtime::component::bindgen!({
 });
 
 pub(crate) use exports::folkmoot::plugin::{agent, selector, tools};
-pub(crate) use folkmoot::plugin::{host, log, types};
+pub(crate) use folkmoot::plugin::{host, log, settings, types};

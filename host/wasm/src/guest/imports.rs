@@ -15,7 +15,7 @@ use super::{
     Guest, Request,
     bindings::{
         host::{self, Chat, Selection, ToolCall, Turn},
-        log,
+        log, settings,
         types::{self, Part},
     },
     convert,
@@ -57,6 +57,12 @@ fn content(parts: Vec<Part>) -> Result<Content> {
 impl types::Host for Guest {}
 
 impl host::Host for Guest {}
+
+impl settings::Host for Guest {
+    fn get(&mut self) -> Result<String> {
+        Ok("{}".into())
+    }
+}
 
 impl log::Host for Guest {
     async fn debug(&mut self, text: String) -> Result<()> {

@@ -1,0 +1,147 @@
+//! Tools from several sources, told apart where their names clash.
+
+use std::{collections::HashMap, sync::Arc};
+
+use async_trait::async_trait;
+use folkmoot_core::{Outside, Place, StandaloneTool, text::quoted};
+use serde_json::Value;
+
+use crate::{Host, Level, Mistake, Problem, Tool, ToolContext, ToolOutput, ToolSpec};
+
+/// Every tool that a team may name, each with the plugin or server that it comes from.
+#[derive(Default)]
+pub(crate) struct Catalog(Vec<(String, Arc<dyn Tool>)>);
+
+impl Catalog {
+    pub(crate) fn add(&mut self, source: &str, tools: impl IntoIterator<Item = Arc<dyn Tool>>) {
+        self.0.extend(tools.into_iter().map(|tool| (source.into(), tool)));
+    }
+
+    /// The tools that `NAME`, `SOURCE/NAME` or `SOURCE/*` stands for.
+    pub(crate) fn find(&self, wanted: &str, place: Place) -> Result<Vec<Arc<dyn Tool>>, Mistake> {
+        let (source, name) = match wanted.rsplit_once('/') {
+            Some((source, name)) if self.0.iter().any(|(known, _)| known == source) => {
+                (Some(source), name)
+            }
+            _ => (None, wanted),
+        };
+        let is_wanted = |(from, tool): &&(String, Arc<dyn Tool>)| match source {
+            Some(source) => from == source && (name == "*" || tool.spec().name() == name),
+            None => tool.spec().name() == name,
+        };
+        let found: Vec<_> = self.0.iter().filter(is_wanted).collect();
+        match found.len() {
+            0 => Err(Mistake::unknown(
+                place,
+                "tool",
+                wanted,
+                self.0.iter().map(|(_, tool)| tool.spec().name()),
+            )),
+            2.. if source.is_none() => {
+                let choices = quoted(found.iter().map(|(source, _)| format!("{source}/{name}")));
+                Err(Mistake::new(place, format!("several tools are called `{name}`"))
+                    .or_hint(format!("write one of {choices}")))
+            }
+            _ => Ok(self.told_apart(found).collect()),
+        }
+    }
+
+    /// Puts its source's name before that of each tool whose name another has too.
+    fn told_apart<'a>(
+        &'a self,
+        tools: impl IntoIterator<Item = &'a (String, Arc<dyn Tool>)>,
+    ) -> impl Iterator<Item = Arc<dyn Tool>> {
+        let mut counts = HashMap::<_, u32>::new();
+        self.0.iter().for_each(|(_, tool)| *counts.entry(tool.spec().name()).or_default() += 1);
+        tools.into_iter().map(move |(source, tool)| match tool.spec() {
+            spec if counts[spec.name()] == 1 => Arc::clone(tool),
+            spec => relabel(tool, &format!("{source}_{}", spec.name()), spec.description()),
+        })
+    }
+}
+
+/// The same tool under another name or description.
+pub(crate) fn relabel(tool: &Arc<dyn Tool>, name: &str, description: &str) -> Arc<dyn Tool> {
+    Arc::new(Relabelled(
+        ToolSpec::new(name, description, tool.spec().parameters().clone()),
+        Arc::clone(tool),
+    ))
+}
+
+struct Relabelled(ToolSpec, Arc<dyn Tool>);
+
+#[async_trait]
+impl Tool for Relabelled {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+        self.1.call(arguments, context).await
+    }
+
+    fn runs_code(&self) -> bool {
+        self.1.runs_code()
+    }
+}
+
+/// A folder's tools, to call with no team. Cloning it copies nothing.
+#[derive(Clone)]
+pub struct Tools {
+    host: Host,
+    tools: Arc<[StandaloneTool]>,
+    problems: Arc<[Problem]>,
+}
+
+impl Tools {
+    pub(crate) fn new(
+        host: Host,
+        folder: &std::path::Path,
+        catalog: &Catalog,
+        mut problems: Vec<Problem>,
+    ) -> Self {
+        let mut tools = Vec::<StandaloneTool>::new();
+        for tool in catalog.told_apart(&catalog.0) {
+            let name = tool.spec().name().to_owned();
+            match StandaloneTool::new(tool) {
+                Ok(_) if tools.iter().any(|earlier| earlier.spec().name() == name) => {
+                    tools.retain(|earlier| earlier.spec().name() != name);
+                    problems.push(Problem::new(
+                        folder,
+                        format!("several tools are called `{name}`, so none is offered"),
+                    ));
+                }
+                Ok(tool) => tools.push(tool),
+                Err(fault) => problems.push(Problem::new(folder, fault)),
+            }
+        }
+        Self { host, tools: tools.into(), problems: problems.into() }
+    }
+
+    /// Each tool's name, purpose and parameters.
+    pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.tools.iter().map(StandaloneTool::spec)
+    }
+
+    /// The files and exports that were left out, and why.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// Checks the arguments and calls a tool, or gives `None` if there is none of that name.
+    /// Nothing is recorded; the tool's log goes to `log`.
+    pub async fn call(
+        &self,
+        name: &str,
+        arguments: &Value,
+        log: impl Fn(Level, &str) + Sync,
+    ) -> Option<ToolOutput> {
+        let tool = self.tools.iter().find(|tool| tool.spec().name() == name)?;
+        let workspace = self.host.new_workspace();
+        let idempotency_key = &workspace.file_name().unwrap_or_default().to_string_lossy();
+        Some(
+            tool.call(arguments, &Outside { idempotency_key, workspace: &workspace, log: &log })
+                .await,
+        )
+    }
+}

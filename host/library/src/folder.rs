@@ -1,0 +1,78 @@
+//! A folder of plugins. One that is broken never keeps the others from loading.
+
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use futures_util::{StreamExt as _, stream};
+
+use crate::{Error, Host, Plugin, PluginLimits, Problem, catalog::Catalog};
+
+/// How many files are read and compiled at once.
+const AT_ONCE: usize = 4;
+
+pub(crate) struct Folder {
+    /// Each file, with its name less the extension, in order.
+    files: Vec<(String, PathBuf)>,
+    pub(crate) loaded: BTreeMap<String, Plugin>,
+    pub(crate) broken: Vec<(String, Problem)>,
+}
+
+impl Folder {
+    /// A folder that does not exist is an empty one.
+    pub(crate) fn list(folder: &Path) -> Result<Self, Problem> {
+        let read =
+            || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+        let paths = if folder.is_dir() {
+            read().map_err(|error| Problem::new(folder, error))?
+        } else {
+            Vec::new()
+        };
+        let named = paths.into_iter().filter_map(|path| {
+            let (name, extension) = path.file_name()?.to_str()?.rsplit_once('.')?;
+            // Hidden files are editors' and Finder's litter.
+            let is_plugin = extension == "wasm" && !name.is_empty() && !name.starts_with('.');
+            is_plugin.then(|| name.to_owned()).map(|name| (name, path))
+        });
+        let mut files: Vec<_> = named.collect();
+        files.sort();
+        Ok(Self { files, loaded: BTreeMap::new(), broken: Vec::new() })
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Loads each file for which there are options.
+    pub(crate) async fn load(
+        &mut self,
+        host: &Host,
+        options: impl Fn(&str) -> Option<PluginLimits>,
+    ) -> Result<(), Error> {
+        let wanted = self.files.iter().filter_map(|(name, path)| {
+            let loading = host.plugin(path.clone(), options(name)?);
+            Some(async move { (name.clone(), loading.await) })
+        });
+        let mut results = stream::iter(wanted.collect::<Vec<_>>()).buffered(AT_ONCE);
+        while let Some((name, result)) = results.next().await {
+            match result {
+                Ok(plugin) => _ = self.loaded.insert(name, plugin),
+                Err(Error::Invalid(problem)) => self.broken.push((name, problem)),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn catalog(&self) -> Catalog {
+        let mut catalog = Catalog::default();
+        self.loaded.iter().for_each(|(name, plugin)| catalog.add(name, plugin.tools()));
+        catalog
+    }
+
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        self.broken.iter().map(|(_, problem)| problem.clone()).collect()
+    }
+}
