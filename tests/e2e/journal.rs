@@ -3,7 +3,7 @@
 use std::{fs, process::Stdio};
 
 use folkmoot_host::{
-    Event, Host, Member, ModelReply, ModelSelector, PluginLimits, Scripted, StopCondition,
+    Event, Host, Member, ModelReply, ModelSelector, PluginOptions, Scripted, StopCondition,
 };
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ fn host_of(project: &Project) -> anyhow::Result<Host> {
 async fn each_result_is_stored_under_a_structural_key() -> anyhow::Result<()> {
     let project = Project::new();
     let host = host_of(&project)?;
-    let plugin = host.plugin(probe(), PluginLimits::default()).await?;
+    let plugin = host.plugin(probe(), PluginOptions::default()).await?;
     let calls = call("divide", json!({ "a": 6, "b": 2 })).call("missing", json!({}));
     let members = [
         scripted("a/b", [calls, ModelReply::new("a unique answer")])

@@ -1,13 +1,13 @@
 //! WebAssembly plugins in each role, and under each limit.
 
-use std::{fs, time::Duration};
+use std::time::Duration;
 
-use folkmoot_host::{Member, ModelReply, Plugin, PluginLimits, Scripted};
+use folkmoot_host::{Member, ModelReply, Plugin, PluginOptions, Scripted};
 use serde_json::json;
 
 use crate::support::*;
 
-async fn load(limits: PluginLimits) -> Plugin {
+async fn load(limits: PluginOptions) -> Plugin {
     host().plugin(probe(), limits).await.expect("the probe loads")
 }
 
@@ -22,7 +22,7 @@ fn agent(order: &str, plugin: &Plugin) -> Member {
 }
 
 /// Gives the result of an order to the probe's tool, having checked that nothing else suffered.
-async fn obey(order: &str, limits: PluginLimits) -> String {
+async fn obey(order: &str, limits: PluginOptions) -> String {
     let calls = call("obey", json!({ "order": order })).call("add", json!({ "a": 2, "b": 3 }));
     let ann = equipped(scripted("ann", [calls, ModelReply::new("done")]), &load(limits).await);
     let story = play(team([ann]).max_turns(1)).await;
@@ -33,7 +33,7 @@ async fn obey(order: &str, limits: PluginLimits) -> String {
 
 #[tokio::test]
 async fn a_tool_that_misbehaves_costs_one_call_and_the_limit_is_named() {
-    let usual = PluginLimits::default;
+    let usual = PluginOptions::default;
     let brief = || usual().fuel(u64::MAX).timeout(Duration::from_secs(1));
     for (order, limits, reason) in [
         ("fail", usual(), "Error: as ordered"),
@@ -44,7 +44,7 @@ async fn a_tool_that_misbehaves_costs_one_call_and_the_limit_is_named() {
         ("spin", brief(), "time limit of 1s"),
         ("sleep", brief(), "time limit of 1s"),
         ("hoard", usual().memory(16 << 20), "memory limit of 16.0 MiB"),
-        ("flood 20000000", usual(), "Error: The tool failed"),
+        ("flood 20000000", usual(), "the plugin was stopped"),
     ] {
         assert_has(obey(order, limits).await, reason);
     }
@@ -55,15 +55,15 @@ async fn nothing_is_granted() -> anyhow::Result<()> {
     let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
     listener.set_nonblocking(true)?;
     assert_has(
-        obey(&format!("connect {}", listener.local_addr()?), PluginLimits::default()).await,
+        obey(&format!("connect {}", listener.local_addr()?), PluginOptions::default()).await,
         "Error: Permission denied",
     );
     assert!(listener.accept().is_err());
     assert_has(
-        obey(&format!("read {}", probe().display()), PluginLimits::default()).await,
+        obey(&format!("read {}", probe().display()), PluginOptions::default()).await,
         "Error: ",
     );
-    assert_eq!(obey("environment", PluginLimits::default()).await, "tool: [] []");
+    assert_eq!(obey("environment", PluginOptions::default()).await, "tool: [] []");
     Ok(())
 }
 
@@ -72,7 +72,7 @@ async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
     let twice = || call("obey", json!({ "order": "count" })).call("whoami", json!({}));
     let ann = equipped(
         scripted("ann", [twice(), twice(), ModelReply::new("done")]),
-        &load(PluginLimits::default()).await,
+        &load(PluginOptions::default()).await,
     );
     let story = play(team([ann]).max_turns(1)).await;
     let sent = lines(&story.requests[2]);
@@ -83,7 +83,8 @@ async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
 #[tokio::test]
 async fn an_agent_reads_the_chat_keeps_state_and_logs() -> anyhow::Result<()> {
     let story = play(
-        team([agent("describe", &load(PluginLimits::default()).await), talker("bob")]).max_turns(3),
+        team([agent("describe", &load(PluginOptions::default()).await), talker("bob")])
+            .max_turns(3),
     )
     .await;
     let expected = json!({
@@ -97,7 +98,7 @@ async fn an_agent_reads_the_chat_keeps_state_and_logs() -> anyhow::Result<()> {
 
 #[tokio::test]
 async fn an_agent_uses_its_model_and_tools_in_private_and_off_its_own_clock() {
-    let plugin = load(PluginLimits::default().timeout(Duration::from_secs(1))).await;
+    let plugin = load(PluginOptions::default().timeout(Duration::from_secs(1))).await;
     let script = Scripted::new()
         .replies("probe", call("add", json!({ "a": 1, "b": 1 })))
         .says("probe", "five");
@@ -116,17 +117,16 @@ async fn an_agent_uses_its_model_and_tools_in_private_and_off_its_own_clock() {
 
 #[tokio::test]
 async fn the_failure_of_an_agents_model_ends_the_run() {
-    let story =
-        play(team(
-            [agent("ask", &load(PluginLimits::default()).await).with_model(Scripted::new())],
-        ))
-        .await;
+    let story = play(team([
+        agent("ask", &load(PluginOptions::default()).await).with_model(Scripted::new())
+    ]))
+    .await;
     assert_eq!((story.stop(), story.said().len()), ("error", 0));
 }
 
 #[tokio::test]
 async fn an_agent_that_misbehaves_costs_one_turn() {
-    let plugin = load(PluginLimits::default().max_calls(5).timeout(Duration::from_secs(1))).await;
+    let plugin = load(PluginOptions::default().max_calls(5).timeout(Duration::from_secs(1))).await;
     for (order, reason) in [
         ("ask", "it has no model"),
         ("pester", "call limit of 5"),
@@ -143,7 +143,7 @@ async fn an_agent_that_misbehaves_costs_one_turn() {
 
 #[tokio::test]
 async fn a_selector_decides_keeps_state_and_may_crash() {
-    let selector = load(PluginLimits::default()).await.selector().expect("a selector");
+    let selector = load(PluginOptions::default()).await.selector().expect("a selector");
     let team = team(["ann", "bob", "cy"].map(talker)).selector(selector);
     let story = play_task(team, "speak cy\nnarrow bob\ncrash\ndefer\nend").await;
     assert_eq!(story.speakers(), ["cy", "bob", "cy", "ann"]);
@@ -153,69 +153,10 @@ async fn a_selector_decides_keeps_state_and_may_crash() {
 
 #[tokio::test]
 async fn cancelling_stops_a_spinning_guest() -> anyhow::Result<()> {
-    let plugin = load(PluginLimits::default().fuel(u64::MAX).timeout(Duration::MAX)).await;
+    let plugin = load(PluginOptions::default().fuel(u64::MAX).timeout(Duration::MAX)).await;
     let run = host().run(&team([agent("spin", &plugin)]).build()?, "Begin.");
     tokio::time::sleep(Duration::from_millis(100)).await;
     run.handle().cancel();
     assert_eq!(Story::of(run).await.stop(), "cancelled");
-    Ok(())
-}
-
-const PROBE_TEAM: &str = "max_turns = 1\n[[agents]]\nname = 'p'\nplugin = 'probe'\ninstructions = 'chatter'\ntools = ['add']";
-
-#[test]
-fn a_plugins_log_is_bounded_and_its_streams_reach_nobody() {
-    let project = Project::with_team(PROBE_TEAM);
-    project.install(probe());
-    let output = project.cli(&["run", ".", "Begin.", "--json"]);
-    assert_eq!((output.story().all("log").len(), output.stderr.as_str()), (201, ""));
-}
-
-#[test]
-fn a_broken_file_is_named_and_matters_only_if_it_is_needed() -> anyhow::Result<()> {
-    let project = Project::with_team(PROBE_TEAM);
-    project.install(probe());
-    project.write("plugins/half.wasm", &fs::read(probe())?[..5000]);
-    project.write("plugins/core.wasm", b"\0asm\x01\0\0\0");
-    project.write("plugins/._probe.wasm", "litter");
-    let output = project.cli(&["check", "."]);
-    assert_eq!((output.code, output.stderr.lines().count()), (Some(0), 2), "{output:?}");
-    assert_has(&output.stderr, "half.wasm: it is not a valid component");
-    assert_has(&output.stderr, "core.wasm: it is a core module");
-
-    project.write("team.toml", PROBE_TEAM.replace("'probe'", "'half'"));
-    assert_eq!(project.cli(&["check", "."]).code, Some(2));
-    Ok(())
-}
-
-#[test]
-fn one_tool_never_shadows_another() -> anyhow::Result<()> {
-    let project = Project::with_team(PROBE_TEAM);
-    project.install(probe());
-    project.write("plugins/twin.wasm", fs::read(probe())?);
-    assert_has(
-        project.cli(&["check", "."]).stderr,
-        "team.toml:6:10: several tools are called `add`\n  hint: write one of `probe/add`, `twin/add`",
-    );
-    Ok(())
-}
-
-#[test]
-fn a_plugin_is_compiled_once_and_again_if_the_cache_is_damaged() -> anyhow::Result<()> {
-    let project = Project::with_team("[[agents]]\nname = 'ann'\nplugin = 'probe'");
-    project.install(probe());
-    let check = || -> anyhow::Result<_> {
-        succeed(project.command(&["check", "."]).env("FOLKMOOT_CACHE", project.path("cache")));
-        let only = |folder| {
-            let paths = fs::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
-            std::io::Result::Ok(paths.min().expect("an entry"))
-        };
-        let file = only(only(project.path("cache/compiled"))?)?;
-        Ok((file.metadata()?.modified()?, file.metadata()?.len(), file))
-    };
-    let first = check()?;
-    assert_eq!(check()?, first);
-    fs::File::options().write(true).open(&first.2)?.set_len(first.1 / 2)?;
-    assert_eq!(check()?.1, first.1);
     Ok(())
 }

@@ -297,7 +297,7 @@ async fn what_cannot_run_says_what_to_do_instead() {
         ("import requests", "'requests'\nUse urllib.request"),
         ("import streamlit", "Write the app to a file"),
         ("kept = [open('/tmp/a', 'w') for _ in range(999)]", "too many files open"),
-        ("import torch", "the team file's [code]"),
+        ("import torch", "the team file's `packages`"),
         ("import asyncio; asyncio.run(asyncio.Event().wait())", "nothing can wake"),
     ] {
         assert_has(run_in(&sandbox, &project, code).await.stderr, advice);

@@ -13,7 +13,7 @@ use folkmoot_host::{
 };
 use serde_json::{Value, json};
 
-pub(crate) use guests::{build_folder, probe, repository, succeed};
+pub(crate) use guests::{build_folder, plain, probe, repository, succeed};
 pub(crate) use project::{KEY, Project};
 pub(crate) use server::{Reply, Server};
 pub(crate) use site::Site;

@@ -2,13 +2,14 @@
 //!
 //! `PYTHON` is an interpreter with pandas and matplotlib.
 
-use std::{
-    process::{Command, Stdio},
-    time::{Duration, Instant},
-};
+mod timing;
 
-use anyhow::{Context as _, ensure};
+use std::process::{Command, Stdio};
+
+use anyhow::Context as _;
 use folkmoot_host::{Executor as _, Host, Job, SandboxOptions};
+
+use timing::median;
 
 const GROUP: &str =
     "import pandas as pd; s = pd.read_csv('sales.csv').groupby('region').amount.sum(); print(s)";
@@ -43,29 +44,16 @@ async fn main() -> anyhow::Result<()> {
                 .current_dir(&folder)
                 .stdout(Stdio::null())
                 .stderr(Stdio::null());
-            median(async || Ok(command.status()?.success())).await
+            median(15, async || command.status().is_ok_and(|status| status.success())).await
         };
         let native = process(&python, &[]).await?;
         let command =
             process(env!("CARGO_BIN_EXE_folkmoot"), &["exec", "--workspace", "."]).await?;
-        let hosted = median(async || {
-            Ok(sandbox.execute(Job::new(code, folder.path())).await?.exit_code == 0)
-        })
-        .await?;
+        let execute = async || {
+            sandbox.execute(Job::new(code, folder.path())).await.is_ok_and(|ran| ran.exit_code == 0)
+        };
+        let hosted = median(15, execute).await?;
         println!("| {name} | {native:.1?} | {command:.1?} | {hosted:.1?} |");
     }
     Ok(())
-}
-
-async fn median(
-    mut succeeds: impl AsyncFnMut() -> anyhow::Result<bool>,
-) -> anyhow::Result<Duration> {
-    let mut times = Vec::new();
-    for _ in 0..15 {
-        let started = Instant::now();
-        ensure!(succeeds().await?, "the script failed");
-        times.push(started.elapsed());
-    }
-    times.sort();
-    Ok(times[times.len() / 2])
 }

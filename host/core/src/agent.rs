@@ -10,9 +10,10 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::{
-    Content, Context, Level, Member, Message, ModelRequest, ToolCall, ToolOutput, ToolSpec,
+    Content, Context, Level, Member, Message, ModelRequest, Point, ToolCall, ToolOutput, ToolSpec,
     TurnError,
     context::contain,
+    hook::Ruling,
     journal::{Changes, Key, Said, Words, storable},
     message::Round,
     team::Seat,
@@ -111,25 +112,23 @@ impl Turn {
         context: Context,
         number: u32,
     ) -> Result<Spoken, TurnError> {
-        let (agent, source) = (seat.member.agent.clone(), Arc::clone(&seat.member.name));
+        let source = Arc::clone(&seat.member.name);
         let breaker = Breaker::new(&seat.member.limits);
-        let caller = Caller::new(Arc::clone(&context.recorder), Arc::clone(&seat));
+        let caller = Caller::new(
+            Arc::clone(&context.recorder),
+            Arc::clone(&seat),
+            context.transcript().clone(),
+        );
         let mut turn =
             Self { context, seat, breaker, rounds: Vec::new(), last_reply: None, caller };
-        let result = match agent {
-            Some(agent) => contain(agent.take_turn(&mut turn))
-                .await
-                .unwrap_or_else(|panic| Err(TurnError::Failed(panic))),
-            None => turn.answer().await,
-        };
-        let content = match result {
+        let content = match turn.speak().await {
             Err(TurnError::Failed(reason)) => {
                 let reason = turn.context.recorder.secrets().scrub(reason);
                 turn.context.changes.clear();
                 turn.context.log(Level::Error, &format!("the turn failed: {reason}")).await;
                 format!("[{source} could not take its turn: {}]", shorten(&reason, 500)).into()
             }
-            other => turn.context.recorder.secrets().scrub_content(other?),
+            other => other?,
         };
 
         let words = match turn.last_reply {
@@ -143,5 +142,28 @@ impl Turn {
             changes: turn.context.changes,
             tools_run: turn.caller.into_tools_run(),
         })
+    }
+
+    /// The agent's message, as the hooks leave it.
+    async fn speak(&mut self) -> Result<Content, TurnError> {
+        let key = self.context.key.clone();
+        let content = match (
+            self.context.site(&key).ask(Point::BeforeTurn, Vec::new).await?,
+            self.seat.member.agent.clone(),
+        ) {
+            (Ruling::Blocked(reason), _) => return Err(TurnError::Failed(reason)),
+            (Ruling::Answered(content), _) => content,
+            (_, Some(agent)) => {
+                contain(agent.take_turn(self)).await.map_err(TurnError::Failed)??
+            }
+            (_, None) => self.answer().await?,
+        };
+        let content = self.context.recorder.secrets().scrub_content(content);
+        match self.context.site(&key).ask(Point::AfterTurn, || vec![content.to_string()]).await? {
+            Ruling::Unchanged => Ok(content),
+            Ruling::Rewritten(mut texts) => Ok(texts.remove(0).into()),
+            Ruling::Answered(content) => Ok(content),
+            Ruling::Blocked(reason) => Err(TurnError::Failed(reason)),
+        }
     }
 }

@@ -4,13 +4,12 @@ use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt as _;
 use serde_json::Value;
-use tokio::time::Instant;
 
 use crate::{
-    Level, Member, Model, ModelError, ModelMessage, ModelReply, ModelRequest, Progress, Transcript,
-    Usage,
-    journal::{Changes, Key, Record, StoreError, is_too_deep, storable},
-    run::{Recorder, millis},
+    Level, Member, ModelError, Transcript,
+    hook::Site,
+    journal::{Changes, Key, Record, StoreError, is_too_deep},
+    run::Recorder,
 };
 
 /// The most that one agent or selector may keep, as JSON.
@@ -93,7 +92,7 @@ impl Context {
     /// Stores something seen outside the chat, so that a second run of the turn can see the same.
     #[doc(hidden)]
     pub async fn observe(&mut self, value: Value) -> Result<(), TurnError> {
-        let key = self.next_step();
+        let (key, value) = (self.next_step(), self.recorder.secrets().scrub_json(value));
         Ok(self.recorder.record(&key, Record::Observed { value }).await?)
     }
 
@@ -102,69 +101,14 @@ impl Context {
         self.key.child(self.steps - 1)
     }
 
-    /// Makes one model call as the next step, and stores the reply.
-    pub(crate) async fn complete(
-        &mut self,
-        model: &dyn Model,
-        request: &mut ModelRequest,
-        shown: bool,
-    ) -> Result<(Key, ModelReply), TurnError> {
-        let key = self.next_step();
-        let (recorder, caller) = (&*self.recorder, self.caller.as_deref());
-        request.caller.clone_from(&self.caller);
-        request.ordinal = recorder.replies_to(&self.caller);
-
-        let started = Instant::now();
-        let mut progress = Progress::new(recorder, &key, caller, shown);
-        let result = model.complete(request, &mut progress).await;
-        let mut reply =
-            result.map_err(|error| TurnError::Model { model: model.name().into(), error })?;
-        progress.finish().await;
-
-        let secrets = recorder.secrets();
-        reply.content = secrets.scrub_content(reply.content);
-        reply.opaque = reply.opaque.map(|opaque| secrets.scrub_json(storable(opaque)));
-        for (index, call) in reply.calls.iter_mut().enumerate() {
-            call.id = key.child(index).call_id();
-            call.name = secrets.scrub(&call.name);
-            call.arguments = secrets.scrub_json(storable(call.arguments.take()));
-            call.opaque = call.opaque.take().map(|opaque| secrets.scrub_json(storable(opaque)));
+    pub(crate) fn site<'a>(&'a self, key: &'a Key) -> Site<'a> {
+        Site {
+            recorder: &self.recorder,
+            key,
+            member: self.caller.as_deref(),
+            tool: None,
+            transcript: &self.transcript,
         }
-        let usage = reply.usage.unwrap_or_else(|| estimate(request, &reply));
-        reply.usage = Some(usage);
-        recorder.count_reply(&self.caller, usage);
-
-        let record = Record::Replied {
-            source: caller.map(Into::into),
-            model: model.name().into(),
-            request: request.fingerprint(),
-            reply: reply.clone(),
-            duration_ms: millis(started.elapsed()),
-        };
-        recorder.record(&key, record).await?;
-        Ok((key, reply))
-    }
-}
-
-/// Four bytes to a token: near enough for a budget to hold when a provider reports nothing.
-fn estimate(request: &ModelRequest, reply: &ModelReply) -> Usage {
-    let said = |text: &str, calls: &[crate::ToolCall]| {
-        text.len() + calls.iter().map(|call| call.arguments.to_string().len()).sum::<usize>()
-    };
-    let messages = request.messages().map(|message| match message {
-        ModelMessage::User { text, .. } => text.len(),
-        ModelMessage::Assistant { text, calls } => said(text, calls),
-        ModelMessage::Tool { output, .. } => output.content.text().len(),
-    });
-    let tools = request
-        .tools()
-        .iter()
-        .map(|tool| tool.description().len() + tool.parameters().to_string().len());
-    let sent = messages.chain(tools).sum::<usize>() + request.instructions().map_or(0, str::len);
-    let tokens = |bytes: usize| bytes.div_ceil(4) as u64;
-    Usage {
-        estimated: true,
-        ..Usage::new(tokens(sent), tokens(said(reply.content.text(), &reply.calls)))
     }
 }
 

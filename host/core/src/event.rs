@@ -5,7 +5,7 @@ use std::{fmt, ops::AddAssign};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Content;
+use crate::{Content, HookAction, Point};
 
 /// One thing that happened in a run. `folkmoot run --json` prints these, one a line.
 ///
@@ -124,6 +124,22 @@ pub enum Event {
         /// The line.
         text: String,
     },
+    /// A hook did something other than let things proceed.
+    #[non_exhaustive]
+    Hook {
+        /// The member whose turn or call it was.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        source: Option<String>,
+        /// The hook.
+        hook: String,
+        /// Where.
+        point: Point,
+        /// What it did.
+        action: HookAction,
+        /// Why it blocked, or ended the run.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
     /// The task, or the message that ends a member's turn.
     #[non_exhaustive]
     Message {
@@ -183,6 +199,8 @@ pub enum StopKind {
     Tool,
     /// A selector ended the chat, or nobody may speak.
     Complete,
+    /// A hook ended the run.
+    Hook,
     /// The embedding program asked for a stop between turns.
     External,
     /// The run was cancelled.

@@ -7,6 +7,7 @@ mod agent;
 mod code;
 mod context;
 mod event;
+mod hook;
 pub mod journal;
 mod message;
 mod model;
@@ -22,6 +23,7 @@ pub use agent::{Agent, Turn};
 pub use code::{CodeAgent, Execution, Executor, ExecutorError, Job, Limit, RunCode};
 pub use context::{Context, TurnError};
 pub use event::{Event, Level, Stop, StopKind, Usage};
+pub use hook::{Hook, HookAction, Moment, Point, Verdict};
 pub use message::{Content, Message, Transcript};
 pub use model::{
     Model, ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Progress, ToolCall,

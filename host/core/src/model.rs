@@ -1,5 +1,6 @@
 //! The model role.
 
+mod call;
 mod progress;
 mod request;
 
@@ -108,6 +109,12 @@ impl ToolCall {
     /// A call that has no id yet.
     pub fn new(name: impl Into<String>, arguments: Value) -> Self {
         Self { id: String::new(), name: name.into(), arguments, opaque: None }
+    }
+
+    /// Text that is not JSON is kept, for the check of arguments to refuse.
+    pub(crate) fn set_arguments(&mut self, text: String) {
+        self.arguments =
+            serde_json::from_str(&text).map_or_else(|_| text.into(), crate::journal::storable);
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-pub(crate) use chain::{Verdict, choose, would_end};
+pub(crate) use chain::{Decision, choose, would_end};
 pub use model::ModelSelector;
 pub(crate) use names::fold;
 

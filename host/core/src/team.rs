@@ -13,7 +13,7 @@ pub use member::Member;
 pub(crate) use member::ToolLimits;
 pub use mistake::{Mistake, Place, Step};
 
-use crate::{Selector, StopCondition, secrets::Secrets, tool::Toolbox};
+use crate::{Hook, Point, Selector, StopCondition, secrets::Secrets, tool::Toolbox};
 
 /// A checked team. It never changes, so any number of runs can share it; cloning it copies nothing.
 #[derive(Clone)]
@@ -24,6 +24,7 @@ pub(crate) struct Plan {
     task: Option<String>,
     pub(crate) seats: Vec<Arc<Seat>>,
     selectors: Vec<Arc<dyn Selector>>,
+    hooks: Vec<Arc<dyn Hook>>,
     pub(crate) allow_repeat: bool,
     pub(crate) stop: Option<StopCondition>,
     pub(crate) max_turns: Option<u32>,
@@ -61,6 +62,14 @@ impl Team {
 
     pub(crate) fn runs_code(&self) -> bool {
         self.members().flat_map(|member| &member.tools).any(|tool| tool.runs_code())
+    }
+
+    pub(crate) fn hooks(&self) -> &[Arc<dyn Hook>] {
+        &self.0.hooks
+    }
+
+    pub(crate) fn watches(&self, point: Point) -> bool {
+        self.0.hooks.iter().any(|hook| hook.watches(point))
     }
 
     pub(crate) fn selectors(&self) -> &[Arc<dyn Selector>] {

@@ -8,7 +8,7 @@ use std::{
 
 use futures_util::{StreamExt as _, stream};
 
-use crate::{Error, Host, Plugin, PluginLimits, Problem, catalog::Catalog};
+use crate::{Error, Host, Plugin, PluginOptions, Problem, catalog::Catalog};
 
 /// How many files are read and compiled at once.
 const AT_ONCE: usize = 4;
@@ -33,12 +33,21 @@ impl Folder {
         let named = paths.into_iter().filter_map(|path| {
             let (name, extension) = path.file_name()?.to_str()?.rsplit_once('.')?;
             // Hidden files are editors' and Finder's litter.
-            let is_plugin = extension == "wasm" && !name.is_empty() && !name.starts_with('.');
+            let is_plugin =
+                matches!(extension, "wasm" | "py") && !name.is_empty() && !name.starts_with('.');
             is_plugin.then(|| name.to_owned()).map(|name| (name, path))
         });
         let mut files: Vec<_> = named.collect();
         files.sort();
-        Ok(Self { files, loaded: BTreeMap::new(), broken: Vec::new() })
+        let mut broken = Vec::new();
+        for pair in files.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            let (name, path) = &pair[0];
+            broken.push((
+                name.clone(),
+                Problem::new(path, format!("{name}.wasm has the same name, so neither is loaded")),
+            ));
+        }
+        Ok(Self { files, loaded: BTreeMap::new(), broken })
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
@@ -49,9 +58,13 @@ impl Folder {
     pub(crate) async fn load(
         &mut self,
         host: &Host,
-        options: impl Fn(&str) -> Option<PluginLimits>,
+        options: impl Fn(&str) -> Option<PluginOptions>,
     ) -> Result<(), Error> {
-        let wanted = self.files.iter().filter_map(|(name, path)| {
+        let sound = self
+            .files
+            .iter()
+            .filter(|(name, _)| self.broken.iter().all(|(broken, _)| broken != name));
+        let wanted = sound.filter_map(|(name, path)| {
             let loading = host.plugin(path.clone(), options(name)?);
             Some(async move { (name.clone(), loading.await) })
         });
@@ -73,6 +86,11 @@ impl Folder {
     }
 
     pub(crate) fn problems(&self) -> Vec<Problem> {
-        self.broken.iter().map(|(_, problem)| problem.clone()).collect()
+        self.broken
+            .iter()
+            .map(|(_, problem)| problem)
+            .chain(self.loaded.values().flat_map(Plugin::problems))
+            .cloned()
+            .collect()
     }
 }

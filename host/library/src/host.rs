@@ -16,8 +16,8 @@ use folkmoot_wasm::{Runtime, sandbox::PrepareError};
 pub use builder::HostBuilder;
 
 use crate::{
-    Error, Event, Plugin, PluginLimits, Preparation, Problem, Run, RunOptions, RunSummary, Sandbox,
-    SandboxOptions, StoreError, Team, TeamFile, Tools, folder::Folder,
+    Error, Event, Plugin, PluginOptions, Preparation, Problem, Run, RunOptions, RunSummary,
+    Sandbox, SandboxOptions, StoreError, Team, TeamFile, Tools, folder::Folder,
 };
 
 /// Loads and runs teams. Make one and share it; cloning it copies nothing.
@@ -57,17 +57,17 @@ impl Host {
         TeamFile::new(self.clone(), path.into())
     }
 
-    /// Loads a `.wasm` plugin, for a team that is built in code.
+    /// Loads a `.wasm` or `.py` plugin, for a team that is built in code.
     ///
     /// # Errors
     ///
-    /// If the file is not a component that this host can run.
+    /// If the file is not a plugin that this host can run.
     pub async fn plugin(
         &self,
         path: impl Into<PathBuf>,
-        limits: PluginLimits,
+        options: PluginOptions,
     ) -> Result<Plugin, Error> {
-        Plugin::load(self, path.into(), limits).await
+        Plugin::load(self, path.into(), options).await
     }
 
     /// Loads a folder's tools, with nothing granted.
@@ -79,7 +79,7 @@ impl Host {
         let path = folder.into();
         path.read_dir().map_err(|error| Problem::new(&path, error))?;
         let mut folder = Folder::list(&path)?;
-        folder.load(self, |_| Some(PluginLimits::default())).await?;
+        folder.load(self, |_| Some(PluginOptions::default())).await?;
         Ok(Tools::new(self.clone(), &path, &folder.catalog(), folder.problems()))
     }
 

@@ -31,22 +31,23 @@ mod plugin;
 mod sandbox;
 mod team_file;
 
-/// Put this on an `impl` of [`Agent`], [`Executor`], [`Model`], [`Selector`] or [`Tool`].
+/// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Selector`] or [`Tool`].
 pub use async_trait::async_trait;
 pub use catalog::Tools;
 pub use error::{Error, Problem};
 pub use folkmoot_core::{
     Agent, Choice, CodeAgent, Content, Context, Event, Execution, Executor, ExecutorError, FnTool,
-    Job, Level, Limit, Member, Message, Mistake, Model, ModelError, ModelErrorKind, ModelMessage,
-    ModelReply, ModelRequest, ModelSelector, Outcome, Progress, Run, RunCode, RunHandle,
-    RunOptions, Selection, Selector, Stop, StopCondition, StopKind, Team, TeamBuilder, Tool,
-    ToolCall, ToolContext, ToolOutput, ToolSpec, Transcript, Turn, TurnError, Usage,
+    Hook, HookAction, Job, Level, Limit, Member, Message, Mistake, Model, ModelError,
+    ModelErrorKind, ModelMessage, ModelReply, ModelRequest, ModelSelector, Moment, Outcome, Point,
+    Progress, Run, RunCode, RunHandle, RunOptions, Selection, Selector, Stop, StopCondition,
+    StopKind, Team, TeamBuilder, Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Transcript,
+    Turn, TurnError, Usage, Verdict,
     journal::{RunStatus, RunSummary, StoreError},
 };
 pub use folkmoot_models::{OpenAi, OpenAiBuilder, Scripted, SettingError};
 pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
-pub use plugin::{Plugin, PluginLimits};
+pub use plugin::{Plugin, PluginOptions};
 pub use sandbox::SandboxOptions;
 pub use team_file::TeamFile;
 

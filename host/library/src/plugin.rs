@@ -1,40 +1,159 @@
 //! A plugin, as embedders see it.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+mod options;
 
-use crate::{Agent, Error, Host, Problem, Selector, Tool};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-/// A loaded WebAssembly plugin. Each call of it gets a fresh instance, with nothing granted.
+use folkmoot_core::text::suggest;
+use folkmoot_wasm::PluginHook;
+
+pub use options::PluginOptions;
+
+use crate::{
+    Agent, Error, Hook, Host, Problem, Selector, Tool, catalog::relabel, team_file::read_text,
+};
+
+/// A loaded component or `.py` file. Each call of it gets a fresh instance, with only what it was
+/// granted.
 #[derive(Clone)]
 pub struct Plugin {
-    component: folkmoot_wasm::Plugin,
+    name: String,
+    pub(crate) hash: String,
+    /// `None` for a `.py` file.
+    component: Option<folkmoot_wasm::Plugin>,
+    hook: Option<PluginHook>,
     tools: Vec<Arc<dyn Tool>>,
+    problems: Vec<Problem>,
 }
+
+type Offered = Vec<Result<Arc<dyn Tool>, String>>;
 
 impl Plugin {
     pub(crate) async fn load(
         host: &Host,
         path: PathBuf,
-        limits: PluginLimits,
+        options: PluginOptions,
     ) -> Result<Self, Error> {
-        let (runtime, file) = (host.runtime()?, path.clone());
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (mut plugin, offered) = if path.extension().is_some_and(|extension| extension == "py") {
+            Self::load_python(host, &path, name, &options).await?
+        } else {
+            Self::load_component(host, &path, name, &options).await?
+        };
+        for tool in offered {
+            match tool {
+                Ok(tool) => plugin.tools.push(tool),
+                Err(reason) => plugin.problems.push(Problem::new(&path, reason)),
+            }
+        }
+        for (name, description) in &options.descriptions {
+            match plugin.tools.iter().position(|tool| tool.spec().name() == name) {
+                Some(index) => {
+                    plugin.tools[index] = relabel(&plugin.tools[index], name, description)
+                }
+                None => {
+                    let hint = suggest(name, plugin.tools.iter().map(|tool| tool.spec().name()));
+                    plugin.problems.push(
+                        Problem::new(&path, format!("it has no tool `{name}` to describe"))
+                            .with_hint(hint),
+                    );
+                }
+            }
+        }
+        if plugin.roles().is_empty() && plugin.problems.is_empty() {
+            plugin.problems.push(Problem::new(&path, "it has no tools, and plays no role"));
+        }
+        Ok(plugin)
+    }
+
+    async fn load_component(
+        host: &Host,
+        path: &Path,
+        name: String,
+        options: &PluginOptions,
+    ) -> Result<(Self, Offered), Error> {
+        let broken = |error| Problem::new(path, error);
+        if !options.packages.is_empty() {
+            return Err(Problem::new(path, "`packages` is only for a .py file").into());
+        }
+        let (runtime, file, own_name) = (host.runtime()?, path.to_owned(), name.clone());
+        let (limits, grants) = (options.limits(), options.grants.clone());
         let compile = tokio::task::spawn_blocking(move || {
-            let name = file.file_stem().unwrap_or_default().to_string_lossy();
-            folkmoot_wasm::Plugin::load(&runtime, &name, &file, limits.0)
+            folkmoot_wasm::Plugin::load(&runtime, &own_name, &file, limits, grants)
         });
-        let component = compile.await.map_err(|panic| Problem::new(&path, panic))?;
-        let component = component.map_err(|error| Problem::new(&path, error))?;
-        let tools = component.tools().await.map_err(|error| Problem::new(&path, error))?;
-        Ok(Self { component, tools })
+        let component =
+            compile.await.map_err(|panic| Problem::new(path, panic))?.map_err(broken)?;
+        let (offered, hook) =
+            (component.tools().await.map_err(broken)?, component.hook().await.map_err(broken)?);
+        Ok((
+            Self {
+                name,
+                hash: component.hash(),
+                component: Some(component),
+                hook,
+                tools: Vec::new(),
+                problems: Vec::new(),
+            },
+            offered,
+        ))
     }
 
-    /// Its file's name, without `.wasm`.
+    async fn load_python(
+        host: &Host,
+        path: &Path,
+        name: String,
+        options: &PluginOptions,
+    ) -> Result<(Self, Offered), Error> {
+        let source = read_text(path)?;
+        let hash = blake3::hash(source.as_bytes()).to_string();
+        // A runtime that cannot be had is this file's problem too, so that components still load.
+        let sandbox = host
+            .sandbox(options.sandbox(&name))
+            .await
+            .map_err(|error| Problem::new(path, error))?;
+        let offered = sandbox.functions(format!("{name}.py"), source).await;
+        let offered = offered
+            .map_err(|traceback| Problem::new(path, format!("it cannot be run:\n{traceback}")))?;
+        Ok((
+            Self {
+                name,
+                hash,
+                component: None,
+                hook: None,
+                tools: Vec::new(),
+                problems: Vec::new(),
+            },
+            offered,
+        ))
+    }
+
+    /// Its file's name, without the extension.
     pub fn name(&self) -> &str {
-        self.component.name()
+        &self.name
     }
 
-    pub(crate) fn hash(&self) -> String {
-        self.component.hash()
+    /// Which of `tools`, `selector`, `agent` and `hook` it is.
+    pub fn roles(&self) -> Vec<&'static str> {
+        let roles = [
+            ("tools", !self.tools.is_empty()),
+            ("selector", self.selector().is_some()),
+            ("agent", self.agent().is_some()),
+            ("hook", self.hook.is_some()),
+        ];
+        roles.into_iter().filter_map(|(role, is_played)| is_played.then_some(role)).collect()
+    }
+
+    /// The interfaces that it imports, if it is a component.
+    pub fn imports(&self) -> Vec<String> {
+        self.component.iter().flat_map(folkmoot_wasm::Plugin::imports).collect()
+    }
+
+    /// The exports and functions that could not be made tools, and why.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
     }
 
     /// Its tools.
@@ -44,42 +163,16 @@ impl Plugin {
 
     /// The plugin as a selector, if it is one.
     pub fn selector(&self) -> Option<impl Selector + use<>> {
-        self.component.selector()
+        self.component.as_ref()?.selector()
     }
 
     /// The plugin as an agent, if it is one.
     pub fn agent(&self) -> Option<impl Agent + use<>> {
-        self.component.agent()
-    }
-}
-
-/// What one call of a plugin may use.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct PluginLimits(pub(crate) folkmoot_wasm::Limits);
-
-impl PluginLimits {
-    /// About one unit for each instruction. The default is 20 billion.
-    pub fn fuel(mut self, fuel: u64) -> Self {
-        self.0.fuel = fuel;
-        self
+        self.component.as_ref()?.agent()
     }
 
-    /// Bytes of memory. The default is 256 MiB.
-    pub fn memory(mut self, bytes: u64) -> Self {
-        self.0.memory = bytes;
-        self
-    }
-
-    /// Its own time, without that of its model and tools. The default is 30 seconds.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.0.timeout = timeout;
-        self
-    }
-
-    /// How often an agent may ask its model or call a tool in one turn. The default is 100.
-    pub fn max_calls(mut self, calls: u32) -> Self {
-        self.0.max_calls = calls;
-        self
+    /// The plugin as a hook, if it is one.
+    pub fn hook(&self) -> Option<impl Hook + use<>> {
+        self.hook.clone()
     }
 }

@@ -31,7 +31,7 @@ impl SandboxOptions {
     ///
     /// If there is no such folder, or the path is the sandbox's own.
     pub fn mount(mut self, at: &str, folder: impl Into<PathBuf>) -> Result<Self, Error> {
-        self.settings.mounts.push(Mount::new(at, folder.into()).map_err(Error::Usage)?);
+        self.settings.grants.mounts.push(Mount::new(at, folder.into()).map_err(Error::Usage)?);
         Ok(self)
     }
 
@@ -41,7 +41,7 @@ impl SandboxOptions {
     ///
     /// If that is not a host.
     pub fn http(mut self, host: &str) -> Result<Self, Error> {
-        self.settings.http.push(host.parse().map_err(Error::Usage)?);
+        self.settings.grants.http.push(host.parse().map_err(Error::Usage)?);
         Ok(self)
     }
 
@@ -53,7 +53,7 @@ impl SandboxOptions {
 
     /// Gives code an environment variable.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.settings.env.insert(name.into(), value.into());
+        self.settings.grants.env.insert(name.into(), value.into());
         self
     }
 

@@ -3,6 +3,7 @@
 mod assemble;
 mod code;
 mod document;
+mod grants;
 mod models;
 mod plugins;
 mod schema;
@@ -20,6 +21,7 @@ use serde_json::json;
 
 use crate::{Error, Host, Problem, RunCode, Team, Tool, Tools};
 use document::Document;
+pub(crate) use document::read_text;
 use models::Models;
 use plugins::Plugins;
 use variables::Variables;
@@ -80,7 +82,7 @@ impl TeamFile {
         let models = Models::build(&document, &file, self.model.as_deref(), &mut variables)?;
         let names_tools =
             file.agents.iter().flat_map(|agent| &agent.tools).any(|tool| tool != code::TOOL);
-        let mut plugins = self.plugins(&document, &file, names_tools).await?;
+        let mut plugins = self.plugins(&document, &file, &mut variables, names_tools).await?;
         plugins.problems().iter().for_each(&self.on_warning);
         if let Some(sandbox) = code::sandbox(&self.host, &document, &file).await? {
             plugins.catalog.add("sandbox", [Arc::new(RunCode::new(sandbox)) as _]);
@@ -108,8 +110,9 @@ impl TeamFile {
         let text = document::read_text(&path)?;
         let mut document = Document::new(&path, &text)?;
         document.remove("models");
-        document.expand(&mut Variables::beside(&path))?;
-        let plugins = self.plugins(&document, &document.parse()?, true).await?;
+        let mut variables = Variables::beside(&path);
+        document.expand(&mut variables)?;
+        let plugins = self.plugins(&document, &document.parse()?, &mut variables, true).await?;
         Ok(Tools::new(self.host, &path, &plugins.catalog, plugins.problems()))
     }
 
@@ -122,9 +125,10 @@ impl TeamFile {
         &self,
         document: &Document<'_>,
         file: &schema::File,
+        variables: &mut Variables,
         tools: bool,
     ) -> Result<Plugins, Error> {
-        let mut plugins = Plugins::load(&self.host, document, file, tools).await?;
+        let mut plugins = Plugins::load(&self.host, document, file, variables, tools).await?;
         plugins.catalog.add("program", self.tools.iter().cloned());
         Ok(plugins)
     }

@@ -4,8 +4,9 @@ mod ambient;
 pub(crate) mod bindings;
 pub(crate) mod convert;
 mod imports;
+mod web;
 
-use std::{future, sync::Arc};
+use std::sync::Arc;
 
 use folkmoot_core::{Content, Level, ModelRequest, ToolOutput, Transcript};
 use serde_json::Value;
@@ -15,15 +16,13 @@ use wasmtime::{
     component::{HasSelf, Linker, ResourceTable},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
-use wasmtime_wasi_http::{
-    Error as HttpError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks,
-    WasiHttpView,
-};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 pub(crate) use ambient::Ambient;
 
-use crate::{Limits, capture::Capture, limits::MemoryBudget};
+use crate::{Grants, capture::Capture, limits::MemoryBudget, plugin::Compiled};
 use bindings::types;
+use web::Web;
 
 /// The most bytes that a guest may hand over in one call or result.
 const TRANSFER_LIMIT: usize = 16 << 20;
@@ -36,7 +35,8 @@ const BUFFER_LIMIT: usize = 64 << 10;
 pub(crate) struct Guest {
     wasi: WasiCtx,
     http: WasiHttpCtx,
-    network: NoNetwork,
+    pub(crate) web: Web,
+    grants: Arc<Grants>,
     table: ResourceTable,
     pub(crate) memory: MemoryBudget,
     /// Where a panic or a traceback says why it trapped.
@@ -58,6 +58,7 @@ pub(crate) struct Briefing {
     pub(crate) tool: String,
     pub(crate) arguments: String,
     pub(crate) idempotency_key: String,
+    pub(crate) texts: Vec<String>,
 }
 
 /// What a guest needs the run for. It waits for each answer.
@@ -75,15 +76,15 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     // JavaScript components import this even when they never use it.
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-    bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    bindings::Everything::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     Ok(linker)
 }
 
 impl Guest {
-    /// A store with no files, environment, network or standard streams.
+    /// A store with no standard streams, and only the files, environment and hosts that are granted.
     pub(crate) fn store(
-        engine: &Engine,
-        limits: &Limits,
+        Compiled { runtime, limits, grants, network, .. }: &Compiled,
+        has_folders: bool,
         briefing: Briefing,
         ambient: Option<&Arc<Ambient>>,
         host: mpsc::Sender<Request>,
@@ -92,6 +93,10 @@ impl Guest {
         let mut wasi = WasiCtx::builder();
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         wasi.stderr(stderr.clone()).max_random_size(BUFFER_LIMIT as u64);
+        grants.env.iter().for_each(|(name, value)| _ = wasi.env(name, value));
+        for mount in grants.mounts.iter().filter(|_| has_folders) {
+            wasi.preopened_dir(&mount.host, &mount.guest, mount.permissions())?;
+        }
         if let Some(ambient) = ambient {
             ambient.install(&mut wasi);
         }
@@ -104,14 +109,15 @@ impl Guest {
         let guest = Self {
             wasi: wasi.build(),
             http,
-            network: NoNetwork,
+            web: Web::new(Arc::clone(network), ambient.cloned()),
+            grants: Arc::clone(grants),
             table,
             memory,
             stderr,
             briefing,
             host,
         };
-        let mut store = Store::new(engine, guest);
+        let mut store = Store::new(&runtime.engine, guest);
         store.limiter(|guest| &mut guest.memory);
         store.set_fuel(limits.fuel)?;
         store.set_hostcall_fuel(TRANSFER_LIMIT);
@@ -133,22 +139,6 @@ impl WasiView for Guest {
 
 impl WasiHttpView for Guest {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.network }
-    }
-}
-
-struct NoNetwork;
-
-type Sending = Box<dyn Future<Output = Result<(), HttpError>> + Send>;
-
-impl WasiHttpHooks for NoNetwork {
-    fn send_request(
-        &mut self,
-        _: http::Request<WasiBody>,
-        _: Option<RequestOptions>,
-        _: Sending,
-    ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Sending), HttpError>> + Send>
-    {
-        Box::new(future::ready(Err(HttpError::HttpRequestDenied)))
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.web }
     }
 }

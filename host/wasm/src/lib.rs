@@ -1,6 +1,7 @@
 //! WebAssembly plugins and the Python sandbox, behind Folkmoot's role traits.
 
 mod capture;
+mod grants;
 mod guest;
 mod limits;
 mod network;
@@ -9,7 +10,8 @@ mod raw;
 mod runtime;
 pub mod sandbox;
 
+pub use grants::Grants;
 pub use limits::Limits;
-pub use network::HostPattern;
-pub use plugin::{LoadError, Plugin};
+pub use network::{HostPattern, Secret};
+pub use plugin::{LoadError, Plugin, PluginHook};
 pub use runtime::Runtime;

@@ -1,8 +1,23 @@
 //! HTTP on a guest's behalf, to the hosts that it was granted.
 
+mod secret;
+
 use std::{str::FromStr, sync::OnceLock};
 
-use reqwest::{Client, Request, Response, Url, header};
+use reqwest::{
+    Client, Request, Url,
+    header::{self, HeaderValue},
+};
+use serde_json::{Value, json};
+
+pub use secret::Secret;
+
+/// The most bytes in a response.
+pub(crate) const RESPONSE_LIMIT: usize = 64 << 20;
+/// A shorter secret would match ordinary text.
+const SHORTEST_MASKED: usize = 6;
+
+type Response = http::Response<Vec<u8>>;
 
 /// A host that a guest may reach: `api.example.com`, `*.example.com`, or either with a port.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,14 +67,17 @@ impl HostPattern {
 /// Sends a guest's requests. Redirects go back to the guest, so that each hop is checked.
 pub(crate) struct Network {
     hosts: Vec<HostPattern>,
+    secrets: Vec<Secret>,
     /// The table of the team file that a denial names.
     table: String,
     client: OnceLock<Result<Client, String>>,
 }
 
 impl Network {
-    pub(crate) fn new(hosts: Vec<HostPattern>, table: String) -> Self {
-        Self { hosts, table, client: OnceLock::new() }
+    pub(crate) fn new(hosts: &[HostPattern], secrets: &[Secret], table: String) -> Self {
+        let hosts =
+            hosts.iter().chain(secrets.iter().map(|secret| &secret.host)).cloned().collect();
+        Self { hosts, secrets: secrets.into(), table, client: OnceLock::new() }
     }
 
     /// Refuses a URL that was not granted, with the line that would allow it.
@@ -75,7 +93,8 @@ impl Network {
         ))
     }
 
-    pub(crate) async fn send(&self, mut request: Request) -> Result<Response, String> {
+    /// Gives the whole response, with any secret that it echoes masked.
+    pub(crate) async fn fetch(&self, mut request: Request) -> Result<Response, String> {
         self.allow(request.url())?;
         // A guest's own `Host` could reach another site behind the same address.
         for ours in [
@@ -87,14 +106,55 @@ impl Network {
         ] {
             request.headers_mut().remove(ours);
         }
+        self.secrets.iter().for_each(|secret| secret.add_to(&mut request));
         let build =
             || Client::builder().redirect(reqwest::redirect::Policy::none()).build().map_err(cause);
-        self.client.get_or_init(build).as_ref()?.execute(request).await.map_err(cause)
+        let mut incoming =
+            self.client.get_or_init(build).as_ref()?.execute(request).await.map_err(cause)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = incoming.chunk().await.map_err(cause)? {
+            body.extend(chunk);
+            if body.len() > RESPONSE_LIMIT {
+                return Err("the response is larger than the limit of 64 MiB".into());
+            }
+        }
+
+        let mut response = Response::new(self.mask(body));
+        *response.status_mut() = incoming.status();
+        for (name, value) in incoming.headers() {
+            let value = match *name {
+                header::TRANSFER_ENCODING | header::CONNECTION => continue,
+                header::CONTENT_LENGTH if !response.body().is_empty() => {
+                    Ok(response.body().len().into())
+                }
+                _ => HeaderValue::try_from(self.mask(value.as_bytes().into())),
+            };
+            response.headers_mut().extend(value.ok().map(|value| (name.clone(), value)));
+        }
+        Ok(response)
+    }
+
+    fn mask(&self, bytes: Vec<u8>) -> Vec<u8> {
+        let forms = self
+            .secrets
+            .iter()
+            .flat_map(Secret::forms)
+            .filter(|form| form.len() >= SHORTEST_MASKED);
+        forms.fold(bytes, |bytes, form| bstr::ByteSlice::replace(&bytes[..], form, "[redacted]"))
     }
 }
 
+/// A response's status and headers.
+pub(crate) fn head(response: &Response) -> Value {
+    let headers = response
+        .headers()
+        .iter()
+        .map(|(name, value)| json!([name.as_str(), String::from_utf8_lossy(value.as_bytes())]));
+    json!({ "status": response.status().as_u16(), "headers": headers.collect::<Value>() })
+}
+
 /// What happened, without the URL, which may hold a secret.
-pub(crate) fn cause(error: reqwest::Error) -> String {
+fn cause(error: reqwest::Error) -> String {
     wasmtime::Error::new(error.without_url()).root_cause().to_string()
 }
 

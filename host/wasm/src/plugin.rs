@@ -1,96 +1,43 @@
 //! A compiled component, and the roles that it can play.
 
 mod call;
+mod exports;
+mod hook;
+mod load;
 mod roles;
 
-use std::{fs, path::Path, sync::Arc};
+use std::sync::Arc;
 
 use folkmoot_core::{Agent, Selector, Tool};
-use wasmtime::component::{Component, InstancePre};
+use wasmtime::component::InstancePre;
+
+pub use hook::PluginHook;
+pub use load::LoadError;
 
 use crate::{
-    Limits, Runtime,
-    guest::{
-        Guest,
-        bindings::{agent, selector, tools},
-    },
-    raw,
+    Grants, Limits, Runtime,
+    guest::{Guest, bindings},
+    network::Network,
 };
-
-/// Compiling cannot be interrupted, so its input is bounded instead.
-const SIZE_LIMIT: u64 = 256 << 20;
 
 /// A plugin, ready to be called. Cloning it copies nothing.
 #[derive(Clone)]
 pub struct Plugin(Arc<Compiled>);
 
-struct Compiled {
+pub(crate) struct Compiled {
     name: String,
     hash: blake3::Hash,
-    limits: Limits,
-    runtime: Arc<Runtime>,
+    pub(crate) limits: Limits,
+    pub(crate) grants: Arc<Grants>,
+    pub(crate) network: Arc<Network>,
+    pub(crate) runtime: Arc<Runtime>,
     linked: InstancePre<Guest>,
-}
-
-/// Why a file cannot be used as a plugin.
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    /// The file cannot be read.
-    #[error("it cannot be read: {0}")]
-    Unreadable(#[from] std::io::Error),
-    /// The file is too large.
-    #[error("it is larger than the limit of 256 MiB")]
-    TooLarge,
-    /// The file is WebAssembly of the older kind.
-    #[error("it is a core module, not a component; build it for wasm32-wasip2")]
-    CoreModule,
-    /// The file is not WebAssembly, or is damaged.
-    #[error("it is not a valid component: {0}")]
-    Invalid(String),
-    /// The component needs something that this host does not have.
-    #[error("it needs something that this host lacks: {0}")]
-    Unlinkable(String),
-    /// The component failed when it was asked for its tools.
-    #[error("its tools cannot be listed: {0}")]
-    Definitions(String),
+    /// Its functions that belong to no role.
+    exports: Vec<exports::Export>,
+    docs: exports::Docs,
 }
 
 impl Plugin {
-    /// Loads a component, compiling it unless it is cached. This blocks, and runs none of its code.
-    ///
-    /// # Errors
-    ///
-    /// If the file is not a component that this host can link.
-    pub fn load(
-        runtime: &Arc<Runtime>,
-        name: &str,
-        path: &Path,
-        limits: Limits,
-    ) -> Result<Self, LoadError> {
-        if fs::metadata(path)?.len() > SIZE_LIMIT {
-            return Err(LoadError::TooLarge);
-        }
-        let wasm = fs::read(path)?;
-        if wasm.starts_with(b"\0asm\x01\0\0\0") {
-            return Err(LoadError::CoreModule);
-        }
-        let hash = blake3::hash(&wasm);
-        let component = compile(runtime, &wasm, &hash).map_err(|error| {
-            LoadError::Invalid(
-                error.root_cause().to_string().lines().next().unwrap_or_default().into(),
-            )
-        })?;
-        let linked = runtime.linker().instantiate_pre(&component);
-        let linked = linked.map_err(|error| LoadError::Unlinkable(format!("{error:#}")))?;
-        Ok(Self(Arc::new(Compiled {
-            name: name.into(),
-            hash,
-            limits,
-            runtime: Arc::clone(runtime),
-            linked,
-        })))
-    }
-
     /// Its name in the team file.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -101,36 +48,57 @@ impl Plugin {
         self.0.hash.to_string()
     }
 
-    /// Its tools, if it has any.
+    /// The interfaces that it imports.
+    pub fn imports(&self) -> Vec<String> {
+        let component = self.0.linked.component();
+        component
+            .component_type()
+            .imports(component.engine())
+            .map(|(name, _)| name.into())
+            .collect()
+    }
+
+    /// Each of its tools, or why an export could not be one.
     ///
     /// # Errors
     ///
     /// If it fails to list them.
-    pub async fn tools(&self) -> Result<Vec<Arc<dyn Tool>>, LoadError> {
-        let Ok(export) = tools::GuestIndices::new(&self.0.linked) else { return Ok(Vec::new()) };
-        roles::tools(self, export).await.map_err(|error| LoadError::Definitions(error.to_string()))
+    pub async fn tools(&self) -> Result<Vec<Result<Arc<dyn Tool>, String>>, LoadError> {
+        let declared = match bindings::tools::GuestIndices::new(&self.0.linked) {
+            Ok(export) => roles::tools(self, export)
+                .await
+                .map_err(|error| LoadError::Start(error.to_string()))?,
+            Err(_) => Vec::new(),
+        };
+        Ok(declared
+            .into_iter()
+            .map(Ok)
+            .chain(exports::tools(self, &self.0.exports, &self.0.docs))
+            .collect())
+    }
+
+    /// The plugin as a hook, if it is one.
+    ///
+    /// # Errors
+    ///
+    /// If it fails to say what it watches.
+    pub async fn hook(&self) -> Result<Option<PluginHook>, LoadError> {
+        let Ok(export) = bindings::hook::GuestIndices::new(&self.0.linked) else { return Ok(None) };
+        PluginHook::new(self, export)
+            .await
+            .map(Some)
+            .map_err(|error| LoadError::Start(error.to_string()))
     }
 
     /// The plugin as a selector, if it is one.
     pub fn selector(&self) -> Option<impl Selector + use<>> {
-        let export = selector::GuestIndices::new(&self.0.linked).ok()?;
+        let export = bindings::selector::GuestIndices::new(&self.0.linked).ok()?;
         Some(roles::Role { plugin: self.clone(), export })
     }
 
     /// The plugin as an agent, if it is one.
     pub fn agent(&self) -> Option<impl Agent + use<>> {
-        let export = agent::GuestIndices::new(&self.0.linked).ok()?;
+        let export = bindings::agent::GuestIndices::new(&self.0.linked).ok()?;
         Some(roles::Role { plugin: self.clone(), export })
     }
-}
-
-/// A cache that cannot be written costs time and nothing more.
-fn compile(runtime: &Runtime, wasm: &[u8], hash: &blake3::Hash) -> wasmtime::Result<Component> {
-    let write = |draft: &Path| Ok(fs::write(draft, runtime.engine.precompile_component(wasm)?)?);
-    let cached = runtime.cache.file(runtime.compiled_name(hash), write);
-    cached.and_then(|path| raw::load_component(&runtime.engine, &path)).or_else(|error| {
-        let component = Component::from_binary(&runtime.engine, wasm)?;
-        tracing::warn!("compiled code was not cached: {error:#}");
-        Ok(component)
-    })
 }

@@ -9,7 +9,7 @@ use std::{
     sync::OnceLock,
 };
 
-use wasmtime::{Config, Engine, component::Linker};
+use wasmtime::{Config, Engine, Module, component::Linker};
 
 pub(crate) use cache::Cache;
 pub(crate) use ticker::Ticker;
@@ -27,6 +27,8 @@ pub struct Runtime {
     /// Differs for each version and configuration of the engine.
     version: u64,
     linker: OnceLock<Linker<Guest>>,
+    /// The interpreter, mapped once for all sandboxes.
+    pub(crate) python: OnceLock<Module>,
 }
 
 impl Runtime {
@@ -40,6 +42,7 @@ impl Runtime {
             let mut config = Config::new();
             config.consume_fuel(true).epoch_interruption(true).wasm_exceptions(true);
             config.max_wasm_stack(STACK).async_stack_size(STACK + (2 << 20));
+            config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
             // Nothing reads these, and for Python they are tens of megabytes.
             config
                 .generate_address_map(false)
@@ -56,6 +59,7 @@ impl Runtime {
                 ticker,
                 version: hasher.finish(),
                 linker: OnceLock::new(),
+                python: OnceLock::new(),
             })
         };
         start().map_err(|error| format!("the WebAssembly engine cannot start: {error:#}"))

@@ -2,12 +2,13 @@
 
 mod disk;
 mod door;
+mod functions;
 mod machine;
 mod prepare;
 mod settings;
 mod workspace;
 
-use std::{fs::File, path::PathBuf, sync::Arc};
+use std::{fs::File, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::{Execution, Executor, ExecutorError, Job};
@@ -27,8 +28,8 @@ pub struct Sandbox(Arc<Ready>);
 struct Ready {
     python: Python,
     settings: Settings,
-    /// What every execution can read, by the path at which it sees it.
-    read_only: Vec<(String, PathBuf)>,
+    /// What every execution can see beside its workspace.
+    mounts: Vec<Mount>,
     image: File,
     network: Network,
     slots: Arc<Semaphore>,
@@ -41,6 +42,17 @@ impl Executor for Sandbox {
     }
 
     async fn execute(&self, job: Job<'_>) -> Result<Execution, ExecutorError> {
+        Ok(self.run(job, None).await?.0)
+    }
+}
+
+impl Sandbox {
+    /// With an `order`, the code is a `.py` plugin, and may give an answer.
+    async fn run(
+        &self,
+        job: Job<'_>,
+        order: Option<serde_json::Value>,
+    ) -> Result<(Execution, Option<Vec<u8>>), ExecutorError> {
         let is_nested = job.context.is_some_and(|context| context.is_from_code());
         let slot =
             if is_nested { None } else { Arc::clone(&self.0.slots).acquire_owned().await.ok() };
@@ -52,29 +64,31 @@ impl Executor for Sandbox {
             let _slot = slot;
             ready.run(&workspace, door)
         });
-        let mut doorman = door::Doorman::new(&self.0, &job);
+        let mut doorman = door::Doorman::new(&self.0, &job, order);
         let finished = tokio::select! {
             finished = &mut running => finished,
             () = doorman.serve(&mut knocks) => running.await,
         };
-        finished
+        let execution = finished
             .map_err(ExecutorError::new)?
-            .map_err(|error| ExecutorError::new(format!("{error:#}")))
+            .map_err(|error| ExecutorError::new(format!("{error:#}")))?;
+        Ok((execution, doorman.answer))
     }
 }
 
 impl Ready {
-    fn run(&self, workspace: &std::path::Path, door: door::Door) -> wasmtime::Result<Execution> {
-        let before = Listing::open(workspace, self.settings.max_files)?;
-        self.python.runtime.cache.keep_out_of(workspace)?;
-        let session = Session::new(
-            &self.python,
-            &self.settings,
-            &self.read_only,
-            workspace,
-            before.usage(),
-            door,
-        )?;
+    fn run(&self, workspace: &Path, door: door::Door) -> wasmtime::Result<Execution> {
+        let open = |folder: &Path| {
+            let listing = Listing::open(folder, self.settings.max_files)?;
+            self.python.runtime.cache.keep_out_of(folder).map(|()| listing)
+        };
+        let before = open(workspace)?;
+        let mut used = before.usage();
+        for mount in self.mounts.iter().filter(|mount| mount.is_writable) {
+            used = used + open(&mount.host)?.usage();
+        }
+        let session =
+            Session::new(&self.python, &self.settings, &self.mounts, workspace, used, door)?;
         let mut execution =
             session.run(Start::Image(&self.image), "_sandbox.script.main()", |_| Ok(()))?;
         execution.files = before.changes(workspace);

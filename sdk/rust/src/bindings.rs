@@ -2,7 +2,7 @@
 //! generated.
 //!
 //! Every plugin exports `tools`, with an empty list if it has none, which is how one attribute can
-//! be enough. The other two roles are exported by their attributes.
+//! be enough. The other roles are exported by their attributes.
 #![allow(unsafe_code, reason = "the canonical ABI passes pointers")]
 #![allow(missing_docs, reason = "public only for the attributes to reach")]
 
@@ -57,6 +57,21 @@ pub mod agent_world {
     });
 }
 
+pub mod hook_world {
+    wit_bindgen::generate!({
+        world: "hook-plugin",
+        pub_export_macro: true,
+        export_macro_name: "export_hook",
+        default_bindings_module: "::folkmoot_sdk::__private::hook_world",
+        with: {
+            "folkmoot:plugin/host@1.0.0": crate::bindings::host,
+            "folkmoot:plugin/log@1.0.0": crate::bindings::log,
+            "folkmoot:plugin/settings@1.0.0": crate::bindings::settings,
+            "folkmoot:plugin/types@1.0.0": crate::bindings::types,
+        },
+    });
+}
+
 /// Exports a function as the selector. Natively it only checks the function's type.
 #[doc(hidden)]
 #[macro_export]
@@ -101,6 +116,31 @@ macro_rules! __agent {
             #[cfg(target_family = "wasm")]
             $crate::__private::agent_world::export_agent!(Export);
             _ = <Export as wit::Guest>::take_turn;
+        };
+    };
+}
+
+/// Exports a function as the hook. Natively it only checks the function's type.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __hook {
+    ($function:ident: $($point:ident),+ $(,)?) => {
+        const _: () = {
+            use $crate::__private::{Fallible as _, Infallible as _, hook_world::exports::folkmoot::plugin::hook as wit};
+            pub struct Export;
+            impl wit::Guest for Export {
+                fn points() -> Vec<wit::Point> {
+                    vec![$(wit::Point::$point),+]
+                }
+
+                fn intercept(point: wit::Point, moment: wit::Moment) -> ::std::result::Result<wit::Verdict, String> {
+                    let output = $function(&$crate::__private::moment(point, &moment));
+                    (&output).kind().into_result(output).map($crate::__private::verdict)
+                }
+            }
+            #[cfg(target_family = "wasm")]
+            $crate::__private::hook_world::export_hook!(Export);
+            _ = <Export as wit::Guest>::intercept;
         };
     };
 }

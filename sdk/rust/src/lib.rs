@@ -1,12 +1,14 @@
-//! Write Folkmoot tools, selectors and agents in Rust.
+//! Write Folkmoot tools, selectors, agents and hooks in Rust.
 //!
 //! A plugin is a `cdylib` built for `wasm32-wasip2`. It has any number of [`tool`]s, and at most
-//! one [`selector`] and one [`agent`]. Each is a plain function, so it can be tested natively;
+//! one [`selector`], [`agent`] and [`hook`]. Each is a plain function, so it can be tested natively;
 //! [`testing`] makes the arguments.
 
 mod agent;
 mod bindings;
 mod chat;
+mod hook;
+pub mod http;
 pub mod log;
 mod selector;
 pub mod testing;
@@ -26,6 +28,20 @@ mod tool;
 /// }
 /// ```
 pub use folkmoot_sdk_macros::agent;
+/// Makes a function a hook, asked at the [`Point`]s named.
+///
+/// It takes a [`&Moment`](Moment), and returns a [`Verdict`], or a `Result` of one.
+///
+/// ```
+/// use folkmoot_sdk::{Moment, Verdict, hook};
+///
+/// #[hook(BeforeTool)]
+/// fn guard(moment: &Moment) -> Verdict {
+///     let drops = moment.texts[0].contains("DROP TABLE");
+///     if drops { Verdict::Block("no table may be dropped".into()) } else { Verdict::Proceed }
+/// }
+/// ```
+pub use folkmoot_sdk_macros::hook;
 /// Makes a function choose who speaks.
 ///
 /// It takes a [`&Selection`](Selection), and returns a [`Choice`], or a `Result` of one.
@@ -71,8 +87,21 @@ pub use serde_json::{Value, json};
 
 pub use agent::{Request, Turn};
 pub use chat::{Chat, Member, Message};
+pub use hook::{Moment, Point, Verdict};
 pub use selector::{Choice, Selection};
 pub use tool::{ToolCall, ToolDefinition};
+
+/// The plugin's `settings` in the team file. Natively, as in a unit test, there are none.
+///
+/// # Errors
+///
+/// If they do not fit this type.
+pub fn settings<T: serde::de::DeserializeOwned>() -> Result<T> {
+    let json = if cfg!(target_family = "wasm") { bindings::settings::get() } else { "{}".into() };
+    serde_json::from_str(&json).map_err(|error| {
+        format!("the plugin's `settings` in the team file are wrong: {error}").into()
+    })
+}
 
 /// Any error. `?` converts the usual ones, and `.into()` a string.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -88,11 +117,12 @@ pub mod __private {
     pub use serde;
 
     pub use crate::{
-        bindings::{agent_world, glue::*, selector_world},
+        bindings::{agent_world, glue::*, hook_world, selector_world},
         tool::{Fallible, Infallible, Tool, arguments, output, schema},
     };
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/hooks.md")]
 #[doc = include_str!("../../../docs/plugins.md")]
 struct Manual;

@@ -23,8 +23,8 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    Chat, Member, Message, Request, Selection, ToolCall, ToolDefinition, Turn, agent::TurnHost,
-    chat::ChatHost, tool,
+    Chat, Member, Message, Moment, Point, Request, Selection, ToolCall, ToolDefinition, Turn,
+    agent::TurnHost, chat::ChatHost, tool,
 };
 
 /// The tools of this crate, as a model would be told of them.
@@ -121,6 +121,12 @@ impl TestChat {
             chat: Chat(Rc::new(self.clone())),
             host: Box::new(TestTurn { stage: Rc::clone(&self.0), name: name.into() }),
         }
+    }
+
+    /// A moment for a hook, with no member and no tool until the test sets them.
+    pub fn moment(&self, point: Point, texts: &[&str]) -> Moment {
+        let texts = texts.iter().map(ToString::to_string).collect();
+        Moment { point, member: None, tool: None, texts, chat: Chat(Rc::new(self.clone())) }
     }
 
     /// What the agent has asked its model.

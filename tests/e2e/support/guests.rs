@@ -16,18 +16,31 @@ pub(crate) fn build_folder() -> &'static Path {
 }
 
 pub(crate) fn probe() -> &'static Path {
-    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-        let arguments =
-            "build --locked --package probe --profile plugin --target wasm32-wasip2 --target-dir";
-        succeed(
-            Command::new(env!("CARGO"))
-                .current_dir(repository())
-                .args(arguments.split(' '))
-                .arg(build_folder()),
-        );
-        build_folder().join("wasm32-wasip2/plugin/probe.wasm")
-    });
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| build("probe"));
     &BUILT
+}
+
+pub(crate) fn plain() -> &'static Path {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| build("plain"));
+    &BUILT
+}
+
+fn build(name: &str) -> PathBuf {
+    let arguments = [
+        "build",
+        "--locked",
+        "--package",
+        name,
+        "--profile",
+        "plugin",
+        "--target",
+        "wasm32-wasip2",
+        "--target-dir",
+    ];
+    succeed(
+        Command::new(env!("CARGO")).current_dir(repository()).args(arguments).arg(build_folder()),
+    );
+    build_folder().join(format!("wasm32-wasip2/plugin/{name}.wasm"))
 }
 
 pub(crate) fn succeed(command: &mut Command) {

@@ -96,6 +96,16 @@ impl Project {
         }
     }
 
+    /// Calls a tool with the team's grants, and gives its result or its error.
+    pub(crate) fn call(&self, tool: &str, arguments: serde_json::Value) -> Result<String, String> {
+        let output = self.cli(&["tools", "call", tool, &arguments.to_string(), "--team", "."]);
+        if output.code == Some(0) {
+            Ok(output.stdout.trim_end().into())
+        } else {
+            Err(output.stderr)
+        }
+    }
+
     pub(crate) fn run(&self) -> Story {
         let output = self.cli(&["run", "team.toml", "Begin.", "--json"]);
         assert!(!output.stdout.is_empty(), "{output:?}");

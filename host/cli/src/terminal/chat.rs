@@ -5,7 +5,7 @@ use std::{mem, path::PathBuf};
 use anstyle::{AnsiColor, Style};
 use folkmoot_core::text::counted;
 use folkmoot_host::{Event, Level, Stop, StopKind, Usage};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{DIM, ERROR, WARNING, excerpt, page::Page};
 
@@ -65,6 +65,17 @@ impl ChatView {
                 let (mark, style) =
                     if *level >= Level::Warn { ("  ! ", WARNING) } else { ("  · ", DIM) };
                 text.lines().for_each(|line| self.page.line(mark, style, line));
+            }
+            Event::Hook { hook, point, action, reason, .. } => {
+                let (action, point) = (json!(action), json!(point));
+                let what = [action, point]
+                    .map(|word| word.as_str().unwrap_or_default().replace('_', " "))
+                    .join(" ");
+                let why = reason
+                    .as_ref()
+                    .map(|reason| format!(": {}", excerpt(reason, EXCERPT)))
+                    .unwrap_or_default();
+                self.page.line("  · ", DIM, &format!("{hook}: {what}{why}"));
             }
             Event::RunFinished { stop, usage, turns, .. } => self.closing(stop, *usage, *turns),
             _ => {}

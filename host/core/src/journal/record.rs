@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Key;
-use crate::{Content, Level, ModelReply, Stop, ToolOutput, Usage};
+use crate::{Content, HookAction, Level, ModelReply, Point, Stop, ToolOutput, Usage};
 
 /// A record at its key.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +69,14 @@ pub enum Record {
     ToolFinished { source: String, id: String, name: String, output: ToolOutput, duration_ms: u64 },
     /// What an agent or selector saw of the outside world, such as the clock.
     Observed { value: Value },
+    /// A hook stepped in. What it changed is in the records that follow.
+    Hooked {
+        source: Option<String>,
+        hook: String,
+        point: Point,
+        action: HookAction,
+        reason: Option<String>,
+    },
     /// A log line.
     Logged { source: Option<String>, level: Level, text: String },
     /// A turn is over. With the turns before it, this is all that the next one needs.

@@ -53,6 +53,9 @@ impl Storyteller {
                 let ToolOutput { content, is_error, files } = output;
                 Event::ToolResult { source, id, name, content, is_error, files, duration_ms }
             }
+            Record::Hooked { source, hook, point, action, reason } => {
+                Event::Hook { source, hook, point, action, reason }
+            }
             Record::Observed { .. } => return Ok(()),
             Record::Logged { source, level, text } => Event::Log { source, level, text },
             Record::Committed { turn, messages, .. } => {

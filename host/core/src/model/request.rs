@@ -5,7 +5,7 @@ use std::{iter, sync::Arc};
 use serde::Serialize;
 
 use crate::{
-    Content, Message, ToolCall, ToolOutput, ToolSpec, Transcript,
+    Content, Message, ToolCall, ToolSpec, Transcript,
     message::{Round, digest},
 };
 
@@ -14,6 +14,8 @@ use crate::{
 const CONTINUE: &str = "Continue.";
 /// Stands for the model's own empty message, which providers refuse.
 const SILENCE: &str = "(no reply)";
+/// Stands for a message that a hook has emptied.
+const REMOVED: &str = "(removed)";
 
 /// A conversation for a model to continue. It refers to the transcript and never copies it.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,8 @@ pub struct ModelRequest {
     instructions: Content,
     items: Vec<Item>,
     offers_tools: bool,
+    /// What hooks have made of the messages' texts, in order.
+    rewritten: Option<Arc<[String]>>,
     pub(crate) tools: Arc<[ToolSpec]>,
     pub(crate) caller: Option<Arc<str>>,
     pub(crate) ordinal: usize,
@@ -59,9 +63,24 @@ pub enum ModelMessage<'a> {
     Tool {
         /// The call.
         call: &'a ToolCall,
-        /// Its result.
-        output: &'a ToolOutput,
+        /// Its result, or the reason for its failure.
+        text: &'a str,
+        /// Whether it failed.
+        is_error: bool,
     },
+}
+
+impl<'a> ModelMessage<'a> {
+    /// Its text, whoever said it.
+    pub fn text(mut self) -> &'a str {
+        self.text_mut()
+    }
+
+    fn text_mut(&mut self) -> &mut &'a str {
+        let (Self::User { text, .. } | Self::Assistant { text, .. } | Self::Tool { text, .. }) =
+            self;
+        text
+    }
 }
 
 impl ModelRequest {
@@ -135,19 +154,36 @@ impl ModelRequest {
     /// result, and the model's own never come first, last, or two in a row.
     pub fn messages(&self) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
         let mut said = self.items.iter().flat_map(|item| self.expand(item)).peekable();
+        let mut rewritten = self.rewritten.as_deref().unwrap_or_default().iter();
         let mut needs_prompt = true;
         iter::from_fn(move || {
             let is_prompt =
                 |message: &ModelMessage| !matches!(message, ModelMessage::Assistant { .. });
-            let message = if needs_prompt {
+            let mut message = if needs_prompt {
                 said.next_if(is_prompt)
                     .unwrap_or(ModelMessage::User { speaker: None, text: CONTINUE })
             } else {
                 said.next()?
             };
             needs_prompt = !is_prompt(&message);
+            if let Some(text) = rewritten.next().filter(|text| *text != message.text()) {
+                *message.text_mut() = if text.trim().is_empty() { REMOVED } else { text };
+            }
             Some(message)
         })
+    }
+
+    /// The instructions, then the text of each message.
+    pub(crate) fn texts(&self) -> Vec<String> {
+        iter::once(self.instructions.text())
+            .chain(self.messages().map(ModelMessage::text))
+            .map(Into::into)
+            .collect()
+    }
+
+    /// The same request with other [`texts`](Self::texts).
+    pub(crate) fn with_texts(&self, mut texts: Vec<String>) -> Self {
+        Self { instructions: texts.remove(0).into(), rewritten: Some(texts.into()), ..self.clone() }
     }
 
     fn expand<'a>(&'a self, item: &'a Item) -> impl Iterator<Item = ModelMessage<'a>> + Clone {
@@ -201,8 +237,11 @@ fn assistant(content: &Content) -> ModelMessage<'_> {
 }
 
 fn exchange(Round { reply, outputs }: &Round) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
-    let results =
-        iter::zip(&reply.calls, outputs).map(|(call, output)| ModelMessage::Tool { call, output });
+    let results = iter::zip(&reply.calls, outputs).map(|(call, output)| ModelMessage::Tool {
+        call,
+        text: output.content.text(),
+        is_error: output.is_error,
+    });
     iter::once(ModelMessage::Assistant { text: reply.content.text(), calls: &reply.calls })
         .chain(results)
 }

@@ -12,7 +12,7 @@ use crate::{
     agent::Spoken,
     context::State,
     journal::{Changes, Checkpoint, Key, Record},
-    selector::{self, Verdict},
+    selector::{self, Decision},
     stop::Facts,
 };
 
@@ -65,6 +65,7 @@ impl Chat {
     pub(super) async fn hold(&mut self, outside: &CancellationToken) -> Result<Stop, TurnError> {
         self.watch(&[], &[]);
         loop {
+            self.recorder.end_if_asked().await;
             if let Some(stop) = self.reason_to_stop(outside).await? {
                 return Ok(stop);
             }
@@ -106,8 +107,8 @@ impl Chat {
     /// Changes nothing, so it can be dropped at any point.
     async fn take_turn(&self) -> Result<Next, TurnError> {
         let (speakers, changes) = match selector::choose(self).await? {
-            Verdict::Speak(speakers, changes) => (speakers, changes),
-            Verdict::End(reason) => return Ok(Next::Complete(reason)),
+            Decision::Speak(speakers, changes) => (speakers, changes),
+            Decision::End(reason) => return Ok(Next::Complete(reason)),
         };
         let seats = self.team().0.seats.iter().filter(|seat| speakers.contains(&seat.member.name));
         let turns = seats.map(|seat| {

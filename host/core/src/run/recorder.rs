@@ -3,10 +3,10 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::Inspector;
 use crate::{
@@ -30,6 +30,9 @@ pub(crate) struct Recorder {
     events: mpsc::Sender<Event>,
     inspector: Option<Box<Inspector>>,
     tally: Mutex<Tally>,
+    /// Why a hook wants the run ended.
+    ending: OnceLock<String>,
+    at_a_good_end: Notify,
 }
 
 #[derive(Default)]
@@ -58,6 +61,8 @@ impl Recorder {
             events,
             inspector,
             tally: Mutex::default(),
+            ending: OnceLock::new(),
+            at_a_good_end: Notify::new(),
         }
     }
 
@@ -137,6 +142,25 @@ impl Recorder {
         if let Some(inspector) = &self.inspector {
             inspector(caller, &self.secrets().scrub(String::from_utf8_lossy(body)));
         }
+    }
+
+    /// Has the run end as soon as the step under way is recorded.
+    pub(crate) fn ask_to_end(&self, reason: String) {
+        _ = self.ending.set(reason);
+    }
+
+    /// Called between steps. If the run is to end, this never returns.
+    pub(crate) async fn end_if_asked(&self) {
+        if self.ending.get().is_some() {
+            self.at_a_good_end.notify_one();
+            std::future::pending().await
+        }
+    }
+
+    /// Gives the reason, once the run has stopped at [`end_if_asked`](Self::end_if_asked).
+    pub(super) async fn ended(&self) -> String {
+        self.at_a_good_end.notified().await;
+        self.ending.get().cloned().unwrap_or_default()
     }
 
     pub(crate) fn usage(&self) -> Usage {

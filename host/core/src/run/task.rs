@@ -75,6 +75,7 @@ async fn run(
     let mut stop = tokio::select! {
         biased;
         () = handle.cancel.cancelled() => Stop::new(StopKind::Cancelled, "the run was cancelled"),
+        reason = recorder.ended() => Stop::new(StopKind::Hook, reason),
         ended = contain(chat.hold(&handle.stop)) => {
             let ended = ended.and_then(|ended| ended.map_err(|error| error.to_string()));
             ended.unwrap_or_else(|reason| Stop::new(StopKind::Error, reason))

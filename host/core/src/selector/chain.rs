@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// What the selectors decided.
-pub(crate) enum Verdict {
+pub(crate) enum Decision {
     /// Who speaks, and the selectors' changes of state.
     Speak(Vec<Arc<str>>, Vec<(Owner, Changes)>),
     /// The chat is complete, for this reason.
@@ -26,10 +26,10 @@ enum Ruling {
     End,
 }
 
-pub(crate) async fn choose(chat: &Chat) -> Result<Verdict, TurnError> {
+pub(crate) async fn choose(chat: &Chat) -> Result<Decision, TurnError> {
     let mut candidates = chat.eligible();
     if candidates.is_empty() {
-        return Ok(Verdict::End("nobody may speak next".into()));
+        return Ok(Decision::End("nobody may speak next".into()));
     }
     let (mut changes, mut reason, mut fallback) = (Vec::new(), None, false);
     let mut decided = None;
@@ -49,7 +49,7 @@ pub(crate) async fn choose(chat: &Chat) -> Result<Verdict, TurnError> {
         changes.push((owner, selection.context.changes));
         match ruling {
             Ruling::Among(fewer) => candidates = fewer,
-            Ruling::End => return Ok(Verdict::End(ending(&**selector, reason))),
+            Ruling::End => return Ok(Decision::End(ending(&**selector, reason))),
             Ruling::Speak(speakers) => {
                 decided = Some((speakers, selector.name()));
                 break;
@@ -67,7 +67,7 @@ pub(crate) async fn choose(chat: &Chat) -> Result<Verdict, TurnError> {
         fallback,
     };
     chat.recorder().record(&chat.turn_key(), record).await?;
-    Ok(Verdict::Speak(speakers, changes))
+    Ok(Decision::Speak(speakers, changes))
 }
 
 /// The reason that the chat is complete, if it is. Nobody is chosen and no model is called.

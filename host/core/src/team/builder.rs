@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Member, Mistake, Place, Plan, Seat, Team};
 use crate::{
-    Model, ModelSelector, Selector, StopCondition, ToolSpec, message::USER, secrets::Secrets,
+    Hook, Model, ModelSelector, Selector, StopCondition, ToolSpec, message::USER, secrets::Secrets,
     selector::fold, tool::Toolbox,
 };
 
@@ -21,6 +21,7 @@ pub struct TeamBuilder {
     members: Vec<Member>,
     selectors: Vec<Arc<dyn Selector>>,
     model_selector: Option<ModelSelector>,
+    hooks: Vec<Arc<dyn Hook>>,
     allow_repeat: Option<bool>,
     stop: Option<StopCondition>,
     max_turns: Option<u32>,
@@ -36,6 +37,7 @@ impl TeamBuilder {
             members: Vec::new(),
             selectors: Vec::new(),
             model_selector: None,
+            hooks: Vec::new(),
             allow_repeat: None,
             stop: None,
             max_turns: None,
@@ -59,6 +61,12 @@ impl TeamBuilder {
     /// Lets a model choose the speaker whenever no other selector does.
     pub fn model_selector(mut self, selector: ModelSelector) -> Self {
         self.model_selector = Some(selector);
+        self
+    }
+
+    /// Adds a hook, which is asked after those already added.
+    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
+        self.hooks.push(Arc::new(hook));
         self
     }
 
@@ -137,6 +145,7 @@ impl TeamBuilder {
             allow_repeat: self.allow_repeat.unwrap_or(false) || self.members.len() == 1,
             seats: self.members.into_iter().enumerate().map(seat).collect::<Result<_, _>>()?,
             selectors: self.selectors,
+            hooks: self.hooks,
             stop: self.stop,
             max_turns: self.max_turns.or((!is_bound).then_some(DEFAULT_MAX_TURNS)),
             models,

@@ -27,6 +27,14 @@ pub(super) fn team(
             plugins,
         )?);
     }
+    for (index, name) in file.hooks.iter().enumerate() {
+        team = team.hook(plugins.role(
+            name,
+            Place::top("hooks").index(index),
+            "hook",
+            Plugin::hook,
+        )?);
+    }
     let stop = file.stop.map(|stop| stop.condition(&Place::top("stop"))).transpose()?;
     let team = team
         .maybe(stop, TeamBuilder::stop)

@@ -108,7 +108,11 @@ fn mask(name: &str, value: &mut toml::Value) {
     match value {
         toml::Value::Table(table) => table.iter_mut().for_each(|(name, value)| mask(name, value)),
         toml::Value::Array(items) => items.iter_mut().for_each(|item| mask(name, item)),
-        toml::Value::String(text) if is_secret(name) && !is_reference(text) => *text = MASK.into(),
+        toml::Value::String(text)
+            if (is_secret(name) || name == "value") && !is_reference(text) =>
+        {
+            *text = MASK.into()
+        }
         toml::Value::String(url) if name.ends_with("url") => {
             let masked = url.split_inclusive(['?', '&']).map(|piece| match piece.split_once('=') {
                 Some((name, value))
@@ -132,7 +136,7 @@ fn unset_variable(file: &Path, name: &str) -> Problem {
 }
 
 /// A text file, the same whichever system saved it.
-pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
+pub(crate) fn read_text(path: &Path) -> Result<String, Problem> {
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)).map_err(
         |error| {
@@ -157,7 +161,7 @@ fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> P
         .find_map(|(start, what)| {
             let (name, expected) = message.strip_prefix(start)?.rsplit_once("`, expected ")?;
             let hint = match name {
-                "task" | "pattern" | "max_turns" | "stop" => {
+                "task" | "pattern" | "max_turns" | "stop" | "hooks" => {
                     Some("move it above the first [table]".into())
                 }
                 _ => suggest(name, expected.split('`').skip(1).step_by(2)),

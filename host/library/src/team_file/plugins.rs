@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use folkmoot_core::{Place, text::quoted};
 
-use super::{document::Document, schema, values::Maybe as _};
-use crate::{
-    Error, Host, Mistake, Plugin, PluginLimits, Problem, catalog::Catalog, folder::Folder,
-};
+use super::{document::Document, schema, variables::Variables};
+use crate::{Error, Host, Mistake, Plugin, Problem, catalog::Catalog, folder::Folder};
 
 /// The plugins that a team needs, and the tools that it may name.
 pub(super) struct Plugins {
@@ -21,6 +19,7 @@ impl Plugins {
         host: &Host,
         document: &Document<'_>,
         file: &schema::File,
+        variables: &mut Variables,
         all: bool,
     ) -> Result<Self, Error> {
         let mut folder = Folder::list(&document.beside("plugins"))?;
@@ -37,10 +36,14 @@ impl Plugins {
             .iter()
             .filter_map(|agent| agent.plugin.as_deref())
             .chain(selector)
+            .chain(file.hooks.iter().map(String::as_str))
             .collect();
+        let mut tables = BTreeMap::new();
+        for (name, table) in &file.plugins {
+            tables.insert(name.as_str(), table.options(name, document, variables)?);
+        }
         let options = |name: &str| {
-            (all || named.contains(&name))
-                .then(|| file.plugins.get(name).map(limits).unwrap_or_default())
+            (all || named.contains(&name)).then(|| tables.get(name).cloned().unwrap_or_default())
         };
         folder.load(host, options).await?;
         if let Some((_, problem)) =
@@ -94,19 +97,15 @@ impl Plugins {
 
     /// By name, so that a resumed run can tell which has changed.
     pub(super) fn hashes(&self) -> BTreeMap<&str, String> {
-        self.folder.loaded.iter().map(|(name, plugin)| (name.as_str(), plugin.hash())).collect()
+        self.folder
+            .loaded
+            .iter()
+            .map(|(name, plugin)| (name.as_str(), plugin.hash.clone()))
+            .collect()
     }
 }
 
 fn missing(folder: &Folder, name: &str, place: Place) -> Mistake {
     Mistake::unknown(place, "plugin", name, folder.names())
         .or_hint(format!("put {name}.wasm in plugins/, beside this file"))
-}
-
-fn limits(table: &schema::Plugin) -> PluginLimits {
-    PluginLimits::default()
-        .maybe(table.fuel, PluginLimits::fuel)
-        .maybe(table.memory.map(|size| size.0), PluginLimits::memory)
-        .maybe(table.timeout.map(|span| span.0), PluginLimits::timeout)
-        .maybe(table.max_calls, PluginLimits::max_calls)
 }

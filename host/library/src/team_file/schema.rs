@@ -26,7 +26,9 @@ pub(super) struct File {
     pub(super) models: BTreeMap<String, Model>,
     pub(super) selector: Option<Selector>,
     #[serde(default)]
-    pub(super) plugins: BTreeMap<String, Plugin>,
+    pub(super) plugins: BTreeMap<String, super::grants::Table>,
+    #[serde(default)]
+    pub(super) hooks: Vec<String>,
     #[serde(default)]
     pub(super) code: Code,
     #[serde(default)]
@@ -77,15 +79,6 @@ pub(super) struct Selector {
     pub(super) max_attempts: Option<NonZeroU32>,
     #[serde(default)]
     pub(super) allow_repeat: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as [plugins.weather]")]
-pub(super) struct Plugin {
-    pub(super) fuel: Option<u64>,
-    pub(super) memory: Option<Size>,
-    pub(super) timeout: Option<Span>,
-    pub(super) max_calls: Option<u32>,
 }
 
 #[derive(Deserialize)]

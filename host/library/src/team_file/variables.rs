@@ -94,8 +94,12 @@ pub(super) fn is_secret(name: &str) -> bool {
     name.to_uppercase().split(['_', '-']).any(says_so)
 }
 
-/// Whether a value is one `${NAME}` and nothing more.
+/// Whether a value is one `${NAME}`, with at most a scheme of HTTP's before it.
 pub(super) fn is_reference(text: &str) -> bool {
+    let text = ["Bearer ", "Basic ", "Token "]
+        .iter()
+        .find_map(|scheme| text.strip_prefix(scheme))
+        .unwrap_or(text);
     let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
     name.is_some_and(|name| {
         name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')

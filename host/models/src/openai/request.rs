@@ -116,14 +116,14 @@ fn messages<S: Serializer>(request: &ModelRequest, serializer: S) -> Result<S::O
             ModelMessage::Assistant { text, calls, .. } => {
                 list.serialize_element(&Message::Assistant { content: text, tool_calls: calls })?;
             }
-            ModelMessage::Tool { call, output, .. } => {
+            ModelMessage::Tool { call, text, is_error, .. } => {
                 // This API has no flag for a failed call, and some servers refuse an empty result.
-                let label = match (output.is_error, output.content.is_blank()) {
+                let label = match (is_error, text.trim().is_empty()) {
                     (true, _) => "Error: ",
                     (false, true) => "(no output)",
                     (false, false) => "",
                 };
-                let content = format_args!("{label}{}", output.content);
+                let content = format_args!("{label}{text}");
                 list.serialize_element(&Message::Tool { tool_call_id: &call.id, content })?;
             }
             other => return Err(serde::ser::Error::custom(format!("cannot send {other:?}"))),

@@ -1,5 +1,6 @@
 //! Clocks and random numbers for agents and selectors, which must be able to run again just as
-//! they ran before. Random numbers derive from the turn's seed, and clock readings are recorded.
+//! they ran before. Random numbers derive from the turn's seed, and clock readings
+//! and HTTP responses are recorded.
 
 use std::{
     convert::Infallible,
@@ -7,6 +8,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use serde_json::{Value, json};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
 /// After this many readings in one call the clocks stand still, which bounds the record.
@@ -22,6 +24,7 @@ pub(crate) struct Ambient {
 struct Tape {
     /// In nanoseconds, from both clocks, in the order read.
     unsaved: Vec<u64>,
+    exchanges: Vec<Value>,
     count: usize,
     /// The latest reading of each [`Clock`].
     latest: [u64; 2],
@@ -50,9 +53,15 @@ impl Ambient {
             .monotonic_clock(Recorded(Arc::clone(self)));
     }
 
-    /// The readings since this was last called.
-    pub(crate) fn take_readings(&self) -> Vec<u64> {
-        std::mem::take(&mut self.tape().unsaved)
+    pub(super) fn note_exchange(&self, exchange: Value) {
+        self.tape().exchanges.push(exchange);
+    }
+
+    /// What the guest has seen since this was last called, if anything.
+    pub(crate) fn take_observations(&self) -> Option<Value> {
+        let Tape { unsaved, exchanges, .. } = &mut *self.tape();
+        let (clock, http) = (std::mem::take(unsaved), std::mem::take(exchanges));
+        (!clock.is_empty() || !http.is_empty()).then(|| json!({ "clock": clock, "http": http }))
     }
 
     fn read(&self, clock: Clock) -> u64 {

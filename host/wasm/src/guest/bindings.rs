@@ -1,7 +1,12 @@
 //! Rust for the `folkmoot:plugin` WIT.
 
 wasmtime::component::bindgen!({
-    world: "plugin",
+    path: "wit",
+    inline: "package folkmoot:host;
+        world everything {
+            include folkmoot:plugin/plugin@1.0.0;
+            include folkmoot:plugin/hook-plugin@1.0.0;
+        }",
     imports: {
         "folkmoot:plugin/log": async | trappable,
         "folkmoot:plugin/host.[method]chat.get-state": async | trappable,
@@ -15,5 +20,5 @@ wasmtime::component::bindgen!({
     with: { "folkmoot:plugin/host.model-request": super::imports::Draft },
 });
 
-pub(crate) use exports::folkmoot::plugin::{agent, selector, tools};
-pub(crate) use folkmoot::plugin::{host, log, settings, types};
+pub(crate) use exports::folkmoot::plugin::{agent, hook, selector, tools};
+pub(crate) use folkmoot::plugin::{host, log, moments, settings, types};

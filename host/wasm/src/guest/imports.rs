@@ -15,7 +15,9 @@ use super::{
     Guest, Request,
     bindings::{
         host::{self, Chat, Selection, ToolCall, Turn},
-        log, settings,
+        log,
+        moments::{self, Moment},
+        settings,
         types::{self, Part},
     },
     convert,
@@ -60,7 +62,7 @@ impl host::Host for Guest {}
 
 impl settings::Host for Guest {
     fn get(&mut self) -> Result<String> {
-        Ok("{}".into())
+        Ok(serde_json::to_string(&self.grants.settings)?)
     }
 }
 
@@ -238,6 +240,30 @@ impl host::HostTurn for Guest {
     }
 
     fn drop(&mut self, _: Resource<Turn>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl moments::Host for Guest {}
+
+impl moments::HostMoment for Guest {
+    fn get_chat(&mut self, _: Resource<Moment>) -> Result<Resource<Chat>> {
+        Ok(Resource::new_own(0))
+    }
+
+    fn member(&mut self, _: Resource<Moment>) -> Result<Option<String>> {
+        Ok(Some(self.briefing.member.clone()).filter(|name| !name.is_empty()))
+    }
+
+    fn tool(&mut self, _: Resource<Moment>) -> Result<Option<String>> {
+        Ok(Some(self.briefing.tool.clone()).filter(|name| !name.is_empty()))
+    }
+
+    fn texts(&mut self, _: Resource<Moment>) -> Result<Vec<String>> {
+        Ok(self.briefing.texts.clone())
+    }
+
+    fn drop(&mut self, _: Resource<Moment>) -> Result<()> {
         Ok(())
     }
 }

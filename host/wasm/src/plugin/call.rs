@@ -3,9 +3,8 @@
 use std::{pin::pin, sync::Arc};
 
 use bytesize::ByteSize;
-use folkmoot_core::{Context, Level, Selection, ToolContext, Turn, TurnError};
+use folkmoot_core::{Context, Level, Moment, Selection, ToolContext, Turn, TurnError};
 use futures_util::future::BoxFuture;
-use serde_json::json;
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep},
@@ -26,10 +25,12 @@ pub(super) enum Subject<'a> {
     Tool(&'a ToolContext<'a>),
     Selection(&'a mut Selection),
     Turn(&'a mut Turn),
+    Hook(&'a Moment<'a>),
 }
 
 impl Plugin {
-    /// Gives what `invoke` gave. A trap or a limit is a [`TurnError::Failed`] that names it.
+    /// Gives what `invoke` gave. The guest's own error, a trap or a limit is a
+    /// [`TurnError::Failed`] that names it, and any grant that it lacked.
     pub(super) async fn call<Export, T>(
         &self,
         mut subject: Subject<'_>,
@@ -39,12 +40,13 @@ impl Plugin {
             &'a Export,
             &'a mut Store<Guest>,
             Instance,
-        ) -> BoxFuture<'a, wasmtime::Result<T>>,
+        ) -> BoxFuture<'a, wasmtime::Result<Result<T, String>>>,
     ) -> Result<T, TurnError> {
         let (runtime, limits) = (&self.0.runtime, &self.0.limits);
         let ambient = subject.context().map(|context| Ambient::new(context.seed()));
         let (host, mut requests) = mpsc::channel(1);
-        let mut store = Guest::store(&runtime.engine, limits, briefing, ambient.as_ref(), host)
+        let is_tool = matches!(subject, Subject::Tool(_));
+        let mut store = Guest::store(&self.0, is_tool, briefing, ambient.as_ref(), host)
             .map_err(TurnError::failed)?;
         let mut server = Server { plugin: self, subject, ambient, calls: 0, lines: 0 };
 
@@ -69,17 +71,42 @@ impl Plugin {
                 }
             }
         };
-        server.save_readings().await?;
-        match result {
-            Some(result) => {
-                result.map_err(|error| TurnError::Failed(self.explain(&error, store.data())))
+        server.save_observations().await?;
+        let denial = store.data().web.denial();
+        let failure = match result {
+            Some(Ok(Ok(value))) => {
+                if let Some(denial) = denial {
+                    server.log(Level::Warn, &denial).await;
+                }
+                return Ok(value);
             }
-            None => Err(TurnError::Failed(self.limit(
-                "time",
-                humantime::format_duration(limits.timeout),
-                "timeout",
-            ))),
-        }
+            Some(Ok(Err(own))) => own,
+            Some(Err(trap)) => self.explain(&trap, store.data()),
+            None => self.limit("time", humantime::format_duration(limits.timeout), "timeout"),
+        };
+        let hint = denial.or_else(|| self.folder_hint(&failure).filter(|_| is_tool));
+        Err(TurnError::Failed(
+            hint.map_or_else(|| failure.clone(), |hint| format!("{failure}\nhint: {hint}")),
+        ))
+    }
+
+    /// A guest's C library refuses a path under no mount by itself, so only its words can tell.
+    fn folder_hint(&self, failure: &str) -> Option<String> {
+        let says = |signs: [&str; 2]| signs.iter().any(|sign| failure.contains(sign));
+        let key = match &self.0.grants.mounts[..] {
+            [] if says(["No such file or directory", "pre-opened"]) => "mounts",
+            mounts
+                if mounts.iter().any(|mount| !mount.is_writable)
+                    && says(["Operation not permitted", "Read-only file"]) =>
+            {
+                "writable_mounts"
+            }
+            _ => return None,
+        };
+        Some(format!(
+            r#"{key} = {{ "/data" = "FOLDER" }} under [plugins.{}] would give it a folder"#,
+            self.name()
+        ))
     }
 
     fn explain(&self, error: &wasmtime::Error, guest: &Guest) -> String {
@@ -89,9 +116,9 @@ impl Plugin {
             _ if guest.memory.exceeded => {
                 return self.limit("memory", ByteSize(limits.memory), "memory");
             }
-            (Some(Trap::UnreachableCodeReached), _) => "it crashed".into(),
-            (_, Some(I32Exit(status))) => format!("it exited with status {status}"),
-            _ => error.root_cause().to_string(),
+            (Some(Trap::UnreachableCodeReached), _) => "the plugin crashed".into(),
+            (_, Some(I32Exit(status))) => format!("the plugin exited with status {status}"),
+            _ => format!("the plugin was stopped: {}", error.root_cause()),
         };
         match guest.stderr.text().trim() {
             "" => cause,
@@ -100,7 +127,10 @@ impl Plugin {
     }
 
     fn limit(&self, what: &str, amount: impl std::fmt::Display, key: &str) -> String {
-        format!("it reached its {what} limit of {amount} (`{key}` under [plugins.{}])", self.name())
+        format!(
+            "the plugin reached its {what} limit of {amount} (`{key}` under [plugins.{}])",
+            self.name()
+        )
     }
 }
 
@@ -124,7 +154,7 @@ impl Server<'_, '_> {
                 return Err(TurnError::Failed(self.plugin.limit("call", limit, "max_calls")));
             }
             self.calls += 1;
-            self.save_readings().await?;
+            self.save_observations().await?;
         }
         match (request, &mut self.subject) {
             (Request::Log(level, text, reply), _) => {
@@ -170,20 +200,20 @@ impl Server<'_, '_> {
         match &mut self.subject {
             Subject::Nothing => {}
             Subject::Tool(context) => context.log(level, text).await,
+            Subject::Hook(moment) => moment.log(level, text).await,
             Subject::Selection(selection) => selection.context().log(level, text).await,
             Subject::Turn(turn) => turn.context().log(level, text).await,
         }
         true
     }
 
-    /// Journals the clock readings so far, ahead of whatever the guest does because of them.
-    async fn save_readings(&mut self) -> Result<(), TurnError> {
-        let readings =
-            self.ambient.as_ref().map(|ambient| ambient.take_readings()).unwrap_or_default();
-        match self.subject.context() {
-            Some(context) if !readings.is_empty() => {
-                context.observe(json!({ "clock": readings })).await
-            }
+    /// Journals what the guest has seen so far, ahead of whatever it does because of it.
+    async fn save_observations(&mut self) -> Result<(), TurnError> {
+        match (
+            self.subject.context(),
+            self.ambient.as_ref().and_then(|ambient| ambient.take_observations()),
+        ) {
+            (Some(context), Some(seen)) => context.observe(seen).await,
             _ => Ok(()),
         }
     }
@@ -192,7 +222,7 @@ impl Server<'_, '_> {
 impl Subject<'_> {
     fn context(&mut self) -> Option<&mut Context> {
         match self {
-            Self::Nothing | Self::Tool(_) => None,
+            Self::Nothing | Self::Tool(_) | Self::Hook(_) => None,
             Self::Selection(selection) => Some(selection.context()),
             Self::Turn(turn) => Some(turn.context()),
         }

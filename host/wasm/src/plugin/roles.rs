@@ -34,9 +34,9 @@ pub(super) async fn tools(
 ) -> Result<Vec<Arc<dyn Tool>>, TurnError> {
     let list =
         plugin.call(Subject::Nothing, Briefing::default(), &export, |export, store, instance| {
-            Box::pin(
-                async move { export.load(&mut *store, &instance)?.call_definitions(store).await },
-            )
+            Box::pin(async move {
+                export.load(&mut *store, &instance)?.call_definitions(store).await.map(Ok)
+            })
         });
     let tool = |definition| {
         let role = Role { plugin: plugin.clone(), export: export.clone() };
@@ -69,9 +69,14 @@ impl Tool for PluginTool {
                     export.load(&mut *store, &instance)?.call_run(store, Resource::new_own(0)).await
                 })
             });
-        let result = result.await.unwrap_or_else(|error| Err(format!("The tool failed: {error}")));
-        result.and_then(convert::content).map_or_else(ToolOutput::error, ToolOutput::ok)
+        tool_output(
+            result.await.and_then(|parts| convert::content(parts).map_err(TurnError::Failed)),
+        )
     }
+}
+
+pub(super) fn tool_output(result: Result<Content, TurnError>) -> ToolOutput {
+    result.map_or_else(|error| ToolOutput::error(error.to_string()), ToolOutput::ok)
 }
 
 #[async_trait]
@@ -96,7 +101,7 @@ impl Selector for Role<selector::GuestIndices> {
                 })
             },
         );
-        result.await?.and_then(convert::choice).map_err(TurnError::Failed)
+        convert::choice(result.await?).map_err(TurnError::Failed)
     }
 }
 
@@ -122,7 +127,7 @@ impl Agent for Role<agent::GuestIndices> {
                 })
             },
         );
-        result.await?.and_then(convert::content).map_err(TurnError::Failed)
+        convert::content(result.await?).map_err(TurnError::Failed)
     }
 }
 

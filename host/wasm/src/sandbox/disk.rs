@@ -25,7 +25,7 @@ const ONE_FILE: Usage = Usage { bytes: 0, files: 1 };
 pub(super) struct DiskFull;
 
 pub(super) struct Disk {
-    pub(super) folders: [PathBuf; 2],
+    pub(super) folders: Vec<PathBuf>,
     pub(super) limit: Usage,
     /// Never less than the truth. Deletions are noticed only when this reaches the limit.
     pub(super) used: Usage,

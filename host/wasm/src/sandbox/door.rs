@@ -12,8 +12,6 @@ use crate::network;
 
 /// The most bytes in a frame from a script.
 const REQUEST_LIMIT: u32 = 16 << 20;
-/// The most bytes in a response to a fetch.
-const RESPONSE_LIMIT: usize = 64 << 20;
 
 type Knock = (Vec<u8>, oneshot::Sender<Vec<u8>>);
 pub(super) type Door = mpsc::Sender<Knock>;
@@ -57,6 +55,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Machine>) -> Result<()> {
 #[serde(tag = "operation", rename_all = "snake_case")]
 enum Request {
     Job,
+    Answer,
     Tool { name: String, arguments: Value },
     Fetch { method: String, url: String, headers: Vec<(String, String)> },
 }
@@ -66,30 +65,37 @@ pub(super) struct Doorman<'a> {
     sandbox: &'a Ready,
     job: &'a Job<'a>,
     tool_calls: u32,
+    /// What a `.py` plugin is to do, and what came of it.
+    order: Option<Value>,
+    pub(super) answer: Option<Vec<u8>>,
 }
 
 type Answer = Result<(Value, Vec<u8>), String>;
 
 impl<'a> Doorman<'a> {
-    pub(super) fn new(sandbox: &'a Ready, job: &'a Job<'a>) -> Self {
-        Self { sandbox, job, tool_calls: 0 }
+    pub(super) fn new(sandbox: &'a Ready, job: &'a Job<'a>, order: Option<Value>) -> Self {
+        Self { sandbox, job, tool_calls: 0, order, answer: None }
     }
 
     pub(super) async fn serve(&mut self, knocks: &mut mpsc::Receiver<Knock>) {
         while let Some((frame, reply)) = knocks.recv().await {
             let (header, body) = self
-                .answer(&frame)
+                .respond(&frame)
                 .await
                 .unwrap_or_else(|error| (json!({ "error": error }), Vec::new()));
             _ = reply.send([format!("{header}\n").into_bytes(), body].concat());
         }
     }
 
-    async fn answer(&mut self, frame: &[u8]) -> Answer {
+    async fn respond(&mut self, frame: &[u8]) -> Answer {
         let mut parts = frame.splitn(2, |byte| *byte == b'\n');
         let (header, body) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         match serde_json::from_slice(header).map_err(|error| error.to_string())? {
             Request::Job => Ok((self.briefing(), self.job.code.into())),
+            Request::Answer => {
+                self.answer = Some(body.into());
+                Ok((json!({}), Vec::new()))
+            }
             Request::Tool { name, arguments } => self.call_tool(&name, arguments).await,
             Request::Fetch { method, url, headers } => {
                 self.fetch(&method, &url, &headers, body).await
@@ -97,19 +103,25 @@ impl<'a> Doorman<'a> {
         }
     }
 
+    /// Whose tools the script may call. A plugin's grants do not include the agent's tools.
+    fn caller(&self) -> Option<&'a folkmoot_core::ToolContext<'a>> {
+        self.job.context.filter(|_| self.order.is_none())
+    }
+
     fn briefing(&self) -> Value {
-        let tools = self.job.context.into_iter().flat_map(|context| context.tools_for_code()).map(|tool| {
+        let tools = self.caller().into_iter().flat_map(|context| context.tools_for_code()).map(|tool| {
             let schema = tool.parameters();
             let parameters: Vec<_> = schema["properties"].as_object().into_iter().flat_map(|named| named.keys()).collect();
             let open = parameters.is_empty() || schema.get("additionalProperties").is_some_and(|rule| *rule != false);
             json!({ "name": tool.name(), "description": tool.description(), "parameters": parameters, "open": open })
         });
-        json!({ "argv": self.job.argv, "env": self.sandbox.settings.env, "tools": tools.collect::<Value>() })
+        let (grants, tools) = (&self.sandbox.settings.grants, tools.collect::<Value>());
+        json!({ "argv": self.job.argv, "env": grants.env, "settings": grants.settings, "tools": tools, "order": self.order })
     }
 
     async fn call_tool(&mut self, name: &str, arguments: Value) -> Answer {
         let (context, limit) =
-            (self.job.context.ok_or("there are no tools")?, self.sandbox.settings.max_tool_calls);
+            (self.caller().ok_or("there are no tools")?, self.sandbox.settings.max_tool_calls);
         if self.tool_calls >= limit {
             return Err(format!(
                 "a script may call tools {limit} times (`max_tool_calls` under [code])"
@@ -141,22 +153,8 @@ impl<'a> Doorman<'a> {
             *request.body_mut() = (!body.is_empty()).then(|| body.to_vec().into());
             Result::<_>::Ok(request)
         };
-        let mut response =
-            self.sandbox.network.send(build().map_err(|error| error.to_string())?).await?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(network::cause)? {
-            body.extend(chunk);
-            if body.len() > RESPONSE_LIMIT {
-                return Err("the response is larger than the limit of 64 MiB".into());
-            }
-        }
-        let headers = response
-            .headers()
-            .iter()
-            .map(|(name, value)| json!([name.as_str(), String::from_utf8_lossy(value.as_bytes())]));
-        Ok((
-            json!({ "status": response.status().as_u16(), "headers": headers.collect::<Value>() }),
-            body,
-        ))
+        let response =
+            self.sandbox.network.fetch(build().map_err(|error| error.to_string())?).await?;
+        Ok((network::head(&response), response.into_body()))
     }
 }

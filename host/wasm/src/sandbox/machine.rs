@@ -1,10 +1,6 @@
 //! One instance of the interpreter, from its start to its end.
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs::File, path::Path, sync::Arc};
 
 use bytesize::ByteSize;
 use folkmoot_core::{Execution, Limit};
@@ -16,7 +12,7 @@ use wasmtime::{
 use wasmtime_wasi::{FsPerms, I32Exit, ResourceTableError, WasiCtx, WasiView as _, p1::WasiP1Ctx};
 
 use super::{
-    Settings,
+    Mount, Settings,
     disk::{self, Disk, DiskFull},
     door::{self, Door},
     workspace::Usage,
@@ -85,7 +81,7 @@ impl<'a> Session<'a> {
     pub(super) fn new(
         python: &'a Python,
         settings: &'a Settings,
-        read_only: &[(String, PathBuf)],
+        mounts: &[Mount],
         workspace: &Path,
         used: Usage,
         door: Door,
@@ -108,15 +104,21 @@ impl<'a> Session<'a> {
             "/tmp",
             FsPerms::ReadWrite,
         )?;
-        for (guest, host) in read_only {
-            wasi.preopened_dir(host, guest, FsPerms::ReadOnly)
-                .with_context(|| format!("cannot open {}", host.display()))?;
+        for mount in mounts {
+            let opened = wasi.preopened_dir(&mount.host, &mount.guest, mount.permissions());
+            opened.with_context(|| format!("cannot open {}", mount.host.display()))?;
         }
         let mut wasi = wasi.allow_blocking_current_thread(false).build_p1();
         wasi.ctx().table.set_max_capacity(disk::DESCRIPTOR_LIMIT as usize);
 
         let limit = Usage { bytes: settings.disk, files: settings.max_files };
-        let disk = Disk { folders: [workspace.into(), temporary.path().into()], limit, used };
+        let writable =
+            mounts.iter().filter(|mount| mount.is_writable).map(|mount| mount.host.as_path());
+        let disk = Disk {
+            folders: writable.chain([workspace, temporary.path()]).map(Into::into).collect(),
+            limit,
+            used,
+        };
         let mut store = Store::new(
             &python.runtime.engine,
             Machine { wasi, disk, door, memory: MemoryBudget::new(settings.memory) },

@@ -15,7 +15,7 @@ use tokio::sync::{Semaphore, mpsc};
 use wasmtime::{Result, ensure, error::Context as _};
 
 use super::{
-    Ready, Sandbox, Settings,
+    Mount, Ready, Sandbox, Settings,
     machine::{Python, Session, Start},
 };
 use crate::{Runtime, network::Network, raw, runtime::cache};
@@ -26,11 +26,13 @@ macro_rules! guest_files {
 }
 
 /// Our own Python, which is part of every image.
-const GUEST: [(&str, &str); 8] = guest_files!(
+const GUEST: [(&str, &str); 10] = guest_files!(
     "__init__.py",
     "door.py",
     "event_loop.py",
+    "functions.py",
     "image.py",
+    "schema.py",
     "refusals.py",
     "script.py",
     "tools.py",
@@ -119,7 +121,12 @@ fn interpreter(
             },
         )
     })?;
-    let module = raw::load_module(&runtime.engine, &compiled)?;
+    let module = runtime
+        .python
+        .get()
+        .cloned()
+        .map_or_else(|| raw::load_module(&runtime.engine, &compiled), Ok)?;
+    _ = runtime.python.set(module.clone());
     Ok((Python::new(runtime, &module)?, artifacts))
 }
 
@@ -129,42 +136,50 @@ fn furnish(
     report: Report,
 ) -> Result<Ready> {
     let (fonts_key, fonts) = fonts(&python.runtime, &settings.fonts)?;
-    let mut read_only = artifacts.mounts();
+    let mut mounts = artifacts.mounts();
     let packages = packages::get(&python, &artifacts, &settings.packages, report)?;
-    read_only.extend([("/packages".into(), packages), ("/fonts".into(), fonts)]);
-    read_only.extend(settings.mounts.iter().map(|mount| (mount.guest.clone(), mount.host.clone())));
+    mounts.extend([Mount::read_only("/packages", packages), Mount::read_only("/fonts", fonts)]);
+    mounts.extend(settings.grants.mounts.iter().cloned());
 
-    let places: Vec<_> = read_only.iter().map(|(guest, _)| guest).collect();
+    let places: Vec<_> = mounts.iter().map(|mount| &mount.guest).collect();
     let key = blake3::hash(format!("{GUEST:?} {places:?} {fonts_key}").as_bytes()).to_string();
     let image =
         python.runtime.cache.file(format!("{}/images/{key:.32}", artifacts::NAME), |draft| {
-            step(report, "Warming Python up", || warm_up(&python, &read_only, draft))
+            step(report, "Warming Python up", || warm_up(&python, &mounts, draft))
         })?;
     Ok(Ready {
         python,
-        read_only,
+        mounts,
         image: File::open(image)?,
-        network: Network::new(settings.http.clone(), "[code]".into()),
+        network: Network::new(
+            &settings.grants.http,
+            &settings.grants.secrets,
+            settings.table.clone(),
+        ),
         slots: Arc::new(Semaphore::new(settings.max_parallel.get().min(Semaphore::MAX_PERMITS))),
         settings,
     })
 }
 
 /// Runs the imports once, and saves the interpreter's memory.
-fn warm_up(python: &Python, read_only: &[(String, PathBuf)], image: &Path) -> Result<()> {
+fn warm_up(python: &Python, mounts: &[Mount], image: &Path) -> Result<()> {
+    let mounts = &mounts
+        .iter()
+        .map(|mount| Mount::read_only(&mount.guest, mount.host.clone()))
+        .collect::<Vec<_>>();
     let folder = tempfile::tempdir()?;
     fs::create_dir_all(folder.path().join(".host/_sandbox"))?;
     for (name, source) in GUEST {
         fs::write(folder.path().join(".host/_sandbox").join(name), source)?;
     }
     let source = "import sys; sys.path.insert(0, '/work/.host'); import _sandbox.image; _sandbox.image.prepare()";
-    chore(python, read_only, folder.path(), source, |memory| Ok(fs::write(image, memory)?))
+    chore(python, mounts, folder.path(), source, |memory| Ok(fs::write(image, memory)?))
 }
 
 /// Runs our own Python in a cold interpreter, under generous limits.
 fn chore(
     python: &Python,
-    read_only: &[(String, PathBuf)],
+    mounts: &[Mount],
     workspace: &Path,
     source: &str,
     keep: impl FnOnce(&[u8]) -> Result<()>,
@@ -176,12 +191,8 @@ fn chore(
         ..Settings::default()
     };
     let (door, _held_open) = mpsc::channel(1);
-    let execution =
-        Session::new(python, &settings, read_only, workspace, Default::default(), door)?.run(
-            Start::Cold,
-            source,
-            keep,
-        )?;
+    let execution = Session::new(python, &settings, mounts, workspace, Default::default(), door)?
+        .run(Start::Cold, source, keep)?;
     ensure!(execution.exit_code == 0, "Python cannot be prepared: {}", execution.stderr.trim());
     Ok(())
 }

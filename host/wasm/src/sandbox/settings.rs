@@ -1,8 +1,10 @@
 //! What code may have and use.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
 
-use crate::HostPattern;
+use wasmtime_wasi::FsPerms;
+
+use crate::Grants;
 
 /// A sandbox's contents, grants and limits. `docs/code.md` describes each.
 #[derive(Clone, Debug)]
@@ -10,9 +12,9 @@ use crate::HostPattern;
 pub struct Settings {
     pub packages: Vec<Requirement>,
     pub fonts: Vec<PathBuf>,
-    pub mounts: Vec<Mount>,
-    pub http: Vec<HostPattern>,
-    pub env: BTreeMap<String, String>,
+    pub grants: Grants,
+    /// The table of the team file that a denial names.
+    pub table: String,
     pub fuel: u64,
     pub memory: u64,
     pub timeout: Duration,
@@ -28,9 +30,8 @@ impl Default for Settings {
         Self {
             packages: Vec::new(),
             fonts: Vec::new(),
-            mounts: Vec::new(),
-            http: Vec::new(),
-            env: BTreeMap::new(),
+            grants: Grants::default(),
+            table: "[code]".into(),
             fuel: 500_000_000_000,
             memory: 1 << 30,
             timeout: Duration::from_secs(60),
@@ -53,7 +54,7 @@ impl Settings {
                 format!(" {opening} {}.", items.join(", "))
             }
         };
-        let hosts: Vec<_> = self.http.iter().map(ToString::to_string).collect();
+        let hosts: Vec<_> = self.grants.http.iter().map(ToString::to_string).collect();
         let network =
             match list("urllib.request can reach", hosts.iter().map(String::as_str).collect()) {
                 none if none.is_empty() => " There is no network.".into(),
@@ -67,7 +68,7 @@ impl Settings {
             list("It also has", self.packages.iter().map(Requirement::as_str).collect()),
             list(
                 "It can read the folders",
-                self.mounts.iter().map(|mount| mount.guest.as_str()).collect()
+                self.grants.mounts.iter().map(|mount| mount.guest.as_str()).collect()
             ),
             humantime::format_duration(self.timeout),
         )
@@ -108,15 +109,30 @@ impl FromStr for Requirement {
     }
 }
 
-/// A folder that code can read and not write.
+/// A folder that a guest can see.
 #[derive(Clone, Debug)]
 pub struct Mount {
-    pub(super) guest: String,
-    pub(super) host: PathBuf,
+    pub(crate) guest: String,
+    pub(crate) host: PathBuf,
+    pub(crate) is_writable: bool,
 }
 
 impl Mount {
-    /// Shows the folder `host` at the absolute path `guest`.
+    pub(super) fn read_only(guest: &str, host: PathBuf) -> Self {
+        Self { guest: guest.into(), host, is_writable: false }
+    }
+
+    /// Lets the guest write in it too.
+    #[must_use]
+    pub fn writable(self) -> Self {
+        Self { is_writable: true, ..self }
+    }
+
+    pub(crate) fn permissions(&self) -> FsPerms {
+        if self.is_writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly }
+    }
+
+    /// Shows the folder `host`, read-only, at the absolute path `guest`.
     ///
     /// # Errors
     ///
@@ -137,7 +153,7 @@ impl Mount {
                     .ok()
                     .filter(|host| host.is_dir())
                     .ok_or(format!("there is no folder {}", host.display()))?;
-                Ok(Self { guest: steps.join("/"), host })
+                Ok(Self { guest: steps.join("/"), host, is_writable: false })
             }
             _ => Err(format!("`{guest}` must be an absolute path, such as /data")),
         }

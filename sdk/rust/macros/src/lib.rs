@@ -4,7 +4,7 @@ mod tool;
 
 use proc_macro::TokenStream;
 use quote::quote;
-use syn::{ItemFn, parse::Nothing, parse_macro_input};
+use syn::{Ident, ItemFn, Token, parse::Nothing, parse_macro_input, punctuated::Punctuated};
 
 #[expect(missing_docs, reason = "documented where it is exported")]
 #[proc_macro_attribute]
@@ -29,4 +29,21 @@ pub fn agent(options: TokenStream, item: TokenStream) -> TokenStream {
     let function = parse_macro_input!(item as ItemFn);
     let name = &function.sig.ident;
     quote! { #function ::folkmoot_sdk::__agent!(#name); }.into()
+}
+
+#[expect(missing_docs, reason = "documented where it is exported")]
+#[proc_macro_attribute]
+pub fn hook(options: TokenStream, item: TokenStream) -> TokenStream {
+    let points = parse_macro_input!(options with Punctuated::<Ident, Token![,]>::parse_terminated);
+    let function = parse_macro_input!(item as ItemFn);
+    let name = &function.sig.ident;
+    if points.is_empty() {
+        return syn::Error::new_spanned(
+            name,
+            "name its points, as in #[hook(BeforeTool, AfterTool)]",
+        )
+        .into_compile_error()
+        .into();
+    }
+    quote! { #function ::folkmoot_sdk::__hook!(#name: #points); }.into()
 }

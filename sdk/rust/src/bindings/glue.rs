@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use super::{
+    hook_world::folkmoot::plugin::moments,
     host,
     types::{self, Part},
 };
 use crate::{
-    Chat, Choice, Member, Message, Request, Selection, ToolCall, ToolDefinition, Turn,
+    Chat, Choice, Member, Message, Moment, Point, Request, Selection, ToolCall, ToolDefinition,
+    Turn, Verdict,
     agent::{Step, TurnHost},
     chat::ChatHost,
     tool,
@@ -57,6 +59,34 @@ pub fn choice(choice: Choice) -> types::Choice {
 
 pub fn turn(handle: host::Turn) -> Turn {
     Turn { chat: Chat(Rc::new(handle.get_chat())), host: Box::new(handle) }
+}
+
+pub fn moment(point: types::Point, handle: &moments::Moment) -> Moment {
+    let point = match point {
+        types::Point::BeforeTurn => Point::BeforeTurn,
+        types::Point::AfterTurn => Point::AfterTurn,
+        types::Point::BeforeModel => Point::BeforeModel,
+        types::Point::AfterModel => Point::AfterModel,
+        types::Point::BeforeTool => Point::BeforeTool,
+        types::Point::AfterTool => Point::AfterTool,
+    };
+    Moment {
+        point,
+        member: handle.member(),
+        tool: handle.tool(),
+        texts: handle.texts(),
+        chat: Chat(Rc::new(handle.get_chat())),
+    }
+}
+
+pub fn verdict(verdict: Verdict) -> types::Verdict {
+    match verdict {
+        Verdict::Proceed => types::Verdict::Proceed,
+        Verdict::Rewrite(texts) => types::Verdict::Rewrite(texts),
+        Verdict::Block(reason) => types::Verdict::Block(reason),
+        Verdict::Answer(text) => types::Verdict::Answer(parts(text)),
+        Verdict::End(reason) => types::Verdict::End(reason),
+    }
 }
 
 impl ChatHost for host::Chat {

@@ -1,5 +1,5 @@
 //! A plugin that does as it is told. Its tool takes orders from its arguments, its agent from its
-//! instructions, and its selector from the task.
+//! instructions, and its selector and hook from the task.
 
 use std::{
     hash::{BuildHasher as _, RandomState},
@@ -9,7 +9,8 @@ use std::{
 };
 
 use folkmoot_sdk::{
-    Choice, Request, Result, Selection, ToolCall, Turn, agent, json, log, selector, tool,
+    Choice, Moment, Request, Result, Selection, ToolCall, Turn, Value, Verdict, agent, hook, http,
+    json, log, selector, settings, tool,
 };
 
 /// Adds two numbers.
@@ -58,6 +59,9 @@ fn obey(order: &str) -> Result<String> {
             std::env::args().collect::<Vec<_>>()
         ),
         "read" => std::fs::read_to_string(object)?,
+        "write" => std::fs::write(object, "written").map(|()| "done".into())?,
+        "fetch" => http::get(object).header("authorization", "its own").send()?.text()?,
+        "settings" => settings::<Value>()?.to_string(),
         "connect" => format!("{:?}", std::net::TcpStream::connect(object)?),
         "observe" => format!(
             "{:?} {}",
@@ -121,5 +125,19 @@ fn select(selection: &Selection) -> Result<Choice> {
         Some("defer") => Choice::Defer,
         Some("end") => Choice::End,
         _ => Choice::speaker(obey(order)?),
+    })
+}
+
+#[hook(BeforeTool)]
+fn guard(moment: &Moment) -> Result<Verdict> {
+    let task = moment.chat.messages().next().ok_or("no task")?.text;
+    let seen = format!("{:?} {:?} {}", moment.member, moment.tool, moment.texts.concat());
+    log::info(&seen);
+    Ok(match task.as_str() {
+        "rewrite" => Verdict::Rewrite(vec![moment.texts[0].replace('6', "8")]),
+        "block" => Verdict::Block(seen),
+        "answer" => Verdict::Answer("42".into()),
+        "end" => Verdict::End("enough".into()),
+        order => obey(order).map(|_| Verdict::Proceed)?,
     })
 }

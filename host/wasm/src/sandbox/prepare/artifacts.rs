@@ -12,7 +12,10 @@ use wasmtime::{Result, ensure, error::Context as _};
 use zip::ZipArchive;
 
 use super::{Preparation, Report, Source, installer::Installer, step};
-use crate::runtime::{Cache, cache};
+use crate::{
+    runtime::{Cache, cache},
+    sandbox::Mount,
+};
 
 /// Its folder in the cache.
 pub(super) const NAME: &str = "python-0.1.0";
@@ -85,11 +88,11 @@ impl Artifacts {
     }
 
     /// Where the interpreter expects its files.
-    pub(super) fn mounts(&self) -> Vec<(String, PathBuf)> {
+    pub(super) fn mounts(&self) -> Vec<Mount> {
         vec![
-            ("/usr/local/lib".into(), self.library.with_file_name("")),
-            (
-                "/usr/local/lib/python315.zip/matplotlib/mpl-data".into(),
+            Mount::read_only("/usr/local/lib", self.library.with_file_name("")),
+            Mount::read_only(
+                "/usr/local/lib/python315.zip/matplotlib/mpl-data",
                 self.matplotlib_data.clone(),
             ),
         ]

@@ -13,11 +13,11 @@ import sys
 import tempfile
 import traceback
 import types
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy.random
 
-from . import door, refusals, tools
+from . import door, functions, refusals, tools
 
 
 def main() -> NoReturn:
@@ -27,9 +27,11 @@ def main() -> NoReturn:
     os.environ.update(job["env"])
     tools.install(job["tools"])
 
-    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    # A plugin's file is imported rather than run, under a name that no library has.
+    name = "__main__" if job["order"] is None else "__plugin__"
+    module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = sys.argv[0]
-    status = _run(source.decode(), module)
+    status = _run(source.decode(), module, job)
     _finish(module)
     os._exit(status)
 
@@ -45,12 +47,16 @@ def _freshen() -> None:
             sys.modules.pop(name[:-3], None)
 
 
-def _run(source: str, module: types.ModuleType) -> int:
+def _run(source: str, module: types.ModuleType, job: dict[str, Any]) -> int:
     name = sys.argv[0]
     linecache.cache[name] = (len(source), None, io.StringIO(source).readlines(), name)
     module.__dict__["__builtins__"] = builtins
     try:
+        if job["order"] is not None:
+            functions.install(job["settings"])
         exec(compile(source, name, "exec", dont_inherit=True), module.__dict__)
+        if job["order"] is not None:
+            functions.serve(module, job["order"])
     except SystemExit as request:
         if request.code is None or isinstance(request.code, int):
             return (request.code or 0) & 0xFF

@@ -1,0 +1,104 @@
+//! One `[plugins.NAME]` table.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use folkmoot_core::Place;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{
+    document::Document,
+    values::{Maybe as _, Size, Span},
+    variables::Variables,
+};
+use crate::{Error, Mistake, PluginOptions, Problem};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table such as [plugins.weather]")]
+pub(super) struct Table {
+    http: Vec<String>,
+    secrets: Vec<Secret>,
+    mounts: BTreeMap<String, PathBuf>,
+    writable_mounts: BTreeMap<String, PathBuf>,
+    env: Vec<String>,
+    settings: Map<String, Value>,
+    descriptions: BTreeMap<String, String>,
+    packages: Vec<String>,
+    fuel: Option<u64>,
+    memory: Option<Size>,
+    timeout: Option<Span>,
+    max_calls: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = r#"a table such as { host = "example.com", header = "X-Key", value = "${KEY}" }"#
+)]
+struct Secret {
+    host: String,
+    header: Option<String>,
+    query: Option<String>,
+    value: String,
+}
+
+impl Table {
+    pub(super) fn options(
+        &self,
+        name: &str,
+        document: &Document,
+        variables: &mut Variables,
+    ) -> Result<PluginOptions, Problem> {
+        let key = |key| Place::top("plugins").key(name).key(key);
+        let at = |place: Place| {
+            move |error: Error| document.problem(&Mistake::new(place, error.to_string()))
+        };
+        let mut options = PluginOptions::default();
+        for (index, host) in self.http.iter().enumerate() {
+            options = options.http(host).map_err(at(key("http").index(index)))?;
+        }
+        for (index, secret) in self.secrets.iter().enumerate() {
+            options = secret.add_to(options).map_err(at(key("secrets").index(index)))?;
+        }
+        for (index, package) in self.packages.iter().enumerate() {
+            options = options.package(package).map_err(at(key("packages").index(index)))?;
+        }
+        for (guest, folder) in &self.mounts {
+            options = options
+                .mount(guest, document.beside(folder))
+                .map_err(at(key("mounts").key(guest)))?;
+        }
+        for (guest, folder) in &self.writable_mounts {
+            options = options
+                .writable_mount(guest, document.beside(folder))
+                .map_err(at(key("writable_mounts").key(guest)))?;
+        }
+        for name in &self.env {
+            options =
+                options.maybe(variables.get(name)?, |options, value| options.env(name, value));
+        }
+        let options = self
+            .settings
+            .iter()
+            .fold(options, |options, (name, value)| options.setting(name, value.clone()));
+        let options = self
+            .descriptions
+            .iter()
+            .fold(options, |options, (tool, text)| options.describe(tool, text));
+        Ok(options
+            .maybe(self.fuel, PluginOptions::fuel)
+            .maybe(self.memory.map(|size| size.0), PluginOptions::memory)
+            .maybe(self.timeout.map(|span| span.0), PluginOptions::timeout)
+            .maybe(self.max_calls, PluginOptions::max_calls))
+    }
+}
+
+impl Secret {
+    fn add_to(&self, options: PluginOptions) -> Result<PluginOptions, Error> {
+        match (&self.header, &self.query) {
+            (Some(header), None) => options.secret_header(&self.host, header, &self.value),
+            (None, Some(query)) => options.secret_query(&self.host, query, &self.value),
+            _ => Err(Error::Usage("a secret needs either `header` or `query`".into())),
+        }
+    }
+}

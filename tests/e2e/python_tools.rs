@@ -1,0 +1,119 @@
+//! A `.py` file in the folder as a set of tools.
+
+use axum::{Router, http::HeaderMap};
+use folkmoot_host::SandboxOptions;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const WORDS: &str = r#"
+import asyncio, functools
+from os.path import join
+from typing import Literal
+
+def shout(text: str, times: int = 1, mark: Literal["!", "?"] = "!") -> str:
+    """Says it loudly.
+
+    Args:
+        text: What to say.
+    """
+    print("shouting")
+    return (text.upper() + mark) * times
+
+async def later(numbers: list[float]) -> dict[str, float]:
+    await asyncio.sleep(0.01)
+    return {"sum": sum(numbers)}
+
+@functools.cache
+def fail() -> None:
+    raise ValueError("as ordered")
+
+def spin() -> None:
+    while True: pass
+
+def odd(callback: type) -> None: ...
+def _private() -> None: ...
+if __name__ == "__main__": raise SystemExit("run as a script")
+"#;
+
+async fn project(team: &str, source: &str) -> Project {
+    sandbox(SandboxOptions::default()).await;
+    let project = Project::with_team(team);
+    project.write("plugins/words.py", format!("\u{feff}{}", source.replace('\n', "\r\n")));
+    project
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn public_functions_are_tools_with_schemas_from_hints_and_docstrings() -> anyhow::Result<()> {
+    let project = project("plugins.words.fuel = 2000000000", WORDS).await;
+    project.write("plugins/broken.py", "def oops(:");
+    let listed = project.cli(&["tools", "list", "--json"]);
+    let tools: Vec<Value> = serde_json::from_str(&listed.stdout)?;
+    assert_eq!(
+        tools.iter().map(|tool| &tool["name"]).collect::<Vec<_>>(),
+        ["shout", "later", "fail", "spin"]
+    );
+    assert_eq!(
+        tools[0]["parameters"]["properties"]["text"],
+        json!({ "type": "string", "description": "What to say." })
+    );
+    assert_has(&listed.stderr, "words.py: the function `odd` is skipped");
+    assert_has(&listed.stderr, "File \"broken.py\", line 1");
+
+    assert_eq!(project.call("shout", json!({ "text": "é", "times": 2 })), Ok("É!É!".into()));
+    assert_eq!(project.call("later", json!({ "numbers": [1, 2.5] })), Ok(r#"{"sum":3.5}"#.into()));
+    assert_has(project.call("fail", json!({})).expect_err("it raises"), "ValueError: as ordered");
+    assert_has(project.call("spin", json!({})).expect_err("it spins"), "fuel limit");
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_file_has_its_own_grants_and_not_the_sandboxs() {
+    let site = Site::new(Router::new().fallback(async |headers: HeaderMap| {
+        format!("{} {:?}", headers["x-key"] == KEY, headers["x-key"])
+    }));
+    let host = &site.address;
+    let source = format!(
+        "import folkmoot, os, urllib.request
+def use() -> list[str]:
+    open('/out/a', 'w').write('b')
+    return [folkmoot.settings()['unit'], os.environ['REGION'], urllib.request.urlopen('http://{host}').read().decode()]
+def fetch() -> None:
+    urllib.request.urlopen('http://{host}')"
+    );
+    let grants = format!(
+        "[plugins.words]\nsettings.unit = 'km'\nenv = ['REGION']\nwritable_mounts = {{ '/out' = 'out' }}
+         secrets = [{{ host = '{host}', header = 'X-Key', value = '${{TEST_KEY}}' }}]"
+    );
+    let project = project(&grants, &source).await;
+    project.write(".env", "REGION=north");
+    project.write("out/a", "");
+    assert_eq!(
+        project.call("use", json!({})),
+        Ok(r#"["km","north","true \"[redacted]\""]"#.into())
+    );
+    assert_eq!(std::fs::read(project.path("out/a")).ok(), Some(b"b".into()));
+
+    project.write("team.toml", format!("code.http = ['{host}']"));
+    assert_has(
+        project.call("fetch", json!({})).expect_err("not granted"),
+        "under [plugins.words] would allow it",
+    );
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn code_can_call_a_python_tool_while_it_holds_the_only_slot() {
+    let team = "max_turns = 1\ncode.max_parallel = 1\nmodels.default = { provider = 'scripted', script = 'script.toml' }
+                agents = [{ name = 'ann', tools = ['run_code', 'shout'] }]";
+    let project = project(team, WORDS).await;
+    let call = "{ name = 'run_code', arguments.code = 'print(shout(\"a\"))' }";
+    project.write(
+        "script.toml",
+        format!("replies = [{{ agent = 'ann', calls = [{call}] }}, {{ agent = 'ann' }}]"),
+    );
+    let story = project.run();
+    assert_eq!((story.results(), story.log().as_str()), (vec!["A!", "A!"], "shouting"));
+}
