@@ -57,7 +57,7 @@ def hint_for(error: BaseException) -> str | None:
                 return "Use urllib.request, which reaches the hosts that the team allows."
             case "streamlit" | "gradio" | "dash" | "flask":
                 return NO_SERVERS
-        return f"Packages cannot be installed from a script; the team file's `packages` names them. {_installed()}"
+        return f"A script cannot install packages; the team file's `packages` names them. {_installed()}"
     return None
 
 
