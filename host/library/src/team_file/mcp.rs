@@ -1,0 +1,130 @@
+//! The `[mcp]` tables.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use folkmoot_core::Place;
+use futures_util::future::try_join_all;
+use serde::Deserialize;
+use toml::Value;
+
+use super::{
+    document::Document,
+    plugins::Plugins,
+    values::{Maybe as _, Size, Span},
+    variables::{is_reference, is_secret},
+};
+use crate::{McpError, McpServer, Mistake, Problem};
+
+pub(super) type Servers = BTreeMap<String, Server>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [mcp.files]")]
+pub(super) struct Server {
+    command: Option<PathBuf>,
+    #[serde(default)]
+    args: Vec<String>,
+    #[serde(default)]
+    env: Pairs,
+    url: Option<String>,
+    #[serde(default)]
+    headers: Pairs,
+    timeout: Option<Span>,
+    start_timeout: Option<Span>,
+    max_message: Option<Size>,
+}
+
+/// Names and their values. serde's own error would quote a value of the wrong type.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Value")]
+struct Pairs(BTreeMap<String, String>);
+
+impl TryFrom<Value> for Pairs {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        value.try_into().map(Self).or(Err(r#"expected a table of text, such as { NAME = "value" }"#))
+    }
+}
+
+/// Checks every table. With `connect`, also starts the servers and adds their tools.
+pub(super) async fn load(
+    document: &Document<'_>,
+    servers: &Servers,
+    connect: bool,
+    plugins: &mut Plugins,
+) -> Result<(), Problem> {
+    let described = servers.iter().map(|(name, table)| Ok((name, describe(document, name, table)?)));
+    let described: Vec<_> =
+        described.collect::<Result<_, _>>().map_err(|mistake| document.problem(&mistake))?;
+    if !connect {
+        return Ok(());
+    }
+    let connecting = described.into_iter().map(|(name, server)| async move {
+        server.connect(name).await.map(|tools| (name, tools)).map_err(|error| mistake(name, &error))
+    });
+    for (name, server) in try_join_all(connecting).await.map_err(|it| document.problem(&it))? {
+        let warn = |warning| document.problem(&Mistake::new(place(name), warning));
+        plugins.warnings.extend(server.warnings().iter().map(warn));
+        plugins.catalog.add(name, server.tools());
+    }
+    Ok(())
+}
+
+fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer, Mistake> {
+    let server = match (&table.command, &table.url) {
+        (Some(command), None) => McpServer::command(command).folder(document.beside(".")),
+        (None, Some(url)) => McpServer::url(url),
+        _ => {
+            let fault = format!("the MCP server `{name}` needs exactly one of `command` and `url`");
+            return Err(Mistake::new(place(name), fault)
+                .or_hint("`command` starts a program; `url` reaches a server that is running"));
+        }
+    };
+    let server = table.env.0.iter().fold(server, |server, (name, value)| server.env(name, value));
+    let server =
+        table.headers.0.iter().fold(server, |server, (name, value)| server.header(name, value));
+    let max_message = table.max_message.map(|size| size.0.try_into().unwrap_or(usize::MAX));
+    let server = server
+        .args(&table.args)
+        .maybe(table.timeout.map(|span| span.0), McpServer::timeout)
+        .maybe(table.start_timeout.map(|span| span.0), McpServer::start_timeout)
+        .maybe(max_message, McpServer::max_message);
+    server.check().map(|()| server).map_err(|error| mistake(name, &error))
+}
+
+fn mistake(name: &str, error: &McpError) -> Mistake {
+    Mistake::new(place(name).key(error.key()), error.message()).maybe(error.hint(), Mistake::or_hint)
+}
+
+fn place(name: &str) -> Place {
+    Place::top("mcp").key(name)
+}
+
+/// What a run must mask if a server echoes it. Masking every value would mangle a folder's name.
+pub(super) fn secrets(servers: &Servers) -> impl Iterator<Item = &str> {
+    let is_credential = |name: &str| {
+        let name = name.to_lowercase();
+        is_secret(&name) || name.contains("auth") || name == "cookie"
+    };
+    let pairs = servers.values().flat_map(|server| server.headers.0.iter().chain(&server.env.0));
+    let values = pairs.filter(move |(name, _)| is_credential(name)).map(|(_, value)| value.trim());
+    values.flat_map(|value| [value, without_scheme(value)])
+}
+
+/// Masks every header and variable that is written out, for the store. No name says which of them
+/// is harmless.
+pub(super) fn mask(file: &mut toml::Table) {
+    let servers = file.get_mut("mcp").and_then(Value::as_table_mut).into_iter().flatten();
+    let keys = servers.filter_map(|(_, server)| server.as_table_mut()).flatten();
+    let tables = keys.filter(|(key, _)| ["headers", "env"].contains(&key.as_str()));
+    for (_, value) in tables.filter_map(|(_, table)| table.as_table_mut()).flatten() {
+        if !value.as_str().is_some_and(|text| is_reference(without_scheme(text))) {
+            *value = "[redacted]".into();
+        }
+    }
+}
+
+fn without_scheme(value: &str) -> &str {
+    let schemes = ["Bearer ", "Basic ", "Token "];
+    schemes.iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value)
+}

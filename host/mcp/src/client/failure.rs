@@ -1,0 +1,138 @@
+//! Words for what went wrong, free of the values that the server was given.
+
+use std::{cmp::Reverse, error::Error, fmt, iter};
+
+use rmcp::{
+    ErrorData, ServiceError,
+    service::ClientInitializeError,
+    transport::{DynamicTransportError, streamable_http_client::StreamableHttpError},
+};
+
+use super::{Address, McpServer};
+
+/// Why a server's tools cannot be had. It holds no value of a header or a variable.
+#[derive(Clone, Debug, thiserror::Error)]
+pub struct McpError {
+    pub(super) key: &'static str,
+    pub(super) message: String,
+    pub(super) hint: Option<String>,
+}
+
+impl McpError {
+    pub(super) fn new(key: &'static str, message: impl Into<String>) -> Self {
+        Self { key, message: message.into(), hint: None }
+    }
+
+    pub(super) fn unreachable(server: &McpServer, fault: String) -> Self {
+        match server.address {
+            Address::Command(_) => Self::new("command", fault)
+                .with_hint("try the command by itself; what it needs of the environment goes in `env`"),
+            Address::Url(_) => Self::new("url", fault)
+                .with_hint("check `url` and `headers`, and that the server speaks streamable HTTP"),
+        }
+    }
+
+    pub(super) fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// The setting to look at, as a team file spells it.
+    pub fn key(&self) -> &str {
+        self.key
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What to do about it.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}
+
+impl fmt::Display for McpError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(formatter, "; {hint}"))
+    }
+}
+
+pub(super) fn of_handshake(error: ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => of_handshake(*fallback),
+        ClientInitializeError::TransportError { error, .. } => of_transport(error),
+        ClientInitializeError::JsonRpcError(error) => of_refusal(&error),
+        other => format!("failed the handshake: {other}"),
+    }
+}
+
+pub(super) fn of_request(error: ServiceError) -> String {
+    match error {
+        ServiceError::TransportSend(error) => of_transport(error),
+        ServiceError::McpError(error) => of_refusal(&error),
+        ServiceError::TransportClosed => "closed the connection before it answered".into(),
+        other => format!("gave no usable answer: {other}"),
+    }
+}
+
+fn of_refusal(error: &ErrorData) -> String {
+    format!("failed with error {}: {}", error.code.0, error.message)
+}
+
+fn of_transport(error: DynamicTransportError) -> String {
+    let error = match error.error.downcast::<StreamableHttpError<reqwest::Error>>() {
+        Ok(error) => *error,
+        Err(other) => return format!("failed: {}", causes(&*other)),
+    };
+    match error {
+        // The URL may hold a key.
+        StreamableHttpError::Client(error) if error.is_connect() => {
+            format!("cannot be reached: {}", causes(&error.without_url()))
+        }
+        StreamableHttpError::Client(error) => {
+            format!("broke off, so the request may have run: {}", causes(&error.without_url()))
+        }
+        StreamableHttpError::AuthRequired(_) => "failed: HTTP 401 Unauthorized".into(),
+        StreamableHttpError::InsufficientScope(_) => "failed: HTTP 403 Forbidden".into(),
+        StreamableHttpError::UnexpectedServerResponse(text) => {
+            format!("failed: {}", text.trim_end_matches([':', ' ']))
+        }
+        other => format!("failed: {other}"),
+    }
+}
+
+pub(super) fn causes(error: &(dyn Error + 'static)) -> String {
+    let chain = iter::successors(Some(error), |error| (*error).source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// The values that a server was given and may echo, longest first.
+pub(super) struct Mask(Vec<String>);
+
+impl Mask {
+    /// Masking a value such as `1` would mangle the error and hide nothing.
+    const SHORTEST: usize = 4;
+
+    pub(super) fn new(server: &McpServer) -> Self {
+        let query = match &server.address {
+            Address::Url(url) => url.split_once('?').map_or("", |(_, query)| query),
+            Address::Command(_) => "",
+        };
+        let in_query = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
+        let given = server.headers.iter().chain(&server.env).map(|(_, value)| value.trim());
+        // A server names the token without its `Bearer`.
+        let tokens = server.headers.iter().filter_map(|(_, value)| value.split_whitespace().last());
+        let values = given.chain(tokens).chain(in_query);
+        let mut values: Vec<String> =
+            values.filter(|value| value.len() >= Self::SHORTEST).map(Into::into).collect();
+        values.sort_by_key(|value| Reverse(value.len()));
+        Self(values)
+    }
+
+    pub(super) fn apply(&self, text: &str) -> String {
+        self.0.iter().fold(text.into(), |text, value| text.replace(value, "[redacted]"))
+    }
+}

@@ -1,0 +1,87 @@
+//! Stdin and stdout, read no faster than calls are answered.
+
+use std::{collections::HashSet, future, io};
+
+use rmcp::{
+    RoleServer,
+    model::{
+        ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
+        ServerJsonRpcMessage,
+    },
+    transport::{Transport, async_rw::AsyncRwTransport},
+};
+use tokio::{
+    io::{Stdin, Stdout, stdin, stdout},
+    sync::watch,
+};
+
+const MAX_UNANSWERED: usize = 256;
+
+/// rmcp gives up on calls five seconds after its input ends, so this holds the end back from it.
+pub(super) struct Stdio {
+    inner: AsyncRwTransport<RoleServer, Stdin, Stdout>,
+    unanswered: HashSet<RequestId>,
+    has_ended: watch::Sender<bool>,
+}
+
+impl Stdio {
+    pub(super) fn new(has_ended: watch::Sender<bool>) -> Self {
+        Self { inner: AsyncRwTransport::new(stdin(), stdout()), unanswered: HashSet::new(), has_ended }
+    }
+
+    fn note(&mut self, message: &ClientJsonRpcMessage) {
+        match message {
+            JsonRpcMessage::Request(asked) => {
+                if let ClientRequest::CallToolRequest(_) = asked.request {
+                    self.unanswered.insert(asked.id.clone());
+                }
+            }
+            // A cancelled call gets no answer.
+            JsonRpcMessage::Notification(told) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &told.notification
+                    && let Some(id) = &cancelled.params.request_id
+                {
+                    self.unanswered.remove(id);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        if let Some(id) = answered {
+            self.unanswered.remove(id);
+        }
+        self.inner.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        if !*self.has_ended.borrow() && self.unanswered.len() < MAX_UNANSWERED {
+            match self.inner.receive().await {
+                Some(message) => {
+                    self.note(&message);
+                    return Some(message);
+                }
+                None => _ = self.has_ended.send_replace(true),
+            }
+        }
+        // To send an answer, rmcp must drop this future; then it asks again.
+        if self.unanswered.is_empty() { None } else { future::pending().await }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.inner.close().await
+    }
+}
