@@ -27,7 +27,11 @@ pub trait Offer: Clone + Send + Sync + 'static {
     fn specs(&self) -> impl Iterator<Item = &ToolSpec>;
 
     /// Checks the arguments and calls a tool, or gives `None` if there is none of that name.
-    fn call(&self, name: &str, arguments: &Value) -> impl Future<Output = Option<ToolOutput>> + Send;
+    fn call(
+        &self,
+        name: &str,
+        arguments: &Value,
+    ) -> impl Future<Output = Option<ToolOutput>> + Send;
 }
 
 /// Serves the latest offer, and tells the client of each new one, until stdin has ended and every
@@ -38,7 +42,8 @@ pub trait Offer: Clone + Send + Sync + 'static {
 /// If the client fails the handshake.
 pub async fn serve_stdio(offers: watch::Receiver<impl Offer>) -> io::Result<()> {
     let (has_ended, ended) = watch::channel(false);
-    let handler = Handler { offers, ended, slots: Semaphore::new(AT_ONCE), notifier: Semaphore::new(1) };
+    let handler =
+        Handler { offers, ended, slots: Semaphore::new(AT_ONCE), notifier: Semaphore::new(1) };
     match handler.serve(Stdio::new(has_ended)).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

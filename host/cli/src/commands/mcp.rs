@@ -38,7 +38,12 @@ impl Mcp {
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn reload(&self, host: &Host, mut loaded: Stamps, offers: watch::Sender<Loaded>) -> Infallible {
+    async fn reload(
+        &self,
+        host: &Host,
+        mut loaded: Stamps,
+        offers: watch::Sender<Loaded>,
+    ) -> Infallible {
         let paths = self.source.paths();
         let mut previous = loaded.clone();
         loop {
@@ -49,7 +54,9 @@ impl Mcp {
                 loaded = current.clone();
                 match self.source.load(host).await {
                     Ok(tools) => _ = offers.send_replace(Loaded(tools)),
-                    Err(error) => terminal::warning(&format!("keeping the tools as they were: {error}")),
+                    Err(error) => {
+                        terminal::warning(&format!("keeping the tools as they were: {error}"))
+                    }
                 }
             }
             previous = current;
@@ -76,8 +83,9 @@ type Stamps = BTreeMap<PathBuf, (u64, Option<SystemTime>, Option<SystemTime>)>;
 /// Of these files, and of the files in these folders.
 fn stamps(paths: &[PathBuf]) -> Stamps {
     let entries = paths.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    let is_shown =
-        |path: &Path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."));
+    let is_shown = |path: &Path| {
+        path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+    };
     let stamp = |path: PathBuf| {
         let file = fs::metadata(&path).ok().filter(fs::Metadata::is_file)?;
         Some((path, (file.len(), file.modified().ok(), file.created().ok())))

@@ -42,7 +42,10 @@ impl TryFrom<Value> for Pairs {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        value.try_into().map(Self).or(Err(r#"expected a table of text, such as { NAME = "value" }"#))
+        value
+            .try_into()
+            .map(Self)
+            .or(Err(r#"expected a table of text, such as { NAME = "value" }"#))
     }
 }
 
@@ -53,7 +56,8 @@ pub(super) async fn load(
     connect: bool,
     plugins: &mut Plugins,
 ) -> Result<(), Problem> {
-    let described = servers.iter().map(|(name, table)| Ok((name, describe(document, name, table)?)));
+    let described =
+        servers.iter().map(|(name, table)| Ok((name, describe(document, name, table)?)));
     let described: Vec<_> =
         described.collect::<Result<_, _>>().map_err(|mistake| document.problem(&mistake))?;
     if !connect {
@@ -93,7 +97,8 @@ fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer
 }
 
 fn mistake(name: &str, error: &McpError) -> Mistake {
-    Mistake::new(place(name).key(error.key()), error.message()).maybe(error.hint(), Mistake::or_hint)
+    Mistake::new(place(name).key(error.key()), error.message())
+        .maybe(error.hint(), Mistake::or_hint)
 }
 
 fn place(name: &str) -> Place {
@@ -104,7 +109,8 @@ fn place(name: &str) -> Place {
 pub(super) fn secrets(servers: &Servers) -> impl Iterator<Item = &str> {
     let is_credential = |name: &str| {
         let name = name.to_lowercase();
-        is_secret(&name) || name.contains("auth") || name == "cookie"
+        let says_so = |word| ["auth", "authorization", "cookie"].contains(&word);
+        is_secret(&name) || name.split(['_', '-']).any(says_so)
     };
     let pairs = servers.values().flat_map(|server| server.headers.0.iter().chain(&server.env.0));
     let values = pairs.filter(move |(name, _)| is_credential(name)).map(|(_, value)| value.trim());

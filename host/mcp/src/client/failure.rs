@@ -25,8 +25,9 @@ impl McpError {
 
     pub(super) fn unreachable(server: &McpServer, fault: String) -> Self {
         match server.address {
-            Address::Command(_) => Self::new("command", fault)
-                .with_hint("try the command by itself; what it needs of the environment goes in `env`"),
+            Address::Command(_) => Self::new("command", fault).with_hint(
+                "try the command by itself; what it needs of the environment goes in `env`",
+            ),
             Address::Url(_) => Self::new("url", fault)
                 .with_hint("check `url` and `headers`, and that the server speaks streamable HTTP"),
         }

@@ -19,11 +19,13 @@ pub(super) async fn read(session: &Session, limit: usize) -> Result<Listing, Str
     let (mut listing, mut size) = (Listing::default(), 0_usize);
     let (mut cursor, mut followed) = (None, HashSet::new());
     loop {
-        let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
-        let mut page = match session.service.send_request(ClientRequest::ListToolsRequest(request)).await {
-            Ok(page) => serde_json::to_value(page).unwrap_or_default(),
-            Err(error) => return Err(session.explain(error).await),
-        };
+        let request =
+            ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+        let mut page =
+            match session.service.send_request(ClientRequest::ListToolsRequest(request)).await {
+                Ok(page) => serde_json::to_value(page).unwrap_or_default(),
+                Err(error) => return Err(session.explain(error).await),
+            };
         size = size.saturating_add(page.to_string().len());
         if size > limit {
             return Err(format!("has a list of tools over `max_message`, which is {limit} bytes"));

@@ -46,16 +46,20 @@ impl Process {
     pub(super) fn start(program: &Path, server: &McpServer) -> Result<(Self, Pipes), McpError> {
         let unstarted = |error: io::Error| {
             McpError::new("command", format!("cannot start `{}`: {error}", program.display()))
-                .with_hint("`command` is one program, in PATH or by its path; the rest goes in `args`")
+                .with_hint(
+                    "`command` is one program, in PATH or by its path; the rest goes in `args`",
+                )
         };
-        let mut child = command(program, server).and_then(|mut it| it.spawn()).map_err(unstarted)?;
+        let mut child =
+            command(program, server).and_then(|mut it| it.spawn()).map_err(unstarted)?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(unstarted(io::ErrorKind::BrokenPipe.into()));
         };
         let output = Output::default();
-        let pipes = Pipes::new(output.watch(stdout), stdin).with_max_line_length(server.max_message);
+        let pipes =
+            Pipes::new(output.watch(stdout), stdin).with_max_line_length(server.max_message);
         let draining = tokio::spawn(output.clone().drain(stderr));
         let group = Mutex::new(Some(Group { id: child.id(), leader: child }));
         Ok((Self { group, output, draining }, pipes))

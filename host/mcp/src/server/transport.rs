@@ -26,7 +26,11 @@ pub(super) struct Stdio {
 
 impl Stdio {
     pub(super) fn new(has_ended: watch::Sender<bool>) -> Self {
-        Self { inner: AsyncRwTransport::new(stdin(), stdout()), unanswered: HashSet::new(), has_ended }
+        Self {
+            inner: AsyncRwTransport::new(stdin(), stdout()),
+            unanswered: HashSet::new(),
+            has_ended,
+        }
     }
 
     fn note(&mut self, message: &ClientJsonRpcMessage) {

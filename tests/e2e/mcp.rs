@@ -1,0 +1,39 @@
+//! The Model Context Protocol, as a client and as a server.
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod http;
+mod mock;
+mod python_sdk;
+mod serving;
+mod stdio;
+mod team_file;
+
+use folkmoot_host::{McpTools, Member, ModelReply};
+use serde_json::json;
+
+use crate::support::{Project, Story, call, play, scripted, team};
+
+/// A run in which one member calls these tools, one after another.
+async fn calling(server: &McpTools, tools: &[&str]) -> Story {
+    let calls = tools.iter().enumerate().map(|(n, tool)| call(tool, json!({ "n": n })));
+    let member = scripted("ann", calls.chain([ModelReply::new("Done.")]));
+    play(team([server.tools().fold(member, Member::with_tool)]).max_turns(1)).await
+}
+
+fn names(server: &McpTools) -> Vec<String> {
+    server.tools().map(|tool| tool.spec().name().into()).collect()
+}
+
+/// A team file that starts with `servers`, and whose agent has `tools` and calls `called`.
+fn project(servers: &str, tools: &[&str], called: &[&str]) -> Project {
+    let project = Project::with_team(&format!(
+        "max_turns = 1\n{servers}\n[models.default]\nprovider = 'scripted'\nscript = 'script.toml'\n\
+         [[agents]]\nname = 'ann'\ntools = {tools:?}\n"
+    ));
+    let calls = called
+        .iter()
+        .map(|tool| format!("[[replies]]\nagent = 'ann'\ncalls = [{{ name = '{tool}' }}]\n"));
+    let script = calls.collect::<String>() + "[[replies]]\nagent = 'ann'\ntext = 'Done.'\n";
+    project.write("script.toml", script);
+    project
+}

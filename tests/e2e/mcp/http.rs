@@ -1,0 +1,136 @@
+//! The client, on streamable HTTP.
+
+use std::time::Duration;
+
+use axum::{body::Body, http::StatusCode, response::IntoResponse as _};
+use folkmoot_host::McpServer;
+use futures_util::stream;
+use serde_json::json;
+
+use super::{
+    calling,
+    mock::{Mock, page, refusal, result, text, tool},
+    names,
+};
+use crate::support::{KEY, assert_has};
+
+#[tokio::test]
+async fn pages_are_followed_until_a_cursor_repeats() {
+    let first = json!({ "tools": [tool("a")], "nextCursor": "1" });
+    for (last_cursor, warnings) in [(None, 0), (Some("1"), 1)] {
+        let pages = json!([first, { "tools": [tool("a"), tool("b")], "nextCursor": last_cursor }]);
+        let server = Mock::new(pages, |request, _| text(request, "")).connect().await;
+        assert_eq!(names(&server), ["a", "b"]);
+        assert_eq!(server.warnings().len(), warnings);
+        assert!(server.warnings().iter().all(|warning| warning.contains("repeated a cursor")));
+    }
+}
+
+#[tokio::test]
+async fn a_schema_without_properties_has_them_on_the_wire() {
+    let pages = json!([{ "tools": [{ "name": "now", "inputSchema": { "type": "object" } }] }]);
+    let mock = Mock::new(pages, |request, _| text(request, "noon"));
+    let story = calling(&mock.connect().await, &["now"]).await;
+    assert_eq!(story.results(), ["noon"]);
+    assert_has(story.requests[0].to_string(), r#"{"type":"object","properties":{}}"#);
+}
+
+#[tokio::test]
+async fn an_unusable_schema_costs_only_its_own_tool() {
+    let dangling = json!({ "type": "object", "properties": { "a": { "$ref": "#/$defs/gone" } } });
+    let pages = json!([{ "tools": [
+        { "name": "bad_input", "inputSchema": dangling },
+        { "name": "no_input", "inputSchema": 7 },
+        { "name": "bad_output", "inputSchema": {}, "outputSchema": dangling },
+        tool("sound"),
+    ] }]);
+    let mock = Mock::new(pages, |request, _| text(request, "fine"));
+    let server = mock.connect().await;
+    assert_eq!(names(&server), ["bad_output", "sound"]);
+    assert_has(&server.warnings()[0], "`bad_input`");
+    assert_has(&server.warnings()[1], "`no_input`");
+    assert_eq!(calling(&server, &["bad_output", "sound"]).await.results(), ["fine", "fine"]);
+}
+
+#[tokio::test]
+async fn an_http_error_fails_the_call_with_its_status_and_is_not_resent() {
+    for status in [401, 403, 429, 500] {
+        let mock = Mock::new(page(&["a"]), move |_, state| {
+            let token = state.authorization.trim_start_matches("Bearer ");
+            (StatusCode::from_u16(status).unwrap(), format!("{token} may not")).into_response()
+        });
+        let server = McpServer::url(mock.url()).header("Authorization", format!("Bearer {KEY}"));
+        let story = calling(&server.connect("mock").await.unwrap(), &["a"]).await;
+        assert_has(story.results()[0], &format!("the MCP server `mock` failed: HTTP {status}"));
+        assert!(!story.results()[0].contains(KEY));
+        let state = mock.state.lock().unwrap();
+        assert_eq!((state.calls.len(), &state.authorization), (1, &format!("Bearer {KEY}")));
+    }
+}
+
+#[tokio::test]
+async fn a_forgotten_session_is_begun_anew_and_the_call_runs_once() {
+    let mock = Mock::new(page(&["a"]), |request, state| {
+        text(request, &format!("session {}", state.session.take().unwrap()))
+    });
+    let story = calling(&mock.connect().await, &["a", "a"]).await;
+    assert_eq!(story.results(), ["session 1", "session 2"]);
+    assert_eq!(mock.state.lock().unwrap().calls, ["a", "a"]);
+}
+
+#[tokio::test]
+async fn a_refusal_that_names_no_request_fails_the_call_and_the_next_starts_anew() {
+    let mock = Mock::new(page(&["a"]), |request, state| match state.handshakes {
+        1 => refusal(StatusCode::BAD_REQUEST, "No valid session"),
+        _ => text(request, "fine"),
+    });
+    let story = calling(&mock.connect().await, &["a", "a"]).await;
+    assert_has(story.results()[0], "No valid session");
+    assert_eq!(story.results()[1], "fine");
+}
+
+#[tokio::test]
+async fn a_stream_that_ends_or_stalls_fails_the_call_and_is_not_resent() {
+    let mock = Mock::new(page(&["end", "stall"]), |request, _| {
+        let body = match request["params"]["name"].as_str() {
+            Some("end") => Body::from(": working\n\n"),
+            _ => Body::from_stream(stream::pending::<std::io::Result<String>>()),
+        };
+        ([("content-type", "text/event-stream")], body).into_response()
+    });
+    assert_has(calling(&mock.connect().await, &["end"]).await.results()[0], "closed");
+    assert_eq!(mock.state.lock().unwrap().calls, ["end"]);
+    let server = McpServer::url(mock.url()).timeout(Duration::from_millis(50));
+    let story = calling(&server.connect("mock").await.unwrap(), &["stall"]).await;
+    assert_has(story.results()[0], "did not answer within 50ms, so the call may have run");
+}
+
+#[tokio::test]
+async fn a_message_over_the_limit_costs_one_call() {
+    let mock = Mock::new(page(&["big", "small"]), |request, state| {
+        text(request, &"x".repeat(if state.calls.len() == 1 { 2000 } else { 1 }))
+    });
+    let server = McpServer::url(mock.url()).max_message(1000).connect("mock").await.unwrap();
+    let story = calling(&server, &["big", "small"]).await;
+    assert_has(story.results()[0], "1000 bytes");
+    assert_eq!(story.results()[1], "x");
+}
+
+#[tokio::test]
+async fn every_kind_of_result_becomes_text() {
+    let mock = Mock::new(page(&["a"]), |request, state| {
+        let results = json!([
+            { "content": [
+                { "type": "image", "data": "AAAA", "mimeType": "image/png" },
+                { "type": "resource", "resource": { "uri": "note:1", "text": "a note" } },
+            ] },
+            { "content": [], "structuredContent": { "sum": 5 } },
+            { "content": [{ "type": "text", "text": "no such city" }], "isError": true },
+        ]);
+        result(request, results[state.calls.len() - 1].clone())
+    });
+    let story = calling(&mock.connect().await, &["a", "a", "a"]).await;
+    assert_eq!(story.results(), ["[image/png left out]\na note", r#"{"sum":5}"#, "no such city"]);
+    let failed: Vec<_> = story.all("tool_result").iter().map(|it| it["is_error"] == true).collect();
+    assert_eq!(failed, [false, false, true]);
+}

@@ -1,0 +1,69 @@
+//! Against the official Python SDK, in both directions.
+
+use std::{
+    io::{BufRead as _, BufReader},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+};
+
+use folkmoot_host::McpServer;
+
+use super::calling;
+use crate::support::{Project, assert_has, build_folder, probe, repository};
+
+fn script(name: &str) -> PathBuf {
+    repository().join("tests/mcp").join(name)
+}
+
+async fn use_tools_of(server: McpServer) {
+    let server = server.connect("sdk").await.unwrap();
+    assert!(server.warnings().is_empty(), "{:?}", server.warnings());
+    let story = calling(&server, &["invert", "version", "invert"]).await;
+    assert_has(story.results()[0], "zero has no inverse");
+    assert_eq!(story.results()[1..], ["2026-07-28", "0.5"]);
+    assert_has(story.requests[0].to_string(), "Divides one by a number.");
+}
+
+#[tokio::test]
+#[ignore = "needs python3 with the mcp package"]
+async fn its_server_works_on_stdio() {
+    use_tools_of(McpServer::command("python3").args(script("sdk_server.py").to_str())).await;
+}
+
+#[tokio::test]
+#[ignore = "needs python3 with the mcp package"]
+async fn its_server_works_on_http() {
+    struct Running(Child);
+    impl Drop for Running {
+        fn drop(&mut self) {
+            _ = self.0.kill();
+            _ = self.0.wait();
+        }
+    }
+    let mut command = Command::new("python3");
+    command.arg(script("sdk_server.py")).arg("http").stdout(Stdio::piped());
+    let mut server = Running(command.spawn().unwrap());
+    let port = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    use_tools_of(McpServer::url(format!("http://127.0.0.1:{port}/mcp"))).await;
+}
+
+#[test]
+#[ignore = "needs python3 with the mcp package"]
+fn its_client_works_with_the_old_and_the_new_handshake() {
+    for (mode, version) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
+        let project = Project::new();
+        project.install(probe());
+        // Compiled now, since the client soon gives up on the new handshake.
+        assert_eq!(project.cli(&["tools", "list"]).code, Some(0));
+        let output = Project::output(
+            Command::new("python3")
+                .arg(script("sdk_client.py"))
+                .args([env!("CARGO_BIN_EXE_folkmoot"), mode])
+                .current_dir(project.path(""))
+                .env("FOLKMOOT_STORE", project.path("runs.db"))
+                .env("FOLKMOOT_CACHE", build_folder().join("cache")),
+        );
+        assert_eq!(output.stdout, format!("{version}\nTrue\n5\nTrue\n[]\n"), "{}", output.stderr);
+        assert_eq!(output.code, Some(0), "{}", output.stderr);
+    }
+}

@@ -1,0 +1,23 @@
+# An MCP server of the first protocol version, in shell builtins. Its argument is a vice.
+echo "Starting up"
+echo "$$" >pid
+[ "$1" = stubborn ] && trap '' TERM
+while read -r line; do
+  id=${line#*\"id\":}
+  reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "${id%%,*}" "$1"; }
+  say() { reply '"result":{"content":[{"type":"text","text":"'"$1"'"}]}'; }
+  tool() { printf '{"name":"%s","inputSchema":{"properties":{"n":{}}}}' "$1"; }
+  case $line in
+  *'"initialize"'*)
+    reply '"result":{"protocolVersion":"2024-11-05","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
+  *'"tools/list"'*) reply '"result":{"tools":['"$(tool look),$(tool die),$(tool flood)"']}' ;;
+  *'"look"'*) echo "Looking"; say "key=$TEST_KEY given=$GIVEN home=$HOME" ;;
+  *'"flood"'*) say "$(printf '%2000s' x)" ;;
+  *'"die"'*) echo died >>deaths; printf '%9000s\nno luck with %s\n' x "$GIVEN" >&2; exit 3 ;;
+  *'"id"'*)
+    [ "$1" = brittle ] && exit 1
+    reply '"error":{"code":-32601,"message":"Method not found"}' ;;
+  esac
+done
+[ "$1" = stubborn ] && exec /bin/sleep 600
+echo "at the end of stdin" >ended
