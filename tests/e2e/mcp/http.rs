@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use axum::{body::Body, http::StatusCode, response::IntoResponse as _};
+use axum::{
+    body::Body,
+    http::StatusCode,
+    response::{IntoResponse as _, Redirect},
+};
 use folkmoot_host::McpServer;
 use futures_util::stream;
 use serde_json::json;
@@ -66,6 +70,17 @@ async fn an_http_error_fails_the_call_with_its_status_and_is_not_resent() {
         let state = mock.state.lock().unwrap();
         assert_eq!((state.calls.len(), &state.authorization), (1, &format!("Bearer {KEY}")));
     }
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_only_within_the_origin() {
+    let other = Mock::saying("a", "");
+    let elsewhere = other.url();
+    let mock = Mock::new(page(&["a"]), move |_, _| Redirect::temporary(&elsewhere).into_response());
+    let server = McpServer::url(mock.url().replace("/mcp", "/moved")).header("Authorization", KEY);
+    let story = calling(&server.connect("mock").await.unwrap(), &["a"]).await;
+    assert_has(story.results()[0], "HTTP 307");
+    assert_eq!(mock.state.lock().unwrap().authorization, KEY);
 }
 
 #[tokio::test]

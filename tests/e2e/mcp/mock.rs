@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::{
     Json, Router,
     http::{HeaderMap, StatusCode},
-    response::{IntoResponse as _, Response},
+    response::{IntoResponse as _, Redirect, Response},
     routing::post,
 };
 use folkmoot_host::{McpServer, McpTools};
@@ -62,7 +62,9 @@ impl Mock {
                 _ => StatusCode::ACCEPTED.into_response(),
             }
         };
-        Self { site: Site::new(Router::new().route("/mcp", post(handler))), state }
+        let moved = post(async || Redirect::temporary("/mcp"));
+        let routes = Router::new().route("/mcp", post(handler)).route("/moved", moved);
+        Self { site: Site::new(routes), state }
     }
 
     /// With one tool, which gives this text.

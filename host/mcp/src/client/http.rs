@@ -6,6 +6,7 @@ use futures_util::stream::BoxStream;
 use reqwest::{
     Client, Url,
     header::{HeaderMap, HeaderName, HeaderValue},
+    redirect::Policy,
 };
 use rmcp::{
     model::{ClientJsonRpcMessage, JsonRpcMessage},
@@ -30,8 +31,7 @@ pub(super) fn transport(
     let mut client = Client::builder()
         .user_agent(concat!("folkmoot/", env!("CARGO_PKG_VERSION")))
         .default_headers(headers(&server.headers)?)
-        // A redirect would carry the headers to another host.
-        .redirect(reqwest::redirect::Policy::none())
+        .redirect(within_origin(&url))
         // A call that meets an idle connection as it closes could not safely be sent again.
         .pool_idle_timeout(std::time::Duration::from_secs(2));
     if url.scheme() == "http" {
@@ -45,6 +45,17 @@ pub(super) fn transport(
         .session_recovery_timeout(server.start_timeout);
     let http = Http { client, max_message: server.max_message };
     Ok(StreamableHttpClientTransport::with_client(http, config))
+}
+
+/// Many servers send `/mcp` on to `/mcp/`. Another host must not get the headers, and any status but
+/// these would turn the POST into a GET.
+fn within_origin(url: &Url) -> Policy {
+    let origin = url.origin();
+    Policy::custom(move |attempt| {
+        let is_safe =
+            matches!(attempt.status().as_u16(), 307 | 308) && attempt.url().origin() == origin;
+        if is_safe && attempt.previous().len() <= 3 { attempt.follow() } else { attempt.stop() }
+    })
 }
 
 pub(super) fn parse(url: &str) -> Result<Url, McpError> {
