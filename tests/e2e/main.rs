@@ -12,6 +12,7 @@ mod hooks;
 mod journal;
 mod languages;
 mod loading;
+mod mcp;
 mod openai;
 mod plugins;
 mod python_tools;

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod exec;
 pub(crate) mod init;
+pub(crate) mod mcp;
 pub(crate) mod prepare;
 pub(crate) mod run;
 pub(crate) mod runs;

@@ -9,7 +9,8 @@ use clap::Parser;
 use folkmoot_host::{Error, StoreError};
 
 use commands::{
-    check::Check, exec::Exec, init::Init, prepare::Prepare, run::Run, runs::Runs, tools::Tools,
+    check::Check, exec::Exec, init::Init, mcp::Mcp, prepare::Prepare, run::Run, runs::Runs,
+    tools::Tools,
 };
 
 /// Teams of agents, with WebAssembly plugins.
@@ -23,6 +24,7 @@ enum Command {
     Runs(Runs),
     #[command(subcommand)]
     Tools(Tools),
+    Mcp(Mcp),
     Exec(Exec),
     Prepare(Prepare),
 }
@@ -42,6 +44,7 @@ async fn main() -> ExitCode {
         Command::Exec(command) => command.execute().await,
         Command::Prepare(command) => command.execute().await,
         Command::Tools(command) => command.execute().await,
+        Command::Mcp(command) => command.execute().await,
         Command::Runs(command) => command.execute().await,
     };
     result.unwrap_or_else(|error| {

@@ -44,6 +44,7 @@ pub use folkmoot_core::{
     Turn, TurnError, Usage, Verdict,
     journal::{RunStatus, RunSummary, StoreError},
 };
+pub use folkmoot_mcp::{McpError, McpServer, McpTools};
 pub use folkmoot_models::{OpenAi, OpenAiBuilder, Scripted, SettingError};
 pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
@@ -54,3 +55,7 @@ pub use team_file::TeamFile;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/mcp.md")]
+struct McpManual;

@@ -4,6 +4,7 @@ mod assemble;
 mod code;
 mod document;
 mod grants;
+mod mcp;
 mod models;
 mod plugins;
 mod schema;
@@ -95,6 +96,8 @@ impl TeamFile {
         let builder = Team::builder(file.name.clone().unwrap_or_else(|| folder_name(&absolute)))
             .origin(origin);
         let builder = variables.secrets().fold(builder, |builder, secret| builder.secret(secret));
+        let builder =
+            mcp::secrets(&file.mcp).fold(builder, |builder, secret| builder.secret(secret));
         let team =
             assemble::team(builder, file, &models, &plugins).and_then(|builder| builder.build());
         Ok(team.map_err(|mistake| document.problem(&mistake))?)
@@ -129,6 +132,7 @@ impl TeamFile {
         tools: bool,
     ) -> Result<Plugins, Error> {
         let mut plugins = Plugins::load(&self.host, document, file, variables, tools).await?;
+        mcp::load(document, &file.mcp, tools, &mut plugins).await?;
         plugins.catalog.add("program", self.tools.iter().cloned());
         Ok(plugins)
     }

@@ -58,6 +58,13 @@ impl ToolSource {
         tools.problems().iter().for_each(|problem| terminal::warning(&problem.to_string()));
         Ok(tools)
     }
+
+    /// The files and folders that `load` reads.
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        let Some(team) = &self.team else { return vec![self.plugins.clone()] };
+        let file = if team.is_dir() { team.join("team.toml") } else { team.clone() };
+        vec![file.with_file_name("plugins"), file]
+    }
 }
 
 impl Tools {

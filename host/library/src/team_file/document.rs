@@ -76,6 +76,7 @@ impl<'a> Document<'a> {
     pub(super) fn without_secrets(&self) -> Result<String, Problem> {
         let mut table: toml::Table = self.parse()?;
         table.iter_mut().for_each(|(name, value)| mask(name, value));
+        super::mcp::mask(&mut table);
         toml::to_string(&table).map_err(|error| Problem::new(self.path, error))
     }
 

@@ -11,6 +11,8 @@ use crate::{Error, Host, Mistake, Plugin, Problem, catalog::Catalog, folder::Fol
 pub(super) struct Plugins {
     folder: Folder,
     pub(super) catalog: Catalog,
+    /// From sources other than the folder.
+    pub(super) warnings: Vec<Problem>,
 }
 
 impl Plugins {
@@ -51,11 +53,11 @@ impl Plugins {
         {
             return Err(problem.clone().into());
         }
-        Ok(Self { catalog: folder.catalog(), folder })
+        Ok(Self { catalog: folder.catalog(), folder, warnings: Vec::new() })
     }
 
     pub(super) fn problems(&self) -> Vec<Problem> {
-        self.folder.problems()
+        [self.folder.problems(), self.warnings.clone()].concat()
     }
 
     /// The plugin that `place` names, in one of its roles.

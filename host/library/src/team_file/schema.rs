@@ -30,6 +30,8 @@ pub(super) struct File {
     #[serde(default)]
     pub(super) hooks: Vec<String>,
     #[serde(default)]
+    pub(super) mcp: super::mcp::Servers,
+    #[serde(default)]
     pub(super) code: Code,
     #[serde(default)]
     pub(super) agents: Vec<Agent>,
