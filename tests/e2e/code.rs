@@ -138,3 +138,30 @@ async fn exec_runs_a_file_with_no_python_on_the_host_and_says_where_its_files_ar
         "{output:?}"
     );
 }
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_call_that_is_under_way_when_its_script_is_stopped_gets_a_result_that_says_so() {
+    let wait = FnTool::new("wait", "", |_: Pair| std::future::pending::<Result<(), String>>());
+    let brief = sandbox(SandboxOptions::default().timeout(std::time::Duration::from_secs(2))).await;
+    let ann = scripted("ann", [script("wait(0, 0)"), ModelReply::new("done")])
+        .with_tool(wait)
+        .with_tool(RunCode::new(brief));
+    let story = play(team([ann]).max_turns(1)).await;
+    assert_eq!(story.texts("tool_result", "name"), ["wait", "run_code"]);
+    assert!(
+        story
+            .results()
+            .iter()
+            .all(|result| result.contains("`wait` was interrupted, and may have taken effect"))
+    );
+}
+
+#[tokio::test]
+async fn an_executors_model_may_answer_with_a_block_that_is_not_code() {
+    let answer = "```json\n{}\n```";
+    let story =
+        play(team([saying("runner", &[answer]).with_agent(CodeAgent::default())]).max_turns(1))
+            .await;
+    assert_eq!(story.said(), [answer]);
+}

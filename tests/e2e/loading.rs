@@ -121,3 +121,18 @@ fn a_plugin_of_wit_1_0_0_still_plays_every_role() {
     assert_eq!(story.all("speaker_selected")[1]["reason"], "#1 of two");
     assert_eq!(project.call("add", serde_json::json!({ "a": 2, "b": 3 })), Ok("5".into()));
 }
+
+#[tokio::test]
+async fn a_file_that_is_cut_anywhere_is_called_truncated() -> anyhow::Result<()> {
+    let (project, whole, host) = (Project::new(), fs::read(plain())?, host());
+    for length in (0..8).chain((9..whole.len()).step_by(whole.len() / 23)) {
+        project.write("cut.wasm", &whole[..length]);
+        let error = host
+            .plugin(project.path("cut.wasm"), Default::default())
+            .await
+            .err()
+            .map(|error| error.to_string());
+        assert_has(error.unwrap_or_default(), "it is truncated");
+    }
+    Ok(())
+}

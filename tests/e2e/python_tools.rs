@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const WORDS: &str = r#"
-import asyncio, functools
+import asyncio, functools, logging
 from os.path import join
 from typing import Literal
 
@@ -18,6 +18,7 @@ def shout(text: str, times: int = 1, mark: Literal["!", "?"] = "!") -> str:
         text: What to say.
     """
     print("shouting")
+    logging.warning("loud")
     return (text.upper() + mark) * times
 
 async def later(numbers: list[float]) -> dict[str, float]:
@@ -115,5 +116,8 @@ async fn code_can_call_a_python_tool_while_it_holds_the_only_slot() {
         format!("replies = [{{ agent = 'ann', calls = [{call}] }}, {{ agent = 'ann' }}]"),
     );
     let story = project.run();
-    assert_eq!((story.results(), story.log().as_str()), (vec!["A!", "A!"], "shouting"));
+    assert_eq!(
+        (story.results(), story.log().as_str()),
+        (vec!["A!", "A!"], "shouting\nWARNING:root:loud")
+    );
 }

@@ -57,6 +57,11 @@ async fn it_behaves_like_a_script() {
             0,
             "[2.]\n",
         ),
+        (
+            "import pandas as p; print(p.Series(['3000000000']).astype(int)[0], p.DataFrame({'a': [1.0]}).astype({'a': int}).a.dtype)",
+            0,
+            "3000000000 int64\n",
+        ),
         ("import os; os.abort()", 134, ""),
     ] {
         let execution = run_in(&sandbox, &project, code).await;
@@ -252,6 +257,7 @@ async fn only_the_workspace_is_writable_and_no_link_leads_out() -> anyhow::Resul
 async fn code_fetches_only_from_granted_hosts_redirects_included() -> anyhow::Result<()> {
     let other = Site::new(Router::new().fallback(async || "reached"));
     let routes = Router::new()
+        .route("/never", get(std::future::pending::<()>))
         .route("/rows", get(async || "a\n1\n2\n"))
         .route(
             "/echo",
@@ -272,10 +278,16 @@ print(pandas.read_csv('http://{here}/to/{here}').a.sum())
 print(urlopen(Request('http://{here}/echo', 'é'.encode(), {{'X-A': 'b', 'Host': 'elsewhere'}})).read().decode())
 try: urlopen('http://{here}/absent')
 except urllib.error.HTTPError as error: print(error.code, error.read())
+try: urlopen('http://{here}/never', timeout=0.05)
+except OSError as error: print(error.reason)
 urlopen('http://{here}/to/{there}')"
     );
     let execution = run(usual().http(here)?, &code).await;
-    assert_eq!(execution.stdout, format!("3\n\"{here}\" \"b\" é\n404 b'gone'\n"), "{execution:?}");
+    assert_eq!(
+        execution.stdout,
+        format!("3\n\"{here}\" \"b\" é\n404 b'gone'\ntimed out\n"),
+        "{execution:?}"
+    );
     assert_has(execution.stderr, &format!("http = [\"{there}\"] under [code] would allow it"));
     assert_has(run(usual(), &code).await.stderr, &format!("{here} is not granted"));
     Ok(())
@@ -297,6 +309,8 @@ async fn what_cannot_run_says_what_to_do_instead() {
         ("import requests", "'requests'\nUse urllib.request"),
         ("import streamlit", "Write the app to a file"),
         ("kept = [open('/tmp/a', 'w') for _ in range(999)]", "too many files open"),
+        ("import ssl", "with no ssl module"),
+        ("import functools\nf = functools.cache(lambda n: f(n + 1))\nf(0)", "Use a loop"),
         ("import torch", "the team file's `packages`"),
         ("import asyncio; asyncio.run(asyncio.Event().wait())", "nothing can wake"),
     ] {

@@ -76,8 +76,12 @@ impl Plugin {
         options: &PluginOptions,
     ) -> Result<(Self, Offered), Error> {
         let broken = |error| Problem::new(path, error);
-        if !options.packages.is_empty() {
-            return Err(Problem::new(path, "`packages` is only for a .py file").into());
+        if options.is_for_python() {
+            return Err(Problem::new(
+                path,
+                "`packages`, `disk` and `max_files` are only for a .py file",
+            )
+            .into());
         }
         let (runtime, file, own_name) = (host.runtime()?, path.to_owned(), name.clone());
         let (limits, grants) = (options.limits(), options.grants.clone());

@@ -96,11 +96,11 @@ impl Agent for CodeAgent {
                     request.with_user(format!("That did not work:\n{}\nMend it.", report.text));
             }
             let reply = turn.ask(request.clone()).await?;
-            let earlier =
-                std::mem::replace(&mut report, run(turn, blocks::find(reply.text())).await?);
-            if report.text.is_empty() {
-                return Ok(format!("{}\n\n{reply}", earlier.text).trim_start().into());
+            let blocks = blocks::find(reply.text());
+            if blocks.iter().all(|block| matches!(block, Block::Other(_))) {
+                return Ok(format!("{}\n\n{reply}", report.text).trim_start().into());
             }
+            report = run(turn, blocks).await?;
             message = format!("{reply}\n\n{}", report.text);
             if report.succeeded {
                 break;
@@ -117,8 +117,8 @@ async fn run(turn: &mut Turn, blocks: Vec<Block>) -> Result<Report, TurnError> {
     let mut blocks = blocks.into_iter();
     while let Some(block) = blocks.next() {
         match block {
-            Block::Skipped(reason) if parts.contains(&reason) => {}
-            Block::Skipped(reason) => parts.push(reason),
+            Block::Skipped(reason) | Block::Other(reason) if parts.contains(&reason) => {}
+            Block::Skipped(reason) | Block::Other(reason) => parts.push(reason),
             Block::Python(code) => {
                 let output = turn.call_tool(tool::NAME, json!({ "code": code })).await?;
                 parts.push(output.content.to_string());

@@ -6,11 +6,16 @@ const PYTHON: [&str; 4] = ["python", "python3", "py", "py3"];
 const SHELL: [&str; 9] =
     ["sh", "bash", "zsh", "shell", "console", "powershell", "pwsh", "ps1", "cmd"];
 
+const HOW_TO_FENCE: &str =
+    "Start both fences in the first column, with a blank line before the block.";
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Block {
     Python(String),
-    /// Something that looks like code, and why it is not run.
+    /// Something that was probably meant to run, and why it is not.
     Skipped(String),
+    /// A block in some other language, such as JSON, which is probably there to be read.
+    Other(String),
 }
 
 pub(super) fn find(markdown: &str) -> Vec<Block> {
@@ -22,6 +27,9 @@ pub(super) fn find(markdown: &str) -> Vec<Block> {
                 let language = info.split(|letter: char| !letter.is_alphanumeric()).find(|word| !word.is_empty());
                 let opening = markdown[span.clone()].lines().next().unwrap_or_default();
                 open = Some((language.unwrap_or_default().to_lowercase(), String::new(), span.start + opening.len()));
+            }
+            (Event::Start(Tag::HtmlBlock | Tag::CodeBlock(CodeBlockKind::Indented)), _) if markdown[span.clone()].contains("```") => {
+                blocks.push(Block::Skipped(format!("A fence that is indented, or follows an HTML tag, was not run. {HOW_TO_FENCE}")));
             }
             (Event::Text(text), Some((_, code, end))) => {
                 code.push_str(&text);
@@ -44,7 +52,9 @@ fn classify(language: &str, code: String, is_closed: bool) -> Block {
     Block::Skipped(match language {
         _ if PYTHON.contains(&language) && is_closed => return Block::Python(code),
         _ if PYTHON.contains(&language) => {
-            "A block with no closing fence was not run, since it may be cut off.".into()
+            format!(
+                "A block that has no closing fence, or is unevenly indented, was not run. {HOW_TO_FENCE}"
+            )
         }
         _ if SHELL.contains(&language) => {
             "A shell block was not run: there is no shell, and nothing can be installed. \
@@ -52,7 +62,7 @@ fn classify(language: &str, code: String, is_closed: bool) -> Block {
                 .into()
         }
         "" => "A block that names no language was not run. Open it with ```python.".into(),
-        _ => format!("A {language:.20} block was not run: only Python is."),
+        _ => return Block::Other(format!("A {language:.20} block was not run: only Python is.")),
     })
 }
 
@@ -80,12 +90,14 @@ mod tests {
             ("```sh echo hi```", "line of its own"),
             ("Try ```python\nprint(1)```", "line of its own"),
             ("```python\nshutil.rmtree('`old", "no closing fence"),
+            ("<details>\n```python\nprint(1)\n```", "follows an HTML tag"),
+            ("Run:\n\n    ```python\n    print(1)\n    ```", "is indented"),
             ("```bash\npip install x\n```", "no shell"),
             ("```\nprint(1)\n```", "names no language"),
             ("````markdown\n```python\nprint(1)\n```\n````", "A markdown block"),
         ] {
             assert!(
-                matches!(&find(markdown)[..], [Block::Skipped(why)] if why.contains(reason)),
+                matches!(&find(markdown)[..], [Block::Skipped(why) | Block::Other(why)] if why.contains(reason)),
                 "{markdown}"
             );
         }

@@ -131,10 +131,23 @@ impl Caller {
     ) -> Result<ToolOutput, StoreError> {
         // Another call of the same reply may have had the run ended.
         self.recorder.end_if_asked().await;
-        let output =
-            contain(tool.call(arguments, &ToolContext::in_run(self, site.key, is_from_code))).await;
+        let context = ToolContext::in_run(self, site.key, is_from_code);
+        let output = contain(tool.call(arguments, &context)).await;
         let mut output =
             output.unwrap_or_else(|panic| ToolOutput::error(format!("The tool failed: {panic}")));
+        if let Some((key, name)) = context.into_unfinished() {
+            let note = format!("The call of `{name}` was interrupted, and may have taken effect.");
+            output.content = format!("{}\n[{note}]", output.content).into();
+            let (source, id) = (self.seat.member.name().into(), key.call_id());
+            let record = Record::ToolFinished {
+                source,
+                id,
+                name,
+                output: ToolOutput::error(note),
+                duration_ms: 0,
+            };
+            self.recorder.record(&key, record).await?;
+        }
         let secrets = self.recorder.secrets();
         output.content = secrets.scrub_content(output.content);
         output.files = output.files.into_iter().map(|file| secrets.scrub(file)).collect();
@@ -142,9 +155,11 @@ impl Caller {
         Ok(match site.ask(Point::AfterTool, || vec![output.content.to_string()]).await? {
             Ruling::Unchanged => output,
             Ruling::Rewritten(mut texts) => {
+                // A name that a hook took out of the text must not survive in the list.
+                output.files.retain(|file| texts[0].contains(file));
                 ToolOutput { content: texts.remove(0).into(), ..output }
             }
-            Ruling::Answered(content) => ToolOutput { content, is_error: false, ..output },
+            Ruling::Answered(content) => ToolOutput::ok(content),
             Ruling::Blocked(reason) => {
                 ToolOutput::error(format!("The tool ran, and its result was {reason}"))
             }

@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::atomic::{AtomicU32, Ordering},
+    sync::{Mutex, PoisonError},
 };
 
 use serde_json::Value;
@@ -19,17 +19,31 @@ use crate::{
 pub struct ToolContext<'a>(Origin<'a>);
 
 enum Origin<'a> {
-    Run { caller: &'a Caller, key: &'a Key, is_from_code: bool, calls: AtomicU32 },
+    Run { caller: &'a Caller, key: &'a Key, is_from_code: bool, calls: Mutex<CodeCalls> },
     Outside(&'a Outside<'a>),
+}
+
+/// The calls that a tool's code makes, one at a time.
+#[derive(Default)]
+struct CodeCalls {
+    count: u32,
+    /// The key and the tool of one that has no result yet.
+    unfinished: Option<(Key, String)>,
 }
 
 impl<'a> ToolContext<'a> {
     pub(super) fn in_run(caller: &'a Caller, key: &'a Key, is_from_code: bool) -> Self {
-        Self(Origin::Run { caller, key, is_from_code, calls: 0.into() })
+        Self(Origin::Run { caller, key, is_from_code, calls: Mutex::default() })
     }
 
     pub(super) fn outside(outside: &'a Outside<'a>) -> Self {
         Self(Origin::Outside(outside))
+    }
+
+    /// The call that code was making when it was stopped.
+    pub(super) fn into_unfinished(self) -> Option<(Key, String)> {
+        let Origin::Run { calls, .. } = self.0 else { return None };
+        calls.into_inner().unwrap_or_else(PoisonError::into_inner).unfinished
     }
 
     /// The member that calls, or `user` outside a run.
@@ -87,14 +101,18 @@ impl<'a> ToolContext<'a> {
         let Origin::Run { caller, key, calls, .. } = &self.0 else {
             return ToolOutput::error("There are no tools.");
         };
-        let own_key = key.child(calls.fetch_add(1, Ordering::Relaxed));
         let secrets = caller.recorder.secrets();
         let call = ToolCall::new(secrets.scrub(name), secrets.scrub_json(storable(arguments)));
         let is_allowed = self.tools_for_code().any(|tool| tool.name() == name);
         let refusal =
             (!is_allowed).then(|| format!("Code cannot call `{}`.", shorten(&call.name, 100)));
+        let calls = || calls.lock().unwrap_or_else(PoisonError::into_inner);
+        let own_key = key.child(calls().count);
+        calls().count += 1;
+        calls().unfinished = Some((own_key.clone(), call.name.clone()));
         // A store that is failing ends the run when the code's own result is written.
         let output = caller.call(&own_key, &call, refusal, Some(key)).await;
+        calls().unfinished = None;
         output.unwrap_or_else(|error| ToolOutput::error(error.to_string()))
     }
 }

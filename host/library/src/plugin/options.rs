@@ -17,12 +17,14 @@ use crate::{Error, SandboxOptions};
 #[must_use]
 pub struct PluginOptions {
     pub(super) grants: Grants,
-    pub(super) packages: Vec<Requirement>,
+    packages: Vec<Requirement>,
     pub(super) descriptions: BTreeMap<String, String>,
     fuel: Option<u64>,
     memory: Option<u64>,
     timeout: Option<Duration>,
     max_calls: Option<u32>,
+    disk: Option<u64>,
+    max_files: Option<u64>,
 }
 
 impl PluginOptions {
@@ -124,6 +126,21 @@ impl PluginOptions {
         Self { max_calls: Some(calls), ..self }
     }
 
+    /// Bytes in a `.py` file's writable folders. The default is 1 GiB.
+    pub fn disk(self, bytes: u64) -> Self {
+        Self { disk: Some(bytes), ..self }
+    }
+
+    /// Files and folders in the same. The default is 10,000.
+    pub fn max_files(self, files: u64) -> Self {
+        Self { max_files: Some(files), ..self }
+    }
+
+    /// Whether it sets anything that a component cannot have.
+    pub(super) fn is_for_python(&self) -> bool {
+        !self.packages.is_empty() || self.disk.is_some() || self.max_files.is_some()
+    }
+
     pub(super) fn limits(&self) -> Limits {
         let usual = Limits::default();
         Limits {
@@ -143,6 +160,8 @@ impl PluginOptions {
             fuel: self.fuel.unwrap_or(usual.fuel),
             memory: self.memory.unwrap_or(usual.memory),
             timeout: self.timeout.unwrap_or(usual.timeout),
+            disk: self.disk.unwrap_or(usual.disk),
+            max_files: self.max_files.unwrap_or(usual.max_files),
             ..usual
         };
         SandboxOptions { settings, ..SandboxOptions::default() }

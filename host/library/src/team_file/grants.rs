@@ -28,6 +28,8 @@ pub(super) struct Table {
     memory: Option<Size>,
     timeout: Option<Span>,
     max_calls: Option<u32>,
+    disk: Option<Size>,
+    max_files: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -89,6 +91,8 @@ impl Table {
             .maybe(self.fuel, PluginOptions::fuel)
             .maybe(self.memory.map(|size| size.0), PluginOptions::memory)
             .maybe(self.timeout.map(|span| span.0), PluginOptions::timeout)
+            .maybe(self.disk.map(|size| size.0), PluginOptions::disk)
+            .maybe(self.max_files, PluginOptions::max_files)
             .maybe(self.max_calls, PluginOptions::max_calls))
     }
 }

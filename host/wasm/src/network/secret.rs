@@ -55,12 +55,13 @@ impl Secret {
     }
 
     /// The ways in which a server might echo it: whole, without a scheme such as `Bearer`, and as
-    /// in a URL.
+    /// in PHP's JSON or in a URL.
     pub(super) fn forms(&self) -> Vec<String> {
         let token = self.value.rsplit(' ').next().unwrap_or_default();
         let mut forms = vec![
             self.value.clone(),
             token.into(),
+            token.replace('/', "\\/"),
             url::form_urlencoded::byte_serialize(token.as_bytes()).collect(),
         ];
         forms.dedup();
@@ -131,6 +132,10 @@ mod tests {
                 "{host} {url}"
             );
         }
+        assert_eq!(
+            Secret::query("example.com", "key", "Basic a/b")?.forms(),
+            ["Basic a/b", "a/b", r"a\/b", "a%2Fb"]
+        );
         assert!(Secret::query("*.example.com", "key", "value").is_err());
         Ok(())
     }

@@ -12,6 +12,9 @@ const SIZE_LIMIT: u64 = 256 << 20;
 /// The version of `folkmoot:plugin` that this host has.
 const WIT: &str = "1.0.0";
 
+/// How the parsers put it, by where the cut falls.
+const ENDS_EARLY: [&str; 3] = ["unexpected end", "section too large", "is out of bounds"];
+
 /// Why a file cannot be used as a plugin.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -71,7 +74,7 @@ impl Plugin {
         let hash = blake3::hash(&wasm);
         let component = match wasm[..] {
             [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::CoreModule),
-            [] | [0, b'a', b's', b'm', ..] => {
+            _ if wasm.iter().zip(b"\0asm").all(|(byte, magic)| byte == magic) => {
                 compile(runtime, &wasm, &hash).map_err(|error| invalid(&error))?
             }
             _ => return Err(LoadError::NotWasm),
@@ -132,9 +135,7 @@ fn compile(runtime: &Runtime, wasm: &[u8], hash: &blake3::Hash) -> wasmtime::Res
 
 fn invalid(error: &wasmtime::Error) -> LoadError {
     match error.root_cause().to_string().lines().next().unwrap_or_default() {
-        cause if cause.contains("unexpected end") || cause.contains("section too large") => {
-            LoadError::Truncated
-        }
+        cause if ENDS_EARLY.iter().any(|sign| cause.contains(sign)) => LoadError::Truncated,
         cause => LoadError::Invalid(cause.into()),
     }
 }

@@ -1,6 +1,8 @@
 //! What a script may ask of the host: its job, a tool call, or a URL. `guest/_sandbox/door.py` is
 //! the other side. A frame is a line of JSON, then any bytes.
 
+use std::time::Duration;
+
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -57,7 +59,7 @@ enum Request {
     Job,
     Answer,
     Tool { name: String, arguments: Value },
-    Fetch { method: String, url: String, headers: Vec<(String, String)> },
+    Fetch { method: String, url: String, headers: Vec<(String, String)>, seconds: Option<f64> },
 }
 
 /// Answers one script. The script can say anything, so nothing that it says is trusted.
@@ -97,8 +99,13 @@ impl<'a> Doorman<'a> {
                 Ok((json!({}), Vec::new()))
             }
             Request::Tool { name, arguments } => self.call_tool(&name, arguments).await,
-            Request::Fetch { method, url, headers } => {
-                self.fetch(&method, &url, &headers, body).await
+            Request::Fetch { method, url, headers, seconds } => {
+                let patience =
+                    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+                let fetch = self.fetch(&method, &url, &headers, body);
+                tokio::time::timeout(patience.unwrap_or(Duration::MAX), fetch)
+                    .await
+                    .map_err(|_| "timed out")?
             }
         }
     }

@@ -94,8 +94,18 @@ impl Tool for Function {
             Ok(ran) => ran,
             Err(cause) => return ToolOutput::error(format!("The tool failed: {cause}")),
         };
-        for line in execution.stdout.lines().take(LOG_LIMIT) {
-            context.log(Level::Info, line).await;
+        // After a failure, stderr is the error.
+        let complaints =
+            execution.stderr.lines().filter(|_| answer.is_ok()).map(|line| (Level::Warn, line));
+        let lines: Vec<_> = execution
+            .stdout
+            .lines()
+            .map(|line| (Level::Info, line))
+            .chain(complaints)
+            .take(LOG_LIMIT)
+            .collect();
+        for (level, line) in lines {
+            context.log(level, line).await;
         }
         answer.map_or_else(ToolOutput::error, ToolOutput::ok)
     }

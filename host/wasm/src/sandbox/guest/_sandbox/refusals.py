@@ -49,12 +49,16 @@ def hint_for(error: BaseException) -> str | None:
             return "Send the script alone, with no Markdown fence."
         if re.match(r"[!%]|(python3? -m )?(pip3?|uv|conda|apt(-get)?) +(pip|install|add)\b", line):
             return f"This is a script: {NO_PROCESSES}. {_installed()}"
+    if isinstance(error, RecursionError) and "Stack overflow" in str(error):
+        return "Recursion through functools.cache or other C code stops near 200 levels here. Use a loop."
     if isinstance(error, ImportError | NotImplementedError) and "multiprocessing" in str(error):
         return f"Here, {NO_THREADS}."
     if isinstance(error, ModuleNotFoundError):
         match (error.name or "").partition(".")[0]:
             case "requests" | "httpx" | "aiohttp":
                 return "Use urllib.request, which reaches the hosts that the team allows."
+            case "ssl" | "_ssl":
+                return "The host does TLS itself: urllib.request fetches https:// with no ssl module."
             case "streamlit" | "gradio" | "dash" | "flask":
                 return NO_SERVERS
         return f"A script cannot install packages; the team file's `packages` names them. {_installed()}"

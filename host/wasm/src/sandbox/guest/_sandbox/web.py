@@ -22,7 +22,9 @@ class _Handler(urllib.request.AbstractHTTPHandler):
         elif isinstance(data, Iterable) and not isinstance(data, bytes | bytearray | memoryview):
             data = b"".join(data)
         sent = [(name, str(value)) for name, value in request.header_items()]
-        answer, body = door.ask("fetch", bytes(data), method=request.get_method(), url=url, headers=sent)  # type: ignore[arg-type]
+        seconds = request.timeout if isinstance(request.timeout, int | float) else None
+        fields = {"method": request.get_method(), "url": url, "headers": sent, "seconds": seconds}
+        answer, body = door.ask("fetch", bytes(data), **fields)  # type: ignore[arg-type]
         if "error" in answer:
             raise urllib.error.URLError(answer["error"])
         headers = http.client.HTTPMessage()
