@@ -19,6 +19,7 @@ mod python_tools;
 mod real_model;
 mod sandbox;
 mod sandbox_setup;
+mod scaffolds;
 mod selecting;
 mod services;
 mod stopping;

@@ -3,7 +3,9 @@
 pub(crate) mod check;
 pub(crate) mod exec;
 pub(crate) mod init;
+mod inspect;
 pub(crate) mod mcp;
+pub(crate) mod plugin;
 pub(crate) mod prepare;
 pub(crate) mod run;
 pub(crate) mod runs;

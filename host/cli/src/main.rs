@@ -9,8 +9,8 @@ use clap::Parser;
 use folkmoot_host::{Error, StoreError};
 
 use commands::{
-    check::Check, exec::Exec, init::Init, mcp::Mcp, prepare::Prepare, run::Run, runs::Runs,
-    tools::Tools,
+    check::Check, exec::Exec, init::Init, mcp::Mcp, plugin::Plugin, prepare::Prepare, run::Run,
+    runs::Runs, tools::Tools,
 };
 
 /// Teams of agents, with WebAssembly plugins.
@@ -25,6 +25,8 @@ enum Command {
     #[command(subcommand)]
     Tools(Tools),
     Mcp(Mcp),
+    #[command(subcommand)]
+    Plugin(Plugin),
     Exec(Exec),
     Prepare(Prepare),
 }
@@ -45,6 +47,7 @@ async fn main() -> ExitCode {
         Command::Prepare(command) => command.execute().await,
         Command::Tools(command) => command.execute().await,
         Command::Mcp(command) => command.execute().await,
+        Command::Plugin(command) => command.execute().await,
         Command::Runs(command) => command.execute().await,
     };
     result.unwrap_or_else(|error| {

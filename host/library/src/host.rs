@@ -3,7 +3,7 @@
 mod builder;
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
@@ -144,12 +144,19 @@ impl Host {
         })
     }
 
+    /// The folder of runtimes, build tools and compiled code. It may not exist yet.
+    ///
+    /// # Errors
+    ///
+    /// If there is no place for it.
+    pub fn cache(&self) -> Result<&Path, Error> {
+        let homeless = || Error::Environment("there is no home folder; set FOLKMOOT_CACHE".into());
+        self.0.cache.as_deref().ok_or_else(homeless)
+    }
+
     pub(crate) fn runtime(&self) -> Result<Arc<Runtime>, Error> {
-        let start = || {
-            let cache =
-                self.0.cache.as_deref().ok_or("there is no home folder; set FOLKMOOT_CACHE")?;
-            Runtime::new(cache).map(Arc::new)
-        };
+        let cache = self.cache()?;
+        let start = || Runtime::new(cache).map(Arc::new);
         self.0.runtime.get_or_init(start).clone().map_err(Error::Environment)
     }
 }

@@ -31,7 +31,8 @@ impl Inspect {
         plugin.problems().iter().for_each(|problem| terminal::warning(&problem.to_string()));
         let imports = plugin.imports();
         let is_imported = |name: &str| imports.iter().any(|import| import.starts_with(name));
-        let grants = GRANTS.iter().filter(|(import, _)| is_imported(import)).map(|(_, key)| key.to_string());
+        let grants =
+            GRANTS.iter().filter(|(import, _)| is_imported(import)).map(|(_, key)| key.to_string());
         let facts: [(_, Vec<String>); 4] = [
             ("roles", plugin.roles().into_iter().map(Into::into).collect()),
             ("tools", plugin.tools().map(|tool| tool.spec().name().into()).collect()),
@@ -41,14 +42,24 @@ impl Inspect {
 
         let mut out = std::io::stdout();
         if self.json {
-            writeln!(out, "{}", facts.into_iter().map(|(name, items)| (name, json!(items))).collect::<serde_json::Value>())?;
+            writeln!(
+                out,
+                "{}",
+                facts
+                    .into_iter()
+                    .map(|(name, items)| (name, json!(items)))
+                    .collect::<serde_json::Value>()
+            )?;
             return Ok(ExitCode::SUCCESS);
         }
         for (name, items) in facts {
             writeln!(out, "{name}:{}", if items.is_empty() { " none" } else { "" })?;
             items.iter().try_for_each(|item| writeln!(out, "  {}", Plain(item)))?;
         }
-        terminal::note(&format!("Grants go under [plugins.{}]. Toolchains import some that a plugin never uses.", plugin.name()));
+        terminal::note(&format!(
+            "Grants go under [plugins.{}]. Toolchains import some that a plugin never uses.",
+            plugin.name()
+        ));
         if is_imported("wasi:sockets/") {
             terminal::note("It imports sockets, which cannot be granted.");
         }

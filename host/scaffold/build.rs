@@ -1,0 +1,98 @@
+//! Embeds the SDKs, the WIT and the templates, so that an installed binary needs no checkout.
+
+use std::{
+    env,
+    error::Error,
+    fmt::Write as _,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use toml::{Table, Value};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const FOLDERS: [(&str, &str); 3] =
+    [("sdk", "../../sdk"), ("wit", "../../wit"), ("templates", "templates")];
+const LEFT_OUT: [&str; 4] = ["__pycache__", "node_modules", "target", "tests"];
+const WORKSPACE: &str = "../../Cargo.toml";
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed={WORKSPACE}");
+    let root: Table = fs::read_to_string(WORKSPACE)?.parse()?;
+    let mut files = Vec::new();
+    for (name, folder) in FOLDERS {
+        println!("cargo::rerun-if-changed={folder}");
+        list(name, Path::new(folder), &mut files)?;
+    }
+    files.sort();
+
+    let mut table = String::from("&[\n");
+    for (name, path) in files {
+        let mut text = fs::read_to_string(&path).map_err(|error| format!("{name}: {error}"))?;
+        if let Some(folder) = name.strip_suffix("/Cargo.toml") {
+            text = stand_alone(&text, folder, &root["workspace"])?;
+        }
+        writeln!(table, "({name:?}, {text:?}),")?;
+    }
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("files.rs"), table + "]")?)
+}
+
+/// Follows symbolic links, which is how the Rust SDK has the WIT.
+fn list(name: &str, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()> {
+    if !path.is_dir() {
+        files.push((name.into(), path.into()));
+        return Ok(());
+    }
+    for entry in path.read_dir()? {
+        let entry = entry?;
+        let child = entry.file_name().to_string_lossy().into_owned();
+        if !child.starts_with('.') && !LEFT_OUT.contains(&child.as_str()) {
+            list(&format!("{name}/{child}"), &entry.path(), files)?;
+        }
+    }
+    Ok(())
+}
+
+/// The manifest of the crate in `folder`, with what it inherits from the workspace written out.
+fn stand_alone(manifest: &str, folder: &str, workspace: &Value) -> Result<String> {
+    let mut manifest: Table = manifest.parse()?;
+    manifest.remove("lints");
+    manifest.remove("dev-dependencies");
+    for section in ["package", "dependencies", "build-dependencies"] {
+        let source = &workspace[if section == "package" { section } else { "dependencies" }];
+        let entries = manifest.get_mut(section).and_then(Value::as_table_mut);
+        for (key, value) in entries.into_iter().flatten() {
+            let Some(own) = value.as_table_mut() else { continue };
+            if own.remove("workspace").is_some() {
+                *value = match section {
+                    "package" => source[key].clone(),
+                    _ => dependency(&source[key], own, folder)?.into(),
+                };
+            }
+        }
+    }
+    let text = manifest.to_string();
+    if text.contains("workspace = true") {
+        return Err(format!("{folder}/Cargo.toml inherits in a way that cannot be embedded").into());
+    }
+    Ok(text)
+}
+
+fn dependency(inherited: &Value, own: &Table, folder: &str) -> Result<Table> {
+    let mut merged = match inherited {
+        Value::Table(table) => table.clone(),
+        version => Table::from_iter([("version".into(), version.clone())]),
+    };
+    if let Some(Value::String(path)) = merged.get_mut("path") {
+        *path = Path::new(path).strip_prefix(folder)?.display().to_string();
+    }
+    for (key, value) in own {
+        if let (Some(Value::Array(features)), Value::Array(more)) = (merged.get_mut(key), value) {
+            features.extend(more.iter().cloned());
+        } else {
+            merged.insert(key.clone(), value.clone());
+        }
+    }
+    Ok(merged)
+}

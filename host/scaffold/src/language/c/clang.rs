@@ -1,0 +1,90 @@
+use std::{
+    env, fs,
+    path::{self, Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Result, bail};
+
+use crate::{embedded, process};
+
+/// A Clang that is known to link for WASI.
+pub(super) struct Clang<'a> {
+    program: PathBuf,
+    target: &'static str,
+    scratch: &'a Path,
+}
+
+impl<'a> Clang<'a> {
+    /// Tries each on a small program, since the linker and the libraries are packaged apart.
+    pub(super) fn find(scratch: &'a Path) -> Result<Self> {
+        let wasi_sdk = env::var_os("WASI_SDK_PATH").filter(|folder| !folder.is_empty());
+        let programs: Vec<PathBuf> = match &wasi_sdk {
+            Some(folder) => vec![path::absolute(folder)?.join("bin/clang")],
+            None => {
+                let versions = (14..=30).rev().map(|version| format!("clang-{version}").into());
+                ["clang".into()].into_iter().chain(versions).collect()
+            }
+        };
+        embedded::write(&scratch.join("trial.c"), "#include <stdio.h>\n")?;
+        for program in programs {
+            // The same target, by its new name and its old.
+            for target in ["--target=wasm32-wasip1", "--target=wasm32-wasi"] {
+                let clang = Self { program: program.clone(), target, scratch };
+                if process::works(clang.linker().arg("trial.c")) {
+                    return Ok(clang);
+                }
+            }
+        }
+        if wasi_sdk.is_some() {
+            bail!(
+                "WASI_SDK_PATH has no bin/clang that builds for WASI\n\
+                 hint: set it to the folder of an unpacked wasi-sdk, or unset it"
+            );
+        }
+        bail!(
+            "there is no clang that builds for WASI\nhint: on Debian or Ubuntu, run: \
+             sudo apt-get install clang lld wasi-libc libclang-rt-dev-wasm32; \
+             elsewhere, unpack wasi-sdk and set WASI_SDK_PATH"
+        )
+    }
+
+    /// Gives the object files, whose names start with `group`.
+    pub(super) fn compile(
+        &self,
+        sources: &[PathBuf],
+        includes: &[&Path],
+        group: &str,
+    ) -> Result<Vec<PathBuf>> {
+        let compile = |(index, source)| {
+            let object = self.scratch.join(format!("{group}-{index}.o"));
+            let mut command = self.command();
+            for folder in includes {
+                command.arg("-iquote").arg(folder);
+            }
+            process::run(command.args(["-O2", "-Wall", "-c"]).arg(source).arg("-o").arg(&object))?;
+            Ok(object)
+        };
+        sources.iter().enumerate().map(compile).collect()
+    }
+
+    /// Gives the core module.
+    pub(super) fn link(&self, objects: &[PathBuf]) -> Result<Vec<u8>> {
+        process::run(self.linker().args(objects))?;
+        Ok(fs::read(self.scratch.join("core.wasm"))?)
+    }
+
+    fn linker(&self) -> Command {
+        let mut command = self.command();
+        // With the stack first, an overflow traps instead of overwriting the data.
+        let options = "-Wl,--strip-debug,--stack-first,-z,stack-size=1048576";
+        command.args(["-mexec-model=reactor", options, "-o", "core.wasm"]);
+        command
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.current_dir(self.scratch).arg(self.target);
+        command
+    }
+}

@@ -1,0 +1,9 @@
+from folkmoot import Turn, agent
+
+
+@agent
+def take_turn(turn: Turn) -> str:
+    """Asks its model, and numbers its answers."""
+    count = turn.chat.get_state("count", 0) + 1
+    turn.chat.set_state("count", count)
+    return f"{count}. {turn.ask()}"

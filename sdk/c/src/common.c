@@ -1,0 +1,82 @@
+// What needs no host.
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+typedef union block {
+  union block *earlier;
+  max_align_t alignment;
+} block;
+
+// Keeps every block reachable, so that a leak checker reports only the plugin's own.
+static block *volatile latest;
+
+void *fm_allocate(size_t count, size_t size) {
+  if (size && count > (SIZE_MAX - sizeof(block)) / size) abort();
+  block *made = calloc(1, sizeof(block) + count * size);
+  if (!made) abort();
+  made->earlier = latest;
+  latest = made;
+  return made + 1;
+}
+
+char *fm_copy(const void *bytes, size_t length) {
+  char *copy = fm_allocate(length + 1, 1);
+  if (length) memcpy(copy, bytes, length);
+  return copy;
+}
+
+static const char *format_list(const char *format, va_list values) {
+  va_list again;
+  va_copy(again, values);
+  int length = vsnprintf(NULL, 0, format, again);
+  va_end(again);
+  if (length < 0) abort();
+  char *text = fm_allocate((size_t)length + 1, 1);
+  vsnprintf(text, (size_t)length + 1, format, values);
+  return text;
+}
+
+// Declares `text`, made from the arguments of the function that it is in.
+#define FORMAT(text, format)                                                                       \
+  va_list values;                                                                                  \
+  va_start(values, format);                                                                        \
+  const char *text = format_list(format, values);                                                  \
+  va_end(values)
+
+const char *fm_format(const char *format, ...) {
+  FORMAT(text, format);
+  return text;
+}
+
+fm_result fm_ok(const char *format, ...) {
+  FORMAT(text, format);
+  return (fm_result){text, false};
+}
+
+fm_result fm_fail(const char *format, ...) {
+  FORMAT(text, format);
+  return (fm_result){text, true};
+}
+
+void fm_log(fm_level level, const char *format, ...) {
+  FORMAT(text, format);
+  fm_write_log(level, text);
+}
+
+fm_choice fm_speaker(const char *name, const char *reason) {
+  const char **names = fm_allocate(1, sizeof *names);
+  names[0] = fm_format("%s", name);
+  return (fm_choice){FM_SPEAK, names, 1, reason};
+}
+
+fm_result fm_run_tool(const fm_tool *tools, const char *name, const fm_call *call) {
+  for (const fm_tool *tool = tools; tool->name; tool++) {
+    if (strcmp(tool->name, name) == 0 && tool->run) return tool->run(call);
+  }
+  return fm_fail("There is no tool `%s`.", name);
+}

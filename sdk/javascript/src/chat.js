@@ -1,0 +1,45 @@
+// What the real host and a test's have in common.
+
+/** @import { Chat, Message, Request } from "../types/index.js" */
+
+/**
+ * @param {object} source
+ * @param {Chat["members"]} source.members
+ * @param {() => number} source.count
+ * @param {(index: number) => Message} source.message
+ * @param {(key: string) => string | null | undefined} source.get
+ * @param {(key: string, json: string) => unknown} source.set
+ * @returns {Chat}
+ */
+export function makeChat({ members, count, message, get, set }) {
+  return {
+    members,
+    get last() {
+      return message(count() - 1);
+    },
+    messages(start = 0) {
+      const first = start < 0 ? Math.max(count() + start, 0) : start;
+      return Array.from({ length: count() - first }, (_, index) => message(first + index));
+    },
+    getState: (key) => JSON.parse(get(key) ?? "null") ?? undefined,
+    setState: (key, value) => void set(key, JSON.stringify(value) ?? "null"),
+  };
+}
+
+/**
+ * @param {string | Request | undefined} request
+ * @param {string} own The agent's instructions.
+ * @returns {Required<Request>}
+ */
+export function withDefaults(request, own) {
+  if (typeof request === "string") {
+    return withDefaults({ messages: [{ role: "user", text: request }] }, own);
+  }
+  const { instructions = own, transcript = true, messages = [], tools = false } = request ?? {};
+  for (const { role, text } of messages) {
+    if (!["user", "assistant"].includes(role) || typeof text !== "string") {
+      throw new TypeError('a message is { role: "user" | "assistant", text }');
+    }
+  }
+  return { instructions, transcript, messages, tools };
+}

@@ -1,0 +1,65 @@
+// The public functions. Their documentation is in ../types/index.d.ts.
+
+import { host, toText } from "./host.js";
+import { mark } from "./roles.js";
+
+/** @import * as Api from "../types/index.js" */
+
+/** @type {typeof Api.tool} */
+export const tool = (definition, body) => {
+  if (typeof definition?.description !== "string") {
+    throw new TypeError("a tool needs a description\nhint: tool({ description }, (args) => ...)");
+  }
+  /** @type {Record<string, Api.Schema>} */
+  const properties = definition.parameters ?? {};
+  const optional = (definition.optional ?? []).map(String);
+  /** @type {Record<string, unknown>} */
+  const defaults = {};
+  const required = [];
+  for (const [name, schema] of Object.entries(properties)) {
+    if (typeof schema !== "object" || schema === null || Array.isArray(schema)) {
+      const hint = 'write parameters: { text: { type: "string" } }';
+      throw new TypeError(`the parameter \`${name}\` is not a JSON Schema\nhint: ${hint}`);
+    }
+    if ("default" in schema) defaults[name] = schema.default;
+    else if (!optional.includes(name)) required.push(name);
+  }
+
+  /** @param {object} args @param {Partial<Api.ToolCall>} [call] */
+  const run = (args, call) =>
+    // Copied, so that a call which changes a default does not change it for the next.
+    body(
+      { ...JSON.parse(JSON.stringify(defaults)), ...args },
+      { caller: "", idempotencyKey: "", ...call },
+    );
+  /** @type {Api.Schema} */
+  const parameters = { type: "object", properties, required };
+  return mark(run, { description: definition.description, parameters, run }, body);
+};
+
+/** @type {typeof Api.selector} */
+export const selector = (select) => mark(select, "selector");
+
+/** @type {typeof Api.agent} */
+export const agent = (takeTurn) => mark(takeTurn, "agent");
+
+/** @type {typeof Api.settings} */
+export const settings = () => JSON.parse(host.settings());
+
+/** @param {unknown} value */
+const show = (value) =>
+  typeof value === "object" && !(value instanceof Error) ? toText(value) : String(value);
+
+/** @type {(level: keyof typeof Api.log) => (...values: unknown[]) => void} */
+const writer =
+  (level) =>
+  (...values) =>
+    host.log(level, values.map(show).join(" "));
+
+/** @type {typeof Api.log} */
+export const log = {
+  debug: writer("debug"),
+  info: writer("info"),
+  warn: writer("warn"),
+  error: writer("error"),
+};

@@ -1,0 +1,98 @@
+// Stands in for the host. The documentation is in ../types/testing.d.ts.
+
+import { makeChat, withDefaults } from "./chat.js";
+import { host, toText } from "./host.js";
+import { rolesOf } from "./roles.js";
+
+/** @import { Message, Request, Selection, Turn } from "../types/index.js" */
+/** @import * as Api from "../types/testing.js" */
+
+/** @type {typeof Api.tools} */
+export const tools = (plugin) =>
+  [...rolesOf(plugin).tools].map(([name, { description, parameters }]) => ({
+    name,
+    description,
+    parameters,
+  }));
+
+/** @type {typeof Api.withSettings} */
+export const withSettings = (table, body) => {
+  const earlier = host.settings;
+  host.settings = () => JSON.stringify(table);
+  try {
+    return body();
+  } finally {
+    host.settings = earlier;
+  }
+};
+
+/** @implements {Api.FakeChat} */
+export class FakeChat {
+  /** @type {Required<Request>[]} */
+  requests = [];
+  /** @type {string | undefined} */
+  reason;
+  /** @type {Message[]} */
+  #messages = [];
+  /** @type {string[]} */
+  #replies = [];
+  #chat;
+
+  /** @param {readonly string[]} members @param {string} task */
+  constructor(members, task) {
+    const state = new Map();
+    this.#chat = makeChat({
+      members: members.map((name) => ({ name, description: "" })),
+      count: () => this.#messages.length,
+      message: (index) => this.#messages[index],
+      get: (key) => state.get(key),
+      set: (key, json) => state.set(key, json),
+    });
+    this.say("user", task);
+  }
+
+  /** @param {string} source @param {string} text */
+  say(source, text) {
+    this.#messages.push({ source, text, turn: this.#messages.length });
+    return this;
+  }
+
+  /** @param {string} text */
+  reply(text) {
+    this.#replies.push(text);
+    return this;
+  }
+
+  /** @returns {Selection} */
+  selection() {
+    const names = this.#chat.members.map((member) => member.name);
+    const others = names.filter((name) => name !== this.#chat.last.source);
+    return {
+      chat: this.#chat,
+      candidates: others.length ? others : names,
+      explain: (reason) => {
+        this.reason = reason;
+      },
+    };
+  }
+
+  /** @param {string} name @param {Api.TurnOptions} options @returns {Turn} */
+  turn(name, { instructions = "", tools = {} } = {}) {
+    return {
+      chat: this.#chat,
+      name,
+      instructions,
+      tools: Object.keys(tools).map((name) => ({ name, description: "", parameters: {} })),
+      ask: (request) => {
+        this.requests.push(withDefaults(request, instructions));
+        const reply = this.#replies.shift();
+        if (reply !== undefined) return reply;
+        throw new Error("the model has no reply left\nhint: add one with FakeChat.reply");
+      },
+      callTool(tool, args = {}) {
+        if (!Object.hasOwn(tools, tool)) throw new Error(`There is no tool \`${tool}\`.`);
+        return toText(tools[tool](/** @type {never} */ (JSON.parse(JSON.stringify(args)))));
+      },
+    };
+  }
+}

@@ -1,0 +1,30 @@
+// Checked by tsc, and never run: a schema gives a tool's arguments their types.
+
+import { tool } from "folkmoot";
+
+const plan = tool(
+  {
+    description: "Plans.",
+    parameters: {
+      stops: {
+        type: "array",
+        items: { type: "object", properties: { x: { type: "number" } }, required: ["x"] },
+      },
+      mode: { enum: ["fast", "exact"], default: "fast" },
+      note: { type: "string" },
+    },
+    optional: ["note"],
+  },
+  ({ stops, mode, note }) => {
+    mode satisfies "fast" | "exact";
+    // @ts-expect-error: it may be left out.
+    note.length;
+    return stops[0].x;
+  },
+);
+
+plan({ stops: [{ x: 1 }] }) satisfies number;
+// @ts-expect-error: `stops` is required.
+plan({});
+// @ts-expect-error: not in the enum.
+plan({ stops: [], mode: "slow" });

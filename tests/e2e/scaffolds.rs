@@ -1,0 +1,203 @@
+//! `plugin new` and `plugin build`, and the SDKs on the real host.
+
+use std::{fs, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const SCAFFOLDS: &str = "
+pattern = 'selector'
+max_turns = 2
+selector = { plugin = 'selector', allow_repeat = true }
+models.default = { provider = 'scripted', script = 'script.toml' }
+agents = [{ name = 'ann' }, { name = 'guest', plugin = 'agent' }]";
+
+const EVERY_ROLE: &str = "
+pattern = 'selector'
+selector = { plugin = 'all', allow_repeat = true }
+models.default = { provider = 'scripted', script = 'script.toml' }
+agents = [{ name = 'ann' }, { name = 'guest', plugin = 'all', tools = ['echo'] }]";
+
+/// Rust's projects share their dependencies, and take them from those that built this test.
+fn sharing_builds(command: &mut Command) -> &mut Command {
+    command
+        .env("CARGO_TARGET_DIR", build_folder().join("scaffolds"))
+        .env("CARGO_NET_OFFLINE", "true")
+}
+
+fn build(project: &Project, name: &str) {
+    succeed(sharing_builds(&mut project.online(&["plugin", "build", name, "--out", "plugins"])));
+}
+
+#[track_caller]
+fn assert_fails(command: &mut Command, code: i32, complaint: &str) {
+    let output = Project::output(command);
+    assert_eq!((output.code, output.stdout.as_str()), (Some(code), ""), "{output:?}");
+    assert_has(&output.stderr, complaint);
+    assert_has(&output.stderr, "hint:");
+}
+
+fn scaffolds_work(language: &str) {
+    let project = Project::with_team(SCAFFOLDS);
+    for kind in ["tool", "selector", "agent"] {
+        let new = project.cli(&["plugin", "new", kind, "--lang", language, "--kind", kind]);
+        let test = new.stderr.lines().find_map(|line| line.trim().strip_prefix("Test it with: "));
+        // As it is built, so that Cargo compiles the macros once.
+        let test = test.expect(&new.stderr).replace("cargo test", "cargo test --release");
+        succeed(sharing_builds(
+            Command::new("sh").args(["-c", &test]).current_dir(project.path(".")),
+        ));
+        build(&project, kind);
+    }
+
+    let listed = project.cli(&["tools", "list", "--json", "--plugins", "plugins"]);
+    let tools: Value = listed.stdout.parse().expect(&listed.stderr);
+    assert_eq!((&tools[0]["description"], &tools[1]), (&json!("Says it loudly."), &Value::Null));
+    assert_eq!(tools[0]["parameters"]["required"], json!(["text"]));
+    assert_eq!(tools[0]["parameters"]["properties"]["times"]["description"], "How many times.");
+    let shout = |with| project.cli(&["tools", "call", "shout", with, "--plugins", "plugins"]);
+    assert_eq!(shout(r#"{"text": "a你", "times": 2}"#).stdout.trim(), "A你A你");
+    assert_has(shout(r#"{"text": ""}"#).stderr, "There is nothing to say.");
+
+    let replies =
+        "replies = [{ agent = 'guest', text = 'guest again' }, { agent = 'guest', text = 'é' }]";
+    project.write("script.toml", replies);
+    let story = project.cli(&["run", ".", "Begin, guest.", "--json"]).story();
+    assert_eq!(story.said(), ["1. guest again", "2. é"]);
+    assert_eq!(story.texts("speaker_selected", "reason"), ["named in the last message"; 2]);
+
+    // A component has only the roles that its source has.
+    project.write("team.toml", SCAFFOLDS.replace("plugin = 'agent'", "plugin = 'tool'"));
+    assert_eq!(project.cli(&["check", "."]).code, Some(2));
+}
+
+/// The source is alone in its folder, as in a fresh clone. `empty` is one with no role.
+fn plays_every_role(file: &str, empty: &str) {
+    let project = Project::with_team(EVERY_ROLE);
+    let source = fs::read(repository().join("tests/guests/sdk").join(file)).expect("a guest");
+    project.write(&format!("all/{file}"), source);
+    project.write("script.toml", r#"replies = [{ agent = 'guest', text = '你 "b"' }]"#);
+    build(&project, "all");
+
+    project.write(&format!("all/{file}"), empty);
+    let mut again = project.online(&["plugin", "build", "all", "--out", "plugins"]);
+    assert_fails(&mut again, 1, "it has no tool, selector or agent");
+
+    let story = project.run();
+    let echoed = json!({"text": "你 \"b\"", "caller": "guest", "keyed": true, "settings": {}});
+    assert_eq!((story.speakers(), story.stop()), (vec!["guest"; 2], "complete"));
+    assert_eq!(story.said()[0], echoed.to_string());
+    assert_has(story.said()[1], "once is enough");
+    assert_eq!(story.texts("speaker_selected", "reason")[0], "after user");
+    assert_has(story.log(), "guest has echo\nno text");
+}
+
+#[test]
+fn rust_scaffolds() {
+    scaffolds_work("rust");
+}
+
+#[test]
+#[ignore = "needs python3 and PyPI"]
+fn python_scaffolds() {
+    scaffolds_work("python");
+}
+
+#[test]
+#[ignore = "needs Node.js and npm's registry"]
+fn javascript_scaffolds() {
+    scaffolds_work("javascript");
+}
+
+#[test]
+#[ignore = "needs clang for WASI"]
+fn c_scaffolds() {
+    scaffolds_work("c");
+}
+
+#[test]
+#[ignore = "needs python3 and PyPI"]
+fn python_plays_every_role() {
+    plays_every_role("plugin.py", "import folkmoot");
+}
+
+#[test]
+#[ignore = "needs Node.js and npm's registry"]
+fn typescript_plays_every_role() {
+    plays_every_role("plugin.ts", "export const answer: number = 42;");
+}
+
+#[test]
+#[ignore = "needs Node.js and npm's registry"]
+fn javascript_keeps_nothing_of_the_machine_that_built_it() {
+    let project = Project::new();
+    let write = |import: &str, result: &str| {
+        let tool = format!("export const get = tool({{ description: '' }}, () => {result});");
+        project
+            .write("one/plugin.js", format!("import {{ tool }} from 'folkmoot'; {import}; {tool}"));
+    };
+    write("Math.random()", "Math.random()");
+    build(&project, "one");
+    let draw = || project.cli(&["tools", "call", "get", "{}", "--plugins", "plugins"]).stdout;
+    assert_ne!(draw(), draw());
+
+    let mut again = project.online(&["plugin", "build", "one"]);
+    write("import { settings } from 'folkmoot'; const early = settings()", "early");
+    assert_fails(&mut again, 1, "no settings while a plugin is built");
+    write("import { hostname } from 'node:os'", "hostname()");
+    assert_fails(&mut again, 1, "a part of Node.js that a plugin lacks");
+}
+
+#[test]
+#[ignore = "needs clang for WASI"]
+fn c_plays_every_role() {
+    plays_every_role("plugin.c", "int answer = 42;");
+}
+
+#[test]
+fn new_overwrites_nothing() {
+    for taken in ["Makefile", ".gitignore", "plugin.py"] {
+        let project = Project::new();
+        project.write(&format!("mine/{taken}"), "mine");
+        assert_fails(&mut project.command(&["plugin", "new", "mine", "--lang", "c"]), 2, taken);
+        assert_eq!(fs::read_dir(project.path("mine")).expect("a folder").count(), 1);
+    }
+}
+
+#[test]
+fn any_folder_name_gives_a_valid_package_name() {
+    let project = Project::new();
+    succeed(&mut project.command(&["plugin", "new", "2 \"Café\" tools", "--lang", "rust"]));
+    let manifest = fs::read_to_string(project.path("2 \"Café\" tools/Cargo.toml"));
+    assert_has(manifest.expect("a manifest"), "name = \"plugin-2-caf-tools\"");
+}
+
+#[test]
+fn build_wants_one_plugin_in_the_folder() {
+    let project = Project::new();
+    let build = || project.command(&["plugin", "build", "mine"]);
+    assert_fails(&mut build(), 2, "mine is not a folder");
+    project.write("mine/notes.txt", "");
+    assert_fails(&mut build(), 2, "has none of Cargo.toml, plugin.py");
+    project.write("mine/plugin.js", "");
+    project.write("mine/plugin.c", "");
+    assert_fails(&mut build(), 2, "has both plugin.js and plugin.c");
+}
+
+#[test]
+fn a_missing_compiler_is_named_with_its_command() {
+    for (language, command) in [
+        ("rust", "rustup target add wasm32-wasip2"),
+        ("python", "apt-get install python3 python3-venv"),
+        ("javascript", "apt-get install nodejs npm"),
+        ("c", "apt-get install clang lld wasi-libc libclang-rt-dev-wasm32"),
+    ] {
+        let project = Project::new();
+        succeed(&mut project.command(&["plugin", "new", "mine", "--lang", language]));
+        let mut build = project.command(&["plugin", "build", "mine"]);
+        build.env("PATH", project.path("nothing")).env("FOLKMOOT_CACHE", project.path("cache"));
+        assert_fails(&mut build, 1, command);
+        assert!(!project.path("plugins").exists());
+    }
+}

@@ -1,0 +1,38 @@
+// Every role, and all that the SDK offers them. plugin.py and plugin.ts do the same.
+
+#include "folkmoot.h"
+
+static fm_result echo(const fm_call *call) {
+  const char *text = fm_json_string(fm_json_get(call->arguments, "text"), "");
+  if (!*text) return fm_fail("no text");
+  return fm_ok(FM_JSON({"text":%s,"caller":%s,"keyed":%s,"settings":%s}), fm_json_quote(text),
+               fm_json_quote(call->caller), *call->idempotency_key ? "true" : "false",
+               fm_settings());
+}
+
+const fm_tool fm_tools[] = {
+    {"echo", "Says who called.",
+     FM_JSON({"type": "object", "properties": {"text": {"type": "string"}}}), echo},
+    {0},
+};
+
+fm_choice fm_select(const fm_selection *selection) {
+  fm_message last = fm_message_at(selection->chat, fm_message_count(selection->chat) - 1);
+  const char *reason = fm_format("after %s", last.source);
+  if (last.turn == 0) {
+    return fm_speaker(selection->candidates[selection->candidate_count - 1], reason);
+  }
+  if (last.turn == 1) return (fm_choice){FM_NARROW, &fm_members(selection->chat)[1].name, 1, reason};
+  return (fm_choice){.kind = FM_END, .reason = reason};
+}
+
+fm_result fm_take_turn(const fm_turn *turn) {
+  if (fm_json_bool(fm_get_state(turn->chat, "spoke"), false)) return fm_fail("once is enough");
+  fm_set_state(turn->chat, "spoke", "true");
+  fm_log(FM_INFO, "%s has %s", turn->name, turn->tools[0].name);
+  fm_result refused = fm_call_tool(turn, "echo", FM_JSON({"text": ""}));
+  if (refused.failed) fm_log(FM_WARN, "%s", refused.text);
+  const char *exchange[] = {"a", "b", NULL};
+  fm_result answer = fm_ask(turn, (fm_request){.exchange = exchange, .prompt = "c", .tools = true});
+  return fm_call_tool(turn, "echo", fm_format(FM_JSON({"text": %s}), fm_json_quote(answer.text)));
+}

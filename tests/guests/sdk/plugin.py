@@ -1,0 +1,48 @@
+"""Every role, and all that the SDK offers them. plugin.ts and plugin.c do the same."""
+
+import logging
+
+from folkmoot import (
+    Choice,
+    End,
+    Narrow,
+    Selection,
+    ToolCall,
+    ToolError,
+    Turn,
+    agent,
+    selector,
+    settings,
+    tool,
+)
+
+
+@tool
+def echo(text: str, call: ToolCall) -> dict[str, object]:
+    """Says who called."""
+    if not text:
+        raise ToolError("no text")
+    return {"text": text, "caller": call.caller, "keyed": bool(call.idempotency_key), "settings": settings()}
+
+
+@selector
+def choose(selection: Selection) -> Choice:
+    last = selection.chat.messages[-1]
+    selection.explain(f"after {last.source}")
+    if last.turn == 0:
+        return selection.candidates[-1:]
+    return Narrow([selection.chat.members[1].name]) if last.turn == 1 else End()
+
+
+@agent
+def speak(turn: Turn) -> str:
+    if turn.chat.get_state("spoke"):
+        raise ValueError("once is enough")
+    turn.chat.set_state("spoke", True)
+    logging.info("%s has %s", turn.name, turn.tools[0].name)
+    try:
+        turn.call_tool("echo", {"text": ""})
+    except ToolError as error:
+        logging.warning(error)
+    answer = turn.ask([("user", "a"), ("assistant", "b"), ("user", "c")], tools=True)
+    return turn.call_tool("echo", {"text": answer})

@@ -1,0 +1,35 @@
+// Every role, and all that the SDK offers them. plugin.py and plugin.c do the same.
+
+import { agent, log, selector, settings, type Turn, tool } from "folkmoot";
+
+export const echo = tool(
+  { description: "Says who called.", parameters: { text: { type: "string" } } },
+  ({ text }, { caller, idempotencyKey }) => {
+    if (text.length === 0) throw new Error("no text");
+    return { text, caller, keyed: idempotencyKey !== "", settings: settings() };
+  },
+);
+
+export const choose = selector(({ chat, candidates, explain }) => {
+  const [last] = chat.messages(-1);
+  explain(`after ${last.source}`);
+  if (last.turn === 0) return candidates.slice(-1);
+  return last.turn === 1 ? { narrow: [chat.members[1].name] } : { end: true };
+});
+
+export default agent((turn: Turn) => {
+  if (turn.chat.getState<boolean>("spoke")) throw new Error("once is enough");
+  turn.chat.setState("spoke", true);
+  console.log(turn.name, "has", turn.tools[0].name);
+  try {
+    turn.callTool("echo", { text: "" });
+  } catch (error) {
+    log.warn((error as Error).message);
+  }
+  const messages = [
+    { role: "user", text: "a" },
+    { role: "assistant", text: "b" },
+    { role: "user", text: "c" },
+  ] as const;
+  return turn.callTool("echo", { text: turn.ask({ messages, tools: true }) });
+});
