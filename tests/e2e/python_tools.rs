@@ -37,6 +37,23 @@ def _private() -> None: ...
 if __name__ == "__main__": raise SystemExit("run as a script")
 "#;
 
+const SALES: &str = r#"
+import datetime, pandas as pd
+
+def sales(since: datetime.date, view: str) -> object:
+    days = pd.to_datetime(["2025-01-01", "2025-01-31", "2025-02-01"])
+    rows = pd.DataFrame({"day": days, "shop": ["a", "b", "b"], "sold": [1, 2.5, None]})
+    rows = rows[rows.day.dt.date >= since]
+    return {
+        "rows": rows,
+        "shops": rows.groupby("shop")[["sold"]].count(),
+        "days": rows.set_index("day").sold,
+        "months": rows.groupby(rows.day.dt.to_period("M")).sold.sum(),
+        "repeats": rows.set_index("shop").sold,
+        "scalars": [pd.NA, pd.NaT, rows.sold.count(), rows.sold.to_numpy()],
+    }[view]
+"#;
+
 async fn project(team: &str, source: &str) -> Project {
     sandbox(SandboxOptions::default()).await;
     let project = Project::with_team(team);
@@ -67,6 +84,31 @@ async fn public_functions_are_tools_with_schemas_from_hints_and_docstrings() -> 
     assert_has(project.call("fail", json!({})).expect_err("it raises"), "ValueError: as ordered");
     assert_has(project.call("spin", json!({})).expect_err("it spins"), "fuel limit");
     Ok(())
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn dates_go_in_and_pandas_values_come_out_with_their_labels() {
+    let project = project("", SALES).await;
+    for (view, expected) in [
+        (
+            "rows",
+            json!([
+                { "day": "2025-01-31T00:00:00", "shop": "b", "sold": 2.5 },
+                { "day": "2025-02-01T00:00:00", "shop": "b", "sold": null },
+            ]),
+        ),
+        ("shops", json!([{ "shop": "b", "sold": 1 }])),
+        ("days", json!({ "2025-01-31T00:00:00": 2.5, "2025-02-01T00:00:00": null })),
+        ("months", json!({ "2025-01": 2.5, "2025-02": 0.0 })),
+        ("repeats", json!([["b", 2.5], ["b", null]])),
+        ("scalars", json!([null, null, 1, [2.5, null]])),
+    ] {
+        let result = project.call("sales", json!({ "since": "2025-01-02", "view": view }));
+        assert_eq!(result, Ok(expected.to_string()));
+    }
+    let refused = project.call("sales", json!({ "since": "01/02/2025", "view": "rows" }));
+    assert_has(refused.expect_err("not a date"), "`since` must be like 2025-01-31");
 }
 
 #[tokio::test]

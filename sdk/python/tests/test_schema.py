@@ -1,6 +1,9 @@
 import enum
 import unittest
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from folkmoot._schema import bind, describe, to_text
@@ -42,6 +45,10 @@ def route(
     """Plans a route."""
 
 
+def book(at: datetime, notes: Path, day: date = date(2025, 1, 31), price: float = float("nan")) -> None:
+    """Books a room."""
+
+
 DOCSTRINGS = [
     "Adds.\n\nExactly.\n\nArgs:\n    a (int): The first,\n        see: this.\n    b: The second.\n\n"
     "Returns:\n    a: The sum.",
@@ -64,6 +71,17 @@ class Describe(unittest.TestCase):
         )
         self.assertEqual(options["anyOf"][0]["required"], ["mode"])
         self.assertEqual(options["anyOf"][1], {"type": "null"})
+
+    def test_dates_and_paths_are_strings(self) -> None:
+        self.assertEqual(
+            describe(book)["parameters"]["properties"],
+            {
+                "at": {"type": "string", "format": "date-time"},
+                "notes": {"type": "string"},
+                "day": {"type": "string", "format": "date", "default": "2025-01-31"},
+                "price": {"type": "number"},
+            },
+        )
 
     def test_docstring_styles(self) -> None:
         def add(a: int, b: int) -> None: ...
@@ -92,6 +110,14 @@ class Bind(unittest.TestCase):
         self.assertEqual(bound, {"stops": [Point(1, {"a"})], "unit": Unit.FEET, "weights": {"a": (2, True)}})
         self.assertEqual((type(bound["stops"][0].x), type(bound["weights"]["a"][0])), (float, int))
 
+    def test_dates_and_paths_are_parsed(self) -> None:
+        given = {"at": "2024-02-29T09:30:00Z", "notes": "a/b", "day": "2024-02-29"}
+        at = datetime(2024, 2, 29, 9, 30, tzinfo=UTC)
+        self.assertEqual(bind(book, given), {"at": at, "notes": Path("a/b"), "day": at.date()})
+        for day in ("01/02/2024", "2025-02-29", 20240229):
+            self.assertRaisesRegex(ValueError, "`day` must be like 2025-", bind, book, {**given, "day": day})
+        self.assertRaisesRegex(ValueError, "`notes` must be a path", bind, book, {**given, "notes": 1})
+
     def test_a_misfit_is_named(self) -> None:
         cases: list[tuple[dict[str, Any], str]] = [
             ({}, "`stops` is missing"),
@@ -111,4 +137,23 @@ class ToText(unittest.TestCase):
             to_text([Point(1, {"é", "a"}), Unit.FEET, None]), '[{"x":1,"tags":["a","é"]},"ft",null]'
         )
         self.assertRaises(TypeError, to_text, object())
-        self.assertRaises(ValueError, to_text, float("nan"))
+        self.assertRaises(ValueError, to_text, float("inf"))
+
+    def test_nan_is_null_and_a_decimal_keeps_its_digits(self) -> None:
+        values = [float("nan"), Decimal("NaN"), Decimal("0.10"), Point(float("nan"))]
+        self.assertEqual(to_text(values), '[null,null,"0.10",{"x":null,"tags":[]}]')
+
+    def test_any_value_is_a_key_but_none_hides_another(self) -> None:
+        keyed = {date(2025, 1, 31): Path("a/b"), (1, "a"): 2, Unit.FEET: 3, None: 4}
+        self.assertEqual(to_text(keyed), r'{"2025-01-31":"a/b","[1,\"a\"]":2,"ft":3,"null":4}')
+        self.assertRaisesRegex(ValueError, "two keys or columns are named `1`", to_text, {1: "a", "1": "b"})
+
+    def test_labels_are_kept_where_a_value_has_them(self) -> None:
+        class Labelled:
+            def to_dict(self) -> dict[str, int]:
+                return {"a": 1}
+
+            def tolist(self) -> list[int]:
+                return [1]
+
+        self.assertEqual(to_text(Labelled()), '{"a":1}')

@@ -4,14 +4,19 @@ This file uses only the standard library and no other file, since the code sandb
 """
 
 import dataclasses
+import datetime
+import decimal
 import enum
 import inspect
 import json
+import math
+import pathlib
 import re
+import sys
 import types
 import typing
 from collections import abc
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union
 
 Function = Callable[..., Any]
@@ -38,34 +43,78 @@ def bind(function: Function, arguments: dict[str, Any], *, skip: Collection[str]
 
 
 def to_text(result: object) -> str:
-    """A string as it is, and anything else as JSON."""
-    if isinstance(result, enum.Enum):
-        result = result.value
-    return result if isinstance(result, str) else to_json(result)
+    """What has the form of a string as it is, and anything else as JSON."""
+    plain = _plain(result)
+    return plain if isinstance(plain, str) else _dump(plain)
 
 
 def to_json(value: object) -> str:
-    """Raises ValueError for NaN and the infinities, which JSON lacks."""
-    return json.dumps(value, default=_plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    """NaN is a missing value, and so null. Raises ValueError for the infinities, which JSON lacks."""
+    return _dump(_plain(value))
+
+
+def _dump(plain: object) -> str:
+    return json.dumps(plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def _plain(value: Any) -> object:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    """The value in JSON's own types, all the way down."""
     if isinstance(value, enum.Enum):
-        return value.value
+        return _plain(value.value)
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
+    if isinstance(value, Mapping):
+        return _object(value.items())
+    if isinstance(value, list | tuple | Iterator):
+        return [_plain(each) for each in value]
     if isinstance(value, abc.Set):
         # A set's own order changes from one process to the next.
-        return sorted(value, key=to_json)
-    # Dates and times; NumPy's numbers and arrays.
-    for method in ("isoformat", "tolist"):
+        return sorted(map(_plain, value), key=_dump)
+    return _plain(_simpler(value))
+
+
+def _object(pairs: Iterable[tuple[object, object]]) -> dict[str, object]:
+    members: dict[str, object] = {}
+    for key, value in pairs:
+        name = to_text(key)
+        if name in members:
+            raise ValueError(f"two keys or columns are named `{name}`\nhint: rename one")
+        members[name] = _plain(value)
+    return members
+
+
+def _simpler(value: Any) -> object:
+    """One step from a library's type toward JSON's."""
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, decimal.Decimal):
+        # As a float it would lose digits.
+        return None if value.is_nan() else str(value)
+    if isinstance(value, pathlib.PurePath):
+        return str(value)
+    if pandas := sys.modules.get("pandas"):
+        if value is pandas.NA or value is pandas.NaT:
+            return None
+        if isinstance(value, pandas.Period | pandas.Interval):
+            return str(value)
+        if isinstance(value, pandas.DataFrame):
+            return _rows(value)
+        if isinstance(value, pandas.Series) and not value.index.is_unique:
+            return value.items()
+    # Dates and times; a Series, whose labels `tolist` would drop; NumPy's numbers and arrays.
+    for method in ("isoformat", "to_dict", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Iterator):
-        return list(value)
     raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+def _rows(frame: Any) -> list[dict[str, object]]:
+    """An object for each row. The index is a column too, unless it only numbers the rows."""
+    if frame.index.names != [None] or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    return [_object(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False, name=None)]
 
 
 class _Shape(NamedTuple):
@@ -84,6 +133,10 @@ class _Field(NamedTuple):
 _SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", types.NoneType: "null"}
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable)
 _SETS = {set: set, frozenset: frozenset, abc.Set: frozenset, abc.MutableSet: set}
+_MOMENTS = {
+    datetime.date: ("date", "2025-01-31"),
+    datetime.datetime: ("date-time", "2025-01-31T09:30:00Z"),
+}
 
 
 def _signature(function: Function, skip: Collection[str]) -> _Shape:
@@ -116,8 +169,7 @@ def _record(owner: Any, fields: list[_Field], make: Function, within: tuple[Any,
         schema = properties[field.name] = dict(shapes[field.name].schema)
         if note := notes.get(field.name):
             schema.setdefault("description", note)
-        if field.default is not None:
-            schema.update(_default(field.default))
+        schema.update(_default(field.default))
     required = [field.name for field in fields if not field.may_be_absent]
 
     def convert(value: Any, path: str) -> Any:
@@ -134,9 +186,10 @@ def _record(owner: Any, fields: list[_Field], make: Function, within: tuple[Any,
 
 def _default(value: object) -> Schema:
     try:
-        return {"default": json.loads(to_json(value))}
+        plain = json.loads(to_json(value))
     except (TypeError, ValueError):
         return {}
+    return {} if plain is None else {"default": plain}
 
 
 def _shape(hint: Any, within: tuple[Any, ...]) -> _Shape:
@@ -158,6 +211,11 @@ def _shape(hint: Any, within: tuple[Any, ...]) -> _Shape:
         return _Shape({}, lambda value, _: value)
     if origin in _SCALARS:
         return _scalar(origin)
+    if origin in _MOMENTS:
+        form, example = _MOMENTS[origin]
+        return _parsed(origin.fromisoformat, f"like {example}", format=form)
+    if isinstance(origin, type) and issubclass(origin, pathlib.PurePath):
+        return _parsed(origin, "a path")
     if origin is Literal:
         return _one_of(arguments)
     if isinstance(hint, enum.EnumMeta):
@@ -175,7 +233,7 @@ def _shape(hint: Any, within: tuple[Any, ...]) -> _Shape:
         return _record(hint, list(_fields(hint)), typing.cast(Function, hint), within)
     raise TypeError(
         f"{inspect.formatannotation(hint)} has no JSON form\nhint: use str, int, float, bool, Literal, "
-        "Enum, a dataclass, a TypedDict, or a list, dict[str, ...] or union of them"
+        "Enum, date, datetime, Path, a dataclass, a TypedDict, or a list, dict[str, ...] or union of them"
     )
 
 
@@ -210,6 +268,16 @@ def _scalar(kind: type) -> _Shape:
         return value
 
     return _Shape({"type": _SCALARS[kind]}, convert)
+
+
+def _parsed(parse: Callable[[str], object], wanted: str, **keywords: str) -> _Shape:
+    def convert(value: Any, path: str) -> Any:
+        try:
+            return parse(value)
+        except (TypeError, ValueError):
+            raise ValueError(f"`{path}` must be {wanted}") from None
+
+    return _Shape({"type": "string", **keywords}, convert)
 
 
 def _one_of(options: Collection[Any]) -> _Shape:
