@@ -26,8 +26,9 @@ macro_rules! guest_files {
 }
 
 /// Our own Python, which is part of every image.
-const GUEST: [(&str, &str); 10] = guest_files!(
+const GUEST: [(&str, &str); 11] = guest_files!(
     "__init__.py",
+    "autogen.py",
     "door.py",
     "event_loop.py",
     "functions.py",

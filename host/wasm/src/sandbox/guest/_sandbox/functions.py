@@ -11,6 +11,27 @@ from typing import Any
 from . import door, schema
 
 
+class Tool:
+    """A function, and the arguments that it is given without the model's say."""
+
+    def __init__(self, function: Callable[..., Any], given: dict[str, Any]) -> None:
+        self._function, self._given = function, given
+
+    def describe(self) -> dict[str, Any]:
+        return schema.describe(self._function, skip=self._given)
+
+    def run(self, arguments: dict[str, Any]) -> object:
+        result = self._function(**schema.bind(self._function, arguments, skip=self._given), **self._given)
+        return asyncio.run(result) if inspect.iscoroutine(result) else result
+
+    def call(self, arguments: dict[str, Any]) -> str:
+        return schema.to_text(self.run(arguments))
+
+
+offered: dict[str, Tool] = {}
+"""If the file puts any here, they are its only tools."""
+
+
 def install(settings: dict[str, Any]) -> None:
     """Gives the file the part of the SDK that a tool needs."""
     module = sys.modules["folkmoot"] = types.ModuleType("folkmoot")
@@ -18,11 +39,11 @@ def install(settings: dict[str, Any]) -> None:
 
 
 def serve(module: types.ModuleType, order: dict[str, Any]) -> None:
-    functions = _public(module)
+    tools = offered or {name: Tool(function, {}) for name, function in _public(module).items()}
     if "name" in order:
-        answer: Any = _call(functions[order["name"]], order["arguments"])
+        answer: Any = tools[order["name"]].call(order["arguments"])
     else:
-        answer = [_describe(name, function) for name, function in functions.items()]
+        answer = [_describe(name, tool) for name, tool in tools.items()]
     door.ask("answer", json.dumps(answer).encode())
 
 
@@ -39,13 +60,8 @@ def _public(module: types.ModuleType) -> dict[str, Callable[..., Any]]:
     return {name: function for name, function in functions.items() if is_public(name, function)}
 
 
-def _describe(name: str, function: Callable[..., Any]) -> dict[str, Any]:
+def _describe(name: str, tool: Tool) -> dict[str, Any]:
     try:
-        return {**schema.describe(function), "name": name}
+        return {**tool.describe(), "name": name}
     except Exception as error:
         return {"name": name, "reason": str(error)}
-
-
-def _call(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
-    result = function(**schema.bind(function, arguments))
-    return schema.to_text(asyncio.run(result) if inspect.iscoroutine(result) else result)

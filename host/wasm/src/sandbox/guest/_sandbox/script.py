@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 import numpy.random
 
-from . import door, functions, refusals, tools
+from . import autogen, door, functions, refusals, tools
 
 
 def main() -> NoReturn:
@@ -54,6 +54,7 @@ def _run(source: str, module: types.ModuleType, job: dict[str, Any]) -> int:
     try:
         if job["order"] is not None:
             functions.install(job["settings"])
+            autogen.install()
         exec(compile(source, name, "exec", dont_inherit=True), module.__dict__)
         if job["order"] is not None:
             functions.serve(module, job["order"])

@@ -1,0 +1,162 @@
+//! What a function needs that the sandbox lacks or must be granted, as far as its text shows.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::json::Node;
+
+/// What can be imported in the sandbox. An end-to-end test holds the list against the real thing.
+const MODULES: &str = include_str!("modules.txt");
+
+const WEB_CLIENTS: [&str; 4] = ["requests", "httpx", "aiohttp", "urllib3"];
+/// Pure-Python packages that tools often use, by the name under which they are imported.
+const PACKAGES: [(&str, &str); 6] = [
+    ("bs4", "beautifulsoup4"),
+    ("feedparser", "feedparser"),
+    ("html2text", "html2text"),
+    ("markdown", "markdown"),
+    ("pptx", "python-pptx"),
+    ("docx", "python-docx"),
+];
+const FILE_CALLS: [&str; 11] = [
+    "open(",
+    "Path(",
+    "listdir(",
+    "makedirs(",
+    "walk(",
+    "glob(",
+    "read_csv(",
+    "read_excel(",
+    "to_csv(",
+    "savefig(",
+    "sqlite3.connect(",
+];
+const UNAVAILABLE_CALLS: [&str; 4] = ["os.system(", "os.popen(", "to_thread(", "run_in_executor("];
+
+/// Warns of each need of the tool `name`, whose `code` is in the file `plugin`.
+pub(super) fn report(node: &Node, name: &str, plugin: &str, code: &str) {
+    let grant = |setting: String| format!("in team.toml, put {setting} under [plugins.{plugin}]");
+    let modules = imports(code);
+    for module in modules.iter().filter(|module| !is_available(module)) {
+        let instead = match PACKAGES.iter().find(|(known, _)| known == module) {
+            Some((_, package)) => grant(format!("packages = {}", json!([package]))),
+            None => replacement(module).map_or_else(
+                || format!("if it is pure Python, {}", grant(r#"packages = ["NAME"]"#.into())),
+                Into::into,
+            ),
+        };
+        node.warn(format!("the tool `{name}` imports `{module}`, which the sandbox lacks"), instead);
+    }
+
+    let needs = |need: &str, hint: String| node.warn(format!("the tool `{name}` {need}"), hint);
+    if code.contains("urlopen") || WEB_CLIENTS.iter().any(|client| modules.contains(client)) {
+        let hosts = or_else(hosts(code), "HOST");
+        needs("uses the network, which needs a grant", grant(format!("http = {}", json!(hosts))));
+    }
+    if code.contains("environ") && modules.contains("os") || calls(code, "getenv(") {
+        let names = or_else(variables(code), "NAME");
+        needs("reads the environment, which needs a grant", grant(format!("env = {}", json!(names))));
+    }
+    if FILE_CALLS.iter().any(|call| calls(code, call)) {
+        let mounts = r#"mounts = { "/data" = "FOLDER" }, or `writable_mounts`,"#;
+        needs("uses files, and has only an empty folder for each call", grant(mounts.into()));
+    }
+    if let Some(call) = UNAVAILABLE_CALLS.iter().find(|call| calls(code, call)) {
+        needs(&format!("calls {call}), and there are no programs or threads"), ELSEWHERE.into());
+    }
+    if code.lines().any(|line| line.trim_start().starts_with("global ")) {
+        let hint = grant("`writable_mounts`".into()) + ", and keep them in a file";
+        needs("has global variables, which do not outlive a call", hint);
+    }
+}
+
+const ELSEWHERE: &str = "do it in plain Python, or move the tool into an MCP server";
+
+fn replacement(module: &str) -> Option<&'static str> {
+    Some(match module {
+        _ if WEB_CLIENTS.contains(&module) => "use urllib.request",
+        "openai" | "anthropic" => "use urllib.request, or make an agent the tool",
+        "pydantic" => "use a dataclass or a TypedDict",
+        "ssl" => "urllib.request fetches https:// without it",
+        "subprocess" | "socket" | "threading" | "multiprocessing" | "ctypes" => ELSEWHERE,
+        _ if module.starts_with("autogen") => ELSEWHERE,
+        _ => return None,
+    })
+}
+
+fn is_available(module: &str) -> bool {
+    module == "folkmoot" || MODULES.split_whitespace().any(|known| known == module)
+}
+
+/// The top-level modules of the import statements, those within functions too.
+fn imports(code: &str) -> BTreeSet<&str> {
+    let mut modules = BTreeSet::new();
+    let statements = code.lines().filter_map(|line| line.split('#').next());
+    for statement in statements.flat_map(|line| line.split(';')).map(str::trim) {
+        let listed = match statement.split_once(' ') {
+            Some(("import", list)) => list,
+            Some(("from", rest)) => rest.split_once(" import ").map_or("", |(module, _)| module),
+            _ => continue,
+        };
+        for entry in listed.split(',') {
+            // Anything else is a line of prose in a docstring.
+            if let [path] | [path, "as", _] = entry.split_whitespace().collect::<Vec<_>>()[..] {
+                modules.extend(path.split('.').next().filter(|name| is_name(name)));
+            }
+        }
+    }
+    modules
+}
+
+fn hosts(code: &str) -> BTreeSet<&str> {
+    let fits = |letter: char| letter.is_ascii_alphanumeric() || ".-:".contains(letter);
+    let starts = ["http://", "https://"].into_iter().flat_map(|scheme| code.split(scheme).skip(1));
+    let hosts = starts.filter_map(|rest| rest.split(|letter| !fits(letter)).next());
+    hosts.map(|host| host.trim_end_matches([':', '.'])).filter(|host| !host.is_empty()).collect()
+}
+
+fn variables(code: &str) -> BTreeSet<&str> {
+    let lookups = ["getenv(", "environ.get(", "environ["];
+    let starts = lookups.into_iter().flat_map(|lookup| code.split(lookup).skip(1));
+    let quoted = starts.filter_map(|rest| rest.trim_start().strip_prefix(['"', '\'']));
+    quoted.filter_map(|rest| rest.split(['"', '\'']).next()).filter(|name| is_name(name)).collect()
+}
+
+fn or_else<'a>(found: BTreeSet<&'a str>, placeholder: &'a str) -> BTreeSet<&'a str> {
+    if found.is_empty() { [placeholder].into() } else { found }
+}
+
+/// Whether `call` is there as a whole word, as `open(` is not in `urlopen(`.
+fn calls(code: &str, call: &str) -> bool {
+    code.match_indices(call).any(|(start, _)| !code[..start].ends_with(is_in_name))
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(is_in_name)
+}
+
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn imports_are_found_wherever_they_stand_and_not_in_prose() {
+        let code = "import os.path, numpy as np  # import no\n\
+                    def f():\n    '''Reads it\n    from the web, and can\n    import a file.'''\n    \
+                    from bs4.element import Tag; import httpx\n    from . import sibling";
+        assert_eq!(Vec::from_iter(imports(code)), ["bs4", "httpx", "numpy", "os"]);
+    }
+
+    #[test]
+    fn hosts_and_variables_are_those_that_are_spelled_out() {
+        let code = r#"urlopen(f"https://a.example:8/{x}"), "http://{host}", getenv('A'), environ["B"], getenv(c)"#;
+        assert_eq!(Vec::from_iter(hosts(code)), ["a.example:8"]);
+        assert_eq!(Vec::from_iter(variables(code)), ["A", "B"]);
+        assert!(!calls(code, "open("));
+    }
+}

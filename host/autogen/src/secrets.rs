@@ -1,0 +1,107 @@
+//! Keeps keys out of the files, by putting a variable in the place of each.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::{
+    json::Node,
+    names::{Names, slug},
+    writer::escape,
+};
+
+/// Parts of a name that say that its value is secret.
+const TELLING: [&str; 9] =
+    ["key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential", "signature"];
+/// No word and few names are this long with digits in them, and most keys are.
+const RANDOM_LENGTH: usize = 20;
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    names: Names,
+    variables: HashMap<String, String>,
+}
+
+impl Secrets {
+    /// The `${NAME}` that stands for a value. Its name is none that the environment is likely to
+    /// have already, and has a word by which a team file masks it.
+    pub(crate) fn hide(&mut self, node: &Node, purpose: &str, value: &str) -> String {
+        if is_variable(value) {
+            return value.into();
+        }
+        let name = self.variables.entry(value.into()).or_insert_with(|| {
+            let purpose = slug(purpose, "key");
+            let is_masked = purpose.split('_').any(|word| matches!(word, "key" | "token"));
+            let wanted = format!("team_{purpose}{}", if is_masked { "" } else { "_secret" });
+            let name = self.names.claim(&wanted).to_ascii_uppercase();
+            node.remark(
+                format!("this may be a secret, so ${{{name}}} stands in its place"),
+                format!("set {name}, or put it in a .env beside team.toml"),
+            );
+            name
+        });
+        format!("${{{name}}}")
+    }
+
+    /// A header, a variable, an argument or a URL: as it is, unless it may be a secret.
+    pub(crate) fn screen(&mut self, node: &Node, name: &str, value: &str) -> String {
+        let schemes = ["Bearer ", "Basic ", "Token "];
+        let scheme = schemes.into_iter().find(|scheme| value.starts_with(scheme)).unwrap_or("");
+        let rest = &value[scheme.len()..];
+        if !rest.is_empty() && (is_telling(name) || !scheme.is_empty() || holds_secret(value)) {
+            format!("{scheme}{}", self.hide(node, name, rest))
+        } else {
+            escape(value)
+        }
+    }
+
+    pub(crate) fn into_values(self) -> BTreeMap<String, String> {
+        self.variables.into_iter().map(|(value, name)| (name, value)).collect()
+    }
+}
+
+/// No key looks like `${NAME}`, so whoever wrote that in the place of one meant the variable.
+fn is_variable(text: &str) -> bool {
+    let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    name.is_some_and(|name| {
+        name.starts_with(|letter: char| !letter.is_ascii_digit())
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    })
+}
+
+fn is_telling(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    TELLING.iter().any(|part| name.contains(part))
+}
+
+/// Whether a text has a URL's password, a telling name with a value, or a long random word.
+fn holds_secret(text: &str) -> bool {
+    let authority = text.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let mut pairs = text.split(['?', '&', ';', ',']).filter_map(|pair| {
+        pair.split_once('=').or_else(|| pair.split_once(": ")).or_else(|| pair.split_once("\":"))
+    });
+    let is_random = |word: &str| {
+        word.len() >= RANDOM_LENGTH && word.contains(|letter: char| letter.is_ascii_digit())
+    };
+    authority.is_some_and(|authority| authority.contains('@'))
+        || pairs.any(|(name, _)| is_telling(name))
+        || text.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_random)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_told_by_its_shape() {
+        let secret = [
+            "postgres://ann:pw@db/shop",
+            "https://example.com/mcp?page=1&apiKey=abc",
+            "--access-token=abc",
+            "Authorization: Bearer abc",
+            r#"{"token":"abc"}"#,
+            "ghp_a1b2c3d4e5f6g7h8i9j0k1",
+        ];
+        let harmless = ["@scope/server-files", "https://example.com/@ann?page=1", "--port=80", ""];
+        assert_eq!(secret.map(holds_secret), [true; 6]);
+        assert_eq!(harmless.map(holds_secret), [false; 4]);
+    }
+}

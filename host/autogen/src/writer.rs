@@ -1,0 +1,195 @@
+//! Writes TOML as a person would, and remembers where in the JSON each line came from.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use toml_writer::{ToTomlKey as _, ToTomlValue as _};
+
+use crate::File;
+
+const WIDTH: usize = 100;
+
+/// Keys in the order in which they were set.
+pub(crate) struct Table {
+    place: String,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    key: &'static str,
+    value: Value,
+    place: Option<String>,
+}
+
+impl Table {
+    pub(crate) fn new(place: &str) -> Self {
+        Self { place: place.into(), entries: Vec::new() }
+    }
+
+    /// `None` sets nothing. A `${` in the value stays text.
+    pub(crate) fn set(&mut self, key: &'static str, value: impl Into<Value>) {
+        self.push(key, escape_all(value.into()), None);
+    }
+
+    /// Like `set`, for a value with a place of its own.
+    pub(crate) fn set_from(&mut self, place: &str, key: &'static str, value: impl Into<Value>) {
+        self.push(key, escape_all(value.into()), Some(place.into()));
+    }
+
+    /// For a value that may name variables. The rest of its text must have been [`escape`]d.
+    pub(crate) fn set_template(&mut self, key: &'static str, value: impl Into<Value>) {
+        self.push(key, value.into(), None);
+    }
+
+    fn push(&mut self, key: &'static str, value: Value, place: Option<String>) {
+        if !value.is_null() {
+            self.entries.push(Entry { key, value, place });
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.entries.extend(other.entries);
+    }
+
+    pub(crate) fn place(&self) -> &str {
+        &self.place
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The same for two tables that say the same, wherever they came from.
+    pub(crate) fn identity(&self) -> String {
+        self.entries.iter().map(|entry| format!("{}={};", entry.key, entry.value)).collect()
+    }
+}
+
+/// Keeps a team file from reading `${` as a variable.
+pub(crate) fn escape(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+fn escape_all(value: Value) -> Value {
+    match value {
+        Value::String(text) => escape(&text).into(),
+        Value::Array(items) => items.into_iter().map(escape_all).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, value)| (key, escape_all(value))).collect()
+        }
+        other => other,
+    }
+}
+
+/// A length of time, as a team file spells it.
+pub(crate) fn span(duration: Duration) -> String {
+    humantime::format_duration(duration).to_string()
+}
+
+#[derive(Default)]
+pub(crate) struct Writer {
+    text: String,
+    lines: usize,
+    places: Vec<(usize, String)>,
+}
+
+impl Writer {
+    /// One paragraph. `mark` starts its first line, and the rest are indented to match.
+    pub(crate) fn comment(&mut self, mark: &str, text: &str) {
+        let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
+        let mut line = format!("#{mark}");
+        let indent = line.len();
+        for word in words.filter(|word| !word.is_empty()) {
+            if line.len() > indent && line.len() + word.len() >= WIDTH {
+                self.line(&line);
+                line = format!("{:indent$}", "#");
+            }
+            line.extend([" ", word]);
+        }
+        self.line(&line);
+    }
+
+    /// `header` is empty for the keys at the top of the file.
+    pub(crate) fn table(&mut self, header: &str, table: &Table) {
+        if !self.text.is_empty() {
+            self.line("");
+        }
+        if !header.is_empty() {
+            self.places.push((self.lines + 1, table.place.clone()));
+            self.line(header);
+        }
+        for Entry { key, value, place } in &table.entries {
+            self.places.push((self.lines + 1, place.as_ref().unwrap_or(&table.place).clone()));
+            let line = format!("{key} = {}", inline(value));
+            match value {
+                Value::Array(items) if line.len() > WIDTH => {
+                    self.line(&format!("{key} = ["));
+                    items.iter().for_each(|item| self.line(&format!("  {},", inline(item))));
+                    self.line("]");
+                }
+                _ => self.line(&line),
+            }
+        }
+    }
+
+    fn line(&mut self, line: &str) {
+        self.text.extend([line, "\n"]);
+        self.lines += 1 + line.matches('\n').count();
+    }
+
+    pub(crate) fn finish(self, path: String) -> File {
+        File { path, text: self.text, places: self.places }
+    }
+}
+
+/// TOML has no null, so a key or an item that is null is left out.
+fn inline(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.to_toml_value(),
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().filter(|item| !item.is_null()).map(inline).collect();
+            format!("[{}]", items.join(", "))
+        }
+        Value::Object(fields) => {
+            let fields = fields.iter().filter(|(_, value)| !value.is_null());
+            let pairs: Vec<_> = fields
+                .map(|(key, value)| format!("{} = {}", key.to_toml_key(), inline(value)))
+                .collect();
+            if pairs.is_empty() { "{}".into() } else { format!("{{ {} }}", pairs.join(", ")) }
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn any_text_comes_back_as_it_was() -> Result<(), toml::de::Error> {
+        for text in ["\nfirst\r\nsecond\\", "'''\"\"\"\n'", "\0\u{7f}\u{1b}\t", "你好\u{2028}", ""] {
+            let (mut writer, mut table) = (Writer::default(), Table::new(""));
+            table.set("plain", text);
+            table.set("inner", json!([{ text: text, "absent": null }]));
+            writer.comment(" -", text);
+            writer.table("", &table);
+            let read: Value = toml::from_str(&writer.text)?;
+            assert_eq!(read, json!({ "plain": text, "inner": [{ text: text }] }));
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn each_line_knows_its_place() {
+        let (mut writer, mut table) = (Writer::default(), Table::new("agent"));
+        table.set("instructions", "one\ntwo");
+        table.set_from("tool", "tools", ["add"]);
+        table.set("name", "ann");
+        writer.table("[[agents]]", &table);
+        let file = writer.finish("team.toml".into());
+        let places: Vec<_> = (1..=6).map(|line| file.place(line)).collect();
+        assert_eq!(places, ["agent", "agent", "agent", "agent", "tool", "agent"], "{}", file.text);
+    }
+}

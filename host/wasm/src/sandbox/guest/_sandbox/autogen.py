@@ -1,0 +1,61 @@
+"""`folkmoot.autogen`: calls a function as AutoGen's FunctionTool does."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from . import functions
+
+TOKEN = "cancellation_token"
+
+
+def install() -> None:
+    vars(sys.modules["folkmoot"])["autogen"] = sys.modules["folkmoot.autogen"] = sys.modules[__name__]
+
+
+def offer(function: Callable[..., Any], *, name: str, description: str) -> None:
+    """Makes this function a tool. The file's other functions are then only its helpers."""
+    functions.offered[name] = _FunctionTool(function, description)
+
+
+class CancellationToken:
+    """The host stops a call from outside, so only the function itself can cancel this."""
+
+    def __init__(self) -> None:
+        self._is_cancelled = False
+        self._callbacks: list[Callable[[], object]] = []
+
+    def is_cancelled(self) -> bool:
+        return self._is_cancelled
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        while self._callbacks:
+            self._callbacks.pop(0)()
+
+    def add_callback(self, callback: Callable[[], object]) -> None:
+        self._callbacks.append(callback)
+        if self._is_cancelled:
+            self.cancel()
+
+    def link_future(self, future: Any) -> Any:
+        self.add_callback(future.cancel)
+        return future
+
+
+class _FunctionTool(functions.Tool):
+    def __init__(self, function: Callable[..., Any], description: str) -> None:
+        takes_token = TOKEN in inspect.signature(function).parameters
+        super().__init__(function, {TOKEN: CancellationToken()} if takes_token else {})
+        self._description = description
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "description": self._description}
+
+    def call(self, arguments: dict[str, Any]) -> str:
+        try:
+            return str(self.run(arguments))
+        except Exception as error:
+            # A model gets the exception's message alone, with no traceback.
+            raise SystemExit(str(error) or type(error).__name__) from None
