@@ -1,12 +1,13 @@
 //! Agents, and teams that take an agent's place.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     context::{self, Heard, View},
     executor,
     folder::Folder,
     function::Functions,
+    handoff,
     json::{Node, Object, Result},
     model,
     team::{self, Team},
@@ -62,10 +63,8 @@ impl Agent {
 
 pub(crate) fn translate(node: &Node, team: &mut Team, folder: &mut Folder) -> Result<Agent> {
     if team::is_team(node) {
-        let config = &node.value["config"];
-        let class = node.value["provider"].as_str().and_then(|path| path.rsplit('.').next());
-        let name = config["name"].as_str().or(class).unwrap_or_default();
-        let mut agent = Agent::new(node, team.agent_name(name), config["description"].as_str());
+        let description = node.value["config"]["description"].as_str();
+        let mut agent = Agent::new(node, team.agent_name(team::name_of(node)), description);
         team.speakers.extend(agent.nest(node, folder)?);
         return Ok(agent);
     }
@@ -143,7 +142,7 @@ fn assistant(
         agent.tail.set("result_format", format.filter(|format| !reflects && *format != "{result}"));
     }
     let handoffs = config.items("handoffs")?;
-    let handoffs = handoffs.iter().map(|node| handoff(node, team)).collect::<Result<Vec<_>>>()?;
+    let handoffs = handoffs.iter().map(|node| handoff::translate(node, team)).collect::<Result<Vec<_>>>()?;
     agent.tail.set("handoffs", Some(handoffs).filter(|handoffs| !handoffs.is_empty()));
 
     let mut notes = Vec::new();
@@ -158,26 +157,6 @@ fn assistant(
         agent.tail.set_from(&factory.place, "output_schema", output_schema(&factory, folder)?);
     }
     Ok(agent)
-}
-
-/// An export spells out the name and the texts that AutoGen made up. Here they are left to ours.
-fn handoff(node: &Node, team: &Team) -> Result<Value> {
-    if let Some(target) = node.value.as_str() {
-        return Ok(team.agent_name(target).into());
-    }
-    let mut handoff = node.object()?;
-    let target = handoff.need("target")?.text()?;
-    let usual_tool = format!("transfer_to_{}", target.to_lowercase());
-    let tool = handoff.text("name")?.filter(|name| *name != usual_tool);
-    let description =
-        handoff.text("description")?.filter(|text| *text != format!("Handoff to {target}."));
-    let usual_start = format!("Transferred to {target}, adopting the role of {target} ");
-    let message = handoff.text("message")?.filter(|text| !text.starts_with(&usual_start));
-    let to = team.agent_name(target);
-    Ok(match tool.or(description).or(message) {
-        None => to.into(),
-        Some(_) => json!({ "to": to, "tool": tool, "description": description, "message": message }),
-    })
 }
 
 fn output_schema(node: &Node, folder: &mut Folder) -> Result<String> {

@@ -42,14 +42,7 @@ impl Functions {
         // AutoGen itself goes by the signature.
         config.skip(&["has_cancellation_support"]);
 
-        let mut imports = vec!["import folkmoot.autogen".to_owned()];
-        for import in config.items("global_imports")? {
-            imports.push(statement(&import)?);
-        }
-        if code.contains(TOKEN) && !imports.iter().any(|import| import.contains(TOKEN)) {
-            imports.push(format!("from folkmoot.autogen import {TOKEN}"));
-        }
-        let body = format!("{}\n\n\n{}", imports.join("\n"), code.trim_matches('\n'));
+        let body = format!("{}\n\n{}", imports(config, &code)?, code.trim_matches('\n'));
         // A JSON string is a Python string too.
         let text = format!(
             "{body}\n\n\nfolkmoot.autogen.offer(\n    {function},\n    name={},\n    description={},\n)\n",
@@ -97,6 +90,26 @@ fn first_function(code: &str) -> Option<&str> {
     })
 }
 
+/// The function's own imports, and then ours.
+fn imports(config: &mut Object, code: &str) -> Result<String> {
+    let mut lines = String::new();
+    for import in config.items("global_imports")? {
+        let statement = statement(&import)?;
+        // The sandbox has a token of its own.
+        if !(statement.starts_with("from autogen_core") && statement.ends_with(&format!("import {TOKEN}"))) {
+            lines.extend([&statement, "\n"]);
+        }
+    }
+    if !lines.is_empty() {
+        lines += "\n";
+    }
+    lines += "import folkmoot.autogen\n";
+    if code.contains(TOKEN) {
+        lines += &format!("from folkmoot.autogen import {TOKEN}\n");
+    }
+    Ok(lines)
+}
+
 /// One of `global_imports`, as Python.
 fn statement(node: &Node) -> Result<String> {
     if node.peek("module").is_none() {
@@ -104,11 +117,7 @@ fn statement(node: &Node) -> Result<String> {
     }
     let mut import = node.object()?;
     let names = import.need("imports")?.items()?.iter().map(imported).collect::<Result<Vec<_>>>()?;
-    let module = match import.need("module")?.text()? {
-        module if module.starts_with("autogen_core") && names == [TOKEN] => "folkmoot.autogen",
-        module => module,
-    };
-    Ok(format!("from {module} import {}", names.join(", ")))
+    Ok(format!("from {} import {}", import.need("module")?.text()?, names.join(", ")))
 }
 
 fn imported(node: &Node) -> Result<String> {

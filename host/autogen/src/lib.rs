@@ -22,6 +22,7 @@ mod finding;
 mod folder;
 mod function;
 mod graph;
+mod handoff;
 mod json;
 mod mcp;
 mod model;
@@ -59,6 +60,14 @@ pub struct Translation {
     pub secrets: BTreeMap<String, String>,
 }
 
+impl Translation {
+    /// The `.env` that gives the files their [`secrets`](Self::secrets), if they have any.
+    pub fn dotenv(&self) -> Option<String> {
+        let lines = self.secrets.iter().map(|(name, value)| secrets::dotenv_line(name, value));
+        (!self.secrets.is_empty()).then(|| lines.collect())
+    }
+}
+
 /// One file of a [`Translation`].
 #[derive(Debug)]
 #[non_exhaustive]
@@ -94,8 +103,10 @@ pub fn translate(json: &str, name: &str, label: Option<&str>) -> Result<Translat
         return Err(Finding::new("", "it is larger than the limit of 4 MiB"));
     }
     // The parser stops at 128 levels, which bounds every recursion in this crate.
-    let root = serde_json::from_str(json.trim_start_matches('\u{feff}'))
-        .map_err(|error| Finding::new("", format!("it cannot be read as JSON: {error}")))?;
+    let root = serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
+        let cause = error.to_string().replace("recursion limit exceeded", "it nests past 128 levels");
+        Finding::new("", format!("it cannot be read as JSON: {cause}"))
+    })?;
     let (findings, mut folder) = (Findings::default(), Folder::default());
     let top = export::top(&Node::root(&root, &findings), label)?;
     let team = team::outermost(&top, name, &mut folder)?;

@@ -142,7 +142,7 @@ impl<'a> Server<'a> {
                 let cause = if given.is_some() { "masked the key" } else { "has no key" };
                 node.remark(
                     format!("the export {cause}, so it is read from {variable}"),
-                    format!("set {variable}, or put it in a .env beside team.toml"),
+                    format!("set {variable}, or put it in a .env beside the team's file"),
                 );
                 Ok(self.url.map(|_| format!("${{{variable}}}")))
             }

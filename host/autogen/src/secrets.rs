@@ -34,7 +34,7 @@ impl Secrets {
             let name = self.names.claim(&wanted).to_ascii_uppercase();
             node.remark(
                 format!("this may be a secret, so ${{{name}}} stands in its place"),
-                format!("set {name}, or put it in a .env beside team.toml"),
+                "its value is in .env, which belongs in no repository",
             );
             name
         });
@@ -56,6 +56,12 @@ impl Secrets {
     pub(crate) fn into_values(self) -> BTreeMap<String, String> {
         self.variables.into_iter().map(|(value, name)| (name, value)).collect()
     }
+}
+
+pub(crate) fn dotenv_line(name: &str, value: &str) -> String {
+    let escapes = [("\\", r"\\"), ("\"", r#"\""#), ("$", r"\$"), ("\n", r"\n")];
+    let value = escapes.iter().fold(value.to_owned(), |value, (from, to)| value.replace(from, to));
+    format!("{name}=\"{value}\"\n")
 }
 
 /// No key looks like `${NAME}`, so whoever wrote that in the place of one meant the variable.
@@ -89,6 +95,16 @@ fn holds_secret(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn any_value_comes_back_from_a_dotenv_as_it_was() -> Result<(), dotenvy::Error> {
+        for value in ["plain", " a b # c ", r#"'"\n\"#, "$HOME ${HOME}", "one\r\ntwo", "你好"] {
+            let line = dotenv_line("A", value);
+            let read = dotenvy::from_read_iter(line.as_bytes()).collect::<Result<Vec<_>, _>>()?;
+            assert_eq!(read, [("A".into(), value.into())]);
+        }
+        Ok(())
+    }
 
     #[test]
     fn a_secret_is_told_by_its_shape() {

@@ -33,7 +33,7 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
             Some(json!({ "timeout": span(config.need("timeout_seconds")?.seconds()?) }))
         }
         "HandoffTermination" => {
-            Some(json!({ "handoff": team.agent_name(config.need("target")?.text()?) }))
+            Some(json!({ "handoff": team.receiver(&config.need("target")?)? }))
         }
         "SourceMatchTermination" => {
             let sources = config.need("sources")?.items()?;
@@ -42,7 +42,7 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
         "TextMessageTermination" => match config.get("source") {
             Some(source) => speakers(&[source], team)?.map(|name| json!({ "reply": name })),
             // AutoGen counts the task too, and so stops before anyone has spoken.
-            None => Some(json!({ "reply": team.speakers })),
+            None => Some(json!({ "reply": true })),
         },
         "FunctionCallTermination" => match config.need("function_name")?.text()? {
             executor::AUTOGEN_TOOL => Some(json!({ "tool": executor::TOOL })),

@@ -36,15 +36,15 @@ pub(crate) struct Team {
     pub(crate) code_timeout: Option<Duration>,
     /// Whose messages its chat can hold, those of nested teams included.
     pub(crate) speakers: BTreeSet<String>,
-    has_user: bool,
+    /// What the JSON calls its participants.
+    participants: BTreeSet<String>,
 }
 
 /// The team of the whole file. An agent by itself answers once, as its `run()` does.
 pub(crate) fn outermost(node: &Node, otherwise: &str, folder: &mut Folder) -> Result<Team> {
-    let class = node.value["provider"].as_str().and_then(|path| path.rsplit('.').next());
     let names = [&node.value["config"]["name"], &node.value["label"]];
     let mut names = names.into_iter().filter_map(|name| name.as_str());
-    let name = names.find(|name| !name.is_empty() && Some(*name) != class).unwrap_or(otherwise);
+    let name = names.find(|name| !name.is_empty() && *name != class_of(node)).unwrap_or(otherwise);
     if is_team(node) {
         return Team::translate(node, name, folder);
     }
@@ -56,6 +56,15 @@ pub(crate) fn outermost(node: &Node, otherwise: &str, folder: &mut Folder) -> Re
 
 pub(crate) fn is_team(node: &Node) -> bool {
     node.value["component_type"] == "team" || node.value["config"].get("participants").is_some()
+}
+
+/// Of an agent or a team. A team that has none goes by its class.
+pub(crate) fn name_of<'a>(node: &Node<'a>) -> &'a str {
+    node.value["config"]["name"].as_str().unwrap_or_else(|| class_of(node))
+}
+
+fn class_of<'a>(node: &Node<'a>) -> &'a str {
+    node.value["provider"].as_str().and_then(|path| path.rsplit('.').next()).unwrap_or_default()
 }
 
 impl Team {
@@ -71,7 +80,7 @@ impl Team {
             servers: Servers::default(),
             code_timeout: None,
             speakers: BTreeSet::new(),
-            has_user: false,
+            participants: BTreeSet::new(),
         }
     }
 
@@ -106,8 +115,8 @@ impl Team {
     }
 
     fn seat(&mut self, participants: &[Node], folder: &mut Folder) -> Result<()> {
-        if let Some(user) = participants.iter().find(|node| node.value["config"]["name"] == USER) {
-            self.has_user = true;
+        self.participants = participants.iter().map(|node| name_of(node).into()).collect();
+        if let Some(user) = participants.iter().find(|node| name_of(node) == USER) {
             user.warn(
                 format!("`{USER}` is whoever gives the task, so this agent is `{RENAMED_USER}`"),
                 "give it a name of its own",
@@ -134,7 +143,21 @@ impl Team {
 
     /// What this file calls the agent that the JSON calls `name`.
     pub(crate) fn agent_name<'a>(&self, name: &'a str) -> &'a str {
-        if self.has_user && name == USER { RENAMED_USER } else { name }
+        if name == USER && self.participants.contains(USER) { RENAMED_USER } else { name }
+    }
+
+    /// The same for the target of a handoff. AutoGen lets any name stand for whoever is outside
+    /// the team, and here that is `user`.
+    pub(crate) fn receiver<'a>(&self, target: &Node<'a>) -> Result<&'a str> {
+        let name = target.text()?;
+        if name == USER || self.participants.contains(name) {
+            return Ok(self.agent_name(name));
+        }
+        target.warn(
+            format!("`{name}` is no agent of this team, so a handoff to it goes to the user"),
+            "name an agent, or `user`",
+        );
+        Ok(USER)
     }
 
     /// The same for the source of a message, where `user` is the task as well.

@@ -120,16 +120,27 @@ impl Writer {
         }
         for Entry { key, value, place } in &table.entries {
             self.places.push((self.lines + 1, place.as_ref().unwrap_or(&table.place).clone()));
-            let line = format!("{key} = {}", inline(value));
-            match value {
-                Value::Array(items) if line.len() > WIDTH => {
-                    self.line(&format!("{key} = ["));
-                    items.iter().for_each(|item| self.line(&format!("  {},", inline(item))));
-                    self.line("]");
-                }
-                _ => self.line(&line),
-            }
+            self.entry(key, value);
         }
+    }
+
+    /// A list that is too long for a line has a line for each item, in `{ any = [...] }` too.
+    fn entry(&mut self, key: &str, value: &Value) {
+        let line = format!("{key} = {}", inline(value));
+        let only_field = value.as_object().filter(|fields| fields.len() == 1);
+        let (open, items, close) = match (value, only_field.and_then(|field| field.iter().next())) {
+            _ if line.len() <= WIDTH => return self.line(&line),
+            (Value::Array(items), _) => ("[".into(), items, "]"),
+            (_, Some((name, Value::Array(items)))) => {
+                (format!("{{ {} = [", name.to_toml_key()), items, "] }")
+            }
+            _ => return self.line(&line),
+        };
+        self.line(&format!("{key} = {open}"));
+        for item in items.iter().filter(|item| !item.is_null()) {
+            self.line(&format!("    {},", inline(item)));
+        }
+        self.line(close);
     }
 
     fn line(&mut self, line: &str) {
