@@ -39,7 +39,8 @@ impl Agent {
 
     /// With `functions`, a function whose name no other has goes by that name alone.
     pub(crate) fn table(mut self, functions: Option<&Functions>) -> Table {
-        let tools = self.tools.iter().map(|tool| functions.map_or(&**tool, |all| all.shorten(tool)));
+        let tools =
+            self.tools.iter().map(|tool| functions.map_or(&**tool, |all| all.shorten(tool)));
         self.head.set("tools", (!self.tools.is_empty()).then(|| tools.collect::<Value>()));
         self.head.append(self.tail);
         self.head
@@ -142,7 +143,8 @@ fn assistant(
         agent.tail.set("result_format", format.filter(|format| !reflects && *format != "{result}"));
     }
     let handoffs = config.items("handoffs")?;
-    let handoffs = handoffs.iter().map(|node| handoff::translate(node, team)).collect::<Result<Vec<_>>>()?;
+    let handoffs =
+        handoffs.iter().map(|node| handoff::translate(node, team)).collect::<Result<Vec<_>>>()?;
     agent.tail.set("handoffs", Some(handoffs).filter(|handoffs| !handoffs.is_empty()));
 
     let mut notes = Vec::new();

@@ -20,7 +20,9 @@ impl View {
         let (class, mut config) = node.component()?;
         match class {
             "UnboundedChatCompletionContext" => {}
-            "BufferedChatCompletionContext" => view.set("last", config.need("buffer_size")?.count()?),
+            "BufferedChatCompletionContext" => {
+                view.set("last", config.need("buffer_size")?.count()?)
+            }
             "HeadAndTailChatCompletionContext" => {
                 view.set("first", config.need("head_size")?.count()?);
                 view.set("last", config.need("tail_size")?.count()?);

@@ -56,10 +56,14 @@ pub(crate) fn agent(
 }
 
 /// Whose code it runs: those that both it and its filter admit. `None` is everyone.
-fn sources(config: &mut Object, filter: Option<&[Heard]>, team: &Team) -> Result<Option<Vec<String>>> {
+fn sources(
+    config: &mut Object,
+    filter: Option<&[Heard]>,
+    team: &Team,
+) -> Result<Option<Vec<String>>> {
     let own = config.get("sources").map(|node| node.texts()).transpose()?;
-    let own: Option<Vec<String>> =
-        own.map(|own| own.into_iter().flat_map(|name| team.sources(name)).map(Into::into).collect());
+    let own: Option<Vec<String>> = own
+        .map(|own| own.into_iter().flat_map(|name| team.sources(name)).map(Into::into).collect());
     let Some(filter) = filter else { return Ok(own) };
     if filter.iter().any(|heard| heard.only.is_some()) {
         config.node.warn(

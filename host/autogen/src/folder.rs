@@ -53,7 +53,11 @@ impl Folder {
     /// Gives the path of the schema's file. TOML could not hold it, for want of a null.
     pub(crate) fn add_schema(&mut self, name: &str, schema: &Node) -> String {
         let path = format!("{}.schema.json", self.file_names.claim(&slug(name, "answer")));
-        self.schemas.push(File::whole(path.clone(), format!("{:#}\n", schema.value), &schema.place));
+        self.schemas.push(File::whole(
+            path.clone(),
+            format!("{:#}\n", schema.value),
+            &schema.place,
+        ));
         path
     }
 

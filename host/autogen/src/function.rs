@@ -96,7 +96,9 @@ fn imports(config: &mut Object, code: &str) -> Result<String> {
     for import in config.items("global_imports")? {
         let statement = statement(&import)?;
         // The sandbox has a token of its own.
-        if !(statement.starts_with("from autogen_core") && statement.ends_with(&format!("import {TOKEN}"))) {
+        if !(statement.starts_with("from autogen_core")
+            && statement.ends_with(&format!("import {TOKEN}")))
+        {
             lines.extend([&statement, "\n"]);
         }
     }
@@ -116,7 +118,8 @@ fn statement(node: &Node) -> Result<String> {
         return Ok(format!("import {}", imported(node)?));
     }
     let mut import = node.object()?;
-    let names = import.need("imports")?.items()?.iter().map(imported).collect::<Result<Vec<_>>>()?;
+    let names =
+        import.need("imports")?.items()?.iter().map(imported).collect::<Result<Vec<_>>>()?;
     Ok(format!("from {} import {}", import.need("module")?.text()?, names.join(", ")))
 }
 

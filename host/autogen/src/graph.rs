@@ -47,7 +47,12 @@ pub(crate) fn table(node: &Node, team: &Team) -> Result<Table> {
     Ok(table)
 }
 
-fn read_edge<'a>(from: &'a str, node: &Node<'a>, nodes: &Node<'a>, team: &Team) -> Result<Edge<'a>> {
+fn read_edge<'a>(
+    from: &'a str,
+    node: &Node<'a>,
+    nodes: &Node<'a>,
+    team: &Team,
+) -> Result<Edge<'a>> {
     let mut edge = node.object()?;
     let to = edge.need("target")?.text()?;
     // Before edges had a rule of their own, the target had one for them all.

@@ -25,7 +25,9 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Value> {
     let message = message.filter(|text| !text.starts_with(&usual_start));
     Ok(match (tool, description, message) {
         (None, None, None) => to.into(),
-        (tool, ..) => json!({ "to": to, "tool": tool, "description": description, "message": message }),
+        (tool, ..) => {
+            json!({ "to": to, "tool": tool, "description": description, "message": message })
+        }
     })
 }
 

@@ -104,7 +104,8 @@ pub fn translate(json: &str, name: &str, label: Option<&str>) -> Result<Translat
     }
     // The parser stops at 128 levels, which bounds every recursion in this crate.
     let root = serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
-        let cause = error.to_string().replace("recursion limit exceeded", "it nests past 128 levels");
+        let cause =
+            error.to_string().replace("recursion limit exceeded", "it nests past 128 levels");
         Finding::new("", format!("it cannot be read as JSON: {cause}"))
     })?;
     let (findings, mut folder) = (Findings::default(), Folder::default());

@@ -28,9 +28,10 @@ impl Servers {
         let (mut config, mut table) = (node.object()?, Table::new(&node.place));
         let secrets = &mut folder.secrets;
         let (wanted, timeout) = match (config.text("type")?, node.peek("command")) {
-            (Some("StdioServerParams"), _) | (None, Some(_)) => {
-                (command(&mut config, &mut table, secrets)?, config.seconds("read_timeout_seconds")?)
-            }
+            (Some("StdioServerParams"), _) | (None, Some(_)) => (
+                command(&mut config, &mut table, secrets)?,
+                config.seconds("read_timeout_seconds")?,
+            ),
             (Some("StreamableHttpServerParams"), _) => {
                 (http(&mut config, &mut table, secrets)?, config.seconds("sse_read_timeout")?)
             }
@@ -71,7 +72,11 @@ fn command(config: &mut Object, table: &mut Table, secrets: &mut Secrets) -> Res
     for argument in config.items("args")? {
         let text = argument.text()?;
         let is_flag = text.starts_with('-');
-        arguments.push(secrets.screen(&argument, flag.filter(|_| !is_flag).unwrap_or("argument"), text));
+        arguments.push(secrets.screen(
+            &argument,
+            flag.filter(|_| !is_flag).unwrap_or("argument"),
+            text,
+        ));
         flag = Some(text).filter(|_| is_flag && !text.contains('='));
     }
     let named = arguments.iter().find(|argument| !argument.starts_with(['-', '$']));

@@ -48,7 +48,12 @@ pub(crate) struct Models {
 
 impl Models {
     /// The name of the client's table. Clients that are alike share one, and the first is the default.
-    pub(crate) fn add(&mut self, node: &Node, stream: bool, secrets: &mut Secrets) -> Result<String> {
+    pub(crate) fn add(
+        &mut self,
+        node: &Node,
+        stream: bool,
+        secrets: &mut Secrets,
+    ) -> Result<String> {
         let (class, mut config) = node.component()?;
         if !matches!(class, "OpenAIChatCompletionClient" | "openai_chat_completion_client") {
             return Err(node.unsupported(

@@ -32,9 +32,7 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
         "TimeoutTermination" => {
             Some(json!({ "timeout": span(config.need("timeout_seconds")?.seconds()?) }))
         }
-        "HandoffTermination" => {
-            Some(json!({ "handoff": team.receiver(&config.need("target")?)? }))
-        }
+        "HandoffTermination" => Some(json!({ "handoff": team.receiver(&config.need("target")?)? })),
         "SourceMatchTermination" => {
             let sources = config.need("sources")?.items()?;
             speakers(&sources, team)?.map(|names| json!({ "source": names }))

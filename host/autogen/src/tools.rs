@@ -16,7 +16,11 @@ pub(crate) struct Override<'a> {
 }
 
 /// The entries of the agent's `tools`.
-pub(crate) fn translate(agent: &mut Object, team: &mut Team, folder: &mut Folder) -> Result<Vec<String>> {
+pub(crate) fn translate(
+    agent: &mut Object,
+    team: &mut Team,
+    folder: &mut Folder,
+) -> Result<Vec<String>> {
     let mut tools = Vec::new();
     for node in agent.items("tools")? {
         tools.push(tool(&node, None, team, folder)?);
@@ -46,7 +50,12 @@ pub(crate) fn translate(agent: &mut Object, team: &mut Team, folder: &mut Folder
     Ok(tools)
 }
 
-fn tool(node: &Node, changes: Option<Node>, team: &mut Team, folder: &mut Folder) -> Result<String> {
+fn tool(
+    node: &Node,
+    changes: Option<Node>,
+    team: &mut Team,
+    folder: &mut Folder,
+) -> Result<String> {
     let (class, mut config) = node.component()?;
     if class == "FunctionTool" {
         let changes = changes.as_ref().map(read_override).transpose()?.unwrap_or_default();

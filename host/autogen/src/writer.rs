@@ -180,7 +180,8 @@ mod tests {
 
     #[test]
     fn any_text_comes_back_as_it_was() -> Result<(), toml::de::Error> {
-        for text in ["\nfirst\r\nsecond\\", "'''\"\"\"\n'", "\0\u{7f}\u{1b}\t", "你好\u{2028}", ""] {
+        for text in ["\nfirst\r\nsecond\\", "'''\"\"\"\n'", "\0\u{7f}\u{1b}\t", "你好\u{2028}", ""]
+        {
             let (mut writer, mut table) = (Writer::default(), Table::new(""));
             table.set("plain", text);
             table.set("inner", json!([{ text: text, "absent": null }]));

@@ -46,7 +46,10 @@ pub(super) fn report(node: &Node, name: &str, plugin: &str, code: &str) {
                 Into::into,
             ),
         };
-        node.warn(format!("the tool `{name}` imports `{module}`, which the sandbox lacks"), instead);
+        node.warn(
+            format!("the tool `{name}` imports `{module}`, which the sandbox lacks"),
+            instead,
+        );
     }
 
     let needs = |need: &str, hint: String| node.warn(format!("the tool `{name}` {need}"), hint);
@@ -56,7 +59,10 @@ pub(super) fn report(node: &Node, name: &str, plugin: &str, code: &str) {
     }
     if code.contains("environ") && modules.contains("os") || calls(code, "getenv(") {
         let names = or_else(variables(code), "NAME");
-        needs("reads the environment, which needs a grant", grant(format!("env = {}", json!(names))));
+        needs(
+            "reads the environment, which needs a grant",
+            grant(format!("env = {}", json!(names))),
+        );
     }
     if FILE_CALLS.iter().any(|call| calls(code, call)) {
         let mounts = r#"mounts = { "/data" = "FOLDER" }, or `writable_mounts`,"#;

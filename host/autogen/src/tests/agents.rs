@@ -20,7 +20,11 @@ fn contexts_count_as_autogen_does() {
             json!({ "head_size": 1, "tail_size": 3 }),
             json!({ "first": 1, "last": 3, "as_autogen": true }),
         ),
-        ("TokenLimited", json!({ "token_limit": 900 }), json!({ "tokens": 900, "as_autogen": true })),
+        (
+            "TokenLimited",
+            json!({ "token_limit": 900 }),
+            json!({ "tokens": 900, "as_autogen": true }),
+        ),
     ] {
         let context = component(&format!("{class}ChatCompletionContext"), config);
         let agent = only_agent(&assistant("ann", json!({ "model_context": context })));
@@ -30,7 +34,8 @@ fn contexts_count_as_autogen_does() {
 
 #[test]
 fn a_message_filter_becomes_part_of_the_context() {
-    let sources = json!([{ "source": "user" }, { "source": "bob", "position": "last", "count": 1 }]);
+    let sources =
+        json!([{ "source": "user" }, { "source": "bob", "position": "last", "count": 1 }]);
     let config = json!({
         "name": "ann",
         "wrapped_agent": assistant("ann", json!({})),
@@ -53,7 +58,8 @@ fn a_schema_keeps_its_nulls_in_a_file_of_its_own() {
     let schema = json!({ "properties": { "note": { "default": null } } });
     let config = json!({ "json_schema": schema, "content_model_name": "Verdict" });
     let factory = component("StructuredMessageFactory", config);
-    let translation = translated(&assistant("ann", json!({ "structured_message_factory": factory })));
+    let translation =
+        translated(&assistant("ann", json!({ "structured_message_factory": factory })));
     assert_eq!(translation.top()["agents"][0]["output_schema"], "verdict.schema.json");
     assert_eq!(translation.text("verdict.schema.json").parse::<Value>().ok(), Some(schema));
 }
@@ -66,7 +72,8 @@ fn a_proxy_called_user_is_renamed_wherever_it_is_named() {
         "termination_condition": component("SourceMatchTermination", json!({ "sources": ["user"] })),
     });
     let top = translated(&team("Swarm", config)).top();
-    let agents = json!([{ "name": "ann", "handoffs": ["User"] }, { "name": "User", "kind": "human" }]);
+    let agents =
+        json!([{ "name": "ann", "handoffs": ["User"] }, { "name": "User", "kind": "human" }]);
     assert_eq!((&top["agents"], &top["stop"]), (&agents, &json!({ "source": "User" })));
 }
 
@@ -78,7 +85,10 @@ fn a_handoff_out_of_the_team_goes_to_the_user_and_keeps_its_tool() {
     });
     let translation = translated(&team("Swarm", config));
     let top = translation.top();
-    assert_eq!(top["agents"][0]["handoffs"], json!([{ "to": "user", "tool": "transfer_to_human" }]));
+    assert_eq!(
+        top["agents"][0]["handoffs"],
+        json!([{ "to": "user", "tool": "transfer_to_human" }])
+    );
     assert_eq!(top["stop"], json!({ "handoff": "user" }));
     assert_eq!(translation.warnings.len(), 1);
 }

@@ -2,9 +2,8 @@ use super::*;
 
 #[test]
 fn a_component_that_we_lack_is_named_with_its_place() {
-    let second = |agent| {
-        team("Swarm", json!({ "participants": [assistant("ann", json!({})), agent] }))
-    };
+    let second =
+        |agent| team("Swarm", json!({ "participants": [assistant("ann", json!({})), agent] }));
     // It is not taken for its namesake.
     let custom = json!({ "provider": "my_package.AssistantAgent", "config": { "name": "bob" } });
     assert_eq!(
@@ -43,7 +42,9 @@ fn a_file_is_the_same_however_it_was_saved() {
 /// The JSON pointer of everything within a value.
 fn pointers(value: &Value, start: &str) -> Vec<String> {
     let inner: Vec<_> = match value {
-        Value::Array(items) => items.iter().enumerate().map(|(at, it)| (at.to_string(), it)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(at, it)| (at.to_string(), it)).collect()
+        }
         Value::Object(fields) => fields.iter().map(|(key, it)| (key.clone(), it)).collect(),
         _ => Vec::new(),
     };
@@ -53,7 +54,8 @@ fn pointers(value: &Value, start: &str) -> Vec<String> {
 
 #[test]
 fn any_value_in_any_place_gives_a_refusal_or_sound_toml() {
-    let server = json!({ "command": "run", "args": ["a"], "env": { "A": "b" }, "read_timeout_seconds": 5 });
+    let server =
+        json!({ "command": "run", "args": ["a"], "env": { "A": "b" }, "read_timeout_seconds": 5 });
     let ann = json!({
         "model_client": client(json!({ "api_key": "k", "temperature": 1, "stop": ["x"], "seed": 1 })),
         "tools": [function("f", "def f(): ...", json!({ "global_imports": ["os"] }))],

@@ -10,8 +10,10 @@ fn a_function_becomes_a_file_with_its_imports() {
         { "name": "statistics", "alias": "stats" },
         { "module": "typing", "imports": ["List"] },
     ]);
-    let source = "async def mean(xs: List[int], cancellation_token: CancellationToken):\r\n    ...\r\n";
-    let translation = with_tools(json!([function("average", source, json!({ "global_imports": imports }))]));
+    let source =
+        "async def mean(xs: List[int], cancellation_token: CancellationToken):\r\n    ...\r\n";
+    let translation =
+        with_tools(json!([function("average", source, json!({ "global_imports": imports }))]));
     let expected = r#"import statistics as stats
 from typing import List
 
@@ -37,8 +39,10 @@ folkmoot.autogen.offer(
 fn what_a_function_needs_is_named_with_what_to_do() {
     let source = "def find(q: str):\n    import requests, bs4\n    \
                   return requests.get('https://api.example.com/' + os.getenv('FIND_KEY'))";
-    let translation = with_tools(json!([function("find", source, json!({ "global_imports": ["os"] }))]));
-    let hints: Vec<_> = translation.warnings.iter().filter_map(|warning| warning.hint.as_deref()).collect();
+    let translation =
+        with_tools(json!([function("find", source, json!({ "global_imports": ["os"] }))]));
+    let hints: Vec<_> =
+        translation.warnings.iter().filter_map(|warning| warning.hint.as_deref()).collect();
     assert_eq!(
         hints,
         [
