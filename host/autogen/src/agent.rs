@@ -117,7 +117,7 @@ fn single(
         "MessageFilterAgent" => Err(node.unsupported("filtered agent", "join the filters into one")),
         _ => Err(node.unsupported(
             "agent",
-            "use an AssistantAgent with tools, or remove it and in team.toml add an agent with a `plugin`",
+            "use an AssistantAgent with tools, or remove it, import the team, and add an agent with a `plugin`",
         )),
     }
 }
@@ -180,7 +180,7 @@ fn person(mut agent: Agent, mut config: Object) -> Agent {
     config.skip(&["input_func"]);
     config.node.remark(
         "an export never holds `input_func`, so a person takes this agent's turns",
-        "if a program answered, in team.toml give the agent a `plugin` instead of its `kind`",
+        "if a program answered, give the agent a `plugin` instead of its `kind`",
     );
     agent.head.set("kind", "human");
     agent
@@ -193,7 +193,7 @@ fn society(mut agent: Agent, mut config: Object, folder: &mut Folder) -> Result<
     agent.head.set("report", config.text("response_prompt")?.unwrap_or(REPORT_PROMPT));
     if View::read(&mut config, None)?.into_value().is_some() {
         config.need("model_context")?.warn(
-            "this context has no effect",
+            "its `model_context` has no effect",
             "in the inner team's file, give its agents a `context`",
         );
     }

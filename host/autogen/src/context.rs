@@ -36,7 +36,7 @@ impl View {
                 }
                 node.warn(
                     "tokens are estimated with the instructions, and the oldest messages go first, not those in the middle",
-                    "in team.toml, first = 1 in `context` keeps the task",
+                    "first = 1 in `context` keeps the task",
                 );
             }
             _ => {
@@ -72,12 +72,15 @@ impl View {
 
 fn open_with(messages: &Node, notes: Option<&mut Vec<String>>) -> Result<()> {
     let Some(notes) = notes else {
-        messages.warn("these messages are left out", "put what they say into the prompt");
+        messages.warn(
+            "the context's initial messages are left out",
+            "put what they say into the prompt",
+        );
         return Ok(());
     };
     messages.warn(
-        "these messages become notes in the agent's instructions, and are always seen",
-        "in team.toml they are the agent's `notes`",
+        "the context's initial messages become `notes`, and are always seen",
+        "reword them as facts",
     );
     for message in messages.items()? {
         match (message.value["source"].as_str(), message.value["content"].as_str()) {
@@ -116,7 +119,7 @@ pub(crate) fn read_filter<'a>(node: &Node<'a>, team: &Team) -> Result<Vec<Heard<
 pub(crate) fn read_memory(node: &Node) -> Result<Vec<String>> {
     let (class, mut config) = node.component()?;
     if class != "ListMemory" {
-        let hint = "use ListMemory, or remove it and in team.toml give the agent the tools `remember` and `recall`";
+        let hint = "use ListMemory, or remove it, import the team, and give the agent the tools `remember` and `recall`";
         return Err(node.unsupported("memory", hint));
     }
     config.skip(&["name"]);

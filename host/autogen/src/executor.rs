@@ -42,7 +42,7 @@ pub(crate) fn agent(
     config.skip(&["sources"]);
     config.node.remark(
         "an export never holds `max_retries_on_error`, so code that fails is not mended",
-        "if the agent had retries, in team.toml raise its `max_attempts`",
+        "if the agent had retries, raise its `max_attempts`",
     );
     agent.head.set("instructions", config.text("system_message")?);
     agent.head.set("model", folder.add_model(&client, stream)?);
@@ -89,10 +89,12 @@ pub(crate) fn sandbox(node: &Node, team: &mut Team) -> Result<()> {
     }
     node.warn(
         "code runs in the sandbox, which has Python and its data libraries, and no shell, pip or network",
-        "in team.toml, [code] grants `packages`, `http` and `mounts`",
+        "[code] grants `packages`, `http` and `mounts`",
     );
     for key in ["work_dir", "output_dir"] {
-        if let Some(folder) = config.filled(key) {
+        if let Some(folder) = config.filled(key)
+            && !is_temporary(folder.text()?)
+        {
             folder.warn(
                 format!("code works in a new folder for each run, and not in `{}`", folder.text()?),
                 "`folkmoot run --workspace DIR` names one",
@@ -101,6 +103,12 @@ pub(crate) fn sandbox(node: &Node, team: &mut Team) -> Result<()> {
     }
     team.code_timeout = team.code_timeout.max(config.seconds("timeout")?.or(Some(TIMEOUT)));
     Ok(())
+}
+
+/// An executor that was given no folder exports the one that Python's `tempfile` made for it.
+fn is_temporary(folder: &str) -> bool {
+    let name = folder.rsplit(['/', '\\']).next().unwrap_or_default();
+    name.strip_prefix("tmp").is_some_and(|random| random.len() == 8)
 }
 
 fn docker(config: &mut Object) {
@@ -115,7 +123,7 @@ fn docker(config: &mut Object) {
         if let Some(node) = config.filled(key).filter(|node| *node.value != "python:3-slim") {
             node.warn(
                 format!("there is no container, so `{key}` has no effect"),
-                format!("in team.toml, use `{instead}` under [code]"),
+                format!("use `{instead}` under [code]"),
             );
         }
     }

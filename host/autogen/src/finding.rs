@@ -18,11 +18,13 @@ pub struct Finding {
     pub message: String,
     /// What to do about it.
     pub hint: Option<String>,
+    /// At how many other places it was found.
+    repeats: u32,
 }
 
 impl Finding {
     pub(crate) fn new(place: &str, message: impl Into<String>) -> Self {
-        Self { place: place.into(), message: message.into(), hint: None }
+        Self { place: place.into(), message: message.into(), hint: None, repeats: 0 }
     }
 
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
@@ -33,9 +35,11 @@ impl Finding {
 /// The place and the message, without the hint.
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.place.as_str() {
-            "" => formatter.write_str(&self.message),
-            place => write!(formatter, "{place}: {}", self.message),
+        let Self { place, message, .. } = self;
+        match self.repeats {
+            _ if place.is_empty() => formatter.write_str(message),
+            0 => write!(formatter, "{place}: {message}"),
+            count => write!(formatter, "{place} and {}: {message}", counted(count, "other place")),
         }
     }
 }
@@ -57,22 +61,16 @@ impl List {
 
     /// Says each thing once. An export repeats a shared model or tool for every agent that has it.
     pub(crate) fn take(&self) -> Vec<Finding> {
-        let (mut kept, mut indices) = (Vec::<(Finding, u32)>::new(), HashMap::<_, usize>::new());
+        let (mut kept, mut indices) = (Vec::<Finding>::new(), HashMap::<_, usize>::new());
         for finding in self.0.take() {
             match indices.entry((finding.message.clone(), finding.hint.clone())) {
-                Entry::Occupied(index) => kept[*index.get()].1 += 1,
+                Entry::Occupied(index) => kept[*index.get()].repeats += 1,
                 Entry::Vacant(index) => {
                     index.insert(kept.len());
-                    kept.push((finding, 0));
+                    kept.push(finding);
                 }
             }
         }
-        let with_count = |(mut finding, repeats): (Finding, u32)| {
-            if repeats > 0 {
-                finding.place += &format!(" and {}", counted(repeats, "other place"));
-            }
-            finding
-        };
-        kept.into_iter().map(with_count).collect()
+        kept
     }
 }

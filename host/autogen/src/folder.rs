@@ -1,7 +1,8 @@
 //! What all the teams of one export share, and the files that come of them.
 
 use crate::{
-    File, Finding, TEAM_FILE, Translation,
+    File, TEAM_FILE, Translation,
+    annotate::annotate,
     finding::Findings,
     function::Functions,
     json::{Node, Result},
@@ -64,34 +65,17 @@ impl Folder {
     pub(crate) fn finish(self, team: Team, findings: &Findings) -> Translation {
         let (warnings, remarks) = (findings.warnings.take(), findings.remarks.take());
         let mut writer = Writer::default();
-        writer.comment("", "Imported from AutoGen. A place in brackets is one in its JSON.");
-        list(&mut writer, "What differs:", &warnings);
-        list(&mut writer, "What to check:", &remarks);
         team.write(&mut writer, Some(&self.models), &self.functions);
 
         let mut files = vec![writer.finish(TEAM_FILE.into())];
         for (path, team) in self.nested {
             let mut writer = Writer::default();
-            writer.comment("", "A team within team.toml, which has its models.");
+            writer.comment("A team within team.toml, which has its models.");
             team.write(&mut writer, None, &self.functions);
             files.push(writer.finish(path));
         }
+        annotate(&mut files, warnings.iter().chain(&remarks));
         files.extend(self.functions.into_files().into_iter().chain(self.schemas));
         Translation { files, warnings, remarks, secrets: self.secrets.into_values() }
-    }
-}
-
-fn list(writer: &mut Writer, title: &str, findings: &[Finding]) {
-    if findings.is_empty() {
-        return;
-    }
-    writer.comment("", "");
-    writer.comment("", title);
-    for Finding { place, message, hint } in findings {
-        let place = if place.is_empty() { String::new() } else { format!(" ({place})") };
-        writer.comment(" -", &format!("{message}{place}"));
-        if let Some(hint) = hint {
-            writer.comment("  ", &format!("hint: {hint}"));
-        }
     }
 }

@@ -1,6 +1,8 @@
 //! A `FunctionTool`, as a `.py` plugin. The sandbox's `folkmoot.autogen` calls it as AutoGen would.
 
+mod imports;
 mod needs;
+mod words;
 
 use std::collections::HashMap;
 
@@ -12,8 +14,6 @@ use crate::{
     names::{Names, slug},
     tools::Override,
 };
-
-const TOKEN: &str = "CancellationToken";
 
 #[derive(Default)]
 pub(crate) struct Functions {
@@ -42,7 +42,7 @@ impl Functions {
         // AutoGen itself goes by the signature.
         config.skip(&["has_cancellation_support"]);
 
-        let body = format!("{}\n\n{}", imports(config, &code)?, code.trim_matches('\n'));
+        let body = format!("{}\n\n{}", imports::lines(config, &code)?, code.trim_matches('\n'));
         // A JSON string is a Python string too.
         let text = format!(
             "{body}\n\n\nfolkmoot.autogen.offer(\n    {function},\n    name={},\n    description={},\n)\n",
@@ -85,48 +85,6 @@ fn first_function(code: &str) -> Option<&str> {
     code.lines().find_map(|line| {
         let rest = line.strip_prefix("async ").unwrap_or(line).strip_prefix("def ")?;
         let name = rest.split(['(', '[']).next()?.trim();
-        let is_name = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-        (is_name && !name.is_empty()).then_some(name)
+        words::is_name(name).then_some(name)
     })
-}
-
-/// The function's own imports, and then ours.
-fn imports(config: &mut Object, code: &str) -> Result<String> {
-    let mut lines = String::new();
-    for import in config.items("global_imports")? {
-        let statement = statement(&import)?;
-        // The sandbox has a token of its own.
-        if !(statement.starts_with("from autogen_core")
-            && statement.ends_with(&format!("import {TOKEN}")))
-        {
-            lines.extend([&statement, "\n"]);
-        }
-    }
-    if !lines.is_empty() {
-        lines += "\n";
-    }
-    lines += "import folkmoot.autogen\n";
-    if code.contains(TOKEN) {
-        lines += &format!("from folkmoot.autogen import {TOKEN}\n");
-    }
-    Ok(lines)
-}
-
-/// One of `global_imports`, as Python.
-fn statement(node: &Node) -> Result<String> {
-    if node.peek("module").is_none() {
-        return Ok(format!("import {}", imported(node)?));
-    }
-    let mut import = node.object()?;
-    let names =
-        import.need("imports")?.items()?.iter().map(imported).collect::<Result<Vec<_>>>()?;
-    Ok(format!("from {} import {}", import.need("module")?.text()?, names.join(", ")))
-}
-
-fn imported(node: &Node) -> Result<String> {
-    if let Some(name) = node.value.as_str() {
-        return Ok(name.into());
-    }
-    let mut alias = node.object()?;
-    Ok(format!("{} as {}", alias.need("name")?.text()?, alias.need("alias")?.text()?))
 }

@@ -35,7 +35,7 @@ pub(crate) fn table(node: &Node, team: &Team) -> Result<Table> {
     if edges.iter().any(|edge| edge.when.is_none()) {
         node.remark(
             "an export never holds a condition that is a function, and shows its edge as always taken",
-            r#"if the graph had one, in team.toml give the edge when = "TEXT" or unless = "TEXT""#,
+            r#"if the graph had one, give the edge when = "TEXT" or unless = "TEXT""#,
         );
     }
     drop_needless_joins(&mut edges);

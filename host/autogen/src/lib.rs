@@ -15,6 +15,7 @@
 //! ```
 
 mod agent;
+mod annotate;
 mod context;
 mod executor;
 mod export;

@@ -88,7 +88,7 @@ fn command(config: &mut Object, table: &mut Table, secrets: &mut Secrets) -> Res
     table.set("folder", config.text("cwd")?);
     config.node.remark(
         "this command runs outside the sandbox, and its relative paths start at the team file's folder",
-        "copy the files that it needs, or in team.toml give its table a `folder`",
+        "copy the files that it needs, or give its table a `folder`",
     );
     config.skip(&["encoding_error_handler"]);
     if let Some(encoding) = config.filled("encoding")

@@ -144,15 +144,14 @@ impl<'a> Server<'a> {
                 Ok(Some(secrets.hide(&node, variable.as_deref().unwrap_or("API_KEY"), key)))
             }
             (_, Some(variable)) => {
-                let cause = if given.is_some() { "masked the key" } else { "has no key" };
                 node.remark(
-                    format!("the export {cause}, so it is read from {variable}"),
+                    format!("the key is masked or left out, so it is read from {variable}"),
                     format!("set {variable}, or put it in a .env beside the team's file"),
                 );
                 Ok(self.url.map(|_| format!("${{{variable}}}")))
             }
             (Some(_), None) => {
-                node.warn("the export masked the key, so none is sent", IF_NEEDED);
+                node.warn("the key is masked, so none is sent", IF_NEEDED);
                 Ok(None)
             }
             (None, None) => {

@@ -33,7 +33,7 @@ impl Secrets {
             let wanted = format!("team_{purpose}{}", if is_masked { "" } else { "_secret" });
             let name = self.names.claim(&wanted).to_ascii_uppercase();
             node.remark(
-                format!("this may be a secret, so ${{{name}}} stands in its place"),
+                format!("${{{name}}} stands for what may be a secret"),
                 "its value is in .env, which belongs in no repository",
             );
             name

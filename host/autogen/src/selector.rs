@@ -14,7 +14,7 @@ const DEFAULT_ATTEMPTS: u32 = 3;
 pub(crate) fn table(config: &mut Object, folder: &mut Folder) -> Result<Table> {
     config.node.remark(
         "an export never holds `selector_func` or `candidate_func`",
-        "if the team had one, in team.toml give [selector] `transitions`, or a `plugin`",
+        "if the team had one, give [selector] `transitions`, or a `plugin`",
     );
     let mut table = Table::new(&config.node.place);
     let stream = config.flag("model_client_streaming")?;
@@ -47,7 +47,7 @@ fn prompt(node: &Node) -> Result<String> {
     if prompt.matches("{history}").count() != 1 {
         node.warn(
             "the selector sees the chat once: at the first {history}, or else after the prompt",
-            "in team.toml, `context` under [selector] narrows what it sees",
+            "`context` under [selector] narrows what it sees",
         );
     }
     Ok(prompt)

@@ -48,14 +48,14 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
         },
         "StopMessageTermination" => {
             node.remark(
-                "this condition is left out, since only an agent class of your own sends a StopMessage",
-                r#"in team.toml, stop = { marker = "DONE" } lets an agent end the chat"#,
+                "StopMessageTermination is left out, since only an agent class of your own sends a StopMessage",
+                r#"stop = { marker = "DONE" } lets an agent end the chat"#,
             );
             None
         }
         "ExternalTermination" => {
             node.warn(
-                "this condition is left out, since nothing can set it",
+                "ExternalTermination is left out, since nothing can set it",
                 "Ctrl-C ends a run, and in a program so does RunHandle::cancel",
             );
             None
@@ -83,7 +83,7 @@ fn text(config: &mut Object, team: &Team) -> Result<Option<Value>> {
     let Some(sources) = config.get("sources") else {
         config.node.remark(
             "an export never holds the `sources` of a text condition, so any agent's message counts",
-            r#"if it had some, in team.toml put from = ["NAME"] beside `text`"#,
+            r#"if it had some, put from = ["NAME"] beside `text`"#,
         );
         return Ok(Some(json!({ "text": text })));
     };

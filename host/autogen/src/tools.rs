@@ -115,7 +115,7 @@ fn read_override<'a>(node: &Node<'a>) -> Result<Override<'a>> {
 
 fn ignore_override(node: &Node) {
     node.warn(
-        "only a FunctionTool can be overridden, so this tool keeps its name and description",
+        "only a FunctionTool can be overridden, so any other tool keeps its name and description",
         "change any instructions that use the other name",
     );
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use toml_writer::{ToTomlKey as _, ToTomlValue as _};
+use toml_writer::{ToTomlKey as _, ToTomlValue as _, TomlStringBuilder};
 
 use crate::File;
 
@@ -94,19 +94,8 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    /// One paragraph. `mark` starts its first line, and the rest are indented to match.
-    pub(crate) fn comment(&mut self, mark: &str, text: &str) {
-        let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
-        let mut line = format!("#{mark}");
-        let indent = line.len();
-        for word in words.filter(|word| !word.is_empty()) {
-            if line.len() > indent && line.len() + word.len() >= WIDTH {
-                self.line(&line);
-                line = format!("{:indent$}", "#");
-            }
-            line.extend([" ", word]);
-        }
-        self.line(&line);
+    pub(crate) fn comment(&mut self, text: &str) {
+        self.line(comment(text).trim_end());
     }
 
     /// `header` is empty for the keys at the top of the file.
@@ -115,21 +104,30 @@ impl Writer {
             self.line("");
         }
         if !header.is_empty() {
-            self.places.push((self.lines + 1, table.place.clone()));
+            self.begin(&table.place);
             self.line(header);
         }
         for Entry { key, value, place } in &table.entries {
-            self.places.push((self.lines + 1, place.as_ref().unwrap_or(&table.place).clone()));
+            self.begin(place.as_ref().unwrap_or(&table.place));
             self.entry(key, value);
         }
     }
 
-    /// A list that is too long for a line has a line for each item, in `{ any = [...] }` too.
+    fn begin(&mut self, place: &str) {
+        if self.places.last().is_none_or(|(_, last)| last != place) {
+            self.places.push((self.lines + 1, place.into()));
+        }
+    }
+
+    /// What is too long for a line is folded: a text, a list, and the list in `{ any = [...] }`.
     fn entry(&mut self, key: &str, value: &Value) {
         let line = format!("{key} = {}", inline(value));
         let only_field = value.as_object().filter(|fields| fields.len() == 1);
         let (open, items, close) = match (value, only_field.and_then(|field| field.iter().next())) {
             _ if line.len() <= WIDTH => return self.line(&line),
+            (Value::String(text), _) if !text.contains('\n') => {
+                return self.line(&format!("{key} = {}", folded(text)));
+            }
             (Value::Array(items), _) => ("[".into(), items, "]"),
             (_, Some((name, Value::Array(items)))) => {
                 (format!("{{ {} = [", name.to_toml_key()), items, "] }")
@@ -153,8 +151,33 @@ impl Writer {
     }
 }
 
+/// One paragraph, with the end of its last line.
+pub(crate) fn comment(text: &str) -> String {
+    let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
+    let text = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    wrap(&text).iter().map(|line| format!("# {}\n", line.trim_end())).collect()
+}
+
+/// A text of one line on several, each continued by a backslash.
+fn folded(text: &str) -> String {
+    let quoted = TomlStringBuilder::new(text).as_basic().to_toml_value();
+    format!("\"\"\"\n{}\"\"\"", wrap(&quoted[1..quoted.len() - 1]).join("\\\n"))
+}
+
+/// Breaks after spaces and never before one, which TOML would drop from the start of a line.
+fn wrap(text: &str) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in text.split_inclusive(' ') {
+        match lines.last_mut() {
+            Some(line) if word == " " || line.len() + word.len() < WIDTH - 2 => *line += word,
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
+}
+
 /// TOML has no null, so a key or an item that is null is left out.
-fn inline(value: &Value) -> String {
+pub(crate) fn inline(value: &Value) -> String {
     match value {
         Value::String(text) => text.to_toml_value(),
         Value::Array(items) => {
@@ -180,12 +203,14 @@ mod tests {
 
     #[test]
     fn any_text_comes_back_as_it_was() -> Result<(), toml::de::Error> {
-        for text in ["\nfirst\r\nsecond\\", "'''\"\"\"\n'", "\0\u{7f}\u{1b}\t", "你好\u{2028}", ""]
+        let long = r#" a "word"  \ "#.repeat(40);
+        for text in
+            ["\nfirst\r\nsecond\\", "'''\"\"\"\n'", "\0\u{7f}\u{1b}\t", "你好\u{2028}", "", &long]
         {
             let (mut writer, mut table) = (Writer::default(), Table::new(""));
             table.set("plain", text);
             table.set("inner", json!([{ text: text, "absent": null }]));
-            writer.comment(" -", text);
+            writer.comment(text);
             writer.table("", &table);
             let read: Value = toml::from_str(&writer.text)?;
             assert_eq!(read, json!({ "plain": text, "inner": [{ text: text }] }));

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::json::Node;
+use super::words::{calls, is_name};
+use crate::{json::Node, writer::inline};
 
 /// What can be imported in the sandbox. An end-to-end test holds the list against the real thing.
 const MODULES: &str = include_str!("modules.txt");
@@ -36,11 +37,11 @@ const UNAVAILABLE_CALLS: [&str; 4] = ["os.system(", "os.popen(", "to_thread(", "
 
 /// Warns of each need of the tool `name`, whose `code` is in the file `plugin`.
 pub(super) fn report(node: &Node, name: &str, plugin: &str, code: &str) {
-    let grant = |setting: String| format!("in team.toml, put {setting} under [plugins.{plugin}]");
+    let grant = |setting: String| format!("put {setting} under [plugins.{plugin}]");
     let modules = imports(code);
     for module in modules.iter().filter(|module| !is_available(module)) {
         let instead = match PACKAGES.iter().find(|(known, _)| known == module) {
-            Some((_, package)) => grant(format!("packages = {}", json!([package]))),
+            Some((_, package)) => grant(format!("packages = {}", inline(&json!([package])))),
             None => replacement(module).map_or_else(
                 || format!("if it is pure Python, {}", grant(r#"packages = ["NAME"]"#.into())),
                 Into::into,
@@ -55,13 +56,16 @@ pub(super) fn report(node: &Node, name: &str, plugin: &str, code: &str) {
     let needs = |need: &str, hint: String| node.warn(format!("the tool `{name}` {need}"), hint);
     if code.contains("urlopen") || WEB_CLIENTS.iter().any(|client| modules.contains(client)) {
         let hosts = or_else(hosts(code), "HOST");
-        needs("uses the network, which needs a grant", grant(format!("http = {}", json!(hosts))));
+        needs(
+            "uses the network, which needs a grant",
+            grant(format!("http = {}", inline(&json!(hosts)))),
+        );
     }
     if code.contains("environ") && modules.contains("os") || calls(code, "getenv(") {
         let names = or_else(variables(code), "NAME");
         needs(
             "reads the environment, which needs a grant",
-            grant(format!("env = {}", json!(names))),
+            grant(format!("env = {}", inline(&json!(names)))),
         );
     }
     if FILE_CALLS.iter().any(|call| calls(code, call)) {
@@ -131,19 +135,6 @@ fn variables(code: &str) -> BTreeSet<&str> {
 
 fn or_else<'a>(found: BTreeSet<&'a str>, placeholder: &'a str) -> BTreeSet<&'a str> {
     if found.is_empty() { [placeholder].into() } else { found }
-}
-
-/// Whether `call` is there as a whole word, as `open(` is not in `urlopen(`.
-fn calls(code: &str, call: &str) -> bool {
-    code.match_indices(call).any(|(start, _)| !code[..start].ends_with(is_in_name))
-}
-
-fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(is_in_name)
-}
-
-fn is_in_name(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
 }
 
 #[cfg(test)]

@@ -25,6 +25,17 @@ fn a_key_that_nobody_reads_is_reported() {
 }
 
 #[test]
+fn a_comment_stands_by_its_line_and_the_lines_below_keep_their_places() {
+    let participants = [assistant("ann", json!({ "mood": 1 })), assistant("bob", json!({}))];
+    let translation = translated(&team("Swarm", json!({ "participants": participants })));
+    let file = &translation.files[0];
+    assert!(file.text.contains("has no effect.\n[[agents]]\nname = \"ann\""), "{}", file.text);
+    let last = file.text.lines().count();
+    let places = [last - 3, last - 1].map(|line| file.place(line));
+    assert_eq!(places, ["config.participants[0]", "config.participants[1]"]);
+}
+
+#[test]
 fn size_and_depth_have_limits() {
     let fault = |json: String| translate(&json, "export", None).err().map(|fault| fault.message);
     assert!(fault(" ".repeat(5 << 20)).is_some_and(|fault| fault.contains("4 MiB")));

@@ -39,7 +39,7 @@ fn a_masked_key_is_read_from_a_variable_that_belongs_to_its_server() {
     ] {
         let translation = with_client(merged(config, json!({ "api_key": "**********" })));
         assert_eq!(translation.top()["models"]["default"]["api_key"], expected);
-        assert!(translation.text("team.toml").contains("the export masked the key"));
+        assert!(translation.text("team.toml").contains("# The key is masked"));
         assert_eq!(translation.dotenv(), None);
     }
 }

@@ -29,18 +29,13 @@ fn a_file_reads_as_if_a_person_had_written_it() {
             "max_turns": 8,
         }),
     );
-    let expected = r#"# Imported from AutoGen. A place in brackets is one in its JSON.
-#
-# What to check:
-# - the export has no key, so it is read from OPENAI_API_KEY
-#   (config.participants[0].config.model_client.config and 1 other place)
-#   hint: set OPENAI_API_KEY, or put it in a .env beside the team's file
-
-name = "export"
+    let expected = r#"name = "export"
 pattern = "swarm"
 max_turns = 8
 stop = { handoff = "user" }
 
+# The key is masked or left out, so it is read from OPENAI_API_KEY. Set OPENAI_API_KEY, or put it
+# in a .env beside the team's file.
 [models.default]
 provider = "openai"
 model = "gpt-4o"

@@ -36,6 +36,14 @@ folkmoot.autogen.offer(
 }
 
 #[test]
+fn imports_that_were_not_declared_are_supplied_where_they_are_plain() {
+    let source = "def f(a: Optional[Any]):\n    \"\"\"List it.\"\"\"\n    import os\n    return json.dumps(os.sep)";
+    let translation = with_tools(json!([function("f", source, json!({}))]));
+    let start = "import json\nfrom typing import Any, Optional\n\nimport folkmoot.autogen\n";
+    assert!(translation.text("plugins/f.py").starts_with(start));
+}
+
+#[test]
 fn what_a_function_needs_is_named_with_what_to_do() {
     let source = "def find(q: str):\n    import requests, bs4\n    \
                   return requests.get('https://api.example.com/' + os.getenv('FIND_KEY'))";
@@ -46,10 +54,10 @@ fn what_a_function_needs_is_named_with_what_to_do() {
     assert_eq!(
         hints,
         [
-            r#"in team.toml, put packages = ["beautifulsoup4"] under [plugins.find]"#,
+            r#"put packages = ["beautifulsoup4"] under [plugins.find]"#,
             "use urllib.request",
-            r#"in team.toml, put http = ["api.example.com"] under [plugins.find]"#,
-            r#"in team.toml, put env = ["FIND_KEY"] under [plugins.find]"#,
+            r#"put http = ["api.example.com"] under [plugins.find]"#,
+            r#"put env = ["FIND_KEY"] under [plugins.find]"#,
         ]
     );
 }
