@@ -46,8 +46,9 @@ async fn a_run_waits_for_its_reader_and_cancelling_skips_the_backlog() -> anyhow
         panic!("a backlog was delivered")
     };
     let stored = host
-        .events(&id)
+        .recording(&id)
         .await?
+        .events()?
         .into_iter()
         .filter(|event| matches!(event, Event::Message { turn: 1.., .. }));
     assert_eq!(stored.count(), turns as usize);

@@ -66,7 +66,7 @@ async fn each_result_is_stored_under_a_structural_key() -> anyhow::Result<()> {
         "1/@a%2Fb/1 replied",
         "1 committed",
         "2 selected",
-        "2/@probe/0 observed",
+        "2/@probe/seen.0 observed",
         "2 committed",
         " finished",
     ];
@@ -84,7 +84,7 @@ async fn each_result_is_stored_under_a_structural_key() -> anyhow::Result<()> {
     assert_eq!(json!(records).to_string().matches("a unique answer").count(), 1);
 
     live.retain(|event| event["type"] != "text_delta");
-    assert_eq!(json!(host.events(&id[..8]).await?), json!(live));
+    assert_eq!(json!(host.recording(&id[..8]).await?.events()?), json!(live));
     Ok(())
 }
 
@@ -172,6 +172,6 @@ async fn whatever_is_stored_can_be_read_back() -> anyhow::Result<()> {
     let live =
         Story::of(host.run(&team([ann.with_tool(divide())]).max_turns(1).build()?, "Begin.")).await;
     assert_has(live.results()[0], "nested at most 64 deep");
-    assert_eq!(json!(host.events("").await?.last()), *live.end());
+    assert_eq!(json!(host.recording(live.run()).await?.events()?.last()), *live.end());
     Ok(())
 }

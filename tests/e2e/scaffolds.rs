@@ -85,7 +85,7 @@ fn plays_every_role(file: &str, empty: &str) {
     assert_fails(&mut again, 1, "it has no tool, selector or agent");
 
     let story = project.run();
-    let echoed = json!({"text": "你 \"b\"", "caller": "guest", "keyed": true, "settings": {}});
+    let echoed = json!({"text": "你 \"b\"", "caller": "guest", "keyed": true, "settings": {}, "shared": [1]});
     assert_eq!((story.speakers(), story.stop()), (vec!["guest"; 2], "complete"));
     assert_eq!(story.said()[0], echoed.to_string());
     assert_has(story.said()[1], "once is enough");

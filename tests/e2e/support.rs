@@ -43,6 +43,10 @@ impl Story {
         self.all(kind).iter().map(|event| event[field].as_str().unwrap()).collect()
     }
 
+    pub(crate) fn run(&self) -> &str {
+        self.events[0]["run"].as_str().unwrap()
+    }
+
     pub(crate) fn speakers(&self) -> Vec<&str> {
         self.texts("message", "source").split_off(1)
     }

@@ -1,27 +1,34 @@
 //! One module for each command.
 
 pub(crate) mod check;
+pub(crate) mod diagram;
+pub(crate) mod eval;
 pub(crate) mod exec;
+mod follow;
+pub(crate) mod import;
 pub(crate) mod init;
 mod inspect;
 pub(crate) mod mcp;
+pub(crate) mod memory;
 pub(crate) mod plugin;
 pub(crate) mod prepare;
+pub(crate) mod replay;
+pub(crate) mod resume;
 pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod tools;
 
 use std::{
-    fs::File,
-    io::{self, Read},
+    fs::{self, File},
+    io::{self, Read, Write as _},
     path::{Path, PathBuf},
     process,
 };
 
 use anyhow::Context as _;
-use folkmoot_host::{Error, Host, Team};
+use folkmoot_host::{Error, Host, Recording, Team, TeamFile};
 
-use crate::terminal;
+use crate::{Usage, terminal};
 
 const CANCELLED: u8 = 130;
 const TEXT_LIMIT: u64 = 16 << 20;
@@ -29,7 +36,7 @@ const TEXT_LIMIT: u64 = 16 << 20;
 /// The arguments that name a team.
 #[derive(clap::Args)]
 struct TeamArguments {
-    /// A .toml file, or a folder that holds team.toml
+    /// A .toml file, a folder that holds team.toml, or AutoGen's .json
     team: PathBuf,
 
     /// Replace every model, as in openai/gpt-4o-mini
@@ -38,14 +45,64 @@ struct TeamArguments {
 }
 
 impl TeamArguments {
-    async fn load(self, host: &Host) -> Result<Team, Error> {
-        let file =
-            host.team_file(self.team).on_warning(|problem| terminal::warning(&problem.to_string()));
-        match self.model {
-            Some(model) => file.model(model).load().await,
-            None => file.load().await,
-        }
+    fn file(&self, host: &Host) -> TeamFile {
+        with_model(host.team_file(&self.team), self.model.as_deref())
     }
+
+    async fn load(&self, host: &Host) -> Result<Team, Error> {
+        load(self.file(host)).await
+    }
+}
+
+fn with_model(file: TeamFile, model: Option<&str>) -> TeamFile {
+    model.into_iter().fold(file, TeamFile::model)
+}
+
+async fn load(file: TeamFile) -> Result<Team, Error> {
+    file.on_warning(|problem| terminal::warning(&problem.to_string())).load().await
+}
+
+/// Whether an argument that names a run is the path of an export, which no id can be.
+fn is_export(run: &str) -> bool {
+    !run.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// The run that an id, the start of one or an export stands for, or else the latest.
+async fn recording(host: &Host, run: Option<&str>) -> anyhow::Result<Recording> {
+    Ok(match run {
+        Some(path) if is_export(path) => Recording::import(path)?,
+        Some(id) => host.recording(id).await?,
+        None => {
+            host.recording(&host.runs(1).await?.pop().ok_or(Usage("no runs are stored".into()))?.id)
+                .await?
+        }
+    })
+}
+
+/// Writes files into a folder, or none if one of them is there already. A `.env` is private.
+fn write_new(folder: &Path, files: &[(&str, &str)]) -> anyhow::Result<()> {
+    if let Some(taken) =
+        files.iter().map(|(name, _)| folder.join(name)).find(|path| path.symlink_metadata().is_ok())
+    {
+        return Err(Usage(format!(
+            "{} exists already\nhint: name another folder",
+            taken.display()
+        ))
+        .into());
+    }
+    files.iter().try_for_each(|(name, text)| {
+        let (path, mut options) = (folder.join(name), File::options());
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if *name == ".env" { 0o600 } else { 0o666 },
+        );
+        let made = path.parent().map_or(Ok(()), fs::create_dir_all);
+        made.and_then(|()| {
+            options.write(true).create_new(true).open(&path)?.write_all(text.as_bytes())
+        })
+        .with_context(|| format!("cannot write {}", path.display()))
+    })
 }
 
 fn host() -> Result<Host, Error> {

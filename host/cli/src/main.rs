@@ -1,6 +1,7 @@
 //! The `folkmoot` command.
 
 mod commands;
+mod telemetry;
 mod terminal;
 
 use std::{io, process::ExitCode};
@@ -9,7 +10,8 @@ use clap::Parser;
 use folkmoot_host::{Error, StoreError};
 
 use commands::{
-    check::Check, exec::Exec, init::Init, mcp::Mcp, plugin::Plugin, prepare::Prepare, run::Run,
+    check::Check, diagram::Diagram, eval::Eval, exec::Exec, import::Import, init::Init, mcp::Mcp,
+    memory::Memory, plugin::Plugin, prepare::Prepare, replay::Replay, resume::Resume, run::Run,
     runs::Runs, tools::Tools,
 };
 
@@ -19,7 +21,14 @@ use commands::{
 enum Command {
     Init(Init),
     Run(Run),
+    Resume(Resume),
+    Replay(Replay),
     Check(Check),
+    Diagram(Diagram),
+    Eval(Eval),
+    Import(Import),
+    #[command(subcommand)]
+    Memory(Memory),
     #[command(subcommand)]
     Runs(Runs),
     #[command(subcommand)]
@@ -39,10 +48,18 @@ struct Usage(String);
 // One thread: a run mostly waits, and handing each wake-up to another thread triples its CPU time.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let command = Command::parse();
+    let _sent_on_drop = telemetry::start();
+    let result = match command {
         Command::Init(command) => command.execute(),
         Command::Run(command) => command.execute().await,
+        Command::Resume(command) => command.execute().await,
+        Command::Replay(command) => command.execute().await,
         Command::Check(command) => command.execute().await,
+        Command::Diagram(command) => command.execute().await,
+        Command::Eval(command) => command.execute().await,
+        Command::Import(command) => command.execute(),
+        Command::Memory(command) => command.execute().await,
         Command::Exec(command) => command.execute().await,
         Command::Prepare(command) => command.execute().await,
         Command::Tools(command) => command.execute().await,

@@ -1,8 +1,10 @@
 //! All that the command writes. Text from elsewhere passes through [`Plain`] on its way.
 
 mod chat;
+mod desk;
 mod page;
 mod progress;
+mod table;
 
 use std::{
     fmt::{self, Write as _},
@@ -13,7 +15,9 @@ use anstyle::{AnsiColor, Style};
 use folkmoot_host::Event;
 
 use chat::ChatView;
+pub(crate) use desk::Desk;
 pub(crate) use progress::progress;
+pub(crate) use table::Table;
 
 const DIM: Style = Style::new().dimmed();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -94,4 +98,8 @@ pub(crate) fn excerpt(text: &str, letters: usize) -> String {
         text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let start: String = words.by_ref().take(letters).collect();
     format!("{}{}", Plain(&start), if words.next().is_some() { "…" } else { "" })
+}
+
+pub(crate) fn seconds(milliseconds: u64) -> String {
+    format!("{:.2} s", milliseconds as f64 / 1000.0)
 }

@@ -1,45 +1,43 @@
-//! What agents and selectors have in common: a view of the chat, their own state, and the journal.
+//! What agents and selectors have in common: a view of the chat, state, and the journal.
 
-use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc};
+use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
 
-use futures_util::FutureExt as _;
+use futures_util::{FutureExt as _, future::join_all};
 use serde_json::Value;
 
 use crate::{
     Level, Member, ModelError, Transcript,
     hook::Site,
-    journal::{Changes, Key, Record, StoreError, is_too_deep},
-    run::Recorder,
+    journal::{Key, Record, StoreError},
+    run::{Recorder, Room},
+    state::State,
 };
-
-/// The most that one agent or selector may keep, as JSON.
-const STATE_LIMIT: usize = 1 << 20;
-
-/// What one agent or selector keeps between its turns in one run.
-pub(crate) type State = BTreeMap<String, Value>;
 
 /// The chat as one agent or selector sees it during one turn.
 pub struct Context {
-    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) room: Arc<Room>,
     /// The member, or `None` for a selector.
     pub(crate) caller: Option<Arc<str>>,
     pub(crate) key: Key,
-    pub(crate) changes: Changes,
+    pub(crate) state: State,
+    pub(crate) shared: State,
     transcript: Transcript,
-    state: Arc<State>,
     /// Steps take `&mut self`, so their order, and with it their keys, cannot vary.
     steps: u32,
+    /// Counted apart, so that a plugin that only looks at the clock once more keeps its steps.
+    observations: u32,
 }
 
 impl Context {
     pub(crate) fn new(
-        recorder: Arc<Recorder>,
+        room: Arc<Room>,
         caller: Option<Arc<str>>,
         key: Key,
         transcript: Transcript,
-        state: Arc<State>,
+        state: State,
+        shared: State,
     ) -> Self {
-        Self { recorder, caller, key, changes: Changes::new(), transcript, state, steps: 0 }
+        Self { room, caller, key, state, shared, transcript, steps: 0, observations: 0 }
     }
 
     /// The chat so far.
@@ -49,12 +47,12 @@ impl Context {
 
     /// The team's members, in order.
     pub fn members(&self) -> impl Iterator<Item = &Member> {
-        self.recorder.team().members()
+        self.room.team.members()
     }
 
     /// A value that this agent or selector kept earlier in the run.
     pub fn state(&self, key: &str) -> Option<&Value> {
-        self.changes.get(key).or_else(|| self.state.get(key)).filter(|value| !value.is_null())
+        self.state.get(key)
     }
 
     /// Keeps a value for later turns of this run; null forgets it. It is stored when the turn ends,
@@ -64,36 +62,63 @@ impl Context {
     ///
     /// If the state would pass 1 MiB, or is nested more than 64 deep.
     pub fn set_state(&mut self, key: &str, value: Value) -> Result<(), TurnError> {
-        if is_too_deep(&value) {
-            return Err(TurnError::failed("its state is nested more than 64 deep"));
-        }
-        let secrets = self.recorder.secrets();
-        let (key, value) = (secrets.scrub(key), secrets.scrub_json(value));
-        let unchanged = self.state.iter().filter(|(kept, _)| !self.changes.contains_key(*kept));
-        let others = unchanged.chain(&self.changes).filter(|(other, _)| **other != key);
-        let size = |(key, value): (&String, &Value)| key.len() + value.to_string().len();
-        if others.chain([(&key, &value)]).map(size).sum::<usize>() > STATE_LIMIT {
-            return Err(TurnError::failed("its state would pass the limit of 1 MiB"));
-        }
-        self.changes.insert(key, value);
-        Ok(())
+        self.state.set(key, value, self.room.recorder.secrets())
+    }
+
+    /// A value of the state that the whole run shares.
+    pub fn shared(&self, key: &str) -> Option<&Value> {
+        self.shared.get(key)
+    }
+
+    /// Sets one, in the same way as [`set_state`](Self::set_state).
+    ///
+    /// # Errors
+    ///
+    /// If the shared state would pass 1 MiB, or is nested more than 64 deep.
+    pub fn set_shared(&mut self, key: &str, value: Value) -> Result<(), TurnError> {
+        self.shared.set(key, value, self.room.recorder.secrets())
     }
 
     /// Writes a line to the run's log.
     pub async fn log(&self, level: Level, text: &str) {
-        self.recorder.log(&self.key, self.caller.as_deref(), level, text).await;
+        self.recorder().log(&self.key, self.caller.as_deref(), level, text).await;
     }
 
     /// Random bytes that belong to this turn of this run, and are the same if it is run again.
     pub fn seed(&self) -> [u8; 32] {
-        self.recorder.seed(&self.key)
+        self.recorder().seed(&self.key)
     }
 
-    /// Stores something seen outside the chat, so that a second run of the turn can see the same.
+    /// Whether the run is being replayed, and so must touch nothing outside itself.
+    pub fn is_replay(&self) -> bool {
+        self.recorder().is_replay()
+    }
+
+    /// What the next [`observe`](Self::observe) was given when this turn was run before.
     #[doc(hidden)]
-    pub async fn observe(&mut self, value: Value) -> Result<(), TurnError> {
-        let (key, value) = (self.next_step(), self.recorder.secrets().scrub_json(value));
-        Ok(self.recorder.record(&key, Record::Observed { value }).await?)
+    pub fn observed_before(&self) -> Option<&Value> {
+        self.recorder().past.latest(&self.observation_key(), |record| match record {
+            Record::Observed { value } => Some(value),
+            _ => None,
+        })
+    }
+
+    /// Stores what was seen outside the chat, so that a second run of the turn can see the same.
+    #[doc(hidden)]
+    pub async fn observe(&mut self, seen: Option<Value>) -> Result<(), TurnError> {
+        let key = self.observation_key();
+        self.observations += 1;
+        let Some(seen) = seen else { return Ok(()) };
+        let value = self.recorder().secrets().scrub_json(seen);
+        Ok(self.recorder().record_once(&key, Record::Observed { value }).await?)
+    }
+
+    fn observation_key(&self) -> Key {
+        self.key.child(format_args!("seen.{}", self.observations))
+    }
+
+    pub(crate) fn recorder(&self) -> &Recorder {
+        &self.room.recorder
     }
 
     pub(crate) fn next_step(&mut self) -> Key {
@@ -102,17 +127,13 @@ impl Context {
     }
 
     pub(crate) fn site<'a>(&'a self, key: &'a Key) -> Site<'a> {
-        Site {
-            recorder: &self.recorder,
-            key,
-            member: self.caller.as_deref(),
-            tool: None,
-            transcript: &self.transcript,
-        }
+        let (room, member) = (&*self.room, self.caller.as_deref());
+        Site { room, key, member, tool: None, transcript: &self.transcript }
     }
 }
 
-/// Why an agent or a selector could not finish its turn.
+/// Why an agent or a selector could not finish its turn. It must pass on any that it is given,
+/// other than [`Failed`](Self::Failed).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum TurnError {
@@ -128,9 +149,24 @@ pub enum TurnError {
         /// What went wrong.
         error: ModelError,
     },
+    /// A member's answer does not fit its output schema. This ends the run.
+    #[error("{member}'s answer does not fit its output schema: {reasons}")]
+    #[non_exhaustive]
+    Malformed {
+        /// The member.
+        member: String,
+        /// What is wrong with its last answer.
+        reasons: String,
+    },
     /// The journal cannot be written. This ends the run.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// A person must answer first. This parks the run.
+    #[error("a person must answer first")]
+    Waiting,
+    /// A run that is resumed or replayed has left its record. This ends it.
+    #[error("{0}")]
+    Diverged(Divergence),
 }
 
 impl TurnError {
@@ -138,6 +174,40 @@ impl TurnError {
     pub fn failed(reason: impl ToString) -> Self {
         Self::Failed(reason.to_string())
     }
+}
+
+/// The first step at which a run differs from its record, and how.
+#[derive(Debug)]
+pub struct Divergence {
+    pub(crate) step: Key,
+    pub(crate) how: String,
+    /// Whether the record only lacks the step, as it does where the run was cut short.
+    pub(crate) is_unrecorded: bool,
+}
+
+impl fmt::Display for Divergence {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "step {} differs from the record: {}", self.step.as_str(), self.how)
+    }
+}
+
+/// Does all the work, even if some fails, so that none is left half done when the run is resumed.
+/// A wait is reported only if nothing worse happened.
+pub(crate) async fn side_by_side<T>(
+    work: impl IntoIterator<Item = impl Future<Output = Result<T, TurnError>>>,
+) -> Result<Vec<T>, TurnError> {
+    let (mut done, mut pause) = (Vec::new(), None);
+    for result in join_all(work).await {
+        match result {
+            Ok(value) => done.push(value),
+            Err(
+                error @ (TurnError::Waiting
+                | TurnError::Diverged(Divergence { is_unrecorded: true, .. })),
+            ) => pause = pause.or(Some(error)),
+            Err(error) => return Err(error),
+        }
+    }
+    pause.map_or(Ok(done), Err)
 }
 
 /// Runs an embedder's code, and gives the message of a panic in it as an error.

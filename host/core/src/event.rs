@@ -5,11 +5,12 @@ use std::{fmt, ops::AddAssign};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Content, HookAction, Point};
+use crate::{Answer, Content, HookAction, Point, Question};
 
 /// One thing that happened in a run. `folkmoot run --json` prints these, one a line.
 ///
-/// Where `source` is optional, `None` means the choice of speaker rather than a member.
+/// Where `source` is optional, `None` means the choice of speaker rather than a member. `within`
+/// lists the members and subagents that lead to an inner team, outermost first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -34,13 +35,16 @@ pub enum Event {
         turn: u32,
         /// Who speaks. Several speak side by side.
         speakers: Vec<String>,
-        /// The selector that chose: `round-robin`, `model`, or a plugin's name.
+        /// The selector that chose: the pattern, `model`, `random`, `human`, or a plugin's name.
         by: String,
         /// Why, if the selector said.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
         /// Whether a selector failed, so that the choice fell to the next one.
         fallback: bool,
+        /// The inner teams that it happened in.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        within: Vec<String>,
     },
     /// A fragment of a reply that is still arriving. Never stored.
     #[non_exhaustive]
@@ -49,6 +53,9 @@ pub enum Event {
         source: String,
         /// The fragment.
         text: String,
+        /// The inner teams that it happened in.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        within: Vec<String>,
     },
     /// A model call failed and will be sent again. Discard its fragments.
     #[non_exhaustive]
@@ -78,6 +85,11 @@ pub enum Event {
         usage: Usage,
         /// How long it took, retries included.
         duration_ms: u64,
+        /// Its place in the run, by which its request can be asked for.
+        step: String,
+        /// The inner teams that it happened in.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        within: Vec<String>,
     },
     /// A member calls a tool.
     #[non_exhaustive]
@@ -93,6 +105,11 @@ pub enum Event {
         /// The id of the call whose code made this one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         parent: Option<String>,
+        /// Counted from 1. A resumed run may make a call again, under the same id.
+        attempt: u32,
+        /// The inner teams that it happened in.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        within: Vec<String>,
     },
     /// A tool call ended, or was refused.
     #[non_exhaustive]
@@ -112,6 +129,17 @@ pub enum Event {
         files: Vec<String>,
         /// How long it took.
         duration_ms: u64,
+    },
+    /// A person is asked something.
+    Question(Question),
+    /// A person has answered.
+    #[non_exhaustive]
+    Answer {
+        /// The id of the question.
+        id: String,
+        /// The answer.
+        #[serde(flatten)]
+        answer: Answer,
     },
     /// A line from a plugin, or a warning about one of the team.
     #[non_exhaustive]
@@ -147,8 +175,14 @@ pub enum Event {
         source: String,
         /// What was said.
         content: Content,
-        /// The turn. The task is turn 0.
+        /// The turn, in its own team. The task is turn 0.
         turn: u32,
+        /// Whom the speaker handed the chat to.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        handoff: Option<String>,
+        /// The inner teams that it happened in.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        within: Vec<String>,
     },
     /// Always last, however the run ends.
     #[non_exhaustive]
@@ -195,6 +229,8 @@ pub enum StopKind {
     Timeout,
     /// A named member spoke.
     Source,
+    /// A member handed the chat to a named receiver.
+    Handoff,
     /// A named tool ran.
     Tool,
     /// A selector ended the chat, or nobody may speak.
@@ -203,12 +239,26 @@ pub enum StopKind {
     Hook,
     /// The embedding program asked for a stop between turns.
     External,
+    /// The run is parked until a person answers.
+    Waiting,
     /// The run was cancelled.
     Cancelled,
     /// The chat was going nowhere.
     Stalled,
+    /// A run that was resumed or replayed left its record.
+    Diverged,
     /// A model or the store failed.
     Error,
+}
+
+impl StopKind {
+    /// Whether a run that ended this way has more to do.
+    pub fn is_resumable(self) -> bool {
+        matches!(
+            self,
+            Self::Waiting | Self::External | Self::Cancelled | Self::Diverged | Self::Error
+        )
+    }
 }
 
 impl fmt::Display for StopKind {

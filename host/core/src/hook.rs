@@ -62,12 +62,12 @@ pub struct Moment<'a> {
 impl Moment<'_> {
     /// The team's members, in order.
     pub fn members(&self) -> impl Iterator<Item = &Member> {
-        self.site.recorder.team().members()
+        self.site.room.team.members()
     }
 
     /// Writes a line to the run's log.
     pub async fn log(&self, level: Level, text: &str) {
-        self.site.recorder.log(self.site.key, self.member, level, text).await;
+        self.site.room.recorder.log(self.site.key, self.member, level, text).await;
     }
 }
 

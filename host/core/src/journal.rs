@@ -1,7 +1,9 @@
 //! The journal: a run's only state, and the store that keeps it.
 
 mod key;
+mod past;
 mod record;
+mod recording;
 mod story;
 
 use std::time::SystemTime;
@@ -9,27 +11,73 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 
 pub use key::Key;
-pub use record::{Changes, Checkpoint, Entry, Record, Said, Words};
+pub(crate) use past::Past;
+pub use record::{
+    Changes, Checkpoint, Committed, Ending, Entry, Header, Provenance, Record, Replied, Said,
+    ToolStarted, Visit, Words,
+};
 pub(crate) use record::{is_too_deep, storable};
+pub use recording::Recording;
 pub(crate) use story::Storyteller;
-pub use story::story;
 
 use crate::StopKind;
 
 /// Holds the journals of many runs.
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// Adds a run with its first entries, owned by the caller.
-    async fn create(&self, run: &str, opening: &[Entry]) -> Result<Box<dyn Journal>, StoreError>;
+    /// Adds a run with its first entries, owned by the caller. In a conversation, it is refused
+    /// unless the run that it follows is still the latest, and has no live owner.
+    async fn create(
+        &self,
+        run: &str,
+        place: Option<Succession>,
+        opening: &[Entry],
+    ) -> Result<Box<dyn Journal>, StoreError>;
+
+    /// Makes the caller a run's owner, and gives the entries after the first `known`. It is refused
+    /// if the run has a live owner, or its conversation a later run.
+    async fn take(
+        &self,
+        run: &str,
+        known: usize,
+    ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError>;
+
+    /// The id of a conversation's latest run.
+    async fn latest(&self, conversation: &str) -> Result<Option<String>, StoreError>;
 
     /// The latest runs, newest first.
     async fn list(&self, limit: u32) -> Result<Vec<RunSummary>, StoreError>;
 
     /// The entries of the one run whose id starts with `prefix`, in the order written.
     async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError>;
+
+    /// Deletes runs for good, and gives their ids.
+    async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError>;
 }
 
-/// The owner's handle on one run's journal.
+/// Which runs to delete. One that is going never is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Deletion {
+    /// The run whose id starts this way. It is refused if a later run carries its conversation on.
+    Run(String),
+    /// That run, and all the others of its conversation.
+    Conversation(String),
+    /// The runs and whole conversations in which nothing has happened since this time, and which
+    /// wait for nobody.
+    IdleSince(SystemTime),
+}
+
+/// A new run's place in a conversation.
+#[derive(Clone, Debug)]
+pub struct Succession {
+    /// Tells the conversation from every other in the store.
+    pub conversation: String,
+    /// The run that the new one follows.
+    pub follows: Option<String>,
+}
+
+/// The owner's handle on one run's journal. Dropping it gives the run up.
 #[async_trait]
 pub trait Journal: Send + Sync {
     /// Stores all of `entries` or none. Refused once the run has a newer owner.
@@ -90,6 +138,21 @@ pub enum StoreError {
     /// Another process has taken the run over.
     #[error("another process has taken this run over")]
     Superseded,
+    /// This run, or another of its conversation, is still going.
+    #[error("the run {0} is still going; wait for it to end")]
+    Busy(String),
+    /// This later run has carried the conversation on.
+    #[error("the run {0} has carried this conversation on since")]
+    Overtaken(String),
+    /// A run's records do not make sense together.
+    #[error("the run {run} is damaged: {cause}")]
+    #[non_exhaustive]
+    Damaged {
+        /// Which run.
+        run: String,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// The store cannot be opened, read or written.
     #[error("cannot use the store {store}: {cause}")]
     #[non_exhaustive]
@@ -105,5 +168,10 @@ impl StoreError {
     #[doc(hidden)]
     pub fn unusable(store: impl ToString, cause: impl ToString) -> Self {
         Self::Unusable { store: store.to_string(), cause: cause.to_string() }
+    }
+
+    #[doc(hidden)]
+    pub fn damaged(run: impl ToString, cause: impl ToString) -> Self {
+        Self::Damaged { run: run.to_string(), cause: cause.to_string() }
     }
 }

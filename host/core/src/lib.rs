@@ -9,27 +9,41 @@ mod context;
 mod event;
 mod hook;
 pub mod journal;
+pub mod memory;
 mod message;
 mod model;
+mod pattern;
+mod person;
 mod run;
 mod secrets;
 mod selector;
+mod state;
 mod stop;
 mod team;
 pub mod text;
 mod tool;
+mod trace;
+mod view;
 
-pub use agent::{Agent, Turn};
+pub use agent::{AfterTools, Agent, Turn};
 pub use code::{CodeAgent, Execution, Executor, ExecutorError, Job, Limit, RunCode};
-pub use context::{Context, TurnError};
+pub use context::{Context, Divergence, TurnError};
 pub use event::{Event, Level, Stop, StopKind, Usage};
 pub use hook::{Hook, HookAction, Moment, Point, Verdict};
 pub use message::{Content, Message, Transcript};
 pub use model::{
     Model, ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Progress, ToolCall,
 };
-pub use run::{Outcome, Run, RunHandle, RunOptions, Setting, start};
-pub use selector::{Choice, ModelSelector, Selection, Selector};
+pub use pattern::{Edge, Graph, Join, Pattern};
+pub use person::{Answer, Human, Person, Question, Topic};
+pub use run::{
+    Outcome, ResumeOptions, Run, RunHandle, RunOptions, Setting, replay, request_at, resume, start,
+};
+pub use selector::{Choice, ModelSelector, RandomSelector, Selection, Selector};
 pub use stop::StopCondition;
 pub use team::{Member, Mistake, Place, Step, Team, TeamBuilder};
-pub use tool::{FnTool, Outside, StandaloneTool, Tool, ToolContext, ToolOutput, ToolSpec};
+pub use tool::{
+    FnTool, GetState, Handoff, Outside, SetState, StandaloneTool, Subagent, Tool, ToolContext,
+    ToolOutput, ToolSpec,
+};
+pub use view::{Heard, View};

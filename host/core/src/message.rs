@@ -1,43 +1,59 @@
 //! What is said in a chat.
 
-use std::{fmt, ops::Deref, sync::Arc};
+use std::{fmt, iter, ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ModelReply, ToolOutput};
+use crate::{ModelReply, ToolOutput, journal::Ending, text::shorten};
 
 /// The source of the task. No member may take this name.
 pub(crate) const USER: &str = "user";
 
-/// The messages of a run, the task first. Cloning it copies nothing.
-#[derive(Clone, Debug)]
+/// The teams around a chat, by the names that each has in the one around it, outermost first.
+pub(crate) type Within = Arc<[String]>;
+
+/// The messages of a chat, a task first. Cloning it copies nothing.
+#[derive(Clone, Debug, Default)]
 pub struct Transcript {
     messages: Arc<Vec<Message>>,
     /// Chained over the messages, so that hashing a request does not read its history.
-    digest: blake3::Hash,
+    digest: [u8; 32],
+    /// Where the latest task is. A conversation has one for each of its runs.
+    task: usize,
 }
 
 impl Transcript {
-    pub(crate) fn new(task: Content) -> Self {
-        let mut transcript = Self { messages: Arc::default(), digest: blake3::hash(&[]) };
-        transcript.push(Message {
-            source: USER.into(),
-            content: task,
-            turn: 0,
-            rounds: Vec::new(),
-        });
-        transcript
+    /// The task that the team is working on.
+    pub fn task(&self) -> &Content {
+        &self.messages[self.task].content
+    }
+
+    pub(crate) fn task_index(&self) -> usize {
+        self.task
+    }
+
+    pub(crate) fn push_task(&mut self, task: Content) {
+        self.task = self.len();
+        self.push(Message::new(USER.into(), Within::default(), 0, task));
     }
 
     /// A turn's clones are gone by the time that it commits, so this appends in place.
     pub(crate) fn push(&mut self, message: Message) {
-        let said = (&message.source, &message.content, &message.rounds);
-        self.digest = digest(&(self.digest.as_bytes(), said));
+        self.digest = digest(&(self.digest, &message)).into();
         Arc::make_mut(&mut self.messages).push(message);
     }
 
     pub(crate) fn digest(&self) -> &[u8; 32] {
-        self.digest.as_bytes()
+        &self.digest
+    }
+
+    /// The others' messages that a member had not seen when it last spoke.
+    pub(crate) fn news_for(&self, member: &str, within: &Within) -> impl Iterator<Item = &Message> {
+        let own = self.iter().rposition(|message| message.is_by(member, within));
+        let (before, after) = own.map_or((&[][..], &self[..]), |own| {
+            (&self[own.saturating_sub(self[own].unseen)..own], &self[own + 1..])
+        });
+        before.iter().chain(after)
     }
 }
 
@@ -49,18 +65,38 @@ impl Deref for Transcript {
     }
 }
 
-/// The task, or what one member said in one turn.
+/// A task, or what one member said in one turn.
 #[derive(Clone, Debug)]
 pub struct Message {
     pub(crate) source: Arc<str>,
+    pub(crate) within: Within,
     pub(crate) content: Content,
     pub(crate) turn: u32,
     /// The tool use behind the message, which only its speaker's model sees again.
-    pub(crate) rounds: Vec<Round>,
+    pub(crate) rounds: Arc<[Round]>,
+    pub(crate) ending: Ending,
+    /// What the receiver of a handoff is told of that tool use.
+    pub(crate) findings: Content,
+    /// How many of the messages just before it were said beside it.
+    pub(crate) unseen: usize,
 }
 
 impl Message {
-    /// The speaker's name, or `user` for the task.
+    pub(crate) fn new(source: Arc<str>, within: Within, turn: u32, content: Content) -> Self {
+        let (rounds, ending, findings) = Default::default();
+        Self { source, within, content, turn, rounds, ending, findings, unseen: 0 }
+    }
+
+    /// The same message, as the end of this tool use.
+    pub(crate) fn after(self, rounds: Arc<[Round]>, ending: Ending) -> Self {
+        let findings = match &ending {
+            Ending::Handoff { tool, .. } => findings(&rounds, tool, &self.content).into(),
+            Ending::Words | Ending::Results => Content::default(),
+        };
+        Self { rounds, ending, findings, ..self }
+    }
+
+    /// The speaker's name, or `user` for a task.
     pub fn source(&self) -> &str {
         &self.source
     }
@@ -70,10 +106,41 @@ impl Message {
         &self.content
     }
 
-    /// The turn that it ended, counted from 1. The task is turn 0.
+    /// The turn that it ended, counted from 1 in its own team and run. A task is turn 0.
     pub fn turn(&self) -> u32 {
         self.turn
     }
+
+    /// Whom its speaker handed the chat to.
+    pub fn handoff(&self) -> Option<&str> {
+        self.ending.handoff()
+    }
+
+    /// Two inner teams may each have a member of one name.
+    pub(crate) fn is_by(&self, member: &str, within: &Within) -> bool {
+        *self.source == *member && self.within == *within
+    }
+}
+
+/// Only what can reach a model, since this is what is hashed.
+impl Serialize for Message {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.source, &self.content, &self.rounds, &self.ending).serialize(serializer)
+    }
+}
+
+/// The remarks and the successful calls of some rounds, but for the handoff itself.
+pub(crate) fn findings(rounds: &[Round], handoff: &str, message: &Content) -> String {
+    let lines = rounds.iter().flat_map(|Round { reply, outputs }| {
+        let remark = Some(&reply.content).filter(|remark| !remark.is_blank() && *remark != message);
+        let found = iter::zip(&reply.calls, outputs)
+            .filter(|(call, output)| call.name != handoff && !output.is_error)
+            .map(|(call, output)| {
+                format!("[{}({}) gave: {}]", call.name, call.arguments, output.content)
+            });
+        remark.map(ToString::to_string).into_iter().chain(found)
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// A reply that called tools, with one output for each call. Neither is ever sent without the other.
@@ -99,6 +166,11 @@ impl Content {
     pub fn is_blank(&self) -> bool {
         self.0.trim_start().is_empty()
     }
+
+    /// Cut to about `limit` bytes, with a mark.
+    pub(crate) fn shortened(&self, limit: usize) -> Self {
+        if self.0.len() <= limit { self.clone() } else { shorten(&self.0, limit).as_ref().into() }
+    }
 }
 
 impl From<String> for Content {
@@ -122,4 +194,9 @@ impl fmt::Display for Content {
 /// Hashes a value's JSON. Journals hold these hashes, so what is hashed must not change.
 pub(crate) fn digest(value: &impl Serialize) -> blake3::Hash {
     blake3::hash(&serde_json::to_vec(value).expect("our types have string keys only"))
+}
+
+/// The same, as few enough letters to store with every call.
+pub(crate) fn short_digest(value: &impl Serialize) -> String {
+    digest(value).to_hex()[..16].to_owned()
 }

@@ -1,6 +1,7 @@
 //! The model role.
 
 mod call;
+mod item;
 mod progress;
 mod request;
 
@@ -8,10 +9,14 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
+pub(crate) use item::{Item, Reader};
 pub use progress::Progress;
 pub use request::{ModelMessage, ModelRequest};
 
 use crate::{Content, Usage};
+
+/// Stands for the model's name where a hook answered in its place.
+pub(crate) const HOOK: &str = "hook";
 
 /// A language model. Many runs may call one at once, so it keeps nothing between calls.
 #[async_trait]
@@ -25,6 +30,11 @@ pub trait Model: Send + Sync {
         request: &ModelRequest,
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError>;
+
+    /// The bytes that it would send for a request, for whoever looks into a stored run.
+    fn body(&self, _request: &ModelRequest) -> Option<Vec<u8>> {
+        None
+    }
 
     /// The keys that it holds, which a run masks wherever they turn up.
     fn secrets(&self) -> Vec<String> {
@@ -44,6 +54,10 @@ impl<M: Model + ?Sized> Model for std::sync::Arc<M> {
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError> {
         M::complete(self, request, progress).await
+    }
+
+    fn body(&self, request: &ModelRequest) -> Option<Vec<u8>> {
+        M::body(self, request)
     }
 
     fn secrets(&self) -> Vec<String> {

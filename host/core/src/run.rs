@@ -1,11 +1,17 @@
 //! A run, from the outside: its events, and the means to stop it.
 
+mod begin;
 mod chat;
+mod compare;
+mod minutes;
+mod options;
+mod recall;
 mod recorder;
+mod restore;
+mod room;
 mod task;
 
 use std::{
-    path::PathBuf,
     pin::Pin,
     task::{self as poll, Poll, ready},
     time::Duration,
@@ -15,11 +21,15 @@ use futures_util::{FutureExt as _, Stream, StreamExt as _};
 use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub(crate) use chat::{Chat, Owner};
+pub use begin::{Setting, replay, request_at, resume, start};
+pub(crate) use chat::Chat;
+pub(crate) use minutes::{Contribution, Minutes, Nests, Owner, Part};
+use options::Audience;
+pub use options::{ResumeOptions, RunOptions};
 pub(crate) use recorder::Recorder;
-pub use task::{Setting, start};
+pub(crate) use room::Room;
 
-use crate::{Content, Event, Stop, StopKind, Usage};
+use crate::{Content, Event, Question, Stop, StopKind, Usage};
 
 /// A run under way, and the stream of its events.
 ///
@@ -47,6 +57,8 @@ pub struct Outcome {
     pub turns: u32,
     /// The last message of any member.
     pub answer: Option<Content>,
+    /// What it waits for, if it is parked.
+    pub questions: Vec<Question>,
 }
 
 impl Outcome {
@@ -56,6 +68,7 @@ impl Outcome {
             usage: Usage::default(),
             turns: 0,
             answer: None,
+            questions: Vec::new(),
         }
     }
 }
@@ -122,45 +135,6 @@ impl RunHandle {
     /// Ends the run when its turn is over, as [`StopKind::External`].
     pub fn stop(&self) {
         self.stop.cancel();
-    }
-}
-
-type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
-
-/// A task, and how to run it. Any text converts into one.
-#[must_use]
-pub struct RunOptions {
-    task: Content,
-    workspace: Option<PathBuf>,
-    inspector: Option<Box<Inspector>>,
-}
-
-impl RunOptions {
-    /// Runs this task in the usual way.
-    pub fn new(task: impl Into<Content>) -> Self {
-        Self { task: task.into(), workspace: None, inspector: None }
-    }
-
-    /// Runs code in this folder, rather than in a new one of the run's own.
-    pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.workspace = Some(folder.into());
-        self
-    }
-
-    /// Calls `inspector` with the asking member (`None` for the selector) and the exact body of
-    /// each request to a model.
-    pub fn inspect_requests(
-        mut self,
-        inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
-    ) -> Self {
-        self.inspector = Some(Box::new(inspector));
-        self
-    }
-}
-
-impl<T: Into<Content>> From<T> for RunOptions {
-    fn from(task: T) -> Self {
-        Self::new(task)
     }
 }
 

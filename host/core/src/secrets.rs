@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Content;
+use crate::{Answer, Content};
 
 const MASK: &str = "[redacted]";
 
@@ -21,6 +21,10 @@ impl Secrets {
         Self(secrets)
     }
 
+    pub(crate) fn all(&self) -> &[String] {
+        &self.0
+    }
+
     pub(crate) fn scrub(&self, text: impl Into<String>) -> String {
         let mask = |text: String, secret: &String| {
             if text.contains(secret) { text.replace(secret, MASK) } else { text }
@@ -33,6 +37,14 @@ impl Secrets {
             self.scrub(content.text()).into()
         } else {
             content
+        }
+    }
+
+    pub(crate) fn scrub_answer(&self, answer: Answer) -> Answer {
+        match answer {
+            Answer::Text(content) => Answer::Text(self.scrub_content(content)),
+            Answer::Deny(reason) => Answer::Deny(self.scrub_content(reason)),
+            Answer::Approve => answer,
         }
     }
 

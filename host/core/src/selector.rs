@@ -1,8 +1,10 @@
 //! The selector role: who speaks next.
 
 mod chain;
+mod eligible;
 mod model;
 mod names;
+mod random;
 
 use std::sync::Arc;
 
@@ -10,9 +12,10 @@ use async_trait::async_trait;
 
 pub(crate) use chain::{Decision, choose, would_end};
 pub use model::ModelSelector;
-pub(crate) use names::fold;
+pub(crate) use names::{fold, mentioned};
+pub use random::RandomSelector;
 
-use crate::{Context, TurnError};
+use crate::{Context, TurnError, run::Part};
 
 /// Chooses who speaks next.
 ///
@@ -59,6 +62,10 @@ pub struct Selection {
     context: Context,
     candidates: Vec<Arc<str>>,
     reason: Option<String>,
+    /// Empty before a team's first turn. An inner team's may be that of its last chat.
+    pub(crate) last_turn: Arc<[Part]>,
+    /// Whether this chat has had no turn yet.
+    pub(crate) is_opening: bool,
 }
 
 impl Selection {
@@ -74,7 +81,7 @@ impl Selection {
 
     /// Gives the reason for the coming choice, for the run's events.
     pub fn explain(&mut self, reason: &str) {
-        let reason = self.context.recorder.secrets().scrub(reason);
+        let reason = self.context.recorder().secrets().scrub(reason);
         self.reason = Some(crate::text::shorten(&reason, 1000).into_owned());
     }
 }

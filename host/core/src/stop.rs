@@ -15,17 +15,44 @@ pub struct StopCondition {
     from: Option<Vec<String>>,
 }
 
+/// What a team's conditions may name, its inner teams' included.
+pub(crate) struct Names<'a> {
+    pub(crate) speakers: Vec<&'a str>,
+    pub(crate) tools: Vec<&'a str>,
+    pub(crate) receivers: Vec<&'a str>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 enum Rule {
     Text(String),
     Marker(String),
     Messages(u32),
-    Tokens(u64),
+    Tokens(Counted, u64),
     Timeout(Duration),
     Source(Vec<String>),
+    Reply,
+    Handoff(String),
     Tool(String),
     Any(Vec<StopCondition>),
     All(Vec<StopCondition>),
+}
+
+/// Which tokens a budget counts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Counted {
+    All,
+    Input,
+    Output,
+}
+
+impl Counted {
+    fn key(self) -> &'static str {
+        match self {
+            Self::All => "tokens",
+            Self::Input => "input_tokens",
+            Self::Output => "output_tokens",
+        }
+    }
 }
 
 impl StopCondition {
@@ -47,7 +74,17 @@ impl StopCondition {
 
     /// Model calls, the selector's included, have used this many tokens.
     pub fn tokens(count: u64) -> Self {
-        Self::new(Rule::Tokens(count))
+        Self::new(Rule::Tokens(Counted::All, count))
+    }
+
+    /// Model calls have been sent this many tokens.
+    pub fn input_tokens(count: u64) -> Self {
+        Self::new(Rule::Tokens(Counted::Input, count))
+    }
+
+    /// Model calls have written this many tokens.
+    pub fn output_tokens(count: u64) -> Self {
+        Self::new(Rule::Tokens(Counted::Output, count))
     }
 
     /// The run has lasted this long. Only this condition cuts a turn short.
@@ -58,6 +95,16 @@ impl StopCondition {
     /// One of these members has spoken.
     pub fn source(members: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self::new(Rule::Source(members.into_iter().map(Into::into).collect()))
+    }
+
+    /// A member has ended a turn in words, and not on a tool's result or a handoff.
+    pub fn reply() -> Self {
+        Self::new(Rule::Reply)
+    }
+
+    /// A member has handed the chat to this receiver.
+    pub fn handoff(receiver: impl Into<String>) -> Self {
+        Self::new(Rule::Handoff(receiver.into()))
     }
 
     /// This tool has run without error.
@@ -79,7 +126,8 @@ impl StopCondition {
         Self { rule, from: None }
     }
 
-    /// Limits a [`text`](Self::text) or [`marker`](Self::marker) to these members.
+    /// Limits a [`text`](Self::text), [`marker`](Self::marker) or [`reply`](Self::reply) to these
+    /// members.
     #[must_use]
     pub fn only_from(mut self, members: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.from = Some(members.into_iter().map(Into::into).collect());
@@ -91,20 +139,27 @@ impl StopCondition {
         let is_bound = |inner: &Self| inner.is_bound(spends_tokens);
         match &self.rule {
             Rule::Messages(_) | Rule::Timeout(_) => true,
-            Rule::Tokens(_) => spends_tokens,
+            Rule::Tokens(..) => spends_tokens,
             Rule::Any(conditions) => conditions.iter().any(is_bound),
             Rule::All(conditions) => conditions.iter().all(is_bound),
-            Rule::Text(_) | Rule::Marker(_) | Rule::Source(_) | Rule::Tool(_) => false,
+            _ => false,
+        }
+    }
+
+    /// Whether any part of it is about a handoff to this receiver.
+    pub(crate) fn catches(&self, receiver: &str) -> bool {
+        match &self.rule {
+            Rule::Handoff(name) => name == receiver,
+            Rule::Any(conditions) | Rule::All(conditions) => {
+                conditions.iter().any(|inner| inner.catches(receiver))
+            }
+            _ => false,
         }
     }
 
     /// Refuses a condition that could never hold, or always would.
-    pub(crate) fn check(
-        &self,
-        place: &Place,
-        members: &[&str],
-        tools: &[&str],
-    ) -> Result<(), Mistake> {
+    pub(crate) fn check(&self, place: &Place, names: &Names) -> Result<(), Mistake> {
+        let Names { speakers: members, tools, receivers } = names;
         let known = |key: &'static str, names: &[String], what: &str, known: &[&str]| match names
             .iter()
             .find(|name| !known.contains(&name.as_str()))
@@ -123,12 +178,12 @@ impl StopCondition {
                 return refuse(key, "needs at least one condition");
             }
             let mut conditions = conditions.iter().enumerate();
-            conditions.try_for_each(|(index, inner)| {
-                inner.check(&place.key(key).index(index), members, tools)
-            })
+            conditions
+                .try_for_each(|(index, inner)| inner.check(&place.key(key).index(index), names))
         };
         match (&self.from, &self.rule) {
             (Some(from), Rule::Text(_) | Rule::Marker(_)) => known("from", from, "agent", members)?,
+            (Some(from), Rule::Reply) => known("reply", from, "agent", members)?,
             (Some(_), _) => return refuse("from", "goes only beside `text` or `marker`"),
             (None, _) => {}
         }
@@ -141,7 +196,10 @@ impl StopCondition {
                 refuse("marker", "must be one line")
             }
             Rule::Messages(0) => refuse("messages", "must be at least 1"),
-            Rule::Tokens(0) => refuse("tokens", "must be at least 1"),
+            Rule::Tokens(counted, 0) => refuse(counted.key(), "must be at least 1"),
+            Rule::Handoff(name) => {
+                known("handoff", std::slice::from_ref(name), "handoff to", receivers)
+            }
             Rule::Source(names) => known("source", names, "agent", members),
             Rule::Tool(name) => known("tool", std::slice::from_ref(name), "tool", tools),
             Rule::Any(conditions) => each("any", conditions),

@@ -1,19 +1,24 @@
 //! A team: who is in it, who chooses the speaker, and when it stops.
 
 mod builder;
+mod check;
+mod diagram;
 mod member;
 mod mistake;
+mod seat;
 
-use std::{fmt, sync::Arc};
-
-use serde_json::Value;
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub use builder::TeamBuilder;
 pub use member::Member;
 pub(crate) use member::ToolLimits;
 pub use mistake::{Mistake, Place, Step};
+pub(crate) use seat::Seat;
 
-use crate::{Hook, Point, Selector, StopCondition, secrets::Secrets, tool::Toolbox};
+use crate::{
+    Hook, Selector, StopCondition, journal::Provenance, pattern::Flow, secrets::Secrets,
+    state::State,
+};
 
 /// A checked team. It never changes, so any number of runs can share it; cloning it copies nothing.
 #[derive(Clone)]
@@ -22,24 +27,31 @@ pub struct Team(pub(crate) Arc<Plan>);
 pub(crate) struct Plan {
     name: String,
     task: Option<String>,
-    pub(crate) seats: Vec<Arc<Seat>>,
-    selectors: Vec<Arc<dyn Selector>>,
-    hooks: Vec<Arc<dyn Hook>>,
+    seats: Vec<Arc<Seat>>,
+    flow: Flow,
+    pub(crate) selectors: Vec<Arc<dyn Selector>>,
+    pub(crate) hooks: Vec<Arc<dyn Hook>>,
     pub(crate) allow_repeat: bool,
+    /// Who may follow whom.
+    pub(crate) transitions: BTreeMap<String, Vec<String>>,
     pub(crate) stop: Option<StopCondition>,
     pub(crate) max_turns: Option<u32>,
+    /// The tools that it declares safe to repeat.
+    pub(crate) repeatable: Vec<String>,
+    /// It and the teams inside it.
+    depth: u32,
+    // The rest take in its inner teams.
+    pub(crate) state: State,
     pub(crate) models: Vec<String>,
     pub(crate) secrets: Secrets,
-    pub(crate) origin: Value,
-}
-
-/// A member, ready to take turns.
-pub(crate) struct Seat {
-    pub(crate) member: Member,
-    pub(crate) toolbox: Toolbox,
+    pub(crate) provenance: Provenance,
 }
 
 impl Team {
+    /// How deep teams may lie inside each other.
+    #[doc(hidden)]
+    pub const DEPTH_LIMIT: u32 = 8;
+
     /// Starts describing a team.
     pub fn builder(name: impl Into<String>) -> TeamBuilder {
         TeamBuilder::new(name.into())
@@ -60,20 +72,15 @@ impl Team {
         self.0.seats.iter().map(|seat| &seat.member)
     }
 
+    pub(crate) fn seat(&self, name: &str) -> Option<&Arc<Seat>> {
+        self.0.seats.iter().find(|seat| seat.member.name() == name)
+    }
+
     pub(crate) fn runs_code(&self) -> bool {
-        self.members().flat_map(|member| &member.tools).any(|tool| tool.runs_code())
-    }
-
-    pub(crate) fn hooks(&self) -> &[Arc<dyn Hook>] {
-        &self.0.hooks
-    }
-
-    pub(crate) fn watches(&self, point: Point) -> bool {
-        self.0.hooks.iter().any(|hook| hook.watches(point))
-    }
-
-    pub(crate) fn selectors(&self) -> &[Arc<dyn Selector>] {
-        &self.0.selectors
+        self.members().any(|member| {
+            member.ordinary_tools().any(|tool| tool.runs_code())
+                || member.inner_teams().any(Self::runs_code)
+        })
     }
 }
 

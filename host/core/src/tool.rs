@@ -4,22 +4,29 @@ mod arguments;
 mod caller;
 mod context;
 mod function;
+mod handoff;
+mod shared_state;
 mod spec;
 mod standalone;
+mod subagent;
 mod toolbox;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use caller::Caller;
+pub(crate) use arguments::faults;
+pub(crate) use caller::{Call, Caller};
 pub use context::ToolContext;
 pub use function::FnTool;
+pub use handoff::Handoff;
+pub use shared_state::{GetState, SetState};
 pub use spec::ToolSpec;
 pub use standalone::{Outside, StandaloneTool};
-pub(crate) use toolbox::Toolbox;
+pub use subagent::Subagent;
+pub(crate) use toolbox::{Action, Toolbox};
 
-use crate::Content;
+use crate::{Content, journal::Changes};
 
 /// Something that a member can call. The calls of one reply run side by side.
 #[async_trait]
@@ -32,6 +39,11 @@ pub trait Tool: Send + Sync {
 
     /// Whether it runs code. Such a tool gets the run a workspace, and code cannot call it.
     fn runs_code(&self) -> bool {
+        false
+    }
+
+    /// Whether a call may be made again when a run is resumed, if it began and never finished.
+    fn is_repeatable(&self) -> bool {
         false
     }
 }
@@ -49,6 +61,10 @@ impl<T: Tool + ?Sized> Tool for std::sync::Arc<T> {
     fn runs_code(&self) -> bool {
         T::runs_code(self)
     }
+
+    fn is_repeatable(&self) -> bool {
+        T::is_repeatable(self)
+    }
 }
 
 /// What a tool call gave. A failure goes back to the model like any other result.
@@ -62,16 +78,19 @@ pub struct ToolOutput {
     /// The paths in the workspace that it made or changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// What it changed of the shared state.
+    #[serde(default, skip_serializing_if = "Changes::is_empty")]
+    pub(crate) shared: Changes,
 }
 
 impl ToolOutput {
     /// A success.
     pub fn ok(content: impl Into<Content>) -> Self {
-        Self { content: content.into(), is_error: false, files: Vec::new() }
+        Self { content: content.into(), is_error: false, files: Vec::new(), shared: Changes::new() }
     }
 
     /// A failure.
     pub fn error(reason: impl Into<Content>) -> Self {
-        Self { content: reason.into(), is_error: true, files: Vec::new() }
+        Self { is_error: true, ..Self::ok(reason) }
     }
 }

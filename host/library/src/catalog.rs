@@ -1,6 +1,9 @@
 //! Tools from several sources, told apart where their names clash.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use folkmoot_core::{Outside, Place, StandaloneTool, text::quoted};
@@ -19,17 +22,7 @@ impl Catalog {
 
     /// The tools that `NAME`, `SOURCE/NAME` or `SOURCE/*` stands for.
     pub(crate) fn find(&self, wanted: &str, place: Place) -> Result<Vec<Arc<dyn Tool>>, Mistake> {
-        let (source, name) = match wanted.rsplit_once('/') {
-            Some((source, name)) if self.0.iter().any(|(known, _)| known == source) => {
-                (Some(source), name)
-            }
-            _ => (None, wanted),
-        };
-        let is_wanted = |(from, tool): &&(String, Arc<dyn Tool>)| match source {
-            Some(source) => from == source && (name == "*" || tool.spec().name() == name),
-            None => tool.spec().name() == name,
-        };
-        let found: Vec<_> = self.0.iter().filter(is_wanted).collect();
+        let ((source, name), found) = (self.parse(wanted), Vec::from_iter(self.matching(wanted)));
         match found.len() {
             0 => Err(Mistake::unknown(
                 place,
@@ -44,6 +37,33 @@ impl Catalog {
             }
             _ => Ok(self.told_apart(found).collect()),
         }
+    }
+
+    pub(crate) fn matching<'a>(
+        &'a self,
+        wanted: &'a str,
+    ) -> impl Iterator<Item = &'a (String, Arc<dyn Tool>)> {
+        let (source, name) = self.parse(wanted);
+        self.0.iter().filter(move |(from, tool)| match source {
+            Some(source) => from == source && (name == "*" || tool.spec().name() == name),
+            None => tool.spec().name() == name,
+        })
+    }
+
+    /// The tools that these names stand for, and those from which they must be told apart.
+    pub(crate) fn behind(&self, wanted: &[&str]) -> impl Iterator<Item = &(String, Arc<dyn Tool>)> {
+        let found = wanted.iter().flat_map(|wanted| self.matching(wanted));
+        let names: HashSet<_> = found.map(|(_, tool)| tool.spec().name().to_owned()).collect();
+        self.0.iter().filter(move |(_, tool)| names.contains(tool.spec().name()))
+    }
+
+    pub(crate) fn has_source(&self, source: &str) -> bool {
+        self.0.iter().any(|(known, _)| known == source)
+    }
+
+    fn parse<'a>(&self, wanted: &'a str) -> (Option<&'a str>, &'a str) {
+        let parts = wanted.rsplit_once('/').filter(|(source, _)| self.has_source(source));
+        parts.map_or((None, wanted), |(source, name)| (Some(source), name))
     }
 
     /// Puts its source's name before that of each tool whose name another has too.
@@ -82,6 +102,10 @@ impl Tool for Relabelled {
 
     fn runs_code(&self) -> bool {
         self.1.runs_code()
+    }
+
+    fn is_repeatable(&self) -> bool {
+        self.1.is_repeatable()
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::{
     collections::BTreeMap,
-    fs, io,
     path::{Path, PathBuf},
 };
 
 use futures_util::{StreamExt as _, stream};
 
-use crate::{Error, Host, Plugin, PluginOptions, Problem, catalog::Catalog};
+use crate::{Error, Host, Plugin, PluginOptions, Problem, catalog::Catalog, files::Files};
 
 /// How many files are read and compiled at once.
 const AT_ONCE: usize = 4;
@@ -21,16 +20,8 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    /// A folder that does not exist is an empty one.
-    pub(crate) fn list(folder: &Path) -> Result<Self, Problem> {
-        let read =
-            || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
-        let paths = if folder.is_dir() {
-            read().map_err(|error| Problem::new(folder, error))?
-        } else {
-            Vec::new()
-        };
-        let named = paths.into_iter().filter_map(|path| {
+    pub(crate) fn list(source: &Files, folder: &Path) -> Result<Self, Problem> {
+        let named = source.list(folder)?.into_iter().filter_map(|path| {
             let (name, extension) = path.file_name()?.to_str()?.rsplit_once('.')?;
             // Hidden files are editors' and Finder's litter.
             let is_plugin =
@@ -54,10 +45,15 @@ impl Folder {
         self.files.iter().map(|(name, _)| name.as_str())
     }
 
+    pub(crate) fn path(&self, name: &str) -> Option<&Path> {
+        self.files.iter().find(|(known, _)| known == name).map(|(_, path)| &**path)
+    }
+
     /// Loads each file for which there are options.
     pub(crate) async fn load(
         &mut self,
         host: &Host,
+        source: &Files,
         options: impl Fn(&str) -> Option<PluginOptions>,
     ) -> Result<(), Error> {
         let sound = self
@@ -65,7 +61,7 @@ impl Folder {
             .iter()
             .filter(|(name, _)| self.broken.iter().all(|(broken, _)| broken != name));
         let wanted = sound.filter_map(|(name, path)| {
-            let loading = host.plugin(path.clone(), options(name)?);
+            let loading = Plugin::load(host, source, path.clone(), options(name)?);
             Some(async move { (name.clone(), loading.await) })
         });
         let mut results = stream::iter(wanted.collect::<Vec<_>>()).buffered(AT_ONCE);

@@ -1,23 +1,21 @@
 //! The store, the cache and the plugin engine that a program's teams share.
 
 mod builder;
+mod runs;
 
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
-use folkmoot_core::{
-    Setting,
-    journal::{self, Store},
-};
+use folkmoot_core::{journal::Store, memory::MemoryStore};
 use folkmoot_wasm::{Runtime, sandbox::PrepareError};
 
 pub use builder::HostBuilder;
 
 use crate::{
-    Error, Event, Plugin, PluginOptions, Preparation, Problem, Run, RunOptions, RunSummary,
-    Sandbox, SandboxOptions, StoreError, Team, TeamFile, Tools, folder::Folder,
+    Error, Fact, Memory, Plugin, PluginOptions, Preparation, Problem, Sandbox, SandboxOptions,
+    TeamFile, Tools, files::Files, folder::Folder,
 };
 
 /// Loads and runs teams. Make one and share it; cloning it copies nothing.
@@ -30,6 +28,7 @@ type Listener = dyn Fn(Option<&Preparation>) + Send + Sync;
 
 struct Shared {
     store: Arc<dyn Store>,
+    memories: Arc<dyn MemoryStore>,
     cache: Option<PathBuf>,
     workspaces: PathBuf,
     on_progress: Option<Box<Listener>>,
@@ -52,7 +51,7 @@ impl Host {
         HostBuilder::default()
     }
 
-    /// Starts loading a `.toml` file, or the `team.toml` in a folder.
+    /// Starts loading a `.toml` file, the `team.toml` in a folder, or AutoGen's `.json`.
     pub fn team_file(&self, path: impl Into<PathBuf>) -> TeamFile {
         TeamFile::new(self.clone(), path.into())
     }
@@ -67,7 +66,7 @@ impl Host {
         path: impl Into<PathBuf>,
         options: PluginOptions,
     ) -> Result<Plugin, Error> {
-        Plugin::load(self, path.into(), options).await
+        Plugin::load(self, &Files::Disk, path.into(), options).await
     }
 
     /// Loads a folder's tools, with nothing granted.
@@ -78,8 +77,8 @@ impl Host {
     pub async fn tools(&self, folder: impl Into<PathBuf>) -> Result<Tools, Error> {
         let path = folder.into();
         path.read_dir().map_err(|error| Problem::new(&path, error))?;
-        let mut folder = Folder::list(&path)?;
-        folder.load(self, |_| Some(PluginOptions::default())).await?;
+        let mut folder = Folder::list(&Files::Disk, &path)?;
+        folder.load(self, &Files::Disk, |_| Some(PluginOptions::default())).await?;
         Ok(Tools::new(self.clone(), &path, &folder.catalog(), folder.problems()))
     }
 
@@ -110,38 +109,27 @@ impl Host {
         ))
     }
 
-    /// Starts a run. Whatever goes wrong from here on is told by its last event.
-    ///
-    /// # Panics
-    ///
-    /// Outside a tokio runtime, or if the system has no random numbers.
-    pub fn run(&self, team: &Team, task: impl Into<RunOptions>) -> Run {
-        let (store, workspaces) = (Arc::clone(&self.0.store), self.0.workspaces.clone());
-        folkmoot_core::start(team, task.into(), Setting { store, workspaces, seed: seed() })
+    /// The tools `remember` and `recall`, on this host's store.
+    pub fn memory(&self) -> Memory {
+        Memory::new(Arc::clone(&self.0.memories))
     }
 
-    /// The latest stored runs, newest first.
+    /// All that has been remembered, oldest first.
     ///
     /// # Errors
     ///
     /// If the store cannot be read.
-    pub async fn runs(&self, limit: u32) -> Result<Vec<RunSummary>, Error> {
-        Ok(self.0.store.list(limit).await?)
+    pub async fn facts(&self) -> Result<Vec<Fact>, Error> {
+        Ok(self.0.memories.facts().await?)
     }
 
-    /// The events of a stored run, found by its id or the start of it.
+    /// Deletes the facts of these ids, and gives how many there were.
     ///
     /// # Errors
     ///
-    /// If there is not exactly one such run, or the store cannot be read.
-    pub async fn events(&self, run: &str) -> Result<Vec<Event>, Error> {
-        journal::story(self.0.store.read(run).await?).map_err(|key| {
-            StoreError::unusable(
-                format!("of run {run}"),
-                format!("the reply at {} is missing", key.as_str()),
-            )
-            .into()
-        })
+    /// If the store cannot be written.
+    pub async fn forget(&self, ids: impl IntoIterator<Item = i64>) -> Result<u64, Error> {
+        Ok(self.0.memories.forget(ids.into_iter().collect()).await?)
     }
 
     /// The folder of runtimes, build tools and compiled code. It may not exist yet.

@@ -25,30 +25,39 @@
 
 mod catalog;
 mod error;
+mod files;
 mod folder;
 mod host;
+mod memory;
 mod plugin;
+mod recording;
 mod sandbox;
 mod team_file;
 
-/// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Selector`] or [`Tool`].
+/// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Person`], [`Selector`] or
+/// [`Tool`].
 pub use async_trait::async_trait;
 pub use catalog::Tools;
 pub use error::{Error, Problem};
 pub use folkmoot_core::{
-    Agent, Choice, CodeAgent, Content, Context, Event, Execution, Executor, ExecutorError, FnTool,
-    Hook, HookAction, Job, Level, Limit, Member, Message, Mistake, Model, ModelError,
-    ModelErrorKind, ModelMessage, ModelReply, ModelRequest, ModelSelector, Moment, Outcome, Point,
-    Progress, Run, RunCode, RunHandle, RunOptions, Selection, Selector, Stop, StopCondition,
-    StopKind, Team, TeamBuilder, Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Transcript,
-    Turn, TurnError, Usage, Verdict,
-    journal::{RunStatus, RunSummary, StoreError},
+    AfterTools, Agent, Answer, Choice, CodeAgent, Content, Context, Divergence, Edge, Event,
+    Execution, Executor, ExecutorError, FnTool, GetState, Graph, Handoff, Heard, Hook, HookAction,
+    Human, Job, Join, Level, Limit, Member, Message, Mistake, Model, ModelError, ModelErrorKind,
+    ModelMessage, ModelReply, ModelRequest, ModelSelector, Moment, Outcome, Pattern, Person, Point,
+    Progress, Question, RandomSelector, ResumeOptions, Run, RunCode, RunHandle, RunOptions,
+    Selection, Selector, SetState, Stop, StopCondition, StopKind, Subagent, Team, TeamBuilder,
+    Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Topic, Transcript, Turn, TurnError, Usage,
+    Verdict, View,
+    journal::{Deletion, RunStatus, RunSummary, StoreError},
+    memory::Fact,
 };
 pub use folkmoot_mcp::{McpError, McpServer, McpTools};
-pub use folkmoot_models::{OpenAi, OpenAiBuilder, Scripted, SettingError};
+pub use folkmoot_models::{Embeddings, OpenAi, OpenAiBuilder, Scripted, SettingError};
 pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
+pub use memory::Memory;
 pub use plugin::{Plugin, PluginOptions};
+pub use recording::Recording;
 pub use sandbox::SandboxOptions;
 pub use team_file::TeamFile;
 

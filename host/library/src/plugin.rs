@@ -12,9 +12,7 @@ use folkmoot_wasm::PluginHook;
 
 pub use options::PluginOptions;
 
-use crate::{
-    Agent, Error, Hook, Host, Problem, Selector, Tool, catalog::relabel, team_file::read_text,
-};
+use crate::{Agent, Error, Hook, Host, Problem, Selector, Tool, catalog::relabel, files::Files};
 
 /// A loaded component or `.py` file. Each call of it gets a fresh instance, with only what it was
 /// granted.
@@ -34,14 +32,15 @@ type Offered = Vec<Result<Arc<dyn Tool>, String>>;
 impl Plugin {
     pub(crate) async fn load(
         host: &Host,
+        files: &Files,
         path: PathBuf,
         options: PluginOptions,
     ) -> Result<Self, Error> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (mut plugin, offered) = if path.extension().is_some_and(|extension| extension == "py") {
-            Self::load_python(host, &path, name, &options).await?
+            Self::load_python(host, &path, files.text(&path)?, name, &options).await?
         } else {
-            Self::load_component(host, &path, name, &options).await?
+            Self::load_component(host, &path, files.component(&path)?, name, &options).await?
         };
         for tool in offered {
             match tool {
@@ -72,6 +71,7 @@ impl Plugin {
     async fn load_component(
         host: &Host,
         path: &Path,
+        wasm: Vec<u8>,
         name: String,
         options: &PluginOptions,
     ) -> Result<(Self, Offered), Error> {
@@ -83,10 +83,10 @@ impl Plugin {
             )
             .into());
         }
-        let (runtime, file, own_name) = (host.runtime()?, path.to_owned(), name.clone());
+        let (runtime, own_name) = (host.runtime()?, name.clone());
         let (limits, grants) = (options.limits(), options.grants.clone());
         let compile = tokio::task::spawn_blocking(move || {
-            folkmoot_wasm::Plugin::load(&runtime, &own_name, &file, limits, grants)
+            folkmoot_wasm::Plugin::load(&runtime, &own_name, &wasm, limits, grants)
         });
         let component =
             compile.await.map_err(|panic| Problem::new(path, panic))?.map_err(broken)?;
@@ -108,10 +108,10 @@ impl Plugin {
     async fn load_python(
         host: &Host,
         path: &Path,
+        source: String,
         name: String,
         options: &PluginOptions,
     ) -> Result<(Self, Offered), Error> {
-        let source = read_text(path)?;
         let hash = blake3::hash(source.as_bytes()).to_string();
         // A runtime that cannot be had is this file's problem too, so that components still load.
         let sandbox = host

@@ -1,31 +1,30 @@
-//! Loads a team from `team.toml`.
+//! Loads a team from `team.toml`, or from AutoGen's JSON.
 
-mod assemble;
+mod agent;
+mod autogen;
+mod cast;
 mod code;
 mod document;
 mod grants;
+mod loader;
 mod mcp;
+mod memory;
 mod models;
+mod origin;
+mod pattern;
 mod plugins;
 mod schema;
 mod script;
 mod stop;
 mod values;
 mod variables;
+mod view;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
-use serde_json::json;
-
-use crate::{Error, Host, Problem, RunCode, Team, Tool, Tools};
-use document::Document;
-pub(crate) use document::read_text;
-use models::Models;
-use plugins::Plugins;
-use variables::Variables;
+use crate::{Error, Host, Model, Problem, Recording, Team, Tool, Tools, files::Files};
+use loader::{Loader, Source};
+pub(crate) use origin::Origin;
 
 /// A team file, and how to load it.
 #[must_use]
@@ -35,12 +34,18 @@ pub struct TeamFile {
     model: Option<String>,
     tools: Vec<Arc<dyn Tool>>,
     on_warning: Box<dyn Fn(&Problem) + Send + Sync>,
+    /// For a replay, what the run recorded of its team.
+    recorded: Option<Origin>,
 }
 
 impl TeamFile {
     pub(crate) fn new(host: Host, path: PathBuf) -> Self {
         let on_warning = Box::new(|problem: &Problem| tracing::warn!(%problem));
-        Self { host, path, model: None, tools: Vec::new(), on_warning }
+        Self { host, path, model: None, tools: Vec::new(), on_warning, recorded: None }
+    }
+
+    pub(crate) fn of(host: Host, origin: Origin) -> Self {
+        Self { model: origin.model, ..Self::new(host, origin.path.into()) }
     }
 
     /// Replaces every model with this one, given as `provider/name`.
@@ -62,45 +67,24 @@ impl TeamFile {
         self
     }
 
+    /// Loads the team to [replay](Host::replay) this run, and nothing else. It then needs no key,
+    /// starts no server, and grants no host or folder. If the run's models were replaced, so are
+    /// these.
+    pub fn for_replay(mut self, recording: &Recording) -> Self {
+        let origin = recording.origin().unwrap_or_default();
+        self.model = self.model.or(origin.model.clone());
+        self.recorded = Some(origin);
+        self
+    }
+
     /// Reads the file, loads its plugins, and checks all that can be known without a model call.
     ///
     /// # Errors
     ///
     /// The first problem found.
     pub async fn load(self) -> Result<Team, Error> {
-        let path = self.file();
-        let text = document::read_text(&path)?;
-        let mut document = Document::new(&path, &text)?;
-        let stored_text = document.without_secrets()?;
-        if self.model.is_some() {
-            // Unread, so that the keys of models that are replaced need not be set.
-            document.remove("models");
-        }
-        let mut variables = Variables::beside(&path);
-        document.expand(&mut variables)?;
-        let file: schema::File = document.parse()?;
-
-        let models = Models::build(&document, &file, self.model.as_deref(), &mut variables)?;
-        let names_tools =
-            file.agents.iter().flat_map(|agent| &agent.tools).any(|tool| tool != code::TOOL);
-        let mut plugins = self.plugins(&document, &file, &mut variables, names_tools).await?;
-        plugins.problems().iter().for_each(&self.on_warning);
-        if let Some(sandbox) = code::sandbox(&self.host, &document, &file).await? {
-            plugins.catalog.add("sandbox", [Arc::new(RunCode::new(sandbox)) as _]);
-        }
-
-        let absolute = std::path::absolute(&path).map_err(|error| Problem::new(&path, error))?;
-        let origin = json!({
-            "path": absolute.to_string_lossy(), "text": stored_text, "model": self.model, "plugins": plugins.hashes(),
-        });
-        let builder = Team::builder(file.name.clone().unwrap_or_else(|| folder_name(&absolute)))
-            .origin(origin);
-        let builder = variables.secrets().fold(builder, |builder, secret| builder.secret(secret));
-        let builder =
-            mcp::secrets(&file.mcp).fold(builder, |builder, secret| builder.secret(secret));
-        let team =
-            assemble::team(builder, file, &models, &plugins).and_then(|builder| builder.build());
-        Ok(team.map_err(|mistake| document.problem(&mistake))?)
+        let source = self.source()?;
+        Loader::new(&self, &source)?.team().await.map_err(|error| source.explain(error))
     }
 
     /// Loads only the tools that the file's agents could name, with their settings and grants.
@@ -109,39 +93,33 @@ impl TeamFile {
     ///
     /// The first problem found.
     pub async fn tools(self) -> Result<Tools, Error> {
-        let path = self.file();
-        let text = document::read_text(&path)?;
-        let mut document = Document::new(&path, &text)?;
-        document.remove("models");
-        let mut variables = Variables::beside(&path);
-        document.expand(&mut variables)?;
-        let plugins = self.plugins(&document, &document.parse()?, &mut variables, true).await?;
-        Ok(Tools::new(self.host, &path, &plugins.catalog, plugins.problems()))
+        let source = self.source()?;
+        Loader::new(&self, &source)?.tools().await.map_err(|error| source.explain(error))
     }
 
-    fn file(&self) -> PathBuf {
-        if self.path.is_dir() { self.path.join("team.toml") } else { self.path.clone() }
+    /// Loads only the model that judges in an evaluation.
+    #[doc(hidden)]
+    pub fn judge(self) -> Result<Arc<dyn Model>, Error> {
+        let source = self.source()?;
+        Loader::new(&self, &source)?.judge().map_err(|error| source.explain(error))
     }
 
-    /// With `tools`, every source of tools is read.
-    async fn plugins(
-        &self,
-        document: &Document<'_>,
-        file: &schema::File,
-        variables: &mut Variables,
-        tools: bool,
-    ) -> Result<Plugins, Error> {
-        let mut plugins = Plugins::load(&self.host, document, file, variables, tools).await?;
-        mcp::load(document, &file.mcp, tools, &mut plugins).await?;
-        plugins.catalog.add("program", self.tools.iter().cloned());
-        Ok(plugins)
+    pub(crate) async fn load_recorded(self, recording: &Recording) -> Result<Team, Error> {
+        let origin = recording.origin()?;
+        let texts =
+            origin.files.iter().map(|(name, text)| (name.clone(), text.clone().into_bytes()));
+        let files = texts
+            .chain(recording.plugins(&origin)?)
+            .map(|(name, bytes)| (origin.folder().join(name), bytes));
+        let source =
+            Source::new(Files::Memory(files.collect()), origin.folder().join(&origin.root));
+        Loader::new(&self, &source)?.team().await
     }
-}
 
-fn folder_name(file: &Path) -> String {
-    let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
-    folder
-        .as_deref()
-        .and_then(Path::file_name)
-        .map_or("team".into(), |name| name.to_string_lossy().into())
+    fn source(&self) -> Result<Source, Problem> {
+        if autogen::is_export(&self.path) {
+            return autogen::source(&self.path, &self.on_warning);
+        }
+        Ok(Source::new(Files::Disk, Files::Disk.team_at(self.path.clone())))
+    }
 }

@@ -45,6 +45,10 @@ impl OpenAi {
             patience: Patience::default(),
         }
     }
+
+    fn write(&self, request: &ModelRequest) -> Vec<u8> {
+        Body::new(&self.options.model, request).with(&self.options).to_bytes()
+    }
 }
 
 #[async_trait]
@@ -58,8 +62,11 @@ impl Model for OpenAi {
         request: &ModelRequest,
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError> {
-        let body = Body::new(&self.options.model, request).with(&self.options).to_bytes();
-        self.endpoint.call::<reply::Assembly>(body, progress).await
+        self.endpoint.call::<reply::Assembly>(self.write(request).into(), progress).await
+    }
+
+    fn body(&self, request: &ModelRequest) -> Option<Vec<u8>> {
+        Some(self.write(request))
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -59,7 +59,7 @@ impl Model for Scripted {
         request: &ModelRequest,
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError> {
-        progress.sending(&openai::Body::new(self.name(), request).to_bytes());
+        self.body(request).inspect(|body| progress.sending(body));
         let script =
             self.replies.get(&request.caller().map(Into::into)).map_or(&[][..], Vec::as_slice);
         let reply = script.get(request.ordinal()).ok_or_else(|| {
@@ -79,5 +79,9 @@ impl Model for Scripted {
             }
         }
         Ok(reply.clone())
+    }
+
+    fn body(&self, request: &ModelRequest) -> Option<Vec<u8>> {
+        Some(openai::Body::new(self.name(), request).to_bytes())
     }
 }

@@ -12,6 +12,7 @@ use reqwest::{
     Client, Url,
     header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
 };
+use serde::de::DeserializeOwned;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
@@ -138,11 +139,9 @@ impl Endpoint {
             .with_jitter()
             .build();
         loop {
-            let limit = self.patience.timeout;
-            let failure = match timeout(limit, self.attempt::<A>(body.clone(), progress)).await {
-                Ok(Ok(reply)) => return Ok(reply),
-                Ok(Err(failure)) => failure,
-                Err(_) => Failure::new(ModelErrorKind::TimedOut, format!("`timeout` is {limit:?}")),
+            let failure = match self.in_time(self.attempt::<A>(body.clone(), progress)).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
             };
             let delay =
                 delays.next().filter(|_| failure.retry).map(|delay| failure.wait.unwrap_or(delay));
@@ -155,11 +154,30 @@ impl Endpoint {
         }
     }
 
-    async fn attempt<A: Assembler>(
+    /// Sends `body` once, and reads the answer as one piece of JSON.
+    pub(crate) async fn fetch<T: DeserializeOwned>(&self, body: Bytes) -> Result<T, ModelError> {
+        let fetch = async {
+            let answer = whole(self.send(body).await?.1).await?;
+            serde_json::from_slice(&answer)
+                .map_err(|error| Failure::new(ModelErrorKind::Broken, error.to_string()))
+        };
+        self.in_time(fetch).await.map_err(|failure| failure.into_error(&self.url, self.key()))
+    }
+
+    async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let limit = self.patience.timeout;
+        let late = |_| Failure::new(ModelErrorKind::TimedOut, format!("`timeout` is {limit:?}"));
+        timeout(limit, work).await.map_err(late)?
+    }
+
+    /// The headers and the body of an answer that has a success status.
+    async fn send(
         &self,
         body: Bytes,
-        progress: &mut Progress<'_>,
-    ) -> Result<ModelReply, Failure> {
+    ) -> Result<(HeaderMap, impl Stream<Item = Result<Bytes, Failure>>), Failure> {
         let idle = self.patience.idle_timeout;
         let mut response =
             within(idle, self.client.post(self.url.clone()).body(body).send()).await?;
@@ -181,7 +199,15 @@ impl Endpoint {
                 &whole(chunks).await.unwrap_or_default(),
             ));
         }
+        Ok((headers, chunks))
+    }
 
+    async fn attempt<A: Assembler>(
+        &self,
+        body: Bytes,
+        progress: &mut Progress<'_>,
+    ) -> Result<ModelReply, Failure> {
+        let (headers, chunks) = self.send(body).await?;
         let mut assembler = A::default();
         // The server decides: some answer in one piece though they were asked to stream.
         if headers

@@ -1,17 +1,26 @@
 //! The journal in one SQLite file.
 
+mod deletion;
+mod memories;
 mod owner;
-mod queries;
+mod reading;
 mod schema;
+mod words;
 mod worker;
+mod writing;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use async_trait::async_trait;
-use folkmoot_core::journal::{Entry, Journal, RunSummary, Store, StoreError};
+use folkmoot_core::journal::{Deletion, Entry, Journal, RunSummary, Store, StoreError, Succession};
+use rusqlite::ErrorCode;
 
-use queries::{Claim, Row};
 use worker::{Access, Worker};
+use writing::{Claim, Row};
 
 /// A store in a SQLite file, which several processes may share.
 ///
@@ -30,26 +39,56 @@ impl SqliteStore {
     pub fn in_memory() -> Self {
         Self { worker: Arc::new(Worker::new(None)) }
     }
+
+    fn journal(&self, claim: Claim) -> Box<dyn Journal> {
+        Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim })
+    }
 }
 
 #[async_trait]
 impl Store for SqliteStore {
-    async fn create(&self, run: &str, opening: &[Entry]) -> Result<Box<dyn Journal>, StoreError> {
+    async fn create(
+        &self,
+        run: &str,
+        place: Option<Succession>,
+        opening: &[Entry],
+    ) -> Result<Box<dyn Journal>, StoreError> {
         let (run, rows) = (run.to_owned(), Row::encode(opening));
-        let claim = self
-            .worker
-            .run(Access::Write, move |database| queries::create(database, &run, &rows))
-            .await?;
-        Ok(Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim }))
+        let create = move |database: &_| writing::create(database, &run, place.as_ref(), &rows);
+        Ok(self.journal(self.worker.run(Access::Write, create).await?))
+    }
+
+    async fn take(
+        &self,
+        run: &str,
+        known: usize,
+    ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
+        let run = run.to_owned();
+        let take = move |database: &_| writing::take(database, &run, known);
+        let (claim, tail) = self.worker.run(Access::Write, take).await?;
+        Ok((self.journal(claim), tail))
+    }
+
+    async fn latest(&self, conversation: &str) -> Result<Option<String>, StoreError> {
+        let conversation = conversation.to_owned();
+        let latest =
+            self.worker.run(Access::Read, move |database| reading::latest(database, &conversation));
+        Ok(latest.await?.map(|run| run.id))
     }
 
     async fn list(&self, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
-        self.worker.run(Access::Read, move |database| queries::list(database, limit)).await
+        self.worker.run(Access::Read, move |database| reading::list(database, limit)).await
     }
 
     async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError> {
         let prefix = prefix.to_owned();
-        self.worker.run(Access::Read, move |database| queries::read(database, &prefix)).await
+        let read =
+            move |database: &_| reading::entries(database, &reading::find(database, &prefix)?, 0);
+        self.worker.run(Access::Read, read).await
+    }
+
+    async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError> {
+        self.worker.run(Access::Write, move |database| deletion::delete(database, &which)).await
     }
 }
 
@@ -63,9 +102,27 @@ impl Journal for SqliteJournal {
     async fn append(&self, entries: &[Entry]) -> Result<(), StoreError> {
         let (claim, rows) = (self.claim, Row::encode(entries));
         self.worker
-            .run(Access::Write, move |database| queries::append(database, claim, &rows))
+            .run(Access::Write, move |database| writing::append(database, claim, &rows))
             .await
     }
+}
+
+impl Drop for SqliteJournal {
+    fn drop(&mut self) {
+        let claim = self.claim;
+        // If this fails too, the run is free once the process has ended.
+        drop(self.worker.post(Access::Write, move |database| writing::release(database, claim)));
+    }
+}
+
+/// A time as the tables hold it.
+fn millis(time: SystemTime) -> i64 {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+fn time(millis: u64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(millis)
 }
 
 /// Why a piece of work on the database failed.
@@ -74,7 +131,7 @@ enum Fault {
     /// The request's own fault. It has written nothing, and others in its batch go on.
     #[error(transparent)]
     Refused(#[from] StoreError),
-    #[error(transparent)]
+    #[error("{0}{advice}", advice = advice(.0))]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -82,4 +139,17 @@ enum Fault {
     Record(#[from] serde_json::Error),
     #[error("{0}")]
     Format(String),
+}
+
+fn advice(error: &rusqlite::Error) -> &'static str {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy) => "; another program has held it for 10 seconds",
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+            "; make room on its disk, and resume the run"
+        }
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            "; it is damaged, so restore it from a backup or move it away"
+        }
+        _ => "",
+    }
 }

@@ -3,6 +3,7 @@
 mod ambient;
 pub(crate) mod bindings;
 pub(crate) mod convert;
+mod exchange;
 mod imports;
 mod web;
 
@@ -67,6 +68,8 @@ pub(crate) enum Request {
     Explain(String, oneshot::Sender<()>),
     GetState(String, oneshot::Sender<Option<String>>),
     SetState(String, Value, oneshot::Sender<()>),
+    GetShared(String, oneshot::Sender<Option<String>>),
+    SetShared(String, Value, oneshot::Sender<()>),
     Ask(ModelRequest, oneshot::Sender<Result<Content, String>>),
     CallTool(String, Value, oneshot::Sender<ToolOutput>),
 }

@@ -1,4 +1,4 @@
-// The log, the settings and the chat, on the real host.
+// The log, the settings, the shared state and the chat, on the real host.
 
 #include "host.h"
 
@@ -56,6 +56,19 @@ fm_json fm_settings(void) {
   guest_string_t settings;
   folkmoot_plugin_settings_get(&settings);
   return fm_from_wit(&settings);
+}
+
+fm_json fm_get_shared(const char *key) {
+  guest_string_t name, value;
+  guest_string_set(&name, key);
+  return folkmoot_plugin_shared_get(&name, &value) ? fm_from_wit(&value) : NULL;
+}
+
+void fm_set_shared(const char *key, fm_json value) {
+  guest_string_t name, json;
+  guest_string_set(&name, key);
+  guest_string_set(&json, value ? value : "null");
+  folkmoot_plugin_shared_set(&name, &json);
 }
 
 fm_chat *fm_chat_of(HOST(own_chat_t) handle) {

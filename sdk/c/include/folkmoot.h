@@ -50,6 +50,10 @@ typedef enum { FM_DEBUG, FM_INFO, FM_WARN, FM_ERROR } fm_level;
 void fm_log(fm_level level, const char *format, ...) FM_PRINTF(2);
 // This plugin's `settings` table in the team file: an object, which is empty if there is none.
 fm_json fm_settings(void);
+// A value of the state that the whole run shares.
+fm_json fm_get_shared(const char *key);
+// Sets one; NULL removes it. The change is dropped if the call fails.
+void fm_set_shared(const char *key, fm_json value);
 
 // Tools
 

@@ -19,6 +19,7 @@ struct fm_chat {
 };
 
 static fm_json settings = "{}";
+static entry *shared;
 
 static const char *keep(const char *text) { return text ? fm_copy(text, strlen(text)) : NULL; }
 
@@ -51,13 +52,19 @@ fm_message fm_message_at(fm_chat *chat, size_t index) {
   return (fm_message){0};
 }
 
-fm_json fm_get_state(fm_chat *chat, const char *key) {
+static fm_json latest_value(entry *list, const char *key) {
   fm_json latest = NULL;
-  for (entry *at = chat->state; at; at = at->next) {
+  for (entry *at = list; at; at = at->next) {
     if (strcmp(at->key, key) == 0) latest = at->text;
   }
   return latest && strcmp(latest, "null") != 0 ? latest : NULL;
 }
+
+fm_json fm_get_shared(const char *key) { return latest_value(shared, key); }
+
+void fm_set_shared(const char *key, fm_json value) { append(&shared, key, value); }
+
+fm_json fm_get_state(fm_chat *chat, const char *key) { return latest_value(chat->state, key); }
 
 void fm_set_state(fm_chat *chat, const char *key, fm_json value) {
   append(&chat->state, key, value);

@@ -3,6 +3,7 @@
 import { ModelRequest } from "folkmoot:plugin/host@1.0.0";
 import { debug, error, info, warn } from "folkmoot:plugin/log@1.0.0";
 import { get as getSettings } from "folkmoot:plugin/settings@1.0.0";
+import { get as getShared, set as setShared } from "folkmoot:plugin/shared@1.0.0";
 import { makeChat, withDefaults } from "./chat.js";
 import { reseed } from "./globals.js";
 import { host, toText } from "./host.js";
@@ -17,6 +18,8 @@ export function exportsOf(plugin) {
   const roles = rolesOf(plugin);
   // Only now, since there is no host while the plugin's own modules load.
   host.settings = getSettings;
+  host.getShared = getShared;
+  host.setShared = setShared;
   host.log = (level, text) => ({ debug, info, warn, error })[level](text.toWellFormed());
 
   /** @type {typeof import("folkmoot:plugin/tools@1.0.0")} */

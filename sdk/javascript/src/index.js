@@ -46,6 +46,12 @@ export const agent = (takeTurn) => mark(takeTurn, "agent");
 /** @type {typeof Api.settings} */
 export const settings = () => JSON.parse(host.settings());
 
+/** @type {typeof Api.getShared} */
+export const getShared = (key) => JSON.parse(host.getShared(key) ?? "null") ?? undefined;
+
+/** @type {typeof Api.setShared} */
+export const setShared = (key, value) => host.setShared(key, JSON.stringify(value) ?? "null");
+
 /** @param {unknown} value */
 const show = (value) =>
   typeof value === "object" && !(value instanceof Error) ? toText(value) : String(value);

@@ -43,6 +43,12 @@ export function agent(takeTurn: (turn: Turn) => string): (turn: Turn) => string;
 /** This plugin's `settings` table in the team file, which is empty if there is none. */
 export function settings(): Record<string, unknown>;
 
+/** A value of the state that the whole run shares. */
+export function getShared<Value = unknown>(key: string): Value | undefined;
+
+/** Sets one; `undefined` removes it. The change is dropped if the call fails. */
+export function setShared(key: string, value: unknown): void;
+
 /** Writes to the run's log, or natively to stderr. `debug` shows only with `--debug`. */
 export const log: Record<"debug" | "info" | "warn" | "error", (...values: unknown[]) => void>;
 

@@ -10,7 +10,7 @@ pub(crate) mod glue;
 
 wit_bindgen::generate!({ world: "tool-plugin" });
 
-pub(crate) use folkmoot::plugin::{host, log, settings, types};
+pub(crate) use folkmoot::plugin::{host, log, settings, shared, types};
 
 #[cfg(target_family = "wasm")]
 export!(Tools);
@@ -37,6 +37,7 @@ pub mod selector_world {
             "folkmoot:plugin/host@1.0.0": crate::bindings::host,
             "folkmoot:plugin/log@1.0.0": crate::bindings::log,
             "folkmoot:plugin/settings@1.0.0": crate::bindings::settings,
+            "folkmoot:plugin/shared@1.0.0": crate::bindings::shared,
             "folkmoot:plugin/types@1.0.0": crate::bindings::types,
         },
     });
@@ -52,6 +53,7 @@ pub mod agent_world {
             "folkmoot:plugin/host@1.0.0": crate::bindings::host,
             "folkmoot:plugin/log@1.0.0": crate::bindings::log,
             "folkmoot:plugin/settings@1.0.0": crate::bindings::settings,
+            "folkmoot:plugin/shared@1.0.0": crate::bindings::shared,
             "folkmoot:plugin/types@1.0.0": crate::bindings::types,
         },
     });

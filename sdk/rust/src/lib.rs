@@ -11,6 +11,7 @@ mod hook;
 pub mod http;
 pub mod log;
 mod selector;
+pub mod shared;
 pub mod testing;
 #[expect(missing_docs, reason = "partly public only for `#[tool]` to reach")]
 mod tool;

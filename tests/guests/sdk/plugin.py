@@ -11,7 +11,9 @@ from folkmoot import (
     ToolError,
     Turn,
     agent,
+    get_shared,
     selector,
+    set_shared,
     settings,
     tool,
 )
@@ -22,7 +24,8 @@ def echo(text: str, call: ToolCall) -> dict[str, object]:
     """Says who called."""
     if not text:
         raise ToolError("no text")
-    return {"text": text, "caller": call.caller, "keyed": bool(call.idempotency_key), "settings": settings()}
+    known = {"settings": settings(), "shared": get_shared("note")}
+    return {"text": text, "caller": call.caller, "keyed": bool(call.idempotency_key), **known}
 
 
 @selector
@@ -39,6 +42,7 @@ def speak(turn: Turn) -> str:
     if turn.chat.get_state("spoke"):
         raise ValueError("once is enough")
     turn.chat.set_state("spoke", True)
+    set_shared("note", [1])
     logging.info("%s has %s", turn.name, turn.tools[0].name)
     try:
         turn.call_tool("echo", {"text": ""})

@@ -1,12 +1,13 @@
 // Every role, and all that the SDK offers them. plugin.py and plugin.c do the same.
 
-import { agent, log, selector, settings, type Turn, tool } from "folkmoot";
+import { agent, getShared, log, selector, setShared, settings, type Turn, tool } from "folkmoot";
 
 export const echo = tool(
   { description: "Says who called.", parameters: { text: { type: "string" } } },
   ({ text }, { caller, idempotencyKey }) => {
     if (text.length === 0) throw new Error("no text");
-    return { text, caller, keyed: idempotencyKey !== "", settings: settings() };
+    const known = { settings: settings(), shared: getShared("note") };
+    return { text, caller, keyed: idempotencyKey !== "", ...known };
   },
 );
 
@@ -20,6 +21,7 @@ export const choose = selector(({ chat, candidates, explain }) => {
 export default agent((turn: Turn) => {
   if (turn.chat.getState<boolean>("spoke")) throw new Error("once is enough");
   turn.chat.setState("spoke", true);
+  setShared("note", [1]);
   console.log(turn.name, "has", turn.tools[0].name);
   try {
     turn.callTool("echo", { text: "" });

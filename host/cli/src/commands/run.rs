@@ -1,17 +1,19 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use folkmoot_host::{RunOptions, StopKind, Team};
+use clap::builder::NonEmptyStringValueParser;
+use folkmoot_host::{RunOptions, Team};
 
-use super::{CANCELLED, TeamArguments, host, on_interrupt, read_text};
-use crate::{
-    Usage,
-    terminal::{self, Printer},
+use super::{
+    TeamArguments,
+    follow::{Output, conclude, print_request},
+    host, read_text,
 };
+use crate::{Usage, terminal::Desk};
 
 /// Run a team
 ///
 /// Exits 0 when the chat ends on a stop condition, 1 when it fails or stalls, 2 when the team is
-/// invalid, and 130 when it is cancelled.
+/// invalid, 3 when it waits for a person, and 130 when it is cancelled.
 #[derive(clap::Args)]
 pub(crate) struct Run {
     #[command(flatten)]
@@ -24,50 +26,33 @@ pub(crate) struct Run {
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
 
-    /// Print events, one JSON object a line
-    #[arg(long)]
-    json: bool,
+    /// Carry on the conversation of this id, or begin it
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    session: Option<String>,
 
-    /// Print the exact body of each model request to stderr, and plugins' debug logs
-    #[arg(long)]
-    debug: bool,
+    /// Whom the run is for; users share no conversations or memories
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    user: Option<String>,
+
+    #[command(flatten)]
+    output: Output,
 }
 
 impl Run {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = host()?;
         let team = self.team.load(&host).await?;
-        let mut options = RunOptions::new(task(self.task, &team)?);
-        if let Some(folder) = self.workspace {
-            options = options.workspace(folder);
-        }
-        if self.debug {
-            options = options.inspect_requests(|caller, body| {
-                terminal::note(&format!(
-                    "request from {}: {body}",
-                    caller.unwrap_or("the selector")
-                ));
-            });
-        }
+        let (desk, person) = Desk::open();
+        let options = RunOptions::new(task(self.task, &team)?).person(person);
+        let options = self.workspace.into_iter().fold(options, RunOptions::workspace);
+        let options = self.session.into_iter().fold(options, RunOptions::session);
+        let options = self.user.into_iter().fold(options, RunOptions::user);
+        let options =
+            if self.output.debug { options.inspect_requests(print_request) } else { options };
 
-        let mut run = host.run(&team, options);
-        let handle = run.handle();
-        on_interrupt(move || handle.cancel())?;
-        let mut printer = Printer::new(self.json, self.debug);
-        let mut printed = Ok(());
-        while let Some(event) = run.next_event().await {
-            printed =
-                printed.and_then(|()| printer.print(&event)).inspect_err(|_| run.handle().cancel());
-        }
-        printed?;
-
-        let stop = run.finish().await.stop;
-        Ok(match stop.kind {
-            StopKind::Cancelled => ExitCode::from(CANCELLED),
-            StopKind::Stalled => ExitCode::FAILURE,
-            StopKind::Error => anyhow::bail!(stop.detail),
-            _ => ExitCode::SUCCESS,
-        })
+        let run = host.run(&team, options);
+        let id = run.id().to_owned();
+        conclude(&id, self.output.follow(run, desk).await?)
     }
 }
 

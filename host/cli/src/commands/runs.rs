@@ -1,14 +1,26 @@
-use std::{io::Write as _, process::ExitCode};
+mod stats;
 
-use folkmoot_host::{Host, RunStatus, RunSummary};
+use std::{
+    fs,
+    io::Write as _,
+    path::PathBuf,
+    process::ExitCode,
+    time::{Duration, SystemTime},
+};
+
+use anyhow::Context as _;
+use folkmoot_core::text::counted;
+use folkmoot_host::{Deletion, Error, Host, RunStatus, RunSummary, StoreError};
 use serde_json::json;
 
+use super::{host, recording};
 use crate::{
     Usage,
     terminal::{self, Plain, Printer},
 };
+use stats::Stats;
 
-/// Look at stored runs
+/// Look at stored runs, export them, or delete them
 #[derive(clap::Subcommand)]
 pub(crate) enum Runs {
     /// List the latest runs, newest first
@@ -21,33 +33,116 @@ pub(crate) enum Runs {
         #[arg(long)]
         json: bool,
     },
-    /// Show a run's chat
-    Show {
-        /// Its id, or the start of it [default: the latest]
-        run: Option<String>,
+    /// Show a run's chat, and what each agent and tool used
+    Show(Show),
+    /// Write a run to one file, which `replay` and `runs show` read on any machine
+    Export {
+        /// Its id, or the start of it
+        run: String,
 
-        /// Print events, one JSON object a line
-        #[arg(long)]
-        json: bool,
+        /// The file [default: stdout]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
+    /// Delete runs, and the workspaces that were made for them
+    Delete {
+        /// Their ids, or the starts of them
+        #[arg(required = true)]
+        runs: Vec<String>,
+
+        /// Delete the other runs of their conversations too
+        #[arg(long)]
+        conversation: bool,
+    },
+    /// Delete old runs, but for those that are going or wait for a person
+    Prune {
+        /// How long nothing must have happened in the run or its conversation, such as 30days
+        #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+        older_than: Duration,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Show {
+    /// Its id, the start of it, or a file from `runs export` [default: the latest]
+    run: Option<String>,
+
+    /// Print events, one JSON object a line
+    #[arg(long)]
+    json: bool,
+
+    /// Print only what each agent and tool used
+    #[arg(long)]
+    stats: bool,
+
+    /// Print only the body of the request behind the reply at this step
+    #[arg(long, value_name = "STEP", conflicts_with = "stats")]
+    request: Option<String>,
 }
 
 impl Runs {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = Host::new()?;
+        let host = host()?;
         match self {
             Self::List { limit, json } => list(&host.runs(limit).await?, json)?,
-            Self::Show { run, json } => {
-                let id = match run {
-                    Some(id) => id,
-                    None => host.runs(1).await?.pop().ok_or(Usage("no runs are stored".into()))?.id,
-                };
-                let mut printer = Printer::new(json, true);
-                host.events(&id).await?.iter().try_for_each(|event| printer.print(event))?;
+            Self::Show(show) => show.print(&host).await?,
+            Self::Export { run, out } => {
+                let export = host.recording(&run).await?.export()? + "\n";
+                match out {
+                    Some(path) => fs::write(&path, export)
+                        .with_context(|| format!("cannot write {}", path.display()))?,
+                    None => std::io::stdout().write_all(export.as_bytes())?,
+                }
+            }
+            Self::Delete { runs, conversation } => {
+                for run in runs {
+                    delete(
+                        &host,
+                        if conversation { Deletion::Conversation(run) } else { Deletion::Run(run) },
+                    )
+                    .await?;
+                }
+            }
+            Self::Prune { older_than } => {
+                let since =
+                    SystemTime::now().checked_sub(older_than).unwrap_or(SystemTime::UNIX_EPOCH);
+                delete(&host, Deletion::IdleSince(since)).await?;
             }
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+impl Show {
+    async fn print(self, host: &Host) -> anyhow::Result<()> {
+        let (recording, mut out) = (recording(host, self.run.as_deref()).await?, std::io::stdout());
+        if let Some(step) = self.request {
+            let team = host.recorded_team(&recording).await?;
+            return Ok(writeln!(out, "{}", host.request(&team, recording, &step).await?)?);
+        }
+        let events = recording.events()?;
+        if !self.stats {
+            let mut printer = Printer::new(self.json, true);
+            events.iter().try_for_each(|event| printer.print(event))?;
+        }
+        match (self.json, self.stats) {
+            (true, true) => writeln!(out, "{}", json!(Stats::of(&events)))?,
+            (true, false) => {}
+            (false, _) => Stats::of(&events).print()?,
+        }
+        Ok(())
+    }
+}
+
+async fn delete(host: &Host, which: Deletion) -> anyhow::Result<()> {
+    let deleted = host.delete_runs(which).await.map_err(|error| match error {
+        Error::Store(StoreError::Overtaken(_)) => {
+            Usage(format!("{error}\nhint: --conversation deletes them all")).into()
+        }
+        other => anyhow::Error::from(other),
+    })?;
+    terminal::note(&format!("Deleted {}.", counted(deleted.len() as u64, "run")));
+    Ok(())
 }
 
 fn list(runs: &[RunSummary], json: bool) -> std::io::Result<()> {

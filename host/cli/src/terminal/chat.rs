@@ -1,13 +1,13 @@
 //! A run's events as a chat for people to read.
 
-use std::{mem, path::PathBuf};
+use std::{collections::HashMap, mem, path::PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use folkmoot_core::text::counted;
-use folkmoot_host::{Event, Level, Stop, StopKind, Usage};
+use folkmoot_host::{Answer, Event, Level, Question, Stop, StopKind, Topic, Usage};
 use serde_json::{Value, json};
 
-use super::{DIM, ERROR, WARNING, excerpt, page::Page};
+use super::{DIM, ERROR, WARNING, excerpt, page::Page, seconds};
 
 const FAILED: Style = AnsiColor::Red.on_default();
 /// How much of a line of a tool's arguments or result is shown.
@@ -24,6 +24,8 @@ pub(super) struct ChatView {
     is_solo: bool,
     /// What has been shown of the text that is arriving.
     streamed: String,
+    /// The heading of each call that has no result yet.
+    callers: HashMap<String, String>,
 }
 
 impl ChatView {
@@ -38,28 +40,50 @@ impl ChatView {
                 self.workspace = workspace.clone().unwrap_or_default().into();
                 self.opening(run, team, models);
             }
-            Event::SpeakerSelected { speakers, by, reason, fallback, .. } => {
-                self.is_solo = speakers.len() == 1;
-                if let [speaker] = &speakers[..] {
-                    self.page.heading(speaker, &why(by, reason.as_deref(), *fallback));
+            Event::SpeakerSelected { speakers, by, reason, fallback, within, .. } => {
+                let why = why(by, reason.as_deref(), *fallback);
+                if within.is_empty() {
+                    self.is_solo = speakers.len() == 1;
+                }
+                match &speakers[..] {
+                    [speaker] if self.is_solo => self.page.heading(&path(within, speaker), &why),
+                    [_] => {}
+                    several => self.page.heading(&path(within, &several.join(", ")), &why),
                 }
             }
-            Event::TextDelta { text, .. } if self.is_solo => {
+            Event::TextDelta { text, within, .. } if self.is_solo && within.is_empty() => {
                 self.streamed += text;
                 self.page.text(text);
             }
-            Event::ModelReply { source: Some(source), remark: Some(content), .. }
-            | Event::Message { source, content, .. } => {
-                self.complete(source, content.text());
+            Event::ModelReply { source, remark, usage, duration_ms, step, within, .. } => {
+                if let (Some(source), Some(remark)) = (source, remark) {
+                    self.complete(&path(within, source), remark.text());
+                }
+                if self.debug && self.streamed.is_empty() {
+                    source.iter().for_each(|source| self.page.turn_to(&path(within, source)));
+                    self.page.line(
+                        "  · ",
+                        DIM,
+                        &format!("step {step} · {} · {}", tokens(*usage), seconds(*duration_ms)),
+                    );
+                }
             }
-            Event::ToolCall { source, name, arguments, .. } => {
-                self.page.turn_to(source);
+            Event::Message { source, content, within, .. } => {
+                self.complete(&path(within, source), content.text())
+            }
+            Event::ToolCall { source, id, name, arguments, within, .. } => {
+                self.page.turn_to(self.callers.entry(id.clone()).or_insert(path(within, source)));
                 self.call(name, arguments);
             }
-            Event::ToolResult { source, name, content, is_error, files, .. } => {
-                self.page.turn_to(source);
+            Event::ToolResult { source, id, name, content, is_error, files, .. } => {
+                self.page.turn_to(self.callers.remove(id).as_ref().unwrap_or(source));
                 self.result(name, content.text(), *is_error, files);
             }
+            Event::Question(question) => self.question(question),
+            Event::Answer { answer: Answer::Approve, .. } => {
+                self.page.line("  · ", DIM, "approved")
+            }
+            Event::Answer { answer: Answer::Deny(_), .. } => self.page.line("  · ", DIM, "denied"),
             Event::ModelRetry { reason, delay_ms, .. } => self.retry(reason, *delay_ms),
             Event::Log { level, text, .. } if self.debug || *level > Level::Debug => {
                 let (mark, style) =
@@ -116,6 +140,21 @@ impl ChatView {
         }
     }
 
+    /// Nothing of a call is cut here, since a person is to approve it.
+    fn question(&mut self, question: &Question) {
+        let Topic::Approval { arguments, .. } = &question.topic else { return };
+        self.page.line("  ? ", WARNING, &format!("{question} (question {})", question.id));
+        for (name, value) in arguments.as_object().into_iter().flatten() {
+            match value.as_str().filter(|text| text.contains('\n')) {
+                Some(text) => {
+                    self.page.line("    ", Style::new(), &format!("{name}:"));
+                    text.lines().for_each(|line| self.page.line("    │ ", Style::new(), line));
+                }
+                None => self.page.line("    ", Style::new(), &format!("{name}: {value}")),
+            }
+        }
+    }
+
     fn result(&mut self, name: &str, text: &str, is_error: bool, files: &[String]) {
         let (mark, style) = if is_error { ("  ✗ ", FAILED) } else { ("  ← ", DIM) };
         if text.trim().contains('\n') {
@@ -160,15 +199,25 @@ impl ChatView {
     }
 
     fn closing(&mut self, Stop { kind, detail, .. }: &Stop, usage: Usage, turns: u32) {
-        let failed = matches!(kind, StopKind::Error | StopKind::Stalled);
-        let about = if usage.estimated { "about " } else { "" };
-        let tokens =
-            format!("{about}{} tokens in, {} out", usage.input_tokens, usage.output_tokens);
+        let failed = matches!(kind, StopKind::Error | StopKind::Stalled | StopKind::Diverged);
+        let tokens = tokens(usage);
         let line =
             format!("Stopped ({kind}) after {}: {detail} · {tokens}", counted(turns, "turn"));
         self.page.line("", Style::new(), "");
         self.page.line("", if failed { ERROR } else { Style::new().bold() }, &line);
     }
+}
+
+/// A speaker, after the inner teams that it is in.
+fn path(within: &[String], speaker: &str) -> String {
+    let teams = within.strip_suffix(&[speaker.to_owned()]).unwrap_or(within);
+    let mark = if within.is_empty() { "" } else { "› " };
+    format!("{mark}{}{speaker}", teams.iter().map(|team| format!("{team} › ")).collect::<String>())
+}
+
+fn tokens(usage: Usage) -> String {
+    let about = if usage.estimated { "about " } else { "" };
+    format!("{about}{} tokens in, {} out", usage.input_tokens, usage.output_tokens)
 }
 
 fn why(by: &str, reason: Option<&str>, fallback: bool) -> String {

@@ -1,19 +1,25 @@
 //! Runs the tool calls of one reply side by side.
 
-use futures_util::future::try_join_all;
+use std::{collections::BTreeMap, iter};
+
 use tokio::sync::Semaphore;
 
 use super::Turn;
 use crate::{
-    ToolCall, ToolOutput,
-    journal::{Key, StoreError},
+    ToolCall, ToolOutput, TurnError,
+    context::side_by_side,
+    journal::{Ending, Key},
+    tool::{Action, Call},
 };
+
+const NOT_TAKEN: &str = "Not taken: only the first handoff counts.";
 
 pub(super) struct Results {
     /// In the order of the calls.
     pub(super) outputs: Vec<ToolOutput>,
-    /// Whether the breaker refused every call.
+    /// Whether every call was refused before it was looked at.
     pub(super) all_tripped: bool,
+    pub(super) has_handed_off: bool,
 }
 
 impl Turn {
@@ -21,24 +27,52 @@ impl Turn {
         &mut self,
         step: &Key,
         calls: &[ToolCall],
-    ) -> Result<Results, StoreError> {
-        let Self { seat, breaker, caller, .. } = self;
+    ) -> Result<Results, TurnError> {
+        let Self { seat, breaker, caller, context, ending, .. } = self;
         let name = |index: usize| seat.toolbox.display_name(&calls[index].name);
-        let admit = |index| breaker.admit(name(index), &calls[index].arguments).err();
-        let refusals: Vec<_> = (0..calls.len()).map(admit).collect();
-        let all_tripped = refusals.iter().all(Option::is_some);
+        let action = |index: usize| seat.toolbox.action(&calls[index].name);
+        let mut is_handing_off = ending.handoff().is_some();
+        // The calls of one lane run in order, since a subagent remembers each task.
+        let mut lanes = BTreeMap::<_, Vec<_>>::new();
+        for (index, call) in calls.iter().enumerate() {
+            let refusal = match action(index) {
+                Some(Action::Handoff(_)) if std::mem::replace(&mut is_handing_off, true) => {
+                    Some(NOT_TAKEN.into())
+                }
+                _ => breaker.admit(name(index), &call.arguments).err(),
+            };
+            let is_subagent = matches!(action(index), Some(Action::Subagent(_)));
+            let lane = (0..index).find(|earlier| is_subagent && name(*earlier) == name(index));
+            lanes.entry(lane.unwrap_or(index)).or_default().push((index, refusal));
+        }
+        let all_tripped = lanes.values().flatten().all(|(_, refusal)| refusal.is_some());
 
-        let (caller, slots) =
-            (&*caller, &Semaphore::new(seat.member.limits.parallel.min(calls.len())));
-        let run = |(index, refusal): (usize, _)| async move {
-            let _slot = slots.acquire().await;
-            caller.call(&step.child(index), &calls[index], refusal, None).await
+        let slots = Semaphore::new(seat.member.limits.parallel.min(calls.len()));
+        let (caller, shared, slots) = (&*caller, &context.shared, &slots);
+        let run = |lane: Vec<(usize, _)>| async move {
+            let (_slot, mut outputs) = (slots.acquire().await, Vec::new());
+            for (index, refusal) in lane {
+                let call =
+                    Call { key: &step.child(index), call: &calls[index], parent: None, shared };
+                outputs.push((index, caller.call(call, refusal).await?));
+            }
+            Ok(outputs)
         };
-        let outputs = try_join_all(refusals.into_iter().enumerate().map(run)).await?;
+        let outputs: BTreeMap<_, _> =
+            side_by_side(lanes.into_values().map(run)).await?.into_iter().flatten().collect();
+        let outputs: Vec<_> = outputs.into_values().collect();
 
         breaker.learn(
             outputs.iter().enumerate().map(|(index, output)| (name(index), output.is_error)),
         );
-        Ok(Results { outputs, all_tripped })
+        let mut has_handed_off = false;
+        for (index, (call, output)) in iter::zip(calls, &outputs).enumerate() {
+            context.shared.apply(output.shared.clone());
+            if let Some(Action::Handoff(handoff)) = action(index).filter(|_| !output.is_error) {
+                (*ending, has_handed_off) =
+                    (Ending::Handoff { to: handoff.to.clone(), tool: call.name.clone() }, true);
+            }
+        }
+        Ok(Results { outputs, all_tripped, has_handed_off })
     }
 }

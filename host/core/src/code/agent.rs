@@ -7,9 +7,10 @@ use super::{
     blocks::{self, Block},
     tool,
 };
-use crate::{Agent, Content, Message, ModelRequest, Turn, TurnError};
+use crate::{AfterTools, Agent, Content, Message, ModelRequest, Turn, TurnError};
 
 const NOTHING: &str = "There is no code to run. Send a script in a ```python block.";
+const REFLECT: &str = "Say what came of it, with no more code.";
 const HOW_TO_WRITE: &str = "To run code, answer with one whole script in a ```python block.";
 
 /// Runs the fenced Python of the messages since its last turn, and reports what happened. Its
@@ -50,20 +51,14 @@ impl CodeAgent {
     }
 
     fn recent_blocks(&self, turn: &mut Turn) -> Vec<Block> {
-        let transcript = turn.context().transcript().clone();
-        let own = transcript
-            .iter()
-            .rfind(|message| message.source() == turn.member().name())
-            .map(Message::turn);
-        // By turn and not by place, since those who spoke beside it in its last turn are news too.
-        let recent =
-            &transcript[transcript.partition_point(|message| Some(message.turn()) < own)..];
+        let (transcript, within) =
+            (turn.context().transcript().clone(), turn.context().room.within.clone());
         let is_trusted = |message: &&Message| match &self.from {
             Some(from) => from.iter().any(|name| name == message.source()),
             None => true,
         };
-        let others = recent.iter().filter(|message| message.source() != turn.member().name());
-        others
+        transcript
+            .news_for(turn.member().name(), &within)
             .filter(is_trusted)
             .flat_map(|message| blocks::find(message.content().text()))
             .collect()
@@ -75,7 +70,8 @@ impl Agent for CodeAgent {
     async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
         let blocks = self.recent_blocks(turn);
         let mut report = run(turn, blocks).await?;
-        if report.succeeded || turn.member().model.is_none() {
+        let reflects = turn.member().after_tools == Some(AfterTools::Reflect);
+        if (report.succeeded && !reflects) || turn.member().model.is_none() {
             return Ok(if report.text.is_empty() { NOTHING.into() } else { report.text.into() });
         }
 
@@ -91,6 +87,9 @@ impl Agent for CodeAgent {
             .with_transcript(turn.context().transcript());
         let mut message = report.text.clone();
         for _ in 0..self.attempts {
+            if report.succeeded {
+                break;
+            }
             if !report.text.is_empty() {
                 request =
                     request.with_user(format!("That did not work:\n{}\nMend it.", report.text));
@@ -102,10 +101,12 @@ impl Agent for CodeAgent {
             }
             report = run(turn, blocks).await?;
             message = format!("{reply}\n\n{}", report.text);
-            if report.succeeded {
-                break;
-            }
             request = request.with_assistant(reply);
+        }
+        if reflects {
+            return turn
+                .ask(request.with_user(format!("The code gave:\n{}\n{REFLECT}", report.text)))
+                .await;
         }
         Ok(message.into())
     }

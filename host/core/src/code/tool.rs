@@ -45,11 +45,10 @@ impl Tool for RunCode {
         let code = arguments["code"].as_str().unwrap_or_default();
         let job = Job { context: Some(context), ..Job::new(code, context.workspace()) };
         match self.executor.execute(job).await {
-            Ok(execution) => ToolOutput {
-                content: report(&execution).into(),
-                is_error: execution.exit_code != 0,
-                files: execution.files,
-            },
+            Ok(execution) => {
+                let output = ToolOutput::ok(report(&execution));
+                ToolOutput { is_error: execution.exit_code != 0, files: execution.files, ..output }
+            }
             Err(error) => ToolOutput::error(format!("The code was not run: {error}")),
         }
     }

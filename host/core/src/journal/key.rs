@@ -5,10 +5,11 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 /// A path such as `3/@PM/1/0`: turn 3, the member PM, its second step, that step's first tool call.
+/// A segment such as `+Research` leads into an inner team, whose turns follow.
 ///
 /// A key follows from the shape of the run alone, so it is the same however work that runs side by
 /// side is interleaved, and the same again when the run is resumed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Key(String);
 
@@ -24,16 +25,38 @@ impl Key {
     }
 
     pub(crate) fn member(&self, name: &str) -> Self {
-        self.child(format_args!("@{}", name.replace('%', "%25").replace('/', "%2F")))
+        self.child(format_args!("@{}", escape(name)))
     }
 
-    /// The id of the tool call at this key: nine letters and digits, which every provider accepts.
-    pub(crate) fn call_id(&self) -> String {
+    pub(crate) fn team(&self, name: &str) -> Self {
+        self.child(format_args!("+{}", escape(name)))
+    }
+
+    /// The inner teams that it leads into.
+    pub(crate) fn within(&self) -> Vec<String> {
+        let teams = self.0.split('/').filter_map(|segment| segment.strip_prefix('+'));
+        teams.map(|name| name.replace("%2F", "/").replace("%25", "%")).collect()
+    }
+
+    /// Whether it is `outer`, or below it.
+    pub(crate) fn is_under(&self, outer: &Self) -> bool {
+        let rest = self.0.strip_prefix(&outer.0);
+        rest.is_some_and(|rest| outer.0.is_empty() || rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// The id of the call or question at this key of a run: nine letters and digits, which every
+    /// provider accepts.
+    pub(crate) fn id(&self, run: &str) -> String {
         const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-        let hash = blake3::hash(self.0.as_bytes());
+        let hash =
+            blake3::Hasher::new().update(run.as_bytes()).update(self.0.as_bytes()).finalize();
         let letter = |byte: &u8| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]);
         hash.as_bytes()[..9].iter().map(letter).collect()
     }
+}
+
+fn escape(name: &str) -> String {
+    name.replace('%', "%25").replace('/', "%2F")
 }
 
 impl From<String> for Key {
@@ -52,5 +75,12 @@ mod tests {
         assert_eq!(turn.member("PM").child(1).as_str(), "3/@PM/1");
         assert_eq!(turn.member("PM/1").as_str(), "3/@PM%2F1");
         assert_eq!(turn.member("PM%2F1").as_str(), "3/@PM%252F1");
+        assert_eq!(turn.member("a/+b").team("c/+%2F").child(1).within(), ["c/+%2F"]);
+    }
+
+    #[test]
+    fn turn_10_is_not_under_turn_1() {
+        let turn = |number| Key::default().child(number);
+        assert!(turn(1).member("PM").is_under(&turn(1)) && !turn(10).is_under(&turn(1)));
     }
 }

@@ -1,15 +1,17 @@
 //! What the journal holds. This is the stored format: add to it, and never rename or remove.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Key;
-use crate::{Content, HookAction, Level, ModelReply, Point, Stop, ToolOutput, Usage};
+use crate::{
+    Answer, Content, HookAction, Level, ModelReply, Point, Question, Stop, ToolOutput, Usage,
+};
 
 /// A record at its key.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// With the record's type, this identifies a result. Logs and retries may share one.
     pub key: Key,
@@ -25,18 +27,15 @@ pub struct Entry {
 #[expect(missing_docs, reason = "`Event` documents the fields that it shares")]
 pub enum Record {
     /// The run begins.
-    Started {
-        run: String,
-        team: String,
-        models: Vec<String>,
-        /// In hexadecimal. The random numbers of agents and selectors derive from it.
-        seed: String,
-        /// How to load the team again, if it came from a file. It holds no secret.
-        origin: Value,
-        workspace: Option<String>,
-    },
+    Started(Header),
     /// The task.
     Task { content: Content },
+    /// A new owner goes on with the run.
+    Resumed {
+        /// The team as it is from here on, if it has changed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        changed: Option<Provenance>,
+    },
     /// The selectors' decision.
     Selected {
         turn: u32,
@@ -48,54 +47,138 @@ pub enum Record {
     /// A model call is to be sent again.
     Retried { source: Option<String>, attempt: u32, delay_ms: u64, reason: String },
     /// A model answered.
-    Replied {
-        source: Option<String>,
-        model: String,
-        /// The request's hash, by which a run that takes another path is noticed.
-        request: String,
-        reply: ModelReply,
-        duration_ms: u64,
-    },
+    Replied(Replied),
     /// A tool may have run from here on.
-    ToolStarted {
-        source: String,
-        id: String,
-        name: String,
-        arguments: Value,
-        parent: Option<String>,
-        attempt: u32,
-    },
+    ToolStarted(ToolStarted),
     /// A tool's result. That of a refused call is stored in one piece with its start.
     ToolFinished { source: String, id: String, name: String, output: ToolOutput, duration_ms: u64 },
+    /// A person is asked.
+    Asked { question: Question },
+    /// The question at this key is answered.
+    Answered { id: String, answer: Answer },
     /// What an agent or selector saw of the outside world, such as the clock.
     Observed { value: Value },
-    /// A hook stepped in. What it changed is in the records that follow.
+    /// A hook stepped in.
     Hooked {
         source: Option<String>,
         hook: String,
         point: Point,
         action: HookAction,
         reason: Option<String>,
+        /// The message that it gave a turn. What it did to a call is in that call's record.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
     },
     /// A log line.
     Logged { source: Option<String>, level: Level, text: String },
     /// A turn is over. With the turns before it, this is all that the next one needs.
-    Committed {
-        turn: u32,
-        messages: Vec<Said>,
-        /// Changes of state by owner: `@name` for a member, `select.N` for the Nth selector.
-        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-        state: BTreeMap<String, Changes>,
-        checkpoint: Checkpoint,
-    },
-    /// The run ends.
+    Committed(Committed),
+    /// An inner team ends, and the turn around it goes on.
+    Adjourned { stop: Stop, checkpoint: Checkpoint },
+    /// The run ends, or is parked.
     Finished { stop: Stop, usage: Usage, turns: u32 },
+}
+
+/// What is known of a run when it begins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// Its id.
+    pub run: String,
+    /// The team's name.
+    pub team: String,
+    /// The team's models.
+    pub models: Vec<String>,
+    /// In hexadecimal. The random numbers of agents and selectors derive from it.
+    pub seed: String,
+    /// Which team it was.
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    /// The folder in which code runs, if the team runs any.
+    pub workspace: Option<String>,
+    /// Whom it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// The conversation that it is part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// The run before it in that conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows: Option<String>,
+}
+
+/// How to have a run's team again, and to tell that it is the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// How to load it, if it came from a file. This holds no secret.
+    pub origin: Value,
+    /// A hash of each part of it, by the name that a person is told.
+    pub parts: BTreeMap<String, String>,
+}
+
+/// A model's answer to one request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replied {
+    /// The member that asked, or `None` for a selector.
+    pub source: Option<String>,
+    /// The model, or `hook` if a hook answered for it.
+    pub model: String,
+    /// The request's hash, by which a run that takes another path is noticed.
+    pub request: String,
+    /// The reply, as the hooks left it.
+    pub reply: ModelReply,
+    /// How long it took, retries included.
+    pub duration_ms: u64,
+    /// The tokens to which the request was shrunk, because the provider found it too long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fitted: Option<u64>,
+    /// Why a hook blocked the reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked: Option<String>,
+}
+
+/// The start of a tool call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolStarted {
+    /// The caller.
+    pub source: String,
+    /// The call's id.
+    pub id: String,
+    /// The tool.
+    pub name: String,
+    /// What the tool is given.
+    pub arguments: Value,
+    /// The id of the call whose code made this one.
+    pub parent: Option<String>,
+    /// The hash of the call as its caller made it.
+    pub request: String,
+    /// Counts the starts at this key, from 1.
+    pub attempt: u32,
+    /// Whether the tool was never reached.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
+}
+
+/// A whole turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Committed {
+    /// Counted from 1.
+    pub turn: u32,
+    /// One for each speaker.
+    pub messages: Vec<Said>,
+    /// Changes of state by owner: `@name` for a member, `select.N` for the Nth selector.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub state: BTreeMap<String, Changes>,
+    /// Changes of the shared state.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub shared: Changes,
+    /// Where the chat stands after it.
+    pub checkpoint: Checkpoint,
 }
 
 /// New values by key. Null removes a key.
 pub type Changes = BTreeMap<String, Value>;
 
-/// A member's message, as committed.
+/// A member's part in a turn, as committed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Said {
     /// The member.
@@ -106,6 +189,19 @@ pub struct Said {
     /// The replies whose tool calls and results the member's model sees again in later turns.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rounds: Vec<Key>,
+    /// How it ended.
+    #[serde(default, skip_serializing_if = "Ending::is_words")]
+    pub ending: Ending,
+    /// The tasks that it gave to subagents, which they remember.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub visits: Vec<Visit>,
+}
+
+impl Said {
+    pub(crate) fn new(source: &str, words: Words) -> Self {
+        let (rounds, ending, visits) = Default::default();
+        Self { source: source.into(), words, rounds, ending, visits }
+    }
 }
 
 /// The content of a message, stored once.
@@ -116,9 +212,50 @@ pub enum Words {
     Reply(Key),
     /// The member's own.
     Content(Content),
+    /// The messages of the inner team whose turns are under this key.
+    Team(Key),
 }
 
-/// How near a run is to stopping.
+/// What a turn ended on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// An answer.
+    #[default]
+    Words,
+    /// The results of its last round of calls.
+    Results,
+    /// A handoff.
+    Handoff {
+        /// The receiver.
+        to: String,
+        /// The tool, as it was called.
+        tool: String,
+    },
+}
+
+impl Ending {
+    pub(crate) fn is_words(&self) -> bool {
+        *self == Self::Words
+    }
+
+    pub(crate) fn handoff(&self) -> Option<&str> {
+        if let Self::Handoff { to, .. } = self { Some(to) } else { None }
+    }
+}
+
+/// One call of a subagent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Visit {
+    /// The subagent.
+    pub name: String,
+    /// Its turns are under this key.
+    pub key: Key,
+    /// What it was asked.
+    pub task: Content,
+}
+
+/// How near a chat is to stopping.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Tokens so far.
@@ -130,6 +267,9 @@ pub struct Checkpoint {
     /// The stop conditions that have held, in that order, each by its place in a depth-first walk.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub met: Vec<(usize, Stop)>,
+    /// In an inner team, the tools that have run without error, for the outer teams' conditions.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tools_run: BTreeSet<String>,
 }
 
 /// Whether a record that held this could be written and not read back, since parsers bound depth.

@@ -2,22 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Entry, Key, Record, Said, Words};
+use super::{Committed, Entry, Header, Key, Record, Replied, Said, ToolStarted, Words};
 use crate::{Content, Event, ToolOutput, message::USER};
-
-/// The events of a stored run.
-///
-/// # Errors
-///
-/// The key of a reply that a message refers to, if the journal lacks it.
-pub fn story(entries: Vec<Entry>) -> Result<Vec<Event>, Key> {
-    let mut teller = Storyteller::default();
-    let mut events = Vec::new();
-    for entry in entries {
-        teller.tell(entry, &mut events)?;
-    }
-    Ok(events)
-}
 
 /// Turns entries into events, in the order written.
 #[derive(Default)]
@@ -27,51 +13,77 @@ pub(crate) struct Storyteller {
 }
 
 impl Storyteller {
+    /// Fails with the key of a reply that a message refers to, and that it has not been told.
     pub(crate) fn tell(&mut self, entry: Entry, events: &mut Vec<Event>) -> Result<(), Key> {
-        let event = match entry.record {
-            Record::Started { run, team, models, workspace, .. } => {
+        let Entry { key, record } = entry;
+        let within = key.within();
+        let event = match record {
+            Record::Started(Header { run, team, models, workspace, .. }) => {
                 Event::RunStarted { run, team, models, workspace }
             }
-            Record::Task { content } => Event::Message { source: USER.into(), content, turn: 0 },
+            Record::Task { content } => {
+                Event::Message { source: USER.into(), content, turn: 0, handoff: None, within }
+            }
             Record::Selected { turn, speakers, by, reason, fallback } => {
-                Event::SpeakerSelected { turn, speakers, by, reason, fallback }
+                Event::SpeakerSelected { turn, speakers, by, reason, fallback, within }
             }
             Record::Retried { source, attempt, delay_ms, reason } => {
                 Event::ModelRetry { source, attempt, delay_ms, reason }
             }
-            Record::Replied { source, model, reply, duration_ms, .. } => {
+            Record::Replied(Replied { source, model, reply, duration_ms, .. }) => {
                 let is_remark = !reply.calls.is_empty() && !reply.content.is_blank();
                 let remark = is_remark.then(|| reply.content.clone());
-                self.replies.insert(entry.key, reply.content);
-                let usage = reply.usage.unwrap_or_default();
-                Event::ModelReply { source, model, remark, usage, duration_ms }
+                let (usage, step) = (reply.usage.unwrap_or_default(), key.as_str().into());
+                self.replies.insert(key, reply.content);
+                Event::ModelReply { source, model, remark, usage, duration_ms, step, within }
             }
-            Record::ToolStarted { source, id, name, arguments, parent, .. } => {
-                Event::ToolCall { source, id, name, arguments, parent }
-            }
+            Record::ToolStarted(ToolStarted {
+                source,
+                id,
+                name,
+                arguments,
+                parent,
+                attempt,
+                ..
+            }) => Event::ToolCall { source, id, name, arguments, parent, attempt, within },
             Record::ToolFinished { source, id, name, output, duration_ms } => {
-                let ToolOutput { content, is_error, files } = output;
+                let ToolOutput { content, is_error, files, .. } = output;
                 Event::ToolResult { source, id, name, content, is_error, files, duration_ms }
             }
-            Record::Hooked { source, hook, point, action, reason } => {
+            Record::Asked { question } => Event::Question(question),
+            Record::Answered { id, answer } => Event::Answer { id, answer },
+            Record::Hooked { source, hook, point, action, reason, .. } => {
                 Event::Hook { source, hook, point, action, reason }
             }
-            Record::Observed { .. } => return Ok(()),
             Record::Logged { source, level, text } => Event::Log { source, level, text },
-            Record::Committed { turn, messages, .. } => {
-                for Said { source, words, .. } in messages {
-                    let content = match words {
-                        Words::Content(content) => content,
-                        Words::Reply(key) => self.replies.remove(&key).ok_or(key)?,
-                    };
-                    events.push(Event::Message { source, content, turn });
-                }
-                self.replies.clear();
+            Record::Committed(turn) => return self.tell_turn(&key, turn, events),
+            Record::Finished { stop, usage, turns } => Event::RunFinished { stop, usage, turns },
+            Record::Observed { .. } | Record::Resumed { .. } | Record::Adjourned { .. } => {
                 return Ok(());
             }
-            Record::Finished { stop, usage, turns } => Event::RunFinished { stop, usage, turns },
         };
         events.push(event);
+        Ok(())
+    }
+
+    fn tell_turn(
+        &mut self,
+        key: &Key,
+        turn: Committed,
+        events: &mut Vec<Event>,
+    ) -> Result<(), Key> {
+        let Committed { turn, messages, .. } = turn;
+        for Said { source, words, ending, .. } in messages {
+            let content = match words {
+                Words::Content(content) => content,
+                Words::Reply(key) => self.replies.remove(&key).ok_or(key)?,
+                // Each was told as its own turn ended.
+                Words::Team(_) => continue,
+            };
+            let handoff = ending.handoff().map(Into::into);
+            events.push(Event::Message { source, content, turn, handoff, within: key.within() });
+        }
+        self.replies.retain(|reply, _| !reply.is_under(key));
         Ok(())
     }
 }

@@ -1,56 +1,156 @@
-//! Makes one model call as a step of a turn: through the hooks, and into the journal.
+//! Makes one model call as a step of a turn: from the record, or through the hooks and into it.
 
 use std::iter;
 
 use tokio::time::Instant;
+use tracing::Instrument as _;
 
+use super::{HOOK, Reader};
 use crate::{
-    Context, Model, ModelMessage, ModelReply, ModelRequest, Point, Progress, ToolCall, TurnError,
-    Usage,
+    Context, Level, Model, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Point, Progress,
+    TurnError, Usage, View,
     hook::{Ruling, Site},
-    journal::{Key, Record, storable},
-    run::millis,
-    secrets::Secrets,
+    journal::{Key, Record, Replied, storable},
+    run::{Recorder, millis},
+    trace,
+    view::{Frame, tokens},
 };
 
+/// A model's reply, and its place in the run.
+pub(crate) struct Step {
+    pub(crate) key: Key,
+    pub(crate) reply: ModelReply,
+    /// Whether it comes from the record.
+    pub(crate) is_recalled: bool,
+}
+
 impl Context {
-    /// With `shown`, the reply's text is passed on as it arrives.
+    /// Asks about what `view` leaves of the request. With `shown`, the reply's text is passed on as
+    /// it arrives.
     pub(crate) async fn complete(
         &mut self,
         model: &dyn Model,
-        request: &mut ModelRequest,
+        request: &ModelRequest,
+        view: &View,
         shown: bool,
-    ) -> Result<(Key, ModelReply), TurnError> {
-        let key = self.next_step();
-        request.caller.clone_from(&self.caller);
-        request.ordinal = self.recorder.replies_to(&self.caller);
-        let (recorder, site, started) = (&*self.recorder, self.site(&key), Instant::now());
+    ) -> Result<Step, TurnError> {
+        let frame = self.frame(model, request, view);
+        let frame = self.summarise(model, frame).await?;
+        self.call(model, frame, shown).await
+    }
 
-        let mut reply = match site.ask(Point::BeforeModel, || request.texts()).await? {
-            Ruling::Unchanged => self.send(model, request, &key, shown).await?,
-            Ruling::Rewritten(texts) => {
-                self.send(model, &request.with_texts(texts), &key, shown).await?
-            }
-            Ruling::Answered(content) => {
-                ModelReply { usage: Some(Usage::default()), ..ModelReply::new(content) }
-            }
-            Ruling::Blocked(reason) => {
-                recorder.end_if_asked().await;
-                return Err(TurnError::Failed(reason));
-            }
+    pub(crate) fn frame<'a>(
+        &self,
+        model: &dyn Model,
+        request: &ModelRequest,
+        view: &'a View,
+    ) -> Frame<'a> {
+        let mut request = request.clone();
+        request.reader = Reader { member: self.caller.clone(), within: self.room.within.clone() };
+        let ceiling = self.state.get(&ceiling_key(model)).and_then(|tokens| tokens.as_u64());
+        Frame { request, view, summary: None, ceiling }
+    }
+
+    pub(crate) async fn call(
+        &mut self,
+        model: &dyn Model,
+        mut frame: Frame<'_>,
+        shown: bool,
+    ) -> Result<Step, TurnError> {
+        let key = self.next_step();
+        frame.request.ordinal = self.recorder().replies_to(self.caller.as_deref());
+        let recalled = self.recall(model, &mut frame, &key).await?;
+        let is_recalled = recalled.is_some();
+        let Replied { reply, fitted, blocked, .. } = match recalled {
+            Some(replied) => replied,
+            None => self.obtain(model, frame, &key, shown).await?,
+        };
+        self.room.spend(reply.usage.unwrap_or_default());
+        self.state.apply(fitted.map(|tokens| (ceiling_key(model), tokens.into())));
+        self.recorder().end_if_asked().await;
+        blocked
+            .map_or(Ok(Step { key, reply, is_recalled }), |reason| Err(TurnError::Failed(reason)))
+    }
+
+    async fn recall(
+        &self,
+        model: &dyn Model,
+        frame: &mut Frame<'_>,
+        key: &Key,
+    ) -> Result<Option<Replied>, TurnError> {
+        let (recorder, caller) = (self.recorder(), self.caller.as_deref());
+        let Some(replied) = recorder.past.reply(key) else { return Ok(None) };
+        let who = caller.unwrap_or("the selector");
+        let is_same_model = [model.name(), HOOK].contains(&replied.model.as_str());
+        let how = match ModelRequest::difference(&replied.request, &frame.narrowed().fingerprint())
+        {
+            Some(part) => Some(format!("{who} sends its model other {part}")),
+            // A resumed run keeps what it has paid for, whichever model it goes on with.
+            None if is_same_model || !recorder.is_replay() => None,
+            None => Some(format!("{who} asks {}, and asked {}", model.name(), replied.model)),
+        };
+        if let Some(how) = how {
+            return recorder.may_differ(key, how).map(|()| None);
+        }
+        if recorder.audience.inspected.as_ref() == Some(key) {
+            frame.ceiling = replied.fitted.or(frame.ceiling);
+            model.body(&frame.narrowed()).inspect(|body| recorder.inspect(caller, body));
+        }
+        recorder.retell(recorder.past.at(key).collect()).await?;
+        Ok(Some(replied.clone()))
+    }
+
+    async fn obtain(
+        &self,
+        model: &dyn Model,
+        mut frame: Frame<'_>,
+        key: &Key,
+        shown: bool,
+    ) -> Result<Replied, TurnError> {
+        let (recorder, site, started) = (self.recorder(), self.site(key), Instant::now());
+        let mut request = frame.narrowed();
+        let (fingerprint, mut fitted) = (request.fingerprint(), None);
+        let (name, mut reply) = loop {
+            let sent = match site.ask(Point::BeforeModel, || request.texts()).await? {
+                Ruling::Unchanged => self.send(model, &request, key, shown).await,
+                Ruling::Rewritten(texts) => {
+                    self.send(model, &request.with_texts(texts), key, shown).await
+                }
+                Ruling::Answered(content) => {
+                    break (
+                        HOOK,
+                        ModelReply { usage: Some(Usage::default()), ..ModelReply::new(content) },
+                    );
+                }
+                Ruling::Blocked(reason) => {
+                    recorder.end_if_asked().await;
+                    return Err(TurnError::Failed(reason));
+                }
+            };
+            let is_overflow = matches!(&sent, Err(TurnError::Model { error, .. }) if error.kind() == ModelErrorKind::ContextOverflow);
+            let Some(smaller) = is_overflow.then(|| frame.shrink(&request)).flatten() else {
+                break (model.name(), sent?);
+            };
+            (request, fitted) = (smaller, frame.ceiling);
+            let note = format!(
+                "the chat is too long for {}; trying about {} tokens of it",
+                model.name(),
+                tokens(request.size())
+            );
+            recorder.log(key, site.member, Level::Warn, &note).await;
         };
         let blocked = review(&site, &mut reply).await?;
-
-        let record = Record::Replied {
+        let replied = Replied {
             source: site.member.map(Into::into),
-            model: model.name().into(),
-            request: request.fingerprint(),
-            reply: reply.clone(),
+            model: name.into(),
+            request: fingerprint,
+            reply,
             duration_ms: millis(started.elapsed()),
+            fitted,
+            blocked,
         };
-        recorder.record(&key, record).await?;
-        recorder.end_if_asked().await;
-        blocked.map_or(Ok((key.clone(), reply)), |reason| Err(TurnError::Failed(reason)))
+        recorder.record(key, Record::Replied(replied.clone())).await?;
+        Ok(replied)
     }
 
     async fn send(
@@ -60,30 +160,42 @@ impl Context {
         key: &Key,
         shown: bool,
     ) -> Result<ModelReply, TurnError> {
-        let team = self.recorder.team();
+        let (recorder, caller) = (self.recorder(), self.caller.as_deref());
+        recorder
+            .may_take(key, || format!("{} asks its model", caller.unwrap_or("the selector")))?;
         // A hook could not take back what has been shown.
-        let shown = shown && !team.watches(Point::AfterModel) && !team.watches(Point::AfterTurn);
-        let mut progress = Progress::new(&self.recorder, key, self.caller.as_deref(), shown);
-        let result = model.complete(request, &mut progress).await;
-        let mut reply =
-            result.map_err(|error| TurnError::Model { model: model.name().into(), error })?;
-
-        admit(&mut reply, key, self.recorder.secrets());
-        let usage = reply.usage.unwrap_or_else(|| estimate(request, &reply));
-        reply.usage = Some(usage);
-        self.recorder.count_reply(&self.caller, usage);
+        let shown =
+            shown && !self.room.watches(Point::AfterModel) && !self.room.watches(Point::AfterTurn);
+        let mut progress = Progress::new(recorder, key, caller, shown);
+        let span = trace::model(model.name(), request);
+        let result = match model.complete(request, &mut progress).instrument(span.clone()).await {
+            Ok(mut reply) => {
+                admit(&mut reply, key, recorder);
+                reply.usage = reply.usage.or_else(|| Some(estimate(request, &reply)));
+                Ok(reply)
+            }
+            Err(error) => Err(TurnError::Model { model: model.name().into(), error }),
+        };
+        trace::replied(&span, &result);
+        let reply = result?;
         progress.finish().await;
         Ok(reply)
     }
 }
 
+/// Where an agent or a selector keeps the size that a model has proved to take.
+fn ceiling_key(model: &dyn Model) -> String {
+    format!("folkmoot:ceiling:{}", model.name())
+}
+
 /// Makes a reply fit to store, and gives its calls their ids.
-fn admit(reply: &mut ModelReply, key: &Key, secrets: &Secrets) {
+fn admit(reply: &mut ModelReply, key: &Key, recorder: &Recorder) {
+    let secrets = recorder.secrets();
     let clean = |value| secrets.scrub_json(storable(value));
     reply.content = secrets.scrub_content(reply.content.clone());
     reply.opaque = reply.opaque.take().map(clean);
     for (index, call) in reply.calls.iter_mut().enumerate() {
-        call.id = key.child(index).call_id();
+        call.id = key.child(index).id(recorder.run());
         call.name = secrets.scrub(&call.name);
         call.arguments = clean(call.arguments.take());
         call.opaque = call.opaque.take().map(clean);
@@ -112,23 +224,8 @@ async fn review(site: &Site<'_>, reply: &mut ModelReply) -> Result<Option<String
     Ok(blocked)
 }
 
-/// Four bytes to a token: near enough for a budget to hold when a provider reports nothing.
+/// Near enough for a budget to hold when a provider reports nothing.
 fn estimate(request: &ModelRequest, reply: &ModelReply) -> Usage {
-    let arguments = |calls: &[ToolCall]| {
-        calls.iter().map(|call| call.arguments.to_string().len()).sum::<usize>()
-    };
-    let messages = request.messages().map(|message| match message {
-        ModelMessage::Assistant { text, calls } => text.len() + arguments(calls),
-        other => other.text().len(),
-    });
-    let tools = request
-        .tools()
-        .iter()
-        .map(|tool| tool.description().len() + tool.parameters().to_string().len());
-    let sent = messages.chain(tools).sum::<usize>() + request.instructions().map_or(0, str::len);
-    let tokens = |bytes: usize| bytes.div_ceil(4) as u64;
-    Usage {
-        estimated: true,
-        ..Usage::new(tokens(sent), tokens(reply.content.text().len() + arguments(&reply.calls)))
-    }
+    let written = ModelMessage::Assistant { text: reply.content.text(), calls: &reply.calls };
+    Usage { estimated: true, ..Usage::new(tokens(request.size()), tokens(written.size())) }
 }

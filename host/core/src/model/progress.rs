@@ -64,7 +64,9 @@ impl<'a> Progress<'a> {
 
     async fn show(&self, text: String) {
         if let Some(source) = self.caller.filter(|_| !text.is_empty()) {
-            self.recorder.emit(Event::TextDelta { source: source.into(), text }).await;
+            self.recorder
+                .emit(Event::TextDelta { source: source.into(), text, within: self.key.within() })
+                .await;
         }
     }
 }

@@ -2,18 +2,17 @@
 
 use std::{iter, sync::Arc};
 
-use serde::Serialize;
+use serde_json::Value;
 
+use super::{Item, Reader};
 use crate::{
-    Content, Message, ToolCall, ToolSpec, Transcript,
-    message::{Round, digest},
+    Content, ToolCall, ToolSpec, Transcript,
+    message::{Round, short_digest},
 };
 
 /// Put between two of the model's own messages and after a last one, which providers refuse or
 /// take as a prefix to complete.
 const CONTINUE: &str = "Continue.";
-/// Stands for the model's own empty message, which providers refuse.
-const SILENCE: &str = "(no reply)";
 /// Stands for a message that a hook has emptied.
 const REMOVED: &str = "(removed)";
 
@@ -21,21 +20,15 @@ const REMOVED: &str = "(removed)";
 #[derive(Clone, Debug, Default)]
 pub struct ModelRequest {
     instructions: Content,
-    items: Vec<Item>,
+    pub(crate) items: Vec<Item>,
     offers_tools: bool,
+    pub(crate) forbids_calls: bool,
+    pub(crate) output_schema: Option<Arc<Value>>,
     /// What hooks have made of the messages' texts, in order.
     rewritten: Option<Arc<[String]>>,
     pub(crate) tools: Arc<[ToolSpec]>,
-    pub(crate) caller: Option<Arc<str>>,
+    pub(crate) reader: Reader,
     pub(crate) ordinal: usize,
-}
-
-#[derive(Clone, Debug)]
-enum Item {
-    Transcript(Transcript),
-    User(Content),
-    Assistant(Content),
-    Round(Round),
 }
 
 /// One message of a [`ModelRequest`].
@@ -74,6 +67,11 @@ impl<'a> ModelMessage<'a> {
     /// Its text, whoever said it.
     pub fn text(mut self) -> &'a str {
         self.text_mut()
+    }
+
+    pub(crate) fn size(self) -> usize {
+        let calls = if let Self::Assistant { calls, .. } = self { calls } else { &[] };
+        self.text().len() + calls.iter().map(|call| call.arguments.to_string().len()).sum::<usize>()
     }
 
     fn text_mut(&mut self) -> &mut &'a str {
@@ -125,7 +123,7 @@ impl ModelRequest {
         self.with(Item::Round(round))
     }
 
-    fn with(mut self, item: Item) -> Self {
+    pub(crate) fn with(mut self, item: Item) -> Self {
         self.items.push(item);
         self
     }
@@ -140,9 +138,20 @@ impl ModelRequest {
         if self.offers_tools { &self.tools } else { &[] }
     }
 
+    /// Whether the model must answer in words. The tools are still listed, for the history's sake.
+    pub fn forbids_calls(&self) -> bool {
+        self.forbids_calls
+    }
+
+    /// The JSON Schema that the answer must pass. The instructions hold it too, and the run checks
+    /// the answer, so a model may ignore this.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.output_schema.as_deref()
+    }
+
     /// The member that asks, or `None` for a selector.
     pub fn caller(&self) -> Option<&str> {
-        self.caller.as_deref()
+        self.reader.member.as_deref()
     }
 
     /// How many replies this caller has had in this run.
@@ -153,7 +162,7 @@ impl ModelRequest {
     /// The messages, in a shape that every provider accepts: none is blank, every call has its
     /// result, and the model's own never come first, last, or two in a row.
     pub fn messages(&self) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
-        let mut said = self.items.iter().flat_map(|item| self.expand(item)).peekable();
+        let mut said = self.items.iter().flat_map(|item| item.messages(&self.reader)).peekable();
         let mut rewritten = self.rewritten.as_deref().unwrap_or_default().iter();
         let mut needs_prompt = true;
         iter::from_fn(move || {
@@ -186,62 +195,29 @@ impl ModelRequest {
         Self { instructions: texts.remove(0).into(), rewritten: Some(texts.into()), ..self.clone() }
     }
 
-    fn expand<'a>(&'a self, item: &'a Item) -> impl Iterator<Item = ModelMessage<'a>> + Clone {
-        let (history, round, single): (&[Message], _, _) = match item {
-            Item::Transcript(transcript) => (transcript, None, None),
-            Item::Round(round) => (&[], Some(round), None),
-            Item::User(content) => (&[], None, user(None, content)),
-            Item::Assistant(content) => (&[], None, Some(assistant(content))),
-        };
-        let history = history.iter().flat_map(|message| {
-            let (rounds, last) = if self.caller() == Some(message.source()) {
-                (&message.rounds[..], Some(assistant(&message.content)))
-            } else {
-                (&[][..], user((message.turn > 0).then(|| message.source()), &message.content))
-            };
-            rounds.iter().flat_map(exchange).chain(last)
-        });
-        history.chain(round.into_iter().flat_map(exchange)).chain(single)
+    /// In bytes, for an estimate of its tokens.
+    pub(crate) fn size(&self) -> usize {
+        let tools = self
+            .tools()
+            .iter()
+            .map(|tool| tool.description().len() + tool.parameters().to_string().len());
+        self.messages().map(ModelMessage::size).chain(tools).sum::<usize>()
+            + self.instructions.text().len()
     }
 
     /// Tells this request from any other, at a cost that does not grow with the transcript.
     pub(crate) fn fingerprint(&self) -> String {
-        #[derive(Serialize)]
-        #[serde(rename_all = "snake_case")]
-        enum Hashed<'a> {
-            Transcript(&'a [u8; 32]),
-            User(&'a Content),
-            Assistant(&'a Content),
-            Round(&'a Round),
-        }
-        let items = self.items.iter().map(|item| match item {
-            Item::Transcript(transcript) => Hashed::Transcript(transcript.digest()),
-            Item::User(content) => Hashed::User(content),
-            Item::Assistant(content) => Hashed::Assistant(content),
-            Item::Round(round) => Hashed::Round(round),
-        });
         let tools =
             self.tools().iter().map(|tool| (tool.name(), tool.description(), tool.parameters()));
-        let (items, tools): (Vec<_>, Vec<_>) = (items.collect(), tools.collect());
-        digest(&(&self.instructions, items, tools)).to_hex()[..32].to_owned()
+        let tools = (tools.collect::<Vec<_>>(), self.forbids_calls);
+        [short_digest(&self.instructions), short_digest(&tools), short_digest(&self.items)]
+            .join("-")
     }
-}
 
-fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessage<'a>> {
-    (!content.is_blank()).then(|| ModelMessage::User { speaker, text: content.text() })
-}
-
-fn assistant(content: &Content) -> ModelMessage<'_> {
-    let text = if content.is_blank() { SILENCE } else { content.text() };
-    ModelMessage::Assistant { text, calls: &[] }
-}
-
-fn exchange(Round { reply, outputs }: &Round) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
-    let results = iter::zip(&reply.calls, outputs).map(|(call, output)| ModelMessage::Tool {
-        call,
-        text: output.content.text(),
-        is_error: output.is_error,
-    });
-    iter::once(ModelMessage::Assistant { text: reply.content.text(), calls: &reply.calls })
-        .chain(results)
+    /// The first part in which the requests of two fingerprints differ.
+    pub(crate) fn difference(one: &str, other: &str) -> Option<&'static str> {
+        let parts =
+            iter::zip(one.split('-'), other.split('-')).zip(["instructions", "tools", "messages"]);
+        parts.into_iter().find(|((one, other), _)| one != other).map(|(_, name)| name)
+    }
 }

@@ -1,238 +1,254 @@
 //! The turn loop.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use futures_util::future::try_join_all;
+use futures_util::{FutureExt as _, future::BoxFuture};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument as _;
 
-use super::{Recorder, millis};
+use super::{Minutes, Owner, Recorder, Room, millis};
 use crate::{
-    Content, Context, Message, Stop, StopKind, Team, Transcript, Turn, TurnError,
+    Context, Message, Stop, StopKind, Team, Topic, Turn, TurnError,
     agent::Spoken,
-    context::State,
-    journal::{Changes, Checkpoint, Key, Record},
+    context::side_by_side,
+    journal::{Changes, Checkpoint, Committed, Record, StoreError},
+    message::USER,
     selector::{self, Decision},
+    state::State,
     stop::Facts,
+    trace,
 };
 
-/// This many turns in a row that go nowhere end the run.
+/// This many turns in a row that go nowhere end the chat.
 const IDLE_TURNS: u32 = 3;
 
-/// All that changes in a run.
+/// A team at work: the run's own, or one inside it.
 pub(crate) struct Chat {
-    recorder: Arc<Recorder>,
-    transcript: Transcript,
-    turns: u32,
+    pub(crate) room: Arc<Room>,
+    pub(crate) minutes: Minutes,
     began: Instant,
-    checkpoint: Checkpoint,
-    states: HashMap<Owner, Arc<State>>,
-    /// Each member's previous message.
-    previous: HashMap<Arc<str>, Content>,
-    /// The last turn's speakers, each with its number of turns in a row.
-    streaks: HashMap<Arc<str>, u32>,
+    /// The running time of its earlier owners.
+    spent: Duration,
 }
 
-/// Whose state and steps these are.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Owner {
-    Member(Arc<str>),
-    Selector(usize),
-}
-
-enum Next {
-    Commit(Vec<Spoken>, Vec<(Owner, Changes)>),
-    Complete(String),
+/// A turn that has been taken, and not yet stored.
+struct Taken {
+    spoken: Vec<Spoken>,
+    states: BTreeMap<String, Changes>,
+    shared: Changes,
 }
 
 impl Chat {
-    pub(super) fn new(recorder: Arc<Recorder>, task: Content) -> Self {
-        let (checkpoint, states, previous, streaks) = Default::default();
-        let transcript = Transcript::new(task);
-        Self {
-            recorder,
-            transcript,
-            turns: 0,
-            began: Instant::now(),
-            checkpoint,
-            states,
-            previous,
-            streaks,
+    /// Takes the chat up where the journal has it. A replay starts from the top.
+    pub(super) fn open(room: Room, mut minutes: Minutes) -> Result<Self, StoreError> {
+        let past = &room.recorder.past;
+        if !room.recorder.is_replay() {
+            minutes.restore(past)?;
+            let adjourned = past.latest(&minutes.key, |record| match record {
+                Record::Adjourned { checkpoint, .. } => Some(checkpoint),
+                _ => None,
+            });
+            let Checkpoint { usage, tools_run, .. } = adjourned.unwrap_or(&minutes.checkpoint);
+            room.spend(*usage);
+            tools_run.iter().for_each(|tool| room.note_tool(tool));
         }
+        let spent = Duration::from_millis(minutes.checkpoint.elapsed_ms);
+        Ok(Self { room: Arc::new(room), minutes, began: Instant::now(), spent })
+    }
+
+    /// Holds a chat inside another's turn, until it stops.
+    pub(crate) fn convene<'a>(
+        outer: &'a Arc<Room>,
+        team: &'a Team,
+        minutes: Minutes,
+    ) -> BoxFuture<'a, Result<(Minutes, Stop), TurnError>> {
+        async move {
+            let recorder = &outer.recorder;
+            let mut chat = Self::open(outer.inner(team, Arc::clone(&minutes.within)), minutes)?;
+            if let Some(stop) =
+                recorder.past.ending(&chat.minutes.key).filter(|_| !recorder.is_replay())
+            {
+                return Ok((chat.minutes, stop.clone()));
+            }
+            let mut stop = chat.hold(&CancellationToken::new()).await?;
+            stop.detail = recorder.secrets().scrub(stop.detail);
+            chat.watch(&[], &[]);
+            let record = Record::Adjourned {
+                stop: stop.clone(),
+                checkpoint: chat.minutes.checkpoint.clone(),
+            };
+            recorder.record(&chat.minutes.key, record).await?;
+            Ok((chat.minutes, stop))
+        }
+        .boxed()
     }
 
     /// Takes turns until there is a reason to stop.
     pub(super) async fn hold(&mut self, outside: &CancellationToken) -> Result<Stop, TurnError> {
+        let ended = self.take_turns(outside).await;
+        if self.recorder().is_replay() { self.compare_ending(ended) } else { ended }
+    }
+
+    async fn take_turns(&mut self, outside: &CancellationToken) -> Result<Stop, TurnError> {
         self.watch(&[], &[]);
         loop {
-            self.recorder.end_if_asked().await;
+            self.recorder().end_if_asked().await;
             if let Some(stop) = self.reason_to_stop(outside).await? {
                 return Ok(stop);
             }
-            let deadline =
-                self.team().0.stop.as_ref().and_then(|stop| stop.deadline(&self.checkpoint.met));
-            let next = match deadline.and_then(|deadline| self.began.checked_add(deadline)) {
+            let taken = match self.deadline() {
                 Some(deadline) => tokio::time::timeout_at(deadline, self.take_turn()).await.ok(),
                 None => Some(self.take_turn().await),
             };
-            match next.transpose()? {
-                Some(Next::Commit(spoken, changes)) => self.commit(spoken, changes).await?,
-                Some(Next::Complete(reason)) => return Ok(Stop::new(StopKind::Complete, reason)),
+            match taken.transpose()? {
+                Some(Ok(taken)) => self.commit(taken).await?,
+                Some(Err(complete)) => return Ok(Stop::new(StopKind::Complete, complete)),
                 None => self.watch(&[], &[]),
             }
         }
     }
 
     async fn reason_to_stop(&self, outside: &CancellationToken) -> Result<Option<Stop>, TurnError> {
-        let plan = &self.team().0;
-        if let Some(stop) = plan.stop.as_ref().and_then(|stop| stop.verdict(&self.checkpoint.met)) {
+        let (plan, checkpoint) = (&self.team().0, &self.minutes.checkpoint);
+        if let Some(stop) = plan.stop.as_ref().and_then(|stop| stop.verdict(&checkpoint.met)) {
             return Ok(Some(stop));
         }
-        let limit = if plan.max_turns.is_some_and(|limit| self.turns >= limit) {
+        let limit = if plan.max_turns.is_some_and(|limit| self.minutes.turns >= limit) {
             Stop::new(StopKind::Turns, "the limit on turns was reached")
-        } else if self.checkpoint.idle_turns >= IDLE_TURNS {
+        } else if checkpoint.idle_turns >= IDLE_TURNS {
             Stop::new(
                 StopKind::Stalled,
                 format!("{IDLE_TURNS} turns in a row were empty or repeated"),
             )
+        } else if outside.is_cancelled() {
+            return Ok(Some(Stop::new(StopKind::External, "stopped from outside")));
         } else {
-            return Ok(outside
-                .is_cancelled()
-                .then(|| Stop::new(StopKind::External, "stopped from outside")));
+            // Teams side by side spend in no fixed order, so a turn that was begun is not held to it.
+            let was_begun = self.recorder().past.at(&self.minutes.turn_key()).next().is_some();
+            return Ok(self.room.outer_budget().filter(|_| !was_begun));
         };
         let complete = selector::would_end(self).await?;
         Ok(Some(complete.map_or(limit, |reason| Stop::new(StopKind::Complete, reason))))
     }
 
-    /// Changes nothing, so it can be dropped at any point.
-    async fn take_turn(&self) -> Result<Next, TurnError> {
-        let (speakers, changes) = match selector::choose(self).await? {
-            Decision::Speak(speakers, changes) => (speakers, changes),
-            Decision::End(reason) => return Ok(Next::Complete(reason)),
+    fn deadline(&self) -> Option<Instant> {
+        let condition = self.team().0.stop.as_ref().filter(|_| !self.recorder().is_replay())?;
+        let deadline = condition.deadline(&self.minutes.checkpoint.met)?;
+        self.began.checked_add(deadline.saturating_sub(self.spent))
+    }
+
+    /// The next turn, or why the chat is complete. It changes nothing, so it can be dropped at any
+    /// point.
+    async fn take_turn(&self) -> Result<Result<Taken, String>, TurnError> {
+        let (speakers, mut states, shared) = match selector::choose(self).await? {
+            Decision::Speak { speakers, states, shared } => (speakers, states, shared),
+            Decision::End(reason) => return Ok(Err(reason)),
         };
-        let seats = self.team().0.seats.iter().filter(|seat| speakers.contains(&seat.member.name));
-        let turns = seats.map(|seat| {
-            let context = self.context(&Owner::Member(Arc::clone(&seat.member.name)));
-            Turn::take(Arc::clone(seat), context, self.next_turn())
-        });
-        Ok(Next::Commit(try_join_all(turns).await?, changes))
+        let turns = speakers.into_iter().map(|name| self.give_turn(name, &shared));
+        let mut spoken = side_by_side(turns).await?;
+        let mut shared = shared.changes;
+        for turn in &mut spoken {
+            let owner = Owner::Member(Arc::clone(&turn.contribution.member));
+            states.insert(owner.to_string(), std::mem::take(&mut turn.state));
+            shared.append(&mut turn.shared);
+        }
+        states.retain(|_, changes| !changes.is_empty());
+        Ok(Ok(Taken { spoken, states, shared }))
+    }
+
+    async fn give_turn(&self, name: Arc<str>, shared: &State) -> Result<Spoken, TurnError> {
+        let mut context = self.context(&Owner::Member(Arc::clone(&name)), shared);
+        let number = self.minutes.turns + 1;
+        match self.team().seat(&name) {
+            Some(seat) => {
+                let turn =
+                    Turn::take(Arc::clone(seat), context, number, self.minutes.nests_of(&name));
+                turn.instrument(trace::turn(&name, number)).await
+            }
+            None => {
+                let answer = context.ask_person(Topic::Message).await?;
+                Ok(Spoken::plain(Message::new(
+                    USER.into(),
+                    Arc::clone(&self.room.within),
+                    number,
+                    answer,
+                )))
+            }
+        }
     }
 
     /// Stores the turn as a whole: its messages, and all the state that it changed.
-    async fn commit(
-        &mut self,
-        spoken: Vec<Spoken>,
-        mut changes: Vec<(Owner, Changes)>,
-    ) -> Result<(), TurnError> {
-        let (mut said, mut messages, mut tools_run) = (Vec::new(), Vec::new(), Vec::new());
-        for turn in spoken {
-            changes.push((Owner::Member(Arc::clone(&turn.message.source)), turn.changes));
-            tools_run.extend(turn.tools_run);
-            said.push(turn.said);
-            messages.push(turn.message);
+    async fn commit(&mut self, Taken { spoken, states, shared }: Taken) -> Result<(), TurnError> {
+        let key = self.minutes.turn_key();
+        let (said, contributions): (Vec<_>, Vec<_>) =
+            spoken.into_iter().map(|turn| (turn.said, turn.contribution)).unzip();
+        if self.recorder().is_replay() {
+            self.compare_turn(&said)?;
         }
-        changes.retain(|(_, changes)| !changes.is_empty());
-        let is_idle = messages.iter().all(|message| self.goes_nowhere(message));
-        self.checkpoint.idle_turns = if is_idle { self.checkpoint.idle_turns + 1 } else { 0 };
-        self.watch(&messages, &tools_run);
-
-        let state =
-            changes.iter().map(|(owner, changes)| (owner.to_string(), changes.clone())).collect();
-        let checkpoint = self.checkpoint.clone();
-        let record =
-            Record::Committed { turn: self.next_turn(), messages: said, state, checkpoint };
-        let key = self.turn_key();
+        let messages: Vec<_> = contributions.iter().flat_map(|part| &part.messages).collect();
+        let speakers: Vec<_> = contributions.iter().map(|part| &*part.member).collect();
+        let is_idle = messages.iter().all(|message| self.minutes.goes_nowhere(message));
+        let checkpoint = &mut self.minutes.checkpoint;
+        checkpoint.idle_turns = if is_idle { checkpoint.idle_turns + 1 } else { 0 };
+        self.watch(&messages, &speakers);
 
         // Applied first: a cancellation that comes while the reader is slow finds the turn stored.
-        self.turns += 1;
-        let streak = |name: &Arc<str>| {
-            (Arc::clone(name), self.streaks.get(name).map_or(1, |turns| turns + 1))
-        };
-        self.streaks = messages.iter().map(|message| streak(&message.source)).collect();
-        for message in messages {
-            self.previous.insert(Arc::clone(&message.source), message.content.clone());
-            self.transcript.push(message);
-        }
-        for (owner, changes) in changes {
-            let state = Arc::make_mut(self.states.entry(owner).or_default());
-            state.extend(changes);
-            state.retain(|_, value| !value.is_null());
-        }
-        Ok(self.recorder.record(&key, record).await.inspect_err(|_| self.turns -= 1)?)
-    }
-
-    fn goes_nowhere(&self, message: &Message) -> bool {
-        let repeats = |previous: &Content| previous.text().trim() == message.content.text().trim();
-        message.content.is_blank() || self.previous.get(&message.source).is_some_and(repeats)
+        self.minutes.apply(contributions, &states, &shared);
+        let (turn, checkpoint) = (self.minutes.turns, self.minutes.checkpoint.clone());
+        let record = Record::Committed(Committed {
+            turn,
+            messages: said,
+            state: states,
+            shared,
+            checkpoint,
+        });
+        let stored = self.recorder().record(&key, record).await;
+        Ok(stored.inspect_err(|_| self.minutes.turns -= 1)?)
     }
 
     /// Brings the checkpoint up to date with messages that are about to join the transcript.
-    fn watch(&mut self, said: &[Message], tools_run: &[String]) {
-        let (usage, elapsed) = (self.recorder.usage(), self.began.elapsed());
-        (self.checkpoint.usage, self.checkpoint.elapsed_ms) = (usage, millis(elapsed));
-        if let Some(stop) = &self.recorder.team().0.stop {
-            let messages = self.transcript.len() + said.len();
-            let facts = Facts { said, tools_run, messages, tokens: usage.total(), elapsed };
-            stop.observe(&facts, &mut self.checkpoint.met);
+    fn watch(&mut self, said: &[&Message], speakers: &[&str]) {
+        let elapsed = match self.recorder().is_replay() {
+            true => self.recorded_time(!speakers.is_empty()),
+            false => self.spent + self.began.elapsed(),
+        };
+        let messages = self.minutes.message_count() + said.len();
+        let (mut meter, checkpoint) = (self.room.meter(), &mut self.minutes.checkpoint);
+        (checkpoint.usage, checkpoint.elapsed_ms) = (meter.usage, millis(elapsed));
+        if self.room.is_inner() {
+            checkpoint.tools_run.clone_from(&meter.tools_run);
+        }
+        if let Some(stop) = &self.room.team.0.stop {
+            let tools_run: Vec<_> = meter.tools_run.iter().map(String::as_str).collect();
+            let facts = Facts {
+                said,
+                speakers,
+                tools_run: &tools_run,
+                messages,
+                usage: meter.usage,
+                elapsed,
+            };
+            stop.observe(&facts, &mut checkpoint.met);
+            meter.met.clone_from(&checkpoint.met);
         }
     }
 
-    /// The members who may speak next, in the team's order.
-    pub(crate) fn eligible(&self) -> Vec<Arc<str>> {
-        let team = self.team();
-        let may_speak = |member: &&crate::Member| {
-            let limit = if team.0.allow_repeat { member.max_consecutive_turns } else { Some(1) };
-            limit.is_none_or(|limit| {
-                self.streaks.get(&member.name).is_none_or(|turns| *turns < limit)
-            })
-        };
-        team.members().filter(may_speak).map(|member| Arc::clone(&member.name)).collect()
-    }
-
-    /// The first of the candidates to come after the last speaker, going round.
-    pub(crate) fn next_in_order(&self, candidates: &[Arc<str>]) -> Arc<str> {
-        let last = self.transcript.last().map(Message::source);
-        let mut later =
-            self.team().members().skip_while(|member| Some(member.name()) != last).skip(1);
-        let next = later.find(|member| candidates.contains(&member.name));
-        Arc::clone(next.map_or(&candidates[0], |member| &member.name))
-    }
-
-    pub(crate) fn context(&self, owner: &Owner) -> Context {
+    pub(crate) fn context(&self, owner: &Owner, shared: &State) -> Context {
+        let turn = self.minutes.turn_key();
         let (caller, key) = match owner {
-            Owner::Member(name) => (Some(Arc::clone(name)), self.turn_key().member(name)),
-            Owner::Selector(_) => (None, self.turn_key().child(owner)),
+            Owner::Member(name) => (Some(Arc::clone(name)), turn.member(name)),
+            Owner::Selector(_) => (None, turn.child(owner)),
         };
-        let state = self.states.get(owner).cloned().unwrap_or_default();
-        Context::new(Arc::clone(&self.recorder), caller, key, self.transcript.clone(), state)
+        let (transcript, state) = (self.minutes.transcript.clone(), self.minutes.state_of(owner));
+        Context::new(Arc::clone(&self.room), caller, key, transcript, state, shared.fork())
     }
 
     pub(crate) fn team(&self) -> &Team {
-        self.recorder.team()
+        &self.room.team
     }
 
     pub(crate) fn recorder(&self) -> &Recorder {
-        &self.recorder
-    }
-
-    pub(crate) fn next_turn(&self) -> u32 {
-        self.turns + 1
-    }
-
-    pub(crate) fn turn_key(&self) -> Key {
-        Key::default().child(self.next_turn())
-    }
-
-    pub(super) fn answer(&self) -> Option<Content> {
-        self.transcript[1..].last().map(|message| message.content.clone())
-    }
-}
-
-impl fmt::Display for Owner {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Member(name) => write!(formatter, "@{name}"),
-            Self::Selector(index) => write!(formatter, "select.{index}"),
-        }
+        &self.room.recorder
     }
 }

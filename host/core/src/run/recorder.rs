@@ -2,16 +2,17 @@
 
 use std::{
     collections::HashMap,
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    path::PathBuf,
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use tokio::sync::{Notify, mpsc};
 
-use super::Inspector;
+use super::Audience;
 use crate::{
-    Event, Level, Team, Usage,
-    journal::{Entry, Journal, Key, Record, StoreError, Storyteller},
+    Event, HookAction, Level, Team, Usage,
+    journal::{Entry, Journal, Key, Past, Record, StoreError, Storyteller},
+    model::HOOK,
     secrets::Secrets,
     text::shorten,
 };
@@ -20,62 +21,69 @@ const LOG_LINE_LIMIT: usize = 4096;
 
 /// Shared by everything that runs within one run.
 pub(crate) struct Recorder {
-    run: String,
-    seed: [u8; 32],
+    /// What was in the journal when this process took the run up.
+    pub(crate) past: Past,
+    pub(crate) workspace: PathBuf,
+    pub(super) mode: Mode,
+    pub(crate) audience: Audience,
     team: Team,
-    workspace: PathBuf,
-    journal: Box<dyn Journal>,
     /// Held from a write until its events are sent, so that they come in the journal's order.
     teller: tokio::sync::Mutex<Storyteller>,
     events: mpsc::Sender<Event>,
-    inspector: Option<Box<Inspector>>,
     tally: Mutex<Tally>,
     /// Why a hook wants the run ended.
     ending: OnceLock<String>,
     at_a_good_end: Notify,
 }
 
+pub(super) enum Mode {
+    Live {
+        journal: Box<dyn Journal>,
+        /// Whether a step that differs from its record is simply taken again.
+        accepts_changes: bool,
+    },
+    /// Nothing is stored, and every result comes from the past.
+    Replay,
+}
+
 #[derive(Default)]
 struct Tally {
     usage: Usage,
-    replies: HashMap<Option<Arc<str>>, usize>,
+    replies: HashMap<Option<String>, usize>,
 }
 
 impl Recorder {
     pub(super) fn new(
-        run: String,
-        seed: [u8; 32],
         team: Team,
+        past: Past,
+        mode: Mode,
         workspace: PathBuf,
-        journal: Box<dyn Journal>,
+        audience: Audience,
         events: mpsc::Sender<Event>,
-        inspector: Option<Box<Inspector>>,
     ) -> Self {
-        Self {
-            run,
-            seed,
-            team,
-            workspace,
-            journal,
-            teller: Default::default(),
-            events,
-            inspector,
-            tally: Mutex::default(),
-            ending: OnceLock::new(),
-            at_a_good_end: Notify::new(),
+        let (teller, tally, ending, at_a_good_end) = Default::default();
+        Self { past, workspace, mode, audience, team, teller, events, tally, ending, at_a_good_end }
+    }
+
+    /// Takes in what earlier owners did, and tells nobody.
+    pub(super) async fn catch_up(&self) -> Result<(), StoreError> {
+        let mut teller = self.teller.lock().await;
+        for entry in self.past.entries() {
+            self.heed(&entry.record);
+            if matches!(entry.record, Record::Replied(_) | Record::Committed(_)) {
+                teller.tell(entry.clone(), &mut Vec::new()).map_err(|key| self.past.lacks(&key))?;
+            }
         }
+        Ok(())
     }
 
     pub(crate) fn run(&self) -> &str {
-        &self.run
+        &self.past.header.run
     }
 
+    /// The outermost team.
     pub(crate) fn team(&self) -> &Team {
         &self.team
-    }
-
-    pub(crate) fn workspace(&self) -> &Path {
-        &self.workspace
     }
 
     pub(crate) fn secrets(&self) -> &Secrets {
@@ -83,25 +91,35 @@ impl Recorder {
     }
 
     pub(crate) fn seed(&self, key: &Key) -> [u8; 32] {
-        blake3::keyed_hash(&self.seed, key.as_str().as_bytes()).into()
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.past.header.seed.as_bytes()).update(key.as_str().as_bytes());
+        hasher.finalize().into()
     }
 
     pub(crate) async fn record(&self, key: &Key, record: Record) -> Result<(), StoreError> {
         self.record_all(vec![Entry { key: key.clone(), record }]).await
     }
 
+    /// Records what a turn that is run again may come to a second time.
+    pub(crate) async fn record_once(&self, key: &Key, record: Record) -> Result<(), StoreError> {
+        if !self.is_replay() && self.past.at(key).any(|entry| entry.record == record) {
+            return Ok(());
+        }
+        self.record(key, record).await
+    }
+
     /// Stores the entries as one, then sends their events.
     pub(crate) async fn record_all(&self, entries: Vec<Entry>) -> Result<(), StoreError> {
+        entries.iter().for_each(|entry| self.heed(&entry.record));
         let mut teller = self.teller.lock().await;
-        self.journal.append(&entries).await?;
-        self.tell(&mut teller, entries).await;
-        Ok(())
+        self.store(&entries).await?;
+        self.tell(&mut teller, entries).await
     }
 
     /// Records something on which nothing depends. A store that is failing is reported by the next
     /// write that matters.
     pub(crate) async fn note(&self, key: &Key, record: Record) {
-        if let Err(error) = self.record(key, record).await {
+        if let Err(error) = self.record_once(key, record).await {
             tracing::warn!(%error, "a note was not stored");
         }
     }
@@ -112,24 +130,41 @@ impl Recorder {
     }
 
     /// Sends the events of entries that are stored already.
-    pub(super) async fn announce(&self, entries: Vec<Entry>) {
-        self.tell(&mut *self.teller.lock().await, entries).await;
+    pub(super) async fn announce(&self, entries: Vec<Entry>) -> Result<(), StoreError> {
+        self.tell(&mut *self.teller.lock().await, entries).await
     }
 
-    /// Stores the last record. Its event goes by another way, so this never waits for the reader.
-    pub(super) async fn close(&self, record: Record) -> Result<(), StoreError> {
-        self.journal.append(&[Entry { key: Key::default(), record }]).await
+    /// Tells nobody, and so never waits for the reader.
+    pub(super) async fn store(&self, entries: &[Entry]) -> Result<(), StoreError> {
+        match &self.mode {
+            Mode::Live { journal, .. } => journal.append(entries).await,
+            Mode::Replay => Ok(()),
+        }
     }
 
-    async fn tell(&self, teller: &mut Storyteller, entries: Vec<Entry>) {
+    async fn tell(&self, teller: &mut Storyteller, entries: Vec<Entry>) -> Result<(), StoreError> {
         let mut events = Vec::new();
         for entry in entries {
-            teller
-                .tell(entry, &mut events)
-                .expect("a live message refers only to its own turn's reply");
+            teller.tell(entry, &mut events).map_err(|key| self.past.lacks(&key))?;
         }
         for event in events {
             self.emit(event).await;
+        }
+        Ok(())
+    }
+
+    /// What a record means for the whole run, whether it is new or read back.
+    fn heed(&self, record: &Record) {
+        match record {
+            Record::Replied(replied) if replied.model != HOOK => {
+                let mut tally = self.tally();
+                tally.usage += replied.reply.usage.unwrap_or_default();
+                *tally.replies.entry(replied.source.clone()).or_default() += 1;
+            }
+            Record::Hooked { hook, action: HookAction::End, reason: Some(reason), .. } => {
+                _ = self.ending.set(format!("the hook `{hook}` ended the run: {reason}"));
+            }
+            _ => {}
         }
     }
 
@@ -139,17 +174,12 @@ impl Recorder {
     }
 
     pub(crate) fn inspect(&self, caller: Option<&str>, body: &[u8]) {
-        if let Some(inspector) = &self.inspector {
+        if let Some(inspector) = &self.audience.inspector {
             inspector(caller, &self.secrets().scrub(String::from_utf8_lossy(body)));
         }
     }
 
-    /// Has the run end as soon as the step under way is recorded.
-    pub(crate) fn ask_to_end(&self, reason: String) {
-        _ = self.ending.set(reason);
-    }
-
-    /// Called between steps. If the run is to end, this never returns.
+    /// Called between steps. If a hook has ended the run, this never returns.
     pub(crate) async fn end_if_asked(&self) {
         if self.ending.get().is_some() {
             self.at_a_good_end.notify_one();
@@ -163,18 +193,13 @@ impl Recorder {
         self.ending.get().cloned().unwrap_or_default()
     }
 
-    pub(crate) fn usage(&self) -> Usage {
+    /// The tokens of every reply, even one that a later turn did not use.
+    pub(super) fn usage(&self) -> Usage {
         self.tally().usage
     }
 
-    pub(crate) fn replies_to(&self, caller: &Option<Arc<str>>) -> usize {
-        self.tally().replies.get(caller).copied().unwrap_or(0)
-    }
-
-    pub(crate) fn count_reply(&self, caller: &Option<Arc<str>>, usage: Usage) {
-        let mut tally = self.tally();
-        tally.usage += usage;
-        *tally.replies.entry(caller.clone()).or_default() += 1;
+    pub(crate) fn replies_to(&self, caller: Option<&str>) -> usize {
+        self.tally().replies.get(&caller.map(Into::into)).copied().unwrap_or(0)
     }
 
     fn tally(&self) -> MutexGuard<'_, Tally> {

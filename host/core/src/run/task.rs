@@ -1,94 +1,118 @@
-//! The task behind a run: opens its journal, holds the chat, and closes the journal on every path.
+//! The task behind a run: holds the chat, and closes the journal on every path.
 
 use std::{path::PathBuf, sync::Arc};
 
 use tokio::sync::mpsc;
+use tracing::Instrument as _;
 
-use super::{Chat, Outcome, Recorder, Run, RunHandle, RunOptions};
+use super::{Audience, Chat, Minutes, Outcome, Recorder, Room, Run, RunHandle, recorder::Mode};
 use crate::{
-    Event, Stop, StopKind, Team,
+    Event, Question, Stop, StopKind, Team, TurnError,
     context::contain,
-    journal::{Entry, Key, Record, Store},
+    journal::{Entry, Key, Past, Record, Recording, StoreError},
+    trace,
 };
 
 /// How many events a run may be ahead of its reader.
 const BACKLOG: usize = 32;
 
-/// What a host gives a run.
-pub struct Setting {
-    /// Where it is recorded.
-    pub store: Arc<dyn Store>,
-    /// The folder under which it gets a workspace of its own.
-    pub workspaces: PathBuf,
-    /// Its id and its random numbers derive from this.
-    pub seed: [u8; 32],
+/// A run that is ready for its next turn.
+pub(super) struct Opening {
+    pub(super) recording: Recording,
+    pub(super) mode: Mode,
+    pub(super) workspace: PathBuf,
+    /// Entries that are stored, and that the reader is to be told first.
+    pub(super) news: Vec<Entry>,
 }
 
-/// Starts a run on the current tokio runtime.
-pub fn start(team: &Team, options: RunOptions, setting: Setting) -> Run {
-    let id = blake3::hash(&setting.seed).to_hex()[..20].to_owned();
+pub(super) fn launch(
+    team: &Team,
+    id: String,
+    audience: Audience,
+    opening: impl Future<Output = Result<Opening, String>> + Send + 'static,
+) -> Run {
     let handle = RunHandle::default();
     let (sender, events) = mpsc::channel(BACKLOG);
-    let task =
-        tokio::spawn(run(id.clone(), team.clone(), options, setting, sender, handle.clone()));
+    let (team, run, outside) = (team.clone(), id.clone(), handle.clone());
+    let parent = tracing::Span::current();
+    let task = tokio::spawn(async move {
+        match opening.await {
+            Ok(Opening { recording: Recording { past, earlier }, mode, workspace, news }) => {
+                let span = parent.in_scope(|| trace::run(&past.header));
+                let recorder =
+                    Arc::new(Recorder::new(team, past, mode, workspace, audience, sender));
+                let outcome = match open(&recorder, earlier, news).await {
+                    Ok(chat) => conduct(&recorder, chat, &outside).instrument(span.clone()).await,
+                    Err(error) => Outcome::failed(error.to_string()),
+                };
+                trace::stopped(&span, &outcome.stop);
+                outcome
+            }
+            Err(reason) => {
+                let (models, team) = (team.0.models.clone(), team.name().into());
+                _ = sender.send(Event::RunStarted { run, team, models, workspace: None }).await;
+                Outcome::failed(reason)
+            }
+        }
+    });
     let _cancel_on_drop = handle.cancel.clone().drop_guard();
     Run { id, handle, events, task: Some(task), outcome: None, _cancel_on_drop }
 }
 
-async fn run(
-    id: String,
-    team: Team,
-    options: RunOptions,
-    Setting { store, workspaces, seed }: Setting,
-    events: mpsc::Sender<Event>,
-    handle: RunHandle,
-) -> Outcome {
-    let (name, models) = (team.name().to_owned(), team.0.models.clone());
-    let task = team.0.secrets.scrub_content(options.task);
-    let folder = options.workspace.unwrap_or_else(|| workspaces.join(&id));
-    let folder = std::path::absolute(&folder).unwrap_or(folder);
-    let workspace = team.runs_code().then(|| folder.to_string_lossy().into_owned());
-    let started = Record::Started {
-        run: id.clone(),
-        team: name.clone(),
-        models: models.clone(),
-        seed: blake3::Hash::from(seed).to_string(),
-        origin: team.0.origin.clone(),
-        workspace: workspace.clone(),
-    };
-    let opening = vec![
-        Entry { key: Key::default(), record: started },
-        Entry { key: Key::default().child(0), record: Record::Task { content: task.clone() } },
-    ];
-    let journal = match store.create(&id, &opening).await {
-        Ok(journal) => journal,
-        Err(error) => {
-            _ = events.send(Event::RunStarted { run: id, team: name, models, workspace }).await;
-            return Outcome::failed(error.to_string());
-        }
-    };
-    let recorder =
-        Arc::new(Recorder::new(id, seed, team, folder, journal, events, options.inspector));
-    recorder.announce(opening).await;
+async fn open(
+    recorder: &Arc<Recorder>,
+    earlier: Vec<Past>,
+    news: Vec<Entry>,
+) -> Result<Chat, StoreError> {
+    recorder.announce(news).await?;
+    if !recorder.is_replay() {
+        recorder.catch_up().await?;
+    }
+    let minutes = Minutes::of_run(&earlier, &recorder.past, &recorder.team().0.state)?;
+    Chat::open(Room::outermost(Arc::clone(recorder)), minutes)
+}
 
-    let mut chat = Chat::new(Arc::clone(&recorder), task);
+async fn conduct(recorder: &Recorder, mut chat: Chat, outside: &RunHandle) -> Outcome {
+    let outcome = |chat: &Chat, stop: Stop| Outcome {
+        questions: if stop.kind == StopKind::Waiting {
+            recorder.audience.unanswered()
+        } else {
+            Vec::new()
+        },
+        stop,
+        usage: recorder.usage(),
+        turns: chat.minutes.turns,
+        answer: chat.minutes.said().last().map(|message| message.content.clone()),
+    };
+    if let Some(over) = recorder.past.ending(&Key::default()).filter(|_| !recorder.is_replay()) {
+        return outcome(&chat, over.clone());
+    }
     let mut stop = tokio::select! {
         biased;
-        () = handle.cancel.cancelled() => Stop::new(StopKind::Cancelled, "the run was cancelled"),
+        () = outside.cancel.cancelled() => Stop::new(StopKind::Cancelled, "the run was cancelled"),
         reason = recorder.ended() => Stop::new(StopKind::Hook, reason),
-        ended = contain(chat.hold(&handle.stop)) => {
-            let ended = ended.and_then(|ended| ended.map_err(|error| error.to_string()));
-            ended.unwrap_or_else(|reason| Stop::new(StopKind::Error, reason))
-        }
+        ended = contain(chat.hold(&outside.stop)) => match ended {
+            Ok(Ok(stop)) => stop,
+            Ok(Err(TurnError::Waiting)) => waiting(&recorder.audience.unanswered()),
+            Ok(Err(error @ TurnError::Diverged(_))) => Stop::new(StopKind::Diverged, error.to_string()),
+            Ok(Err(error)) => Stop::new(StopKind::Error, error.to_string()),
+            Err(panic) => Stop::new(StopKind::Error, panic),
+        },
     };
     stop.detail = recorder.secrets().scrub(stop.detail);
 
-    let (usage, turns) = (recorder.usage(), chat.next_turn() - 1);
-    let closed = recorder.close(Record::Finished { stop: stop.clone(), usage, turns }).await;
-    if let Err(error) = closed
+    // Its event goes by another way, so that this never waits for the reader.
+    let record =
+        Record::Finished { stop: stop.clone(), usage: recorder.usage(), turns: chat.minutes.turns };
+    if let Err(error) = recorder.store(&[Entry { key: Key::default(), record }]).await
         && stop.kind != StopKind::Error
     {
         stop = Stop::new(StopKind::Error, error.to_string());
     }
-    Outcome { stop, usage, turns, answer: chat.answer() }
+    outcome(&chat, stop)
+}
+
+fn waiting(questions: &[Question]) -> Stop {
+    let questions: Vec<_> = questions.iter().map(ToString::to_string).collect();
+    Stop::new(StopKind::Waiting, format!("waiting for {}", questions.join(", and ")))
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::{Choice, Selection, Selector, names::mentioned};
 use crate::{
-    Member, Model, ModelRequest, TurnError,
+    Member, Model, ModelRequest, TurnError, View,
     text::{counted, shorten},
 };
 
@@ -15,12 +15,18 @@ pub struct ModelSelector {
     pub(crate) model: Arc<dyn Model>,
     prompt: String,
     attempts: u32,
+    pub(crate) view: View,
 }
 
 impl ModelSelector {
     /// A selector with the standard prompt.
     pub fn new(model: impl Model + 'static) -> Self {
-        Self { model: Arc::new(model), prompt: include_str!("prompt.txt").into(), attempts: 3 }
+        Self {
+            model: Arc::new(model),
+            prompt: include_str!("prompt.txt").into(),
+            attempts: 3,
+            view: View::new(),
+        }
     }
 
     /// Replaces the prompt. `{roles}` becomes the members with their descriptions, `{participants}`
@@ -35,6 +41,13 @@ impl ModelSelector {
     #[must_use]
     pub fn max_attempts(mut self, attempts: u32) -> Self {
         self.attempts = attempts.max(1);
+        self
+    }
+
+    /// How much of the chat the model sees. The default is all.
+    #[must_use]
+    pub fn view(mut self, view: View) -> Self {
+        self.view = view;
         self
     }
 
@@ -81,7 +94,12 @@ impl Selector for ModelSelector {
         let mut request = self.request(selection, &participants);
         let mut answer = crate::Content::default();
         for _ in 0..self.attempts {
-            answer = selection.context.complete(&*self.model, &mut request, false).await?.1.content;
+            answer = selection
+                .context
+                .complete(&*self.model, &request, &self.view, false)
+                .await?
+                .reply
+                .content;
             let members: Vec<&str> = selection.context.members().map(Member::name).collect();
             let fault = match mentioned(answer.text(), &members)[..] {
                 [name] if selection.candidates().any(|candidate| candidate == name) => {

@@ -10,7 +10,7 @@ pub(crate) fn fold(text: &str) -> String {
 }
 
 /// The members that an answer names.
-pub(super) fn mentioned<'a>(answer: &str, members: &[&'a str]) -> Vec<&'a str> {
+pub(crate) fn mentioned<'a>(answer: &str, members: &[&'a str]) -> Vec<&'a str> {
     // Some local models think aloud first, and name everybody while they do.
     let answer = answer.rsplit("</think>").next().unwrap_or(answer).trim();
     if let Some(exact) = members.iter().find(|name| **name == answer) {

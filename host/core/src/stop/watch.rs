@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
-use super::{Rule, StopCondition};
-use crate::{Message, Stop, StopKind, text::counted};
+use super::{Counted, Rule, StopCondition};
+use crate::{Message, Stop, StopKind, Usage, text::counted};
 
 /// Where the run stands after a turn.
+#[derive(Default)]
 pub(crate) struct Facts<'a> {
     /// This turn's messages.
-    pub(crate) said: &'a [Message],
-    /// The tools that ran without error in this turn.
-    pub(crate) tools_run: &'a [String],
+    pub(crate) said: &'a [&'a Message],
+    /// This turn's members. An inner team's messages bear its own members' names.
+    pub(crate) speakers: &'a [&'a str],
+    /// The tools that have run without error.
+    pub(crate) tools_run: &'a [&'a str],
     pub(crate) messages: usize,
-    pub(crate) tokens: u64,
+    pub(crate) usage: Usage,
     pub(crate) elapsed: Duration,
 }
 
@@ -64,12 +67,11 @@ impl StopCondition {
     }
 
     fn holds(&self, facts: &Facts) -> Option<Stop> {
-        let among =
-            |names: &[String], message: &Message| names.iter().any(|name| name == message.source());
+        let among = |names: &[String], source: &str| names.iter().any(|name| name == source);
         let mut heard = facts
             .said
             .iter()
-            .filter(|message| self.from.as_ref().is_none_or(|from| among(from, message)));
+            .filter(|message| self.from.as_ref().is_none_or(|from| among(from, message.source())));
         let said = |message: &Message, text| {
             Stop::new(StopKind::Text, format!("{} said \"{text}\"", message.source))
         };
@@ -81,18 +83,41 @@ impl StopCondition {
                 .find(|message| ends_with(message.content.text(), marker))
                 .map(|message| said(message, marker)),
             Rule::Source(names) => heard
-                .find(|message| among(names, message))
-                .map(|message| Stop::new(StopKind::Source, format!("{} spoke", message.source))),
+                .map(|message| message.source())
+                .chain(facts.speakers.iter().copied())
+                .find(|source| among(names, source))
+                .map(|source| Stop::new(StopKind::Source, format!("{source} spoke"))),
+            Rule::Reply => heard
+                .find(|message| message.ending.is_words())
+                .map(|message| Stop::new(StopKind::Source, format!("{} replied", message.source))),
+            Rule::Handoff(name) => {
+                heard.find(|message| message.handoff() == Some(name)).map(|message| {
+                    Stop::new(
+                        StopKind::Handoff,
+                        format!("{} handed the chat to {name}", message.source),
+                    )
+                })
+            }
             Rule::Tool(name) => facts
                 .tools_run
-                .contains(name)
+                .contains(&name.as_str())
                 .then(|| Stop::new(StopKind::Tool, format!("the tool `{name}` ran"))),
             Rule::Messages(limit) => (facts.messages >= *limit as usize).then(|| {
                 Stop::new(StopKind::Messages, format!("reached {}", counted(*limit, "message")))
             }),
-            Rule::Tokens(limit) => (facts.tokens >= *limit).then(|| {
-                Stop::new(StopKind::Tokens, format!("used {} of {limit} tokens", facts.tokens))
-            }),
+            Rule::Tokens(which, limit) => {
+                let used = match which {
+                    Counted::All => facts.usage.total(),
+                    Counted::Input => facts.usage.input_tokens,
+                    Counted::Output => facts.usage.output_tokens,
+                };
+                (used >= *limit).then(|| {
+                    Stop::new(
+                        StopKind::Tokens,
+                        format!("used {used} of {limit} {}", which.key().replace('_', " ")),
+                    )
+                })
+            }
             Rule::Timeout(limit) => (facts.elapsed >= *limit)
                 .then(|| Stop::new(StopKind::Timeout, format!("ran for {limit:?}"))),
             Rule::Any(_) | Rule::All(_) => None,
@@ -142,10 +167,7 @@ mod tests {
         let stop = StopCondition::any([both, StopCondition::timeout(minute * 5)]);
         let mut met = Met::new();
         let mut advance = |messages, elapsed| {
-            stop.observe(
-                &Facts { said: &[], tools_run: &[], messages, tokens: 0, elapsed },
-                &mut met,
-            );
+            stop.observe(&Facts { messages, elapsed, ..Facts::default() }, &mut met);
             (stop.deadline(&met), stop.verdict(&met).map(|stop| stop.kind))
         };
         assert_eq!(advance(2, Duration::ZERO), (Some(minute * 5), None));

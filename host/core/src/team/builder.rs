@@ -1,13 +1,16 @@
-//! Puts a team together, and checks all that can be known without a model call.
+//! Puts a team together.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
 use super::{Member, Mistake, Place, Plan, Seat, Team};
 use crate::{
-    Hook, Model, ModelSelector, Selector, StopCondition, ToolSpec, message::USER, secrets::Secrets,
-    selector::fold, tool::Toolbox,
+    Hook, Model, ModelSelector, Pattern, Selector, StopCondition,
+    journal::{Changes, Provenance},
+    pattern::Flow,
+    secrets::Secrets,
+    state::State,
 };
 
 /// Where a team that has no other bound stops.
@@ -18,15 +21,21 @@ const DEFAULT_MAX_TURNS: u32 = 100;
 pub struct TeamBuilder {
     name: String,
     task: Option<String>,
-    members: Vec<Member>,
-    selectors: Vec<Arc<dyn Selector>>,
-    model_selector: Option<ModelSelector>,
+    pub(super) members: Vec<Member>,
+    pub(super) pattern: Pattern,
+    pub(super) selectors: Vec<Arc<dyn Selector>>,
+    pub(super) model_selector: Option<ModelSelector>,
     hooks: Vec<Arc<dyn Hook>>,
-    allow_repeat: Option<bool>,
-    stop: Option<StopCondition>,
-    max_turns: Option<u32>,
+    allow_repeat: bool,
+    pub(super) transitions: BTreeMap<String, Vec<String>>,
+    pub(super) stop: Option<StopCondition>,
+    pub(super) max_turns: Option<u32>,
+    pub(super) repeatable: Vec<String>,
+    state: Changes,
     secrets: Vec<String>,
-    origin: Value,
+    provenance: Provenance,
+    /// Whether it may yet be put inside another, whose members it would hear.
+    pub(super) is_inner: bool,
 }
 
 impl TeamBuilder {
@@ -35,20 +44,31 @@ impl TeamBuilder {
             name,
             task: None,
             members: Vec::new(),
+            pattern: Pattern::default(),
             selectors: Vec::new(),
             model_selector: None,
             hooks: Vec::new(),
-            allow_repeat: None,
+            allow_repeat: false,
+            transitions: BTreeMap::new(),
             stop: None,
             max_turns: None,
+            repeatable: Vec::new(),
+            state: Changes::new(),
             secrets: Vec::new(),
-            origin: Value::Null,
+            provenance: Provenance::default(),
+            is_inner: false,
         }
     }
 
     /// Adds a member. With no selector, members speak in the order added.
     pub fn member(mut self, member: Member) -> Self {
         self.members.push(member);
+        self
+    }
+
+    /// Sets who speaks when. Selectors go only with the default, a round robin.
+    pub fn pattern(mut self, pattern: Pattern) -> Self {
+        self.pattern = pattern;
         self
     }
 
@@ -72,7 +92,37 @@ impl TeamBuilder {
 
     /// Whether a selector may choose the member who has just spoken. The default is no.
     pub fn allow_repeat(mut self, allow: bool) -> Self {
-        self.allow_repeat = Some(allow);
+        self.allow_repeat = allow;
+        self
+    }
+
+    /// Lets only these members speak after `speaker`, who is a member, or `user` for the task. With
+    /// none, the chat ends there.
+    pub fn transition(
+        mut self,
+        speaker: impl Into<String>,
+        next: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.transitions.insert(speaker.into(), next.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Sets what a key of the shared state starts as.
+    pub fn state(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.state.insert(key.into(), value.into());
+        self
+    }
+
+    /// Declares that a resumed run may make a call of this tool again, if it began and never
+    /// finished.
+    pub fn repeatable(mut self, tool: impl Into<String>) -> Self {
+        self.repeatable.push(tool.into());
+        self
+    }
+
+    /// Says that the team is to go inside another, so that its views may name that one's members.
+    pub fn inner(mut self) -> Self {
+        self.is_inner = true;
         self
     }
 
@@ -102,102 +152,116 @@ impl TeamBuilder {
         self
     }
 
-    /// Stores with each run how the team can be loaded again.
+    /// Stores with each run how the team can be loaded again, and a hash of each of its files.
     #[doc(hidden)]
-    pub fn origin(mut self, origin: Value) -> Self {
-        self.origin = origin;
+    pub fn origin(mut self, origin: Value, parts: BTreeMap<String, String>) -> Self {
+        self.provenance = Provenance { origin, parts };
         self
     }
 
-    /// Checks the team.
+    /// Checks all that can be known without a model call.
     ///
     /// # Errors
     ///
     /// The first mistake found.
     pub fn build(mut self) -> Result<Team, Mistake> {
-        self.check_names()?;
-        if self.max_turns == Some(0) {
-            return Err(Mistake::new(Place::top("max_turns"), "`max_turns` must be at least 1"));
-        }
-        if let Some(stop) = &self.stop {
-            let members: Vec<_> = self.members.iter().map(Member::name).collect();
-            let tools: Vec<_> =
-                self.members.iter().flat_map(Member::tools).map(ToolSpec::name).collect();
-            stop.check(&Place::top("stop"), &members, &tools)?;
-        }
+        self.check()?;
+        let members: Vec<_> = self.members.iter().collect();
+        let seat = |(index, member)| {
+            Seat::new(member, &Place::top("agents").index(index), &members).map(Arc::new)
+        };
+        let seats = self.members.iter().enumerate().map(seat).collect::<Result<Vec<_>, _>>()?;
+        let has_end = self.stop.is_some() || self.max_turns.is_some();
+        let flow = std::mem::take(&mut self.pattern).flow(&members, has_end)?;
+        let (models, secrets) = self.models_and_secrets();
+        let (state, provenance) = (self.shared_state(&secrets)?, self.provenance(&seats, &secrets));
 
-        let chooser = self.model_selector.as_ref().map(|selector| &selector.model);
-        let mut models = Vec::new();
-        for model in self.members.iter().filter_map(|member| member.model.as_ref()).chain(chooser) {
-            self.secrets.extend(model.secrets());
-            if !models.iter().any(|name| name == model.name()) {
-                models.push(model.name().to_owned());
-            }
-        }
-        self.selectors.extend(self.model_selector.map(|selector| Arc::new(selector) as _));
-        let secrets = Secrets::new(self.secrets);
-        // An agent of its own need never ask its model.
-        let spends_tokens = self.members.iter().any(|member| member.agent.is_none());
-        let is_bound = self.stop.as_ref().is_some_and(|stop| stop.is_bound(spends_tokens));
+        // An agent or a team of its own need never ask a model.
+        let spends_tokens =
+            self.members.iter().any(|member| member.agent.is_none() && member.team.is_none());
+        let is_bound =
+            flow.is_finite() || self.stop.as_ref().is_some_and(|stop| stop.is_bound(spends_tokens));
+        let depth = self.depth();
+        self.selectors.extend(
+            self.model_selector
+                .map(|selector| Arc::new(selector) as _)
+                .into_iter()
+                .chain(flow.selector()),
+        );
         Ok(Team(Arc::new(Plan {
             name: self.name,
             task: self.task,
-            allow_repeat: self.allow_repeat.unwrap_or(false) || self.members.len() == 1,
-            seats: self.members.into_iter().enumerate().map(seat).collect::<Result<_, _>>()?,
+            allow_repeat: self.allow_repeat || seats.len() == 1 || !matches!(flow, Flow::Open),
+            seats,
+            flow,
             selectors: self.selectors,
             hooks: self.hooks,
+            transitions: self.transitions,
             stop: self.stop,
             max_turns: self.max_turns.or((!is_bound).then_some(DEFAULT_MAX_TURNS)),
+            repeatable: self.repeatable,
+            depth,
+            state,
             models,
-            origin: secrets.scrub_json(self.origin),
             secrets,
+            provenance,
         })))
     }
 
-    fn check_names(&self) -> Result<(), Mistake> {
-        if self.members.is_empty() {
-            let hint = "add an [[agents]] table with a `name`";
-            return Err(Mistake::new(Place::top("agents"), "the team has no agents").or_hint(hint));
-        }
-        let mut seen = HashMap::new();
-        for (index, name) in self.members.iter().map(Member::name).enumerate() {
-            let fault = match seen.insert(fold(name), name) {
-                _ if name.trim().is_empty() => "an agent's name is empty".into(),
-                _ if name == USER => format!("`{USER}` is the name of whoever gives the task"),
-                Some(earlier) if earlier == name => format!("two agents are called `{name}`"),
-                Some(earlier) => {
-                    format!("a model could not tell the agents `{earlier}` and `{name}` apart")
-                }
-                None => continue,
-            };
-            let place = Place::top("agents").index(index).key("name");
-            return Err(Mistake::new(place, fault).or_hint("give it a name of its own"));
-        }
-        Ok(())
+    pub(super) fn inner_teams(&self) -> impl Iterator<Item = &Plan> {
+        self.members.iter().flat_map(Member::inner_teams).map(|team| &*team.0)
     }
-}
 
-fn seat((index, member): (usize, Member)) -> Result<Arc<Seat>, Mistake> {
-    let place = Place::top("agents").index(index);
-    if member.model.is_none() && member.agent.is_none() {
-        let hint = "add a [models.default] table, or name a `model` or a `plugin` for it";
-        return Err(
-            Mistake::new(place, format!("the agent `{}` has no model", member.name)).or_hint(hint)
-        );
+    pub(super) fn depth(&self) -> u32 {
+        1 + self.inner_teams().map(|plan| plan.depth).max().unwrap_or(0)
     }
-    let limits = &member.limits;
-    let zeros = [
-        ("max_consecutive_turns", member.max_consecutive_turns == Some(0)),
-        ("max_tool_rounds", limits.rounds == 0),
-        ("max_tool_failures", limits.failures == 0),
-        ("max_repeated_calls", limits.repeats == 0),
-        ("max_parallel_calls", limits.parallel == 0),
-        ("max_tool_output", limits.output == 0),
-    ];
-    if let Some((key, _)) = zeros.into_iter().find(|(_, is_zero)| *is_zero) {
-        return Err(Mistake::new(place.key(key), format!("`{key}` must be at least 1")));
+
+    fn models_and_secrets(&self) -> (Vec<String>, Secrets) {
+        let of_members =
+            self.members.iter().flat_map(|member| member.model.iter().chain(member.view.model()));
+        let of_selector = self
+            .model_selector
+            .iter()
+            .flat_map(|selector| [&selector.model].into_iter().chain(selector.view.model()));
+        let own: Vec<_> = of_members.chain(of_selector).collect();
+        let mut names = Vec::new();
+        let inner = self.inner_teams().flat_map(|plan| &plan.models).map(String::as_str);
+        for name in own.iter().map(|model| model.name()).chain(inner) {
+            if !names.iter().any(|known| known == name) {
+                names.push(name.to_owned());
+            }
+        }
+        let known = self
+            .secrets
+            .iter()
+            .chain(self.inner_teams().flat_map(|plan| plan.secrets.all()))
+            .cloned();
+        (names, Secrets::new(own.iter().flat_map(|model| model.secrets()).chain(known).collect()))
     }
-    let toolbox = Toolbox::new(&member.tools)
-        .map_err(|(tool, fault)| Mistake::new(place.key("tools").index(tool), fault))?;
-    Ok(Arc::new(Seat { member, toolbox }))
+
+    fn shared_state(&self, secrets: &Secrets) -> Result<State, Mistake> {
+        let mut state = State::default();
+        for (key, value) in
+            self.inner_teams().flat_map(|plan| plan.state.values()).chain(&self.state)
+        {
+            let refused = |error: crate::TurnError| {
+                Mistake::new(Place::top("state").key(key), error.to_string())
+            };
+            state.set(key, value.clone(), secrets).map_err(refused)?;
+        }
+        Ok(state)
+    }
+
+    fn provenance(&self, seats: &[Arc<Seat>], secrets: &Secrets) -> Provenance {
+        let mut parts = self.provenance.parts.clone();
+        for seat in seats {
+            let member = &seat.member;
+            parts.insert(format!("the agent `{}`", member.name), seat.fingerprint());
+            let inner = member.inner_teams().flat_map(|team| &team.0.provenance.parts);
+            parts.extend(
+                inner.map(|(part, hash)| (format!("{part} under `{}`", member.name), hash.clone())),
+            );
+        }
+        Provenance { origin: secrets.scrub_json(self.provenance.origin.clone()), parts }
+    }
 }

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::{Agent, Content, Model, Tool, ToolSpec};
+use serde_json::Value;
+
+use crate::{
+    AfterTools, Agent, Content, Handoff, Model, Subagent, Team, Tool, ToolSpec, View, tool::Action,
+};
 
 /// A named member of a team, with its model and tools. The model takes its turns, unless an
-/// [`Agent`] is given.
+/// [`Agent`] or a [`Team`] is given.
 #[derive(Clone)]
 #[must_use]
 pub struct Member {
@@ -14,7 +18,18 @@ pub struct Member {
     pub(crate) instructions: Content,
     pub(crate) model: Option<Arc<dyn Model>>,
     pub(crate) agent: Option<Arc<dyn Agent>>,
-    pub(crate) tools: Vec<Arc<dyn Tool>>,
+    pub(crate) team: Option<Team>,
+    pub(crate) report: Option<Content>,
+    /// Its tools and subagents.
+    pub(super) tools: Vec<Action>,
+    pub(super) handoffs: Vec<Handoff>,
+    pub(super) approvals: Vec<String>,
+    pub(super) notes: Vec<String>,
+    pub(crate) view: View,
+    pub(crate) after_tools: Option<AfterTools>,
+    pub(super) result_format: Option<String>,
+    pub(super) output_schema: Option<Value>,
+    pub(crate) max_repairs: u32,
     pub(crate) max_consecutive_turns: Option<u32>,
     pub(crate) limits: ToolLimits,
 }
@@ -22,7 +37,7 @@ pub struct Member {
 /// The bounds on tool use in one turn.
 #[derive(Clone)]
 pub(crate) struct ToolLimits {
-    pub(crate) rounds: u32,
+    pub(crate) rounds: Option<u32>,
     pub(crate) failures: u32,
     pub(crate) repeats: u32,
     pub(crate) parallel: usize,
@@ -38,10 +53,20 @@ impl Member {
             instructions: Content::default(),
             model: None,
             agent: None,
+            team: None,
+            report: None,
             tools: Vec::new(),
+            handoffs: Vec::new(),
+            approvals: Vec::new(),
+            notes: Vec::new(),
+            view: View::new(),
+            after_tools: None,
+            result_format: None,
+            output_schema: None,
+            max_repairs: 2,
             max_consecutive_turns: None,
             limits: ToolLimits {
-                rounds: 10,
+                rounds: None,
                 failures: 5,
                 repeats: 3,
                 parallel: 16,
@@ -70,7 +95,56 @@ impl Member {
 
     /// Adds a tool.
     pub fn with_tool(mut self, tool: impl Tool + 'static) -> Self {
-        self.tools.push(Arc::new(tool));
+        self.tools.push(Action::Tool(Arc::new(tool)));
+        self
+    }
+
+    /// Adds an agent or a team as a tool.
+    pub fn with_subagent(mut self, subagent: Subagent) -> Self {
+        self.tools.push(Action::Subagent(subagent));
+        self
+    }
+
+    /// Lets it hand the chat to someone.
+    pub fn with_handoff(mut self, handoff: Handoff) -> Self {
+        self.handoffs.push(handoff);
+        self
+    }
+
+    /// Has each call of one of its tools wait for a person's yes.
+    pub fn with_approval(mut self, tool: impl Into<String>) -> Self {
+        self.approvals.push(tool.into());
+        self
+    }
+
+    /// Adds a fixed fact to its instructions.
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    /// Sets how much of the chat its model sees. The default is all.
+    pub fn with_view(mut self, view: View) -> Self {
+        self.view = view;
+        self
+    }
+
+    /// Makes its messages JSON that passes this JSON Schema.
+    pub fn with_output_schema(mut self, schema: Value) -> Self {
+        self.output_schema = Some(schema);
+        self
+    }
+
+    /// Lets a team take its turns. That team sees the chat, and all that it says joins it.
+    pub fn with_team(mut self, team: Team) -> Self {
+        self.team = Some(team);
+        self
+    }
+
+    /// Keeps its team's discussion private. Its own model writes its message from that and this
+    /// prompt.
+    pub fn with_report(mut self, prompt: impl Into<Content>) -> Self {
+        self.report = Some(prompt.into());
         self
     }
 
@@ -86,9 +160,30 @@ impl Member {
         self
     }
 
-    /// How many replies with tool calls may come before an answer. The default is 10.
+    /// Sets what follows its last round of tool calls. By default the model is asked as before,
+    /// and one more call ends the turn with a note.
+    pub fn after_tools(mut self, after: AfterTools) -> Self {
+        self.after_tools = Some(after);
+        self
+    }
+
+    /// Shapes each line of a message of results. It may hold `{result}`, `{tool_name}`,
+    /// `{arguments}` and `{is_error}`.
+    pub fn result_format(mut self, format: impl Into<String>) -> Self {
+        self.result_format = Some(format.into());
+        self
+    }
+
+    /// How often an answer that fails the output schema is sent back. The default is 2.
+    pub fn max_repairs(mut self, repairs: u32) -> Self {
+        self.max_repairs = repairs;
+        self
+    }
+
+    /// How many replies with tool calls may come before an answer. The default is 10, or 1 with
+    /// [`after_tools`](Self::after_tools).
     pub fn max_tool_rounds(mut self, rounds: u32) -> Self {
-        self.limits.rounds = rounds;
+        self.limits.rounds = Some(rounds);
         self
     }
 
@@ -132,8 +227,41 @@ impl Member {
         self.instructions.text()
     }
 
-    /// Its tools.
+    /// Its tools and subagents.
     pub fn tools(&self) -> impl Iterator<Item = &ToolSpec> {
-        self.tools.iter().map(|tool| tool.spec())
+        self.tools.iter().filter_map(|action| match action {
+            Action::Tool(tool) => Some(tool.spec()),
+            Action::Subagent(subagent) => Some(&subagent.spec),
+            Action::Handoff(_) => None,
+        })
+    }
+
+    /// The team that takes its turns.
+    pub fn team(&self) -> Option<&Team> {
+        self.team.as_ref()
+    }
+
+    pub(super) fn ordinary_tools(&self) -> impl Iterator<Item = &dyn Tool> {
+        self.tools
+            .iter()
+            .filter_map(|action| if let Action::Tool(tool) = action { Some(&**tool) } else { None })
+    }
+
+    pub(super) fn subagents(&self) -> impl Iterator<Item = &Subagent> {
+        self.tools.iter().filter_map(|action| {
+            if let Action::Subagent(subagent) = action { Some(subagent) } else { None }
+        })
+    }
+
+    pub(super) fn inner_teams(&self) -> impl Iterator<Item = &Team> {
+        self.team.iter().chain(self.subagents().map(|subagent| &subagent.team))
+    }
+
+    pub(crate) fn needs_approval(&self, tool: &str) -> bool {
+        self.approvals.iter().any(|name| name == tool)
+    }
+
+    pub(crate) fn tool_rounds(&self) -> u32 {
+        self.limits.rounds.unwrap_or(if self.after_tools.is_some() { 1 } else { 10 })
     }
 }

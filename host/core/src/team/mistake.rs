@@ -37,6 +37,14 @@ impl Mistake {
         self
     }
 
+    /// Moves a mistake in a team's only member to where that member was described.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn moved_to(self, member: &Place) -> Self {
+        let rest = self.place.0.into_iter().skip(2);
+        Self { place: Place(member.0.iter().cloned().chain(rest).collect()), ..self }
+    }
+
     #[doc(hidden)]
     pub fn place(&self) -> &Place {
         &self.place

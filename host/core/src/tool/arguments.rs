@@ -59,17 +59,21 @@ impl Checker {
         }
         let mut arguments = Value::Object(fields);
         make_whole(&mut arguments);
-        let reasons = self.validator.iter_errors(&arguments).take(REASONS_SHOWN).map(|error| {
-            let value = error.instance().to_string();
-            let reason = error.masked_with(shorten(&value, 80).into_owned()).to_string();
-            match error.instance_path().to_string().strip_prefix('/') {
-                Some(path) => format!("`{path}`: {reason}"),
-                None => reason,
-            }
-        });
-        let reasons: Vec<String> = reasons.collect();
-        if reasons.is_empty() { Ok(arguments) } else { Err(reasons.join("; ")) }
+        faults(&self.validator, &arguments).map_or(Ok(arguments), Err)
     }
+}
+
+/// Why a value does not pass a schema, in few enough words for a model.
+pub(crate) fn faults(validator: &jsonschema::Validator, value: &Value) -> Option<String> {
+    let reasons = validator.iter_errors(value).take(REASONS_SHOWN).map(|error| {
+        let value = error.instance().to_string();
+        let reason = error.masked_with(shorten(&value, 80).into_owned()).to_string();
+        match error.instance_path().to_string().strip_prefix('/') {
+            Some(path) => format!("`{path}`: {reason}"),
+            None => reason,
+        }
+    });
+    reasons.reduce(|all, reason| format!("{all}; {reason}"))
 }
 
 /// JSON Schema takes `2.0` for an integer, and most languages' parsers do not.

@@ -17,6 +17,7 @@ pub struct FnTool {
     spec: ToolSpec,
     function: Box<Function>,
     timeout: Duration,
+    is_repeatable: bool,
 }
 
 impl FnTool {
@@ -52,7 +53,12 @@ impl FnTool {
             .boxed()
         };
         let spec = ToolSpec::new(name, description, schema.to_value());
-        Self { spec, function: Box::new(function), timeout: Duration::from_secs(60) }
+        Self {
+            spec,
+            function: Box::new(function),
+            timeout: Duration::from_secs(60),
+            is_repeatable: false,
+        }
     }
 
     /// How long a call may take. The default is 60 seconds.
@@ -61,12 +67,23 @@ impl FnTool {
         self.timeout = timeout;
         self
     }
+
+    /// Declares that a resumed run may make a call again, if it began and never finished.
+    #[must_use]
+    pub fn repeatable(mut self) -> Self {
+        self.is_repeatable = true;
+        self
+    }
 }
 
 #[async_trait]
 impl Tool for FnTool {
     fn spec(&self) -> &ToolSpec {
         &self.spec
+    }
+
+    fn is_repeatable(&self) -> bool {
+        self.is_repeatable
     }
 
     async fn call(&self, arguments: Value, _: &ToolContext<'_>) -> ToolOutput {

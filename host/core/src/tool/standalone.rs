@@ -4,12 +4,15 @@ use std::{path::Path, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Tool, ToolContext, ToolOutput, ToolSpec, Toolbox};
+use super::{Action, Tool, ToolContext, ToolOutput, ToolSpec, Toolbox};
 use crate::{Level, context::contain};
 
 /// A tool with its schema compiled, for a caller that is not a team. Cloning it copies nothing.
 #[derive(Clone)]
-pub struct StandaloneTool(Arc<Toolbox>);
+pub struct StandaloneTool {
+    tool: Arc<dyn Tool>,
+    toolbox: Arc<Toolbox>,
+}
 
 /// What stands in for the run.
 pub struct Outside<'a> {
@@ -25,20 +28,21 @@ impl StandaloneTool {
     /// Fails if the tool's schema is invalid.
     #[doc(hidden)]
     pub fn new(tool: Arc<dyn Tool>) -> Result<Self, String> {
-        Toolbox::new(&[tool]).map(|toolbox| Self(Arc::new(toolbox))).map_err(|(_, fault)| fault)
+        let toolbox = Toolbox::new(vec![(tool.spec().clone(), Action::Tool(Arc::clone(&tool)))]);
+        Ok(Self { tool, toolbox: Arc::new(toolbox.map_err(|(_, fault)| fault)?) })
     }
 
     /// Its name, purpose and parameters.
     pub fn spec(&self) -> &ToolSpec {
-        &self.0.specs()[0]
+        self.tool.spec()
     }
 
     /// Checks the arguments as a run would, and calls it.
     #[doc(hidden)]
     pub async fn call(&self, arguments: &Value, outside: &Outside<'_>) -> ToolOutput {
-        let called = match self.0.prepare(self.spec().name(), arguments) {
-            Ok((tool, arguments)) => {
-                contain(tool.call(arguments, &ToolContext::outside(outside))).await
+        let called = match self.toolbox.prepare(self.spec().name(), arguments) {
+            Ok((_, arguments)) => {
+                contain(self.tool.call(arguments, &ToolContext::outside(outside))).await
             }
             Err(refusal) => Err(refusal),
         };

@@ -4,20 +4,31 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Tool, ToolSpec, arguments::Checker};
-use crate::text::{shorten, suggest};
+use super::{Handoff, Subagent, Tool, ToolSpec, arguments::Checker};
+use crate::{
+    Content,
+    text::{shorten, suggest},
+};
 
 /// Tools with their schemas compiled, found by either of their names.
 pub(crate) struct Toolbox {
-    tools: Vec<(Arc<dyn Tool>, Checker)>,
+    entries: Vec<(Action, Checker)>,
     specs: Arc<[ToolSpec]>,
+}
+
+/// What a call does.
+#[derive(Clone)]
+pub(crate) enum Action {
+    Tool(Arc<dyn Tool>),
+    Subagent(Subagent),
+    Handoff(Handoff),
 }
 
 impl Toolbox {
     /// Fails with the index of the tool at fault, and the reason.
-    pub(crate) fn new(tools: &[Arc<dyn Tool>]) -> Result<Self, (usize, String)> {
-        let specs: Arc<[ToolSpec]> = tools.iter().map(|tool| tool.spec().clone()).collect();
-        let compile = |(index, tool): (usize, &Arc<dyn Tool>)| {
+    pub(crate) fn new(tools: Vec<(ToolSpec, Action)>) -> Result<Self, (usize, String)> {
+        let (specs, actions): (Vec<_>, Vec<_>) = tools.into_iter().unzip();
+        let compile = |(index, action): (usize, Action)| {
             let (spec, name) = (&specs[index], specs[index].name());
             if specs[..index].iter().any(|earlier| earlier.wire_name() == spec.wire_name()) {
                 return Err((index, format!("two tools are called `{name}`")));
@@ -25,19 +36,22 @@ impl Toolbox {
             let checker = Checker::new(spec.parameters()).map_err(|reason| {
                 (index, format!("the schema of the tool `{name}` is invalid: {reason}"))
             })?;
-            Ok((Arc::clone(tool), checker))
+            Ok((action, checker))
         };
-        let tools = tools.iter().enumerate().map(compile).collect::<Result<_, _>>()?;
-        Ok(Self { tools, specs })
+        let entries = actions.into_iter().enumerate().map(compile).collect::<Result<_, _>>()?;
+        Ok(Self { entries, specs: specs.into() })
     }
 
     pub(crate) fn specs(&self) -> &Arc<[ToolSpec]> {
         &self.specs
     }
 
-    /// The tools that code may call.
-    pub(crate) fn for_code(&self) -> impl Iterator<Item = &ToolSpec> {
-        self.tools.iter().filter(|(tool, _)| !tool.runs_code()).map(|(tool, _)| tool.spec())
+    /// The ordinary tools that run no code themselves.
+    pub(crate) fn plain(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.entries.iter().filter_map(|(action, _)| match action {
+            Action::Tool(tool) if !tool.runs_code() => Some(tool.spec()),
+            _ => None,
+        })
     }
 
     /// The name to show for a call.
@@ -45,22 +59,35 @@ impl Toolbox {
         self.position(called).map_or(called, |index| self.specs[index].name())
     }
 
-    /// The tool and the arguments to give it, or what to tell the model.
+    pub(crate) fn action(&self, called: &str) -> Option<&Action> {
+        self.position(called).map(|index| &self.entries[index].0)
+    }
+
+    /// What to do and the arguments to do it with, or what to tell the model.
     pub(crate) fn prepare(
         &self,
         called: &str,
         arguments: &Value,
-    ) -> Result<(&dyn Tool, Value), String> {
+    ) -> Result<(&Action, Value), String> {
         let Some(index) = self.position(called) else {
             let hint = suggest(called, self.specs.iter().map(ToolSpec::wire_name));
             let hint = hint.as_deref().unwrap_or("you have no tools");
             return Err(format!("There is no tool `{}`; {hint}", shorten(called, 100)));
         };
-        let (tool, checker) = &self.tools[index];
+        let (action, checker) = &self.entries[index];
         let arguments = checker
             .check(arguments)
             .map_err(|reason| format!("Invalid arguments for `{called}`: {reason}"))?;
-        Ok((&**tool, arguments))
+        Ok((action, arguments))
+    }
+
+    /// The message of a turn that ended in a handoff, given what was said with it.
+    pub(crate) fn handoff_message(&self, called: &str, remark: Content, to: &str) -> Content {
+        match self.action(called) {
+            Some(Action::Handoff(Handoff { message: Some(message), .. })) => message.clone(),
+            _ if remark.is_blank() => format!("Over to {to}.").into(),
+            _ => remark,
+        }
     }
 
     fn position(&self, called: &str) -> Option<usize> {

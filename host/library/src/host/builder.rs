@@ -76,8 +76,10 @@ impl HostBuilder {
         };
         let usual_cache =
             || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("folkmoot"));
+        let store = Arc::new(store);
         Ok(Host(Arc::new(Shared {
-            store: Arc::new(store),
+            memories: Arc::clone(&store) as _,
+            store,
             cache: self.cache.or_else(|| variable("FOLKMOOT_CACHE")).or_else(usual_cache),
             workspaces: self.workspaces.unwrap_or(workspaces),
             on_progress: self.on_progress,

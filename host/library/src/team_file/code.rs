@@ -2,11 +2,7 @@
 
 use folkmoot_core::Place;
 
-use super::{
-    document::Document,
-    schema::{self, Kind},
-    values::Maybe as _,
-};
+use super::{document::Document, schema, values::Maybe as _};
 use crate::{Error, Host, Mistake, Sandbox, SandboxOptions};
 
 pub(super) const TOOL: &str = "run_code";
@@ -18,10 +14,7 @@ pub(super) async fn sandbox(
     file: &schema::File,
 ) -> Result<Option<Sandbox>, Error> {
     let options = options(document, &file.code).map_err(|mistake| document.problem(&mistake))?;
-    let runs_code = |agent: &schema::Agent| {
-        agent.kind == Kind::Executor || agent.tools.iter().any(|tool| tool == TOOL)
-    };
-    if !file.agents.iter().any(runs_code) {
+    if !file.tools().contains(&TOOL) {
         return Ok(None);
     }
     host.sandbox(options).await.map(Some).map_err(|error| match error {

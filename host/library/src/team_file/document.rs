@@ -1,10 +1,6 @@
 //! A TOML file that remembers where each value was written.
 
-use std::{
-    fs::File,
-    io::{self, Read as _},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use folkmoot_core::{Step, text::suggest};
 use serde::de::DeserializeOwned;
@@ -15,8 +11,6 @@ use toml::{
 
 use super::variables::{Variables, is_reference, is_secret};
 use crate::{Mistake, Problem};
-
-const SIZE_LIMIT: u64 = 4 << 20;
 
 pub(super) struct Document<'a> {
     path: &'a Path,
@@ -38,8 +32,14 @@ impl<'a> Document<'a> {
         self.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
-    pub(super) fn remove(&mut self, key: &str) {
-        self.root.get_mut().remove(key);
+    pub(super) fn path(&self) -> &Path {
+        self.path
+    }
+
+    /// Drops the other keys at its top.
+    pub(super) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        let table = self.root.get_mut();
+        *table = std::mem::take(table).into_iter().filter(|(key, _)| keep(key.get_ref())).collect();
     }
 
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
@@ -75,7 +75,11 @@ impl<'a> Document<'a> {
     /// where people leave old keys.
     pub(super) fn without_secrets(&self) -> Result<String, Problem> {
         let mut table: toml::Table = self.parse()?;
-        table.iter_mut().for_each(|(name, value)| mask(name, value));
+        // Models are told all that is under these, and a replay must tell them the same.
+        let private = table
+            .iter_mut()
+            .filter(|(name, _)| !["agents", "subagents", "state"].contains(&name.as_str()));
+        private.for_each(|(name, value)| mask(name, value));
         super::mcp::mask(&mut table);
         toml::to_string(&table).map_err(|error| Problem::new(self.path, error))
     }
@@ -136,25 +140,6 @@ fn unset_variable(file: &Path, name: &str) -> Problem {
     Problem::new(file, format!("the variable {name} is not set")).with_hint(hint)
 }
 
-/// A text file, the same whichever system saved it.
-pub(crate) fn read_text(path: &Path) -> Result<String, Problem> {
-    let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)).map_err(
-        |error| {
-            let is_team = error.kind() == io::ErrorKind::NotFound && path.ends_with("team.toml");
-            Problem::new(path, error)
-                .with_hint(is_team.then(|| "`folkmoot init DIR` writes a starter team".into()))
-        },
-    )?;
-    if bytes.len() as u64 > SIZE_LIMIT {
-        return Err(Problem::new(path, "it is larger than the limit of 4 MiB"));
-    }
-    let text = String::from_utf8(bytes).map_err(|_| {
-        Problem::new(path, "it is not UTF-8 text").with_hint("save it as UTF-8".to_owned())
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-}
-
 /// Rewords serde's message for an unknown name, to suggest the one that was meant.
 fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> Problem {
     let unknown = [("unknown field `", "key"), ("unknown variant `", "value")]
@@ -162,7 +147,7 @@ fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> P
         .find_map(|(start, what)| {
             let (name, expected) = message.strip_prefix(start)?.rsplit_once("`, expected ")?;
             let hint = match name {
-                "task" | "pattern" | "max_turns" | "stop" | "hooks" => {
+                "task" | "pattern" | "max_turns" | "stop" | "hooks" | "merge" | "repeatable" => {
                     Some("move it above the first [table]".into())
                 }
                 _ => suggest(name, expected.split('`').skip(1).step_by(2)),

@@ -45,35 +45,44 @@ struct Secret {
 }
 
 impl Table {
+    /// Adds the hosts and folders that it may reach.
+    pub(super) fn grant(
+        &self,
+        mut options: PluginOptions,
+        name: &str,
+        document: &Document,
+    ) -> Result<PluginOptions, Problem> {
+        let key = |key| Place::top("plugins").key(name).key(key);
+        for (index, host) in self.http.iter().enumerate() {
+            options = options.http(host).map_err(at(document, key("http").index(index)))?;
+        }
+        for (index, secret) in self.secrets.iter().enumerate() {
+            options = secret.add_to(options).map_err(at(document, key("secrets").index(index)))?;
+        }
+        for (guest, folder) in &self.mounts {
+            options = options
+                .mount(guest, document.beside(folder))
+                .map_err(at(document, key("mounts").key(guest)))?;
+        }
+        for (guest, folder) in &self.writable_mounts {
+            options = options
+                .writable_mount(guest, document.beside(folder))
+                .map_err(at(document, key("writable_mounts").key(guest)))?;
+        }
+        Ok(options)
+    }
+
+    /// All the rest.
     pub(super) fn options(
         &self,
         name: &str,
         document: &Document,
         variables: &mut Variables,
     ) -> Result<PluginOptions, Problem> {
-        let key = |key| Place::top("plugins").key(name).key(key);
-        let at = |place: Place| {
-            move |error: Error| document.problem(&Mistake::new(place, error.to_string()))
-        };
         let mut options = PluginOptions::default();
-        for (index, host) in self.http.iter().enumerate() {
-            options = options.http(host).map_err(at(key("http").index(index)))?;
-        }
-        for (index, secret) in self.secrets.iter().enumerate() {
-            options = secret.add_to(options).map_err(at(key("secrets").index(index)))?;
-        }
         for (index, package) in self.packages.iter().enumerate() {
-            options = options.package(package).map_err(at(key("packages").index(index)))?;
-        }
-        for (guest, folder) in &self.mounts {
-            options = options
-                .mount(guest, document.beside(folder))
-                .map_err(at(key("mounts").key(guest)))?;
-        }
-        for (guest, folder) in &self.writable_mounts {
-            options = options
-                .writable_mount(guest, document.beside(folder))
-                .map_err(at(key("writable_mounts").key(guest)))?;
+            let place = Place::top("plugins").key(name).key("packages").index(index);
+            options = options.package(package).map_err(at(document, place))?;
         }
         for name in &self.env {
             options =
@@ -105,4 +114,8 @@ impl Secret {
             _ => Err(Error::Usage("a secret needs either `header` or `query`".into())),
         }
     }
+}
+
+fn at(document: &Document, place: Place) -> impl FnOnce(Error) -> Problem {
+    move |error| document.problem(&Mistake::new(place, error.to_string()))
 }

@@ -1,11 +1,11 @@
 //! The `plugins/` folder beside a team file, and the `[plugins]` tables.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use folkmoot_core::{Place, text::quoted};
 
-use super::{document::Document, schema, variables::Variables};
-use crate::{Error, Host, Mistake, Plugin, Problem, catalog::Catalog, folder::Folder};
+use super::{TeamFile, document::Document, schema, variables::Variables};
+use crate::{Error, Mistake, Plugin, Problem, catalog::Catalog, files::Files, folder::Folder};
 
 /// The plugins that a team needs, and the tools that it may name.
 pub(super) struct Plugins {
@@ -18,36 +18,35 @@ pub(super) struct Plugins {
 impl Plugins {
     /// Any file may hold a tool, so with `all` every one is loaded, and otherwise only those named.
     pub(super) async fn load(
-        host: &Host,
+        TeamFile { host, recorded, .. }: &TeamFile,
+        files: &Files,
         document: &Document<'_>,
         file: &schema::File,
         variables: &mut Variables,
         all: bool,
     ) -> Result<Self, Error> {
-        let mut folder = Folder::list(&document.beside("plugins"))?;
-        if let Some(stray) =
-            file.plugins.keys().find(|name| folder.names().all(|known| known != *name))
+        let (mut folder, is_live) =
+            (Folder::list(files, &document.beside("plugins"))?, recorded.is_none());
+        if let Some(stray) = file.plugins.keys().find(|name| is_live && folder.path(name).is_none())
         {
             return Err(document
                 .problem(&missing(&folder, stray, Place::top("plugins").key(stray)))
                 .into());
         }
-        let selector = file.selector.as_ref().and_then(|selector| selector.plugin.as_deref());
-        let named: Vec<_> = file
-            .agents
-            .iter()
-            .filter_map(|agent| agent.plugin.as_deref())
-            .chain(selector)
-            .chain(file.hooks.iter().map(String::as_str))
-            .collect();
+        let named: Vec<_> =
+            file.players().into_iter().chain(file.hooks.iter().map(String::as_str)).collect();
         let mut tables = BTreeMap::new();
         for (name, table) in &file.plugins {
-            tables.insert(name.as_str(), table.options(name, document, variables)?);
+            let options = table.options(name, document, variables)?;
+            tables.insert(
+                name.as_str(),
+                if is_live { table.grant(options, name, document)? } else { options },
+            );
         }
         let options = |name: &str| {
             (all || named.contains(&name)).then(|| tables.get(name).cloned().unwrap_or_default())
         };
-        folder.load(host, options).await?;
+        folder.load(host, files, options).await?;
         if let Some((_, problem)) =
             folder.broken.iter().find(|(name, _)| named.contains(&name.as_str()))
         {
@@ -97,13 +96,22 @@ impl Plugins {
         })
     }
 
-    /// By name, so that a resumed run can tell which has changed.
-    pub(super) fn hashes(&self) -> BTreeMap<&str, String> {
-        self.folder
-            .loaded
-            .iter()
-            .map(|(name, plugin)| (name.as_str(), plugin.hash.clone()))
-            .collect()
+    /// The hash of each that the file uses, so that a resumed run can tell which has changed.
+    pub(super) fn parts(&self, file: &schema::File) -> BTreeMap<String, String> {
+        let sources = file
+            .tools()
+            .into_iter()
+            .flat_map(|tool| self.catalog.matching(tool))
+            .map(|(source, _)| source);
+        let used = sources.chain(&file.hooks).map(String::as_str).chain(file.players());
+        used.filter_map(|name| {
+            Some((format!("the plugin `{name}`"), self.folder.loaded.get(name)?.hash.clone()))
+        })
+        .collect()
+    }
+
+    pub(super) fn paths(&self, names: Vec<&str>) -> impl Iterator<Item = &Path> {
+        names.into_iter().filter_map(|name| self.folder.path(name))
     }
 }
 

@@ -1,48 +1,73 @@
 //! The keys of `team.toml`. `docs/team-file.md` describes each.
 
-use std::{
-    collections::BTreeMap,
-    num::{NonZeroU32, NonZeroUsize},
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
 
+use folkmoot_core::Place;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::{
+    agent::Agent,
+    grants, mcp, memory, pattern,
     stop::Stop,
-    values::{Names, Size, Span},
+    values::{Size, Span},
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct File {
     pub(super) name: Option<String>,
     pub(super) task: Option<String>,
-    #[serde(default)]
-    pub(super) pattern: Pattern,
+    pub(super) pattern: pattern::Name,
+    pub(super) merge: Option<String>,
     pub(super) max_turns: Option<u32>,
     pub(super) stop: Option<Stop>,
-    #[serde(default)]
-    pub(super) models: BTreeMap<String, Model>,
-    pub(super) selector: Option<Selector>,
-    #[serde(default)]
-    pub(super) plugins: BTreeMap<String, super::grants::Table>,
-    #[serde(default)]
     pub(super) hooks: Vec<String>,
-    #[serde(default)]
-    pub(super) mcp: super::mcp::Servers,
-    #[serde(default)]
+    pub(super) repeatable: Vec<String>,
+    pub(super) models: BTreeMap<String, Model>,
+    pub(super) selector: Option<pattern::SelectorTable>,
+    pub(super) graph: Option<pattern::GraphTable>,
+    pub(super) state: Map<String, Value>,
+    pub(super) memory: Option<memory::Table>,
+    pub(super) plugins: BTreeMap<String, grants::Table>,
+    pub(super) mcp: mcp::Servers,
     pub(super) code: Code,
-    #[serde(default)]
     pub(super) agents: Vec<Agent>,
+    pub(super) subagents: Vec<Agent>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Pattern {
-    #[default]
-    RoundRobin,
-    Selector,
+impl File {
+    /// The agents and the subagents.
+    pub(super) fn everyone(&self) -> impl Iterator<Item = (Place, &Agent)> {
+        fn placed<'a>(
+            key: &'a str,
+            agents: &'a [Agent],
+        ) -> impl Iterator<Item = (Place, &'a Agent)> {
+            agents
+                .iter()
+                .enumerate()
+                .map(move |(index, agent)| (Place::top(key).index(index), agent))
+        }
+        placed("agents", &self.agents).chain(placed("subagents", &self.subagents))
+    }
+
+    pub(super) fn subagent(&self, name: &str) -> Option<usize> {
+        self.subagents.iter().position(|subagent| subagent.name == name)
+    }
+
+    /// The tools that anyone names, but for subagents.
+    pub(super) fn tools(&self) -> Vec<&str> {
+        self.everyone()
+            .flat_map(|(_, agent)| agent.tools())
+            .filter(|name| self.subagent(name).is_none())
+            .collect()
+    }
+
+    /// The plugins that are agents or the selector.
+    pub(super) fn players(&self) -> Vec<&str> {
+        let selector = self.selector.as_ref().and_then(|selector| selector.plugin.as_deref());
+        self.everyone().filter_map(|(_, agent)| agent.plugin.as_deref()).chain(selector).collect()
+    }
 }
 
 /// Each provider reads its own keys, so that changing `provider` alone changes the model.
@@ -70,49 +95,6 @@ pub(super) enum Provider {
     #[default]
     Openai,
     Scripted,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a [selector] table")]
-pub(super) struct Selector {
-    pub(super) model: Option<String>,
-    pub(super) plugin: Option<String>,
-    pub(super) prompt: Option<String>,
-    pub(super) max_attempts: Option<NonZeroU32>,
-    #[serde(default)]
-    pub(super) allow_repeat: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an [[agents]] table")]
-pub(super) struct Agent {
-    pub(super) name: String,
-    #[serde(default)]
-    pub(super) kind: Kind,
-    pub(super) from: Option<Names>,
-    pub(super) max_attempts: Option<NonZeroU32>,
-    #[serde(default)]
-    pub(super) description: String,
-    #[serde(default)]
-    pub(super) instructions: String,
-    pub(super) model: Option<String>,
-    pub(super) plugin: Option<String>,
-    #[serde(default)]
-    pub(super) tools: Vec<String>,
-    pub(super) max_consecutive_turns: Option<u32>,
-    pub(super) max_tool_rounds: Option<u32>,
-    pub(super) max_tool_failures: Option<u32>,
-    pub(super) max_repeated_calls: Option<u32>,
-    pub(super) max_parallel_calls: Option<usize>,
-    pub(super) max_tool_output: Option<Size>,
-}
-
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Kind {
-    #[default]
-    Assistant,
-    Executor,
 }
 
 #[derive(Default, Deserialize)]

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{
-    document::{Document, read_text},
+    document::Document,
     values::{Maybe as _, Span},
 };
-use crate::{Mistake, ModelReply, Problem, Scripted};
+use crate::{Mistake, ModelReply, Problem, Scripted, files::Files};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,23 +43,29 @@ struct Call {
     arguments: Map<String, Value>,
 }
 
-pub(super) fn read(path: &Path, agents: &[&str]) -> Result<Scripted, Problem> {
-    let text = read_text(path)?;
-    let document = Document::new(path, &text)?;
-    let script: Script = document.parse()?;
+pub(super) fn read(path: &Path) -> Result<Scripted, Problem> {
+    let text = Files::Disk.text(path)?;
+    let script: Script = Document::new(path, &text)?.parse()?;
     let mut model = script.selector.into_iter().fold(Scripted::new(), Scripted::selects);
-    for (index, Reply { agent, text, calls }) in script.replies.into_iter().enumerate() {
-        if !agents.contains(&agent.as_str()) {
-            let place = Place::top("replies").index(index).key("agent");
-            return Err(document.problem(&Mistake::unknown(
-                place,
-                "agent",
-                &agent,
-                agents.iter().copied(),
-            )));
-        }
+    for Reply { agent, text, calls } in script.replies {
         let call = |reply: ModelReply, call: Call| reply.call(call.name, call.arguments.into());
         model = model.replies(agent, calls.into_iter().fold(ModelReply::new(text), call));
     }
     Ok(model.maybe(script.pace.map(|span| span.0), Scripted::pace))
+}
+
+/// Refuses a reply for anyone but these agents, who are known only once the whole team is read.
+pub(super) fn check(path: &Path, agents: &[&str]) -> Result<(), Problem> {
+    let text = Files::Disk.text(path)?;
+    let document = Document::new(path, &text)?;
+    let mut replies = document.parse::<Script>()?.replies.into_iter().enumerate();
+    replies.find(|(_, reply)| !agents.contains(&&*reply.agent)).map_or(Ok(()), |(index, reply)| {
+        let place = Place::top("replies").index(index).key("agent");
+        Err(document.problem(&Mistake::unknown(
+            place,
+            "agent",
+            &reply.agent,
+            agents.iter().copied(),
+        )))
+    })
 }

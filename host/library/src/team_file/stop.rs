@@ -14,38 +14,56 @@ pub(super) struct Stop {
     from: Option<Names>,
     messages: Option<u32>,
     tokens: Option<u64>,
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
     timeout: Option<Span>,
     source: Option<Names>,
+    reply: Option<Repliers>,
+    handoff: Option<String>,
     tool: Option<String>,
     any: Option<Vec<Stop>>,
     all: Option<Vec<Stop>>,
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected true, a name or a list of names")]
+enum Repliers {
+    Anyone(bool),
+    Named(Names),
+}
+
 impl Stop {
-    pub(super) fn condition(self, place: &Place) -> Result<StopCondition, Mistake> {
-        let each = |key, stops: Option<Vec<Self>>| {
+    pub(super) fn condition(&self, place: &Place) -> Result<StopCondition, Mistake> {
+        let each = |key, stops: &Option<Vec<Self>>| {
             let condition =
-                |(index, stop): (usize, Self)| stop.condition(&place.key(key).index(index));
+                |(index, stop): (usize, &Self)| stop.condition(&place.key(key).index(index));
             stops
-                .map(|stops| {
-                    stops.into_iter().enumerate().map(condition).collect::<Result<Vec<_>, _>>()
-                })
+                .as_ref()
+                .map(|stops| stops.iter().enumerate().map(condition).collect::<Result<Vec<_>, _>>())
                 .transpose()
         };
+        let reply = |repliers: &Repliers| match repliers {
+            Repliers::Anyone(stops) => stops.then(StopCondition::reply),
+            Repliers::Named(names) => Some(StopCondition::reply().only_from(names.as_slice())),
+        };
         let given = [
-            self.text.map(StopCondition::text),
-            self.marker.map(StopCondition::marker),
+            self.text.as_ref().map(StopCondition::text),
+            self.marker.as_ref().map(StopCondition::marker),
             self.messages.map(StopCondition::messages),
             self.tokens.map(StopCondition::tokens),
+            self.input_tokens.map(StopCondition::input_tokens),
+            self.output_tokens.map(StopCondition::output_tokens),
             self.timeout.map(|span| StopCondition::timeout(span.0)),
-            self.source.map(|names| StopCondition::source(names.into_vec())),
-            self.tool.map(StopCondition::tool),
-            each("any", self.any)?.map(StopCondition::any),
-            each("all", self.all)?.map(StopCondition::all),
+            self.source.as_ref().map(Names::as_slice).map(StopCondition::source),
+            self.reply.as_ref().and_then(reply),
+            self.handoff.as_ref().map(StopCondition::handoff),
+            self.tool.as_ref().map(StopCondition::tool),
+            each("any", &self.any)?.map(StopCondition::any),
+            each("all", &self.all)?.map(StopCondition::all),
         ];
         let mut given = given.into_iter().flatten();
         match (given.next(), given.next()) {
-            (Some(condition), None) => Ok(condition.maybe(self.from.map(Names::into_vec), StopCondition::only_from)),
+            (Some(condition), None) => Ok(condition.maybe(self.from.as_ref().map(Names::as_slice), StopCondition::only_from)),
             _ => Err(Mistake::new(place.clone(), "a stop table must hold exactly one condition")
                 .or_hint(r#"join several as { any = [{ marker = "DONE" }, { messages = 20 }] }, or with `all`"#)),
         }

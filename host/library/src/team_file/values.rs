@@ -50,9 +50,9 @@ pub(super) enum Names {
 }
 
 impl Names {
-    pub(super) fn into_vec(self) -> Vec<String> {
+    pub(super) fn as_slice(&self) -> &[String] {
         match self {
-            Self::One(name) => vec![name],
+            Self::One(name) => std::slice::from_ref(name),
             Self::Many(names) => names,
         }
     }

@@ -6,27 +6,46 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::document::read_text;
-use crate::Problem;
+use crate::{Problem, files::Files};
 
 pub(super) struct Variables {
-    dotenv_path: PathBuf,
+    /// The keys that an AutoGen file spelled out. They come before the environment.
+    given: BTreeMap<String, String>,
+    /// The `.env` of each team around this one, and its own last.
+    dotenv_paths: Vec<PathBuf>,
     /// Read only when the environment lacks a name.
     dotenv: Option<HashMap<String, String>>,
+    /// If not, one that is not set stays as it is written.
+    must_be_set: bool,
     used: BTreeMap<String, String>,
 }
 
 impl Variables {
-    pub(super) fn beside(team: &Path) -> Self {
-        Self { dotenv_path: team.with_file_name(".env"), dotenv: None, used: BTreeMap::new() }
+    pub(super) fn new(given: BTreeMap<String, String>, must_be_set: bool) -> Self {
+        Self { given, dotenv_paths: Vec::new(), dotenv: None, must_be_set, used: BTreeMap::new() }
+    }
+
+    /// Those of a team file inside this one.
+    pub(super) fn beside(&self, team: &Path) -> Self {
+        let dotenv_paths = [&self.dotenv_paths[..], &[team.with_file_name(".env")]].concat();
+        Self { dotenv_paths, ..Self::new(self.given.clone(), self.must_be_set) }
     }
 
     pub(super) fn get(&mut self, name: &str) -> Result<Option<String>, Problem> {
-        let value = match (env::var(name), &mut self.dotenv) {
-            (Ok(value), _) => Some(value),
-            (_, Some(dotenv)) => dotenv.get(name).cloned(),
-            (_, unread) => unread.insert(read_dotenv(&self.dotenv_path)?).get(name).cloned(),
-        };
+        let value =
+            match (self.given.get(name).cloned().or_else(|| env::var(name).ok()), &mut self.dotenv)
+            {
+                (Some(value), _) => Some(value),
+                (_, Some(dotenv)) => dotenv.get(name).cloned(),
+                (_, unread) => {
+                    let files = self
+                        .dotenv_paths
+                        .iter()
+                        .map(|path| read_dotenv(path))
+                        .collect::<Result<Vec<_>, _>>()?;
+                    unread.insert(files.into_iter().flatten().collect()).get(name).cloned()
+                }
+            };
         self.used.extend(value.clone().map(|value| (name.into(), value)));
         Ok(value)
     }
@@ -47,7 +66,11 @@ impl Variables {
                 .filter(|_| name.starts_with(|letter: char| !letter.is_ascii_digit()));
             match (before.strip_suffix('$'), rest) {
                 (None, Some(rest)) => {
-                    expanded.extend([before, &self.get(name)?.ok_or_else(|| unset(name))?]);
+                    let as_written = (!self.must_be_set).then(|| format!("${{{name}}}"));
+                    expanded.extend([
+                        before,
+                        &self.get(name)?.or(as_written).ok_or_else(|| unset(name))?,
+                    ]);
                     text = rest;
                 }
                 (escaped, _) => {
@@ -74,7 +97,7 @@ fn read_dotenv(path: &Path) -> Result<HashMap<String, String>, Problem> {
     if !path.is_file() {
         return Ok(HashMap::new());
     }
-    let text = read_text(path)?;
+    let text = Files::Disk.text(path)?;
     dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
         // The error's own message quotes the line.
         let start = if let dotenvy::Error::LineParse(line, _) = &error {

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use bytes::Bytes;
 use folkmoot_core::{ModelMessage, ModelRequest, ToolCall, ToolSpec};
 use serde::{Serialize, Serializer, ser::SerializeSeq as _};
 use serde_json::{Value, json};
@@ -17,6 +16,10 @@ pub(crate) struct Body<'a> {
     messages: &'a ModelRequest,
     #[serde(serialize_with = "tools", skip_serializing_if = "<[_]>::is_empty")]
     tools: &'a [ToolSpec],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<Value>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,10 +34,17 @@ pub(crate) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub(crate) fn new(model: &'a str, request: &'a ModelRequest) -> Self {
+        let has_tools = !request.tools().is_empty();
+        // Some servers' grammar for a schema leaves no way to call a tool.
+        let schema = request
+            .output_schema()
+            .filter(|schema| schema["type"] == "object" && (!has_tools || request.forbids_calls()));
         Self {
             model,
             messages: request,
             tools: request.tools(),
+            tool_choice: (has_tools && request.forbids_calls()).then_some("none"),
+            response_format: schema.map(|schema| json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } })),
             stream: false,
             stream_options: None,
             temperature: None,
@@ -54,8 +64,8 @@ impl<'a> Body<'a> {
         }
     }
 
-    pub(crate) fn to_bytes(&self) -> Bytes {
-        serde_json::to_vec(self).expect("a body has string keys only").into()
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a body has string keys only")
     }
 }
 

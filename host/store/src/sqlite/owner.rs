@@ -25,17 +25,19 @@ impl Owner {
         Self { store: resolved, held: OnceCell::new() }
     }
 
-    /// This process's token: the id of its first run.
-    pub(super) fn token(&self, run: &str) -> Result<&str, Fault> {
+    /// This process's token.
+    pub(super) fn token(&self) -> Result<&str, Fault> {
         if let Some((token, _)) = self.held.get() {
             return Ok(token);
         }
         let lock = |path| File::create(path).and_then(|file| file.lock().map(|()| file));
-        let file = self.lock_path(run).map(lock).transpose()?;
-        Ok(&self.held.get_or_init(|| (run.into(), file)).0)
+        let token = format!("{:016x}", getrandom::u64().map_err(io::Error::other)?);
+        let file = self.lock_path(&token).map(lock).transpose()?;
+        Ok(&self.held.get_or_init(|| (token, file)).0)
     }
 
-    pub(super) fn is_alive(&self, token: &str) -> Result<bool, Fault> {
+    pub(super) fn is_alive(&self, token: Option<&str>) -> Result<bool, Fault> {
+        let Some(token) = token else { return Ok(false) };
         let Some(path) = self.lock_path(token) else { return Ok(true) };
         match File::open(&path).map(|file| file.try_lock_shared()) {
             Ok(Err(TryLockError::WouldBlock)) => Ok(true),

@@ -42,11 +42,15 @@ impl Database {
         // A commit survives the death of the process. A power cut can lose the last few, but
         // never leaves a part of one.
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+        // What is deleted is overwritten.
+        connection.pragma_update(None, "secure_delete", true)?;
         Ok(Self { connection, owner: Owner::new(path) })
     }
 }
 
 fn migrate(connection: &mut Connection) -> Result<(), Fault> {
+    // So that the file shrinks when runs are deleted. It can only be set on a new store.
+    connection.pragma_update(None, "auto_vacuum", "FULL")?;
     use_write_ahead_log(connection)?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Read again under the lock: another process may have got here first.

@@ -42,12 +42,22 @@ impl Worker {
         access: Access,
         work: impl FnMut(&Database) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, StoreError> {
+        let answer = self.post(access, work).await;
+        let answer = answer.unwrap_or_else(|_| Err("its thread is gone".into()));
+        answer.map_err(|cause| StoreError::unusable(&self.name, cause))?
+    }
+
+    /// Queues `work`, which is done whether or not anyone waits for the answer.
+    pub(super) fn post<T: Send + 'static>(
+        &self,
+        access: Access,
+        work: impl FnMut(&Database) -> Result<T, Fault> + Send + 'static,
+    ) -> oneshot::Receiver<Answer<T>> {
         let (reply, answer) = oneshot::channel();
         if let Some(jobs) = &self.jobs {
             _ = jobs.send(Box::new(Request { access, work, result: None, reply }));
         }
-        let answer = answer.await.unwrap_or_else(|_| Err("its thread is gone".into()));
-        answer.map_err(|cause| StoreError::unusable(&self.name, cause))?
+        answer
     }
 }
 
@@ -106,7 +116,7 @@ trait Job: Send {
 }
 
 /// The outer error is the database's, and the inner the request's own.
-type Answer<T> = Result<Result<T, StoreError>, String>;
+pub(super) type Answer<T> = Result<Result<T, StoreError>, String>;
 
 struct Request<T, F> {
     access: Access,

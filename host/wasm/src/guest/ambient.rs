@@ -3,13 +3,18 @@
 //! and HTTP responses are recorded.
 
 use std::{
+    collections::VecDeque,
     convert::Infallible,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
+use folkmoot_core::Context;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
+
+use super::exchange::Exchange;
 
 /// After this many readings in one call the clocks stand still, which bounds the record.
 const READING_LIMIT: usize = 10_000;
@@ -17,17 +22,29 @@ const READING_LIMIT: usize = 10_000;
 pub(crate) struct Ambient {
     seed: [u8; 32],
     began: Instant,
+    /// Whether the network is out of reach.
+    pub(super) is_replay: bool,
     tape: Mutex<Tape>,
 }
 
 #[derive(Default)]
 struct Tape {
-    /// In nanoseconds, from both clocks, in the order read.
-    unsaved: Vec<u64>,
-    exchanges: Vec<Value>,
+    unsaved: Seen,
+    /// What it saw from here to its next step when the turn was run before.
+    recorded: Seen,
     count: usize,
     /// The latest reading of each [`Clock`].
     latest: [u64; 2],
+    /// How far the recorded monotonic clock is ahead of this call's own.
+    lead: u64,
+}
+
+/// What a guest saw between two steps. Journals hold this.
+#[derive(Default, Serialize, Deserialize)]
+struct Seen {
+    /// In nanoseconds, from both clocks, in the order read.
+    clock: VecDeque<u64>,
+    http: Vec<Exchange>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,8 +54,17 @@ enum Clock {
 }
 
 impl Ambient {
-    pub(crate) fn new(seed: [u8; 32]) -> Arc<Self> {
-        Arc::new(Self { seed, began: Instant::now(), tape: Mutex::default() })
+    pub(crate) fn new(context: &Context) -> Arc<Self> {
+        let (seed, is_replay) = (context.seed(), context.is_replay());
+        let ambient = Self { seed, began: Instant::now(), is_replay, tape: Mutex::default() };
+        ambient.rewind(context);
+        Arc::new(ambient)
+    }
+
+    /// Lets the guest see again what it saw after this step before, if it has been here.
+    pub(crate) fn rewind(&self, context: &Context) {
+        let before = context.observed_before().and_then(|seen| Seen::deserialize(seen).ok());
+        self.tape().recorded = before.unwrap_or_default();
     }
 
     pub(super) fn install(self: &Arc<Self>, wasi: &mut WasiCtxBuilder) {
@@ -53,30 +79,46 @@ impl Ambient {
             .monotonic_clock(Recorded(Arc::clone(self)));
     }
 
-    pub(super) fn note_exchange(&self, exchange: Value) {
-        self.tape().exchanges.push(exchange);
+    /// What came of the request with this hash before.
+    pub(super) fn recall_exchange(&self, request: &str) -> Option<Exchange> {
+        let recorded = &mut self.tape().recorded.http;
+        recorded
+            .iter()
+            .position(|exchange| exchange.request == request)
+            .map(|place| recorded.remove(place))
+    }
+
+    pub(super) fn note_exchange(&self, exchange: Exchange) {
+        self.tape().unsaved.http.push(exchange);
     }
 
     /// What the guest has seen since this was last called, if anything.
     pub(crate) fn take_observations(&self) -> Option<Value> {
-        let Tape { unsaved, exchanges, .. } = &mut *self.tape();
-        let (clock, http) = (std::mem::take(unsaved), std::mem::take(exchanges));
-        (!clock.is_empty() || !http.is_empty()).then(|| json!({ "clock": clock, "http": http }))
+        let seen = std::mem::take(&mut self.tape().unsaved);
+        (!seen.clock.is_empty() || !seen.http.is_empty()).then(|| json!(seen))
     }
 
     fn read(&self, clock: Clock) -> u64 {
         let mut tape = self.tape();
-        if tape.count < READING_LIMIT {
-            let now = match clock {
-                Clock::Wall => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
-                Clock::Monotonic => self.began.elapsed(),
-            };
-            let now = now.as_nanos().try_into().unwrap_or(u64::MAX);
-            tape.count += 1;
-            tape.latest[clock as usize] = now;
-            tape.unsaved.push(now);
+        let latest = tape.latest[clock as usize];
+        if tape.count == READING_LIMIT {
+            return latest;
         }
-        tape.latest[clock as usize]
+        let now = tape.recorded.clock.pop_front().unwrap_or_else(|| {
+            let nanos = |time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX);
+            match clock {
+                Clock::Wall => nanos(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
+                // It goes on from the last reading, which may be one from the record.
+                Clock::Monotonic => {
+                    tape.lead = tape.lead.max(latest.saturating_sub(nanos(self.began.elapsed())));
+                    nanos(self.began.elapsed()).saturating_add(tape.lead)
+                }
+            }
+        });
+        tape.count += 1;
+        tape.latest[clock as usize] = now;
+        tape.unsaved.clock.push_back(now);
+        now
     }
 
     fn tape(&self) -> MutexGuard<'_, Tape> {

@@ -9,6 +9,7 @@ wasmtime::component::bindgen!({
         }",
     imports: {
         "folkmoot:plugin/log": async | trappable,
+        "folkmoot:plugin/shared": async | trappable,
         "folkmoot:plugin/host.[method]chat.get-state": async | trappable,
         "folkmoot:plugin/host.[method]chat.set-state": async | trappable,
         "folkmoot:plugin/host.[method]selection.explain": async | trappable,
@@ -21,4 +22,4 @@ wasmtime::component::bindgen!({
 });
 
 pub(crate) use exports::folkmoot::plugin::{agent, hook, selector, tools};
-pub(crate) use folkmoot::plugin::{host, log, moments, settings, types};
+pub(crate) use folkmoot::plugin::{host, log, moments, settings, shared, types};

@@ -17,7 +17,7 @@ use super::{
         host::{self, Chat, Selection, ToolCall, Turn},
         log,
         moments::{self, Moment},
-        settings,
+        settings, shared,
         types::{self, Part},
     },
     convert,
@@ -56,6 +56,11 @@ fn content(parts: Vec<Part>) -> Result<Content> {
     convert::content(parts).map_err(wasmtime::Error::msg)
 }
 
+fn state(json: &str) -> Result<serde_json::Value> {
+    serde_json::from_str(json)
+        .map_err(|error| format_err!("it kept state that is not JSON: {error}"))
+}
+
 impl types::Host for Guest {}
 
 impl host::Host for Guest {}
@@ -63,6 +68,17 @@ impl host::Host for Guest {}
 impl settings::Host for Guest {
     fn get(&mut self) -> Result<String> {
         Ok(serde_json::to_string(&self.grants.settings)?)
+    }
+}
+
+impl shared::Host for Guest {
+    async fn get(&mut self, key: String) -> Result<Option<String>> {
+        self.request(|reply| Request::GetShared(key, reply)).await
+    }
+
+    async fn set(&mut self, key: String, value: String) -> Result<()> {
+        let value = state(&value)?;
+        self.request(|reply| Request::SetShared(key, value, reply)).await
     }
 }
 
@@ -130,8 +146,7 @@ impl host::HostChat for Guest {
     }
 
     async fn set_state(&mut self, _: Resource<Chat>, key: String, value: String) -> Result<()> {
-        let value = serde_json::from_str(&value)
-            .map_err(|error| format_err!("it kept state that is not JSON: {error}"))?;
+        let value = state(&value)?;
         self.request(|reply| Request::SetState(key, value, reply)).await
     }
 

@@ -5,17 +5,21 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
 use http_body_util::{BodyExt as _, Full, Limited};
-use serde_json::json;
+use reqwest::Url;
 use tokio::sync::Semaphore;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-use super::{Ambient, TRANSFER_LIMIT};
+use super::{
+    Ambient, TRANSFER_LIMIT,
+    exchange::{Exchange, Outcome, Refusal},
+};
 use crate::network::{Network, RESPONSE_LIMIT};
 
 /// How many of an instance's requests are under way at once.
 const AT_ONCE: usize = 4;
+/// How many are recorded.
+const RECORD_LIMIT: usize = 10_000;
 
 /// One instance's use of the network.
 #[derive(Clone)]
@@ -27,6 +31,7 @@ struct Traffic {
     ambient: Option<Arc<Ambient>>,
     slots: Semaphore,
     received: AtomicUsize,
+    noted: AtomicUsize,
     /// The guest learns only that it was denied.
     denial: Mutex<Option<String>>,
 }
@@ -40,6 +45,7 @@ impl Web {
             ambient,
             slots: Semaphore::new(AT_ONCE),
             received: 0.into(),
+            noted: 0.into(),
             denial: Mutex::default(),
         }))
     }
@@ -70,17 +76,10 @@ impl Traffic {
         request: http::Request<WasiBody>,
     ) -> Result<http::Response<WasiBody>, Error> {
         let (parts, body) = request.into_parts();
-        let url = parts.uri.to_string().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
-        if let Err(denial) = self.network.allow(&url) {
-            *self.denial.lock().unwrap_or_else(PoisonError::into_inner) = Some(denial);
-            return Err(Error::HttpRequestDenied);
-        }
+        let url: Url = parts.uri.to_string().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
         let _slot = self.slots.acquire().await;
-        let body = Limited::new(body, TRANSFER_LIMIT)
-            .collect()
-            .await
-            .map_err(|_| Error::HttpRequestBodySize(None))?
-            .to_bytes();
+        let body = Limited::new(body, TRANSFER_LIMIT).collect().await;
+        let body = body.map_err(|_| Error::HttpRequestBodySize(None))?.to_bytes();
         let hash = blake3::Hasher::new()
             .update(format!("{} {url} ", parts.method).as_bytes())
             .update(&body)
@@ -89,19 +88,49 @@ impl Traffic {
         let mut request = reqwest::Request::new(parts.method, url);
         (*request.headers_mut(), *request.body_mut()) =
             (parts.headers, (!body.is_empty()).then(|| body.into()));
-        let result = self.network.fetch(request).await.and_then(|response| {
-            let size = response.body().len() + 1024;
-            let fits = self.received.fetch_add(size, Ordering::Relaxed) + size <= RESPONSE_LIMIT;
-            fits.then_some(response).ok_or_else(|| "one call may fetch 64 MiB in all".into())
-        });
-        if let Some(ambient) = &self.ambient {
-            let outcome = result.as_ref().map(|response| {
-                json!({ "head": crate::network::head(response), "body": BASE64_STANDARD.encode(response.body()) })
-            });
-            ambient.note_exchange(json!({ "request": &hash.to_hex()[..32], "outcome": outcome }));
+        let outcome = match &self.ambient {
+            Some(ambient) => self.fetch_once(ambient, &hash.to_hex()[..32], request).await,
+            None => self.fetch(request).await,
+        };
+        match outcome {
+            Ok(response) => Ok(response
+                .map(|body| Full::new(body.into()).map_err(|never| match never {}).boxed_unsync())),
+            Err(Refusal::Denied(denial)) => {
+                *self.denial.lock().unwrap_or_else(PoisonError::into_inner) = Some(denial);
+                Err(Error::HttpRequestDenied)
+            }
+            Err(Refusal::Failed(cause)) => Err(Error::InternalError(Some(cause))),
         }
-        let response = result.map_err(|cause| Error::InternalError(Some(cause)))?;
-        Ok(response
-            .map(|body| Full::new(body.into()).map_err(|never| match never {}).boxed_unsync()))
+    }
+
+    /// From the record if it is there, and otherwise into it.
+    async fn fetch_once(
+        &self,
+        ambient: &Ambient,
+        hash: &str,
+        request: reqwest::Request,
+    ) -> Outcome {
+        let exchange = match ambient.recall_exchange(hash) {
+            Some(exchange) => exchange,
+            None if ambient.is_replay => {
+                return Err(Refusal::Failed("the recorded run did not make this request".into()));
+            }
+            None => Exchange::new(hash.into(), &self.fetch(request).await),
+        };
+        let outcome = exchange.outcome();
+        // Denials are few bytes, and nothing else bounds their number.
+        if self.noted.fetch_add(1, Ordering::Relaxed) < RECORD_LIMIT {
+            ambient.note_exchange(exchange);
+        }
+        outcome
+    }
+
+    async fn fetch(&self, request: reqwest::Request) -> Outcome {
+        self.network.allow(request.url()).map_err(Refusal::Denied)?;
+        let response = self.network.fetch(request).await.map_err(Refusal::Failed)?;
+        let size = response.body().len() + 1024;
+        let fits = self.received.fetch_add(size, Ordering::Relaxed) + size <= RESPONSE_LIMIT;
+        fits.then_some(response)
+            .ok_or_else(|| Refusal::Failed("one call may fetch 64 MiB in all".into()))
     }
 }

@@ -43,7 +43,7 @@ impl Plugin {
         ) -> BoxFuture<'a, wasmtime::Result<Result<T, String>>>,
     ) -> Result<T, TurnError> {
         let (runtime, limits) = (&self.0.runtime, &self.0.limits);
-        let ambient = subject.context().map(|context| Ambient::new(context.seed()));
+        let ambient = subject.context().map(|context| Ambient::new(context));
         let (host, mut requests) = mpsc::channel(1);
         let is_tool = matches!(subject, Subject::Tool(_));
         let mut store = Guest::store(&self.0, is_tool, briefing, ambient.as_ref(), host)
@@ -176,6 +176,22 @@ impl Server<'_, '_> {
                     _ = reply.send(context.set_state(&key, value)?);
                 }
             }
+            (Request::GetShared(key, reply), Subject::Tool(context)) => {
+                _ = reply.send(context.shared(&key).map(|value| value.to_string()));
+            }
+            (Request::SetShared(key, value, reply), Subject::Tool(context)) => {
+                _ = reply.send(context.set_shared(&key, value)?);
+            }
+            (Request::GetShared(key, reply), subject) => {
+                _ = subject
+                    .context()
+                    .map(|context| reply.send(context.shared(&key).map(ToString::to_string)));
+            }
+            (Request::SetShared(key, value, reply), subject) => {
+                if let Some(context) = subject.context() {
+                    _ = reply.send(context.set_shared(&key, value)?);
+                }
+            }
             (Request::Ask(request, reply), Subject::Turn(turn)) => {
                 _ = reply.send(match turn.ask(request).await {
                     Err(TurnError::Failed(reason)) => Err(reason),
@@ -209,13 +225,11 @@ impl Server<'_, '_> {
 
     /// Journals what the guest has seen so far, ahead of whatever it does because of it.
     async fn save_observations(&mut self) -> Result<(), TurnError> {
-        match (
-            self.subject.context(),
-            self.ambient.as_ref().and_then(|ambient| ambient.take_observations()),
-        ) {
-            (Some(context), Some(seen)) => context.observe(seen).await,
-            _ => Ok(()),
+        if let (Some(context), Some(ambient)) = (self.subject.context(), &self.ambient) {
+            context.observe(ambient.take_observations()).await?;
+            ambient.rewind(context);
         }
+        Ok(())
     }
 }
 

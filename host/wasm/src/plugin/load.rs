@@ -7,8 +7,6 @@ use wasmtime::component::Component;
 use super::{Compiled, Plugin, exports};
 use crate::{Grants, Limits, Runtime, network::Network, raw};
 
-/// Compiling cannot be interrupted, so its input is bounded instead.
-const SIZE_LIMIT: u64 = 256 << 20;
 /// The version of `folkmoot:plugin` that this host has.
 const WIT: &str = "1.0.0";
 
@@ -18,12 +16,6 @@ const ENDS_EARLY: [&str; 3] = ["unexpected end", "section too large", "is out of
 /// Why a file cannot be used as a plugin.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
-    /// The file cannot be read.
-    #[error("it cannot be read: {0}")]
-    Unreadable(#[from] std::io::Error),
-    /// The file is too large.
-    #[error("it is larger than the limit of 256 MiB")]
-    TooLarge,
     /// The file is something else.
     #[error("it is not WebAssembly")]
     NotWasm,
@@ -63,19 +55,15 @@ impl Plugin {
     pub fn load(
         runtime: &Arc<Runtime>,
         name: &str,
-        path: &Path,
+        wasm: &[u8],
         limits: Limits,
         grants: Grants,
     ) -> Result<Self, LoadError> {
-        if fs::metadata(path)?.len() > SIZE_LIMIT {
-            return Err(LoadError::TooLarge);
-        }
-        let wasm = fs::read(path)?;
-        let hash = blake3::hash(&wasm);
+        let hash = blake3::hash(wasm);
         let component = match wasm[..] {
             [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::CoreModule),
             _ if wasm.iter().zip(b"\0asm").all(|(byte, magic)| byte == magic) => {
-                compile(runtime, &wasm, &hash).map_err(|error| invalid(&error))?
+                compile(runtime, wasm, &hash).map_err(|error| invalid(&error))?
             }
             _ => return Err(LoadError::NotWasm),
         };
@@ -104,7 +92,7 @@ impl Plugin {
         }
 
         let exports = exports::find(&component);
-        let docs = if exports.is_empty() { Default::default() } else { exports::Docs::read(&wasm) };
+        let docs = if exports.is_empty() { Default::default() } else { exports::Docs::read(wasm) };
         let network =
             Arc::new(Network::new(&grants.http, &grants.secrets, format!("[plugins.{name}]")));
         let (name, grants, runtime) = (name.into(), Arc::new(grants), Arc::clone(runtime));

@@ -59,6 +59,8 @@ enum Request {
     Job,
     Answer,
     Tool { name: String, arguments: Value },
+    GetShared { key: String },
+    SetShared { key: String, value: Value },
     Fetch { method: String, url: String, headers: Vec<(String, String)>, seconds: Option<f64> },
 }
 
@@ -99,6 +101,13 @@ impl<'a> Doorman<'a> {
                 Ok((json!({}), Vec::new()))
             }
             Request::Tool { name, arguments } => self.call_tool(&name, arguments).await,
+            Request::GetShared { key } => {
+                Ok((json!({ "value": self.plugin_call()?.shared(&key) }), Vec::new()))
+            }
+            Request::SetShared { key, value } => {
+                self.plugin_call()?.set_shared(&key, value).map_err(|error| error.to_string())?;
+                Ok((json!({}), Vec::new()))
+            }
             Request::Fetch { method, url, headers, seconds } => {
                 let patience =
                     seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -113,6 +122,14 @@ impl<'a> Doorman<'a> {
     /// Whose tools the script may call. A plugin's grants do not include the agent's tools.
     fn caller(&self) -> Option<&'a folkmoot_core::ToolContext<'a>> {
         self.job.context.filter(|_| self.order.is_none())
+    }
+
+    /// Generated code reaches the shared state only through the tools that its agent has.
+    fn plugin_call(&self) -> Result<&'a folkmoot_core::ToolContext<'a>, &'static str> {
+        self.job
+            .context
+            .filter(|_| self.order.is_some())
+            .ok_or("only a plugin's function has the shared state")
     }
 
     fn briefing(&self) -> Value {

@@ -6,7 +6,7 @@ to the standard `logging` module goes to the run's log.
 """
 
 from folkmoot._chat import Chat, Member, Message
-from folkmoot._registry import agent, selector, settings, tool
+from folkmoot._registry import agent, get_shared, selector, set_shared, settings, tool
 from folkmoot._roles import Choice, End, Narrow, Selection, ToolCall, ToolDefinition, ToolError, Turn
 
 __all__ = [
@@ -22,7 +22,9 @@ __all__ = [
     "ToolError",
     "Turn",
     "agent",
+    "get_shared",
     "selector",
+    "set_shared",
     "settings",
     "tool",
 ]

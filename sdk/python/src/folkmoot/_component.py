@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import overload
 
 from componentize_py_types import Err
-from wit_world.imports import host, log, settings, types
+from wit_world.imports import host, log, settings, shared, types
 
 from folkmoot import _registry
 from folkmoot._chat import Chat, Member, Message
@@ -81,6 +81,7 @@ class _Log(logging.Handler):
 def _serving() -> Iterator[None]:
     """Connects the host, which is not there while the plugin is imported, and reports failures."""
     _registry.read_settings = settings.get
+    _registry.read_shared, _registry.write_shared = shared.get, shared.set
     logging.root.addHandler(_Log())
     logging.root.setLevel(logging.DEBUG)
     try:

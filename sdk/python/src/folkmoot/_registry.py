@@ -33,6 +33,9 @@ class Tool:
 tools: dict[str, Tool] = {}
 roles: dict[str, Callable[[Any], Any]] = {}
 read_settings: Callable[[], str] = lambda: "{}"  # noqa: E731 - the host or a test replaces it
+_native_shared: dict[str, str] = {}
+read_shared: Callable[[str], str | None] = _native_shared.get
+write_shared: Callable[[str, str], None] = _native_shared.__setitem__
 
 
 def too_early() -> str:
@@ -43,6 +46,17 @@ def settings() -> dict[str, Any]:
     """This plugin's `settings` table in the team file, which is empty if there is none."""
     table: dict[str, Any] = json.loads(read_settings())
     return table
+
+
+def get_shared(key: str, default: Any = None) -> Any:
+    """A value of the state that the whole run shares."""
+    value = json.loads(read_shared(key) or "null")
+    return default if value is None else value
+
+
+def set_shared(key: str, value: object) -> None:
+    """Sets one; None removes it. The change is dropped if the call fails."""
+    write_shared(key, _schema.to_json(value))
 
 
 def tool(function: AnyFunction) -> AnyFunction:

@@ -10,7 +10,7 @@ use std::{
 
 use folkmoot_sdk::{
     Choice, Moment, Request, Result, Selection, ToolCall, Turn, Value, Verdict, agent, hook, http,
-    json, log, selector, settings, tool,
+    json, log, selector, settings, shared, tool,
 };
 
 /// Adds two numbers.
@@ -62,6 +62,11 @@ fn obey(order: &str) -> Result<String> {
         "write" => std::fs::write(object, "written").map(|()| "done".into())?,
         "fetch" => http::get(object).header("authorization", "its own").send()?.text()?,
         "settings" => settings::<Value>()?.to_string(),
+        "tally" => {
+            let tally = shared::get::<u32>("tally")?.unwrap_or(0) + 1;
+            shared::set("tally", tally)?;
+            if object.is_empty() { tally.to_string() } else { obey(object)? }
+        }
         "connect" => format!("{:?}", std::net::TcpStream::connect(object)?),
         "observe" => format!(
             "{:?} {}",
@@ -99,6 +104,7 @@ fn take_turn(turn: &Turn) -> Result<String> {
                 .tools();
             Ok(turn.ask(request)?.to_uppercase())
         }
+        order if order.starts_with("relay ") => turn.ask(Request::new().user(obey(&order[6..])?)),
         "pester" => {
             (0..).try_fold(String::new(), |_, a| turn.call_tool("add", json!({ "a": a, "b": 0 })))
         }

@@ -36,6 +36,23 @@ def install(settings: dict[str, Any]) -> None:
     """Gives the file the part of the SDK that a tool needs."""
     module = sys.modules["folkmoot"] = types.ModuleType("folkmoot")
     vars(module).update(settings=lambda: settings, tool=lambda function: function)
+    vars(module).update(get_shared=_get_shared, set_shared=_set_shared)
+
+
+def _get_shared(key: str, default: Any = None) -> Any:
+    value = _ask("get_shared", key=key)["value"]
+    return default if value is None else value
+
+
+def _set_shared(key: str, value: object) -> None:
+    _ask("set_shared", key=key, value=value)
+
+
+def _ask(operation: str, **fields: Any) -> dict[str, Any]:
+    answer, _ = door.ask(operation, **fields)
+    if "error" in answer:
+        raise RuntimeError(answer["error"])
+    return answer
 
 
 def serve(module: types.ModuleType, order: dict[str, Any]) -> None:

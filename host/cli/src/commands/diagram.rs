@@ -1,0 +1,19 @@
+use std::{io::Write as _, process::ExitCode};
+
+use super::{TeamArguments, host};
+use crate::terminal::Lines;
+
+/// Print a team as a Mermaid flowchart
+#[derive(clap::Args)]
+pub(crate) struct Diagram {
+    #[command(flatten)]
+    team: TeamArguments,
+}
+
+impl Diagram {
+    pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
+        let team = self.team.load(&host()?).await?;
+        writeln!(std::io::stdout(), "{}", Lines(team.diagram().trim_end()))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

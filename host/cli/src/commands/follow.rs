@@ -1,0 +1,88 @@
+//! What `run`, `resume` and `replay` share: printing a run as it goes, and its exit status.
+
+use std::process::ExitCode;
+
+use folkmoot_host::{Outcome, Question, Run, StopKind, Topic};
+
+use super::{CANCELLED, on_interrupt};
+use crate::terminal::{self, Desk, Printer};
+
+const WAITING: u8 = 3;
+
+#[derive(clap::Args)]
+pub(super) struct Output {
+    /// Print events, one JSON object a line
+    #[arg(long)]
+    json: bool,
+
+    /// Print the exact body of each model request to stderr, and plugins' debug logs
+    #[arg(long)]
+    pub(super) debug: bool,
+}
+
+pub(super) fn print_request(caller: Option<&str>, body: &str) {
+    terminal::note(&format!("request from {}: {body}", caller.unwrap_or("the selector")));
+}
+
+impl Output {
+    /// Prints the run to its end, and puts its questions to whoever is at the desk.
+    pub(super) async fn follow(&self, mut run: Run, mut desk: Desk) -> anyhow::Result<Outcome> {
+        let handle = run.handle();
+        on_interrupt(move || handle.cancel())?;
+        let (mut printer, mut printed) = (Printer::new(self.json, self.debug), Ok(()));
+        loop {
+            tokio::select! {
+                // So that a question is asked only after all that led to it has been printed.
+                biased;
+                event = run.next_event() => {
+                    let Some(event) = event else { break };
+                    printed = printed.and_then(|()| printer.print(&event)).inspect_err(|_| run.handle().cancel());
+                }
+                () = desk.admit() => {}
+            }
+        }
+        printed?;
+        Ok(run.finish().await)
+    }
+}
+
+/// The exit status of a live run, with what can be done about it.
+pub(super) fn conclude(
+    id: &str,
+    Outcome { stop, questions, .. }: Outcome,
+) -> anyhow::Result<ExitCode> {
+    Ok(match stop.kind {
+        StopKind::Waiting => {
+            for question in &questions {
+                let which = if questions.len() > 1 {
+                    format!(" --question {}", question.id)
+                } else {
+                    String::new()
+                };
+                terminal::note(&format!(
+                    "For {question}: folkmoot resume {id}{which} {}",
+                    answer_flags(question)
+                ));
+            }
+            ExitCode::from(WAITING)
+        }
+        StopKind::Cancelled => {
+            terminal::note(&format!("Go on with: folkmoot resume {id}"));
+            ExitCode::from(CANCELLED)
+        }
+        StopKind::Stalled => ExitCode::FAILURE,
+        StopKind::Diverged => {
+            anyhow::bail!("{}\nhint: --accept-changes takes that step again", stop.detail)
+        }
+        StopKind::Error => anyhow::bail!(stop.detail),
+        _ => ExitCode::SUCCESS,
+    })
+}
+
+fn answer_flags(question: &Question) -> &'static str {
+    match question.topic {
+        Topic::Approval { .. } => "--approve (or --deny)",
+        Topic::Speaker { .. } => "--answer NAME",
+        _ => "--answer TEXT",
+    }
+}

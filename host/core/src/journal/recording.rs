@@ -1,0 +1,99 @@
+//! A stored run, with all that is needed to go on with it or to run it again.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Entry, Key, Past, Record, Store, StoreError, Storyteller};
+use crate::{Content, Event, Question, Stop, Team};
+
+/// A run as it was when it was read.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub(crate) past: Past,
+    /// The runs before it in its conversation, oldest first.
+    pub(crate) earlier: Vec<Past>,
+}
+
+impl Recording {
+    /// Reads the run whose id starts with `prefix`.
+    #[doc(hidden)]
+    pub async fn read(store: &dyn Store, prefix: &str) -> Result<Self, StoreError> {
+        let open = |run: &str, entries| {
+            Past::new(entries)
+                .ok_or_else(|| StoreError::damaged(run, "its first records are missing"))
+        };
+        let past = open(prefix, store.read(prefix).await?)?;
+        let (mut earlier, mut seen) = (Vec::<Past>::new(), BTreeSet::new());
+        while let Some(run) = earlier.last().unwrap_or(&past).header.follows.clone() {
+            if !seen.insert(run.clone()) {
+                return Err(StoreError::damaged(run, "it follows itself"));
+            }
+            earlier.push(open(&run, store.read(&run).await?)?);
+        }
+        earlier.reverse();
+        Ok(Self { past, earlier })
+    }
+
+    /// The journals of its conversation, oldest first, and so its own last.
+    #[doc(hidden)]
+    pub fn journals(&self) -> impl Iterator<Item = &[Entry]> {
+        self.earlier.iter().chain([&self.past]).map(Past::entries)
+    }
+
+    /// The opposite of [`journals`](Self::journals). `None` if they are not those of runs.
+    #[doc(hidden)]
+    pub fn from_journals(journals: Vec<Vec<Entry>>) -> Option<Self> {
+        let mut earlier = journals.into_iter().map(Past::new).collect::<Option<Vec<_>>>()?;
+        Some(Self { past: earlier.pop()?, earlier })
+    }
+
+    /// How to load its team again; null if that did not come from a file.
+    #[doc(hidden)]
+    pub fn origin(&self) -> &Value {
+        &self.past.provenance().origin
+    }
+
+    /// The run's id.
+    pub fn id(&self) -> &str {
+        &self.past.header.run
+    }
+
+    /// Its task.
+    pub fn task(&self) -> &Content {
+        &self.past.task
+    }
+
+    /// Why it ended or was parked. `None` if it is going, or its process died.
+    pub fn stop(&self) -> Option<&Stop> {
+        self.past.ending(&Key::default())
+    }
+
+    /// What it waits for a person to answer, in the order asked.
+    pub fn questions(&self) -> Vec<Question> {
+        self.past.open_questions().into_iter().map(|(_, question)| question.clone()).collect()
+    }
+
+    /// The parts in which `team` differs from the one that the run had, such as ``the agent `PM` ``.
+    pub fn changes(&self, team: &Team) -> Vec<String> {
+        let (then, now) = (&self.past.provenance().parts, &team.0.provenance.parts);
+        let names: BTreeSet<_> = then.keys().chain(now.keys()).collect();
+        names.into_iter().filter(|name| then.get(*name) != now.get(*name)).cloned().collect()
+    }
+
+    /// Its events as one story, however often it was resumed.
+    ///
+    /// # Errors
+    ///
+    /// If the journal is damaged.
+    pub fn events(&self) -> Result<Vec<Event>, StoreError> {
+        let (mut teller, mut events) = (Storyteller::default(), Vec::new());
+        let entries = self.past.entries();
+        for (index, entry) in entries.iter().enumerate() {
+            if index + 1 == entries.len() || !matches!(entry.record, Record::Finished { .. }) {
+                teller.tell(entry.clone(), &mut events).map_err(|key| self.past.lacks(&key))?;
+            }
+        }
+        Ok(events)
+    }
+}

@@ -1,0 +1,133 @@
+//! How to start a run, and how to go on with one.
+
+use std::{
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+};
+
+use crate::{Answer, Content, Person, Question, journal::Key};
+
+type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
+
+/// Those who take part in a run from outside, besides its reader.
+#[derive(Default)]
+pub(crate) struct Audience {
+    pub(super) inspector: Option<Box<Inspector>>,
+    /// In a replay, the one model call whose request the inspector wants.
+    pub(crate) inspected: Option<Key>,
+    pub(super) person: Option<Box<dyn Person>>,
+    unanswered: Mutex<Vec<Question>>,
+}
+
+impl Audience {
+    pub(super) fn leave_open(&self, question: Question) {
+        self.unanswered.lock().unwrap_or_else(PoisonError::into_inner).push(question);
+    }
+
+    pub(super) fn unanswered(&self) -> Vec<Question> {
+        self.unanswered.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+/// A task, and how to run it. Any text converts into one.
+#[must_use]
+pub struct RunOptions {
+    pub(super) task: Content,
+    pub(super) workspace: Option<PathBuf>,
+    pub(super) session: Option<String>,
+    pub(super) user: Option<String>,
+    pub(super) audience: Audience,
+}
+
+impl RunOptions {
+    /// Runs this task in the usual way.
+    pub fn new(task: impl Into<Content>) -> Self {
+        let (workspace, session, user, audience) = Default::default();
+        Self { task: task.into(), workspace, session, user, audience }
+    }
+
+    /// Runs code in this folder, rather than in one of the conversation's own.
+    pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.workspace = Some(folder.into());
+        self
+    }
+
+    /// Carries on the conversation of this id, team name and user. The run fails at once if
+    /// another run of it is going.
+    pub fn session(mut self, id: impl Into<String>) -> Self {
+        self.session = Some(id.into());
+        self
+    }
+
+    /// Says whom the run is for. Users share no conversations, and no memories of their own.
+    pub fn user(mut self, id: impl Into<String>) -> Self {
+        self.user = Some(id.into());
+        self
+    }
+
+    /// Puts the run's questions to this person.
+    pub fn person(mut self, person: impl Person + 'static) -> Self {
+        self.audience.person = Some(Box::new(person));
+        self
+    }
+
+    /// Calls `inspector` with the asking member (`None` for the selector) and the exact body of
+    /// each request to a model.
+    pub fn inspect_requests(
+        mut self,
+        inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
+    ) -> Self {
+        self.audience.inspector = Some(Box::new(inspector));
+        self
+    }
+}
+
+impl<T: Into<Content>> From<T> for RunOptions {
+    fn from(task: T) -> Self {
+        Self::new(task)
+    }
+}
+
+/// How to go on with a stored run.
+#[derive(Default)]
+#[must_use]
+pub struct ResumeOptions {
+    pub(super) answers: Vec<(String, Answer)>,
+    pub(super) accepts_changes: bool,
+    pub(super) audience: Audience,
+}
+
+impl ResumeOptions {
+    /// Goes on with the same team, and no new answers.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Answers the open [`Question`] of this id.
+    pub fn answer(mut self, question: impl Into<String>, answer: Answer) -> Self {
+        self.answers.push((question.into(), answer));
+        self
+    }
+
+    /// Goes on even if the team has changed. Finished turns stand; a step of the unfinished one is
+    /// taken again if it now differs.
+    pub fn accept_changes(mut self, accept: bool) -> Self {
+        self.accepts_changes = accept;
+        self
+    }
+
+    /// As [`RunOptions::person`].
+    pub fn person(mut self, person: impl Person + 'static) -> Self {
+        self.audience.person = Some(Box::new(person));
+        self
+    }
+
+    /// As [`RunOptions::inspect_requests`].
+    pub fn inspect_requests(
+        mut self,
+        inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
+    ) -> Self {
+        self.audience.inspector = Some(Box::new(inspector));
+        self
+    }
+}

@@ -1,0 +1,127 @@
+//! Starts runs, and goes back to stored ones.
+
+use std::{fs, io, sync::Arc};
+
+use folkmoot_core::{Setting, journal};
+
+use super::{Host, seed};
+use crate::{
+    Deletion, Error, Recording, ResumeOptions, Run, RunOptions, RunSummary, Team, TeamFile,
+};
+
+impl Host {
+    /// Starts a run. Whatever goes wrong from here on is told by its last event.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime, or if the system has no random numbers.
+    pub fn run(&self, team: &Team, task: impl Into<RunOptions>) -> Run {
+        folkmoot_core::start(team, task.into(), self.setting(), seed())
+    }
+
+    /// The latest stored runs, newest first.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    pub async fn runs(&self, limit: u32) -> Result<Vec<RunSummary>, Error> {
+        Ok(self.0.store.list(limit).await?)
+    }
+
+    /// A stored run, found by its id or the start of it.
+    ///
+    /// # Errors
+    ///
+    /// If there is not exactly one such run, or the store cannot be read.
+    pub async fn recording(&self, run: &str) -> Result<Recording, Error> {
+        Ok(Recording::stored(journal::Recording::read(&*self.0.store, run).await?))
+    }
+
+    /// Starts loading the file that a run's team came from, as it is now.
+    ///
+    /// # Errors
+    ///
+    /// If that team was built in code.
+    pub fn team_file_of(&self, recording: &Recording) -> Result<TeamFile, Error> {
+        Ok(TeamFile::of(self.clone(), recording.origin()?))
+    }
+
+    /// Loads a run's team as it was then, to [replay](Self::replay) and nothing else. Its agent and
+    /// selector plugins come from the export, or else from their files.
+    ///
+    /// # Errors
+    ///
+    /// If that team was built in code, or one of those plugins is gone.
+    pub async fn recorded_team(&self, recording: &Recording) -> Result<Team, Error> {
+        self.team_file_of(recording)?.for_replay(recording).load_recorded(recording).await
+    }
+
+    /// Goes on with a stored run from its last recorded step. One that is over ends at once, as it
+    /// did. If another process has it, it ends with an error.
+    ///
+    /// # Errors
+    ///
+    /// If the team has changed and that is not accepted, or an answer fits no open question.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
+    pub fn resume(
+        &self,
+        team: &Team,
+        recording: Recording,
+        options: ResumeOptions,
+    ) -> Result<Run, Error> {
+        folkmoot_core::resume(team, recording.run, options, self.setting()).map_err(Error::Usage)
+    }
+
+    /// Runs a team again against a record. Nothing is stored, and no model, tool, hook, person or
+    /// network is reached. At the first step that differs, it ends as
+    /// [`Diverged`](crate::StopKind::Diverged).
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
+    pub fn replay(&self, team: &Team, recording: Recording) -> Run {
+        folkmoot_core::replay(team, recording.run)
+    }
+
+    /// The body of the request behind the model's reply at `step`, made again by a replay.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such reply, or the team no longer comes to it.
+    pub async fn request(
+        &self,
+        team: &Team,
+        recording: Recording,
+        step: &str,
+    ) -> Result<String, Error> {
+        folkmoot_core::request_at(team, recording.run, step).await.map_err(Error::Usage)
+    }
+
+    /// Deletes runs, with the workspaces that this host made for them, and gives their ids.
+    ///
+    /// # Errors
+    ///
+    /// If a run that is named is going or is not there, or the store cannot be written.
+    pub async fn delete_runs(&self, which: Deletion) -> Result<Vec<String>, Error> {
+        let deleted = self.0.store.delete(which).await?;
+        // The store is not trusted to name a path.
+        let ids = deleted
+            .iter()
+            .filter(|id| id.len() == 20 && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let faults = ids.map(|id| self.0.workspaces.join(id)).filter_map(|folder| {
+            let error = fs::remove_dir_all(&folder)
+                .err()
+                .filter(|error| error.kind() != io::ErrorKind::NotFound)?;
+            Some(format!("a run is deleted, but not its workspace {}: {error}", folder.display()))
+        });
+        let faults: Vec<_> = faults.collect();
+        if faults.is_empty() { Ok(deleted) } else { Err(Error::Environment(faults.join("\n"))) }
+    }
+
+    fn setting(&self) -> Setting {
+        Setting { store: Arc::clone(&self.0.store), workspaces: self.0.workspaces.clone() }
+    }
+}

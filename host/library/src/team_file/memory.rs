@@ -1,0 +1,64 @@
+//! The `[memory]` table.
+
+use folkmoot_core::Place;
+use serde::Deserialize;
+
+use super::{document::Document, models, values::Maybe as _, variables::Variables};
+use crate::{Embeddings, Host, Memory, Mistake, Problem};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a [memory] table")]
+pub(super) struct Table {
+    scope: Scope,
+    name: Option<String>,
+    embeddings: Option<Endpoint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Scope {
+    #[default]
+    User,
+    Team,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [memory.embeddings] table")]
+struct Endpoint {
+    model: String,
+    base_url: Option<String>,
+    api_key: Option<String>,
+}
+
+impl Table {
+    pub(super) fn memory(
+        &self,
+        host: &Host,
+        document: &Document,
+        variables: &mut Variables,
+    ) -> Result<Memory, Problem> {
+        let memory = host.memory().maybe(self.name.as_ref(), Memory::named);
+        let memory = match self.scope {
+            Scope::User => memory,
+            Scope::Team => memory.for_team(),
+        };
+        let Some(Endpoint { model, base_url, api_key }) = &self.embeddings else {
+            return Ok(memory);
+        };
+        let place = Place::top("memory").key("embeddings");
+        let key = models::openai_key(api_key.as_deref(), base_url.is_some(), &place, variables)?;
+        let embeddings = key.and_then(|key| {
+            Embeddings::new(
+                model,
+                base_url.as_deref().unwrap_or("https://api.openai.com/v1"),
+                key.as_deref(),
+            )
+            .map_err(|error| Mistake::new(place.key(error.setting()), error.to_string()))
+        });
+        Ok(memory.with_embeddings(embeddings.map_err(|mistake| document.problem(&mistake))?))
+    }
+
+    pub(super) fn secret(&self) -> Option<&str> {
+        self.embeddings.as_ref()?.api_key.as_deref().map(str::trim)
+    }
+}

@@ -1,0 +1,154 @@
+//! Memories, with their words and their vectors.
+
+use std::{iter, time::SystemTime};
+
+use async_trait::async_trait;
+use folkmoot_core::{
+    journal::StoreError,
+    memory::{CAPACITY, Fact, MemoryStore, Scope},
+};
+use rusqlite::{Params, Row, params};
+
+use super::{Fault, SqliteStore, millis, schema::Database, time, words, worker::Access};
+
+const SELECT: &str = "SELECT id, name, user, text, at, vector FROM memories";
+const IN_SCOPE: &str = "name = ?1 AND user IS ?2";
+
+#[async_trait]
+impl MemoryStore for SqliteStore {
+    async fn remember(&self, scope: &Scope, text: &str) -> Result<bool, StoreError> {
+        let (scope, text) = (scope.clone(), text.to_owned());
+        self.worker.run(Access::Write, move |database| remember(database, &scope, &text)).await
+    }
+
+    async fn search(
+        &self,
+        scope: &Scope,
+        query: &str,
+        limit: u32,
+    ) -> Result<Vec<Fact>, StoreError> {
+        let Some(query) = words::any_of(query) else { return Ok(Vec::new()) };
+        let Scope { name, user } = scope.clone();
+        let rest = format!(
+            "JOIN memory_words(?3) found ON found.rowid = id WHERE {IN_SCOPE} ORDER BY rank, id DESC LIMIT ?4"
+        );
+        self.worker
+            .run(Access::Read, move |database| {
+                select(database, &rest, params![name, user, query, limit])
+            })
+            .await
+    }
+
+    async fn unembedded(
+        &self,
+        scope: &Scope,
+        model: &str,
+        limit: u32,
+    ) -> Result<Vec<Fact>, StoreError> {
+        let (Scope { name, user }, model) = (scope.clone(), model.to_owned());
+        let rest = format!("WHERE {IN_SCOPE} AND model IS NOT ?3 ORDER BY id DESC LIMIT ?4");
+        self.worker
+            .run(Access::Read, move |database| {
+                select(database, &rest, params![name, user, model, limit])
+            })
+            .await
+    }
+
+    async fn embed(&self, model: &str, vectors: Vec<(i64, Vec<f32>)>) -> Result<(), StoreError> {
+        let model = model.to_owned();
+        let store = move |database: &Database| {
+            let mut update = database
+                .connection
+                .prepare("UPDATE memories SET model = ?, vector = ? WHERE id = ?")?;
+            for (id, vector) in &vectors {
+                let bytes: Vec<_> = vector.iter().flat_map(|part| part.to_le_bytes()).collect();
+                update.execute(params![model, bytes, id])?;
+            }
+            Ok(())
+        };
+        self.worker.run(Access::Write, store).await
+    }
+
+    async fn nearest(
+        &self,
+        scope: &Scope,
+        model: &str,
+        vector: Vec<f32>,
+        limit: u32,
+    ) -> Result<Vec<Fact>, StoreError> {
+        let (scope, model) = (scope.clone(), model.to_owned());
+        let ranked =
+            self.worker.run(Access::Read, move |database| rank(database, &scope, &model, &vector));
+        Ok(ranked.await?.into_iter().map(|(_, fact)| fact).take(limit as usize).collect())
+    }
+
+    async fn facts(&self) -> Result<Vec<Fact>, StoreError> {
+        self.worker.run(Access::Read, |database| select(database, "ORDER BY id", [])).await
+    }
+
+    async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError> {
+        let forget = move |Database { connection, .. }: &Database| {
+            ids.iter().try_fold(0, |count, id| {
+                connection.execute("DELETE FROM memory_words WHERE rowid = ?", [id])?;
+                Ok(count + connection.execute("DELETE FROM memories WHERE id = ?", [id])? as u64)
+            })
+        };
+        self.worker.run(Access::Write, forget).await
+    }
+}
+
+fn remember(
+    Database { connection, .. }: &Database,
+    Scope { name, user }: &Scope,
+    text: &str,
+) -> Result<bool, Fault> {
+    let sql = format!(
+        "SELECT count(*), count(*) FILTER (WHERE text = ?3) > 0 FROM memories WHERE {IN_SCOPE}"
+    );
+    let (count, is_known): (u32, bool) =
+        connection.query_row(&sql, params![name, user, text], |row| row.try_into())?;
+    if is_known || count >= CAPACITY {
+        return Ok(is_known);
+    }
+    let mut insert =
+        connection.prepare("INSERT INTO memories (name, user, text, at) VALUES (?, ?, ?, ?)")?;
+    let id = insert.insert(params![name, user, text, millis(SystemTime::now())])?;
+    connection.execute(
+        "INSERT INTO memory_words (rowid, words) VALUES (?, ?)",
+        (id, words::indexed(text)),
+    )?;
+    Ok(true)
+}
+
+/// Every vector of the scope is compared, which its capacity keeps quick.
+fn rank(
+    database: &Database,
+    Scope { name, user }: &Scope,
+    model: &str,
+    vector: &[f32],
+) -> Result<Vec<(f32, Fact)>, Fault> {
+    let mut select =
+        database.connection.prepare(&format!("{SELECT} WHERE {IN_SCOPE} AND model = ?3"))?;
+    let rows = select.query_and_then(params![name, user, model], |row| {
+        let stored: Vec<u8> = row.get("vector")?;
+        let products = iter::zip(stored.as_chunks().0, vector)
+            .map(|(bytes, part)| f32::from_le_bytes(*bytes) * part);
+        Ok::<_, Fault>((products.sum::<f32>(), fact(row)?))
+    })?;
+    let mut ranked = rows.collect::<Result<Vec<_>, _>>()?;
+    ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    Ok(ranked)
+}
+
+fn select(database: &Database, rest: &str, values: impl Params) -> Result<Vec<Fact>, Fault> {
+    database
+        .connection
+        .prepare(&format!("{SELECT} {rest}"))?
+        .query_and_then(values, fact)?
+        .collect()
+}
+
+fn fact(row: &Row) -> Result<Fact, Fault> {
+    let (id, name, user, text, at) = row.try_into()?;
+    Ok(Fact::new(id, Scope { name, user }, text, time(at)))
+}

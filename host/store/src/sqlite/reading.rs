@@ -1,0 +1,113 @@
+//! The SQL that finds runs and reads them.
+
+use folkmoot_core::journal::{Entry, RunStatus, RunSummary, StoreError};
+use rusqlite::{Params, params};
+
+use super::{Fault, schema::Database, time};
+
+/// A row of `runs`.
+pub(super) struct Run {
+    pub(super) number: i64,
+    pub(super) id: String,
+    pub(super) conversation: Option<String>,
+    pub(super) epoch: i64,
+    owner: Option<String>,
+}
+
+impl Run {
+    /// Those that pass a `WHERE` clause.
+    pub(super) fn all(
+        database: &Database,
+        clause: &str,
+        values: impl Params,
+    ) -> Result<Vec<Self>, Fault> {
+        let sql = format!("SELECT number, id, conversation, epoch, owner FROM runs WHERE {clause}");
+        let mut select = database.connection.prepare_cached(&sql)?;
+        let rows = select.query_and_then(values, |row| {
+            let (number, id, conversation, epoch, owner) = row.try_into()?;
+            Ok(Self { number, id, conversation, epoch, owner })
+        })?;
+        rows.collect()
+    }
+
+    pub(super) fn is_going(&self, database: &Database) -> Result<bool, Fault> {
+        database.owner.is_alive(self.owner.as_deref())
+    }
+
+    pub(super) fn refuse_if_going(&self, database: &Database) -> Result<(), Fault> {
+        if self.is_going(database)? {
+            Err(StoreError::Busy(self.id.clone()).into())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn refuse_if_overtaken(&self, database: &Database) -> Result<(), Fault> {
+        let last = self.conversation.as_ref().map(|conversation| latest(database, conversation));
+        match last.transpose()?.flatten() {
+            Some(later) if later.number != self.number => {
+                Err(StoreError::Overtaken(later.id).into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn find(database: &Database, prefix: &str) -> Result<Run, Fault> {
+    // Ids are ASCII, so this range is the ids that start with the prefix.
+    let mut found =
+        Run::all(database, "?1 != '' AND id >= ?1 AND id < ?1 || char(127) LIMIT 2", [prefix])?;
+    match found.pop() {
+        Some(run) if found.is_empty() => Ok(run),
+        Some(_) => Err(StoreError::Ambiguous(prefix.into()).into()),
+        None => Err(StoreError::NoSuchRun(prefix.into()).into()),
+    }
+}
+
+pub(super) fn latest(database: &Database, conversation: &str) -> Result<Option<Run>, Fault> {
+    Ok(Run::all(database, "conversation = ? ORDER BY number DESC LIMIT 1", [conversation])?.pop())
+}
+
+pub(super) fn list(database: &Database, limit: u32) -> Result<Vec<RunSummary>, Fault> {
+    // One damaged run must not hide the others.
+    let mut select = database.connection.prepare(
+        "SELECT id, owner, stop, coalesce(started.at, 0),
+                coalesce(iif(json_valid(started.body), started.body ->> 'team'), '?'),
+                coalesce(iif(json_valid(task.body), task.body ->> 'content'), '?')
+         FROM runs
+         LEFT JOIN records started ON started.run = number AND started.seq = 0
+         LEFT JOIN records task ON task.run = number AND task.seq = 1
+         ORDER BY number DESC LIMIT ?",
+    )?;
+    let rows = select.query_and_then([limit], |row| {
+        let (id, owner, stop, at, team, task): (_, Option<String>, Option<String>, _, _, _) =
+            row.try_into()?;
+        let status = match stop {
+            Some(stop) => RunStatus::Finished(serde_json::from_value(stop.into())?),
+            None if database.owner.is_alive(owner.as_deref())? => RunStatus::Running,
+            None => RunStatus::Interrupted,
+        };
+        Ok(RunSummary::new(id, team, task, time(at), status))
+    })?;
+    rows.collect()
+}
+
+/// A run's entries, but for the first `known`.
+pub(super) fn entries(database: &Database, run: &Run, known: usize) -> Result<Vec<Entry>, Fault> {
+    let sql = "SELECT seq, key, body FROM records WHERE run = ? AND seq >= ? ORDER BY seq";
+    let mut select = database.connection.prepare_cached(sql)?;
+    let (mut rows, mut entries) = (select.query(params![run.number, known])?, Vec::new());
+    while let Some(row) = rows.next()? {
+        let (seq, key, body): (usize, String, String) = row.try_into()?;
+        let expected = known + entries.len();
+        let damaged =
+            |fault| StoreError::damaged(&run.id, format!("its record {expected} {fault}"));
+        if seq != expected {
+            return Err(damaged("is missing".to_owned()).into());
+        }
+        let record = serde_json::from_str(&body)
+            .map_err(|error| damaged(format!("cannot be read: {error}")))?;
+        entries.push(Entry { key: key.into(), record });
+    }
+    Ok(entries)
+}

@@ -1,0 +1,118 @@
+//! The SQL by which a run is owned and written. A refusal always comes before the first write.
+
+use std::time::SystemTime;
+
+use folkmoot_core::{
+    StopKind,
+    journal::{Entry, Record, StoreError, Succession},
+};
+use rusqlite::{OptionalExtension as _, params};
+
+use super::{Fault, millis, reading, schema::Database};
+
+/// A run, as of the epoch in which it was taken.
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    number: i64,
+    epoch: i64,
+}
+
+/// An entry, encoded by its caller so that the store's thread need not.
+pub(super) struct Row {
+    key: String,
+    body: String,
+    effect: Option<Effect>,
+}
+
+/// What an entry changes in `runs`.
+enum Effect {
+    Stops(StopKind),
+    Resumes,
+}
+
+impl Row {
+    pub(super) fn encode(entries: &[Entry]) -> Vec<Self> {
+        let encode = |Entry { key, record }: &Entry| Self {
+            key: key.as_str().into(),
+            body: serde_json::to_string(record).expect("a record has string keys only"),
+            effect: match record {
+                Record::Finished { stop, .. } => Some(Effect::Stops(stop.kind)),
+                Record::Resumed { .. } => Some(Effect::Resumes),
+                _ => None,
+            },
+        };
+        entries.iter().map(encode).collect()
+    }
+}
+
+pub(super) fn create(
+    database: &Database,
+    run: &str,
+    place: Option<&Succession>,
+    rows: &[Row],
+) -> Result<Claim, Fault> {
+    if let Some(Succession { conversation, follows }) = place {
+        match (reading::latest(database, conversation)?, follows) {
+            (Some(last), _) if Some(&last.id) != follows.as_ref() => {
+                return Err(StoreError::Busy(last.id).into());
+            }
+            (Some(last), _) => last.refuse_if_going(database)?,
+            (None, Some(deleted)) => return Err(StoreError::NoSuchRun(deleted.clone()).into()),
+            (None, None) => {}
+        }
+    }
+    let sql = "INSERT INTO runs (id, conversation, epoch, owner) VALUES (?, ?, 1, ?)";
+    let values = params![run, place.map(|place| &place.conversation), database.owner.token()?];
+    let claim =
+        Claim { number: database.connection.prepare_cached(sql)?.insert(values)?, epoch: 1 };
+    append(database, claim, rows)?;
+    Ok(claim)
+}
+
+pub(super) fn take(
+    database: &Database,
+    run: &str,
+    known: usize,
+) -> Result<(Claim, Vec<Entry>), Fault> {
+    let run = reading::find(database, run)?;
+    run.refuse_if_going(database)?;
+    run.refuse_if_overtaken(database)?;
+    let tail = reading::entries(database, &run, known)?;
+    let claim = Claim { number: run.number, epoch: run.epoch.wrapping_add(1) };
+    let values = params![claim.epoch, database.owner.token()?, claim.number];
+    database.connection.execute("UPDATE runs SET epoch = ?, owner = ? WHERE number = ?", values)?;
+    Ok((claim, tail))
+}
+
+pub(super) fn release(database: &Database, claim: Claim) -> Result<(), Fault> {
+    let sql = "UPDATE runs SET owner = NULL WHERE number = ? AND epoch = ? AND owner IS NOT NULL";
+    database.connection.prepare_cached(sql)?.execute([claim.number, claim.epoch])?;
+    Ok(())
+}
+
+pub(super) fn append(database: &Database, claim: Claim, rows: &[Row]) -> Result<(), Fault> {
+    let connection = &database.connection;
+    let next = "SELECT coalesce((SELECT max(seq) + 1 FROM records WHERE run = ?1), 0)
+                FROM runs WHERE number = ?1 AND epoch = ?2";
+    let next =
+        connection.prepare_cached(next)?.query_row([claim.number, claim.epoch], |row| row.get(0));
+    let next: i64 = next.optional()?.ok_or(StoreError::Superseded)?;
+
+    let now = millis(SystemTime::now());
+    let mut insert = connection
+        .prepare_cached("INSERT INTO records (run, seq, key, at, body) VALUES (?, ?, ?, ?, ?)")?;
+    for (seq, row) in (next..).zip(rows) {
+        insert.execute(params![claim.number, seq, row.key, now, row.body])?;
+        match row.effect {
+            // Freed at once, so that whoever is told of the stop can resume.
+            Some(Effect::Stops(stop)) => connection.execute(
+                "UPDATE runs SET stop = ?, owner = NULL WHERE number = ?",
+                params![stop.to_string(), claim.number],
+            )?,
+            Some(Effect::Resumes) => connection
+                .execute("UPDATE runs SET stop = NULL WHERE number = ?", [claim.number])?,
+            None => 0,
+        };
+    }
+    Ok(())
+}

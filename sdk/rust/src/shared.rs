@@ -1,0 +1,41 @@
+//! The state that a whole run shares, for tools, selectors and agents. Natively, as in a unit test,
+//! each thread has a table of its own.
+
+use std::{cell::RefCell, collections::BTreeMap};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Result, bindings::shared as host};
+
+thread_local! {
+    static NATIVE: RefCell<BTreeMap<String, String>> = const { RefCell::new(BTreeMap::new()) };
+}
+
+/// The value of a key.
+///
+/// # Errors
+///
+/// If it does not fit this type.
+pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
+    let json = if cfg!(target_family = "wasm") {
+        host::get(key)
+    } else {
+        NATIVE.with_borrow(|table| table.get(key).cloned())
+    };
+    Ok(serde_json::from_str(json.as_deref().unwrap_or("null"))?)
+}
+
+/// Sets a key; `None` removes it. The change is dropped if the call fails.
+///
+/// # Errors
+///
+/// If the value cannot be written as JSON.
+pub fn set(key: &str, value: impl Serialize) -> Result<()> {
+    let json = serde_json::to_string(&value)?;
+    if cfg!(target_family = "wasm") {
+        host::set(key, &json);
+    } else {
+        NATIVE.with_borrow_mut(|table| table.insert(key.into(), json));
+    }
+    Ok(())
+}
