@@ -19,7 +19,7 @@ fn the_starter_team_runs_with_no_key_and_no_engine_and_is_never_overwritten() {
     assert_eq!(output.code, Some(0));
     assert_has(&output.stdout, "scripted replies");
     assert!(!project.path("cache").exists());
-    assert_eq!(project.cli(&["runs", "show"]).stdout, output.stdout);
+    assert_has(project.cli(&["runs", "show"]).stdout, &output.stdout);
 
     project.write("my team/team.toml", "mine");
     assert_eq!(project.cli(&["init", "my team"]).code, Some(2));

@@ -32,6 +32,27 @@ fn design_review_uses_a_plugin_in_each_role() {
 }
 
 #[test]
+fn each_pattern_has_an_example_that_runs_and_replays() -> anyhow::Result<()> {
+    let expected = [
+        ("graph", "Writer Facts Style Editor Writer Facts Style Editor", "complete"),
+        ("hierarchy", "Scout Critic Translator Editor", "complete"),
+        ("parallel", "Price Safety Chair", "complete"),
+        ("round-robin", "Poet Critic Poet Critic", "text"),
+        ("selector", "Planner Buyer Planner", "text"),
+        ("sequence", "Reader Sorter", "complete"),
+        ("swarm", "Triage Billing", "handoff"),
+    ];
+    assert_eq!(fs::read_dir(repository().join("examples/patterns"))?.count(), expected.len());
+    for (name, speakers, stop) in expected {
+        let project = Project::new();
+        let story = run(&format!("patterns/{name}"), &project);
+        assert_eq!((&*story.speakers().join(" "), story.stop()), (speakers, stop));
+        assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
+    }
+    Ok(())
+}
+
+#[test]
 #[ignore = "downloads Python"]
 fn sales_report_finds_the_wrong_total_mends_its_script_and_makes_a_deck() {
     let project = Project::new();

@@ -127,7 +127,7 @@ fn a_killed_run_keeps_its_turns_and_is_listed_as_interrupted() -> anyhow::Result
     child.wait()?;
     assert_has(project.cli(&["runs", "list"]).stdout, "interrupted");
     assert_eq!(project.cli(&["runs", "show", "--json"]).story().said(), ["first"]);
-    assert_has(records(&project)?[0].1["origin"]["text"].to_string(), "${TEST_KEY}");
+    assert_has(records(&project)?[0].1["origin"]["files"]["team.toml"].to_string(), "${TEST_KEY}");
     Ok(())
 }
 

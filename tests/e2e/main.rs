@@ -2,7 +2,23 @@
 //!
 //! Those that need another toolchain or a server are ignored by default; `.ci/run` runs them.
 
+mod autogen;
 mod cli;
+mod context;
+mod crashes;
+mod evaluation;
+mod fixture;
+mod memory;
+mod nesting;
+mod patterns;
+mod people;
+mod replaying;
+mod resuming;
+mod sessions;
+mod store_faults;
+mod stored_runs;
+mod telemetry;
+
 mod code;
 mod control;
 mod examples;

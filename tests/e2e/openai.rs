@@ -31,10 +31,11 @@ async fn streamed_and_unstreamed_runs_send_the_same_history() {
             server.requests(),
             "the inspector must see what the server gets"
         );
-        histories.push(story.requests[1]["messages"].clone());
+        let id = story.texts("tool_call", "id")[0];
+        histories.push(story.requests[1]["messages"].to_string().replace(id, "ID"));
     }
     assert_eq!(histories[0], histories[1]);
-    assert_eq!(histories[0][1]["tool_calls"][0]["extra_content"]["signature"], "c2ln");
+    assert_has(&histories[0], r#""extra_content":{"signature":"c2ln"}"#);
 }
 
 #[tokio::test]

@@ -5,13 +5,19 @@ mod project;
 mod server;
 mod site;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    future::ready,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU32, Ordering},
+    },
+};
 
 use folkmoot_host::{
     FnTool, Host, Member, ModelReply, Run, RunOptions, Sandbox, SandboxOptions, Scripted, Team,
     TeamBuilder,
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub(crate) use guests::{build_folder, plain, probe, repository, succeed};
 pub(crate) use project::{KEY, Project};
@@ -97,11 +103,15 @@ pub(crate) async fn play(team: TeamBuilder) -> Story {
 }
 
 pub(crate) async fn play_task(team: TeamBuilder, task: &str) -> Story {
+    play_on(&host(), &team.build().unwrap(), RunOptions::new(task)).await
+}
+
+pub(crate) async fn play_on(host: &Host, team: &Team, options: RunOptions) -> Story {
     let requests = Arc::new(Mutex::new(Vec::new()));
     let seen = Arc::clone(&requests);
-    let options = RunOptions::new(task)
-        .inspect_requests(move |_, body| seen.lock().unwrap().push(body.parse().unwrap()));
-    let story = Story::of(host().run(&team.build().unwrap(), options)).await;
+    let options =
+        options.inspect_requests(move |_, body| seen.lock().unwrap().push(body.parse().unwrap()));
+    let story = Story::of(host.run(team, options)).await;
     Story { requests: std::mem::take(&mut requests.lock().unwrap()), ..story }
 }
 
@@ -133,6 +143,16 @@ pub(crate) fn call(tool: &str, arguments: Value) -> ModelReply {
 pub(crate) struct Pair {
     pub(crate) a: u8,
     pub(crate) b: u8,
+}
+
+/// A tool that counts its calls, and gives the count.
+pub(crate) fn counter(name: &str) -> (FnTool, Arc<AtomicU32>) {
+    let count = Arc::new(AtomicU32::new(0));
+    let own = Arc::clone(&count);
+    let add = move |_: Map<String, Value>| {
+        ready(Ok::<_, String>(own.fetch_add(1, Ordering::Relaxed) + 1))
+    };
+    (FnTool::new(name, "Counts.", add), count)
 }
 
 pub(crate) fn divide() -> FnTool {

@@ -72,7 +72,7 @@ fn a_mistake_is_given_with_its_file_line_and_a_hint() {
         ),
         ("", "", "[code.mounts]\n'/work' = '.'", "10:11: `/work` is the sandbox's own"),
         ("", "", "[code.mounts]\n'/data' = 'absent'", "10:11: there is no folder absent"),
-        ("", "", "[selector]", "9:1: a round robin has no selector"),
+        ("", "", "[selector]", "9:1: this pattern has no selector"),
         ("", "", "[[agents]]", "9:1: missing key `name`"),
         ("", "", "[[agents]]\nname = 'ann'", "10:8: two agents are called `ann`"),
         (

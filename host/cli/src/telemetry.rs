@@ -3,7 +3,7 @@
 use std::env;
 
 use opentelemetry::trace::TracerProvider as _;
-use opentelemetry_otlp::SpanExporter;
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig as _};
 use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
 use tracing::Level;
 use tracing_subscriber::{Layer as _, filter::filter_fn, layer::SubscriberExt as _};
@@ -23,10 +23,13 @@ pub(crate) fn start() -> Option<Telemetry> {
 }
 
 fn install() -> anyhow::Result<Telemetry> {
-    anyhow::ensure!(
-        otlp("PROTOCOL").is_none_or(|protocol| protocol.starts_with("http/")),
-        "only OTLP over HTTP is supported; set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, and use port 4318"
-    );
+    let protocol = match otlp("PROTOCOL").as_deref() {
+        None | Some("http/protobuf") => Protocol::HttpBinary,
+        Some("http/json") => Protocol::HttpJson,
+        Some(_) => anyhow::bail!(
+            "OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf or http/json, whose usual port is 4318"
+        ),
+    };
     let is_named = variable("OTEL_SERVICE_NAME").is_some()
         || variable("OTEL_RESOURCE_ATTRIBUTES")
             .is_some_and(|attributes| attributes.contains("service.name="));
@@ -35,7 +38,7 @@ fn install() -> anyhow::Result<Telemetry> {
     } else {
         Resource::builder().with_service_name("folkmoot")
     };
-    let exporter = SpanExporter::builder().with_http().build()?;
+    let exporter = SpanExporter::builder().with_http().with_protocol(protocol).build()?;
     let provider = SdkTracerProvider::builder()
         .with_resource(resource.build())
         .with_batch_exporter(exporter)

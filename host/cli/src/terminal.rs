@@ -34,6 +34,12 @@ impl Printer {
         Self { view: (!json).then(|| ChatView::new(debug)) }
     }
 
+    /// Adds a line for each model call, with its step.
+    pub(crate) fn with_steps(mut self, shown: bool) -> Self {
+        self.view.iter_mut().for_each(|view| view.shows_steps = shown);
+        self
+    }
+
     pub(crate) fn print(&mut self, event: &Event) -> io::Result<()> {
         let Some(view) = &mut self.view else {
             let mut line = serde_json::to_vec(event)?;

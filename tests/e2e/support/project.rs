@@ -22,6 +22,14 @@ pub(crate) struct Output {
 }
 
 impl Output {
+    #[track_caller]
+    pub(crate) fn assert_fails(&self, code: i32, reason: &str) {
+        assert!(
+            self.code == Some(code) && self.stderr.contains(reason),
+            "not {code} and {reason:?}: {self:?}"
+        );
+    }
+
     pub(crate) fn story(&self) -> Story {
         Story {
             events: self.stdout.lines().map(|line| line.parse().unwrap()).collect(),
@@ -39,6 +47,21 @@ impl Project {
         let project = Self::new();
         project.write("team.toml", text);
         project
+    }
+
+    /// A team whose default model reads this script.
+    pub(crate) fn scripted(team: &str, script: &str) -> Self {
+        let project = Self::new();
+        project.write_scripted(team);
+        project.write("script.toml", script);
+        project
+    }
+
+    pub(crate) fn write_scripted(&self, team: &str) {
+        self.write(
+            "team.toml",
+            format!("{team}\n[models.default]\nprovider = 'scripted'\nscript = 'script.toml'"),
+        );
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -107,7 +130,11 @@ impl Project {
     }
 
     pub(crate) fn run(&self) -> Story {
-        let output = self.cli(&["run", "team.toml", "Begin.", "--json"]);
+        self.events(&["run", "team.toml", "Begin."])
+    }
+
+    pub(crate) fn events(&self, arguments: &[&str]) -> Story {
+        let output = self.cli(&[arguments, &["--json"]].concat());
         assert!(!output.stdout.is_empty(), "{output:?}");
         output.story()
     }

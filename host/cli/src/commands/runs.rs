@@ -71,6 +71,10 @@ pub(crate) struct Show {
     #[arg(long)]
     json: bool,
 
+    /// Add a line for each model call, with its step, tokens and time
+    #[arg(long)]
+    steps: bool,
+
     /// Print only what each agent and tool used
     #[arg(long)]
     stats: bool,
@@ -122,7 +126,7 @@ impl Show {
         }
         let events = recording.events()?;
         if !self.stats {
-            let mut printer = Printer::new(self.json, true);
+            let mut printer = Printer::new(self.json, true).with_steps(self.steps);
             events.iter().try_for_each(|event| printer.print(event))?;
         }
         match (self.json, self.stats) {

@@ -19,6 +19,7 @@ const LINES: usize = 30;
 pub(super) struct ChatView {
     page: Page,
     debug: bool,
+    pub(super) shows_steps: bool,
     workspace: PathBuf,
     /// Fragments of speakers who talk at once would be jumbled, so theirs wait for the message.
     is_solo: bool,
@@ -59,7 +60,7 @@ impl ChatView {
                 if let (Some(source), Some(remark)) = (source, remark) {
                     self.complete(&path(within, source), remark.text());
                 }
-                if self.debug && self.streamed.is_empty() {
+                if self.shows_steps {
                     source.iter().for_each(|source| self.page.turn_to(&path(within, source)));
                     self.page.line(
                         "  · ",
@@ -210,9 +211,11 @@ impl ChatView {
 
 /// A speaker, after the inner teams that it is in.
 fn path(within: &[String], speaker: &str) -> String {
-    let teams = within.strip_suffix(&[speaker.to_owned()]).unwrap_or(within);
-    let mark = if within.is_empty() { "" } else { "› " };
-    format!("{mark}{}{speaker}", teams.iter().map(|team| format!("{team} › ")).collect::<String>())
+    match within {
+        // A subagent is a team of one, under its own name.
+        [alone] if alone == speaker => format!("› {speaker}"),
+        teams => teams.iter().map(|team| format!("{team} › ")).chain([speaker.into()]).collect(),
+    }
 }
 
 fn tokens(usage: Usage) -> String {
@@ -224,7 +227,9 @@ fn why(by: &str, reason: Option<&str>, fallback: bool) -> String {
     match reason {
         _ if fallback => format!("chosen by {by}, as a fallback"),
         Some(reason) => format!("{by}: {}", excerpt(reason, EXCERPT)),
-        None if by == "round-robin" => String::new(),
+        None if ["round-robin", "sequence", "parallel", "swarm", "graph"].contains(&by) => {
+            String::new()
+        }
         None => format!("chosen by {by}"),
     }
 }

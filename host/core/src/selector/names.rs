@@ -16,7 +16,8 @@ pub(crate) fn mentioned<'a>(answer: &str, members: &[&'a str]) -> Vec<&'a str> {
     if let Some(exact) = members.iter().find(|name| **name == answer) {
         return vec![exact];
     }
-    let answer = fold(answer);
+    // Markdown escapes an underscore.
+    let answer = fold(&answer.replace("\\_", "_"));
     let mut names: Vec<_> = members.iter().map(|name| (fold(name), *name)).collect();
     // Longest first, so that "Senior Coder" is not also a mention of "Coder".
     names.sort_by_key(|(folded, _)| std::cmp::Reverse(folded.len()));
@@ -58,6 +59,7 @@ mod tests {
             (" Coder", &["Coder"][..]),
             ("**coder**.\n", &["Coder"]),
             ("I pick the senior coder, of course", &["Senior_Coder"]),
+            ("**senior\\_coder**", &["Senior_Coder"]),
             ("下一位是架构师。", &["架构师"]),
             ("请Ann发言", &["Ann"]),
             ("测试经理", &["测试经理"]),

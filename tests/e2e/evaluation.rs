@@ -1,0 +1,95 @@
+//! `folkmoot eval`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const TEAM: &str = "max_turns = 1\nagents = [{ name = 'ann', tools = ['add'] }]";
+
+fn script(answer: &str) -> String {
+    format!(
+        r#"replies = [{{ agent = 'ann', calls = [{{ name = 'add', arguments = {{ a = 2, b = 3 }} }}] }}, {{ agent = 'ann', text = '{answer}' }},
+                      {{ agent = 'judge', text = '{{"reason": "Too curt.", "passed": false}}' }}]"#
+    )
+}
+
+fn project(expectations: &[(&str, Value)]) -> Project {
+    let project = Project::scripted(TEAM, &script(r#"{"total": 5}"#));
+    project.install(probe());
+    let lines = expectations.iter().map(|(name, expect)| {
+        format!("{}\r\n\r\n", json!({ "name": name, "task": "Add.", "expect": expect }))
+    });
+    project.write("cases.jsonl", format!("\u{feff}{}", lines.collect::<String>()));
+    project
+}
+
+#[test]
+fn each_kind_of_check_passes_or_says_why_not() -> anyhow::Result<()> {
+    let metric = |order| json!({ "metrics": [{ "name": "obey", "arguments": { "order": order }, "min": 2 }] });
+    let cases = [
+        (
+            "",
+            json!({ "tools": [{ "name": "add", "arguments": { "a": 2 } }], "contains": ["5"], "schema": { "required": ["total"] } }),
+        ),
+        ("`add` was given", json!({ "tools": [{ "name": "add", "arguments": { "a": 3 } }] })),
+        ("lacks", json!({ "contains": ["5", "6"] })),
+        ("is a required property", json!({ "schema": { "required": ["sum"] } })),
+        ("Too curt.", json!({ "judge": "It is polite." })),
+        ("1 is less than 2", metric("count")),
+        ("it failed: as ordered", metric("fail")),
+    ];
+    let output = project(&cases).cli(&["eval", ".", "cases.jsonl", "--repeat", "2", "--json"]);
+    let report: Value = output.stdout.parse()?;
+    assert_eq!(output.code, Some(1));
+    for (index, (reason, _)) in cases.iter().enumerate() {
+        let trial = &report["cases"][index]["trials"][1];
+        assert_eq!(trial["passed"], reason.is_empty(), "{trial}");
+        assert_has(trial["checks"].to_string(), reason);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_change_that_made_things_worse_is_plain() {
+    let project = project(&[
+        ("five", json!({ "contains": ["5"] })),
+        ("six", json!({ "contains": ["6"] })),
+        ("runs", json!({})),
+    ]);
+    assert_has(
+        project.cli(&["eval", ".", "cases.jsonl", "--out", "result.json"]).stdout,
+        "2 of 3 cases passed.",
+    );
+    project.write("script.toml", script("6"));
+    let table = project
+        .cli(&["eval", ".", "cases.jsonl", "--compare", "result.json", "--out", "result.json"])
+        .stdout;
+    let endings: Vec<_> =
+        table.lines().skip(1).take(3).filter_map(|line| line.split(' ').next_back()).collect();
+    assert_eq!(endings, ["WORSE", "better", "1.00"], "{table}");
+
+    project.write("script.toml", "");
+    assert_has(project.cli(&["eval", ".", "cases.jsonl"]).stdout, "0 of 3 cases passed.");
+}
+
+#[test]
+fn a_bad_line_is_given_by_number_before_any_run() {
+    for (line, reason) in [
+        (r#"{"task": "b""#, "EOF"),
+        (r#"{"task": "b", "expect": {"contain": []}}"#, "unknown field `contain`"),
+        (r#"{"task": "b", "expect": {"schema": {"type": 7}}}"#, "`schema` is invalid"),
+        (r#"{"task": " "}"#, "`task` is empty"),
+        (r#"{"task": "a"}"#, "line 1 has the same name"),
+        (
+            r#"{"task": "b", "expect": {"metrics": [{"name": "obay"}]}}"#,
+            "there is no tool `obay` to measure with\n  hint: did you mean `obey`?",
+        ),
+    ] {
+        let project = project(&[]);
+        project.write("cases.jsonl", format!("{{\"task\": \"a\"}}\n\n{line}"));
+        project
+            .cli(&["eval", ".", "cases.jsonl"])
+            .assert_fails(2, &format!("cases.jsonl:3: {reason}"));
+        assert_eq!(project.stored(), "");
+    }
+}

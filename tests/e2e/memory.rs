@@ -1,0 +1,120 @@
+//! Facts that outlive a run.
+
+use std::sync::mpsc;
+
+use axum::{Json, Router, routing::post};
+use folkmoot_host::{AfterTools, Embeddings, Host, Memory, ModelReply, RunOptions};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+async fn use_tools(host: &Host, memory: &Memory, user: &str, calls: ModelReply) -> Story {
+    let ann = scripted("ann", [calls])
+        .with_tool(memory.remember())
+        .with_tool(memory.recall())
+        .after_tools(AfterTools::Result);
+    let team = team([ann.max_parallel_calls(1)]).max_turns(1).build().expect("a sound team");
+    play_on(host, &team, RunOptions::new("Begin.").user(user)).await
+}
+
+async fn remember(host: &Host, memory: &Memory, facts: &[&str]) {
+    let calls = facts
+        .iter()
+        .fold(ModelReply::default(), |reply, fact| reply.call("remember", json!({ "fact": fact })));
+    assert_eq!(
+        use_tools(host, memory, "ada", calls).await.results(),
+        vec!["Remembered."; facts.len()]
+    );
+}
+
+async fn recall(host: &Host, memory: &Memory, user: &str, query: &str) -> Vec<String> {
+    let story = use_tools(host, memory, user, call("recall", json!({ "query": query }))).await;
+    assert_eq!(story.all("tool_result")[0]["is_error"], false, "{story:?}");
+    story.results()[0].lines().filter_map(|line| Some(line.split_once(") ")?.1.into())).collect()
+}
+
+#[tokio::test]
+async fn facts_are_found_by_their_words_in_english_and_chinese() {
+    let (host, facts) = (
+        host(),
+        [
+            "She is allergic to peanuts.",
+            "用户住在上海，喜欢喝绿茶。",
+            "她在海上工作。",
+            "The café opens at 9.",
+        ],
+    );
+    let memory = host.memory();
+    remember(&host, &memory, &facts).await;
+    remember(&host, &memory, &facts[..1]).await;
+    for (query, found) in [
+        ("what is the PEANUT thing?", &[0][..]),
+        ("上海", &[1, 2]),
+        ("茶", &[1]),
+        ("cafe", &[3]),
+        ("\" OR words:* NEAR( — ", &[]),
+    ] {
+        assert_eq!(
+            recall(&host, &memory, "ada", query).await,
+            Vec::from_iter(found.iter().map(|index| facts[*index])),
+            "{query}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn no_fact_crosses_to_another_user_or_memory_unless_it_is_the_teams() {
+    let host = host();
+    let (own, teams) = (host.memory(), host.memory().for_team());
+    remember(&host, &own, &["a private fact"]).await;
+    remember(&host, &teams, &["a common fact"]).await;
+    assert_eq!(recall(&host, &own, "bo", "fact").await, [""; 0]);
+    assert_eq!(recall(&host, &own.clone().named("other"), "ada", "fact").await, [""; 0]);
+    assert_eq!(recall(&host, &teams, "bo", "fact").await, ["a common fact"]);
+    assert_eq!(recall(&host, &own, "ada", "fact").await, ["a private fact"]);
+}
+
+#[tokio::test]
+async fn embeddings_find_by_meaning_once_each_and_words_stand_in_when_they_fail()
+-> anyhow::Result<()> {
+    let (record, inputs) = mpsc::channel();
+    let embed = async move |Json(request): Json<Value>| {
+        let texts = request["input"].as_array().cloned().unwrap_or_default();
+        _ = record.send(texts.len());
+        let is_drink =
+            |text: &Value| ["tea", "beverage"].iter().any(|word| text.to_string().contains(word));
+        let data = texts.iter().enumerate().rev().map(|(index, text)| json!({ "index": index, "embedding": if is_drink(text) { [1, 0] } else { [5, 90] } }));
+        Json(json!({ "data": data.collect::<Value>() }))
+    };
+    let (host, site) = (host(), Site::new(Router::new().route("/v1/embeddings", post(embed))));
+    let at = |path| {
+        Embeddings::new("e", &format!("http://{}{path}", site.address), None)
+            .map(|it| host.memory().with_embeddings(it))
+    };
+    let memory = at("/v1")?;
+    remember(&host, &memory, &["likes tea", "owns a bicycle"]).await;
+    for _ in 0..2 {
+        assert_eq!(recall(&host, &memory, "ada", "beverage").await[0], "likes tea");
+    }
+    assert_eq!(Vec::from_iter(inputs.try_iter()), [3, 1]);
+    assert_eq!(recall(&host, &at("/absent")?, "ada", "bicycle").await, ["owns a bicycle"]);
+    Ok(())
+}
+
+#[test]
+fn a_fact_can_be_listed_and_forgotten_without_a_trace() {
+    let team =
+        "max_turns = 1\nagents = [{ name = 'ann', tools = ['remember'], after_tools = 'result' }]";
+    let project = Project::scripted(
+        team,
+        "replies = [{ agent = 'ann', calls = [{ name = 'remember', arguments = { fact = 'zanzibar' } }] }]",
+    );
+    let story = project.events(&["run", ".", "Begin.", "--user", "ada"]);
+    assert_has(project.cli(&["memory", "list", "--user", "ada"]).stdout, "zanzibar");
+    assert_eq!(project.cli(&["memory", "list", "--user", "bo", "--json"]).stdout, "[]\n");
+    project.cli(&["memory", "forget", "1", "--user", "bo"]).assert_fails(2, "no such fact");
+    assert_eq!(project.cli(&["memory", "forget"]).code, Some(2));
+    assert_has(project.cli(&["memory", "forget", "--user", "ada"]).stderr, "Forgot 1 fact.");
+    project.cli(&["runs", "delete", story.run()]);
+    assert!(!project.stored().contains("zanzib"));
+}

@@ -1,0 +1,124 @@
+//! `resume`, on real processes.
+
+use std::{
+    io::{BufRead as _, BufReader},
+    process::{Child, Stdio},
+};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Starts a command, and gives its run's id once it has printed an event of this type.
+fn start(project: &Project, arguments: &[&str], until: &str) -> anyhow::Result<(Child, String)> {
+    let mut child = project
+        .command(arguments)
+        .arg("--json")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let (mut lines, mut id) =
+        (BufReader::new(child.stdout.as_mut().expect("a pipe")).lines(), None);
+    loop {
+        let event: Value = lines.next().expect("another event")?.parse()?;
+        id = id.or(event["run"].as_str().map(String::from));
+        if event["type"] == until {
+            return Ok((child, id.unwrap_or_default()));
+        }
+    }
+}
+
+fn kill(mut child: Child) -> std::io::Result<()> {
+    child.kill().and_then(|()| child.wait()).map(drop)
+}
+
+#[test]
+fn of_two_owners_one_wins_and_a_killed_one_is_replaced() -> anyhow::Result<()> {
+    let server =
+        Server::new([Reply::text("one"), Reply::Silence, Reply::Silence, Reply::text("two")]);
+    let project = Project::with_team(&server.team("max_turns = 2", ""));
+    let (first, id) = start(&project, &["run", ".", "Begin."], "model_reply")?;
+    (0..2).for_each(|_| _ = server.next_request());
+    project.cli(&["resume", &id]).assert_fails(1, "is still going");
+    kill(first)?;
+
+    let (second, _) = start(&project, &["resume", &id], "run_started")?;
+    server.next_request();
+    project.cli(&["resume", &id]).assert_fails(1, "is still going");
+    project.cli(&["runs", "delete", &id]).assert_fails(1, "is still going");
+    kill(second)?;
+
+    assert_eq!(project.events(&["resume", &id]).texts("message", "content"), ["two"]);
+    assert_eq!(project.events(&["runs", "show", &id]).said(), ["one", "two"]);
+    assert_eq!(project.events(&["resume", &id]).stop(), "turns");
+    assert_eq!(server.requests().len(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_call_that_was_cut_short_is_made_again_only_if_that_is_declared_safe() -> anyhow::Result<()> {
+    let script = "replies = [{ agent = 'ann', calls = [{ name = 'obey', arguments = { order = 'sleep' } }] }, { agent = 'ann', text = 'done' }]";
+    for (declared, calls, result) in
+        [("", 0, "outcome is unknown"), ("repeatable = ['obey']", 1, "time limit")]
+    {
+        let team =
+            format!("{declared}\nmax_turns = 1\nagents = [{{ name = 'ann', tools = ['obey'] }}]");
+        let project = Project::scripted(&team, script);
+        project.install(probe());
+        let (child, id) = start(&project, &["run", ".", "Begin."], "tool_call")?;
+        kill(child)?;
+        project.write_scripted(&format!("{team}\nplugins.probe.timeout = '50ms'"));
+        let story = project.events(&["resume", &id, "--accept-changes"]);
+        assert_eq!((story.all("tool_call").len(), story.stop()), (calls, "turns"));
+        assert_has(story.results()[0], result);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_changed_team_or_plugin_is_named_and_a_comment_or_a_stranger_is_no_change() -> anyhow::Result<()>
+{
+    let team = |instructions| {
+        format!(
+            "max_turns = 4\nagents = [{{ name = 'me', kind = 'human' }}, {{ name = 'ann', tools = ['add'], instructions = '{instructions}' }}]"
+        )
+    };
+    let project = Project::scripted(
+        &team("old"),
+        "replies = [{ agent = 'ann', text = 'one' }, { agent = 'ann', text = 'two' }]",
+    );
+    project.install(probe());
+    let id = project.run().run().to_owned();
+    project.write_scripted(&format!("# A comment.\n{}", team("old")));
+    project.write("plugins/stranger.wasm", "broken");
+    assert_eq!(project.cli(&["resume", &id, "--answer", "a"]).code, Some(3));
+
+    project.write_scripted(&team("new"));
+    // An empty custom section.
+    project.write("plugins/probe.wasm", [&std::fs::read(probe())?[..], &[0, 1, 0]].concat());
+    project
+        .cli(&["resume", &id, "--answer", "b"])
+        .assert_fails(2, "the agent `ann`, the plugin `probe`, the team file");
+    assert_eq!(
+        project.events(&["resume", &id, "--answer", "b", "--accept-changes"]).stop(),
+        "turns"
+    );
+    assert_eq!(project.cli(&["resume", &id]).code, Some(0));
+    Ok(())
+}
+
+#[test]
+fn what_an_agent_plugin_saw_before_an_outage_it_sees_again() {
+    let server = Server::new([Reply::error(401, "expired"), Reply::text("back")]);
+    let project = Project::with_team(
+        &(server.team("max_turns = 1", "") + "plugin = 'probe'\ninstructions = 'relay observe'"),
+    );
+    project.install(probe());
+    let failed = project.run();
+    assert_eq!(
+        json!([failed.stop(), project.events(&["resume", failed.run()]).stop()]),
+        json!(["error", "turns"])
+    );
+    let requests = server.requests();
+    assert_eq!(requests[0], requests[1]);
+}

@@ -1,0 +1,87 @@
+//! A store that is full, locked or damaged gives a clear error, and gets no worse.
+
+use std::{fs, process::Command};
+
+use rusqlite::Connection;
+
+use crate::support::*;
+
+fn talking(turns: usize) -> Project {
+    let replies: Vec<_> = (0..turns)
+        .map(|turn| format!("{{ agent = 'ann', text = '{turn} {}' }}", "x".repeat(4000)))
+        .collect();
+    Project::scripted(
+        &format!("max_turns = {turns}\nagents = [{{ name = 'ann' }}]"),
+        &format!("replies = [{}]", replies.join(",")),
+    )
+}
+
+#[test]
+fn a_run_that_fills_the_disk_goes_on_when_there_is_room() {
+    let project = talking(40);
+    // A limit on the size of files fails a write as a full disk does, and needs no rights.
+    let mut cramped = Command::new("sh");
+    cramped.args([
+        "-c",
+        r#"trap '' XFSZ; ulimit -f 600; exec "$@""#,
+        "sh",
+        env!("CARGO_BIN_EXE_folkmoot"),
+        "run",
+    ]);
+    let output = Project::output(
+        cramped
+            .arg(project.path("."))
+            .args(["Begin.", "--json"])
+            .env("FOLKMOOT_STORE", project.path("runs.db")),
+    );
+    output.assert_fails(1, "make room on its disk");
+    let failed = output.story();
+    assert_eq!(project.events(&["runs", "show"]).said(), failed.said());
+    assert_eq!(project.events(&["resume", failed.run()]).stop(), "turns");
+    assert_eq!(project.events(&["runs", "show"]).said().len(), 40);
+}
+
+#[test]
+fn a_locked_store_is_named_and_can_still_be_read() -> anyhow::Result<()> {
+    let project = talking(1);
+    project.run();
+    let other = Connection::open(project.path("runs.db"))?;
+    other.execute_batch("BEGIN IMMEDIATE")?;
+    project.cli(&["run", ".", "Begin."]).assert_fails(1, "database is locked; another program");
+    assert_eq!(project.cli(&["runs", "list"]).stdout.lines().count(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_damaged_run_is_named_and_can_be_listed_and_deleted() -> anyhow::Result<()> {
+    for (sql, reason) in [
+        ("DELETE FROM records WHERE seq = 3", "its record 3 is missing"),
+        ("DELETE FROM records", "its first records are missing"),
+        ("UPDATE records SET body = '{\"type\":' WHERE seq = 0", "its record 0 cannot be read"),
+        ("UPDATE records SET key = 'elsewhere' WHERE seq = 3", "the record at 1/@ann/0 is missing"),
+    ] {
+        let project = talking(2);
+        let id = project.run().run().to_owned();
+        Connection::open(project.path("runs.db"))?.execute(sql, [])?;
+        for command in [&["resume"][..], &["runs", "show"]] {
+            project.cli(&[command, &[&id]].concat()).assert_fails(1, reason);
+        }
+        assert_has(project.cli(&["runs", "list"]).stdout, &id);
+        assert_eq!(project.cli(&["runs", "delete", &id]).code, Some(0));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_damaged_file_is_named_and_left_as_it_is() -> anyhow::Result<()> {
+    let project = talking(5);
+    let id = project.run().run().to_owned();
+    let mut bytes = fs::read(project.path("runs.db"))?;
+    bytes[4096..].fill(0xAB);
+    project.write("runs.db", &bytes);
+    for command in [&["run", ".", "Begin."][..], &["resume", &id], &["runs", "list"]] {
+        project.cli(command).assert_fails(1, "it is damaged");
+    }
+    assert!(fs::read(project.path("runs.db"))? == bytes);
+    Ok(())
+}
