@@ -1,6 +1,6 @@
 //! What an agent's model is sent, and how its turn ends.
 
-use folkmoot_host::{AfterTools, Heard, Member, ModelReply, OpenAi, Scripted, View};
+use folkmoot_host::{AfterTools, Heard, Member, ModelReply, Provider, Remote, Scripted, View};
 use serde_json::json;
 
 use crate::support::*;
@@ -45,7 +45,8 @@ async fn a_chat_that_is_too_long_is_shrunk_and_stays_so() -> anyhow::Result<()> 
         Reply::text("fits"),
         Reply::text("too"),
     ]);
-    let model = OpenAi::builder("m").base_url(&server.url).stream(false).build()?;
+    let model =
+        Remote::builder(Provider::OpenAi, "m").base_url(&server.url).stream(false).build()?;
     let story = play(team([Member::new("ann").with_model(model)]).max_turns(5)).await;
     assert_eq!(story.said()[3..], ["fits", "too"]);
     let sent: Vec<_> = server.requests().iter().map(|request| lines(request).concat()).collect();

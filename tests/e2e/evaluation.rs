@@ -79,6 +79,7 @@ fn a_bad_line_is_given_by_number_before_any_run() {
         (r#"{"task": "b", "expect": {"contain": []}}"#, "unknown field `contain`"),
         (r#"{"task": "b", "expect": {"schema": {"type": 7}}}"#, "`schema` is invalid"),
         (r#"{"task": " "}"#, "`task` is empty"),
+        (r#"{"task": "b", "expect": {"metrics": [{"name": "obey"}]}}"#, "`obey` needs `order`"),
         (r#"{"task": "a"}"#, "line 1 has the same name"),
         (
             r#"{"task": "b", "expect": {"metrics": [{"name": "obay"}]}}"#,
@@ -92,4 +93,26 @@ fn a_bad_line_is_given_by_number_before_any_run() {
             .assert_fails(2, &format!("cases.jsonl:3: {reason}"));
         assert_eq!(project.stored(), "");
     }
+}
+
+#[test]
+fn a_refused_call_does_not_count_and_no_trial_recalls_another() {
+    let calls = "{ name = 'recall', arguments = { query = 'tea' } }, { name = 'remember', arguments = { fact = 'tea' } }, { name = 'absent' }";
+    let team = "max_turns = 1\nagents = [{ name = 'ann', tools = ['recall', 'remember'], after_tools = 'result', max_parallel_calls = 1 }]";
+    let project =
+        Project::scripted(team, &format!("replies = [{{ agent = 'ann', calls = [{calls}] }}]"));
+    for (expect, code) in [
+        (json!({ "contains": ["No fact fits."] }), 0),
+        (json!({ "tools": [{ "name": "absent" }] }), 1),
+    ] {
+        project.write("cases.jsonl", json!({ "task": "Go.", "expect": expect }).to_string());
+        assert_eq!(
+            project.cli(&["eval", ".", "cases.jsonl", "--repeat", "2", "--jobs", "1"]).code,
+            Some(code)
+        );
+    }
+    assert_eq!(project.cli(&["memory", "list", "--json"]).stdout, "[]\n");
+    project
+        .cli(&["eval", ".", "cases.jsonl", "--out", "./cases.jsonl"])
+        .assert_fails(2, "would overwrite");
 }

@@ -5,13 +5,17 @@
 mod autogen;
 mod cli;
 mod context;
+mod cost;
 mod crashes;
 mod evaluation;
 mod fixture;
+mod images;
 mod memory;
 mod nesting;
 mod patterns;
 mod people;
+mod providers;
+mod reaching;
 mod replaying;
 mod resuming;
 mod sessions;

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use folkmoot_host::{Member, OpenAi, OpenAiBuilder};
+use folkmoot_host::{Member, Provider, Remote, RemoteBuilder};
 use serde_json::json;
 
 use crate::support::*;
 
-async fn ask(server: &Server, configure: impl FnOnce(OpenAiBuilder) -> OpenAiBuilder) -> Story {
-    let model = configure(OpenAi::builder("m").base_url(&server.url).api_key(KEY))
-        .build()
-        .expect("sound settings");
+async fn ask(server: &Server, configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder) -> Story {
+    let model =
+        configure(Remote::builder(Provider::OpenAi, "m").base_url(&server.url).api_key(KEY))
+            .build()
+            .expect("sound settings");
     play(team([Member::new("ann").with_model(model).with_tool(divide())]).max_turns(1)).await
 }
 

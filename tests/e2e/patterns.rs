@@ -151,3 +151,18 @@ fn a_name_stays_text_in_a_diagram() {
     assert!(diagram.starts_with("flowchart") && diagram.contains("\"end\""), "{diagram}");
     assert!(!diagram.contains("x[\"") && !diagram.contains("<b>"), "{diagram}");
 }
+
+#[tokio::test]
+async fn calls_that_run_one_at_a_time_see_each_others_state() {
+    let calls = call("set_state", json!({ "key": "n", "value": 5 }))
+        .call("get_state", json!({ "key": "n" }));
+    for (at_once, seen) in [(1, "5"), (2, "null")] {
+        let ann = scripted("ann", [calls.clone(), ModelReply::new("done")])
+            .with_tool(SetState)
+            .with_tool(GetState);
+        assert_eq!(
+            play(team([ann.max_parallel_calls(at_once)]).max_turns(1)).await.results(),
+            ["Set.", seen]
+        );
+    }
+}

@@ -47,11 +47,18 @@ impl Drop for Llama {
 
 #[test]
 #[ignore = "installs llama.cpp and a model, and needs micromamba"]
-fn a_team_calls_a_wasm_tool_on_a_real_model() -> anyhow::Result<()> {
+fn a_team_calls_a_wasm_tool_through_each_api_of_a_real_server() -> anyhow::Result<()> {
     let llama = Llama::start()?;
+    for provider in ["openai", "llama-cpp", "anthropic", "openai-responses"] {
+        call_a_tool(provider, &llama);
+    }
+    Ok(())
+}
+
+fn call_a_tool(provider: &str, llama: &Llama) {
     let project = Project::with_team(&format!(
         "max_turns = 2
-         models.default = {{ provider = 'openai', model = 'smollm2', base_url = 'http://127.0.0.1:{}', max_output_tokens = 80 }}
+         models.default = {{ provider = '{provider}', model = 'smollm2', base_url = 'http://127.0.0.1:{}', max_output_tokens = 80 }}
          agents = [{{ name = 'Clerk', tools = ['add'] }}, {{ name = 'Echo', instructions = 'Repeat the result.' }}]",
         llama.1
     ));
@@ -63,10 +70,11 @@ fn a_team_calls_a_wasm_tool_on_a_real_model() -> anyhow::Result<()> {
         "add(a=1234, b=4321)",
     ];
     let mut stories = tasks.iter().map(|task| project.cli(&["run", ".", task, "--json"]).story());
-    let story =
-        stories.find(|story| !story.results().is_empty()).expect("the model called no tool");
+    let story = stories
+        .find(|story| !story.results().is_empty())
+        .unwrap_or_else(|| panic!("no tool was called through {provider}"));
     assert_eq!((story.stop(), story.speakers()), ("turns", vec!["Clerk", "Echo"]), "{story:?}");
     assert_eq!(story.results().first(), Some(&"5555"), "{story:?}");
     assert!(story.all("text_delta").len() > 2 && story.end()["usage"].get("estimated").is_none());
-    Ok(())
+    assert!(story.all("model_retry").is_empty(), "{story:?}");
 }

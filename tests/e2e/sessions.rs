@@ -1,6 +1,8 @@
 //! Conversations that go on across runs.
 
-use folkmoot_host::{Event, FnTool, ModelReply, Pattern, ResumeOptions, RunOptions, StopCondition};
+use folkmoot_host::{
+    Event, FnTool, ModelReply, Pattern, ResumeOptions, RunOptions, RunStatus, StopCondition,
+};
 use serde_json::json;
 
 use crate::support::*;
@@ -57,6 +59,7 @@ async fn two_runs_of_one_conversation_are_never_interleaved() -> anyhow::Result<
     first.handle().cancel();
     first.finish().await;
     assert_eq!(play_on(&host, &quick, options()).await.stop(), "turns");
+    assert_eq!(host.runs(2).await?[1].status, RunStatus::Overtaken);
     let late =
         Story::of(host.resume(&stuck, host.recording(&id).await?, ResumeOptions::new())?).await;
     assert_has(late.detail(), "has carried this conversation on");

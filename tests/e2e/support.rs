@@ -24,6 +24,9 @@ pub(crate) use project::{KEY, Project};
 pub(crate) use server::{Reply, Server};
 pub(crate) use site::Site;
 
+/// A PNG of one pixel, in base64.
+pub(crate) const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+
 /// A run's events as JSON, and the requests that its models got.
 #[derive(Debug, Default)]
 pub(crate) struct Story {

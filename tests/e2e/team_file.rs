@@ -86,7 +86,7 @@ fn a_mistake_is_given_with_its_file_line_and_a_hint() {
             "",
             "",
             "[models.real]\nprovider = 'openai'\nmodel = 'm'",
-            "9:1: OpenAI needs a key\n  hint: set OPENAI_API_KEY",
+            "9:1: openai needs a key\n  hint: set OPENAI_API_KEY",
         ),
     ] {
         let project =
@@ -161,7 +161,8 @@ fn the_model_flag_replaces_every_model_and_its_variables() {
     assert_eq!(story.speakers(), ["bob"]);
     assert!(server.requests().iter().all(|request| request["model"] == "org/m2"));
 
-    for (flag, reason) in [("gpt-4o", "PROVIDER/NAME"), ("opnai/x", "unknown provider `opnai`")] {
+    for (flag, reason) in [("gpt-4o", "PROVIDER/NAME"), ("opnai/x", "there is no provider `opnai`")]
+    {
         let output = project.cli(&["check", ".", "--model", flag]);
         assert_eq!(output.code, Some(2));
         assert_has(output.stderr, reason);

@@ -111,14 +111,21 @@ fn host() -> Result<Host, Error> {
 
 /// A text file, or stdin for `-`, the same whichever system saved it.
 fn read_text(path: &Path) -> io::Result<String> {
+    to_text(read_bytes(path)?)
+}
+
+fn to_text(bytes: Vec<u8>) -> io::Result<String> {
+    Ok(io::read_to_string(&bytes[..])?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let source: Box<dyn Read> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut source = source.take(TEXT_LIMIT + 1);
-    let text = io::read_to_string(&mut source);
-    if source.limit() == 0 {
+    let mut bytes = Vec::new();
+    if source.take(TEXT_LIMIT + 1).read_to_end(&mut bytes)? as u64 > TEXT_LIMIT {
         return Err(io::Error::other("it is larger than the limit of 16 MiB"));
     }
-    Ok(text?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(bytes)
 }
 
 /// The first Ctrl-C calls `cancel`. A second leaves at once, even if stdout is blocked.

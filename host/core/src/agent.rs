@@ -17,8 +17,8 @@ pub use results::AfterTools;
 pub(crate) use results::ResultFormat;
 
 use crate::{
-    Content, Context, Level, Member, Message, ModelRequest, Point, ToolCall, ToolOutput, ToolSpec,
-    TurnError,
+    Content, Context, Level, Member, Message, ModelReply, ModelRequest, Point, ToolCall,
+    ToolOutput, ToolSpec, TurnError,
     context::contain,
     hook::Ruling,
     journal::{Changes, Ending, Key, Said, Words, storable},
@@ -45,7 +45,7 @@ pub struct Turn {
     breaker: Breaker,
     /// The tool use that the member's model is to remember, by the key of each reply.
     rounds: Vec<(Key, Round)>,
-    last_reply: Option<(Key, Content)>,
+    last_reply: Option<(Key, ModelReply)>,
     ending: Ending,
     caller: Caller,
 }
@@ -154,15 +154,13 @@ impl Turn {
         };
 
         let Self { context, rounds, last_reply, ending, caller, .. } = turn;
-        let words = match last_reply {
-            Some((key, reply)) if reply == content => Words::Reply(key),
-            _ => Words::Content(content.clone()),
-        };
+        let (key, reply) = last_reply.filter(|(_, reply)| reply.content == content).unzip();
+        let words = key.map_or_else(|| Words::Content(content.clone()), Words::Reply);
         let ((keys, rounds), (nests, visits)): ((_, Vec<_>), _) =
             (rounds.into_iter().unzip(), caller.into_visits());
         let message =
             Message::new(Arc::clone(&source), Arc::clone(&context.room.within), number, content);
-        let messages = vec![message.after(rounds.into(), ending.clone())];
+        let messages = vec![message.after(rounds.into(), ending.clone(), reply.as_ref())];
         Ok(Spoken {
             said: Said { source: source.to_string(), words, rounds: keys, ending, visits },
             contribution: Contribution { member: source, messages, nests },

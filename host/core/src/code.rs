@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use agent::CodeAgent;
 pub use tool::RunCode;
 
-use crate::ToolContext;
+use crate::{Image, ToolContext};
 
 /// Runs Python that nobody has read.
 #[async_trait]
@@ -61,6 +61,9 @@ pub struct Execution {
     pub truncated: bool,
     /// The paths in the workspace that it made or changed, in order.
     pub files: Vec<String>,
+    /// The first few of those that are images, if a model is to be told of the script.
+    #[serde(skip)]
+    pub images: Vec<Image>,
     /// About one unit for each instruction.
     pub fuel_used: u64,
 }

@@ -1,11 +1,11 @@
 //! What a run tells whoever is watching it.
 
-use std::{fmt, ops::AddAssign};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Answer, Content, HookAction, Point, Question};
+use crate::{Answer, Content, HookAction, Point, Question, Usage};
 
 /// One thing that happened in a run. `folkmoot run --json` prints these, one a line.
 ///
@@ -107,6 +107,9 @@ pub enum Event {
         parent: Option<String>,
         /// Counted from 1. A resumed run may make a call again, under the same id.
         attempt: u32,
+        /// Whether the tool is not reached, because the call is bad, or a hook or a person steps in.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        refused: bool,
         /// The inner teams that it happened in.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         within: Vec<String>,
@@ -121,6 +124,7 @@ pub enum Event {
         /// The tool.
         name: String,
         /// The result, or the reason for the failure.
+        #[serde(flatten, with = "crate::content::in_event")]
         content: Content,
         /// Whether it failed.
         is_error: bool,
@@ -174,6 +178,7 @@ pub enum Event {
         /// The speaker, or `user` for the task.
         source: String,
         /// What was said.
+        #[serde(flatten, with = "crate::content::in_event")]
         content: Content,
         /// The turn, in its own team. The task is turn 0.
         turn: u32,
@@ -225,6 +230,8 @@ pub enum StopKind {
     Turns,
     /// The token budget is spent.
     Tokens,
+    /// The budget of money is spent.
+    Cost,
     /// The time is up.
     Timeout,
     /// A named member spoke.
@@ -264,39 +271,6 @@ impl StopKind {
 impl fmt::Display for StopKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
-    }
-}
-
-/// Tokens used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Tokens sent.
-    pub input_tokens: u64,
-    /// Tokens received.
-    pub output_tokens: u64,
-    /// Whether some were estimated, because the provider did not report them.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub estimated: bool,
-}
-
-impl Usage {
-    /// Usage as a provider reported it.
-    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens, estimated: false }
-    }
-
-    /// Tokens sent and received.
-    pub fn total(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.estimated = self.estimated || other.estimated;
     }
 }
 

@@ -121,6 +121,8 @@ pub enum RunStatus {
     Running,
     /// Its owner died before it ended.
     Interrupted,
+    /// It had more to do, and a later run has carried its conversation on.
+    Overtaken,
     /// It ended.
     Finished(StopKind),
 }

@@ -5,6 +5,7 @@
 
 mod agent;
 mod code;
+mod content;
 mod context;
 mod event;
 mod hook;
@@ -23,16 +24,19 @@ mod team;
 pub mod text;
 mod tool;
 mod trace;
+mod usage;
 mod view;
 
 pub use agent::{AfterTools, Agent, Turn};
 pub use code::{CodeAgent, Execution, Executor, ExecutorError, Job, Limit, RunCode};
+pub use content::{Content, Image, ImageError};
 pub use context::{Context, Divergence, TurnError};
-pub use event::{Event, Level, Stop, StopKind, Usage};
+pub use event::{Event, Level, Stop, StopKind};
 pub use hook::{Hook, HookAction, Moment, Point, Verdict};
-pub use message::{Content, Message, Transcript};
+pub use message::{Message, Transcript};
 pub use model::{
-    Model, ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Progress, ToolCall,
+    Model, ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Profile, Progress,
+    ToolCall,
 };
 pub use pattern::{Edge, Graph, Join, Pattern};
 pub use person::{Answer, Human, Person, Question, Topic};
@@ -46,4 +50,5 @@ pub use tool::{
     FnTool, GetState, Handoff, Outside, SetState, StandaloneTool, Subagent, Tool, ToolContext,
     ToolOutput, ToolSpec,
 };
+pub use usage::{Cost, Price, Usage};
 pub use view::{Heard, View};

@@ -1,10 +1,11 @@
 //! What is said in a chat.
 
-use std::{fmt, iter, ops::Deref, sync::Arc};
+use std::{iter, ops::Deref, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::{ModelReply, ToolOutput, journal::Ending, text::shorten};
+use crate::{Content, ModelReply, ToolOutput, journal::Ending};
 
 /// The source of the task. No member may take this name.
 pub(crate) const USER: &str = "user";
@@ -75,6 +76,8 @@ pub struct Message {
     /// The tool use behind the message, which only its speaker's model sees again.
     pub(crate) rounds: Arc<[Round]>,
     pub(crate) ending: Ending,
+    /// The reasoning behind it, if it is a model's reply word for word.
+    pub(crate) opaque: Option<Arc<Value>>,
     /// What the receiver of a handoff is told of that tool use.
     pub(crate) findings: Content,
     /// How many of the messages just before it were said beside it.
@@ -84,16 +87,22 @@ pub struct Message {
 impl Message {
     pub(crate) fn new(source: Arc<str>, within: Within, turn: u32, content: Content) -> Self {
         let (rounds, ending, findings) = Default::default();
-        Self { source, within, content, turn, rounds, ending, findings, unseen: 0 }
+        Self { source, within, content, turn, rounds, ending, opaque: None, findings, unseen: 0 }
     }
 
-    /// The same message, as the end of this tool use.
-    pub(crate) fn after(self, rounds: Arc<[Round]>, ending: Ending) -> Self {
+    /// The same message, as the end of this tool use, and as this reply if it is one.
+    pub(crate) fn after(
+        self,
+        rounds: Arc<[Round]>,
+        ending: Ending,
+        reply: Option<&ModelReply>,
+    ) -> Self {
         let findings = match &ending {
             Ending::Handoff { tool, .. } => findings(&rounds, tool, &self.content).into(),
             Ending::Words | Ending::Results => Content::default(),
         };
-        Self { rounds, ending, findings, ..self }
+        let opaque = reply.and_then(|reply| reply.opaque.clone()).map(Arc::new);
+        Self { rounds, ending, opaque, findings, ..self }
     }
 
     /// The speaker's name, or `user` for a task.
@@ -149,46 +158,6 @@ pub(crate) struct Round {
     #[serde(serialize_with = "ModelReply::serialize_words")]
     pub(crate) reply: ModelReply,
     pub(crate) outputs: Vec<ToolOutput>,
-}
-
-/// The body of a message, a reply or a tool's result. Cloning it copies nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Content(Arc<str>);
-
-impl Content {
-    /// Its text.
-    pub fn text(&self) -> &str {
-        &self.0
-    }
-
-    /// Whether it holds nothing but white space.
-    pub fn is_blank(&self) -> bool {
-        self.0.trim_start().is_empty()
-    }
-
-    /// Cut to about `limit` bytes, with a mark.
-    pub(crate) fn shortened(&self, limit: usize) -> Self {
-        if self.0.len() <= limit { self.clone() } else { shorten(&self.0, limit).as_ref().into() }
-    }
-}
-
-impl From<String> for Content {
-    fn from(text: String) -> Self {
-        Self(text.into())
-    }
-}
-
-impl From<&str> for Content {
-    fn from(text: &str) -> Self {
-        Self(text.into())
-    }
-}
-
-impl fmt::Display for Content {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
 }
 
 /// Hashes a value's JSON. Journals hold these hashes, so what is hashed must not change.

@@ -2,14 +2,19 @@
 
 mod call;
 mod item;
+mod profile;
 mod progress;
 mod request;
+
+use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 pub(crate) use item::{Item, Reader};
+pub use profile::Profile;
+pub(crate) use profile::chain;
 pub use progress::Progress;
 pub use request::{ModelMessage, ModelRequest};
 
@@ -30,6 +35,12 @@ pub trait Model: Send + Sync {
         request: &ModelRequest,
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError>;
+
+    /// What it can do, and what it costs.
+    fn profile(&self) -> &Profile {
+        static UNKNOWN: LazyLock<Profile> = LazyLock::new(Profile::default);
+        &UNKNOWN
+    }
 
     /// The bytes that it would send for a request, for whoever looks into a stored run.
     fn body(&self, _request: &ModelRequest) -> Option<Vec<u8>> {
@@ -56,6 +67,10 @@ impl<M: Model + ?Sized> Model for std::sync::Arc<M> {
         M::complete(self, request, progress).await
     }
 
+    fn profile(&self) -> &Profile {
+        M::profile(self)
+    }
+
     fn body(&self, request: &ModelRequest) -> Option<Vec<u8>> {
         M::body(self, request)
     }
@@ -79,8 +94,8 @@ pub struct ModelReply {
     /// Whether it was cut off at the output limit. Its calls are then not run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_off: bool,
-    /// What only its provider understands, such as its reasoning. It is stored beside the model's
-    /// name, and shown to nobody.
+    /// What only its provider understands, such as its reasoning. It comes back with the
+    /// reply in that member's later requests, whichever model gets them, and is shown to nobody.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opaque: Option<Value>,
 }
@@ -96,6 +111,14 @@ impl ModelReply {
     pub fn call(mut self, name: impl Into<String>, arguments: Value) -> Self {
         self.calls.push(ToolCall::new(name, arguments));
         self
+    }
+
+    pub(crate) fn as_message(&self) -> ModelMessage<'_> {
+        ModelMessage::Assistant {
+            text: self.content.text(),
+            calls: &self.calls,
+            opaque: self.opaque.as_ref(),
+        }
     }
 
     /// Serialises only what goes back to the model, for hashing a request.
@@ -194,4 +217,14 @@ pub enum ModelErrorKind {
     /// The reply was cut short or cannot be read.
     #[error("the reply is broken")]
     Broken,
+}
+
+impl ModelErrorKind {
+    /// Whether a fallback is asked. A wrong setting or a refusal is for the user to see.
+    pub(crate) fn is_outage(self) -> bool {
+        matches!(
+            self,
+            Self::NoCredit | Self::RateLimited | Self::Unavailable | Self::TimedOut | Self::Broken
+        )
+    }
 }

@@ -34,7 +34,7 @@ impl Secrets {
 
     pub(crate) fn scrub_content(&self, content: Content) -> Content {
         if self.0.iter().any(|secret| content.text().contains(secret)) {
-            self.scrub(content.text()).into()
+            content.with_text(&self.scrub(content.text()))
         } else {
             content
         }

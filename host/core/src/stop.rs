@@ -6,7 +6,7 @@ use std::time::Duration;
 
 pub(crate) use watch::Facts;
 
-use crate::{Mistake, Place};
+use crate::{Cost, Mistake, Place};
 
 /// A reason to end a run. Conditions are checked after whole turns, and one that has held stays held.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,8 @@ pub(crate) struct Names<'a> {
     pub(crate) speakers: Vec<&'a str>,
     pub(crate) tools: Vec<&'a str>,
     pub(crate) receivers: Vec<&'a str>,
+    /// A model that has no price.
+    pub(crate) unpriced: Option<&'a str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +30,7 @@ enum Rule {
     Marker(String),
     Messages(u32),
     Tokens(Counted, u64),
+    Cost(Cost),
     Timeout(Duration),
     Source(Vec<String>),
     Reply,
@@ -87,6 +90,11 @@ impl StopCondition {
         Self::new(Rule::Tokens(Counted::Output, count))
     }
 
+    /// Model calls have cost this much. Every model must have a [`Price`](crate::Price).
+    pub fn cost(amount: f64) -> Self {
+        Self::new(Rule::Cost(amount.into()))
+    }
+
     /// The run has lasted this long. Only this condition cuts a turn short.
     pub fn timeout(duration: Duration) -> Self {
         Self::new(Rule::Timeout(duration))
@@ -135,11 +143,12 @@ impl StopCondition {
     }
 
     /// Whether it is sure to hold in the end.
-    pub(crate) fn is_bound(&self, spends_tokens: bool) -> bool {
-        let is_bound = |inner: &Self| inner.is_bound(spends_tokens);
+    pub(crate) fn is_bound(&self, spends_tokens: bool, spends_money: bool) -> bool {
+        let is_bound = |inner: &Self| inner.is_bound(spends_tokens, spends_money);
         match &self.rule {
             Rule::Messages(_) | Rule::Timeout(_) => true,
             Rule::Tokens(..) => spends_tokens,
+            Rule::Cost(_) => spends_money,
             Rule::Any(conditions) => conditions.iter().any(is_bound),
             Rule::All(conditions) => conditions.iter().all(is_bound),
             _ => false,
@@ -159,7 +168,7 @@ impl StopCondition {
 
     /// Refuses a condition that could never hold, or always would.
     pub(crate) fn check(&self, place: &Place, names: &Names) -> Result<(), Mistake> {
-        let Names { speakers: members, tools, receivers } = names;
+        let Names { speakers: members, tools, receivers, unpriced } = names;
         let known = |key: &'static str, names: &[String], what: &str, known: &[&str]| match names
             .iter()
             .find(|name| !known.contains(&name.as_str()))
@@ -197,6 +206,11 @@ impl StopCondition {
             }
             Rule::Messages(0) => refuse("messages", "must be at least 1"),
             Rule::Tokens(counted, 0) => refuse(counted.key(), "must be at least 1"),
+            Rule::Cost(Cost(0)) => refuse("cost", "must be more than 0"),
+            Rule::Cost(_) => unpriced.map_or(Ok(()), |model| {
+                Err(Mistake::new(place.key("cost"), format!("`cost` cannot be counted, since {model} has no price"))
+                    .or_hint("give it one for a million tokens, as in price = { input = 0.15, output = 0.6 }"))
+            }),
             Rule::Handoff(name) => {
                 known("handoff", std::slice::from_ref(name), "handoff to", receivers)
             }

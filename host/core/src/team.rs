@@ -16,7 +16,7 @@ pub use mistake::{Mistake, Place, Step};
 pub(crate) use seat::Seat;
 
 use crate::{
-    Hook, Selector, StopCondition, journal::Provenance, pattern::Flow, secrets::Secrets,
+    Hook, Model, Selector, StopCondition, journal::Provenance, pattern::Flow, secrets::Secrets,
     state::State,
 };
 
@@ -42,7 +42,7 @@ pub(crate) struct Plan {
     depth: u32,
     // The rest take in its inner teams.
     pub(crate) state: State,
-    pub(crate) models: Vec<String>,
+    pub(crate) models: Vec<Arc<dyn Model>>,
     pub(crate) secrets: Secrets,
     pub(crate) provenance: Provenance,
 }
@@ -70,6 +70,22 @@ impl Team {
     /// Its members, in order.
     pub fn members(&self) -> impl Iterator<Item = &Member> {
         self.0.seats.iter().map(|seat| &seat.member)
+    }
+
+    /// Whether it has a model that is not declared unable to see images, or a member that is no model.
+    pub fn can_see(&self) -> bool {
+        self.members().any(|member| member.agent.is_some())
+            || self.0.models.iter().any(|model| model.profile().vision != Some(false))
+    }
+
+    pub(crate) fn model_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for name in self.0.models.iter().map(|model| model.name().to_owned()) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
     }
 
     pub(crate) fn seat(&self, name: &str) -> Option<&Arc<Seat>> {

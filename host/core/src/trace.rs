@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use tracing::{Level, Span, field::Empty, info_span};
 
 use crate::{
-    ModelMessage, ModelReply, ModelRequest, Stop, StopKind, ToolCall, ToolOutput, TurnError, Usage,
-    journal::Header,
+    ModelError, ModelMessage, ModelReply, ModelRequest, Stop, StopKind, ToolCall, ToolOutput,
+    Usage, journal::Header,
 };
 
 /// What was said is in a span only if the subscriber enables this target at the level `TRACE`.
@@ -66,18 +66,16 @@ pub(crate) fn model(name: &str, request: &ModelRequest) -> Span {
     span
 }
 
-pub(crate) fn replied(span: &Span, result: &Result<ModelReply, TurnError>) {
+pub(crate) fn replied(span: &Span, result: &Result<ModelReply, ModelError>) {
     let reply = match result {
         Ok(reply) => reply,
-        Err(TurnError::Model { error, .. }) => return failed(span, &format!("{:?}", error.kind())),
-        Err(_) => return failed(span, "_OTHER"),
+        Err(error) => return failed(span, &format!("{:?}", error.kind())),
     };
     let Usage { input_tokens, output_tokens, .. } = reply.usage.unwrap_or_default();
     span.record("gen_ai.usage.input_tokens", i64::try_from(input_tokens).ok());
     span.record("gen_ai.usage.output_tokens", i64::try_from(output_tokens).ok());
     content(span, "gen_ai.output.messages", || {
-        let mut said =
-            message(ModelMessage::Assistant { text: reply.content.text(), calls: &reply.calls });
+        let mut said = message(reply.as_message());
         let finish = if reply.calls.is_empty() { "stop" } else { "tool_call" };
         said["finish_reason"] = if reply.cut_off { "length" } else { finish }.into();
         json!([said])

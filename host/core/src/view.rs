@@ -98,6 +98,10 @@ impl View {
         Self { as_autogen, ..self }
     }
 
+    pub(crate) fn budget(&self) -> Option<u64> {
+        self.tokens
+    }
+
     pub(crate) fn model(&self) -> Option<&Arc<dyn Model>> {
         self.summary.as_ref()?.as_ref()
     }

@@ -6,18 +6,18 @@ mod metric;
 mod report;
 mod rules;
 
-use std::time::Instant;
+use std::{
+    hash::{BuildHasher as _, RandomState},
+    time::Instant,
+};
 
-use folkmoot_host::{Event, Host, RunOptions, StopKind, Team, Tools};
+use folkmoot_host::{Event, Host, Run, RunOptions, StopKind, Team, Tools};
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 
 pub use case::{BadLine, Case, parse};
 pub use judge::Judge;
 pub use report::{Change, Check, Report, Scored, Trial};
-
-/// Whom a case's run is for if it does not say, so that it touches no real user's memories.
-const USER: &str = "eval";
 
 /// A team, and what scores it.
 pub struct Evaluation {
@@ -76,16 +76,24 @@ impl Evaluation {
     }
 
     async fn trial(&self, case: &Case) -> Trial {
-        let options = RunOptions::new(&*case.task).user(case.user.as_deref().unwrap_or(USER));
-        let (began, mut run, mut calls) =
-            (Instant::now(), self.host.run(&self.team, options), Vec::new());
-        while let Some(event) = run.next_event().await {
-            if let Event::ToolCall { name, arguments, .. } = event {
-                calls.push(json!({ "name": name, "arguments": arguments }));
-            }
-        }
+        // A user of its own, so that no trial recalls what another has remembered.
+        let stranger = format!("eval-{:016x}", RandomState::new().hash_one(()));
+        let options = RunOptions::new(&*case.task).user(case.user.as_ref().unwrap_or(&stranger));
+        let (began, mut run) = (Instant::now(), self.host.run(&self.team, options));
+        let calls = calls(&mut run).await;
         let (id, duration) = (run.id().to_owned(), began.elapsed());
         let outcome = run.finish().await;
+        // Only tidiness, since nobody is that user again.
+        let facts = self.host.facts().await.unwrap_or_default();
+        _ = self
+            .host
+            .forget(
+                facts
+                    .iter()
+                    .filter(|fact| fact.user.as_ref() == Some(&stranger))
+                    .map(|fact| fact.id),
+            )
+            .await;
         let answer = outcome.answer.unwrap_or_default();
         let checks = if outcome.stop.kind.is_resumable() || outcome.stop.kind == StopKind::Stalled {
             vec![Check::verdict("run", Err(outcome.stop.detail))]
@@ -116,4 +124,21 @@ impl Evaluation {
         }
         checks
     }
+}
+
+/// Reads a run to its end. A call that was turned away does not count, unless a hook answered it.
+async fn calls(run: &mut Run) -> Vec<Value> {
+    let mut calls = Vec::new();
+    while let Some(event) = run.next_event().await {
+        match event {
+            Event::ToolCall { id, name, arguments, refused, .. } => {
+                calls.push((refused.then_some(id), json!({ "name": name, "arguments": arguments })))
+            }
+            Event::ToolResult { id, is_error: true, .. } => {
+                calls.retain(|(refused, _)| refused.as_ref() != Some(&id))
+            }
+            _ => {}
+        }
+    }
+    calls.into_iter().map(|(_, call)| call).collect()
 }

@@ -7,6 +7,9 @@ use serde_json::{Map, Value, json};
 
 use crate::{Check, Conduct};
 
+/// The parameters that are filled in from the run.
+const OFFERED: [&str; 3] = ["task", "answer", "calls"];
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = r#"an object such as {"name": "overlap", "min": 0.8}"#)]
 pub(crate) struct Metric {
@@ -26,7 +29,25 @@ enum Measure {
 
 impl Metric {
     pub(crate) fn check(&self, tools: Option<&Tools>) -> Result<(), String> {
-        self.find(tools).map(drop)
+        let schema = self.find(tools)?.1.parameters();
+        let takes =
+            || schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+        if let Some(stranger) =
+            self.arguments.keys().find(|given| takes().all(|known| known != *given))
+        {
+            return Err(format!(
+                "`{}` has no parameter `{stranger}`\nhint: {}",
+                self.name,
+                suggest(stranger, takes()).unwrap_or_default()
+            ));
+        }
+        let mut required =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let missing =
+            required.find(|name| !OFFERED.contains(name) && !self.arguments.contains_key(*name));
+        missing.map_or(Ok(()), |name| {
+            Err(format!("`{}` needs `{name}` among its `arguments`", self.name))
+        })
     }
 
     pub(crate) async fn measure(&self, tools: Option<&Tools>, conduct: &Conduct<'_>) -> Check {
@@ -38,7 +59,11 @@ impl Metric {
             Err(fault) => return Check::verdict(&self.name, Err(fault)),
         };
         let passed = score >= min;
-        let reason = reason.or_else(|| (!passed).then(|| format!("{score} is less than {min}")));
+        let shortfall = (!passed).then(|| format!("{score} is less than {min}"));
+        let reason = shortfall
+            .into_iter()
+            .chain(reason)
+            .reduce(|shortfall, reason| format!("{shortfall}: {reason}"));
         Check { kind: self.name.clone(), passed, score, reason }
     }
 
@@ -48,10 +73,8 @@ impl Metric {
         Conduct { task, answer, calls }: &Conduct<'_>,
     ) -> Result<Measure, String> {
         let (tools, spec) = self.find(tools)?;
-        let offered = [("task", json!(task)), ("answer", json!(answer)), ("calls", json!(calls))];
-        let taken = offered
-            .into_iter()
-            .filter(|(name, _)| spec.parameters()["properties"].get(name).is_some());
+        let offered = OFFERED.into_iter().zip([json!(task), json!(answer), json!(calls)]);
+        let taken = offered.filter(|(name, _)| spec.parameters()["properties"].get(name).is_some());
         let arguments = taken
             .map(|(name, value)| (name.to_owned(), value))
             .chain(self.arguments.clone())
@@ -62,7 +85,10 @@ impl Metric {
             .ok_or("it is gone")?;
         let text = output.content.text();
         match serde_json::from_str(text) {
-            _ if output.is_error => Err(format!("it failed: {}", shorten(text, 300))),
+            _ if output.is_error => Err(format!(
+                "it failed: {}",
+                shorten(text.trim_end().lines().last().unwrap_or_default(), 300)
+            )),
             Ok(measure) => Ok(measure),
             Err(_) => {
                 Err(format!("it gave {:?}, and not a number, true or false", shorten(text, 100)))

@@ -40,19 +40,19 @@ pub use async_trait::async_trait;
 pub use catalog::Tools;
 pub use error::{Error, Problem};
 pub use folkmoot_core::{
-    AfterTools, Agent, Answer, Choice, CodeAgent, Content, Context, Divergence, Edge, Event,
+    AfterTools, Agent, Answer, Choice, CodeAgent, Content, Context, Cost, Divergence, Edge, Event,
     Execution, Executor, ExecutorError, FnTool, GetState, Graph, Handoff, Heard, Hook, HookAction,
-    Human, Job, Join, Level, Limit, Member, Message, Mistake, Model, ModelError, ModelErrorKind,
-    ModelMessage, ModelReply, ModelRequest, ModelSelector, Moment, Outcome, Pattern, Person, Point,
-    Progress, Question, RandomSelector, ResumeOptions, Run, RunCode, RunHandle, RunOptions,
-    Selection, Selector, SetState, Stop, StopCondition, StopKind, Subagent, Team, TeamBuilder,
-    Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Topic, Transcript, Turn, TurnError, Usage,
-    Verdict, View,
+    Human, Image, ImageError, Job, Join, Level, Limit, Member, Message, Mistake, Model, ModelError,
+    ModelErrorKind, ModelMessage, ModelReply, ModelRequest, ModelSelector, Moment, Outcome,
+    Pattern, Person, Point, Price, Profile, Progress, Question, RandomSelector, ResumeOptions, Run,
+    RunCode, RunHandle, RunOptions, Selection, Selector, SetState, Stop, StopCondition, StopKind,
+    Subagent, Team, TeamBuilder, Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Topic,
+    Transcript, Turn, TurnError, Usage, Verdict, View,
     journal::{Deletion, RunStatus, RunSummary, StoreError},
     memory::Fact,
 };
 pub use folkmoot_mcp::{McpError, McpServer, McpTools};
-pub use folkmoot_models::{Embeddings, OpenAi, OpenAiBuilder, Scripted, SettingError};
+pub use folkmoot_models::{Embeddings, Provider, Remote, RemoteBuilder, Scripted, SettingError};
 pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
 pub use memory::Memory;

@@ -113,6 +113,10 @@ impl Recording {
         Ok(self.run.events()?)
     }
 
+    pub(crate) fn is_imported(&self) -> bool {
+        self.plugins.is_some()
+    }
+
     pub(crate) fn origin(&self) -> Result<Origin, Error> {
         let in_code = |_| {
             Error::Usage(format!(

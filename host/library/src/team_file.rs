@@ -9,6 +9,7 @@ mod grants;
 mod loader;
 mod mcp;
 mod memory;
+mod model;
 mod models;
 mod origin;
 mod pattern;
@@ -113,7 +114,7 @@ impl TeamFile {
             .map(|(name, bytes)| (origin.folder().join(name), bytes));
         let source =
             Source::new(Files::Memory(files.collect()), origin.folder().join(&origin.root));
-        Loader::new(&self, &source)?.team().await
+        Loader::new(&self, &Source { is_foreign: recording.is_imported(), ..source })?.team().await
     }
 
     fn source(&self) -> Result<Source, Problem> {

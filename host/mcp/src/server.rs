@@ -110,7 +110,13 @@ impl<T: Offer> ServerHandler for Handler<T> {
             ErrorData::invalid_params(fault, None)
         })?;
         let result = if output.is_error { CallToolResult::error } else { CallToolResult::success };
-        Ok(result(vec![ContentBlock::text(output.content.text())]).into())
+        let images = output
+            .content
+            .images()
+            .iter()
+            .map(|image| ContentBlock::image(image.base64(), image.media_type()));
+        Ok(result([ContentBlock::text(output.content.text())].into_iter().chain(images).collect())
+            .into())
     }
 
     /// Before 2026-07-28, every client hears of changes.

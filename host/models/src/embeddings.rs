@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use folkmoot_core::{ModelError, ModelErrorKind};
-use reqwest::header::AUTHORIZATION;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::transport::{Endpoint, Patience, SettingError, route};
+use crate::{
+    Provider,
+    transport::{Connection, Endpoint, SettingError, route},
+};
 
 /// A model that turns texts into vectors.
 pub struct Embeddings {
@@ -38,10 +40,9 @@ impl Embeddings {
         base_url: &str,
         api_key: Option<&str>,
     ) -> Result<Self, SettingError> {
-        let key = api_key.map(str::trim).filter(|key| !key.is_empty());
-        let key = key.map(|key| (AUTHORIZATION, "Bearer ", key.to_owned()));
-        let patience = Patience { timeout: Duration::from_secs(60), ..Patience::default() };
-        let endpoint = Endpoint::new(route(base_url, "/v1", "/embeddings")?, key, patience)?;
+        let mut connection = Connection::new(Provider::OpenAi);
+        (connection.key, connection.timeout) = (api_key.map(Into::into), Duration::from_secs(60));
+        let endpoint = Endpoint::new(route(base_url, "/v1", "/embeddings")?, connection)?;
         Ok(Self { model: model.into(), endpoint })
     }
 

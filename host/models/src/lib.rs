@@ -1,11 +1,24 @@
-//! Model providers: one module each, on a shared HTTP transport.
+//! Model providers: one module for each API, on a shared HTTP transport.
+//!
+//! A [`Provider`] names an API and its quirks. Each API's `request` writes an `Ask` as a body, and its
+//! `reply` puts the frames of an answer together.
 
+mod anthropic;
+mod ask;
+mod assembly;
+mod chat;
 mod embeddings;
-mod openai;
+mod gemini;
+mod ollama;
+mod provider;
+mod remote;
+mod responses;
 mod scripted;
+mod thinking;
 mod transport;
 
 pub use embeddings::Embeddings;
-pub use openai::{OpenAi, OpenAiBuilder};
+pub use provider::Provider;
+pub use remote::{Remote, RemoteBuilder};
 pub use scripted::Scripted;
 pub use transport::SettingError;

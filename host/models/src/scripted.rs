@@ -4,18 +4,24 @@ use std::{collections::HashMap, time::Duration};
 
 use async_trait::async_trait;
 use folkmoot_core::{
-    Content, Model, ModelError, ModelErrorKind, ModelReply, ModelRequest, Progress, text::counted,
+    Content, Model, ModelError, ModelErrorKind, ModelReply, ModelRequest, Profile, Progress,
+    text::counted,
 };
 
-use crate::openai;
+use crate::{
+    Provider,
+    ask::{Ask, Settings},
+    chat,
+};
 
 /// Gives each member its scripted replies in order, from the top in every run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Scripted {
     /// By member. `None` is the selector.
     replies: HashMap<Option<String>, Vec<ModelReply>>,
     pace: Duration,
+    profile: Profile,
 }
 
 impl Scripted {
@@ -39,6 +45,11 @@ impl Scripted {
     pub fn selects(mut self, answer: impl Into<Content>) -> Self {
         self.replies.entry(None).or_default().push(ModelReply::new(answer));
         self
+    }
+
+    /// Declares what it can do, what it costs, and its fallbacks.
+    pub fn profile(self, profile: Profile) -> Self {
+        Self { profile, ..self }
     }
 
     /// Streams replies a word at a time, with this pause before each.
@@ -81,7 +92,17 @@ impl Model for Scripted {
         Ok(reply.clone())
     }
 
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// As Chat Completions would have it.
     fn body(&self, request: &ModelRequest) -> Option<Vec<u8>> {
-        Some(openai::Body::new(self.name(), request).to_bytes())
+        let settings = Settings {
+            stream: false,
+            profile: self.profile.clone(),
+            ..Settings::new(Provider::OpenAi, self.name().into())
+        };
+        Some(chat::body(&Ask::new(&settings, request)).bytes.into())
     }
 }

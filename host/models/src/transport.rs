@@ -1,22 +1,24 @@
 //! What all providers share: an endpoint, bounded replies, timeouts and retries.
 
+mod connection;
 mod failure;
+mod framing;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use backon::{BackoffBuilder as _, ExponentialBuilder};
 use bytes::Bytes;
 use folkmoot_core::{ModelError, ModelErrorKind, ModelReply, Progress};
-use futures_util::{Stream, StreamExt as _, TryStreamExt as _, stream};
-use reqwest::{
-    Client, Url,
-    header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
-};
+use futures_util::{Stream, StreamExt as _, TryStreamExt as _, future::OptionFuture, stream};
+use reqwest::{Client, Url, header::HeaderMap};
 use serde::de::DeserializeOwned;
-use sse_stream::SseByteStream;
-use tokio::time::timeout;
+use tokio::{sync::Semaphore, time::timeout};
 
+pub(crate) use connection::Connection;
 pub(crate) use failure::Failure;
+pub(crate) use framing::Framing;
+
+use crate::assembly::Assembler;
 
 /// The most bytes in one reply, framing included. It so bounds each event as well.
 const REPLY_LIMIT: usize = 64 << 20;
@@ -44,85 +46,23 @@ impl SettingError {
     }
 }
 
-/// How long and how often to try.
-#[derive(Clone, Copy)]
-pub(crate) struct Patience {
-    pub(crate) timeout: Duration,
-    pub(crate) idle_timeout: Duration,
-    pub(crate) max_retries: u32,
-}
-
-impl Default for Patience {
-    fn default() -> Self {
-        Self {
-            timeout: Duration::from_secs(600),
-            idle_timeout: Duration::from_secs(300),
-            max_retries: 4,
-        }
-    }
-}
-
-/// Puts one provider's reply together.
-pub(crate) trait Assembler: Default + Send {
-    /// Takes the data of one event, or an unstreamed body, and gives the text that it adds.
-    fn feed(&mut self, data: &[u8]) -> Result<&str, Failure>;
-
-    /// Whether the stream has said that nothing follows.
-    fn is_closed(&self) -> bool;
-
-    /// Whether the reply itself is whole, though its usage may be yet to come.
-    fn is_whole(&self) -> bool;
-
-    fn finish(self) -> Result<ModelReply, Failure>;
-}
-
-/// One URL that takes JSON, with its key.
+/// One URL that takes JSON.
 pub(crate) struct Endpoint {
     client: Client,
     url: Url,
-    key: Option<String>,
-    patience: Patience,
+    secrets: Vec<String>,
+    slots: Option<Arc<Semaphore>>,
+    connection: Connection,
 }
 
 impl Endpoint {
-    /// `key` is the header that carries it, the text before it there, and the key itself.
-    pub(crate) fn new(
-        url: Url,
-        key: Option<(HeaderName, &str, String)>,
-        patience: Patience,
-    ) -> Result<Self, SettingError> {
-        let mut headers =
-            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-        if let Some((header, prefix, key)) = &key {
-            let value =
-                HeaderValue::try_from(format!("{prefix}{key}")).ok().filter(|_| key.is_ascii());
-            let mut value = value
-                .ok_or_else(|| SettingError::new("api_key", "holds a character that no key has"))?;
-            value.set_sensitive(true);
-            headers.insert(header, value);
-        }
-        let mut client = Client::builder()
-            .user_agent(concat!("folkmoot/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(30));
-        if url.scheme() == "http" {
-            // Reading the system's certificates would be most of a start.
-            client = client.tls_certs_only([]);
-        }
-        let unusable = |error| {
-            SettingError::new("base_url", format!("cannot be used: {}", failure::causes(error)))
-        };
-        Ok(Self {
-            client: client.build().map_err(unusable)?,
-            url,
-            key: key.map(|(.., key)| key),
-            patience,
-        })
+    pub(crate) fn new(url: Url, connection: Connection) -> Result<Self, SettingError> {
+        let (client, slots) = (connection.client(&url)?, connection.slots(&url));
+        Ok(Self { client, url, secrets: connection.secrets(), slots, connection })
     }
 
-    pub(crate) fn key(&self) -> Option<&str> {
-        self.key.as_deref()
+    pub(crate) fn secrets(&self) -> &[String] {
+        &self.secrets
     }
 
     /// Sends `body` until there is a whole reply, or trying again cannot help.
@@ -135,7 +75,7 @@ impl Endpoint {
         let mut delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(500))
             .with_max_delay(Duration::from_secs(8))
-            .with_max_times(self.patience.max_retries as usize)
+            .with_max_times(self.connection.max_retries as usize)
             .with_jitter()
             .build();
         loop {
@@ -145,7 +85,7 @@ impl Endpoint {
             };
             let delay =
                 delays.next().filter(|_| failure.retry).map(|delay| failure.wait.unwrap_or(delay));
-            let error = failure.into_error(&self.url, self.key());
+            let error = failure.into_error(&self.url, &self.secrets);
             let Some(delay) = delay.filter(|delay| *delay <= LONGEST_WAIT) else {
                 return Err(error);
             };
@@ -161,14 +101,16 @@ impl Endpoint {
             serde_json::from_slice(&answer)
                 .map_err(|error| Failure::new(ModelErrorKind::Broken, error.to_string()))
         };
-        self.in_time(fetch).await.map_err(|failure| failure.into_error(&self.url, self.key()))
+        self.in_time(fetch).await.map_err(|failure| failure.into_error(&self.url, &self.secrets))
     }
 
     async fn in_time<T>(
         &self,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        let limit = self.patience.timeout;
+        // The wait for a slot is not the server's time.
+        let _slot = OptionFuture::from(self.slots.as_deref().map(Semaphore::acquire)).await;
+        let limit = self.connection.timeout;
         let late = |_| Failure::new(ModelErrorKind::TimedOut, format!("`timeout` is {limit:?}"));
         timeout(limit, work).await.map_err(late)?
     }
@@ -178,7 +120,7 @@ impl Endpoint {
         &self,
         body: Bytes,
     ) -> Result<(HeaderMap, impl Stream<Item = Result<Bytes, Failure>>), Failure> {
-        let idle = self.patience.idle_timeout;
+        let idle = self.connection.idle_timeout;
         let mut response =
             within(idle, self.client.post(self.url.clone()).body(body).send()).await?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
@@ -210,40 +152,21 @@ impl Endpoint {
         let (headers, chunks) = self.send(body).await?;
         let mut assembler = A::default();
         // The server decides: some answer in one piece though they were asked to stream.
-        if headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
-        {
-            let mut events = std::pin::pin!(events(chunks));
-            while !assembler.is_closed() {
-                match events.next().await {
-                    Some(Ok(data)) => progress.text(assembler.feed(data.as_bytes())?).await,
-                    Some(Err(failure)) if !assembler.is_whole() => return Err(failure),
-                    _ => return assembler.finish(),
-                }
-            }
-            _ = timeout(LINGER, events.next()).await;
-        } else {
+        let Some(framing) = Framing::of(&headers) else {
             assembler.feed(&whole(chunks).await?)?;
+            return assembler.finish();
+        };
+        let mut frames = std::pin::pin!(framing.frames(chunks));
+        while !assembler.is_closed() {
+            match frames.next().await {
+                Some(Ok(data)) => progress.text(assembler.feed(&data)?).await,
+                Some(Err(failure)) if !assembler.is_whole() => return Err(failure),
+                _ => return assembler.finish(),
+            }
         }
+        _ = timeout(LINGER, frames.next()).await;
         assembler.finish()
     }
-}
-
-/// The data of each event in a stream of bytes.
-pub(crate) fn events(
-    chunks: impl Stream<Item = Result<Bytes, Failure>>,
-) -> impl Stream<Item = Result<String, Failure>> {
-    let events = SseByteStream::new(chunks).map_err(|error| match error {
-        sse_stream::Error::Body(cause) => match cause.downcast::<Failure>() {
-            Ok(failure) => *failure,
-            Err(other) => Failure::new(ModelErrorKind::Broken, other.to_string()),
-        },
-        other => Failure::new(ModelErrorKind::Broken, other.to_string()),
-    });
-    events.try_filter_map(|event| {
-        std::future::ready(Ok(event.data.filter(|data| !data.trim().is_empty())))
-    })
 }
 
 async fn whole(chunks: impl Stream<Item = Result<Bytes, Failure>>) -> Result<Vec<u8>, Failure> {
@@ -263,10 +186,9 @@ async fn within<T>(
     Ok(timeout(idle, work).await.map_err(silent)??)
 }
 
-/// Joins a base URL and a route. A base with no path at all gets `version`.
-pub(crate) fn route(base: &str, version: &str, route: &str) -> Result<Url, SettingError> {
+pub(crate) fn parse_base(base: &str) -> Result<Url, SettingError> {
     let url = Url::parse(base.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = url.ok_or_else(|| {
+    let url = url.ok_or_else(|| {
         SettingError::new("base_url", "must be a URL that starts with http:// or https://")
     })?;
     if !url.username().is_empty() || url.password().is_some() {
@@ -275,6 +197,12 @@ pub(crate) fn route(base: &str, version: &str, route: &str) -> Result<Url, Setti
             "must not hold a user or a password; use `api_key`",
         ));
     }
+    Ok(url)
+}
+
+/// Joins a base URL and a route. A base with no path at all gets `version`.
+pub(crate) fn route(base: &str, version: &str, route: &str) -> Result<Url, SettingError> {
+    let mut url = parse_base(base)?;
     let path = url.path().trim_end_matches('/');
     let path = match path.strip_suffix(route).unwrap_or(path) {
         "" if path.is_empty() => format!("{version}{route}"),

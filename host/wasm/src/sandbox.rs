@@ -58,11 +58,17 @@ impl Sandbox {
             if is_nested { None } else { Arc::clone(&self.0.slots).acquire_owned().await.ok() };
         let (door, mut knocks) = mpsc::channel(1);
         let (ready, workspace) = (Arc::clone(&self.0), job.workspace.to_owned());
+        let is_for_model = job.context.is_some() && order.is_none();
         // On a thread of its own, since it computes for seconds and reads files directly. It stops
         // when `knocks` is dropped.
         let mut running = tokio::task::spawn_blocking(move || {
             let _slot = slot;
-            ready.run(&workspace, door)
+            let mut execution = ready.run(&workspace, door)?;
+            // A script that was stopped may have left half of one.
+            if is_for_model && execution.limit.is_none() {
+                execution.images = workspace::images(&workspace, &execution.files);
+            }
+            wasmtime::Result::<_>::Ok(execution)
         });
         let mut doorman = door::Doorman::new(&self.0, &job, order);
         let finished = tokio::select! {

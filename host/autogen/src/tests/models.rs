@@ -24,6 +24,7 @@ fn settings_are_carried_over() {
         "legacy_max_tokens": true,
         "timeout": "30s",
         "extra_body": { "seed": 4 },
+        "vision": false,
     });
     assert_eq!(translation.top()["models"]["default"], expected);
     assert_eq!(translation.warned(), [""; 0]);
@@ -50,4 +51,36 @@ fn a_key_that_is_spelled_out_is_only_in_the_dotenv() {
     assert_eq!(translation.top()["models"]["default"]["api_key"], "${TEAM_OPENAI_API_KEY}");
     assert!(!translation.text("team.toml").contains("hunter2"));
     assert_eq!(translation.dotenv().as_deref(), Some("TEAM_OPENAI_API_KEY=\"sk-hunter2\"\n"));
+}
+
+#[test]
+fn the_other_clients_become_their_providers() {
+    let endpoint = "https://shop.openai.azure.com/";
+    for (class, config, expected) in [
+        (
+            "AzureOpenAIChatCompletionClient",
+            json!({ "azure_endpoint": endpoint, "azure_deployment": "d", "api_version": "2024-06-01", "api_key": "**********" }),
+            json!({ "provider": "azure", "model": "d", "base_url": endpoint, "api_key": "${AZURE_OPENAI_API_KEY}", "api_version": "2024-06-01" }),
+        ),
+        (
+            "AnthropicChatCompletionClient",
+            json!({ "max_tokens": 4096, "temperature": 1.0, "thinking": { "type": "disabled", "budget_tokens": null }, "default_headers": { "a": "b" } }),
+            json!({ "provider": "anthropic", "model": "m", "max_output_tokens": 4096, "extra_body": { "thinking": { "type": "disabled" } }, "headers": { "a": "b" } }),
+        ),
+        (
+            "OllamaChatCompletionClient",
+            json!({ "host": "box", "follow_redirects": true, "options": { "num_ctx": 8192 } }),
+            json!({ "provider": "ollama", "model": "m", "base_url": "http://box:11434", "extra_body": { "options": { "num_ctx": 8192 } } }),
+        ),
+    ] {
+        let client = component(class, merged(json!({ "model": "m" }), config));
+        let translation = translated(&assistant(
+            "ann",
+            json!({ "model_client": client, "model_client_stream": true }),
+        ));
+        assert_eq!(
+            (&translation.top()["models"]["default"], translation.warned()),
+            (&expected, vec![])
+        );
+    }
 }

@@ -69,6 +69,12 @@ impl Eval {
         let evaluation = self.evaluation(&cases).await?;
         evaluation.check(&cases).map_err(bad_line)?;
         if let Some(path) = &self.out {
+            if path
+                .canonicalize()
+                .is_ok_and(|out| self.cases.canonicalize().is_ok_and(|cases| cases == out))
+            {
+                return Err(Usage("--out would overwrite the cases".into()).into());
+            }
             // Now, so that no result that was paid for is lost.
             File::options()
                 .append(true)

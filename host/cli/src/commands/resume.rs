@@ -61,7 +61,7 @@ impl Resume {
         let (desk, person) = Desk::open();
         let mut options = ResumeOptions::new().accept_changes(self.accept_changes).person(person);
         if let Some(answer) = self.given_answer()? {
-            options = options.answer(self.question_id(&recording)?, answer);
+            options = options.answer(self.question_id(&recording, &answer)?, answer);
         }
         if self.output.debug {
             options = options.inspect_requests(print_request);
@@ -93,8 +93,12 @@ impl Resume {
     }
 
     /// One yes never stands for whichever of several calls happens to be first.
-    fn question_id(&self, recording: &Recording) -> Result<String, Usage> {
-        match (&self.question, &recording.questions()[..]) {
+    fn question_id(&self, recording: &Recording, answer: &Answer) -> Result<String, Usage> {
+        let mut open = recording.questions();
+        if open.iter().any(|question| question.check(answer).is_ok()) {
+            open.retain(|question| question.check(answer).is_ok());
+        }
+        match (&self.question, &open[..]) {
             (Some(id), _) => Ok(id.clone()),
             (None, [only]) => Ok(only.id.clone()),
             (None, []) => Err(Usage("the run waits for no answer".into())),

@@ -1,12 +1,12 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::builder::NonEmptyStringValueParser;
-use folkmoot_host::{RunOptions, Team};
+use folkmoot_host::{Content, Image, ImageError, RunOptions, Team};
 
 use super::{
     TeamArguments,
     follow::{Output, conclude, print_request},
-    host, read_text,
+    host, read_bytes, read_text, to_text,
 };
 use crate::{Usage, terminal::Desk};
 
@@ -21,6 +21,10 @@ pub(crate) struct Run {
 
     /// What the team is to do; - reads it from stdin [default: the team file's `task`]
     task: Option<String>,
+
+    /// Add an image or a text file to the task; it may be given several times
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
 
     /// The folder that code works in [default: a new one for this run]
     #[arg(long, value_name = "DIR")]
@@ -43,7 +47,14 @@ impl Run {
         let host = host()?;
         let team = self.team.load(&host).await?;
         let (desk, person) = Desk::open();
-        let options = RunOptions::new(task(self.task, &team)?).person(person);
+        let task = attach(task(self.task, &team)?, &self.attach)?;
+        if !task.images().is_empty() && !team.can_see() {
+            return Err(Usage(
+                "nobody could see the image: each of the team's models has vision = false".into(),
+            )
+            .into());
+        }
+        let options = RunOptions::new(task).person(person);
         let options = self.workspace.into_iter().fold(options, RunOptions::workspace);
         let options = self.session.into_iter().fold(options, RunOptions::session);
         let options = self.user.into_iter().fold(options, RunOptions::user);
@@ -71,4 +82,28 @@ fn task(given: Option<String>, team: &Team) -> anyhow::Result<String> {
         .into());
     }
     Ok(task)
+}
+
+fn attach(mut task: String, files: &[PathBuf]) -> Result<Content, Usage> {
+    let mut images = Vec::new();
+    for path in files {
+        let refuse = |fault: &dyn std::fmt::Display| {
+            Usage(format!("cannot attach {}: {fault}", path.display()))
+        };
+        let bytes = read_bytes(path).map_err(|error| refuse(&error))?;
+        match Image::new(&bytes) {
+            Ok(image) => images.push(image),
+            Err(error @ ImageError::Unknown) => {
+                let text = to_text(bytes).ok().filter(|text| !text.contains('\0'));
+                let text = text.ok_or_else(|| refuse(&format_args!("{error}, nor UTF-8 text")))?;
+                task += &format!(
+                    "\n\n[The file {}:]\n{}",
+                    path.file_name().unwrap_or_default().display(),
+                    text.trim_end()
+                );
+            }
+            Err(error) => return Err(refuse(&error)),
+        }
+    }
+    Ok(Content::from(task).with_images(images))
 }

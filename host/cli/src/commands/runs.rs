@@ -155,6 +155,7 @@ fn list(runs: &[RunSummary], json: bool) -> std::io::Result<()> {
     let status = |run: &RunSummary| match run.status {
         RunStatus::Finished(kind) => kind.to_string(),
         RunStatus::Running => "running".into(),
+        RunStatus::Overtaken => "overtaken".into(),
         _ => "interrupted".into(),
     };
     if json {

@@ -70,7 +70,11 @@ impl ChatView {
                 }
             }
             Event::Message { source, content, within, .. } => {
-                self.complete(&path(within, source), content.text())
+                self.complete(&path(within, source), content.text());
+                content
+                    .images()
+                    .iter()
+                    .for_each(|image| self.page.line("  + ", DIM, image.media_type()));
             }
             Event::ToolCall { source, id, name, arguments, within, .. } => {
                 self.page.turn_to(self.callers.entry(id.clone()).or_insert(path(within, source)));
@@ -220,7 +224,8 @@ fn path(within: &[String], speaker: &str) -> String {
 
 fn tokens(usage: Usage) -> String {
     let about = if usage.estimated { "about " } else { "" };
-    format!("{about}{} tokens in, {} out", usage.input_tokens, usage.output_tokens)
+    let cost = usage.cost.map(|cost| format!(" · cost {cost:.4}")).unwrap_or_default();
+    format!("{about}{} tokens in, {} out{cost}", usage.input_tokens, usage.output_tokens)
 }
 
 fn why(by: &str, reason: Option<&str>, fallback: bool) -> String {

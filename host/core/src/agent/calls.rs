@@ -32,7 +32,8 @@ impl Turn {
         let name = |index: usize| seat.toolbox.display_name(&calls[index].name);
         let action = |index: usize| seat.toolbox.action(&calls[index].name);
         let mut is_handing_off = ending.handoff().is_some();
-        // The calls of one lane run in order, since a subagent remembers each task.
+        // The calls of one lane run in order, and each sees the state as the last has left it. A
+        // subagent has one lane, since it remembers each task.
         let mut lanes = BTreeMap::<_, Vec<_>>::new();
         for (index, call) in calls.iter().enumerate() {
             let refusal = match action(index) {
@@ -42,7 +43,10 @@ impl Turn {
                 _ => breaker.admit(name(index), &call.arguments).err(),
             };
             let is_subagent = matches!(action(index), Some(Action::Subagent(_)));
-            let lane = (0..index).find(|earlier| is_subagent && name(*earlier) == name(index));
+            let is_same_lane = |earlier: &usize| {
+                seat.member.limits.parallel == 1 || is_subagent && name(*earlier) == name(index)
+            };
+            let lane = (0..index).find(is_same_lane);
             lanes.entry(lane.unwrap_or(index)).or_default().push((index, refusal));
         }
         let all_tripped = lanes.values().flatten().all(|(_, refusal)| refusal.is_some());
@@ -51,10 +55,17 @@ impl Turn {
         let (caller, shared, slots) = (&*caller, &context.shared, &slots);
         let run = |lane: Vec<(usize, _)>| async move {
             let (_slot, mut outputs) = (slots.acquire().await, Vec::new());
+            let mut shared = shared.fork();
             for (index, refusal) in lane {
-                let call =
-                    Call { key: &step.child(index), call: &calls[index], parent: None, shared };
-                outputs.push((index, caller.call(call, refusal).await?));
+                let call = Call {
+                    key: &step.child(index),
+                    call: &calls[index],
+                    parent: None,
+                    shared: &shared,
+                };
+                let output = caller.call(call, refusal).await?;
+                shared.apply(output.shared.clone());
+                outputs.push((index, output));
             }
             Ok(outputs)
         };

@@ -54,6 +54,7 @@ impl ResultFormat {
                 .flat_map(|(text, field)| [text.as_str(), field.map_or("", |field| values[field])])
                 .collect()
         });
-        lines.collect::<Vec<String>>().join("\n").into()
+        let images = outputs.iter().flat_map(|output| output.content.images()).cloned();
+        Content::from(lines.collect::<Vec<String>>().join("\n")).with_images(images)
     }
 }

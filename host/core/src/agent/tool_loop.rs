@@ -86,7 +86,7 @@ impl Turn {
                     // On a line of its own, so that no marker above it counts.
                     return Ok(format!("{}\n\n{CUT_OFF}", reply.content).trim_start().into());
                 }
-                self.last_reply = Some((key, reply.content.clone()));
+                self.last_reply = Some((key, reply.clone()));
                 return Ok(reply.content);
             }
             if exchange.rounds_left == 0 {

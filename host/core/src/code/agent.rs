@@ -7,7 +7,7 @@ use super::{
     blocks::{self, Block},
     tool,
 };
-use crate::{AfterTools, Agent, Content, Message, ModelRequest, Turn, TurnError};
+use crate::{AfterTools, Agent, Content, Image, Message, ModelRequest, Turn, TurnError};
 
 const NOTHING: &str = "There is no code to run. Send a script in a ```python block.";
 const REFLECT: &str = "Say what came of it, with no more code.";
@@ -28,7 +28,14 @@ pub struct CodeAgent {
 #[derive(Default)]
 struct Report {
     text: String,
+    images: Vec<Image>,
     succeeded: bool,
+}
+
+impl Report {
+    fn told_as(&self, text: &str) -> Content {
+        Content::from(text).with_images(self.images.iter().cloned())
+    }
 }
 
 impl Default for CodeAgent {
@@ -72,7 +79,11 @@ impl Agent for CodeAgent {
         let mut report = run(turn, blocks).await?;
         let reflects = turn.member().after_tools == Some(AfterTools::Reflect);
         if (report.succeeded && !reflects) || turn.member().model.is_none() {
-            return Ok(if report.text.is_empty() { NOTHING.into() } else { report.text.into() });
+            return Ok(if report.text.is_empty() {
+                NOTHING.into()
+            } else {
+                report.told_as(&report.text)
+            });
         }
 
         let sandbox = turn
@@ -105,16 +116,18 @@ impl Agent for CodeAgent {
         }
         if reflects {
             return turn
-                .ask(request.with_user(format!("The code gave:\n{}\n{REFLECT}", report.text)))
+                .ask(request.with_user(
+                    report.told_as(&format!("The code gave:\n{}\n{REFLECT}", report.text)),
+                ))
                 .await;
         }
-        Ok(message.into())
+        Ok(report.told_as(&message))
     }
 }
 
 /// Runs blocks in order, up to the first that fails.
 async fn run(turn: &mut Turn, blocks: Vec<Block>) -> Result<Report, TurnError> {
-    let (mut parts, mut succeeded) = (Vec::new(), false);
+    let (mut parts, mut images, mut succeeded) = (Vec::new(), Vec::new(), false);
     let mut blocks = blocks.into_iter();
     while let Some(block) = blocks.next() {
         match block {
@@ -123,6 +136,7 @@ async fn run(turn: &mut Turn, blocks: Vec<Block>) -> Result<Report, TurnError> {
             Block::Python(code) => {
                 let output = turn.call_tool(tool::NAME, json!({ "code": code })).await?;
                 parts.push(output.content.to_string());
+                images.extend_from_slice(output.content.images());
                 succeeded = !output.is_error;
                 if output.is_error {
                     parts.extend(
@@ -133,5 +147,5 @@ async fn run(turn: &mut Turn, blocks: Vec<Block>) -> Result<Report, TurnError> {
             }
         }
     }
-    Ok(Report { text: parts.join("\n\n"), succeeded })
+    Ok(Report { text: parts.join("\n\n"), images, succeeded })
 }

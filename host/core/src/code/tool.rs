@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{Execution, Executor, Job};
-use crate::{Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::{Content, Tool, ToolContext, ToolOutput, ToolSpec};
 
 pub(super) const NAME: &str = "run_code";
 /// How many of the files that it changed a model is told of.
@@ -46,7 +46,8 @@ impl Tool for RunCode {
         let job = Job { context: Some(context), ..Job::new(code, context.workspace()) };
         match self.executor.execute(job).await {
             Ok(execution) => {
-                let output = ToolOutput::ok(report(&execution));
+                let output =
+                    ToolOutput::ok(Content::from(report(&execution)).with_images(execution.images));
                 ToolOutput { is_error: execution.exit_code != 0, files: execution.files, ..output }
             }
             Err(error) => ToolOutput::error(format!("The code was not run: {error}")),

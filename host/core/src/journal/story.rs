@@ -44,8 +44,9 @@ impl Storyteller {
                 arguments,
                 parent,
                 attempt,
+                refused,
                 ..
-            }) => Event::ToolCall { source, id, name, arguments, parent, attempt, within },
+            }) => Event::ToolCall { source, id, name, arguments, parent, attempt, refused, within },
             Record::ToolFinished { source, id, name, output, duration_ms } => {
                 let ToolOutput { content, is_error, files, .. } = output;
                 Event::ToolResult { source, id, name, content, is_error, files, duration_ms }

@@ -1,13 +1,13 @@
 //! Makes one model call as a step of a turn: from the record, or through the hooks and into it.
 
-use std::iter;
+use std::{iter, time::Duration};
 
 use tokio::time::Instant;
 use tracing::Instrument as _;
 
-use super::{HOOK, Reader};
+use super::{HOOK, Reader, chain};
 use crate::{
-    Context, Level, Model, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Point, Progress,
+    Context, Level, Model, ModelError, ModelErrorKind, ModelReply, ModelRequest, Point, Progress,
     TurnError, Usage, View,
     hook::{Ruling, Site},
     journal::{Key, Record, Replied, storable},
@@ -47,7 +47,8 @@ impl Context {
     ) -> Frame<'a> {
         let mut request = request.clone();
         request.reader = Reader { member: self.caller.clone(), within: self.room.within.clone() };
-        let ceiling = self.state.get(&ceiling_key(model)).and_then(|tokens| tokens.as_u64());
+        let proven = self.state.get(&ceiling_key(model)).and_then(|tokens| tokens.as_u64());
+        let ceiling = proven.into_iter().chain(model.profile().room()).min();
         Frame { request, view, summary: None, ceiling }
     }
 
@@ -81,7 +82,8 @@ impl Context {
         let (recorder, caller) = (self.recorder(), self.caller.as_deref());
         let Some(replied) = recorder.past.reply(key) else { return Ok(None) };
         let who = caller.unwrap_or("the selector");
-        let is_same_model = [model.name(), HOOK].contains(&replied.model.as_str());
+        let answerer = chain(model).find(|model| model.name() == replied.model);
+        let is_same_model = answerer.is_some() || replied.model == HOOK;
         let how = match ModelRequest::difference(&replied.request, &frame.narrowed().fingerprint())
         {
             Some(part) => Some(format!("{who} sends its model other {part}")),
@@ -94,7 +96,10 @@ impl Context {
         }
         if recorder.audience.inspected.as_ref() == Some(key) {
             frame.ceiling = replied.fitted.or(frame.ceiling);
-            model.body(&frame.narrowed()).inspect(|body| recorder.inspect(caller, body));
+            answerer
+                .unwrap_or(model)
+                .body(&frame.narrowed())
+                .inspect(|body| recorder.inspect(caller, body));
         }
         recorder.retell(recorder.past.at(key).collect()).await?;
         Ok(Some(replied.clone()))
@@ -129,7 +134,7 @@ impl Context {
             };
             let is_overflow = matches!(&sent, Err(TurnError::Model { error, .. }) if error.kind() == ModelErrorKind::ContextOverflow);
             let Some(smaller) = is_overflow.then(|| frame.shrink(&request)).flatten() else {
-                break (model.name(), sent?);
+                break sent?;
             };
             (request, fitted) = (smaller, frame.ceiling);
             let note = format!(
@@ -153,13 +158,14 @@ impl Context {
         Ok(replied)
     }
 
-    async fn send(
+    /// Gives the name of the model that answered too, which may be a fallback.
+    async fn send<'a>(
         &self,
-        model: &dyn Model,
+        mut model: &'a dyn Model,
         request: &ModelRequest,
         key: &Key,
         shown: bool,
-    ) -> Result<ModelReply, TurnError> {
+    ) -> Result<(&'a str, ModelReply), TurnError> {
         let (recorder, caller) = (self.recorder(), self.caller.as_deref());
         recorder
             .may_take(key, || format!("{} asks its model", caller.unwrap_or("the selector")))?;
@@ -167,19 +173,45 @@ impl Context {
         let shown =
             shown && !self.room.watches(Point::AfterModel) && !self.room.watches(Point::AfterTurn);
         let mut progress = Progress::new(recorder, key, caller, shown);
+        let mut fallbacks = chain(model).skip(1);
+        loop {
+            let error = match self.attempt(model, request, key, &mut progress).await {
+                Ok(reply) => {
+                    progress.finish().await;
+                    return Ok((model.name(), reply));
+                }
+                Err(error) => error,
+            };
+            let Some(next) = fallbacks.next().filter(|_| error.kind().is_outage()) else {
+                return Err(TurnError::Model { model: model.name().into(), error });
+            };
+            let detail =
+                format!("{}; {} takes the place of {}", error.detail(), next.name(), model.name());
+            progress.retrying(&ModelError::new(error.kind(), detail), Duration::ZERO).await;
+            model = next;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        model: &dyn Model,
+        request: &ModelRequest,
+        key: &Key,
+        progress: &mut Progress<'_>,
+    ) -> Result<ModelReply, ModelError> {
         let span = trace::model(model.name(), request);
-        let result = match model.complete(request, &mut progress).instrument(span.clone()).await {
-            Ok(mut reply) => {
-                admit(&mut reply, key, recorder);
-                reply.usage = reply.usage.or_else(|| Some(estimate(request, &reply)));
-                Ok(reply)
-            }
-            Err(error) => Err(TurnError::Model { model: model.name().into(), error }),
-        };
+        let result =
+            model.complete(request, progress).instrument(span.clone()).await.map(|mut reply| {
+                admit(&mut reply, key, self.recorder());
+                let usage = usage(request, &reply);
+                reply.usage = Some(Usage {
+                    cost: model.profile().price.map(|price| price.of(usage)).or(usage.cost),
+                    ..usage
+                });
+                reply
+            });
         trace::replied(&span, &result);
-        let reply = result?;
-        progress.finish().await;
-        Ok(reply)
+        result
     }
 }
 
@@ -224,8 +256,16 @@ async fn review(site: &Site<'_>, reply: &mut ModelReply) -> Result<Option<String
     Ok(blocked)
 }
 
-/// Near enough for a budget to hold when a provider reports nothing.
-fn estimate(request: &ModelRequest, reply: &ModelReply) -> Usage {
-    let written = ModelMessage::Assistant { text: reply.content.text(), calls: &reply.calls };
-    Usage { estimated: true, ..Usage::new(tokens(request.size()), tokens(written.size())) }
+/// What the provider does not report is estimated, near enough for a budget to hold.
+fn usage(request: &ModelRequest, reply: &ModelReply) -> Usage {
+    let mut usage = reply.usage.unwrap_or_default();
+    if usage.input_tokens == 0 {
+        (usage.input_tokens, usage.estimated) = (tokens(request.size()), true);
+    }
+    if usage.output_tokens == 0 {
+        let thought = reply.opaque.as_ref().map_or(0, |thought| thought.to_string().len());
+        (usage.output_tokens, usage.estimated) =
+            (tokens(reply.as_message().size() + thought).max(1), true);
+    }
+    usage
 }

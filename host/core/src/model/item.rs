@@ -3,6 +3,7 @@
 use std::{iter, slice, sync::Arc};
 
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use super::ModelMessage;
 use crate::{
@@ -12,6 +13,8 @@ use crate::{
 
 /// Stands for the model's own empty message, which providers refuse.
 const SILENCE: &str = "(no reply)";
+/// Stands for the text of a message that has only images.
+const WORDLESS: &str = "(an image)";
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +48,11 @@ impl Reader {
         message: &'a Message,
     ) -> impl Iterator<Item = ModelMessage<'a>> + Clone + use<'a> {
         let (rounds, findings, last) = if self.said(message) {
-            (&message.rounds[..], None, own_words(message).map(assistant))
+            (
+                &message.rounds[..],
+                None,
+                own_words(message).map(|words| assistant(words, message.opaque.as_deref())),
+            )
         } else {
             let speaker = Some(message.source()).filter(|source| *source != USER);
             let is_receiver = self.member.is_some() && message.handoff() == self.member.as_deref();
@@ -69,7 +76,7 @@ impl Item {
             Self::Heard(message) => (slice::from_ref(message), None, None),
             Self::Round(round) => (&[], Some(round), None),
             Self::Task(content) | Self::User(content) => (&[], None, user(None, content)),
-            Self::Assistant(content) => (&[], None, Some(assistant(content))),
+            Self::Assistant(content) => (&[], None, Some(assistant(content, None))),
         };
         let history = history.iter().flat_map(|message| reader.hear(message));
         history.chain(round.into_iter().flat_map(exchange)).chain(single)
@@ -93,18 +100,19 @@ impl Item {
             round
                 .outputs
                 .iter_mut()
-                .for_each(|output| output.content = output.content.shortened(limit));
+                .for_each(|output| output.content = output.content.squeezed(limit));
             round
         };
         match self {
             Self::Transcript(_) | Self::Task(_) => self.clone(),
-            Self::User(content) => Self::User(content.shortened(limit)),
-            Self::Assistant(content) => Self::Assistant(content.shortened(limit)),
+            Self::User(content) => Self::User(content.squeezed(limit)),
+            Self::Assistant(content) => Self::Assistant(content.squeezed(limit)),
             Self::Round(whole) => Self::Round(round(whole)),
             Self::Heard(message) => Self::Heard(Message {
-                content: message.content.shortened(limit),
-                findings: message.findings.shortened(limit),
+                content: message.content.squeezed(limit),
+                findings: message.findings.squeezed(limit),
                 rounds: message.rounds.iter().map(round).collect(),
+                opaque: message.opaque.clone().filter(|_| message.content.text().len() <= limit),
                 ..message.clone()
             }),
         }
@@ -117,22 +125,28 @@ fn own_words(message: &Message) -> Option<&Content> {
 }
 
 fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessage<'a>> {
-    (!content.is_blank()).then(|| ModelMessage::User { speaker, text: content.text() })
+    let (text, images) =
+        (if content.is_blank() { WORDLESS } else { content.text() }, content.images());
+    (!content.is_blank() || !images.is_empty()).then_some(ModelMessage::User {
+        speaker,
+        text,
+        images,
+    })
 }
 
-fn assistant(content: &Content) -> ModelMessage<'_> {
+fn assistant<'a>(content: &'a Content, opaque: Option<&'a Value>) -> ModelMessage<'a> {
     let text = if content.is_blank() { SILENCE } else { content.text() };
-    ModelMessage::Assistant { text, calls: &[] }
+    ModelMessage::Assistant { text, calls: &[], opaque }
 }
 
 fn exchange(Round { reply, outputs }: &Round) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
     let results = iter::zip(&reply.calls, outputs).map(|(call, output)| ModelMessage::Tool {
         call,
         text: output.content.text(),
+        images: output.content.images(),
         is_error: output.is_error,
     });
-    iter::once(ModelMessage::Assistant { text: reply.content.text(), calls: &reply.calls })
-        .chain(results)
+    iter::once(reply.as_message()).chain(results)
 }
 
 fn by_digest<S: Serializer>(transcript: &Transcript, serializer: S) -> Result<S::Ok, S::Error> {

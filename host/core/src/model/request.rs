@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Item, Reader};
 use crate::{
-    Content, ToolCall, ToolSpec, Transcript,
+    Content, Image, ToolCall, ToolSpec, Transcript,
     message::{Round, short_digest},
 };
 
@@ -42,6 +42,8 @@ pub enum ModelMessage<'a> {
         speaker: Option<&'a str>,
         /// Never blank.
         text: &'a str,
+        /// Those that go with it.
+        images: &'a [Image],
     },
     /// Said by the model.
     #[non_exhaustive]
@@ -50,6 +52,8 @@ pub enum ModelMessage<'a> {
         text: &'a str,
         /// Their results follow at once, in this order.
         calls: &'a [ToolCall],
+        /// The [`opaque`](crate::ModelReply::opaque) of the reply that this is, unless it was changed.
+        opaque: Option<&'a Value>,
     },
     /// The result of a call.
     #[non_exhaustive]
@@ -58,6 +62,8 @@ pub enum ModelMessage<'a> {
         call: &'a ToolCall,
         /// Its result, or the reason for its failure.
         text: &'a str,
+        /// Those that go with it.
+        images: &'a [Image],
         /// Whether it failed.
         is_error: bool,
     },
@@ -70,8 +76,13 @@ impl<'a> ModelMessage<'a> {
     }
 
     pub(crate) fn size(self) -> usize {
-        let calls = if let Self::Assistant { calls, .. } = self { calls } else { &[] };
-        self.text().len() + calls.iter().map(|call| call.arguments.to_string().len()).sum::<usize>()
+        let rest = match self {
+            Self::Assistant { calls, .. } => {
+                calls.iter().map(|call| call.arguments.to_string().len()).sum()
+            }
+            Self::User { images, .. } | Self::Tool { images, .. } => images.len() * Image::WEIGHT,
+        };
+        self.text().len() + rest
     }
 
     fn text_mut(&mut self) -> &mut &'a str {
@@ -169,14 +180,21 @@ impl ModelRequest {
             let is_prompt =
                 |message: &ModelMessage| !matches!(message, ModelMessage::Assistant { .. });
             let mut message = if needs_prompt {
-                said.next_if(is_prompt)
-                    .unwrap_or(ModelMessage::User { speaker: None, text: CONTINUE })
+                said.next_if(is_prompt).unwrap_or(ModelMessage::User {
+                    speaker: None,
+                    text: CONTINUE,
+                    images: &[],
+                })
             } else {
                 said.next()?
             };
             needs_prompt = !is_prompt(&message);
             if let Some(text) = rewritten.next().filter(|text| *text != message.text()) {
                 *message.text_mut() = if text.trim().is_empty() { REMOVED } else { text };
+                // It may hold what the hook has just taken out.
+                if let ModelMessage::Assistant { opaque, .. } = &mut message {
+                    *opaque = None;
+                }
             }
             Some(message)
         })

@@ -34,7 +34,7 @@ pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32])
     let mut header = Header {
         run: blake3::hash(&seed).to_hex()[..20].to_owned(),
         team: team.name().into(),
-        models: team.0.models.clone(),
+        models: team.model_names(),
         seed: blake3::Hash::from(seed).to_string(),
         provenance: team.0.provenance.clone(),
         workspace: None,

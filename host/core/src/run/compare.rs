@@ -61,7 +61,8 @@ impl Chat {
             Err(TurnError::Diverged(Divergence { step: key.clone(), how, is_unrecorded: false }))
         };
         let is_cut_short = |stop: &Stop| {
-            let is_outer_budget = stop.kind == StopKind::Tokens && self.room.is_inner();
+            let is_outer_budget =
+                matches!(stop.kind, StopKind::Tokens | StopKind::Cost) && self.room.is_inner();
             stop.kind.is_resumable()
                 || matches!(stop.kind, StopKind::Timeout | StopKind::Hook)
                 || is_outer_budget

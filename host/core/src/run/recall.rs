@@ -42,6 +42,13 @@ impl Recorder {
         if let Mode::Live { accepts_changes: true, .. } = self.mode {
             return Ok(());
         }
+        let had_two_teams =
+            self.is_replay() && *self.past.provenance() != self.past.header.provenance;
+        let how = if had_two_teams {
+            format!("{how}; the run went on with a changed team, and a replay has only one")
+        } else {
+            how
+        };
         Err(TurnError::Diverged(Divergence { step: step.clone(), how, is_unrecorded: false }))
     }
 

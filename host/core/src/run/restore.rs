@@ -43,9 +43,9 @@ impl Minutes {
             true => Ok(key.clone()),
             false => Err(past.lacks(key)),
         };
-        let content = match &said.words {
-            Words::Content(content) => content,
-            Words::Reply(key) => &reply(key)?.content,
+        let (content, last_reply) = match &said.words {
+            Words::Content(content) => (content, None),
+            Words::Reply(key) => reply(key).map(|reply| (&reply.content, Some(reply)))?,
             Words::Team(key) => {
                 let earlier = nests.get(&said.source).map(AsRef::as_ref);
                 let mut minutes =
@@ -78,7 +78,7 @@ impl Minutes {
         );
         Ok(Contribution {
             member,
-            messages: vec![message.after(rounds, said.ending.clone())],
+            messages: vec![message.after(rounds, said.ending.clone(), last_reply)],
             nests,
         })
     }

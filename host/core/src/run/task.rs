@@ -49,7 +49,7 @@ pub(super) fn launch(
                 outcome
             }
             Err(reason) => {
-                let (models, team) = (team.0.models.clone(), team.name().into());
+                let (models, team) = (team.model_names(), team.name().into());
                 _ = sender.send(Event::RunStarted { run, team, models, workspace: None }).await;
                 Outcome::failed(reason)
             }

@@ -118,6 +118,10 @@ impl StopCondition {
                     )
                 })
             }
+            Rule::Cost(limit) => {
+                let spent = facts.usage.cost.filter(|spent| spent >= limit)?;
+                Some(Stop::new(StopKind::Cost, format!("spent {spent} of {limit}")))
+            }
             Rule::Timeout(limit) => (facts.elapsed >= *limit)
                 .then(|| Stop::new(StopKind::Timeout, format!("ran for {limit:?}"))),
             Rule::Any(_) | Rule::All(_) => None,

@@ -1,6 +1,6 @@
 //! Puts a team together.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, iter, sync::Arc};
 
 use serde_json::Value;
 
@@ -173,14 +173,19 @@ impl TeamBuilder {
         let seats = self.members.iter().enumerate().map(seat).collect::<Result<Vec<_>, _>>()?;
         let has_end = self.stop.is_some() || self.max_turns.is_some();
         let flow = std::mem::take(&mut self.pattern).flow(&members, has_end)?;
-        let (models, secrets) = self.models_and_secrets();
+        let models = self.models();
+        let secrets = self.all_secrets(&models);
         let (state, provenance) = (self.shared_state(&secrets)?, self.provenance(&seats, &secrets));
 
         // An agent or a team of its own need never ask a model.
         let spends_tokens =
             self.members.iter().any(|member| member.agent.is_none() && member.team.is_none());
-        let is_bound =
-            flow.is_finite() || self.stop.as_ref().is_some_and(|stop| stop.is_bound(spends_tokens));
+        let is_paid =
+            |model: &Arc<dyn Model>| model.profile().price.is_some_and(|price| price.output > 0.0);
+        let is_bound = flow.is_finite()
+            || self.stop.as_ref().is_some_and(|stop| {
+                stop.is_bound(spends_tokens, spends_tokens && models.iter().all(is_paid))
+            });
         let depth = self.depth();
         self.selectors.extend(
             self.model_selector
@@ -216,27 +221,32 @@ impl TeamBuilder {
         1 + self.inner_teams().map(|plan| plan.depth).max().unwrap_or(0)
     }
 
-    fn models_and_secrets(&self) -> (Vec<String>, Secrets) {
+    /// Every one that a run may call, each once.
+    pub(super) fn models(&self) -> Vec<Arc<dyn Model>> {
         let of_members =
             self.members.iter().flat_map(|member| member.model.iter().chain(member.view.model()));
         let of_selector = self
             .model_selector
             .iter()
-            .flat_map(|selector| [&selector.model].into_iter().chain(selector.view.model()));
-        let own: Vec<_> = of_members.chain(of_selector).collect();
-        let mut names = Vec::new();
-        let inner = self.inner_teams().flat_map(|plan| &plan.models).map(String::as_str);
-        for name in own.iter().map(|model| model.name()).chain(inner) {
-            if !names.iter().any(|known| known == name) {
-                names.push(name.to_owned());
+            .flat_map(|selector| iter::once(&selector.model).chain(selector.view.model()));
+        let own = of_members
+            .chain(of_selector)
+            .flat_map(|model| iter::once(model).chain(&model.profile().fallbacks));
+        let mut models = Vec::new();
+        for model in own.chain(self.inner_teams().flat_map(|plan| &plan.models)) {
+            if !models.iter().any(|known| Arc::ptr_eq(known, model)) {
+                models.push(Arc::clone(model));
             }
         }
-        let known = self
-            .secrets
-            .iter()
-            .chain(self.inner_teams().flat_map(|plan| plan.secrets.all()))
-            .cloned();
-        (names, Secrets::new(own.iter().flat_map(|model| model.secrets()).chain(known).collect()))
+        models
+    }
+
+    fn all_secrets(&self, models: &[Arc<dyn Model>]) -> Secrets {
+        let known =
+            self.secrets.iter().chain(self.inner_teams().flat_map(|plan| plan.secrets.all()));
+        Secrets::new(
+            models.iter().flat_map(|model| model.secrets()).chain(known.cloned()).collect(),
+        )
     }
 
     fn shared_state(&self, secrets: &Secrets) -> Result<State, Mistake> {

@@ -26,7 +26,11 @@ impl TeamBuilder {
                 "this pattern chooses the speakers by itself, and takes no selector",
             ));
         }
-        let mut names = Names { speakers: Vec::new(), tools: Vec::new(), receivers: Vec::new() };
+        let models = self.models();
+        let unpriced =
+            models.iter().find(|model| model.profile().price.is_none()).map(|model| model.name());
+        let mut names =
+            Names { speakers: Vec::new(), tools: Vec::new(), receivers: Vec::new(), unpriced };
         self.members.iter().for_each(|member| gather(member, true, &mut names));
         self.check_handoffs()?;
         self.check_transitions()?;

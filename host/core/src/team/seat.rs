@@ -6,10 +6,12 @@ use serde_json::json;
 
 use super::{Member, Mistake, Place};
 use crate::{
-    AfterTools, ToolSpec,
+    AfterTools, Model, ToolSpec,
     agent::{OutputSchema, ResultFormat},
     message::short_digest,
+    model::chain,
     tool::{Action, Toolbox},
+    view::tokens,
 };
 
 /// A member, ready to take turns. Its instructions hold its notes and its output schema.
@@ -44,6 +46,11 @@ impl Seat {
                 format!("{}\n\n{part}", member.instructions().trim_end()).trim_start().into();
         }
         let toolbox = toolbox(&member, place, team)?;
+        member
+            .model
+            .iter()
+            .flat_map(|model| chain(&**model))
+            .try_for_each(|model| check_abilities(&member, model, place))?;
         Ok(Self {
             member,
             toolbox,
@@ -114,6 +121,44 @@ fn check_role(member: &Member, place: &Place) -> Result<(), Mistake> {
     let clash = clashes.into_iter().find(|(_, is_clash, _)| *is_clash);
     clash.map_or(Ok(()), |(key, _, fault)| {
         Err(Mistake::new(place.key(key), format!("`{key}` {fault}")))
+    })
+}
+
+/// Refuses a member that needs what its model, or one that stands in for it, is declared to lack.
+fn check_abilities(member: &Member, model: &dyn Model, place: &Place) -> Result<(), Mistake> {
+    let (profile, is_by_model) = (model.profile(), member.agent.is_none());
+    let lacks = |ability: Option<bool>| ability == Some(false);
+    let is_too_large = |needed: u64| profile.context_tokens.is_some_and(|size| needed > size);
+    let clashes = [
+        ("tools", is_by_model && !member.tools.is_empty() && lacks(profile.tools), "tools = false"),
+        (
+            "handoffs",
+            is_by_model && !member.handoffs.is_empty() && lacks(profile.tools),
+            "tools = false",
+        ),
+        (
+            "output_schema",
+            member.output_schema.is_some()
+                && lacks(profile.json)
+                && profile.structured_output != Some(true),
+            "json = false",
+        ),
+        ("context", member.view.budget().is_some_and(is_too_large), "fewer `context_tokens`"),
+        (
+            "instructions",
+            is_too_large(tokens(member.instructions().len())),
+            "fewer `context_tokens`",
+        ),
+    ];
+    clashes.into_iter().find(|(_, clashes, _)| *clashes).map_or(Ok(()), |(key, _, declared)| {
+        Err(Mistake::new(
+            place.key(key),
+            format!(
+                "{} cannot have `{key}` like this: its model {} has {declared}",
+                member.name,
+                model.name()
+            ),
+        ))
     })
 }
 

@@ -274,6 +274,9 @@ impl Caller {
         let output = contain(tool.call(arguments, &context)).await;
         let mut output =
             output.unwrap_or_else(|panic| ToolOutput::error(format!("The tool failed: {panic}")));
+        if call.parent.is_none() {
+            output.content = output.content.with_data_url_read();
+        }
         let (shared, unfinished) = context.into_effects();
         output.shared = if output.is_error { Default::default() } else { shared };
         if let Some((key, name)) = unfinished {

@@ -42,7 +42,7 @@ prop_compose! {
         for (turn, (speaker, rounds, is_words)) in messages.into_iter().enumerate() {
             let rounds = rounds.iter().enumerate().map(|(index, sizes)| round(&format!("{turn}.{index}"), sizes));
             let message = Message::new(NAMES[speaker].into(), Arc::default(), turn as u32 + 1, format!("message {turn}").into());
-            transcript.push(message.after(rounds.collect(), if is_words { Ending::Words } else { Ending::Results }));
+            transcript.push(message.after(rounds.collect(), if is_words { Ending::Words } else { Ending::Results }, None));
         }
         let mut request = ModelRequest::new().with_instructions("the instructions").with_transcript(&transcript);
         request.reader.member = Some("ann".into());

@@ -1,12 +1,12 @@
 //! Starts runs, and goes back to stored ones.
 
-use std::{fs, io, sync::Arc};
+use std::{fs, io, path::Path, sync::Arc};
 
 use folkmoot_core::{Setting, journal};
 
 use super::{Host, seed};
 use crate::{
-    Deletion, Error, Recording, ResumeOptions, Run, RunOptions, RunSummary, Team, TeamFile,
+    Deletion, Error, Problem, Recording, ResumeOptions, Run, RunOptions, RunSummary, Team, TeamFile,
 };
 
 impl Host {
@@ -41,9 +41,15 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// If that team was built in code.
+    /// If that team was built in code, or its file is gone.
     pub fn team_file_of(&self, recording: &Recording) -> Result<TeamFile, Error> {
-        Ok(TeamFile::of(self.clone(), recording.origin()?))
+        let origin = recording.origin()?;
+        match Path::new(&origin.path) {
+            path if path.exists() => Ok(TeamFile::of(self.clone(), origin)),
+            path => Err(Problem::new(path, "the run's team is no longer here")
+                .with_hint("--team says where it is now".to_owned())
+                .into()),
+        }
     }
 
     /// Loads a run's team as it was then, to [replay](Self::replay) and nothing else. Its agent and
@@ -53,7 +59,10 @@ impl Host {
     ///
     /// If that team was built in code, or one of those plugins is gone.
     pub async fn recorded_team(&self, recording: &Recording) -> Result<Team, Error> {
-        self.team_file_of(recording)?.for_replay(recording).load_recorded(recording).await
+        TeamFile::of(self.clone(), recording.origin()?)
+            .for_replay(recording)
+            .load_recorded(recording)
+            .await
     }
 
     /// Goes on with a stored run from its last recorded step. One that is over ends at once, as it

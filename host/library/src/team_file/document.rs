@@ -50,18 +50,31 @@ impl<'a> Document<'a> {
 
     /// Replaces each `${NAME}` in the file's strings.
     pub(super) fn expand(&mut self, variables: &mut Variables) -> Result<(), Problem> {
-        let mut pending: Vec<_> =
-            self.root.get_mut().iter_mut().map(|(_, value)| value).rev().collect();
-        while let Some(value) = pending.pop() {
+        // A replay reaches no server, so what only says how to reach one need not be set.
+        let is_needed =
+            |key: &str| !variables.is_for_replay || !["models", "plugins"].contains(&key);
+        let mut pending: Vec<_> = self
+            .root
+            .get_mut()
+            .iter_mut()
+            .map(|(key, value)| (is_needed(key.get_ref()), value))
+            .rev()
+            .collect();
+        while let Some((is_needed, value)) = pending.pop() {
             let start = value.span().start;
             match value.get_mut() {
                 DeValue::String(text) if text.contains("${") => {
-                    let unset = |name: &str| unset_variable(self.path, name).at(self.text, start);
+                    let unset = |name: &str| match is_needed {
+                        true => Err(unset_variable(self.path, name).at(self.text, start)),
+                        false => Ok(format!("${{{name}}}")),
+                    };
                     *text = variables.expand(text, unset)?.into();
                 }
-                DeValue::Array(items) => pending.extend(items.iter_mut().rev()),
+                DeValue::Array(items) => {
+                    pending.extend(items.iter_mut().rev().map(|item| (is_needed, item)))
+                }
                 DeValue::Table(table) => {
-                    pending.extend(table.iter_mut().map(|(_, value)| value).rev())
+                    pending.extend(table.iter_mut().map(|(_, value)| (is_needed, value)).rev())
                 }
                 _ => {}
             }
@@ -80,7 +93,6 @@ impl<'a> Document<'a> {
             .iter_mut()
             .filter(|(name, _)| !["agents", "subagents", "state"].contains(&name.as_str()));
         private.for_each(|(name, value)| mask(name, value));
-        super::mcp::mask(&mut table);
         toml::to_string(&table).map_err(|error| Problem::new(self.path, error))
     }
 
@@ -111,10 +123,16 @@ impl<'a> Document<'a> {
 fn mask(name: &str, value: &mut toml::Value) {
     const MASK: &str = "[redacted]";
     match value {
+        // No name says which header or variable is harmless.
+        toml::Value::Table(table) if ["headers", "env"].contains(&name) => {
+            let written_out =
+                table.iter_mut().filter(|(_, value)| !value.as_str().is_some_and(is_reference));
+            written_out.for_each(|(_, value)| *value = MASK.into());
+        }
         toml::Value::Table(table) => table.iter_mut().for_each(|(name, value)| mask(name, value)),
         toml::Value::Array(items) => items.iter_mut().for_each(|item| mask(name, item)),
         toml::Value::String(text)
-            if (is_secret(name) || name == "value") && !is_reference(text) =>
+            if (is_secret(name) || ["value", "proxy"].contains(&name)) && !is_reference(text) =>
         {
             *text = MASK.into()
         }

@@ -37,11 +37,13 @@ pub(super) struct Source {
     pub(super) files: Files,
     pub(super) root: PathBuf,
     pub(super) export: Option<Export>,
+    /// Whether it may come from another machine.
+    pub(super) is_foreign: bool,
 }
 
 impl Source {
     pub(super) fn new(files: Files, root: PathBuf) -> Self {
-        Self { files, root, export: None }
+        Self { files, root, export: None, is_foreign: false }
     }
 
     pub(super) fn explain(&self, error: Error) -> Error {
@@ -82,8 +84,11 @@ impl<'a> Loader<'a> {
     pub(super) fn new(options: &'a TeamFile, source: &'a Source) -> Result<Self, Problem> {
         let named = if source.export.is_some() { &options.path } else { &source.root };
         let path = std::path::absolute(named).map_err(|error| Problem::new(named, error))?;
-        let (path, model, root) =
-            (path.to_string_lossy().into(), options.model.clone(), source.name(&source.root));
+        let (path, model, root) = (
+            path.to_string_lossy().into(),
+            options.model.as_deref().map(anchored),
+            source.name(&source.root),
+        );
         let origin = Origin { path, model, root, ..Origin::default() };
         Ok(Self { options, source, origin, open: Vec::new(), count: 0 })
     }
@@ -124,7 +129,11 @@ impl<'a> Loader<'a> {
 
     fn heritage(&self) -> Heritage {
         let given = self.source.export.as_ref().map(|export| export.translation.secrets.clone());
-        let variables = Variables::new(given.unwrap_or_default(), self.options.recorded.is_none());
+        let variables = Variables::new(
+            given.unwrap_or_default(),
+            self.options.recorded.is_some(),
+            !self.source.is_foreign,
+        );
         Heritage { variables, models: Models::default(), memory: self.options.host.memory() }
     }
 
@@ -310,6 +319,12 @@ impl<'a> Loader<'a> {
         plugins.catalog.add("program", self.options.tools.iter().cloned());
         Ok(plugins)
     }
+}
+
+/// A replacement for the models that means the same from any folder.
+fn anchored(model: &str) -> String {
+    let script = model.strip_prefix("scripted/").and_then(|path| std::path::absolute(path).ok());
+    script.map_or_else(|| model.into(), |path| format!("scripted/{}", path.display()))
 }
 
 fn identity(path: &Path) -> PathBuf {

@@ -5,13 +5,12 @@ use std::{collections::BTreeMap, path::PathBuf};
 use folkmoot_core::Place;
 use futures_util::future::try_join_all;
 use serde::Deserialize;
-use toml::Value;
 
 use super::{
     document::Document,
     plugins::Plugins,
-    values::{Maybe as _, Size, Span},
-    variables::{is_reference, is_secret},
+    values::{Maybe as _, Pairs, Size, Span},
+    variables::is_secret,
 };
 use crate::{McpError, McpServer, Mistake, Problem};
 
@@ -31,22 +30,6 @@ pub(super) struct Server {
     timeout: Option<Span>,
     start_timeout: Option<Span>,
     max_message: Option<Size>,
-}
-
-/// Names and their values. serde's own error would quote a value of the wrong type.
-#[derive(Default, Deserialize)]
-#[serde(try_from = "Value")]
-struct Pairs(BTreeMap<String, String>);
-
-impl TryFrom<Value> for Pairs {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        value
-            .try_into()
-            .map(Self)
-            .or(Err(r#"expected a table of text, such as { NAME = "value" }"#))
-    }
 }
 
 /// Checks every table. With `connect`, also starts the servers and adds their tools.
@@ -115,19 +98,6 @@ pub(super) fn secrets(servers: &Servers) -> impl Iterator<Item = &str> {
     let pairs = servers.values().flat_map(|server| server.headers.0.iter().chain(&server.env.0));
     let values = pairs.filter(move |(name, _)| is_credential(name)).map(|(_, value)| value.trim());
     values.flat_map(|value| [value, without_scheme(value)])
-}
-
-/// Masks every header and variable that is written out, for the store. No name says which of them
-/// is harmless.
-pub(super) fn mask(file: &mut toml::Table) {
-    let servers = file.get_mut("mcp").and_then(Value::as_table_mut).into_iter().flatten();
-    let keys = servers.filter_map(|(_, server)| server.as_table_mut()).flatten();
-    let tables = keys.filter(|(key, _)| ["headers", "env"].contains(&key.as_str()));
-    for (_, value) in tables.filter_map(|(_, table)| table.as_table_mut()).flatten() {
-        if !value.as_str().is_some_and(|text| is_reference(without_scheme(text))) {
-            *value = "[redacted]".into();
-        }
-    }
 }
 
 fn without_scheme(value: &str) -> &str {

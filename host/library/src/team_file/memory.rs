@@ -3,8 +3,8 @@
 use folkmoot_core::Place;
 use serde::Deserialize;
 
-use super::{document::Document, models, values::Maybe as _, variables::Variables};
-use crate::{Embeddings, Host, Memory, Mistake, Problem};
+use super::{document::Document, model, values::Maybe as _, variables::Variables};
+use crate::{Embeddings, Host, Memory, Problem, Provider};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a [memory] table")]
@@ -46,16 +46,16 @@ impl Table {
             return Ok(memory);
         };
         let place = Place::top("memory").key("embeddings");
-        let key = models::openai_key(api_key.as_deref(), base_url.is_some(), &place, variables)?;
-        let embeddings = key.and_then(|key| {
-            Embeddings::new(
-                model,
-                base_url.as_deref().unwrap_or("https://api.openai.com/v1"),
-                key.as_deref(),
-            )
-            .map_err(|error| Mistake::new(place.key(error.setting()), error.to_string()))
-        });
-        Ok(memory.with_embeddings(embeddings.map_err(|mistake| document.problem(&mistake))?))
+        let key =
+            model::key(Provider::OpenAi, api_key.as_deref(), base_url.is_some(), &place, variables);
+        let (key, base_url) = (
+            key.map_err(|fault| fault.in_file(document))?,
+            base_url.as_deref().or(Provider::OpenAi.base_url()),
+        );
+        let embeddings = Embeddings::new(model, base_url.unwrap_or_default(), key.as_deref());
+        Ok(memory.with_embeddings(
+            embeddings.map_err(|error| document.problem(&model::mistake(&place, &error)))?,
+        ))
     }
 
     pub(super) fn secret(&self) -> Option<&str> {

@@ -3,19 +3,16 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use folkmoot_core::Place;
-use serde::{Deserialize as _, de::value::StrDeserializer};
 
 use super::{
     TeamFile,
     document::Document,
-    schema::{self, Provider},
-    script,
-    values::Maybe as _,
+    model::{Fault, Table},
+    schema, script,
     variables::Variables,
 };
-use crate::{Error, Mistake, Model, OpenAi, OpenAiBuilder, Problem, Scripted};
+use crate::{Error, Mistake, Model, Problem};
 
-const KEY_VARIABLE: &str = "OPENAI_API_KEY";
 /// The model that judges in an evaluation, and the agent that it then is.
 const JUDGE: &str = "judge";
 
@@ -38,17 +35,36 @@ impl Models {
         options: &TeamFile,
         variables: &mut Variables,
     ) -> Result<Self, Error> {
-        let mut maker =
-            Maker { document, variables, is_live: options.recorded.is_none(), scripts: Vec::new() };
-        let mut models = self.clone();
+        let mut models = Self { scripts: Vec::new(), ..self.clone() };
         if let (Some(given), None) = (&options.model, &self.replacement) {
-            models.replacement = Some(maker.replacement(given)?);
+            let (model, table) = replacement(given, document, variables)?;
+            (models.replacement, models.scripts) =
+                (Some(model), Vec::from_iter(table.script(document)));
         }
-        for (name, table) in &file.models {
-            let model = maker.make(table, &Place::top("models").key(name))?;
-            models.named.insert(name.clone(), model.map_err(|mistake| document.problem(&mistake))?);
+        models.scripts.extend(file.models.values().filter_map(|table| table.script(document)));
+        models.scripts.retain(|_| !variables.is_for_replay);
+        // Each by itself first, so that two may be each other's fallbacks.
+        let alone = file.models.iter().map(|(name, table)| (name, table, &[][..]));
+        let backed = file.models.iter().filter(|(_, table)| !table.fallbacks.is_empty());
+        for (name, table, fallbacks) in
+            alone.chain(backed.map(|(name, table)| (name, table, &table.fallbacks[..])))
+        {
+            let place = Place::top("models").key(name);
+            let find = |(index, name): (usize, &String)| {
+                models.named(name, place.key("fallbacks").index(index))
+            };
+            let fallbacks = fallbacks
+                .iter()
+                .enumerate()
+                .map(find)
+                .collect::<Result<_, _>>()
+                .map_err(|it| document.problem(&it))?;
+            let model = table
+                .make(fallbacks, &place, document, variables)
+                .map_err(|fault| fault.in_file(document))?;
+            models.named.insert(name.clone(), model);
         }
-        Ok(Self { scripts: maker.scripts, ..models })
+        Ok(models)
     }
 
     pub(super) fn check_scripts(&self, agents: &[String]) -> Result<(), Problem> {
@@ -81,109 +97,19 @@ impl Models {
     }
 }
 
-struct Maker<'a> {
-    document: &'a Document<'a>,
-    variables: &'a mut Variables,
-    /// If not, the models are never called.
-    is_live: bool,
-    scripts: Vec<PathBuf>,
-}
-
-/// The outer error is another file's, and the inner the table's own.
-type Made = Result<Result<Arc<dyn Model>, Mistake>, Problem>;
-
-impl Maker<'_> {
-    fn replacement(&mut self, given: &str) -> Result<Arc<dyn Model>, Error> {
-        let refuse = |fault: &str| Error::Usage(format!("cannot use the model `{given}`: {fault}"));
-        let (provider, name) = given
-            .split_once('/')
-            .ok_or_else(|| refuse("write it as PROVIDER/NAME, such as openai/gpt-4o-mini"))?;
-        let provider =
-            Provider::deserialize(StrDeserializer::<serde::de::value::Error>::new(provider))
-                .map_err(|error| refuse(&error.to_string().replace("variant", "provider")))?;
-        let base_url = self.variables.get("OPENAI_BASE_URL")?.filter(|url| !url.is_empty());
-        let api_key = self.variables.get(KEY_VARIABLE)?.filter(|_| base_url.is_some());
-        let (script, name) = (std::path::absolute(name).ok(), Some(name.into()));
-        let table =
-            schema::Model { provider, name, base_url, api_key, script, ..Default::default() };
-        self.make(&table, &Place::default())?.map_err(|mistake| refuse(&mistake.to_string()))
-    }
-
-    fn make(&mut self, table: &schema::Model, place: &Place) -> Made {
-        let missing = |key: &str, example: &str| {
-            let mistake = Mistake::new(place.clone(), format!("missing key `{key}`"));
-            Ok(Err(
-                mistake.or_hint(format!("this provider needs one, such as {key} = \"{example}\""))
-            ))
-        };
-        match (&table.provider, &table.name, &table.script) {
-            (Provider::Openai, None, _) => missing("model", "gpt-4o-mini"),
-            (Provider::Openai, Some(name), _) => self.openai(name, table, place),
-            (Provider::Scripted, _, None) => missing("script", "script.toml"),
-            (Provider::Scripted, ..) if !self.is_live => Ok(Ok(Arc::new(Scripted::new()))),
-            (Provider::Scripted, _, Some(path)) => {
-                self.scripts.push(self.document.beside(path));
-                Ok(Ok(Arc::new(script::read(&self.document.beside(path))?)))
-            }
-        }
-    }
-
-    fn openai(&mut self, name: &str, table: &schema::Model, place: &Place) -> Made {
-        let key = match self.is_live {
-            true => openai_key(
-                table.api_key.as_deref(),
-                table.base_url.is_some(),
-                place,
-                self.variables,
-            )?,
-            false => Ok(None),
-        };
-        let key = match key {
-            Ok(key) => key,
-            Err(mistake) => return Ok(Err(mistake)),
-        };
-        let model = OpenAi::builder(name)
-            .maybe(table.base_url.as_deref().filter(|_| self.is_live), OpenAiBuilder::base_url)
-            .maybe(key, OpenAiBuilder::api_key)
-            .maybe(table.stream, OpenAiBuilder::stream)
-            .maybe(table.temperature, OpenAiBuilder::temperature)
-            .maybe(table.max_output_tokens, OpenAiBuilder::max_output_tokens)
-            .maybe(table.legacy_max_tokens, OpenAiBuilder::legacy_max_tokens)
-            .maybe(table.timeout.map(|span| span.0), OpenAiBuilder::timeout)
-            .maybe(table.idle_timeout.map(|span| span.0), OpenAiBuilder::idle_timeout)
-            .maybe(table.max_retries, OpenAiBuilder::max_retries)
-            .build();
-        Ok(match model {
-            Ok(model) => Ok(Arc::new(model)),
-            Err(error) => Err(Mistake::new(place.key(error.setting()), error.to_string())),
-        })
-    }
-}
-
-/// The usual key goes only to OpenAI itself, never to a server that a file merely names.
-pub(super) fn openai_key(
-    given: Option<&str>,
-    is_elsewhere: bool,
-    place: &Place,
+fn replacement(
+    given: &str,
+    document: &Document,
     variables: &mut Variables,
-) -> Result<Result<Option<String>, Mistake>, Problem> {
-    let refuse =
-        |fault: &str, hint: &str| Ok(Err(Mistake::new(place.key("api_key"), fault).or_hint(hint)));
-    let key = match given {
-        Some(key) if key.starts_with('$') => {
-            return refuse(
-                "`api_key` starts with $, and is not a variable",
-                "write a variable as ${NAME}; it has no default",
-            );
-        }
-        None if !is_elsewhere => variables.get(KEY_VARIABLE)?,
-        given => given.map(Into::into),
-    };
-    if !is_elsewhere && key.as_ref().is_none_or(|key| key.trim().is_empty()) {
-        return refuse(
-            "OpenAI needs a key",
-            &format!("set {KEY_VARIABLE}, or put it in a .env beside the team file"),
-        );
+) -> Result<(Arc<dyn Model>, Table), Error> {
+    let refuse = |fault: &str| Error::Usage(format!("cannot use the model `{given}`: {fault}"));
+    let (provider, name) = given
+        .split_once('/')
+        .ok_or_else(|| refuse("write it as PROVIDER/NAME, such as openai/gpt-4o-mini"))?;
+    let table = Table::of(provider, name, variables)?;
+    match table.make(Vec::new(), &Place::default(), document, variables) {
+        Ok(model) => Ok((model, table)),
+        Err(Fault::Own(mistake)) => Err(refuse(&mistake.to_string())),
+        Err(Fault::Elsewhere(problem)) => Err(problem.into()),
     }
-    Ok(Ok(key))
 }

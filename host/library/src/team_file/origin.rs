@@ -16,7 +16,7 @@ use crate::{Tool, ToolContext, ToolOutput, ToolSpec};
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Origin {
     /// The file that the user named, as an absolute path.
-    pub(super) path: String,
+    pub(crate) path: String,
     /// The model that replaced the file's own.
     pub(super) model: Option<String>,
     /// The outermost team's file.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{
     agent::Agent,
-    grants, mcp, memory, pattern,
+    grants, mcp, memory, model, pattern,
     stop::Stop,
     values::{Size, Span},
 };
@@ -24,7 +24,7 @@ pub(super) struct File {
     pub(super) stop: Option<Stop>,
     pub(super) hooks: Vec<String>,
     pub(super) repeatable: Vec<String>,
-    pub(super) models: BTreeMap<String, Model>,
+    pub(super) models: BTreeMap<String, model::Table>,
     pub(super) selector: Option<pattern::SelectorTable>,
     pub(super) graph: Option<pattern::GraphTable>,
     pub(super) state: Map<String, Value>,
@@ -68,33 +68,6 @@ impl File {
         let selector = self.selector.as_ref().and_then(|selector| selector.plugin.as_deref());
         self.everyone().filter_map(|(_, agent)| agent.plugin.as_deref()).chain(selector).collect()
     }
-}
-
-/// Each provider reads its own keys, so that changing `provider` alone changes the model.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as [models.default]")]
-pub(super) struct Model {
-    pub(super) provider: Provider,
-    #[serde(rename = "model")]
-    pub(super) name: Option<String>,
-    pub(super) base_url: Option<String>,
-    pub(super) api_key: Option<String>,
-    pub(super) stream: Option<bool>,
-    pub(super) temperature: Option<f64>,
-    pub(super) max_output_tokens: Option<u32>,
-    pub(super) legacy_max_tokens: Option<bool>,
-    pub(super) timeout: Option<Span>,
-    pub(super) idle_timeout: Option<Span>,
-    pub(super) max_retries: Option<u32>,
-    pub(super) script: Option<PathBuf>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Provider {
-    #[default]
-    Openai,
-    Scripted,
 }
 
 #[derive(Default, Deserialize)]

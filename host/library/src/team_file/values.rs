@@ -1,6 +1,6 @@
 //! Values that a team file spells in a way of its own.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
 use toml::Value;
@@ -38,6 +38,22 @@ impl TryFrom<Value> for Size {
         let size = text.and_then(|text| text.parse::<bytesize::ByteSize>().ok());
         size.map(|size| Self(size.as_u64()))
             .ok_or(r#"expected a size with its unit, such as "64KiB" or "256MiB""#)
+    }
+}
+
+/// Names and their values. serde's own error would quote a value of the wrong type.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Pairs(pub(super) BTreeMap<String, String>);
+
+impl TryFrom<Value> for Pairs {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        value
+            .try_into()
+            .map(Self)
+            .or(Err(r#"expected a table of text, such as { NAME = "value" }"#))
     }
 }
 

@@ -15,20 +15,36 @@ pub(super) struct Variables {
     dotenv_paths: Vec<PathBuf>,
     /// Read only when the environment lacks a name.
     dotenv: Option<HashMap<String, String>>,
-    /// If not, one that is not set stays as it is written.
-    must_be_set: bool,
+    pub(super) is_for_replay: bool,
+    /// An export must not depend on a folder of the machine that it came from.
+    reads_dotenv: bool,
     used: BTreeMap<String, String>,
 }
 
 impl Variables {
-    pub(super) fn new(given: BTreeMap<String, String>, must_be_set: bool) -> Self {
-        Self { given, dotenv_paths: Vec::new(), dotenv: None, must_be_set, used: BTreeMap::new() }
+    pub(super) fn new(
+        given: BTreeMap<String, String>,
+        is_for_replay: bool,
+        reads_dotenv: bool,
+    ) -> Self {
+        Self {
+            given,
+            dotenv_paths: Vec::new(),
+            dotenv: None,
+            is_for_replay,
+            reads_dotenv,
+            used: BTreeMap::new(),
+        }
     }
 
     /// Those of a team file inside this one.
     pub(super) fn beside(&self, team: &Path) -> Self {
-        let dotenv_paths = [&self.dotenv_paths[..], &[team.with_file_name(".env")]].concat();
-        Self { dotenv_paths, ..Self::new(self.given.clone(), self.must_be_set) }
+        let own = self.reads_dotenv.then(|| team.with_file_name(".env"));
+        let dotenv_paths = self.dotenv_paths.iter().cloned().chain(own).collect();
+        Self {
+            dotenv_paths,
+            ..Self::new(self.given.clone(), self.is_for_replay, self.reads_dotenv)
+        }
     }
 
     pub(super) fn get(&mut self, name: &str) -> Result<Option<String>, Problem> {
@@ -54,7 +70,7 @@ impl Variables {
     pub(super) fn expand(
         &mut self,
         mut text: &str,
-        unset: impl Fn(&str) -> Problem,
+        unset: impl Fn(&str) -> Result<String, Problem>,
     ) -> Result<String, Problem> {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${") {
@@ -66,11 +82,7 @@ impl Variables {
                 .filter(|_| name.starts_with(|letter: char| !letter.is_ascii_digit()));
             match (before.strip_suffix('$'), rest) {
                 (None, Some(rest)) => {
-                    let as_written = (!self.must_be_set).then(|| format!("${{{name}}}"));
-                    expanded.extend([
-                        before,
-                        &self.get(name)?.or(as_written).ok_or_else(|| unset(name))?,
-                    ]);
+                    expanded.extend([before, &self.get(name)?.map_or_else(|| unset(name), Ok)?]);
                     text = rest;
                 }
                 (escaped, _) => {

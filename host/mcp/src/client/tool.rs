@@ -3,7 +3,9 @@
 use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
-use folkmoot_core::{Level, StandaloneTool, Tool, ToolContext, ToolOutput, ToolSpec};
+use folkmoot_core::{
+    Content, Image, Level, StandaloneTool, Tool, ToolContext, ToolOutput, ToolSpec,
+};
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 
@@ -33,9 +35,9 @@ impl Tool for McpTool {
         }
         match answer {
             Ok(result) if result.is_error == Some(true) => {
-                ToolOutput::error(self.connection.mask.apply(&text(result)))
+                ToolOutput::error(self.connection.mask.apply(content(result).text()))
             }
-            Ok(result) => ToolOutput::ok(text(result)),
+            Ok(result) => ToolOutput::ok(content(result)),
             Err(fault) => ToolOutput::error(fault),
         }
     }
@@ -70,14 +72,21 @@ pub(super) fn usable(
     (tools, warnings)
 }
 
-/// A result as text. What is not text is named, so that the model knows of it.
-fn text(result: CallToolResult) -> String {
+/// What is neither text nor an image is named, so that the model knows of it.
+fn content(result: CallToolResult) -> Content {
+    let mut images = Vec::new();
     let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
     // Beside text, it only says the same again.
     let structured = result.structured_content.filter(|_| !has_text).map(|value| value.to_string());
     let parts = result.content.into_iter().map(|block| match block {
         ContentBlock::Text(part) => part.text,
-        ContentBlock::Image(part) => format!("[{} left out]", part.mime_type),
+        ContentBlock::Image(part) => match Image::from_base64(&part.data) {
+            Ok(image) => {
+                images.push(image);
+                "[An image.]".into()
+            }
+            Err(_) => format!("[{} left out]", part.mime_type),
+        },
         ContentBlock::Audio(part) => format!("[{} left out]", part.mime_type),
         ContentBlock::ResourceLink(link) => format!("[link to {}]", link.uri),
         ContentBlock::Resource(part) => match part.resource {
@@ -86,5 +95,5 @@ fn text(result: CallToolResult) -> String {
         },
         _ => "[content of an unknown kind left out]".into(),
     });
-    parts.chain(structured).collect::<Vec<_>>().join("\n")
+    Content::from(parts.chain(structured).collect::<Vec<_>>().join("\n")).with_images(images)
 }

@@ -6,14 +6,55 @@ use folkmoot_core::{ModelError, ModelErrorKind as Kind, text::shorten};
 use reqwest::{StatusCode, Url, header::HeaderMap};
 use serde_json::Value;
 
-/// Providers have no common code for a context that is too long.
-const OVERFLOW: [&str; 6] = [
-    "context_length_exceeded",
-    "maximum context length",
-    "exceeds the context window",
-    "exceed_context_size_error",
-    "prompt is too long",
-    "input token count",
+/// What an error's type, code or words give away, whatever its status. Providers have no common codes.
+const SIGNS: [(Kind, &[&str]); 6] = [
+    (
+        Kind::NoCredit,
+        &[
+            "insufficient_quota",
+            "credit balance",
+            "billing_error",
+            "arrearage",
+            "insufficient balance",
+        ],
+    ),
+    (
+        Kind::ContextOverflow,
+        &[
+            "context_length_exceeded",
+            "context length",
+            "exceeds the context window",
+            "exceed_context_size_error",
+            "prompt is too long",
+            "input token count",
+            "exceed context limit",
+            "range of input length",
+        ],
+    ),
+    (
+        Kind::Filtered,
+        &[
+            "\"content_filter\"",
+            "content_policy_violation",
+            "invalid_prompt",
+            "data_inspection_failed",
+            "was flagged",
+            "content exists risk",
+        ],
+    ),
+    (Kind::Unauthorized, &["api_key_invalid", "api key not valid", "valid api key"]),
+    (
+        Kind::NotFound,
+        &[
+            "model_not_found",
+            "invalid_model",
+            "model not exist",
+            "not a valid model",
+            "supported api model names",
+        ],
+    ),
+    // llama.cpp answers 500 to these, Ollama to images, and OpenRouter 404.
+    (Kind::Rejected, &["--jinja", "image input"]),
 ];
 
 /// One attempt's failure.
@@ -51,7 +92,8 @@ impl Failure {
         }
         failure.retry =
             header("x-should-retry").and_then(|flag| flag.parse().ok()).unwrap_or(failure.retry);
-        failure.wait = requested_wait(header("retry-after-ms"), header("retry-after"));
+        failure.wait =
+            requested_wait(header("retry-after-ms"), header("retry-after")).or(failure.wait);
         if let Some(wait) = failure.wait.filter(|wait| *wait > super::LONGEST_WAIT) {
             failure.detail += &format!(" (the server asks for a wait of {} s)", wait.as_secs());
         }
@@ -73,32 +115,43 @@ impl Failure {
         };
         let signs = format!("{} {} {message}", error["type"], error["code"]).to_lowercase();
         let status = status.or_else(|| error["code"].as_u64()?.try_into().ok());
-        let kind = match status {
-            _ if signs.contains("insufficient_quota") => Kind::NoCredit,
-            _ if OVERFLOW.iter().any(|sign| signs.contains(sign)) => Kind::ContextOverflow,
-            _ if signs.contains("\"content_filter\"") => Kind::Filtered,
-            // llama.cpp answers 500 to tools when it was started without this flag.
-            _ if signs.contains("--jinja") => Kind::Rejected,
-            Some(401 | 403) => Kind::Unauthorized,
-            Some(402) => Kind::NoCredit,
-            Some(404) => Kind::NotFound,
-            Some(408) => Kind::TimedOut,
-            Some(413) => Kind::ContextOverflow,
-            Some(429) if can_never_fit(&signs) == Some(true) => Kind::ContextOverflow,
-            Some(429) => Kind::RateLimited,
-            None if signs.contains("\"invalid_request_error\"") => Kind::Rejected,
-            Some(409 | 500..) | None => Kind::Unavailable,
-            Some(_) => Kind::Rejected,
-        };
-        Self::new(kind, message)
+        let details = error["details"].as_array().into_iter().flatten();
+        let is_daily =
+            details.clone().any(|detail| detail["violations"].to_string().contains("PerDay"));
+        let known = SIGNS.iter().find(|(_, words)| words.iter().any(|word| signs.contains(word)));
+        let kind = known.map_or_else(
+            || match status {
+                Some(401 | 403) => Kind::Unauthorized,
+                Some(402) => Kind::NoCredit,
+                Some(404) => Kind::NotFound,
+                Some(408) => Kind::TimedOut,
+                Some(413) => Kind::ContextOverflow,
+                Some(429) if can_never_fit(&signs) == Some(true) => Kind::ContextOverflow,
+                Some(429) => Kind::RateLimited,
+                None if signs.contains("\"invalid_request_error\"") => Kind::Rejected,
+                None if signs.contains("rate_limit") => Kind::RateLimited,
+                Some(409 | 500..) | None => Kind::Unavailable,
+                Some(_) => Kind::Rejected,
+            },
+            |(kind, _)| *kind,
+        );
+        // Gemini puts its wait in the body, and OpenAI in its words where a stream has no headers left.
+        let in_words = message
+            .split_once("try again in ")
+            .and_then(|(_, rest)| rest.split_whitespace().next());
+        let wait =
+            details.filter_map(|detail| detail["retryDelay"].as_str()).chain(in_words).next();
+        let wait = wait.and_then(|wait| humantime::parse_duration(wait.trim_end_matches('.')).ok());
+        let failure = Self { wait, ..Self::new(kind, message) };
+        if is_daily { failure.for_good() } else { failure }
     }
 
     /// The error for the user, with the place called and no trace of the key.
-    pub(crate) fn into_error(self, url: &Url, key: Option<&str>) -> ModelError {
-        let detail = key.map_or_else(|| self.detail.clone(), |key| redact(&self.detail, key));
+    pub(crate) fn into_error(self, url: &Url, keys: &[String]) -> ModelError {
+        let detail = keys.iter().fold(self.detail, |detail, key| redact(&detail, key));
         let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
         let hint = match self.kind {
-            Kind::Unauthorized if key.is_none() => "; no `api_key` is set",
+            Kind::Unauthorized if keys.is_empty() => "; no `api_key` is set",
             _ => "",
         };
         ModelError::new(self.kind, format!("{} (at {place}{hint})", shorten(&detail, 600)))
@@ -109,7 +162,15 @@ impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let kind =
             if error.is_body() || error.is_decode() { Kind::Broken } else { Kind::Unavailable };
-        Self::new(kind, causes(error))
+        let failure = Self::new(kind, causes(error));
+        match failure.detail.contains("certificate") {
+            true => Self {
+                detail: format!("{}; `ca_cert` trusts a private authority", failure.detail),
+                ..failure
+            }
+            .for_good(),
+            false => failure,
+        }
     }
 }
 
@@ -219,6 +280,23 @@ mod tests {
         );
         for nonsense in ["-1", "NaN", "1e400", "soon"] {
             assert_eq!(requested_wait(Some(nonsense), Some(nonsense)), None);
+        }
+    }
+
+    #[test]
+    fn a_wait_in_the_body_is_taken_unless_the_quota_is_the_days() {
+        let gemini = |quota| json!({ "error": { "code": 429, "details": [{ "violations": [{ "quotaId": quota }] }, { "retryDelay": "12.5s" }] } });
+        let openai = json!({ "code": "rate_limit_exceeded", "message": "Please try again in 250ms. Visit us." });
+        for (body, wait, retry) in [
+            (gemini("PerMinute"), 12_500, true),
+            (gemini("RequestsPerDayPerModel"), 12_500, false),
+            (openai, 250, true),
+        ] {
+            let failure = Failure::from_body(&body);
+            assert_eq!(
+                (failure.kind, failure.wait, failure.retry),
+                (Kind::RateLimited, Some(Duration::from_millis(wait)), retry)
+            );
         }
     }
 

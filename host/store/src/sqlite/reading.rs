@@ -1,6 +1,9 @@
 //! The SQL that finds runs and reads them.
 
-use folkmoot_core::journal::{Entry, RunStatus, RunSummary, StoreError};
+use folkmoot_core::{
+    StopKind,
+    journal::{Entry, RunStatus, RunSummary, StoreError},
+};
 use rusqlite::{Params, params};
 
 use super::{Fault, schema::Database, time};
@@ -73,17 +76,26 @@ pub(super) fn list(database: &Database, limit: u32) -> Result<Vec<RunSummary>, F
     let mut select = database.connection.prepare(
         "SELECT id, owner, stop, coalesce(started.at, 0),
                 coalesce(iif(json_valid(started.body), started.body ->> 'team'), '?'),
-                coalesce(iif(json_valid(task.body), task.body ->> 'content'), '?')
+                coalesce(iif(json_valid(task.body), coalesce(task.body ->> '$.content.text', task.body ->> 'content')), '?'),
+                EXISTS (SELECT * FROM runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
          FROM runs
          LEFT JOIN records started ON started.run = number AND started.seq = 0
          LEFT JOIN records task ON task.run = number AND task.seq = 1
          ORDER BY number DESC LIMIT ?",
     )?;
     let rows = select.query_and_then([limit], |row| {
-        let (id, owner, stop, at, team, task): (_, Option<String>, Option<String>, _, _, _) =
-            row.try_into()?;
-        let status = match stop {
-            Some(stop) => RunStatus::Finished(serde_json::from_value(stop.into())?),
+        let (id, owner, stop, at, team, task, has_later): (
+            _,
+            Option<String>,
+            Option<String>,
+            _,
+            _,
+            _,
+            bool,
+        ) = row.try_into()?;
+        let status = match serde_json::from_value::<Option<StopKind>>(stop.into())? {
+            stop if has_later && stop.is_none_or(StopKind::is_resumable) => RunStatus::Overtaken,
+            Some(stop) => RunStatus::Finished(stop),
             None if database.owner.is_alive(owner.as_deref())? => RunStatus::Running,
             None => RunStatus::Interrupted,
         };

@@ -1,20 +1,32 @@
 //! Between the WIT's values and the core's.
 
-use folkmoot_core::{Choice, Content, Member, Message, ToolSpec};
+use folkmoot_core::{Choice, Content, Image, Member, Message, ToolSpec};
 
 use super::bindings::types::{self, Part};
 
 pub(crate) fn parts(content: &Content) -> Vec<Part> {
-    vec![Part::Text(content.text().into())]
+    let media = |image: &Image| {
+        Part::Media(types::Media { media_type: image.media_type().into(), data: image.to_bytes() })
+    };
+    [Part::Text(content.text().into())]
+        .into_iter()
+        .chain(content.images().iter().map(media))
+        .collect()
 }
 
 pub(crate) fn content(parts: Vec<Part>) -> Result<Content, String> {
-    let text = |part| match part {
-        Part::Text(text) => Ok(text),
-        Part::Extension(_) => Ok(String::new()),
-        Part::Media(_) => Err("it gave a media part, and this host takes only text".to_owned()),
-    };
-    parts.into_iter().map(text).collect::<Result<String, _>>().map(Into::into)
+    let (mut text, mut images) = (String::new(), Vec::new());
+    for part in parts {
+        match part {
+            Part::Text(piece) => text += &piece,
+            Part::Media(media) => images.push(
+                Image::new(&media.data)
+                    .map_err(|error| format!("it gave a media part, and {error}"))?,
+            ),
+            Part::Extension(_) => {}
+        }
+    }
+    Ok(Content::from(text).with_images(images))
 }
 
 pub(crate) fn message(message: &Message) -> types::Message {

@@ -56,6 +56,10 @@ fn content(parts: Vec<Part>) -> Result<Content> {
     convert::content(parts).map_err(wasmtime::Error::msg)
 }
 
+fn size(content: &Content) -> usize {
+    content.text().len() + content.images().iter().map(|image| image.base64().len()).sum::<usize>()
+}
+
 fn state(json: &str) -> Result<serde_json::Value> {
     serde_json::from_str(json)
         .map_err(|error| format_err!("it kept state that is not JSON: {error}"))
@@ -193,12 +197,12 @@ impl host::HostModelRequest for Guest {
 
     fn add_user(&mut self, draft: Resource<Draft>, parts: Vec<Part>) -> Result<()> {
         let content = content(parts)?;
-        self.extend(&draft, content.text().len(), |request| request.with_user(content))
+        self.extend(&draft, size(&content), |request| request.with_user(content))
     }
 
     fn add_assistant(&mut self, draft: Resource<Draft>, parts: Vec<Part>) -> Result<()> {
         let content = content(parts)?;
-        self.extend(&draft, content.text().len(), |request| request.with_assistant(content))
+        self.extend(&draft, size(&content), |request| request.with_assistant(content))
     }
 
     fn offer_tools(&mut self, draft: Resource<Draft>) -> Result<()> {

@@ -2,14 +2,18 @@
 
 use std::{
     collections::BTreeMap,
-    io,
+    fs, io,
     ops::Add,
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
+use folkmoot_core::Image;
 use walkdir::WalkDir;
 use wasmtime::{Result, ensure, error::Context as _};
+
+/// How many of the images that one script draws a model is shown.
+const IMAGES_SHOWN: usize = 4;
 
 /// Space on disk. A sparse file counts at its full length.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +38,7 @@ impl Listing {
     /// Makes the workspace if need be, and lists it.
     pub(super) fn open(workspace: &Path, max_files: u64) -> Result<Self> {
         let listing =
-            std::fs::create_dir_all(workspace).and_then(|()| Self::read(workspace, max_files + 1));
+            fs::create_dir_all(workspace).and_then(|()| Self::read(workspace, max_files + 1));
         let listing =
             listing.with_context(|| format!("cannot use the workspace {}", workspace.display()))?;
         ensure!(
@@ -86,4 +90,17 @@ impl Listing {
             .filter_map(|(path, _)| Some(path.strip_prefix(folder).ok()?.to_string_lossy().into()))
             .collect()
     }
+}
+
+/// The first few of these files that are images within the limits.
+pub(super) fn images(workspace: &Path, files: &[String]) -> Vec<Image> {
+    let is_image = |path: &PathBuf| {
+        let kind = path.extension().unwrap_or_default();
+        ["png", "jpg", "jpeg", "gif", "webp"].iter().any(|known| kind.eq_ignore_ascii_case(known))
+            && path
+                .symlink_metadata()
+                .is_ok_and(|file| file.is_file() && file.len() <= Image::SIZE_LIMIT as u64)
+    };
+    let paths = files.iter().map(|file| workspace.join(file)).filter(is_image).take(IMAGES_SHOWN);
+    paths.filter_map(|path| Image::new(&fs::read(path).ok()?).ok()).collect()
 }

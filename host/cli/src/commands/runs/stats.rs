@@ -67,10 +67,12 @@ impl Stats {
             let about = if usage.estimated { "~" } else { "" };
             let tokens =
                 [usage.input_tokens, usage.output_tokens].map(|count| format!("{about}{count}"));
+            let cost = usage.cost.map(|cost| format!("{about}{cost:.4}")).unwrap_or_default();
             [name.clone(), turns.to_string()]
                 .into_iter()
                 .chain(calls.cells())
                 .chain(tokens)
+                .chain([cost])
                 .collect()
         });
         let tools = self
@@ -87,6 +89,7 @@ impl Stats {
                     ">Time",
                     ">Tokens in",
                     ">Tokens out",
+                    ">Cost",
                 ],
                 agents,
             ),

@@ -1,28 +1,8 @@
-use bytes::Bytes;
-use futures_util::{FutureExt as _, StreamExt as _, TryStreamExt as _, stream};
-use serde_json::json;
-
 use super::*;
-use crate::transport::events;
+use crate::transport::Framing;
 
-/// Assembles a stream, and checks that no way of splitting it between packets makes a difference.
 fn assemble(stream: &str) -> Result<ModelReply, Kind> {
-    let read = |chunks: Vec<&[u8]>| {
-        let chunks = stream::iter(chunks).map(|chunk| Ok(Bytes::copy_from_slice(chunk)));
-        let frames: Vec<String> =
-            events(chunks).try_collect().now_or_never().expect("nothing waits")?;
-        let mut assembly = Assembly::default();
-        frames.iter().try_for_each(|frame| assembly.feed(frame.as_bytes()).map(drop))?;
-        assembly.finish()
-    };
-    let read = |chunks| read(chunks).map_err(|failure| failure.kind);
-    let bytes = stream.as_bytes();
-    let whole = read(vec![bytes]);
-    assert_eq!(read(bytes.chunks(1).collect()), whole);
-    for cut in 0..bytes.len() {
-        assert_eq!(read(vec![&bytes[..cut], &bytes[cut..]]), whole, "split at {cut}");
-    }
-    whole
+    assembly::assemble::<Assembly>(Framing::Events, stream)
 }
 
 fn sse(frames: &[Value]) -> String {
@@ -156,7 +136,7 @@ fn no_bad_ending_is_taken_for_an_answer() {
 
 #[test]
 fn a_runaway_reply_is_refused() {
-    let calls: Vec<_> = (0..=CALL_LIMIT).map(|index| json!({ "index": index })).collect();
+    let calls: Vec<_> = (0..=assembly::CALL_LIMIT).map(|index| json!({ "index": index })).collect();
     let fed = Assembly::default()
         .feed(delta(json!({ "tool_calls": calls })).to_string().as_bytes())
         .map(drop);
@@ -173,15 +153,11 @@ fn reasoning_is_kept_apart_from_the_answer_and_never_streamed() {
     assert_eq!(shown, "<é> yet");
 
     for (said, content, kept) in [
-        (
-            json!({ "content": "<think>a</think> b" }),
-            "b",
-            json!({ "reasoning": "<think>a</think>" }),
-        ),
+        (json!({ "content": "<think>a</think> b" }), "b", json!({ "think": "<think>a</think>" })),
         (
             json!({ "content": "b", "reasoning_content": "a", "reasoning": "a" }),
             "b",
-            json!({ "reasoning": "a" }),
+            json!({ "reasoning_content": "a" }),
         ),
         (json!({ "content": "<th" }), "<th", Value::Null),
     ] {
@@ -198,5 +174,24 @@ fn an_unstreamed_message_outranks_a_delta_and_an_unknown_ending_is_kept() {
     assert_eq!(
         (reply.content.text(), reply.opaque),
         ("all", Some(json!({ "finish_reason": "eos" })))
+    );
+}
+
+#[test]
+fn openrouters_signed_reasoning_is_joined_from_its_fragments() {
+    let detail = |detail| delta(json!({ "reasoning_details": [detail] }));
+    let encrypted = json!({ "type": "reasoning.encrypted", "index": 0, "data": "x" });
+    let frames = [
+        detail(json!({ "type": "reasoning.text", "index": 0, "text": "想", "signature": "" })),
+        detail(json!({ "type": "reasoning.text", "index": 0, "text": "好", "signature": null })),
+        detail(json!({ "type": "reasoning.text", "index": 0, "signature": "c2ln" })),
+        detail(encrypted.clone()),
+        ending("stop"),
+    ];
+    let signed =
+        json!({ "type": "reasoning.text", "index": 0, "text": "想好", "signature": "c2ln" });
+    assert_eq!(
+        assemble(&sse(&frames)).map(|reply| reply.opaque),
+        Ok(Some(json!({ "reasoning_details": [signed, encrypted] })))
     );
 }

@@ -2,26 +2,29 @@
 
 #[cfg(test)]
 mod tests;
-mod thinking;
 
 use folkmoot_core::{ModelErrorKind as Kind, ModelReply, ToolCall, Usage, text::shorten};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::transport::{Assembler, Failure};
-use thinking::Thinking;
-
-/// One runaway reply is known to have held 14,408 calls.
-const CALL_LIMIT: usize = 128;
+use crate::{
+    ask::filled,
+    assembly::{self, Assembler, append, check_calls, check_parts, count, parse, unfinished},
+    thinking::Thinking,
+    transport::Failure,
+};
 
 const ORDINARY_ENDINGS: [&str; 3] = ["", "stop", "tool_calls"];
 const FAILED_ENDINGS: [&str; 5] =
     ["error", "abort", "cancel", "malformed", "insufficient_system_resource"];
 
 #[derive(Default)]
-pub(super) struct Assembly {
+pub(crate) struct Assembly {
     text: Thinking,
-    reasoning: String,
+    /// By the field that it came in.
+    reasoning: Value,
+    /// OpenRouter's signed reasoning.
+    details: Vec<Value>,
     refusal: String,
     calls: Vec<Call>,
     usage: Option<Usage>,
@@ -61,6 +64,7 @@ struct Delta {
     // Not aliases, since some servers send both.
     reasoning_content: Option<String>,
     reasoning: Option<Value>,
+    reasoning_details: Option<Vec<serde_json::Map<String, Value>>>,
     refusal: Option<String>,
     tool_calls: Option<Vec<CallDelta>>,
 }
@@ -84,6 +88,8 @@ struct Tokens {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
     total_tokens: Option<u64>,
+    #[serde(default)]
+    prompt_tokens_details: Value,
 }
 
 impl Assembler for Assembly {
@@ -92,15 +98,9 @@ impl Assembler for Assembly {
             self.closed = true;
             return Ok("");
         }
-        let unreadable = |error| {
-            let data = String::from_utf8_lossy(data);
-            // Only the first words, so that a cut cannot leave half of an echoed key unmasked.
-            let start: Vec<_> = data.split_whitespace().take(12).collect();
-            Failure::new(Kind::Broken, format!("{error}, in: {}", start.join(" ")))
-        };
-        let frame: Frame = serde_json::from_slice(data).map_err(unreadable)?;
+        let frame: Frame = parse(data)?;
         if frame.error.is_some() || frame.object.as_deref() == Some("error") {
-            return Err(Failure::from_body(&serde_json::from_slice(data).map_err(unreadable)?));
+            return Err(Failure::from_body(&parse(data)?));
         }
         self.usage = frame.usage.and_then(Tokens::usage).or(self.usage);
 
@@ -139,7 +139,7 @@ impl Assembler for Assembly {
         let ending = self.ending.as_deref().map(str::to_lowercase);
         let cut_off = match ending.as_deref() {
             None if !self.closed => {
-                return Err(Failure::new(Kind::Broken, "it ended before it was finished"));
+                return Err(unfinished());
             }
             None if text.is_empty() && self.calls.is_empty() && self.refusal.is_empty() => {
                 return Err(Failure::new(Kind::Broken, "the stream closed with no reply in it"));
@@ -153,7 +153,10 @@ impl Assembler for Assembly {
                     format!("it ended with `{}`", shorten(reason, 80)),
                 ));
             }
-            Some("length" | "model_length") => true,
+            Some("model_length") => {
+                return Err(Failure::new(Kind::ContextOverflow, "the reply filled the context"));
+            }
+            Some("length") => true,
             _ => false,
         };
         if !self.refusal.is_empty() {
@@ -162,12 +165,11 @@ impl Assembler for Assembly {
         let mut reply = ModelReply::new(text);
         let unusual =
             self.ending.filter(|ending| !cut_off && !ORDINARY_ENDINGS.contains(&ending.as_str()));
-        let kept = [
-            ("reasoning", self.reasoning + thought),
-            ("finish_reason", unusual.unwrap_or_default()),
-        ];
-        let kept: Value = kept.into_iter().filter(|(_, text)| !text.is_empty()).collect();
-        reply.opaque = Some(kept).filter(|kept| *kept != serde_json::json!({}));
+        let mut kept = self.reasoning;
+        kept["reasoning_details"] = self.details.into();
+        (kept["think"], kept["finish_reason"]) =
+            (json!((!thought.is_empty()).then_some(thought)), json!(unusual));
+        reply.opaque = Some(filled(kept)).filter(|kept| *kept != json!({}));
         reply.calls = self.calls.into_iter().filter_map(Call::finish).collect();
         (reply.usage, reply.cut_off) = (self.usage, cut_off);
         Ok(reply)
@@ -188,9 +190,21 @@ impl Assembly {
             None => {}
         }
         self.refusal.extend(delta.refusal);
-        self.reasoning.extend(
-            delta.reasoning_content.as_deref().or(delta.reasoning.as_ref().and_then(Value::as_str)),
-        );
+        match (delta.reasoning_content.as_deref(), delta.reasoning.as_ref().and_then(Value::as_str))
+        {
+            (Some(thought), _) if !thought.is_empty() => {
+                append(&mut self.reasoning["reasoning_content"], thought)
+            }
+            (_, Some(thought)) if !thought.is_empty() => {
+                append(&mut self.reasoning["reasoning"], thought)
+            }
+            _ => {}
+        }
+        delta
+            .reasoning_details
+            .into_iter()
+            .flatten()
+            .try_for_each(|detail| self.add_detail(detail.into()))?;
         for part in delta.tool_calls.into_iter().flatten() {
             let id = part.id.unwrap_or_default();
             let function = part.function.unwrap_or_default();
@@ -199,12 +213,7 @@ impl Assembly {
                     self.calls.push(Call { id, index: part.index, ..Call::default() });
                     self.calls.len() - 1
                 });
-            if position >= CALL_LIMIT {
-                return Err(Failure::new(
-                    Kind::Broken,
-                    format!("it has more than {CALL_LIMIT} tool calls"),
-                ));
-            }
+            check_calls(self.calls.len())?;
             let call = &mut self.calls[position];
             if let Some(name) = function.name.filter(|name| !name.is_empty()) {
                 call.name = name;
@@ -215,6 +224,29 @@ impl Assembly {
                 None => {}
             }
             call.extra = part.extra_content.or(call.extra.take());
+        }
+        Ok(())
+    }
+
+    /// One that is streamed comes in fragments of one type and index, its signature last.
+    fn add_detail(&mut self, detail: Value) -> Result<(), Failure> {
+        let goes_on = |last: &&mut Value| {
+            last["type"] == detail["type"]
+                && last["index"] == detail["index"]
+                && detail["data"].is_null()
+                && assembly::text(&last["signature"]).is_empty()
+        };
+        let Some(last) = self.details.last_mut().filter(goes_on) else {
+            self.details.push(detail);
+            return check_parts(self.details.len());
+        };
+        for (field, value) in
+            detail.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
+        {
+            match field.as_str() {
+                "text" | "summary" => append(&mut last[field], assembly::text(value)),
+                _ => last[field] = value.clone(),
+            }
         }
         Ok(())
     }
@@ -235,24 +267,19 @@ impl Call {
         if self.name.is_empty() && self.arguments.is_empty() {
             return None;
         }
-        let arguments = match self.arguments.trim() {
-            "" | "null" => Value::Object(Default::default()),
-            text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
-        };
-        let mut call = ToolCall::new(self.name, arguments);
+        let mut call = assembly::call(&self.name, &self.arguments.into());
         call.opaque = self.extra;
         Some(call)
     }
 }
 
 impl Tokens {
-    /// Zeros count as no report, or a token budget would never be spent.
     fn usage(self) -> Option<Usage> {
         let output = self.completion_tokens.unwrap_or(0);
         let input =
             self.prompt_tokens.or(self.total_tokens.map(|total| total.saturating_sub(output)));
         // Gemini counts its thinking in the total alone.
         let output = output.max(self.total_tokens.unwrap_or(0).saturating_sub(input?));
-        Some(Usage::new(input?, output)).filter(|usage| usage.total() > 0)
+        assembly::usage(input?, output, count(&self.prompt_tokens_details["cached_tokens"]))
     }
 }

@@ -6,7 +6,7 @@ const CLOSE: &str = "</think>";
 
 /// A reply's text as it arrives.
 #[derive(Default)]
-pub(super) struct Thinking {
+pub(crate) struct Thinking {
     text: String,
     /// Where the answer starts, once that is known.
     answer: Option<usize>,
@@ -14,7 +14,7 @@ pub(super) struct Thinking {
 }
 
 impl Thinking {
-    pub(super) fn push(&mut self, fragment: &str) {
+    pub(crate) fn push(&mut self, fragment: &str) {
         let unsearched = self.text.floor_char_boundary(self.text.len().saturating_sub(CLOSE.len()));
         self.text += fragment;
         let opening = self.text.trim_start();
@@ -28,14 +28,14 @@ impl Thinking {
     }
 
     /// What has come of the answer since this was last called.
-    pub(super) fn fresh(&mut self) -> &str {
+    pub(crate) fn fresh(&mut self) -> &str {
         let length = if self.answer.is_some() { self.split().1.len() } else { 0 };
         let shown = std::mem::replace(&mut self.shown, length);
         &self.split().1[shown..length]
     }
 
     /// The thought and the answer.
-    pub(super) fn split(&self) -> (&str, &str) {
+    pub(crate) fn split(&self) -> (&str, &str) {
         match self.answer {
             Some(start @ 1..) => (&self.text[..start], self.text[start..].trim_start()),
             None if self.text.trim_start().starts_with(OPEN) => (&self.text, ""),

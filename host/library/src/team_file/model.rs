@@ -1,0 +1,244 @@
+//! One `[models.NAME]` table.
+
+use std::{num::NonZeroU16, path::PathBuf, sync::Arc};
+
+use folkmoot_core::Place;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{
+    document::Document,
+    script,
+    values::{Maybe as _, Pairs, Span},
+    variables::Variables,
+};
+use crate::{
+    Mistake, Model, Price, Problem, Profile, Provider, Remote, RemoteBuilder, Scripted,
+    SettingError, files::Files,
+};
+
+const SCRIPTED: &str = "scripted";
+
+/// Each provider reads its own keys, so that changing `provider` alone changes the model.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [models.default]")]
+pub(super) struct Table {
+    provider: String,
+    model: Option<String>,
+    script: Option<PathBuf>,
+    base_url: Option<String>,
+    api_key: Option<String>,
+    api_version: Option<String>,
+    #[serde(default)]
+    headers: Pairs,
+    #[serde(default)]
+    extra_body: Map<String, Value>,
+    proxy: Option<String>,
+    ca_cert: Option<PathBuf>,
+    stream: Option<bool>,
+    temperature: Option<f64>,
+    max_output_tokens: Option<u32>,
+    legacy_max_tokens: Option<bool>,
+    reasoning_effort: Option<String>,
+    timeout: Option<Span>,
+    idle_timeout: Option<Span>,
+    max_retries: Option<u32>,
+    max_concurrent: Option<NonZeroU16>,
+    #[serde(default)]
+    pub(super) fallbacks: Vec<String>,
+    price: Option<Price>,
+    vision: Option<bool>,
+    tools: Option<bool>,
+    json: Option<bool>,
+    structured_output: Option<bool>,
+    system_prompt: Option<bool>,
+    context_tokens: Option<u64>,
+}
+
+/// Why a table gives no model.
+pub(super) enum Fault {
+    Own(Mistake),
+    /// One in a file that it leads to.
+    Elsewhere(Problem),
+}
+
+impl From<Mistake> for Fault {
+    fn from(mistake: Mistake) -> Self {
+        Self::Own(mistake)
+    }
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Self::Elsewhere(problem)
+    }
+}
+
+impl Fault {
+    pub(super) fn in_file(self, document: &Document) -> Problem {
+        match self {
+            Self::Own(mistake) => document.problem(&mistake),
+            Self::Elsewhere(problem) => problem,
+        }
+    }
+}
+
+impl Table {
+    /// The table that `PROVIDER/NAME` stands for.
+    pub(super) fn of(
+        provider: &str,
+        name: &str,
+        variables: &mut Variables,
+    ) -> Result<Self, Problem> {
+        let mut table = Self {
+            provider: provider.into(),
+            model: Some(name.into()),
+            script: std::path::absolute(name).ok(),
+            ..Self::default()
+        };
+        if let Ok(provider) = provider.parse::<Provider>() {
+            table.base_url = variables.get(&provider.url_variable())?.filter(|url| !url.is_empty());
+            table.api_key =
+                variables.get(&provider.key_variable())?.filter(|_| table.base_url.is_some());
+        }
+        Ok(table)
+    }
+
+    pub(super) fn script(&self, document: &Document) -> Option<PathBuf> {
+        self.script.as_ref().filter(|_| self.provider == SCRIPTED).map(|path| document.beside(path))
+    }
+
+    /// For a replay, it is one that is never called.
+    pub(super) fn make(
+        &self,
+        fallbacks: Vec<Arc<dyn Model>>,
+        place: &Place,
+        document: &Document,
+        variables: &mut Variables,
+    ) -> Result<Arc<dyn Model>, Fault> {
+        let missing = |key: &str, example: &str| {
+            Mistake::new(place.clone(), format!("missing key `{key}`"))
+                .or_hint(format!("this provider needs one, such as {key} = \"{example}\""))
+        };
+        if self.price.is_some_and(|price| !price.is_sound()) {
+            return Err(Mistake::new(place.key("price"), "`price` must be 0 or more").into());
+        }
+        let profile = self.profile(fallbacks);
+        if self.provider == SCRIPTED {
+            let path = self.script(document).ok_or_else(|| missing("script", "script.toml"))?;
+            let script =
+                if variables.is_for_replay { Scripted::new() } else { script::read(&path)? };
+            return Ok(Arc::new(script.profile(profile)));
+        }
+        let provider: Provider = self.provider.parse().map_err(|_| {
+            let known: Vec<_> = Provider::all().map(|provider| provider.to_string()).collect();
+            Mistake::unknown(
+                place.key("provider"),
+                "provider",
+                &self.provider,
+                known.iter().map(String::as_str).chain([SCRIPTED]),
+            )
+        })?;
+        let name = self.model.as_ref().ok_or_else(|| missing("model", "gpt-4o-mini"))?;
+        let model = self
+            .extra_body
+            .iter()
+            .fold(Remote::builder(provider, name), |model, (field, value)| {
+                model.extra_body(field, value.clone())
+            });
+        let model = model
+            .profile(profile)
+            .maybe(self.stream, RemoteBuilder::stream)
+            .maybe(self.temperature, RemoteBuilder::temperature)
+            .maybe(self.max_output_tokens, RemoteBuilder::max_output_tokens)
+            .maybe(self.legacy_max_tokens, RemoteBuilder::legacy_max_tokens)
+            .maybe(self.reasoning_effort.as_ref(), RemoteBuilder::reasoning_effort);
+        let model = if variables.is_for_replay {
+            model.base_url("http://unreached.invalid")
+        } else {
+            self.connect(model, provider, place, document, variables)?
+        };
+        Ok(Arc::new(model.build().map_err(|error| mistake(place, &error))?))
+    }
+
+    fn profile(&self, fallbacks: Vec<Arc<dyn Model>>) -> Profile {
+        let mut profile = Profile::default();
+        (profile.vision, profile.tools, profile.json) = (self.vision, self.tools, self.json);
+        (profile.structured_output, profile.system_prompt) =
+            (self.structured_output, self.system_prompt);
+        (profile.context_tokens, profile.price, profile.fallbacks) =
+            (self.context_tokens, self.price, fallbacks);
+        profile
+    }
+
+    fn connect(
+        &self,
+        model: RemoteBuilder,
+        provider: Provider,
+        place: &Place,
+        document: &Document,
+        variables: &mut Variables,
+    ) -> Result<RemoteBuilder, Fault> {
+        let base_url = match (&self.base_url, provider.base_url()) {
+            (None, None) => variables.get(&provider.url_variable())?,
+            (given, _) => given.clone(),
+        };
+        let key =
+            key(provider, self.api_key.as_deref(), self.base_url.is_some(), place, variables)?;
+        let ca_cert = self
+            .ca_cert
+            .as_ref()
+            .map(|path| Files::Disk.text(&document.beside(path)))
+            .transpose()?;
+        Ok(self
+            .headers
+            .0
+            .iter()
+            .fold(model, |model, (name, value)| model.header(name, value))
+            .maybe(base_url, RemoteBuilder::base_url)
+            .maybe(key, RemoteBuilder::api_key)
+            .maybe(self.api_version.as_ref(), RemoteBuilder::api_version)
+            .maybe(self.proxy.as_ref(), RemoteBuilder::proxy)
+            .maybe(ca_cert, RemoteBuilder::ca_cert)
+            .maybe(self.timeout.map(|span| span.0), RemoteBuilder::timeout)
+            .maybe(self.idle_timeout.map(|span| span.0), RemoteBuilder::idle_timeout)
+            .maybe(self.max_retries, RemoteBuilder::max_retries)
+            .maybe(self.max_concurrent, RemoteBuilder::max_concurrent))
+    }
+}
+
+pub(super) fn mistake(place: &Place, error: &SettingError) -> Mistake {
+    Mistake::new(place.key(error.setting()), error.to_string())
+}
+
+/// The usual key goes only to the provider's usual server, never to one that a file merely names.
+pub(super) fn key(
+    provider: Provider,
+    given: Option<&str>,
+    is_elsewhere: bool,
+    place: &Place,
+    variables: &mut Variables,
+) -> Result<Option<String>, Fault> {
+    let refuse = |fault: &str, hint: &str| {
+        Err(Mistake::new(place.key("api_key"), fault).or_hint(hint).into())
+    };
+    let variable = provider.key_variable();
+    let key = match given {
+        Some(key) if key.starts_with('$') => {
+            return refuse(
+                "`api_key` starts with $, and is not a variable",
+                "write a variable as ${NAME}; it has no default",
+            );
+        }
+        None if !is_elsewhere => variables.get(&variable)?,
+        given => given.map(Into::into),
+    };
+    if !is_elsewhere && !provider.is_local() && key.as_ref().is_none_or(|key| key.trim().is_empty())
+    {
+        return refuse(
+            &format!("{provider} needs a key"),
+            &format!("set {variable}, or put it in a .env beside the team file"),
+        );
+    }
+    Ok(key)
+}

@@ -1,0 +1,129 @@
+//! Writes a request, with its cache points.
+
+use std::iter;
+
+use folkmoot_core::ToolCall;
+use serde_json::{Value, json};
+
+use super::schema;
+use crate::{
+    ask::{Ask, Body, Format, Outcome, Turn, arguments, filled},
+    assembly::items,
+};
+
+/// The API has no default of its own.
+const MAX_OUTPUT_TOKENS: u32 = 8192;
+
+pub(crate) fn body(ask: &Ask) -> Body {
+    let settings = ask.settings;
+    let tools = ask.tools().iter().map(|tool| {
+        json!({ "name": tool.wire_name(), "description": tool.description(), "input_schema": schema::of_tool(tool.parameters()) })
+    });
+    let mut tools: Vec<_> = tools.collect();
+    let mut system = Vec::from_iter(ask.system_prompt().map(text));
+    let mut conversation = Conversation::default();
+    conversation.hasher.update(json!([tools, system]).to_string().as_bytes());
+    ask.turns().into_iter().for_each(|turn| conversation.add(turn));
+
+    // Where the last request ended, and where this one does: one is read, and the other written.
+    let prefix = conversation.prefix();
+    let ends = conversation
+        .messages
+        .iter_mut()
+        .rev()
+        .step_by(2)
+        .take(2)
+        .filter_map(|(_, blocks)| blocks.last_mut());
+    for block in ends.chain(system.last_mut().or(tools.last_mut())) {
+        block["cache_control"] = json!({ "type": "ephemeral" });
+    }
+    let messages = conversation
+        .messages
+        .into_iter()
+        .map(|(role, content)| json!({ "role": role, "content": content }));
+    let format = match ask.format() {
+        Some(Format::Schema(schema)) => {
+            schema::closed(schema).map(|schema| json!({ "type": "json_schema", "schema": schema }))
+        }
+        Some(Format::Json) | None => None,
+    };
+    let effort = settings.reasoning_effort.as_deref();
+    let fields = json!({
+        "model": settings.model,
+        "max_tokens": settings.max_output_tokens.unwrap_or(MAX_OUTPUT_TOKENS),
+        "tools": tools,
+        "system": system,
+        "messages": messages.collect::<Value>(),
+        "tool_choice": ask.forbids_calls().then(|| json!({ "type": "none" })),
+        "thinking": effort.map(|effort| json!({ "type": if effort == "none" { "disabled" } else { "adaptive" } })),
+        "output_config": filled(json!({ "format": format, "effort": effort.filter(|effort| *effort != "none") })),
+        "temperature": settings.temperature,
+        "stream": settings.stream.then_some(true),
+    });
+    Body { prefix: Some(prefix), ..ask.body(filled(fields)) }
+}
+
+#[derive(Default)]
+struct Conversation {
+    /// Their roles alternate, from the user's to the user's.
+    messages: Vec<(&'static str, Vec<Value>)>,
+    hasher: blake3::Hasher,
+}
+
+impl Conversation {
+    fn add(&mut self, turn: Turn) {
+        let (role, blocks) = match turn {
+            Turn::Heard(heard) => {
+                let source = |image: &folkmoot_core::Image| json!({ "type": "base64", "media_type": image.media_type(), "data": image.base64() });
+                (
+                    "user",
+                    heard.parts(
+                        |words| text(&words),
+                        |image| json!({ "type": "image", "source": source(image) }),
+                    ),
+                )
+            }
+            // Thinking holds only after the very prefix that it followed, which a view may have changed.
+            Turn::Said { kept, .. } if kept["prefix"] == self.prefix() => {
+                ("assistant", items(&kept["blocks"]).into())
+            }
+            Turn::Said { text: words, calls, .. } => {
+                let words = (!words.trim().is_empty()).then(|| text(words));
+                ("assistant", words.into_iter().chain(calls.iter().map(tool_use)).collect())
+            }
+            Turn::Results(results) => {
+                let before = self.messages.last().into_iter().flat_map(|(_, blocks)| blocks);
+                let uses = before.filter(|block| block["type"] == "tool_use");
+                (
+                    "user",
+                    iter::zip(uses, results)
+                        .map(|(tool_use, result)| tool_result(&tool_use["id"], result))
+                        .collect(),
+                )
+            }
+        };
+        blocks.iter().for_each(|block| _ = self.hasher.update(block.to_string().as_bytes()));
+        match self.messages.last_mut() {
+            Some((last, earlier)) if *last == role => earlier.extend(blocks),
+            _ => self.messages.push((role, blocks)),
+        }
+    }
+
+    fn prefix(&self) -> String {
+        self.hasher.finalize().to_hex()[..16].into()
+    }
+}
+
+fn text(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+fn tool_use(call: &ToolCall) -> Value {
+    json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": arguments(call) })
+}
+
+fn tool_result(id: &Value, Outcome { text, is_error, .. }: Outcome) -> Value {
+    filled(
+        json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error.then_some(true) }),
+    )
+}

@@ -1,0 +1,7 @@
+//! OpenAI's Chat Completions, and the many servers that speak it.
+
+mod reply;
+mod request;
+
+pub(crate) use reply::Assembly;
+pub(crate) use request::body;

@@ -1,0 +1,10 @@
+//! Gemini's own API.
+
+mod reply;
+mod request;
+
+pub(crate) use reply::Assembly;
+pub(crate) use request::body;
+
+/// Stands for the signature of a call that this model did not make.
+pub(crate) const UNSIGNED: &str = "skip_thought_signature_validator";

@@ -1,0 +1,7 @@
+//! Ollama's own API.
+
+mod reply;
+mod request;
+
+pub(crate) use reply::Assembly;
+pub(crate) use request::body;

@@ -1,0 +1,253 @@
+//! Who serves models, where, and in which API.
+
+use std::{fmt, str::FromStr};
+
+use folkmoot_core::text::suggest;
+use reqwest::Url;
+
+use crate::transport::{SettingError, parse_base, route};
+
+/// A kind of server. Its name in team files is what it displays as, and parses from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Provider {
+    /// OpenAI's Chat Completions, or any server that speaks it.
+    #[default]
+    OpenAi,
+    /// OpenAI's Responses.
+    OpenAiResponses,
+    /// Anthropic's Messages.
+    Anthropic,
+    /// Google's Gemini.
+    Gemini,
+    /// Ollama.
+    Ollama,
+    /// Azure OpenAI.
+    Azure,
+    /// Alibaba's DashScope, which serves Qwen.
+    DashScope,
+    /// DeepSeek.
+    DeepSeek,
+    /// OpenRouter.
+    OpenRouter,
+    /// Mistral.
+    Mistral,
+    /// Gemini through Chat Completions.
+    GeminiOpenAi,
+    /// vLLM.
+    Vllm,
+    /// llama.cpp's server.
+    LlamaCpp,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Api {
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+    Ollama,
+}
+
+struct Preset {
+    provider: Provider,
+    name: &'static str,
+    api: Api,
+    /// Empty if each account has its own.
+    url: &'static str,
+    /// The start of the names of its variables.
+    stem: &'static str,
+}
+
+#[rustfmt::skip]
+const PRESETS: [Preset; 13] = {
+    const fn preset(provider: Provider, name: &'static str, api: Api, stem: &'static str, url: &'static str) -> Preset {
+        Preset { provider, name, api, url, stem }
+    }
+    use Provider::*;
+    [
+        preset(OpenAi,          "openai",           Api::Chat,      "OPENAI",       "https://api.openai.com/v1"),
+        preset(OpenAiResponses, "openai-responses", Api::Responses, "OPENAI",       "https://api.openai.com/v1"),
+        preset(Anthropic,       "anthropic",        Api::Anthropic, "ANTHROPIC",    "https://api.anthropic.com"),
+        preset(Gemini,          "gemini",           Api::Gemini,    "GEMINI",       "https://generativelanguage.googleapis.com"),
+        preset(Ollama,          "ollama",           Api::Ollama,    "OLLAMA",       "http://localhost:11434"),
+        preset(Azure,           "azure",            Api::Chat,      "AZURE_OPENAI", ""),
+        preset(DashScope,       "dashscope",        Api::Chat,      "DASHSCOPE",    "https://dashscope.aliyuncs.com/compatible-mode/v1"),
+        preset(DeepSeek,        "deepseek",         Api::Chat,      "DEEPSEEK",     "https://api.deepseek.com/v1"),
+        preset(OpenRouter,      "openrouter",       Api::Chat,      "OPENROUTER",   "https://openrouter.ai/api/v1"),
+        preset(Mistral,         "mistral",          Api::Chat,      "MISTRAL",      "https://api.mistral.ai/v1"),
+        preset(GeminiOpenAi,    "gemini-openai",    Api::Chat,      "GEMINI",       "https://generativelanguage.googleapis.com/v1beta/openai"),
+        preset(Vllm,            "vllm",             Api::Chat,      "VLLM",         "http://localhost:8000/v1"),
+        preset(LlamaCpp,        "llama-cpp",        Api::Chat,      "LLAMA_CPP",    "http://localhost:8080/v1"),
+    ]
+};
+
+impl Provider {
+    /// Every one.
+    pub fn all() -> impl Iterator<Item = Self> {
+        PRESETS.iter().map(|preset| preset.provider)
+    }
+
+    /// The variable in which its key is usually kept, such as `OPENAI_API_KEY`.
+    pub fn key_variable(self) -> String {
+        format!("{}_API_KEY", self.preset().stem)
+    }
+
+    /// The variable that names another server for it.
+    #[doc(hidden)]
+    pub fn url_variable(self) -> String {
+        format!(
+            "{}_{}",
+            self.preset().stem,
+            if self == Self::Azure { "ENDPOINT" } else { "BASE_URL" }
+        )
+    }
+
+    /// Its usual server, unless each account has its own.
+    #[doc(hidden)]
+    pub fn base_url(self) -> Option<&'static str> {
+        Some(self.preset().url).filter(|url| !url.is_empty())
+    }
+
+    /// Whether its usual server is on this machine, and so needs no key.
+    #[doc(hidden)]
+    pub fn is_local(self) -> bool {
+        self.preset().url.starts_with("http://")
+    }
+
+    pub(crate) fn api(self) -> Api {
+        self.preset().api
+    }
+
+    /// The header that carries a key, and the text before it there.
+    pub(crate) fn key_header(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Anthropic => ("x-api-key", ""),
+            Self::Gemini => ("x-goog-api-key", ""),
+            Self::Azure => ("api-key", ""),
+            _ => ("authorization", "Bearer "),
+        }
+    }
+
+    /// Where requests for a model go. Only Azure has an `api_version`.
+    pub(crate) fn url(
+        self,
+        base: &str,
+        model: &str,
+        stream: bool,
+        api_version: Option<&str>,
+    ) -> Result<Url, SettingError> {
+        let under = |suffixes: &[&str], segments: &[&str]| {
+            let mut url = parse_base(base)?;
+            let path = url.path().trim_end_matches('/');
+            let root = suffixes
+                .iter()
+                .fold(path, |path, suffix| path.strip_suffix(suffix).unwrap_or(path))
+                .to_owned();
+            url.set_path(&root);
+            _ = url.path_segments_mut().map(|mut path| _ = path.pop_if_empty().extend(segments));
+            Ok::<_, SettingError>(url)
+        };
+        let with_query = |mut url: Url, name, value| {
+            url.query_pairs_mut().append_pair(name, value);
+            url
+        };
+        match (self.api(), api_version) {
+            (Api::Chat, Some(version)) => {
+                let url = under(
+                    &["/v1", "/openai"],
+                    &["openai", "deployments", model, "chat", "completions"],
+                )?;
+                Ok(with_query(url, "api-version", version))
+            }
+            (Api::Chat, None) if self == Self::Azure => {
+                under(&["/v1", "/openai"], &["openai", "v1", "chat", "completions"])
+            }
+            (Api::Chat, None) => route(base, "/v1", "/chat/completions"),
+            (Api::Responses, _) => route(base, "/v1", "/responses"),
+            (Api::Anthropic, _) => under(&["/messages", "/v1"], &["v1", "messages"]),
+            (Api::Ollama, _) => under(&["/chat", "/api", "/v1"], &["api", "chat"]),
+            (Api::Gemini, _) => {
+                let method = if stream { "streamGenerateContent" } else { "generateContent" };
+                let version = if base.trim().trim_end_matches('/').ends_with("/v1") {
+                    "v1"
+                } else {
+                    "v1beta"
+                };
+                let call = format!("{}:{method}", model.strip_prefix("models/").unwrap_or(model));
+                let url = under(&["/v1beta", "/v1"], &[version, "models", &call])?;
+                Ok(if stream { with_query(url, "alt", "sse") } else { url })
+            }
+        }
+    }
+
+    fn preset(self) -> &'static Preset {
+        &PRESETS[self as usize]
+    }
+}
+
+impl fmt::Display for Provider {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.preset().name)
+    }
+}
+
+impl FromStr for Provider {
+    type Err = SettingError;
+
+    fn from_str(name: &str) -> Result<Self, SettingError> {
+        PRESETS.iter().find(|preset| preset.name == name).map(|preset| preset.provider).ok_or_else(
+            || {
+                let hint =
+                    suggest(name, PRESETS.iter().map(|preset| preset.name)).unwrap_or_default();
+                SettingError::new("provider", format!("cannot be `{name}`; {hint}"))
+            },
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_provider_has_its_own_preset() {
+        assert!(Provider::all().all(|provider| provider.preset().provider == provider));
+    }
+
+    #[test]
+    fn no_version_is_doubled_and_a_models_name_stays_one_segment() -> Result<(), SettingError> {
+        for (provider, bases, version, expected) in [
+            (Provider::Anthropic, &["/x", "/x/v1/", "/x/v1/messages"][..], None, "/x/v1/messages"),
+            (Provider::Ollama, &["", "/v1", "/api/"], None, "/api/chat"),
+            (Provider::OpenAiResponses, &["", "/v1"], None, "/v1/responses"),
+            (
+                Provider::Gemini,
+                &["/", "/v1beta"],
+                None,
+                "/v1beta/models/..%2Fm%3F:streamGenerateContent?alt=sse",
+            ),
+            (
+                Provider::Gemini,
+                &["/v1"],
+                None,
+                "/v1/models/..%2Fm%3F:streamGenerateContent?alt=sse",
+            ),
+            (Provider::Azure, &["/", "/openai/v1/"], None, "/openai/v1/chat/completions"),
+            (
+                Provider::Azure,
+                &["/"],
+                Some("1&2"),
+                "/openai/deployments/..%2Fm%3F/chat/completions?api-version=1%262",
+            ),
+        ] {
+            for base in bases {
+                assert_eq!(
+                    provider.url(&format!("http://h{base}"), "../m?", true, version)?.as_str(),
+                    format!("http://h{expected}")
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Prices, and what else a team file declares of its models.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const MODEL: &str = "[models.default]\nprovider = 'ollama'\nmodel = 'm'";
+
+#[test]
+fn the_cost_counts_selectors_and_inner_teams() {
+    let server = Server::new(["inner", "x 1", "x 2", "x 3", "never"].map(Reply::text));
+    let top = "pattern = 'selector'\nstop = { cost = 0.08 }";
+    let project = Project::with_team(
+        &(server.team(top, "price = { input = 1000, output = 2000 }")
+            + "[[agents]]\nname = 'inner'\nteam = 'inner.toml'"),
+    );
+    project.write("inner.toml", "agents = [{ name = 'x' }]");
+    let story = project.run();
+    assert_eq!(
+        (story.said().len(), story.detail(), &story.end()["usage"]["cost"]),
+        (3, "spent 0.08 of 0.08", &json!(0.08))
+    );
+    assert_has(project.cli(&["runs", "show", "--stats"]).stdout, "0.0600");
+    assert_eq!(project.events(&["replay", story.run()]).stop(), "cost");
+}
+
+#[test]
+fn usage_that_is_not_reported_is_estimated_marked_and_paid_for() {
+    let project = Project::scripted("", "replies = [{ agent = 'ann', text = '' }]");
+    project.write("team.toml", "max_turns = 1\nagents = [{ name = 'ann' }]\nmodels.default = { provider = 'scripted', script = 'script.toml', price = { input = 1e6, output = 1e6 } }");
+    assert_eq!(
+        project.run().end()["usage"],
+        json!({ "input_tokens": 2, "output_tokens": 1, "estimated": true, "cost": 3.0 })
+    );
+}
+
+#[test]
+fn a_team_that_needs_what_a_model_lacks_is_refused() {
+    let spare = "fallbacks = ['spare']\n[models.spare]\nprovider = 'vllm'\nmodel = 's'";
+    for (top, agent, model, reason) in [
+        (
+            "stop = { cost = 1 }",
+            "",
+            "",
+            "1:17: `cost` cannot be counted, since ollama/m has no price",
+        ),
+        (
+            "stop = { cost = 1 }",
+            "",
+            &*format!("price = {{ input = 1, output = 1 }}\n{spare}"),
+            "vllm/s has no price",
+        ),
+        ("stop = { cost = -1 }", "", "", "`cost` must be more than 0"),
+        ("", "", "price = { input = nan, output = 1 }", "`price` must be 0 or more"),
+        ("", "tools = ['recall']", "tools = false", "its model ollama/m has tools = false"),
+        (
+            "",
+            "handoffs = ['user']",
+            &format!("{spare}\ntools = false"),
+            "its model vllm/s has tools = false",
+        ),
+        ("", "output_schema = {}", "json = false", "has json = false"),
+        ("", "context = { tokens = 9000 }", "context_tokens = 8192", "has fewer `context_tokens`"),
+        ("", "", "fallbacks = ['absent']", "there is no model `absent`"),
+        (
+            "",
+            "",
+            "[models.other]\nprovider = 'antropic'",
+            "there is no provider `antropic`\n  hint: did you mean `anthropic`?",
+        ),
+        (
+            "",
+            "",
+            "[models.other]\nprovider = 'azure'\nmodel = 'm'\napi_key = 'k'",
+            "is needed, or else AZURE_OPENAI_ENDPOINT",
+        ),
+        ("", "", "headers = { 'a b' = 'c' }", "`headers` cannot have `a b`"),
+        ("", "", "proxy = 'box:3128'", "`proxy` must be a URL"),
+        ("", "", "ca_cert = 'team.toml'", "`ca_cert` holds no certificate"),
+    ] {
+        Project::with_team(&format!(
+            "{top}\nagents = [{{ name = 'ann', {agent} }}]\n{MODEL}\n{model}"
+        ))
+        .cli(&["check", "."])
+        .assert_fails(2, reason);
+    }
+}

@@ -1,0 +1,128 @@
+//! Messages, with thinking that is bound to its prefix.
+
+use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
+
+use folkmoot_host::Provider;
+use serde_json::{Value, json};
+
+use super::mock::{Api, Calls, THOUGHT, halves, has_only, has_words, items, need};
+
+pub(super) const API: Api = Api { path: "/v1/messages", check, answer };
+
+pub(super) fn unmark(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.shift_remove("cache_control");
+            fields.values_mut().for_each(unmark);
+        }
+        Value::Array(items) => items.iter_mut().for_each(unmark),
+        _ => {}
+    }
+}
+
+/// That of thinking which follows so many of a request's messages.
+fn signature(request: &Value, messages: usize) -> String {
+    let mut prefix =
+        json!([request["tools"], request["system"], items(&request["messages"])[..messages]]);
+    unmark(&mut prefix);
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(prefix.to_string()).to_string()
+}
+
+fn check(_: Provider, request: &Value) -> Result<(), String> {
+    need(
+        has_only(
+            request,
+            "model max_tokens tools system messages tool_choice output_config stream",
+        ) && request["max_tokens"].is_u64(),
+        "bad fields",
+    )?;
+    need(request.to_string().matches("cache_control").count() <= 4, "too many cache points")?;
+    need(
+        items(&request["tools"]).iter().all(|tool| tool["input_schema"]["type"] == "object"),
+        "a tool takes no object",
+    )?;
+    let schema = &request["output_config"]["format"]["schema"];
+    need(
+        schema.is_null()
+            || schema["additionalProperties"] == false && !schema.to_string().contains("minimum"),
+        "it is not strict",
+    )?;
+    let (messages, mut awaited, mut ids) = (items(&request["messages"]), Vec::new(), Vec::new());
+    need(messages.last().is_some_and(|last| last["role"] == "user"), "no prefill")?;
+    for (index, message) in messages.iter().enumerate() {
+        let blocks = items(&message["content"]);
+        let answered = blocks.iter().map_while(|block| block.get("tool_use_id"));
+        need(
+            !blocks.is_empty() && answered.eq(awaited.drain(..)),
+            "results must come first, for each call",
+        )?;
+        for block in blocks {
+            match block["type"].as_str() {
+                Some("text") => need(has_words(&block["text"]), "a blank block")?,
+                Some("thinking") => need(
+                    block["signature"] == signature(request, index),
+                    "Invalid `signature` in `thinking` block",
+                )?,
+                Some("image") => {
+                    need(block["source"]["media_type"] == "image/png", "a bad source")?
+                }
+                Some("tool_use") => {
+                    let id = block["id"].as_str().unwrap_or_default();
+                    let is_sound =
+                        id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+                    need(
+                        is_sound && !ids.contains(&id) && block["input"].is_object(),
+                        "a bad call",
+                    )?;
+                    ids.push(id);
+                    awaited.push(&block["id"]);
+                }
+                kind => need(kind == Some("tool_result"), "an unknown block")?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> (Vec<Value>, Value) {
+    let turn = items(&request["messages"]).len();
+    let calls = calls.iter().enumerate().map(|(index, (name, input))| json!({ "type": "tool_use", "id": format!("toolu_{turn}_{index}"), "name": name, "input": input }));
+    let opening = [
+        json!({ "type": "thinking", "thinking": THOUGHT, "signature": signature(request, turn) }),
+        json!({ "type": "text", "text": text }),
+    ];
+    let blocks: Vec<_> = opening.into_iter().chain(calls).collect();
+
+    let mut frames = vec![
+        json!({ "type": "message_start", "message": { "usage": { "input_tokens": 10, "output_tokens": 1 } } }),
+    ];
+    for (index, block) in blocks.iter().enumerate() {
+        let (mut start, mut deltas) = (block.clone(), Vec::new());
+        for (field, name) in [
+            ("thinking", "thinking"),
+            ("signature", "signature"),
+            ("text", "text"),
+            ("input", "partial_json"),
+        ] {
+            let Some(whole) = block.get(field) else { continue };
+            start[field] = if whole.is_object() { json!({}) } else { json!("") };
+            deltas.extend(
+                halves(&whole.as_str().map_or(whole.to_string(), Into::into))
+                    .map(|half| json!({ name: half })),
+            );
+        }
+        frames
+            .push(json!({ "type": "content_block_start", "index": index, "content_block": start }));
+        frames.extend(
+            deltas.into_iter().map(
+                |delta| json!({ "type": "content_block_delta", "index": index, "delta": delta }),
+            ),
+        );
+    }
+    frames.push(json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" }, "usage": { "output_tokens": 5 } }));
+    frames.push(json!({ "type": "message_stop" }));
+    (
+        frames,
+        json!({ "type": "message", "content": blocks, "stop_reason": "end_turn", "usage": { "input_tokens": 10, "output_tokens": 5 } }),
+    )
+}

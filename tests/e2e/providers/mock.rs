@@ -1,0 +1,192 @@
+//! A provider on loopback, with scripted answers. It streams them a byte at a time.
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+use std::{
+    collections::VecDeque,
+    convert::Infallible,
+    sync::{Arc, Mutex, mpsc},
+    time::Duration,
+};
+
+use axum::{
+    Json, Router,
+    body::Body,
+    http::{HeaderMap, Response, Uri},
+};
+use folkmoot_host::{Member, Provider, Remote, RemoteBuilder};
+use futures_util::{StreamExt as _, stream};
+use serde_json::{Value, json};
+
+use super::{anthropic, chat, gemini, ollama, responses};
+use crate::support::{KEY, Site};
+
+/// The reasoning behind every answer.
+pub(super) const THOUGHT: &str = "THOUGHT";
+
+pub(super) type Calls = [(&'static str, Value)];
+
+pub(crate) enum Answer {
+    Say(&'static str, Vec<(&'static str, Value)>),
+    Error(u16, Value),
+    /// The first two frames of an answer, and then the end of the body.
+    Cut,
+    Garbled,
+    Endless,
+}
+
+pub(crate) fn say(text: &'static str) -> Answer {
+    Answer::Say(text, Vec::new())
+}
+
+/// Whether the provider gives reasoning that must come back.
+pub(super) fn reasons(provider: Provider) -> bool {
+    !matches!(
+        provider,
+        Provider::OpenAi | Provider::Azure | Provider::Mistral | Provider::GeminiOpenAi
+    )
+}
+
+/// One API's side of a call.
+pub(super) struct Api {
+    pub(super) path: &'static str,
+    pub(super) check: fn(Provider, &Value) -> Result<(), String>,
+    /// The frames of an answer to a request, and the same in one piece.
+    pub(super) answer: fn(Provider, &Value, &str, &Calls) -> (Vec<Value>, Value),
+}
+
+pub(crate) struct Mock {
+    provider: Provider,
+    pub(crate) url: String,
+    received: mpsc::Receiver<Value>,
+    _site: Site,
+}
+
+impl Mock {
+    pub(crate) fn new(provider: Provider, answers: impl IntoIterator<Item = Answer>) -> Self {
+        let (answers, (record, received)) =
+            (Arc::new(Mutex::new(VecDeque::from_iter(answers))), mpsc::channel());
+        let serve = async move |uri: Uri, headers: HeaderMap, Json(request): Json<Value>| {
+            _ = record.send(request.clone());
+            let answer =
+                answers.lock().unwrap().pop_front().ok_or("the script has run out".to_owned());
+            let refusal = |fault| json_response(400, &json!({ "error": { "message": fault } }));
+            answer
+                .and_then(|answer| respond(provider, &uri, &headers, &request, answer))
+                .unwrap_or_else(refusal)
+        };
+        let site = Site::new(Router::new().fallback(serve));
+        Self { provider, url: format!("http://{}", site.address), received, _site: site }
+    }
+
+    pub(crate) fn member(
+        &self,
+        name: &str,
+        configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder,
+    ) -> Member {
+        let model = Remote::builder(self.provider, "m")
+            .base_url(&self.url)
+            .api_key(KEY)
+            .max_output_tokens(99);
+        Member::new(name).with_model(configure(model).build().unwrap())
+    }
+
+    pub(crate) fn requests(&self) -> Vec<Value> {
+        self.received.try_iter().collect()
+    }
+}
+
+fn respond(
+    provider: Provider,
+    uri: &Uri,
+    headers: &HeaderMap,
+    request: &Value,
+    answer: Answer,
+) -> Result<Response<Body>, String> {
+    let (api, header) = match provider {
+        Provider::OpenAiResponses => (responses::API, "authorization"),
+        Provider::Anthropic => (anthropic::API, "x-api-key"),
+        Provider::Gemini => (gemini::API, "x-goog-api-key"),
+        Provider::Ollama => (ollama::API, "authorization"),
+        Provider::Azure => (Api { path: "/openai/v1/chat/completions", ..chat::API }, "api-key"),
+        _ => (chat::API, "authorization"),
+    };
+    need(uri.path().starts_with(api.path), "no such route")?;
+    need(
+        headers.get(header).is_some_and(|key| key.as_bytes().ends_with(KEY.as_bytes())),
+        "no key",
+    )?;
+    need(
+        provider != Provider::Anthropic || headers.contains_key("anthropic-version"),
+        "no version",
+    )?;
+    (api.check)(provider, request)?;
+
+    let is_lines = provider == Provider::Ollama;
+    let frame = move |data: &dyn std::fmt::Display| {
+        if is_lines { format!("{data}\n") } else { format!("data: {data}\n\n") }
+    };
+    let frames = |frames: &[Value]| frames.iter().map(|data| frame(data)).collect::<String>();
+    let text = match answer {
+        Answer::Error(status, body) => return Ok(json_response(status, &body)),
+        Answer::Say(text, calls) if request["stream"] == true || uri.query() == Some("alt=sse") => {
+            frames(&(api.answer)(provider, request, text, &calls).0)
+        }
+        Answer::Say(text, calls) => {
+            return Ok(json_response(200, &(api.answer)(provider, request, text, &calls).1));
+        }
+        Answer::Cut => frames(&(api.answer)(provider, request, "so far", &[]).0[..2]),
+        Answer::Garbled => frame(&"{\"cut"),
+        Answer::Endless => {
+            let ticks = stream::repeat(frame(&"{}")).then(async |frame| {
+                tokio::time::sleep(Duration::from_millis(2)).await;
+                Ok::<_, Infallible>(frame)
+            });
+            return Ok(streamed(is_lines, Body::from_stream(ticks)));
+        }
+    };
+    Ok(streamed(
+        is_lines,
+        Body::from_stream(
+            stream::iter(text.into_bytes()).map(|byte| Ok::<_, Infallible>(vec![byte])),
+        ),
+    ))
+}
+
+fn streamed(is_lines: bool, body: Body) -> Response<Body> {
+    Response::builder()
+        .header("content-type", if is_lines { "application/x-ndjson" } else { "text/event-stream" })
+        .body(body)
+        .unwrap()
+}
+
+fn json_response(status: u16, body: &Value) -> Response<Body> {
+    Response::builder()
+        .status(status)
+        .header("retry-after-ms", "1")
+        .body(body.to_string().into())
+        .unwrap()
+}
+
+pub(super) fn need(holds: bool, refusal: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(refusal.into()) }
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn has_words(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| !text.trim().is_empty())
+}
+
+/// Whether an object has no fields but these, which are parted by spaces.
+pub(super) fn has_only(object: &Value, fields: &str) -> bool {
+    object
+        .as_object()
+        .is_some_and(|object| object.keys().all(|key| fields.split(' ').any(|field| field == key)))
+}
+
+/// A text in two fragments.
+pub(super) fn halves(text: &str) -> [&str; 2] {
+    text.split_at(text.floor_char_boundary(text.len() / 2)).into()
+}

@@ -1,0 +1,71 @@
+//! Responses, with nothing stored.
+
+use folkmoot_host::Provider;
+use serde_json::{Value, json};
+
+use super::mock::{Api, Calls, THOUGHT, halves, has_only, items, need};
+
+pub(super) const API: Api = Api { path: "/v1/responses", check, answer };
+
+fn check(_: Provider, request: &Value) -> Result<(), String> {
+    need(
+        has_only(
+            request,
+            "model instructions input tools tool_choice text max_output_tokens store stream",
+        ) && request["store"] == false,
+        "bad fields",
+    )?;
+    need(
+        items(&request["tools"])
+            .iter()
+            .all(|tool| tool["strict"] == false && tool["name"].is_string()),
+        "a bad tool",
+    )?;
+    let (input, mut awaited) = (items(&request["input"]), Vec::new());
+    for (index, item) in input.iter().enumerate() {
+        let has_id = |index: usize| input.get(index).is_some_and(|item| item["id"].is_string());
+        match item["type"].as_str() {
+            Some("reasoning") => need(
+                item["encrypted_content"] == THOUGHT && has_id(index + 1),
+                "an item lacks the one that follows it",
+            )?,
+            Some("function_call_output") => need(
+                !awaited.is_empty() && awaited.remove(0) == &item["call_id"],
+                "no call for this output",
+            )?,
+            Some("function_call") => awaited.push(&item["call_id"]),
+            _ => need(awaited.is_empty(), "no output for a call")?,
+        }
+        need(
+            !has_id(index) || item["type"] == "reasoning" || has_id(index - 1),
+            "an item lacks the one before it",
+        )?;
+    }
+    need(awaited.is_empty(), "no output for a call")
+}
+
+fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> (Vec<Value>, Value) {
+    let turn = items(&request["input"]).len();
+    let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
+        json!({ "type": "function_call", "id": format!("fc_{turn}{index}"), "call_id": format!("call_{turn}{index}"), "name": name, "arguments": arguments.to_string() })
+    });
+    let part = json!({ "type": "output_text", "text": text, "annotations": [] });
+    let opening = [
+        json!({ "type": "reasoning", "id": format!("rs_{turn}"), "summary": [], "encrypted_content": THOUGHT }),
+        json!({ "type": "message", "id": format!("msg_{turn}"), "role": "assistant", "status": "completed", "content": [part] }),
+    ];
+    let output: Vec<_> = opening.into_iter().chain(calls).collect();
+    let response = json!({ "status": "completed", "error": null, "output": output, "usage": { "input_tokens": 10, "output_tokens": 5 } });
+    let deltas =
+        halves(text).map(|half| json!({ "type": "response.output_text.delta", "delta": half }));
+    let done =
+        output.iter().map(|item| json!({ "type": "response.output_item.done", "item": item }));
+    (
+        deltas
+            .into_iter()
+            .chain(done)
+            .chain([json!({ "type": "response.completed", "response": response })])
+            .collect(),
+        response,
+    )
+}
