@@ -5,7 +5,7 @@ use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, halves, has_only, has_words, items, need};
+use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, has_words, items, need};
 
 pub(super) const API: Api = Api { path: "/v1/messages", check, answer };
 
@@ -84,7 +84,7 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> (Vec<Value>, Value) {
+fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> Wire {
     let turn = items(&request["messages"]).len();
     let calls = calls.iter().enumerate().map(|(index, (name, input))| json!({ "type": "tool_use", "id": format!("toolu_{turn}_{index}"), "name": name, "input": input }));
     let opening = [

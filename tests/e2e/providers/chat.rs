@@ -3,7 +3,7 @@
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, halves, has_only, has_words, items, need, reasons};
+use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, has_words, items, need, reasons};
 
 pub(super) const API: Api = Api { path: "/v1/chat/completions", check, answer };
 
@@ -66,7 +66,7 @@ fn check(provider: Provider, request: &Value) -> Result<(), String> {
     need(awaited.is_empty() && last != "assistant", "it must end on a user or a tool")
 }
 
-fn answer(provider: Provider, _: &Value, text: &str, calls: &Calls) -> (Vec<Value>, Value) {
+fn answer(provider: Provider, _: &Value, text: &str, calls: &Calls) -> Wire {
     let thought = match provider {
         Provider::OpenRouter => {
             json!({ "reasoning": "?", "reasoning_details": [{ "type": "reasoning.text", "text": THOUGHT, "signature": "c2ln" }] })

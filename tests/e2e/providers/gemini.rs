@@ -3,7 +3,7 @@
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, halves, has_only, has_words, items, need};
+use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, has_words, items, need};
 
 pub(super) const API: Api = Api { path: "/v1beta/models/m:", check, answer };
 
@@ -47,7 +47,7 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn answer(_: Provider, _: &Value, text: &str, calls: &Calls) -> (Vec<Value>, Value) {
+fn answer(_: Provider, _: &Value, text: &str, calls: &Calls) -> Wire {
     let mut last: Vec<_> = calls.iter().enumerate().map(|(index, (name, args))| json!({ "functionCall": { "id": format!("g{index}"), "name": name, "args": args } })).collect();
     if last.is_empty() {
         last.push(json!({ "text": "" }));

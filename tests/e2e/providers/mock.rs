@@ -25,6 +25,9 @@ pub(super) const THOUGHT: &str = "THOUGHT";
 
 pub(super) type Calls = [(&'static str, Value)];
 
+/// The frames of an answer, and the same in one piece.
+pub(super) type Wire = (Vec<Value>, Value);
+
 pub(crate) enum Answer {
     Say(&'static str, Vec<(&'static str, Value)>),
     Error(u16, Value),
@@ -50,8 +53,7 @@ pub(super) fn reasons(provider: Provider) -> bool {
 pub(super) struct Api {
     pub(super) path: &'static str,
     pub(super) check: fn(Provider, &Value) -> Result<(), String>,
-    /// The frames of an answer to a request, and the same in one piece.
-    pub(super) answer: fn(Provider, &Value, &str, &Calls) -> (Vec<Value>, Value),
+    pub(super) answer: fn(Provider, &Value, &str, &Calls) -> Wire,
 }
 
 pub(crate) struct Mock {

@@ -3,7 +3,7 @@
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, halves, items, need};
+use super::mock::{Api, Calls, THOUGHT, Wire, halves, items, need};
 
 pub(super) const API: Api = Api { path: "/api/chat", check, answer };
 
@@ -31,7 +31,7 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
     need(awaited.is_empty(), "a call has no result")
 }
 
-fn answer(_: Provider, _: &Value, text: &str, calls: &Calls) -> (Vec<Value>, Value) {
+fn answer(_: Provider, _: &Value, text: &str, calls: &Calls) -> Wire {
     let calls: Value = calls
         .iter()
         .map(|(name, arguments)| json!({ "function": { "name": name, "arguments": arguments } }))

@@ -3,7 +3,7 @@
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, halves, has_only, items, need};
+use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, items, need};
 
 pub(super) const API: Api = Api { path: "/v1/responses", check, answer };
 
@@ -44,7 +44,7 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
     need(awaited.is_empty(), "no output for a call")
 }
 
-fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> (Vec<Value>, Value) {
+fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> Wire {
     let turn = items(&request["input"]).len();
     let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
         json!({ "type": "function_call", "id": format!("fc_{turn}{index}"), "call_id": format!("call_{turn}{index}"), "name": name, "arguments": arguments.to_string() })
