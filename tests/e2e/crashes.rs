@@ -67,8 +67,8 @@ impl Store for Fused<Arc<SqliteStore>> {
         self.0.latest(conversation).await
     }
 
-    async fn list(&self, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
-        self.0.list(limit).await
+    async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
+        self.0.list(query).await
     }
 
     async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError> {

@@ -18,6 +18,7 @@ mod providers;
 mod reaching;
 mod replaying;
 mod resuming;
+mod server;
 mod sessions;
 mod store_faults;
 mod stored_runs;

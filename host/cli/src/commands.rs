@@ -16,6 +16,7 @@ pub(crate) mod replay;
 pub(crate) mod resume;
 pub(crate) mod run;
 pub(crate) mod runs;
+pub(crate) mod serve;
 pub(crate) mod tools;
 
 use std::{
@@ -111,11 +112,9 @@ fn host() -> Result<Host, Error> {
 
 /// A text file, or stdin for `-`, the same whichever system saved it.
 fn read_text(path: &Path) -> io::Result<String> {
-    to_text(read_bytes(path)?)
-}
-
-fn to_text(bytes: Vec<u8>) -> io::Result<String> {
-    Ok(io::read_to_string(&bytes[..])?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(io::read_to_string(&read_bytes(path)?[..])?
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n"))
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -8,11 +8,12 @@ use std::{io, process::ExitCode};
 
 use clap::Parser;
 use folkmoot_host::{Error, StoreError};
+use tokio::runtime::Builder;
 
 use commands::{
     check::Check, diagram::Diagram, eval::Eval, exec::Exec, import::Import, init::Init, mcp::Mcp,
     memory::Memory, plugin::Plugin, prepare::Prepare, replay::Replay, resume::Resume, run::Run,
-    runs::Runs, tools::Tools,
+    runs::Runs, serve::Serve, tools::Tools,
 };
 
 /// Teams of agents, with WebAssembly plugins.
@@ -23,6 +24,7 @@ enum Command {
     Run(Run),
     Resume(Resume),
     Replay(Replay),
+    Serve(Serve),
     Check(Check),
     Diagram(Diagram),
     Eval(Eval),
@@ -45,16 +47,31 @@ enum Command {
 #[error("{0}")]
 struct Usage(String);
 
-// One thread: a run mostly waits, and handing each wake-up to another thread triples its CPU time.
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let command = Command::parse();
     let _sent_on_drop = telemetry::start();
-    let result = match command {
+    let is_server = matches!(command, Command::Serve(_));
+    // One run mostly waits, and handing each wake-up to another thread triples its CPU time.
+    let mut runtime =
+        if is_server { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let result = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
+        let result = runtime.block_on(execute(command));
+        if is_server {
+            // Dropping its runs would cancel them, and the next start is to resume them.
+            std::mem::forget(runtime);
+        }
+        result
+    });
+    result.unwrap_or_else(|error| report(&error))
+}
+
+async fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Init(command) => command.execute(),
         Command::Run(command) => command.execute().await,
         Command::Resume(command) => command.execute().await,
         Command::Replay(command) => command.execute().await,
+        Command::Serve(command) => command.execute().await,
         Command::Check(command) => command.execute().await,
         Command::Diagram(command) => command.execute().await,
         Command::Eval(command) => command.execute().await,
@@ -66,24 +83,25 @@ async fn main() -> ExitCode {
         Command::Mcp(command) => command.execute().await,
         Command::Plugin(command) => command.execute().await,
         Command::Runs(command) => command.execute().await,
-    };
-    result.unwrap_or_else(|error| {
-        // Whoever closed the pipe, as `head` does, has read all that they want.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
-            return ExitCode::from(141);
-        }
-        terminal::error(&format!("{error:#}"));
-        let is_users = matches!(
-            error.downcast_ref(),
-            Some(
-                Error::Invalid(_)
-                    | Error::Usage(_)
-                    | Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))
-            )
-        );
-        ExitCode::from(if is_users || error.is::<Usage>() { 2 } else { 1 })
-    })
+    }
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // Whoever closed the pipe, as `head` does, has read all that they want.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::from(141);
+    }
+    terminal::error(&format!("{error:#}"));
+    let is_users = matches!(
+        error.downcast_ref(),
+        Some(
+            Error::Invalid(_)
+                | Error::Usage(_)
+                | Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))
+        )
+    );
+    ExitCode::from(if is_users || error.is::<Usage>() { 2 } else { 1 })
 }

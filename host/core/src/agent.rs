@@ -71,6 +71,13 @@ impl Spoken {
     }
 }
 
+#[async_trait]
+impl<A: Agent + ?Sized> Agent for Arc<A> {
+    async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
+        A::take_turn(self, turn).await
+    }
+}
+
 impl Turn {
     /// The member whose turn it is.
     pub fn member(&self) -> &Member {

@@ -6,7 +6,7 @@ mod record;
 mod recording;
 mod story;
 
-use std::time::SystemTime;
+use std::{fmt, time::SystemTime};
 
 use async_trait::async_trait;
 
@@ -46,13 +46,35 @@ pub trait Store: Send + Sync {
     async fn latest(&self, conversation: &str) -> Result<Option<String>, StoreError>;
 
     /// The latest runs, newest first.
-    async fn list(&self, limit: u32) -> Result<Vec<RunSummary>, StoreError>;
+    async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError>;
 
     /// The entries of the one run whose id starts with `prefix`, in the order written.
     async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError>;
 
     /// Deletes runs for good, and gives their ids.
     async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError>;
+}
+
+/// Which runs to list. A number converts into one for that many.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunQuery {
+    /// How many at most.
+    pub limit: u32,
+    /// Only the run of this id.
+    pub id: Option<String>,
+    /// Only those that began before the run of this id.
+    pub before: Option<String>,
+    /// Only those of the team of this name.
+    pub team: Option<String>,
+    /// Only those that have not stopped: they are running, or were interrupted.
+    pub is_unfinished: bool,
+}
+
+impl From<u32> for RunQuery {
+    fn from(limit: u32) -> Self {
+        Self { limit, id: None, before: None, team: None, is_unfinished: false }
+    }
 }
 
 /// Which runs to delete. One that is going never is.
@@ -127,6 +149,18 @@ pub enum RunStatus {
     Finished(StopKind),
 }
 
+/// `running`, `interrupted`, `overtaken`, or the kind of its stop.
+impl fmt::Display for RunStatus {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Running => formatter.pad("running"),
+            Self::Interrupted => formatter.pad("interrupted"),
+            Self::Overtaken => formatter.pad("overtaken"),
+            Self::Finished(kind) => formatter.pad(&kind.to_string()),
+        }
+    }
+}
+
 /// Why the store could not do what was asked.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -137,6 +171,9 @@ pub enum StoreError {
     /// Several runs' ids start this way.
     #[error("several stored runs have an id that starts with `{0}`")]
     Ambiguous(String),
+    /// A run of this id is stored already.
+    #[error("the run {0} has been started already")]
+    Exists(String),
     /// Another process has taken the run over.
     #[error("another process has taken this run over")]
     Superseded,

@@ -18,7 +18,10 @@ use std::{
 };
 
 use futures_util::{FutureExt as _, Stream, StreamExt as _};
-use tokio::{sync::mpsc, task::JoinHandle};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinHandle,
+};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use begin::{Setting, replay, request_at, resume, start};
@@ -29,7 +32,7 @@ pub use options::{ResumeOptions, RunOptions};
 pub(crate) use recorder::Recorder;
 pub(crate) use room::Room;
 
-use crate::{Content, Event, Question, Stop, StopKind, Usage};
+use crate::{Content, Event, Question, Stop, StopKind, Usage, journal::StoreError};
 
 /// A run under way, and the stream of its events.
 ///
@@ -38,6 +41,7 @@ use crate::{Content, Event, Question, Stop, StopKind, Usage};
 pub struct Run {
     id: String,
     handle: RunHandle,
+    stored: Option<oneshot::Receiver<Result<(), StoreError>>>,
     events: mpsc::Receiver<Event>,
     /// Gives the last event, which so cannot be lost or overtaken. `None` once it has.
     task: Option<JoinHandle<Outcome>>,
@@ -82,6 +86,16 @@ impl Run {
     /// A handle by which another task or thread can stop it.
     pub fn handle(&self) -> RunHandle {
         self.handle.clone()
+    }
+
+    /// Waits until the run is in the store, as this process's.
+    ///
+    /// # Errors
+    ///
+    /// The first time that it is called, if the store has refused the run. Its last event says the same.
+    pub async fn stored(&mut self) -> Result<(), StoreError> {
+        let Some(stored) = self.stored.take() else { return Ok(()) };
+        stored.await.unwrap_or(Ok(()))
     }
 
     /// The next event, or `None` after [`Event::RunFinished`].

@@ -7,7 +7,7 @@ mod member;
 mod mistake;
 mod seat;
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
 pub use builder::TeamBuilder;
 pub use member::Member;
@@ -26,7 +26,9 @@ pub struct Team(pub(crate) Arc<Plan>);
 
 pub(crate) struct Plan {
     name: String,
+    description: String,
     task: Option<String>,
+    files: Vec<PathBuf>,
     seats: Vec<Arc<Seat>>,
     flow: Flow,
     pub(crate) selectors: Vec<Arc<dyn Selector>>,
@@ -62,6 +64,16 @@ impl Team {
         &self.0.name
     }
 
+    /// What it is for.
+    pub fn description(&self) -> &str {
+        &self.0.description
+    }
+
+    /// The files and plugin folders on which loading it depended, whether or not they exist.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.0.files
+    }
+
     /// The task to give it when the user gives none.
     pub fn default_task(&self) -> Option<&str> {
         self.0.task.as_deref()
@@ -92,7 +104,8 @@ impl Team {
         self.0.seats.iter().find(|seat| seat.member.name() == name)
     }
 
-    pub(crate) fn runs_code(&self) -> bool {
+    /// Whether any member can run code, so that its runs have a workspace.
+    pub fn runs_code(&self) -> bool {
         self.members().any(|member| {
             member.ordinary_tools().any(|tool| tool.runs_code())
                 || member.inner_teams().any(Self::runs_code)

@@ -23,6 +23,7 @@
 //! # }
 //! ```
 
+mod attachments;
 mod catalog;
 mod error;
 mod files;
@@ -37,8 +38,11 @@ mod team_file;
 /// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Person`], [`Selector`] or
 /// [`Tool`].
 pub use async_trait::async_trait;
+pub use attachments::Attachments;
 pub use catalog::Tools;
 pub use error::{Error, Problem};
+#[cfg(feature = "a2a")]
+pub use folkmoot_a2a::{Peer, PeerAgent, PeerError};
 pub use folkmoot_core::{
     AfterTools, Agent, Answer, Choice, CodeAgent, Content, Context, Cost, Divergence, Edge, Event,
     Execution, Executor, ExecutorError, FnTool, GetState, Graph, Handoff, Heard, Hook, HookAction,
@@ -48,7 +52,7 @@ pub use folkmoot_core::{
     RunCode, RunHandle, RunOptions, Selection, Selector, SetState, Stop, StopCondition, StopKind,
     Subagent, Team, TeamBuilder, Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Topic,
     Transcript, Turn, TurnError, Usage, Verdict, View,
-    journal::{Deletion, RunStatus, RunSummary, StoreError},
+    journal::{Deletion, RunQuery, RunStatus, RunSummary, StoreError},
     memory::Fact,
 };
 pub use folkmoot_mcp::{McpError, McpServer, McpTools};

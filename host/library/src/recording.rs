@@ -84,6 +84,21 @@ impl Recording {
         self.run.id()
     }
 
+    /// Its team's name.
+    pub fn team(&self) -> &str {
+        &self.run.header().team
+    }
+
+    /// The conversation that it is part of.
+    pub fn session(&self) -> Option<&str> {
+        self.run.header().session.as_deref()
+    }
+
+    /// The folder in which its code ran, if its team runs any.
+    pub fn workspace(&self) -> Option<&Path> {
+        self.run.header().workspace.as_deref().map(Path::new)
+    }
+
     /// Its task.
     pub fn task(&self) -> &Content {
         self.run.task()

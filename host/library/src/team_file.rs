@@ -13,6 +13,7 @@ mod model;
 mod models;
 mod origin;
 mod pattern;
+mod peers;
 mod plugins;
 mod schema;
 mod script;

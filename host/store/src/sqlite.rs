@@ -16,7 +16,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::journal::{Deletion, Entry, Journal, RunSummary, Store, StoreError, Succession};
+use folkmoot_core::journal::{
+    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession,
+};
 use rusqlite::ErrorCode;
 
 use worker::{Access, Worker};
@@ -76,8 +78,8 @@ impl Store for SqliteStore {
         Ok(latest.await?.map(|run| run.id))
     }
 
-    async fn list(&self, limit: u32) -> Result<Vec<RunSummary>, StoreError> {
-        self.worker.run(Access::Read, move |database| reading::list(database, limit)).await
+    async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
+        self.worker.run(Access::Read, move |database| reading::list(database, &query)).await
     }
 
     async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError> {

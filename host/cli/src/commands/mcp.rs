@@ -1,21 +1,14 @@
-use std::{
-    collections::BTreeMap,
-    convert::Infallible,
-    fs,
-    path::{Path, PathBuf},
-    process::ExitCode,
-    time::{Duration, SystemTime},
-};
+use std::{convert::Infallible, process::ExitCode, time::Duration};
 
 use folkmoot_host::{Host, ToolOutput, ToolSpec, Tools};
 use folkmoot_mcp::Offer;
+use folkmoot_server::Stamps;
 use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{host, tools::ToolSource};
 use crate::terminal;
 
-/// Polling also works on network and container mounts, where the system reports no changes.
 const POLL: Duration = Duration::from_millis(250);
 
 /// Serve tools to an MCP client on stdin and stdout
@@ -29,7 +22,7 @@ impl Mcp {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = host()?;
         // Taken first, so that a change during the load is noticed.
-        let stamps = stamps(&self.source.paths());
+        let stamps = Stamps::of(&self.source.paths());
         let (sender, offers) = watch::channel(Loaded(self.source.load(&host).await?));
         tokio::select! {
             served = folkmoot_mcp::serve_stdio(offers) => served?,
@@ -48,7 +41,7 @@ impl Mcp {
         let mut previous = loaded.clone();
         loop {
             tokio::time::sleep(POLL).await;
-            let current = stamps(&paths);
+            let current = Stamps::of(&paths);
             // A file that is still changing is half written.
             if current != loaded && current == previous {
                 loaded = current.clone();
@@ -75,20 +68,4 @@ impl Offer for Loaded {
     async fn call(&self, name: &str, arguments: &Value) -> Option<ToolOutput> {
         self.0.call(name, arguments, |_, line| terminal::note(&format!("{name}: {line}"))).await
     }
-}
-
-/// Each file's size, and when it was changed and made. A copy may keep the time of change.
-type Stamps = BTreeMap<PathBuf, (u64, Option<SystemTime>, Option<SystemTime>)>;
-
-/// Of these files, and of the files in these folders.
-fn stamps(paths: &[PathBuf]) -> Stamps {
-    let entries = paths.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    let is_shown = |path: &Path| {
-        path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
-    };
-    let stamp = |path: PathBuf| {
-        let file = fs::metadata(&path).ok().filter(fs::Metadata::is_file)?;
-        Some((path, (file.len(), file.modified().ok(), file.created().ok())))
-    };
-    entries.filter(|path| is_shown(path)).chain(paths.iter().cloned()).filter_map(stamp).collect()
 }

@@ -1,12 +1,12 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::builder::NonEmptyStringValueParser;
-use folkmoot_host::{Content, Image, ImageError, RunOptions, Team};
+use folkmoot_host::{Attachments, RunOptions, Team};
 
 use super::{
     TeamArguments,
     follow::{Output, conclude, print_request},
-    host, read_bytes, read_text, to_text,
+    host, read_bytes, read_text,
 };
 use crate::{Usage, terminal::Desk};
 
@@ -22,7 +22,7 @@ pub(crate) struct Run {
     /// What the team is to do; - reads it from stdin [default: the team file's `task`]
     task: Option<String>,
 
-    /// Add an image or a text file to the task; it may be given several times
+    /// Give the team a file; it may be given several times
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
 
@@ -47,14 +47,8 @@ impl Run {
         let host = host()?;
         let team = self.team.load(&host).await?;
         let (desk, person) = Desk::open();
-        let task = attach(task(self.task, &team)?, &self.attach)?;
-        if !task.images().is_empty() && !team.can_see() {
-            return Err(Usage(
-                "nobody could see the image: each of the team's models has vision = false".into(),
-            )
-            .into());
-        }
-        let options = RunOptions::new(task).person(person);
+        let options =
+            attachments(&self.attach)?.onto(&task(self.task, &team)?, &team)?.person(person);
         let options = self.workspace.into_iter().fold(options, RunOptions::workspace);
         let options = self.session.into_iter().fold(options, RunOptions::session);
         let options = self.user.into_iter().fold(options, RunOptions::user);
@@ -84,26 +78,10 @@ fn task(given: Option<String>, team: &Team) -> anyhow::Result<String> {
     Ok(task)
 }
 
-fn attach(mut task: String, files: &[PathBuf]) -> Result<Content, Usage> {
-    let mut images = Vec::new();
-    for path in files {
-        let refuse = |fault: &dyn std::fmt::Display| {
-            Usage(format!("cannot attach {}: {fault}", path.display()))
-        };
-        let bytes = read_bytes(path).map_err(|error| refuse(&error))?;
-        match Image::new(&bytes) {
-            Ok(image) => images.push(image),
-            Err(error @ ImageError::Unknown) => {
-                let text = to_text(bytes).ok().filter(|text| !text.contains('\0'));
-                let text = text.ok_or_else(|| refuse(&format_args!("{error}, nor UTF-8 text")))?;
-                task += &format!(
-                    "\n\n[The file {}:]\n{}",
-                    path.file_name().unwrap_or_default().display(),
-                    text.trim_end()
-                );
-            }
-            Err(error) => return Err(refuse(&error)),
-        }
-    }
-    Ok(Content::from(task).with_images(images))
+fn attachments(files: &[PathBuf]) -> anyhow::Result<Attachments> {
+    files.iter().try_fold(Attachments::new(), |all, path| {
+        let bytes = read_bytes(path)
+            .map_err(|error| Usage(format!("cannot attach {}: {error}", path.display())))?;
+        Ok(all.with(&path.file_name().unwrap_or_default().to_string_lossy(), bytes)?)
+    })
 }

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Context as _;
 use folkmoot_core::text::counted;
-use folkmoot_host::{Deletion, Error, Host, RunStatus, RunSummary, StoreError};
+use folkmoot_host::{Deletion, Error, Host, RunSummary, StoreError};
 use serde_json::json;
 
 use super::{host, recording};
@@ -152,14 +152,8 @@ async fn delete(host: &Host, which: Deletion) -> anyhow::Result<()> {
 fn list(runs: &[RunSummary], json: bool) -> std::io::Result<()> {
     let mut out = std::io::stdout().lock();
     let started = |run: &RunSummary| humantime::format_rfc3339_seconds(run.started).to_string();
-    let status = |run: &RunSummary| match run.status {
-        RunStatus::Finished(kind) => kind.to_string(),
-        RunStatus::Running => "running".into(),
-        RunStatus::Overtaken => "overtaken".into(),
-        _ => "interrupted".into(),
-    };
     if json {
-        let describe = |run: &RunSummary| json!({ "id": run.id, "team": run.team, "task": run.task, "started": started(run), "status": status(run) });
+        let describe = |run: &RunSummary| json!({ "id": run.id, "team": run.team, "task": run.task, "started": started(run), "status": run.status.to_string() });
         return writeln!(out, "{}", runs.iter().map(describe).collect::<serde_json::Value>());
     }
     if runs.is_empty() {
@@ -167,7 +161,7 @@ fn list(runs: &[RunSummary], json: bool) -> std::io::Result<()> {
     }
     for run in runs {
         let (id, team, task) = (Plain(&run.id), Plain(&run.team), terminal::excerpt(&run.task, 60));
-        writeln!(out, "{id}  {}  {:11}  {team}: {task}", started(run), status(run))?;
+        writeln!(out, "{id}  {}  {:11}  {team}: {task}", started(run), run.status)?;
     }
     Ok(())
 }

@@ -59,6 +59,12 @@ impl Recording {
         &self.past.header.run
     }
 
+    /// Its team's name, and the rest of what was known when it began.
+    #[doc(hidden)]
+    pub fn header(&self) -> &super::Header {
+        &self.past.header
+    }
+
     /// Its task.
     pub fn task(&self) -> &Content {
         &self.past.task

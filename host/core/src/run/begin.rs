@@ -29,10 +29,11 @@ pub struct Setting {
 
 /// Starts a run on the current tokio runtime. Its id and its random numbers derive from `seed`.
 pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32]) -> Run {
-    let RunOptions { task, workspace, session, user, audience } = options;
+    let RunOptions { task, key, workspace, session, user, audience } = options;
     let scrub = |text| team.0.secrets.scrub(text);
     let mut header = Header {
-        run: blake3::hash(&seed).to_hex()[..20].to_owned(),
+        run: blake3::hash(key.as_ref().map_or(&seed[..], String::as_bytes)).to_hex()[..20]
+            .to_owned(),
         team: team.name().into(),
         models: team.model_names(),
         seed: blake3::Hash::from(seed).to_string(),
@@ -45,7 +46,7 @@ pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32])
     let (runs_code, content) = (team.runs_code(), team.0.secrets.scrub_content(task));
     launch(team, header.run.clone(), audience, async move {
         let Setting { store, workspaces } = setting;
-        let (place, earlier) = conversation(&*store, &header).await.map_err(describe)?;
+        let (place, earlier) = conversation(&*store, &header).await?;
         let kept = earlier.iter().rev().find_map(|past| past.header.workspace.as_ref());
         let folder =
             workspace.or(kept.map(Into::into)).unwrap_or_else(|| workspaces.join(&header.run));
@@ -54,8 +55,7 @@ pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32])
         header.follows = place.as_ref().and_then(|place| place.follows.clone());
 
         let past = Past::begin(header, content);
-        let journal =
-            store.create(&past.header.run, place, past.entries()).await.map_err(describe)?;
+        let journal = store.create(&past.header.run, place, past.entries()).await?;
         let (mode, news) =
             (Mode::Live { journal, accepts_changes: false }, past.entries().to_vec());
         Ok(Opening { recording: Recording { past, earlier }, mode, workspace, news })
@@ -101,14 +101,13 @@ pub fn resume(
 
     Ok(launch(team, recording.id().into(), audience, async move {
         let past = &mut recording.past;
-        let (journal, tail) =
-            setting.store.take(&past.header.run, past.entries().len()).await.map_err(describe)?;
+        let (journal, tail) = setting.store.take(&past.header.run, past.entries().len()).await?;
         past.extend(tail);
         // Again, since another owner may have come and gone since the run was read.
-        let mut entries = answered(past, &answers)?;
+        let mut entries = answered(past, &answers).or(Err(StoreError::Superseded))?;
         if past.ending(&Key::default()).is_none_or(|stop| stop.kind.is_resumable()) {
             entries.insert(0, Entry { key: Key::default(), record: Record::Resumed { changed } });
-            journal.append(&entries).await.map_err(describe)?;
+            journal.append(&entries).await?;
             past.extend(entries.clone());
         }
         entries.insert(0, past.entries()[0].clone());
@@ -176,8 +175,4 @@ fn replay_to(team: &Team, recording: Recording, audience: Audience) -> Run {
 
 fn workspace(header: &Header, workspaces: &Path) -> PathBuf {
     header.workspace.as_ref().map_or_else(|| workspaces.join(&header.run), Into::into)
-}
-
-fn describe(error: StoreError) -> String {
-    error.to_string()
 }

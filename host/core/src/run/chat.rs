@@ -84,6 +84,11 @@ impl Chat {
         .boxed()
     }
 
+    /// Leaves the time since it was opened uncounted.
+    pub(super) fn start_clock(&mut self) {
+        self.began = Instant::now();
+    }
+
     /// Takes turns until there is a reason to stop.
     pub(super) async fn hold(&mut self, outside: &CancellationToken) -> Result<Stop, TurnError> {
         let ended = self.take_turns(outside).await;

@@ -1,12 +1,15 @@
 //! How to start a run, and how to go on with one.
 
 use std::{
-    path::PathBuf,
-    sync::{Mutex, PoisonError},
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
+
+use futures_util::future::BoxFuture;
 
 use crate::{Answer, Content, Person, Question, journal::Key};
 
+type Furnisher = dyn FnOnce(&Path) -> std::io::Result<()> + Send;
 type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
 
 /// Those who take part in a run from outside, besides its reader.
@@ -16,10 +19,22 @@ pub(crate) struct Audience {
     /// In a replay, the one model call whose request the inspector wants.
     pub(crate) inspected: Option<Key>,
     pub(super) person: Option<Box<dyn Person>>,
+    pub(super) prelude: Mutex<Prelude>,
     unanswered: Mutex<Vec<Question>>,
 }
 
+/// What comes between a run's being stored and its next turn.
+#[derive(Default)]
+pub(super) struct Prelude {
+    pub(super) furnish: Option<Box<Furnisher>>,
+    pub(super) gate: Option<BoxFuture<'static, ()>>,
+}
+
 impl Audience {
+    pub(super) fn prelude(&self) -> MutexGuard<'_, Prelude> {
+        self.prelude.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn leave_open(&self, question: Question) {
         self.unanswered.lock().unwrap_or_else(PoisonError::into_inner).push(question);
     }
@@ -33,6 +48,7 @@ impl Audience {
 #[must_use]
 pub struct RunOptions {
     pub(super) task: Content,
+    pub(super) key: Option<String>,
     pub(super) workspace: Option<PathBuf>,
     pub(super) session: Option<String>,
     pub(super) user: Option<String>,
@@ -42,8 +58,8 @@ pub struct RunOptions {
 impl RunOptions {
     /// Runs this task in the usual way.
     pub fn new(task: impl Into<Content>) -> Self {
-        let (workspace, session, user, audience) = Default::default();
-        Self { task: task.into(), workspace, session, user, audience }
+        let (key, workspace, session, user, audience) = Default::default();
+        Self { task: task.into(), key, workspace, session, user, audience }
     }
 
     /// Runs code in this folder, rather than in one of the conversation's own.
@@ -62,6 +78,30 @@ impl RunOptions {
     /// Says whom the run is for. Users share no conversations, and no memories of their own.
     pub fn user(mut self, id: impl Into<String>) -> Self {
         self.user = Some(id.into());
+        self
+    }
+
+    /// Makes the run's id a hash of this key. If a run has it already, this one does not start,
+    /// and [`Run::stored`](crate::Run::stored) says so.
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.key = Some(key.into());
+        self
+    }
+
+    /// Stores the run at once, and holds its first turn until `gate` is done, as a queue needs.
+    /// That time does not count toward a timeout.
+    pub fn after(self, gate: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.audience.prelude().gate = Some(Box::pin(gate));
+        self
+    }
+
+    /// Calls `furnish` with the workspace, once that is the run's own.
+    #[doc(hidden)]
+    pub fn furnish(
+        self,
+        furnish: impl FnOnce(&Path) -> std::io::Result<()> + Send + 'static,
+    ) -> Self {
+        self.audience.prelude().furnish = Some(Box::new(furnish));
         self
     }
 
@@ -113,6 +153,12 @@ impl ResumeOptions {
     /// taken again if it now differs.
     pub fn accept_changes(mut self, accept: bool) -> Self {
         self.accepts_changes = accept;
+        self
+    }
+
+    /// As [`RunOptions::after`].
+    pub fn after(self, gate: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.audience.prelude().gate = Some(Box::pin(gate));
         self
     }
 

@@ -2,10 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use tokio::sync::mpsc;
+use futures_util::future::OptionFuture;
+use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument as _;
 
-use super::{Audience, Chat, Minutes, Outcome, Recorder, Room, Run, RunHandle, recorder::Mode};
+use super::{
+    Audience, Chat, Minutes, Outcome, Recorder, Room, Run, RunHandle, options::Prelude,
+    recorder::Mode,
+};
 use crate::{
     Event, Question, Stop, StopKind, Team, TurnError,
     context::contain,
@@ -29,14 +33,17 @@ pub(super) fn launch(
     team: &Team,
     id: String,
     audience: Audience,
-    opening: impl Future<Output = Result<Opening, String>> + Send + 'static,
+    opening: impl Future<Output = Result<Opening, StoreError>> + Send + 'static,
 ) -> Run {
     let handle = RunHandle::default();
     let (sender, events) = mpsc::channel(BACKLOG);
     let (team, run, outside) = (team.clone(), id.clone(), handle.clone());
     let parent = tracing::Span::current();
+    let (tell_stored, stored) = oneshot::channel();
     let task = tokio::spawn(async move {
-        match opening.await {
+        let opening = opening.await;
+        _ = tell_stored.send(opening.as_ref().map(drop).map_err(StoreError::clone));
+        match opening {
             Ok(Opening { recording: Recording { past, earlier }, mode, workspace, news }) => {
                 let span = parent.in_scope(|| trace::run(&past.header));
                 let recorder =
@@ -51,12 +58,20 @@ pub(super) fn launch(
             Err(reason) => {
                 let (models, team) = (team.model_names(), team.name().into());
                 _ = sender.send(Event::RunStarted { run, team, models, workspace: None }).await;
-                Outcome::failed(reason)
+                Outcome::failed(reason.to_string())
             }
         }
     });
     let _cancel_on_drop = handle.cancel.clone().drop_guard();
-    Run { id, handle, events, task: Some(task), outcome: None, _cancel_on_drop }
+    Run {
+        id,
+        handle,
+        stored: Some(stored),
+        events,
+        task: Some(task),
+        outcome: None,
+        _cancel_on_drop,
+    }
 }
 
 async fn open(
@@ -87,11 +102,21 @@ async fn conduct(recorder: &Recorder, mut chat: Chat, outside: &RunHandle) -> Ou
     if let Some(over) = recorder.past.ending(&Key::default()).filter(|_| !recorder.is_replay()) {
         return outcome(&chat, over.clone());
     }
+    let Prelude { furnish, gate } = std::mem::take(&mut *recorder.audience.prelude());
+    let furnished = furnish.map_or(Ok(()), |furnish| furnish(&recorder.workspace));
+    let hold = async {
+        furnished.map_err(|error| {
+            TurnError::failed(format!("cannot put a file in the workspace: {error}"))
+        })?;
+        OptionFuture::from(gate).await;
+        chat.start_clock();
+        chat.hold(&outside.stop).await
+    };
     let mut stop = tokio::select! {
         biased;
         () = outside.cancel.cancelled() => Stop::new(StopKind::Cancelled, "the run was cancelled"),
         reason = recorder.ended() => Stop::new(StopKind::Hook, reason),
-        ended = contain(chat.hold(&outside.stop)) => match ended {
+        ended = contain(hold) => match ended {
             Ok(Ok(stop)) => stop,
             Ok(Err(TurnError::Waiting)) => waiting(&recorder.audience.unanswered()),
             Ok(Err(error @ TurnError::Diverged(_))) => Stop::new(StopKind::Diverged, error.to_string()),

@@ -1,6 +1,6 @@
 //! Puts a team together.
 
-use std::{collections::BTreeMap, iter, sync::Arc};
+use std::{collections::BTreeMap, iter, path::PathBuf, sync::Arc};
 
 use serde_json::Value;
 
@@ -20,7 +20,9 @@ const DEFAULT_MAX_TURNS: u32 = 100;
 #[must_use]
 pub struct TeamBuilder {
     name: String,
+    description: String,
     task: Option<String>,
+    files: Vec<PathBuf>,
     pub(super) members: Vec<Member>,
     pub(super) pattern: Pattern,
     pub(super) selectors: Vec<Arc<dyn Selector>>,
@@ -42,7 +44,9 @@ impl TeamBuilder {
     pub(super) fn new(name: String) -> Self {
         Self {
             name,
+            description: String::new(),
             task: None,
+            files: Vec::new(),
             members: Vec::new(),
             pattern: Pattern::default(),
             selectors: Vec::new(),
@@ -139,6 +143,19 @@ impl TeamBuilder {
         self
     }
 
+    /// Says what the team is for, to those who might call it.
+    pub fn description(mut self, description: impl Into<String>) -> Self {
+        self.description = description.into();
+        self
+    }
+
+    /// Sets what [`Team::files`] gives.
+    #[doc(hidden)]
+    pub fn files(mut self, files: Vec<PathBuf>) -> Self {
+        self.files = files;
+        self
+    }
+
     /// Sets the task to give the team when the user gives none.
     pub fn default_task(mut self, task: impl Into<String>) -> Self {
         self.task = Some(task.into());
@@ -195,7 +212,9 @@ impl TeamBuilder {
         );
         Ok(Team(Arc::new(Plan {
             name: self.name,
+            description: self.description,
             task: self.task,
+            files: self.files,
             allow_repeat: self.allow_repeat || seats.len() == 1 || !matches!(flow, Flow::Open),
             seats,
             flow,

@@ -6,7 +6,8 @@ use folkmoot_core::{Setting, journal};
 
 use super::{Host, seed};
 use crate::{
-    Deletion, Error, Problem, Recording, ResumeOptions, Run, RunOptions, RunSummary, Team, TeamFile,
+    Deletion, Error, Problem, Recording, ResumeOptions, Run, RunOptions, RunQuery, RunSummary,
+    Team, TeamFile,
 };
 
 impl Host {
@@ -24,8 +25,8 @@ impl Host {
     /// # Errors
     ///
     /// If the store cannot be read.
-    pub async fn runs(&self, limit: u32) -> Result<Vec<RunSummary>, Error> {
-        Ok(self.0.store.list(limit).await?)
+    pub async fn runs(&self, query: impl Into<RunQuery>) -> Result<Vec<RunSummary>, Error> {
+        Ok(self.0.store.list(query.into()).await?)
     }
 
     /// A stored run, found by its id or the start of it.

@@ -29,6 +29,7 @@ pub(super) struct Agent {
     notes: Vec<String>,
     pub(super) model: Option<String>,
     pub(super) plugin: Option<String>,
+    pub(super) a2a: Option<String>,
     pub(super) team: Option<PathBuf>,
     pub(super) report: Option<String>,
     pub(super) returns: Option<Returns>,
@@ -86,17 +87,26 @@ enum Receiver {
 }
 
 impl Agent {
-    /// Those that it names, and for an executor the one that it runs code with.
+    /// Those that it names, and the one through which an executor or a remote agent works.
     pub(super) fn tools(&self) -> impl Iterator<Item = &str> {
         let lacks_code =
             self.kind == Kind::Executor && self.tools.iter().all(|tool| tool != code::TOOL);
-        self.tools.iter().map(String::as_str).chain(lacks_code.then_some(code::TOOL))
+        self.tools
+            .iter()
+            .map(String::as_str)
+            .chain(lacks_code.then_some(code::TOOL))
+            .chain(self.a2a.as_deref())
     }
 
     pub(super) fn check_kind(&self, place: &Place) -> Result<(), Mistake> {
         const EXECUTOR: &str = r#"goes only with kind = "executor""#;
         const HUMAN: &str = r#"does not go with kind = "human""#;
         let (is_executor, is_human) = (self.kind == Kind::Executor, self.kind == Kind::Human);
+        let is_bare = self.kind == Kind::Assistant
+            && self.tools.is_empty()
+            && self.instructions.is_empty()
+            && self.plugin.is_none()
+            && self.model.is_none();
         let clashes = [
             ("from", self.from.is_some() && !is_executor, EXECUTOR),
             ("max_attempts", self.max_attempts.is_some() && !is_executor, EXECUTOR),
@@ -106,6 +116,7 @@ impl Agent {
                 r#"does not go with kind = "executor""#,
             ),
             ("plugin", self.plugin.is_some() && is_human, HUMAN),
+            ("a2a", self.a2a.is_some() && !is_bare, "goes only beside `name` and `description`"),
             ("model", self.model.is_some() && is_human, HUMAN),
             ("tools", !self.tools.is_empty() && is_human, HUMAN),
             ("handoffs", !self.handoffs.is_empty() && is_human, HUMAN),

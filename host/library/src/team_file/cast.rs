@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     agent::{Agent, Kind, Returns, Schema},
     models::Models,
-    pattern,
+    pattern, peers,
     plugins::Plugins,
     schema,
     values::{Maybe as _, Names},
@@ -89,6 +89,7 @@ impl<'a> Cast<'a> {
             .repeatable
             .iter()
             .fold(team, TeamBuilder::repeatable)
+            .description(&file.description)
             .maybe(stop, TeamBuilder::stop)
             .maybe(file.max_turns, TeamBuilder::max_turns)
             .maybe(file.task.as_ref(), TeamBuilder::default_task);
@@ -122,8 +123,9 @@ impl<'a> Cast<'a> {
     fn member(&mut self, agent: &Agent, place: &Place) -> Result<Member, Mistake> {
         agent.check_kind(place)?;
         // An executor writes code only if it is given a model by name.
-        let is_by_model =
-            agent.kind == Kind::Assistant && (agent.team.is_none() || agent.report.is_some());
+        let is_by_model = agent.kind == Kind::Assistant
+            && agent.a2a.is_none()
+            && (agent.team.is_none() || agent.report.is_some());
         let model = self
             .models
             .find(agent.model.as_deref(), place)?
@@ -150,6 +152,18 @@ impl<'a> Cast<'a> {
                 agent.team.as_ref().and_then(|path| self.supplies.teams.get(path)).cloned(),
                 Member::with_team,
             );
+        if let Some(name) = &agent.a2a {
+            let (place, known) = (place.key("a2a"), self.file.a2a.keys().map(String::as_str));
+            let absent =
+                Mistake::unknown(place.clone(), "[a2a] table with a `url` called", name, known);
+            let tool = self
+                .plugins
+                .tools(&format!("{name}/{name}"), place.clone())
+                .ok()
+                .and_then(|mut tools| tools.pop())
+                .ok_or(absent)?;
+            return Ok(member.with_agent(peers::agent(&*tool, place)?).with_tool(tool));
+        }
         for (index, name) in agent.tools().enumerate() {
             let place = place.key("tools").index(index);
             member = match self.file.subagent(name) {

@@ -71,6 +71,8 @@ pub(super) struct Loader<'a> {
     /// The files that are being read, outermost first.
     open: Vec<PathBuf>,
     count: usize,
+    /// See [`Team::files`].
+    files: Vec<PathBuf>,
 }
 
 /// What an inner team has from those around it.
@@ -90,7 +92,7 @@ impl<'a> Loader<'a> {
             source.name(&source.root),
         );
         let origin = Origin { path, model, root, ..Origin::default() };
-        Ok(Self { options, source, origin, open: Vec::new(), count: 0 })
+        Ok(Self { options, source, origin, open: Vec::new(), count: 0, files: vec![named.clone()] })
     }
 
     pub(super) async fn team(mut self) -> Result<Team, Error> {
@@ -151,7 +153,7 @@ impl<'a> Loader<'a> {
             // What is not used is not read, so that its keys need not be set.
             document.retain(|key| match key {
                 "models" => options.model.is_none(),
-                "mcp" | "memory" | "code" | "hooks" => is_live,
+                "mcp" | "a2a" | "memory" | "code" | "hooks" => is_live,
                 _ => true,
             });
             let mut variables = outer.variables.beside(path);
@@ -171,6 +173,15 @@ impl<'a> Loader<'a> {
             self.open.pop();
             heritage.models.check_scripts(&supplies.names)?;
 
+            self.files.extend([path.into(), document.beside("plugins"), document.beside(".env")]);
+            self.files.extend(
+                heritage
+                    .models
+                    .scripts
+                    .iter()
+                    .cloned()
+                    .chain(supplies.schemas.keys().map(|schema| document.beside(schema))),
+            );
             let mut parts = plugins.parts(&file);
             parts.insert("the team file".into(), blake3::hash(stored_text.as_bytes()).to_string());
             self.origin.files.insert(self.source.name(path), stored_text);
@@ -192,10 +203,14 @@ impl<'a> Loader<'a> {
     ) -> TeamBuilder {
         let builder = Team::builder(file.name.clone().unwrap_or_else(|| folder_name(path)));
         let of_memory = file.memory.as_ref().and_then(|memory| memory.secret());
-        let secrets = variables.secrets().chain(mcp::secrets(&file.mcp)).chain(of_memory);
+        let secrets = variables
+            .secrets()
+            .chain(mcp::secrets(&file.mcp))
+            .chain(of_memory)
+            .chain(file.a2a.values().filter_map(|peer| peer.token.as_deref()));
         let builder = secrets.fold(builder, TeamBuilder::secret);
         match self.open.is_empty() {
-            true => builder.origin(json!(self.origin), parts),
+            true => builder.origin(json!(self.origin), parts).files(self.files.clone()),
             false => builder.inner().origin(Value::Null, parts),
         }
     }
@@ -316,6 +331,11 @@ impl<'a> Loader<'a> {
             Plugins::load(self.options, &self.source.files, document, file, variables, tools)
                 .await?;
         mcp::load(document, &file.mcp, tools, &mut plugins).await?;
+        for (name, table) in &file.a2a {
+            plugins
+                .catalog
+                .add(name, table.tools(name).map_err(|mistake| document.problem(&mistake))?);
+        }
         plugins.catalog.add("program", self.options.tools.iter().cloned());
         Ok(plugins)
     }

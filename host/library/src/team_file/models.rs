@@ -23,7 +23,7 @@ pub(super) struct Models {
     /// One model that stands for every name.
     replacement: Option<Arc<dyn Model>>,
     /// Those that this file's own models read.
-    scripts: Vec<PathBuf>,
+    pub(super) scripts: Vec<PathBuf>,
 }
 
 impl Models {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{
     agent::Agent,
-    grants, mcp, memory, model, pattern,
+    grants, mcp, memory, model, pattern, peers,
     stop::Stop,
     values::{Size, Span},
 };
@@ -17,6 +17,7 @@ use super::{
 #[serde(default, deny_unknown_fields)]
 pub(super) struct File {
     pub(super) name: Option<String>,
+    pub(super) description: String,
     pub(super) task: Option<String>,
     pub(super) pattern: pattern::Name,
     pub(super) merge: Option<String>,
@@ -31,6 +32,7 @@ pub(super) struct File {
     pub(super) memory: Option<memory::Table>,
     pub(super) plugins: BTreeMap<String, grants::Table>,
     pub(super) mcp: mcp::Servers,
+    pub(super) a2a: BTreeMap<String, peers::Table>,
     pub(super) code: Code,
     pub(super) agents: Vec<Agent>,
     pub(super) subagents: Vec<Agent>,

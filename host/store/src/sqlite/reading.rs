@@ -2,9 +2,9 @@
 
 use folkmoot_core::{
     StopKind,
-    journal::{Entry, RunStatus, RunSummary, StoreError},
+    journal::{Entry, RunQuery, RunStatus, RunSummary, StoreError},
 };
-use rusqlite::{Params, params};
+use rusqlite::{Params, named_params, params};
 
 use super::{Fault, schema::Database, time};
 
@@ -71,19 +71,24 @@ pub(super) fn latest(database: &Database, conversation: &str) -> Result<Option<R
     Ok(Run::all(database, "conversation = ? ORDER BY number DESC LIMIT 1", [conversation])?.pop())
 }
 
-pub(super) fn list(database: &Database, limit: u32) -> Result<Vec<RunSummary>, Fault> {
+pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSummary>, Fault> {
     // One damaged run must not hide the others.
-    let mut select = database.connection.prepare(
+    let which = if query.id.is_some() { "id = :id" } else { ":id IS NULL" };
+    let mut select = database.connection.prepare_cached(&format!(
         "SELECT id, owner, stop, coalesce(started.at, 0),
-                coalesce(iif(json_valid(started.body), started.body ->> 'team'), '?'),
+                coalesce(iif(json_valid(started.body), started.body ->> 'team'), '?') AS team,
                 coalesce(iif(json_valid(task.body), coalesce(task.body ->> '$.content.text', task.body ->> 'content')), '?'),
                 EXISTS (SELECT * FROM runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
          FROM runs
          LEFT JOIN records started ON started.run = number AND started.seq = 0
          LEFT JOIN records task ON task.run = number AND task.seq = 1
-         ORDER BY number DESC LIMIT ?",
-    )?;
-    let rows = select.query_and_then([limit], |row| {
+         WHERE {which} AND (:team IS NULL OR team = :team) AND NOT (:unfinished AND stop IS NOT NULL)
+           AND (:before IS NULL OR number < (SELECT number FROM runs WHERE id = :before))
+         ORDER BY number DESC LIMIT :limit",
+    ))?;
+    let RunQuery { limit, id, before, team, is_unfinished, .. } = query;
+    let values = named_params! { ":id": id, ":team": team, ":unfinished": is_unfinished, ":before": before, ":limit": limit };
+    let rows = select.query_and_then(values, |row| {
         let (id, owner, stop, at, team, task, has_later): (
             _,
             Option<String>,

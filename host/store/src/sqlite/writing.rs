@@ -51,6 +51,9 @@ pub(super) fn create(
     place: Option<&Succession>,
     rows: &[Row],
 ) -> Result<Claim, Fault> {
+    if !reading::Run::all(database, "id = ?", [run])?.is_empty() {
+        return Err(StoreError::Exists(run.into()).into());
+    }
     if let Some(Succession { conversation, follows }) = place {
         match (reading::latest(database, conversation)?, follows) {
             (Some(last), _) if Some(&last.id) != follows.as_ref() => {

@@ -1,0 +1,120 @@
+//! Holds 2,000 chats at once on a real server process, against a slow scripted model, and weighs them.
+
+use std::{
+    fs,
+    io::{BufRead as _, BufReader},
+    process::{Command, Stdio},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context as _, ensure};
+use axum::{Json, Router};
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
+use tokio::{net::TcpSocket, sync::Barrier};
+
+const CHATS: usize = 2000;
+const TURNS: usize = 6;
+
+/// Answers only when every chat is waiting for it, with the task and the turn.
+async fn model(all: Arc<Barrier>, request: Value) -> ([(&'static str, &'static str); 1], String) {
+    all.wait().await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let heard = request["messages"].to_string();
+    let orders: Vec<_> = heard.split("order#").skip(1).map(|rest| &rest[..4]).collect();
+    let text = if orders.iter().all(|order| *order == orders[0]) {
+        format!("order#{} turn {:.<200}", orders[0], orders.len())
+    } else {
+        "crossed".into()
+    };
+    let frame = json!({ "choices": [{ "delta": { "content": text }, "finish_reason": "stop" }] });
+    ([("content-type", "text/event-stream")], format!("data: {frame}\n\ndata: [DONE]\n\n"))
+}
+
+async fn chat(client: &reqwest::Client, url: &str, number: usize) -> anyhow::Result<()> {
+    let task = format!("order#{number:04}");
+    let run: Value = client
+        .post(format!("{url}/v1/runs"))
+        .json(&json!({ "team": "load", "task": task }))
+        .send()
+        .await?
+        .json()
+        .await?;
+    let events = client
+        .get(format!("{url}/v1/runs/{}/events", run["id"].as_str().context("no run")?))
+        .send()
+        .await?
+        .text()
+        .await?;
+    let said = events
+        .lines()
+        .filter(|line| line.contains(r#""type":"message""#) && line.contains(&task))
+        .count();
+    ensure!(
+        said == TURNS + 1 && events.contains(r#""kind":"turns""#),
+        "the chat {number} is lost or crossed: {events}"
+    );
+    Ok(())
+}
+
+/// A line of a process's status, in KiB.
+fn memory(process: u32, field: &str) -> anyhow::Result<usize> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    Ok(status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().next())
+        .context("no such field")?
+        .parse()?)
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    rlimit::increase_nofile_limit(1 << 20)?;
+    let (socket, all) = (TcpSocket::new_v4()?, Arc::new(Barrier::new(CHATS)));
+    socket.bind(([127, 0, 0, 1], 0).into())?;
+    let (address, routes) = (
+        socket.local_addr()?,
+        Router::new().fallback(move |Json(request)| model(Arc::clone(&all), request)),
+    );
+    tokio::spawn(axum::serve(socket.listen(4096)?, routes).into_future());
+
+    let folder = tempfile::tempdir()?;
+    let model = format!(
+        "models.default = {{ provider = 'openai', model = 'slow', base_url = 'http://{address}' }}"
+    );
+    fs::write(
+        folder.path().join("load.toml"),
+        format!(
+            "name = 'load'\nmax_turns = {TURNS}\nagents = [{{ name = 'ann' }}, {{ name = 'bob' }}, {{ name = 'cy' }}]\n{model}"
+        ),
+    )?;
+    let mut server = Command::new(env!("CARGO_BIN_EXE_folkmoot"));
+    server
+        .args(["serve", ".", "--listen", "127.0.0.1:0"])
+        .current_dir(&folder)
+        .env_clear()
+        .env("FOLKMOOT_STORE", "runs.db");
+    let mut server = server.stdout(Stdio::piped()).spawn()?;
+    let measure = async {
+        let url = BufReader::new(server.stdout.take().context("no pipe")?)
+            .lines()
+            .next()
+            .context("no URL")??;
+        let (idle, began, client) = (
+            memory(server.id(), "VmRSS:")?,
+            Instant::now(),
+            reqwest::Client::builder().no_proxy().build()?,
+        );
+        try_join_all((0..CHATS).map(|number| chat(&client, &url, number))).await?;
+        let each = (memory(server.id(), "VmHWM:")? - idle) / CHATS;
+        println!(
+            "{CHATS} chats of {TURNS} turns at once, none lost or crossed: {each} KiB each, {idle} KiB idle, in {:.1?}",
+            began.elapsed()
+        );
+        anyhow::Ok(())
+    };
+    let measured = measure.await;
+    server.kill().and_then(|()| server.wait())?;
+    measured
+}

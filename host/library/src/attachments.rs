@@ -1,0 +1,84 @@
+//! Files that go with a task.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use crate::{Content, Error, Image, ImageError, RunOptions, Team};
+
+/// Files for a team to work on.
+///
+/// An image is shown to its models. If the team runs code, every file is put in the workspace;
+/// otherwise a text file is added to the task.
+#[derive(Default)]
+#[must_use]
+pub struct Attachments(BTreeMap<String, Vec<u8>>);
+
+impl Attachments {
+    /// None.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file.
+    ///
+    /// # Errors
+    ///
+    /// If the name is not that of a file by itself, or is taken.
+    pub fn with(mut self, name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
+        let is_odd = |letter: char| letter.is_control() || matches!(letter, '/' | '\\');
+        if matches!(name, "" | "." | "..") || name.len() > 255 || name.contains(is_odd) {
+            return Err(refuse(name, "its name must be that of a file, with no folder"));
+        }
+        match self.0.insert(name.into(), bytes) {
+            Some(_) => Err(refuse(name, "two files have this name")),
+            None => Ok(self),
+        }
+    }
+
+    /// The options for a run of `team` on this task and these files.
+    ///
+    /// # Errors
+    ///
+    /// If a file is one that the team could make nothing of.
+    pub fn onto(self, task: &str, team: &Team) -> Result<RunOptions, Error> {
+        let (mut task, mut images) = (task.to_owned(), Vec::new());
+        for (name, bytes) in &self.0 {
+            match Image::new(bytes) {
+                Ok(image) if team.can_see() => images.push(image),
+                _ if team.runs_code() => {}
+                Ok(_) => {
+                    return Err(refuse(
+                        name,
+                        "nobody could see it, since each model has vision = false",
+                    ));
+                }
+                Err(error @ ImageError::Unknown) => {
+                    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+                    let text = text.ok_or_else(|| {
+                        refuse(name, format!("{error}, nor UTF-8 text, and the team runs no code"))
+                    })?;
+                    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+                    task += &format!("\n\n[The file {name}:]\n{}", text.trim_end());
+                }
+                Err(error) => return Err(refuse(name, error)),
+            }
+            if team.runs_code() {
+                task += &format!("\n\n[The file {name} is in the working folder.]");
+            }
+        }
+        let options = RunOptions::new(Content::from(task).with_images(images));
+        Ok(if team.runs_code() && !self.0.is_empty() {
+            options.furnish(|folder| self.write(folder))
+        } else {
+            options
+        })
+    }
+
+    fn write(self, folder: &Path) -> std::io::Result<()> {
+        fs::create_dir_all(folder)?;
+        self.0.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))
+    }
+}
+
+fn refuse(name: &str, fault: impl std::fmt::Display) -> Error {
+    Error::Usage(format!("cannot attach `{}`: {fault}", folkmoot_core::text::shorten(name, 255)))
+}

@@ -1,0 +1,73 @@
+//! The `[a2a]` tables. Each is a source of tools, by one of which a remote member speaks.
+
+use std::sync::Arc;
+
+use folkmoot_core::Place;
+use serde::Deserialize;
+
+use super::values::Span;
+use crate::{Agent, Mistake, Tool};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [a2a.billing]")]
+#[cfg_attr(not(feature = "a2a"), expect(dead_code, reason = "only read with the feature"))]
+pub(super) struct Table {
+    url: Option<String>,
+    registry: Option<String>,
+    pub(super) token: Option<String>,
+    timeout: Option<Span>,
+}
+
+#[cfg(feature = "a2a")]
+impl Table {
+    pub(super) fn tools(&self, name: &str) -> Result<Vec<Arc<dyn Tool>>, Mistake> {
+        use super::values::Maybe as _;
+        use crate::Peer;
+
+        let place = Place::top("a2a").key(name);
+        let (key, url) = match (&self.url, &self.registry) {
+            (Some(url), None) => ("url", url),
+            (None, Some(url)) => ("registry", url),
+            _ => {
+                return Err(Mistake::new(
+                    place,
+                    format!("`{name}` needs exactly one of `url` and `registry`"),
+                ));
+            }
+        };
+        let peer =
+            Peer::new(url).map_err(|error| Mistake::new(place.key(key), error.to_string()))?;
+        let peer = peer
+            .maybe(self.token.as_ref(), Peer::token)
+            .maybe(self.timeout.map(|span| span.0), Peer::timeout);
+        Ok(if self.url.is_some() {
+            vec![Arc::new(peer.tool(name))]
+        } else {
+            peer.registry_tools().into()
+        })
+    }
+}
+
+#[cfg(not(feature = "a2a"))]
+impl Table {
+    pub(super) fn tools(&self, name: &str) -> Result<Vec<Arc<dyn Tool>>, Mistake> {
+        Err(unbuilt(Place::top("a2a").key(name)))
+    }
+}
+
+/// The agent that speaks through this tool.
+#[cfg(feature = "a2a")]
+pub(super) fn agent(tool: &dyn Tool, _: Place) -> Result<Arc<dyn Agent>, Mistake> {
+    Ok(Arc::new(crate::PeerAgent::new(tool.spec().name())))
+}
+
+#[cfg(not(feature = "a2a"))]
+pub(super) fn agent(_: &dyn Tool, place: Place) -> Result<Arc<dyn Agent>, Mistake> {
+    Err(unbuilt(place))
+}
+
+#[cfg(not(feature = "a2a"))]
+fn unbuilt(place: Place) -> Mistake {
+    Mistake::new(place, "this program was built without A2A")
+        .or_hint("turn on the feature `a2a` of folkmoot-host")
+}

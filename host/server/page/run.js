@@ -1,0 +1,149 @@
+// One run: its chat as it goes, its questions, and what it used.
+
+import { follow, get, post } from "./api.js";
+import { Chat } from "./chat.js";
+import { button, describe, h, textBox } from "./dom.js";
+
+/** @import { Question, RunEvent } from "./api.js" */
+
+/**
+ * @param {HTMLElement} main @param {string} id @param {AbortSignal} signal
+ * @param {() => unknown} onChange Called when its status may have changed.
+ */
+export async function showRun(main, id, signal, onChange) {
+  const [chat, cursor, path] = [new Chat(id), { last: "" }, `v1/runs/${id}`];
+  const [heading, foot] = [h("div", { class: "row" }), h("div")];
+  /** @type {RunEvent[]} */
+  const replies = [];
+  let watching = Promise.resolve();
+
+  /** Steers the run, and then follows whatever comes of that. @param {string} route @param {object} [body] */
+  const steer = async (route, body) => {
+    await post(`${path}/${route}`, body);
+    watching = watching.then(watch);
+    await draw();
+  };
+
+  async function draw() {
+    const run = await get(path);
+    if (signal.aborted) return;
+    const { label, tone } = describe(run.status);
+    document.title = `${label} · ${run.team} · Folkmoot`;
+    const actions = h("div", { class: "row push" });
+    if (["running", "queued", "waiting"].includes(run.status))
+      actions.append(button("Cancel", () => steer("cancel")));
+    if (["error", "cancelled", "interrupted"].includes(run.status))
+      actions.append(button("Resume", () => steer("resume")));
+    heading.replaceChildren(
+      h("h1", {}, run.team),
+      h("span", { class: "status", role: "status", "data-tone": tone }, label),
+      actions,
+    );
+    /** @type {Question[]} */
+    const questions = run.status === "waiting" ? run.questions : [];
+    foot.replaceChildren(
+      ...questions.map((question) =>
+        ask(question, (reply) => steer(`questions/${question.id}`, reply)),
+      ),
+    );
+    if (run.finished && !questions.length) foot.append(ending(run.finished, tone, replies));
+    foot.querySelector(".question")?.scrollIntoView({ block: "nearest" });
+    onChange();
+  }
+
+  async function watch() {
+    for await (const event of follow(id, cursor, signal)) {
+      const isAtEnd = main.scrollHeight - main.scrollTop - main.clientHeight < 80;
+      chat.add(event);
+      if (event.type === "model_reply") replies.push(event);
+      if (isAtEnd) main.scrollTop = main.scrollHeight;
+    }
+    await draw();
+  }
+
+  main.append(heading, chat.element, foot);
+  await draw();
+  watching = watch();
+}
+
+/** @param {Question} question @param {(reply: object) => Promise<void>} answer */
+function ask({ id, kind, source, tool, candidates = [], arguments: given = {} }, answer) {
+  const form = h("form", { class: "question" });
+  form.onsubmit = (event) => event.preventDefault();
+  if (kind === "approval") {
+    const reason = h("input", {
+      id,
+      placeholder: "If not, why not? (optional)",
+      "aria-label": "Why it is denied",
+    });
+    // Whole, since what is approved must be what was seen.
+    const values = Object.entries(given).map(([name, value]) =>
+      h(
+        "div",
+        {},
+        h("small", {}, name),
+        h("pre", {}, typeof value === "string" ? value : JSON.stringify(value, null, 2)),
+      ),
+    );
+    const approve = button("Approve", () => answer({ kind: "approve" }), "primary");
+    const deny = button("Deny", () => answer({ kind: "deny", content: reason.value }));
+    form.append(
+      h("strong", {}, `${source} wants to call `, h("code", {}, tool)),
+      ...values,
+      reason,
+      h("div", { class: "row" }, approve, deny),
+    );
+  } else if (kind === "speaker") {
+    const choices = candidates.map((content) =>
+      button(content, () => answer({ kind: "text", content })),
+    );
+    form.append(h("strong", {}, "Who speaks next?"), h("div", { class: "row" }, ...choices));
+  } else {
+    const send = button("Send", () => answer({ kind: "text", content: box.value }), "primary push");
+    const box = textBox(id, send);
+    form.append(
+      h("label", { for: id }, source === "user" ? "Your answer" : `Your turn, as ${source}`),
+      box,
+      send,
+    );
+  }
+  return form;
+}
+
+/** @param {RunEvent} finished @param {string} tone @param {RunEvent[]} replies */
+function ending({ stop }, tone, replies) {
+  /** @param {string} name @param {RunEvent[]} calls */
+  const row = (name, calls) => {
+    /** @param {(call: RunEvent) => number} of */
+    const sum = (of) => calls.reduce((total, call) => total + of(call), 0);
+    const about = calls.some((call) => call.usage.estimated) ? "~" : "";
+    const tokens = [
+      sum((call) => call.usage.input_tokens),
+      sum((call) => call.usage.output_tokens),
+    ];
+    const cost = sum((call) => call.usage.cost ?? Number.NaN);
+    const time = `${(sum((call) => call.duration_ms) / 1000).toFixed(1)} s`;
+    const cells = [
+      name,
+      `${calls.length}`,
+      ...tokens.map((count) => about + count.toLocaleString()),
+      Number.isNaN(cost) ? "–" : about + cost.toFixed(4),
+      time,
+    ];
+    return h("tr", {}, ...cells.map((cell) => h("td", {}, cell)));
+  };
+  const headings = ["Agent", "Model calls", "Tokens in", "Tokens out", "Cost", "Time"].map((name) =>
+    h("th", {}, name),
+  );
+  const rows = [...Map.groupBy(replies, (reply) => reply.source ?? "(selector)")].map(
+    ([name, calls]) => row(name, calls),
+  );
+  const table =
+    replies.length > 0 && h("table", {}, h("tr", {}, ...headings), ...rows, row("All", replies));
+  return h(
+    "div",
+    { class: "end" },
+    h("p", { class: tone ? "" : "dim", "data-tone": tone }, `Stopped: ${stop.detail}`),
+    table,
+  );
+}

@@ -1,0 +1,30 @@
+"""Schemathesis, with all its checks, against the server at argv[1]."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+url, headers = sys.argv[1], {"Authorization": f"Bearer {sys.argv[2]}", "Content-Type": "application/json"}
+body = json.dumps({"team": "team", "task": "Begin."}).encode()
+run = json.load(urlopen(Request(f"{url}/v1/runs", body, headers)))["id"]
+
+# With a real team and a real run, it gets past the first lookup.
+CONFIG = f"""
+[parameters]
+"path.id" = "{run}"
+"path.team" = "echo"
+"body.team" = "echo"
+"body.model" = "echo"
+
+# No schema can say which team has a task of its own, or can read which file. That is what 422 is for.
+[checks.positive_data_acceptance]
+expected-statuses = ["2xx", "404", "409", "422"]
+"""
+with tempfile.TemporaryDirectory() as folder:
+    Path(folder, "schemathesis.toml").write_text(CONFIG)
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", "--checks=all"]
+    options = ["--seed=1", "--max-examples=30", f"--header=Authorization: {headers['Authorization']}"]
+    subprocess.run([*command, *options], cwd=folder, check=True)

@@ -1,0 +1,58 @@
+//! Others' clients against the server. Each is a script in `tests/clients`.
+
+use super::*;
+
+fn run_client(served: &Served, script: &str) {
+    let mut python = Command::new("python3");
+    python
+        .arg(repository().join("tests/clients").join(script))
+        .args([&served.url, TOKEN])
+        .current_dir(build_folder());
+    succeed(python.env("NO_PROXY", "127.0.0.1"));
+}
+
+/// `team` waits for approval, `echo` answers at once, and `broken` fails.
+fn teams() -> Project {
+    let project = cautious();
+    let model = "max_turns = 1\nagents = [{ name = 'ann' }]\nmodels.default = { provider = 'scripted', script = 'script.toml' }";
+    for (name, script) in
+        [("echo", "replies = [{ agent = 'ann', text = 'Hello.' }]"), ("broken", "")]
+    {
+        project.write(&format!("{name}/team.toml"), model);
+        project.write(&format!("{name}/script.toml"), script);
+    }
+    project
+}
+
+#[test]
+#[ignore = "needs Python's openai"]
+fn openais_client_talks_to_a_team() {
+    let project = teams();
+    run_client(&Served::new(&project, &[]), "with_openai.py");
+    assert_eq!(
+        project.cli(&["runs", "list"]).stdout.matches("broken").count(),
+        2,
+        "a failed run was started again"
+    );
+}
+
+#[test]
+#[ignore = "needs Python's a2a-sdk"]
+fn the_a2a_client_sends_streams_gets_answers_and_cancels() {
+    run_client(&Served::new(&teams(), &[]), "with_a2a.py");
+}
+
+#[test]
+#[ignore = "needs Python's schemathesis"]
+fn schemathesis_finds_nothing() {
+    run_client(&Served::new(&teams(), &[]), "with_schemathesis.py");
+}
+
+#[test]
+#[ignore = "needs Chromium and Python's playwright, and downloads Python"]
+fn in_a_browser_a_run_is_started_approved_and_shows_its_chart() {
+    let (project, folder) = (Project::new(), repository().join("tests/clients/teams"));
+    let mut serve =
+        project.online(&["serve", &folder.to_string_lossy(), "--listen", "127.0.0.1:0"]);
+    run_client(&Served::start(serve.env("FOLKMOOT_TOKEN", TOKEN)), "with_chromium.py");
+}

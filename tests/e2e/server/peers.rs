@@ -1,0 +1,53 @@
+//! A served team as a member of another, and as a find in the registry.
+
+use super::*;
+
+#[test]
+fn a_remote_member_keeps_its_thread_and_is_not_asked_again_by_a_replay() {
+    let remote = cautious();
+    let served = Served::new(&remote, &[]);
+    let team = format!(
+        "max_turns = 3\nagents = [{{ name = 'far', a2a = 'desk' }}, {{ name = 'boss' }}]\na2a.desk = {{ url = '{}/a2a/team', token = '{TOKEN}' }}",
+        served.url
+    );
+    let project = Project::scripted(&team, "replies = [{ agent = 'boss', text = 'approve' }]");
+    let story = project.run();
+    assert_has(story.said()[0], "Waiting for approval of ann's call");
+    assert_eq!(
+        (story.said()[2], remote.cli(&["runs", "list"]).stdout.lines().count()),
+        ("Booked.", 1)
+    );
+    assert!(!project.stored().contains(TOKEN));
+
+    drop(served);
+    assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
+    assert_has(project.run().said()[0], "far could not take its turn: The remote agent failed");
+}
+
+#[test]
+fn an_agent_finds_a_team_by_its_skill_and_delegates_to_it() {
+    let remote = Project::scripted(
+        "name = '翻译 desk'\ndescription = 'Translates texts.'\nmax_turns = 1\nagents = [{ name = 'ann' }]",
+        "replies = [{ agent = 'ann', text = 'Bonjour.' }]",
+    );
+    remote.write(
+        "other/team.toml",
+        "description = 'Books trips.'\nagents = [{ name = 'me', kind = 'human' }]",
+    );
+    let served = Served::new(&remote, &[]);
+    let calls = "{ name = 'find_agents', arguments = { skill = 'translate' } },
+                 { name = 'delegate', arguments = { agent = '翻译 desk', message = 'Hello.' } },
+                 { name = 'delegate', arguments = { agent = 'http://elsewhere.invalid', message = 'Hello.' } }";
+    let team = format!(
+        "max_turns = 1\nagents = [{{ name = 'ann', tools = ['all/*'], after_tools = 'result', max_parallel_calls = 1 }}]
+         a2a.all = {{ registry = '{}/a2a', token = '{TOKEN}' }}",
+        served.url
+    );
+    let story =
+        Project::scripted(&team, &format!("replies = [{{ agent = 'ann', calls = [{calls}] }}]"))
+            .run();
+    let [found, delegated, refused] = story.results()[..] else { panic!("{story:?}") };
+    assert!(found.contains("翻译 desk") && !found.contains("trips"), "{found}");
+    assert_has(delegated, "Bonjour.");
+    assert_has(refused, "the registry has no agent");
+}
