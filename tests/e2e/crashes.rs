@@ -10,7 +10,7 @@ use folkmoot_core::{
     journal::{Deletion, Entry, Journal, Recording, RunSummary, Store, StoreError, Succession},
 };
 use folkmoot_host::*;
-use folkmoot_store::SqliteStore;
+use folkmoot_store::{PostgresStore, SqliteStore};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
@@ -44,7 +44,7 @@ impl Journal for Fused<Box<dyn Journal>> {
 }
 
 #[async_trait]
-impl Store for Fused<Arc<SqliteStore>> {
+impl Store for Fused<Arc<dyn Store>> {
     async fn create(
         &self,
         run: &str,
@@ -206,13 +206,17 @@ fn teams(
 
 /// Runs a team through a crash after each of these numbers of writes, and then to its end. Gives
 /// the run, and how many writes its last owner made.
-async fn survive(team: &Team, crashes: &[i32]) -> anyhow::Result<(Recording, i32)> {
+async fn survive(
+    store: &Arc<dyn Store>,
+    team: &Team,
+    crashes: &[i32],
+) -> anyhow::Result<(Recording, i32)> {
     const AMPLE: i32 = 10_000;
-    let (store, mut id, mut writes) = (Arc::new(SqliteStore::in_memory()), None::<String>, 0);
+    let (mut id, mut writes) = (None::<String>, 0);
     for left in crashes.iter().chain([&AMPLE]) {
         let fuse = Arc::new(Fuse { left: (*left).into(), blown: Notify::new() });
         let setting = Setting {
-            store: Arc::new(Fused(Arc::clone(&store), Arc::clone(&fuse))),
+            store: Arc::new(Fused(Arc::clone(store), Arc::clone(&fuse))),
             workspaces: build_folder().into(),
         };
         let mut run = match &id {
@@ -224,7 +228,7 @@ async fn survive(team: &Team, crashes: &[i32]) -> anyhow::Result<(Recording, i32
             ),
             Some(id) => {
                 let options = ResumeOptions::new().person(Agreeable);
-                folkmoot_core::resume(team, Recording::read(&*store, id).await?, options, setting)
+                folkmoot_core::resume(team, Recording::read(&**store, id).await?, options, setting)
                     .map_err(anyhow::Error::msg)?
             }
         };
@@ -237,7 +241,11 @@ async fn survive(team: &Team, crashes: &[i32]) -> anyhow::Result<(Recording, i32
         run.finish().await;
         writes = AMPLE - fuse.left.load(Ordering::Relaxed);
     }
-    Ok((Recording::read(&*store, &id.unwrap_or_default()).await?, writes))
+    let id = id.unwrap_or_default();
+    let run = Recording::read(&**store, &id).await?;
+    // The next has the same seed, and so the same id.
+    store.delete(Deletion::Run(id)).await?;
+    Ok((run, writes))
 }
 
 /// What must not depend on a crash, in an order that does not depend on timing.
@@ -259,10 +267,14 @@ async fn crash_everywhere(is_repeatable: bool, same: &[&str]) -> anyhow::Result<
     let spec = ToolSpec::new("effect", "", json!({ "properties": { "n": {} } }));
     let effect = Arc::new(Effect { spec, is_repeatable, keys: Mutex::default() });
     let take_keys = || std::mem::take(&mut *effect.keys.lock().expect("no panic"));
+    let store: Arc<dyn Store> = match test_database() {
+        Some(url) => Arc::new(PostgresStore::new(&url)?),
+        None => Arc::new(SqliteStore::in_memory()),
+    };
     let mut seed = 1_i32;
     for (name, team) in teams(&effect, &plugin)? {
         let team = team.build()?;
-        let (unbroken, writes) = survive(&team, &[]).await?;
+        let (unbroken, writes) = survive(&store, &team, &[]).await?;
         let (expected, all_keys) = (json!(unbroken.events()?), take_keys());
         assert!(
             unbroken.stop().is_some_and(|stop| !stop.kind.is_resumable()) && !all_keys.is_empty(),
@@ -271,7 +283,7 @@ async fn crash_everywhere(is_repeatable: bool, same: &[&str]) -> anyhow::Result<
         for first in 1..=writes {
             seed = (seed * 75 + 74) % 65537;
             let crashes = [first, 1 + seed % 8];
-            let (run, mut keys) = (survive(&team, &crashes).await?.0, take_keys());
+            let (run, mut keys) = (survive(&store, &team, &crashes).await?.0, take_keys());
             let (events, place) =
                 (json!(run.events()?), format!("{name}, after {crashes:?} writes"));
             assert_eq!(essence(&events, same), essence(&expected, same), "{place}");

@@ -12,6 +12,11 @@ fn a_store_of_format_1_is_read_replayed_and_resumed() -> anyhow::Result<()> {
     for name in ["runs.db", "team.toml", "inner.toml", "script.toml", "export.json"] {
         project.write(name, fs::read(fixture.join(name))?);
     }
+    if project.database.is_some() {
+        let copy = || project.cli(&["runs", "copy", "--from", "runs.db"]).stderr;
+        assert_has(copy(), "Copied 2 runs and 1 fact.");
+        assert_has(copy(), "Copied 0 runs and 0 facts.");
+    }
     let runs: Value = project.cli(&["runs", "list", "--json"]).stdout.parse()?;
     assert_eq!([&runs[0]["status"], &runs[1]["status"]], ["waiting", "complete"]);
     let [waiting, complete] = [0, 1].map(|index| runs[index]["id"].as_str().unwrap_or_default());

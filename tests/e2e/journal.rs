@@ -3,7 +3,8 @@
 use std::{fs, process::Stdio};
 
 use folkmoot_host::{
-    Event, Host, Member, ModelReply, ModelSelector, PluginOptions, Scripted, StopCondition,
+    Error, Event, Host, Member, ModelReply, ModelSelector, PluginOptions, RunOptions, Scripted,
+    StopCondition, StoreError,
 };
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -127,7 +128,7 @@ fn a_killed_run_keeps_its_turns_and_is_listed_as_interrupted() -> anyhow::Result
     child.wait()?;
     assert_has(project.cli(&["runs", "list"]).stdout, "interrupted");
     assert_eq!(project.cli(&["runs", "show", "--json"]).story().said(), ["first"]);
-    assert_has(records(&project)?[0].1["origin"]["files"]["team.toml"].to_string(), "${TEST_KEY}");
+    assert_has(project.stored(), "${TEST_KEY}");
     Ok(())
 }
 
@@ -161,6 +162,28 @@ fn a_store_that_is_not_ours_to_write_is_named_and_left_alone() -> anyhow::Result
         assert_has(project.cli(&["runs", "list"]).stderr, reason);
         assert!(fs::read(project.path("runs.db"))? == before && server.requests().is_empty());
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn any_text_can_be_stored_and_looked_for() -> anyhow::Result<()> {
+    let (host, odd) = (host(), (0..9000).filter_map(char::from_u32).collect::<String>());
+    let (memory, fact) = (host.memory().named(&*odd), json!({ "fact": "tea \0 \\u0000 '" }));
+    let replies = [
+        call("remember", fact),
+        call("recall", json!({ "query": "\0 tea \\ ' <-> !" })),
+        ModelReply::new(&*odd),
+    ];
+    let ann = scripted("ann", replies).with_tool(memory.remember()).with_tool(memory.recall());
+    let options = RunOptions::new(&*odd).session(&*odd).user(&*odd);
+    let live = Story::of(host.run(&team([ann]).max_turns(1).build()?, options)).await;
+    assert_has(live.results()[1], "tea \0 \\u0000 '");
+    assert_eq!(host.runs(1).await?[0].task, odd);
+    assert_has(
+        json!(host.recording(live.run()).await?.events()?).to_string(),
+        &json!(live.said()[0]).to_string(),
+    );
+    assert!(matches!(host.recording(&odd).await, Err(Error::Store(StoreError::NoSuchRun(_)))));
     Ok(())
 }
 

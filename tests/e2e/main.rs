@@ -14,6 +14,7 @@ mod memory;
 mod nesting;
 mod patterns;
 mod people;
+mod postgres;
 mod providers;
 mod reaching;
 mod replaying;

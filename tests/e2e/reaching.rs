@@ -13,7 +13,7 @@ use std::{
 
 use axum::{Json, Router};
 use folkmoot_host::{Content, Image, Member, Profile, Provider, Remote, RunOptions};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{CertificateParams, KeyPair};
 use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivateKeyDer};
 use serde_json::{Value, json};
 
@@ -53,11 +53,7 @@ fn headers_and_fields_are_added_through_a_proxy_and_no_secret_is_stored() {
 
 #[test]
 fn a_private_authority_is_trusted_only_when_it_is_named() -> anyhow::Result<()> {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "A test's authority");
-    let (authority, key) =
-        (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
+    let (authority, key) = (authority(), KeyPair::generate()?);
     let chain =
         vec![CertificateParams::new(["127.0.0.1".into()])?.signed_by(&key, &authority)?.into()];
     let config = Arc::new(

@@ -1,6 +1,5 @@
 //! `runs show`, `runs delete` and `runs prune`.
 
-use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -47,7 +46,7 @@ fn show_gives_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow::
 }
 
 #[test]
-fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() -> anyhow::Result<()> {
+fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() {
     let script = "replies = [{ agent = 'ann', text = 'a' }]";
     let project = Project::scripted("agents = [{ name = 'me', kind = 'human' }]", "");
     let waiting = project.run().run().to_owned();
@@ -57,8 +56,10 @@ fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() -> anyho
         |session| project.events(&["run", ".", "Begin.", "--session", session]).run().to_owned();
     let (idle, _, old) = (run("idle"), run("idle"), run("active"));
     project.write(&format!("workspaces/{idle}/file"), "made by code");
-    Connection::open(project.path("runs.db"))?
-        .execute("UPDATE records SET at = at - 3 * 86400000", [])?;
+    project.alter(
+        "UPDATE records SET at = at - 3 * 86400000",
+        "UPDATE runs SET touched = touched - 3 * 86400000",
+    );
     let new = run("active");
     let left = || {
         project
@@ -76,5 +77,4 @@ fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() -> anyho
     project.cli(&["runs", "delete", ""]).assert_fails(2, "no stored run");
     project.cli(&["runs", "delete", &old, "--conversation"]);
     assert_eq!(left(), [waiting]);
-    Ok(())
 }

@@ -1,6 +1,7 @@
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod guests;
+mod postgres;
 mod project;
 mod server;
 mod site;
@@ -14,12 +15,14 @@ use std::{
 };
 
 use folkmoot_host::{
-    FnTool, Host, Member, ModelReply, Run, RunOptions, Sandbox, SandboxOptions, Scripted, Team,
-    TeamBuilder,
+    FnTool, Host, HostBuilder, Member, ModelReply, Run, RunOptions, Sandbox, SandboxOptions,
+    Scripted, Team, TeamBuilder,
 };
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Map, Value, json};
 
 pub(crate) use guests::{build_folder, plain, probe, repository, succeed};
+pub(crate) use postgres::{PASSWORD, Postgres, TEST_SERVER, new_database, psql, test_database};
 pub(crate) use project::{KEY, Project};
 pub(crate) use server::{Reply, Server};
 pub(crate) use site::Site;
@@ -89,12 +92,21 @@ impl Story {
 }
 
 pub(crate) fn host() -> Host {
-    Host::builder()
-        .store_in_memory()
+    test_database()
+        .into_iter()
+        .fold(Host::builder().store_in_memory(), HostBuilder::store_in_postgres)
         .workspaces(build_folder().join("workspaces"))
         .cache(build_folder().join("cache"))
         .build()
         .unwrap()
+}
+
+/// A new one, which nobody trusts.
+pub(crate) fn authority() -> CertifiedIssuer<'static, KeyPair> {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, "A test's authority");
+    CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap()
 }
 
 pub(crate) async fn sandbox(options: SandboxOptions) -> Sandbox {

@@ -1,5 +1,6 @@
 //! The store, the cache and the plugin engine that a program's teams share.
 
+mod backend;
 mod builder;
 mod runs;
 
@@ -8,9 +9,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use folkmoot_core::{journal::Store, memory::MemoryStore};
 use folkmoot_wasm::{Runtime, sandbox::PrepareError};
 
+use backend::Backend;
 pub use builder::HostBuilder;
 
 use crate::{
@@ -27,8 +28,7 @@ pub struct Host(Arc<Shared>);
 type Listener = dyn Fn(Option<&Preparation>) + Send + Sync;
 
 struct Shared {
-    store: Arc<dyn Store>,
-    memories: Arc<dyn MemoryStore>,
+    backend: Backend,
     cache: Option<PathBuf>,
     workspaces: PathBuf,
     on_progress: Option<Box<Listener>>,
@@ -111,7 +111,7 @@ impl Host {
 
     /// The tools `remember` and `recall`, on this host's store.
     pub fn memory(&self) -> Memory {
-        Memory::new(Arc::clone(&self.0.memories))
+        Memory::new(self.0.backend.store())
     }
 
     /// All that has been remembered, oldest first.
@@ -120,7 +120,7 @@ impl Host {
     ///
     /// If the store cannot be read.
     pub async fn facts(&self) -> Result<Vec<Fact>, Error> {
-        Ok(self.0.memories.facts().await?)
+        Ok(self.0.backend.store().facts().await?)
     }
 
     /// Deletes the facts of these ids, and gives how many there were.
@@ -129,7 +129,7 @@ impl Host {
     ///
     /// If the store cannot be written.
     pub async fn forget(&self, ids: impl IntoIterator<Item = i64>) -> Result<u64, Error> {
-        Ok(self.0.memories.forget(ids.into_iter().collect()).await?)
+        Ok(self.0.backend.store().forget(ids.into_iter().collect()).await?)
     }
 
     /// The folder of runtimes, build tools and compiled code. It may not exist yet.

@@ -57,6 +57,8 @@ pub use folkmoot_core::{
 };
 pub use folkmoot_mcp::{McpError, McpServer, McpTools};
 pub use folkmoot_models::{Embeddings, Provider, Remote, RemoteBuilder, Scripted, SettingError};
+#[cfg(feature = "postgres")]
+pub use folkmoot_store::Copied;
 pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
 pub use memory::Memory;

@@ -1,19 +1,16 @@
 //! The journal in one SQLite file.
 
 mod deletion;
+#[cfg(feature = "postgres")]
+pub(crate) mod dump;
 mod memories;
 mod owner;
 mod reading;
 mod schema;
-mod words;
 mod worker;
 mod writing;
 
-use std::{
-    path::PathBuf,
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
@@ -21,8 +18,9 @@ use folkmoot_core::journal::{
 };
 use rusqlite::ErrorCode;
 
+use crate::rows::Row;
 use worker::{Access, Worker};
-use writing::{Claim, Row};
+use writing::Claim;
 
 /// A store in a SQLite file, which several processes may share.
 ///
@@ -115,16 +113,6 @@ impl Drop for SqliteJournal {
         // If this fails too, the run is free once the process has ended.
         drop(self.worker.post(Access::Write, move |database| writing::release(database, claim)));
     }
-}
-
-/// A time as the tables hold it.
-fn millis(time: SystemTime) -> i64 {
-    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    since.as_millis().try_into().unwrap_or(i64::MAX)
-}
-
-fn time(millis: u64) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_millis(millis)
 }
 
 /// Why a piece of work on the database failed.

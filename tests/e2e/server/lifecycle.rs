@@ -85,3 +85,17 @@ async fn sigterm_admits_no_run_and_waits_for_those_that_are_going() {
     answer(served.post(&format!("{run}/cancel"), json!({}))).await;
     assert!(served.child.wait().unwrap().success());
 }
+
+#[tokio::test]
+async fn of_two_servers_on_one_store_either_tells_and_answers_the_others_runs() {
+    let project = cautious();
+    let (first, second) = (Served::new(&project, &[]), Served::new(&project, &[]));
+    let run = first.begin().await;
+    let (ids, story) = second.follow(&run, "").await;
+    let question = format!("{run}/questions/{}", story.texts("question", "id")[0]);
+    assert_eq!(answer(second.post(&question, json!({ "kind": "approve" }))).await.0, 200);
+    assert_eq!(
+        first.follow(&run, ids.last().unwrap()).await.1.texts("message", "content"),
+        ["Booked."]
+    );
+}

@@ -8,11 +8,15 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Story, build_folder};
+use super::{Story, build_folder, psql, test_database};
 
 pub(crate) const KEY: &str = "sk-test-0123456789abcdef";
 
-pub(crate) struct Project(TempDir);
+pub(crate) struct Project {
+    folder: TempDir,
+    /// The URL of its store, if that is not `runs.db`.
+    pub(crate) database: Option<String>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Output {
@@ -40,7 +44,10 @@ impl Output {
 
 impl Project {
     pub(crate) fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("a tëam ").tempdir().unwrap())
+        Self {
+            folder: tempfile::Builder::new().prefix("a tëam ").tempdir().unwrap(),
+            database: test_database(),
+        }
     }
 
     pub(crate) fn with_team(text: &str) -> Self {
@@ -65,7 +72,7 @@ impl Project {
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -85,13 +92,19 @@ impl Project {
         let mut command = Command::new(env!("CARGO_BIN_EXE_folkmoot"));
         command
             .args(arguments)
-            .current_dir(&self.0)
+            .current_dir(&self.folder)
             .stdin(Stdio::null())
             .env_clear()
             .env("TEST_KEY", KEY);
         command
-            .env("FOLKMOOT_STORE", self.path("runs.db"))
+            .env(
+                "FOLKMOOT_STORE",
+                self.database.as_ref().map_or_else(|| self.path("runs.db"), Into::into),
+            )
             .env("FOLKMOOT_CACHE", build_folder().join("cache"));
+        if self.database.is_some() {
+            command.env("FOLKMOOT_WORKSPACES", self.path("workspaces"));
+        }
         command
     }
 
@@ -139,9 +152,26 @@ impl Project {
         output.story()
     }
 
-    /// Every byte of the store and its side files.
+    /// Changes the store behind the product's back.
+    pub(crate) fn alter(&self, sqlite: &str, postgres: &str) {
+        match &self.database {
+            Some(url) => drop(psql(url, postgres)),
+            None => rusqlite::Connection::open(self.path("runs.db"))
+                .unwrap()
+                .execute_batch(sqlite)
+                .unwrap(),
+        }
+    }
+
+    /// Every byte of the store and its side files, or the text of a database's rows.
     pub(crate) fn stored(&self) -> String {
-        let files = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap());
+        if let Some(url) = &self.database {
+            return psql(
+                url,
+                "SELECT body FROM records UNION ALL SELECT encode(text, 'escape') FROM memories",
+            );
+        }
+        let files = fs::read_dir(&self.folder).unwrap().map(|entry| entry.unwrap());
         let files =
             files.filter(|entry| entry.file_name().to_string_lossy().starts_with("runs.db"));
         files

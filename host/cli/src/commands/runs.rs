@@ -44,6 +44,12 @@ pub(crate) enum Runs {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
+    /// Copy a SQLite store's runs and memories into the PostgreSQL store that FOLKMOOT_STORE names
+    Copy {
+        /// The SQLite file
+        #[arg(long, value_name = "FILE")]
+        from: PathBuf,
+    },
     /// Delete runs, and the workspaces that were made for them
     Delete {
         /// Their ids, or the starts of them
@@ -97,6 +103,14 @@ impl Runs {
                         .with_context(|| format!("cannot write {}", path.display()))?,
                     None => std::io::stdout().write_all(export.as_bytes())?,
                 }
+            }
+            Self::Copy { from } => {
+                let copied = host.copy_from(from).await?;
+                terminal::note(&format!(
+                    "Copied {} and {}.",
+                    counted(copied.runs as u64, "run"),
+                    counted(copied.facts as u64, "fact")
+                ));
             }
             Self::Delete { runs, conversation } => {
                 for run in runs {

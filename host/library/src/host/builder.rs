@@ -9,7 +9,7 @@ use std::{
 use etcetera::BaseStrategy as _;
 use folkmoot_store::SqliteStore;
 
-use super::{Host, Listener, Shared};
+use super::{Backend, Host, Listener, Shared};
 use crate::{Error, Preparation};
 
 /// Describes a [`Host`].
@@ -25,6 +25,8 @@ pub struct HostBuilder {
 enum Location {
     File(PathBuf),
     Memory,
+    #[cfg(feature = "postgres")]
+    Postgres(String),
 }
 
 impl HostBuilder {
@@ -32,6 +34,13 @@ impl HostBuilder {
     /// in the user's data folder.
     pub fn store(mut self, path: impl Into<PathBuf>) -> Self {
         self.store = Some(Location::File(path.into()));
+        self
+    }
+
+    /// Keeps runs in the PostgreSQL database at this URL.
+    #[cfg(feature = "postgres")]
+    pub fn store_in_postgres(mut self, url: impl Into<String>) -> Self {
+        self.store = Some(Location::Postgres(url.into()));
         self
     }
 
@@ -48,8 +57,9 @@ impl HostBuilder {
         self
     }
 
-    /// Gives each run that runs code a workspace under this folder. The default is `workspaces`
-    /// beside the store, or the system's temporary folder if the store is in memory.
+    /// Gives each run that runs code a workspace under this folder. The default is
+    /// `FOLKMOOT_WORKSPACES`, or else `workspaces` beside a SQLite file, `folkmoot/workspaces` in the
+    /// user's data folder for PostgreSQL, and the temporary folder for a store in memory.
     pub fn workspaces(mut self, folder: impl Into<PathBuf>) -> Self {
         self.workspaces = Some(folder.into());
         self
@@ -70,18 +80,29 @@ impl HostBuilder {
     ///
     /// If there is no place for the store.
     pub fn build(self) -> Result<Host, Error> {
-        let (store, workspaces) = match self.store.map_or_else(default_store, Ok)? {
-            Location::File(path) => (SqliteStore::new(&path), path.with_file_name("workspaces")),
-            Location::Memory => (SqliteStore::in_memory(), env::temp_dir()),
+        let (backend, usual_workspaces) = match self.store.map_or_else(default_store, Ok)? {
+            Location::File(path) => (
+                Backend::Sqlite(SqliteStore::new(&path).into()),
+                Ok(path.with_file_name("workspaces")),
+            ),
+            Location::Memory => {
+                (Backend::Sqlite(SqliteStore::in_memory().into()), Ok::<_, Error>(env::temp_dir()))
+            }
+            #[cfg(feature = "postgres")]
+            Location::Postgres(url) => (
+                Backend::Postgres(folkmoot_store::PostgresStore::new(&url)?.into()),
+                in_data_folder("workspaces", "FOLKMOOT_WORKSPACES"),
+            ),
         };
         let usual_cache =
             || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("folkmoot"));
-        let store = Arc::new(store);
         Ok(Host(Arc::new(Shared {
-            memories: Arc::clone(&store) as _,
-            store,
+            backend,
             cache: self.cache.or_else(|| variable("FOLKMOOT_CACHE")).or_else(usual_cache),
-            workspaces: self.workspaces.unwrap_or(workspaces),
+            workspaces: self
+                .workspaces
+                .or_else(|| variable("FOLKMOOT_WORKSPACES"))
+                .map_or(usual_workspaces, Ok)?,
             on_progress: self.on_progress,
             runtime: OnceLock::new(),
         })))
@@ -89,15 +110,27 @@ impl HostBuilder {
 }
 
 fn default_store() -> Result<Location, Error> {
-    let refuse = |fault: &str| Err(Error::Environment(fault.into()));
-    match (variable("FOLKMOOT_STORE"), etcetera::choose_base_strategy()) {
-        (Some(url), _) if url.to_string_lossy().contains("://") => {
-            refuse("FOLKMOOT_STORE must be the path of a SQLite file, not a URL")
+    let Some(place) = variable("FOLKMOOT_STORE") else {
+        return in_data_folder("runs.db", "FOLKMOOT_STORE").map(Location::File);
+    };
+    let refuse = |fault: &str| Err(Error::Environment(format!("FOLKMOOT_STORE {fault}")));
+    let text = place.to_string_lossy().into_owned();
+    match text.split_once("://") {
+        None => Ok(Location::File(place)),
+        #[cfg(feature = "postgres")]
+        Some(("postgres" | "postgresql", _)) => Ok(Location::Postgres(text)),
+        #[cfg(not(feature = "postgres"))]
+        Some(("postgres" | "postgresql", _)) => {
+            refuse("names PostgreSQL, and this program was built without the feature `postgres`")
         }
-        (Some(path), _) => Ok(Location::File(path)),
-        (None, Ok(home)) => Ok(Location::File(home.data_dir().join("folkmoot/runs.db"))),
-        (None, Err(_)) => refuse("there is no home folder; set FOLKMOOT_STORE"),
+        Some(_) => refuse("must be the path of a SQLite file, or a postgres:// URL"),
     }
+}
+
+fn in_data_folder(name: &str, instead: &str) -> Result<PathBuf, Error> {
+    let home = etcetera::choose_base_strategy()
+        .map_err(|_| Error::Environment(format!("there is no home folder; set {instead}")))?;
+    Ok(home.data_dir().join("folkmoot").join(name))
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

@@ -1,6 +1,6 @@
 //! Starts runs, and goes back to stored ones.
 
-use std::{fs, io, path::Path, sync::Arc};
+use std::{fs, io, path::Path};
 
 use folkmoot_core::{Setting, journal};
 
@@ -26,7 +26,7 @@ impl Host {
     ///
     /// If the store cannot be read.
     pub async fn runs(&self, query: impl Into<RunQuery>) -> Result<Vec<RunSummary>, Error> {
-        Ok(self.0.store.list(query.into()).await?)
+        Ok(self.0.backend.store().list(query.into()).await?)
     }
 
     /// A stored run, found by its id or the start of it.
@@ -35,7 +35,7 @@ impl Host {
     ///
     /// If there is not exactly one such run, or the store cannot be read.
     pub async fn recording(&self, run: &str) -> Result<Recording, Error> {
-        Ok(Recording::stored(journal::Recording::read(&*self.0.store, run).await?))
+        Ok(Recording::stored(journal::Recording::read(&*self.0.backend.store(), run).await?))
     }
 
     /// Starts loading the file that a run's team came from, as it is now.
@@ -116,7 +116,7 @@ impl Host {
     ///
     /// If a run that is named is going or is not there, or the store cannot be written.
     pub async fn delete_runs(&self, which: Deletion) -> Result<Vec<String>, Error> {
-        let deleted = self.0.store.delete(which).await?;
+        let deleted = self.0.backend.store().delete(which).await?;
         // The store is not trusted to name a path.
         let ids = deleted
             .iter()
@@ -132,6 +132,6 @@ impl Host {
     }
 
     fn setting(&self) -> Setting {
-        Setting { store: Arc::clone(&self.0.store), workspaces: self.0.workspaces.clone() }
+        Setting { store: self.0.backend.store(), workspaces: self.0.workspaces.clone() }
     }
 }

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use folkmoot_core::journal::Deletion;
 
 use super::{
-    Fault, millis,
+    Fault,
     reading::{Run, find},
     schema::Database,
 };
+use crate::rows::millis;
 
 /// A run that is in no conversation counts as one by itself.
 const IDLE: &str = "coalesce(conversation, id) NOT IN (

@@ -1,6 +1,6 @@
 //! Memories, with their words and their vectors.
 
-use std::{iter, time::SystemTime};
+use std::time::SystemTime;
 
 use async_trait::async_trait;
 use folkmoot_core::{
@@ -9,9 +9,13 @@ use folkmoot_core::{
 };
 use rusqlite::{Params, Row, params};
 
-use super::{Fault, SqliteStore, millis, schema::Database, time, words, worker::Access};
+use super::{Fault, SqliteStore, schema::Database, worker::Access};
+use crate::{
+    rows::{millis, time},
+    vectors, words,
+};
 
-const SELECT: &str = "SELECT id, name, user, text, at, vector FROM memories";
+pub(super) const SELECT: &str = "SELECT id, name, user, text, at, model, vector FROM memories";
 const IN_SCOPE: &str = "name = ?1 AND user IS ?2";
 
 #[async_trait]
@@ -61,8 +65,7 @@ impl MemoryStore for SqliteStore {
                 .connection
                 .prepare("UPDATE memories SET model = ?, vector = ? WHERE id = ?")?;
             for (id, vector) in &vectors {
-                let bytes: Vec<_> = vector.iter().flat_map(|part| part.to_le_bytes()).collect();
-                update.execute(params![model, bytes, id])?;
+                update.execute(params![model, vectors::encode(vector), id])?;
             }
             Ok(())
         };
@@ -77,9 +80,10 @@ impl MemoryStore for SqliteStore {
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
         let (scope, model) = (scope.clone(), model.to_owned());
-        let ranked =
-            self.worker.run(Access::Read, move |database| rank(database, &scope, &model, &vector));
-        Ok(ranked.await?.into_iter().map(|(_, fact)| fact).take(limit as usize).collect())
+        let compared = self
+            .worker
+            .run(Access::Read, move |database| compare(database, &scope, &model, &vector));
+        Ok(vectors::best(compared.await?, limit))
     }
 
     async fn facts(&self) -> Result<Vec<Fact>, StoreError> {
@@ -120,8 +124,7 @@ fn remember(
     Ok(true)
 }
 
-/// Every vector of the scope is compared, which its capacity keeps quick.
-fn rank(
+fn compare(
     database: &Database,
     Scope { name, user }: &Scope,
     model: &str,
@@ -131,13 +134,9 @@ fn rank(
         database.connection.prepare(&format!("{SELECT} WHERE {IN_SCOPE} AND model = ?3"))?;
     let rows = select.query_and_then(params![name, user, model], |row| {
         let stored: Vec<u8> = row.get("vector")?;
-        let products = iter::zip(stored.as_chunks().0, vector)
-            .map(|(bytes, part)| f32::from_le_bytes(*bytes) * part);
-        Ok::<_, Fault>((products.sum::<f32>(), fact(row)?))
+        Ok((vectors::likeness(&stored, vector), fact(row)?))
     })?;
-    let mut ranked = rows.collect::<Result<Vec<_>, _>>()?;
-    ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
-    Ok(ranked)
+    rows.collect()
 }
 
 fn select(database: &Database, rest: &str, values: impl Params) -> Result<Vec<Fact>, Fault> {
@@ -148,7 +147,7 @@ fn select(database: &Database, rest: &str, values: impl Params) -> Result<Vec<Fa
         .collect()
 }
 
-fn fact(row: &Row) -> Result<Fact, Fault> {
+pub(super) fn fact(row: &Row) -> Result<Fact, Fault> {
     let (id, name, user, text, at) = row.try_into()?;
     Ok(Fact::new(id, Scope { name, user }, text, time(at)))
 }

@@ -1,12 +1,10 @@
 //! The SQL that finds runs and reads them.
 
-use folkmoot_core::{
-    StopKind,
-    journal::{Entry, RunQuery, RunStatus, RunSummary, StoreError},
-};
+use folkmoot_core::journal::{Entry, RunQuery, RunSummary, StoreError};
 use rusqlite::{Params, named_params, params};
 
-use super::{Fault, schema::Database, time};
+use super::{Fault, schema::Database};
+use crate::rows::{decode, status, time};
 
 /// A row of `runs`.
 pub(super) struct Run {
@@ -98,12 +96,7 @@ pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSumma
             _,
             bool,
         ) = row.try_into()?;
-        let status = match serde_json::from_value::<Option<StopKind>>(stop.into())? {
-            stop if has_later && stop.is_none_or(StopKind::is_resumable) => RunStatus::Overtaken,
-            Some(stop) => RunStatus::Finished(stop),
-            None if database.owner.is_alive(owner.as_deref())? => RunStatus::Running,
-            None => RunStatus::Interrupted,
-        };
+        let status = status(stop, has_later, database.owner.is_alive(owner.as_deref())?)?;
         Ok(RunSummary::new(id, team, task, time(at), status))
     })?;
     rows.collect()
@@ -115,16 +108,7 @@ pub(super) fn entries(database: &Database, run: &Run, known: usize) -> Result<Ve
     let mut select = database.connection.prepare_cached(sql)?;
     let (mut rows, mut entries) = (select.query(params![run.number, known])?, Vec::new());
     while let Some(row) = rows.next()? {
-        let (seq, key, body): (usize, String, String) = row.try_into()?;
-        let expected = known + entries.len();
-        let damaged =
-            |fault| StoreError::damaged(&run.id, format!("its record {expected} {fault}"));
-        if seq != expected {
-            return Err(damaged("is missing".to_owned()).into());
-        }
-        let record = serde_json::from_str(&body)
-            .map_err(|error| damaged(format!("cannot be read: {error}")))?;
-        entries.push(Entry { key: key.into(), record });
+        entries.push(decode(&run.id, known + entries.len(), row.try_into()?)?);
     }
     Ok(entries)
 }

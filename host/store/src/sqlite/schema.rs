@@ -5,6 +5,7 @@ use std::{fs, io, path::Path, time::Duration};
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{Fault, owner::Owner};
+use crate::rows::too_new;
 
 /// Marks the file as ours: "Folk".
 const APPLICATION_ID: i32 = 0x466f_6c6b;
@@ -85,10 +86,7 @@ fn format_version(connection: &Connection) -> Result<usize, Fault> {
     match connection.query_row(query, [], |row| <(i32, usize, u32)>::try_from(row))? {
         (0, 0, 0) => Ok(0),
         (APPLICATION_ID, version, _) if version <= MIGRATIONS.len() => Ok(version),
-        (APPLICATION_ID, version, _) => Err(Fault::Format(format!(
-            "it has format {version}, and this Folkmoot reads up to {}; upgrade Folkmoot",
-            MIGRATIONS.len()
-        ))),
+        (APPLICATION_ID, version, _) => Err(Fault::Format(too_new(version, MIGRATIONS.len()))),
         _ => Err(Fault::Format("it is another program's database".into())),
     }
 }

@@ -2,47 +2,17 @@
 
 use std::time::SystemTime;
 
-use folkmoot_core::{
-    StopKind,
-    journal::{Entry, Record, StoreError, Succession},
-};
+use folkmoot_core::journal::{Entry, StoreError, Succession};
 use rusqlite::{OptionalExtension as _, params};
 
-use super::{Fault, millis, reading, schema::Database};
+use super::{Fault, reading, schema::Database};
+use crate::rows::{Effect, Row, millis};
 
 /// A run, as of the epoch in which it was taken.
 #[derive(Clone, Copy)]
 pub(super) struct Claim {
     number: i64,
     epoch: i64,
-}
-
-/// An entry, encoded by its caller so that the store's thread need not.
-pub(super) struct Row {
-    key: String,
-    body: String,
-    effect: Option<Effect>,
-}
-
-/// What an entry changes in `runs`.
-enum Effect {
-    Stops(StopKind),
-    Resumes,
-}
-
-impl Row {
-    pub(super) fn encode(entries: &[Entry]) -> Vec<Self> {
-        let encode = |Entry { key, record }: &Entry| Self {
-            key: key.as_str().into(),
-            body: serde_json::to_string(record).expect("a record has string keys only"),
-            effect: match record {
-                Record::Finished { stop, .. } => Some(Effect::Stops(stop.kind)),
-                Record::Resumed { .. } => Some(Effect::Resumes),
-                _ => None,
-            },
-        };
-        entries.iter().map(encode).collect()
-    }
 }
 
 pub(super) fn create(
@@ -107,7 +77,6 @@ pub(super) fn append(database: &Database, claim: Claim, rows: &[Row]) -> Result<
     for (seq, row) in (next..).zip(rows) {
         insert.execute(params![claim.number, seq, row.key, now, row.body])?;
         match row.effect {
-            // Freed at once, so that whoever is told of the stop can resume.
             Some(Effect::Stops(stop)) => connection.execute(
                 "UPDATE runs SET stop = ?, owner = NULL WHERE number = ?",
                 params![stop.to_string(), claim.number],

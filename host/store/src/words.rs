@@ -1,6 +1,6 @@
 //! Parts a text into the words that the full-text index holds.
 //!
-//! SQLite parts words at spaces, which Chinese, Japanese and Thai do not have, and Korean has too
+//! Databases part words at spaces, which Chinese, Japanese and Thai do not have, and Korean has too
 //! few of. In those scripts each letter counts as a word, and so does each pair of neighbours.
 
 /// Too common to tell one memory from another.
@@ -8,12 +8,13 @@ const FILLERS: &str = "a an and are as at be by do does for from how i in is it 
                        this to was what when where which who with 的 了 是 吗 我";
 
 /// What is indexed for a text.
-pub(super) fn indexed(text: &str) -> String {
+pub(crate) fn indexed(text: &str) -> String {
     words(text).join(" ")
 }
 
-/// An FTS5 query for any of a text's words. Whatever the text holds, it is only ever words.
-pub(super) fn any_of(text: &str) -> Option<String> {
+/// A query for any of a text's words, as FTS5 and `websearch_to_tsquery` both read it.
+/// Whatever the text holds, it is only ever words.
+pub(crate) fn any_of(text: &str) -> Option<String> {
     let is_filler =
         |word: &String| FILLERS.split(' ').any(|filler| word.eq_ignore_ascii_case(filler));
     let (fillers, telling): (Vec<_>, Vec<_>) = words(text).into_iter().partition(is_filler);
@@ -24,7 +25,7 @@ pub(super) fn any_of(text: &str) -> Option<String> {
 fn words(text: &str) -> Vec<String> {
     let letters: Vec<_> = text.chars().collect();
     let mut words = Vec::new();
-    // What else is not ASCII is left for SQLite to tell from a letter.
+    // What else is not ASCII is left for the database to tell from a letter.
     for stretch in letters
         .split(|letter| letter.is_whitespace() || letter.is_ascii() && !letter.is_alphanumeric())
     {

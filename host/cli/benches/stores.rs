@@ -1,0 +1,37 @@
+//! Times a turn on the store that `FOLKMOOT_STORE` names, with a scripted model that never waits.
+
+use std::time::Instant;
+
+use folkmoot_host::{Host, Member, Scripted, Team};
+use futures_util::future::join_all;
+
+const TURNS: u32 = 100;
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    anyhow::ensure!(
+        std::env::var_os("FOLKMOOT_STORE").is_some(),
+        "set FOLKMOOT_STORE to a store that may be filled"
+    );
+    let script = (0..TURNS)
+        .fold(Scripted::new(), |script, turn| script.says("ann", format!("{turn:.<500}")));
+    let team = Team::builder("bench")
+        .member(Member::new("ann").with_model(script))
+        .max_turns(TURNS)
+        .build()?;
+    let host = Host::new()?;
+    host.run(&team, "Warm up.").finish().await;
+    println!("| Chats at once | Turns a second |\n|---|---|");
+    for (chats, rounds) in [(1, 20), (100, 2)] {
+        let started = Instant::now();
+        for _ in 0..rounds {
+            let ends = join_all((0..chats).map(|_| host.run(&team, "Talk.").finish())).await;
+            anyhow::ensure!(ends.iter().all(|end| end.turns == TURNS), "a run ended early");
+        }
+        println!(
+            "| {chats} | {:.0} |",
+            f64::from(rounds * chats * TURNS) / started.elapsed().as_secs_f64()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! The journal in a PostgreSQL database, which several machines may share.
+
+mod copying;
+mod database;
+mod deletion;
+mod hash;
+mod memories;
+mod owner;
+mod reading;
+mod schema;
+mod writing;
+
+use std::{iter, sync::Arc, time::SystemTime};
+
+use async_trait::async_trait;
+use folkmoot_core::journal::{
+    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession,
+};
+use tokio::sync::Mutex;
+
+pub use copying::Copied;
+
+use crate::rows::{Effect, Row, millis};
+use database::{Database, Fault};
+use hash::Hash;
+use owner::Owner;
+use writing::Claim;
+
+/// A store in the schema `folkmoot` of a PostgreSQL database. Nothing is opened until it is first used.
+pub struct PostgresStore {
+    database: Arc<Database>,
+    owner: Arc<Owner>,
+}
+
+impl PostgresStore {
+    /// The store at this `postgres://` URL.
+    ///
+    /// # Errors
+    ///
+    /// If the URL cannot be read. The error does not repeat it, since it may hold a password.
+    pub fn new(url: &str) -> Result<Self, StoreError> {
+        let database = Arc::new(Database::new(url)?);
+        Ok(Self { owner: Arc::new(Owner::new(Arc::clone(&database))?), database })
+    }
+
+    /// Made before the claim commits, so that the run is given up even if the caller goes away.
+    fn journal(&self, claim: Claim) -> Box<dyn Journal> {
+        let (database, owner) = (Arc::clone(&self.database), Arc::clone(&self.owner));
+        Box::new(PostgresJournal { database, owner, claim, progress: Mutex::default() })
+    }
+}
+
+#[async_trait]
+impl Store for PostgresStore {
+    async fn create(
+        &self,
+        run: &str,
+        place: Option<Succession>,
+        opening: &[Entry],
+    ) -> Result<Box<dyn Journal>, StoreError> {
+        let create = async {
+            let token = self.owner.token().await?;
+            let mut transaction = self.database.pool().await?.begin().await?;
+            let claim = writing::create(
+                &mut transaction,
+                run,
+                place.as_ref(),
+                opening,
+                &now(opening),
+                Some(token),
+            )
+            .await?;
+            let journal = self.journal(claim);
+            transaction.commit().await?;
+            Ok(journal)
+        };
+        self.database.once(create).await
+    }
+
+    async fn take(
+        &self,
+        run: &str,
+        known: usize,
+    ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
+        let take = async {
+            let token = self.owner.token().await?;
+            let mut transaction = self.database.pool().await?.begin().await?;
+            let (claim, tail) = writing::take(&mut transaction, run, known, token).await?;
+            let journal = self.journal(claim);
+            transaction.commit().await?;
+            Ok((journal, tail))
+        };
+        self.database.once(take).await
+    }
+
+    async fn latest(&self, conversation: &str) -> Result<Option<String>, StoreError> {
+        let conversation = Hash::of_conversation(conversation);
+        let latest = || async {
+            reading::latest(&mut *self.database.connection().await?, conversation).await
+        };
+        Ok(self.database.patiently(latest).await?.map(|run| run.id))
+    }
+
+    async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
+        let list = || async {
+            self.owner.release().await?;
+            reading::list(&mut *self.database.connection().await?, &query).await
+        };
+        self.database.patiently(list).await
+    }
+
+    async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError> {
+        let read = || async {
+            let mut connection = self.database.connection().await?;
+            let run = reading::find(&mut connection, prefix).await?;
+            reading::entries(&mut connection, &run, 0).await
+        };
+        self.database.patiently(read).await
+    }
+
+    async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError> {
+        self.database.once(self.owner.release()).await?;
+        deletion::delete(&self.database, &which).await
+    }
+}
+
+struct PostgresJournal {
+    database: Arc<Database>,
+    owner: Arc<Owner>,
+    claim: Claim,
+    /// Held during an append, so that they land in the order of their numbers.
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    batches: i64,
+    has_stopped: bool,
+}
+
+#[async_trait]
+impl Journal for PostgresJournal {
+    async fn append(&self, entries: &[Entry]) -> Result<(), StoreError> {
+        let (rows, times, mut progress) =
+            (Row::encode(entries), now(entries), self.progress.lock().await);
+        progress.batches += 1;
+        let batch = progress.batches;
+        let append = || async {
+            writing::append(
+                &mut *self.database.connection().await?,
+                self.claim,
+                batch,
+                &rows,
+                &times,
+            )
+            .await
+        };
+        self.database.patiently(append).await?;
+        progress.has_stopped |= rows.iter().any(|row| matches!(row.effect, Some(Effect::Stops(_))));
+        Ok(())
+    }
+}
+
+impl Drop for PostgresJournal {
+    fn drop(&mut self) {
+        if !self.progress.get_mut().has_stopped {
+            self.owner.give_up(self.claim);
+        }
+    }
+}
+
+fn now(entries: &[Entry]) -> Vec<i64> {
+    iter::repeat_n(millis(SystemTime::now()), entries.len()).collect()
+}
+
+fn text(bytes: Vec<u8>) -> Result<String, Fault> {
+    Ok(String::from_utf8(bytes)?)
+}

@@ -1,0 +1,119 @@
+//! Reaches the database, and decides how long to wait for it.
+
+use std::{string::FromUtf8Error, time::Duration};
+
+use backon::{ConstantBuilder, Retryable as _};
+use folkmoot_core::journal::StoreError;
+use sqlx::{
+    ConnectOptions as _, PgConnection, PgPool, Postgres,
+    pool::PoolConnection,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+use tokio::{sync::OnceCell, time::timeout};
+
+use super::schema;
+
+/// Long enough for a restart or a failover.
+const PATIENCE: Duration = Duration::from_secs(30);
+const CONNECTIONS: u32 = 10;
+
+pub(super) struct Database {
+    /// Its URL, with no user, password or query.
+    name: String,
+    options: PgConnectOptions,
+    pool: OnceCell<PgPool>,
+}
+
+impl Database {
+    pub(super) fn new(url: &str) -> Result<Self, StoreError> {
+        // A stray sign would make a part of the password pass for the host or the database.
+        let after_host =
+            url.split_once("://").and_then(|(_, rest)| rest.split_once(['/', '?', '#']));
+        let advice = "in a user, a password or a setting, write / ? # @ as %2F %3F %23 %40";
+        let refuse = |cause: String| {
+            StoreError::unusable("on PostgreSQL", format!("its URL cannot be read: {cause}"))
+        };
+        if after_host.is_some_and(|(_, rest)| rest.contains('@')) {
+            return Err(refuse(advice.into()));
+        }
+        let options = url.parse::<PgConnectOptions>().map_err(|error| refuse(error.to_string()))?;
+        let name = format!(
+            "postgres://{}:{}/{}",
+            options.get_host(),
+            options.get_port(),
+            options.get_database().unwrap_or_default()
+        );
+        Ok(Self { name, options: options.disable_statement_logging(), pool: OnceCell::new() })
+    }
+
+    /// One that is not the pool's.
+    pub(super) async fn connect(&self) -> Result<PgConnection, Fault> {
+        Ok(self.options.connect().await?)
+    }
+
+    pub(super) async fn pool(&self) -> Result<&PgPool, Fault> {
+        let open = async || {
+            // Not through the pool, which would keep trying a wrong address and then not say why.
+            schema::migrate(&mut self.connect().await?).await?;
+            let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
+            Ok(pool.connect_lazy_with(self.options.clone()))
+        };
+        self.pool.get_or_try_init(open).await
+    }
+
+    pub(super) async fn connection(&self) -> Result<PoolConnection<Postgres>, Fault> {
+        Ok(self.pool().await?.acquire().await?)
+    }
+
+    pub(super) async fn once<T>(
+        &self,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, StoreError> {
+        timeout(PATIENCE, work).await.unwrap_or(Err(Fault::Silent)).map_err(|fault| match fault {
+            Fault::Refused(error) => error,
+            fault => StoreError::unusable(&self.name, fault),
+        })
+    }
+
+    /// For work that is safe to repeat. It outlasts a restart of a database that has been reached before.
+    pub(super) async fn patiently<T, Work: Future<Output = Result<T, Fault>>>(
+        &self,
+        work: impl FnMut() -> Work,
+    ) -> Result<T, StoreError> {
+        let pauses =
+            ConstantBuilder::new().with_delay(Duration::from_millis(200)).without_max_times();
+        self.once(work.retry(pauses).when(|fault| self.pool.initialized() && fault.may_pass()))
+            .await
+    }
+}
+
+/// Why a piece of work on the database failed.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    /// The request's own fault.
+    #[error(transparent)]
+    Refused(#[from] StoreError),
+    #[error("{}", .0.as_database_error().map_or_else(|| .0.to_string(), |error| error.message().into()))]
+    Postgres(#[from] sqlx::Error),
+    #[error("it has not answered for {} seconds", PATIENCE.as_secs())]
+    Silent,
+    #[error("a row cannot be read: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("a row cannot be read: {0}")]
+    Text(#[from] FromUtf8Error),
+    #[error("{0}")]
+    Format(String),
+}
+
+impl Fault {
+    fn may_pass(&self) -> bool {
+        match self {
+            Self::Postgres(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut) => true,
+            // The classes of a lost connection, and of a server that is stopping or starting.
+            Self::Postgres(sqlx::Error::Database(error)) => {
+                error.code().is_some_and(|code| code.starts_with("08") || code.starts_with("57P"))
+            }
+            _ => false,
+        }
+    }
+}

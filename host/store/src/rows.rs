@@ -1,0 +1,80 @@
+//! Entries, times and statuses, as the tables of every store hold them.
+
+use std::time::{Duration, SystemTime};
+
+use folkmoot_core::{
+    StopKind,
+    journal::{Entry, Record, RunStatus, StoreError},
+};
+
+/// An entry, encoded before the database is held.
+pub(crate) struct Row {
+    pub(crate) key: String,
+    pub(crate) body: String,
+    pub(crate) effect: Option<Effect>,
+}
+
+/// What an entry changes in `runs`.
+#[derive(Clone, Copy)]
+pub(crate) enum Effect {
+    /// This frees the run at once, so that whoever is told of the stop can resume.
+    Stops(StopKind),
+    Resumes,
+}
+
+impl Row {
+    pub(crate) fn encode(entries: &[Entry]) -> Vec<Self> {
+        let encode = |Entry { key, record }: &Entry| Self {
+            key: key.as_str().into(),
+            body: serde_json::to_string(record).expect("a record has string keys only"),
+            effect: match record {
+                Record::Finished { stop, .. } => Some(Effect::Stops(stop.kind)),
+                Record::Resumed { .. } => Some(Effect::Resumes),
+                _ => None,
+            },
+        };
+        entries.iter().map(encode).collect()
+    }
+}
+
+/// Reads a run's row, which must be its `expected`th.
+pub(crate) fn decode(
+    run: &str,
+    expected: usize,
+    (seq, key, body): (i64, String, String),
+) -> Result<Entry, StoreError> {
+    let damaged = |fault| StoreError::damaged(run, format!("its record {expected} {fault}"));
+    if seq.try_into() != Ok(expected) {
+        return Err(damaged("is missing".to_owned()));
+    }
+    let record =
+        serde_json::from_str(&body).map_err(|error| damaged(format!("cannot be read: {error}")))?;
+    Ok(Entry { key: key.into(), record })
+}
+
+pub(crate) fn status(
+    stop: Option<String>,
+    has_later: bool,
+    is_going: bool,
+) -> serde_json::Result<RunStatus> {
+    Ok(match serde_json::from_value::<Option<StopKind>>(stop.into())? {
+        stop if has_later && stop.is_none_or(StopKind::is_resumable) => RunStatus::Overtaken,
+        Some(stop) => RunStatus::Finished(stop),
+        None if is_going => RunStatus::Running,
+        None => RunStatus::Interrupted,
+    })
+}
+
+/// Milliseconds since 1970.
+pub(crate) fn millis(time: SystemTime) -> i64 {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+pub(crate) fn time(millis: i64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(millis.try_into().unwrap_or_default())
+}
+
+pub(crate) fn too_new(format: impl std::fmt::Display, known: usize) -> String {
+    format!("it has format {format}, and this Folkmoot reads up to {known}; upgrade Folkmoot")
+}

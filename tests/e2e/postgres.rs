@@ -1,0 +1,159 @@
+//! The store on a real PostgreSQL.
+
+use std::{
+    env, fs,
+    process::{Child, Command, Stdio},
+};
+
+use crate::support::*;
+
+/// The tests of what every store must do.
+const SHARED: [&str; 12] = [
+    "crashes::",
+    "fixture::",
+    "journal::a_killed_run",
+    "journal::any_text",
+    "journal::processes_share",
+    "memory::",
+    "replaying::a_",
+    "resuming::",
+    "server::lifecycle::",
+    "server::runs::",
+    "sessions::",
+    "stored_runs::",
+];
+
+/// A team that counts from 1 to `turns`, with its store on this server.
+fn counting(server: &Postgres, turns: u32) -> Project {
+    let script: String =
+        (1..=turns).map(|turn| format!("[[replies]]\nagent = 'ann'\ntext = '{turn}'\n")).collect();
+    let mut project =
+        Project::scripted(&format!("max_turns = {turns}\nagents = [{{ name = 'ann' }}]"), &script);
+    project.database = Some(new_database(&server.url));
+    project
+}
+
+fn url(project: &Project) -> &str {
+    project.database.as_deref().unwrap_or_default()
+}
+
+/// Starts a run, and gives its id once it has taken a few turns.
+fn start(project: &Project) -> anyhow::Result<(Child, String)> {
+    project.cli(&["runs", "list"]);
+    let child = project
+        .command(&["run", ".", "Begin."])
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    Ok((child, first_row(project, "SELECT id FROM runs WHERE length > 30")))
+}
+
+fn first_row(project: &Project, sql: &str) -> String {
+    (0..1000).map(|_| psql(url(project), sql)).find(|row| !row.is_empty()).expect("a row")
+}
+
+fn assert_counted(project: &Project, turns: u32) {
+    assert_eq!(
+        project.events(&["runs", "show"]).said(),
+        Vec::from_iter((1..=turns).map(|turn| turn.to_string()))
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_tests_of_every_store_pass() -> anyhow::Result<()> {
+    let server = Postgres::start();
+    let output = Project::output(
+        Command::new(env::current_exe()?).args(SHARED).env(TEST_SERVER, &server.url),
+    );
+    assert_eq!(output.code, Some(0), "{}", output.stdout);
+    SHARED.iter().for_each(|name| assert_has(&output.stdout, &format!("test {name}")));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_run_outlasts_a_crash_of_the_database_and_is_its_owners_again() -> anyhow::Result<()> {
+    let server = Postgres::start();
+    let project = counting(&server, 2000);
+    let (child, _) = start(&project)?;
+    server.control("restart");
+    first_row(&project, "SELECT id FROM runs WHERE is_alive(owner)");
+    let output = child.wait_with_output()?;
+    assert!(output.status.success(), "{output:?}");
+    assert_counted(&project, 2000);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_owner_that_wakes_after_its_run_was_taken_writes_nothing() -> anyhow::Result<()> {
+    let server = Postgres::start();
+    let project = counting(&server, 1000);
+    let (child, id) = start(&project)?;
+    let signal = |name: &str| succeed(Command::new("kill").args([name, &child.id().to_string()]));
+    signal("-STOP");
+    server.control("restart");
+    let resumed = project.events(&["resume", &id]);
+    signal("-CONT");
+    assert_eq!(resumed.stop(), "turns");
+    assert_has(
+        String::from_utf8(child.wait_with_output()?.stderr)?,
+        "another process has taken this run over",
+    );
+    assert_counted(&project, 1000);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn what_stands_in_the_way_is_named_and_the_password_is_not() -> anyhow::Result<()> {
+    let server = Postgres::start();
+    let project = counting(&server, 1);
+    let (url, run) = (url(&project), |url: &str| {
+        Project::output(project.command(&["run", ".", "Begin."]).env("FOLKMOOT_STORE", url))
+    });
+    let refused = |url: &str, reason: &str| {
+        let output = run(url);
+        output.assert_fails(1, reason);
+        assert!(!format!("{output:?}").contains("dfish"), "{output:?}");
+    };
+    fs::copy(server.path("authority.pem"), project.path("authority.pem"))?;
+    assert_eq!(run(&format!("{url}?sslmode=verify-full&sslrootcert=authority.pem")).code, Some(0));
+    refused(&format!("{url}?sslmode=verify-full"), "certificate");
+    refused(&url.replace(PASSWORD, "swordfish2"), "password authentication failed");
+    refused(&url.replace(PASSWORD, "1/swordfish"), "%2F");
+    refused(&url.replace(PASSWORD, "sword#dfish"), "%23");
+    refused(&url.replace("postgres:", "mysql:"), "or a postgres:// URL");
+    refused(&format!("{url}_absent"), "does not exist");
+    psql(url, "UPDATE format SET version = 99");
+    refused(url, "it has format 99");
+    server.control("stop");
+    refused(url, "Connection refused");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_copy_keeps_times_and_conversations_and_refuses_to_mix_two() {
+    let server = Postgres::start();
+    let project = counting(&server, 1);
+    let on_sqlite = |arguments: &[&str]| {
+        Project::output(project.command(arguments).env("FOLKMOOT_STORE", "runs.db"))
+    };
+    let (talk, list, copy) = (
+        ["run", ".", "Begin.", "--session", "a"],
+        ["runs", "list", "--json"],
+        ["runs", "copy", "--from", "runs.db"],
+    );
+    project.cli(&copy).assert_fails(2, "runs.db");
+    for _ in 0..2 {
+        on_sqlite(&talk);
+        assert_has(project.cli(&copy).stderr, "Copied 1 run and");
+    }
+    assert_eq!(project.cli(&list).stdout, on_sqlite(&list).stdout);
+    on_sqlite(&copy).assert_fails(2, "postgres:// URL");
+    project.cli(&talk);
+    on_sqlite(&talk);
+    project.cli(&copy).assert_fails(1, "has the same conversation");
+}
