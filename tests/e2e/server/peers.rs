@@ -51,3 +51,15 @@ fn an_agent_finds_a_team_by_its_skill_and_delegates_to_it() {
     assert_has(delegated, "Bonjour.");
     assert_has(refused, "the registry has no agent");
 }
+
+#[tokio::test]
+async fn a_file_that_the_team_cannot_use_is_the_callers_fault() {
+    let project = cautious();
+    let served = Served::new(&project, &[]);
+    let parts = json!([{ "text": "Read it." }, { "raw": "AAAA", "filename": "zeros.bin" }]);
+    let message = json!({ "messageId": "1", "role": "ROLE_USER", "parts": parts });
+    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": { "message": message } });
+    let (_, reply) = answer(served.post("/a2a/team", call).header("a2a-version", "1.0")).await;
+    assert_eq!(reply["error"]["code"], -32602, "{reply}");
+    assert_has(reply["error"]["message"].to_string(), "cannot attach `zeros.bin`");
+}

@@ -26,7 +26,9 @@ pub(super) struct Handler {
 impl From<Fault> for A2AError {
     fn from(Fault { status, message }: Fault) -> Self {
         match status {
-            StatusCode::BAD_REQUEST | StatusCode::CONFLICT => Self::invalid_params(message),
+            StatusCode::UNPROCESSABLE_ENTITY | StatusCode::CONFLICT => {
+                Self::invalid_params(message)
+            }
             _ => Self::internal(message),
         }
     }
