@@ -1,5 +1,7 @@
 //! Stops a run after each write to its journal, in each pattern, and resumes it.
 
+mod shifts;
+
 use std::sync::{
     Arc, Mutex,
     atomic::{AtomicI32, Ordering},
@@ -7,7 +9,9 @@ use std::sync::{
 
 use folkmoot_core::{
     Setting,
-    journal::{Deletion, Entry, Journal, Recording, RunSummary, Store, StoreError, Succession},
+    journal::{
+        Deletion, Entry, Journal, Recording, RunSummary, Store, StoreError, Succession, Taker,
+    },
 };
 use folkmoot_host::*;
 use folkmoot_store::{PostgresStore, SqliteStore};
@@ -41,6 +45,10 @@ impl Journal for Fused<Box<dyn Journal>> {
             _ => self.0.append(entries).await,
         }
     }
+
+    async fn hand_over(self: Box<Self>) -> Result<(), StoreError> {
+        self.0.hand_over().await
+    }
 }
 
 #[async_trait]
@@ -58,8 +66,9 @@ impl Store for Fused<Arc<dyn Store>> {
         &self,
         run: &str,
         known: usize,
+        taker: Taker,
     ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
-        let (journal, tail) = self.0.take(run, known).await?;
+        let (journal, tail) = self.0.take(run, known, taker).await?;
         Ok((Box::new(Fused(journal, Arc::clone(&self.1))), tail))
     }
 
@@ -71,8 +80,8 @@ impl Store for Fused<Arc<dyn Store>> {
         self.0.list(query).await
     }
 
-    async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError> {
-        self.0.read(prefix).await
+    async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {
+        self.0.read(prefix, known).await
     }
 
     async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError> {
@@ -218,6 +227,8 @@ async fn survive(
         let setting = Setting {
             store: Arc::new(Fused(Arc::clone(store), Arc::clone(&fuse))),
             workspaces: build_folder().into(),
+            depot: None,
+            scheduler: None,
         };
         let mut run = match &id {
             None => folkmoot_core::start(
@@ -262,15 +273,22 @@ fn essence(events: &Value, kinds: &[&str]) -> Vec<String> {
     lines
 }
 
-async fn crash_everywhere(is_repeatable: bool, same: &[&str]) -> anyhow::Result<()> {
-    let plugin = host().plugin(probe(), PluginOptions::default()).await?;
+fn effect(is_repeatable: bool) -> Arc<Effect> {
     let spec = ToolSpec::new("effect", "", json!({ "properties": { "n": {} } }));
-    let effect = Arc::new(Effect { spec, is_repeatable, keys: Mutex::default() });
-    let take_keys = || std::mem::take(&mut *effect.keys.lock().expect("no panic"));
-    let store: Arc<dyn Store> = match test_database() {
+    Arc::new(Effect { spec, is_repeatable, keys: Mutex::default() })
+}
+
+fn store() -> anyhow::Result<Arc<dyn Store>> {
+    Ok(match test_database() {
         Some(url) => Arc::new(PostgresStore::new(&url)?),
         None => Arc::new(SqliteStore::in_memory()),
-    };
+    })
+}
+
+async fn crash_everywhere(is_repeatable: bool, same: &[&str]) -> anyhow::Result<()> {
+    let plugin = host().plugin(probe(), PluginOptions::default()).await?;
+    let (effect, store) = (effect(is_repeatable), store()?);
+    let take_keys = || std::mem::take(&mut *effect.keys.lock().expect("no panic"));
     let mut seed = 1_i32;
     for (name, team) in teams(&effect, &plugin)? {
         let team = team.build()?;

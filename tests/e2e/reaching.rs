@@ -13,8 +13,7 @@ use std::{
 
 use axum::{Json, Router};
 use folkmoot_host::{Content, Image, Member, Profile, Provider, Remote, RunOptions};
-use rcgen::{CertificateParams, KeyPair};
-use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivateKeyDer};
+use rustls::{ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 use crate::{
@@ -53,15 +52,8 @@ fn headers_and_fields_are_added_through_a_proxy_and_no_secret_is_stored() {
 
 #[test]
 fn a_private_authority_is_trusted_only_when_it_is_named() -> anyhow::Result<()> {
-    let (authority, key) = (authority(), KeyPair::generate()?);
-    let chain =
-        vec![CertificateParams::new(["127.0.0.1".into()])?.signed_by(&key, &authority)?.into()];
-    let config = Arc::new(
-        ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(chain, PrivateKeyDer::Pkcs8(key.serialize_der().into()))?,
-    );
+    let (config, authority) = tls();
+    let config = Arc::new(config);
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let team = format!(
         "max_turns = 1\nagents = [{{ name = 'ann' }}]\n[models.default]\nprovider = 'vllm'\nmodel = 'm'\nbase_url = 'https://{}'",
@@ -87,7 +79,7 @@ fn a_private_authority_is_trusted_only_when_it_is_named() -> anyhow::Result<()> 
         refused.detail().contains("`ca_cert` trusts") && refused.all("model_retry").is_empty(),
         "{refused:?}"
     );
-    project.write("ca.pem", authority.pem());
+    project.write("ca.pem", authority);
     project.write("team.toml", team + "\nca_cert = 'ca.pem'");
     assert_eq!(project.run().said(), ["Hello."]);
     Ok(())

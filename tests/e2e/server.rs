@@ -6,6 +6,7 @@ mod guards;
 mod lifecycle;
 mod peers;
 mod runs;
+mod workers;
 
 use std::{
     io::{BufRead as _, BufReader},

@@ -1,10 +1,13 @@
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod daemon;
 mod guests;
 mod postgres;
 mod project;
+mod s3;
 mod server;
 mod site;
+mod temporal;
 
 use std::{
     future::ready,
@@ -19,13 +22,17 @@ use folkmoot_host::{
     Scripted, Team, TeamBuilder,
 };
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::{ServerConfig, crypto::aws_lc_rs::default_provider, pki_types::PrivateKeyDer};
 use serde_json::{Map, Value, json};
 
+pub(crate) use daemon::{Daemon, comes_true, free_ports};
 pub(crate) use guests::{build_folder, plain, probe, repository, succeed};
 pub(crate) use postgres::{PASSWORD, Postgres, TEST_SERVER, new_database, psql, test_database};
 pub(crate) use project::{KEY, Project};
+pub(crate) use s3::S3;
 pub(crate) use server::{Reply, Server};
 pub(crate) use site::Site;
+pub(crate) use temporal::TemporalServer;
 
 /// A PNG of one pixel, in base64.
 pub(crate) const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
@@ -107,6 +114,21 @@ pub(crate) fn authority() -> CertifiedIssuer<'static, KeyPair> {
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "A test's authority");
     CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap()
+}
+
+/// For a server at 127.0.0.1, with the certificate of the new authority that vouches for it.
+pub(crate) fn tls() -> (ServerConfig, String) {
+    let (authority, key) = (authority(), KeyPair::generate().unwrap());
+    let certificate =
+        CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
+    let config = ServerConfig::builder_with_provider(default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap();
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    (
+        config.with_no_client_auth().with_single_cert(vec![certificate.into()], key).unwrap(),
+        authority.pem(),
+    )
 }
 
 pub(crate) async fn sandbox(options: SandboxOptions) -> Sandbox {

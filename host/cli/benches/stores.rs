@@ -1,8 +1,9 @@
 //! Times a turn on the store that `FOLKMOOT_STORE` names, with a scripted model that never waits.
+//! If `TEMPORAL_ADDRESS` is set, the turns go through that server to a worker in this process.
 
-use std::time::Instant;
+use std::{env, process, time::Instant};
 
-use folkmoot_host::{Host, Member, Scripted, Team};
+use folkmoot_host::{Host, Member, Scripted, Team, Temporal};
 use futures_util::future::join_all;
 
 const TURNS: u32 = 100;
@@ -10,7 +11,7 @@ const TURNS: u32 = 100;
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     anyhow::ensure!(
-        std::env::var_os("FOLKMOOT_STORE").is_some(),
+        env::var_os("FOLKMOOT_STORE").is_some(),
         "set FOLKMOOT_STORE to a store that may be filled"
     );
     let script = (0..TURNS)
@@ -19,13 +20,25 @@ async fn main() -> anyhow::Result<()> {
         .member(Member::new("ann").with_model(script))
         .max_turns(TURNS)
         .build()?;
-    let host = Host::new()?;
-    host.run(&team, "Warm up.").finish().await;
+    let Ok(address) = env::var("TEMPORAL_ADDRESS") else {
+        return measure(&Host::new()?, &team).await;
+    };
+    let temporal =
+        Temporal::at(address).task_queue(format!("bench-{}", process::id())).connect().await?;
+    let (host, same, mut measured) =
+        (Host::builder().temporal(temporal.clone()).build()?, team.clone(), Ok(()));
+    let worker = host.worker(temporal, move |_| Some(same.clone()));
+    worker.run_until(async { measured = measure(&host, &team).await }).await?;
+    measured
+}
+
+async fn measure(host: &Host, team: &Team) -> anyhow::Result<()> {
+    host.run(team, "Warm up.").finish().await;
     println!("| Chats at once | Turns a second |\n|---|---|");
     for (chats, rounds) in [(1, 20), (100, 2)] {
         let started = Instant::now();
         for _ in 0..rounds {
-            let ends = join_all((0..chats).map(|_| host.run(&team, "Talk.").finish())).await;
+            let ends = join_all((0..chats).map(|_| host.run(team, "Talk.").finish())).await;
             anyhow::ensure!(ends.iter().all(|end| end.turns == TURNS), "a run ended early");
         }
         println!(

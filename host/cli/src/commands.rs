@@ -17,7 +17,10 @@ pub(crate) mod resume;
 pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod serve;
+mod service;
+mod temporal;
 pub(crate) mod tools;
+pub(crate) mod worker;
 
 use std::{
     fs::{self, File},
@@ -27,7 +30,7 @@ use std::{
 };
 
 use anyhow::Context as _;
-use folkmoot_host::{Error, Host, Recording, Team, TeamFile};
+use folkmoot_host::{Error, Host, HostBuilder, Recording, Team, TeamFile};
 
 use crate::{Usage, terminal};
 
@@ -107,7 +110,11 @@ fn write_new(folder: &Path, files: &[(&str, &str)]) -> anyhow::Result<()> {
 }
 
 fn host() -> Result<Host, Error> {
-    Host::builder().on_progress(terminal::progress()).build()
+    host_builder().build()
+}
+
+fn host_builder() -> HostBuilder {
+    Host::builder().on_progress(terminal::progress())
 }
 
 /// A text file, or stdin for `-`, the same whichever system saved it.

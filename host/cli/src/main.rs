@@ -13,7 +13,7 @@ use tokio::runtime::Builder;
 use commands::{
     check::Check, diagram::Diagram, eval::Eval, exec::Exec, import::Import, init::Init, mcp::Mcp,
     memory::Memory, plugin::Plugin, prepare::Prepare, replay::Replay, resume::Resume, run::Run,
-    runs::Runs, serve::Serve, tools::Tools,
+    runs::Runs, serve::Serve, tools::Tools, worker::Worker,
 };
 
 /// Teams of agents, with WebAssembly plugins.
@@ -25,6 +25,7 @@ enum Command {
     Resume(Resume),
     Replay(Replay),
     Serve(Serve),
+    Worker(Worker),
     Check(Check),
     Diagram(Diagram),
     Eval(Eval),
@@ -50,7 +51,7 @@ struct Usage(String);
 fn main() -> ExitCode {
     let command = Command::parse();
     let _sent_on_drop = telemetry::start();
-    let is_server = matches!(command, Command::Serve(_));
+    let is_server = matches!(command, Command::Serve(_) | Command::Worker(_));
     // One run mostly waits, and handing each wake-up to another thread triples its CPU time.
     let mut runtime =
         if is_server { Builder::new_multi_thread() } else { Builder::new_current_thread() };
@@ -72,6 +73,7 @@ async fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Resume(command) => command.execute().await,
         Command::Replay(command) => command.execute().await,
         Command::Serve(command) => command.execute().await,
+        Command::Worker(command) => command.execute().await,
         Command::Check(command) => command.execute().await,
         Command::Diagram(command) => command.execute().await,
         Command::Eval(command) => command.execute().await,

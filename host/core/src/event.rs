@@ -215,6 +215,21 @@ impl Stop {
     pub(crate) fn new(kind: StopKind, detail: impl Into<String>) -> Self {
         Self { kind, detail: detail.into() }
     }
+
+    #[doc(hidden)]
+    pub fn cancelled() -> Self {
+        Self::new(StopKind::Cancelled, "the run was cancelled")
+    }
+
+    #[doc(hidden)]
+    pub fn external() -> Self {
+        Self::new(StopKind::External, "stopped from outside")
+    }
+
+    #[doc(hidden)]
+    pub fn error(cause: impl ToString) -> Self {
+        Self::new(StopKind::Error, cause.to_string())
+    }
 }
 
 /// The class of a [`Stop`].

@@ -13,8 +13,8 @@ use async_trait::async_trait;
 pub use key::Key;
 pub(crate) use past::Past;
 pub use record::{
-    Changes, Checkpoint, Committed, Ending, Entry, Header, Provenance, Record, Replied, Said,
-    ToolStarted, Visit, Words,
+    Changes, Checkpoint, Committed, Ending, Entry, Files, Header, Provenance, Record, Replied,
+    Said, ToolStarted, Visit, Words,
 };
 pub(crate) use record::{is_too_deep, storable};
 pub use recording::Recording;
@@ -35,11 +35,12 @@ pub trait Store: Send + Sync {
     ) -> Result<Box<dyn Journal>, StoreError>;
 
     /// Makes the caller a run's owner, and gives the entries after the first `known`. It is refused
-    /// if the run has a live owner, or its conversation a later run.
+    /// if the run has a live owner of another kind, or its conversation a later run.
     async fn take(
         &self,
         run: &str,
         known: usize,
+        taker: Taker,
     ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError>;
 
     /// The id of a conversation's latest run.
@@ -48,11 +49,25 @@ pub trait Store: Send + Sync {
     /// The latest runs, newest first.
     async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError>;
 
-    /// The entries of the one run whose id starts with `prefix`, in the order written.
-    async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError>;
+    /// The entries of the one run whose id starts with `prefix`, in the order written, but for
+    /// the first `known`.
+    async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError>;
 
     /// Deletes runs for good, and gives their ids.
     async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError>;
+}
+
+/// Who takes a run.
+#[derive(Clone, Copy, Debug)]
+pub enum Taker {
+    /// This process, which has it to itself for as long as it lives.
+    Process,
+    /// One of the workers, in place of whichever had it. The run stays the workers' afterwards.
+    Worker {
+        /// When the scheduler gave it the turn, in microseconds since 1970. It is refused if
+        /// another has come with a later ticket. One with no ticket goes before all.
+        ticket: Option<i64>,
+    },
 }
 
 /// Which runs to list. A number converts into one for that many.
@@ -104,6 +119,9 @@ pub struct Succession {
 pub trait Journal: Send + Sync {
     /// Stores all of `entries` or none. Refused once the run has a newer owner.
     async fn append(&self, entries: &[Entry]) -> Result<(), StoreError>;
+
+    /// Leaves the run to the workers. It counts as going until it stops, whichever of them lives.
+    async fn hand_over(self: Box<Self>) -> Result<(), StoreError>;
 }
 
 /// A stored run, as `folkmoot runs list` shows it.
@@ -139,7 +157,7 @@ impl RunSummary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RunStatus {
-    /// Its owner is alive.
+    /// Its owner is alive, or workers have it.
     Running,
     /// Its owner died before it ended.
     Interrupted,
@@ -180,6 +198,9 @@ pub enum StoreError {
     /// This run, or another of its conversation, is still going.
     #[error("the run {0} is still going; wait for it to end")]
     Busy(String),
+    /// As [`Busy`](Self::Busy), for a run whose turns workers take.
+    #[error("the run {0} is still going, on Temporal; wait for it to end")]
+    WithWorkers(String),
     /// This later run has carried the conversation on.
     #[error("the run {0} has carried this conversation on since")]
     Overtaken(String),
@@ -201,12 +222,26 @@ pub enum StoreError {
         /// What is wrong with it.
         cause: String,
     },
+    /// A run's files cannot be read or written.
+    #[error("cannot use the run's files in {place}: {cause}")]
+    #[non_exhaustive]
+    Workspace {
+        /// A folder or a bucket.
+        place: String,
+        /// What is wrong with it.
+        cause: String,
+    },
 }
 
 impl StoreError {
     #[doc(hidden)]
     pub fn unusable(store: impl ToString, cause: impl ToString) -> Self {
         Self::Unusable { store: store.to_string(), cause: cause.to_string() }
+    }
+
+    #[doc(hidden)]
+    pub fn workspace(place: impl ToString, cause: impl ToString) -> Self {
+        Self::Workspace { place: place.to_string(), cause: cause.to_string() }
     }
 
     #[doc(hidden)]

@@ -3,13 +3,16 @@
 mod begin;
 mod chat;
 mod compare;
+mod follower;
 mod minutes;
 mod options;
 mod recall;
 mod recorder;
 mod restore;
 mod room;
+mod shift;
 mod task;
+mod workspace;
 
 use std::{
     pin::Pin,
@@ -26,11 +29,15 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use begin::{Setting, replay, request_at, resume, start};
 pub(crate) use chat::Chat;
+pub use follower::Scheduler;
 pub(crate) use minutes::{Contribution, Minutes, Nests, Owner, Part};
 use options::Audience;
 pub use options::{ResumeOptions, RunOptions};
 pub(crate) use recorder::Recorder;
 pub(crate) use room::Room;
+pub use shift::Shift;
+pub use workspace::Depot;
+use workspace::Workspace;
 
 use crate::{Content, Event, Question, Stop, StopKind, Usage, journal::StoreError};
 
@@ -66,9 +73,19 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn failed(reason: String) -> Self {
+    fn new(stop: Stop, usage: Usage, minutes: &Minutes, open: Vec<Question>) -> Self {
         Self {
-            stop: Stop::new(StopKind::Error, reason),
+            questions: if stop.kind == StopKind::Waiting { open } else { Vec::new() },
+            stop,
+            usage,
+            turns: minutes.turns,
+            answer: minutes.said().last().map(|message| message.content.clone()),
+        }
+    }
+
+    fn failed(reason: impl ToString) -> Self {
+        Self {
+            stop: Stop::error(reason),
             usage: Usage::default(),
             turns: 0,
             answer: None,
@@ -121,8 +138,7 @@ impl Stream for Run {
             }
         }
         let Some(task) = &mut self.task else { return Poll::Ready(None) };
-        let outcome = ready!(task.poll_unpin(context))
-            .unwrap_or_else(|error| Outcome::failed(error.to_string()));
+        let outcome = ready!(task.poll_unpin(context)).unwrap_or_else(Outcome::failed);
         let event = Event::RunFinished {
             stop: outcome.stop.clone(),
             usage: outcome.usage,

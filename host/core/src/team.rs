@@ -90,6 +90,12 @@ impl Team {
             || self.0.models.iter().any(|model| model.profile().vision != Some(false))
     }
 
+    /// How to load it again; null if it did not come from a file.
+    #[doc(hidden)]
+    pub fn origin(&self) -> &serde_json::Value {
+        &self.0.provenance.origin
+    }
+
     pub(crate) fn model_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for name in self.0.models.iter().map(|model| model.name().to_owned()) {

@@ -20,6 +20,10 @@ pub enum Error {
     /// The store cannot do what was asked.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// Temporal cannot be used.
+    #[cfg(feature = "temporal")]
+    #[error(transparent)]
+    Temporal(#[from] crate::TemporalError),
     /// The machine or its settings do not let the host work.
     #[error("{0}")]
     Environment(String),

@@ -3,12 +3,14 @@
 mod backend;
 mod builder;
 mod runs;
+mod workspaces;
 
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
+use folkmoot_core::{Depot, Scheduler};
 use folkmoot_wasm::{Runtime, sandbox::PrepareError};
 
 use backend::Backend;
@@ -31,6 +33,8 @@ struct Shared {
     backend: Backend,
     cache: Option<PathBuf>,
     workspaces: PathBuf,
+    depot: Option<Arc<dyn Depot>>,
+    scheduler: Option<Arc<dyn Scheduler>>,
     on_progress: Option<Box<Listener>>,
     /// Started by the first plugin or sandbox.
     runtime: OnceLock<Result<Arc<Runtime>, String>>,
@@ -99,14 +103,6 @@ impl Host {
             Err(PrepareError::Runtime(cause)) => Err(Error::Environment(cause)),
             Err(PrepareError::Settings(cause)) => Err(Error::Usage(cause)),
         }
-    }
-
-    /// A path for the workspace of code that is run outside any run. Nothing is made yet.
-    pub fn new_workspace(&self) -> PathBuf {
-        self.0.workspaces.join(format!(
-            "exec-{}",
-            seed()[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-        ))
     }
 
     /// The tools `remember` and `recall`, on this host's store.

@@ -33,7 +33,10 @@ mod memory;
 mod plugin;
 mod recording;
 mod sandbox;
+mod shelf;
 mod team_file;
+#[cfg(feature = "temporal")]
+mod worker;
 
 /// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Person`], [`Selector`] or
 /// [`Tool`].
@@ -59,13 +62,19 @@ pub use folkmoot_mcp::{McpError, McpServer, McpTools};
 pub use folkmoot_models::{Embeddings, Provider, Remote, RemoteBuilder, Scripted, SettingError};
 #[cfg(feature = "postgres")]
 pub use folkmoot_store::Copied;
+#[cfg(feature = "temporal")]
+pub use folkmoot_temporal::{Temporal, TemporalBuilder, TemporalError};
 pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
 pub use memory::Memory;
 pub use plugin::{Plugin, PluginOptions};
 pub use recording::Recording;
 pub use sandbox::SandboxOptions;
+#[doc(hidden)]
+pub use shelf::{Shelf, Stamps};
 pub use team_file::TeamFile;
+#[cfg(feature = "temporal")]
+pub use worker::Worker;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]
@@ -74,3 +83,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
+
+#[cfg(all(doctest, feature = "temporal"))]
+#[doc = include_str!("../../../docs/temporal.md")]
+struct TemporalManual;

@@ -66,6 +66,10 @@ impl Desk {
         run: Recording,
         options: ResumeOptions,
     ) -> Result<(), Fault> {
+        // One that workers have would be followed a second time.
+        if run.stop().is_none() && self.live().contains_key(run.id()) {
+            return Err(StoreError::Busy(run.id().into()).into());
+        }
         self.go_on(team, run, options, Some(self.admit()?)).await
     }
 
@@ -81,7 +85,7 @@ impl Desk {
             handle.cancel();
             while !matches!(news.recv().await, Err(broadcast::error::RecvError::Closed)) {}
         } else if run.stop().is_none_or(|stop| stop.kind == folkmoot_host::StopKind::Waiting) {
-            // A parked run is taken up only to be ended.
+            // A run that is parked, or that workers have, is taken up only to be ended.
             let options = ResumeOptions::new().accept_changes(true).after(std::future::pending());
             let mut run = self.host.resume(&teams.of(&run)?, run, options)?;
             run.stored().await?;

@@ -70,9 +70,10 @@ impl From<StoreError> for Fault {
     fn from(error: StoreError) -> Self {
         let status = match error {
             StoreError::NoSuchRun(_) | StoreError::Ambiguous(_) => StatusCode::NOT_FOUND,
-            StoreError::Busy(_) | StoreError::Overtaken(_) | StoreError::Superseded => {
-                StatusCode::CONFLICT
-            }
+            StoreError::Busy(_)
+            | StoreError::WithWorkers(_)
+            | StoreError::Overtaken(_)
+            | StoreError::Superseded => StatusCode::CONFLICT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error.to_string())

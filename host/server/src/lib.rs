@@ -10,17 +10,14 @@ mod metrics;
 mod openai;
 mod openapi;
 mod page;
-mod stamps;
 mod teams;
 
-use std::{io, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::get, serve::ListenerExt as _};
-use folkmoot_host::Host;
+use folkmoot_host::{Host, Shelf};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
-
-pub use stamps::Stamps;
 
 use desk::Desk;
 use fault::Fault;
@@ -31,10 +28,6 @@ const BODY_LIMIT: usize = 32 << 20;
 
 /// How to serve.
 pub struct Settings {
-    /// Where the teams are.
-    pub folder: PathBuf,
-    /// Replaces every team's models.
-    pub model: Option<String>,
     /// What callers must send as a bearer token.
     pub token: Option<String>,
     /// The server's address as callers know it, if a proxy is between.
@@ -65,20 +58,24 @@ pub struct Server {
 }
 
 impl Server {
-    /// Loads the teams, and resumes their runs whose owner is gone.
+    /// Takes the address, and resumes the teams' runs whose owner is gone.
     ///
     /// # Errors
     ///
     /// If the address cannot be had, or the store cannot be read.
-    pub async fn bind(host: Host, address: SocketAddr, settings: Settings) -> io::Result<Self> {
+    pub async fn bind(
+        host: Host,
+        teams: Arc<Shelf>,
+        address: SocketAddr,
+        settings: Settings,
+    ) -> io::Result<Self> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         let listener = socket.listen(4096)?;
 
-        let desk = Arc::new(Desk::new(host.clone(), &settings));
-        let app = Arc::new(App { teams: Teams::new(host), desk, settings });
-        app.teams.refresh(&app.settings, true).await;
+        let desk = Arc::new(Desk::new(host, &settings));
+        let app = Arc::new(App { teams: Teams(teams), desk, settings });
         app.desk.adopt(&app.teams, app.settings.on_warning).await.map_err(io::Error::other)?;
         Ok(Self { app, listener })
     }
@@ -92,11 +89,6 @@ impl Server {
         self.listener.local_addr()
     }
 
-    /// The names of its teams.
-    pub fn teams(&self) -> Vec<String> {
-        self.app.teams.all().iter().map(|team| team.name().into()).collect()
-    }
-
     /// Serves until `stop` is done, and then drains. Runs that are still going when this returns
     /// are resumed by the next start, provided that the process ends without dropping them.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
@@ -106,10 +98,7 @@ impl Server {
         let serving = axum::serve(listener, routes(&app))
             .with_graceful_shutdown(closing.clone().cancelled_owned());
         let serving = tokio::spawn(serving.into_future());
-        tokio::select! {
-            () = stop => {}
-            never = app.teams.watch(&app.settings) => match never {},
-        }
+        stop.await;
         _ = tokio::time::timeout(app.settings.drain, app.desk.drain()).await;
         closing.cancel();
         // For the last answers to leave.

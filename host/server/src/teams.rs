@@ -1,182 +1,28 @@
-//! The teams of a folder, kept up to date with their files.
+//! The teams that are served, with the answer for one that is not.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    convert::Infallible,
-    path::{Path, PathBuf},
-    sync::{PoisonError, RwLock},
-    time::Duration,
-};
+use std::sync::Arc;
 
-use folkmoot_host::{Host, Recording, Team, TeamFile};
-use tokio::sync::Mutex;
+use folkmoot_core::text::shorten;
+use folkmoot_host::{Recording, Shelf, Team};
 
-use crate::{Fault, Settings, Stamps, stamps::entries};
+use crate::Fault;
 
-const POLL: Duration = Duration::from_millis(300);
-/// How many versions of a team are kept, for parked runs to go on with.
-const VERSIONS: usize = 4;
-
-pub(crate) struct Teams {
-    host: Host,
-    files: Mutex<BTreeMap<PathBuf, Source>>,
-    /// By name, newest first.
-    served: RwLock<BTreeMap<String, VecDeque<Team>>>,
-}
-
-/// A file that may be a team.
-#[derive(Default)]
-struct Source {
-    versions: VecDeque<Team>,
-    /// Why its latest text is not among those.
-    fault: Option<String>,
-    /// As they were when it was last tried, and last looked at.
-    tried: Option<Stamps>,
-    seen: Stamps,
-}
+pub(crate) struct Teams(pub(crate) Arc<Shelf>);
 
 impl Teams {
-    pub(crate) fn new(host: Host) -> Self {
-        Self { host, files: Mutex::default(), served: RwLock::default() }
-    }
-
     pub(crate) fn all(&self) -> Vec<Team> {
-        self.served
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .values()
-            .map(|versions| versions[0].clone())
-            .collect()
+        self.0.all()
     }
 
     pub(crate) fn get(&self, name: &str) -> Result<Team, Fault> {
-        Ok(self.versions(name)?[0].clone())
+        self.0.get(name).ok_or_else(|| unknown(name))
     }
 
-    /// The version that a run had, or else the latest.
     pub(crate) fn of(&self, run: &Recording) -> Result<Team, Fault> {
-        let versions = self.versions(run.team())?;
-        Ok(versions
-            .iter()
-            .find(|team| run.changes(team).is_empty())
-            .unwrap_or(&versions[0])
-            .clone())
-    }
-
-    fn versions(&self, name: &str) -> Result<VecDeque<Team>, Fault> {
-        let versions =
-            self.served.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned();
-        versions.ok_or_else(|| {
-            Fault::not_found(format!(
-                "there is no team `{}`",
-                folkmoot_core::text::shorten(name, 100)
-            ))
-        })
-    }
-
-    pub(crate) async fn watch(&self, settings: &Settings) -> Infallible {
-        loop {
-            tokio::time::sleep(POLL).await;
-            self.refresh(settings, false).await;
-        }
-    }
-
-    /// Unless it `is_first`, a file that is still changing is taken to be half written.
-    pub(crate) async fn refresh(&self, settings: &Settings, is_first: bool) {
-        let (mut files, candidates) = (self.files.lock().await, candidates(&settings.folder));
-        let (count, mut tried) = (files.len(), Vec::new());
-        files.retain(|path, _| candidates.contains(path));
-        let is_any_gone = files.len() < count;
-        for path in candidates {
-            let source = files.entry(path.clone()).or_default();
-            let now = Stamps::of(&source.watched(&path));
-            let is_still = std::mem::replace(&mut source.seen, now.clone()) == now;
-            if source.tried.as_ref() != Some(&now) && (is_first || is_still) {
-                source.load(&path, now, self.file(&path, settings)).await;
-                tried.push(path);
-            }
-        }
-        if is_any_gone || !tried.is_empty() {
-            self.publish(&files, &tried, settings.on_warning);
-        }
-    }
-
-    fn file(&self, path: &Path, settings: &Settings) -> TeamFile {
-        let warn = settings.on_warning;
-        settings
-            .model
-            .iter()
-            .fold(self.host.team_file(path), TeamFile::model)
-            .on_warning(move |problem| warn(&problem.to_string()))
-    }
-
-    fn publish(&self, files: &BTreeMap<PathBuf, Source>, tried: &[PathBuf], warn: fn(&str)) {
-        // A script, a schema or an inner team is part of the team that uses it.
-        let is_part = |path: &PathBuf| {
-            let others = files
-                .iter()
-                .filter(|(other, _)| *other != path)
-                .filter_map(|(_, source)| source.versions.front());
-            others.flat_map(Team::files).any(|used| used == path)
-        };
-        let mut served = BTreeMap::new();
-        for (path, Source { versions, fault, .. }) in
-            files.iter().filter(|(path, _)| !is_part(path))
-        {
-            if let Some(fault) = fault.as_ref().filter(|_| tried.contains(path)) {
-                warn(&format!(
-                    "{}: {fault}",
-                    if versions.is_empty() {
-                        "not served"
-                    } else {
-                        "still serving the last good version"
-                    }
-                ));
-            }
-            match versions.front().map(Team::name) {
-                Some(name) if served.contains_key(name) => warn(&format!(
-                    "not served: {}: another team is called `{name}`",
-                    path.display()
-                )),
-                Some(name) => _ = served.insert(name.to_owned(), versions.clone()),
-                None => {}
-            }
-        }
-        *self.served.write().unwrap_or_else(PoisonError::into_inner) = served;
+        self.0.of(run).ok_or_else(|| unknown(run.team()))
     }
 }
 
-impl Source {
-    fn watched(&self, path: &Path) -> Vec<PathBuf> {
-        let known = self.versions.front().map(Team::files).unwrap_or_default().iter().cloned();
-        // What would mend a broken team is not known, so its neighbours count too.
-        let near = entries(path.parent().unwrap_or(path))
-            .filter(|near| self.fault.is_some() && is_text(near));
-        known
-            .chain(near)
-            .chain([path.into(), path.with_file_name("plugins"), path.with_file_name(".env")])
-            .collect()
-    }
-
-    async fn load(&mut self, path: &Path, before: Stamps, file: TeamFile) {
-        self.fault = file
-            .load()
-            .await
-            .map(|team| self.versions.push_front(team))
-            .err()
-            .map(|error| error.to_string());
-        self.versions.truncate(VERSIONS);
-        // It may have other files now. If one has changed meanwhile, it is loaded again.
-        self.tried = Some(Stamps::of(&self.watched(path))).filter(|after| !before.clash(after));
-    }
-}
-
-fn candidates(folder: &Path) -> Vec<PathBuf> {
-    let files =
-        entries(folder).map(|path| if path.is_dir() { path.join("team.toml") } else { path });
-    files.filter(|path| is_text(path) && path.is_file()).collect()
-}
-
-fn is_text(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "toml" || extension == "json")
+fn unknown(name: &str) -> Fault {
+    Fault::not_found(format!("there is no team `{}`", shorten(name, 100)))
 }

@@ -1,5 +1,8 @@
-//! The journal's stores.
+//! The stores of journals, memories and runs' files.
 
+#[cfg(feature = "s3")]
+mod bucket;
+mod custody;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rows;
@@ -7,6 +10,8 @@ mod sqlite;
 mod vectors;
 mod words;
 
+#[cfg(feature = "s3")]
+pub use bucket::Bucket;
 #[cfg(feature = "postgres")]
 pub use postgres::{Copied, PostgresStore};
 pub use sqlite::SqliteStore;

@@ -10,11 +10,11 @@ mod reading;
 mod schema;
 mod writing;
 
-use std::{iter, sync::Arc, time::SystemTime};
+use std::{sync::Arc, time::SystemTime};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession,
+    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession, Taker,
 };
 use tokio::sync::Mutex;
 
@@ -23,7 +23,7 @@ pub use copying::Copied;
 use crate::rows::{Effect, Row, millis};
 use database::{Database, Fault};
 use hash::Hash;
-use owner::Owner;
+use owner::{Owner, WORKERS};
 use writing::Claim;
 
 /// A store in the schema `folkmoot` of a PostgreSQL database. Nothing is opened until it is first used.
@@ -44,9 +44,10 @@ impl PostgresStore {
     }
 
     /// Made before the claim commits, so that the run is given up even if the caller goes away.
-    fn journal(&self, claim: Claim) -> Box<dyn Journal> {
+    fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
         let (database, owner) = (Arc::clone(&self.database), Arc::clone(&self.owner));
-        Box::new(PostgresJournal { database, owner, claim, progress: Mutex::default() })
+        let progress = Mutex::new(Progress { batches: 0, is_own: matches!(taker, Taker::Process) });
+        Box::new(PostgresJournal { database, owner, claim, progress })
     }
 }
 
@@ -70,7 +71,7 @@ impl Store for PostgresStore {
                 Some(token),
             )
             .await?;
-            let journal = self.journal(claim);
+            let journal = self.journal(claim, Taker::Process);
             transaction.commit().await?;
             Ok(journal)
         };
@@ -81,12 +82,16 @@ impl Store for PostgresStore {
         &self,
         run: &str,
         known: usize,
+        taker: Taker,
     ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
         let take = async {
-            let token = self.owner.token().await?;
+            let token = match taker {
+                Taker::Process => self.owner.token().await?,
+                Taker::Worker { .. } => WORKERS,
+            };
             let mut transaction = self.database.pool().await?.begin().await?;
-            let (claim, tail) = writing::take(&mut transaction, run, known, token).await?;
-            let journal = self.journal(claim);
+            let (claim, tail) = writing::take(&mut transaction, run, known, (taker, token)).await?;
+            let journal = self.journal(claim, taker);
             transaction.commit().await?;
             Ok((journal, tail))
         };
@@ -109,11 +114,14 @@ impl Store for PostgresStore {
         self.database.patiently(list).await
     }
 
-    async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError> {
+    async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {
         let read = || async {
             let mut connection = self.database.connection().await?;
             let run = reading::find(&mut connection, prefix).await?;
-            reading::entries(&mut connection, &run, 0).await
+            if run.length == known as i64 {
+                return Ok(Vec::new());
+            }
+            reading::entries(&mut connection, &run, known).await
         };
         self.database.patiently(read).await
     }
@@ -132,10 +140,10 @@ struct PostgresJournal {
     progress: Mutex<Progress>,
 }
 
-#[derive(Default)]
 struct Progress {
     batches: i64,
-    has_stopped: bool,
+    /// Whether the run is this process's to give up.
+    is_own: bool,
 }
 
 #[async_trait]
@@ -156,21 +164,30 @@ impl Journal for PostgresJournal {
             .await
         };
         self.database.patiently(append).await?;
-        progress.has_stopped |= rows.iter().any(|row| matches!(row.effect, Some(Effect::Stops(_))));
+        progress.is_own &= !rows.iter().any(|row| matches!(row.effect, Some(Effect::Stops(_))));
+        Ok(())
+    }
+
+    async fn hand_over(mut self: Box<Self>) -> Result<(), StoreError> {
+        let leave = || async {
+            writing::leave(&mut *self.database.connection().await?, self.claim, Some(WORKERS)).await
+        };
+        self.database.patiently(leave).await?;
+        self.progress.get_mut().is_own = false;
         Ok(())
     }
 }
 
 impl Drop for PostgresJournal {
     fn drop(&mut self) {
-        if !self.progress.get_mut().has_stopped {
+        if self.progress.get_mut().is_own {
             self.owner.give_up(self.claim);
         }
     }
 }
 
 fn now(entries: &[Entry]) -> Vec<i64> {
-    iter::repeat_n(millis(SystemTime::now()), entries.len()).collect()
+    vec![millis(SystemTime::now()); entries.len()]
 }
 
 fn text(bytes: Vec<u8>) -> Result<String, Fault> {

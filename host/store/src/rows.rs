@@ -7,6 +7,8 @@ use folkmoot_core::{
     journal::{Entry, Record, RunStatus, StoreError},
 };
 
+use crate::custody::Holder;
+
 /// An entry, encoded before the database is held.
 pub(crate) struct Row {
     pub(crate) key: String,
@@ -55,13 +57,13 @@ pub(crate) fn decode(
 pub(crate) fn status(
     stop: Option<String>,
     has_later: bool,
-    is_going: bool,
+    holder: Holder,
 ) -> serde_json::Result<RunStatus> {
     Ok(match serde_json::from_value::<Option<StopKind>>(stop.into())? {
         stop if has_later && stop.is_none_or(StopKind::is_resumable) => RunStatus::Overtaken,
         Some(stop) => RunStatus::Finished(stop),
-        None if is_going => RunStatus::Running,
-        None => RunStatus::Interrupted,
+        None if holder == Holder::Nobody => RunStatus::Interrupted,
+        None => RunStatus::Running,
     })
 }
 

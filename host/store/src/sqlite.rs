@@ -14,11 +14,12 @@ use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession,
+    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession, Taker,
 };
 use rusqlite::ErrorCode;
 
 use crate::rows::Row;
+use owner::WORKERS;
 use worker::{Access, Worker};
 use writing::Claim;
 
@@ -40,8 +41,9 @@ impl SqliteStore {
         Self { worker: Arc::new(Worker::new(None)) }
     }
 
-    fn journal(&self, claim: Claim) -> Box<dyn Journal> {
-        Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim })
+    fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
+        let is_own = matches!(taker, Taker::Process);
+        Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim, is_own })
     }
 }
 
@@ -55,18 +57,19 @@ impl Store for SqliteStore {
     ) -> Result<Box<dyn Journal>, StoreError> {
         let (run, rows) = (run.to_owned(), Row::encode(opening));
         let create = move |database: &_| writing::create(database, &run, place.as_ref(), &rows);
-        Ok(self.journal(self.worker.run(Access::Write, create).await?))
+        Ok(self.journal(self.worker.run(Access::Write, create).await?, Taker::Process))
     }
 
     async fn take(
         &self,
         run: &str,
         known: usize,
+        taker: Taker,
     ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
         let run = run.to_owned();
-        let take = move |database: &_| writing::take(database, &run, known);
+        let take = move |database: &_| writing::take(database, &run, known, taker);
         let (claim, tail) = self.worker.run(Access::Write, take).await?;
-        Ok((self.journal(claim), tail))
+        Ok((self.journal(claim, taker), tail))
     }
 
     async fn latest(&self, conversation: &str) -> Result<Option<String>, StoreError> {
@@ -80,10 +83,11 @@ impl Store for SqliteStore {
         self.worker.run(Access::Read, move |database| reading::list(database, &query)).await
     }
 
-    async fn read(&self, prefix: &str) -> Result<Vec<Entry>, StoreError> {
+    async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {
         let prefix = prefix.to_owned();
-        let read =
-            move |database: &_| reading::entries(database, &reading::find(database, &prefix)?, 0);
+        let read = move |database: &_| {
+            reading::entries(database, &reading::find(database, &prefix)?, known)
+        };
         self.worker.run(Access::Read, read).await
     }
 
@@ -95,6 +99,8 @@ impl Store for SqliteStore {
 struct SqliteJournal {
     worker: Arc<Worker>,
     claim: Claim,
+    /// Whether the run is this process's to give up.
+    is_own: bool,
 }
 
 #[async_trait]
@@ -105,13 +111,27 @@ impl Journal for SqliteJournal {
             .run(Access::Write, move |database| writing::append(database, claim, &rows))
             .await
     }
+
+    async fn hand_over(mut self: Box<Self>) -> Result<(), StoreError> {
+        let claim = self.claim;
+        self.worker
+            .run(Access::Write, move |database| writing::leave(database, claim, Some(WORKERS)))
+            .await?;
+        self.is_own = false;
+        Ok(())
+    }
 }
 
 impl Drop for SqliteJournal {
     fn drop(&mut self) {
         let claim = self.claim;
-        // If this fails too, the run is free once the process has ended.
-        drop(self.worker.post(Access::Write, move |database| writing::release(database, claim)));
+        if self.is_own {
+            // If this fails too, the run is free once the process has ended.
+            drop(
+                self.worker
+                    .post(Access::Write, move |database| writing::leave(database, claim, None)),
+            );
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::{
     env, fs,
-    net::TcpListener,
     os::unix::{
         fs::{MetadataExt as _, PermissionsExt as _, chown},
         process::CommandExt as _,
@@ -15,7 +14,7 @@ use std::{
 use rcgen::{CertificateParams, KeyPair};
 use tempfile::TempDir;
 
-use super::{authority, succeed};
+use super::{authority, free_ports, succeed};
 
 /// Set to a server's URL, it makes the tests keep their runs there, each in a database of its own.
 pub(crate) const TEST_SERVER: &str = "TEST_POSTGRES";
@@ -36,7 +35,7 @@ impl Postgres {
         let folder = tempfile::tempdir().unwrap();
         let user = (folder.path().metadata().unwrap().uid() == 0).then_some(NOBODY);
         chown(&folder, user, user).unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let [port] = free_ports();
         let server =
             Self { folder, user, url: format!("postgres://tester:{PASSWORD}@127.0.0.1:{port}") };
 

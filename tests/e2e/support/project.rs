@@ -16,6 +16,8 @@ pub(crate) struct Project {
     folder: TempDir,
     /// The URL of its store, if that is not `runs.db`.
     pub(crate) database: Option<String>,
+    /// For each of its commands.
+    pub(crate) variables: Vec<(&'static str, String)>,
 }
 
 #[derive(Debug)]
@@ -47,6 +49,7 @@ impl Project {
         Self {
             folder: tempfile::Builder::new().prefix("a tëam ").tempdir().unwrap(),
             database: test_database(),
+            variables: Vec::new(),
         }
     }
 
@@ -105,6 +108,7 @@ impl Project {
         if self.database.is_some() {
             command.env("FOLKMOOT_WORKSPACES", self.path("workspaces"));
         }
+        command.envs(self.variables.iter().cloned());
         command
     }
 

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use folkmoot_host::{Outcome, Question, Run, StopKind, Topic};
+use folkmoot_host::{Host, Outcome, Question, Run, StopKind, Topic};
 
-use super::{CANCELLED, on_interrupt};
+use super::{CANCELLED, on_interrupt, temporal::TemporalArguments};
 use crate::terminal::{self, Desk, Printer};
 
 const WAITING: u8 = 3;
@@ -44,13 +44,27 @@ impl Output {
         printed?;
         Ok(run.finish().await)
     }
+
+    /// Follows a live run, and gives its exit status.
+    pub(super) async fn attend(
+        &self,
+        host: &Host,
+        run: Run,
+        desk: Desk,
+        temporal: &TemporalArguments,
+    ) -> anyhow::Result<ExitCode> {
+        let id = run.id().to_owned();
+        let outcome = self.follow(run, desk).await?;
+        if temporal.temporal.is_some() && outcome.turns > 0 {
+            // Its files were made on other machines.
+            host.workspace(&host.recording(&id).await?).await?;
+        }
+        conclude(&format!("folkmoot resume {id}{temporal}"), outcome)
+    }
 }
 
 /// The exit status of a live run, with what can be done about it.
-pub(super) fn conclude(
-    id: &str,
-    Outcome { stop, questions, .. }: Outcome,
-) -> anyhow::Result<ExitCode> {
+fn conclude(resume: &str, Outcome { stop, questions, .. }: Outcome) -> anyhow::Result<ExitCode> {
     Ok(match stop.kind {
         StopKind::Waiting => {
             for question in &questions {
@@ -60,14 +74,14 @@ pub(super) fn conclude(
                     String::new()
                 };
                 terminal::note(&format!(
-                    "For {question}: folkmoot resume {id}{which} {}",
+                    "For {question}: {resume}{which} {}",
                     answer_flags(question)
                 ));
             }
             ExitCode::from(WAITING)
         }
         StopKind::Cancelled => {
-            terminal::note(&format!("Go on with: folkmoot resume {id}"));
+            terminal::note(&format!("Go on with: {resume}"));
             ExitCode::from(CANCELLED)
         }
         StopKind::Stalled => ExitCode::FAILURE,

@@ -1,8 +1,7 @@
 use std::{convert::Infallible, process::ExitCode, time::Duration};
 
-use folkmoot_host::{Host, ToolOutput, ToolSpec, Tools};
+use folkmoot_host::{Host, Stamps, ToolOutput, ToolSpec, Tools};
 use folkmoot_mcp::Offer;
-use folkmoot_server::Stamps;
 use serde_json::Value;
 use tokio::sync::watch;
 

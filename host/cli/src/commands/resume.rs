@@ -4,8 +4,10 @@ use folkmoot_core::text::quoted;
 use folkmoot_host::{Answer, Recording, ResumeOptions};
 
 use super::{
-    follow::{Output, conclude, print_request},
-    host, load, read_text, with_model,
+    follow::{Output, print_request},
+    load, read_text,
+    temporal::TemporalArguments,
+    with_model,
 };
 use crate::{Usage, terminal::Desk};
 
@@ -52,11 +54,14 @@ pub(crate) struct Resume {
 
     #[command(flatten)]
     output: Output,
+
+    #[command(flatten)]
+    temporal: TemporalArguments,
 }
 
 impl Resume {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = host()?;
+        let host = self.temporal.host().await?;
         let recording = host.recording(&self.run).await?;
         let (desk, person) = Desk::open();
         let mut options = ResumeOptions::new().accept_changes(self.accept_changes).person(person);
@@ -76,8 +81,9 @@ impl Resume {
             let changes = changes.join(", ");
             return Err(Usage(format!("since the run stopped, there are changes in {changes}\nhint: --accept-changes goes on with them")).into());
         }
-        let id = recording.id().to_owned();
-        conclude(&id, self.output.follow(host.resume(&team, recording, options)?, desk).await?)
+        self.output
+            .attend(&host, host.resume(&team, recording, options)?, desk, &self.temporal)
+            .await
     }
 
     fn given_answer(&self) -> Result<Option<Answer>, Usage> {

@@ -5,8 +5,9 @@ use folkmoot_host::{Attachments, RunOptions, Team};
 
 use super::{
     TeamArguments,
-    follow::{Output, conclude, print_request},
-    host, read_bytes, read_text,
+    follow::{Output, print_request},
+    read_bytes, read_text,
+    temporal::TemporalArguments,
 };
 use crate::{Usage, terminal::Desk};
 
@@ -40,11 +41,14 @@ pub(crate) struct Run {
 
     #[command(flatten)]
     output: Output,
+
+    #[command(flatten)]
+    temporal: TemporalArguments,
 }
 
 impl Run {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = host()?;
+        let host = self.temporal.host().await?;
         let team = self.team.load(&host).await?;
         let (desk, person) = Desk::open();
         let options =
@@ -55,9 +59,7 @@ impl Run {
         let options =
             if self.output.debug { options.inspect_requests(print_request) } else { options };
 
-        let run = host.run(&team, options);
-        let id = run.id().to_owned();
-        conclude(&id, self.output.follow(run, desk).await?)
+        self.output.attend(&host, host.run(&team, options), desk, &self.temporal).await
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Committed, Entry, Header, Key, Provenance, Record, Replied, StoreError, ToolStarted};
-use crate::{Answer, Content, Question, Stop, ToolOutput};
+use crate::{Answer, Content, Question, Stop, ToolOutput, Usage};
 
 /// What a run has done so far. Where a step was taken twice, the later record counts.
 #[derive(Clone, Debug)]
@@ -50,6 +50,28 @@ impl Past {
 
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// Those since the outermost chat's last whole turn.
+    pub(crate) fn this_turn(&self) -> &[Entry] {
+        let ends_turn = |entry: &Entry| matches!(&entry.record, Record::Committed(last) if entry.key == Key::default().child(last.turn));
+        self.entries.rsplit(ends_turn).next().unwrap_or_default()
+    }
+
+    /// The tokens of every reply.
+    pub(crate) fn usage(&self) -> Usage {
+        let mut usage = Usage::default();
+        for paid in self.entries.iter().filter_map(|entry| entry.record.paid_reply()) {
+            usage += paid.reply.usage.unwrap_or_default();
+        }
+        usage
+    }
+
+    /// The entry that ends the run where it stands.
+    pub(crate) fn conclusion(&self, stop: Stop) -> Entry {
+        let (root, usage) = (Key::default(), self.usage());
+        let turns = (1..).take_while(|turn| self.turn(&root.child(turn)).is_some()).last();
+        Entry { key: root, record: Record::Finished { stop, usage, turns: turns.unwrap_or(0) } }
     }
 
     /// The entries at a key, in the order written.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Key;
 use crate::{
     Answer, Content, HookAction, Level, ModelReply, Point, Question, Stop, ToolOutput, Usage,
+    model::HOOK,
 };
 
 /// A record at its key.
@@ -69,6 +70,8 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         content: Option<Content>,
     },
+    /// Files of the workspace have changed, and a [`Depot`](crate::Depot) has them.
+    Deposited { files: Files },
     /// A log line.
     Logged { source: Option<String>, level: Level, text: String },
     /// A turn is over. With the turns before it, this is all that the next one needs.
@@ -77,6 +80,16 @@ pub enum Record {
     Adjourned { stop: Stop, checkpoint: Checkpoint },
     /// The run ends, or is parked.
     Finished { stop: Stop, usage: Usage, turns: u32 },
+}
+
+impl Record {
+    /// A reply that came from a model, and not from a hook.
+    pub(crate) fn paid_reply(&self) -> Option<&Replied> {
+        match self {
+            Self::Replied(replied) if replied.model != HOOK => Some(replied),
+            _ => None,
+        }
+    }
 }
 
 /// What is known of a run when it begins.
@@ -95,6 +108,9 @@ pub struct Header {
     pub provenance: Provenance,
     /// The folder in which code runs, if the team runs any.
     pub workspace: Option<String>,
+    /// The name under which a [`Depot`](crate::Depot) keeps that folder's files, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub depot: Option<String>,
     /// Whom it is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
@@ -177,6 +193,9 @@ pub struct Committed {
 
 /// New values by key. Null removes a key.
 pub type Changes = BTreeMap<String, Value>;
+
+/// What a depot calls each file's content, by its path. Null removes a path.
+pub type Files = BTreeMap<String, Option<String>>;
 
 /// A member's part in a turn, as committed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,18 +1,18 @@
 //! A stored run, with all that is needed to go on with it or to run it again.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Entry, Key, Past, Record, Store, StoreError, Storyteller};
+use super::{Entry, Files, Key, Past, Record, Store, StoreError, Storyteller};
 use crate::{Content, Event, Question, Stop, Team};
 
-/// A run as it was when it was read.
+/// A run as it was when it was read. Cloning it copies nothing.
 #[derive(Clone, Debug)]
 pub struct Recording {
-    pub(crate) past: Past,
+    pub(crate) past: Arc<Past>,
     /// The runs before it in its conversation, oldest first.
-    pub(crate) earlier: Vec<Past>,
+    pub(crate) earlier: Arc<[Past]>,
 }
 
 impl Recording {
@@ -23,29 +23,72 @@ impl Recording {
             Past::new(entries)
                 .ok_or_else(|| StoreError::damaged(run, "its first records are missing"))
         };
-        let past = open(prefix, store.read(prefix).await?)?;
+        let past = open(prefix, store.read(prefix, 0).await?)?;
         let (mut earlier, mut seen) = (Vec::<Past>::new(), BTreeSet::new());
         while let Some(run) = earlier.last().unwrap_or(&past).header.follows.clone() {
             if !seen.insert(run.clone()) {
                 return Err(StoreError::damaged(run, "it follows itself"));
             }
-            earlier.push(open(&run, store.read(&run).await?)?);
+            earlier.push(open(&run, store.read(&run, 0).await?)?);
         }
         earlier.reverse();
-        Ok(Self { past, earlier })
+        Ok(Self::new(past, earlier))
+    }
+
+    pub(crate) fn new(past: Past, earlier: Vec<Past>) -> Self {
+        Self { past: past.into(), earlier: earlier.into() }
+    }
+
+    /// Reads what has been stored since, and says whether there was anything.
+    #[doc(hidden)]
+    pub async fn refresh(&mut self, store: &dyn Store) -> Result<bool, StoreError> {
+        let tail = store.read(self.id(), self.past.entries().len()).await?;
+        let is_news = !tail.is_empty();
+        self.extend(tail);
+        Ok(is_news)
+    }
+
+    pub(crate) fn extend(&mut self, entries: Vec<Entry>) {
+        if !entries.is_empty() {
+            Arc::make_mut(&mut self.past).extend(entries);
+        }
+    }
+
+    /// The name and the files of its workspace, if a depot keeps that.
+    #[doc(hidden)]
+    pub fn deposits(&self) -> Result<Option<(&str, Files)>, StoreError> {
+        let Some(name) = &self.header().depot else { return Ok(None) };
+        // The store is not trusted to name a path.
+        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(StoreError::damaged(self.id(), "its workspace has no proper name"));
+        }
+        let mut all = Files::new();
+        for past in self.conversation().filter(|past| past.header.depot.as_ref() == Some(name)) {
+            for entry in past.entries() {
+                if let Record::Deposited { files } = &entry.record {
+                    all.extend(files.clone());
+                }
+            }
+        }
+        Ok(Some((name, all)))
+    }
+
+    /// The runs of its conversation, oldest first, and so itself last.
+    pub(crate) fn conversation(&self) -> impl Iterator<Item = &Past> {
+        self.earlier.iter().chain([&*self.past])
     }
 
     /// The journals of its conversation, oldest first, and so its own last.
     #[doc(hidden)]
     pub fn journals(&self) -> impl Iterator<Item = &[Entry]> {
-        self.earlier.iter().chain([&self.past]).map(Past::entries)
+        self.conversation().map(Past::entries)
     }
 
     /// The opposite of [`journals`](Self::journals). `None` if they are not those of runs.
     #[doc(hidden)]
     pub fn from_journals(journals: Vec<Vec<Entry>>) -> Option<Self> {
         let mut earlier = journals.into_iter().map(Past::new).collect::<Option<Vec<_>>>()?;
-        Some(Self { past: earlier.pop()?, earlier })
+        Some(Self::new(earlier.pop()?, earlier))
     }
 
     /// How to load its team again; null if that did not come from a file.

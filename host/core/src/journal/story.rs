@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Committed, Entry, Header, Key, Record, Replied, Said, ToolStarted, Words};
+use super::{
+    Committed, Entry, Header, Key, Past, Record, Replied, Said, StoreError, ToolStarted, Words,
+};
 use crate::{Content, Event, ToolOutput, message::USER};
 
 /// Turns entries into events, in the order written.
@@ -59,12 +61,25 @@ impl Storyteller {
             Record::Logged { source, level, text } => Event::Log { source, level, text },
             Record::Committed(turn) => return self.tell_turn(&key, turn, events),
             Record::Finished { stop, usage, turns } => Event::RunFinished { stop, usage, turns },
-            Record::Observed { .. } | Record::Resumed { .. } | Record::Adjourned { .. } => {
+            Record::Observed { .. }
+            | Record::Deposited { .. }
+            | Record::Resumed { .. }
+            | Record::Adjourned { .. } => {
                 return Ok(());
             }
         };
         events.push(event);
         Ok(())
+    }
+
+    /// Takes in what has been told already.
+    pub(crate) fn catch_up(&mut self, past: &Past) -> Result<(), StoreError> {
+        let matters =
+            |entry: &&Entry| matches!(entry.record, Record::Replied(_) | Record::Committed(_));
+        // No message refers to a reply from before the outermost chat's last turn.
+        past.this_turn().iter().filter(matters).try_for_each(|entry| {
+            self.tell(entry.clone(), &mut Vec::new()).map_err(|key| past.lacks(&key))
+        })
     }
 
     fn tell_turn(

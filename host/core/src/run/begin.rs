@@ -8,13 +8,17 @@ use std::{
 use serde_json::json;
 
 use super::{
-    Audience, ResumeOptions, Run, RunOptions,
+    Audience, Depot, ResumeOptions, Run, RunOptions, Scheduler, Workspace,
+    follower::Errand,
     recorder::Mode,
-    task::{Opening, launch},
+    task::{Opening, Venue, launch},
 };
 use crate::{
     Answer, Team,
-    journal::{Entry, Header, Key, Past, Record, Recording, Store, StoreError, Succession},
+    journal::{
+        Entry, Header, Journal, Key, Past, Provenance, Record, Recording, Store, StoreError,
+        Succession, Taker,
+    },
     text::shorten,
 };
 
@@ -25,6 +29,52 @@ pub struct Setting {
     pub store: Arc<dyn Store>,
     /// The folder under which it gets a workspace of its own.
     pub workspaces: PathBuf,
+    /// Keeps that workspace's files for other machines.
+    pub depot: Option<Arc<dyn Depot>>,
+    /// Gives its turns to workers. With none, they are taken here.
+    pub scheduler: Option<Arc<dyn Scheduler>>,
+}
+
+impl Setting {
+    /// For a run that keeps its files in a depot.
+    ///
+    /// # Errors
+    ///
+    /// If there is none.
+    pub fn depot(&self) -> Result<&Arc<dyn Depot>, StoreError> {
+        let lack = || StoreError::workspace("S3", "FOLKMOOT_WORKSPACES names no bucket here");
+        self.depot.as_ref().ok_or_else(lack)
+    }
+
+    fn venue(self, journal: Box<dyn Journal>, accepts_changes: bool) -> Venue {
+        match self.scheduler {
+            Some(scheduler) => Venue::Workers(Errand {
+                store: self.store,
+                scheduler,
+                journal: Some(journal),
+                accepts_changes,
+            }),
+            None => Venue::Here(Mode::Live { journal, accepts_changes }),
+        }
+    }
+
+    /// Gives a new run the workspace that it asks for, or else its conversation's, or else its own.
+    fn house(&self, header: &mut Header, asked: Option<PathBuf>, earlier: &[Past]) {
+        let kept = earlier
+            .iter()
+            .rev()
+            .find_map(|past| Some((past.header.workspace.as_ref()?, &past.header.depot)));
+        let (folder, depot) = match (asked, kept) {
+            (Some(folder), _) => (folder, None),
+            (None, Some((_, Some(name)))) => (self.workspaces.join(name), Some(name.clone())),
+            (None, Some((folder, None))) => (folder.into(), None),
+            (None, None) => {
+                (self.workspaces.join(&header.run), self.depot.as_ref().map(|_| header.run.clone()))
+            }
+        };
+        let folder = std::path::absolute(&folder).unwrap_or(folder);
+        (header.workspace, header.depot) = (Some(folder.to_string_lossy().into_owned()), depot);
+    }
 }
 
 /// Starts a run on the current tokio runtime. Its id and its random numbers derive from `seed`.
@@ -39,26 +89,24 @@ pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32])
         seed: blake3::Hash::from(seed).to_string(),
         provenance: team.0.provenance.clone(),
         workspace: None,
+        depot: None,
         user: user.map(scrub),
         session: session.map(scrub),
         follows: None,
     };
     let (runs_code, content) = (team.runs_code(), team.0.secrets.scrub_content(task));
     launch(team, header.run.clone(), audience, async move {
-        let Setting { store, workspaces } = setting;
-        let (place, earlier) = conversation(&*store, &header).await?;
-        let kept = earlier.iter().rev().find_map(|past| past.header.workspace.as_ref());
-        let folder =
-            workspace.or(kept.map(Into::into)).unwrap_or_else(|| workspaces.join(&header.run));
-        let workspace = std::path::absolute(&folder).unwrap_or(folder);
-        header.workspace = runs_code.then(|| workspace.to_string_lossy().into_owned());
+        let (place, earlier) = conversation(&*setting.store, &header).await?;
+        if runs_code {
+            setting.house(&mut header, workspace, &earlier);
+        }
         header.follows = place.as_ref().and_then(|place| place.follows.clone());
 
-        let past = Past::begin(header, content);
-        let journal = store.create(&past.header.run, place, past.entries()).await?;
-        let (mode, news) =
-            (Mode::Live { journal, accepts_changes: false }, past.entries().to_vec());
-        Ok(Opening { recording: Recording { past, earlier }, mode, workspace, news })
+        let recording = Recording::new(Past::begin(header, content), earlier);
+        let (workspace, news) =
+            (Workspace::of(&recording, &setting)?, recording.past.entries().to_vec());
+        let journal = setting.store.create(recording.id(), place, &news).await?;
+        Ok(Opening { recording, venue: setting.venue(journal, false), workspace, news })
     })
 }
 
@@ -73,7 +121,7 @@ async fn conversation(
     let mut earlier = Vec::new();
     if let Some(run) = &follows {
         let last = Recording::read(store, run).await?;
-        earlier.extend(last.earlier.into_iter().chain([last.past]));
+        earlier.extend(last.conversation().cloned());
     }
     Ok((Some(Succession { conversation, follows }), earlier))
 }
@@ -94,31 +142,55 @@ pub fn resume(
     if !changes.is_empty() && !accepts_changes {
         return Err(format!("the team has changed since this run began: {}", changes.join(", ")));
     }
-    let changed = (!changes.is_empty()).then(|| team.0.provenance.clone());
+    // Workers must also know of another model, for which no leave is needed.
+    let is_moved = setting.scheduler.is_some() && recording.origin() != team.origin();
+    let changed = (is_moved || !changes.is_empty()).then(|| team.0.provenance.clone());
     let scrub = |(id, answer)| (id, team.0.secrets.scrub_answer(answer));
     let answers: Vec<_> = answers.into_iter().map(scrub).collect();
     answered(&recording.past, &answers)?;
 
     Ok(launch(team, recording.id().into(), audience, async move {
-        let past = &mut recording.past;
-        let (journal, tail) = setting.store.take(&past.header.run, past.entries().len()).await?;
-        past.extend(tail);
-        // Again, since another owner may have come and gone since the run was read.
-        let mut entries = answered(past, &answers).or(Err(StoreError::Superseded))?;
-        if past.ending(&Key::default()).is_none_or(|stop| stop.kind.is_resumable()) {
-            entries.insert(0, Entry { key: Key::default(), record: Record::Resumed { changed } });
-            journal.append(&entries).await?;
-            past.extend(entries.clone());
-        }
-        entries.insert(0, past.entries()[0].clone());
-        let workspace = workspace(&past.header, &setting.workspaces);
-        Ok(Opening {
-            recording,
-            mode: Mode::Live { journal, accepts_changes },
-            workspace,
-            news: entries,
-        })
+        // Known before anything is stored.
+        recording.header().depot.iter().try_for_each(|_| setting.depot().map(drop))?;
+        let opening = recording.past.entries()[0].clone();
+        let (venue, entries) = match (
+            go_on(&*setting.store, &mut recording, changed, &answers).await,
+            &setting.scheduler,
+        ) {
+            (Err(StoreError::WithWorkers(_)), Some(scheduler)) if answers.is_empty() => {
+                let (store, scheduler) = (Arc::clone(&setting.store), Arc::clone(scheduler));
+                (
+                    Venue::Workers(Errand { store, scheduler, journal: None, accepts_changes }),
+                    Vec::new(),
+                )
+            }
+            (taken, _) => taken.map(|(journal, entries)| {
+                (setting.clone().venue(journal, accepts_changes), entries)
+            })?,
+        };
+        let workspace = Workspace::of(&recording, &setting)?;
+        Ok(Opening { recording, venue, workspace, news: [vec![opening], entries].concat() })
     }))
+}
+
+/// Takes a run, and unless it is over, stores that it goes on with these answers. Gives those entries.
+pub(super) async fn go_on(
+    store: &dyn Store,
+    recording: &mut Recording,
+    changed: Option<Provenance>,
+    answers: &[(String, Answer)],
+) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
+    let (journal, tail) =
+        store.take(recording.id(), recording.past.entries().len(), Taker::Process).await?;
+    recording.extend(tail);
+    // Again, since another owner may have come and gone since the run was read.
+    let mut entries = answered(&recording.past, answers).or(Err(StoreError::Superseded))?;
+    if recording.stop().is_none_or(|stop| stop.kind.is_resumable()) {
+        entries.insert(0, Entry { key: Key::default(), record: Record::Resumed { changed } });
+        journal.append(&entries).await?;
+        recording.extend(entries.clone());
+    }
+    Ok((journal, entries))
 }
 
 /// The records of these answers.
@@ -168,11 +240,7 @@ pub async fn request_at(team: &Team, recording: Recording, step: &str) -> Result
 fn replay_to(team: &Team, recording: Recording, audience: Audience) -> Run {
     launch(team, recording.id().into(), audience, async move {
         let news = recording.past.entries()[..2].to_vec();
-        let workspace = workspace(&recording.past.header, Path::new(""));
-        Ok(Opening { recording, mode: Mode::Replay, workspace, news })
+        let workspace = Workspace::in_place(recording.header(), Path::new(""));
+        Ok(Opening { recording, venue: Venue::Here(Mode::Replay), workspace, news })
     })
-}
-
-fn workspace(header: &Header, workspaces: &Path) -> PathBuf {
-    header.workspace.as_ref().map_or_else(|| workspaces.join(&header.run), Into::into)
 }

@@ -97,24 +97,40 @@ impl Chat {
 
     async fn take_turns(&mut self, outside: &CancellationToken) -> Result<Stop, TurnError> {
         self.watch(&[], &[]);
+        let mut stop = self.reason_to_stop(outside).await?;
         loop {
-            self.recorder().end_if_asked().await;
-            if let Some(stop) = self.reason_to_stop(outside).await? {
-                return Ok(stop);
-            }
-            let taken = match self.deadline() {
-                Some(deadline) => tokio::time::timeout_at(deadline, self.take_turn()).await.ok(),
-                None => Some(self.take_turn().await),
-            };
-            match taken.transpose()? {
-                Some(Ok(taken)) => self.commit(taken).await?,
-                Some(Err(complete)) => return Ok(Stop::new(StopKind::Complete, complete)),
-                None => self.watch(&[], &[]),
+            match stop {
+                Some(stop) => return Ok(stop),
+                None => stop = self.advance(outside).await?,
             }
         }
     }
 
+    /// Takes one turn, as a worker does, and gives the reason if there is to be no other.
+    pub(super) async fn hold_for_a_turn(&mut self) -> Result<Option<Stop>, TurnError> {
+        let outside = CancellationToken::new();
+        self.watch(&[], &[]);
+        match self.reason_to_stop(&outside).await? {
+            None => self.advance(&outside).await,
+            stop => Ok(stop),
+        }
+    }
+
+    async fn advance(&mut self, outside: &CancellationToken) -> Result<Option<Stop>, TurnError> {
+        let taken = match self.deadline() {
+            Some(deadline) => tokio::time::timeout_at(deadline, self.take_turn()).await.ok(),
+            None => Some(self.take_turn().await),
+        };
+        match taken.transpose()? {
+            Some(Ok(taken)) => self.commit(taken).await?,
+            Some(Err(complete)) => return Ok(Some(Stop::new(StopKind::Complete, complete))),
+            None => self.watch(&[], &[]),
+        }
+        self.reason_to_stop(outside).await
+    }
+
     async fn reason_to_stop(&self, outside: &CancellationToken) -> Result<Option<Stop>, TurnError> {
+        self.recorder().end_if_asked().await;
         let (plan, checkpoint) = (&self.team().0, &self.minutes.checkpoint);
         if let Some(stop) = plan.stop.as_ref().and_then(|stop| stop.verdict(&checkpoint.met)) {
             return Ok(Some(stop));
@@ -127,7 +143,7 @@ impl Chat {
                 format!("{IDLE_TURNS} turns in a row were empty or repeated"),
             )
         } else if outside.is_cancelled() {
-            return Ok(Some(Stop::new(StopKind::External, "stopped from outside")));
+            return Ok(Some(Stop::external()));
         } else {
             // Teams side by side spend in no fixed order, so a turn that was begun is not held to it.
             let was_begun = self.recorder().past.at(&self.minutes.turn_key()).next().is_some();

@@ -7,9 +7,9 @@ use std::{
 
 use futures_util::future::BoxFuture;
 
-use crate::{Answer, Content, Person, Question, journal::Key};
+use crate::{Answer, Content, Person, Question, context::contain, journal::Key};
 
-type Furnisher = dyn FnOnce(&Path) -> std::io::Result<()> + Send;
+pub(super) type Furnisher = dyn FnOnce(&Path) -> std::io::Result<()> + Send;
 type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
 
 /// Those who take part in a run from outside, besides its reader.
@@ -31,6 +31,13 @@ pub(super) struct Prelude {
 }
 
 impl Audience {
+    /// `None` if nobody is there, or they leave it for later.
+    pub(super) async fn ask(&self, question: &Question) -> Result<Option<Answer>, String> {
+        let Some(person) = &self.person else { return Ok(None) };
+        let answer = contain(person.answer(question)).await?;
+        answer.map(|answer| question.check(&answer).map(|()| answer)).transpose()
+    }
+
     pub(super) fn prelude(&self) -> MutexGuard<'_, Prelude> {
         self.prelude.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -7,7 +7,6 @@
 use super::{Recorder, recorder::Mode};
 use crate::{
     Answer, Divergence, Level, Question, Topic, TurnError,
-    context::contain,
     journal::{Entry, Key, Record, StoreError},
 };
 
@@ -74,7 +73,7 @@ impl Recorder {
                 self.record(key, Record::Asked { question: question.clone() }).await?;
             }
         }
-        match self.ask_person(&question).await {
+        match self.audience.ask(&question).await {
             Ok(Some(answer)) => {
                 let answer = self.secrets().scrub_answer(answer);
                 self.record(key, Record::Answered { id: question.id, answer: answer.clone() })
@@ -88,11 +87,5 @@ impl Recorder {
         }
         self.audience.leave_open(question);
         Err(TurnError::Waiting)
-    }
-
-    async fn ask_person(&self, question: &Question) -> Result<Option<Answer>, String> {
-        let Some(person) = &self.audience.person else { return Ok(None) };
-        let answer = contain(person.answer(question)).await?;
-        answer.map(|answer| question.check(&answer).map(|()| answer)).transpose()
     }
 }

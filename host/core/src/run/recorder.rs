@@ -2,17 +2,15 @@
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use tokio::sync::{Notify, mpsc};
 
-use super::Audience;
+use super::{Audience, Workspace};
 use crate::{
     Event, HookAction, Level, Team, Usage,
     journal::{Entry, Journal, Key, Past, Record, StoreError, Storyteller},
-    model::HOOK,
     secrets::Secrets,
     text::shorten,
 };
@@ -22,8 +20,8 @@ const LOG_LINE_LIMIT: usize = 4096;
 /// Shared by everything that runs within one run.
 pub(crate) struct Recorder {
     /// What was in the journal when this process took the run up.
-    pub(crate) past: Past,
-    pub(crate) workspace: PathBuf,
+    pub(crate) past: Arc<Past>,
+    pub(crate) workspace: Workspace,
     pub(super) mode: Mode,
     pub(crate) audience: Audience,
     team: Team,
@@ -55,9 +53,9 @@ struct Tally {
 impl Recorder {
     pub(super) fn new(
         team: Team,
-        past: Past,
+        past: Arc<Past>,
         mode: Mode,
-        workspace: PathBuf,
+        workspace: Workspace,
         audience: Audience,
         events: mpsc::Sender<Event>,
     ) -> Self {
@@ -67,14 +65,8 @@ impl Recorder {
 
     /// Takes in what earlier owners did, and tells nobody.
     pub(super) async fn catch_up(&self) -> Result<(), StoreError> {
-        let mut teller = self.teller.lock().await;
-        for entry in self.past.entries() {
-            self.heed(&entry.record);
-            if matches!(entry.record, Record::Replied(_) | Record::Committed(_)) {
-                teller.tell(entry.clone(), &mut Vec::new()).map_err(|key| self.past.lacks(&key))?;
-            }
-        }
-        Ok(())
+        self.past.entries().iter().for_each(|entry| self.heed(&entry.record));
+        self.teller.lock().await.catch_up(&self.past)
     }
 
     pub(crate) fn run(&self) -> &str {
@@ -155,16 +147,15 @@ impl Recorder {
 
     /// What a record means for the whole run, whether it is new or read back.
     fn heed(&self, record: &Record) {
-        match record {
-            Record::Replied(replied) if replied.model != HOOK => {
-                let mut tally = self.tally();
-                tally.usage += replied.reply.usage.unwrap_or_default();
-                *tally.replies.entry(replied.source.clone()).or_default() += 1;
-            }
-            Record::Hooked { hook, action: HookAction::End, reason: Some(reason), .. } => {
-                _ = self.ending.set(format!("the hook `{hook}` ended the run: {reason}"));
-            }
-            _ => {}
+        if let Some(replied) = record.paid_reply() {
+            let mut tally = self.tally();
+            tally.usage += replied.reply.usage.unwrap_or_default();
+            *tally.replies.entry(replied.source.clone()).or_default() += 1;
+        } else if let Record::Hooked {
+            hook, action: HookAction::End, reason: Some(reason), ..
+        } = record
+        {
+            _ = self.ending.set(format!("the hook `{hook}` ended the run: {reason}"));
         }
     }
 

@@ -270,8 +270,15 @@ impl Caller {
         call: &Call<'_>,
         arguments: Value,
     ) -> Result<ToolOutput, TurnError> {
-        let context = ToolContext::in_run(self, call);
+        let (recorder, context) = (&self.room.recorder, ToolContext::in_run(self, call));
+        if tool.runs_code() {
+            recorder.workspace.fetch().await?;
+        }
         let output = contain(tool.call(arguments, &context)).await;
+        if tool.runs_code() {
+            // Before its result, which tells of the files, is stored.
+            recorder.workspace.deposit(|record| recorder.record(call.key, record)).await?;
+        }
         let mut output =
             output.unwrap_or_else(|panic| ToolOutput::error(format!("The tool failed: {panic}")));
         if call.parent.is_none() {
@@ -282,7 +289,7 @@ impl Caller {
         if let Some((key, name)) = unfinished {
             let note = format!("The call of `{name}` was interrupted, and may have taken effect.");
             output.content = format!("{}\n[{note}]", output.content).into();
-            let (source, id) = (self.seat.member.name().into(), key.id(self.room.recorder.run()));
+            let (source, id) = (self.seat.member.name().into(), key.id(recorder.run()));
             let record = Record::ToolFinished {
                 source,
                 id,
@@ -290,7 +297,7 @@ impl Caller {
                 output: ToolOutput::error(note),
                 duration_ms: 0,
             };
-            self.room.recorder.record(&key, record).await?;
+            recorder.record(&key, record).await?;
         }
         Ok(output)
     }

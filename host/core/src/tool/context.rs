@@ -87,7 +87,7 @@ impl<'a> ToolContext<'a> {
     /// The run's folder. It may not exist yet.
     pub fn workspace(&self) -> &Path {
         match &self.origin {
-            Origin::Run(caller, _) => &caller.room.recorder.workspace,
+            Origin::Run(caller, _) => &caller.room.recorder.workspace.folder,
             Origin::Outside(outside) => outside.workspace,
         }
     }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use etcetera::BaseStrategy as _;
+use folkmoot_core::{Depot, Scheduler};
 use folkmoot_store::SqliteStore;
 
 use super::{Backend, Host, Listener, Shared};
@@ -19,6 +20,8 @@ pub struct HostBuilder {
     store: Option<Location>,
     cache: Option<PathBuf>,
     workspaces: Option<PathBuf>,
+    bucket: Option<String>,
+    scheduler: Option<Arc<dyn Scheduler>>,
     on_progress: Option<Box<Listener>>,
 }
 
@@ -65,6 +68,23 @@ impl HostBuilder {
         self
     }
 
+    /// Also keeps their files at `s3://BUCKET/PREFIX`, so that they follow a run to another machine.
+    /// The `AWS_` variables say how to reach it. The default is `FOLKMOOT_WORKSPACES`, if that is
+    /// such a URL.
+    #[cfg(feature = "s3")]
+    pub fn workspaces_in_s3(mut self, url: impl Into<String>) -> Self {
+        self.bucket = Some(url.into());
+        self
+    }
+
+    /// Submits the runs that it starts or resumes to [workers](Host::worker), and follows them.
+    /// They have no [`TextDelta`](crate::Event::TextDelta), and do not wait for their reader.
+    #[cfg(feature = "temporal")]
+    pub fn temporal(mut self, temporal: crate::Temporal) -> Self {
+        self.scheduler = Some(Arc::new(temporal));
+        self
+    }
+
     /// Hears of the slow steps of a first use, and `None` when each is over.
     pub fn on_progress(
         mut self,
@@ -96,13 +116,19 @@ impl HostBuilder {
         };
         let usual_cache =
             || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("folkmoot"));
+        let (folder, bucket) =
+            match variable("FOLKMOOT_WORKSPACES").filter(|_| self.workspaces.is_none()) {
+                Some(url) if url.to_string_lossy().contains("://") => {
+                    (None, Some(url.display().to_string()))
+                }
+                folder => (folder, None),
+            };
         Ok(Host(Arc::new(Shared {
             backend,
             cache: self.cache.or_else(|| variable("FOLKMOOT_CACHE")).or_else(usual_cache),
-            workspaces: self
-                .workspaces
-                .or_else(|| variable("FOLKMOOT_WORKSPACES"))
-                .map_or(usual_workspaces, Ok)?,
+            workspaces: self.workspaces.or(folder).map_or(usual_workspaces, Ok)?,
+            depot: self.bucket.or(bucket).as_deref().map(depot).transpose()?,
+            scheduler: self.scheduler,
             on_progress: self.on_progress,
             runtime: OnceLock::new(),
         })))
@@ -125,6 +151,18 @@ fn default_store() -> Result<Location, Error> {
         }
         Some(_) => refuse("must be the path of a SQLite file, or a postgres:// URL"),
     }
+}
+
+#[cfg(feature = "s3")]
+fn depot(url: &str) -> Result<Arc<dyn Depot>, Error> {
+    Ok(Arc::new(folkmoot_store::Bucket::new(url)?))
+}
+
+#[cfg(not(feature = "s3"))]
+fn depot(_: &str) -> Result<Arc<dyn Depot>, Error> {
+    Err(Error::Environment(
+        "FOLKMOOT_WORKSPACES is a URL, and this program was built without the feature `s3`".into(),
+    ))
 }
 
 fn in_data_folder(name: &str, instead: &str) -> Result<PathBuf, Error> {

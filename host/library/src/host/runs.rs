@@ -1,10 +1,10 @@
 //! Starts runs, and goes back to stored ones.
 
-use std::{fs, io, path::Path};
+use std::path::Path;
 
 use folkmoot_core::{Setting, journal};
 
-use super::{Host, seed};
+use super::{Host, Shared, seed};
 use crate::{
     Deletion, Error, Problem, Recording, ResumeOptions, Run, RunOptions, RunQuery, RunSummary,
     Team, TeamFile,
@@ -67,7 +67,8 @@ impl Host {
     }
 
     /// Goes on with a stored run from its last recorded step. One that is over ends at once, as it
-    /// did. If another process has it, it ends with an error.
+    /// did. If another process has it, it ends with an error; if workers have it and this host has
+    /// Temporal, it is followed.
     ///
     /// # Errors
     ///
@@ -117,21 +118,22 @@ impl Host {
     /// If a run that is named is going or is not there, or the store cannot be written.
     pub async fn delete_runs(&self, which: Deletion) -> Result<Vec<String>, Error> {
         let deleted = self.0.backend.store().delete(which).await?;
-        // The store is not trusted to name a path.
-        let ids = deleted
-            .iter()
-            .filter(|id| id.len() == 20 && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let faults = ids.map(|id| self.0.workspaces.join(id)).filter_map(|folder| {
-            let error = fs::remove_dir_all(&folder)
-                .err()
-                .filter(|error| error.kind() != io::ErrorKind::NotFound)?;
-            Some(format!("a run is deleted, but not its workspace {}: {error}", folder.display()))
-        });
-        let faults: Vec<_> = faults.collect();
+        let mut faults = Vec::new();
+        for run in &deleted {
+            if let Err(error) = self.delete_workspace(run).await {
+                faults.push(format!("the run {run} is deleted, but not its workspace: {error}"));
+            }
+        }
         if faults.is_empty() { Ok(deleted) } else { Err(Error::Environment(faults.join("\n"))) }
     }
 
-    fn setting(&self) -> Setting {
-        Setting { store: self.0.backend.store(), workspaces: self.0.workspaces.clone() }
+    pub(crate) fn setting(&self) -> Setting {
+        let Shared { backend, workspaces, depot, scheduler, .. } = &*self.0;
+        Setting {
+            store: backend.store(),
+            workspaces: workspaces.clone(),
+            depot: depot.clone(),
+            scheduler: scheduler.clone(),
+        }
     }
 }

@@ -30,6 +30,12 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// The model that replaced the file's own, in one that is stored.
+    #[cfg(feature = "temporal")]
+    pub(crate) fn model_in(stored: &serde_json::Value) -> Option<&str> {
+        stored["model"].as_str()
+    }
+
     pub(crate) fn folder(&self) -> &Path {
         Path::new(&self.path).parent().unwrap_or(Path::new(""))
     }

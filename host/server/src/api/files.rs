@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use axum::{body::Body, http::header, response::IntoResponse};
 use folkmoot_host::Event;
-use tokio::fs::{File, canonicalize};
+use tokio::fs::File;
 use tokio_util::io::ReaderStream;
 
 use crate::{Fault, State, fault::Path};
@@ -23,19 +23,11 @@ pub(super) async fn download(
     Path((id, path)): Path<(String, String)>,
 ) -> Result<impl IntoResponse, Fault> {
     let run = app.recording(&id).await?;
-    let events = run.events()?;
-    let open = async {
-        let workspace =
-            canonicalize(run.workspace().filter(|_| written(&events).contains(&*path))?)
-                .await
-                .ok()?;
-        let file = canonicalize(workspace.join(&path))
-            .await
-            .ok()
-            .filter(|file| file.starts_with(&workspace) && file.is_file())?;
-        File::open(file).await.ok()
-    };
-    let file = open.await.ok_or_else(|| Fault::not_found("the run has no such file"))?;
+    let absent = || Fault::not_found("the run has no such file");
+    if !written(&run.events()?).contains(&*path) {
+        return Err(absent());
+    }
+    let file = File::from(app.desk.host.open_file(&run, &path).await?.ok_or_else(absent)?);
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream"),
         (header::CONTENT_DISPOSITION, "attachment"),

@@ -7,7 +7,8 @@ use axum::{
 };
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use folkmoot_host::{
-    Answer, Attachments, Event, Recording, ResumeOptions, RunOptions, RunQuery, RunSummary,
+    Answer, Attachments, Error, Event, Recording, ResumeOptions, RunOptions, RunQuery, RunSummary,
+    StoreError,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -152,10 +153,10 @@ pub(super) async fn list(
 }
 
 pub(super) async fn read(app: State, Path(id): Path<String>) -> Result<Json<Detail>, Fault> {
-    let run = app.recording(&id).await?;
+    let (summary, run) = (app.summary(&id).await?, app.desk.host.recording(&id).await?);
     let events = run.events()?;
     Ok(Json(Detail {
-        summary: app.summary(&id).await?,
+        summary,
         session: run.session().map(Into::into),
         answer: events.iter().rev().find_map(said).map(Into::into),
         finished: events
@@ -224,11 +225,20 @@ pub(crate) fn said(event: &Event) -> Option<&str> {
     if let Event::Message { content, turn: 1.., .. } = event { Some(content.text()) } else { None }
 }
 
+fn no_such_run() -> Fault {
+    Fault::not_found("there is no such run")
+}
+
 impl App {
     /// By its whole id, which cannot be guessed as the start of one can.
     pub(crate) async fn recording(&self, id: &str) -> Result<Recording, Fault> {
-        self.summary(id).await?;
-        Ok(self.desk.host.recording(id).await?)
+        match self.desk.host.recording(id).await {
+            Ok(run) if run.id() == id => Ok(run),
+            Ok(_) | Err(Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))) => {
+                Err(no_such_run())
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 
     pub(crate) async fn answer(
@@ -247,7 +257,7 @@ impl App {
         let mut query = RunQuery::from(1);
         query.id = Some(id.into());
         let run = self.desk.host.runs(query).await?.pop();
-        Ok(self.view(run.ok_or_else(|| Fault::not_found("there is no such run"))?))
+        Ok(self.view(run.ok_or_else(no_such_run)?))
     }
 
     fn view(&self, RunSummary { id, team, task, started, status, .. }: RunSummary) -> Summary {

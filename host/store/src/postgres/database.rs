@@ -8,6 +8,7 @@ use sqlx::{
     ConnectOptions as _, PgConnection, PgPool, Postgres,
     pool::PoolConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
+    raw_sql,
 };
 use tokio::{sync::OnceCell, time::timeout};
 
@@ -16,6 +17,8 @@ use super::schema;
 /// Long enough for a restart or a failover.
 const PATIENCE: Duration = Duration::from_secs(30);
 const CONNECTIONS: u32 = 10;
+/// So that a process which freezes while it takes a run does not keep others from that run.
+const IMPATIENCE: &str = "SET idle_in_transaction_session_timeout = '15s'";
 
 pub(super) struct Database {
     /// Its URL, with no user, password or query.
@@ -56,6 +59,9 @@ impl Database {
             // Not through the pool, which would keep trying a wrong address and then not say why.
             schema::migrate(&mut self.connect().await?).await?;
             let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
+            let pool = pool.after_connect(|connection, _| {
+                Box::pin(async { raw_sql(IMPATIENCE).execute(connection).await.map(drop) })
+            });
             Ok(pool.connect_lazy_with(self.options.clone()))
         };
         self.pool.get_or_try_init(open).await

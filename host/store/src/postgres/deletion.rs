@@ -35,6 +35,7 @@ async fn run(database: &Database, prefix: &str) -> Result<Vec<String>, Fault> {
     let mut transaction = database.pool().await?.begin().await?;
     let run = reading::find(&mut transaction, prefix).await?;
     let run = reading::seize(&mut transaction, run).await?;
+    run.refuse_if_going()?;
     query("DELETE FROM folkmoot.runs WHERE number = $1")
         .bind(run.number)
         .execute(&mut *transaction)

@@ -13,6 +13,7 @@ CREATE TABLE folkmoot.runs (
     -- The number of this epoch's latest append, so that one that is sent twice is stored once.
     batch         bigint NOT NULL DEFAULT -1,
     -- The token of the process that has it. That process is alive while it holds this advisory lock.
+    -- It is 0 while the run is on Temporal.
     owner         bigint,
     -- The kind of its latest stop, or null while it is unfinished.
     stop          text,
@@ -55,7 +56,7 @@ CREATE TABLE folkmoot.memories (
 CREATE UNIQUE INDEX ON folkmoot.memories (scope, sha256(text));
 
 CREATE FUNCTION folkmoot.is_alive(owner bigint) RETURNS boolean LANGUAGE sql
-    AS 'SELECT coalesce(NOT pg_try_advisory_xact_lock_shared(owner), false)';
+    AS 'SELECT coalesce(owner = 0 OR NOT pg_try_advisory_xact_lock_shared(owner), false)';
 
 CREATE FUNCTION folkmoot.unaccented(words text) RETURNS text LANGUAGE sql IMMUTABLE
     AS $$ SELECT regexp_replace(normalize(words, NFD), '[\u0300-\u036f]', '', 'g') $$;

@@ -13,6 +13,9 @@ use sqlx::{Connection as _, PgConnection, query, raw_sql};
 
 use super::{Claim, Database, Fault, writing};
 
+/// Stands in place of a token while workers have a run.
+pub(super) const WORKERS: i64 = 0;
+
 /// How soon the lock is taken again after a restart of the database.
 const CHECK: Duration = Duration::from_millis(500);
 
@@ -35,7 +38,7 @@ impl Owner {
         let token =
             getrandom::u64().map_err(|error| StoreError::unusable("on PostgreSQL", error))?;
         let (held, given_up) = Default::default();
-        Ok(Self { database, token: token.cast_signed(), held, given_up, watch: Once::new() })
+        Ok(Self { database, token: token.cast_signed() | 1, held, given_up, watch: Once::new() })
     }
 
     /// This process's token. By then its lock is held, and what it has given up is free.
@@ -52,7 +55,7 @@ impl Owner {
     pub(super) async fn release(&self) -> Result<(), Fault> {
         let claims = self.given_up().clone();
         for claim in claims {
-            writing::release(&mut *self.database.connection().await?, claim).await?;
+            writing::leave(&mut *self.database.connection().await?, claim, None).await?;
             self.given_up().retain(|other| *other != claim);
         }
         Ok(())

@@ -3,13 +3,16 @@
 use folkmoot_core::journal::{Entry, RunQuery, RunSummary, StoreError};
 use sqlx::{PgConnection, QueryBuilder, Row as _, postgres::PgRow, query, query_as};
 
-use super::{Fault, Hash, text};
-use crate::rows::{decode, status, time};
+use super::{Fault, Hash, WORKERS, text};
+use crate::{
+    custody::Holder,
+    rows::{decode, status, time},
+};
 
 /// The runs that pass a `WHERE` clause.
 macro_rules! runs {
     ($clause:literal) => {
-        query(concat!("SELECT number, id, conversation, length, folkmoot.is_alive(owner) FROM folkmoot.runs WHERE ", $clause))
+        query(concat!("SELECT number, id, conversation, length, owner, folkmoot.is_alive(owner), epoch FROM folkmoot.runs WHERE ", $clause))
     };
 }
 
@@ -19,7 +22,8 @@ pub(super) struct Run {
     pub(super) id: String,
     pub(super) conversation: Hash,
     pub(super) length: i64,
-    is_going: bool,
+    pub(super) holder: Holder,
+    pub(super) epoch: i64,
 }
 
 impl Run {
@@ -29,12 +33,21 @@ impl Run {
             id: row.try_get(1)?,
             conversation: Hash(row.try_get(2)?),
             length: row.try_get(3)?,
-            is_going: row.try_get(4)?,
+            holder: holder(row.try_get(4)?, row.try_get(5)?),
+            epoch: row.try_get(6)?,
         })
     }
 
     pub(super) fn refuse_if_going(&self) -> Result<(), StoreError> {
-        if self.is_going { Err(StoreError::Busy(self.id.clone())) } else { Ok(()) }
+        self.holder.refuse_if_going(&self.id)
+    }
+}
+
+fn holder(owner: Option<i64>, is_alive: bool) -> Holder {
+    match owner {
+        Some(WORKERS) => Holder::Workers,
+        _ if is_alive => Holder::Process,
+        _ => Holder::Nobody,
     }
 }
 
@@ -61,11 +74,11 @@ pub(super) async fn latest(
     Ok(latest.try_map(Run::read).fetch_optional(connection).await?)
 }
 
-/// Locks a run's conversation, and gives the run if it is then free and the latest.
+/// Locks a run's conversation, and gives the run if it is then the latest.
 pub(super) async fn seize(transaction: &mut PgConnection, run: Run) -> Result<Run, Fault> {
     run.conversation.lock(transaction).await?;
     match latest(transaction, run.conversation).await? {
-        Some(last) if last.number == run.number => Ok(last.refuse_if_going().map(|()| last)?),
+        Some(last) if last.number == run.number => Ok(last),
         Some(later) if later.number > run.number => Err(StoreError::Overtaken(later.id).into()),
         _ => Err(StoreError::NoSuchRun(run.id).into()),
     }
@@ -76,7 +89,7 @@ pub(super) async fn list(
     query: &RunQuery,
 ) -> Result<Vec<RunSummary>, Fault> {
     let mut select = QueryBuilder::new(
-        "SELECT id, team, task, started, stop, folkmoot.is_alive(owner),
+        "SELECT id, team, task, started, stop, owner, folkmoot.is_alive(owner),
                 EXISTS (SELECT FROM folkmoot.runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
          FROM folkmoot.runs WHERE true",
     );
@@ -96,13 +109,13 @@ pub(super) async fn list(
         select.push(" AND stop IS NULL");
     }
     select.push(" ORDER BY number DESC LIMIT ").push_bind(i64::from(query.limit));
-    let summary = |(id, team, task, started, stop, is_going, has_later)| {
+    let summary = |(id, team, task, started, stop, owner, is_alive, has_later)| {
         Ok(RunSummary::new(
             id,
             text(team)?,
             text(task)?,
             time(started),
-            status(stop, has_later, is_going)?,
+            status(stop, has_later, holder(owner, is_alive))?,
         ))
     };
     select.build_query_as().fetch_all(connection).await?.into_iter().map(summary).collect()

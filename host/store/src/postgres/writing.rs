@@ -2,11 +2,14 @@
 //!
 //! Whoever adds, takes or deletes a run holds the lock of its conversation. An append needs none.
 
-use folkmoot_core::journal::{Entry, Record, StoreError, Succession};
+use folkmoot_core::journal::{Entry, Record, StoreError, Succession, Taker};
 use sqlx::{PgConnection, query, query_scalar};
 
-use super::{Fault, Hash, reading};
-use crate::rows::{Effect, Row};
+use super::{Fault, Hash, WORKERS, reading};
+use crate::{
+    custody::may_follow,
+    rows::{Effect, Row},
+};
 
 /// A run, as of the epoch in which it was taken.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,14 +46,8 @@ pub(super) async fn create(
         return Err(StoreError::Exists(run.into()).into());
     }
     if let Some(Succession { follows, .. }) = place {
-        match (reading::latest(transaction, conversation).await?, follows) {
-            (Some(last), _) if Some(&last.id) != follows.as_ref() => {
-                return Err(StoreError::Busy(last.id).into());
-            }
-            (Some(last), _) => last.refuse_if_going()?,
-            (None, Some(deleted)) => return Err(StoreError::NoSuchRun(deleted.clone()).into()),
-            (None, None) => {}
-        }
+        let last = reading::latest(transaction, conversation).await?;
+        may_follow(follows.as_deref(), last.as_ref().map(|run| (&*run.id, run.holder)))?;
     }
     let (team, task) = match entries {
         [
@@ -83,21 +80,34 @@ pub(super) async fn take(
     transaction: &mut PgConnection,
     run: &str,
     known: usize,
-    owner: i64,
+    (taker, owner): (Taker, i64),
 ) -> Result<(Claim, Vec<Entry>), Fault> {
     let run = reading::find(transaction, run).await?;
     let run = reading::seize(transaction, run).await?;
-    let raise = query_scalar(
-        "UPDATE folkmoot.runs SET epoch = epoch + 1, batch = 0, owner = $2 WHERE number = $1 RETURNING epoch",
-    );
-    let epoch = raise.bind(run.number).bind(owner).fetch_one(&mut *transaction).await?;
-    // Only now, since an owner that has lost its lock may have written until the epoch rose.
+    let epoch = run.holder.yield_to(taker, &run.id, run.epoch)?;
+    // Workers have no run that has stopped, since nothing would free it.
+    let raise = "UPDATE folkmoot.runs SET epoch = $2, batch = 0, owner = CASE WHEN $3 != $4 OR stop IS NULL THEN $3 END WHERE number = $1";
+    query(raise)
+        .bind(run.number)
+        .bind(epoch)
+        .bind(owner)
+        .bind(WORKERS)
+        .execute(&mut *transaction)
+        .await?;
+    // Only now, since the earlier owner may have written until the epoch rose.
     Ok((Claim { number: run.number, epoch }, reading::entries(transaction, &run, known).await?))
 }
 
-pub(super) async fn release(connection: &mut PgConnection, claim: Claim) -> Result<(), Fault> {
-    let release = query("UPDATE folkmoot.runs SET owner = NULL WHERE number = $1 AND epoch = $2");
-    Ok(release.bind(claim.number).bind(claim.epoch).execute(connection).await.map(drop)?)
+/// Leaves a run that is going to the workers, or to nobody.
+pub(super) async fn leave(
+    connection: &mut PgConnection,
+    claim: Claim,
+    to: Option<i64>,
+) -> Result<(), Fault> {
+    let leave = query(
+        "UPDATE folkmoot.runs SET owner = $3 WHERE number = $1 AND epoch = $2 AND owner IS NOT NULL",
+    );
+    Ok(leave.bind(claim.number).bind(claim.epoch).bind(to).execute(connection).await.map(drop)?)
 }
 
 /// One statement, which stores nothing if this batch has landed already.

@@ -9,7 +9,7 @@ use super::{
     reading::{Run, find},
     schema::Database,
 };
-use crate::rows::millis;
+use crate::{custody::Holder, rows::millis};
 
 /// A run that is in no conversation counts as one by itself.
 const IDLE: &str = "coalesce(conversation, id) NOT IN (
@@ -48,7 +48,7 @@ fn without_the_living(database: &Database, mut runs: Vec<Run>) -> Result<Vec<Run
     let conversation = |run: &Run| run.conversation.as_ref().unwrap_or(&run.id).clone();
     let mut living = HashSet::new();
     for run in &runs {
-        if run.is_going(database)? {
+        if run.holder(database)? != Holder::Nobody {
             living.insert(conversation(run));
         }
     }

@@ -7,6 +7,7 @@ CREATE TABLE runs (
     -- Raised by whoever takes the run. Appends from an older epoch are refused.
     epoch         INTEGER NOT NULL,
     -- The token of the process that has it. That process is alive while its lock file is locked.
+    -- It is 'workers' while the run is on Temporal.
     owner         TEXT,
     -- The kind of its latest stop, or null while it is unfinished.
     stop          TEXT

@@ -11,6 +11,10 @@ use std::{
 };
 
 use super::Fault;
+use crate::custody::Holder;
+
+/// Stands in place of a token while workers have a run.
+pub(super) const WORKERS: &str = "workers";
 
 pub(super) struct Owner {
     /// `None` for a store in memory, which no other process can see.
@@ -36,8 +40,15 @@ impl Owner {
         Ok(&self.held.get_or_init(|| (token, file)).0)
     }
 
-    pub(super) fn is_alive(&self, token: Option<&str>) -> Result<bool, Fault> {
-        let Some(token) = token else { return Ok(false) };
+    pub(super) fn holder(&self, token: Option<&str>) -> Result<Holder, Fault> {
+        Ok(match token {
+            Some(WORKERS) => Holder::Workers,
+            Some(token) if self.is_alive(token)? => Holder::Process,
+            _ => Holder::Nobody,
+        })
+    }
+
+    fn is_alive(&self, token: &str) -> Result<bool, Fault> {
         let Some(path) = self.lock_path(token) else { return Ok(true) };
         match File::open(&path).map(|file| file.try_lock_shared()) {
             Ok(Err(TryLockError::WouldBlock)) => Ok(true),

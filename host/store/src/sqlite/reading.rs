@@ -4,7 +4,10 @@ use folkmoot_core::journal::{Entry, RunQuery, RunSummary, StoreError};
 use rusqlite::{Params, named_params, params};
 
 use super::{Fault, schema::Database};
-use crate::rows::{decode, status, time};
+use crate::{
+    custody::Holder,
+    rows::{decode, status, time},
+};
 
 /// A row of `runs`.
 pub(super) struct Run {
@@ -31,16 +34,12 @@ impl Run {
         rows.collect()
     }
 
-    pub(super) fn is_going(&self, database: &Database) -> Result<bool, Fault> {
-        database.owner.is_alive(self.owner.as_deref())
+    pub(super) fn holder(&self, database: &Database) -> Result<Holder, Fault> {
+        database.owner.holder(self.owner.as_deref())
     }
 
     pub(super) fn refuse_if_going(&self, database: &Database) -> Result<(), Fault> {
-        if self.is_going(database)? {
-            Err(StoreError::Busy(self.id.clone()).into())
-        } else {
-            Ok(())
-        }
+        Ok(self.holder(database)?.refuse_if_going(&self.id)?)
     }
 
     pub(super) fn refuse_if_overtaken(&self, database: &Database) -> Result<(), Fault> {
@@ -96,7 +95,7 @@ pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSumma
             _,
             bool,
         ) = row.try_into()?;
-        let status = status(stop, has_later, database.owner.is_alive(owner.as_deref())?)?;
+        let status = status(stop, has_later, database.owner.holder(owner.as_deref())?)?;
         Ok(RunSummary::new(id, team, task, time(at), status))
     })?;
     rows.collect()

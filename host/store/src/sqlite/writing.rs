@@ -2,11 +2,14 @@
 
 use std::time::SystemTime;
 
-use folkmoot_core::journal::{Entry, StoreError, Succession};
+use folkmoot_core::journal::{Entry, StoreError, Succession, Taker};
 use rusqlite::{OptionalExtension as _, params};
 
-use super::{Fault, reading, schema::Database};
-use crate::rows::{Effect, Row, millis};
+use super::{Fault, WORKERS, reading, schema::Database};
+use crate::{
+    custody::may_follow,
+    rows::{Effect, Row, millis},
+};
 
 /// A run, as of the epoch in which it was taken.
 #[derive(Clone, Copy)]
@@ -25,14 +28,9 @@ pub(super) fn create(
         return Err(StoreError::Exists(run.into()).into());
     }
     if let Some(Succession { conversation, follows }) = place {
-        match (reading::latest(database, conversation)?, follows) {
-            (Some(last), _) if Some(&last.id) != follows.as_ref() => {
-                return Err(StoreError::Busy(last.id).into());
-            }
-            (Some(last), _) => last.refuse_if_going(database)?,
-            (None, Some(deleted)) => return Err(StoreError::NoSuchRun(deleted.clone()).into()),
-            (None, None) => {}
-        }
+        let last = reading::latest(database, conversation)?;
+        let holder = last.as_ref().map(|run| run.holder(database)).transpose()?;
+        may_follow(follows.as_deref(), last.as_ref().map(|run| &*run.id).zip(holder))?;
     }
     let sql = "INSERT INTO runs (id, conversation, epoch, owner) VALUES (?, ?, 1, ?)";
     let values = params![run, place.map(|place| &place.conversation), database.owner.token()?];
@@ -46,20 +44,26 @@ pub(super) fn take(
     database: &Database,
     run: &str,
     known: usize,
+    taker: Taker,
 ) -> Result<(Claim, Vec<Entry>), Fault> {
     let run = reading::find(database, run)?;
-    run.refuse_if_going(database)?;
+    let epoch = run.holder(database)?.yield_to(taker, &run.id, run.epoch)?;
     run.refuse_if_overtaken(database)?;
     let tail = reading::entries(database, &run, known)?;
-    let claim = Claim { number: run.number, epoch: run.epoch.wrapping_add(1) };
-    let values = params![claim.epoch, database.owner.token()?, claim.number];
-    database.connection.execute("UPDATE runs SET epoch = ?, owner = ? WHERE number = ?", values)?;
-    Ok((claim, tail))
+    let owner = match taker {
+        Taker::Process => database.owner.token()?,
+        Taker::Worker { .. } => WORKERS,
+    };
+    // Workers have no run that has stopped, since nothing would free it.
+    let sql = "UPDATE runs SET epoch = ?1, owner = iif(?2 = ?3 AND stop IS NOT NULL, NULL, ?2) WHERE number = ?4";
+    database.connection.prepare_cached(sql)?.execute(params![epoch, owner, WORKERS, run.number])?;
+    Ok((Claim { number: run.number, epoch }, tail))
 }
 
-pub(super) fn release(database: &Database, claim: Claim) -> Result<(), Fault> {
-    let sql = "UPDATE runs SET owner = NULL WHERE number = ? AND epoch = ? AND owner IS NOT NULL";
-    database.connection.prepare_cached(sql)?.execute([claim.number, claim.epoch])?;
+/// Leaves a run that is going to the workers, or to nobody.
+pub(super) fn leave(database: &Database, claim: Claim, to: Option<&str>) -> Result<(), Fault> {
+    let sql = "UPDATE runs SET owner = ? WHERE number = ? AND epoch = ? AND owner IS NOT NULL";
+    database.connection.prepare_cached(sql)?.execute(params![to, claim.number, claim.epoch])?;
     Ok(())
 }
 

@@ -30,13 +30,13 @@ impl Stamps {
     }
 
     /// Whether any file of these differs in those.
-    pub(crate) fn clash(&self, other: &Self) -> bool {
+    pub(super) fn clash(&self, other: &Self) -> bool {
         self.0.iter().any(|(path, stamp)| other.0.get(path).is_some_and(|theirs| theirs != stamp))
     }
 }
 
 /// What is in a folder, but for what is hidden.
-pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))

@@ -1,0 +1,54 @@
+//! What `serve` and `worker` share: a folder of teams, and running until they are told to stop.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use folkmoot_core::text::quoted;
+use folkmoot_host::{Host, Shelf, Team};
+use tokio::sync::Notify;
+
+use super::on_interrupt;
+use crate::{Usage, terminal};
+
+#[derive(clap::Args)]
+pub(super) struct Service {
+    /// A folder of team files, or of folders that hold team.toml
+    dir: PathBuf,
+
+    /// Replace every model, as in openai/gpt-4o-mini
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    model: Option<String>,
+
+    /// How long work may go on after SIGTERM or Ctrl-C; the rest is taken up later
+    #[arg(long, value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
+    pub(super) drain: Duration,
+}
+
+impl Service {
+    pub(super) async fn teams(&self, host: &Host) -> anyhow::Result<Arc<Shelf>> {
+        self.dir.read_dir().map_err(|error| Usage(format!("{}: {error}", self.dir.display())))?;
+        // Each chat holds a socket to its caller and one to its model. If this fails, fewer fit.
+        _ = rlimit::increase_nofile_limit(1 << 20);
+        let folder = std::path::absolute(&self.dir)?;
+        Ok(Shelf::open(host.clone(), folder, self.model.clone(), terminal::warning).await.into())
+    }
+}
+
+/// Says what is on offer. The future keeps that up to date, and is done at SIGTERM or Ctrl-C.
+pub(super) fn open(
+    verb: &str,
+    teams: Arc<Shelf>,
+) -> anyhow::Result<impl Future<Output = ()> + use<>> {
+    let stop = Arc::new(Notify::new());
+    let signal = Arc::clone(&stop);
+    on_interrupt(move || signal.notify_one())?;
+    match &teams.all()[..] {
+        [] => terminal::warning("there is no team to serve yet"),
+        all => terminal::note(&format!("{verb} {}.", quoted(all.iter().map(Team::name)))),
+    }
+    Ok(async move {
+        tokio::select! {
+            () = stop.notified() => {}
+            never = teams.watch() => match never {},
+        }
+    })
+}

@@ -1,0 +1,78 @@
+//! The files of runs, in their folders or in a bucket.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::{Host, seed};
+use crate::{Error, Recording, StoreError};
+
+impl Host {
+    /// A path for the workspace of code that is run outside any run. Nothing is made yet.
+    pub fn new_workspace(&self) -> PathBuf {
+        self.0.workspaces.join(format!(
+            "exec-{}",
+            seed()[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+        ))
+    }
+
+    /// The folder on this machine that has a run's files, if its team runs code. Files that are in
+    /// a bucket are brought there, so call it when the run has stopped.
+    ///
+    /// # Errors
+    ///
+    /// If the bucket or the folder cannot be used.
+    pub async fn workspace(&self, run: &Recording) -> Result<Option<PathBuf>, Error> {
+        let Some((name, files)) = run.run.deposits()? else {
+            return Ok(run.workspace().map(Into::into));
+        };
+        let folder = self.0.workspaces.join(name);
+        self.setting().depot()?.fetch(name, &files, &folder).await?;
+        Ok(Some(folder))
+    }
+
+    /// Opens one file of a run's workspace. No path leads out of that.
+    ///
+    /// # Errors
+    ///
+    /// If the bucket cannot be used.
+    pub async fn open_file(&self, run: &Recording, path: &str) -> Result<Option<File>, Error> {
+        let Some((name, mut files)) = run.run.deposits()? else {
+            return Ok(run.workspace().and_then(|folder| open_within(folder, path)));
+        };
+        files.retain(|listed, _| listed == path);
+        // Not into the run's own folder, in which its code may be at work.
+        let scratch = tempfile::tempdir()
+            .map_err(|error| StoreError::workspace("a temporary folder", error))?;
+        self.setting().depot()?.fetch(name, &files, scratch.path()).await?;
+        Ok(open_within(scratch.path(), path))
+    }
+
+    /// The one that this host would have made for a run.
+    pub(super) async fn delete_workspace(&self, run: &str) -> Result<(), StoreError> {
+        // The store is not trusted to name a path.
+        if run.len() != 20 || !run.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Ok(());
+        }
+        let folder = self.0.workspaces.join(run);
+        match (fs::remove_dir_all(&folder), &self.0.depot) {
+            (Err(error), _) if error.kind() != io::ErrorKind::NotFound => {
+                Err(StoreError::workspace(folder.display(), error))
+            }
+            (_, Some(depot)) => depot.delete(run).await,
+            (_, None) => Ok(()),
+        }
+    }
+}
+
+fn open_within(folder: &Path, path: &str) -> Option<File> {
+    let folder = folder.canonicalize().ok()?;
+    let file = folder
+        .join(path)
+        .canonicalize()
+        .ok()
+        .filter(|file| file.starts_with(&folder) && file.is_file())?;
+    File::open(file).ok()
+}

@@ -1,0 +1,79 @@
+//! A process that lasts as long as a test wants it.
+
+use std::{
+    fs,
+    net::TcpListener,
+    process::{Child, Command, ExitStatus, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use tempfile::NamedTempFile;
+
+use super::succeed;
+
+/// Killed when it is dropped.
+pub(crate) struct Daemon {
+    child: Child,
+    output: NamedTempFile,
+}
+
+impl Daemon {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let file = || output.as_file().try_clone().unwrap();
+        let child = command.stdin(Stdio::null()).stdout(file()).stderr(file()).spawn();
+        Self {
+            child: child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}")),
+            output,
+        }
+    }
+
+    /// What it has printed, on either stream.
+    pub(crate) fn output(&self) -> String {
+        fs::read_to_string(&self.output).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn until_it_says(&self, text: &str) {
+        assert!(comes_true(|| self.output().contains(text)), "no {text:?} in:\n{}", self.output());
+    }
+
+    /// Such as `STOP`.
+    pub(crate) fn signal(&self, name: &str) {
+        succeed(Command::new("sh").args(["-c", "kill -$0 $1", name, &self.child.id().to_string()]));
+    }
+
+    pub(crate) fn wait(&mut self) -> ExitStatus {
+        assert!(
+            comes_true(|| self.child.try_wait().unwrap().is_some()),
+            "it goes on:\n{}",
+            self.output()
+        );
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// Waits for it, far longer than it should take.
+#[must_use]
+pub(crate) fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + Duration::from_secs(150);
+    while !condition() {
+        if Instant::now() > deadline {
+            return false;
+        }
+        thread::sleep(Duration::from_millis(50));
+    }
+    true
+}
+
+pub(crate) fn free_ports<const COUNT: usize>() -> [u16; COUNT] {
+    let listeners = [(); COUNT].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    listeners.each_ref().map(|listener| listener.local_addr().unwrap().port())
+}

@@ -1,0 +1,68 @@
+//! Temporal's development server on loopback, with its state in a file.
+
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::{Daemon, Project, comes_true, free_ports};
+
+pub(crate) struct TemporalServer {
+    process: Option<Daemon>,
+    folder: TempDir,
+    port: u16,
+    pub(crate) address: String,
+}
+
+impl TemporalServer {
+    pub(crate) fn new() -> Self {
+        let [port] = free_ports();
+        let mut server = Self {
+            process: None,
+            folder: tempfile::tempdir().unwrap(),
+            port,
+            address: format!("127.0.0.1:{port}"),
+        };
+        server.start();
+        server
+    }
+
+    pub(crate) fn start(&mut self) {
+        let flags = "server start-dev --headless --ip 127.0.0.1 --namespace other --db-filename state.db --sqlite-pragma journal_mode=wal --sqlite-pragma synchronous=off --port";
+        self.process = Some(Daemon::start(self.program(flags).arg(self.port.to_string())));
+        assert!(comes_true(|| self.try_cli("workflow count").is_some()), "Temporal does not start");
+    }
+
+    pub(crate) fn crash(&mut self) {
+        self.process = None;
+    }
+
+    pub(crate) fn cli(&self, words: &str) -> String {
+        self.try_cli(words).unwrap_or_else(|| panic!("temporal {words} failed"))
+    }
+
+    /// One for the teams in a project's folder.
+    pub(crate) fn worker(&self, project: &Project, flags: &[&str]) -> Daemon {
+        let worker = Daemon::start(
+            project.command(&["worker", ".", "--temporal", &self.address]).args(flags),
+        );
+        worker.until_it_says("Taking turns of");
+        worker
+    }
+
+    fn try_cli(&self, words: &str) -> Option<String> {
+        let output = self.program(words).args(["--address", &self.address]).output().unwrap();
+        output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+    }
+
+    /// With none of the tester's settings, and no call home.
+    fn program(&self, words: &str) -> Command {
+        let mut command = Command::new("temporal");
+        command
+            .current_dir(&self.folder)
+            .args(words.split(' '))
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("HOME", self.folder.path()).env("TEMPORAL_VERSION_CHECK_DISABLED", "1");
+        command
+    }
+}

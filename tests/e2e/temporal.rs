@@ -1,0 +1,142 @@
+//! Runs on a real Temporal server, with real workers.
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod faults;
+mod files;
+mod reaching;
+mod steering;
+
+use crate::support::*;
+
+/// A project whose commands go through a Temporal server of its own.
+struct Cluster {
+    project: Project,
+    server: TemporalServer,
+}
+
+impl Cluster {
+    fn new(project: Project) -> Self {
+        Self { project, server: TemporalServer::new() }
+    }
+
+    fn worker(&self, flags: &[&str]) -> Daemon {
+        self.server.worker(&self.project, flags)
+    }
+
+    fn events(&self, arguments: &[&str]) -> Story {
+        self.project.events(&[arguments, &["--temporal", &self.server.address]].concat())
+    }
+
+    fn run(&self) -> Story {
+        self.events(&["run", ".", "Begin."])
+    }
+
+    /// Starts a run, and gives the process that follows it and the run's id.
+    fn begin(&self) -> (Daemon, String) {
+        let follower = Daemon::start(&mut self.project.command(&[
+            "run",
+            ".",
+            "Begin.",
+            "--json",
+            "--temporal",
+            &self.server.address,
+        ]));
+        follower.until_it_says("run_started");
+        let id = follower.output().split(r#""run":""#).nth(1).unwrap()[..20].to_owned();
+        (follower, id)
+    }
+
+    fn history(&self, run: &str) -> String {
+        self.server.cli(&format!("workflow show --detailed --workflow-id folkmoot-{run}"))
+    }
+
+    fn until_workflow_is(&self, run: &str, status: &str) {
+        let describe = || {
+            self.server
+                .cli(&format!("workflow describe --output json --workflow-id folkmoot-{run}"))
+        };
+        assert!(
+            comes_true(|| describe().contains(&format!("WORKFLOW_EXECUTION_STATUS_{status}"))),
+            "{}",
+            describe()
+        );
+    }
+}
+
+/// A team called `team` in which ann counts from 1 to `turns`.
+fn counting(turns: u32) -> Project {
+    let script: String = (1..=turns)
+        .map(|turn| format!("[[replies]]\nagent = 'ann'\ntext = 'Count {turn}'\n"))
+        .collect();
+    Project::scripted(
+        &format!("name = 'team'\nmax_turns = {turns}\nagents = [{{ name = 'ann' }}]"),
+        &script,
+    )
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_long_chat_is_the_same_as_a_local_one_and_its_workflow_continues_as_new_without_its_words() {
+    let cluster = Cluster::new(counting(210));
+    let _workers = [cluster.worker(&[]), cluster.worker(&[])];
+    let (story, local) = (cluster.run(), cluster.project.run());
+    assert_eq!((story.said(), story.end()), (local.said(), local.end()));
+    assert_eq!(story.events, cluster.project.events(&["runs", "show", story.run()]).events);
+    assert_eq!(cluster.project.events(&["replay", story.run()]).said(), local.said());
+    cluster.until_workflow_is(story.run(), "COMPLETED");
+    let history = cluster.history(story.run());
+    assert_has(&history, "continuedExecutionRunId");
+    assert_has(&history, &format!("run: {}", story.run()));
+    assert_eq!(history.matches("ActivityTaskScheduled").count(), 10);
+    assert!(!history.contains("Count") && !history.contains("Begin."), "{history}");
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn an_error_that_cannot_be_helped_is_not_tried_again_until_the_run_is_resumed() {
+    let model = Server::new([Reply::error(401, "no such key"), Reply::text("Hello.")]);
+    let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 1", "")));
+    let _worker = cluster.worker(&[]);
+    let story = cluster.run();
+    assert_has(story.detail(), "no such key");
+    cluster.until_workflow_is(story.run(), "FAILED");
+    assert_eq!(model.requests().len(), 1);
+    assert_eq!(cluster.events(&["resume", story.run()]).texts("message", "content"), ["Hello."]);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_worker_with_another_team_refuses_and_says_why_and_one_with_the_right_team_goes_on() {
+    let cluster = Cluster::new(counting(3));
+    let mut other = counting(3);
+    other.install(plain());
+    other.write_scripted(
+        "name = 'team'\nmax_turns = 3\nagents = [{ name = 'ann', tools = ['plain/*'] }]",
+    );
+    other.variables.push(("FOLKMOOT_STORE", cluster.project.path("runs.db").display().to_string()));
+    let stale = cluster.server.worker(&other, &[]);
+    let story = cluster.run();
+    assert_eq!((story.stop(), story.said().len()), ("error", 0));
+    for told in [story.detail(), &stale.output()] {
+        assert_has(told, "its team differs from the run's in the agent `ann`, the plugin `plain`");
+    }
+    let _right = cluster.worker(&[]);
+    assert_eq!(
+        cluster.events(&["resume", story.run()]).texts("message", "content"),
+        ["Count 1", "Count 2", "Count 3"]
+    );
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_worker_with_another_store_or_model_is_found_out() {
+    let cluster = Cluster::new(counting(1));
+    let elsewhere = counting(1);
+    let lost = cluster.server.worker(&elsewhere, &["--task-queue", "lost"]);
+    let _worker = cluster.worker(&["--model", "ollama/none"]);
+    let (other_model, _) = cluster.begin();
+    let story = cluster.events(&["run", ".", "Begin.", "--task-queue", "lost"]);
+    assert_has(story.detail(), "no stored run has an id");
+    assert_has(lost.output(), "its store has no such run");
+    other_model.until_it_says("it has --model ollama/none, and the run has no --model");
+}

@@ -1,0 +1,156 @@
+//! 200 runs on three workers, while everything that can fail does.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use axum::{Json, Router, http::Uri, routing::post};
+use folkmoot_host::{Host, Temporal};
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::*;
+
+const RUNS: usize = 200;
+const TURNS: usize = 4;
+const SLOTS: usize = 40;
+
+/// What has reached the scripted model and the service that the agents' tool calls.
+#[derive(Default)]
+struct Seen {
+    requests: usize,
+    /// How often each `/CHAT/TURN` was fetched.
+    effects: HashMap<String, u32>,
+}
+
+/// In each turn the model calls the tool, and then says what that gave. It waits while `open` is false.
+fn world(seen: Arc<Mutex<Seen>>, open: watch::Receiver<bool>) -> Site {
+    let of_model = Arc::clone(&seen);
+    let model = async move |headers: axum::http::HeaderMap, Json(request): Json<Value>| {
+        of_model.lock().unwrap().requests += 1;
+        open.clone().wait_for(|open| *open).await.unwrap();
+        let messages = request["messages"].as_array().unwrap();
+        let heard = request["messages"].to_string();
+        let (chat, turn) = (heard.split('#').nth(1).unwrap(), heard.matches("Turn ").count() + 1);
+        let delta = match messages.last().filter(|last| last["role"] == "tool") {
+            Some(result) => {
+                json!({ "content": format!("Turn {turn}: {}", result["content"].as_str().unwrap()) })
+            }
+            None => {
+                let order = json!({ "order": format!("fetch http://{}/{chat}/{turn}", headers["host"].to_str().unwrap()) });
+                json!({ "tool_calls": [{ "index": 0, "id": "call", "function": { "name": "obey", "arguments": order.to_string() } }] })
+            }
+        };
+        let frame = json!({ "choices": [{ "delta": delta, "finish_reason": "stop" }] });
+        ([("content-type", "text/event-stream")], format!("data: {frame}\n\ndata: [DONE]\n\n"))
+    };
+    let service = async move |uri: Uri| {
+        *seen.lock().unwrap().effects.entry(uri.to_string()).or_default() += 1;
+        // Long enough for workers to be killed in it.
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        format!("did {uri}")
+    };
+    Site::new(Router::new().route("/v1/chat/completions", post(model)).fallback(service))
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Temporal and PostgreSQL"]
+async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
+    let (seen, (gate, open)) = (Arc::new(Mutex::new(Seen::default())), watch::channel(false));
+    let (site, postgres, mut cluster) =
+        (world(Arc::clone(&seen), open), Postgres::start(), Cluster::new(Project::new()));
+    let (address, database) = (&site.address, new_database(&postgres.url));
+    cluster.project.database = Some(database.clone());
+    cluster.project.install(probe());
+    for (name, repeatable) in [("safe", "['obey']"), ("once", "[]")] {
+        let team = format!(
+            "name = '{name}'\nmax_turns = {TURNS}\nrepeatable = {repeatable}\nplugins.probe.http = ['{address}']
+             agents = [{{ name = 'ann', tools = ['obey'] }}, {{ name = 'bob', tools = ['obey'] }}]
+             models.default = {{ provider = 'openai', model = 'scripted', base_url = 'http://{address}/v1' }}"
+        );
+        cluster.project.write(&format!("{name}.toml"), team);
+    }
+    let temporal = Temporal::at(&cluster.server.address).namespace("default").connect().await?;
+    let submitter = Host::builder()
+        .store_in_postgres(&database)
+        .cache(build_folder().join("cache"))
+        .temporal(temporal)
+        .build()?;
+    let safe = submitter.team_file(cluster.project.path("safe.toml")).load().await?;
+    let once = submitter.team_file(cluster.project.path("once.toml")).load().await?;
+    let flags = ["--slots", &SLOTS.to_string()];
+    let (frozen, mut others) =
+        (cluster.worker(&flags), [cluster.worker(&flags), cluster.worker(&flags)]);
+
+    let team = |chat: usize| if chat.is_multiple_of(2) { &safe } else { &once };
+    let runs = (0..RUNS)
+        .map(|chat| tokio::spawn(Story::of(submitter.run(team(chat), format!("#{chat}#")))))
+        .collect::<Vec<_>>();
+    let requests = || seen.lock().unwrap().requests;
+    let load = || (requests(), psql(&database, "SELECT count(*) FROM runs WHERE owner = 0"));
+    assert!(
+        comes_true(|| load() == (3 * SLOTS, RUNS.to_string())),
+        "{:?}: {}",
+        load(),
+        frozen.output()
+    );
+    frozen.signal("STOP");
+    gate.send(true)?;
+    let (mut seed, mut calls) = (7_usize, 0);
+    for fault in 0..6 {
+        seed = (seed * 75 + 74) % 65537;
+        calls += 30 + seed % 50;
+        assert!(comes_true(|| seen.lock().unwrap().effects.len() >= calls));
+        match fault {
+            2 => postgres.control("restart"),
+            4 => {
+                cluster.server.crash();
+                cluster.server.start();
+            }
+            _ => {
+                others[seed % 2].signal("KILL");
+                others[seed % 2] = cluster.worker(&flags);
+            }
+        }
+    }
+    // So many cannot be in their second turn until some have been taken from the frozen worker.
+    assert!(comes_true(|| seen
+        .lock()
+        .unwrap()
+        .effects
+        .keys()
+        .filter(|effect| effect.ends_with("/2"))
+        .count()
+        >= RUNS - 20));
+    frozen.signal("CONT");
+    frozen.until_it_says("is given up");
+
+    let stories = tokio::time::timeout(Duration::from_secs(600), join_all(runs)).await?;
+    let (effects, local) = (std::mem::take(&mut seen.lock().unwrap().effects), host());
+    let expected =
+        join_all((0..RUNS).map(|chat| Story::of(local.run(team(chat), format!("#{chat}#"))))).await;
+    for (chat, (story, expected)) in stories.into_iter().zip(expected).enumerate() {
+        let story = story?;
+        assert_eq!((story.stop(), story.speakers()), ("turns", expected.speakers()), "{story:?}");
+        assert_eq!(json!(submitter.recording(story.run()).await?.events()?), json!(story.events));
+        assert_eq!(story.results().len(), TURNS);
+        for (turn, (said, expected)) in (1..).zip(story.said().into_iter().zip(expected.said())) {
+            let count = effects.get(&format!("/{chat}/{turn}")).copied().unwrap_or(0);
+            if chat.is_multiple_of(2) {
+                assert_eq!(said, expected);
+            } else {
+                let is_unknown = said.starts_with(&format!("Turn {turn}: "))
+                    && said.contains("its outcome is unknown");
+                assert!(
+                    count <= 1 && (said == expected || is_unknown),
+                    "{said}, after {count} calls"
+                );
+            }
+        }
+    }
+    assert!(effects.values().any(|count| *count > 1), "no worker was killed in a call");
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! Answers, cancellation, and workers and followers that leave.
+
+use super::*;
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_run_that_waits_holds_no_slot_and_goes_on_at_a_signal() {
+    let team = "max_turns = 2\nagents = [{ name = 'me', kind = 'human' }, { name = 'ann', tools = ['get_state'], approve = ['get_state'] }]";
+    let script = "replies = [{ agent = 'ann', calls = [{ name = 'get_state' }] }, { agent = 'ann', text = 'Booked.' }]";
+    let cluster = Cluster::new(Project::scripted(team, script));
+    let _worker = cluster.worker(&["--slots", "1"]);
+    let (first, address) = (cluster.run(), &cluster.server.address);
+    let second = cluster.project.cli(&["run", ".", "Begin.", "--temporal", address]);
+    second.assert_fails(3, &format!("--temporal {address} --answer TEXT"));
+    assert_eq!(
+        cluster.events(&["resume", first.run(), "--answer", "A private word."]).stop(),
+        "waiting"
+    );
+    assert_eq!(cluster.events(&["resume", first.run(), "--approve"]).stop(), "turns");
+    assert_eq!(
+        cluster.project.events(&["runs", "show", first.run()]).said(),
+        ["A private word.", "Booked."]
+    );
+    let history = cluster.history(first.run());
+    assert_eq!(history.matches("signalName: resume").count(), 3, "{history}");
+    assert!(!history.contains("private"), "{history}");
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_run_is_cancelled_by_ctrl_c_or_in_temporal_and_frees_its_slot() {
+    let model =
+        Server::new([Reply::Silence, Reply::Silence, Reply::Silence, Reply::text("Hello.")]);
+    let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 1", "")));
+    let _worker = cluster.worker(&["--slots", "1"]);
+    let mut last = String::new();
+    for (verb, code, told, status) in [
+        ("", 130, "Go on with", "COMPLETED"),
+        ("cancel", 130, "Go on with", "CANCELED"),
+        ("terminate", 1, "the run's workflow has ended before it", "TERMINATED"),
+    ] {
+        let (mut follower, run) = cluster.begin();
+        model.next_request();
+        match verb {
+            "" => follower.signal("INT"),
+            verb => {
+                drop(cluster.server.cli(&format!("workflow {verb} --workflow-id folkmoot-{run}")))
+            }
+        }
+        assert_eq!(follower.wait().code(), Some(code), "{}", follower.output());
+        assert_has(follower.output(), told);
+        cluster.until_workflow_is(&run, status);
+        last = run;
+    }
+    assert_eq!(cluster.events(&["resume", &last]).texts("message", "content"), ["Hello."]);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn with_no_worker_a_run_says_so_and_can_still_be_cancelled() {
+    let cluster = Cluster::new(counting(1));
+    let (mut follower, run) = cluster.begin();
+    assert_has(follower.output(), "no worker is on the task queue `folkmoot`");
+    cluster.until_workflow_is(&run, "RUNNING");
+    follower.signal("INT");
+    assert_eq!(follower.wait().code(), Some(130));
+    assert_eq!(cluster.project.events(&["resume", &run]).texts("message", "content"), ["Count 1"]);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_run_outlives_its_follower_and_its_worker_and_is_nobody_elses_meanwhile() {
+    let model = Server::new([Reply::text("one"), Reply::Silence, Reply::text("two")]);
+    let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 2", "")));
+    let mut worker = cluster.worker(&["--drain", "50ms"]);
+    let (follower, run) = cluster.begin();
+    (0..2).for_each(|_| _ = model.next_request());
+    drop(follower);
+    worker.signal("TERM");
+    assert!(worker.wait().success(), "{}", worker.output());
+    assert_has(cluster.project.cli(&["runs", "list"]).stdout, "running");
+    cluster.project.cli(&["resume", &run]).assert_fails(1, "still going, on Temporal");
+    cluster.project.cli(&["runs", "delete", &run]).assert_fails(1, "still going, on Temporal");
+
+    let _worker = cluster.worker(&[]);
+    assert_eq!(cluster.events(&["resume", &run]).stop(), "turns");
+    assert_eq!(cluster.project.events(&["runs", "show"]).said(), ["one", "two"]);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_worker_that_wakes_and_hears_nothing_from_temporal_is_refused_by_the_store() {
+    let ((tell, asked), (gate, open)) =
+        (std::sync::mpsc::channel(), tokio::sync::watch::channel(false));
+    let model = Site::new(axum::Router::new().fallback(async move || {
+        tell.send(()).unwrap();
+        open.clone().wait_for(|open| *open).await.unwrap();
+        axum::Json(serde_json::json!({ "choices": [{ "message": { "content": "Too late." } }] }))
+    }));
+    let team = "max_turns = 1\nagents = [{ name = 'ann' }]\n[models.default]\nprovider = 'vllm'\nmodel = 'scripted'";
+    let mut cluster =
+        Cluster::new(Project::with_team(&format!("{team}\nbase_url = 'http://{}'", model.address)));
+    let (worker, (mut follower, _)) = (cluster.worker(&[]), cluster.begin());
+    asked.recv().unwrap();
+    worker.signal("STOP");
+    cluster.server.crash();
+    follower.signal("INT");
+    assert_eq!(follower.wait().code(), Some(130));
+    gate.send(true).unwrap();
+    worker.signal("CONT");
+    worker.until_it_says("another process has taken this run over");
+    assert!(!cluster.project.stored().contains("Too late."));
+}
