@@ -1,4 +1,7 @@
 //! Embeds the SDKs, the WIT and the templates, so that an installed binary needs no checkout.
+//!
+//! They are reached through `links`, so that they are in this crate's package too. A package leaves
+//! out any folder that has a `Cargo.toml`, so those are linked as `manifest.toml`.
 
 use std::{
     env,
@@ -13,9 +16,9 @@ use toml::{Table, Value};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const FOLDERS: [(&str, &str); 3] =
-    [("sdk", "../../sdk"), ("wit", "../../wit"), ("templates", "templates")];
+    [("sdk", "links/sdk"), ("wit", "links/wit"), ("templates", "templates")];
 const LEFT_OUT: [&str; 4] = ["__pycache__", "node_modules", "target", "tests"];
-const WORKSPACE: &str = "../../Cargo.toml";
+const WORKSPACE: &str = "links/workspace.toml";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed={WORKSPACE}");
@@ -28,17 +31,18 @@ fn main() -> Result<()> {
     files.sort();
 
     let mut table = String::from("&[\n");
-    for (name, path) in files {
+    for (mut name, path) in files {
         let mut text = fs::read_to_string(&path).map_err(|error| format!("{name}: {error}"))?;
-        if let Some(folder) = name.strip_suffix("/Cargo.toml") {
+        if let Some(folder) = name.strip_suffix("/manifest.toml") {
             text = stand_alone(&text, folder, &root["workspace"])?;
+            name = format!("{folder}/Cargo.toml");
         }
         writeln!(table, "({name:?}, {text:?}),")?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("files.rs"), table + "]")?)
 }
 
-/// Follows symbolic links, which is how the Rust SDK has the WIT.
+/// Follows symbolic links.
 fn list(name: &str, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()> {
     if !path.is_dir() {
         files.push((name.into(), path.into()));

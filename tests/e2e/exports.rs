@@ -11,7 +11,7 @@ fn project() -> Project {
     project
 }
 
-fn everything() -> Value {
+pub(crate) fn everything() -> Value {
     json!({
         "yes": true, "big": u64::MAX, "small": i64::MIN, "letter": "你", "some_words": ["a"], "shade": "light_grey",
         "extras": ["gift_wrap"], "shapes": [{ "dot": null }, { "round_one": 0.1 }, { "sides": [255, -128] }],

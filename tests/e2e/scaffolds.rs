@@ -19,13 +19,6 @@ selector = { plugin = 'all', allow_repeat = true }
 models.default = { provider = 'scripted', script = 'script.toml' }
 agents = [{ name = 'ann' }, { name = 'guest', plugin = 'all', tools = ['echo'] }]";
 
-/// Rust's projects share their dependencies, and take them from those that built this test.
-fn sharing_builds(command: &mut Command) -> &mut Command {
-    command
-        .env("CARGO_TARGET_DIR", build_folder().join("scaffolds"))
-        .env("CARGO_NET_OFFLINE", "true")
-}
-
 fn build(project: &Project, name: &str) {
     succeed(sharing_builds(&mut project.online(&["plugin", "build", name, "--out", "plugins"])));
 }

@@ -85,3 +85,20 @@ fn a_damaged_file_is_named_and_left_as_it_is() -> anyhow::Result<()> {
     assert!(fs::read(project.path("runs.db"))? == bytes);
     Ok(())
 }
+
+#[test]
+fn a_time_beyond_the_calendar_does_not_spoil_the_list() {
+    let project = talking(1);
+    project.run();
+    project.alter("UPDATE records SET at = 9e18", "UPDATE runs SET started = 9e18");
+    assert_has(project.cli(&["runs", "list", "--json"]).stdout, "9999-12-31");
+}
+
+#[test]
+fn a_turn_that_holds_itself_as_an_inner_team_is_damaged() {
+    let project = talking(1);
+    let run = project.run();
+    let change = r#"UPDATE records SET body = replace(body, '"reply":"1/@ann/0"', '"team":"1"')"#;
+    project.alter(change, change);
+    project.cli(&["resume", run.run()]).assert_fails(1, "the record at 1 is missing");
+}

@@ -26,7 +26,7 @@ use rustls::{ServerConfig, crypto::aws_lc_rs::default_provider, pki_types::Priva
 use serde_json::{Map, Value, json};
 
 pub(crate) use daemon::{Daemon, comes_true, free_ports};
-pub(crate) use guests::{build_folder, plain, probe, repository, succeed};
+pub(crate) use guests::{build_folder, plain, probe, repository, sharing_builds, succeed};
 pub(crate) use postgres::{PASSWORD, Postgres, TEST_SERVER, new_database, psql, test_database};
 pub(crate) use project::{KEY, Project};
 pub(crate) use s3::S3;

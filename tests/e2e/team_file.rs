@@ -105,7 +105,7 @@ fn a_file_that_cannot_be_a_team_says_why() {
         (Vec::new(), "the team has no agents"),
         (utf16, "it is not UTF-8 text"),
         (vec![b'#'; 5 << 20], "larger than the limit of 4 MiB"),
-        (format!("stop = {}", "{ any = [".repeat(5000)).into(), "recurs"),
+        (format!("stop = {}", "{ any = [".repeat(5000)).into(), "nests past 80 levels"),
     ] {
         let project = Project::new();
         project.write("team.toml", bytes);

@@ -61,7 +61,7 @@ impl Agent for PeerAgent {
         };
         // An agent that keeps no conversation must be told all of it each time.
         let heard = if context.is_some() { transcript.len() } else { 0 };
-        turn.context().set_state(STATE_KEY, json!(Thread { heard, context, task }))?;
+        turn.context_mut().set_state(STATE_KEY, json!(Thread { heard, context, task }))?;
         Ok(Content::from(message).with_images(output.content.images().iter().cloned()))
     }
 }

@@ -58,7 +58,7 @@ impl Peer {
     }
 
     /// The tools `find_agents` and `delegate`, on the registry.
-    pub fn registry_tools(self) -> [Arc<dyn Tool>; 2] {
-        [Arc::new(tools::find(self.clone())), Arc::new(tools::delegate(self))]
+    pub fn registry_tools(self) -> Vec<Arc<dyn Tool>> {
+        vec![Arc::new(tools::find(self.clone())), Arc::new(tools::delegate(self))]
     }
 }

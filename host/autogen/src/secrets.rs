@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use folkmoot_core::text::{is_variable, split_scheme};
+
 use crate::{
     json::Node,
     names::{Names, slug},
@@ -24,6 +26,7 @@ impl Secrets {
     /// The `${NAME}` that stands for a value. Its name is none that the environment is likely to
     /// have already, and has a word by which a team file masks it.
     pub(crate) fn hide(&mut self, node: &Node, purpose: &str, value: &str) -> String {
+        // No key looks like `${NAME}`, so whoever wrote that in the place of one meant the variable.
         if is_variable(value) {
             return value.into();
         }
@@ -43,9 +46,7 @@ impl Secrets {
 
     /// A header, a variable, an argument or a URL: as it is, unless it may be a secret.
     pub(crate) fn screen(&mut self, node: &Node, name: &str, value: &str) -> String {
-        let schemes = ["Bearer ", "Basic ", "Token "];
-        let scheme = schemes.into_iter().find(|scheme| value.starts_with(scheme)).unwrap_or("");
-        let rest = &value[scheme.len()..];
+        let (scheme, rest) = split_scheme(value);
         if !rest.is_empty() && (is_telling(name) || !scheme.is_empty() || holds_secret(value)) {
             format!("{scheme}{}", self.hide(node, name, rest))
         } else {
@@ -62,15 +63,6 @@ pub(crate) fn dotenv_line(name: &str, value: &str) -> String {
     let escapes = [("\\", r"\\"), ("\"", r#"\""#), ("$", r"\$"), ("\n", r"\n")];
     let value = escapes.iter().fold(value.to_owned(), |value, (from, to)| value.replace(from, to));
     format!("{name}=\"{value}\"\n")
-}
-
-/// No key looks like `${NAME}`, so whoever wrote that in the place of one meant the variable.
-fn is_variable(text: &str) -> bool {
-    let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-    name.is_some_and(|name| {
-        name.starts_with(|letter: char| !letter.is_ascii_digit())
-            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-    })
 }
 
 fn is_telling(name: &str) -> bool {

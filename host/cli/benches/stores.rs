@@ -24,7 +24,7 @@ async fn main() -> anyhow::Result<()> {
         return measure(&Host::new()?, &team).await;
     };
     let temporal =
-        Temporal::at(address).task_queue(format!("bench-{}", process::id())).connect().await?;
+        Temporal::builder(address).task_queue(format!("bench-{}", process::id())).connect().await?;
     let (host, same, mut measured) =
         (Host::builder().temporal(temporal.clone()).build()?, team.clone(), Ok(()));
     let worker = host.worker(temporal, move |_| Some(same.clone()));

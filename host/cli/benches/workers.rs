@@ -74,7 +74,7 @@ async fn main() -> anyhow::Result<()> {
         let workers = (0..count).map(|_| Worker::start(teams.path(), &address, &queue));
         let _workers = workers.collect::<anyhow::Result<Vec<_>>>()?;
         let host = Host::builder()
-            .temporal(Temporal::at(&address).task_queue(queue).connect().await?)
+            .temporal(Temporal::builder(&address).task_queue(queue).connect().await?)
             .build()?;
         let (team, began) = (host.team_file(teams.path()).load().await?, Instant::now());
         let ends = join_all((0..CHATS).map(|_| host.run(&team, "Talk.").finish())).await;

@@ -1,7 +1,9 @@
 //! One module for each command.
 
 pub(crate) mod check;
+pub(crate) mod completions;
 pub(crate) mod diagram;
+pub(crate) mod doctor;
 pub(crate) mod eval;
 pub(crate) mod exec;
 mod follow;
@@ -16,6 +18,7 @@ pub(crate) mod replay;
 pub(crate) mod resume;
 pub(crate) mod run;
 pub(crate) mod runs;
+pub(crate) mod schema;
 pub(crate) mod serve;
 mod service;
 mod temporal;
@@ -119,9 +122,7 @@ fn host_builder() -> HostBuilder {
 
 /// A text file, or stdin for `-`, the same whichever system saved it.
 fn read_text(path: &Path) -> io::Result<String> {
-    Ok(io::read_to_string(&read_bytes(path)?[..])?
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n"))
+    folkmoot_core::text::decode(&read_bytes(path)?).map_err(io::Error::other)
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

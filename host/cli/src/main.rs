@@ -11,9 +11,10 @@ use folkmoot_host::{Error, StoreError};
 use tokio::runtime::Builder;
 
 use commands::{
-    check::Check, diagram::Diagram, eval::Eval, exec::Exec, import::Import, init::Init, mcp::Mcp,
-    memory::Memory, plugin::Plugin, prepare::Prepare, replay::Replay, resume::Resume, run::Run,
-    runs::Runs, serve::Serve, tools::Tools, worker::Worker,
+    check::Check, completions::Completions, diagram::Diagram, doctor::Doctor, eval::Eval,
+    exec::Exec, import::Import, init::Init, mcp::Mcp, memory::Memory, plugin::Plugin,
+    prepare::Prepare, replay::Replay, resume::Resume, run::Run, runs::Runs, schema::Schema,
+    serve::Serve, tools::Tools, worker::Worker,
 };
 
 /// Teams of agents, with WebAssembly plugins.
@@ -41,6 +42,9 @@ enum Command {
     Plugin(Plugin),
     Exec(Exec),
     Prepare(Prepare),
+    Doctor(Doctor),
+    Schema(Schema),
+    Completions(Completions),
 }
 
 /// A command line that cannot work, for a reason that clap cannot see.
@@ -85,6 +89,9 @@ async fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Mcp(command) => command.execute().await,
         Command::Plugin(command) => command.execute().await,
         Command::Runs(command) => command.execute().await,
+        Command::Doctor(command) => command.execute().await,
+        Command::Schema(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
     }
 }
 

@@ -90,7 +90,12 @@ impl Turn {
     }
 
     /// The transcript, state and log.
-    pub fn context(&mut self) -> &mut Context {
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The same, to change the state or take a step.
+    pub fn context_mut(&mut self) -> &mut Context {
         &mut self.context
     }
 

@@ -4,7 +4,7 @@ mod agent;
 mod blocks;
 mod tool;
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use serde::Serialize;
@@ -22,6 +22,17 @@ pub trait Executor: Send + Sync {
 
     /// Runs one script. Dropping the future stops it.
     async fn execute(&self, job: Job<'_>) -> Result<Execution, ExecutorError>;
+}
+
+#[async_trait]
+impl<E: Executor + ?Sized> Executor for Arc<E> {
+    fn description(&self) -> String {
+        E::description(self)
+    }
+
+    async fn execute(&self, job: Job<'_>) -> Result<Execution, ExecutorError> {
+        E::execute(self, job).await
+    }
 }
 
 /// One script to run.

@@ -69,6 +69,9 @@ pub enum Event {
         delay_ms: u64,
         /// What went wrong.
         reason: String,
+        /// The inner teams that it happened in.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        within: Vec<String>,
     },
     /// A model call finished.
     #[non_exhaustive]
@@ -199,6 +202,9 @@ pub enum Event {
         /// How many turns were finished.
         turns: u32,
     },
+    /// What an event of a later release is read as. No run sends it.
+    #[serde(other)]
+    Unknown,
 }
 
 /// Why a run ended.
@@ -233,7 +239,7 @@ impl Stop {
 }
 
 /// The class of a [`Stop`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StopKind {
@@ -274,6 +280,11 @@ pub enum StopKind {
 }
 
 impl StopKind {
+    /// Whether something went wrong, as opposed to an end or a pause that somebody wanted.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Error | Self::Stalled | Self::Diverged)
+    }
+
     /// Whether a run that ended this way has more to do.
     pub fn is_resumable(self) -> bool {
         matches!(

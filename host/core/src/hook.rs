@@ -2,6 +2,8 @@
 
 mod chain;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,21 @@ pub trait Hook: Send + Sync {
 
     /// Gives its verdict. An error or a panic blocks, so that a broken guard lets nothing through.
     async fn intercept(&self, moment: &Moment<'_>) -> Result<Verdict, String>;
+}
+
+#[async_trait]
+impl<H: Hook + ?Sized> Hook for Arc<H> {
+    fn name(&self) -> &str {
+        H::name(self)
+    }
+
+    fn watches(&self, point: Point) -> bool {
+        H::watches(self, point)
+    }
+
+    async fn intercept(&self, moment: &Moment<'_>) -> Result<Verdict, String> {
+        H::intercept(self, moment).await
+    }
 }
 
 /// When a hook is asked, and what its [`Moment::texts`] are then.

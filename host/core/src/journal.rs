@@ -99,7 +99,7 @@ pub enum Deletion {
     /// The run whose id starts this way. It is refused if a later run carries its conversation on.
     Run(String),
     /// That run, and all the others of its conversation.
-    Conversation(String),
+    ConversationOf(String),
     /// The runs and whole conversations in which nothing has happened since this time, and which
     /// wait for nobody.
     IdleSince(SystemTime),

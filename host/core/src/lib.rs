@@ -41,8 +41,8 @@ pub use model::{
 pub use pattern::{Edge, Graph, Join, Pattern};
 pub use person::{Answer, Human, Person, Question, Topic};
 pub use run::{
-    Depot, Outcome, ResumeOptions, Run, RunHandle, RunOptions, Scheduler, Setting, Shift, replay,
-    request_at, resume, start,
+    Depot, Outcome, ResumeOptions, Run, RunHandle, RunOptions, Scheduler, Setting, Shift,
+    Submission, replay, request_at, resume, start,
 };
 pub use selector::{Choice, ModelSelector, RandomSelector, Selection, Selector};
 pub use stop::StopCondition;

@@ -1,6 +1,10 @@
 //! What is said in a chat.
 
-use std::{iter, ops::Deref, sync::Arc};
+use std::{
+    iter,
+    ops::Deref,
+    sync::{Arc, LazyLock},
+};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -24,9 +28,10 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// The task that the team is working on.
+    /// The task that the team is working on. That of an empty transcript is empty.
     pub fn task(&self) -> &Content {
-        &self.messages[self.task].content
+        static NONE: LazyLock<Content> = LazyLock::new(Content::default);
+        self.messages.get(self.task).map_or(&NONE, |task| &task.content)
     }
 
     pub(crate) fn task_index(&self) -> usize {
@@ -40,7 +45,7 @@ impl Transcript {
 
     /// A turn's clones are gone by the time that it commits, so this appends in place.
     pub(crate) fn push(&mut self, message: Message) {
-        self.digest = digest(&(self.digest, &message)).into();
+        self.digest = digest(&(self.digest, as_heard(&message))).into();
         Arc::make_mut(&mut self.messages).push(message);
     }
 
@@ -132,10 +137,8 @@ impl Message {
 }
 
 /// Only what can reach a model, since this is what is hashed.
-impl Serialize for Message {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (&self.source, &self.content, &self.rounds, &self.ending).serialize(serializer)
-    }
+pub(crate) fn as_heard(message: &Message) -> impl Serialize {
+    (&message.source, &message.content, &message.rounds, &message.ending)
 }
 
 /// The remarks and the successful calls of some rounds, but for the handoff itself.

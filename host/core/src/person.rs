@@ -1,5 +1,7 @@
 //! People in a chat: what they are asked, and what they answer.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,6 +17,13 @@ use crate::{
 pub trait Person: Send + Sync {
     /// `None` leaves the question for later. Several may be asked at once.
     async fn answer(&self, question: &Question) -> Option<Answer>;
+}
+
+#[async_trait]
+impl<P: Person + ?Sized> Person for Arc<P> {
+    async fn answer(&self, question: &Question) -> Option<Answer> {
+        P::answer(self, question).await
+    }
 }
 
 /// What a run needs from a person.
@@ -118,7 +127,7 @@ pub struct Human;
 #[async_trait]
 impl Agent for Human {
     async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
-        turn.context().ask_person(Topic::Message).await
+        turn.context_mut().ask_person(Topic::Message).await
     }
 }
 
@@ -138,7 +147,7 @@ impl Selector for Human {
             return Ok(Choice::Defer);
         }
         let topic = Topic::Speaker { candidates: candidates.clone() };
-        let answer = selection.context().ask_person(topic).await?;
+        let answer = selection.context_mut().ask_person(topic).await?;
         Ok(chosen(&answer, &candidates).map_or(Choice::Defer, Choice::speaker))
     }
 }

@@ -29,7 +29,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use begin::{Setting, replay, request_at, resume, start};
 pub(crate) use chat::Chat;
-pub use follower::Scheduler;
+pub use follower::{Scheduler, Submission};
 pub(crate) use minutes::{Contribution, Minutes, Nests, Owner, Part};
 use options::Audience;
 pub use options::{ResumeOptions, RunOptions};
@@ -127,6 +127,12 @@ impl Run {
     }
 }
 
+impl std::fmt::Debug for Run {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Run").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
 impl Stream for Run {
     type Item = Event;
 
@@ -150,7 +156,7 @@ impl Stream for Run {
 }
 
 /// Stops a [`Run`] from outside.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct RunHandle {
     cancel: CancellationToken,
     stop: CancellationToken,

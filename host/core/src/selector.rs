@@ -36,6 +36,21 @@ pub trait Selector: Send + Sync {
     }
 }
 
+#[async_trait]
+impl<S: Selector + ?Sized> Selector for Arc<S> {
+    fn name(&self) -> &str {
+        S::name(self)
+    }
+
+    async fn select(&self, selection: &mut Selection) -> Result<Choice, TurnError> {
+        S::select(self, selection).await
+    }
+
+    fn may_end(&self) -> bool {
+        S::may_end(self)
+    }
+}
+
 /// A selector's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -75,7 +90,12 @@ impl Selection {
     }
 
     /// The transcript, state and log.
-    pub fn context(&mut self) -> &mut Context {
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The same, to change the state or take a step.
+    pub fn context_mut(&mut self) -> &mut Context {
         &mut self.context
     }
 

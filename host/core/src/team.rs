@@ -70,6 +70,7 @@ impl Team {
     }
 
     /// The files and plugin folders on which loading it depended, whether or not they exist.
+    #[doc(hidden)]
     pub fn files(&self) -> &[PathBuf] {
         &self.0.files
     }
@@ -85,6 +86,7 @@ impl Team {
     }
 
     /// Whether it has a model that is not declared unable to see images, or a member that is no model.
+    #[doc(hidden)]
     pub fn can_see(&self) -> bool {
         self.members().any(|member| member.agent.is_some())
             || self.0.models.iter().any(|model| model.profile().vision != Some(false))

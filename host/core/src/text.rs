@@ -1,6 +1,21 @@
 //! Small helpers for the text of messages and errors.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, error::Error, iter};
+
+/// The text of a file, the same whichever system saved it.
+///
+/// # Errors
+///
+/// If it is not UTF-8. A NUL counts as that, since UTF-16 with no mark has many.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or(NotText)?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Why [`decode`] failed.
+#[derive(Debug, thiserror::Error)]
+#[error("it is not UTF-8 text; save it as UTF-8")]
+pub struct NotText;
 
 /// Cuts `text` to about `limit` bytes, and says so at the cut.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
@@ -22,6 +37,27 @@ pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     Some(match closest {
         (0.6.., other) => format!("did you mean `{other}`?"),
         _ => format!("choose from {}", quoted(known)),
+    })
+}
+
+/// The innermost error, which is the one that says what happened.
+pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error)
+}
+
+/// Parts the value of an `Authorization` header into its scheme, which may be empty, and the rest.
+pub fn split_scheme(value: &str) -> (&str, &str) {
+    let scheme =
+        ["Bearer ", "Basic ", "Token "].into_iter().find(|scheme| value.starts_with(scheme));
+    value.split_at(scheme.map_or(0, str::len))
+}
+
+/// Whether it is one `${NAME}` and nothing else.
+pub fn is_variable(text: &str) -> bool {
+    let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    name.is_some_and(|name| {
+        name.starts_with(|letter: char| !letter.is_ascii_digit())
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
     })
 }
 

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use tracing::{Level, Span, field::Empty, info_span};
 
 use crate::{
-    ModelError, ModelMessage, ModelReply, ModelRequest, Stop, StopKind, ToolCall, ToolOutput,
-    Usage, journal::Header,
+    ModelError, ModelMessage, ModelReply, ModelRequest, Stop, ToolCall, ToolOutput, Usage,
+    journal::Header,
 };
 
 /// What was said is in a span only if the subscriber enables this target at the level `TRACE`.
@@ -27,7 +27,7 @@ pub(crate) fn run(header: &Header) -> Span {
 
 pub(crate) fn stopped(span: &Span, stop: &Stop) {
     span.record("folkmoot.stop", stop.kind.to_string());
-    if matches!(stop.kind, StopKind::Error | StopKind::Stalled | StopKind::Diverged) {
+    if stop.kind.is_failure() {
         failed(span, &stop.kind.to_string());
     }
 }

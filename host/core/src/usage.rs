@@ -83,7 +83,7 @@ impl fmt::Display for Cost {
 }
 
 /// What a million tokens cost, in any one currency.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { input = 0.15, output = 0.6 }")]
 #[non_exhaustive]
 pub struct Price {

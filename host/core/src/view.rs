@@ -94,6 +94,7 @@ impl View {
 
     /// Counts as AutoGen does: the task may be dropped, a round of tool calls counts as two
     /// messages, and nothing marks the gap.
+    #[doc(hidden)]
     pub fn as_autogen(self, as_autogen: bool) -> Self {
         Self { as_autogen, ..self }
     }

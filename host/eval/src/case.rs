@@ -77,7 +77,10 @@ pub fn parse(text: &str) -> Result<Vec<Case>, BadLine> {
     for (line, json) in (1..).zip(text.lines()).filter(|(_, json)| !json.trim().is_empty()) {
         let unreadable = |error: serde_json::Error| BadLine {
             line,
-            fault: error.to_string().replace(" at line 1 column ", " at column "),
+            fault: error
+                .to_string()
+                .replace(" at line 1 column ", " at column ")
+                .replace("recursion limit exceeded", "it nests past 128 levels"),
         };
         let case = Case { line, ..serde_json::from_str(json).map_err(unreadable)? };
         if case.task.trim().is_empty() {

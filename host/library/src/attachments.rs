@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
+use folkmoot_core::text::{decode, shorten};
+
 use crate::{Content, Error, Image, ImageError, RunOptions, Team};
 
 /// Files for a team to work on.
@@ -52,11 +54,9 @@ impl Attachments {
                     ));
                 }
                 Err(error @ ImageError::Unknown) => {
-                    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-                    let text = text.ok_or_else(|| {
+                    let text = decode(bytes).map_err(|_| {
                         refuse(name, format!("{error}, nor UTF-8 text, and the team runs no code"))
                     })?;
-                    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
                     task += &format!("\n\n[The file {name}:]\n{}", text.trim_end());
                 }
                 Err(error) => return Err(refuse(name, error)),
@@ -80,5 +80,5 @@ impl Attachments {
 }
 
 fn refuse(name: &str, fault: impl std::fmt::Display) -> Error {
-    Error::Usage(format!("cannot attach `{}`: {fault}", folkmoot_core::text::shorten(name, 255)))
+    Error::Usage(format!("cannot attach `{}`: {fault}", shorten(name, 255)))
 }

@@ -148,7 +148,7 @@ impl Tools {
     }
 
     /// The files and exports that were left out, and why.
-    pub fn problems(&self) -> &[Problem] {
+    pub fn warnings(&self) -> &[Problem] {
         &self.problems
     }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::StoreError;
+use crate::{ImageError, McpError, Mistake, SettingError, StoreError};
 
 /// An error of a [`Host`](crate::Host).
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +14,22 @@ pub enum Error {
     /// A team's files are wrong.
     #[error(transparent)]
     Invalid(#[from] Problem),
+    /// A team that is built in code is wrong.
+    #[error(transparent)]
+    Team(#[from] Mistake),
+    /// A model's setting is wrong.
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    /// An image cannot be used.
+    #[error(transparent)]
+    Image(#[from] ImageError),
+    /// An MCP server cannot be used.
+    #[error(transparent)]
+    Mcp(#[from] McpError),
+    /// A remote agent cannot be used.
+    #[cfg(feature = "a2a")]
+    #[error(transparent)]
+    Peer(#[from] crate::PeerError),
     /// An argument is wrong.
     #[error("{0}")]
     Usage(String),

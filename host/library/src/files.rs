@@ -7,6 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use folkmoot_core::text::decode;
+
 use crate::Problem;
 
 const MIB: u64 = 1 << 20;
@@ -21,12 +23,8 @@ pub(crate) enum Files {
 }
 
 impl Files {
-    /// A text file, the same whichever system saved it.
     pub(crate) fn text(&self, path: &Path) -> Result<String, Problem> {
-        let text = String::from_utf8(self.bytes(path, TEXT_LIMIT)?).map_err(|_| {
-            Problem::new(path, "it is not UTF-8 text").with_hint("save it as UTF-8".to_owned())
-        })?;
-        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        decode(&self.bytes(path, TEXT_LIMIT)?).map_err(|fault| Problem::new(path, fault))
     }
 
     pub(crate) fn component(&self, path: &Path) -> Result<Vec<u8>, Problem> {

@@ -85,7 +85,7 @@ impl Folder {
         self.broken
             .iter()
             .map(|(_, problem)| problem)
-            .chain(self.loaded.values().flat_map(Plugin::problems))
+            .chain(self.loaded.values().flat_map(Plugin::warnings))
             .cloned()
             .collect()
     }

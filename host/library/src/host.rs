@@ -77,7 +77,7 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// If there is no such folder. A broken file is among the result's problems instead.
+    /// If there is no such folder. A broken file is among the result's warnings instead.
     pub async fn tools(&self, folder: impl Into<PathBuf>) -> Result<Tools, Error> {
         let path = folder.into();
         path.read_dir().map_err(|error| Problem::new(&path, error))?;
@@ -133,6 +133,7 @@ impl Host {
     /// # Errors
     ///
     /// If there is no place for it.
+    #[doc(hidden)]
     pub fn cache(&self) -> Result<&Path, Error> {
         let homeless = || Error::Environment("there is no home folder; set FOLKMOOT_CACHE".into());
         self.0.cache.as_deref().ok_or_else(homeless)
@@ -142,6 +143,12 @@ impl Host {
         let cache = self.cache()?;
         let start = || Runtime::new(cache).map(Arc::new);
         self.0.runtime.get_or_init(start).clone().map_err(Error::Environment)
+    }
+}
+
+impl std::fmt::Debug for Host {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Host").field("store", &self.store_name()).finish_non_exhaustive()
     }
 }
 

@@ -75,6 +75,8 @@ pub use shelf::{Shelf, Stamps};
 pub use team_file::TeamFile;
 #[cfg(feature = "temporal")]
 pub use worker::Worker;
+/// These appear in this API, and so keep their major versions.
+pub use {schemars, serde, serde_json};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

@@ -140,6 +140,7 @@ impl Plugin {
     }
 
     /// Which of `tools`, `selector`, `agent` and `hook` it is.
+    #[doc(hidden)]
     pub fn roles(&self) -> Vec<&'static str> {
         let roles = [
             ("tools", !self.tools.is_empty()),
@@ -151,12 +152,13 @@ impl Plugin {
     }
 
     /// The interfaces that it imports, if it is a component.
+    #[doc(hidden)]
     pub fn imports(&self) -> Vec<String> {
         self.component.iter().flat_map(folkmoot_wasm::Plugin::imports).collect()
     }
 
     /// The exports and functions that could not be made tools, and why.
-    pub fn problems(&self) -> &[Problem] {
+    pub fn warnings(&self) -> &[Problem] {
         &self.problems
     }
 

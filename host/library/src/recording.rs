@@ -94,6 +94,11 @@ impl Recording {
         self.run.header().session.as_deref()
     }
 
+    /// Whom it is for.
+    pub fn user(&self) -> Option<&str> {
+        self.run.header().user.as_deref()
+    }
+
     /// The folder in which its code ran, if its team runs any.
     pub fn workspace(&self) -> Option<&Path> {
         self.run.header().workspace.as_deref().map(Path::new)

@@ -24,6 +24,8 @@ mod view;
 
 use std::{path::PathBuf, sync::Arc};
 
+use schemars::generate::SchemaSettings;
+
 use crate::{Error, Host, Model, Problem, Recording, Team, Tool, Tools, files::Files};
 use loader::{Loader, Source};
 pub(crate) use origin::Origin;
@@ -48,6 +50,13 @@ impl TeamFile {
 
     pub(crate) fn of(host: Host, origin: Origin) -> Self {
         Self { model: origin.model, ..Self::new(host, origin.path.into()) }
+    }
+
+    /// A JSON Schema of `team.toml`, for editors. It knows the keys and their types, and not what
+    /// goes with what.
+    pub fn schema() -> serde_json::Value {
+        // The draft that TOML editors read.
+        SchemaSettings::draft07().into_generator().into_root_schema_for::<schema::File>().into()
     }
 
     /// Replaces every model with this one, given as `provider/name`.

@@ -98,8 +98,8 @@ impl McpServer {
 
     /// The most bytes in one message from the server, and in its whole list of tools. The default
     /// is 16 MiB.
-    pub fn max_message(mut self, bytes: usize) -> Self {
-        self.max_message = bytes.max(1);
+    pub fn max_message(mut self, bytes: u64) -> Self {
+        self.max_message = bytes.max(1).try_into().unwrap_or(usize::MAX);
         self
     }
 

@@ -70,7 +70,9 @@ impl Model for Scripted {
         request: &ModelRequest,
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError> {
-        self.body(request).inspect(|body| progress.sending(body));
+        if progress.is_inspected() {
+            self.body(request).inspect(|body| progress.sending(body));
+        }
         let script =
             self.replies.get(&request.caller().map(Into::into)).map_or(&[][..], Vec::as_slice);
         let reply = script.get(request.ordinal()).ok_or_else(|| {

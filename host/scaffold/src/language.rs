@@ -56,6 +56,21 @@ impl Language {
         }
     }
 
+    /// Looks for what a user must install to build in it.
+    ///
+    /// # Errors
+    ///
+    /// What is missing, and how to get it.
+    pub fn check_tools(self) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        match self {
+            Self::Rust => rust::check_tools(scratch.path()),
+            Self::Python => python::check_tools(),
+            Self::JavaScript => javascript::check_node().and_then(|()| javascript::check_npm()),
+            Self::C => c::Clang::find(scratch.path()).map(drop),
+        }
+    }
+
     /// The files by which a project is known to be in this language.
     pub(crate) fn entries(self) -> &'static [&'static str] {
         match self {

@@ -18,7 +18,7 @@ use object_store::{
 };
 use tokio::{fs::File, io::AsyncWriteExt as _};
 
-use folder::{Hashes, has_hash, is_folder};
+use folder::{Hashes, has_hash, is_folder, unless_gone};
 
 const TRANSFERS: usize = 8;
 /// As long as a database is waited for.
@@ -80,10 +80,13 @@ impl Bucket {
             if is_folder(&path) {
                 return Ok((path, Some(hash)));
             }
+            let Some(mut file) = unless_gone(File::open(folder.join(&path)).await)? else {
+                return Ok((path, None));
+            };
             // A script that is still running may change the file, so its hash alone is no safe name.
             let version = format!("{hash}-{:016x}", getrandom::u64()?);
             let mut writer = BufWriter::new(Arc::clone(&self.objects), object(workspace, &version));
-            tokio::io::copy(&mut File::open(folder.join(&path)).await?, &mut writer).await?;
+            tokio::io::copy(&mut file, &mut writer).await?;
             writer.shutdown().await?;
             Ok::<_, Fault>((path, Some(version)))
         };

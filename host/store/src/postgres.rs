@@ -43,6 +43,11 @@ impl PostgresStore {
         Ok(Self { owner: Arc::new(Owner::new(Arc::clone(&database))?), database })
     }
 
+    /// Its URL, with no user, password or query.
+    pub fn name(&self) -> &str {
+        &self.database.name
+    }
+
     /// Made before the claim commits, so that the run is given up even if the caller goes away.
     fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
         let (database, owner) = (Arc::clone(&self.database), Arc::clone(&self.owner));

@@ -73,8 +73,10 @@ pub(crate) fn millis(time: SystemTime) -> i64 {
     since.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
+/// At most the end of the year 9999, since a later one cannot be printed.
 pub(crate) fn time(millis: i64) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_millis(millis.try_into().unwrap_or_default())
+    SystemTime::UNIX_EPOCH
+        + Duration::from_millis(millis.clamp(0, 253_402_300_799_999).unsigned_abs())
 }
 
 pub(crate) fn too_new(format: impl std::fmt::Display, known: usize) -> String {

@@ -41,6 +41,11 @@ impl SqliteStore {
         Self { worker: Arc::new(Worker::new(None)) }
     }
 
+    /// Its path.
+    pub fn name(&self) -> &str {
+        &self.worker.name
+    }
+
     fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
         let is_own = matches!(taker, Taker::Process);
         Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim, is_own })

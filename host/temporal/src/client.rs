@@ -1,18 +1,18 @@
 //! Reaches Temporal, and starts and signals the workflows of runs.
 
-use std::{error::Error, iter, time::Duration};
+use std::{error::Error, time::Duration};
 
 use async_trait::async_trait;
-use folkmoot_core::Scheduler;
+use folkmoot_core::{Scheduler, Submission, text::root_cause};
 use temporalio_client::{
     Client, ClientOptions, ConnectionOptions, WorkflowExecutionStatus, WorkflowHandle,
-    WorkflowStartOptions,
+    WorkflowIdConflictPolicy, WorkflowStartOptions,
     errors::{ClientConnectError, WorkflowInteractionError, WorkflowStartError},
     grpc::WorkflowService as _,
     tonic::{IntoRequest as _, Status},
 };
 use temporalio_common::{
-    envconfig::load_client_config_profile,
+    envconfig::{ConfigError, load_client_config_profile},
     protos::temporal::api::{
         enums::v1::TaskQueueType,
         taskqueue::v1::TaskQueue,
@@ -77,13 +77,14 @@ impl TemporalBuilder {
         if self.address.contains('@') {
             return Err(unnamed("its address takes no password; set TEMPORAL_API_KEY".into()));
         }
-        let mut profile = load_client_config_profile(Default::default(), None)
-            .map_err(|error| unnamed(error.to_string()))?;
+        // The rest of the message quotes the file, which may hold a key.
+        let unreadable = |error: ConfigError| unnamed(error.to_string().lines().take(1).collect());
+        let mut profile =
+            load_client_config_profile(Default::default(), None).map_err(unreadable)?;
         let namespace =
             self.namespace.or(profile.namespace.take()).unwrap_or_else(|| "default".into());
         profile.address = Some(self.address);
-        let mut options =
-            ConnectionOptions::try_from(profile).map_err(|error| unnamed(error.to_string()))?;
+        let mut options = ConnectionOptions::try_from(profile).map_err(unreadable)?;
         if options.target.scheme() == "https" {
             options.tls_options.get_or_insert_default();
         }
@@ -110,7 +111,7 @@ impl TemporalBuilder {
 
 impl Temporal {
     /// Starts describing the server at `HOST:PORT`.
-    pub fn at(address: impl Into<String>) -> TemporalBuilder {
+    pub fn builder(address: impl Into<String>) -> TemporalBuilder {
         TemporalBuilder { address: address.into(), namespace: None, task_queue: "folkmoot".into() }
     }
 
@@ -160,9 +161,23 @@ impl Temporal {
 
 #[async_trait]
 impl Scheduler for Temporal {
-    async fn submit(&self, run: &str, accepts_changes: bool) -> Result<(), String> {
-        let options = WorkflowStartOptions::new(&self.task_queue, workflow_id(run)).build();
+    async fn submit(&self, run: &str, submission: Submission) -> Result<(), String> {
         let start = async {
+            // A workflow keeps its queue, so a run that moves to another needs a new one.
+            let (accepts_changes, is_replaced) = match submission {
+                Submission::New => (false, true),
+                Submission::Resumed { accepts_changes } => {
+                    let open = self.workflow(run).describe(Default::default()).await;
+                    (accepts_changes, open.is_ok_and(|open| open.task_queue() != self.task_queue))
+                }
+            };
+            let options = WorkflowStartOptions::new(&self.task_queue, workflow_id(run))
+                .id_conflict_policy(if is_replaced {
+                    WorkflowIdConflictPolicy::TerminateExisting
+                } else {
+                    WorkflowIdConflictPolicy::UseExisting
+                })
+                .build();
             let start = self.client.signal_with_start_workflow(
                 RunWorkflow::run,
                 Docket::new(run),
@@ -215,6 +230,16 @@ impl Scheduler for Temporal {
     }
 }
 
+impl std::fmt::Debug for Temporal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Temporal")
+            .field("address", &self.name)
+            .field("task_queue", &self.task_queue)
+            .finish_non_exhaustive()
+    }
+}
+
 impl TemporalError {
     fn new(name: &str, cause: String) -> Self {
         Self { at: format!(" at {name}"), cause }
@@ -238,7 +263,7 @@ async fn patiently<T>(
 
 /// The innermost error, since those around it print their whole structure.
 pub(crate) fn cause(error: &(dyn Error + 'static)) -> String {
-    let error = iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+    let error = root_cause(error);
     error
         .downcast_ref::<Status>()
         .map_or_else(|| error.to_string(), |status| status.message().into())

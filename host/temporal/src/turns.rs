@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use temporalio_macros::activities;
 use temporalio_sdk::{
     ApplicationFailure,
-    activities::{ActivityContext, ActivityError},
+    activities::{ActivityContext, ActivityError, ActivityInfo},
 };
 
 use crate::workflow::Docket;
@@ -37,6 +37,7 @@ pub struct Turns {
     setting: Setting,
     team_of: Box<Casting>,
     warn: Box<Listener>,
+    /// By the id of the workflow's execution, since that of a deleted run may be used again.
     remembered: Mutex<LruCache<String, Recording>>,
 }
 
@@ -57,9 +58,14 @@ impl Turns {
     async fn take_turn(
         &self,
         docket: &Docket,
-        ticket: Option<i64>,
+        info: &ActivityInfo,
     ) -> Result<Result<Option<StopKind>, String>, StoreError> {
-        let shift = match self.begin(&docket.run, ticket).await {
+        let given =
+            info.started_time.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let ticket = given.and_then(|time| time.as_micros().try_into().ok());
+        let execution = info.workflow_run_id.as_ref().unwrap_or(&docket.run);
+        let remembered = self.remembered().pop(execution);
+        let shift = match self.begin(&docket.run, remembered, ticket).await {
             Err(StoreError::NoSuchRun(_)) => return Ok(Err("its store has no such run".into())),
             shift => shift?,
         };
@@ -67,7 +73,7 @@ impl Turns {
         if let Some(stop) = recording.stop() {
             return Ok(Ok(Some(stop.kind)));
         }
-        self.remembered().put(docket.run.clone(), recording.clone());
+        self.remembered().put(execution.clone(), recording.clone());
         let team = match (self.team_of)(&recording) {
             Ok(team) => team,
             Err(reason) => return Ok(Err(reason)),
@@ -80,13 +86,18 @@ impl Turns {
         let setting = Setting { workspaces, ..self.setting.clone() };
         let stop = shift.take_turn(&team, &setting, docket.accepts_changes).await?;
         if stop.is_some() {
-            self.remembered().pop(&docket.run);
+            self.remembered().pop(execution);
         }
         Ok(Ok(stop))
     }
 
-    async fn begin(&self, run: &str, ticket: Option<i64>) -> Result<Shift, StoreError> {
-        let (store, remembered) = (&*self.setting.store, self.remembered().pop(run));
+    async fn begin(
+        &self,
+        run: &str,
+        remembered: Option<Recording>,
+        ticket: Option<i64>,
+    ) -> Result<Shift, StoreError> {
+        let store = &*self.setting.store;
         let recording = match remembered {
             Some(recording) => recording,
             None => Recording::read(store, run).await?,
@@ -125,13 +136,8 @@ impl Turns {
         context: ActivityContext,
         docket: Docket,
     ) -> Result<Progress, ActivityError> {
-        let given = context
-            .info()
-            .started_time
-            .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        let ticket = given.and_then(|time| time.as_micros().try_into().ok());
         let taken = tokio::select! {
-            taken = self.take_turn(&docket, ticket) => taken,
+            taken = self.take_turn(&docket, context.info()) => taken,
             () = context.cancelled() => {
                 self.give_up(&docket.run, "it was cancelled, or has gone to another worker");
                 return Err(ActivityError::cancelled());
@@ -160,7 +166,7 @@ impl Turns {
         ending: (String, Stop),
     ) -> Result<StopKind, ActivityError> {
         let (run, stop) = ending;
-        let end = async { self.begin(&run, None).await?.end(stop).await };
+        let end = async { self.begin(&run, None, None).await?.end(stop).await };
         end.await.map_err(|error| self.failure(&run, error))
     }
 }

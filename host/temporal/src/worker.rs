@@ -7,6 +7,7 @@ use temporalio_sdk::{
     Runtime, Worker, WorkerOptions,
     runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
 };
+use tokio::sync::Semaphore;
 
 use crate::{Temporal, TemporalError, Turns, turns::HEARTBEAT, workflow::RunWorkflow};
 
@@ -28,7 +29,9 @@ pub async fn work(
 ) -> Result<(), TemporalError> {
     let work = async {
         let tuner = TunerHolder::builder()
-            .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots.get()))
+            .activity_task_slot_supplier(FixedSizeSlotSupplier::new(
+                slots.get().min(Semaphore::MAX_PERMITS),
+            ))
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(STEP_SLOTS))
             .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(STEP_SLOTS))
             .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));

@@ -155,7 +155,7 @@ pub(crate) fn head(response: &Response) -> Value {
 
 /// What happened, without the URL, which may hold a secret.
 fn cause(error: reqwest::Error) -> String {
-    wasmtime::Error::new(error.without_url()).root_cause().to_string()
+    folkmoot_core::text::root_cause(&error.without_url()).to_string()
 }
 
 #[cfg(test)]

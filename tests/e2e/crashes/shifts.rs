@@ -1,6 +1,6 @@
 //! Each pattern again, with each turn taken by a worker that knows only the journal.
 
-use folkmoot_core::{Scheduler, Shift};
+use folkmoot_core::{Scheduler, Shift, Submission};
 
 use super::*;
 
@@ -29,7 +29,7 @@ impl Eager {
 
 #[async_trait]
 impl Scheduler for Eager {
-    async fn submit(&self, run: &str, _: bool) -> Result<(), String> {
+    async fn submit(&self, run: &str, _: Submission) -> Result<(), String> {
         tokio::spawn(self.clone().work(run.into()));
         Ok(())
     }

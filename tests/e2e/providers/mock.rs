@@ -50,10 +50,10 @@ pub(super) fn reasons(provider: Provider) -> bool {
 }
 
 /// One API's side of a call.
-pub(super) struct Api {
+pub(crate) struct Api {
     pub(super) path: &'static str,
     pub(super) check: fn(Provider, &Value) -> Result<(), String>,
-    pub(super) answer: fn(Provider, &Value, &str, &Calls) -> Wire,
+    pub(crate) answer: fn(Provider, &Value, &str, &Calls) -> Wire,
 }
 
 pub(crate) struct Mock {
@@ -97,6 +97,18 @@ impl Mock {
     }
 }
 
+/// With the header of its key.
+pub(crate) fn api(provider: Provider) -> (Api, &'static str) {
+    match provider {
+        Provider::OpenAiResponses => (responses::API, "authorization"),
+        Provider::Anthropic => (anthropic::API, "x-api-key"),
+        Provider::Gemini => (gemini::API, "x-goog-api-key"),
+        Provider::Ollama => (ollama::API, "authorization"),
+        Provider::Azure => (Api { path: "/openai/v1/chat/completions", ..chat::API }, "api-key"),
+        _ => (chat::API, "authorization"),
+    }
+}
+
 fn respond(
     provider: Provider,
     uri: &Uri,
@@ -104,14 +116,7 @@ fn respond(
     request: &Value,
     answer: Answer,
 ) -> Result<Response<Body>, String> {
-    let (api, header) = match provider {
-        Provider::OpenAiResponses => (responses::API, "authorization"),
-        Provider::Anthropic => (anthropic::API, "x-api-key"),
-        Provider::Gemini => (gemini::API, "x-goog-api-key"),
-        Provider::Ollama => (ollama::API, "authorization"),
-        Provider::Azure => (Api { path: "/openai/v1/chat/completions", ..chat::API }, "api-key"),
-        _ => (chat::API, "authorization"),
-    };
+    let (api, header) = api(provider);
     need(uri.path().starts_with(api.path), "no such route")?;
     need(
         headers.get(header).is_some_and(|key| key.as_bytes().ends_with(KEY.as_bytes())),

@@ -52,3 +52,10 @@ pub(crate) fn succeed(command: &mut Command) {
         String::from_utf8_lossy(&output.stderr)
     );
 }
+
+/// Rust's projects share their dependencies, and take them from those that built this test.
+pub(crate) fn sharing_builds(command: &mut Command) -> &mut Command {
+    command
+        .env("CARGO_TARGET_DIR", build_folder().join("scaffolds"))
+        .env("CARGO_NET_OFFLINE", "true")
+}

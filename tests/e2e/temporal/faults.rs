@@ -73,7 +73,8 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
         );
         cluster.project.write(&format!("{name}.toml"), team);
     }
-    let temporal = Temporal::at(&cluster.server.address).namespace("default").connect().await?;
+    let temporal =
+        Temporal::builder(&cluster.server.address).namespace("default").connect().await?;
     let submitter = Host::builder()
         .store_in_postgres(&database)
         .cache(build_folder().join("cache"))

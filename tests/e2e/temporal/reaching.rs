@@ -32,6 +32,7 @@ async fn settings_are_heeded_and_what_stands_in_the_way_is_named_without_the_key
     let _worker = cluster.worker(&["--namespace", "other", "--task-queue", "slow lane"]);
     let (secure, authority) = with_tls(cluster.server.address.clone()).await;
     cluster.project.write("authority.pem", authority);
+    cluster.project.write("bad.toml", format!("[profile.default]\napi_key = {PASSWORD}"));
     cluster.project.variables = [
         ("TEMPORAL_API_KEY", PASSWORD),
         ("TEMPORAL_NAMESPACE", "other"),
@@ -58,6 +59,7 @@ async fn settings_are_heeded_and_what_stands_in_the_way_is_named_without_the_key
     for (output, reason) in [
         (run(&secure, &[]), "certificate".to_owned()),
         (run(&secure, &[trust, ("TEMPORAL_NAMESPACE", "absent")]), "absent is not found".into()),
+        (run(&secure, &[("TEMPORAL_CONFIG_FILE", "bad.toml")]), "line 2".into()),
         (run(&nobody, &[]), format!("cannot use Temporal at {nobody}: Connection refused")),
         (run(&format!("me:{PASSWORD}@{nobody}"), &[]), "set TEMPORAL_API_KEY".into()),
         (

@@ -111,3 +111,52 @@ fn a_worker_that_wakes_and_hears_nothing_from_temporal_is_refused_by_the_store()
     worker.until_it_says("another process has taken this run over");
     assert!(!cluster.project.stored().contains("Too late."));
 }
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_parked_run_moves_to_the_queue_on_which_it_is_answered() {
+    let cluster = Cluster::new(Project::with_team(
+        "max_turns = 1\nagents = [{ name = 'me', kind = 'human' }]",
+    ));
+    let old = cluster.worker(&[]);
+    let parked = cluster.run();
+    drop(old);
+    let _new = cluster.worker(&["--task-queue", "new"]);
+    assert_eq!(
+        cluster.events(&["resume", parked.run(), "--answer", "Hi.", "--task-queue", "new"]).stop(),
+        "turns"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Temporal"]
+async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_one_leaves_nothing_to_its_namesake()
+-> anyhow::Result<()> {
+    use folkmoot_host::{Deletion, Event, Host, Human, Member, RunOptions, StopKind, Temporal};
+
+    let server = TemporalServer::new();
+    let temporal = Temporal::builder(&server.address).namespace("default").connect().await?;
+    let host = Host::builder().store_in_memory().temporal(temporal.clone()).build()?;
+    let asking = team([talker("ann"), Member::new("me").with_agent(Human)]).build()?;
+    let endless =
+        folkmoot_host::Team::builder("endless").member(talker("ann")).max_turns(200).build()?;
+    let teams = [asking.clone(), endless.clone()];
+    let worker = host
+        .worker(temporal, move |run| teams.iter().find(|team| team.name() == run.team()).cloned());
+    let mut seen = Vec::new();
+    let work = worker.run_until(async {
+        for task in ["First.", "Second."] {
+            let story =
+                Story::of(host.run(&asking, RunOptions::new(task).idempotency_key("same"))).await;
+            assert_eq!((story.said(), story.stop()), (vec!["ann 1"], "waiting"));
+            host.delete_runs(Deletion::Run(story.run().into())).await.unwrap();
+        }
+        let mut run = host.run(&endless, "Talk.");
+        while !matches!(run.next_event().await.unwrap(), Event::Message { turn: 1, .. }) {}
+        run.handle().stop();
+        seen.push(run.finish().await.stop.kind);
+    });
+    work.await?;
+    assert_eq!(seen, [StopKind::External]);
+    Ok(())
+}

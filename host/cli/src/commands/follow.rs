@@ -55,9 +55,12 @@ impl Output {
     ) -> anyhow::Result<ExitCode> {
         let id = run.id().to_owned();
         let outcome = self.follow(run, desk).await?;
-        if temporal.temporal.is_some() && outcome.turns > 0 {
-            // Its files were made on other machines.
-            host.workspace(&host.recording(&id).await?).await?;
+        // Its files were made on other machines. If it is not in the store, the outcome says why.
+        if temporal.temporal.is_some()
+            && let Ok(run) = host.recording(&id).await
+            && let Err(error) = host.workspace(&run).await
+        {
+            terminal::warning(&error.to_string());
         }
         conclude(&format!("folkmoot resume {id}{temporal}"), outcome)
     }

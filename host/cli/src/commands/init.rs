@@ -1,11 +1,11 @@
 use std::{path::PathBuf, process::ExitCode};
 
+use folkmoot_host::TeamFile;
+
 use crate::terminal;
 
-const FILES: [(&str, &str); 2] = [
-    ("team.toml", include_str!("../../starter/team.toml")),
-    ("script.toml", include_str!("../../starter/script.toml")),
-];
+const TEAM: &str = include_str!("../../starter/team.toml");
+const SCRIPT: &str = include_str!("../../starter/script.toml");
 
 /// Write a starter team that runs at once, with no key
 #[derive(clap::Args)]
@@ -16,7 +16,11 @@ pub(crate) struct Init {
 
 impl Init {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        super::write_new(&self.dir, &FILES)?;
+        let schema = format!("{:#}\n", TeamFile::schema());
+        super::write_new(
+            &self.dir,
+            &[("team.toml", TEAM), ("script.toml", SCRIPT), (".schema.json", &schema)],
+        )?;
         let folder = self.dir.to_string_lossy();
         let quoted = shlex::try_quote(&folder)?;
         terminal::note(&format!(

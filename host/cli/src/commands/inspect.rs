@@ -28,7 +28,7 @@ pub(crate) struct Inspect {
 impl Inspect {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let plugin = host()?.plugin(self.file, PluginOptions::default()).await?;
-        plugin.problems().iter().for_each(|problem| terminal::warning(&problem.to_string()));
+        plugin.warnings().iter().for_each(|problem| terminal::warning(&problem.to_string()));
         let imports = plugin.imports();
         let is_imported = |name: &str| imports.iter().any(|import| import.starts_with(name));
         let grants =

@@ -72,7 +72,7 @@ impl Memory {
 fn list(facts: &[Fact], json: bool) -> std::io::Result<()> {
     let stored = |fact: &Fact| humantime::format_rfc3339_seconds(fact.stored).to_string();
     if json {
-        let describe = |fact: &Fact| json!({ "id": fact.id, "name": fact.memory, "user": fact.user, "stored": stored(fact), "text": fact.text });
+        let describe = |fact: &Fact| json!({ "id": fact.id, "memory": fact.memory, "user": fact.user, "stored": stored(fact), "text": fact.text });
         return writeln!(std::io::stdout(), "{}", facts.iter().map(describe).collect::<Value>());
     }
     let row = |fact: &Fact| {

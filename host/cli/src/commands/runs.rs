@@ -116,7 +116,11 @@ impl Runs {
                 for run in runs {
                     delete(
                         &host,
-                        if conversation { Deletion::Conversation(run) } else { Deletion::Run(run) },
+                        if conversation {
+                            Deletion::ConversationOf(run)
+                        } else {
+                            Deletion::Run(run)
+                        },
                     )
                     .await?;
                 }

@@ -83,5 +83,8 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 fn url(text: &str) -> Result<String, &'static str> {
     let is_web = ["http://", "https://"].iter().any(|scheme| text.starts_with(scheme));
-    is_web.then(|| text.into()).ok_or("it must start with http:// or https://")
+    // It is printed in the Agent Cards, which anyone may read.
+    (is_web && !text.contains('@'))
+        .then(|| text.into())
+        .ok_or("it must start with http:// or https://, and have no password")
 }

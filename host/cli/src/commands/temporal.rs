@@ -30,7 +30,7 @@ pub(super) struct TemporalArguments {
 
 impl TemporalArguments {
     pub(super) async fn connect(&self, address: &str) -> anyhow::Result<Temporal> {
-        let builder = Temporal::at(address).task_queue(&self.task_queue);
+        let builder = Temporal::builder(address).task_queue(&self.task_queue);
         Ok(self
             .namespace
             .iter()

@@ -55,7 +55,7 @@ impl ToolSource {
             Some(team) => host.team_file(team).tools().await?,
             None => host.tools(&self.plugins).await?,
         };
-        tools.problems().iter().for_each(|problem| terminal::warning(&problem.to_string()));
+        tools.warnings().iter().for_each(|problem| terminal::warning(&problem.to_string()));
         Ok(tools)
     }
 

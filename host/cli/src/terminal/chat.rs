@@ -4,7 +4,7 @@ use std::{collections::HashMap, mem, path::PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use folkmoot_core::text::counted;
-use folkmoot_host::{Answer, Event, Level, Question, Stop, StopKind, Topic, Usage};
+use folkmoot_host::{Answer, Event, Level, Question, Stop, Topic, Usage};
 use serde_json::{Value, json};
 
 use super::{DIM, ERROR, WARNING, excerpt, page::Page, seconds};
@@ -204,7 +204,7 @@ impl ChatView {
     }
 
     fn closing(&mut self, Stop { kind, detail, .. }: &Stop, usage: Usage, turns: u32) {
-        let failed = matches!(kind, StopKind::Error | StopKind::Stalled | StopKind::Diverged);
+        let failed = kind.is_failure();
         let tokens = tokens(usage);
         let line =
             format!("Stopped ({kind}) after {}: {detail} · {tokens}", counted(turns, "turn"));

@@ -7,7 +7,7 @@ use crate::{Content, message::Round, text::suggest};
 const FIELDS: [&str; 4] = ["result", "tool_name", "arguments", "is_error"];
 
 /// What follows a member's last round of tool calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AfterTools {

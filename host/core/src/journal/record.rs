@@ -20,6 +20,12 @@ pub struct Entry {
     pub record: Record,
 }
 
+impl Entry {
+    pub(crate) fn is_finish(&self) -> bool {
+        matches!(self.record, Record::Finished { .. })
+    }
+}
+
 /// Something that happened in a run and cannot be worked out again.
 ///
 /// Fields that an [`Event`](crate::Event) also has mean the same here.

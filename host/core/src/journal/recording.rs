@@ -136,13 +136,8 @@ impl Recording {
     ///
     /// If the journal is damaged.
     pub fn events(&self) -> Result<Vec<Event>, StoreError> {
-        let (mut teller, mut events) = (Storyteller::default(), Vec::new());
-        let entries = self.past.entries();
-        for (index, entry) in entries.iter().enumerate() {
-            if index + 1 == entries.len() || !matches!(entry.record, Record::Finished { .. }) {
-                teller.tell(entry.clone(), &mut events).map_err(|key| self.past.lacks(&key))?;
-            }
-        }
-        Ok(events)
+        let Some((last, earlier)) = self.past.entries().split_last() else { return Ok(Vec::new()) };
+        let earlier = earlier.iter().filter(|entry| !entry.is_finish());
+        Storyteller::default().tell(&self.past, earlier.chain([last]).cloned())
     }
 }

@@ -15,8 +15,21 @@ pub(crate) struct Storyteller {
 }
 
 impl Storyteller {
+    /// The events of some entries of the run whose past this is.
+    pub(crate) fn tell(
+        &mut self,
+        past: &Past,
+        entries: impl IntoIterator<Item = Entry>,
+    ) -> Result<Vec<Event>, StoreError> {
+        let mut events = Vec::new();
+        for entry in entries {
+            self.tell_one(entry, &mut events).map_err(|key| past.lacks(&key))?;
+        }
+        Ok(events)
+    }
+
     /// Fails with the key of a reply that a message refers to, and that it has not been told.
-    pub(crate) fn tell(&mut self, entry: Entry, events: &mut Vec<Event>) -> Result<(), Key> {
+    fn tell_one(&mut self, entry: Entry, events: &mut Vec<Event>) -> Result<(), Key> {
         let Entry { key, record } = entry;
         let within = key.within();
         let event = match record {
@@ -30,7 +43,7 @@ impl Storyteller {
                 Event::SpeakerSelected { turn, speakers, by, reason, fallback, within }
             }
             Record::Retried { source, attempt, delay_ms, reason } => {
-                Event::ModelRetry { source, attempt, delay_ms, reason }
+                Event::ModelRetry { source, attempt, delay_ms, reason, within }
             }
             Record::Replied(Replied { source, model, reply, duration_ms, .. }) => {
                 let is_remark = !reply.calls.is_empty() && !reply.content.is_blank();
@@ -77,9 +90,7 @@ impl Storyteller {
         let matters =
             |entry: &&Entry| matches!(entry.record, Record::Replied(_) | Record::Committed(_));
         // No message refers to a reply from before the outermost chat's last turn.
-        past.this_turn().iter().filter(matters).try_for_each(|entry| {
-            self.tell(entry.clone(), &mut Vec::new()).map_err(|key| past.lacks(&key))
-        })
+        self.tell(past, past.this_turn().iter().filter(matters).cloned()).map(drop)
     }
 
     fn tell_turn(

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::ModelMessage;
 use crate::{
     Content, Message, Transcript,
-    message::{Round, USER, Within},
+    message::{Round, USER, Within, as_heard},
 };
 
 /// Stands for the model's own empty message, which providers refuse.
@@ -22,6 +22,7 @@ pub(crate) enum Item {
     #[serde(serialize_with = "by_digest")]
     Transcript(Transcript),
     /// One message of a transcript.
+    #[serde(serialize_with = "by_words")]
     Heard(Message),
     /// The task, taken out of a transcript. It is never cut.
     Task(Content),
@@ -147,6 +148,10 @@ fn exchange(Round { reply, outputs }: &Round) -> impl Iterator<Item = ModelMessa
         is_error: output.is_error,
     });
     iter::once(reply.as_message()).chain(results)
+}
+
+fn by_words<S: serde::Serializer>(message: &Message, serializer: S) -> Result<S::Ok, S::Error> {
+    as_heard(message).serialize(serializer)
 }
 
 fn by_digest<S: Serializer>(transcript: &Transcript, serializer: S) -> Result<S::Ok, S::Error> {

@@ -30,6 +30,11 @@ impl<'a> Progress<'a> {
         Self { recorder, key, caller, shown, pending: String::new(), attempt: 1 }
     }
 
+    /// Whether anybody looks at what [`sending`](Self::sending) is given.
+    pub fn is_inspected(&self) -> bool {
+        self.recorder.audience.inspector.is_some()
+    }
+
     /// The request is going out as exactly these bytes.
     pub fn sending(&self, body: &[u8]) {
         self.recorder.inspect(self.caller, body);

@@ -88,7 +88,7 @@ impl Selector for Route {
         }
         let followed = json!(Some(followed).filter(|links| !links.is_empty()));
         if selection.context().state(FOLLOWED).unwrap_or_default() != &followed {
-            selection.context().set_state(FOLLOWED, followed)?;
+            selection.context_mut().set_state(FOLLOWED, followed)?;
         }
         Ok(Choice::Speak(ready.into_iter().map(|member| self.members[member].clone()).collect()))
     }

@@ -8,7 +8,7 @@ use std::{
 use serde_json::json;
 
 use super::{
-    Audience, Depot, ResumeOptions, Run, RunOptions, Scheduler, Workspace,
+    Audience, Depot, ResumeOptions, Run, RunOptions, Scheduler, Submission, Workspace,
     follower::Errand,
     recorder::Mode,
     task::{Opening, Venue, launch},
@@ -46,13 +46,14 @@ impl Setting {
         self.depot.as_ref().ok_or_else(lack)
     }
 
-    fn venue(self, journal: Box<dyn Journal>, accepts_changes: bool) -> Venue {
+    fn venue(self, journal: Box<dyn Journal>, submission: Submission) -> Venue {
+        let accepts_changes = matches!(submission, Submission::Resumed { accepts_changes: true });
         match self.scheduler {
             Some(scheduler) => Venue::Workers(Errand {
                 store: self.store,
                 scheduler,
                 journal: Some(journal),
-                accepts_changes,
+                submission,
             }),
             None => Venue::Here(Mode::Live { journal, accepts_changes }),
         }
@@ -106,7 +107,7 @@ pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32])
         let (workspace, news) =
             (Workspace::of(&recording, &setting)?, recording.past.entries().to_vec());
         let journal = setting.store.create(recording.id(), place, &news).await?;
-        Ok(Opening { recording, venue: setting.venue(journal, false), workspace, news })
+        Ok(Opening { recording, venue: setting.venue(journal, Submission::New), workspace, news })
     })
 }
 
@@ -152,6 +153,7 @@ pub fn resume(
     Ok(launch(team, recording.id().into(), audience, async move {
         // Known before anything is stored.
         recording.header().depot.iter().try_for_each(|_| setting.depot().map(drop))?;
+        let submission = Submission::Resumed { accepts_changes };
         let opening = recording.past.entries()[0].clone();
         let (venue, entries) = match (
             go_on(&*setting.store, &mut recording, changed, &answers).await,
@@ -159,14 +161,10 @@ pub fn resume(
         ) {
             (Err(StoreError::WithWorkers(_)), Some(scheduler)) if answers.is_empty() => {
                 let (store, scheduler) = (Arc::clone(&setting.store), Arc::clone(scheduler));
-                (
-                    Venue::Workers(Errand { store, scheduler, journal: None, accepts_changes }),
-                    Vec::new(),
-                )
+                (Venue::Workers(Errand { store, scheduler, journal: None, submission }), Vec::new())
             }
-            (taken, _) => taken.map(|(journal, entries)| {
-                (setting.clone().venue(journal, accepts_changes), entries)
-            })?,
+            (taken, _) => taken
+                .map(|(journal, entries)| (setting.clone().venue(journal, submission), entries))?,
         };
         let workspace = Workspace::of(&recording, &setting)?;
         Ok(Opening { recording, venue, workspace, news: [vec![opening], entries].concat() })

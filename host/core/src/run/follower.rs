@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Event, Question, Stop, StopKind, Team,
-    journal::{Entry, Journal, Key, Record, Recording, Store, StoreError, Storyteller},
+    journal::{Entry, Journal, Key, Recording, Store, StoreError, Storyteller},
 };
 
 /// The pause between two reads of the journal doubles, from the one to the other, while nothing is new.
@@ -25,8 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Decides which worker takes a run's next turn. Its errors are for the user to read.
 #[async_trait]
 pub trait Scheduler: Send + Sync {
-    /// Has workers go on with a run from where its journal stands. It is safe to repeat.
-    async fn submit(&self, run: &str, accepts_changes: bool) -> Result<(), String>;
+    /// Has workers go on with a run from where its journal stands.
+    async fn submit(&self, run: &str, submission: Submission) -> Result<(), String>;
 
     /// Has the run ended at once.
     async fn cancel(&self, run: &str) -> Result<(), String>;
@@ -38,12 +38,24 @@ pub trait Scheduler: Send + Sync {
     async fn lapse(&self, run: &str) -> Option<String>;
 }
 
+/// Why a run is submitted.
+#[derive(Clone, Copy, Debug)]
+pub enum Submission {
+    /// It has just been stored. A run that was deleted may have had the same id.
+    New,
+    /// It goes on.
+    Resumed {
+        /// As in [`ResumeOptions`](crate::ResumeOptions).
+        accepts_changes: bool,
+    },
+}
+
 pub(super) struct Errand {
     pub(super) store: Arc<dyn Store>,
     pub(super) scheduler: Arc<dyn Scheduler>,
     /// `None` if the workers have the run already.
     pub(super) journal: Option<Box<dyn Journal>>,
-    pub(super) accepts_changes: bool,
+    pub(super) submission: Submission,
 }
 
 pub(super) struct Follower {
@@ -83,13 +95,16 @@ impl Follower {
                 let obstacle = self.prepare(&*journal, &workspace).await;
                 self.hand_over(&errand, journal, obstacle).await?;
             }
-            // In case the scheduler has lost it.
             None => {
-                if let Err(cause) = errand.scheduler.submit(self.recording.id(), false).await {
+                let (run, scheduler) = (self.recording.id(), &errand.scheduler);
+                if scheduler.lapse(run).await.is_some()
+                    && let Err(cause) = scheduler.submit(run, errand.submission).await
+                {
                     return Ok(Outcome::failed(cause));
                 }
             }
         }
+        errand.submission = Submission::Resumed { accepts_changes: false };
         loop {
             self.watch(&errand).await?;
             if !self.consult(&errand).await? {
@@ -103,7 +118,7 @@ impl Follower {
         let Prelude { furnish, gate } = std::mem::take(&mut *self.audience.prelude());
         let record =
             |record| async { journal.append(&[Entry { key: Key::default(), record }]).await };
-        if let Err(error) = workspace.furnish(furnish, record).await {
+        if let Err(error) = workspace.furnish(furnish, &self.team.0.secrets, record).await {
             return Some(Stop::error(error));
         }
         let opened = self.outside.cancel.run_until_cancelled(OptionFuture::from(gate)).await;
@@ -117,10 +132,8 @@ impl Follower {
         journal: Box<dyn Journal>,
         obstacle: Option<Stop>,
     ) -> Result<(), StoreError> {
-        let (past, submit) = (
-            &self.recording.past,
-            errand.scheduler.submit(self.recording.id(), errand.accepts_changes),
-        );
+        let (past, submit) =
+            (&self.recording.past, errand.scheduler.submit(self.recording.id(), errand.submission));
         let Some(stop) = obstacle else {
             return match submit.await {
                 Ok(()) => journal.hand_over().await,
@@ -216,15 +229,14 @@ impl Follower {
 
     /// The end is told by the outcome.
     async fn tell(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
-        let mut events = Vec::new();
-        for entry in
-            entries.into_iter().filter(|entry| !matches!(entry.record, Record::Finished { .. }))
-        {
-            self.teller.tell(entry, &mut events).map_err(|key| self.recording.past.lacks(&key))?;
-        }
-        for event in events {
-            // With the reader gone, the run is about to be cancelled.
-            _ = self.events.send(event).await;
+        let entries = entries.into_iter().filter(|entry| !entry.is_finish());
+        for event in self.teller.tell(&self.recording.past, entries)? {
+            tokio::select! {
+                biased;
+                _ = self.events.send(event) => {}
+                // A reader who has stopped reading does not hold a cancellation back.
+                () = self.outside.cancel.cancelled() => {}
+            }
         }
         Ok(())
     }

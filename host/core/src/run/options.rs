@@ -15,7 +15,7 @@ type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
 /// Those who take part in a run from outside, besides its reader.
 #[derive(Default)]
 pub(crate) struct Audience {
-    pub(super) inspector: Option<Box<Inspector>>,
+    pub(crate) inspector: Option<Box<Inspector>>,
     /// In a replay, the one model call whose request the inspector wants.
     pub(crate) inspected: Option<Key>,
     pub(super) person: Option<Box<dyn Person>>,

@@ -135,11 +135,7 @@ impl Recorder {
     }
 
     async fn tell(&self, teller: &mut Storyteller, entries: Vec<Entry>) -> Result<(), StoreError> {
-        let mut events = Vec::new();
-        for entry in entries {
-            teller.tell(entry, &mut events).map_err(|key| self.past.lacks(&key))?;
-        }
-        for event in events {
+        for event in teller.tell(&self.past, entries)? {
             self.emit(event).await;
         }
         Ok(())

@@ -1,11 +1,11 @@
 //! Reads a chat's committed turns back. Nothing runs, and the team plays no part.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{Contribution, Minutes};
 use crate::{
-    Message,
-    journal::{Key, Past, Said, StoreError, Visit, Words},
+    Message, Team,
+    journal::{Committed, Key, Past, Said, StoreError, Visit, Words},
     message::Round,
     state::State,
 };
@@ -26,9 +26,25 @@ impl Minutes {
 
     pub(super) fn restore(&mut self, past: &Past) -> Result<(), StoreError> {
         while let Some(turn) = past.turn(&self.turn_key()) {
+            self.check_inner_keys(turn, past)?;
             let contributions = turn.messages.iter().map(|said| self.contribution(said, past));
             self.apply(contributions.collect::<Result<_, _>>()?, &turn.state, &turn.shared);
             self.checkpoint = turn.checkpoint.clone();
+        }
+        Ok(())
+    }
+
+    /// A key that led back up, too deep or to the same chat twice would make this take for ever.
+    fn check_inner_keys(&self, turn: &Committed, past: &Past) -> Result<(), StoreError> {
+        let (mut seen, depth) = (BTreeSet::new(), self.within.len() + 1);
+        for said in &turn.messages {
+            let team = if let Words::Team(key) = &said.words { Some(key) } else { None };
+            for key in team.into_iter().chain(said.visits.iter().map(|visit| &visit.key)) {
+                let is_one_below = key.is_under(&self.turn_key()) && key.within().len() == depth;
+                if !is_one_below || depth > Team::DEPTH_LIMIT as usize || !seen.insert(key) {
+                    return Err(past.lacks(key));
+                }
+            }
         }
         Ok(())
     }
@@ -38,25 +54,20 @@ impl Minutes {
             (said.source.as_str().into(), self.nests_of(&said.source));
         let reply =
             |key| past.reply(key).map(|replied| &replied.reply).ok_or_else(|| past.lacks(key));
-        // A key that led back up would never let this end.
-        let inner = |key: &Key| match key.is_under(&self.turn_key()) {
-            true => Ok(key.clone()),
-            false => Err(past.lacks(key)),
-        };
         let (content, last_reply) = match &said.words {
             Words::Content(content) => (content, None),
             Words::Reply(key) => reply(key).map(|reply| (&reply.content, Some(reply)))?,
             Words::Team(key) => {
                 let earlier = nests.get(&said.source).map(AsRef::as_ref);
                 let mut minutes =
-                    Self::of_chat(inner(key)?, earlier, self.transcript.clone(), &self.shared);
+                    Self::of_chat(key.clone(), earlier, self.transcript.clone(), &self.shared);
                 minutes.restore(past)?;
                 return Ok(minutes.into_contribution(member));
             }
         };
         for Visit { name, key, task } in &said.visits {
             let earlier = nests.get(name).map(AsRef::as_ref);
-            let mut minutes = Self::of_task(inner(key)?, earlier, task.clone(), &self.shared);
+            let mut minutes = Self::of_task(key.clone(), earlier, task.clone(), &self.shared);
             minutes.restore(past)?;
             nests.insert(name.clone(), Arc::new(minutes.into_private_nest()));
         }

@@ -43,7 +43,7 @@ pub(super) fn launch(
     audience: Audience,
     opening: impl Future<Output = Result<Opening, StoreError>> + Send + 'static,
 ) -> Run {
-    let handle = RunHandle::default();
+    let handle = RunHandle { cancel: Default::default(), stop: Default::default() };
     let (sender, events) = mpsc::channel(BACKLOG);
     let (team, run, outside) = (team.clone(), id.clone(), handle.clone());
     let parent = tracing::Span::current();
@@ -113,8 +113,10 @@ async fn conduct(recorder: &Recorder, mut chat: Chat, outside: &RunHandle) -> Ou
     }
     let Prelude { furnish, gate } = std::mem::take(&mut *recorder.audience.prelude());
     // Even if it is cancelled at once, since a resume does not bring the files again.
-    let furnished =
-        recorder.workspace.furnish(furnish, |record| recorder.record(&root, record)).await;
+    let furnished = recorder
+        .workspace
+        .furnish(furnish, recorder.secrets(), |record| recorder.record(&root, record))
+        .await;
     let hold = async {
         furnished?;
         OptionFuture::from(gate).await;

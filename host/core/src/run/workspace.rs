@@ -9,7 +9,10 @@ use async_trait::async_trait;
 use tokio::sync::Mutex;
 
 use super::{Setting, options::Furnisher};
-use crate::journal::{Files, Header, Record, Recording, StoreError};
+use crate::{
+    journal::{Files, Header, Record, Recording, StoreError},
+    secrets::Secrets,
+};
 
 /// Keeps the files of workspaces where every machine can have them.
 ///
@@ -76,11 +79,13 @@ impl Workspace {
     /// Called afterwards. Changes are recorded before the next are looked for, and so in order.
     pub(crate) async fn deposit<Stored: Future<Output = Result<(), StoreError>>>(
         &self,
+        secrets: &Secrets,
         record: impl FnOnce(Record) -> Stored,
     ) -> Result<(), StoreError> {
         let Some(mirror) = &self.mirror else { return Ok(()) };
         let mut mirror = mirror.lock().await;
-        let files = mirror.depot.deposit(&mirror.name, &mirror.files, &self.folder).await?;
+        let mut files = mirror.depot.deposit(&mirror.name, &mirror.files, &self.folder).await?;
+        files.retain(|path, _| secrets.scrub(path.as_str()) == *path);
         if !files.is_empty() {
             record(Record::Deposited { files: files.clone() }).await?;
             mirror.files.extend(files);
@@ -92,12 +97,13 @@ impl Workspace {
     pub(super) async fn furnish<Stored: Future<Output = Result<(), StoreError>>>(
         &self,
         furnish: Option<Box<Furnisher>>,
+        secrets: &Secrets,
         record: impl FnOnce(Record) -> Stored,
     ) -> Result<(), StoreError> {
         let Some(furnish) = furnish else { return Ok(()) };
         self.fetch().await?;
         furnish(&self.folder)
             .map_err(|error| StoreError::workspace(self.folder.display(), error))?;
-        self.deposit(record).await
+        self.deposit(secrets, record).await
     }
 }

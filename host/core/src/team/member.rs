@@ -207,8 +207,8 @@ impl Member {
     }
 
     /// A longer tool result is cut to this many bytes, with a mark. The default is 128 KiB.
-    pub fn max_tool_output(mut self, bytes: usize) -> Self {
-        self.limits.output = bytes;
+    pub fn max_tool_output(mut self, bytes: u64) -> Self {
+        self.limits.output = bytes.try_into().unwrap_or(usize::MAX);
         self
     }
 

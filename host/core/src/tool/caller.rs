@@ -243,6 +243,10 @@ impl Caller {
             // Stored with its result, so that it can never look like a call that may have run.
             Err(output) => return self.finish(site, call, output, began, Some(start)).await,
         };
+        if matches!(action, Action::Tool(tool) if tool.runs_code()) {
+            // First, so that a failure here does not look like a script that may have run.
+            recorder.workspace.fetch().await?;
+        }
         recorder.record(call.key, start).await?;
         // Another call of the same reply may have had the run ended.
         recorder.end_if_asked().await;
@@ -271,13 +275,13 @@ impl Caller {
         arguments: Value,
     ) -> Result<ToolOutput, TurnError> {
         let (recorder, context) = (&self.room.recorder, ToolContext::in_run(self, call));
-        if tool.runs_code() {
-            recorder.workspace.fetch().await?;
-        }
         let output = contain(tool.call(arguments, &context)).await;
         if tool.runs_code() {
             // Before its result, which tells of the files, is stored.
-            recorder.workspace.deposit(|record| recorder.record(call.key, record)).await?;
+            recorder
+                .workspace
+                .deposit(recorder.secrets(), |record| recorder.record(call.key, record))
+                .await?;
         }
         let mut output =
             output.unwrap_or_else(|panic| ToolOutput::error(format!("The tool failed: {panic}")));

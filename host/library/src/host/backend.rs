@@ -25,14 +25,24 @@ impl Backend {
     }
 }
 
-#[cfg(feature = "postgres")]
 impl super::Host {
+    /// The path of its store, or the URL with no password.
+    #[doc(hidden)]
+    pub fn store_name(&self) -> String {
+        match &self.0.backend {
+            Backend::Sqlite(store) => store.name().into(),
+            #[cfg(feature = "postgres")]
+            Backend::Postgres(store) => store.name().into(),
+        }
+    }
+
     /// Copies the runs and memories of a SQLite file into this host's PostgreSQL store. What is
     /// there already is passed over, so it is safe to repeat.
     ///
     /// # Errors
     ///
     /// If this store is not on PostgreSQL, one of the file's runs is going, or either store cannot be used.
+    #[cfg(feature = "postgres")]
     pub async fn copy_from(
         &self,
         file: impl AsRef<std::path::Path>,

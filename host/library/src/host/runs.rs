@@ -38,6 +38,15 @@ impl Host {
         Ok(Recording::stored(journal::Recording::read(&*self.0.backend.store(), run).await?))
     }
 
+    /// Adds what has been stored since a run was read, and says whether there was anything.
+    ///
+    /// # Errors
+    ///
+    /// If the run is gone, or the store cannot be read.
+    pub async fn refresh(&self, recording: &mut Recording) -> Result<bool, Error> {
+        Ok(recording.run.refresh(&*self.0.backend.store()).await?)
+    }
+
     /// Starts loading the file that a run's team came from, as it is now.
     ///
     /// # Errors

@@ -11,11 +11,9 @@ use crate::{Error, Recording, StoreError};
 
 impl Host {
     /// A path for the workspace of code that is run outside any run. Nothing is made yet.
+    #[doc(hidden)]
     pub fn new_workspace(&self) -> PathBuf {
-        self.0.workspaces.join(format!(
-            "exec-{}",
-            seed()[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-        ))
+        self.0.workspaces.join(format!("exec-{}", &blake3::Hash::from(seed()).to_hex()[..16]))
     }
 
     /// The folder on this machine that has a run's files, if its team runs code. Files that are in

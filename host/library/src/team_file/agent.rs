@@ -3,6 +3,7 @@
 use std::{num::NonZeroU32, path::PathBuf};
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -13,46 +14,73 @@ use super::{
 };
 use crate::{AfterTools, Handoff, Member, Mistake};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an [[agents]] table")]
 pub(super) struct Agent {
+    /// Any text but `user`.
     pub(super) name: String,
+    /// What takes its turns.
     #[serde(default)]
     pub(super) kind: Kind,
+    /// For an executor, whose blocks to run.
     pub(super) from: Option<Names>,
+    /// For an executor, the scripts that its model may write in one turn.
     pub(super) max_attempts: Option<NonZeroU32>,
+    /// Shown to whoever picks the next speaker.
     #[serde(default)]
     description: String,
+    /// The system prompt.
     #[serde(default)]
     instructions: String,
+    /// Facts that it is told after its instructions.
     #[serde(default)]
     notes: Vec<String>,
+    /// The name of a `[models]` table.
     pub(super) model: Option<String>,
+    /// An agent plugin that takes its turns.
     pub(super) plugin: Option<String>,
+    /// A remote agent that takes its turns.
     pub(super) a2a: Option<String>,
+    /// The file of a team that takes its turns.
     pub(super) team: Option<PathBuf>,
+    /// With `team`, what its model is asked to make of that team's chat.
     pub(super) report: Option<String>,
+    /// For a subagent, which of its messages the caller gets.
     pub(super) returns: Option<Returns>,
+    /// As `NAME`, `SOURCE/NAME` or `SOURCE/*`.
     #[serde(default)]
     tools: Vec<String>,
+    /// The tools whose calls wait for a yes.
     #[serde(default)]
     approve: Vec<String>,
+    /// Whom it may hand the chat to.
     #[serde(default)]
     handoffs: Vec<Receiver>,
+    /// How much of the chat it sees.
     pub(super) context: Option<Context>,
+    /// What follows its last round of tool calls.
     after_tools: Option<AfterTools>,
+    /// How a result is written when it is the message.
     result_format: Option<String>,
+    /// A JSON Schema for its answer, or the path of one.
     pub(super) output_schema: Option<Schema>,
+    /// How often an answer that misfits that schema is asked for again.
     max_repairs: Option<u32>,
+    /// After this many turns in a row, someone else must speak.
     max_consecutive_turns: Option<u32>,
+    /// Replies with tool calls in one answer.
     max_tool_rounds: Option<u32>,
+    /// Rounds in a row in which a tool may fail.
     max_tool_failures: Option<u32>,
+    /// Rounds in a row that may make the very same call.
     max_repeated_calls: Option<u32>,
+    /// Calls of one reply that run at once.
     max_parallel_calls: Option<usize>,
+    /// A longer result is cut.
     max_tool_output: Option<Size>,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Kind {
     #[default]
@@ -61,21 +89,21 @@ pub(super) enum Kind {
     Human,
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Returns {
     Last,
     All,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a JSON Schema as a table, or the path of a .json file")]
 pub(super) enum Schema {
     File(PathBuf),
     Table(Map<String, Value>),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,
@@ -145,10 +173,7 @@ impl Agent {
             .maybe(self.max_tool_failures, Member::max_tool_failures)
             .maybe(self.max_repeated_calls, Member::max_repeated_calls)
             .maybe(self.max_parallel_calls, Member::max_parallel_calls)
-            .maybe(
-                self.max_tool_output.map(|size| size.0.try_into().unwrap_or(usize::MAX)),
-                Member::max_tool_output,
-            )
+            .maybe(self.max_tool_output.map(|size| size.0), Member::max_tool_output)
     }
 }
 

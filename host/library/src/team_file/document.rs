@@ -172,6 +172,7 @@ fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> P
             };
             Some(Problem::new(path, format!("unknown {what} `{name}`")).with_hint(hint))
         });
+    let message = if message.contains("recursion") { "it nests past 80 levels" } else { message };
     let plain = message.replace("missing field", "missing key").replace("a sequence", "a list");
     let plain = ["u32", "u64", "usize"]
         .iter()

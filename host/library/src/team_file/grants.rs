@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -13,26 +14,41 @@ use super::{
 };
 use crate::{Error, Mistake, PluginOptions, Problem};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as [plugins.weather]")]
+#[schemars(rename = "Plugin")]
 pub(super) struct Table {
+    /// Hosts that it may reach.
     http: Vec<String>,
+    /// Credentials that the host adds to its requests.
     secrets: Vec<Secret>,
+    /// Folders to read, by the path at which it sees them.
     mounts: BTreeMap<String, PathBuf>,
+    /// Folders to write as well.
     writable_mounts: BTreeMap<String, PathBuf>,
+    /// Names of variables to pass on.
     env: Vec<String>,
+    /// Any table, which it reads as JSON.
     settings: Map<String, Value>,
+    /// What the model is told of each tool, in place of its own words.
     descriptions: BTreeMap<String, String>,
+    /// Pure-Python packages, for a `.py` file.
     packages: Vec<String>,
+    /// For one call, about one unit an instruction.
     fuel: Option<u64>,
+    /// For one call.
     memory: Option<Size>,
+    /// For one call.
     timeout: Option<Span>,
+    /// Its calls of models and tools in one turn.
     max_calls: Option<u32>,
+    /// What the writable folders of a `.py` file may hold.
     disk: Option<Size>,
+    /// Files and folders in the same.
     max_files: Option<u64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = r#"a table such as { host = "example.com", header = "X-Key", value = "${KEY}" }"#

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use folkmoot_core::Place;
+use folkmoot_core::{Place, text::split_scheme};
 use futures_util::future::try_join_all;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -16,19 +17,27 @@ use crate::{McpError, McpServer, Mistake, Problem};
 
 pub(super) type Servers = BTreeMap<String, Server>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [mcp.files]")]
 pub(super) struct Server {
+    /// A program that speaks MCP on stdio.
     command: Option<PathBuf>,
+    /// Its arguments.
     #[serde(default)]
     args: Vec<String>,
+    /// Its variables.
     #[serde(default)]
     env: Pairs,
+    /// Instead of `command`, a server that speaks streamable HTTP.
     url: Option<String>,
+    /// Sent with every request to `url`.
     #[serde(default)]
     headers: Pairs,
+    /// For one call.
     timeout: Option<Span>,
+    /// For starting, the handshake and the list of tools.
     start_timeout: Option<Span>,
+    /// For one message from the server.
     max_message: Option<Size>,
 }
 
@@ -70,12 +79,11 @@ fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer
     let server = table.env.0.iter().fold(server, |server, (name, value)| server.env(name, value));
     let server =
         table.headers.0.iter().fold(server, |server, (name, value)| server.header(name, value));
-    let max_message = table.max_message.map(|size| size.0.try_into().unwrap_or(usize::MAX));
     let server = server
         .args(&table.args)
         .maybe(table.timeout.map(|span| span.0), McpServer::timeout)
         .maybe(table.start_timeout.map(|span| span.0), McpServer::start_timeout)
-        .maybe(max_message, McpServer::max_message);
+        .maybe(table.max_message.map(|size| size.0), McpServer::max_message);
     server.check().map(|()| server).map_err(|error| mistake(name, &error))
 }
 
@@ -97,10 +105,5 @@ pub(super) fn secrets(servers: &Servers) -> impl Iterator<Item = &str> {
     };
     let pairs = servers.values().flat_map(|server| server.headers.0.iter().chain(&server.env.0));
     let values = pairs.filter(move |(name, _)| is_credential(name)).map(|(_, value)| value.trim());
-    values.flat_map(|value| [value, without_scheme(value)])
-}
-
-fn without_scheme(value: &str) -> &str {
-    let schemes = ["Bearer ", "Basic ", "Token "];
-    schemes.iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value)
+    values.flat_map(|value| [value, split_scheme(value).1])
 }

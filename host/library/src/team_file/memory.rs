@@ -1,20 +1,25 @@
 //! The `[memory]` table.
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{document::Document, model, values::Maybe as _, variables::Variables};
 use crate::{Embeddings, Host, Memory, Problem, Provider};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a [memory] table")]
+#[schemars(rename = "Memory")]
 pub(super) struct Table {
+    /// Whether each user has their own facts.
     scope: Scope,
+    /// Teams whose memories have one name share them.
     name: Option<String>,
+    /// An endpoint like OpenAI's, to search by meaning.
     embeddings: Option<Endpoint>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Scope {
     #[default]
@@ -22,8 +27,9 @@ enum Scope {
     Team,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [memory.embeddings] table")]
+#[schemars(rename = "Embeddings")]
 struct Endpoint {
     model: String,
     base_url: Option<String>,

@@ -3,6 +3,7 @@
 use std::{num::NonZeroU16, path::PathBuf, sync::Arc};
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -19,39 +20,68 @@ use crate::{
 
 const SCRIPTED: &str = "scripted";
 
-/// Each provider reads its own keys, so that changing `provider` alone changes the model.
-#[derive(Default, Deserialize)]
+/// A model. Each provider reads its own keys, so changing `provider` alone changes the model.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [models.default]")]
+#[schemars(rename = "Model")]
 pub(super) struct Table {
+    /// Who serves it.
+    #[schemars(extend("examples" = providers()))]
     provider: String,
+    /// Their name for it.
     model: Option<String>,
+    /// For the provider `scripted`, the file of its replies.
     script: Option<PathBuf>,
+    /// The server, if it is not the provider's usual one.
     base_url: Option<String>,
+    /// The default is the provider's variable, unless `base_url` is set.
     api_key: Option<String>,
+    /// For Azure.
     api_version: Option<String>,
+    /// Added to each request.
     #[serde(default)]
     headers: Pairs,
+    /// Fields added to each request.
     #[serde(default)]
     extra_body: Map<String, Value>,
+    /// The URL of an HTTP proxy.
     proxy: Option<String>,
+    /// A PEM file of authorities to trust beside the system's.
     ca_cert: Option<PathBuf>,
+    /// Whether to ask for the reply in fragments.
     stream: Option<bool>,
+    /// Sent only if set.
     temperature: Option<f64>,
+    /// Sent only if set.
     max_output_tokens: Option<u32>,
+    /// Whether that limit is sent as `max_tokens`.
     legacy_max_tokens: Option<bool>,
+    /// Such as `none`, `low` or `high`.
     reasoning_effort: Option<String>,
+    /// For one attempt in all.
     timeout: Option<Span>,
+    /// For the server to send nothing.
     idle_timeout: Option<Span>,
+    /// After a failure that may pass.
     max_retries: Option<u32>,
+    /// Calls at once.
     max_concurrent: Option<NonZeroU16>,
+    /// The models to ask in order if this one cannot answer.
     #[serde(default)]
     pub(super) fallbacks: Vec<String>,
+    /// What a million tokens cost.
     price: Option<Price>,
+    /// Whether it sees images.
     vision: Option<bool>,
+    /// Whether it calls tools.
     tools: Option<bool>,
+    /// Whether it has a JSON mode.
     json: Option<bool>,
+    /// Whether it follows a schema.
     structured_output: Option<bool>,
+    /// Whether it takes a system message.
     system_prompt: Option<bool>,
+    /// How many tokens it can be sent.
     context_tokens: Option<u64>,
 }
 
@@ -131,12 +161,11 @@ impl Table {
             return Ok(Arc::new(script.profile(profile)));
         }
         let provider: Provider = self.provider.parse().map_err(|_| {
-            let known: Vec<_> = Provider::all().map(|provider| provider.to_string()).collect();
             Mistake::unknown(
                 place.key("provider"),
                 "provider",
                 &self.provider,
-                known.iter().map(String::as_str).chain([SCRIPTED]),
+                providers().iter().map(String::as_str),
             )
         })?;
         let name = self.model.as_ref().ok_or_else(|| missing("model", "gpt-4o-mini"))?;
@@ -205,6 +234,10 @@ impl Table {
             .maybe(self.max_retries, RemoteBuilder::max_retries)
             .maybe(self.max_concurrent, RemoteBuilder::max_concurrent))
     }
+}
+
+fn providers() -> Vec<String> {
+    Provider::all().map(|provider| provider.to_string()).chain([SCRIPTED.into()]).collect()
 }
 
 pub(super) fn mistake(place: &Place, error: &SettingError) -> Mistake {

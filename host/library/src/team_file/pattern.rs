@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, num::NonZeroU32};
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -16,8 +17,9 @@ use crate::{
     Edge, Graph, Human, Join, Mistake, ModelSelector, Pattern, Plugin, RandomSelector, TeamBuilder,
 };
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "Pattern")]
 pub(super) enum Name {
     #[default]
     RoundRobin,
@@ -28,37 +30,52 @@ pub(super) enum Name {
     Parallel,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a [selector] table")]
 pub(super) struct SelectorTable {
+    /// A selector plugin, which is asked first.
     pub(super) plugin: Option<String>,
+    /// The model that chooses.
     model: Option<String>,
+    /// Its prompt, with `{roles}`, `{participants}` and `{history}`.
     prompt: Option<String>,
+    /// How much of the chat it sees.
     context: Option<Context>,
+    /// How often it is asked before the choice falls back.
     max_attempts: Option<NonZeroU32>,
+    /// Chooses by chance.
     random: bool,
+    /// Makes those choices the same in every run.
     seed: Option<u64>,
+    /// Asks a person.
     human: bool,
+    /// Who may follow whom.
     transitions: BTreeMap<String, Names>,
+    /// Whether the last speaker is a candidate.
     allow_repeat: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [graph] table")]
 pub(super) struct GraphTable {
+    /// Who speaks first. The default is those to which no edge leads.
     start: Option<Names>,
     #[serde(default)]
     edges: Vec<EdgeTable>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = r#"a table such as { from = "Writer", to = "Editor" }"#)]
 struct EdgeTable {
     from: Names,
     to: Names,
+    /// It is followed only if the message contains this.
     when: Option<String>,
+    /// It is followed only if the message lacks this.
     unless: Option<String>,
+    /// How many edges of its group must be followed.
     join: Option<Join>,
+    /// Edges to one agent are one group, unless this parts them.
     group: Option<String>,
 }
 

@@ -3,18 +3,24 @@
 use std::sync::Arc;
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::Span;
 use crate::{Agent, Mistake, Tool};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [a2a.billing]")]
 #[cfg_attr(not(feature = "a2a"), expect(dead_code, reason = "only read with the feature"))]
+#[schemars(rename = "Peer")]
 pub(super) struct Table {
+    /// An agent's card, or the URL that it is under.
     url: Option<String>,
+    /// Instead of `url`, a registry of agents.
     registry: Option<String>,
+    /// A bearer token.
     pub(super) token: Option<String>,
+    /// For one exchange.
     timeout: Option<Span>,
 }
 
@@ -40,11 +46,7 @@ impl Table {
         let peer = peer
             .maybe(self.token.as_ref(), Peer::token)
             .maybe(self.timeout.map(|span| span.0), Peer::timeout);
-        Ok(if self.url.is_some() {
-            vec![Arc::new(peer.tool(name))]
-        } else {
-            peer.registry_tools().into()
-        })
+        Ok(if self.url.is_some() { vec![Arc::new(peer.tool(name))] } else { peer.registry_tools() })
     }
 }
 

@@ -1,32 +1,48 @@
 //! The `stop` key.
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{Maybe as _, Names, Span};
 use crate::{Mistake, StopCondition};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = r#"a table such as { marker = "APPROVED" }"#)]
 pub(super) struct Stop {
+    /// A message contains this.
     text: Option<String>,
+    /// This is the whole last line of a message.
     marker: Option<String>,
+    /// Beside `text` or `marker`, whose messages count.
     from: Option<Names>,
+    /// The chat has this many, the task included.
     messages: Option<u32>,
+    /// Model calls have used this many.
     tokens: Option<u64>,
+    /// They have been sent this many.
     input_tokens: Option<u64>,
+    /// They have written this many.
     output_tokens: Option<u64>,
+    /// They have cost this much.
     cost: Option<f64>,
+    /// The run has lasted this long.
     timeout: Option<Span>,
+    /// One of these has spoken.
     source: Option<Names>,
+    /// One of these has ended a turn in words.
     reply: Option<Repliers>,
+    /// The chat has been handed to this receiver.
     handoff: Option<String>,
+    /// This tool has run without error.
     tool: Option<String>,
+    /// One of these holds.
     any: Option<Vec<Stop>>,
+    /// Each of these has held.
     all: Option<Vec<Stop>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected true, a name or a list of names")]
 enum Repliers {
     Anyone(bool),

@@ -2,12 +2,14 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Value;
 
 /// A length of time, such as `"10s"`. A bare number has no unit, and is refused.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
+#[schemars(with = "String")]
 pub(super) struct Span(pub(super) Duration);
 
 impl TryFrom<Value> for Span {
@@ -26,8 +28,9 @@ impl TryFrom<Value> for Span {
 }
 
 /// A number of bytes, such as `"256MiB"`.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
+#[schemars(with = "String")]
 pub(super) struct Size(pub(super) u64);
 
 impl TryFrom<Value> for Size {
@@ -41,9 +44,11 @@ impl TryFrom<Value> for Size {
     }
 }
 
-/// Names and their values. serde's own error would quote a value of the wrong type.
-#[derive(Default, Deserialize)]
+/// Names and their values.
+// serde's own error would quote a value of the wrong type.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
+#[schemars(with = "BTreeMap<String, String>")]
 pub(super) struct Pairs(pub(super) BTreeMap<String, String>);
 
 impl TryFrom<Value> for Pairs {
@@ -58,7 +63,7 @@ impl TryFrom<Value> for Pairs {
 }
 
 /// One name, or a list of them.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a name or a list of names")]
 pub(super) enum Names {
     One(String),

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use folkmoot_core::text::{is_variable, split_scheme};
+
 use crate::{Problem, files::Files};
 
 pub(super) struct Variables {
@@ -125,18 +127,22 @@ fn read_dotenv(path: &Path) -> Result<HashMap<String, String>, Problem> {
 
 /// Whether a word of a name says that its value is secret.
 pub(super) fn is_secret(name: &str) -> bool {
-    let says_so = |word| ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD"].contains(&word);
+    let words = [
+        "KEY",
+        "APIKEY",
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "PASS",
+        "CREDENTIAL",
+        "CREDENTIALS",
+    ];
+    let says_so = |word| words.contains(&word);
     name.to_uppercase().split(['_', '-']).any(says_so)
 }
 
 /// Whether a value is one `${NAME}`, with at most a scheme of HTTP's before it.
 pub(super) fn is_reference(text: &str) -> bool {
-    let text = ["Bearer ", "Basic ", "Token "]
-        .iter()
-        .find_map(|scheme| text.strip_prefix(scheme))
-        .unwrap_or(text);
-    let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-    name.is_some_and(|name| {
-        name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-    })
+    is_variable(split_scheme(text).1)
 }

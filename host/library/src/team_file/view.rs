@@ -1,30 +1,37 @@
 //! The `context` key.
 
 use folkmoot_core::Place;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{models::Models, values::Maybe as _};
 use crate::{Heard, Mistake, View};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { last = 20 }")]
 pub(super) struct Context {
+    /// The first messages to keep.
     first: Option<usize>,
+    /// The last messages to keep.
     last: Option<usize>,
+    /// Keeps as many of the latest as fit.
     tokens: Option<u64>,
+    /// Sums up the rest, by its own model or the one named.
     summary: Option<Summary>,
+    /// Whose messages it hears besides its own.
     from: Option<Vec<Speaker>>,
+    /// Counts messages as AutoGen does.
     as_autogen: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected true, or the name of a model")]
 enum Summary {
     Own(bool),
     By(String),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,

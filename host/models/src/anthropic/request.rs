@@ -102,7 +102,7 @@ impl Conversation {
                 )
             }
         };
-        blocks.iter().for_each(|block| _ = self.hasher.update(block.to_string().as_bytes()));
+        blocks.iter().for_each(|block| _ = serde_json::to_writer(&mut self.hasher, block));
         match self.messages.last_mut() {
             Some((last, earlier)) if *last == role => earlier.extend(blocks),
             _ => self.messages.push((role, blocks)),

@@ -174,12 +174,9 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
-/// The deepest cause, which is the one that says what happened.
+/// What happened, without the URL, which may hold a secret.
 pub(super) fn causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    chain.last().unwrap_or(&error).to_string()
+    folkmoot_core::text::root_cause(&error.without_url()).to_string()
 }
 
 /// Whether "Limit 30000, Requested 45000" asks for more than any wait would allow.

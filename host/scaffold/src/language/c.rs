@@ -22,7 +22,7 @@ use crate::{
     project::SDK,
     role::{self, WORLD},
 };
-use clang::Clang;
+pub(super) use clang::Clang;
 
 pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
     let clang = Clang::find(job.scratch)?;

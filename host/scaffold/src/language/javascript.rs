@@ -32,10 +32,7 @@ pub(super) fn link_sdk(project: &Path) -> Result<()> {
 }
 
 pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
-    ensure!(
-        process::works(Command::new("node").args(["--eval", IS_USABLE])),
-        "it needs Node.js 20 or later\n{GET_NODE}"
-    );
+    check_node()?;
     let jco =
         job.toolchains.program(&format!("jco-{VERSION}"), "node_modules/.bin/jco", install)?;
     let [script, typed] = ENTRIES.map(|entry| job.project.join(entry));
@@ -90,8 +87,21 @@ fn refuse_node_imports(component: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn install(folder: &Path) -> Result<()> {
+pub(super) fn check_node() -> Result<()> {
+    ensure!(
+        process::works(Command::new("node").args(["--eval", IS_USABLE])),
+        "it needs Node.js 20 or later\n{GET_NODE}"
+    );
+    Ok(())
+}
+
+pub(super) fn check_npm() -> Result<()> {
     ensure!(process::works(Command::new("npm").arg("--version")), "it needs npm\n{GET_NODE}");
+    Ok(())
+}
+
+fn install(folder: &Path) -> Result<()> {
+    check_npm()?;
     let arguments = "install --ignore-scripts --no-audit --no-fund --loglevel error --prefix";
     let mut npm = Command::new("npm");
     npm.args(arguments.split(' ')).arg(folder).arg(format!("@bytecodealliance/jco@{VERSION}"));

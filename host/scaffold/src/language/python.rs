@@ -48,12 +48,17 @@ pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
     Ok(fs::read(job.scratch.join("plugin.wasm"))?)
 }
 
-fn install(folder: &Path) -> Result<()> {
+pub(super) fn check_tools() -> Result<()> {
     ensure!(
         process::works(Command::new("python3").args(["-c", IS_USABLE])),
         "it needs Python 3.11 or later as python3, with its venv module\n\
          hint: on Debian or Ubuntu, run: sudo apt-get install python3 python3-venv"
     );
+    Ok(())
+}
+
+fn install(folder: &Path) -> Result<()> {
+    check_tools()?;
     process::run(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
     let arguments = "-m pip install --quiet --disable-pip-version-check --only-binary :all:";
     let mut pip = Command::new(folder.join("bin/python"));

@@ -32,10 +32,20 @@ pub(crate) fn follow(
     try_stream! {
         // One that the store may not have, because the store is what failed.
         let mut end = None;
+        // Kept only while another process has the run, and the store is all that there is to ask.
+        let mut polled = None;
         loop {
             // Before the store is read, so that nothing falls between the two.
             let news = desk.live().get(&id).map(|run| run.news.subscribe());
-            let stored = desk.host.recording(&id).await?.events()?;
+            let (run, is_news) = match polled.take() {
+                Some(mut run) => {
+                    let is_news = desk.host.refresh(&mut run).await?;
+                    (run, is_news)
+                }
+                None => (desk.host.recording(&id).await?, true),
+            };
+            let stored = if is_news { run.events()? } else { Vec::new() };
+            polled = Some(run).filter(|_| news.is_none());
             let mut count = 0;
             for event in stored {
                 if !is_numbered(&event) {

@@ -24,6 +24,14 @@ pub(super) fn has_hash(version: &str, hash: &str) -> bool {
     version.split('-').next() == Some(hash)
 }
 
+/// Another script may delete a file at any time. Its own deposit follows, and sets the list right.
+pub(super) fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 /// Of files and folders. Links are left out.
 pub(super) async fn hashes(folder: &Path) -> io::Result<Hashes> {
     let folder = folder.to_owned();
@@ -31,13 +39,13 @@ pub(super) async fn hashes(folder: &Path) -> io::Result<Hashes> {
         let mut hashes = Hashes::new();
         fs::create_dir_all(&folder)?;
         for entry in WalkDir::new(&folder).min_depth(1) {
-            let entry = entry?;
+            let Some(entry) = unless_gone(entry.map_err(Into::into))? else { continue };
             let parts = entry.path().strip_prefix(&folder).map_err(io::Error::other)?;
             let path = Vec::from_iter(parts.iter().map(|part| part.to_string_lossy())).join("/");
             if entry.file_type().is_dir() {
                 hashes.insert(path + "/", String::new());
             } else if entry.file_type().is_file() {
-                hashes.insert(path, hash(entry.path())?);
+                hashes.extend(unless_gone(hash(entry.path()))?.map(|hash| (path, hash)));
             }
         }
         Ok(hashes)

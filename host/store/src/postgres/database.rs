@@ -22,7 +22,7 @@ const IMPATIENCE: &str = "SET idle_in_transaction_session_timeout = '15s'";
 
 pub(super) struct Database {
     /// Its URL, with no user, password or query.
-    name: String,
+    pub(super) name: String,
     options: PgConnectOptions,
     pool: OnceCell<PgPool>,
 }

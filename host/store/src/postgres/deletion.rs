@@ -23,7 +23,7 @@ pub(super) async fn delete(
 ) -> Result<Vec<String>, StoreError> {
     match which {
         Deletion::Run(prefix) => database.once(run(database, prefix)).await,
-        Deletion::Conversation(prefix) => database.once(conversation(database, prefix)).await,
+        Deletion::ConversationOf(prefix) => database.once(conversation(database, prefix)).await,
         Deletion::IdleSince(time) => prune(database, millis(*time)).await,
         other => {
             database.once(async { Err(Fault::Format(format!("it cannot delete {other:?}"))) }).await

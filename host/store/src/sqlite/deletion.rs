@@ -25,7 +25,7 @@ pub(super) fn delete(database: &Database, which: &Deletion) -> Result<Vec<String
             run.refuse_if_overtaken(database)?;
             vec![run]
         }
-        Deletion::Conversation(prefix) => {
+        Deletion::ConversationOf(prefix) => {
             let run = find(database, prefix)?;
             Run::all(database, "id = ? OR conversation = ?", (run.id, run.conversation))?
         }

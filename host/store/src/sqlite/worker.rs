@@ -20,7 +20,7 @@ pub(super) enum Access {
 }
 
 pub(super) struct Worker {
-    name: String,
+    pub(super) name: String,
     /// Each caller waits for its answer, so the queue is no longer than the number of callers.
     jobs: Option<mpsc::Sender<Box<dyn Job>>>,
     thread: Option<JoinHandle<()>>,

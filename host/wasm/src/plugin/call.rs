@@ -237,8 +237,8 @@ impl Subject<'_> {
     fn context(&mut self) -> Option<&mut Context> {
         match self {
             Self::Nothing | Self::Tool(_) | Self::Hook(_) => None,
-            Self::Selection(selection) => Some(selection.context()),
-            Self::Turn(turn) => Some(turn.context()),
+            Self::Selection(selection) => Some(selection.context_mut()),
+            Self::Turn(turn) => Some(turn.context_mut()),
         }
     }
 }

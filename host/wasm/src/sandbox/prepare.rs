@@ -83,6 +83,18 @@ fn step<T>(report: Report, step: &str, work: impl FnOnce() -> Result<T>) -> Resu
 }
 
 impl Sandbox {
+    /// How far the runtime is from ready in this cache, or why it cannot be had.
+    #[doc(hidden)]
+    pub fn readiness(cache: &Path) -> Result<&'static str, &'static str> {
+        if Artifacts::are_in(cache) {
+            Ok("Python is in the cache")
+        } else if installer::is_available() {
+            Ok("Python is fetched at first use, or by `folkmoot prepare`")
+        } else {
+            Err("Python is not in the cache, and neither uv nor pip is installed to fetch it")
+        }
+    }
+
     /// Makes a sandbox. This blocks, the first time for minutes, and needs a tokio runtime's context.
     ///
     /// # Errors

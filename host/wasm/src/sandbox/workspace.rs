@@ -37,8 +37,8 @@ pub(super) struct Listing(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
 impl Listing {
     /// Makes the workspace if need be, and lists it.
     pub(super) fn open(workspace: &Path, max_files: u64) -> Result<Self> {
-        let listing =
-            fs::create_dir_all(workspace).and_then(|()| Self::read(workspace, max_files + 1));
+        let listing = fs::create_dir_all(workspace)
+            .and_then(|()| Self::read(workspace, max_files.saturating_add(1)));
         let listing =
             listing.with_context(|| format!("cannot use the workspace {}", workspace.display()))?;
         ensure!(

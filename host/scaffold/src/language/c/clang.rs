@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use crate::{embedded, process};
 
 /// A Clang that is known to link for WASI.
-pub(super) struct Clang<'a> {
+pub(crate) struct Clang<'a> {
     program: PathBuf,
     target: &'static str,
     scratch: &'a Path,
@@ -17,7 +17,7 @@ pub(super) struct Clang<'a> {
 
 impl<'a> Clang<'a> {
     /// Tries each on a small program, since the linker and the libraries are packaged apart.
-    pub(super) fn find(scratch: &'a Path) -> Result<Self> {
+    pub(crate) fn find(scratch: &'a Path) -> Result<Self> {
         let wasi_sdk = env::var_os("WASI_SDK_PATH").filter(|folder| !folder.is_empty());
         let programs: Vec<PathBuf> = match &wasi_sdk {
             Some(folder) => vec![path::absolute(folder)?.join("bin/clang")],

@@ -44,6 +44,10 @@ pub(super) struct Artifacts {
 }
 
 impl Artifacts {
+    pub(super) fn are_in(cache: &Path) -> bool {
+        cache.join(NAME).join("python.wasm").is_file()
+    }
+
     pub(super) fn get(cache: &Cache, source: &Source, report: Report) -> Result<Self> {
         let installed = OnceCell::new();
         let take = |(name, size, hash): Pin, draft: &Path| {

@@ -24,6 +24,17 @@ const CLIENTS: [&str; 3] = [
 const COMMON: &str =
     "--only-binary :all: --python-version 3.15 --target target --requirement requirements.txt";
 
+pub(super) fn is_available() -> bool {
+    CLIENTS.iter().filter_map(|client| client.split_once(' ')).any(|(program, arguments)| {
+        let help = Command::new(program)
+            .args(arguments.split(' '))
+            .arg("--help")
+            .stdin(Stdio::null())
+            .output();
+        help.is_ok_and(|help| help.status.success())
+    })
+}
+
 /// Unpacks wheels into `target` under a folder of its own.
 pub(super) struct Installer<'a> {
     folder: &'a Path,

@@ -1,0 +1,52 @@
+"""A scripted model behind the Chat Completions API, on loopback."""
+
+import asyncio
+import json
+import re
+from dataclasses import dataclass, field
+
+MARK = b"Reply #"
+
+
+@dataclass
+class Model:
+    """Gives each request a new text of `size` characters, once `chats` requests are waiting."""
+
+    chats: int = 1
+    size: int = 200
+    requests: int = 0
+    bytes_heard: int = 0
+    most_replies_heard: int = 0
+    everyone: asyncio.Barrier = field(init=False)
+
+    async def start(self) -> asyncio.Server:
+        self.everyone = asyncio.Barrier(self.chats)
+        return await asyncio.start_server(self.serve, "127.0.0.1", 0, backlog=4096)
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            while length := re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n")):
+                kind, body = self.answer(await reader.readexactly(int(length[1])))
+                await self.everyone.wait()
+                head = f"HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {len(body)}\r\n\r\n"
+                writer.write((head + body).encode())
+        except (asyncio.IncompleteReadError, ConnectionError):
+            writer.close()
+
+    def answer(self, request: bytes) -> tuple[str, str]:
+        self.requests += 1
+        self.bytes_heard += len(request)
+        self.most_replies_heard = max(self.most_replies_heard, request.count(MARK))
+        message = {"role": "assistant", "content": f"{MARK.decode()}{self.requests} ".ljust(self.size, "x")}
+        is_stream = re.search(rb'"stream": ?true', request)
+        reply = {
+            "id": f"reply-{self.requests}",
+            "object": "chat.completion.chunk" if is_stream else "chat.completion",
+            "created": 0,
+            "model": "gpt-4o-2024-08-06",
+            "choices": [{"index": 0, "delta" if is_stream else "message": message, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15},
+        }
+        if is_stream:
+            return "text/event-stream", f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n"
+        return "application/json", json.dumps(reply)
