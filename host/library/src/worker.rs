@@ -73,7 +73,7 @@ impl Worker {
             objection(&run, &team, has_depot).map_or(Ok(team), Err)
         };
         let turns = Turns::new(setting, Box::new(cast), on_warning);
-        Ok(folkmoot_temporal::work(&temporal, turns, (slots, drain), stop).await?)
+        Ok(folkmoot_temporal::work(temporal, turns, (slots, drain), Box::pin(stop)).await?)
     }
 }
 

@@ -36,6 +36,12 @@ impl SqliteStore {
         Self { worker: Arc::new(Worker::new(Some(path.into()))) }
     }
 
+    /// The same, but each call blocks its thread. That is for a process with one run, which waits
+    /// for its writes anyway; waking another thread for each would be a quarter of its CPU time.
+    pub fn blocking(path: impl Into<PathBuf>) -> Self {
+        Self { worker: Arc::new(Worker::direct(path.into())) }
+    }
+
     /// A store that lasts as long as this value.
     pub fn in_memory() -> Self {
         Self { worker: Arc::new(Worker::new(None)) }

@@ -2,6 +2,7 @@
 
 use std::{error::Error, num::NonZeroUsize, pin::pin, time::Duration};
 
+use futures_util::{FutureExt as _, TryFutureExt as _, future::LocalBoxFuture};
 use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_sdk::{
     Runtime, Worker, WorkerOptions,
@@ -21,13 +22,14 @@ const LOYALTY: Duration = Duration::from_secs(2);
 /// # Errors
 ///
 /// If Temporal will not have this worker. While it cannot be reached, the worker waits.
-pub async fn work(
-    temporal: &Temporal,
+pub fn work<'a>(
+    temporal: Temporal,
     turns: Turns,
     (slots, drain): (NonZeroUsize, Duration),
-    stop: impl Future<Output = ()>,
-) -> Result<(), TemporalError> {
-    let work = async {
+    stop: LocalBoxFuture<'a, ()>,
+) -> LocalBoxFuture<'a, Result<(), TemporalError>> {
+    let (client, task_queue) = (temporal.client.clone(), temporal.task_queue.clone());
+    let work = async move {
         let tuner = TunerHolder::builder()
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(
                 slots.get().min(Semaphore::MAX_PERMITS),
@@ -35,7 +37,7 @@ pub async fn work(
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(STEP_SLOTS))
             .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(STEP_SLOTS))
             .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
-        let options = WorkerOptions::new(&temporal.task_queue)
+        let options = WorkerOptions::new(task_queue)
             .register_workflow::<RunWorkflow>()?
             .register_activities(turns)
             // The default is a hash of the whole program, which is slow to make.
@@ -47,7 +49,7 @@ pub async fn work(
             .max_heartbeat_throttle_interval(HEARTBEAT)
             .graceful_shutdown_period(drain);
         let runtime = Runtime::from_current_tokio(Default::default())?;
-        let mut worker = Worker::new(&runtime, temporal.client.clone(), options.build())?;
+        let mut worker = Worker::new(&runtime, client, options.build())?;
         let shut_down = worker.shutdown_handle();
         let mut working = pin!(worker.run());
         tokio::select! {
@@ -56,5 +58,6 @@ pub async fn work(
         }
         Ok::<_, Box<dyn Error>>(working.await?)
     };
-    work.await.map_err(|error| temporal.explain(&*error))
+    // Boxed, or else all of Temporal's worker is compiled again in each crate that awaits this.
+    work.map_err(move |error| temporal.explain(&*error)).boxed_local()
 }

@@ -189,3 +189,24 @@ fn retries(attempts: u32) -> RetryPolicy {
         .maximum_attempts(attempts)
         .build()
 }
+
+#[cfg(test)]
+mod tests {
+    use temporalio_client::WorkflowHistory;
+    use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
+
+    use super::*;
+
+    /// In it a run takes a turn, is parked, is answered, and is cancelled in its next turn.
+    #[tokio::test]
+    async fn a_history_of_the_first_release_replays() -> Result<(), Box<dyn std::error::Error>> {
+        let json = std::fs::read(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../../tests/fixtures/workflow-1.json"
+        ))?;
+        let options = WorkflowReplayerOptions::new().register_workflow::<RunWorkflow>()?.build();
+        Ok(WorkflowReplayer::new(options)?
+            .replay_workflow(WorkflowHistory::from_json(&json)?)
+            .await?)
+    }
+}

@@ -5,7 +5,7 @@ use folkmoot_host::{Answer, Recording, ResumeOptions};
 
 use super::{
     follow::{Output, print_request},
-    load, read_text,
+    host_builder, load, read_text,
     temporal::TemporalArguments,
     with_model,
 };
@@ -61,7 +61,7 @@ pub(crate) struct Resume {
 
 impl Resume {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = self.temporal.host().await?;
+        let host = self.temporal.host(host_builder().for_one_run()).await?;
         let recording = host.recording(&self.run).await?;
         let (desk, person) = Desk::open();
         let mut options = ResumeOptions::new().accept_changes(self.accept_changes).person(person);

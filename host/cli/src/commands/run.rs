@@ -6,7 +6,7 @@ use folkmoot_host::{Attachments, RunOptions, Team};
 use super::{
     TeamArguments,
     follow::{Output, print_request},
-    read_bytes, read_text,
+    host_builder, read_bytes, read_text,
     temporal::TemporalArguments,
 };
 use crate::{Usage, terminal::Desk};
@@ -48,7 +48,7 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = self.temporal.host().await?;
+        let host = self.temporal.host(host_builder().for_one_run()).await?;
         let team = self.team.load(&host).await?;
         let (desk, person) = Desk::open();
         let options =

@@ -11,6 +11,7 @@ use anyhow::Context as _;
 use folkmoot_server::{Server, Settings};
 
 use super::{
+    host_builder,
     service::{self, Service},
     temporal::TemporalArguments,
 };
@@ -54,7 +55,7 @@ impl Serve {
         if token.is_none() && (!self.listen.ip().is_loopback() || self.url.is_some()) {
             return Err(Usage("other machines could reach this server, and it has no token\nhint: set FOLKMOOT_TOKEN to a long secret".into()).into());
         }
-        let host = self.temporal.host().await?;
+        let host = self.temporal.host(host_builder()).await?;
         let teams = self.service.teams(&host).await?;
         let settings = Settings {
             token,

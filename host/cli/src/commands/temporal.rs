@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use folkmoot_host::{Host, Temporal};
+use folkmoot_host::{Host, HostBuilder, Temporal};
 
-use super::host_builder;
 use crate::terminal;
 
 const USUAL_QUEUE: &str = "folkmoot";
@@ -40,8 +39,8 @@ impl TemporalArguments {
     }
 
     /// One that submits its runs to workers, if a server is named.
-    pub(super) async fn host(&self) -> anyhow::Result<Host> {
-        let Some(address) = &self.temporal else { return Ok(host_builder().build()?) };
+    pub(super) async fn host(&self, builder: HostBuilder) -> anyhow::Result<Host> {
+        let Some(address) = &self.temporal else { return Ok(builder.build()?) };
         let temporal = self.connect(address).await?;
         if !temporal.has_workers().await? {
             terminal::warning(&format!(
@@ -49,7 +48,7 @@ impl TemporalArguments {
                 self.task_queue
             ));
         }
-        Ok(host_builder().temporal(temporal).build()?)
+        Ok(builder.temporal(temporal).build()?)
     }
 }
 

@@ -18,6 +18,7 @@ use crate::{Error, Preparation};
 #[must_use]
 pub struct HostBuilder {
     store: Option<Location>,
+    is_for_one_run: bool,
     cache: Option<PathBuf>,
     workspaces: Option<PathBuf>,
     bucket: Option<String>,
@@ -50,6 +51,13 @@ impl HostBuilder {
     /// Keeps runs only as long as the host lasts.
     pub fn store_in_memory(mut self) -> Self {
         self.store = Some(Location::Memory);
+        self
+    }
+
+    /// Lets a SQLite store block the runtime, on which there is nothing else to do.
+    #[doc(hidden)]
+    pub fn for_one_run(mut self) -> Self {
+        self.is_for_one_run = true;
         self
     }
 
@@ -102,7 +110,11 @@ impl HostBuilder {
     pub fn build(self) -> Result<Host, Error> {
         let (backend, usual_workspaces) = match self.store.map_or_else(default_store, Ok)? {
             Location::File(path) => (
-                Backend::Sqlite(SqliteStore::new(&path).into()),
+                Backend::Sqlite(Arc::new(if self.is_for_one_run {
+                    SqliteStore::blocking(&path)
+                } else {
+                    SqliteStore::new(&path)
+                })),
                 Ok(path.with_file_name("workspaces")),
             ),
             Location::Memory => {

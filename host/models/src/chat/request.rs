@@ -83,7 +83,7 @@ fn messages<'a>(ask: &Ask<'a>) -> Vec<Message<'a>> {
                 if provider == Provider::Mistral
                     && matches!(messages.last(), Some(Message::Tool { .. }))
                 {
-                    messages.push(Message::Assistant { content: "Noted.", rest: json!({}) });
+                    messages.push(Message::Assistant { content: "Noted.", rest: Value::Null });
                 }
                 messages.push(Message::User { content });
             }
@@ -102,6 +102,10 @@ fn messages<'a>(ask: &Ask<'a>) -> Vec<Message<'a>> {
 }
 
 fn said(provider: Provider, calls: &[ToolCall], kept: &Value) -> Value {
+    // Most of a long chat, and so worth making nothing for.
+    if calls.is_empty() && kept.is_null() && provider != Provider::DeepSeek {
+        return Value::Null;
+    }
     let is_signed = !kept.is_null() && calls.iter().any(|call| call.opaque.is_some());
     let calls = calls.iter().enumerate().map(|(index, call)| {
         let waiver = (index == 0 && provider == Provider::GeminiOpenAi).then(|| json!({ "google": { "thought_signature": gemini::UNSIGNED } }));

@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::mpsc,
+    sync::{Mutex, PoisonError, mpsc},
     thread::{self, JoinHandle},
 };
 
@@ -21,9 +21,17 @@ pub(super) enum Access {
 
 pub(super) struct Worker {
     pub(super) name: String,
-    /// Each caller waits for its answer, so the queue is no longer than the number of callers.
-    jobs: Option<mpsc::Sender<Box<dyn Job>>>,
-    thread: Option<JoinHandle<()>>,
+    way: Way,
+}
+
+enum Way {
+    Thread {
+        /// Each caller waits for its answer, so the queue is no longer than the number of callers.
+        jobs: Option<mpsc::Sender<Box<dyn Job>>>,
+        thread: Option<JoinHandle<()>>,
+    },
+    /// Each caller does its own job, and so blocks its thread.
+    Direct(PathBuf, Box<Mutex<Option<Database>>>),
 }
 
 impl Worker {
@@ -33,7 +41,11 @@ impl Worker {
         let thread = thread::Builder::new().name("folkmoot-store".into());
         // Without a thread, each job finds the queue closed and says so.
         let thread = thread.spawn(move || serve(path.as_deref(), &queue)).ok();
-        Self { name, jobs: Some(jobs), thread }
+        Self { name, way: Way::Thread { jobs: Some(jobs), thread } }
+    }
+
+    pub(super) fn direct(path: PathBuf) -> Self {
+        Self { name: path.display().to_string(), way: Way::Direct(path, Box::default()) }
     }
 
     /// Does `work` in a transaction, and answers once that has committed.
@@ -54,8 +66,14 @@ impl Worker {
         work: impl FnMut(&Database) -> Result<T, Fault> + Send + 'static,
     ) -> oneshot::Receiver<Answer<T>> {
         let (reply, answer) = oneshot::channel();
-        if let Some(jobs) = &self.jobs {
-            _ = jobs.send(Box::new(Request { access, work, result: None, reply }));
+        let job = Box::new(Request { access, work, result: None, reply });
+        match &self.way {
+            Way::Thread { jobs, .. } => _ = jobs.as_ref().map(|jobs| jobs.send(job)),
+            Way::Direct(path, open) => settle(
+                Some(path),
+                &mut open.lock().unwrap_or_else(PoisonError::into_inner),
+                vec![job],
+            ),
         }
         answer
     }
@@ -64,19 +82,27 @@ impl Worker {
 impl Drop for Worker {
     /// Waits for the database to close, which folds its log back into the one file.
     fn drop(&mut self) {
-        self.jobs = None;
-        _ = self.thread.take().map(JoinHandle::join);
+        if let Way::Thread { jobs, thread } = &mut self.way {
+            *jobs = None;
+            _ = thread.take().map(JoinHandle::join);
+        }
     }
 }
 
 fn serve(path: Option<&Path>, queue: &mpsc::Receiver<Box<dyn Job>>) {
     let mut open = None;
     while let Ok(first) = queue.recv() {
-        let mut batch: Vec<_> =
-            std::iter::once(first).chain(queue.try_iter()).take(BATCH_LIMIT).collect();
-        let failure = commit(path, &mut open, &mut batch).err().map(|fault| fault.to_string());
-        batch.into_iter().for_each(|job| job.answer(failure.clone()));
+        settle(
+            path,
+            &mut open,
+            std::iter::once(first).chain(queue.try_iter()).take(BATCH_LIMIT).collect(),
+        );
     }
+}
+
+fn settle(path: Option<&Path>, open: &mut Option<Database>, mut batch: Vec<Box<dyn Job>>) {
+    let failure = commit(path, open, &mut batch).err().map(|fault| fault.to_string());
+    batch.into_iter().for_each(|job| job.answer(failure.clone()));
 }
 
 fn commit(
