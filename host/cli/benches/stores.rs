@@ -35,9 +35,10 @@ async fn main() -> anyhow::Result<()> {
 async fn measure(host: &Host, team: &Team) -> anyhow::Result<()> {
     host.run(team, "Warm up.").finish().await;
     println!("| Chats at once | Turns a second |\n|---|---|");
-    for (chats, rounds) in [(1, 20), (100, 2)] {
-        let started = Instant::now();
-        for _ in 0..rounds {
+    for chats in [1, 100] {
+        let (started, mut rounds) = (Instant::now(), 0);
+        while started.elapsed().as_secs() < 3 {
+            rounds += 1;
             let ends = join_all((0..chats).map(|_| host.run(team, "Talk.").finish())).await;
             anyhow::ensure!(ends.iter().all(|end| end.turns == TURNS), "a run ended early");
         }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// These build the project itself. `.ci/run` and `.ci/release` run all but the benchmarks.
-const BUILDS: [&str; 5] = ["tests/run", "cargo install", "tar ", "cargo bench", "benchmarks/run"];
+const BUILDS: [&str; 4] = ["tests/run", "cargo install", "cargo bench", "benchmarks/run"];
 const SERVICES: [&str; 3] = ["folkmoot serve", "folkmoot worker", "temporal server"];
 
 /// A scripted model, which calls `run_code` if that is all it has, and a collector of traces.
@@ -113,7 +113,6 @@ fn follow(page: &str) {
         let latest: Value = project.cli(&["runs", "list", "--json"]).stdout.parse().unwrap();
         let run = latest[0]["id"].as_str().unwrap_or_default();
         let stand_ins = [
-            ("cargo run --", "folkmoot".to_owned()),
             ("folkmoot serve", format!("folkmoot serve --listen 127.0.0.1:{server}")),
             ("start-dev", format!("start-dev --headless --ip 127.0.0.1 --port {temporal}")),
             ("localhost:7878", format!("127.0.0.1:{server}")),
