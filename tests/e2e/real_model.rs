@@ -76,5 +76,10 @@ fn call_a_tool(provider: &str, llama: &Llama) {
     assert_eq!((story.stop(), story.speakers()), ("turns", vec!["Clerk", "Echo"]), "{story:?}");
     assert_eq!(story.results().first(), Some(&"5555"), "{story:?}");
     assert!(story.all("text_delta").len() > 2 && story.end()["usage"].get("estimated").is_none());
-    assert!(story.all("model_retry").is_empty(), "{story:?}");
+    // The server may close an idle connection just as it is used again. Nothing may be refused.
+    let reasons = story.texts("model_retry", "reason");
+    assert!(
+        reasons.iter().all(|reason| reason.contains("the server is unavailable")),
+        "{reasons:?}"
+    );
 }
