@@ -1,5 +1,8 @@
 //! Stopping a run from outside, and the one last event that every run has.
 
+mod delivery;
+mod empty_replies;
+
 use std::time::Duration;
 
 use folkmoot_host::{

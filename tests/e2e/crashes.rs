@@ -20,7 +20,7 @@ use tokio::sync::Notify;
 
 use crate::support::*;
 
-/// Lets this many writes through. The last of them never returns, and nothing later is stored.
+/// Lets this many writes through. The last of them is stored and fails, and nothing later is stored.
 struct Fuse {
     left: AtomicI32,
     blown: Notify,
@@ -36,11 +36,7 @@ impl Journal for Fused<Box<dyn Journal>> {
             1 => {
                 self.0.append(entries).await?;
                 self.1.blown.notify_one();
-                if entries.iter().all(|entry| entry.key.as_str().is_empty()) {
-                    Err(StoreError::Superseded)
-                } else {
-                    std::future::pending().await
-                }
+                Err(StoreError::Superseded)
             }
             _ => self.0.append(entries).await,
         }

@@ -1,5 +1,7 @@
 //! A store of format 1, which every later release must open. It is never made again.
 
+mod wording;
+
 use std::fs;
 
 use serde_json::Value;

@@ -1,5 +1,7 @@
 //! Who speaks when: swarms, graphs, sequences, and the selectors that need no model.
 
+mod state_limit;
+
 use folkmoot_host::{
     Edge, GetState, Graph, Handoff, Join, Member, ModelReply, Pattern, PluginOptions,
     RandomSelector, SetState, StopCondition, TeamBuilder,

@@ -56,7 +56,7 @@ fn an_export_replays_elsewhere_with_no_key_file_or_network() -> anyhow::Result<(
 
     for (text, reason) in [
         (&export[..900], "not a whole export"),
-        (&export.replacen(":1,", ":2,", 1), "it has format 2"),
+        (&export.replacen(":2,", ":3,", 1), "it has format 3"),
     ] {
         elsewhere.write("run.json", text);
         elsewhere.cli(&["replay", "run.json"]).assert_fails(2, reason);

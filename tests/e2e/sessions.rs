@@ -1,5 +1,8 @@
 //! Conversations that go on across runs.
 
+mod cut_short;
+mod long;
+
 use folkmoot_host::{
     Event, FnTool, ModelReply, Pattern, ResumeOptions, RunOptions, RunStatus, StopCondition,
 };

@@ -126,6 +126,11 @@ impl Context {
         self.key.child(self.steps - 1)
     }
 
+    /// The key that [`next_step`](Self::next_step) will give.
+    pub(crate) fn peek_step(&self) -> Key {
+        self.key.child(self.steps)
+    }
+
     pub(crate) fn site<'a>(&'a self, key: &'a Key) -> Site<'a> {
         let (room, member) = (&*self.room, self.caller.as_deref());
         Site { room, key, member, tool: None, transcript: &self.transcript }

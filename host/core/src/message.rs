@@ -25,6 +25,8 @@ pub struct Transcript {
     digest: [u8; 32],
     /// Where the latest task is. A conversation has one for each of its runs.
     task: usize,
+    /// How many messages came before these and were not read, because no model of the team sees them.
+    skipped: usize,
 }
 
 impl Transcript {
@@ -32,6 +34,20 @@ impl Transcript {
     pub fn task(&self) -> &Content {
         static NONE: LazyLock<Content> = LazyLock::new(Content::default);
         self.messages.get(self.task).map_or(&NONE, |task| &task.content)
+    }
+
+    /// An empty one that goes on after this many messages.
+    pub(crate) fn skipping(skipped: usize) -> Self {
+        Self { skipped, ..Self::default() }
+    }
+
+    pub(crate) fn skipped(&self) -> usize {
+        self.skipped
+    }
+
+    /// Leaves the digest as it was, so no request may be made of it afterwards.
+    pub(crate) fn truncate(&mut self, length: usize) {
+        Arc::make_mut(&mut self.messages).truncate(length);
     }
 
     pub(crate) fn task_index(&self) -> usize {
@@ -83,6 +99,8 @@ pub struct Message {
     pub(crate) ending: Ending,
     /// The reasoning behind it, if it is a model's reply word for word.
     pub(crate) opaque: Option<Arc<Value>>,
+    /// Whether it is a model's reply in which there is nothing.
+    pub(crate) is_empty_reply: bool,
     /// What the receiver of a handoff is told of that tool use.
     pub(crate) findings: Content,
     /// How many of the messages just before it were said beside it.
@@ -91,8 +109,18 @@ pub struct Message {
 
 impl Message {
     pub(crate) fn new(source: Arc<str>, within: Within, turn: u32, content: Content) -> Self {
-        let (rounds, ending, findings) = Default::default();
-        Self { source, within, content, turn, rounds, ending, opaque: None, findings, unseen: 0 }
+        Self {
+            source,
+            within,
+            content,
+            turn,
+            rounds: Arc::default(),
+            ending: Ending::Words,
+            opaque: None,
+            is_empty_reply: false,
+            findings: Content::default(),
+            unseen: 0,
+        }
     }
 
     /// The same message, as the end of this tool use, and as this reply if it is one.
@@ -107,7 +135,8 @@ impl Message {
             Ending::Words | Ending::Results => Content::default(),
         };
         let opaque = reply.and_then(|reply| reply.opaque.clone()).map(Arc::new);
-        Self { rounds, ending, opaque, findings, ..self }
+        let is_empty_reply = reply.is_some_and(ModelReply::is_empty);
+        Self { rounds, ending, opaque, is_empty_reply, findings, ..self }
     }
 
     /// The speaker's name, or `user` for a task.

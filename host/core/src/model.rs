@@ -16,6 +16,7 @@ pub(crate) use item::{Item, Reader};
 pub use profile::Profile;
 pub(crate) use profile::chain;
 pub use progress::Progress;
+pub(crate) use request::RequestPart;
 pub use request::{ModelMessage, ModelRequest};
 
 use crate::{Content, Usage};
@@ -111,6 +112,11 @@ impl ModelReply {
     pub fn call(mut self, name: impl Into<String>, arguments: Value) -> Self {
         self.calls.push(ToolCall::new(name, arguments));
         self
+    }
+
+    /// Whether it has no words, no image and no call.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.content.is_blank() && self.content.images().is_empty() && self.calls.is_empty()
     }
 
     pub(crate) fn as_message(&self) -> ModelMessage<'_> {
@@ -220,6 +226,11 @@ pub enum ModelErrorKind {
 }
 
 impl ModelErrorKind {
+    /// Whether something in the request is at fault, so that sending it again cannot help.
+    pub(crate) fn is_rejection(self) -> bool {
+        matches!(self, Self::Rejected | Self::Filtered | Self::Refused | Self::ContextOverflow)
+    }
+
     /// Whether a fallback is asked. A wrong setting or a refusal is for the user to see.
     pub(crate) fn is_outage(self) -> bool {
         matches!(

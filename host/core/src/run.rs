@@ -3,15 +3,18 @@
 mod begin;
 mod chat;
 mod compare;
+mod conversation;
 mod follower;
 mod minutes;
 mod options;
+mod outbox;
 mod recall;
 mod recorder;
 mod restore;
 mod room;
 mod shift;
 mod task;
+mod unfinished;
 mod workspace;
 
 use std::{
@@ -30,6 +33,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 pub use begin::{Setting, replay, request_at, resume, start};
 pub(crate) use chat::Chat;
 pub use follower::{Scheduler, Submission};
+use minutes::Nest;
 pub(crate) use minutes::{Contribution, Minutes, Nests, Owner, Part};
 use options::Audience;
 pub use options::{ResumeOptions, RunOptions};

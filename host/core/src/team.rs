@@ -16,8 +16,8 @@ pub use mistake::{Mistake, Place, Step};
 pub(crate) use seat::Seat;
 
 use crate::{
-    Hook, Model, Selector, StopCondition, journal::Provenance, pattern::Flow, secrets::Secrets,
-    state::State,
+    Hook, Model, Selector, StopCondition, View, journal::Provenance, pattern::Flow,
+    secrets::Secrets, state::State,
 };
 
 /// A checked team. It never changes, so any number of runs can share it; cloning it copies nothing.
@@ -40,6 +40,9 @@ pub(crate) struct Plan {
     pub(crate) max_turns: Option<u32>,
     /// The tools that it declares safe to repeat.
     pub(crate) repeatable: Vec<String>,
+    /// The view of each member, and with no name that of the selector. `None` unless they are all
+    /// windows, and nothing else in the team reads the chat.
+    pub(crate) windows: Option<Vec<(Option<Arc<str>>, View)>>,
     /// It and the teams inside it.
     depth: u32,
     // The rest take in its inner teams.

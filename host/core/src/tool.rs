@@ -16,12 +16,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use arguments::faults;
-pub(crate) use caller::{Call, Caller};
+pub(crate) use caller::{Call, Caller, OUTCOME_UNKNOWN};
 pub use context::ToolContext;
 pub use function::FnTool;
 pub use handoff::Handoff;
 pub use shared_state::{GetState, SetState};
 pub use spec::ToolSpec;
+pub(crate) use spec::wire_name;
 pub use standalone::{Outside, StandaloneTool};
 pub use subagent::Subagent;
 pub(crate) use toolbox::{Action, Toolbox};

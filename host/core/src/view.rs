@@ -10,7 +10,8 @@ use std::{fmt, sync::Arc};
 
 pub(crate) use frame::Frame;
 
-use crate::{Mistake, Model, Place};
+use crate::{Mistake, Model, Place, Transcript, state::State};
+use summary::Summary;
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -105,6 +106,23 @@ impl View {
 
     pub(crate) fn model(&self) -> Option<&Arc<dyn Model>> {
         self.summary.as_ref()?.as_ref()
+    }
+
+    /// Whether it keeps only some of the latest messages.
+    pub(crate) fn is_window(&self) -> bool {
+        self.first == 0 && self.from.is_none() && (self.last.is_some() || self.tokens.is_some())
+    }
+
+    /// Whether a window needs no message from before these. `state` is that of its reader.
+    pub(crate) fn sees_only(&self, latest: &Transcript, state: Option<&State>) -> bool {
+        if self.summary.is_some() {
+            return state.and_then(|state| Summary::kept(state, latest)).is_some();
+        }
+        // Every reader sees at least the words of each message. The newest is kept at any length.
+        let in_words = latest.iter().rev().skip(1).filter(|message| message.ending.is_words());
+        let size: usize = in_words.map(|message| message.content.text().trim().len()).sum();
+        self.last.is_some_and(|last| latest.len() > last)
+            || self.tokens.is_some_and(|tokens| size > bytes(tokens))
     }
 
     /// `speakers` are those whose messages the chat can hold.

@@ -10,7 +10,7 @@ use crate::{
     Content, Error, Event, Problem, Question, Stop, Team, files::Files, team_file::Origin,
 };
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const SIZE_LIMIT: u64 = 1 << 30;
 
 /// A run as it was when it was read, with the earlier runs of its conversation.

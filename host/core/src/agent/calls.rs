@@ -29,6 +29,7 @@ impl Turn {
         calls: &[ToolCall],
     ) -> Result<Results, TurnError> {
         let Self { seat, breaker, caller, context, ending, .. } = self;
+        caller.begin_round(&context.shared);
         let name = |index: usize| seat.toolbox.display_name(&calls[index].name);
         let action = |index: usize| seat.toolbox.action(&calls[index].name);
         let mut is_handing_off = ending.handoff().is_some();

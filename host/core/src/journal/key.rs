@@ -32,6 +32,11 @@ impl Key {
         self.child(format_args!("+{}", escape(name)))
     }
 
+    /// That of the outermost team's member or selector under which it lies, such as `3/@PM`.
+    pub(crate) fn speaker(&self) -> Self {
+        Self(self.0.split('/').take(2).collect::<Vec<_>>().join("/"))
+    }
+
     /// The inner teams that it leads into.
     pub(crate) fn within(&self) -> Vec<String> {
         let teams = self.0.split('/').filter_map(|segment| segment.strip_prefix('+'));

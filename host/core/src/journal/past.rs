@@ -1,9 +1,13 @@
 //! One run's journal, read back and indexed by key.
 
+mod earlier;
+
 use std::collections::BTreeMap;
 
-use super::{Committed, Entry, Header, Key, Provenance, Record, Replied, StoreError, ToolStarted};
-use crate::{Answer, Content, Question, Stop, ToolOutput, Usage};
+use super::{
+    Committed, Entry, Header, Key, Provenance, Record, Replied, Store, StoreError, ToolStarted,
+};
+use crate::{Answer, Content, Question, Stop, StopKind, ToolOutput, Usage};
 
 /// What a run has done so far. Where a step was taken twice, the later record counts.
 #[derive(Clone, Debug)]
@@ -15,6 +19,12 @@ pub(crate) struct Past {
 }
 
 impl Past {
+    /// Reads the run whose id starts with `prefix`.
+    pub(crate) async fn read(store: &dyn Store, prefix: &str) -> Result<Self, StoreError> {
+        Self::new(store.read(prefix, 0).await?)
+            .ok_or_else(|| StoreError::damaged(prefix, "its first records are missing"))
+    }
+
     /// `None` if the entries do not open as a run's do.
     pub(crate) fn new(entries: Vec<Entry>) -> Option<Self> {
         let [
@@ -67,11 +77,22 @@ impl Past {
         usage
     }
 
+    /// How many turns the outermost chat has committed.
+    pub(crate) fn turns(&self) -> u32 {
+        let is_committed = |turn: &u32| self.turn(&Key::default().child(turn)).is_some();
+        (1..).take_while(is_committed).last().unwrap_or(0)
+    }
+
     /// The entry that ends the run where it stands.
     pub(crate) fn conclusion(&self, stop: Stop) -> Entry {
-        let (root, usage) = (Key::default(), self.usage());
-        let turns = (1..).take_while(|turn| self.turn(&root.child(turn)).is_some()).last();
-        Entry { key: root, record: Record::Finished { stop, usage, turns: turns.unwrap_or(0) } }
+        let record = Record::Finished { stop, usage: self.usage(), turns: self.turns() };
+        Entry { key: Key::default(), record }
+    }
+
+    /// Its [`Record::Snapshot`], if it has one.
+    pub(crate) fn snapshot(&self) -> Option<&Record> {
+        let mut records = self.at(&Key::default()).map(|entry| &entry.record);
+        records.find(|record| matches!(record, Record::Snapshot { .. }))
     }
 
     /// The entries at a key, in the order written.
@@ -114,6 +135,31 @@ impl Past {
         )
     }
 
+    /// The hash of the request that was last sent at a key, whether it was answered or rejected,
+    /// and the tokens to which it had been shrunk.
+    pub(crate) fn request(&self, key: &Key) -> Option<(&str, Option<u64>)> {
+        self.latest(key, |record| match record {
+            Record::Replied(Replied { request, fitted, .. })
+            | Record::Rejected { request, fitted } => Some((request.as_str(), *fitted)),
+            _ => None,
+        })
+    }
+
+    /// Whether the request that was last sent at a key was rejected.
+    pub(crate) fn is_rejected(&self, key: &Key) -> bool {
+        let verdict = self.latest(key, |record| match record {
+            Record::Replied(_) => Some(false),
+            Record::Rejected { .. } => Some(true),
+            _ => None,
+        });
+        verdict.unwrap_or(false)
+    }
+
+    /// Whether the release that began the run told models other things than this one does.
+    pub(crate) fn is_of_other_revision(&self) -> bool {
+        self.header.provenance.revision != Provenance::REVISION
+    }
+
     /// A tool call, with its result if it finished.
     pub(crate) fn call(&self, key: &Key) -> Option<(&ToolStarted, Option<&ToolOutput>)> {
         let mut result = None;
@@ -140,8 +186,12 @@ impl Past {
         })
     }
 
-    /// The questions that wait for an answer, in the order asked.
+    /// The questions that wait for an answer, in the order asked. A cancelled run has none until
+    /// it is resumed.
     pub(crate) fn open_questions(&self) -> Vec<(&Key, &Question)> {
+        if self.is_cancelled() {
+            return Vec::new();
+        }
         let mut open = Vec::<(&Key, _)>::new();
         for Entry { key, record } in &self.entries {
             match record {
@@ -166,6 +216,10 @@ impl Past {
             Record::Resumed { .. } => Some(None),
             _ => None,
         })?
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.ending(&Key::default()).is_some_and(|stop| stop.kind == StopKind::Cancelled)
     }
 
     /// The team that the run had last.

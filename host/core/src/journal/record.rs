@@ -1,9 +1,13 @@
 //! What the journal holds. This is the stored format: add to it, and never rename or remove.
 
+mod provenance;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use provenance::Provenance;
 
 use super::Key;
 use crate::{
@@ -37,6 +41,15 @@ pub enum Record {
     Started(Header),
     /// The task.
     Task { content: Content },
+    /// What the earlier runs of its conversation have left, so that a later one need not read them.
+    Snapshot {
+        /// Each member's own state.
+        state: BTreeMap<String, Changes>,
+        /// All their changes of the shared state.
+        shared: Changes,
+        /// How many messages they had.
+        messages: usize,
+    },
     /// A new owner goes on with the run.
     Resumed {
         /// The team as it is from here on, if it has changed.
@@ -55,6 +68,14 @@ pub enum Record {
     Retried { source: Option<String>, attempt: u32, delay_ms: u64, reason: String },
     /// A model answered.
     Replied(Replied),
+    /// A provider would not answer a request because of what was in it.
+    Rejected {
+        /// As [`Replied::request`].
+        request: String,
+        /// As [`Replied::fitted`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fitted: Option<u64>,
+    },
     /// A tool may have run from here on.
     ToolStarted(ToolStarted),
     /// A tool's result. That of a refused call is stored in one piece with its start.
@@ -126,15 +147,6 @@ pub struct Header {
     /// The run before it in that conversation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows: Option<String>,
-}
-
-/// How to have a run's team again, and to tell that it is the same.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Provenance {
-    /// How to load it, if it came from a file. This holds no secret.
-    pub origin: Value,
-    /// A hash of each part of it, by the name that a person is told.
-    pub parts: BTreeMap<String, String>,
 }
 
 /// A model's answer to one request.

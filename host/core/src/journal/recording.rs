@@ -1,6 +1,6 @@
 //! A stored run, with all that is needed to go on with it or to run it again.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -19,20 +19,17 @@ impl Recording {
     /// Reads the run whose id starts with `prefix`.
     #[doc(hidden)]
     pub async fn read(store: &dyn Store, prefix: &str) -> Result<Self, StoreError> {
-        let open = |run: &str, entries| {
-            Past::new(entries)
-                .ok_or_else(|| StoreError::damaged(run, "its first records are missing"))
-        };
-        let past = open(prefix, store.read(prefix, 0).await?)?;
-        let (mut earlier, mut seen) = (Vec::<Past>::new(), BTreeSet::new());
-        while let Some(run) = earlier.last().unwrap_or(&past).header.follows.clone() {
-            if !seen.insert(run.clone()) {
-                return Err(StoreError::damaged(run, "it follows itself"));
-            }
-            earlier.push(open(&run, store.read(&run, 0).await?)?);
-        }
-        earlier.reverse();
-        Ok(Self::new(past, earlier))
+        let past = Past::read(store, prefix).await?;
+        let mut earlier = past.header.earlier_runs();
+        while earlier.read_one_more(store).await?.is_some() {}
+        Ok(Self::new(past, earlier.into()))
+    }
+
+    /// Reads that run without the earlier ones of its conversation. That is enough to say what
+    /// happened in it, and not enough to resume, replay or export it.
+    #[doc(hidden)]
+    pub async fn read_alone(store: &dyn Store, prefix: &str) -> Result<Self, StoreError> {
+        Ok(Self::new(Past::read(store, prefix).await?, Vec::new()))
     }
 
     pub(crate) fn new(past: Past, earlier: Vec<Past>) -> Self {
@@ -125,9 +122,7 @@ impl Recording {
 
     /// The parts in which `team` differs from the one that the run had, such as ``the agent `PM` ``.
     pub fn changes(&self, team: &Team) -> Vec<String> {
-        let (then, now) = (&self.past.provenance().parts, &team.0.provenance.parts);
-        let names: BTreeSet<_> = then.keys().chain(now.keys()).collect();
-        names.into_iter().filter(|name| then.get(*name) != now.get(*name)).cloned().collect()
+        self.past.provenance().changes(&team.0.provenance)
     }
 
     /// Its events as one story, however often it was resumed.

@@ -76,6 +76,8 @@ impl Storyteller {
             Record::Finished { stop, usage, turns } => Event::RunFinished { stop, usage, turns },
             Record::Observed { .. }
             | Record::Deposited { .. }
+            | Record::Snapshot { .. }
+            | Record::Rejected { .. }
             | Record::Resumed { .. }
             | Record::Adjourned { .. } => {
                 return Ok(());

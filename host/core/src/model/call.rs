@@ -16,6 +16,8 @@ use crate::{
     view::{Frame, tokens},
 };
 
+const EMPTY_REPLY: &str = "Your reply was empty. Write it now.";
+
 /// A model's reply, and its place in the run.
 pub(crate) struct Step {
     pub(crate) key: Key,
@@ -60,7 +62,7 @@ impl Context {
     ) -> Result<Step, TurnError> {
         let key = self.next_step();
         frame.request.ordinal = self.recorder().replies_to(self.caller.as_deref());
-        let recalled = self.recall(model, &mut frame, &key).await?;
+        let recalled = self.recall(model, &frame, &key).await?;
         let is_recalled = recalled.is_some();
         let Replied { reply, fitted, blocked, .. } = match recalled {
             Some(replied) => replied,
@@ -76,17 +78,20 @@ impl Context {
     async fn recall(
         &self,
         model: &dyn Model,
-        frame: &mut Frame<'_>,
+        frame: &Frame<'_>,
         key: &Key,
     ) -> Result<Option<Replied>, TurnError> {
         let (recorder, caller) = (self.recorder(), self.caller.as_deref());
+        self.show_if_inspected(model, frame, key);
         let Some(replied) = recorder.past.reply(key) else { return Ok(None) };
         let who = caller.unwrap_or("the selector");
-        let answerer = chain(model).find(|model| model.name() == replied.model);
-        let is_same_model = answerer.is_some() || replied.model == HOOK;
-        let how = match ModelRequest::difference(&replied.request, &frame.narrowed().fingerprint())
-        {
-            Some(part) => Some(format!("{who} sends its model other {part}")),
+        let is_same_model =
+            replied.model == HOOK || chain(model).any(|model| model.name() == replied.model);
+        let fingerprint = frame.narrowed().fingerprint();
+        let difference = ModelRequest::differences(&replied.request, &fingerprint)
+            .find(|part| recorder.compares(*part));
+        let how = match difference {
+            Some(part) => Some(format!("{who} sends its model other {}", part.name())),
             // A resumed run keeps what it has paid for, whichever model it goes on with.
             None if is_same_model || !recorder.is_replay() => None,
             None => Some(format!("{who} asks {}, and asked {}", model.name(), replied.model)),
@@ -94,15 +99,26 @@ impl Context {
         if let Some(how) = how {
             return recorder.may_differ(key, how).map(|()| None);
         }
-        if recorder.audience.inspected.as_ref() == Some(key) {
-            frame.ceiling = replied.fitted.or(frame.ceiling);
-            answerer
-                .unwrap_or(model)
-                .body(&frame.narrowed())
-                .inspect(|body| recorder.inspect(caller, body));
-        }
         recorder.retell(recorder.past.at(key).collect()).await?;
         Ok(Some(replied.clone()))
+    }
+
+    /// Gives a replay's inspector the request that it wants, if this is exactly that request.
+    fn show_if_inspected(&self, model: &dyn Model, frame: &Frame<'_>, key: &Key) {
+        let recorder = self.recorder();
+        if recorder.audience.inspected.as_ref() != Some(key) {
+            return;
+        }
+        let Some((sent, fitted)) = recorder.past.request(key) else { return };
+        if ModelRequest::differences(sent, &frame.narrowed().fingerprint()).next().is_some() {
+            return;
+        }
+        let answerer = recorder.past.reply(key).map(|replied| replied.model.as_str());
+        let model = chain(model).find(|model| Some(model.name()) == answerer).unwrap_or(model);
+        let frame = Frame { ceiling: fitted.or(frame.ceiling), ..frame.clone() };
+        if let Some(body) = model.body(&frame.narrowed()) {
+            recorder.inspect(self.caller.as_deref(), &body);
+        }
     }
 
     async fn obtain(
@@ -134,7 +150,15 @@ impl Context {
             };
             let is_overflow = matches!(&sent, Err(TurnError::Model { error, .. }) if error.kind() == ModelErrorKind::ContextOverflow);
             let Some(smaller) = is_overflow.then(|| frame.shrink(&request)).flatten() else {
-                break sent?;
+                break match sent {
+                    Err(TurnError::Model { model, error }) if error.kind().is_rejection() => {
+                        recorder.note(key, Record::Rejected { request: fingerprint, fitted }).await;
+                        let detail = format!("{} (step {})", error.detail(), key.as_str());
+                        let error = ModelError::new(error.kind(), detail);
+                        return Err(TurnError::Model { model, error });
+                    }
+                    other => other?,
+                };
             };
             (request, fitted) = (smaller, frame.ceiling);
             let note = format!(
@@ -175,9 +199,9 @@ impl Context {
         let mut progress = Progress::new(recorder, key, caller, shown);
         let mut fallbacks = chain(model).skip(1);
         loop {
-            let error = match self.attempt(model, request, key, &mut progress).await {
+            let error = match self.ask_for_words(model, request, key, &mut progress).await {
                 Ok(reply) => {
-                    progress.finish().await;
+                    progress.finish();
                     return Ok((model.name(), reply));
                 }
                 Err(error) => error,
@@ -190,6 +214,31 @@ impl Context {
             progress.retrying(&ModelError::new(error.kind(), detail), Duration::ZERO).await;
             model = next;
         }
+    }
+
+    /// Asks an agent's model once more if its reply is empty. The reply's usage counts both.
+    async fn ask_for_words(
+        &self,
+        model: &dyn Model,
+        request: &ModelRequest,
+        key: &Key,
+        progress: &mut Progress<'_>,
+    ) -> Result<ModelReply, ModelError> {
+        let first = self.attempt(model, request, key, progress).await?;
+        // A selector asks again by itself.
+        if !first.is_empty() || first.cut_off || self.caller.is_none() {
+            return Ok(first);
+        }
+        let empty = ModelError::new(ModelErrorKind::Broken, "it is empty");
+        progress.retrying(&empty, Duration::ZERO).await;
+        let request = request.clone().with_user(EMPTY_REPLY);
+        let mut second = self.attempt(model, &request, key, progress).await?;
+        *second.usage.get_or_insert_default() += first.usage.unwrap_or_default();
+        if second.is_empty() {
+            let warning = format!("{} gave an empty reply twice", model.name());
+            self.recorder().log(key, self.caller.as_deref(), Level::Warn, &warning).await;
+        }
+        Ok(second)
     }
 
     async fn attempt(

@@ -40,12 +40,12 @@ impl<'a> Progress<'a> {
         self.recorder.inspect(self.caller, body);
     }
 
-    /// A fragment of the reply's text has arrived.
+    /// A fragment of the reply's text has arrived. This never waits for the run's reader.
     pub async fn text(&mut self, fragment: &str) {
         if self.shown {
             self.pending.push_str(fragment);
             let text = self.recorder.secrets().release(&mut self.pending);
-            self.show(text).await;
+            self.show(text);
         }
     }
 
@@ -62,16 +62,17 @@ impl<'a> Progress<'a> {
         self.recorder.note(self.key, record).await;
     }
 
-    pub(crate) async fn finish(mut self) {
+    pub(crate) fn finish(mut self) {
         let rest = std::mem::take(&mut self.pending);
-        self.show(rest).await;
+        self.show(rest);
     }
 
-    async fn show(&self, text: String) {
-        if let Some(source) = self.caller.filter(|_| !text.is_empty()) {
-            self.recorder
-                .emit(Event::TextDelta { source: source.into(), text, within: self.key.within() })
-                .await;
+    fn show(&self, text: String) {
+        if let Some(source) = self.caller
+            && !text.is_empty()
+        {
+            let within = self.key.within();
+            self.recorder.emit(Event::TextDelta { source: source.into(), text, within });
         }
     }
 }

@@ -223,19 +223,46 @@ impl ModelRequest {
             + self.instructions.text().len()
     }
 
-    /// Tells this request from any other, at a cost that does not grow with the transcript.
+    /// Tells this request from any other, at a cost that does not grow with the transcript. It has
+    /// a hash for each [`RequestPart`].
     pub(crate) fn fingerprint(&self) -> String {
-        let tools =
+        let specs =
             self.tools().iter().map(|tool| (tool.name(), tool.description(), tool.parameters()));
-        let tools = (tools.collect::<Vec<_>>(), self.forbids_calls);
-        [short_digest(&self.instructions), short_digest(&tools), short_digest(&self.items)]
-            .join("-")
+        let names: Vec<_> = self.tools().iter().map(ToolSpec::name).collect();
+        let hashes = [
+            short_digest(&self.instructions),
+            short_digest(&(Vec::from_iter(specs), self.forbids_calls)),
+            short_digest(&self.items),
+            short_digest(&names),
+        ];
+        hashes.join("-")
     }
 
-    /// The first part in which the requests of two fingerprints differ.
-    pub(crate) fn difference(one: &str, other: &str) -> Option<&'static str> {
-        let parts =
-            iter::zip(one.split('-'), other.split('-')).zip(["instructions", "tools", "messages"]);
-        parts.into_iter().find(|((one, other), _)| one != other).map(|(_, name)| name)
+    /// The parts in which the requests of two fingerprints differ, of those that both have.
+    pub(crate) fn differences(one: &str, other: &str) -> impl Iterator<Item = RequestPart> {
+        let parts = iter::zip(one.split('-'), other.split('-')).zip(RequestPart::ALL);
+        parts.filter(|((one, other), _)| one != other).map(|(_, part)| part)
+    }
+}
+
+/// What one hash of a request's fingerprint stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RequestPart {
+    Instructions,
+    Tools,
+    Messages,
+    ToolNames,
+}
+
+impl RequestPart {
+    /// In the order in which journals hold them.
+    const ALL: [Self; 4] = [Self::Instructions, Self::Tools, Self::Messages, Self::ToolNames];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Instructions => "instructions",
+            Self::Tools | Self::ToolNames => "tools",
+            Self::Messages => "messages",
+        }
     }
 }

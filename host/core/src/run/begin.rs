@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{
     Audience, Depot, ResumeOptions, Run, RunOptions, Scheduler, Submission, Workspace,
+    conversation,
     follower::Errand,
     recorder::Mode,
     task::{Opening, Venue, launch},
@@ -95,36 +96,35 @@ pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32])
         session: session.map(scrub),
         follows: None,
     };
-    let (runs_code, content) = (team.runs_code(), team.0.secrets.scrub_content(task));
+    let content = team.0.secrets.scrub_content(task);
+    let own_team = team.clone();
     launch(team, header.run.clone(), audience, async move {
-        let (place, earlier) = conversation(&*setting.store, &header).await?;
-        if runs_code {
+        let place = place_in_conversation(&*setting.store, &header).await?;
+        header.follows = place.as_ref().and_then(|place| place.follows.clone());
+        let earlier = conversation::read_earlier(&*setting.store, &own_team, &header).await?;
+        if own_team.runs_code() {
             setting.house(&mut header, workspace, &earlier);
         }
-        header.follows = place.as_ref().and_then(|place| place.follows.clone());
+        let snapshot = conversation::snapshot(&own_team, &earlier, &header)?;
+        let mut past = Past::begin(header, content);
+        past.extend(snapshot);
 
-        let recording = Recording::new(Past::begin(header, content), earlier);
-        let (workspace, news) =
-            (Workspace::of(&recording, &setting)?, recording.past.entries().to_vec());
+        let recording = Recording::new(past, earlier);
+        let workspace = Workspace::of(&recording, &setting)?;
+        let news = recording.past.entries().to_vec();
         let journal = setting.store.create(recording.id(), place, &news).await?;
         Ok(Opening { recording, venue: setting.venue(journal, Submission::New), workspace, news })
     })
 }
 
-/// A new run's place in its conversation, and the runs before it.
-async fn conversation(
+async fn place_in_conversation(
     store: &dyn Store,
     header: &Header,
-) -> Result<(Option<Succession>, Vec<Past>), StoreError> {
-    let Some(session) = &header.session else { return Ok((None, Vec::new())) };
+) -> Result<Option<Succession>, StoreError> {
+    let Some(session) = &header.session else { return Ok(None) };
     let conversation = json!([header.team, header.user, session]).to_string();
     let follows = store.latest(&conversation).await?;
-    let mut earlier = Vec::new();
-    if let Some(run) = &follows {
-        let last = Recording::read(store, run).await?;
-        earlier.extend(last.conversation().cloned());
-    }
-    Ok((Some(Succession { conversation, follows }), earlier))
+    Ok(Some(Succession { conversation, follows }))
 }
 
 /// Goes on with a stored run. One that is over ends at once, as it did.
@@ -193,6 +193,11 @@ pub(super) async fn go_on(
 
 /// The records of these answers.
 fn answered(past: &Past, answers: &[(String, Answer)]) -> Result<Vec<Entry>, String> {
+    if !answers.is_empty() && past.is_cancelled() {
+        return Err(
+            "the run was cancelled, and takes no answer; resume it to be asked again".into()
+        );
+    }
     let mut open = past.open_questions();
     let record = |(id, answer): &(String, Answer)| {
         let place = open.iter().position(|(_, question)| question.id == *id);
@@ -214,16 +219,17 @@ pub fn replay(team: &Team, recording: Recording) -> Run {
     replay_to(team, recording, Audience::default())
 }
 
-/// The body of the request behind the model's reply at `step`, made again by a replay.
+/// The body of the request that a model answered or rejected at `step`, made again by a replay.
 ///
 /// # Errors
 ///
 /// Why there is none.
 pub async fn request_at(team: &Team, recording: Recording, step: &str) -> Result<String, String> {
     let key = Key::from(step.to_owned());
-    if recording.past.reply(&key).is_none() {
+    if recording.past.request(&key).is_none() {
         return Err(format!("the run has no model's reply at step {}", shorten(step, 100)));
     }
+    let is_of_other_revision = recording.past.is_of_other_revision();
     let (sender, mut bodies) = tokio::sync::mpsc::channel(1);
     let mut audience = Audience::default();
     audience.inspected = Some(key);
@@ -231,6 +237,9 @@ pub async fn request_at(team: &Team, recording: Recording, step: &str) -> Result
     let stop = replay_to(team, recording, audience).finish().await.stop;
     bodies.try_recv().map_err(|_| match stop.kind {
         crate::StopKind::Diverged => stop.detail,
+        _ if is_of_other_revision => {
+            "another release sent it, with prompts that this one does not have".into()
+        }
         _ => "its model cannot say what it sends".into(),
     })
 }

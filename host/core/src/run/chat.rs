@@ -9,7 +9,7 @@ use tracing::Instrument as _;
 
 use super::{Minutes, Owner, Recorder, Room, millis};
 use crate::{
-    Context, Message, Stop, StopKind, Team, Topic, Turn, TurnError,
+    Context, Level, Message, Stop, StopKind, Team, Topic, Turn, TurnError,
     agent::Spoken,
     context::side_by_side,
     journal::{Changes, Checkpoint, Committed, Record, StoreError},
@@ -22,6 +22,8 @@ use crate::{
 
 /// This many turns in a row that go nowhere end the chat.
 const IDLE_TURNS: u32 = 3;
+const STATE_NOT_KEPT: &str = "its changes of the shared state were not kept: with those made beside \
+                              them, the state would pass the limit of 1 MiB";
 
 /// A team at work: the run's own, or one inside it.
 pub(crate) struct Chat {
@@ -91,7 +93,7 @@ impl Chat {
 
     /// Takes turns until there is a reason to stop.
     pub(super) async fn hold(&mut self, outside: &CancellationToken) -> Result<Stop, TurnError> {
-        let ended = self.take_turns(outside).await;
+        let ended = self.take_turns(outside).await.map(|stop| self.stall_if_unanswered(stop));
         if self.recorder().is_replay() { self.compare_ending(ended) } else { ended }
     }
 
@@ -110,9 +112,24 @@ impl Chat {
     pub(super) async fn hold_for_a_turn(&mut self) -> Result<Option<Stop>, TurnError> {
         let outside = CancellationToken::new();
         self.watch(&[], &[]);
-        match self.reason_to_stop(&outside).await? {
-            None => self.advance(&outside).await,
-            stop => Ok(stop),
+        let stop = match self.reason_to_stop(&outside).await? {
+            None => self.advance(&outside).await?,
+            stop => stop,
+        };
+        Ok(stop.map(|stop| self.stall_if_unanswered(stop)))
+    }
+
+    /// A run whose answer is a model's empty reply has not succeeded by running out of turns.
+    fn stall_if_unanswered(&self, stop: Stop) -> Stop {
+        let has_run_out = matches!(
+            stop.kind,
+            StopKind::Complete | StopKind::Turns | StopKind::Messages | StopKind::Source
+        );
+        match self.minutes.said().last() {
+            Some(last) if last.is_empty_reply && has_run_out && !self.room.is_inner() => {
+                Stop::new(StopKind::Stalled, format!("the last reply, {}'s, is empty", last.source))
+            }
+            _ => stop,
         }
     }
 
@@ -162,20 +179,23 @@ impl Chat {
     /// The next turn, or why the chat is complete. It changes nothing, so it can be dropped at any
     /// point.
     async fn take_turn(&self) -> Result<Result<Taken, String>, TurnError> {
-        let (speakers, mut states, shared) = match selector::choose(self).await? {
+        let (speakers, mut states, mut shared) = match selector::choose(self).await? {
             Decision::Speak { speakers, states, shared } => (speakers, states, shared),
             Decision::End(reason) => return Ok(Err(reason)),
         };
         let turns = speakers.into_iter().map(|name| self.give_turn(name, &shared));
         let mut spoken = side_by_side(turns).await?;
-        let mut shared = shared.changes;
         for turn in &mut spoken {
             let owner = Owner::Member(Arc::clone(&turn.contribution.member));
             states.insert(owner.to_string(), std::mem::take(&mut turn.state));
-            shared.append(&mut turn.shared);
+            if shared.try_apply(std::mem::take(&mut turn.shared)).is_err() {
+                let member = &turn.contribution.member;
+                let key = self.minutes.turn_key().member(member);
+                self.recorder().log(&key, Some(member), Level::Error, STATE_NOT_KEPT).await;
+            }
         }
         states.retain(|_, changes| !changes.is_empty());
-        Ok(Ok(Taken { spoken, states, shared }))
+        Ok(Ok(Taken { spoken, states, shared: shared.changes }))
     }
 
     async fn give_turn(&self, name: Arc<str>, shared: &State) -> Result<Spoken, TurnError> {
@@ -202,10 +222,10 @@ impl Chat {
     /// Stores the turn as a whole: its messages, and all the state that it changed.
     async fn commit(&mut self, Taken { spoken, states, shared }: Taken) -> Result<(), TurnError> {
         let key = self.minutes.turn_key();
-        let (said, contributions): (Vec<_>, Vec<_>) =
+        let (mut said, contributions): (Vec<_>, Vec<_>) =
             spoken.into_iter().map(|turn| (turn.said, turn.contribution)).unzip();
         if self.recorder().is_replay() {
-            self.compare_turn(&said)?;
+            self.compare_turn(&mut said)?;
         }
         let messages: Vec<_> = contributions.iter().flat_map(|part| &part.messages).collect();
         let speakers: Vec<_> = contributions.iter().map(|part| &*part.member).collect();
@@ -215,6 +235,7 @@ impl Chat {
         self.watch(&messages, &speakers);
 
         // Applied first: a cancellation that comes while the reader is slow finds the turn stored.
+        let first_message = self.minutes.transcript.len();
         self.minutes.apply(contributions, &states, &shared);
         let (turn, checkpoint) = (self.minutes.turns, self.minutes.checkpoint.clone());
         let record = Record::Committed(Committed {
@@ -225,7 +246,8 @@ impl Chat {
             checkpoint,
         });
         let stored = self.recorder().record(&key, record).await;
-        Ok(stored.inspect_err(|_| self.minutes.turns -= 1)?)
+        // A message that is not stored must not become the run's answer.
+        Ok(stored.inspect_err(|_| self.minutes.discard_turn(first_message))?)
     }
 
     /// Brings the checkpoint up to date with messages that are about to join the transcript.

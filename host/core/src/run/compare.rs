@@ -1,11 +1,12 @@
 //! Holds a replayed chat to its record, turn by turn.
 
-use std::{iter, time::Duration};
+use std::{iter, sync::Arc, time::Duration};
 
 use super::Chat;
 use crate::{
     Divergence, Stop, StopKind, TurnError,
     journal::{Said, Words},
+    team::Seat,
     text::{quoted, shorten},
 };
 
@@ -26,12 +27,18 @@ impl Chat {
         }
     }
 
-    pub(super) fn compare_turn(&self, said: &[Said]) -> Result<(), TurnError> {
+    pub(super) fn compare_turn(&self, said: &mut [Said]) -> Result<(), TurnError> {
         let (recorder, key) = (self.recorder(), self.minutes.turn_key());
         let Some(recorded) = recorder.past.turn(&key) else {
             return recorder.may_take(&key, || "the turn comes to its end".into());
         };
-        let Some((now, then)) = iter::zip(said, &recorded.messages).find(|(now, then)| now != then)
+        for (now, then) in iter::zip(&mut *said, &recorded.messages) {
+            if recorder.is_only_upgraded() && self.is_in_our_words(now) {
+                now.words = then.words.clone();
+            }
+        }
+        let Some((now, then)) =
+            iter::zip(&*said, &recorded.messages).find(|(now, then)| now != then)
         else {
             return Ok(());
         };
@@ -52,6 +59,15 @@ impl Chat {
             (words, before) => format!("{} says {words}, and said {before}", now.source),
         };
         recorder.may_differ(&key.member(&now.source), how)
+    }
+
+    /// Whether Folkmoot wrote a message, as it does for a turn that ends at a limit.
+    fn is_in_our_words(&self, said: &Said) -> bool {
+        let runs_code = |seat: &Seat| seat.member.ordinary_tools().any(|tool| tool.runs_code());
+        // An executor's messages are ours too.
+        let is_own_agent = |seat: &Arc<Seat>| seat.member.agent.is_some() && !runs_code(seat);
+        matches!(said.words, Words::Content(_))
+            && !self.team().seat(&said.source).is_some_and(is_own_agent)
     }
 
     /// An ending that came from outside the chat cannot come about again, and is taken as recorded.
@@ -87,6 +103,12 @@ impl Chat {
                 if !self.room.is_inner() =>
             {
                 Ok(Stop::new(StopKind::Cancelled, "the record ends here, before the run did"))
+            }
+            // Releases differ in what they count as going nowhere.
+            (Ok(stop), Some(recorded))
+                if stop.kind == StopKind::Stalled && past.is_of_other_revision() =>
+            {
+                Ok(recorded.clone())
             }
             (Ok(stop), Some(recorded)) if stop.kind != recorded.kind => differs(format!(
                 "the chat ends ({}), and ended otherwise ({})",

@@ -87,6 +87,13 @@ impl Minutes {
         Self::of_chat(key, earlier, transcript, shared)
     }
 
+    /// The outermost chat of a run. It takes the earlier transcript over, and so does not copy it.
+    pub(super) fn after(mut earlier: Nest, task: Content, shared: &State) -> Self {
+        let mut transcript = std::mem::take(&mut earlier.transcript);
+        transcript.push_task(task);
+        Self::of_chat(Key::default(), Some(&earlier), transcript, shared)
+    }
+
     /// A chat that goes on from a transcript.
     pub(crate) fn of_chat(
         key: Key,
@@ -182,6 +189,12 @@ impl Minutes {
         self.turns += 1;
     }
 
+    /// Takes back the last turn, whose messages start at `first_message`. The chat is then over.
+    pub(super) fn discard_turn(&mut self, first_message: usize) {
+        self.transcript.truncate(first_message);
+        self.turns -= 1;
+    }
+
     /// For a team that has a transcript of its own.
     pub(crate) fn into_private_nest(self) -> Nest {
         Nest { standing: self.standing, heard: self.transcript.len(), transcript: self.transcript }
@@ -196,10 +209,33 @@ impl Minutes {
 }
 
 impl Nest {
+    /// One that has these states, and of whose earlier messages only the number is known.
+    pub(super) fn of_snapshot(states: &BTreeMap<String, Changes>, messages: usize) -> Self {
+        let mut nest = Self { transcript: Transcript::skipping(messages), ..Self::default() };
+        for (owner, values) in states {
+            nest.standing.states.entry(owner.clone()).or_default().apply(values.clone());
+        }
+        nest
+    }
+
+    pub(super) fn transcript(&self) -> &Transcript {
+        &self.transcript
+    }
+
+    pub(super) fn state_of(&self, owner: &Owner) -> Option<&State> {
+        self.standing.states.get(&owner.to_string())
+    }
+
+    pub(super) fn states(&self) -> BTreeMap<String, Changes> {
+        self.standing.states.iter().map(|(owner, state)| (owner.clone(), state.values())).collect()
+    }
+
     /// For the next run of a conversation: its members remember, and its pattern starts again.
     pub(super) fn rested(mut self) -> Self {
         let Standing { mut states, nests, .. } = self.standing;
         states.retain(|owner, _| owner.starts_with('@'));
+        // Their lists of changes would otherwise be copied into every later run.
+        states.values_mut().for_each(|state| *state = state.fork());
         self.standing = Standing { states, nests, ..Standing::default() };
         self
     }

@@ -8,11 +8,27 @@ use super::{Recorder, recorder::Mode};
 use crate::{
     Answer, Divergence, Level, Question, Topic, TurnError,
     journal::{Entry, Key, Record, StoreError},
+    model::RequestPart,
 };
 
 impl Recorder {
     pub(crate) fn is_replay(&self) -> bool {
-        matches!(self.mode, Mode::Replay)
+        matches!(*self.mode, Mode::Replay)
+    }
+
+    /// Whether Folkmoot has changed since the run began, and the team has not. A difference in
+    /// wording is then ours, and the record stands.
+    pub(super) fn is_only_upgraded(&self) -> bool {
+        self.past.is_of_other_revision()
+            && !self.past.header.provenance.is_edited_in(&self.team().0.provenance)
+    }
+
+    /// Whether a difference in this part of a request means that the run has left its record.
+    pub(crate) fn compares(&self, part: RequestPart) -> bool {
+        if !self.past.is_of_other_revision() {
+            return true;
+        }
+        part != RequestPart::Tools && !self.is_only_upgraded()
     }
 
     /// A replay tells again what a resumed run has told already.
@@ -38,13 +54,15 @@ impl Recorder {
 
     /// Called before a step that the record has otherwise.
     pub(crate) fn may_differ(&self, step: &Key, how: String) -> Result<(), TurnError> {
-        if let Mode::Live { accepts_changes: true, .. } = self.mode {
+        if let Mode::Live { accepts_changes: true, .. } = *self.mode {
             return Ok(());
         }
         let had_two_teams =
             self.is_replay() && *self.past.provenance() != self.past.header.provenance;
         let how = if had_two_teams {
             format!("{how}; the run went on with a changed team, and a replay has only one")
+        } else if self.past.is_of_other_revision() {
+            format!("{how}; another release began the run, so its own prompts may differ too")
         } else {
             how
         };

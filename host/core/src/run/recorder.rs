@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::{Notify, mpsc};
 
-use super::{Audience, Workspace};
+use super::{Audience, Workspace, outbox::Outbox};
 use crate::{
     Event, HookAction, Level, Team, Usage,
     journal::{Entry, Journal, Key, Past, Record, StoreError, Storyteller},
@@ -22,12 +22,12 @@ pub(crate) struct Recorder {
     /// What was in the journal when this process took the run up.
     pub(crate) past: Arc<Past>,
     pub(crate) workspace: Workspace,
-    pub(super) mode: Mode,
+    pub(super) mode: Arc<Mode>,
     pub(crate) audience: Audience,
     team: Team,
-    /// Held from a write until its events are sent, so that they come in the journal's order.
-    teller: tokio::sync::Mutex<Storyteller>,
-    events: mpsc::Sender<Event>,
+    /// Held from a write until its events are queued, so that they come in the journal's order.
+    teller: Arc<tokio::sync::Mutex<Storyteller>>,
+    pub(super) outbox: Arc<Outbox>,
     tally: Mutex<Tally>,
     /// Why a hook wants the run ended.
     ending: OnceLock<String>,
@@ -42,6 +42,15 @@ pub(super) enum Mode {
     },
     /// Nothing is stored, and every result comes from the past.
     Replay,
+}
+
+impl Mode {
+    async fn store(&self, entries: &[Entry]) -> Result<(), StoreError> {
+        match self {
+            Self::Live { journal, .. } => journal.append(entries).await,
+            Self::Replay => Ok(()),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -59,8 +68,18 @@ impl Recorder {
         audience: Audience,
         events: mpsc::Sender<Event>,
     ) -> Self {
-        let (teller, tally, ending, at_a_good_end) = Default::default();
-        Self { past, workspace, mode, audience, team, teller, events, tally, ending, at_a_good_end }
+        Self {
+            past,
+            workspace,
+            mode: Arc::new(mode),
+            audience,
+            team,
+            teller: Arc::default(),
+            outbox: Arc::new(Outbox::new(events)),
+            tally: Mutex::default(),
+            ending: OnceLock::new(),
+            at_a_good_end: Notify::new(),
+        }
     }
 
     /// Takes in what earlier owners did, and tells nobody.
@@ -100,12 +119,24 @@ impl Recorder {
         self.record(key, record).await
     }
 
-    /// Stores the entries as one, then sends their events.
+    /// Stores the entries as one, then sends their events and waits for the reader.
+    ///
+    /// The write is a task of its own. If the caller is cancelled, as by an inner team's timeout,
+    /// whatever is stored is still sent.
     pub(crate) async fn record_all(&self, entries: Vec<Entry>) -> Result<(), StoreError> {
+        let mut teller = Arc::clone(&self.teller).lock_owned().await;
         entries.iter().for_each(|entry| self.heed(&entry.record));
-        let mut teller = self.teller.lock().await;
-        self.store(&entries).await?;
-        self.tell(&mut teller, entries).await
+        let mode = Arc::clone(&self.mode);
+        let past = Arc::clone(&self.past);
+        let outbox = Arc::clone(&self.outbox);
+        let write = tokio::spawn(async move {
+            mode.store(&entries).await?;
+            teller.tell(&past, entries)?.into_iter().for_each(|event| outbox.push(event));
+            Ok::<_, StoreError>(())
+        });
+        write.await.map_err(|panic| StoreError::unusable("of this run", panic))??;
+        self.outbox.flush().await;
+        Ok(())
     }
 
     /// Records something on which nothing depends. A store that is failing is reported by the next
@@ -123,22 +154,16 @@ impl Recorder {
 
     /// Sends the events of entries that are stored already.
     pub(super) async fn announce(&self, entries: Vec<Entry>) -> Result<(), StoreError> {
-        self.tell(&mut *self.teller.lock().await, entries).await
-    }
-
-    /// Tells nobody, and so never waits for the reader.
-    pub(super) async fn store(&self, entries: &[Entry]) -> Result<(), StoreError> {
-        match &self.mode {
-            Mode::Live { journal, .. } => journal.append(entries).await,
-            Mode::Replay => Ok(()),
-        }
-    }
-
-    async fn tell(&self, teller: &mut Storyteller, entries: Vec<Entry>) -> Result<(), StoreError> {
-        for event in teller.tell(&self.past, entries)? {
-            self.emit(event).await;
-        }
+        let events = self.teller.lock().await.tell(&self.past, entries)?;
+        events.into_iter().for_each(|event| self.emit(event));
         Ok(())
+    }
+
+    /// Stores entries after any write that is under way. It sends no event, and so never waits for
+    /// the reader.
+    pub(super) async fn store(&self, entries: &[Entry]) -> Result<(), StoreError> {
+        let _earlier_writes = self.teller.lock().await;
+        self.mode.store(entries).await
     }
 
     /// What a record means for the whole run, whether it is new or read back.
@@ -155,9 +180,9 @@ impl Recorder {
         }
     }
 
-    pub(crate) async fn emit(&self, event: Event) {
-        // With the reader gone, the run is about to be cancelled.
-        _ = self.events.send(event).await;
+    /// Queues an event for the reader, and does not wait.
+    pub(crate) fn emit(&self, event: Event) {
+        self.outbox.push(event);
     }
 
     pub(crate) fn inspect(&self, caller: Option<&str>, body: &[u8]) {

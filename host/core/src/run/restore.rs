@@ -5,30 +5,29 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{Contribution, Minutes};
 use crate::{
     Message, Team,
-    journal::{Committed, Key, Past, Said, StoreError, Visit, Words},
+    journal::{Committed, Past, Said, StoreError, Visit, Words},
     message::Round,
-    state::State,
 };
 
 impl Minutes {
-    /// The chat of a run as it opens, after the earlier runs of its conversation.
-    pub(super) fn of_run(earlier: &[Past], run: &Past, shared: &State) -> Result<Self, StoreError> {
-        let (mut nest, mut shared) = (None, shared.fork());
-        for past in earlier {
-            let mut minutes =
-                Self::of_task(Key::default(), nest.as_ref(), past.task.clone(), &shared);
-            minutes.restore(past)?;
-            shared = minutes.shared.fork();
-            nest = Some(minutes.into_private_nest().rested());
-        }
-        Ok(Self::of_task(Key::default(), nest.as_ref(), run.task.clone(), &shared))
+    pub(super) fn restore(&mut self, past: &Past) -> Result<(), StoreError> {
+        self.restore_with(past, |_, _| {})
     }
 
-    pub(super) fn restore(&mut self, past: &Past) -> Result<(), StoreError> {
+    /// `edit` is given each message before it joins the transcript, with the number of its turn.
+    pub(super) fn restore_with(
+        &mut self,
+        past: &Past,
+        edit: impl Fn(u32, &mut Message),
+    ) -> Result<(), StoreError> {
         while let Some(turn) = past.turn(&self.turn_key()) {
             self.check_inner_keys(turn, past)?;
             let contributions = turn.messages.iter().map(|said| self.contribution(said, past));
-            self.apply(contributions.collect::<Result<_, _>>()?, &turn.state, &turn.shared);
+            let mut contributions = contributions.collect::<Result<Vec<_>, _>>()?;
+            for message in contributions.iter_mut().filter_map(|part| part.messages.last_mut()) {
+                edit(turn.turn, message);
+            }
+            self.apply(contributions, &turn.state, &turn.shared);
             self.checkpoint = turn.checkpoint.clone();
         }
         Ok(())

@@ -62,6 +62,10 @@ pub(super) fn launch(
                     Err(error) => Outcome::failed(error),
                 };
                 trace::stopped(&span, &outcome.stop);
+                // The run is given up first, so that a slow reader does not keep it from others.
+                let outbox = Arc::clone(&recorder.outbox);
+                drop(recorder);
+                outbox.flush().await;
                 outcome
             }
             Ok(Opening { recording, venue: Venue::Workers(errand), workspace, news }) => {

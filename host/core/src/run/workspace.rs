@@ -84,8 +84,13 @@ impl Workspace {
     ) -> Result<(), StoreError> {
         let Some(mirror) = &self.mirror else { return Ok(()) };
         let mut mirror = mirror.lock().await;
-        let mut files = mirror.depot.deposit(&mirror.name, &mirror.files, &self.folder).await?;
-        files.retain(|path, _| secrets.scrub(path.as_str()) == *path);
+        let changed = mirror.depot.deposit(&mirror.name, &mirror.files, &self.folder).await?;
+        // A file whose name holds a secret is kept under the masked name, which the model is told.
+        let mut files = Files::new();
+        for (path, content) in changed {
+            let stored = files.entry(secrets.scrub(path)).or_default();
+            *stored = content.or(stored.take());
+        }
         if !files.is_empty() {
             record(Record::Deposited { files: files.clone() }).await?;
             mirror.files.extend(files);

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Member, Mistake, Place, Plan, Seat, Team};
 use crate::{
-    Hook, Model, ModelSelector, Pattern, Selector, StopCondition,
+    Hook, Model, ModelSelector, Pattern, Selector, StopCondition, View,
     journal::{Changes, Provenance},
     pattern::Flow,
     secrets::Secrets,
@@ -172,7 +172,7 @@ impl TeamBuilder {
     /// Stores with each run how the team can be loaded again, and a hash of each of its files.
     #[doc(hidden)]
     pub fn origin(mut self, origin: Value, parts: BTreeMap<String, String>) -> Self {
-        self.provenance = Provenance { origin, parts };
+        self.provenance = Provenance { origin, parts, ..Provenance::default() };
         self
     }
 
@@ -204,6 +204,7 @@ impl TeamBuilder {
                 stop.is_bound(spends_tokens, spends_tokens && models.iter().all(is_paid))
             });
         let depth = self.depth();
+        let windows = self.windows();
         self.selectors.extend(
             self.model_selector
                 .map(|selector| Arc::new(selector) as _)
@@ -224,6 +225,7 @@ impl TeamBuilder {
             stop: self.stop,
             max_turns: self.max_turns.or((!is_bound).then_some(DEFAULT_MAX_TURNS)),
             repeatable: self.repeatable,
+            windows,
             depth,
             state,
             models,
@@ -238,6 +240,22 @@ impl TeamBuilder {
 
     pub(super) fn depth(&self) -> u32 {
         1 + self.inner_teams().map(|plan| plan.depth).max().unwrap_or(0)
+    }
+
+    /// See [`Plan::windows`].
+    fn windows(&self) -> Option<Vec<(Option<Arc<str>>, View)>> {
+        let has_other_readers = !self.hooks.is_empty()
+            || !self.selectors.is_empty()
+            || self.inner_teams().next().is_some()
+            || self.members.iter().any(|member| member.agent.is_some());
+        let of_members =
+            self.members.iter().map(|member| (Some(Arc::clone(&member.name)), member.view.clone()));
+        let of_selector = self.model_selector.iter().map(|selector| (None, selector.view.clone()));
+        let views: Vec<_> = of_members.chain(of_selector).collect();
+        if has_other_readers || !views.iter().all(|(_, view)| view.is_window()) {
+            return None;
+        }
+        Some(views)
     }
 
     /// Every one that a run may call, each once.
@@ -270,8 +288,7 @@ impl TeamBuilder {
 
     fn shared_state(&self, secrets: &Secrets) -> Result<State, Mistake> {
         let mut state = State::default();
-        for (key, value) in
-            self.inner_teams().flat_map(|plan| plan.state.values()).chain(&self.state)
+        for (key, value) in self.inner_teams().flat_map(|plan| plan.state.iter()).chain(&self.state)
         {
             let refused = |error: crate::TurnError| {
                 Mistake::new(Place::top("state").key(key), error.to_string())
@@ -283,14 +300,20 @@ impl TeamBuilder {
 
     fn provenance(&self, seats: &[Arc<Seat>], secrets: &Secrets) -> Provenance {
         let mut parts = self.provenance.parts.clone();
-        for seat in seats {
-            let member = &seat.member;
-            parts.insert(format!("the agent `{}`", member.name), seat.fingerprint());
-            let inner = member.inner_teams().flat_map(|team| &team.0.provenance.parts);
-            parts.extend(
-                inner.map(|(part, hash)| (format!("{part} under `{}`", member.name), hash.clone())),
-            );
+        let mut authored = BTreeMap::new();
+        for (seat, member) in iter::zip(seats, &self.members) {
+            let name = format!("the agent `{}`", member.name);
+            authored.extend(seat.authored_fingerprint(member).map(|hash| (name.clone(), hash)));
+            parts.insert(name, seat.fingerprint());
+            let under = |(part, hash): (&String, &String)| {
+                (format!("{part} under `{}`", member.name), hash.clone())
+            };
+            for inner in member.inner_teams().map(|team| &team.0.provenance) {
+                parts.extend(inner.parts.iter().map(under));
+                authored.extend(inner.authored.iter().map(under));
+            }
         }
-        Provenance { origin: secrets.scrub_json(self.provenance.origin.clone()), parts }
+        let origin = secrets.scrub_json(self.provenance.origin.clone());
+        Provenance { origin, parts, revision: Provenance::REVISION, authored }
     }
 }

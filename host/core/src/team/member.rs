@@ -241,7 +241,7 @@ impl Member {
         self.team.as_ref()
     }
 
-    pub(super) fn ordinary_tools(&self) -> impl Iterator<Item = &dyn Tool> {
+    pub(crate) fn ordinary_tools(&self) -> impl Iterator<Item = &dyn Tool> {
         self.tools
             .iter()
             .filter_map(|action| if let Action::Tool(tool) = action { Some(&**tool) } else { None })

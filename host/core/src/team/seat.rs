@@ -75,6 +75,27 @@ impl Seat {
             Vec::from_iter(tools),
         ))
     }
+
+    /// The same without the words that Folkmoot writes, or `None` if it has none of those. `given`
+    /// is the member as its user described it.
+    pub(super) fn authored_fingerprint(&self, given: &Member) -> Option<String> {
+        let Member { description, instructions, model, approvals, notes, output_schema, .. } =
+            given;
+        let tools: Vec<_> = self.toolbox.specs().iter().map(ToolSpec::name).collect();
+        if tools.is_empty() && *instructions == self.member.instructions {
+            return None;
+        }
+        let model = model.as_ref().map(|model| model.name());
+        Some(short_digest(&(
+            description,
+            instructions,
+            notes,
+            output_schema,
+            model,
+            approvals,
+            tools,
+        )))
+    }
 }
 
 fn check_role(member: &Member, place: &Place) -> Result<(), Mistake> {

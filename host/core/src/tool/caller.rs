@@ -19,8 +19,10 @@ use crate::{
     trace,
 };
 
-const UNKNOWN: &str = "The run was interrupted during this call, so its outcome is unknown: it may or may not have \
+pub(crate) const OUTCOME_UNKNOWN: &str = "The run was interrupted during this call, so its outcome is unknown: it may or may not have \
                        taken effect. Find out before you make it again.";
+const STATE_NOT_KEPT: &str = "The call ran, but its changes of the shared state were not kept: with those of the \
+                              calls beside it, the state would pass the limit of 1 MiB. It gave:";
 
 /// Calls one member's tools during one turn.
 pub(crate) struct Caller {
@@ -28,6 +30,8 @@ pub(crate) struct Caller {
     pub(super) seat: Arc<Seat>,
     transcript: Transcript,
     visits: Mutex<Visits>,
+    /// The shared state with the changes of this round's finished calls, which share its limit.
+    merged: Mutex<State>,
 }
 
 /// The member's subagents, and what it has asked of them in this turn.
@@ -62,7 +66,27 @@ impl Caller {
         transcript: Transcript,
         nests: Nests,
     ) -> Self {
-        Self { room, seat, transcript, visits: Mutex::new(Visits { nests, made: Vec::new() }) }
+        let visits = Mutex::new(Visits { nests, made: Vec::new() });
+        Self { room, seat, transcript, visits, merged: Mutex::default() }
+    }
+
+    /// Called before the calls of one reply, with the state from which they all start.
+    pub(crate) fn begin_round(&mut self, shared: &State) {
+        self.merged = Mutex::new(shared.fork());
+    }
+
+    /// Fails a call whose changes of state do not fit beside those of the others of its round.
+    fn merge_state(&self, call: &Call<'_>, output: ToolOutput) -> ToolOutput {
+        // What code's own calls change is part of the code's result.
+        if call.parent.is_some() || self.merged().try_apply(output.shared.clone()).is_ok() {
+            return output;
+        }
+        let content = output.content.with_text(&format!("{STATE_NOT_KEPT}\n{}", output.content));
+        ToolOutput { files: output.files, ..ToolOutput::error(content) }
+    }
+
+    fn merged(&self) -> MutexGuard<'_, State> {
+        self.merged.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn into_visits(self) -> (Nests, Vec<Visit>) {
@@ -151,6 +175,9 @@ impl Caller {
         }
         recorder.retell(retold).await?;
         if let Some(output) = output {
+            if call.parent.is_none() {
+                self.merged().apply(output.shared.clone());
+            }
             return Ok(output.clone());
         }
         recorder.may_take(call.key, || "the call comes to its end".into())?;
@@ -159,7 +186,7 @@ impl Caller {
                 self.carry_out(site, call, Ok((action, start.arguments.clone())), start.attempt + 1)
                     .await
             }
-            None => self.finish(site, call, ToolOutput::error(UNKNOWN), began, None).await,
+            None => self.finish(site, call, ToolOutput::error(OUTCOME_UNKNOWN), began, None).await,
         }
     }
 
@@ -338,6 +365,7 @@ impl Caller {
         start: Option<Record>,
     ) -> Result<ToolOutput, TurnError> {
         let (recorder, member) = (&self.room.recorder, &self.seat.member);
+        let whole = self.merge_state(call, whole);
         let output =
             ToolOutput { content: whole.content.shortened(member.limits.output), ..whole.clone() };
         let end = Record::ToolFinished {

@@ -49,7 +49,7 @@ impl ToolSpec {
 }
 
 /// The name itself if every provider accepts it, or else what is left of it and a hash.
-fn wire_name(name: &str) -> String {
+pub(crate) fn wire_name(name: &str) -> String {
     let fits = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-');
     let starts = |letter: char| letter.is_ascii_alphabetic() || letter == '_';
     if name.len() <= 64 && name.starts_with(starts) && name.chars().all(fits) {

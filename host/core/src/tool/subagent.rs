@@ -60,6 +60,9 @@ impl Caller {
 
         let output = match minutes.said() {
             [] => ToolOutput::error(format!("`{name}` gave no answer: {}", stop.detail)),
+            [.., last] if last.is_empty_reply && !subagent.returns_all => {
+                ToolOutput::error(format!("`{name}` gave an empty answer."))
+            }
             [.., last] if !subagent.returns_all => ToolOutput::ok(last.content.clone()),
             all => {
                 let lines: Vec<_> = all

@@ -8,6 +8,7 @@ const GAP: &str = "[Earlier messages are left out here.]";
 const SHORTEST_CUT: usize = 1024;
 
 /// A whole request, and all that decides what is sent of it.
+#[derive(Clone)]
 pub(crate) struct Frame<'a> {
     pub(crate) request: ModelRequest,
     pub(crate) view: &'a View,

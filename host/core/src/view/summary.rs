@@ -8,9 +8,10 @@ use super::{
     frame::{Frame, Space},
 };
 use crate::{
-    Content, Context, Model, ModelRequest, TurnError,
+    Content, Context, Model, ModelRequest, Transcript, TurnError,
     message::findings,
-    model::{Item, Reader},
+    model::{Item, Reader, RequestPart},
+    state::State,
 };
 
 /// Where the reader keeps its summary.
@@ -19,14 +20,20 @@ const STATE_KEY: &str = "folkmoot:summary";
 const LIMIT: usize = 32 << 10;
 
 /// What stands for the start of a chat.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Summary {
-    /// The first message that it does not cover.
+    /// The first message that it does not cover. As stored, this counts skipped messages too.
     pub(super) upto: usize,
     text: Content,
 }
 
 impl Summary {
+    /// The one that a reader has kept, unless it ends before `transcript` starts.
+    pub(super) fn kept(state: &State, transcript: &Transcript) -> Option<Self> {
+        let kept = Self::deserialize(state.get(STATE_KEY)?).ok()?;
+        Some(Self { upto: kept.upto.checked_sub(transcript.skipped())?, ..kept })
+    }
+
     pub(super) fn message(&self) -> Content {
         format!("[A summary of the earlier messages:]\n{}", self.text).into()
     }
@@ -41,10 +48,11 @@ impl Context {
     ) -> Result<Frame<'a>, TurnError> {
         let Some(model) = &frame.view.summary else { return Ok(frame) };
         let (model, transcript) = (model.as_deref().unwrap_or(own), self.transcript().clone());
-        frame.summary = self.state(STATE_KEY).and_then(|kept| Summary::deserialize(kept).ok());
+        frame.summary = Summary::kept(&self.state, &transcript);
         let space = frame.space();
         let holds_chat = frame.request.items.iter().any(|item| matches!(item, Item::Transcript(_)));
-        if !holds_chat || !frame.window(&transcript, space).has_gap {
+        let is_due = || holds_chat && frame.window(&transcript, space).has_gap;
+        if !self.summarised_in_other_revision().unwrap_or_else(is_due) {
             return Ok(frame);
         }
         let less =
@@ -61,20 +69,38 @@ impl Context {
             .collect();
         lines.extend(frame.summary.as_ref().map(Summary::message));
         lines.push(format!("The task: {}", transcript.task()).into());
-        let request = ModelRequest::new().with_instructions(include_str!("summary.txt").trim_end());
         let request = lines
             .into_iter()
             .rev()
-            .fold(request, ModelRequest::with_user)
+            .fold(empty_request(), ModelRequest::with_user)
             .with_user("Write the summary.");
 
         let whole = View::new();
         let asked = self.frame(model, &request, &whole);
         let text = self.call(model, asked, false).await?.reply.content.shortened(LIMIT);
         let summary = Summary { upto: left_out.end, text };
-        self.state.apply([(STATE_KEY.into(), json!(summary))]);
+        let kept = Summary { upto: summary.upto + transcript.skipped(), ..summary.clone() };
+        self.state.apply([(STATE_KEY.into(), json!(kept))]);
         Ok(Frame { summary: Some(summary), ..frame })
     }
+
+    /// Whether the next step is a summary, if a release with other prompts has taken that step.
+    /// Their length decides when a summary is due, so the record must decide here.
+    fn summarised_in_other_revision(&self) -> Option<bool> {
+        let past = &self.recorder().past;
+        if !past.is_of_other_revision() {
+            return None;
+        }
+        let recorded = &past.reply(&self.peek_step())?.request;
+        let summary = empty_request().fingerprint();
+        let mut differences = ModelRequest::differences(recorded, &summary);
+        Some(differences.all(|part| part != RequestPart::Instructions))
+    }
+}
+
+/// A stored summary is known by the hash of these instructions, so they must never change.
+fn empty_request() -> ModelRequest {
+    ModelRequest::new().with_instructions(include_str!("summary.txt").trim_end())
 }
 
 /// As plain text, so that the model reads the chat and does not join it.
