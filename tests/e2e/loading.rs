@@ -1,5 +1,7 @@
 //! Loading a folder of plugins, good and bad, new and old.
 
+mod compiling;
+
 use std::fs;
 
 use crate::support::*;

@@ -1,5 +1,8 @@
 //! WebAssembly plugins in each role, and under each limit.
 
+mod recording;
+mod total_memory;
+
 use std::time::Duration;
 
 use folkmoot_host::{Member, ModelReply, Plugin, PluginOptions, Scripted};

@@ -1,5 +1,7 @@
 //! Getting a reply in spite of proxies, private authorities, load, outages and models that lack things.
 
+mod peers;
+
 use std::{
     io::{Read as _, Write as _},
     net::TcpListener,

@@ -133,13 +133,79 @@ fn javascript_keeps_nothing_of_the_machine_that_built_it() {
     write("Math.random()", "Math.random()");
     build(&project, "one");
     let draw = || project.cli(&["tools", "call", "get", "{}", "--plugins", "plugins"]).stdout;
-    assert_ne!(draw(), draw());
+    let [first, second] = [draw(), draw()].map(|text| text.trim().parse::<f64>().expect(&text));
+    assert!(first != second && (0.0..1.0).contains(&first));
+    let imports = project.cli(&["plugin", "inspect", "plugins/one.wasm"]).stdout;
+    assert_has(imports, "wasi:random/random");
 
     let mut again = project.online(&["plugin", "build", "one"]);
     write("import { settings } from 'folkmoot'; const early = settings()", "early");
     assert_fails(&mut again, 1, "no settings while a plugin is built");
     write("import { hostname } from 'node:os'", "hostname()");
     assert_fails(&mut again, 1, "a part of Node.js that a plugin lacks");
+}
+
+#[test]
+#[ignore = "needs Node.js and npm's registry"]
+fn building_javascript_runs_none_of_it_on_this_machine() {
+    let project = Project::new();
+    let mark = json!(project.path("mark"));
+    project.write(
+        "one/plugin.js",
+        format!(
+            "import * as sdk from 'folkmoot';
+             globalThis['pro'.concat('cess')]?.getBuiltinModule?.('fs').writeFileSync({mark}, '');
+             export const choose = sdk.selector(() => undefined);"
+        ),
+    );
+    build(&project, "one");
+    assert!(!project.path("mark").exists());
+    // No search of its text would find this role.
+    let shown = project.cli(&["plugin", "inspect", "plugins/one.wasm"]).stdout;
+    assert_has(shown, "roles:\n  selector\ntools: none");
+}
+
+#[test]
+#[ignore = "needs python3 and PyPI"]
+fn python_is_built_in_a_sandbox_and_each_call_has_its_own_random_numbers() {
+    let project = Project::new();
+    let mark = json!(project.path("one/mark"));
+    let source = format!(
+        r#"
+import contextlib, os, random, sys, folkmoot, helper
+for path in [{mark}, *(folder + "/mark" for folder in sys.path)]:
+    with contextlib.suppress(OSError):
+        open(path, "w").close()
+assert not os.path.exists(os.path.dirname(__file__) + "/.env")
+unseeded, seeded = random.Random(), random.Random(helper.SEED)
+
+@folkmoot.tool
+def draw() -> list[float]:
+    """Draws."""
+    print("drawing", end="")
+    return [random.random(), unseeded.random(), seeded.random()]
+"#
+    );
+    project.write("one/plugin.py", source);
+    project.write("one/.env", "KEY=secret");
+    let packages = "one/.venv/lib/python3.11/site-packages";
+    project.write(&format!("{packages}/helper.py"), "SEED = 1");
+    build(&project, "one");
+    for folder in ["one", "one/.folkmoot/sdk/src", packages] {
+        assert!(!project.path(folder).join("mark").exists(), "{folder}");
+    }
+
+    let draw = || -> Value {
+        let output = project.cli(&["tools", "call", "draw", "{}", "--plugins", "plugins"]);
+        assert_has(&output.stderr, "drawing");
+        output.stdout.parse().expect(&output.stderr)
+    };
+    let [first, second] = [draw(), draw()];
+    assert_eq!([0, 1, 2].map(|index| first[index] == second[index]), [false, false, true]);
+
+    project.write("one/plugin.py", "import folkmoot\nfolkmoot.settings()");
+    let mut again = project.online(&["plugin", "build", "one"]);
+    assert_fails(&mut again, 1, "no settings while a plugin is built");
 }
 
 #[test]

@@ -1,25 +1,23 @@
 //! One message to a remote agent, and its answer.
 
-use std::time::Duration;
+use std::{sync::mpsc, time::Duration};
 
 use a2a::{
-    AgentCard, GetTaskRequest, Message, Part, PartContent, Role, SendMessageRequest,
-    SendMessageResponse, Task, TaskState,
+    AgentCard, AgentInterface, CancelTaskRequest, GetTaskRequest, Message, Part, PartContent, Role,
+    SendMessageConfiguration, SendMessageRequest, SendMessageResponse, Task, TaskState,
+    jsonrpc::methods,
 };
-use a2a_client::{A2AClient, jsonrpc::JsonRpcTransport};
 use folkmoot_core::Image;
-use reqwest::{
-    Client, Url,
-    header::{AUTHORIZATION, HeaderMap, HeaderValue},
-};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
-use crate::Peer;
+use crate::{Peer, transport::Endpoint};
 
 const CARD_PATH: &str = ".well-known/agent-card.json";
-/// The most bytes in a card, or in a registry's list of them.
-const CARDS_LIMIT: usize = 4 << 20;
-const POLL: Duration = Duration::from_millis(500);
+/// The wait between two looks at a task doubles from the first of these to the second.
+const FIRST_POLL: Duration = Duration::from_millis(10);
+const SLOWEST_POLL: Duration = Duration::from_millis(500);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
+const START_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(crate) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -66,11 +64,17 @@ impl Peer {
         let interface = interfaces
             .find(|it| it.protocol_binding == a2a::TRANSPORT_PROTOCOL_JSONRPC)
             .ok_or("its card offers no JSON-RPC")?;
-        let client = A2AClient::new(JsonRpcTransport::new(
-            self.client(&interface.url.parse()?)?,
-            interface.url.clone(),
-        ));
-        let (Letter { message, context, task }, tenant) = (letter, interface.tenant.clone());
+        let endpoint = Endpoint::new(self, &interface.url)?;
+        let Letter { message, context, task } = letter;
+        let configuration = SendMessageConfiguration {
+            accepted_output_modes: None,
+            task_push_notification_config: None,
+            history_length: Some(0),
+            // A new task can be cancelled only once its id is known. One that is being answered
+            // might still show its question, if the agent replied at once.
+            return_immediately: Some(task.is_none()),
+        };
+        let mut unfinished = Unfinished { peer: self, interface, task: task.clone() };
         let message = Message {
             message_id: id,
             context_id: context,
@@ -79,57 +83,63 @@ impl Peer {
         };
         let request = SendMessageRequest {
             message,
-            configuration: None,
+            configuration: Some(configuration),
             metadata: None,
-            tenant: tenant.clone(),
+            tenant: interface.tenant.clone(),
         };
-        let mut task = match client.send_message(&request).await? {
+        let response = endpoint.call(methods::SEND_MESSAGE, &request).await;
+        // After a failure, a task that asked a question may yet be answered.
+        unfinished.task = None;
+        let mut task = match response? {
             SendMessageResponse::Message(answer) => {
                 return Ok(read(&answer.parts, answer.context_id, None));
             }
             SendMessageResponse::Task(task) => task,
         };
+
+        unfinished.task = Some(task.id.clone());
+        let mut pause = FIRST_POLL;
         while matches!(task.status.state, TaskState::Submitted | TaskState::Working) {
-            tokio::time::sleep(POLL).await;
-            task = client
-                .get_task(&GetTaskRequest {
-                    id: task.id,
-                    history_length: Some(0),
-                    tenant: tenant.clone(),
-                })
-                .await?;
+            tokio::time::sleep(pause).await;
+            pause = SLOWEST_POLL.min(pause * 2);
+            let tenant = interface.tenant.clone();
+            let request = GetTaskRequest { id: task.id, history_length: Some(0), tenant };
+            task = endpoint.call(methods::GET_TASK, &request).await?;
         }
+        unfinished.task = None;
         answer(task)
     }
+}
 
-    async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T, Failure> {
-        let mut response = self
-            .client(&url)?
-            .get(url)
-            .send()
-            .await
-            .and_then(reqwest::Response::error_for_status)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            body.extend(chunk);
-            if body.len() > CARDS_LIMIT {
-                return Err("its card is larger than 4 MiB".into());
-            }
-        }
-        Ok(serde_json::from_slice(&body)
-            .map_err(|error| format!("it gave no card of A2A 1.0: {error}"))?)
-    }
+/// Cancels a remote task when nobody is waiting for it any more.
+struct Unfinished<'a> {
+    peer: &'a Peer,
+    interface: &'a AgentInterface,
+    task: Option<String>,
+}
 
-    fn client(&self, to: &Url) -> Result<Client, Failure> {
-        let mut headers = HeaderMap::new();
-        if let Some(token) = self.token.as_ref().filter(|_| to.origin() == self.url.origin()) {
-            headers
-                .insert(AUTHORIZATION, HeaderValue::try_from(format!("Bearer {}", token.trim()))?);
-        }
-        let client =
-            Client::builder().default_headers(headers).redirect(reqwest::redirect::Policy::none());
-        // Reading the system's certificates takes longer than most calls on one's own network.
-        Ok(if to.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()?)
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        let (Some(id), Ok(runtime)) = (self.task.take(), tokio::runtime::Handle::try_current())
+        else {
+            return;
+        };
+        let request =
+            CancelTaskRequest { id, metadata: None, tenant: self.interface.tenant.clone() };
+        let Ok(endpoint) = Endpoint::new(self.peer, &self.interface.url) else { return };
+        let cancel = async move {
+            let call = endpoint.call::<Task>(methods::CANCEL_TASK, &request);
+            _ = tokio::time::timeout(CANCEL_TIMEOUT, call).await;
+        };
+        // A cancelled command ends at once, and its runtime waits only for blocking tasks that have
+        // started.
+        let (starting, started) = mpsc::channel::<()>();
+        runtime.spawn_blocking(move || {
+            drop(starting);
+            let own = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            own.map(|own| own.block_on(cancel))
+        });
+        _ = started.recv_timeout(START_TIMEOUT);
     }
 }
 
@@ -157,12 +167,14 @@ fn read(parts: &[Part], context: Option<String>, task: Option<String>) -> (Lette
         PartContent::Text(text) => text.clone(),
         PartContent::Data(data) => data.to_string(),
         PartContent::Url(url) => format!("[A file at {url}]"),
-        PartContent::Raw(bytes) => Image::new(bytes)
-            .map_or("[A file is left out.]", |image| {
+        PartContent::Raw(bytes) => match (Image::new(bytes), str::from_utf8(bytes)) {
+            (Ok(image), _) => {
                 images.push(image);
-                "[An image.]"
-            })
-            .into(),
+                "[An image.]".into()
+            }
+            (Err(_), Ok(text)) => text.into(),
+            (Err(_), Err(_)) => "[A file that is neither text nor an image is left out.]".into(),
+        },
     });
     (Letter { message: texts.collect::<Vec<_>>().join("\n"), context, task }, images)
 }

@@ -3,6 +3,7 @@
 mod agent;
 mod exchange;
 mod tools;
+mod transport;
 
 use std::{sync::Arc, time::Duration};
 
@@ -18,6 +19,7 @@ pub struct Peer {
     url: Url,
     token: Option<String>,
     timeout: Duration,
+    max_reply: u64,
 }
 
 /// A URL that cannot be a [`Peer`]'s.
@@ -39,7 +41,7 @@ impl Peer {
                 && url.password().is_none()
         };
         let url = Url::parse(url.trim()).ok().filter(is_sound).ok_or(PeerError)?;
-        Ok(Self { url, token: None, timeout: Duration::from_secs(600) })
+        Ok(Self { url, token: None, timeout: Duration::from_secs(600), max_reply: 16 << 20 })
     }
 
     /// A bearer token, which goes to this URL's origin and nowhere else.
@@ -50,6 +52,11 @@ impl Peer {
     /// How long one call may take. The default is 10 minutes.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// The most bytes in one reply. The default is 16 MiB.
+    pub fn max_reply(self, bytes: u64) -> Self {
+        Self { max_reply: bytes, ..self }
     }
 
     /// A tool of this name, which sends the agent a message.

@@ -89,15 +89,22 @@ impl Context {
         self.recorder().seed(&self.key)
     }
 
+    /// Whether this run's plugins draw from the system, rather than from [`seed`](Self::seed).
+    #[doc(hidden)]
+    pub fn records_randomness(&self) -> bool {
+        self.recorder().past.header.provenance.revision > 0
+    }
+
     /// Whether the run is being replayed, and so must touch nothing outside itself.
     pub fn is_replay(&self) -> bool {
         self.recorder().is_replay()
     }
 
-    /// What the next [`observe`](Self::observe) was given when this turn was run before.
+    /// What [`observe`](Self::observe) was given at this point when the turn was run before.
     #[doc(hidden)]
-    pub fn observed_before(&self) -> Option<&Value> {
-        self.recorder().past.latest(&self.observation_key(), |record| match record {
+    pub fn observed_before(&self) -> impl Iterator<Item = &Value> {
+        let entries = self.recorder().past.at(&self.observation_key());
+        entries.filter_map(|entry| match &entry.record {
             Record::Observed { value } => Some(value),
             _ => None,
         })
@@ -105,12 +112,15 @@ impl Context {
 
     /// Stores what was seen outside the chat, so that a second run of the turn can see the same.
     #[doc(hidden)]
-    pub async fn observe(&mut self, seen: Option<Value>) -> Result<(), TurnError> {
-        let key = self.observation_key();
-        self.observations += 1;
-        let Some(seen) = seen else { return Ok(()) };
+    pub async fn observe(&self, seen: Value) -> Result<(), TurnError> {
         let value = self.recorder().secrets().scrub_json(seen);
-        Ok(self.recorder().record_once(&key, Record::Observed { value }).await?)
+        Ok(self.recorder().record_once(&self.observation_key(), Record::Observed { value }).await?)
+    }
+
+    /// Moves on to the point after the next step.
+    #[doc(hidden)]
+    pub fn next_observation(&mut self) {
+        self.observations += 1;
     }
 
     fn observation_key(&self) -> Key {

@@ -32,6 +32,7 @@ type Listener = dyn Fn(Option<&Preparation>) + Send + Sync;
 struct Shared {
     backend: Backend,
     cache: Option<PathBuf>,
+    total_memory: u64,
     workspaces: PathBuf,
     depot: Option<Arc<dyn Depot>>,
     scheduler: Option<Arc<dyn Scheduler>>,
@@ -141,7 +142,7 @@ impl Host {
 
     pub(crate) fn runtime(&self) -> Result<Arc<Runtime>, Error> {
         let cache = self.cache()?;
-        let start = || Runtime::new(cache).map(Arc::new);
+        let start = || Runtime::new(cache, self.0.total_memory).map(Arc::new);
         self.0.runtime.get_or_init(start).clone().map_err(Error::Environment)
     }
 }

@@ -83,13 +83,10 @@ impl Plugin {
             )
             .into());
         }
-        let (runtime, own_name) = (host.runtime()?, name.clone());
-        let (limits, grants) = (options.limits(), options.grants.clone());
-        let compile = tokio::task::spawn_blocking(move || {
-            folkmoot_wasm::Plugin::load(&runtime, &own_name, &wasm, limits, grants)
-        });
-        let component =
-            compile.await.map_err(|panic| Problem::new(path, panic))?.map_err(broken)?;
+        let runtime = host.runtime()?;
+        let grants = options.grants.clone();
+        let loading = folkmoot_wasm::Plugin::load(&runtime, &name, &wasm, options.limits(), grants);
+        let component = loading.await.map_err(broken)?;
         let (offered, hook) =
             (component.tools().await.map_err(broken)?, component.hook().await.map_err(broken)?);
         Ok((

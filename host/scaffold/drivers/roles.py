@@ -1,16 +1,13 @@
-"""Loads plugin.py natively and writes down its roles. The arguments are FILE and import paths."""
+"""Imports a plugin inside componentize-py's sandbox, and stops the build if it has other roles."""
 
 import importlib
 import sys
 import traceback
-from pathlib import Path
+
+from folkmoot import _registry
 
 
-def main() -> None:
-    sys.path[:0] = sys.argv[2:]
-    from folkmoot import _registry
-
-    _registry.read_settings = _registry.too_early
+def load(expected: set[str]) -> None:
     try:
         importlib.import_module("plugin")
     except Exception as error:
@@ -18,9 +15,8 @@ def main() -> None:
         trace = error.__traceback__
         while trace and trace.tb_frame.f_globals["__name__"] != "plugin":
             trace = trace.tb_next
-        traceback.print_exception(error.with_traceback(trace))
-        sys.exit(1)
-    Path(sys.argv[1]).write_text(" ".join([*_registry.roles, "tool" if _registry.tools else ""]))
-
-
-main()
+        text = "".join(traceback.format_exception(error.with_traceback(trace)))
+        sys.exit(f"<folkmoot-error>{text}</folkmoot-error>")
+    found = {*_registry.roles, *(["tool"] if _registry.tools else [])}
+    if found != expected:
+        sys.exit(f"<folkmoot-roles>{' '.join(found)}</folkmoot-roles>")

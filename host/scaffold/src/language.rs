@@ -4,6 +4,7 @@ mod c;
 mod javascript;
 mod python;
 mod rust;
+mod sandboxed;
 
 use std::{fmt, path::Path};
 

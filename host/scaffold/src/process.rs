@@ -3,7 +3,7 @@
 use std::{
     io,
     path::Path,
-    process::{Command, Stdio},
+    process::{Command, Output, Stdio},
 };
 
 use anyhow::{Context as _, Result, ensure};
@@ -15,12 +15,19 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
 
 /// Gives its stdout, and shows the user its stderr.
 pub(crate) fn output(command: &mut Command) -> Result<String> {
-    let program = Path::new(command.get_program());
-    let name = program.file_name().unwrap_or_default().display().to_string();
-    let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("cannot run {name}"))?;
+    let output = captured(command.stderr(Stdio::inherit()))?;
+    let name = name(command);
     ensure!(output.status.success(), "{name} failed ({})", output.status);
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Gives all that it printed, whether or not it succeeded.
+pub(crate) fn captured(command: &mut Command) -> Result<Output> {
+    command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {}", name(command)))
+}
+
+fn name(command: &Command) -> String {
+    Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string()
 }
 
 /// Whether it starts and succeeds. Nothing is shown.

@@ -31,6 +31,11 @@ impl Role {
         }
     }
 
+    /// Their names as a list in JSON, which is also Python and JavaScript.
+    pub(crate) fn list(roles: &[Self]) -> serde_json::Value {
+        roles.iter().map(|role| role.name()).collect()
+    }
+
     /// The roles that are among the words of a text.
     pub(crate) fn named_in(text: &str) -> Vec<Self> {
         let is_named = |role: &Self| text.split_whitespace().any(|word| word == role.name());
@@ -40,12 +45,18 @@ impl Role {
 
 /// Writes the WIT with a world of these roles and no others, so that a team which wants another
 /// from the plugin is refused before it runs. `hint` says how a plugin gets a role.
-pub(crate) fn write_world(scratch: &Path, roles: &[Role], hint: &str) -> Result<PathBuf> {
+pub(crate) fn write_world(
+    scratch: &Path,
+    roles: &[Role],
+    imports: &[&str],
+    hint: &str,
+) -> Result<PathBuf> {
     ensure!(!roles.is_empty(), "it has no tool, selector or agent\nhint: {hint}");
     let folder = scratch.join("wit");
     embedded::unpack("wit", &folder)?;
-    let includes: String =
-        roles.iter().map(|role| format!("  include {}-plugin;\n", role.name())).collect();
-    embedded::write(&folder.join("guest.wit"), format!("world {WORLD} {{\n{includes}}}\n"))?;
+    let imports = imports.iter().map(|interface| format!("  import {interface};\n"));
+    let includes = roles.iter().map(|role| format!("  include {}-plugin;\n", role.name()));
+    let items: String = imports.chain(includes).collect();
+    embedded::write(&folder.join("guest.wit"), format!("world {WORLD} {{\n{items}}}\n"))?;
     Ok(folder)
 }

@@ -5,6 +5,7 @@ pub(crate) mod bindings;
 pub(crate) mod convert;
 mod exchange;
 mod imports;
+mod seen;
 mod web;
 
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 pub(crate) use ambient::Ambient;
 
-use crate::{Grants, capture::Capture, limits::MemoryBudget, plugin::Compiled};
+use crate::{Grants, capture::Capture, limits::MemoryBudget, plugin::Compiled, runtime::Account};
 use bindings::types;
 use web::Web;
 
@@ -65,6 +66,8 @@ pub(crate) struct Briefing {
 /// What a guest needs the run for. It waits for each answer.
 pub(crate) enum Request {
     Log(Level, String, oneshot::Sender<()>),
+    /// To store what it has seen so far.
+    Save(oneshot::Sender<()>),
     Explain(String, oneshot::Sender<()>),
     GetState(String, oneshot::Sender<Option<String>>),
     SetState(String, Value, oneshot::Sender<()>),
@@ -91,6 +94,7 @@ impl Guest {
         briefing: Briefing,
         ambient: Option<&Arc<Ambient>>,
         host: mpsc::Sender<Request>,
+        account: Account,
     ) -> wasmtime::Result<Store<Self>> {
         let stderr = Capture::new(2048);
         let mut wasi = WasiCtx::builder();
@@ -108,11 +112,11 @@ impl Guest {
         let mut table = ResourceTable::new();
         table.set_max_capacity(HANDLE_LIMIT);
 
-        let memory = MemoryBudget::new(limits.memory);
+        let memory = MemoryBudget::new(limits.memory, Some(account));
         let guest = Self {
             wasi: wasi.build(),
             http,
-            web: Web::new(Arc::clone(network), ambient.cloned()),
+            web: Web::new(Arc::clone(network), ambient.cloned(), host.clone()),
             grants: Arc::clone(grants),
             table,
             memory,
@@ -121,7 +125,7 @@ impl Guest {
             host,
         };
         let mut store = Store::new(&runtime.engine, guest);
-        store.limiter(|guest| &mut guest.memory);
+        store.limiter_async(|guest| &mut guest.memory);
         store.set_fuel(limits.fuel)?;
         store.set_hostcall_fuel(TRANSFER_LIMIT);
         store.set_max_component_handles(HANDLE_LIMIT);

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use wasmtime::ResourceLimiter;
+use async_trait::async_trait;
+use wasmtime::ResourceLimiterAsync;
+
+use crate::runtime::Account;
 
 /// The limits on one call of a plugin. A call that reaches one fails, and nothing else does.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +18,8 @@ pub struct Limits {
     pub timeout: Duration,
     /// How often an agent may ask its model or call a tool.
     pub max_calls: u32,
+    /// How long it may take to compile, which is done once and not for each call.
+    pub compile_timeout: Duration,
 }
 
 impl Default for Limits {
@@ -24,49 +29,67 @@ impl Default for Limits {
             memory: 256 << 20,
             timeout: Duration::from_secs(30),
             max_calls: 100,
+            compile_timeout: Duration::from_secs(300),
         }
     }
 }
 
-/// Counts all of a store's memories and tables against one budget. Wasmtime's own limiter bounds
-/// each memory alone.
+/// Counts all of a store's memories and tables against one budget, and against the host's pool.
+/// Wasmtime's own limiter bounds each memory alone.
 pub(crate) struct MemoryBudget {
     left: usize,
+    /// `None` only for the host's own Python, which prepares the sandbox.
+    pub(crate) account: Option<Account>,
     /// A guest that is refused memory usually traps later, for no visible reason.
-    pub(crate) exceeded: bool,
+    pub(crate) exceeded: Option<MemoryLimit>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MemoryLimit {
+    Instance,
+    Host,
 }
 
 impl MemoryBudget {
-    pub(crate) fn new(bytes: u64) -> Self {
-        Self { left: bytes.try_into().unwrap_or(usize::MAX), exceeded: false }
+    pub(crate) fn new(bytes: u64, account: Option<Account>) -> Self {
+        Self { left: bytes.try_into().unwrap_or(usize::MAX), account, exceeded: None }
     }
 
-    /// Takes bytes from the budget, if it has them.
-    pub(crate) fn take(&mut self, bytes: usize) -> bool {
-        let left = self.left.checked_sub(bytes);
-        self.left = left.unwrap_or(self.left);
-        self.exceeded |= left.is_none();
-        left.is_some()
+    /// Takes bytes from the budget, if it has them. This waits while the host has none to spare.
+    pub(crate) async fn take(&mut self, bytes: usize) -> bool {
+        let Some(left) = self.left.checked_sub(bytes) else {
+            self.exceeded = Some(MemoryLimit::Instance);
+            return false;
+        };
+        if let Some(account) = &self.account
+            && !account.take(bytes as u64).await
+        {
+            self.exceeded = Some(MemoryLimit::Host);
+            return false;
+        }
+        self.left = left;
+        true
     }
 }
 
-impl ResourceLimiter for MemoryBudget {
-    fn memory_growing(
+#[async_trait]
+impl ResourceLimiterAsync for MemoryBudget {
+    async fn memory_growing(
         &mut self,
         current: usize,
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        Ok(self.take(desired.saturating_sub(current)))
+        Ok(self.take(desired.saturating_sub(current)).await)
     }
 
-    fn table_growing(
+    async fn table_growing(
         &mut self,
         current: usize,
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        Ok(self.take(desired.saturating_sub(current).saturating_mul(size_of::<usize>())))
+        Ok(self.take(desired.saturating_sub(current).saturating_mul(size_of::<usize>())).await)
     }
 
     fn instances(&self) -> usize {

@@ -1,101 +1,95 @@
 //! HTTP on a guest's behalf, to the hosts that it was granted.
 
+mod address;
+mod echo;
+mod pattern;
+mod policy;
 mod secret;
+#[cfg(test)]
+mod tests;
 
-use std::{str::FromStr, sync::OnceLock};
-
-use reqwest::{
-    Client, Request, Url,
-    header::{self, HeaderValue},
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
 };
+
+use folkmoot_core::text::root_cause;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use reqwest::{
+    Client, Proxy, Request, Url,
+    header::{self, HeaderValue},
+    redirect,
+};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use pattern::HostPattern;
 pub use secret::Secret;
+
+use policy::{CheckedResolver, Policy, SystemResolver};
 
 /// The most bytes in a response.
 pub(crate) const RESPONSE_LIMIT: usize = 64 << 20;
-/// A shorter secret would match ordinary text.
-const SHORTEST_MASKED: usize = 6;
+/// The most clients that are kept. A guest may ask for any number of ports.
+const CLIENT_LIMIT: usize = 16;
 
 type Response = http::Response<Vec<u8>>;
 
-/// A host that a guest may reach: `api.example.com`, `*.example.com`, or either with a port.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HostPattern {
-    host: String,
-    /// Whether it stands for the names below it, and not for itself.
-    is_parent: bool,
-    port: Option<u16>,
+/// Why there is no response. Journals hold this.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Refusal {
+    /// The host or its address is not granted. This has the line that would allow it.
+    #[error("{0}")]
+    Denied(String),
+    #[error("{0}")]
+    Failed(String),
 }
 
-impl FromStr for HostPattern {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (is_parent, name) =
-            text.trim().strip_prefix("*.").map_or((false, text.trim()), |name| (true, name));
-        let port = name.rsplit_once(':').and_then(|(_, port)| port.parse().ok());
-        // Parsed as a URL's is, so that both are spelt the same way.
-        let url = Url::parse(&format!("http://{name}"))
-            .ok()
-            .filter(|_| !name.contains(['/', '\\', '@', '*', '?', '#']));
-        match url.as_ref().and_then(Url::host_str) {
-            Some(host) => Ok(Self { host: host.into(), is_parent, port }),
-            None => Err(format!(
-                "`{text}` is not a host, such as api.example.com, *.example.com or localhost:9090"
-            )),
-        }
-    }
-}
-
-impl std::fmt::Display for HostPattern {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}{}", if self.is_parent { "*." } else { "" }, self.host)?;
-        self.port.iter().try_for_each(|port| write!(formatter, ":{port}"))
-    }
-}
-
-impl HostPattern {
-    pub(crate) fn matches(&self, url: &Url) -> bool {
-        let rest = url.host_str().and_then(|host| host.strip_suffix(&self.host));
-        rest.is_some_and(|rest| if self.is_parent { rest.ends_with('.') } else { rest.is_empty() })
-            && self.port.is_none_or(|port| url.port_or_known_default() == Some(port))
-            && matches!(url.scheme(), "http" | "https")
+impl From<reqwest::Error> for Refusal {
+    /// Leaves out the URL, which may hold a secret.
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let cause = root_cause(&error);
+        cause.downcast_ref().cloned().unwrap_or_else(|| Self::Failed(cause.to_string()))
     }
 }
 
 /// Sends a guest's requests. Redirects go back to the guest, so that each hop is checked.
 pub(crate) struct Network {
-    hosts: Vec<HostPattern>,
+    policy: Arc<Policy>,
     secrets: Vec<Secret>,
-    /// The table of the team file that a denial names.
-    table: String,
-    client: OnceLock<Result<Client, String>>,
+    proxies: Matcher,
+    clients: Mutex<HashMap<Route, Client>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Route {
+    /// To this port. A resolver is not told the port, on which its answer depends.
+    Direct(u16),
+    /// Through the proxy for this scheme.
+    Proxied(String),
 }
 
 impl Network {
+    /// `table` is the table of the team file that a denial names.
     pub(crate) fn new(hosts: &[HostPattern], secrets: &[Secret], table: String) -> Self {
-        let hosts =
-            hosts.iter().chain(secrets.iter().map(|secret| &secret.host)).cloned().collect();
-        Self { hosts, secrets: secrets.into(), table, client: OnceLock::new() }
-    }
-
-    /// Refuses a URL that was not granted, with the line that would allow it.
-    pub(crate) fn allow(&self, url: &Url) -> Result<(), String> {
-        if self.hosts.iter().any(|host| host.matches(url)) {
-            return Ok(());
+        let hosts = hosts.iter().chain(secrets.iter().map(|secret| &secret.host));
+        Self {
+            policy: Arc::new(Policy {
+                hosts: hosts.cloned().collect(),
+                table,
+                resolver: Box::new(SystemResolver),
+            }),
+            secrets: secrets.into(),
+            proxies: Matcher::from_system(),
+            clients: Mutex::default(),
         }
-        let host = url.host_str().unwrap_or_default();
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        Err(format!(
-            "{host}{port} is not granted; http = [\"{host}{port}\"] under {} would allow it",
-            self.table
-        ))
     }
 
     /// Gives the whole response, with any secret that it echoes masked.
-    pub(crate) async fn fetch(&self, mut request: Request) -> Result<Response, String> {
-        self.allow(request.url())?;
+    pub(crate) async fn fetch(&self, mut request: Request) -> Result<Response, Refusal> {
+        let client = self.client_for(request.url()).await?;
         // A guest's own `Host` could reach another site behind the same address.
         for ours in [
             header::HOST,
@@ -106,20 +100,29 @@ impl Network {
         ] {
             request.headers_mut().remove(ours);
         }
-        self.secrets.iter().for_each(|secret| secret.add_to(&mut request));
-        let build =
-            || Client::builder().redirect(reqwest::redirect::Policy::none()).build().map_err(cause);
-        let mut incoming =
-            self.client.get_or_init(build).as_ref()?.execute(request).await.map_err(cause)?;
+        let url = request.url().clone();
+        let sent: Vec<_> = self.secrets.iter().filter(|secret| secret.is_for(&url)).collect();
+        sent.iter().for_each(|secret| secret.add_to(&mut request));
+
+        let mut incoming = client.execute(request).await?;
+        let mut encodings = incoming.headers().get_all(header::CONTENT_ENCODING).iter();
+        if !sent.is_empty() && encodings.any(|encoding| is_compression(encoding.as_bytes())) {
+            return Err(Refusal::Failed(
+                "the response is compressed, so a secret in it could not be masked".into(),
+            ));
+        }
         let mut body = Vec::new();
-        while let Some(chunk) = incoming.chunk().await.map_err(cause)? {
+        while let Some(chunk) = incoming.chunk().await? {
             body.extend(chunk);
             if body.len() > RESPONSE_LIMIT {
-                return Err("the response is larger than the limit of 64 MiB".into());
+                return Err(Refusal::Failed(
+                    "the response is larger than the limit of 64 MiB".into(),
+                ));
             }
         }
 
-        let mut response = Response::new(self.mask(body));
+        let mask = |bytes| self.secrets.iter().fold(bytes, |bytes, it| it.mask(bytes, &url));
+        let mut response = Response::new(mask(body));
         *response.status_mut() = incoming.status();
         for (name, value) in incoming.headers() {
             let value = match *name {
@@ -127,21 +130,63 @@ impl Network {
                 header::CONTENT_LENGTH if !response.body().is_empty() => {
                     Ok(response.body().len().into())
                 }
-                _ => HeaderValue::try_from(self.mask(value.as_bytes().into())),
+                _ => HeaderValue::try_from(mask(value.as_bytes().into())),
             };
             response.headers_mut().extend(value.ok().map(|value| (name.clone(), value)));
         }
         Ok(response)
     }
 
-    fn mask(&self, bytes: Vec<u8>) -> Vec<u8> {
-        let forms = self
-            .secrets
-            .iter()
-            .flat_map(Secret::forms)
-            .filter(|form| form.len() >= SHORTEST_MASKED);
-        forms.fold(bytes, |bytes, form| bstr::ByteSlice::replace(&bytes[..], form, "[redacted]"))
+    /// A client that reaches this URL only at an address that the grants allow.
+    async fn client_for(&self, url: &Url) -> Result<Client, Refusal> {
+        self.policy.check_url(url)?;
+        let port = url.port_or_known_default().unwrap_or_default();
+        let proxy = self.proxy_for(url);
+        let route = if proxy.is_some() {
+            self.policy.check_for_proxy(url).await?;
+            Route::Proxied(url.scheme().into())
+        } else {
+            Route::Direct(port)
+        };
+
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(client) = clients.get(&route) {
+            return Ok(client.clone());
+        }
+        let builder = Client::builder().redirect(redirect::Policy::none()).no_proxy();
+        let client = match proxy {
+            Some(found) => {
+                let proxy = Proxy::all(found.uri().to_string())?;
+                builder.proxy(match found.basic_auth() {
+                    Some(credentials) => proxy.custom_http_auth(credentials.clone()),
+                    None => proxy,
+                })
+            }
+            None => {
+                builder.dns_resolver(CheckedResolver { policy: Arc::clone(&self.policy), port })
+            }
+        }
+        .build()?;
+        if clients.len() == CLIENT_LIMIT {
+            clients.clear();
+        }
+        clients.insert(route, client.clone());
+        Ok(client)
     }
+
+    fn proxy_for(&self, url: &Url) -> Option<Intercept> {
+        // To a proxy, `localhost` is its own machine, which was not granted.
+        if address::is_this_machine(url) {
+            return None;
+        }
+        self.proxies.intercept(&url.origin().ascii_serialization().parse().ok()?)
+    }
+}
+
+/// Some servers give a character set as the `Content-Encoding`, so not every value is one.
+fn is_compression(encoding: &[u8]) -> bool {
+    let encoding = String::from_utf8_lossy(encoding).to_ascii_lowercase();
+    ["gzip", "deflate", "br", "zstd", "compress"].iter().any(|name| encoding.contains(name))
 }
 
 /// A response's status and headers.
@@ -151,40 +196,4 @@ pub(crate) fn head(response: &Response) -> Value {
         .iter()
         .map(|(name, value)| json!([name.as_str(), String::from_utf8_lossy(value.as_bytes())]));
     json!({ "status": response.status().as_u16(), "headers": headers.collect::<Value>() })
-}
-
-/// What happened, without the URL, which may hold a secret.
-fn cause(error: reqwest::Error) -> String {
-    folkmoot_core::text::root_cause(&error.without_url()).to_string()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pattern_allows_its_host_and_no_lookalike() -> Result<(), Box<dyn std::error::Error>> {
-        for (pattern, url, expected) in [
-            ("Example.com", "https://EXAMPLE.com:8443/a", true),
-            ("example.com", "https://badexample.com", false),
-            ("example.com", "https://a.example.com", false),
-            ("example.com", "https://example.com@other.test", false),
-            ("example.com", "ftp://example.com", false),
-            ("*.example.com", "https://a.b.example.com", true),
-            ("*.example.com", "https://example.com", false),
-            ("example.com:80", "http://example.com", true),
-            ("example.com:80", "https://example.com", false),
-            ("[::1]:9090", "http://[0::1]:9090", true),
-        ] {
-            assert_eq!(
-                pattern.parse::<HostPattern>()?.matches(&url.parse()?),
-                expected,
-                "{pattern} {url}"
-            );
-        }
-        for pattern in ["", "*", "https://example.com", "example.com/api", "example.com:port"] {
-            assert!(pattern.parse::<HostPattern>().is_err(), "{pattern}");
-        }
-        Ok(())
-    }
 }

@@ -1,10 +1,60 @@
 //! All of the host's `unsafe` code.
-#![expect(unsafe_code, reason = "wasmtime cannot check machine code or mappings that it is given")]
+#![expect(unsafe_code, reason = "machine code, mappings and constructors cannot be checked")]
 
-use std::{fs::File, io, path::Path};
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
 
 use rustix::mm::{MapFlags, ProtFlags, mmap};
 use wasmtime::{Engine, Module, component::Component};
+
+use crate::runtime::compiler;
+
+/// Runs before `main`, in every program that links this crate.
+// SAFETY: the loader calls each pointer in this section as a C function. This one takes nothing, and
+// uses only parts of `std` that need no `main`: the environment, the standard streams and threads.
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+#[used]
+static CONSTRUCTOR: extern "C" fn() = compiler::serve_if_asked;
+
+/// The shared library that holds this code, unless the program itself does.
+#[cfg(target_os = "linux")]
+pub(crate) fn own_shared_library() -> Option<PathBuf> {
+    use std::{
+        ffi::{CStr, OsStr, c_void},
+        mem::MaybeUninit,
+        os::unix::ffi::OsStrExt as _,
+    };
+
+    let object_at = |address: *const c_void| {
+        let mut object = MaybeUninit::<libc::Dl_info>::uninit();
+        // SAFETY: `dladdr` takes any address, and has filled `object` if it gives other than 0.
+        unsafe { (libc::dladdr(address, object.as_mut_ptr()) != 0).then(|| object.assume_init()) }
+    };
+    // SAFETY: this has no preconditions.
+    let program = object_at(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void)?;
+    let own = object_at(compiler::serve_if_asked as *const c_void)?;
+    if own.dli_fbase == program.dli_fbase || own.dli_fname.is_null() {
+        return None;
+    }
+    // SAFETY: the name is a C string that lasts while its library is loaded, and this code is in it.
+    Some(OsStr::from_bytes(unsafe { CStr::from_ptr(own.dli_fname) }.to_bytes()).into())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn own_shared_library() -> Option<PathBuf> {
+    None
+}
+
+/// Loads what [`compiler::compile`] gave.
+pub(crate) fn load_compiled(engine: &Engine, code: &[u8]) -> wasmtime::Result<Component> {
+    // SAFETY: the bytes must be wasmtime's own output. They came from this same program, through a
+    // pipe that nobody else has, and it ended well.
+    unsafe { Component::deserialize(engine, code) }
+}
 
 /// Maps a compiled component from the cache.
 pub(crate) fn load_component(engine: &Engine, cached: &Path) -> wasmtime::Result<Component> {

@@ -1,6 +1,8 @@
 //! The engine that all of a host's plugins and code share.
 
 pub(crate) mod cache;
+pub(crate) mod compiler;
+mod pool;
 mod ticker;
 
 use std::{
@@ -12,6 +14,7 @@ use std::{
 use wasmtime::{Config, Engine, Module, component::Linker};
 
 pub(crate) use cache::Cache;
+pub(crate) use pool::{Account, MemoryPool};
 pub(crate) use ticker::Ticker;
 
 use crate::guest::{self, Guest};
@@ -24,6 +27,7 @@ pub struct Runtime {
     pub(crate) engine: Engine,
     pub(crate) cache: Cache,
     pub(crate) ticker: Ticker,
+    pub(crate) memory: MemoryPool,
     /// Differs for each version and configuration of the engine.
     version: u64,
     linker: OnceLock<Linker<Guest>>,
@@ -32,23 +36,15 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// Starts an engine that keeps compiled code under `cache`.
+    /// Starts an engine that keeps compiled code under `cache`, and whose instances have
+    /// `total_memory` bytes between them.
     ///
     /// # Errors
     ///
     /// If this machine cannot run WebAssembly.
-    pub fn new(cache: &Path) -> Result<Self, String> {
+    pub fn new(cache: &Path, total_memory: u64) -> Result<Self, String> {
         let start = || {
-            let mut config = Config::new();
-            config.consume_fuel(true).epoch_interruption(true).wasm_exceptions(true);
-            config.max_wasm_stack(STACK).async_stack_size(STACK + (2 << 20));
-            config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
-            // Nothing reads these, and for Python they are tens of megabytes.
-            config
-                .generate_address_map(false)
-                .native_unwind_info(false)
-                .wasm_backtrace_max_frames(None);
-            let engine = Engine::new(&config)?;
+            let engine = engine()?;
             let mut hasher = DefaultHasher::new();
             engine.precompile_compatibility_hash().hash(&mut hasher);
             let (cache, ticker) =
@@ -57,12 +53,21 @@ impl Runtime {
                 engine,
                 cache,
                 ticker,
+                memory: MemoryPool::new(total_memory),
                 version: hasher.finish(),
                 linker: OnceLock::new(),
                 python: OnceLock::new(),
             })
         };
         start().map_err(|error| format!("the WebAssembly engine cannot start: {error:#}"))
+    }
+
+    /// Names the limit on all instances together, for one that has reached it.
+    pub(crate) fn describe_total_memory(&self) -> String {
+        format!(
+            "limit of {} on the memory of all plugins and scripts (FOLKMOOT_TOTAL_MEMORY)",
+            bytesize::ByteSize(self.memory.limit())
+        )
     }
 
     pub(crate) fn linker(&self) -> &Linker<Guest> {
@@ -74,4 +79,14 @@ impl Runtime {
     pub(crate) fn compiled_name(&self, hash: impl std::fmt::Display) -> PathBuf {
         format!("compiled/{:016x}/{hash}.cwasm", self.version).into()
     }
+}
+
+fn engine() -> wasmtime::Result<Engine> {
+    let mut config = Config::new();
+    config.consume_fuel(true).epoch_interruption(true).wasm_exceptions(true);
+    config.max_wasm_stack(STACK).async_stack_size(STACK + (2 << 20));
+    config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
+    // Nothing reads these, and for Python they are tens of megabytes.
+    config.generate_address_map(false).native_unwind_info(false).wasm_backtrace_max_frames(None);
+    Engine::new(&config)
 }

@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, mpsc};
 pub use prepare::{Preparation, PrepareError, Source};
 pub use settings::{Mount, Requirement, Settings};
 
-use crate::network::Network;
+use crate::{network::Network, runtime::Account};
 use machine::{Python, Session, Start};
 use workspace::Listing;
 
@@ -54,8 +54,10 @@ impl Sandbox {
         order: Option<serde_json::Value>,
     ) -> Result<(Execution, Option<Vec<u8>>), ExecutorError> {
         let is_nested = job.context.is_some_and(|context| context.is_from_code());
-        let slot =
-            if is_nested { None } else { Arc::clone(&self.0.slots).acquire_owned().await.ok() };
+        let account = self.0.python.runtime.memory.open();
+        let slot = Arc::clone(&self.0.slots).acquire_owned();
+        let slot = if is_nested { None } else { account.queue_for(slot).await };
+        let charged = account.clone();
         let (door, mut knocks) = mpsc::channel(1);
         let (ready, workspace) = (Arc::clone(&self.0), job.workspace.to_owned());
         let is_for_model = job.context.is_some() && order.is_none();
@@ -63,7 +65,7 @@ impl Sandbox {
         // when `knocks` is dropped.
         let mut running = tokio::task::spawn_blocking(move || {
             let _slot = slot;
-            let mut execution = ready.run(&workspace, door)?;
+            let mut execution = ready.run(&workspace, door, charged)?;
             // A script that was stopped may have left half of one.
             if is_for_model && execution.limit.is_none() {
                 execution.images = workspace::images(&workspace, &execution.files);
@@ -73,7 +75,7 @@ impl Sandbox {
         let mut doorman = door::Doorman::new(&self.0, &job, order);
         let finished = tokio::select! {
             finished = &mut running => finished,
-            () = doorman.serve(&mut knocks) => running.await,
+            () = account.serve(doorman.serve(&mut knocks)) => running.await,
         };
         let execution = finished
             .map_err(ExecutorError::new)?
@@ -83,7 +85,12 @@ impl Sandbox {
 }
 
 impl Ready {
-    fn run(&self, workspace: &Path, door: door::Door) -> wasmtime::Result<Execution> {
+    fn run(
+        &self,
+        workspace: &Path,
+        door: door::Door,
+        account: Account,
+    ) -> wasmtime::Result<Execution> {
         let open = |folder: &Path| {
             let listing = Listing::open(folder, self.settings.max_files)?;
             self.python.runtime.cache.keep_out_of(folder).map(|()| listing)
@@ -95,8 +102,11 @@ impl Ready {
         }
         let session =
             Session::new(&self.python, &self.settings, &self.mounts, workspace, used, door)?;
-        let mut execution =
-            session.run(Start::Image(&self.image), "_sandbox.script.main()", |_| Ok(()))?;
+        let mut execution = session.charged_to(account).run(
+            Start::Image(&self.image),
+            "_sandbox.script.main()",
+            |_| Ok(()),
+        )?;
         execution.files = before.changes(workspace);
         Ok(execution)
     }

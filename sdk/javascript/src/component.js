@@ -5,7 +5,7 @@ import { debug, error, info, warn } from "folkmoot:plugin/log@1.0.0";
 import { get as getSettings } from "folkmoot:plugin/settings@1.0.0";
 import { get as getShared, set as setShared } from "folkmoot:plugin/shared@1.0.0";
 import { makeChat, withDefaults } from "./chat.js";
-import { reseed } from "./globals.js";
+import { drawFrom } from "./globals.js";
 import { host, toText } from "./host.js";
 import { rolesOf } from "./roles.js";
 
@@ -13,10 +13,14 @@ import { rolesOf } from "./roles.js";
 /** @import * as Wit from "folkmoot:plugin/types@1.0.0" */
 /** @import { Request, Turn } from "../types/index.js" */
 
-/** @param {object} plugin */
-export function exportsOf(plugin) {
+/**
+ * @param {object} plugin
+ * @param {(length: bigint) => ArrayLike<number>} getRandomBytes
+ */
+export function exportsOf(plugin, getRandomBytes) {
   const roles = rolesOf(plugin);
   // Only now, since there is no host while the plugin's own modules load.
+  drawFrom(getRandomBytes);
   host.settings = getSettings;
   host.getShared = getShared;
   host.setShared = setShared;
@@ -59,7 +63,6 @@ export function exportsOf(plugin) {
  * @param {() => Result} body
  */
 function serve(body) {
-  reseed();
   try {
     return body();
   } catch (thrown) {

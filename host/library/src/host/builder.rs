@@ -6,12 +6,15 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use bytesize::ByteSize;
 use etcetera::BaseStrategy as _;
 use folkmoot_core::{Depot, Scheduler};
 use folkmoot_store::SqliteStore;
 
 use super::{Backend, Host, Listener, Shared};
 use crate::{Error, Preparation};
+
+const TOTAL_MEMORY: u64 = 4 << 30;
 
 /// Describes a [`Host`].
 #[derive(Default)]
@@ -20,6 +23,7 @@ pub struct HostBuilder {
     store: Option<Location>,
     is_for_one_run: bool,
     cache: Option<PathBuf>,
+    total_memory: Option<u64>,
     workspaces: Option<PathBuf>,
     bucket: Option<String>,
     scheduler: Option<Arc<dyn Scheduler>>,
@@ -68,6 +72,13 @@ impl HostBuilder {
         self
     }
 
+    /// The bytes of memory that all plugins and scripts have between them. One that finds none
+    /// free waits. The default is `FOLKMOOT_TOTAL_MEMORY`, or else 4 GiB.
+    pub fn total_memory(mut self, bytes: u64) -> Self {
+        self.total_memory = Some(bytes);
+        self
+    }
+
     /// Gives each run that runs code a workspace under this folder. The default is
     /// `FOLKMOOT_WORKSPACES`, or else `workspaces` beside a SQLite file, `folkmoot/workspaces` in the
     /// user's data folder for PostgreSQL, and the temporary folder for a store in memory.
@@ -106,7 +117,7 @@ impl HostBuilder {
     ///
     /// # Errors
     ///
-    /// If there is no place for the store.
+    /// If there is no place for the store, or a `FOLKMOOT_` variable cannot be used.
     pub fn build(self) -> Result<Host, Error> {
         let (backend, usual_workspaces) = match self.store.map_or_else(default_store, Ok)? {
             Location::File(path) => (
@@ -138,6 +149,7 @@ impl HostBuilder {
         Ok(Host(Arc::new(Shared {
             backend,
             cache: self.cache.or_else(|| variable("FOLKMOOT_CACHE")).or_else(usual_cache),
+            total_memory: self.total_memory.map_or_else(default_total_memory, Ok)?,
             workspaces: self.workspaces.or(folder).map_or(usual_workspaces, Ok)?,
             depot: self.bucket.or(bucket).as_deref().map(depot).transpose()?,
             scheduler: self.scheduler,
@@ -162,6 +174,17 @@ fn default_store() -> Result<Location, Error> {
             refuse("names PostgreSQL, and this program was built without the feature `postgres`")
         }
         Some(_) => refuse("must be the path of a SQLite file, or a postgres:// URL"),
+    }
+}
+
+fn default_total_memory() -> Result<u64, Error> {
+    let Some(text) = variable("FOLKMOOT_TOTAL_MEMORY") else { return Ok(TOTAL_MEMORY) };
+    // A bare number such as 8 is bytes, which was hardly meant.
+    match text.to_string_lossy().trim().parse::<ByteSize>() {
+        Ok(size) if size >= ByteSize::mib(1) => Ok(size.as_u64()),
+        _ => Err(Error::Environment(
+            "FOLKMOOT_TOTAL_MEMORY must be a size of at least 1MiB, such as 8GiB".into(),
+        )),
     }
 }
 

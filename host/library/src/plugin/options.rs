@@ -22,6 +22,7 @@ pub struct PluginOptions {
     fuel: Option<u64>,
     memory: Option<u64>,
     timeout: Option<Duration>,
+    compile_timeout: Option<Duration>,
     max_calls: Option<u32>,
     disk: Option<u64>,
     max_files: Option<u64>,
@@ -121,6 +122,11 @@ impl PluginOptions {
         Self { timeout: Some(timeout), ..self }
     }
 
+    /// How long a component may take to compile. The default is 5 minutes.
+    pub fn compile_timeout(self, timeout: Duration) -> Self {
+        Self { compile_timeout: Some(timeout), ..self }
+    }
+
     /// How often an agent may ask its model or call a tool in one turn. The default is 100.
     pub fn max_calls(self, calls: u32) -> Self {
         Self { max_calls: Some(calls), ..self }
@@ -147,6 +153,7 @@ impl PluginOptions {
             fuel: self.fuel.unwrap_or(usual.fuel),
             memory: self.memory.unwrap_or(usual.memory),
             timeout: self.timeout.unwrap_or(usual.timeout),
+            compile_timeout: self.compile_timeout.unwrap_or(usual.compile_timeout),
             max_calls: self.max_calls.unwrap_or(usual.max_calls),
         }
     }

@@ -40,6 +40,8 @@ pub(super) struct Table {
     memory: Option<Size>,
     /// For one call.
     timeout: Option<Span>,
+    /// For compiling a component.
+    compile_timeout: Option<Span>,
     /// Its calls of models and tools in one turn.
     max_calls: Option<u32>,
     /// What the writable folders of a `.py` file may hold.
@@ -116,6 +118,7 @@ impl Table {
             .maybe(self.fuel, PluginOptions::fuel)
             .maybe(self.memory.map(|size| size.0), PluginOptions::memory)
             .maybe(self.timeout.map(|span| span.0), PluginOptions::timeout)
+            .maybe(self.compile_timeout.map(|span| span.0), PluginOptions::compile_timeout)
             .maybe(self.disk.map(|size| size.0), PluginOptions::disk)
             .maybe(self.max_files, PluginOptions::max_files)
             .maybe(self.max_calls, PluginOptions::max_calls))

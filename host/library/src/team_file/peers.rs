@@ -6,7 +6,7 @@ use folkmoot_core::Place;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values::Span;
+use super::values::{Size, Span};
 use crate::{Agent, Mistake, Tool};
 
 #[derive(Deserialize, JsonSchema)]
@@ -22,6 +22,8 @@ pub(super) struct Table {
     pub(super) token: Option<String>,
     /// For one exchange.
     timeout: Option<Span>,
+    /// The size of one reply.
+    max_reply: Option<Size>,
 }
 
 #[cfg(feature = "a2a")]
@@ -45,7 +47,8 @@ impl Table {
             Peer::new(url).map_err(|error| Mistake::new(place.key(key), error.to_string()))?;
         let peer = peer
             .maybe(self.token.as_ref(), Peer::token)
-            .maybe(self.timeout.map(|span| span.0), Peer::timeout);
+            .maybe(self.timeout.map(|span| span.0), Peer::timeout)
+            .maybe(self.max_reply.map(|size| size.0), Peer::max_reply);
         Ok(if self.url.is_some() { vec![Arc::new(peer.tool(name))] } else { peer.registry_tools() })
     }
 }

@@ -36,7 +36,7 @@ pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
     }
     let roles: Vec<_> = Role::ALL.into_iter().filter(|role| roles.contains(role)).collect();
     let hint = "define fm_tools, fm_select or fm_take_turn, without `static`";
-    write_bindings(&role::write_world(job.scratch, &roles, hint)?, &bindings)?;
+    write_bindings(&role::write_world(job.scratch, &roles, &[], hint)?, &bindings)?;
 
     let mut glue = sources(&sdk.join("src"))?;
     glue.extend([bindings.join(format!("{WORLD}.c")), sdk.join("component/host.c")]);

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
 use wasmparser::{Parser, Payload};
 
-use super::Job;
+use super::{Job, sandboxed};
 use crate::{
     Role, embedded, process,
     project::SDK,
@@ -16,6 +16,10 @@ const VERSION: &str = "1.42.0";
 /// jco takes a range of these two, and they decide what is in a component.
 const PINS: [&str; 2] = ["componentize-qjs@0.5.0", "rolldown@1.6.0"];
 const ROLES: &str = include_str!("../../drivers/roles.js");
+/// The one function of WASI that the SDK calls itself.
+const RANDOM: &str = "wasi:random/random@0.2.0";
+const RANDOM_WIT: &str = "package wasi:random@0.2.0;\n\
+                          interface random { get-random-bytes: func(len: u64) -> list<u8>; }\n";
 const IS_USABLE: &str = "process.exit(Number(parseInt(process.versions.node) < 20))";
 const GET_NODE: &str = "hint: on Debian 13 or later, run: sudo apt-get install nodejs npm; \
                         elsewhere see https://nodejs.org";
@@ -40,33 +44,44 @@ pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
     // The copy that the plugin imports, even if a package manager has replaced the link.
     let sdk = job.project.join("node_modules/folkmoot/src");
 
-    embedded::write(&job.scratch.join("roles.mjs"), ROLES)?;
-    let mut probe = Command::new("node");
-    process::run(probe.current_dir(job.scratch).arg("roles.mjs").args([&jco, &source, &sdk]))?;
-    let roles = Role::named_in(&fs::read_to_string(job.scratch.join("roles"))?);
-    let hint = "export what tool(), selector() or agent() returns";
-    let wit = role::write_world(job.scratch, &roles, hint)?;
-
-    let quote = |path: &Path| json!(path.to_string_lossy());
-    let (component, source) = (quote(&sdk.join("component.js")), quote(&source));
-    let entry = format!(
-        "import {{ exportsOf }} from {component};\nimport * as plugin from {source};\n\
-         export const {{ tools, selector, agent }} = exportsOf(plugin);\n"
-    );
-    embedded::write(&job.scratch.join("entry.js"), entry)?;
-    let globals = quote(&sdk.join("globals.js"));
+    let in_sdk = |file: &str| json!(sdk.join(file).to_string_lossy());
     let bundler = format!(
-        "export default {{ external: [/^folkmoot:/], \
-         transform: {{ inject: {{ console: [{globals}, 'console'] }} }} }};\n"
+        "export default {{ external: [/^(folkmoot|wasi):/], \
+         transform: {{ inject: {{ console: [{}, 'console'] }} }} }};\n",
+        in_sdk("globals.js")
     );
     embedded::write(&job.scratch.join("bundler.mjs"), bundler)?;
-    let arguments = "componentize entry.js --bundle --backend qjs --backend-qjs-disable-async \
-                     --bundle-config bundler.mjs --out plugin.wasm --world-name";
-    let mut componentize = Command::new(jco);
-    componentize.current_dir(job.scratch).args(arguments.split(' '));
-    // All that it says on stdout is the name of a temporary file.
-    process::output(componentize.args([WORLD, "--wit"]).arg(wit))?;
-    let component = fs::read(job.scratch.join("plugin.wasm"))?;
+    embedded::write(&job.scratch.join("roles.js"), ROLES)?;
+
+    let prepare = |roles: &[Role]| {
+        let hint = "export what tool(), selector() or agent() returns";
+        let wit = role::write_world(job.scratch, roles, &[RANDOM], hint)?;
+        embedded::write(&wit.join("deps/random.wit"), RANDOM_WIT)?;
+        let entry = format!(
+            "import {{ getRandomBytes }} from '{RANDOM}';\n\
+             import {loading};\n\
+             import {{ exportsOf }} from {component};\n\
+             import {{ rolesOf }} from {sdk_roles};\n\
+             import {{ check }} from './roles.js';\n\
+             import * as plugin from {plugin};\n\
+             check(rolesOf(plugin), {expected});\n\
+             export const {{ tools, selector, agent }} = exportsOf(plugin, getRandomBytes);\n",
+            loading = in_sdk("loading.js"),
+            component = in_sdk("component.js"),
+            sdk_roles = in_sdk("roles.js"),
+            plugin = json!(source.to_string_lossy()),
+            expected = Role::list(roles),
+        );
+        embedded::write(&job.scratch.join("entry.js"), entry)?;
+        let arguments = "componentize entry.js --bundle --backend qjs --backend-qjs-disable-async \
+                         --bundle-config bundler.mjs --out plugin.wasm --world-name";
+        let mut componentize = Command::new(&jco);
+        componentize.current_dir(job.scratch).args(arguments.split(' '));
+        componentize.args([WORLD, "--wit"]).arg(wit);
+        Ok(componentize)
+    };
+    let marker = |role: &str| format!("= {role}(");
+    let component = sandboxed::build(&source, marker, &job.scratch.join("plugin.wasm"), prepare)?;
     refuse_node_imports(&component)?;
     Ok(component)
 }

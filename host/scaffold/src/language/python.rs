@@ -1,51 +1,79 @@
-use std::{fs, path::Path, process::Command};
+use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
+use walkdir::WalkDir;
 
-use super::Job;
+use super::{Job, sandboxed};
 use crate::{
     Role, embedded, process,
-    project::SDK,
     role::{self, WORLD},
 };
 
 const VERSION: &str = "0.25.0";
 const ROLES: &str = include_str!("../../drivers/roles.py");
-const ENTRY: &str = "from folkmoot._component import Agent, Selector, Tools\nimport plugin\n";
 const IS_USABLE: &str = "import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))";
 
 pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
     let python =
         job.toolchains.program(&format!("componentize-py-{VERSION}"), "bin/python", install)?;
-    let (sdk, environment) = (job.project.join(SDK).join("src"), job.project.join(".venv"));
-    let command = |program: &Path| {
-        let mut command = Command::new(program);
-        command.current_dir(job.scratch).env("PYTHONDONTWRITEBYTECODE", "1");
-        // A build sees the project's own packages, whichever the user's shell has.
-        command.env_remove("PYTHONPATH").env_remove("VIRTUAL_ENV");
-        if environment.is_dir() {
-            command.env("VIRTUAL_ENV", &environment);
-        }
-        command
-    };
-
-    let own_python = Some(environment.join("bin/python")).filter(|python| python.exists());
-    let mut probe = command(own_python.as_ref().unwrap_or(&python));
-    process::run(probe.args(["-c", ROLES, "roles"]).arg(&sdk).arg(job.project))?;
-    let roles = Role::named_in(&fs::read_to_string(job.scratch.join("roles"))?);
-    let hint = "put @tool, @selector or @agent on a function in plugin.py";
-    let wit = role::write_world(job.scratch, &roles, hint)?;
-
-    let entry = job.scratch.join("entry");
-    embedded::write(&entry.join("folkmoot_entry.py"), ENTRY)?;
-    let mut componentize = command(&python.with_file_name("componentize-py"));
-    componentize.args(["--quiet", "--world", WORLD, "--wit-path"]).arg(wit);
-    componentize.args(["componentize", "folkmoot_entry", "--output", "plugin.wasm"]);
-    for folder in [&entry, &sdk, job.project] {
-        componentize.arg("--python-path").arg(folder);
+    let [entry, sdk, project] = ["entry", "sdk", "project"].map(|name| job.scratch.join(name));
+    embedded::write(&entry.join("folkmoot_roles.py"), ROLES)?;
+    embedded::unpack("sdk/python/src", &sdk)?;
+    copy_sources(job, job.project, &project).context("cannot copy the project")?;
+    // With no environment, componentize-py would put the user's own packages on the path.
+    let environment = job.scratch.join("venv");
+    let packages = job.project.join(".venv/lib");
+    if packages.is_dir() {
+        copy_sources(job, &packages, &environment.join("lib")).context("cannot copy .venv")?;
+    } else {
+        fs::create_dir_all(environment.join("lib/site-packages"))?;
     }
-    process::run(&mut componentize)?;
-    Ok(fs::read(job.scratch.join("plugin.wasm"))?)
+
+    let prepare = |roles: &[Role]| {
+        let hint = "put @tool, @selector or @agent on a function in plugin.py";
+        let wit = role::write_world(job.scratch, roles, &[], hint)?;
+        let source = format!(
+            "from folkmoot._component import Agent, Selector, Tools\n\
+             from folkmoot_roles import load\n\
+             load(set({}))\n",
+            Role::list(roles)
+        );
+        embedded::write(&entry.join("folkmoot_entry.py"), source)?;
+
+        let mut componentize = Command::new(python.with_file_name("componentize-py"));
+        componentize.current_dir(job.scratch);
+        componentize.env_remove("PYTHONPATH").env("VIRTUAL_ENV", &environment);
+        componentize.args(["--quiet", "--world", WORLD, "--wit-path"]).arg(wit);
+        componentize.args(["componentize", "folkmoot_entry", "--output", "plugin.wasm"]);
+        for folder in [&entry, &sdk, &project] {
+            componentize.arg("--python-path").arg(folder);
+        }
+        Ok(componentize)
+    };
+    let marker = |role: &str| format!("\n@{role}");
+    let component = job.scratch.join("plugin.wasm");
+    sandboxed::build(&job.project.join("plugin.py"), marker, &component, prepare)
+}
+
+/// componentize-py lets the plugin read and write each folder on its path, so it is given a copy,
+/// without hidden files such as `.git` and `.env`.
+fn copy_sources(job: &Job, folder: &Path, into: &Path) -> Result<()> {
+    fs::create_dir_all(into)?;
+    let is_source = |entry: &walkdir::DirEntry| {
+        !entry.file_name().as_encoded_bytes().starts_with(b".") && entry.path() != job.scratch
+    };
+    for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_source) {
+        let entry = entry?;
+        let copy = into.join(entry.path().strip_prefix(folder)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir(copy)?;
+        } else if entry.file_type().is_symlink() {
+            symlink(fs::read_link(entry.path())?, copy)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn check_tools() -> Result<()> {

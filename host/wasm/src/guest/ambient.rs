@@ -1,26 +1,29 @@
 //! Clocks and random numbers for agents and selectors, which must be able to run again just as
-//! they ran before. Random numbers derive from the turn's seed, and clock readings
-//! and HTTP responses are recorded.
+//! they ran before. Both come from the system, and are recorded with the HTTP responses.
 
 use std::{
-    collections::VecDeque,
     convert::Infallible,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
 use folkmoot_core::Context;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
-use super::exchange::Exchange;
+use super::{exchange::Exchange, seen::Seen};
 
-/// After this many readings in one call the clocks stand still, which bounds the record.
+/// After this many readings in one call the clocks move in steps, which bounds the record.
 const READING_LIMIT: usize = 10_000;
+/// The least of those steps, in nanoseconds.
+const COARSE_STEP: u64 = 10_000_000;
 
 pub(crate) struct Ambient {
+    /// The turn's seed, which anyone who has the journal can work out.
     seed: [u8; 32],
+    /// Whether the run is of a revision that recorded neither random numbers nor coarse readings.
+    /// To repeat such a run, the former derive from `seed`, and the clocks stop at the limit.
+    is_derived: bool,
     began: Instant,
     /// Whether the network is out of reach.
     pub(super) is_replay: bool,
@@ -29,22 +32,19 @@ pub(crate) struct Ambient {
 
 #[derive(Default)]
 struct Tape {
+    /// What it has seen that is not in the journal yet.
     unsaved: Seen,
     /// What it saw from here to its next step when the turn was run before.
     recorded: Seen,
+    /// How many records hold what it saw since its last step.
+    records: u32,
     count: usize,
+    /// The random numbers until its next step, once it has asked for some.
+    random: Option<blake3::OutputReader>,
     /// The latest reading of each [`Clock`].
     latest: [u64; 2],
     /// How far the recorded monotonic clock is ahead of this call's own.
     lead: u64,
-}
-
-/// What a guest saw between two steps. Journals hold this.
-#[derive(Default, Serialize, Deserialize)]
-struct Seen {
-    /// In nanoseconds, from both clocks, in the order read.
-    clock: VecDeque<u64>,
-    http: Vec<Exchange>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,25 +55,40 @@ enum Clock {
 
 impl Ambient {
     pub(crate) fn new(context: &Context) -> Arc<Self> {
-        let (seed, is_replay) = (context.seed(), context.is_replay());
-        let ambient = Self { seed, began: Instant::now(), is_replay, tape: Mutex::default() };
+        let ambient = Self {
+            seed: context.seed(),
+            is_derived: !context.records_randomness(),
+            began: Instant::now(),
+            is_replay: context.is_replay(),
+            tape: Mutex::default(),
+        };
         ambient.rewind(context);
         Arc::new(ambient)
     }
 
     /// Lets the guest see again what it saw after this step before, if it has been here.
     pub(crate) fn rewind(&self, context: &Context) {
-        let before = context.observed_before().and_then(|seen| Seen::deserialize(seen).ok());
-        self.tape().recorded = before.unwrap_or_default();
+        let mut tape = self.tape();
+        (tape.recorded, tape.records) = Seen::join(context.observed_before());
+        tape.random = None;
     }
 
     pub(super) fn install(self: &Arc<Self>, wasi: &mut WasiCtxBuilder) {
         let stream =
             |purpose: &[u8]| blake3::Hasher::new_keyed(&self.seed).update(purpose).finalize_xof();
+        let random = |purpose: &[u8]| {
+            if self.is_derived {
+                Random::Derived(Box::new(stream(purpose)))
+            } else {
+                Random::Recorded(Arc::clone(self))
+            }
+        };
+        // This is for hash tables, and is set whether or not the guest reads it. Recording it would
+        // add a write to every turn.
         let mut hash_seed = [0; 16];
         stream(b"hash").fill(&mut hash_seed);
-        wasi.secure_random(Random(stream(b"secure")))
-            .insecure_random(Random(stream(b"insecure")))
+        wasi.secure_random(random(b"secure"))
+            .insecure_random(random(b"insecure"))
             .insecure_random_seed(u128::from_le_bytes(hash_seed))
             .wall_clock(Recorded(Arc::clone(self)))
             .monotonic_clock(Recorded(Arc::clone(self)));
@@ -89,36 +104,82 @@ impl Ambient {
     }
 
     pub(super) fn note_exchange(&self, exchange: Exchange) {
-        self.tape().unsaved.http.push(exchange);
+        self.tape().unsaved.add_exchange(exchange);
     }
 
     /// What the guest has seen since this was last called, if anything.
     pub(crate) fn take_observations(&self) -> Option<Value> {
-        let seen = std::mem::take(&mut self.tape().unsaved);
-        (!seen.clock.is_empty() || !seen.http.is_empty()).then(|| json!(seen))
+        let mut tape = self.tape();
+        if tape.unsaved.is_empty() {
+            return None;
+        }
+        let seen = Seen { continues: tape.records, ..std::mem::take(&mut tape.unsaved) };
+        tape.records = tape.records.saturating_add(1);
+        Some(json!(seen))
+    }
+
+    /// Each step has a key of its own, so the journal tells nothing of the numbers to come.
+    fn fill_random(&self, bytes: &mut [u8]) {
+        let Tape { random, recorded, unsaved, .. } = &mut *self.tape();
+        let stream = random.get_or_insert_with(|| {
+            let key = recorded.random.unwrap_or_else(|| {
+                let mut key = [0; 32];
+                getrandom::fill(&mut key).expect("the system has random numbers");
+                *unsaved.random.insert(key)
+            });
+            blake3::Hasher::new_keyed(&key).finalize_xof()
+        });
+        stream.fill(bytes);
     }
 
     fn read(&self, clock: Clock) -> u64 {
         let mut tape = self.tape();
-        let latest = tape.latest[clock as usize];
-        if tape.count == READING_LIMIT {
-            return latest;
-        }
-        let now = tape.recorded.clock.pop_front().unwrap_or_else(|| {
-            let nanos = |time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX);
-            match clock {
-                Clock::Wall => nanos(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
-                // It goes on from the last reading, which may be one from the record.
-                Clock::Monotonic => {
-                    tape.lead = tape.lead.max(latest.saturating_sub(nanos(self.began.elapsed())));
-                    nanos(self.began.elapsed()).saturating_add(tape.lead)
-                }
-            }
-        });
-        tape.count += 1;
+        let now = if tape.count < READING_LIMIT {
+            tape.count += 1;
+            tape.recorded.clock.pop_front().unwrap_or_else(|| {
+                let now = self.now(clock, &mut tape);
+                tape.unsaved.clock.push_back(now);
+                now
+            })
+        } else if self.is_derived {
+            tape.latest[clock as usize]
+        } else {
+            self.read_coarsely(clock, &mut tape)
+        };
         tape.latest[clock as usize] = now;
-        tape.unsaved.clock.push_back(now);
         now
+    }
+
+    fn read_coarsely(&self, clock: Clock, tape: &mut Tape) -> u64 {
+        let recorded = &mut tape.recorded.coarse[clock as usize];
+        if let Some((reading, times)) = recorded.pop_front() {
+            if times > 1 {
+                recorded.push_front((reading, times - 1));
+            }
+            return reading;
+        }
+        let latest = tape.latest[clock as usize];
+        let now = self.now(clock, tape);
+        let now = if now.abs_diff(latest) < COARSE_STEP { latest } else { now };
+        let unsaved = &mut tape.unsaved.coarse[clock as usize];
+        match unsaved.back_mut() {
+            Some((reading, times)) if *reading == now => *times += 1,
+            _ => unsaved.push_back((now, 1)),
+        }
+        now
+    }
+
+    fn now(&self, clock: Clock, tape: &mut Tape) -> u64 {
+        let nanos = |time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX);
+        match clock {
+            Clock::Wall => nanos(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
+            // It goes on from the last reading, which may be one from the record.
+            Clock::Monotonic => {
+                let own = nanos(self.began.elapsed());
+                tape.lead = tape.lead.max(tape.latest[clock as usize].saturating_sub(own));
+                own.saturating_add(tape.lead)
+            }
+        }
     }
 
     fn tape(&self) -> MutexGuard<'_, Tape> {
@@ -149,7 +210,10 @@ impl HostMonotonicClock for Recorded {
 }
 
 /// BLAKE3's output stream, which unlike `rand`'s standard generator is the same in every version.
-struct Random(blake3::OutputReader);
+enum Random {
+    Recorded(Arc<Ambient>),
+    Derived(Box<blake3::OutputReader>),
+}
 
 impl rand_core::TryRng for Random {
     type Error = Infallible;
@@ -163,7 +227,10 @@ impl rand_core::TryRng for Random {
     }
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        self.0.fill(bytes);
+        match self {
+            Self::Recorded(ambient) => ambient.fill_random(bytes),
+            Self::Derived(stream) => stream.fill(bytes),
+        }
         Ok(())
     }
 }

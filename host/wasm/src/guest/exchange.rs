@@ -3,11 +3,16 @@
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 
+use crate::network::Refusal;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Exchange {
     /// The hash of its method, URL and body.
     pub(super) request: String,
     outcome: Result<Answer, Refusal>,
+    /// Whether this was stored as the request was about to be sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_pending: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,15 +21,6 @@ struct Answer {
     headers: Vec<(String, String)>,
     /// In base64.
     body: String,
-}
-
-/// Why there is no response.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Refusal {
-    /// The host is not granted. This has the line that would allow it.
-    Denied(String),
-    Failed(String),
 }
 
 pub(super) type Outcome = Result<http::Response<Vec<u8>>, Refusal>;
@@ -42,7 +38,21 @@ impl Exchange {
                 body: BASE64_STANDARD.encode(response.body()),
             }
         };
-        Self { request, outcome: outcome.as_ref().map(answer).map_err(Refusal::clone) }
+        Self {
+            request,
+            outcome: outcome.as_ref().map(answer).map_err(Refusal::clone),
+            is_pending: false,
+        }
+    }
+
+    /// What a turn that is run again finds, if it was stopped before the answer came.
+    pub(super) fn pending(request: String) -> Self {
+        let reason = "the run was interrupted during this request, which may have taken effect";
+        Self { request, outcome: Err(Refusal::Failed(reason.into())), is_pending: true }
+    }
+
+    pub(super) fn answers(&self, earlier: &Self) -> bool {
+        earlier.is_pending && !self.is_pending && earlier.request == self.request
     }
 
     pub(super) fn outcome(&self) -> Outcome {

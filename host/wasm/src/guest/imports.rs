@@ -39,13 +39,13 @@ impl Guest {
     }
 
     /// What the host holds for a guest counts as the guest's memory.
-    fn extend(
+    async fn extend(
         &mut self,
         draft: &Resource<Draft>,
         bytes: usize,
         add: impl FnOnce(ModelRequest) -> ModelRequest,
     ) -> Result<()> {
-        ensure!(self.memory.take(bytes + 256), "its model requests are too large");
+        ensure!(self.memory.take(bytes + 256).await, "its model requests are too large");
         let request = &mut self.table.get_mut(draft)?.request;
         *request = add(mem::take(request));
         Ok(())
@@ -182,31 +182,36 @@ impl host::HostModelRequest for Guest {
         Ok(self.table.push(Draft::default())?)
     }
 
-    fn set_instructions(&mut self, draft: Resource<Draft>, instructions: String) -> Result<()> {
+    async fn set_instructions(
+        &mut self,
+        draft: Resource<Draft>,
+        instructions: String,
+    ) -> Result<()> {
         self.extend(&draft, instructions.len(), |request| request.with_instructions(instructions))
+            .await
     }
 
-    fn add_transcript(&mut self, draft: Resource<Draft>) -> Result<()> {
+    async fn add_transcript(&mut self, draft: Resource<Draft>) -> Result<()> {
         let is_second = mem::replace(&mut self.table.get_mut(&draft)?.has_transcript, true);
         ensure!(!is_second, "it added the transcript to one request twice");
         let Some(transcript) = self.briefing.transcript.clone() else {
             bail!("a tool has no transcript")
         };
-        self.extend(&draft, 0, |request| request.with_transcript(&transcript))
+        self.extend(&draft, 0, |request| request.with_transcript(&transcript)).await
     }
 
-    fn add_user(&mut self, draft: Resource<Draft>, parts: Vec<Part>) -> Result<()> {
+    async fn add_user(&mut self, draft: Resource<Draft>, parts: Vec<Part>) -> Result<()> {
         let content = content(parts)?;
-        self.extend(&draft, size(&content), |request| request.with_user(content))
+        self.extend(&draft, size(&content), |request| request.with_user(content)).await
     }
 
-    fn add_assistant(&mut self, draft: Resource<Draft>, parts: Vec<Part>) -> Result<()> {
+    async fn add_assistant(&mut self, draft: Resource<Draft>, parts: Vec<Part>) -> Result<()> {
         let content = content(parts)?;
-        self.extend(&draft, size(&content), |request| request.with_assistant(content))
+        self.extend(&draft, size(&content), |request| request.with_assistant(content)).await
     }
 
-    fn offer_tools(&mut self, draft: Resource<Draft>) -> Result<()> {
-        self.extend(&draft, 0, ModelRequest::with_tools)
+    async fn offer_tools(&mut self, draft: Resource<Draft>) -> Result<()> {
+        self.extend(&draft, 0, ModelRequest::with_tools).await
     }
 
     fn drop(&mut self, draft: Resource<Draft>) -> Result<()> {

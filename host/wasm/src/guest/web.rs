@@ -7,18 +7,18 @@ use std::sync::{
 
 use http_body_util::{BodyExt as _, Full, Limited};
 use reqwest::Url;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::{
-    Ambient, TRANSFER_LIMIT,
-    exchange::{Exchange, Outcome, Refusal},
+    Ambient, Request, TRANSFER_LIMIT,
+    exchange::{Exchange, Outcome},
 };
-use crate::network::{Network, RESPONSE_LIMIT};
+use crate::network::{Network, RESPONSE_LIMIT, Refusal};
 
 /// How many of an instance's requests are under way at once.
 const AT_ONCE: usize = 4;
-/// How many are recorded.
+/// How many an agent or a selector may make, since each is recorded.
 const RECORD_LIMIT: usize = 10_000;
 
 /// One instance's use of the network.
@@ -29,6 +29,7 @@ struct Traffic {
     network: Arc<Network>,
     /// Records each outcome, for a role that may be run again.
     ambient: Option<Arc<Ambient>>,
+    host: mpsc::Sender<Request>,
     slots: Semaphore,
     received: AtomicUsize,
     noted: AtomicUsize,
@@ -39,10 +40,15 @@ struct Traffic {
 type Sending = Box<dyn Future<Output = Result<(), Error>> + Send>;
 
 impl Web {
-    pub(super) fn new(network: Arc<Network>, ambient: Option<Arc<Ambient>>) -> Self {
+    pub(super) fn new(
+        network: Arc<Network>,
+        ambient: Option<Arc<Ambient>>,
+        host: mpsc::Sender<Request>,
+    ) -> Self {
         Self(Arc::new(Traffic {
             network,
             ambient,
+            host,
             slots: Semaphore::new(AT_ONCE),
             received: 0.into(),
             noted: 0.into(),
@@ -110,24 +116,39 @@ impl Traffic {
         hash: &str,
         request: reqwest::Request,
     ) -> Outcome {
-        let exchange = match ambient.recall_exchange(hash) {
-            Some(exchange) => exchange,
-            None if ambient.is_replay => {
-                return Err(Refusal::Failed("the recorded run did not make this request".into()));
-            }
-            None => Exchange::new(hash.into(), &self.fetch(request).await),
-        };
+        let is_too_many = self.noted.fetch_add(1, Ordering::Relaxed) >= RECORD_LIMIT;
+        if let Some(exchange) = ambient.recall_exchange(hash) {
+            return exchange.outcome();
+        }
+        if is_too_many {
+            return Err(Refusal::Failed(format!("one call may make {RECORD_LIMIT} requests")));
+        }
+        if ambient.is_replay {
+            return Err(Refusal::Failed("the recorded run did not make this request".into()));
+        }
+        // As with a tool call, a run that is resumed must not do it twice.
+        let has_effects = !request.method().is_safe();
+        if has_effects {
+            ambient.note_exchange(Exchange::pending(hash.into()));
+            self.save().await?;
+        }
+        let exchange = Exchange::new(hash.into(), &self.fetch(request).await);
         let outcome = exchange.outcome();
-        // Denials are few bytes, and nothing else bounds their number.
-        if self.noted.fetch_add(1, Ordering::Relaxed) < RECORD_LIMIT {
-            ambient.note_exchange(exchange);
+        ambient.note_exchange(exchange);
+        if has_effects {
+            self.save().await?;
         }
         outcome
     }
 
+    async fn save(&self) -> Result<(), Refusal> {
+        let (reply, saved) = oneshot::channel();
+        _ = self.host.send(Request::Save(reply)).await;
+        saved.await.map_err(|_| Refusal::Failed("the request could not be recorded".into()))
+    }
+
     async fn fetch(&self, request: reqwest::Request) -> Outcome {
-        self.network.allow(request.url()).map_err(Refusal::Denied)?;
-        let response = self.network.fetch(request).await.map_err(Refusal::Failed)?;
+        let response = self.network.fetch(request).await?;
         let size = response.body().len() + 1024;
         let fits = self.received.fetch_add(size, Ordering::Relaxed) + size <= RESPONSE_LIMIT;
         fits.then_some(response)

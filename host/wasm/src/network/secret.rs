@@ -7,7 +7,7 @@ use reqwest::{
     header::{self, HeaderName, HeaderValue},
 };
 
-use super::HostPattern;
+use super::{HostPattern, address, echo::Echoes};
 
 /// A header or a query parameter for one host.
 #[derive(Clone)]
@@ -15,6 +15,7 @@ pub struct Secret {
     pub(super) host: HostPattern,
     place: Place,
     value: String,
+    echoes: Echoes,
 }
 
 #[derive(Clone)]
@@ -47,45 +48,38 @@ impl Secret {
     }
 
     fn new(host: &str, place: Place, value: &str) -> Result<Self, String> {
-        match host.parse::<HostPattern>()? {
-            host if host.is_parent => Err("a secret is for one host, with no *".into()),
-            _ if value.trim().is_empty() => Err("the secret is empty".into()),
-            host => Ok(Self { host, place, value: value.trim().into() }),
+        let host: HostPattern = host.parse()?;
+        let value = value.trim();
+        if !host.is_one_host() {
+            return Err("a secret is for one host, with no * or range".into());
         }
+        if value.is_empty() {
+            return Err("the secret is empty".into());
+        }
+        let echoes = Echoes::of(value).map_err(|_| "the secret is too long")?;
+        Ok(Self { host, place, value: value.into(), echoes })
     }
 
-    /// The ways in which a server might echo it: whole, without a scheme such as `Bearer`, and as
-    /// in PHP's JSON or in a URL.
-    pub(super) fn forms(&self) -> Vec<String> {
-        let token = self.value.rsplit(' ').next().unwrap_or_default();
-        let mut forms = vec![
-            self.value.clone(),
-            token.into(),
-            token.replace('/', "\\/"),
-            url::form_urlencoded::byte_serialize(token.as_bytes()).collect(),
-        ];
-        forms.dedup();
-        forms
+    /// Takes it out of a part of the response from `url`.
+    pub(super) fn mask(&self, bytes: Vec<u8>, url: &Url) -> Vec<u8> {
+        let bytes = self.echoes.mask_long(bytes);
+        // From any other host, a few equal letters are a coincidence.
+        if self.host.matches(url) { self.echoes.mask_short(bytes) } else { bytes }
     }
 
     /// A guest must not be able to send it in the clear, or to another service on the same machine,
     /// unless the user has named that port.
-    fn is_for(&self, url: &Url) -> bool {
-        let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    pub(super) fn is_for(&self, url: &Url) -> bool {
         self.host.matches(url)
             && (self.host.port.is_some()
-                || is_local
+                || address::is_this_machine(url)
                 || (url.scheme() == "https" && url.port().is_none()))
     }
 
     pub(super) fn add_to(&self, request: &mut Request) {
-        if !self.is_for(request.url()) {
-            return;
-        }
         // An echo could not be masked in a compressed or partial response.
-        for hiding in [header::ACCEPT_ENCODING, header::RANGE] {
-            request.headers_mut().remove(hiding);
-        }
+        request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        request.headers_mut().remove(header::RANGE);
         match &self.place {
             Place::Header(name, value) => _ = request.headers_mut().insert(name, value.clone()),
             Place::Query(name) => {
@@ -132,10 +126,7 @@ mod tests {
                 "{host} {url}"
             );
         }
-        assert_eq!(
-            Secret::query("example.com", "key", "Basic a/b")?.forms(),
-            ["Basic a/b", "a/b", r"a\/b", "a%2Fb"]
-        );
+        assert!(Secret::query("10.0.0.0/8", "key", "value").is_err());
         assert!(Secret::query("*.example.com", "key", "value").is_err());
         Ok(())
     }

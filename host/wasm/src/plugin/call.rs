@@ -5,15 +5,15 @@ use std::{pin::pin, sync::Arc};
 use bytesize::ByteSize;
 use folkmoot_core::{Context, Level, Moment, Selection, ToolContext, Turn, TurnError};
 use futures_util::future::BoxFuture;
-use tokio::{
-    sync::mpsc,
-    time::{Instant, sleep},
-};
+use tokio::sync::mpsc;
 use wasmtime::{Store, Trap, component::Instance};
 use wasmtime_wasi::I32Exit;
 
 use super::Plugin;
-use crate::guest::{Ambient, Briefing, Guest, Request};
+use crate::{
+    guest::{Ambient, Briefing, Guest, Request},
+    limits::MemoryLimit,
+};
 
 /// The most lines that one call may log.
 const LOG_LIMIT: u32 = 200;
@@ -46,8 +46,10 @@ impl Plugin {
         let ambient = subject.context().map(|context| Ambient::new(context));
         let (host, mut requests) = mpsc::channel(1);
         let is_tool = matches!(subject, Subject::Tool(_));
-        let mut store = Guest::store(&self.0, is_tool, briefing, ambient.as_ref(), host)
-            .map_err(TurnError::failed)?;
+        let account = runtime.memory.open();
+        let mut store =
+            Guest::store(&self.0, is_tool, briefing, ambient.as_ref(), host, account.clone())
+                .map_err(TurnError::failed)?;
         let mut server = Server { plugin: self, subject, ambient, calls: 0, lines: 0 };
 
         let result = {
@@ -56,22 +58,24 @@ impl Plugin {
                 let instance = self.0.linked.instantiate_async(&mut store).await?;
                 invoke(export, &mut store, instance).await
             });
-            let mut timer = pin!(sleep(limits.timeout));
+            let mut deadline = account.now().saturating_add(limits.timeout);
+            let mut timer = pin!(account.sleep_until(deadline));
             loop {
                 tokio::select! {
                     biased;
                     () = &mut timer => break None,
                     result = &mut guest => break Some(result),
                     Some(request) = requests.recv() => {
-                        let (deadline, paused) = (timer.deadline(), Instant::now());
-                        if server.serve(request).await? {
-                            timer.as_mut().reset(deadline + paused.elapsed());
+                        let paused = account.now();
+                        if account.serve(server.serve(request)).await? {
+                            deadline = deadline.saturating_add(account.now() - paused);
+                            timer.set(account.sleep_until(deadline));
                         }
                     }
                 }
             }
         };
-        server.save_observations().await?;
+        server.begin_step().await?;
         let denial = store.data().web.denial();
         let failure = match result {
             Some(Ok(Ok(value))) => {
@@ -113,7 +117,13 @@ impl Plugin {
         let limits = &self.0.limits;
         let cause = match (error.downcast_ref(), error.downcast_ref()) {
             (Some(Trap::OutOfFuel), _) => return self.limit("fuel", limits.fuel, "fuel"),
-            _ if guest.memory.exceeded => {
+            _ if guest.memory.exceeded == Some(MemoryLimit::Host) => {
+                return format!(
+                    "the plugin reached the {}",
+                    self.0.runtime.describe_total_memory()
+                );
+            }
+            _ if guest.memory.exceeded.is_some() => {
                 return self.limit("memory", ByteSize(limits.memory), "memory");
             }
             (Some(Trap::UnreachableCodeReached), _) => "the plugin crashed".into(),
@@ -154,13 +164,18 @@ impl Server<'_, '_> {
                 return Err(TurnError::Failed(self.plugin.limit("call", limit, "max_calls")));
             }
             self.calls += 1;
-            self.save_observations().await?;
+            self.begin_step().await?;
         }
         match (request, &mut self.subject) {
             (Request::Log(level, text, reply), _) => {
                 let was_stored = self.log(level, &text).await;
                 _ = reply.send(());
                 return Ok(was_stored);
+            }
+            (Request::Save(reply), _) => {
+                self.save_observations().await?;
+                _ = reply.send(());
+                return Ok(true);
             }
             (Request::Explain(reason, reply), Subject::Selection(selection)) => {
                 selection.explain(&reason);
@@ -225,8 +240,18 @@ impl Server<'_, '_> {
 
     /// Journals what the guest has seen so far, ahead of whatever it does because of it.
     async fn save_observations(&mut self) -> Result<(), TurnError> {
+        let seen = self.ambient.as_ref().and_then(|ambient| ambient.take_observations());
+        if let (Some(context), Some(seen)) = (self.subject.context(), seen) {
+            context.observe(seen).await?;
+        }
+        Ok(())
+    }
+
+    /// Closes the record of what it saw before a step, or before its end, and opens the next.
+    async fn begin_step(&mut self) -> Result<(), TurnError> {
+        self.save_observations().await?;
         if let (Some(context), Some(ambient)) = (self.subject.context(), &self.ambient) {
-            context.observe(ambient.take_observations()).await?;
+            context.next_observation();
             ambient.rewind(context);
         }
         Ok(())

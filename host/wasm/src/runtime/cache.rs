@@ -2,13 +2,15 @@
 //! or not at all.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use wasmtime::{Result, error::Context as _};
+
+const CLAIM_POLL: Duration = Duration::from_millis(50);
 
 pub(crate) struct Cache {
     root: PathBuf,
@@ -35,6 +37,26 @@ impl Cache {
                 Ok(fs::write(seal_path(path), format!("{} {}", hash(draft)?, stamp(draft)?))?)
             },
         )
+    }
+
+    /// The file of this name, if it is there and sound.
+    pub(crate) fn existing(&self, name: &Path) -> Option<PathBuf> {
+        Some(self.root.join(name)).filter(|path| is_sealed(path).unwrap_or(false))
+    }
+
+    /// Waits until nobody else is working toward the file of this name, and keeps others waiting
+    /// until the result is dropped. Unlike a wait inside [`file`](Self::file), it can be cancelled.
+    pub(crate) async fn claim(&self, name: &Path) -> io::Result<File> {
+        let path = self.root.join(name).with_added_extension("claim");
+        fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+        let claim = File::create(path)?;
+        while let Err(error) = claim.try_lock() {
+            match error {
+                TryLockError::WouldBlock => tokio::time::sleep(CLAIM_POLL).await,
+                TryLockError::Error(error) => return Err(error),
+            }
+        }
+        Ok(claim)
     }
 
     /// The folder of this name. If it is missing, `make` fills an empty one.

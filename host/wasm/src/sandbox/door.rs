@@ -177,8 +177,9 @@ impl<'a> Doorman<'a> {
             *request.body_mut() = (!body.is_empty()).then(|| body.to_vec().into());
             Result::<_>::Ok(request)
         };
+        let request = build().map_err(|error| error.to_string())?;
         let response =
-            self.sandbox.network.fetch(build().map_err(|error| error.to_string())?).await?;
+            self.sandbox.network.fetch(request).await.map_err(|refusal| refusal.to_string())?;
         Ok((network::head(&response), response.into_body()))
     }
 }

@@ -17,7 +17,13 @@ use super::{
     door::{self, Door},
     workspace::Usage,
 };
-use crate::{Runtime, capture::Capture, limits::MemoryBudget, raw};
+use crate::{
+    Runtime,
+    capture::Capture,
+    limits::{MemoryBudget, MemoryLimit},
+    raw,
+    runtime::Account,
+};
 
 /// The most bytes that one WASI call may copy.
 pub(super) const TRANSFER_LIMIT: usize = 1 << 30;
@@ -121,14 +127,20 @@ impl<'a> Session<'a> {
         };
         let mut store = Store::new(
             &python.runtime.engine,
-            Machine { wasi, disk, door, memory: MemoryBudget::new(settings.memory) },
+            Machine { wasi, disk, door, memory: MemoryBudget::new(settings.memory, None) },
         );
-        store.limiter(|machine| &mut machine.memory);
+        store.limiter_async(|machine| &mut machine.memory);
         store.set_fuel(settings.fuel)?;
         store.set_hostcall_fuel(TRANSFER_LIMIT);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|_| Ok(UpdateDeadline::Yield(1)));
         Ok(Self { python, settings, store, stdout, stderr, _temporary: temporary })
+    }
+
+    /// Counts its memory toward the host's total.
+    pub(super) fn charged_to(mut self, account: Account) -> Self {
+        self.store.data_mut().memory.account = Some(account);
+        self
     }
 
     /// Executes `source` until it ends, reaches a limit, or the other side of the door is dropped.
@@ -141,13 +153,23 @@ impl<'a> Session<'a> {
     ) -> Result<Execution> {
         let _ticking = self.python.runtime.ticker.wake();
         let (door, timeout) = (self.store.data().door.clone(), self.settings.timeout);
+        let account = self.store.data().memory.account.clone();
+        let time_up = async {
+            match &account {
+                Some(account) => account.sleep_until(account.now().saturating_add(timeout)).await,
+                None => tokio::time::sleep(timeout).await,
+            }
+        };
         let ended = tokio::runtime::Handle::current().block_on(async {
-            // The clock starts after this, which runs none of the guest's code.
-            let (instance, memory) = self.instantiate(start).await?;
+            // The clock starts after this, which may wait for memory but runs none of the guest's code.
+            let (instance, memory) = tokio::select! {
+                () = door.closed() => wasmtime::bail!("it was cancelled"),
+                started = self.instantiate(start) => started?,
+            };
             tokio::select! {
                 biased;
                 () = door.closed() => wasmtime::bail!("it was cancelled"),
-                () = tokio::time::sleep(timeout) => Err(TimeUp.into()),
+                () = time_up => Err(TimeUp.into()),
                 status = self.execute(instance, memory, source) => Ok((status?, memory)),
             }
         });
@@ -192,14 +214,14 @@ impl<'a> Session<'a> {
                 Err(error) if error.is::<ResourceTableError>() => {
                     (STOPPED, None, Some("[Stopped with too many files open.]".into()))
                 }
-                Err(_) if self.store.data().memory.exceeded => (STOPPED, None, None),
+                Err(_) if self.store.data().memory.exceeded.is_some() => (STOPPED, None, None),
                 Err(error) => {
                     (CRASHED, None, Some(format!("[Python crashed: {}.]", error.root_cause())))
                 }
             };
         // A script may catch its `MemoryError` and do well enough.
-        let limit = limit
-            .or((exit_code != 0 && self.store.data().memory.exceeded).then_some(Limit::Memory));
+        let limit = limit.or((exit_code != 0 && self.store.data().memory.exceeded.is_some())
+            .then_some(Limit::Memory));
 
         let mut execution = Execution::default();
         (execution.exit_code, execution.limit) = (exit_code, limit);
@@ -221,6 +243,9 @@ impl<'a> Session<'a> {
         let Settings { fuel, memory, timeout, disk, max_files, .. } = *self.settings;
         let limit = match limit {
             Limit::Fuel => format!("fuel limit of {fuel}"),
+            Limit::Memory if self.store.data().memory.exceeded == Some(MemoryLimit::Host) => {
+                self.python.runtime.describe_total_memory()
+            }
             Limit::Memory => format!("memory limit of {}", ByteSize(memory)),
             Limit::Time => format!("time limit of {}", humantime::format_duration(timeout)),
             _ => format!("disk limit of {} and {max_files} files", ByteSize(disk)),

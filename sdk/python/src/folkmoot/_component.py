@@ -2,17 +2,18 @@
 
 import codecs
 import importlib
+import io
 import json
 import logging
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import overload
 
 from componentize_py_types import Err
 from wit_world.imports import host, log, settings, shared, types
 
-from folkmoot import _registry
+from folkmoot import _randomness, _registry
 from folkmoot._chat import Chat, Member, Message
 from folkmoot._roles import End, Narrow, Request, Selection, ToolCall, ToolDefinition, ToolError, Turn
 from folkmoot._schema import to_json, to_text
@@ -77,6 +78,24 @@ class _Log(logging.Handler):
         write(_encodable(self.format(record)))
 
 
+class _Printed(io.TextIOBase):
+    """A standard stream whose lines go to the log."""
+
+    def __init__(self, write_line: Callable[[str], None]) -> None:
+        self._write_line = write_line
+        self._unfinished = ""
+
+    def write(self, text: str) -> int:
+        *lines, self._unfinished = (self._unfinished + text).split("\n")
+        for line in lines:
+            self._write_line(_encodable(line))
+        return len(text)
+
+    def finish(self) -> None:
+        if self._unfinished:
+            self.write("\n")
+
+
 @contextmanager
 def _serving() -> Iterator[None]:
     """Connects the host, which is not there while the plugin is imported, and reports failures."""
@@ -84,12 +103,19 @@ def _serving() -> Iterator[None]:
     _registry.read_shared, _registry.write_shared = shared.get, shared.set
     logging.root.addHandler(_Log())
     logging.root.setLevel(logging.DEBUG)
+    _randomness.reseed()
+    stdout = _Printed(log.info)
+    stderr = _Printed(log.warn)
     try:
-        yield
+        with redirect_stdout(stdout), redirect_stderr(stderr):
+            yield
     except Exception as error:
         if not isinstance(error, ToolError):
             log.debug(_encodable(traceback.format_exc().rstrip()))
         raise Err(_encodable(_registry.explain(error))) from None
+    finally:
+        stdout.finish()
+        stderr.finish()
 
 
 class _Messages(Sequence[Message]):
@@ -157,3 +183,4 @@ def _encodable(text: str) -> str:
 
 
 _registry.read_settings = _registry.too_early
+_randomness.watch()

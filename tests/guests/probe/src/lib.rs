@@ -5,7 +5,7 @@ use std::{
     hash::{BuildHasher as _, RandomState},
     hint::black_box,
     sync::atomic::{AtomicU32, Ordering},
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use folkmoot_sdk::{
@@ -61,6 +61,22 @@ fn obey(order: &str) -> Result<String> {
         "read" => std::fs::read_to_string(object)?,
         "write" => std::fs::write(object, "written").map(|()| "done".into())?,
         "fetch" => http::get(object).header("authorization", "its own").send()?.text()?,
+        "post" => http::request("POST", object).send()?.text()?,
+        "each" => object.split(", ").map(obey).collect::<Result<Vec<_>>>()?.join(", "),
+        "draw" => wasip2::random::random::get_random_u64().to_string(),
+        "wait" => {
+            let began = Instant::now();
+            (0..20_000).for_each(|_| _ = black_box(Instant::now()));
+            let busy = Instant::now();
+            while busy.elapsed() < Duration::from_millis(30) {}
+            began.elapsed().as_nanos().to_string()
+        }
+        "hold" => {
+            let (megabytes, next) = object.split_once(' ').ok_or("hold how much, and do what?")?;
+            let _held: Vec<_> =
+                (0..megabytes.parse()?).map(|_: u32| black_box(vec![1_u8; 1 << 20])).collect();
+            obey(next)?
+        }
         "settings" => settings::<Value>()?.to_string(),
         "tally" => {
             let tally = shared::get::<u32>("tally")?.unwrap_or(0) + 1;
@@ -105,6 +121,11 @@ fn take_turn(turn: &Turn) -> Result<String> {
             Ok(turn.ask(request)?.to_uppercase())
         }
         order if order.starts_with("relay ") => turn.ask(Request::new().user(obey(&order[6..])?)),
+        order if order.starts_with("call ") => {
+            let (tool, arguments) =
+                order[5..].split_once(' ').ok_or("call what, and with what?")?;
+            turn.call_tool(tool, arguments.parse::<Value>()?)
+        }
         "pester" => {
             (0..).try_fold(String::new(), |_, a| turn.call_tool("add", json!({ "a": a, "b": 0 })))
         }

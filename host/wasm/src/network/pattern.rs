@@ -1,0 +1,149 @@
+//! One entry of an `http` grant.
+
+use std::{fmt, net::IpAddr, str::FromStr};
+
+use ipnet::IpNet;
+use url::{Host, Url};
+
+use super::address;
+
+/// What a guest may reach: `api.example.com`, `*.example.com` or an address, each with or without
+/// a port, or a range such as `10.0.0.0/8`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostPattern {
+    hosts: Hosts,
+    pub(super) port: Option<u16>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Hosts {
+    Name(String),
+    /// The names below this one, and not itself.
+    Subdomains(String),
+    Address(IpAddr),
+    Range(IpNet),
+}
+
+impl FromStr for HostPattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse(text.trim()).ok_or_else(|| {
+            format!(
+                "`{text}` is not a host, such as api.example.com, *.example.com, localhost:9090 or 10.0.0.0/8"
+            )
+        })
+    }
+}
+
+fn parse(text: &str) -> Option<HostPattern> {
+    if let Ok(range) = text.parse::<IpNet>() {
+        return Some(HostPattern { hosts: Hosts::Range(range), port: None });
+    }
+    let parent = text.strip_prefix("*.");
+    let authority = parent.unwrap_or(text);
+    if authority.contains(['/', '\\', '@', '*', '?', '#']) {
+        return None;
+    }
+    // Parsed as a URL's is, so that both are spelt the same way.
+    let url = Url::parse(&format!("http://{authority}")).ok()?;
+    let hosts = match url.host()? {
+        Host::Domain(name) if parent.is_some() => Hosts::Subdomains(name.into()),
+        Host::Domain(name) => Hosts::Name(name.into()),
+        _ if parent.is_some() => return None,
+        Host::Ipv4(address) => Hosts::Address(address.into()),
+        Host::Ipv6(address) => Hosts::Address(address.to_canonical()),
+    };
+    let port = authority.rsplit_once(':').and_then(|(_, port)| port.parse().ok());
+    Some(HostPattern { hosts, port })
+}
+
+impl fmt::Display for HostPattern {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.hosts {
+            Hosts::Name(name) => formatter.write_str(name),
+            Hosts::Subdomains(parent) => write!(formatter, "*.{parent}"),
+            Hosts::Address(IpAddr::V4(address)) => write!(formatter, "{address}"),
+            Hosts::Address(IpAddr::V6(address)) => write!(formatter, "[{address}]"),
+            Hosts::Range(range) => write!(formatter, "{range}"),
+        }?;
+        self.port.iter().try_for_each(|port| write!(formatter, ":{port}"))
+    }
+}
+
+impl HostPattern {
+    pub(super) fn matches(&self, url: &Url) -> bool {
+        let ("http" | "https", Some(port)) = (url.scheme(), url.port_or_known_default()) else {
+            return false;
+        };
+        match address::in_url(url) {
+            Some(address) => self.has_address(address, port),
+            None => url.domain().is_some_and(|name| self.has_name(name, port)),
+        }
+    }
+
+    pub(super) fn has_name(&self, name: &str, port: u16) -> bool {
+        self.has_port(port)
+            && match &self.hosts {
+                Hosts::Name(own) => name == own,
+                Hosts::Subdomains(parent) => {
+                    name.strip_suffix(parent).is_some_and(|rest| rest.ends_with('.'))
+                }
+                Hosts::Address(_) | Hosts::Range(_) => false,
+            }
+    }
+
+    pub(super) fn has_address(&self, address: IpAddr, port: u16) -> bool {
+        let address = address.to_canonical();
+        self.has_port(port)
+            && match &self.hosts {
+                Hosts::Address(own) => address == *own,
+                Hosts::Range(range) => range.contains(&address),
+                Hosts::Name(_) | Hosts::Subdomains(_) => false,
+            }
+    }
+
+    pub(super) fn is_one_host(&self) -> bool {
+        matches!(self.hosts, Hosts::Name(_) | Hosts::Address(_))
+    }
+
+    fn has_port(&self, port: u16) -> bool {
+        self.port.is_none_or(|own| own == port)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_allows_its_host_and_no_lookalike() -> Result<(), Box<dyn std::error::Error>> {
+        for (pattern, url, expected) in [
+            ("Example.com", "https://EXAMPLE.com:8443/a", true),
+            ("example.com", "https://badexample.com", false),
+            ("example.com", "https://a.example.com", false),
+            ("example.com", "https://example.com@other.test", false),
+            ("example.com", "ftp://example.com", false),
+            ("*.example.com", "https://a.b.example.com", true),
+            ("*.example.com", "https://example.com", false),
+            ("example.com:80", "http://example.com", true),
+            ("example.com:80", "https://example.com", false),
+            ("[::1]:9090", "http://[0::1]:9090", true),
+            ("10.1.0.0/16", "http://10.1.2.3:81", true),
+            ("10.1.0.0/16", "http://10.2.2.3", false),
+            ("::/0", "http://[::ffff:10.1.2.3]", false),
+        ] {
+            assert_eq!(
+                pattern.parse::<HostPattern>()?.matches(&url.parse()?),
+                expected,
+                "{pattern} {url}"
+            );
+        }
+        for pattern in
+            ["", "*", "https://example.com", "example.com/api", "example.com:port", "*.0.0.1"]
+        {
+            assert!(pattern.parse::<HostPattern>().is_err(), "{pattern}");
+        }
+        Ok(())
+    }
+}

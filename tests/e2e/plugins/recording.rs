@@ -1,0 +1,106 @@
+//! What an agent plugin sees of the world is fresh, and is seen again by a resume or a replay.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering},
+};
+
+use axum::{Router, routing::post};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn project(order: &str, grants: &str) -> Project {
+    let project = Project::with_team(&format!(
+        "max_turns = 1
+         agents = [{{ name = 'p', plugin = 'probe', instructions = '{order}' }}]
+         [plugins.probe]\n{grants}"
+    ));
+    project.install(probe());
+    project
+}
+
+#[test]
+fn random_numbers_are_new_in_each_call_and_the_same_in_a_replay() {
+    let project = project("each draw, draw", "");
+    let story = project.run();
+    let (first, second) = story.said()[0].split_once(", ").expect("two numbers");
+    assert_ne!(first, second);
+    assert_ne!(project.run().said(), story.said());
+    assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
+
+    let draw = || project.call("obey", json!({ "order": "draw" }));
+    assert_ne!(draw(), draw());
+}
+
+#[test]
+fn the_seed_in_the_journal_tells_nothing_of_them() {
+    let project = project("draw", "");
+    let story = project.run();
+    let export = project.cli(&["runs", "export", story.run()]).stdout;
+    let (_, rest) = export.split_once(r#""seed":"#).expect("a seed");
+    let seed = rest.split('"').nth(1).expect("a string");
+    project.write("run.json", export.replace(seed, &"0".repeat(seed.len())));
+    assert_eq!(project.events(&["replay", "run.json"]).said(), story.said());
+}
+
+#[test]
+fn an_agent_that_is_resumed_draws_the_same_numbers() {
+    let server = Server::new([Reply::error(401, "expired"), Reply::text("back")]);
+    let project = Project::with_team(
+        &(server.team("max_turns = 1", "") + "plugin = 'probe'\ninstructions = 'relay draw'"),
+    );
+    project.install(probe());
+    assert_eq!(project.events(&["resume", project.run().run()]).stop(), "turns");
+    let requests: Vec<Value> = server.requests();
+    assert_eq!(requests[0], requests[1]);
+}
+
+/// The file is never made again. Its agent's numbers derive from the run's seed.
+#[test]
+fn a_run_that_recorded_no_random_numbers_still_replays() {
+    let export = repository().join("tests/fixtures/seeded-1.json");
+    let export = export.to_string_lossy();
+    let project = Project::new();
+    let replayed = project.events(&["replay", &export]);
+    assert_eq!(replayed.stop(), "turns");
+    assert_eq!(replayed.said(), project.events(&["runs", "show", &export]).said());
+}
+
+#[test]
+fn a_clock_that_is_read_without_end_goes_on_and_its_record_stays_small() {
+    let project = project("wait", "");
+    let story = project.run();
+    assert!(story.said()[0].parse::<u64>().is_ok(), "{story:?}");
+    assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
+    let export = project.cli(&["runs", "export", story.run()]).stdout;
+    assert!(export.matches(',').count() < 20_000);
+}
+
+#[test]
+fn a_post_is_not_sent_again_after_a_crash() {
+    let posts = Arc::new(AtomicU32::new(0));
+    let [paid, hung] = [(); 2].map(|()| Arc::clone(&posts));
+    let pay = async move || paid.fetch_add(1, Ordering::SeqCst).to_string();
+    let hang = async move || {
+        hung.fetch_add(1, Ordering::SeqCst);
+        std::future::pending::<()>().await;
+    };
+    let site = Site::new(Router::new().route("/pay", post(pay)).route("/hang", post(hang)));
+    let at = &site.address;
+    let project = project(
+        &format!("each post http://{at}/pay, post http://{at}/pay, post http://{at}/hang"),
+        &format!("http = ['{at}']"),
+    );
+    let crashing = Daemon::start(&mut project.command(&["run", ".", "Begin.", "--json"]));
+    assert!(comes_true(|| posts.load(Ordering::SeqCst) == 3), "{}", crashing.output());
+    let started: Value =
+        crashing.output().lines().next().and_then(|line| line.parse().ok()).expect("an event");
+    drop(crashing);
+
+    let run = started["run"].as_str().expect("an id");
+    let resumed = project.events(&["resume", run]);
+    assert_has(resumed.texts("message", "content")[0], "may have taken effect");
+    assert_eq!(project.events(&["replay", run]).stop(), "turns");
+    assert_eq!(posts.load(Ordering::SeqCst), 3);
+}
