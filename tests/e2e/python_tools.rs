@@ -163,3 +163,46 @@ async fn code_can_call_a_python_tool_while_it_holds_the_only_slot() {
         (vec!["A!", "A!"], "shouting\nWARNING:root:loud")
     );
 }
+
+const NOTES: &str = "import os
+def save(text: str) -> list[str]:
+    seen = os.listdir()
+    os.mkdir('sub')
+    for name in ('note.txt', 'sub/copy', '/tmp/scratch'): open(name, 'w').write(text)
+    return seen";
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn what_a_tool_writes_is_kept_in_the_workspace_and_overwrites_nothing() -> anyhow::Result<()>
+{
+    let project = project("", NOTES).await;
+    project.write_scripted("max_turns = 1\nagents = [{ name = 'ann', tools = ['save'] }]");
+    let reply = |text| {
+        format!("{{ agent = 'ann', calls = [{{ name = 'save', arguments.text = '{text}' }}] }}")
+    };
+    project.write(
+        "script.toml",
+        format!("replies = [{}, {}, {{ agent = 'ann', text = 'ok' }}]", reply("tea"), reply("ale")),
+    );
+    let story = project.run();
+    assert_eq!(
+        story.results(),
+        [
+            "[]\n[Files written: words-files/note.txt, words-files/sub/copy]",
+            "[]\n[Files written: words-files/note-2.txt, words-files/sub/copy-2]"
+        ]
+    );
+    assert_eq!(story.all("tool_result")[0]["files"][0], "words-files/note.txt");
+    let kept = std::path::Path::new(story.texts("run_started", "workspace")[0]).join("words-files");
+    assert_eq!(std::fs::read_to_string(kept.join("note.txt"))?, "tea");
+    assert_eq!(std::fs::read_to_string(kept.join("note-2.txt"))?, "ale");
+
+    let alone = project.cli(&["tools", "call", "save", r#"{"text": "a"}"#]);
+    assert_eq!(alone.stdout, "[]\n");
+    assert_has(alone.stderr, "words-files/note.txt");
+
+    project.write("taken/words-files", "not a folder");
+    let story = project.events(&["run", ".", "Begin.", "--workspace", "taken"]);
+    assert_has(story.results()[0], "Not every file that it wrote was kept");
+    Ok(())
+}

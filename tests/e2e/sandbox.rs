@@ -1,5 +1,8 @@
 //! What a script can do, and what it cannot.
 
+mod disk;
+mod protection;
+
 use std::{num::NonZeroUsize, time::Duration};
 
 use axum::{
@@ -316,4 +319,37 @@ async fn what_cannot_run_says_what_to_do_instead() {
     ] {
         assert_has(run_in(&sandbox, &project, code).await.stderr, advice);
     }
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn files_and_folders_behave_as_they_do_natively() -> anyhow::Result<()> {
+    let project = Project::new();
+    (0..1500).for_each(|number| project.write(&format!("work/many/{number:0200}"), ""));
+    project.write("work/real/deep/a", "there");
+    std::os::unix::fs::symlink("real/deep", project.path("work/link"))?;
+    let code = "import os, shutil, sqlite3
+assert sorted(map(int, os.listdir('many'))) == list(range(1500))
+assert all(entry.inode() == os.lstat(entry).st_ino for entry in os.scandir())
+for entry in os.scandir('many'): os.remove(entry)
+os.rmdir('many/')
+assert open('link/a').read() == open('link/../deep/a').read() == 'there'
+with open('f', 'w+') as f: f.write('abcdef'); f.seek(2); f.write('X'); f.truncate(5)
+with open('f', 'a') as f: f.write('!'); f.flush(); assert f.tell() == 6
+with open('/tmp/g', 'w') as g: os.replace('/tmp/g', 'real/g'); g.write('late')
+shutil.copytree('real', 'copy'); os.rename('copy', 'moved'); os.utime('f', (1, 2))
+db = sqlite3.connect('a.db'); db.execute('create table t (a)'); db.commit()
+print(open('f').read(), open('moved/g').read(), os.path.getmtime('f'))
+shutil.rmtree('moved')
+for attempt in ('open(\"f/\")', 'open(\"no/../f\")', 'open(\"f\", \"x\")', 'os.mkdir(\"real\")', 'os.write(os.open(\"f\", os.O_RDONLY), b\"a\")'):
+    try: eval(attempt)
+    except OSError as error: print(type(error).__name__)";
+    let execution = run_in(&sandbox(usual()).await, &project, code).await;
+    assert_eq!(execution.stderr, "");
+    assert_eq!(
+        execution.stdout,
+        "abXde! late 2.0\nNotADirectoryError\nFileNotFoundError\nFileExistsError\nFileExistsError\nOSError\n"
+    );
+    assert_eq!(execution.files, ["a.db", "f", "real/g"]);
+    Ok(())
 }

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 pub use agent::CodeAgent;
-pub use tool::RunCode;
+pub use tool::{RunCode, files_written};
 
 use crate::{Image, ToolContext};
 

@@ -28,7 +28,7 @@ mod usage;
 mod view;
 
 pub use agent::{AfterTools, Agent, Turn};
-pub use code::{CodeAgent, Execution, Executor, ExecutorError, Job, Limit, RunCode};
+pub use code::{CodeAgent, Execution, Executor, ExecutorError, Job, Limit, RunCode, files_written};
 pub use content::{Content, Image, ImageError};
 pub use context::{Context, Divergence, TurnError};
 pub use event::{Event, Level, Stop, StopKind};

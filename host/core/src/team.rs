@@ -115,7 +115,15 @@ impl Team {
         self.0.seats.iter().find(|seat| seat.member.name() == name)
     }
 
-    /// Whether any member can run code, so that its runs have a workspace.
+    /// Whether any member has a tool that may leave files, so that its runs have a workspace.
+    pub(crate) fn writes_files(&self) -> bool {
+        self.members().any(|member| {
+            member.ordinary_tools().any(|tool| tool.writes_files())
+                || member.inner_teams().any(Self::writes_files)
+        })
+    }
+
+    /// Whether any member can run code.
     pub fn runs_code(&self) -> bool {
         self.members().any(|member| {
             member.ordinary_tools().any(|tool| tool.runs_code())

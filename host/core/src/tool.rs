@@ -43,6 +43,12 @@ pub trait Tool: Send + Sync {
         false
     }
 
+    /// Whether it may leave files in the run's workspace.
+    #[doc(hidden)]
+    fn writes_files(&self) -> bool {
+        self.runs_code()
+    }
+
     /// Whether a call may be made again when a run is resumed, if it began and never finished.
     fn is_repeatable(&self) -> bool {
         false
@@ -61,6 +67,10 @@ impl<T: Tool + ?Sized> Tool for std::sync::Arc<T> {
 
     fn runs_code(&self) -> bool {
         T::runs_code(self)
+    }
+
+    fn writes_files(&self) -> bool {
+        T::writes_files(self)
     }
 
     fn is_repeatable(&self) -> bool {

@@ -104,6 +104,10 @@ impl Tool for Relabelled {
         self.1.runs_code()
     }
 
+    fn writes_files(&self) -> bool {
+        self.1.writes_files()
+    }
+
     fn is_repeatable(&self) -> bool {
         self.1.is_repeatable()
     }

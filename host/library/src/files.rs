@@ -12,7 +12,7 @@ use folkmoot_core::text::decode;
 use crate::Problem;
 
 const MIB: u64 = 1 << 20;
-const TEXT_LIMIT: u64 = 4 * MIB;
+pub(crate) const TEXT_LIMIT: u64 = 4 * MIB;
 /// Compiling cannot be interrupted, so its input is bounded instead.
 const COMPONENT_LIMIT: u64 = 256 * MIB;
 

@@ -15,10 +15,11 @@ use folkmoot_wasm::{Runtime, sandbox::PrepareError};
 
 use backend::Backend;
 pub use builder::HostBuilder;
+pub(crate) use workspaces::is_workspace_name;
 
 use crate::{
     Error, Fact, Memory, Plugin, PluginOptions, Preparation, Problem, Sandbox, SandboxOptions,
-    TeamFile, Tools, files::Files, folder::Folder,
+    TeamFile, Tools, files::Files, folder::Folder, protection::ProtectedFiles,
 };
 
 /// Loads and runs teams. Make one and share it; cloning it copies nothing.
@@ -34,6 +35,7 @@ struct Shared {
     cache: Option<PathBuf>,
     total_memory: u64,
     workspaces: PathBuf,
+    protected: Arc<ProtectedFiles>,
     depot: Option<Arc<dyn Depot>>,
     scheduler: Option<Arc<dyn Scheduler>>,
     on_progress: Option<Box<Listener>>,
@@ -93,7 +95,8 @@ impl Host {
     /// # Errors
     ///
     /// If the runtime, a package or a font cannot be had.
-    pub async fn sandbox(&self, options: SandboxOptions) -> Result<Sandbox, Error> {
+    pub async fn sandbox(&self, mut options: SandboxOptions) -> Result<Sandbox, Error> {
+        options.settings.grants.policy = Some(self.protected_files());
         let (runtime, host) = (self.runtime()?, self.clone());
         let prepare = tokio::task::spawn_blocking(move || {
             let report = host.0.on_progress.as_deref().unwrap_or(&|_| {});

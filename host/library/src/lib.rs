@@ -31,6 +31,7 @@ mod folder;
 mod host;
 mod memory;
 mod plugin;
+mod protection;
 mod recording;
 mod sandbox;
 mod shelf;

@@ -34,8 +34,10 @@ impl Plugin {
         host: &Host,
         files: &Files,
         path: PathBuf,
-        options: PluginOptions,
+        mut options: PluginOptions,
     ) -> Result<Self, Error> {
+        host.protected_files().add_plugin(&path);
+        options.grants.policy = Some(host.protected_files());
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (mut plugin, offered) = if path.extension().is_some_and(|extension| extension == "py") {
             Self::load_python(host, &path, files.text(&path)?, name, &options).await?
@@ -77,11 +79,7 @@ impl Plugin {
     ) -> Result<(Self, Offered), Error> {
         let broken = |error| Problem::new(path, error);
         if options.is_for_python() {
-            return Err(Problem::new(
-                path,
-                "`packages`, `disk` and `max_files` are only for a .py file",
-            )
-            .into());
+            return Err(Problem::new(path, "`packages` is only for a .py file").into());
         }
         let runtime = host.runtime()?;
         let grants = options.grants.clone();

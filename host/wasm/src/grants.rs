@@ -1,10 +1,10 @@
 //! What a plugin is given beyond its limits.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::{Map, Value};
 
-use crate::{HostPattern, Secret, sandbox::Mount};
+use crate::{HostPattern, Policy, Secret, sandbox::Mount};
 
 /// What one plugin may reach. By default, nothing.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,8 @@ pub struct Grants {
     pub secrets: Vec<Secret>,
     /// Folders, for its tools alone: its other roles are run again when a run is resumed.
     pub mounts: Vec<Mount>,
+    /// What it is kept from in those folders, and in a workspace.
+    pub policy: Option<Arc<dyn Policy>>,
     /// Its environment.
     pub env: BTreeMap<String, String>,
     /// What it is told.

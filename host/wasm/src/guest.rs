@@ -22,7 +22,14 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 pub(crate) use ambient::Ambient;
 
-use crate::{Grants, capture::Capture, limits::MemoryBudget, plugin::Compiled, runtime::Account};
+use crate::{
+    Grants,
+    capture::Capture,
+    files::component::{self, Files},
+    limits::MemoryBudget,
+    plugin::Compiled,
+    runtime::Account,
+};
 use bindings::types;
 use web::Web;
 
@@ -38,6 +45,7 @@ pub(crate) struct Guest {
     wasi: WasiCtx,
     http: WasiHttpCtx,
     pub(crate) web: Web,
+    pub(crate) files: Files,
     grants: Arc<Grants>,
     table: ResourceTable,
     pub(crate) memory: MemoryBudget,
@@ -80,6 +88,7 @@ pub(crate) enum Request {
 pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    component::add_to_linker(&mut linker)?;
     // JavaScript components import this even when they never use it.
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     bindings::Everything::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
@@ -101,9 +110,7 @@ impl Guest {
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         wasi.stderr(stderr.clone()).max_random_size(BUFFER_LIMIT as u64);
         grants.env.iter().for_each(|(name, value)| _ = wasi.env(name, value));
-        for mount in grants.mounts.iter().filter(|_| has_folders) {
-            wasi.preopened_dir(&mount.host, &mount.guest, mount.permissions())?;
-        }
+        let files = Files::new(&mut wasi, grants, limits, has_folders)?;
         if let Some(ambient) = ambient {
             ambient.install(&mut wasi);
         }
@@ -117,6 +124,7 @@ impl Guest {
             wasi: wasi.build(),
             http,
             web: Web::new(Arc::clone(network), ambient.cloned(), host.clone()),
+            files,
             grants: Arc::clone(grants),
             table,
             memory,

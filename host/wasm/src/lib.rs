@@ -1,6 +1,7 @@
 //! WebAssembly plugins and the Python sandbox, behind Folkmoot's role traits.
 
 mod capture;
+mod files;
 mod grants;
 mod guest;
 mod limits;
@@ -10,6 +11,7 @@ mod raw;
 mod runtime;
 pub mod sandbox;
 
+pub use files::{Policy, Protection, Rules};
 pub use grants::Grants;
 pub use limits::Limits;
 pub use network::{HostPattern, Secret};

@@ -20,6 +20,10 @@ pub struct Limits {
     pub max_calls: u32,
     /// How long it may take to compile, which is done once and not for each call.
     pub compile_timeout: Duration,
+    /// Bytes in its writable folders.
+    pub disk: u64,
+    /// Files and folders in the same.
+    pub max_files: u64,
 }
 
 impl Default for Limits {
@@ -30,6 +34,8 @@ impl Default for Limits {
             timeout: Duration::from_secs(30),
             max_calls: 100,
             compile_timeout: Duration::from_secs(300),
+            disk: 1 << 30,
+            max_files: 10_000,
         }
     }
 }

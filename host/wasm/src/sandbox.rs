@@ -1,25 +1,31 @@
 //! CPython in WASI, for code that nobody has read.
 
-mod disk;
 mod door;
+mod files;
 mod functions;
 mod machine;
+mod outputs;
 mod prepare;
 mod settings;
 mod workspace;
 
-use std::{fs::File, path::Path, sync::Arc};
+use std::{
+    fs::{self, File},
+    path::Path,
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use folkmoot_core::{Execution, Executor, ExecutorError, Job};
 use tokio::sync::{Semaphore, mpsc};
+use wasmtime::error::Context as _;
 
 pub use prepare::{Preparation, PrepareError, Source};
 pub use settings::{Mount, Requirement, Settings};
 
-use crate::{network::Network, runtime::Account};
+use crate::{files::Folder, network::Network, runtime::Account};
 use machine::{Python, Session, Start};
-use workspace::Listing;
+use workspace::Snapshot;
 
 /// Runs each script in a fresh copy of a warmed-up interpreter. Cloning it copies nothing.
 #[derive(Clone)]
@@ -91,23 +97,28 @@ impl Ready {
         door: door::Door,
         account: Account,
     ) -> wasmtime::Result<Execution> {
-        let open = |folder: &Path| {
-            let listing = Listing::open(folder, self.settings.max_files)?;
-            self.python.runtime.cache.keep_out_of(folder).map(|()| listing)
-        };
-        let before = open(workspace)?;
-        let mut used = before.usage();
+        let workspace = self.open_workspace(workspace)?;
         for mount in self.mounts.iter().filter(|mount| mount.is_writable) {
-            used = used + open(&mount.host)?.usage();
+            self.python.runtime.cache.keep_out_of(&mount.host)?;
         }
-        let session =
-            Session::new(&self.python, &self.settings, &self.mounts, workspace, used, door)?;
+        let before = Snapshot::take(&workspace, self.settings.max_files)?;
+        let session = Session::new(&self.python, &self.settings, &self.mounts, &workspace, door)?;
         let mut execution = session.charged_to(account).run(
             Start::Image(&self.image),
             "_sandbox.script.main()",
             |_| Ok(()),
         )?;
-        execution.files = before.changes(workspace);
+        execution.files = before.changes();
         Ok(execution)
+    }
+
+    /// Makes it if need be.
+    fn open_workspace(&self, path: &Path) -> wasmtime::Result<Arc<Folder>> {
+        let policy = self.settings.grants.policy.clone();
+        let folder = fs::create_dir_all(path)
+            .and_then(|()| Folder::new(path, machine::WORKSPACE, true, policy))
+            .with_context(|| format!("cannot use the workspace {}", path.display()))?;
+        self.python.runtime.cache.keep_out_of(path)?;
+        Ok(Arc::new(folder))
     }
 }

@@ -60,18 +60,22 @@ fn report(Execution { exit_code, stdout, stderr, files, .. }: &Execution) -> Str
     if *exit_code != 0 {
         lines.push(format!("[Exit code {exit_code}.]"));
     }
-    if !files.is_empty() {
-        let more = files.len().checked_sub(FILES_SHOWN).filter(|more| *more > 0);
-        let more = more.map(|more| format!(", and {more} more")).unwrap_or_default();
-        lines.push(format!(
-            "[Files written: {}{more}]",
-            files[..files.len().min(FILES_SHOWN)].join(", ")
-        ));
-    }
+    lines.extend(files_written(files));
     lines.retain(|line| !line.is_empty());
     if lines.is_empty() {
         "[It ran, and printed nothing. Use print() to see a value.]".into()
     } else {
         lines.join("\n")
+    }
+}
+
+/// The line that tells a model of the files that a call made or changed, if there are any.
+#[doc(hidden)]
+pub fn files_written(files: &[String]) -> Option<String> {
+    let shown = files[..files.len().min(FILES_SHOWN)].join(", ");
+    match files.len() {
+        0 => None,
+        1..=FILES_SHOWN => Some(format!("[Files written: {shown}]")),
+        count => Some(format!("[Files written: {shown}, and {} more]", count - FILES_SHOWN)),
     }
 }

@@ -102,7 +102,7 @@ pub fn start(team: &Team, options: RunOptions, setting: Setting, seed: [u8; 32])
         let place = place_in_conversation(&*setting.store, &header).await?;
         header.follows = place.as_ref().and_then(|place| place.follows.clone());
         let earlier = conversation::read_earlier(&*setting.store, &own_team, &header).await?;
-        if own_team.runs_code() {
+        if own_team.writes_files() {
             setting.house(&mut header, workspace, &earlier);
         }
         let snapshot = conversation::snapshot(&own_team, &earlier, &header)?;

@@ -270,7 +270,7 @@ impl Caller {
             // Stored with its result, so that it can never look like a call that may have run.
             Err(output) => return self.finish(site, call, output, began, Some(start)).await,
         };
-        if matches!(action, Action::Tool(tool) if tool.runs_code()) {
+        if matches!(action, Action::Tool(tool) if tool.writes_files()) {
             // First, so that a failure here does not look like a script that may have run.
             recorder.workspace.fetch().await?;
         }
@@ -303,7 +303,7 @@ impl Caller {
     ) -> Result<ToolOutput, TurnError> {
         let (recorder, context) = (&self.room.recorder, ToolContext::in_run(self, call));
         let output = contain(tool.call(arguments, &context)).await;
-        if tool.runs_code() {
+        if tool.writes_files() {
             // Before its result, which tells of the files, is stored.
             recorder
                 .workspace

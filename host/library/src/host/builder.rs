@@ -12,7 +12,7 @@ use folkmoot_core::{Depot, Scheduler};
 use folkmoot_store::SqliteStore;
 
 use super::{Backend, Host, Listener, Shared};
-use crate::{Error, Preparation};
+use crate::{Error, Preparation, protection::ProtectedFiles};
 
 const TOTAL_MEMORY: u64 = 4 << 30;
 
@@ -119,7 +119,10 @@ impl HostBuilder {
     ///
     /// If there is no place for the store, or a `FOLKMOOT_` variable cannot be used.
     pub fn build(self) -> Result<Host, Error> {
-        let (backend, usual_workspaces) = match self.store.map_or_else(default_store, Ok)? {
+        let location = self.store.map_or_else(default_store, Ok)?;
+        let store_file =
+            if let Location::File(path) = &location { Some(path.clone()) } else { None };
+        let (backend, usual_workspaces) = match location {
             Location::File(path) => (
                 Backend::Sqlite(Arc::new(if self.is_for_one_run {
                     SqliteStore::blocking(&path)
@@ -146,11 +149,13 @@ impl HostBuilder {
                 }
                 folder => (folder, None),
             };
+        let workspaces = self.workspaces.or(folder).map_or(usual_workspaces, Ok)?;
         Ok(Host(Arc::new(Shared {
             backend,
             cache: self.cache.or_else(|| variable("FOLKMOOT_CACHE")).or_else(usual_cache),
             total_memory: self.total_memory.map_or_else(default_total_memory, Ok)?,
-            workspaces: self.workspaces.or(folder).map_or(usual_workspaces, Ok)?,
+            protected: Arc::new(ProtectedFiles::new(store_file, workspaces.clone())),
+            workspaces,
             depot: self.bucket.or(bucket).as_deref().map(depot).transpose()?,
             scheduler: self.scheduler,
             on_progress: self.on_progress,

@@ -4,12 +4,17 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{Host, seed};
-use crate::{Error, Recording, StoreError};
+use crate::{Error, Recording, StoreError, protection::ProtectedFiles};
 
 impl Host {
+    pub(crate) fn protected_files(&self) -> Arc<ProtectedFiles> {
+        Arc::clone(&self.0.protected)
+    }
+
     /// A path for the workspace of code that is run outside any run. Nothing is made yet.
     #[doc(hidden)]
     pub fn new_workspace(&self) -> PathBuf {
@@ -51,7 +56,7 @@ impl Host {
     /// The one that this host would have made for a run.
     pub(super) async fn delete_workspace(&self, run: &str) -> Result<(), StoreError> {
         // The store is not trusted to name a path.
-        if run.len() != 20 || !run.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !is_hex(run, 20) {
             return Ok(());
         }
         let folder = self.0.workspaces.join(run);
@@ -63,6 +68,15 @@ impl Host {
             (_, None) => Ok(()),
         }
     }
+}
+
+/// Whether this is a name that a host gives to a workspace of its own making.
+pub(crate) fn is_workspace_name(name: &str) -> bool {
+    is_hex(name, 20) || name.strip_prefix("exec-").is_some_and(|id| is_hex(id, 16))
+}
+
+fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn open_within(folder: &Path, path: &str) -> Option<File> {

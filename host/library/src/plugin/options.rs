@@ -132,7 +132,7 @@ impl PluginOptions {
         Self { max_calls: Some(calls), ..self }
     }
 
-    /// Bytes in a `.py` file's writable folders. The default is 1 GiB.
+    /// Bytes in its writable folders. The default is 1 GiB.
     pub fn disk(self, bytes: u64) -> Self {
         Self { disk: Some(bytes), ..self }
     }
@@ -144,7 +144,7 @@ impl PluginOptions {
 
     /// Whether it sets anything that a component cannot have.
     pub(super) fn is_for_python(&self) -> bool {
-        !self.packages.is_empty() || self.disk.is_some() || self.max_files.is_some()
+        !self.packages.is_empty()
     }
 
     pub(super) fn limits(&self) -> Limits {
@@ -155,6 +155,8 @@ impl PluginOptions {
             timeout: self.timeout.unwrap_or(usual.timeout),
             compile_timeout: self.compile_timeout.unwrap_or(usual.compile_timeout),
             max_calls: self.max_calls.unwrap_or(usual.max_calls),
+            disk: self.disk.unwrap_or(usual.disk),
+            max_files: self.max_files.unwrap_or(usual.max_files),
         }
     }
 

@@ -7,12 +7,13 @@ use crate::{Error, Host, Mistake, Sandbox, SandboxOptions};
 
 pub(super) const TOOL: &str = "run_code";
 
-/// The team's sandbox, if any of its agents runs code.
+/// The team's sandbox, if any of its agents runs code. Either way, guests are kept from its files.
 pub(super) async fn sandbox(
     host: &Host,
     document: &Document<'_>,
     file: &schema::File,
 ) -> Result<Option<Sandbox>, Error> {
+    host.protected_files().add_team(document.path(), &document.parse()?);
     let options = options(document, &file.code).map_err(|mistake| document.problem(&mistake))?;
     if !file.tools().contains(&TOOL) {
         return Ok(None);

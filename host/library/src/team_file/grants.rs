@@ -44,7 +44,7 @@ pub(super) struct Table {
     compile_timeout: Option<Span>,
     /// Its calls of models and tools in one turn.
     max_calls: Option<u32>,
-    /// What the writable folders of a `.py` file may hold.
+    /// What its writable folders may hold.
     disk: Option<Size>,
     /// Files and folders in the same.
     max_files: Option<u64>,

@@ -11,6 +11,7 @@ use wasmtime_wasi::I32Exit;
 
 use super::Plugin;
 use crate::{
+    files::DiskFull,
     guest::{Ambient, Briefing, Guest, Request},
     limits::MemoryLimit,
 };
@@ -76,7 +77,8 @@ impl Plugin {
             }
         };
         server.begin_step().await?;
-        let denial = store.data().web.denial();
+        let denial =
+            store.data().web.denial().or_else(|| store.data().files.guard.refusals().pop());
         let failure = match result {
             Some(Ok(Ok(value))) => {
                 if let Some(denial) = denial {
@@ -115,6 +117,9 @@ impl Plugin {
 
     fn explain(&self, error: &wasmtime::Error, guest: &Guest) -> String {
         let limits = &self.0.limits;
+        if let Some(DiskFull(limit)) = error.downcast_ref() {
+            return self.limit("disk", limit, "disk` and `max_files");
+        }
         let cause = match (error.downcast_ref(), error.downcast_ref()) {
             (Some(Trap::OutOfFuel), _) => return self.limit("fuel", limits.fuel, "fuel"),
             _ if guest.memory.exceeded == Some(MemoryLimit::Host) => {

@@ -1,11 +1,14 @@
 //! A `.py` file's functions as tools. `guest/_sandbox/functions.py` is the other side.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
-use folkmoot_core::{Execution, Job, Level, Tool, ToolContext, ToolOutput, ToolSpec};
+use folkmoot_core::{
+    Execution, Job, Level, Tool, ToolContext, ToolOutput, ToolSpec, files_written,
+};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::Sandbox;
 
@@ -39,7 +42,8 @@ impl Sandbox {
         source: String,
     ) -> Result<Vec<Result<Arc<dyn Tool>, String>>, String> {
         let file = Arc::new(File { sandbox: self, name, source });
-        let described: Vec<Described> = file.run(json!({}), None).await?.0?;
+        let folder = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let described: Vec<Described> = file.run(json!({}), folder.path(), None).await?.0?;
         let tool = |described| match described {
             Described::Tool { name, description, parameters } => Ok(Arc::new(Function {
                 file: Arc::clone(&file),
@@ -58,11 +62,10 @@ impl File {
     async fn run<T: DeserializeOwned>(
         &self,
         order: Value,
+        folder: &Path,
         context: Option<&ToolContext<'_>>,
     ) -> Result<(Result<T, String>, Execution), String> {
-        // Not the run's workspace, which it was not granted.
-        let workspace = tempfile::tempdir().map_err(|error| error.to_string())?;
-        let mut job = Job::new(&self.source, workspace.path());
+        let mut job = Job::new(&self.source, folder);
         (job.argv, job.context) = (vec![self.name.clone()], context);
         let (execution, answer) =
             self.sandbox.run(job, Some(order)).await.map_err(|error| error.to_string())?;
@@ -74,6 +77,25 @@ impl File {
             stderr => stderr.into(),
         };
         Ok((answer.ok_or_else(failure), execution))
+    }
+
+    /// Keeps what a call wrote in `folder`. Gives the paths in the workspace, and why any is missing.
+    async fn keep(
+        &self,
+        folder: TempDir,
+        files: Vec<String>,
+        workspace: &Path,
+    ) -> (Vec<String>, Option<String>) {
+        let ready = Arc::clone(&self.sandbox.0);
+        let workspace = workspace.to_owned();
+        // With a hyphen, so that no script imports from it by accident.
+        let subfolder = format!("{}-files", self.name.trim_end_matches(".py"));
+        let keeping = tokio::task::spawn_blocking(move || {
+            let mut kept = Vec::new();
+            let result = ready.keep(folder.path(), &files, (&workspace, &subfolder), &mut kept);
+            (kept, result.err().map(|error| format!("{error:#}")))
+        });
+        keeping.await.unwrap_or_else(|panic| (Vec::new(), Some(panic.to_string())))
     }
 }
 
@@ -88,11 +110,22 @@ impl Tool for Function {
         &self.spec
     }
 
+    fn writes_files(&self) -> bool {
+        true
+    }
+
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
         let order = json!({ "name": self.spec.name(), "arguments": arguments });
-        let (answer, execution) = match self.file.run::<String>(order, Some(context)).await {
+        let failure = |cause: String| ToolOutput::error(format!("The tool failed: {cause}"));
+        // Not the run's workspace, which it was not granted.
+        let folder = match tempfile::tempdir() {
+            Ok(folder) => folder,
+            Err(error) => return failure(error.to_string()),
+        };
+        let ran = self.file.run::<String>(order, folder.path(), Some(context)).await;
+        let (answer, execution) = match ran {
             Ok(ran) => ran,
-            Err(cause) => return ToolOutput::error(format!("The tool failed: {cause}")),
+            Err(cause) => return failure(cause),
         };
         // After a failure, stderr is the error.
         let complaints =
@@ -107,6 +140,34 @@ impl Tool for Function {
         for (level, line) in lines {
             context.log(level, line).await;
         }
-        answer.map_or_else(ToolOutput::error, ToolOutput::ok)
+        let mut output = answer.map_or_else(ToolOutput::error, ToolOutput::ok);
+        if !execution.files.is_empty() {
+            let (kept, fault) = self.file.keep(folder, execution.files, context.workspace()).await;
+            output.files = kept;
+            report_files(&mut output, fault, context).await;
+        }
+        output
+    }
+}
+
+/// Says where a call's files are now. Only a model's result is added to, since a program parses its.
+async fn report_files(output: &mut ToolOutput, fault: Option<String>, context: &ToolContext<'_>) {
+    let mut notes = Vec::from_iter(files_written(&output.files));
+    if let Some(fault) = fault {
+        let warning = format!(
+            "Not every file that it wrote was kept: {}. `writable_mounts` gives a plugin a folder of its own.",
+            fault.trim_end_matches('.')
+        );
+        context.log(Level::Warn, &warning).await;
+        notes.push(format!("[{warning}]"));
+    }
+    let is_in_run = context.team().is_some();
+    if !is_in_run {
+        for file in &output.files {
+            let line = format!("wrote {}", context.workspace().join(file).display());
+            context.log(Level::Info, &line).await;
+        }
+    } else if !context.is_from_code() {
+        output.content = format!("{}\n{}", output.content, notes.join("\n")).into();
     }
 }

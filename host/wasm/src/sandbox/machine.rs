@@ -1,6 +1,6 @@
 //! One instance of the interpreter, from its start to its end.
 
-use std::{fs::File, path::Path, sync::Arc};
+use std::{fs::File, sync::Arc};
 
 use bytesize::ByteSize;
 use folkmoot_core::{Execution, Limit};
@@ -9,22 +9,27 @@ use wasmtime::{
     Instance, InstancePre, Linker, Memory, Module, Result, Store, Trap, UpdateDeadline,
     error::Context as _,
 };
-use wasmtime_wasi::{FsPerms, I32Exit, ResourceTableError, WasiCtx, WasiView as _, p1::WasiP1Ctx};
+use wasmtime_wasi::{I32Exit, ResourceTableError, WasiCtx, WasiView as _, p1::WasiP1Ctx};
 
 use super::{
     Mount, Settings,
-    disk::{self, Disk, DiskFull},
     door::{self, Door},
-    workspace::Usage,
+    files::{self, Files},
 };
 use crate::{
     Runtime,
     capture::Capture,
+    files::{DiskFull, Folder, Guard},
     limits::{MemoryBudget, MemoryLimit},
     raw,
     runtime::Account,
 };
 
+pub(super) const MODULE: &str = "wasi_snapshot_preview1";
+/// Where a script sees its workspace.
+pub(super) const WORKSPACE: &str = "/work";
+/// The most descriptors that a script may have open.
+const DESCRIPTOR_LIMIT: usize = 256;
 /// The most bytes that one WASI call may copy.
 pub(super) const TRANSFER_LIMIT: usize = 1 << 30;
 /// As if by SIGKILL and SIGABRT.
@@ -45,10 +50,10 @@ impl Python {
         })?;
         linker.allow_shadowing(true);
         // Wasmtime's own refuses a status above 125.
-        linker.func_wrap(disk::MODULE, "proc_exit", |status: i32| {
+        linker.func_wrap(MODULE, "proc_exit", |status: i32| {
             Result::<()>::Err(I32Exit(status).into())
         })?;
-        disk::add_to_linker(&mut linker)?;
+        files::add_to_linker(&mut linker)?;
         door::add_to_linker(&mut linker)?;
         Ok(Self { linked: linker.instantiate_pre(module)?, runtime })
     }
@@ -57,7 +62,7 @@ impl Python {
 /// The data of the interpreter's store.
 pub(super) struct Machine {
     pub(super) wasi: WasiP1Ctx,
-    pub(super) disk: Disk,
+    pub(super) files: Files,
     pub(super) door: Door,
     memory: MemoryBudget,
 }
@@ -88,8 +93,7 @@ impl<'a> Session<'a> {
         python: &'a Python,
         settings: &'a Settings,
         mounts: &[Mount],
-        workspace: &Path,
-        used: Usage,
+        workspace: &Arc<Folder>,
         door: Door,
     ) -> Result<Self> {
         let temporary = tempfile::Builder::new().prefix("folkmoot-").tempdir()?;
@@ -103,31 +107,29 @@ impl<'a> Session<'a> {
             ("PYTHONTZPATH", ""),
             ("MPLBACKEND", "Agg"),
         ]);
+        let mut folders =
+            vec![Arc::clone(workspace), Arc::new(Folder::temporary(temporary.path(), "/tmp")?)];
+        for mount in mounts {
+            folders.push(mount.open(&settings.grants)?);
+        }
         // Folders take this setting as they are opened. Left on, it would make a sleep block too.
         wasi.allow_blocking_current_thread(true);
-        wasi.preopened_dir(workspace, "/work", FsPerms::ReadWrite)?.preopened_dir(
-            &temporary,
-            "/tmp",
-            FsPerms::ReadWrite,
-        )?;
-        for mount in mounts {
-            let opened = wasi.preopened_dir(&mount.host, &mount.guest, mount.permissions());
-            opened.with_context(|| format!("cannot open {}", mount.host.display()))?;
+        for folder in &folders {
+            let opened = wasi.preopened_dir(&folder.root, &folder.guest, folder.permissions());
+            opened.with_context(|| format!("cannot open {}", folder.root.display()))?;
         }
         let mut wasi = wasi.allow_blocking_current_thread(false).build_p1();
-        wasi.ctx().table.set_max_capacity(disk::DESCRIPTOR_LIMIT as usize);
+        wasi.ctx().table.set_max_capacity(DESCRIPTOR_LIMIT);
 
-        let limit = Usage { bytes: settings.disk, files: settings.max_files };
-        let writable =
-            mounts.iter().filter(|mount| mount.is_writable).map(|mount| mount.host.as_path());
-        let disk = Disk {
-            folders: writable.chain([workspace, temporary.path()]).map(Into::into).collect(),
-            limit,
-            used,
-        };
+        let guard = Guard::new(folders, settings.disk_limit());
         let mut store = Store::new(
             &python.runtime.engine,
-            Machine { wasi, disk, door, memory: MemoryBudget::new(settings.memory, None) },
+            Machine {
+                wasi,
+                files: Files::new(guard),
+                door,
+                memory: MemoryBudget::new(settings.memory, None),
+            },
         );
         store.limiter_async(|machine| &mut machine.memory);
         store.set_fuel(settings.fuel)?;
@@ -226,7 +228,9 @@ impl<'a> Session<'a> {
         let mut execution = Execution::default();
         (execution.exit_code, execution.limit) = (exit_code, limit);
         (execution.stdout, execution.stderr) = (self.stdout.text(), self.stderr.text());
-        if let Some(note) = limit.map(|limit| self.describe(limit)).or(crash) {
+        let refusals = self.store.data().files.guard.refusals();
+        let refusals = refusals.iter().map(|refusal| format!("[{refusal}]"));
+        for note in refusals.chain(limit.map(|limit| self.describe(limit)).or(crash)) {
             let gap = if execution.stderr.is_empty() || execution.stderr.ends_with('\n') {
                 ""
             } else {
@@ -240,7 +244,7 @@ impl<'a> Session<'a> {
     }
 
     fn describe(&self, limit: Limit) -> String {
-        let Settings { fuel, memory, timeout, disk, max_files, .. } = *self.settings;
+        let Settings { fuel, memory, timeout, .. } = *self.settings;
         let limit = match limit {
             Limit::Fuel => format!("fuel limit of {fuel}"),
             Limit::Memory if self.store.data().memory.exceeded == Some(MemoryLimit::Host) => {
@@ -248,7 +252,7 @@ impl<'a> Session<'a> {
             }
             Limit::Memory => format!("memory limit of {}", ByteSize(memory)),
             Limit::Time => format!("time limit of {}", humantime::format_duration(timeout)),
-            _ => format!("disk limit of {} and {max_files} files", ByteSize(disk)),
+            _ => format!("disk limit of {}", self.settings.disk_limit()),
         };
         format!("[Stopped at the {limit}.]")
     }

@@ -16,9 +16,9 @@ use wasmtime::{Result, ensure, error::Context as _};
 
 use super::{
     Mount, Ready, Sandbox, Settings,
-    machine::{Python, Session, Start},
+    machine::{Python, Session, Start, WORKSPACE},
 };
-use crate::{Runtime, network::Network, raw, runtime::cache};
+use crate::{Runtime, files::Folder, network::Network, raw, runtime::cache};
 use artifacts::Artifacts;
 
 macro_rules! guest_files {
@@ -203,9 +203,13 @@ fn chore(
         max_files: 100_000,
         ..Settings::default()
     };
+    let workspace = Arc::new(Folder::new(workspace, WORKSPACE, true, None)?);
     let (door, _held_open) = mpsc::channel(1);
-    let execution = Session::new(python, &settings, mounts, workspace, Default::default(), door)?
-        .run(Start::Cold, source, keep)?;
+    let execution = Session::new(python, &settings, mounts, &workspace, door)?.run(
+        Start::Cold,
+        source,
+        keep,
+    )?;
     ensure!(execution.exit_code == 0, "Python cannot be prepared: {}", execution.stderr.trim());
     Ok(())
 }

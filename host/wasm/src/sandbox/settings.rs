@@ -1,10 +1,13 @@
 //! What code may have and use.
 
-use std::{num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, str::FromStr, sync::Arc, time::Duration};
 
-use wasmtime_wasi::FsPerms;
+use wasmtime::error::Context as _;
 
-use crate::Grants;
+use crate::{
+    Grants,
+    files::{Folder, Usage},
+};
 
 /// A sandbox's contents, grants and limits. `docs/code.md` describes each.
 #[derive(Clone, Debug)]
@@ -45,6 +48,10 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(super) fn disk_limit(&self) -> Usage {
+        Usage { bytes: self.disk, files: self.max_files }
+    }
+
     /// For the model that is to write the code.
     pub(super) fn describe(&self) -> String {
         let list = |opening: &str, items: Vec<&str>| {
@@ -116,11 +123,13 @@ pub struct Mount {
     pub(crate) guest: String,
     pub(crate) host: PathBuf,
     pub(crate) is_writable: bool,
+    /// Whether it is part of the runtime, and so holds nothing of the user's.
+    is_built_in: bool,
 }
 
 impl Mount {
     pub(super) fn read_only(guest: &str, host: PathBuf) -> Self {
-        Self { guest: guest.into(), host, is_writable: false }
+        Self { guest: guest.into(), host, is_writable: false, is_built_in: true }
     }
 
     /// Lets the guest write in it too.
@@ -129,8 +138,11 @@ impl Mount {
         Self { is_writable: true, ..self }
     }
 
-    pub(crate) fn permissions(&self) -> FsPerms {
-        if self.is_writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly }
+    /// The folder, for one guest with these grants.
+    pub(crate) fn open(&self, grants: &Grants) -> wasmtime::Result<Arc<Folder>> {
+        let policy = if self.is_built_in { None } else { grants.policy.clone() };
+        let folder = Folder::new(&self.host, &self.guest, self.is_writable, policy);
+        Ok(Arc::new(folder.with_context(|| format!("cannot open {}", self.host.display()))?))
     }
 
     /// Shows the folder `host`, read-only, at the absolute path `guest`.
@@ -154,7 +166,7 @@ impl Mount {
                     .ok()
                     .filter(|host| host.is_dir())
                     .ok_or(format!("there is no folder {}", host.display()))?;
-                Ok(Self { guest: steps.join("/"), host, is_writable: false })
+                Ok(Self { guest: steps.join("/"), host, is_writable: false, is_built_in: false })
             }
             _ => Err(format!("`{guest}` must be an absolute path, such as /data")),
         }

@@ -1,94 +1,57 @@
-//! What is in a folder, to measure it and to tell what a script changed.
+//! Tells what a script changed in its workspace.
 
 use std::{
     collections::BTreeMap,
-    fs, io,
-    ops::Add,
+    fs,
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
 use folkmoot_core::Image;
-use walkdir::WalkDir;
 use wasmtime::{Result, ensure, error::Context as _};
+
+use crate::files::Folder;
 
 /// How many of the images that one script draws a model is shown.
 const IMAGES_SHOWN: usize = 4;
 
-/// Space on disk. A sparse file counts at its full length.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Usage {
-    pub(super) bytes: u64,
-    /// Folders count too.
-    pub(super) files: u64,
+/// The length and the time of each plain file that a script could change.
+pub(super) struct Snapshot<'a> {
+    workspace: &'a Folder,
+    files: BTreeMap<PathBuf, (u64, Option<SystemTime>)>,
 }
 
-impl Add for Usage {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { bytes: self.bytes.saturating_add(other.bytes), files: self.files + other.files }
-    }
-}
-
-/// Everything under a folder, with the length and time of each plain file. No link is followed.
-pub(super) struct Listing(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
-
-impl Listing {
-    /// Makes the workspace if need be, and lists it.
-    pub(super) fn open(workspace: &Path, max_files: u64) -> Result<Self> {
-        let listing = fs::create_dir_all(workspace)
-            .and_then(|()| Self::read(workspace, max_files.saturating_add(1)));
-        let listing =
-            listing.with_context(|| format!("cannot use the workspace {}", workspace.display()))?;
-        ensure!(
-            listing.usage().files <= max_files,
-            "the workspace {} holds more than {max_files} files; mount it read-only instead, or raise `max_files`",
-            workspace.display()
-        );
-        Ok(listing)
-    }
-
-    pub(super) fn read(folder: &Path, at_most: u64) -> io::Result<Self> {
-        let mut entries = BTreeMap::new();
-        for entry in WalkDir::new(folder)
-            .min_depth(1)
-            .into_iter()
-            .take(at_most.try_into().unwrap_or(usize::MAX))
-        {
-            match entry.and_then(|entry| Ok((entry.metadata()?, entry))).map_err(io::Error::from) {
-                Ok((metadata, entry)) => {
-                    let file = metadata.is_file().then_some((metadata.len(), metadata.modified()?));
-                    entries.insert(entry.into_path(), file);
-                }
-                // What we may not enter, a script may not either; and another may be deleting.
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound
-                    ) => {}
-                Err(error) => return Err(error),
+impl<'a> Snapshot<'a> {
+    pub(super) fn take(workspace: &'a Folder, max_files: u64) -> Result<Self> {
+        let name = workspace.root.display();
+        let mut files = BTreeMap::new();
+        for (entry, count) in workspace.walk().zip(1..) {
+            let (path, found) =
+                entry.with_context(|| format!("cannot use the workspace {name}"))?;
+            ensure!(
+                count <= max_files,
+                "the workspace {name} holds more than {max_files} files; mount it read-only instead, or raise `max_files`"
+            );
+            if found.is_file() {
+                files.insert(path, (found.len(), found.modified().ok()));
             }
         }
-        Ok(Self(entries))
+        Ok(Self { workspace, files })
     }
 
-    pub(super) fn usage(&self) -> Usage {
-        let each = self
-            .0
-            .values()
-            .map(|file| Usage { bytes: file.map_or(0, |(length, _)| length), files: 1 });
-        each.fold(Usage::default(), Add::add)
-    }
-
-    /// The files that are new or different since this listing of `folder`.
-    pub(super) fn changes(&self, folder: &Path) -> Vec<String> {
+    /// The files that are new or different now, in order.
+    pub(super) fn changes(&self) -> Vec<String> {
         // A folder that can no longer be listed is reported by its next use.
-        let now = Self::read(folder, u64::MAX).into_iter().flat_map(|listing| listing.0);
-        let changed = now.filter(|(path, file)| file.is_some() && self.0.get(path) != Some(file));
-        changed
-            .filter_map(|(path, _)| Some(path.strip_prefix(folder).ok()?.to_string_lossy().into()))
-            .collect()
+        let now = self.workspace.walk().flatten().filter(|(_, found)| found.is_file());
+        let mut changed: Vec<_> = now
+            .filter(|(path, found)| {
+                self.files.get(path) != Some(&(found.len(), found.modified().ok()))
+            })
+            .map(|(path, _)| path)
+            .collect();
+        changed.sort();
+        let inside = changed.iter().filter_map(|path| path.strip_prefix(&self.workspace.root).ok());
+        inside.map(|path| path.to_string_lossy().into()).collect()
     }
 }
 

@@ -60,6 +60,23 @@ fn obey(order: &str) -> Result<String> {
         ),
         "read" => std::fs::read_to_string(object)?,
         "write" => std::fs::write(object, "written").map(|()| "done".into())?,
+        "append" => {
+            let mut file = std::fs::File::options().create(true).append(true).open(object)?;
+            std::io::Write::write_all(&mut file, &vec![b'a'; 600_000]).map(|()| "done".into())?
+        }
+        "extend" => std::fs::File::create(object)?.set_len(1 << 40).map(|()| "done".into())?,
+        "mkdir" => std::fs::create_dir_all(object).map(|()| "done".into())?,
+        "remove" => std::fs::remove_file(object).map(|()| "done".into())?,
+        "move" | "link" | "symlink" => {
+            let (old, new) = object.split_once(' ').ok_or("it needs two paths")?;
+            match verb {
+                "move" => std::fs::rename(old, new)?,
+                "link" => std::fs::hard_link(old, new)?,
+                #[expect(deprecated, reason = "WASI's own function is not stable")]
+                _ => std::fs::soft_link(old, new)?,
+            }
+            "done".into()
+        }
         "fetch" => http::get(object).header("authorization", "its own").send()?.text()?,
         "post" => http::request("POST", object).send()?.text()?,
         "each" => object.split(", ").map(obey).collect::<Result<Vec<_>>>()?.join(", "),

@@ -8,9 +8,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use walkdir::WalkDir;
 use wasmtime::{Result, bail, ensure};
-
-use crate::sandbox::workspace::Listing;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -58,10 +57,9 @@ impl<'a> Installer<'a> {
                 client.kill()?;
                 bail!("it did not finish in 30 minutes");
             }
-            progress(
-                Listing::read(&self.folder.join("downloads"), 1000)
-                    .map_or(0, |listing| listing.usage().bytes),
-            );
+            let downloads = WalkDir::new(self.folder.join("downloads")).into_iter().take(1000);
+            let found = downloads.filter_map(|entry| entry.ok()?.metadata().ok());
+            progress(found.filter(|found| found.is_file()).map(|file| file.len()).sum());
             std::thread::sleep(Duration::from_millis(100));
         };
         let log = String::from_utf8_lossy(&fs::read(self.folder.join("log"))?).into_owned();
