@@ -3,8 +3,8 @@
 use std::{fs, process::Stdio};
 
 use folkmoot_host::{
-    Error, Event, Host, Member, ModelReply, ModelSelector, PluginOptions, RunOptions, Scripted,
-    StopCondition, StoreError,
+    Error, Event, Host, Member, ModelReply, ModelSelector, PluginOptions, RunOptions, RunQuery,
+    Scripted, StopCondition, StoreError,
 };
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -178,7 +178,11 @@ async fn any_text_can_be_stored_and_looked_for() -> anyhow::Result<()> {
     let options = RunOptions::new(&*odd).session(&*odd).user(&*odd);
     let live = Story::of(host.run(&team([ann]).max_turns(1).build()?, options)).await;
     assert_has(live.results()[1], "tea \0 \\u0000 '");
-    assert_eq!(host.runs(1).await?[0].task, odd);
+    let mut query = RunQuery::from(1);
+    query.user = Some(odd.clone());
+    assert_eq!(host.runs(query).await?[0].task, String::from_iter(odd.chars().take(500)) + "…");
+    assert_eq!(host.facts_of(&odd).await?.len(), 1);
+    assert_eq!(host.facts_of("another").await?.len(), 0);
     assert_has(
         json!(host.recording(live.run()).await?.events()?).to_string(),
         &json!(live.said()[0]).to_string(),
@@ -196,5 +200,28 @@ async fn whatever_is_stored_can_be_read_back() -> anyhow::Result<()> {
         Story::of(host.run(&team([ann.with_tool(divide())]).max_turns(1).build()?, "Begin.")).await;
     assert_has(live.results()[0], "nested at most 64 deep");
     assert_eq!(json!(host.recording(live.run()).await?.events()?.last()), *live.end());
+    Ok(())
+}
+
+#[test]
+fn migrating_format_1_keeps_every_record_and_fills_in_the_list() -> anyhow::Result<()> {
+    let project = Project::new();
+    project.write("runs.db", fs::read(repository().join("tests/fixtures/store-1/runs.db"))?);
+    Connection::open(project.path("runs.db"))?.execute_batch(
+        "UPDATE records SET body = json_set(body, '$.user', 'cy') WHERE run = 1 AND seq = 0;
+         UPDATE records SET body = json_set(body, '$.content', printf('%.600c', '茶')) WHERE run = 1 AND seq = 1;
+         INSERT INTO runs (id, epoch) VALUES ('damaged', 1);
+         INSERT INTO records VALUES (last_insert_rowid(), 0, '', 0, '[]')",
+    )?;
+    let before = records(&project)?;
+    let list = |flags: &[&str]| {
+        project.cli(&[&["runs", "list", "--json"], flags].concat()).stdout.parse::<Value>()
+    };
+    let (all, theirs) = (list(&[])?, list(&["--user", "cy"])?);
+    assert_eq!([&all[0]["id"], &all[0]["team"], &all[0]["task"]], ["damaged", "?", "?"]);
+    assert_eq!(theirs, json!([all[2]]));
+    assert_eq!(theirs[0]["team"], before[0].1["team"]);
+    assert_eq!(theirs[0]["task"], "茶".repeat(500) + "…");
+    assert_eq!(records(&project)?, before);
     Ok(())
 }

@@ -42,6 +42,7 @@ async fn facts_are_found_by_their_words_in_english_and_chinese() {
             "用户住在上海，喜欢喝绿茶。",
             "她在海上工作。",
             "The café opens at 9.",
+            "Ask Will first.",
         ],
     );
     let memory = host.memory();
@@ -52,6 +53,7 @@ async fn facts_are_found_by_their_words_in_english_and_chinese() {
         ("上海", &[1, 2]),
         ("茶", &[1]),
         ("cafe", &[3]),
+        ("Will", &[4]),
         ("\" OR words:* NEAR( — ", &[]),
     ] {
         assert_eq!(
@@ -97,6 +99,13 @@ async fn embeddings_find_by_meaning_once_each_and_words_stand_in_when_they_fail(
         assert_eq!(recall(&host, &memory, "ada", "beverage").await[0], "likes tea");
     }
     assert_eq!(Vec::from_iter(inputs.try_iter()), [3, 1]);
+
+    remember(&host, &memory, &["likes green tea"]).await;
+    for batch in 0..4 {
+        let facts = Vec::from_iter((0..20).map(|number| format!("fact {batch} {number}")));
+        remember(&host, &memory, &Vec::from_iter(facts.iter().map(String::as_str))).await;
+    }
+    assert_eq!(recall(&host, &memory, "ada", "beverage").await[1], "likes green tea");
     assert_eq!(recall(&host, &at("/absent")?, "ada", "bicycle").await, ["owns a bicycle"]);
     Ok(())
 }

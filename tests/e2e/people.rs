@@ -95,3 +95,17 @@ fn at_a_terminal_it_asks_and_ctrl_d_parks_the_run() {
     let story = project.events(&["runs", "show"]);
     assert_eq!((story.results(), story.said()), (vec!["{}"], vec!["Where?", "Oslo", "Fine."]));
 }
+
+#[test]
+fn a_waiting_run_is_cancelled_with_no_team_and_then_takes_no_answer() -> anyhow::Result<()> {
+    let project = Project::with_team("max_turns = 1\nagents = [{ name = 'me', kind = 'human' }]");
+    let id = project.run().run().to_owned();
+    std::fs::rename(project.path("team.toml"), project.path("away"))?;
+    assert_eq!(project.cli(&["runs", "cancel", &id]).code, Some(0));
+    std::fs::rename(project.path("away"), project.path("team.toml"))?;
+    project.cli(&["resume", &id, "--answer", "Hi."]).assert_fails(2, "was cancelled");
+    project.cli(&["resume", &id]).assert_fails(3, "--answer TEXT");
+    assert_eq!(project.events(&["resume", &id, "--answer", "Hi."]).stop(), "turns");
+    project.cli(&["runs", "cancel", &id]).assert_fails(1, "stopped already, as `turns`");
+    Ok(())
+}

@@ -5,20 +5,26 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
+use serde_json::Value;
+
 use crate::support::*;
 
 /// The tests of what every store must do.
-const SHARED: [&str; 12] = [
+const SHARED: [&str; 16] = [
     "crashes::",
     "fixture::",
     "journal::a_killed_run",
     "journal::any_text",
     "journal::processes_share",
     "memory::",
+    "people::a_",
     "replaying::a_",
     "resuming::",
     "server::lifecycle::",
+    "server::refusals::the_list",
     "server::runs::",
+    "server::store_faults::",
+    "server::stranded::",
     "sessions::",
     "stored_runs::",
 ];
@@ -156,4 +162,68 @@ fn a_copy_keeps_times_and_conversations_and_refuses_to_mix_two() {
     project.cli(&talk);
     on_sqlite(&talk);
     project.cli(&copy).assert_fails(1, "has the same conversation");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_that_goes_by_another_hosts_name_must_prove_it() {
+    let server = Postgres::start();
+    let project = counting(&server, 1);
+    // With `hostaddr` the name is never looked up, and the connection stays on loopback.
+    let remote = url(&project).replace("127.0.0.1", "db.invalid") + "?hostaddr=127.0.0.1";
+    let list =
+        |url: &str| Project::output(project.command(&["runs", "list"]).env("FOLKMOOT_STORE", url));
+    list(&remote).assert_fails(1, "sslrootcert=FILE");
+    let authority = server.path("authority.pem");
+    list(&format!("{remote}&sslrootcert={}", authority.display()))
+        .assert_fails(1, "not valid for name");
+    assert_eq!(list(&format!("{remote}&sslmode=require")).code, Some(0));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_of_format_1_is_migrated() -> anyhow::Result<()> {
+    let server = Postgres::start();
+    let project = counting(&server, 1);
+    let tables = fs::read_to_string(repository().join("host/store/src/postgres/format-1.sql"))?;
+    psql(url(&project), &format!("CREATE SCHEMA folkmoot; {tables} UPDATE format SET version = 1"));
+    let fixture = repository().join("tests/fixtures/store-1");
+    for name in ["team.toml", "inner.toml", "script.toml"] {
+        project.write(name, fs::read(fixture.join(name))?);
+    }
+    let mut export: Value = fs::read_to_string(fixture.join("export.json"))?.parse()?;
+    let journals = export["journals"].as_array_mut().expect("an export has journals");
+    let mut id = String::new();
+    for (journal, number) in journals.iter_mut().zip(1..) {
+        journal[0]["record"]["user"] = "a\0da".into();
+        id = journal[0]["record"]["run"].as_str().unwrap_or_default().into();
+        let entries = journal.as_array().expect("a journal is a list");
+        let stop = &entries[entries.len() - 1]["record"]["stop"]["kind"];
+        let mut sql = format!(
+            "INSERT INTO runs (id, conversation, stop, length, started, touched, team, task)
+             VALUES ('{id}', sha256('one'), '{}', {}, 0, 0, 'team', convert_to(repeat('茶', 900), 'UTF8'));",
+            stop.as_str().unwrap_or_default(),
+            entries.len()
+        );
+        for (seq, entry) in entries.iter().enumerate() {
+            let key = entry["key"].as_str().unwrap_or_default();
+            let body = &entry["record"];
+            sql += &format!(
+                "INSERT INTO records VALUES ({number}, {seq}, 0, '{key}', $body${body}$body$);"
+            );
+        }
+        psql(url(&project), &sql);
+    }
+    psql(
+        url(&project),
+        "INSERT INTO memories (scope, name, text, words, at)
+         VALUES ('', 'team', 'Ask Will.', to_tsvector('english', 'Ask Will'), 0)",
+    );
+
+    let runs: Value = project.cli(&["runs", "list", "--json"]).stdout.parse()?;
+    assert_eq!(runs[0]["user"], "a\0da");
+    assert_eq!(runs[0]["task"], "茶".repeat(500) + "…");
+    assert_eq!(psql(url(&project), "SELECT words FROM memories"), "'ask':1 'will':2");
+    assert_eq!(project.events(&["resume", &id, "--approve", "--team", "."]).stop(), "complete");
+    Ok(())
 }

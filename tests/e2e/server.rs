@@ -5,7 +5,10 @@ mod clients;
 mod guards;
 mod lifecycle;
 mod peers;
+mod refusals;
 mod runs;
+mod store_faults;
+mod stranded;
 mod workers;
 
 use std::{

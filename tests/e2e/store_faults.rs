@@ -1,7 +1,12 @@
 //! A store that is full, locked or damaged gives a clear error, and gets no worse.
 
-use std::{fs, process::Command};
+use std::{
+    fs,
+    process::{Command, Stdio},
+    time::Duration,
+};
 
+use folkmoot_host::{Host, ModelReply};
 use rusqlite::Connection;
 
 use crate::support::*;
@@ -101,4 +106,33 @@ fn a_turn_that_holds_itself_as_an_inner_team_is_damaged() {
     let change = r#"UPDATE records SET body = replace(body, '"reply":"1/@ann/0"', '"team":"1"')"#;
     project.alter(change, change);
     project.cli(&["resume", run.run()]).assert_fails(1, "the record at 1 is missing");
+}
+
+#[tokio::test]
+async fn pruning_needs_little_room_and_leaves_no_trace() -> anyhow::Result<()> {
+    let project = Project::new();
+    let host = Host::builder().store(project.path("runs.db")).build()?;
+    let replies = (0..30).map(|turn| ModelReply::new(format!("zanzibar {turn} ").repeat(9000)));
+    let team = team([scripted("ann", replies)]).max_turns(30).build()?;
+    for _ in 0..2 {
+        host.run(&team, "Begin.").finish().await;
+    }
+    let size = |name| fs::metadata(project.path(name)).map(|file| file.len());
+    assert!(size("runs.db")? + size("runs.db-wal")? > 5 << 20);
+
+    // The host stays open, as a server would, so the log outlasts the command.
+    let log = project.path("runs.db-wal");
+    let mut prune = project.command(&["runs", "prune", "--older-than", "0s"]);
+    Connection::open(project.path("runs.db"))?.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+    let mut child = prune.stderr(Stdio::null()).spawn()?;
+    let mut largest = 0;
+    while child.try_wait()?.is_none() {
+        largest = largest.max(fs::metadata(&log)?.len());
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    assert!(child.wait()?.success());
+    assert!(largest < 2 << 20, "the log grew to {largest} bytes");
+    assert!(size("runs.db")? < 200_000);
+    assert!(!project.stored().contains("zanzibar"));
+    Ok(())
 }

@@ -78,3 +78,13 @@ fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() {
     project.cli(&["runs", "delete", &old, "--conversation"]);
     assert_eq!(left(), [waiting]);
 }
+
+#[test]
+fn a_failed_run_stays_so_when_its_conversation_goes_on() {
+    let server = Server::new([Reply::error(400, "refused"), Reply::text("Hello.")]);
+    let project = Project::with_team(&server.team("max_turns = 1", ""));
+    for _ in 0..2 {
+        project.cli(&["run", ".", "Begin.", "--session", "a"]);
+    }
+    assert_has(project.cli(&["runs", "list", "--json"]).stdout, r#""status":"error""#);
+}

@@ -1,5 +1,6 @@
 //! The journal: a run's only state, and the store that keeps it.
 
+mod interruption;
 mod key;
 mod past;
 mod record;
@@ -53,8 +54,13 @@ pub trait Store: Send + Sync {
     /// the first `known`.
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError>;
 
-    /// Deletes runs for good, and gives their ids.
+    /// Deletes runs for good, and gives their ids. Call [`reclaim`](Self::reclaim) afterwards.
     async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError>;
+
+    /// Erases what deleted runs have left on the disk, unless the database does that by itself.
+    async fn reclaim(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 /// Who takes a run.
@@ -82,13 +88,15 @@ pub struct RunQuery {
     pub before: Option<String>,
     /// Only those of the team of this name.
     pub team: Option<String>,
+    /// Only those that are for this user.
+    pub user: Option<String>,
     /// Only those that have not stopped: they are running, or were interrupted.
     pub is_unfinished: bool,
 }
 
 impl From<u32> for RunQuery {
     fn from(limit: u32) -> Self {
-        Self { limit, id: None, before: None, team: None, is_unfinished: false }
+        Self { limit, id: None, before: None, team: None, user: None, is_unfinished: false }
     }
 }
 
@@ -132,7 +140,9 @@ pub struct RunSummary {
     pub id: String,
     /// The team's name.
     pub team: String,
-    /// The task.
+    /// Whom it is for.
+    pub user: Option<String>,
+    /// The first 500 characters of the task, followed by `…` if it has more.
     pub task: String,
     /// When it began.
     pub started: SystemTime,
@@ -145,11 +155,12 @@ impl RunSummary {
     pub fn new(
         id: String,
         team: String,
+        user: Option<String>,
         task: String,
         started: SystemTime,
         status: RunStatus,
     ) -> Self {
-        Self { id, team, task, started, status }
+        Self { id, team, user, task, started, status }
     }
 }
 
@@ -159,9 +170,9 @@ impl RunSummary {
 pub enum RunStatus {
     /// Its owner is alive, or workers have it.
     Running,
-    /// Its owner died before it ended.
+    /// Its owner died before it ended, or cannot store its end.
     Interrupted,
-    /// It had more to do, and a later run has carried its conversation on.
+    /// It had more to do and had not failed, and a later run has carried its conversation on.
     Overtaken,
     /// It ended.
     Finished(StopKind),

@@ -71,8 +71,8 @@ pub trait MemoryStore: Send + Sync {
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError>;
 
-    /// Every scope's facts, oldest first.
-    async fn facts(&self) -> Result<Vec<Fact>, StoreError>;
+    /// The facts of one user, or else everyone's, oldest first.
+    async fn facts(&self, user: Option<&str>) -> Result<Vec<Fact>, StoreError>;
 
     /// Deletes facts for good, and gives how many there were.
     async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError>;

@@ -84,16 +84,8 @@ impl Evaluation {
         let (id, duration) = (run.id().to_owned(), began.elapsed());
         let outcome = run.finish().await;
         // Only tidiness, since nobody is that user again.
-        let facts = self.host.facts().await.unwrap_or_default();
-        _ = self
-            .host
-            .forget(
-                facts
-                    .iter()
-                    .filter(|fact| fact.user.as_ref() == Some(&stranger))
-                    .map(|fact| fact.id),
-            )
-            .await;
+        let facts = self.host.facts_of(&stranger).await.unwrap_or_default();
+        _ = self.host.forget(facts.iter().map(|fact| fact.id)).await;
         let answer = outcome.answer.unwrap_or_default();
         let checks = if outcome.stop.kind.is_resumable() || outcome.stop.kind == StopKind::Stalled {
             vec![Check::verdict("run", Err(outcome.stop.detail))]

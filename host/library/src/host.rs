@@ -120,7 +120,16 @@ impl Host {
     ///
     /// If the store cannot be read.
     pub async fn facts(&self) -> Result<Vec<Fact>, Error> {
-        Ok(self.0.backend.store().facts().await?)
+        Ok(self.0.backend.store().facts(None).await?)
+    }
+
+    /// What has been remembered for one user, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    pub async fn facts_of(&self, user: &str) -> Result<Vec<Fact>, Error> {
+        Ok(self.0.backend.store().facts(Some(user)).await?)
     }
 
     /// Deletes the facts of these ids, and gives how many there were.
@@ -129,7 +138,11 @@ impl Host {
     ///
     /// If the store cannot be written.
     pub async fn forget(&self, ids: impl IntoIterator<Item = i64>) -> Result<u64, Error> {
-        Ok(self.0.backend.store().forget(ids.into_iter().collect()).await?)
+        let ids = Vec::from_iter(ids);
+        if ids.is_empty() {
+            return Ok(0);
+        }
+        Ok(self.0.backend.store().forget(ids).await?)
     }
 
     /// The folder of runtimes, build tools and compiled code. It may not exist yet.

@@ -10,7 +10,7 @@ use crate::{Embeddings, Fact, Level, Tool, ToolContext, ToolOutput, ToolSpec};
 
 /// The most letters in a fact or a query.
 const TEXT_LIMIT: u32 = 2000;
-/// How many facts one `recall` gives their vectors.
+/// How many facts one request gives their vectors.
 const BATCH: u32 = 63;
 
 /// Facts that outlive a run. By default each user of each team has their own.
@@ -106,14 +106,18 @@ impl Memory {
         limit: u32,
     ) -> Result<Vec<Fact>, Failure> {
         let model = embeddings.model();
-        let new = self.store.unembedded(scope, model, BATCH).await?;
-        let texts: Vec<_> = new.iter().map(|fact| &*fact.text).chain([query]).collect();
-        let mut vectors = embeddings.embed(&texts).await?;
-        let wanted = vectors.pop().unwrap_or_default();
-        self.store
-            .embed(model, iter::zip(new, vectors).map(|(fact, vector)| (fact.id, vector)).collect())
-            .await?;
-        Ok(self.store.nearest(scope, model, wanted, limit).await?)
+        loop {
+            let new = self.store.unembedded(scope, model, BATCH).await?;
+            let is_last = new.len() < BATCH as usize;
+            let texts: Vec<_> = new.iter().map(|fact| &*fact.text).chain([query]).collect();
+            let mut vectors = embeddings.embed(&texts).await?;
+            let wanted = vectors.pop().unwrap_or_default();
+            let vectors = iter::zip(new, vectors).map(|(fact, vector)| (fact.id, vector));
+            self.store.embed(model, vectors.collect()).await?;
+            if is_last {
+                return Ok(self.store.nearest(scope, model, wanted, limit).await?);
+            }
+        }
     }
 }
 

@@ -62,6 +62,24 @@ impl Shelf {
         self.served().get(name)?.front().cloned()
     }
 
+    /// One as its files are at this moment.
+    ///
+    /// # Errors
+    ///
+    /// What is wrong with those files, where [`get`](Self::get) would give the last good version.
+    pub async fn current(&self, name: &str) -> Result<Option<Team>, String> {
+        self.refresh(true).await;
+        let Some(team) = self.get(name) else { return Ok(None) };
+        let files = self.files.lock().await;
+        let source = files.values().find(|source| {
+            source.versions.front().is_some_and(|latest| latest.files() == team.files())
+        });
+        match source.and_then(|source| source.fault.clone()) {
+            Some(fault) => Err(fault),
+            None => Ok(Some(team)),
+        }
+    }
+
     /// The version that a run had, or else the latest.
     pub fn of(&self, run: &Recording) -> Option<Team> {
         let served = self.served();
@@ -81,8 +99,8 @@ impl Shelf {
         self.served.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Unless it `is_first`, a file that is still changing is taken to be half written.
-    async fn refresh(&self, is_first: bool) {
+    /// Unless it `is_urgent`, a file that is still changing is taken to be half written.
+    async fn refresh(&self, is_urgent: bool) {
         let (mut files, candidates) = (self.files.lock().await, candidates(&self.folder));
         let (count, mut tried) = (files.len(), Vec::new());
         files.retain(|path, _| candidates.contains(path));
@@ -91,7 +109,7 @@ impl Shelf {
             let source = files.entry(path.clone()).or_default();
             let now = Stamps::of(&source.watched(&path));
             let is_still = std::mem::replace(&mut source.seen, now.clone()) == now;
-            if source.tried.as_ref() != Some(&now) && (is_first || is_still) {
+            if source.tried.as_ref() != Some(&now) && (is_urgent || is_still) {
                 source.load(&path, now, self.file(&path)).await;
                 tried.push(path);
             }

@@ -30,7 +30,9 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** A button that is disabled while it works. @param {string} label @param {() => unknown} act */
 export function button(label, act, kind = "") {
   const made = h("button", { type: "button", class: kind }, label);
-  made.onclick = async () => {
+  made.onclick = async (event) => {
+    // The second click of a double click may land on a button that has only just come there.
+    if (event.detail > 1) return;
     made.disabled = true;
     try {
       await act();

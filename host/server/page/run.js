@@ -24,6 +24,14 @@ export async function showRun(main, id, signal, onChange) {
     await draw();
   };
 
+  /** Goes on with a changed team only if the person agrees. @param {string} route @param {object} [body] */
+  const goOn = async (route, body) => {
+    const { changes } = await get(path);
+    const accept_changes = changes.length > 0;
+    const question = `There are changes in ${changes.join(", ")}. Go on with the team as it is now?`;
+    if (!accept_changes || confirm(question)) await steer(route, { ...body, accept_changes });
+  };
+
   async function draw() {
     const run = await get(path);
     if (signal.aborted) return;
@@ -33,7 +41,7 @@ export async function showRun(main, id, signal, onChange) {
     if (["running", "queued", "waiting"].includes(run.status))
       actions.append(button("Cancel", () => steer("cancel")));
     if (["error", "cancelled", "interrupted"].includes(run.status))
-      actions.append(button("Resume", () => steer("resume")));
+      actions.append(button("Resume", () => goOn("resume")));
     heading.replaceChildren(
       h("h1", {}, run.team),
       h("span", { class: "status", role: "status", "data-tone": tone }, label),
@@ -43,7 +51,7 @@ export async function showRun(main, id, signal, onChange) {
     const questions = run.status === "waiting" ? run.questions : [];
     foot.replaceChildren(
       ...questions.map((question) =>
-        ask(question, (reply) => steer(`questions/${question.id}`, reply)),
+        ask(question, (reply) => goOn(`questions/${question.id}`, reply)),
       ),
     );
     if (run.finished && !questions.length) foot.append(ending(run.finished, tone, replies));
@@ -99,7 +107,8 @@ function ask({ id, kind, source, tool, candidates = [], arguments: given = {} },
     );
     form.append(h("strong", {}, "Who speaks next?"), h("div", { class: "row" }, ...choices));
   } else {
-    const send = button("Send", () => answer({ kind: "text", content: box.value }), "primary push");
+    const submit = () => box.value.trim() && answer({ kind: "text", content: box.value });
+    const send = button("Send", submit, "primary push");
     const box = textBox(id, send);
     form.append(
       h("label", { for: id }, source === "user" ? "Your answer" : `Your turn, as ${source}`),

@@ -74,24 +74,15 @@ impl Desk {
     }
 
     /// Returns once the run has stopped.
-    pub(crate) async fn cancel(
-        self: &Arc<Self>,
-        run: Recording,
-        teams: &Teams,
-    ) -> Result<(), Fault> {
-        let id = run.id().to_owned();
-        let live = self.live().get(&id).map(|live| (live.handle.clone(), live.news.subscribe()));
+    pub(crate) async fn cancel(&self, run: Recording) -> Result<(), Fault> {
+        let live =
+            self.live().get(run.id()).map(|live| (live.handle.clone(), live.news.subscribe()));
         if let Some((handle, mut news)) = live {
             handle.cancel();
             while !matches!(news.recv().await, Err(broadcast::error::RecvError::Closed)) {}
-        } else if run.stop().is_none_or(|stop| stop.kind == folkmoot_host::StopKind::Waiting) {
-            // A run that is parked, or that workers have, is taken up only to be ended.
-            let options = ResumeOptions::new().accept_changes(true).after(std::future::pending());
-            let mut run = self.host.resume(&teams.of(&run)?, run, options)?;
-            run.stored().await?;
-            run.handle().cancel();
-            run.finish().await;
         }
+        // Even a run that was going may have been parked before it heard of this.
+        self.host.cancel(run).await?;
         Ok(())
     }
 
@@ -111,7 +102,7 @@ impl Desk {
                 let recording = self.host.recording(&run.id).await?;
                 // It was admitted once, so it is not turned away now.
                 self.go_on(
-                    &teams.of(&recording)?,
+                    &teams.to_resume(&recording, false).await?,
                     recording,
                     ResumeOptions::new(),
                     self.admit().ok(),

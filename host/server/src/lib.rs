@@ -10,6 +10,7 @@ mod metrics;
 mod openai;
 mod openapi;
 mod page;
+mod query;
 mod teams;
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
@@ -118,6 +119,7 @@ fn routes(app: &Arc<App>) -> Router {
         .merge(page::routes())
         .route("/healthz", get(metrics::health))
         .route("/openapi.json", get(openapi::schema))
+        .route_layer(middleware::from_fn(query::refuse_unknown))
         .fallback(async || Fault::not_found("there is no such route"))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .layer(middleware::from_fn_with_state(Arc::clone(app), guard::origin))

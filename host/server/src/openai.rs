@@ -25,7 +25,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new().route("/v1/models", get(models)).route("/v1/chat/completions", post(complete))
 }
 
-/// Other fields are ignored, since the team has its own models and tools.
+/// Tools on offer and sampling settings are ignored, since the team has its own.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Completion {
     /// A team's name.
@@ -35,12 +35,39 @@ pub(crate) struct Completion {
     stream: Option<bool>,
     /// Whom the run is for.
     user: Option<String>,
+    /// Only 1.
+    n: Option<u32>,
+    /// Only the type `text`.
+    response_format: Option<Value>,
+    /// Only `auto` or `none`.
+    tool_choice: Option<Value>,
+}
+
+impl Completion {
+    /// These ask for another kind of reply than a team gives, so they cannot be ignored.
+    fn check(&self) -> Result<(), Fault> {
+        if self.n.is_some_and(|n| n != 1) {
+            return Err(Fault::unusable("`n` must be 1, since a run has one answer"));
+        }
+        if self.response_format.as_ref().is_some_and(|format| format["type"] != "text") {
+            return Err(Fault::unusable(
+                "`response_format` must be text, since the team decides the form of its answer",
+            ));
+        }
+        if self.tool_choice.as_ref().is_some_and(|choice| choice != "auto" && choice != "none") {
+            return Err(Fault::unusable(
+                "`tool_choice` must be auto or none, since a team calls only its own tools",
+            ));
+        }
+        Ok(())
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Message {
     role: String,
     content: Option<Content>,
+    tool_calls: Option<Vec<Value>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,10 +110,9 @@ async fn models(app: State) -> Json<Value> {
     Json(json!({ "object": "list", "data": app.teams.all().iter().map(model).collect::<Value>() }))
 }
 
-async fn complete(
-    app: State,
-    Body(Completion { model, messages, stream, user }): Body<Completion>,
-) -> Result<Response, Fault> {
+async fn complete(app: State, Body(completion): Body<Completion>) -> Result<Response, Fault> {
+    completion.check()?;
+    let Completion { model, messages, stream, user, .. } = completion;
     let team = app.teams.get(&model)?;
     let (id, _) = app
         .desk
@@ -130,11 +156,11 @@ async fn complete(
 
 fn options(messages: Vec<Message>, team: &Team) -> Result<RunOptions, Fault> {
     let (mut files, mut lines, mut images) = (Attachments::new(), Vec::new(), 0);
-    for Message { role, content } in messages {
+    for Message { role, content, tool_calls } in messages {
         let parts = match content {
             Some(Content::Parts(parts)) => parts,
             Some(Content::Text(text)) => vec![Part::Text { text }],
-            None => continue,
+            None => Vec::new(),
         };
         let mut words = Vec::new();
         for part in parts {
@@ -153,6 +179,7 @@ fn options(messages: Vec<Message>, team: &Team) -> Result<RunOptions, Fault> {
                 }
             }
         }
+        words.extend(tool_calls.iter().flatten().map(|call| format!("[A tool call: {call}]")));
         lines.push((role, words.join("\n")));
     }
     let (_, task) = lines
@@ -192,7 +219,7 @@ fn pieces(app: &App, id: String) -> impl Stream<Item = Result<Piece, Fault>> + u
                     let text = std::mem::take(&mut answer);
                     yield match stop.kind {
                         StopKind::Waiting => Ok(Piece::Answer { text: format!("{text}\n\n[The run {id} is {}.]", stop.detail).trim_start().into(), finish_reason: "stop", usage }),
-                        kind if kind.is_resumable() => Err(Fault::new(StatusCode::BAD_GATEWAY, format!("the run {id} failed: {}", stop.detail))),
+                        kind if kind.is_resumable() || kind.is_failure() => Err(Fault::new(StatusCode::BAD_GATEWAY, format!("the run {id} failed: {}", stop.detail))),
                         StopKind::Tokens | StopKind::Cost | StopKind::Timeout => Ok(Piece::Answer { text, finish_reason: "length", usage }),
                         _ => Ok(Piece::Answer { text, finish_reason: "stop", usage }),
                     };

@@ -71,7 +71,12 @@ impl Document {
             "listRuns",
             "List runs, newest first",
             list,
-            [limit, parameter("query", "before", text()), parameter("query", "team", text())],
+            [
+                limit,
+                parameter("query", "before", text()),
+                parameter("query", "team", text()),
+                parameter("query", "user", text()),
+            ],
         );
         self.add("get /v1/runs/{id}", "readRun", "Read a run", detail, []);
         let last = parameter(

@@ -8,6 +8,7 @@ mod memories;
 mod owner;
 mod reading;
 mod schema;
+mod tls;
 mod writing;
 
 use std::{sync::Arc, time::SystemTime};
@@ -20,10 +21,10 @@ use tokio::sync::Mutex;
 
 pub use copying::Copied;
 
-use crate::rows::{Effect, Row, millis};
+use crate::rows::{Row, UnstoredEnd, millis};
 use database::{Database, Fault};
 use hash::Hash;
-use owner::{Owner, WORKERS};
+use owner::{GivenUp, Owner, WORKERS};
 use writing::Claim;
 
 /// A store in the schema `folkmoot` of a PostgreSQL database. Nothing is opened until it is first used.
@@ -51,7 +52,8 @@ impl PostgresStore {
     /// Made before the claim commits, so that the run is given up even if the caller goes away.
     fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
         let (database, owner) = (Arc::clone(&self.database), Arc::clone(&self.owner));
-        let progress = Mutex::new(Progress { batches: 0, is_own: matches!(taker, Taker::Process) });
+        let progress =
+            Mutex::new(Progress { batches: 0, is_own: matches!(taker, Taker::Process), end: None });
         Box::new(PostgresJournal { database, owner, claim, progress })
     }
 }
@@ -149,6 +151,7 @@ struct Progress {
     batches: i64,
     /// Whether the run is this process's to give up.
     is_own: bool,
+    end: UnstoredEnd,
 }
 
 #[async_trait]
@@ -168,9 +171,14 @@ impl Journal for PostgresJournal {
             )
             .await
         };
-        self.database.patiently(append).await?;
-        progress.is_own &= !rows.iter().any(|row| matches!(row.effect, Some(Effect::Stops(_))));
-        Ok(())
+        let stored = self.database.patiently(append).await;
+        if rows.iter().any(Row::stops) {
+            match stored {
+                Ok(()) => progress.is_own = false,
+                Err(_) => progress.end = Some(rows.into()),
+            }
+        }
+        stored
     }
 
     async fn hand_over(mut self: Box<Self>) -> Result<(), StoreError> {
@@ -185,13 +193,14 @@ impl Journal for PostgresJournal {
 
 impl Drop for PostgresJournal {
     fn drop(&mut self) {
-        if self.progress.get_mut().is_own {
-            self.owner.give_up(self.claim);
+        let Progress { batches, is_own, end } = self.progress.get_mut();
+        if *is_own {
+            self.owner.give_up(GivenUp { claim: self.claim, batch: *batches, end: end.take() });
         }
     }
 }
 
-fn now(entries: &[Entry]) -> Vec<i64> {
+fn now<T>(entries: &[T]) -> Vec<i64> {
     vec![millis(SystemTime::now()); entries.len()]
 }
 

@@ -1,6 +1,9 @@
 //! Entries, times and statuses, as the tables of every store hold them.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use folkmoot_core::{
     StopKind,
@@ -9,11 +12,16 @@ use folkmoot_core::{
 
 use crate::custody::Holder;
 
+/// How many characters of a task a list of runs shows.
+pub(crate) const EXCERPT_LENGTH: usize = 500;
+
 /// An entry, encoded before the database is held.
 pub(crate) struct Row {
     pub(crate) key: String,
     pub(crate) body: String,
     pub(crate) effect: Option<Effect>,
+    /// Whether it must be on the disk before the run goes on.
+    pub(crate) needs_sync: bool,
 }
 
 /// What an entry changes in `runs`.
@@ -34,8 +42,61 @@ impl Row {
                 Record::Resumed { .. } => Some(Effect::Resumes),
                 _ => None,
             },
+            needs_sync: needs_sync(record),
         };
         entries.iter().map(encode).collect()
+    }
+
+    pub(crate) fn stops(&self) -> bool {
+        matches!(self.effect, Some(Effect::Stops(_)))
+    }
+}
+
+/// A run's end that could not be stored. It is tried again when the run is given up, or else the
+/// run would look interrupted, and the next server to start would resume it unasked.
+pub(crate) type UnstoredEnd = Option<Arc<[Row]>>;
+
+/// If one of these were lost, a tool could act twice, or what a caller was told would be untrue.
+/// Losing any other record costs only a model call that is made again.
+fn needs_sync(record: &Record) -> bool {
+    matches!(
+        record,
+        Record::Started(_)
+            | Record::ToolStarted(_)
+            | Record::ToolFinished { .. }
+            | Record::Answered { .. }
+            | Record::Finished { .. }
+    )
+}
+
+/// What `runs` repeats of a run's first records, so that a list need not read them.
+pub(crate) struct Heading {
+    pub(crate) team: String,
+    pub(crate) user: Option<String>,
+    pub(crate) task: String,
+}
+
+impl Heading {
+    pub(crate) fn of(entries: &[Entry]) -> Self {
+        match entries {
+            [
+                Entry { record: Record::Started(header), .. },
+                Entry { record: Record::Task { content }, .. },
+                ..,
+            ] => Self {
+                team: header.team.clone(),
+                user: header.user.clone(),
+                task: excerpt(content.text()),
+            },
+            _ => Self { team: "?".into(), user: None, task: "?".into() },
+        }
+    }
+}
+
+pub(crate) fn excerpt(task: &str) -> String {
+    match task.char_indices().nth(EXCERPT_LENGTH) {
+        Some((end, _)) => format!("{}…", &task[..end]),
+        None => task.into(),
     }
 }
 
@@ -59,8 +120,9 @@ pub(crate) fn status(
     has_later: bool,
     holder: Holder,
 ) -> serde_json::Result<RunStatus> {
+    let is_paused = |stop: StopKind| stop.is_resumable() && !stop.is_failure();
     Ok(match serde_json::from_value::<Option<StopKind>>(stop.into())? {
-        stop if has_later && stop.is_none_or(StopKind::is_resumable) => RunStatus::Overtaken,
+        stop if has_later && stop.is_none_or(is_paused) => RunStatus::Overtaken,
         Some(stop) => RunStatus::Finished(stop),
         None if holder == Holder::Nobody => RunStatus::Interrupted,
         None => RunStatus::Running,

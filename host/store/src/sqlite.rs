@@ -1,5 +1,6 @@
 //! The journal in one SQLite file.
 
+mod batch;
 mod deletion;
 #[cfg(feature = "postgres")]
 pub(crate) mod dump;
@@ -10,7 +11,10 @@ mod schema;
 mod worker;
 mod writing;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
@@ -18,7 +22,7 @@ use folkmoot_core::journal::{
 };
 use rusqlite::ErrorCode;
 
-use crate::rows::Row;
+use crate::rows::{Heading, Row, UnstoredEnd};
 use owner::WORKERS;
 use worker::{Access, Worker};
 use writing::Claim;
@@ -54,7 +58,8 @@ impl SqliteStore {
 
     fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
         let is_own = matches!(taker, Taker::Process);
-        Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim, is_own })
+        let progress = Mutex::new(Progress { is_own, end: None });
+        Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim, progress })
     }
 }
 
@@ -66,9 +71,13 @@ impl Store for SqliteStore {
         place: Option<Succession>,
         opening: &[Entry],
     ) -> Result<Box<dyn Journal>, StoreError> {
-        let (run, rows) = (run.to_owned(), Row::encode(opening));
-        let create = move |database: &_| writing::create(database, &run, place.as_ref(), &rows);
-        Ok(self.journal(self.worker.run(Access::Write, create).await?, Taker::Process))
+        let run = run.to_owned();
+        let heading = Heading::of(opening);
+        let rows = Row::encode(opening);
+        let access = Access::to_store(&rows);
+        let create =
+            move |database: &_| writing::create(database, &run, place.as_ref(), &heading, &rows);
+        Ok(self.journal(self.worker.run(access, create).await?, Taker::Process))
     }
 
     async fn take(
@@ -97,51 +106,70 @@ impl Store for SqliteStore {
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {
         let prefix = prefix.to_owned();
         let read = move |database: &_| {
-            reading::entries(database, &reading::find(database, &prefix)?, known)
+            reading::Records::read(database, &reading::find(database, &prefix)?, known)
         };
-        self.worker.run(Access::Read, read).await
+        self.worker.run(Access::Read, read).await?.decode()
     }
 
     async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError> {
-        self.worker.run(Access::Write, move |database| deletion::delete(database, &which)).await
+        deletion::delete(&self.worker, which).await
+    }
+
+    async fn reclaim(&self) -> Result<(), StoreError> {
+        deletion::reclaim(&self.worker).await
     }
 }
 
 struct SqliteJournal {
     worker: Arc<Worker>,
     claim: Claim,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
     /// Whether the run is this process's to give up.
     is_own: bool,
+    end: UnstoredEnd,
+}
+
+impl SqliteJournal {
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 #[async_trait]
 impl Journal for SqliteJournal {
     async fn append(&self, entries: &[Entry]) -> Result<(), StoreError> {
-        let (claim, rows) = (self.claim, Row::encode(entries));
-        self.worker
-            .run(Access::Write, move |database| writing::append(database, claim, &rows))
-            .await
+        let claim = self.claim;
+        let rows: Arc<[Row]> = Row::encode(entries).into();
+        let access = Access::to_store(&rows);
+        let end = rows.iter().any(Row::stops).then(|| Arc::clone(&rows));
+        let append = move |database: &_| writing::append(database, claim, &rows);
+        let stored = self.worker.run(access, append).await;
+        match (&stored, end) {
+            (_, None) => {}
+            (Ok(()), Some(_)) => self.progress().is_own = false,
+            (Err(_), end) => self.progress().end = end,
+        }
+        stored
     }
 
-    async fn hand_over(mut self: Box<Self>) -> Result<(), StoreError> {
+    async fn hand_over(self: Box<Self>) -> Result<(), StoreError> {
         let claim = self.claim;
         self.worker
             .run(Access::Write, move |database| writing::leave(database, claim, Some(WORKERS)))
             .await?;
-        self.is_own = false;
+        self.progress().is_own = false;
         Ok(())
     }
 }
 
 impl Drop for SqliteJournal {
     fn drop(&mut self) {
-        let claim = self.claim;
-        if self.is_own {
-            // If this fails too, the run is free once the process has ended.
-            drop(
-                self.worker
-                    .post(Access::Write, move |database| writing::leave(database, claim, None)),
-            );
+        let mut progress = self.progress();
+        if progress.is_own {
+            self.worker.abandon(self.claim, progress.end.take());
         }
     }
 }
@@ -162,11 +190,25 @@ enum Fault {
     Format(String),
 }
 
+impl Fault {
+    fn is_busy(&self) -> bool {
+        self.code() == Some(ErrorCode::DatabaseBusy)
+    }
+
+    fn is_out_of_room(&self) -> bool {
+        matches!(self.code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
+    }
+
+    fn code(&self) -> Option<ErrorCode> {
+        if let Self::Sqlite(error) = self { error.sqlite_error_code() } else { None }
+    }
+}
+
 fn advice(error: &rusqlite::Error) -> &'static str {
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy) => "; another program has held it for 10 seconds",
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-            "; make room on its disk, and resume the run"
+            "; make room on its disk, and then resume the run or try again"
         }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             "; it is damaged, so restore it from a backup or move it away"

@@ -160,3 +160,30 @@ async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_one_leaves_nothin
     assert_eq!(seen, [StopKind::External]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_run_on_workers_is_cancelled_from_anywhere_and_then_takes_no_answer() {
+    let model = Server::new([Reply::Silence]);
+    let team = model
+        .team("max_turns = 2", "")
+        .replace("[[agents]]", "[[agents]]\nname = 'me'\nkind = 'human'\n[[agents]]");
+    let cluster = Cluster::new(Project::with_team(&team));
+    let _worker = cluster.worker(&[]);
+    let parked = cluster.run();
+    let run = parked.run();
+    let cli = |arguments: &[&str]| {
+        cluster.project.cli(&[arguments, &["--temporal", &cluster.server.address]].concat())
+    };
+    assert_eq!(cli(&["runs", "cancel", run]).code, Some(0));
+    cluster.until_workflow_is(run, "COMPLETED");
+    cli(&["resume", run, "--answer", "Hi."]).assert_fails(2, "was cancelled");
+
+    assert_eq!(cluster.events(&["resume", run]).stop(), "waiting");
+    let answer = ["resume", run, "--answer", "Hi.", "--temporal", &cluster.server.address];
+    let mut follower = Daemon::start(&mut cluster.project.command(&answer));
+    model.next_request();
+    assert_eq!(cli(&["runs", "cancel", run]).code, Some(0));
+    assert_eq!(follower.wait().code(), Some(130));
+    cluster.until_workflow_is(run, "COMPLETED");
+}

@@ -48,11 +48,11 @@ impl Memory {
         let host = Host::new()?;
         let (Self::List { whose: Whose { name, user }, .. }
         | Self::Forget { whose: Whose { name, user }, .. }) = &self;
-        let mut facts = host.facts().await?;
-        facts.retain(|fact| {
-            name.as_ref().is_none_or(|name| *name == fact.memory)
-                && (user.is_none() || *user == fact.user)
-        });
+        let mut facts = match user {
+            Some(user) => host.facts_of(user).await?,
+            None => host.facts().await?,
+        };
+        facts.retain(|fact| name.as_ref().is_none_or(|name| *name == fact.memory));
         match self {
             Self::List { json, .. } => list(&facts, json)?,
             Self::Forget { ids, .. } => {

@@ -1,7 +1,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use folkmoot_core::text::quoted;
-use folkmoot_host::{Answer, Recording, ResumeOptions};
+use folkmoot_host::{Answer, Recording, ResumeOptions, StopKind};
 
 use super::{
     follow::{Output, print_request},
@@ -100,6 +100,11 @@ impl Resume {
 
     /// One yes never stands for whichever of several calls happens to be first.
     fn question_id(&self, recording: &Recording, answer: &Answer) -> Result<String, Usage> {
+        if recording.stop().is_some_and(|stop| stop.kind == StopKind::Cancelled) {
+            return Err(Usage(
+                "the run was cancelled, and takes no answer\nhint: resume it without one, and it asks again".into(),
+            ));
+        }
         let mut open = recording.questions();
         if open.iter().any(|question| question.check(answer).is_ok()) {
             open.retain(|question| question.check(answer).is_ok());

@@ -10,17 +10,17 @@ use std::{
 
 use anyhow::Context as _;
 use folkmoot_core::text::counted;
-use folkmoot_host::{Deletion, Error, Host, RunSummary, StoreError};
+use folkmoot_host::{Deletion, Error, Host, RunQuery, RunSummary, StopKind, StoreError};
 use serde_json::json;
 
-use super::{host, recording};
+use super::{host, host_builder, recording, temporal::TemporalArguments};
 use crate::{
     Usage,
     terminal::{self, Plain, Printer},
 };
 use stats::Stats;
 
-/// Look at stored runs, export them, or delete them
+/// Look at stored runs, or export, cancel or delete them
 #[derive(clap::Subcommand)]
 pub(crate) enum Runs {
     /// List the latest runs, newest first
@@ -28,6 +28,10 @@ pub(crate) enum Runs {
         /// How many
         #[arg(long, default_value_t = 50)]
         limit: u32,
+
+        /// Only this user's
+        #[arg(long, value_name = "ID")]
+        user: Option<String>,
 
         /// Print a JSON array
         #[arg(long)]
@@ -50,6 +54,8 @@ pub(crate) enum Runs {
         #[arg(long, value_name = "FILE")]
         from: PathBuf,
     },
+    /// Cancel a run that waits for a person, was interrupted, or is on Temporal
+    Cancel(Cancel),
     /// Delete runs, and the workspaces that were made for them
     Delete {
         /// Their ids, or the starts of them
@@ -66,6 +72,15 @@ pub(crate) enum Runs {
         #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
         older_than: Duration,
     },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Cancel {
+    /// Its id, or the start of it
+    run: String,
+
+    #[command(flatten)]
+    temporal: TemporalArguments,
 }
 
 #[derive(clap::Args)]
@@ -92,9 +107,16 @@ pub(crate) struct Show {
 
 impl Runs {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = host()?;
+        let host = match &self {
+            Self::Cancel(cancel) => cancel.temporal.host(host_builder()).await?,
+            _ => host()?,
+        };
         match self {
-            Self::List { limit, json } => list(&host.runs(limit).await?, json)?,
+            Self::List { limit, user, json } => {
+                let mut query = RunQuery::from(limit);
+                query.user = user;
+                list(&host.runs(query).await?, json)?;
+            }
             Self::Show(show) => show.print(&host).await?,
             Self::Export { run, out } => {
                 let export = host.recording(&run).await?.export()? + "\n";
@@ -111,6 +133,12 @@ impl Runs {
                     counted(copied.runs as u64, "run"),
                     counted(copied.facts as u64, "fact")
                 ));
+            }
+            Self::Cancel(Cancel { run, .. }) => {
+                match host.cancel(host.recording(&run).await?).await? {
+                    StopKind::Cancelled => terminal::note("The run is cancelled."),
+                    other => anyhow::bail!("the run has stopped already, as `{other}`"),
+                }
             }
             Self::Delete { runs, conversation } => {
                 for run in runs {
@@ -171,7 +199,7 @@ fn list(runs: &[RunSummary], json: bool) -> std::io::Result<()> {
     let mut out = std::io::stdout().lock();
     let started = |run: &RunSummary| humantime::format_rfc3339_seconds(run.started).to_string();
     if json {
-        let describe = |run: &RunSummary| json!({ "id": run.id, "team": run.team, "task": run.task, "started": started(run), "status": run.status.to_string() });
+        let describe = |run: &RunSummary| json!({ "id": run.id, "team": run.team, "user": run.user, "task": run.task, "started": started(run), "status": run.status.to_string() });
         return writeln!(out, "{}", runs.iter().map(describe).collect::<serde_json::Value>());
     }
     if runs.is_empty() {

@@ -20,7 +20,7 @@ use crate::{
 /// The pause between two reads of the journal doubles, from the one to the other, while nothing is new.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(500));
 /// How long workers have to end a cancelled run, and how often a quiet one is asked after.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Decides which worker takes a run's next turn. Its errors are for the user to read.
 #[async_trait]

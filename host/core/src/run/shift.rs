@@ -1,11 +1,11 @@
-//! A worker's side of a run that workers have: it takes the run for one turn.
+//! Takes a stored run for a short while: a worker does for one turn, and anyone may to cancel it.
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::timeout};
 use tracing::Instrument as _;
 
-use super::{Audience, Recorder, Setting, Workspace, recorder::Mode, task};
+use super::{Audience, Recorder, Setting, Workspace, follower::PATIENCE, recorder::Mode, task};
 use crate::{
     Stop, StopKind, Team,
     journal::{Journal, Recording, Store, StoreError, Taker},
@@ -26,11 +26,41 @@ impl Shift {
     /// If the store refuses, or cannot be used.
     pub async fn begin(
         store: &dyn Store,
-        mut recording: Recording,
+        recording: Recording,
         ticket: Option<i64>,
     ) -> Result<Self, StoreError> {
+        Self::take(store, recording, Taker::Worker { ticket }).await
+    }
+
+    /// Cancels a run that is parked, was interrupted, or is with the workers, and says how it has
+    /// stopped. This needs no team. A run that has stopped in another way stays so.
+    ///
+    /// # Errors
+    ///
+    /// If a process has the run, a later one has carried its conversation on, or the store fails.
+    pub async fn cancel(setting: &Setting, recording: Recording) -> Result<StopKind, StoreError> {
+        let store = &*setting.store;
+        let run = recording.id().to_owned();
+        // As a process where that is possible, so that a failed write leaves the run free.
+        let shift = match Self::take(store, recording.clone(), Taker::Process).await {
+            Err(StoreError::WithWorkers(_)) => Self::begin(store, recording, None).await?,
+            taken => taken?,
+        };
+        let kind = shift.end(Stop::cancelled()).await?;
+        if let Some(scheduler) = &setting.scheduler {
+            // A worker that does not hear of it stops at its next write, which the store refuses.
+            _ = timeout(PATIENCE, scheduler.cancel(&run)).await;
+        }
+        Ok(kind)
+    }
+
+    async fn take(
+        store: &dyn Store,
+        mut recording: Recording,
+        taker: Taker,
+    ) -> Result<Self, StoreError> {
         let known = recording.past.entries().len();
-        let (journal, tail) = store.take(recording.id(), known, Taker::Worker { ticket }).await?;
+        let (journal, tail) = store.take(recording.id(), known, taker).await?;
         recording.extend(tail);
         Ok(Self { recording, journal })
     }

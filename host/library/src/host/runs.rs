@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use folkmoot_core::{Setting, journal};
+use folkmoot_core::{Setting, Shift, journal};
 
 use super::{Host, Shared, seed};
 use crate::{
-    Deletion, Error, Problem, Recording, ResumeOptions, Run, RunOptions, RunQuery, RunSummary,
-    Team, TeamFile,
+    Deletion, Error, Event, Problem, Recording, ResumeOptions, Run, RunOptions, RunQuery,
+    RunStatus, RunSummary, StopKind, Team, TeamFile,
 };
 
 impl Host {
@@ -47,6 +47,23 @@ impl Host {
         Ok(recording.run.refresh(&*self.0.backend.store()).await?)
     }
 
+    /// The last event for the readers of a run that has no stored end, if nobody is taking its turns.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    #[doc(hidden)]
+    pub async fn interruption(&self, recording: &Recording) -> Result<Option<Event>, Error> {
+        if recording.stop().is_some() {
+            return Ok(None);
+        }
+        let mut query = RunQuery::from(1);
+        query.id = Some(recording.id().into());
+        let status = self.runs(query).await?.pop().map(|run| run.status);
+        let is_interrupted = matches!(status, Some(RunStatus::Interrupted | RunStatus::Overtaken));
+        Ok(is_interrupted.then(|| recording.run.interruption()))
+    }
+
     /// Starts loading the file that a run's team came from, as it is now.
     ///
     /// # Errors
@@ -81,7 +98,8 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// If the team has changed and that is not accepted, or an answer fits no open question.
+    /// If the team has changed and that is not accepted, or an answer fits no open question. A
+    /// cancelled run has none.
     ///
     /// # Panics
     ///
@@ -93,6 +111,21 @@ impl Host {
         options: ResumeOptions,
     ) -> Result<Run, Error> {
         folkmoot_core::resume(team, recording.run, options, self.setting()).map_err(Error::Usage)
+    }
+
+    /// Cancels a stored run that waits for a person, was interrupted, or is with workers, and says
+    /// how it has stopped. This needs no team. A run that has stopped in another way stays so.
+    ///
+    /// # Errors
+    ///
+    /// If a process is taking its turns, since only that one's [`RunHandle`](crate::RunHandle) can
+    /// cancel it. Also if a later run has carried its conversation on, or the store fails.
+    pub async fn cancel(&self, mut recording: Recording) -> Result<StopKind, Error> {
+        self.refresh(&mut recording).await?;
+        match recording.stop() {
+            Some(stop) if stop.kind != StopKind::Waiting => Ok(stop.kind),
+            _ => Ok(Shift::cancel(&self.setting(), recording.run).await?),
+        }
     }
 
     /// Runs a team again against a record. Nothing is stored, and no model, tool, hook, person or
@@ -126,12 +159,16 @@ impl Host {
     ///
     /// If a run that is named is going or is not there, or the store cannot be written.
     pub async fn delete_runs(&self, which: Deletion) -> Result<Vec<String>, Error> {
-        let deleted = self.0.backend.store().delete(which).await?;
+        let store = self.0.backend.store();
+        let deleted = store.delete(which).await?;
         let mut faults = Vec::new();
         for run in &deleted {
             if let Err(error) = self.delete_workspace(run).await {
                 faults.push(format!("the run {run} is deleted, but not its workspace: {error}"));
             }
+        }
+        if let Err(error) = store.reclaim().await {
+            faults.push(format!("the runs are deleted, but not yet erased from the disk: {error}"));
         }
         if faults.is_empty() { Ok(deleted) } else { Err(Error::Environment(faults.join("\n"))) }
     }

@@ -7,7 +7,7 @@ use a2a_server::{RequestHandler, ServiceParams};
 use async_stream::try_stream;
 use async_trait::async_trait;
 use axum::http::StatusCode;
-use folkmoot_host::{Attachments, Recording, Team};
+use folkmoot_host::{Attachments, Event, Recording, Team};
 use futures_util::{TryStreamExt as _, stream::BoxStream};
 use serde_json::json;
 
@@ -43,11 +43,24 @@ impl Handler {
         }
     }
 
+    /// With at most so many of its latest messages. One whose run was interrupted has failed.
+    async fn task(&self, id: &str, history: Option<i32>) -> Result<Task> {
+        let run = self.run(id).await?;
+        let interruption = self.app.desk.host.interruption(&run).await.map_err(Fault::from)?;
+        let stop = match &interruption {
+            Some(Event::RunFinished { stop, .. }) => Some(stop),
+            _ => run.stop(),
+        };
+        Ok(task(&run, stop, history)?)
+    }
+
     /// Starts a run, or answers one that waits, and gives its id.
-    async fn receive(
-        &self,
-        Message { message_id, context_id, task_id, parts, .. }: Message,
-    ) -> Result<String> {
+    async fn receive(&self, request: SendMessageRequest) -> Result<String> {
+        let push = request.configuration.and_then(|asked| asked.task_push_notification_config);
+        if push.is_some() {
+            return Err(A2AError::push_notification_not_supported());
+        }
+        let Message { message_id, context_id, task_id, parts, metadata, .. } = request.message;
         let (mut words, mut files) = (Vec::new(), Attachments::new());
         for (index, part) in parts.into_iter().enumerate() {
             match part.content {
@@ -64,11 +77,19 @@ impl Handler {
         }
         let words = words.join("\n");
         if let Some(id) = task_id {
-            let questions = self.run(&id).await?.questions();
+            let run = self.run(&id).await?;
+            if context_id.is_some_and(|context| context != task::context(&run)) {
+                return Err(A2AError::invalid_params("the task belongs to another context"));
+            }
+            let questions = run.questions();
             let question = questions
                 .first()
                 .ok_or_else(|| A2AError::unsupported_operation("the task waits for no input"))?;
-            self.app.answer(&id, &question.id, task::answer(question, &words)).await?;
+            let accepts_changes = metadata
+                .is_some_and(|metadata| metadata.get("accept_changes") == Some(&json!(true)));
+            self.app
+                .answer(&id, &question.id, task::answer(question, &words), accepts_changes)
+                .await?;
             return Ok(id);
         }
         if words.trim().is_empty() || message_id.is_empty() {
@@ -92,7 +113,7 @@ impl Handler {
             let (task_id, context_id) = (id.clone(), task::context(&run));
             let status = |status| StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id: task_id.clone(), context_id: context_id.clone(), status, metadata: None });
             let working = |message| TaskStatus { state: TaskState::Working, message, timestamp: None };
-            yield StreamResponse::Task(Task { status: working(None), artifacts: None, ..task(&run, None)? });
+            yield StreamResponse::Task(Task { status: working(None), artifacts: None, ..task(&run, None, None)? });
 
             let told = run.events().map_err(Fault::from)?.len() - usize::from(run.stop().is_some());
             for await told in follow(Arc::clone(&handler.app.desk), id.clone(), told) {
@@ -101,7 +122,7 @@ impl Handler {
                     yield status(working(Some(message)));
                 }
             }
-            let end = task(&handler.run(&id).await?, Some(0))?;
+            let end = handler.task(&id, Some(0)).await?;
             for artifact in end.artifacts.into_iter().flatten() {
                 let (task_id, context_id) = (task_id.clone(), context_id.clone());
                 yield StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent { task_id, context_id, artifact, append: None, last_chunk: Some(true), metadata: None });
@@ -118,17 +139,17 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         request: SendMessageRequest,
     ) -> Result<SendMessageResponse> {
-        let (id, settings) = (self.receive(request.message).await?, request.configuration.as_ref());
-        if settings.and_then(|settings| settings.return_immediately) != Some(true) {
+        let settings = request.configuration.as_ref();
+        let history = settings.and_then(|settings| settings.history_length);
+        let waits = settings.and_then(|settings| settings.return_immediately) != Some(true);
+        let id = self.receive(request).await?;
+        if waits {
             follow(Arc::clone(&self.app.desk), id.clone(), 0)
                 .map_ok(drop)
                 .try_collect::<()>()
                 .await?;
         }
-        Ok(SendMessageResponse::Task(task(
-            &self.run(&id).await?,
-            settings.and_then(|settings| settings.history_length),
-        )?))
+        Ok(SendMessageResponse::Task(self.task(&id, history).await?))
     }
 
     async fn send_streaming_message(
@@ -136,11 +157,11 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         request: SendMessageRequest,
     ) -> Result<Updates> {
-        Ok(self.updates(self.receive(request.message).await?))
+        Ok(self.updates(self.receive(request).await?))
     }
 
     async fn get_task(&self, _: &ServiceParams, request: GetTaskRequest) -> Result<Task> {
-        Ok(task(&self.run(&request.id).await?, request.history_length)?)
+        self.task(&request.id, request.history_length).await
     }
 
     async fn cancel_task(
@@ -148,8 +169,8 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         CancelTaskRequest { id, .. }: CancelTaskRequest,
     ) -> Result<Task> {
-        self.app.desk.cancel(self.run(&id).await?, &self.app.teams).await?;
-        let task = task(&self.run(&id).await?, None)?;
+        self.app.desk.cancel(self.run(&id).await?).await?;
+        let task = self.task(&id, None).await?;
         if task.status.state == TaskState::Canceled {
             Ok(task)
         } else {
@@ -162,7 +183,7 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         request: SubscribeToTaskRequest,
     ) -> Result<Updates> {
-        if task(&self.run(&request.id).await?, Some(0))?.status.state.is_terminal() {
+        if self.task(&request.id, Some(0)).await?.status.state.is_terminal() {
             return Err(A2AError::unsupported_operation("the task is over"));
         }
         Ok(self.updates(request.id))

@@ -1,12 +1,16 @@
 //! A run as an A2A task. Its id is the task's, and its session the context.
 
 use a2a::{Artifact, Message, Part, Role, Task, TaskState, TaskStatus};
-use folkmoot_host::{Answer, Content, Event, Question, Recording, StopKind, Topic};
+use folkmoot_host::{Answer, Content, Event, Question, Recording, Stop, StopKind, Topic};
 
 use crate::{Fault, api::runs::said};
 
-/// With at most so many of its latest messages.
-pub(super) fn task(run: &Recording, history: Option<i32>) -> Result<Task, Fault> {
+/// In the state that `stop` gives it, and with at most so many of its latest messages.
+pub(super) fn task(
+    run: &Recording,
+    stop: Option<&Stop>,
+    history: Option<i32>,
+) -> Result<Task, Fault> {
     let events = run.events()?;
     let mut messages: Vec<_> = events
         .iter()
@@ -17,7 +21,7 @@ pub(super) fn task(run: &Recording, history: Option<i32>) -> Result<Task, Fault>
     messages.drain(..messages.len().saturating_sub(kept));
 
     let last = events.iter().rev().find(|event| said(event).is_some());
-    let (state, words) = match run.stop().map(|stop| (stop.kind, &stop.detail)) {
+    let (state, words) = match stop.map(|stop| (stop.kind, &stop.detail)) {
         None => (TaskState::Working, None),
         Some((StopKind::Waiting, _)) => (
             TaskState::InputRequired,

@@ -8,7 +8,7 @@ use axum::{
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use folkmoot_host::{
     Answer, Attachments, Error, Event, Recording, ResumeOptions, RunOptions, RunQuery, RunSummary,
-    StoreError,
+    StopKind, StoreError,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,9 @@ struct Upload {
 pub(crate) struct Summary {
     id: String,
     team: String,
+    /// Whom it is for.
+    user: Option<String>,
+    /// Its first 500 characters, or all of it when one run is read.
     task: String,
     /// In RFC 3339.
     started: String,
@@ -72,6 +75,8 @@ pub(crate) struct Detail {
     questions: Vec<Value>,
     /// What its code has written.
     files: Vec<String>,
+    /// The parts of its team that have changed since.
+    changes: Vec<String>,
 }
 
 /// The reply to a question.
@@ -79,20 +84,32 @@ pub(crate) struct Detail {
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Reply {
     /// A message, or the name of the next speaker.
-    Text { content: String },
+    Text {
+        content: String,
+        /// Goes on with the team as it is now.
+        #[serde(default)]
+        accept_changes: bool,
+    },
     /// The call is made.
-    Approve {},
+    Approve {
+        /// Goes on with the team as it is now.
+        #[serde(default)]
+        accept_changes: bool,
+    },
     /// It is not, and the model is told why.
     Deny {
         #[serde(default)]
         content: String,
+        /// Goes on with the team as it is now.
+        #[serde(default)]
+        accept_changes: bool,
     },
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Resume {
-    /// Goes on even if the team has changed.
+    /// Goes on with the team as it is now.
     #[serde(default)]
     accept_changes: bool,
 }
@@ -102,6 +119,7 @@ pub(super) struct Listing {
     limit: Option<u32>,
     before: Option<String>,
     team: Option<String>,
+    user: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -139,24 +157,28 @@ pub(super) async fn start(
 
 pub(super) async fn list(
     app: State,
-    Query(Listing { limit, before, team }): Query<Listing>,
+    Query(Listing { limit, before, team, user }): Query<Listing>,
 ) -> Result<Json<RunList>, Fault> {
     let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=1000).contains(limit));
     let mut query =
         RunQuery::from(limit.ok_or_else(|| Fault::invalid("`limit` must be from 1 to 1000"))?);
-    (query.before, query.team) = (before, team);
-    let cut = |run: RunSummary| Summary {
-        task: folkmoot_core::text::shorten(&run.task, 500).into(),
-        ..app.view(run)
-    };
-    Ok(Json(RunList { runs: app.desk.host.runs(query).await?.into_iter().map(cut).collect() }))
+    if let Some(id) = &before {
+        // Or else the list would seem to have come to its end.
+        app.summary(id).await?;
+    }
+    query.before = before;
+    query.team = team;
+    query.user = user;
+    let runs = app.desk.host.runs(query).await?;
+    Ok(Json(RunList { runs: runs.into_iter().map(|run| app.view(run)).collect() }))
 }
 
 pub(super) async fn read(app: State, Path(id): Path<String>) -> Result<Json<Detail>, Fault> {
     let (summary, run) = (app.summary(&id).await?, app.desk.host.recording(&id).await?);
     let events = run.events()?;
     Ok(Json(Detail {
-        summary,
+        summary: Summary { task: run.task().text().into(), ..summary },
+        changes: app.teams.get(run.team()).map(|team| run.changes(&team)).unwrap_or_default(),
         session: run.session().map(Into::into),
         answer: events.iter().rev().find_map(said).map(Into::into),
         finished: events
@@ -169,23 +191,18 @@ pub(super) async fn read(app: State, Path(id): Path<String>) -> Result<Json<Deta
 }
 
 pub(super) async fn cancel(app: State, Path(id): Path<String>) -> Result<Json<Summary>, Fault> {
-    app.desk.cancel(app.recording(&id).await?, &app.teams).await?;
+    app.desk.cancel(app.recording(&id).await?).await?;
     app.summary(&id).await.map(Json)
 }
 
 pub(super) async fn resume(
     app: State,
     Path(id): Path<String>,
-    Body(resume): Body<Resume>,
+    Body(Resume { accept_changes }): Body<Resume>,
 ) -> Result<Json<Summary>, Fault> {
     let run = app.recording(&id).await?;
-    app.desk
-        .resume(
-            &app.teams.of(&run)?,
-            run,
-            ResumeOptions::new().accept_changes(resume.accept_changes),
-        )
-        .await?;
+    let team = app.teams.to_resume(&run, accept_changes).await?;
+    app.desk.resume(&team, run, ResumeOptions::new().accept_changes(accept_changes)).await?;
     app.summary(&id).await.map(Json)
 }
 
@@ -194,12 +211,12 @@ pub(super) async fn answer(
     Path((id, question)): Path<(String, String)>,
     Body(reply): Body<Reply>,
 ) -> Result<Json<Summary>, Fault> {
-    let answer = match reply {
-        Reply::Text { content } => Answer::Text(content.into()),
-        Reply::Approve {} => Answer::Approve,
-        Reply::Deny { content } => Answer::Deny(content.into()),
+    let (answer, accepts_changes) = match reply {
+        Reply::Text { content, accept_changes } => (Answer::Text(content.into()), accept_changes),
+        Reply::Approve { accept_changes } => (Answer::Approve, accept_changes),
+        Reply::Deny { content, accept_changes } => (Answer::Deny(content.into()), accept_changes),
     };
-    app.answer(&id, &question, answer).await?;
+    app.answer(&id, &question, answer, accepts_changes).await?;
     app.summary(&id).await.map(Json)
 }
 
@@ -246,11 +263,15 @@ impl App {
         id: &str,
         question: &str,
         answer: Answer,
+        accepts_changes: bool,
     ) -> Result<(), Fault> {
         let run = self.recording(id).await?;
-        self.desk
-            .resume(&self.teams.of(&run)?, run, ResumeOptions::new().answer(question, answer))
-            .await
+        if run.stop().is_some_and(|stop| stop.kind == StopKind::Cancelled) {
+            return Err(Fault::conflict("the run was cancelled, and takes no answer"));
+        }
+        let team = self.teams.to_resume(&run, accepts_changes).await?;
+        let options = ResumeOptions::new().answer(question, answer).accept_changes(accepts_changes);
+        self.desk.resume(&team, run, options).await
     }
 
     async fn summary(&self, id: &str) -> Result<Summary, Fault> {
@@ -260,11 +281,15 @@ impl App {
         Ok(self.view(run.ok_or_else(no_such_run)?))
     }
 
-    fn view(&self, RunSummary { id, team, task, started, status, .. }: RunSummary) -> Summary {
+    fn view(
+        &self,
+        RunSummary { id, team, user, task, started, status, .. }: RunSummary,
+    ) -> Summary {
         let status = if self.desk.is_queued(&id) { "queued".into() } else { status.to_string() };
         Summary {
             id,
             team,
+            user,
             task,
             started: humantime::format_rfc3339_seconds(started).to_string(),
             status,

@@ -11,6 +11,9 @@ use crate::Fault;
 
 /// How often the store is read for a run that another process has.
 const POLL: Duration = Duration::from_millis(500);
+/// How many reads in a row must find a run interrupted. After a restart of PostgreSQL, a run that
+/// is going looks so for up to a second.
+const INTERRUPTED_POLLS: u32 = 4;
 
 pub(crate) struct Told {
     /// How many numbered events there are, up to and with this one.
@@ -34,6 +37,9 @@ pub(crate) fn follow(
         let mut end = None;
         // Kept only while another process has the run, and the store is all that there is to ask.
         let mut polled = None;
+        let mut interrupted_polls = 0;
+        // How many numbered events the store had at the last read.
+        let mut count = 0;
         loop {
             // Before the store is read, so that nothing falls between the two.
             let news = desk.live().get(&id).map(|run| run.news.subscribe());
@@ -45,8 +51,9 @@ pub(crate) fn follow(
                 None => (desk.host.recording(&id).await?, true),
             };
             let stored = if is_news { run.events()? } else { Vec::new() };
-            polled = Some(run).filter(|_| news.is_none());
-            let mut count = 0;
+            if is_news {
+                count = 0;
+            }
             for event in stored {
                 if !is_numbered(&event) {
                     end = Some(Arc::new(event));
@@ -63,6 +70,13 @@ pub(crate) fn follow(
                 return;
             }
             let Some(mut news) = news else {
+                let interruption = if is_news { None } else { desk.host.interruption(&run).await? };
+                interrupted_polls = if interruption.is_some() { interrupted_polls + 1 } else { 0 };
+                if let (Some(event), INTERRUPTED_POLLS) = (interruption, interrupted_polls) {
+                    yield Told { count, event: Arc::new(event) };
+                    return;
+                }
+                polled = Some(run);
                 tokio::time::sleep(POLL).await;
                 continue;
             };

@@ -1,18 +1,19 @@
 //! Reaches the database, and decides how long to wait for it.
 
-use std::{string::FromUtf8Error, time::Duration};
+use std::{env, io, string::FromUtf8Error, time::Duration};
 
 use backon::{ConstantBuilder, Retryable as _};
 use folkmoot_core::journal::StoreError;
 use sqlx::{
     ConnectOptions as _, PgConnection, PgPool, Postgres,
     pool::PoolConnection,
-    postgres::{PgConnectOptions, PgPoolOptions},
+    postgres::{PgConnectOptions, PgPoolOptions, PgSslMode},
     raw_sql,
 };
 use tokio::{sync::OnceCell, time::timeout};
+use url::Url;
 
-use super::schema;
+use super::{schema, tls};
 
 /// Long enough for a restart or a failover.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -39,7 +40,12 @@ impl Database {
         if after_host.is_some_and(|(_, rest)| rest.contains('@')) {
             return Err(refuse(advice.into()));
         }
-        let options = url.parse::<PgConnectOptions>().map_err(|error| refuse(error.to_string()))?;
+        let url = Url::parse(url).map_err(|error| refuse(error.to_string()))?;
+        let mut options =
+            PgConnectOptions::from_url(&url).map_err(|error| refuse(error.to_string()))?;
+        if tls::must_verify(&url, &options, env::var("PGHOSTADDR").ok().as_deref()) {
+            options = options.ssl_mode(PgSslMode::VerifyFull);
+        }
         let name = format!(
             "postgres://{}:{}/{}",
             options.get_host(),
@@ -51,13 +57,25 @@ impl Database {
 
     /// One that is not the pool's.
     pub(super) async fn connect(&self) -> Result<PgConnection, Fault> {
-        Ok(self.options.connect().await?)
+        self.options.connect().await.map_err(|error| match &error {
+            sqlx::Error::Tls(_) => Fault::Tls(error),
+            // This is how a certificate is refused.
+            sqlx::Error::Io(cause) if cause.kind() == io::ErrorKind::InvalidData => {
+                Fault::Tls(error)
+            }
+            _ => error.into(),
+        })
     }
 
     pub(super) async fn pool(&self) -> Result<&PgPool, Fault> {
         let open = async || {
             // Not through the pool, which would keep trying a wrong address and then not say why.
-            schema::migrate(&mut self.connect().await?).await?;
+            let mut connection = bounded(self.connect()).await?;
+            if !bounded(schema::is_current(&mut connection)).await? {
+                raw_sql(IMPATIENCE).execute(&mut connection).await?;
+                // With no limit on its time, which grows with the store.
+                schema::migrate(&mut connection).await?;
+            }
             let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE);
             let pool = pool.after_connect(|connection, _| {
                 Box::pin(async { raw_sql(IMPATIENCE).execute(connection).await.map(drop) })
@@ -75,7 +93,11 @@ impl Database {
         &self,
         work: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, StoreError> {
-        timeout(PATIENCE, work).await.unwrap_or(Err(Fault::Silent)).map_err(|fault| match fault {
+        let done = match self.pool().await {
+            Ok(_) => bounded(work).await,
+            Err(fault) => Err(fault),
+        };
+        done.map_err(|fault| match fault {
             Fault::Refused(error) => error,
             fault => StoreError::unusable(&self.name, fault),
         })
@@ -88,9 +110,12 @@ impl Database {
     ) -> Result<T, StoreError> {
         let pauses =
             ConstantBuilder::new().with_delay(Duration::from_millis(200)).without_max_times();
-        self.once(work.retry(pauses).when(|fault| self.pool.initialized() && fault.may_pass()))
-            .await
+        self.once(work.retry(pauses).when(Fault::may_pass)).await
     }
+}
+
+async fn bounded<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    timeout(PATIENCE, work).await.unwrap_or(Err(Fault::Silent))
 }
 
 /// Why a piece of work on the database failed.
@@ -101,6 +126,10 @@ pub(super) enum Fault {
     Refused(#[from] StoreError),
     #[error("{}", .0.as_database_error().map_or_else(|| .0.to_string(), |error| error.message().into()))]
     Postgres(#[from] sqlx::Error),
+    #[error(
+        "{0}; in its URL, sslrootcert=FILE names an authority to trust, and sslmode=disable goes without TLS"
+    )]
+    Tls(sqlx::Error),
     #[error("it has not answered for {} seconds", PATIENCE.as_secs())]
     Silent,
     #[error("a row cannot be read: {0}")]

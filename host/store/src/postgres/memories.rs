@@ -57,7 +57,7 @@ impl MemoryStore for PostgresStore {
         let Some(wanted) = words::any_of(wanted) else { return Ok(Vec::new()) };
         let search = || {
             let search = select!(
-                " FROM folkmoot.memories, websearch_to_tsquery('english', folkmoot.unaccented($2)) wanted
+                " FROM folkmoot.memories, websearch_to_tsquery('folkmoot.english', folkmoot.unaccented($2)) wanted
                  WHERE scope = $1 AND words @@ wanted ORDER BY ts_rank(words, wanted) DESC, id DESC LIMIT $3"
             );
             self.facts_of(search.bind(hash(scope).0).bind(&wanted).bind(i64::from(limit)))
@@ -112,10 +112,17 @@ impl MemoryStore for PostgresStore {
         Ok(vectors::best(self.database.patiently(compare).await?, limit))
     }
 
-    async fn facts(&self) -> Result<Vec<Fact>, StoreError> {
-        self.database
-            .patiently(|| self.facts_of(select!(" FROM folkmoot.memories ORDER BY id")))
-            .await
+    async fn facts(&self, user: Option<&str>) -> Result<Vec<Fact>, StoreError> {
+        let select = || {
+            match user {
+            Some(user) => select!(
+                r#" FROM folkmoot.memories WHERE "user" IS NOT NULL AND sha256("user") = sha256($1) ORDER BY id"#
+            )
+            .bind(user.as_bytes()),
+            None => select!(" FROM folkmoot.memories ORDER BY id"),
+        }
+        };
+        self.database.patiently(|| self.facts_of(select())).await
     }
 
     async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError> {
@@ -141,7 +148,7 @@ pub(super) async fn insert(
 ) -> Result<Option<i64>, Fault> {
     let insert = query_scalar(
         r#"INSERT INTO folkmoot.memories (scope, name, "user", text, words, at)
-           VALUES ($1, $2, $3, $4, to_tsvector('english', folkmoot.unaccented($5)), $6) ON CONFLICT DO NOTHING RETURNING id"#,
+           VALUES ($1, $2, $3, $4, to_tsvector('folkmoot.english', folkmoot.unaccented($5)), $6) ON CONFLICT DO NOTHING RETURNING id"#,
     );
     let insert = insert
         .bind(hash(scope).0)

@@ -11,7 +11,8 @@ use std::{
 use folkmoot_core::journal::StoreError;
 use sqlx::{Connection as _, PgConnection, query, raw_sql};
 
-use super::{Claim, Database, Fault, writing};
+use super::{Claim, Database, Fault, now, writing};
+use crate::rows::UnstoredEnd;
 
 /// Stands in place of a token while workers have a run.
 pub(super) const WORKERS: i64 = 0;
@@ -24,12 +25,20 @@ const KEEPALIVE: &str =
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
                          SET tcp_user_timeout = 25000";
 
+/// A run that the database does not yet know to be free.
+#[derive(Clone)]
+pub(super) struct GivenUp {
+    pub(super) claim: Claim,
+    /// The number of its last append, so that an end which did land is not stored twice.
+    pub(super) batch: i64,
+    pub(super) end: UnstoredEnd,
+}
+
 pub(super) struct Owner {
     database: Arc<Database>,
     token: i64,
     held: tokio::sync::Mutex<Option<PgConnection>>,
-    /// Runs that the database does not yet know to be free.
-    given_up: Mutex<Vec<Claim>>,
+    given_up: Mutex<Vec<GivenUp>>,
     watch: Once,
 }
 
@@ -47,16 +56,24 @@ impl Owner {
         self.settle().await.map(|()| self.token)
     }
 
-    pub(super) fn give_up(&self, claim: Claim) {
-        self.given_up().push(claim);
+    pub(super) fn give_up(&self, run: GivenUp) {
+        self.given_up().push(run);
     }
 
     /// Tells the database what has been given up, without waiting for the next check.
     pub(super) async fn release(&self) -> Result<(), Fault> {
-        let claims = self.given_up().clone();
-        for claim in claims {
-            writing::leave(&mut *self.database.connection().await?, claim, None).await?;
-            self.given_up().retain(|other| *other != claim);
+        let runs = self.given_up().clone();
+        for GivenUp { claim, batch, end } in runs {
+            let mut connection = self.database.connection().await?;
+            if let Some(rows) = end {
+                match writing::append(&mut connection, claim, batch, &rows, &now(&rows)).await {
+                    // It is refused if the run has been taken or deleted since.
+                    Ok(()) | Err(Fault::Refused(_)) => {}
+                    Err(fault) => return Err(fault),
+                }
+            }
+            writing::leave(&mut connection, claim, None).await?;
+            self.given_up().retain(|other| other.claim != claim);
         }
         Ok(())
     }
@@ -85,7 +102,7 @@ impl Owner {
         _ = self.database.once(self.settle()).await;
     }
 
-    fn given_up(&self) -> MutexGuard<'_, Vec<Claim>> {
+    fn given_up(&self) -> MutexGuard<'_, Vec<GivenUp>> {
         self.given_up.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -6,7 +6,7 @@ use sqlx::{PgConnection, QueryBuilder, Row as _, postgres::PgRow, query, query_a
 use super::{Fault, Hash, WORKERS, text};
 use crate::{
     custody::Holder,
-    rows::{decode, status, time},
+    rows::{EXCERPT_LENGTH, decode, excerpt, status, time},
 };
 
 /// The runs that pass a `WHERE` clause.
@@ -88,11 +88,13 @@ pub(super) async fn list(
     connection: &mut PgConnection,
     query: &RunQuery,
 ) -> Result<Vec<RunSummary>, Fault> {
-    let mut select = QueryBuilder::new(
-        "SELECT id, team, task, started, stop, owner, folkmoot.is_alive(owner),
+    // A run of format 1 has its whole task here, of which a character takes up to four bytes.
+    let task_bytes = 4 * (EXCERPT_LENGTH + 1);
+    let mut select = QueryBuilder::new(format!(
+        r#"SELECT id, team, "user", substring(task FOR {task_bytes}), started, stop, owner, folkmoot.is_alive(owner),
                 EXISTS (SELECT FROM folkmoot.runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
-         FROM folkmoot.runs WHERE true",
-    );
+         FROM folkmoot.runs WHERE true"#,
+    ));
     if let Some(id) = &query.id {
         select.push(" AND id = ").push_bind(as_id(id));
     }
@@ -105,15 +107,24 @@ pub(super) async fn list(
     if let Some(team) = &query.team {
         select.push(" AND team = ").push_bind(team.as_bytes());
     }
+    if let Some(user) = &query.user {
+        select
+            .push(r#" AND "user" IS NOT NULL AND sha256("user") = sha256("#)
+            .push_bind(user.as_bytes())
+            .push(")");
+    }
     if query.is_unfinished {
         select.push(" AND stop IS NULL");
     }
     select.push(" ORDER BY number DESC LIMIT ").push_bind(i64::from(query.limit));
-    let summary = |(id, team, task, started, stop, owner, is_alive, has_later)| {
+    let summary = |(id, team, user, task, started, stop, owner, is_alive, has_later)| {
+        let user: Option<Vec<u8>> = user;
+        let task: Vec<u8> = task;
         Ok(RunSummary::new(
             id,
             text(team)?,
-            text(task)?,
+            user.map(text).transpose()?,
+            excerpt(&String::from_utf8_lossy(&task)),
             time(started),
             status(stop, has_later, holder(owner, is_alive))?,
         ))

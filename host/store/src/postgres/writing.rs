@@ -2,13 +2,13 @@
 //!
 //! Whoever adds, takes or deletes a run holds the lock of its conversation. An append needs none.
 
-use folkmoot_core::journal::{Entry, Record, StoreError, Succession, Taker};
+use folkmoot_core::journal::{Entry, StoreError, Succession, Taker};
 use sqlx::{PgConnection, query, query_scalar};
 
 use super::{Fault, Hash, WORKERS, reading};
 use crate::{
     custody::may_follow,
-    rows::{Effect, Row},
+    rows::{Effect, Heading, Row},
 };
 
 /// A run, as of the epoch in which it was taken.
@@ -49,16 +49,9 @@ pub(super) async fn create(
         let last = reading::latest(transaction, conversation).await?;
         may_follow(follows.as_deref(), last.as_ref().map(|run| (&*run.id, run.holder)))?;
     }
-    let (team, task) = match entries {
-        [
-            Entry { record: Record::Started(header), .. },
-            Entry { record: Record::Task { content }, .. },
-            ..,
-        ] => (&*header.team, content.text()),
-        _ => ("?", "?"),
-    };
-    let insert = "INSERT INTO folkmoot.runs (id, conversation, owner, started, touched, team, task)
-                  VALUES ($1, $2, $3, $4, $4, $5, $6) RETURNING number";
+    let Heading { team, user, task } = Heading::of(entries);
+    let insert = r#"INSERT INTO folkmoot.runs (id, conversation, owner, started, touched, team, task, "user")
+                    VALUES ($1, $2, $3, $4, $4, $5, $6, $7) RETURNING number"#;
     let insert = query_scalar(insert)
         .bind(run)
         .bind(conversation.0)
@@ -68,6 +61,7 @@ pub(super) async fn create(
         number: insert
             .bind(team.as_bytes())
             .bind(task.as_bytes())
+            .bind(user.as_deref().map(str::as_bytes))
             .fetch_one(&mut *transaction)
             .await?,
         epoch: 1,

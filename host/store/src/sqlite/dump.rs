@@ -48,7 +48,7 @@ impl SqliteStore {
                 .prepare_cached("SELECT at FROM records WHERE run = ? ORDER BY seq")?;
             let times =
                 times.query_map([run.number], |row| row.get(0))?.collect::<Result<_, _>>()?;
-            let entries = reading::entries(database, &run, 0)?;
+            let entries = reading::Records::read(database, &run, 0)?.decode()?;
             let place = run.conversation.map(|conversation| Succession { conversation, follows });
             Ok(WholeRun { place, entries, times })
         };

@@ -32,15 +32,8 @@ impl MemoryStore for SqliteStore {
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
         let Some(query) = words::any_of(query) else { return Ok(Vec::new()) };
-        let Scope { name, user } = scope.clone();
-        let rest = format!(
-            "JOIN memory_words(?3) found ON found.rowid = id WHERE {IN_SCOPE} ORDER BY rank, id DESC LIMIT ?4"
-        );
-        self.worker
-            .run(Access::Read, move |database| {
-                select(database, &rest, params![name, user, query, limit])
-            })
-            .await
+        let scope = scope.clone();
+        self.worker.run(Access::Read, move |database| search(database, &scope, &query, limit)).await
     }
 
     async fn unembedded(
@@ -86,8 +79,13 @@ impl MemoryStore for SqliteStore {
         Ok(vectors::best(compared.await?, limit))
     }
 
-    async fn facts(&self) -> Result<Vec<Fact>, StoreError> {
-        self.worker.run(Access::Read, |database| select(database, "ORDER BY id", [])).await
+    async fn facts(&self, user: Option<&str>) -> Result<Vec<Fact>, StoreError> {
+        let user = user.map(str::to_owned);
+        let read = move |database: &Database| match &user {
+            Some(user) => select(database, "WHERE user = ? ORDER BY id", [user]),
+            None => select(database, "ORDER BY id", []),
+        };
+        self.worker.run(Access::Read, read).await
     }
 
     async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError> {
@@ -97,7 +95,7 @@ impl MemoryStore for SqliteStore {
                 Ok(count + connection.execute("DELETE FROM memories WHERE id = ?", [id])? as u64)
             })
         };
-        self.worker.run(Access::Write, forget).await
+        self.worker.run(Access::Bulk, forget).await
     }
 }
 
@@ -122,6 +120,25 @@ fn remember(
         (id, words::indexed(text)),
     )?;
     Ok(true)
+}
+
+/// The index holds every scope's words, so only the part between this one's first and last is read.
+fn search(
+    database: &Database,
+    Scope { name, user }: &Scope,
+    query: &str,
+    limit: u32,
+) -> Result<Vec<Fact>, Fault> {
+    let sql = format!("SELECT min(id), max(id) FROM memories WHERE {IN_SCOPE}");
+    let ids: (Option<i64>, Option<i64>) =
+        database.connection.query_row(&sql, params![name, user], |row| row.try_into())?;
+    let (Some(first), Some(last)) = ids else { return Ok(Vec::new()) };
+    let sql = format!(
+        "SELECT id, name, user, text, at FROM memory_words(?3) found CROSS JOIN memories ON id = found.rowid
+         WHERE found.rowid BETWEEN ?4 AND ?5 AND {IN_SCOPE} ORDER BY rank, id DESC LIMIT ?6"
+    );
+    let mut select = database.connection.prepare(&sql)?;
+    select.query_and_then(params![name, user, query, first, last, limit], fact)?.collect()
 }
 
 fn compare(

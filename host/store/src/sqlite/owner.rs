@@ -5,28 +5,42 @@
 
 use std::{
     cell::OnceCell,
+    collections::HashMap,
     fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use super::Fault;
-use crate::custody::Holder;
+use super::{Claim, Fault};
+use crate::{custody::Holder, rows::UnstoredEnd};
 
 /// Stands in place of a token while workers have a run.
 pub(super) const WORKERS: &str = "workers";
+
+/// Runs that this process has given up, and that the file still shows as its own. They stay here
+/// for as long as it cannot be written, as when its disk is full.
+#[derive(Clone, Default)]
+pub(super) struct Abandoned(Arc<Mutex<HashMap<Claim, UnstoredEnd>>>);
+
+impl Abandoned {
+    pub(super) fn claims(&self) -> MutexGuard<'_, HashMap<Claim, UnstoredEnd>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 pub(super) struct Owner {
     /// `None` for a store in memory, which no other process can see.
     store: Option<PathBuf>,
     /// Taken with the first run.
     held: OnceCell<(String, Option<File>)>,
+    abandoned: Abandoned,
 }
 
 impl Owner {
-    pub(super) fn new(store: Option<&Path>) -> Self {
+    pub(super) fn new(store: Option<&Path>, abandoned: Abandoned) -> Self {
         let resolved = store.map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
-        Self { store: resolved, held: OnceCell::new() }
+        Self { store: resolved, held: OnceCell::new(), abandoned }
     }
 
     /// This process's token.
@@ -40,9 +54,10 @@ impl Owner {
         Ok(&self.held.get_or_init(|| (token, file)).0)
     }
 
-    pub(super) fn holder(&self, token: Option<&str>) -> Result<Holder, Fault> {
+    pub(super) fn holder(&self, token: Option<&str>, claim: Claim) -> Result<Holder, Fault> {
         Ok(match token {
             Some(WORKERS) => Holder::Workers,
+            Some(_) if self.abandoned.claims().contains_key(&claim) => Holder::Nobody,
             Some(token) if self.is_alive(token)? => Holder::Process,
             _ => Holder::Nobody,
         })

@@ -1,9 +1,9 @@
 //! The SQL that finds runs and reads them.
 
 use folkmoot_core::journal::{Entry, RunQuery, RunSummary, StoreError};
-use rusqlite::{Params, named_params, params};
+use rusqlite::{Params, ToSql, params};
 
-use super::{Fault, schema::Database};
+use super::{Claim, Fault, schema::Database};
 use crate::{
     custody::Holder,
     rows::{decode, status, time},
@@ -35,7 +35,8 @@ impl Run {
     }
 
     pub(super) fn holder(&self, database: &Database) -> Result<Holder, Fault> {
-        database.owner.holder(self.owner.as_deref())
+        let claim = Claim { number: self.number, epoch: self.epoch };
+        database.owner.holder(self.owner.as_deref(), claim)
     }
 
     pub(super) fn refuse_if_going(&self, database: &Database) -> Result<(), Fault> {
@@ -69,45 +70,59 @@ pub(super) fn latest(database: &Database, conversation: &str) -> Result<Option<R
 }
 
 pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSummary>, Fault> {
-    // One damaged run must not hide the others.
-    let which = if query.id.is_some() { "id = :id" } else { ":id IS NULL" };
-    let mut select = database.connection.prepare_cached(&format!(
-        "SELECT id, owner, stop, coalesce(started.at, 0),
-                coalesce(iif(json_valid(started.body), started.body ->> 'team'), '?') AS team,
-                coalesce(iif(json_valid(task.body), coalesce(task.body ->> '$.content.text', task.body ->> 'content')), '?'),
+    let mut sql = String::from(
+        "SELECT number, epoch, owner, stop, id, team, user, task,
+                coalesce((SELECT at FROM records WHERE run = number AND seq = 0), 0),
                 EXISTS (SELECT * FROM runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
-         FROM runs
-         LEFT JOIN records started ON started.run = number AND started.seq = 0
-         LEFT JOIN records task ON task.run = number AND task.seq = 1
-         WHERE {which} AND (:team IS NULL OR team = :team) AND NOT (:unfinished AND stop IS NOT NULL)
-           AND (:before IS NULL OR number < (SELECT number FROM runs WHERE id = :before))
-         ORDER BY number DESC LIMIT :limit",
-    ))?;
-    let RunQuery { limit, id, before, team, is_unfinished, .. } = query;
-    let values = named_params! { ":id": id, ":team": team, ":unfinished": is_unfinished, ":before": before, ":limit": limit };
-    let rows = select.query_and_then(values, |row| {
-        let (id, owner, stop, at, team, task, has_later): (
-            _,
-            Option<String>,
-            Option<String>,
-            _,
-            _,
-            _,
-            bool,
-        ) = row.try_into()?;
-        let status = status(stop, has_later, database.owner.holder(owner.as_deref())?)?;
-        Ok(RunSummary::new(id, team, task, time(at), status))
+         FROM runs WHERE true",
+    );
+    let mut values = Vec::<&dyn ToSql>::new();
+    for (condition, value) in [
+        (" AND id = ?", &query.id),
+        (" AND team = ?", &query.team),
+        (" AND user = ?", &query.user),
+        (" AND number < (SELECT number FROM runs WHERE id = ?)", &query.before),
+    ] {
+        if let Some(value) = value {
+            sql += condition;
+            values.push(value);
+        }
+    }
+    if query.is_unfinished {
+        sql += " AND stop IS NULL";
+    }
+    sql += " ORDER BY number DESC LIMIT ?";
+    values.push(&query.limit);
+
+    let mut select = database.connection.prepare_cached(&sql)?;
+    let rows = select.query_and_then(&*values, |row| {
+        let (number, epoch, owner, stop, id, team, user, task, started, has_later) =
+            row.try_into()?;
+        let owner: Option<String> = owner;
+        let holder = database.owner.holder(owner.as_deref(), Claim { number, epoch })?;
+        Ok(RunSummary::new(id, team, user, task, time(started), status(stop, has_later, holder)?))
     })?;
     rows.collect()
 }
 
-/// A run's entries, but for the first `known`.
-pub(super) fn entries(database: &Database, run: &Run, known: usize) -> Result<Vec<Entry>, Fault> {
-    let sql = "SELECT seq, key, body FROM records WHERE run = ? AND seq >= ? ORDER BY seq";
-    let mut select = database.connection.prepare_cached(sql)?;
-    let (mut rows, mut entries) = (select.query(params![run.number, known])?, Vec::new());
-    while let Some(row) = rows.next()? {
-        entries.push(decode(&run.id, known + entries.len(), row.try_into()?)?);
+/// Some of a run's records as they are stored. Decoding them need not hold the database.
+pub(super) struct Records {
+    run: String,
+    first: usize,
+    rows: Vec<(i64, String, String)>,
+}
+
+impl Records {
+    /// All but the first `known`.
+    pub(super) fn read(database: &Database, run: &Run, known: usize) -> Result<Self, Fault> {
+        let sql = "SELECT seq, key, body FROM records WHERE run = ? AND seq >= ? ORDER BY seq";
+        let mut select = database.connection.prepare_cached(sql)?;
+        let rows = select.query_map(params![run.number, known], |row| row.try_into())?;
+        Ok(Self { run: run.id.clone(), first: known, rows: rows.collect::<Result<_, _>>()? })
     }
-    Ok(entries)
+
+    pub(super) fn decode(self) -> Result<Vec<Entry>, StoreError> {
+        let Self { run, first, rows } = self;
+        (first..).zip(rows).map(|(expected, row)| decode(&run, expected, row)).collect()
+    }
 }

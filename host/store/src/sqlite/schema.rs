@@ -1,30 +1,38 @@
 //! Opens the database, and brings its format up to date.
 
-use std::{fs, io, path::Path, time::Duration};
+use std::{cell::Cell, fs, io, path::Path, time::Duration};
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::{Fault, owner::Owner};
+use super::{
+    Fault,
+    owner::{Abandoned, Owner},
+};
 use crate::rows::too_new;
 
 /// Marks the file as ours: "Folk".
 const APPLICATION_ID: i32 = 0x466f_6c6b;
 
 /// Each takes the format to the next version. Released ones never change.
-const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long a checkpoint waits for other processes. Writers wait behind it meanwhile.
+const CHECKPOINT_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// An open store.
 pub(super) struct Database {
     pub(super) connection: Connection,
     pub(super) owner: Owner,
+    /// What [`sync_commits`](Self::sync_commits) has set last.
+    syncs: Cell<Option<bool>>,
 }
 
 impl Database {
     /// Opens the file, making it if need be, or else a database in memory.
-    pub(super) fn open(path: Option<&Path>) -> Result<Self, Fault> {
+    pub(super) fn open(path: Option<&Path>, abandoned: Abandoned) -> Result<Self, Fault> {
         let mut connection = match path {
             Some(path) => {
                 path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -40,12 +48,32 @@ impl Database {
         if version < MIGRATIONS.len() {
             migrate(&mut connection)?;
         }
-        // A commit survives the death of the process. A power cut can lose the last few, but
-        // never leaves a part of one.
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+        // On macOS a plain sync leaves the data in the drive's cache.
+        connection.pragma_update(None, "fullfsync", true)?;
+        // A cascade would delete a run's records in one commit, which needs as much room as it frees.
+        connection.pragma_update(None, "foreign_keys", false)?;
         // What is deleted is overwritten.
         connection.pragma_update(None, "secure_delete", true)?;
-        Ok(Self { connection, owner: Owner::new(path) })
+        Ok(Self { connection, owner: Owner::new(path, abandoned), syncs: Cell::new(None) })
+    }
+
+    /// Sets whether commits wait for the disk. One that does not still survives the death of the
+    /// process, and a power cut never leaves a part of it.
+    pub(super) fn sync_commits(&self, syncs: bool) -> rusqlite::Result<()> {
+        if self.syncs.get() != Some(syncs) {
+            let level = if syncs { "FULL" } else { "NORMAL" };
+            self.connection.pragma_update(None, "synchronous", level)?;
+            self.syncs.set(Some(syncs));
+        }
+        Ok(())
+    }
+
+    /// Moves the log into the main file and gives its room back, unless another process is in the way.
+    pub(super) fn checkpoint(&self) -> rusqlite::Result<()> {
+        self.connection.busy_timeout(CHECKPOINT_TIMEOUT)?;
+        let moved = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+        self.connection.busy_timeout(BUSY_TIMEOUT)?;
+        moved
     }
 }
 

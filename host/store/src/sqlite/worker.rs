@@ -1,26 +1,54 @@
-//! The one thread that touches the database. Writes that wait together commit together.
+//! The one thread that touches the database, and its queue of jobs.
 
 use std::{
-    path::{Path, PathBuf},
-    sync::{Mutex, PoisonError, mpsc},
+    path::PathBuf,
+    sync::{
+        Mutex, PoisonError,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread::{self, JoinHandle},
+    time::{Duration, Instant},
 };
 
 use folkmoot_core::journal::StoreError;
 use tokio::sync::oneshot;
 
-use super::{Fault, schema::Database};
+use super::{Claim, Fault, batch::Committer, owner::Abandoned, schema::Database};
+use crate::rows::{Row, UnstoredEnd};
 
 const BATCH_LIMIT: usize = 512;
+/// How often it tries again to free the runs that this process has given up.
+const RETRY: Duration = Duration::from_millis(500);
+/// A write of more bytes than this is [`Access::Bulk`].
+const BULK_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, PartialEq)]
+/// What a job needs of its commit. Each includes the one before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Access {
     Read,
     Write,
+    /// It is on the disk before it is answered.
+    Synced,
+    /// It commits alone, and the log is emptied before and after. So it can use all the room that
+    /// there is, and keeps none if it fails. What it deletes does not stay in the log.
+    Bulk,
+}
+
+impl Access {
+    pub(super) fn to_store(rows: &[Row]) -> Self {
+        if rows.iter().map(|row| row.body.len()).sum::<usize>() > BULK_BYTES {
+            Self::Bulk
+        } else if rows.iter().any(|row| row.needs_sync) {
+            Self::Synced
+        } else {
+            Self::Write
+        }
+    }
 }
 
 pub(super) struct Worker {
     pub(super) name: String,
+    abandoned: Abandoned,
     way: Way,
 }
 
@@ -31,24 +59,30 @@ enum Way {
         thread: Option<JoinHandle<()>>,
     },
     /// Each caller does its own job, and so blocks its thread.
-    Direct(PathBuf, Box<Mutex<Option<Database>>>),
+    Direct(Box<Mutex<Committer>>),
 }
 
 impl Worker {
     pub(super) fn new(path: Option<PathBuf>) -> Self {
         let name = path.as_ref().map_or("in memory".into(), |path| path.display().to_string());
         let (jobs, queue) = mpsc::channel();
+        let abandoned = Abandoned::default();
+        let committer = Committer::new(path, abandoned.clone());
         let thread = thread::Builder::new().name("folkmoot-store".into());
         // Without a thread, each job finds the queue closed and says so.
-        let thread = thread.spawn(move || serve(path.as_deref(), &queue)).ok();
-        Self { name, way: Way::Thread { jobs: Some(jobs), thread } }
+        let thread = thread.spawn(move || serve(committer, &queue)).ok();
+        Self { name, abandoned, way: Way::Thread { jobs: Some(jobs), thread } }
     }
 
     pub(super) fn direct(path: PathBuf) -> Self {
-        Self { name: path.display().to_string(), way: Way::Direct(path, Box::default()) }
+        let name = path.display().to_string();
+        let abandoned = Abandoned::default();
+        let committer = Committer::new(Some(path), abandoned.clone());
+        Self { name, abandoned, way: Way::Direct(Box::new(Mutex::new(committer))) }
     }
 
-    /// Does `work` in a transaction, and answers once that has committed.
+    /// Does `work` in a transaction, and answers once that has committed. If the transaction is
+    /// rolled back for another job's sake, `work` is done again.
     pub(super) async fn run<T: Send + 'static>(
         &self,
         access: Access,
@@ -59,8 +93,14 @@ impl Worker {
         answer.map_err(|cause| StoreError::unusable(&self.name, cause))?
     }
 
+    /// Frees a run: at once for this process, and for others as soon as the file can be written.
+    pub(super) fn abandon(&self, claim: Claim, end: UnstoredEnd) {
+        self.abandoned.claims().insert(claim, end);
+        drop(self.post(Access::Write, |_| Ok(())));
+    }
+
     /// Queues `work`, which is done whether or not anyone waits for the answer.
-    pub(super) fn post<T: Send + 'static>(
+    fn post<T: Send + 'static>(
         &self,
         access: Access,
         work: impl FnMut(&Database) -> Result<T, Fault> + Send + 'static,
@@ -69,11 +109,9 @@ impl Worker {
         let job = Box::new(Request { access, work, result: None, reply });
         match &self.way {
             Way::Thread { jobs, .. } => _ = jobs.as_ref().map(|jobs| jobs.send(job)),
-            Way::Direct(path, open) => settle(
-                Some(path),
-                &mut open.lock().unwrap_or_else(PoisonError::into_inner),
-                vec![job],
-            ),
+            Way::Direct(committer) => {
+                committer.lock().unwrap_or_else(PoisonError::into_inner).settle(vec![job]);
+            }
         }
         answer
     }
@@ -89,49 +127,30 @@ impl Drop for Worker {
     }
 }
 
-fn serve(path: Option<&Path>, queue: &mpsc::Receiver<Box<dyn Job>>) {
-    let mut open = None;
-    while let Ok(first) = queue.recv() {
-        settle(
-            path,
-            &mut open,
-            std::iter::once(first).chain(queue.try_iter()).take(BATCH_LIMIT).collect(),
-        );
+fn serve(mut committer: Committer, queue: &mpsc::Receiver<Box<dyn Job>>) {
+    let mut tried = Instant::now();
+    loop {
+        let next = if committer.has_abandoned_runs() {
+            queue.recv_timeout(RETRY)
+        } else {
+            queue.recv().map_err(RecvTimeoutError::from)
+        };
+        match next {
+            Ok(first) => committer
+                .settle(std::iter::once(first).chain(queue.try_iter()).take(BATCH_LIMIT).collect()),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+        // By the clock, since reads alone may keep the queue busy.
+        if committer.has_abandoned_runs() && tried.elapsed() >= RETRY {
+            committer.free_abandoned_runs();
+            tried = Instant::now();
+        }
     }
 }
 
-fn settle(path: Option<&Path>, open: &mut Option<Database>, mut batch: Vec<Box<dyn Job>>) {
-    let failure = commit(path, open, &mut batch).err().map(|fault| fault.to_string());
-    batch.into_iter().for_each(|job| job.answer(failure.clone()));
-}
-
-fn commit(
-    path: Option<&Path>,
-    open: &mut Option<Database>,
-    batch: &mut [Box<dyn Job>],
-) -> Result<(), Fault> {
-    let writes = batch.iter().any(|job| job.access() == Access::Write);
-    let empty;
-    let database = match open {
-        Some(database) => &*database,
-        // A store that does not exist reads as an empty one.
-        None if !writes && path.is_some_and(|path| !path.exists()) => {
-            empty = Database::open(None)?;
-            &empty
-        }
-        None => open.insert(Database::open(path)?),
-    };
-    let execute =
-        |sql| Ok::<_, Fault>(database.connection.prepare_cached(sql)?.execute([]).map(drop)?);
-    execute(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
-    let result =
-        batch.iter_mut().try_for_each(|job| job.work(database)).and_then(|()| execute("COMMIT"));
-    // After some errors SQLite has rolled back already.
-    result.inspect_err(|_| _ = execute("ROLLBACK"))
-}
-
 /// A [`Request`] of any type.
-trait Job: Send {
+pub(super) trait Job: Send {
     fn access(&self) -> Access;
 
     /// Fails if the batch must be rolled back.
@@ -142,7 +161,7 @@ trait Job: Send {
 }
 
 /// The outer error is the database's, and the inner the request's own.
-pub(super) type Answer<T> = Result<Result<T, StoreError>, String>;
+type Answer<T> = Result<Result<T, StoreError>, String>;
 
 struct Request<T, F> {
     access: Access,
@@ -160,7 +179,6 @@ impl<T: Send, F: FnMut(&Database) -> Result<T, Fault> + Send> Job for Request<T,
         self.result = Some(match (self.work)(database) {
             Ok(value) => Ok(Ok(value)),
             Err(Fault::Refused(error)) => Ok(Err(error)),
-            Err(fault) if self.access == Access::Read => Err(fault.to_string()),
             Err(fault) => return Err(fault),
         });
         Ok(())

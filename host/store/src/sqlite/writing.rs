@@ -8,20 +8,21 @@ use rusqlite::{OptionalExtension as _, params};
 use super::{Fault, WORKERS, reading, schema::Database};
 use crate::{
     custody::may_follow,
-    rows::{Effect, Row, millis},
+    rows::{Effect, Heading, Row, millis},
 };
 
 /// A run, as of the epoch in which it was taken.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Claim {
-    number: i64,
-    epoch: i64,
+    pub(super) number: i64,
+    pub(super) epoch: i64,
 }
 
 pub(super) fn create(
     database: &Database,
     run: &str,
     place: Option<&Succession>,
+    Heading { team, user, task }: &Heading,
     rows: &[Row],
 ) -> Result<Claim, Fault> {
     if !reading::Run::all(database, "id = ?", [run])?.is_empty() {
@@ -32,8 +33,10 @@ pub(super) fn create(
         let holder = last.as_ref().map(|run| run.holder(database)).transpose()?;
         may_follow(follows.as_deref(), last.as_ref().map(|run| &*run.id).zip(holder))?;
     }
-    let sql = "INSERT INTO runs (id, conversation, epoch, owner) VALUES (?, ?, 1, ?)";
-    let values = params![run, place.map(|place| &place.conversation), database.owner.token()?];
+    let sql = "INSERT INTO runs (id, conversation, epoch, owner, team, user, task)
+               VALUES (?, ?, 1, ?, ?, ?, ?)";
+    let conversation = place.map(|place| &place.conversation);
+    let values = params![run, conversation, database.owner.token()?, team, user, task];
     let claim =
         Claim { number: database.connection.prepare_cached(sql)?.insert(values)?, epoch: 1 };
     append(database, claim, rows)?;
@@ -49,7 +52,7 @@ pub(super) fn take(
     let run = reading::find(database, run)?;
     let epoch = run.holder(database)?.yield_to(taker, &run.id, run.epoch)?;
     run.refuse_if_overtaken(database)?;
-    let tail = reading::entries(database, &run, known)?;
+    let tail = reading::Records::read(database, &run, known)?.decode()?;
     let owner = match taker {
         Taker::Process => database.owner.token()?,
         Taker::Worker { .. } => WORKERS,
@@ -65,6 +68,16 @@ pub(super) fn leave(database: &Database, claim: Claim, to: Option<&str>) -> Resu
     let sql = "UPDATE runs SET owner = ? WHERE number = ? AND epoch = ? AND owner IS NOT NULL";
     database.connection.prepare_cached(sql)?.execute(params![to, claim.number, claim.epoch])?;
     Ok(())
+}
+
+/// Leaves a run to nobody, after storing its `end` if that is still to do.
+pub(super) fn free(database: &Database, claim: Claim, end: Option<&[Row]>) -> Result<(), Fault> {
+    match end.map(|rows| append(database, claim, rows)) {
+        None => leave(database, claim, None),
+        // It has been taken or deleted since.
+        Some(Err(Fault::Refused(_))) => Ok(()),
+        Some(stored) => stored,
+    }
 }
 
 pub(super) fn append(database: &Database, claim: Claim, rows: &[Row]) -> Result<(), Fault> {
