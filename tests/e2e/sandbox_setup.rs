@@ -1,5 +1,7 @@
 //! Getting the sandbox ready: its runtime, packages, fonts and cache.
 
+mod parity;
+
 use std::{fs, path::Path, process::Command};
 
 use folkmoot_host::{Executor as _, Job, SandboxOptions};

@@ -1,6 +1,7 @@
 //! Gets a sandbox ready: fetches, compiles and warms up whatever the cache lacks.
 
 mod artifacts;
+mod edits;
 mod installer;
 mod packages;
 
@@ -26,16 +27,21 @@ macro_rules! guest_files {
 }
 
 /// Our own Python, which is part of every image.
-const GUEST: [(&str, &str); 11] = guest_files!(
+const GUEST: [(&str, &str); 16] = guest_files!(
     "__init__.py",
     "autogen.py",
+    "c_types.py",
+    "default_integer.py",
     "door.py",
     "event_loop.py",
     "functions.py",
     "image.py",
-    "schema.py",
+    "patching.py",
+    "positions.py",
     "refusals.py",
+    "schema.py",
     "script.py",
+    "strftime.py",
     "tools.py",
     "web.py"
 );
@@ -122,15 +128,14 @@ fn interpreter(
 ) -> Result<(Python, Artifacts)> {
     let cache = &runtime.cache;
     let artifacts = Artifacts::get(cache, source, report)?;
-    let compiled = cache.file(runtime.compiled_name(artifacts::NAME), |draft| {
+    let name = format!("{}-{}", artifacts::NAME, edits::key()?);
+    let compiled = cache.file(runtime.compiled_name(name), |draft| {
         step(
             report,
             "Compiling Python, once; this takes about three minutes of processor time",
             || {
-                Ok(fs::write(
-                    draft,
-                    runtime.engine.precompile_module(&fs::read(&artifacts.wasm)?)?,
-                )?)
+                let wasm = edits::apply(&fs::read(&artifacts.wasm)?)?;
+                Ok(fs::write(draft, runtime.engine.precompile_module(&wasm)?)?)
             },
         )
     })?;
@@ -155,7 +160,9 @@ fn furnish(
     mounts.extend(settings.grants.mounts.iter().cloned());
 
     let places: Vec<_> = mounts.iter().map(|mount| &mount.guest).collect();
-    let key = blake3::hash(format!("{GUEST:?} {places:?} {fonts_key}").as_bytes()).to_string();
+    let edits_key = edits::key()?;
+    let inputs = format!("{edits_key} {GUEST:?} {places:?} {fonts_key}");
+    let key = blake3::hash(inputs.as_bytes()).to_string();
     let image =
         python.runtime.cache.file(format!("{}/images/{key:.32}", artifacts::NAME), |draft| {
             step(report, "Warming Python up", || warm_up(&python, &mounts, draft))

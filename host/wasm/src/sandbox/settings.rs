@@ -71,8 +71,7 @@ impl Settings {
             "Runs a Python 3.15 script and gives what it prints. Files in the working folder are kept between \
              runs; variables are not. It has numpy, pandas, scipy, scikit-learn, statsmodels, sympy, matplotlib \
              (use savefig), seaborn, Pillow (no JPEG), openpyxl, pypdf, reportlab, lxml and beautifulsoup4.{}{}{network} \
-             There is no shell, pip or threads. numpy's default integer has 32 bits and overflows silently, \
-             so give arrays dtype='int64'. The time limit is {}.",
+             There is no shell, pip or threads. The time limit is {}.",
             list("It also has", self.packages.iter().map(Requirement::as_str).collect()),
             list(
                 "It can read the folders",

@@ -7,10 +7,8 @@ import os
 import site
 import sys
 import warnings
-from collections.abc import Callable
-from typing import Any
 
-from . import event_loop, refusals, web
+from . import c_types, default_integer, event_loop, positions, refusals, strftime, web
 
 # Imports are most of a short script's time.
 PRELOADED = """
@@ -23,6 +21,10 @@ PRELOADED = """
 
 
 def prepare() -> None:
+    default_integer.install()
+    positions.install()
+    c_types.install()
+    strftime.install()
     refusals.install()
     event_loop.install()
     web.install()
@@ -30,7 +32,6 @@ def prepare() -> None:
         importlib.import_module(module)
     site.setquit()
     warnings.filterwarnings("ignore", "tqdm:disabling monitor")
-    _widen_integers()
     _add_fonts()
     _rehearse()
 
@@ -53,27 +54,6 @@ def prepare() -> None:
 def _stream(descriptor: int, errors: str) -> io.TextIOWrapper:
     raw = io.FileIO(descriptor, "w", closefd=False)
     return io.TextIOWrapper(raw, encoding="utf-8", errors=errors, write_through=True)
-
-
-def _widen_integers() -> None:
-    """Makes a script's `astype(int)` mean 64 bits, as it does natively. Here it would wrap at 32."""
-    import pandas as pd
-
-    def wide(kind: Any) -> Any:
-        if isinstance(kind, dict):
-            return {column: wide(each) for column, each in kind.items()}
-        return "int64" if kind is int or (isinstance(kind, str) and kind == "int") else kind
-
-    def wrap(convert: Callable[..., Any]) -> Callable[..., Any]:
-        def astype(self: Any, dtype: Any, *ordered: Any, **named: Any) -> Any:
-            # Libraries mean an index by `int`, and an index does have 32 bits.
-            is_library = sys._getframe(1).f_code.co_filename.startswith("/usr/")
-            return convert(self, dtype if is_library else wide(dtype), *ordered, **named)
-
-        return astype
-
-    for owner in (pd.Series, pd.DataFrame, pd.Index):
-        owner.astype = wrap(owner.astype)
 
 
 def _add_fonts() -> None:

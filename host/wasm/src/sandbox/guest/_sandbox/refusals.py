@@ -1,14 +1,21 @@
 """What cannot run here says what to do instead."""
 
+import functools
 import importlib.metadata
+import locale
 import multiprocessing
 import os
 import re
 import socket
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .patching import Function, is_script, show_scripts, wrap_method
 
 NO_PROCESSES = (
     "there is no shell, and other programs cannot be started. Do it in Python itself, with os, "
@@ -17,6 +24,10 @@ NO_PROCESSES = (
 NO_THREADS = "threads and worker processes cannot be started. Use a plain loop, or asyncio"
 NO_SOCKETS = "there are no sockets. Use urllib.request, which reaches the hosts that the team allows"
 NO_SERVERS = "Nothing can be served from here. Write the app to a file, for the user to run."
+NO_TRAPS = (
+    "floating-point errors cannot be trapped here, since WebAssembly does not report them. "
+    "Check results with np.isfinite instead"
+)
 
 
 def install() -> None:
@@ -32,6 +43,32 @@ def install() -> None:
         (socket, "getaddrinfo", OSError, NO_SOCKETS),
     ):
         setattr(owner, name, _refusal(kind, reason))
+    show_scripts(np, {"seterr": _without_traps(np.seterr)})
+    wrap_method(np.errstate, "__init__", _without_traps)
+    locale._setlocale = _only_c_locale(locale._setlocale)  # type: ignore[attr-defined]
+
+
+def _without_traps(configure: Function) -> Function:
+    @functools.wraps(configure)
+    def checked(*ordered: Any, **named: Any) -> Any:
+        modes = [mode for mode in (*ordered, *named.values()) if isinstance(mode, str)]
+        if {"raise", "call", "log", "print"}.intersection(modes) and is_script(sys._getframe(1)):
+            raise NotImplementedError(NO_TRAPS)
+        return configure(*ordered, **named)
+
+    return checked
+
+
+def _only_c_locale(set_locale: Function) -> Function:
+    """The C library here accepts any locale, and then formats as if it were C."""
+
+    def checked(category: int, name: str | None = None) -> Any:
+        # The name of a mixed locale lists those of its categories.
+        if any(part.partition(".")[0] not in ("", "C", "POSIX") for part in (name or "").split(";")):
+            raise locale.Error("unsupported locale setting")
+        return set_locale(category, name)
+
+    return checked
 
 
 def _refusal(kind: type[Exception], reason: str) -> Callable[..., NoReturn]:
@@ -51,6 +88,8 @@ def hint_for(error: BaseException) -> str | None:
             return f"This is a script: {NO_PROCESSES}. {_installed()}"
     if isinstance(error, RecursionError) and "Stack overflow" in str(error):
         return "Recursion through functools.cache or other C code stops near 200 levels here. Use a loop."
+    if isinstance(error, ValueError) and re.search("'same_value' u?longlong to long", str(error)):
+        return "An index, a size or an int32 must be below 2**31 here."
     if isinstance(error, ImportError | NotImplementedError) and "multiprocessing" in str(error):
         return f"Here, {NO_THREADS}."
     if isinstance(error, ModuleNotFoundError):
