@@ -40,6 +40,56 @@ fn a_file_and_its_import_send_the_same_request_and_keep_the_key_apart() -> anyho
 }
 
 #[test]
+fn check_and_run_say_what_the_export_lost_as_import_does() {
+    let server = Server::new([Reply::text("a")]);
+    let project = Project::new();
+    let mut team = export(&server, json!([]));
+    team["config"]["termination_condition"] =
+        json!({ "provider": "TextMentionTermination", "config": { "text": "DONE" } });
+    project.write("team.json", team.to_string());
+    for command in [
+        &["check", "team.json"][..],
+        &["run", "team.json", "Begin."],
+        &["import", "team.json", "--out", "new"],
+    ] {
+        let stderr = project.cli(command).stderr;
+        assert_has(&stderr, "an export never holds the `sources`");
+        assert_eq!(stderr.contains("is in .env"), command[0] == "import", "{stderr}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_server_runs_in_its_cwd_and_a_failed_call_of_it_ends_the_chat() -> anyhow::Result<()> {
+    let calls = json!({ "tool_calls": [{ "function": { "name": "die", "arguments": "{}" } }] });
+    let server = Server::new([Reply::Message(calls.clone()), Reply::Message(calls)]);
+    let project = Project::new();
+    project.write("sub/server.sh", include_str!("../mcp/server.sh"));
+    let args = ["-c", ". ./server.sh # --token pa$sword1"];
+    let parameters = json!({ "command": "/bin/sh", "args": args, "cwd": project.path("sub") });
+    let mut team = export(&server, json!([]));
+    team["config"]["max_turns"] = 2.into();
+    team["config"]["participants"][0]["config"]["workbench"] =
+        json!({ "provider": "McpWorkbench", "config": { "server_params": parameters } });
+    team["config"]["termination_condition"] =
+        json!({ "provider": "FunctionCallTermination", "config": { "function_name": "die" } });
+    project.write("team.json", team.to_string());
+
+    for command in [&["import", "team.json", "--out", "new"][..], &["check", "team.json"]] {
+        let output = project.cli(command);
+        assert_eq!(output.code, Some(0), "{output:?}");
+        assert!(!output.stderr.contains("sword1") && !project.path("sub/pid").exists());
+    }
+    assert!(!fs::read_to_string(project.path("new/team.toml"))?.contains("sword1"));
+    for team in ["team.json", "new"] {
+        assert_eq!(project.events(&["run", team, "Begin."]).stop(), "tool");
+    }
+    assert_eq!(fs::read_to_string(project.path("sub/deaths"))?, "died\ndied\n");
+    assert!(!project.stored().contains("sword1"));
+    Ok(())
+}
+
+#[test]
 fn a_fault_is_named_by_its_place_in_the_json() {
     let (server, project) = (Server::new([]), Project::new());
     for (pointer, value, reason) in [
@@ -75,4 +125,24 @@ fn a_function_runs_in_the_sandbox_and_what_it_lacks_is_named() {
     let output = Project::output(&mut project.online(&["run", "team.json", "Begin.", "--json"]));
     assert_eq!(output.story().said(), ["wasi"], "{output:?}");
     assert_has(output.stderr, "urllib");
+}
+
+#[test]
+#[ignore = "downloads Python"]
+fn import_knows_which_modules_the_sandbox_has() {
+    const LIST: &str = "import pkgutil, sys\n\
+        names = {module.name for module in pkgutil.iter_modules()} | set(sys.builtin_module_names)\n\
+        print(*(name for name in names if name.isidentifier() and name[0] != '_'))";
+    // They are there, and do not work or are of no use.
+    const UNUSABLE: &str = "antigravity ctypes curses host multiprocessing pty socket ssl \
+        subprocess this threading tty turtle";
+    let project = Project::new();
+    let output = Project::output(&mut project.online(&["exec", "-c", LIST]));
+    let found = output.stdout.split_whitespace().chain(["__future__"]);
+    let mut usable: Vec<_> =
+        found.filter(|name| !UNUSABLE.split(' ').any(|other| other == *name)).collect();
+    usable.retain(|name| !["folkmoot", "tools"].contains(name));
+    usable.sort_unstable();
+    let listed = include_str!("../../host/autogen/src/function/modules.txt");
+    assert_eq!(usable, Vec::from_iter(listed.lines()), "{output:?}");
 }

@@ -32,6 +32,7 @@ fn each_kind_of_check_passes_or_says_why_not() -> anyhow::Result<()> {
             json!({ "tools": [{ "name": "add", "arguments": { "a": 2 } }], "contains": ["5"], "schema": { "required": ["total"] } }),
         ),
         ("`add` was given", json!({ "tools": [{ "name": "add", "arguments": { "a": 3 } }] })),
+        ("no call was expected", json!({ "tools": [] })),
         ("lacks", json!({ "contains": ["5", "6"] })),
         ("is a required property", json!({ "schema": { "required": ["sum"] } })),
         ("Too curt.", json!({ "judge": "It is polite." })),
@@ -73,12 +74,27 @@ fn a_change_that_made_things_worse_is_plain() {
 }
 
 #[test]
+fn no_call_passes_an_empty_list_and_a_format_is_checked_and_a_lost_case_is_named() {
+    let script = r#"replies = [{ agent = 'ann', text = '"tomorrow"' }]"#;
+    let project = Project::scripted("max_turns = 1\nagents = [{ name = 'ann' }]", script);
+    project.write("cases.jsonl", r#"{"task": "Chat.", "expect": {"tools": []}}"#);
+    assert_eq!(project.cli(&["eval", ".", "cases.jsonl", "--out", "before.json"]).code, Some(0));
+
+    project.write("cases.jsonl", r#"{"task": "When?", "expect": {"schema": {"format": "date"}}}"#);
+    let output = project.cli(&["eval", ".", "cases.jsonl", "--compare", "before.json"]);
+    assert_has(&output.stdout, r#"is not a "date""#);
+    assert_has(&output.stdout, "Chat. was in the earlier result, and is gone");
+}
+
+#[test]
 fn a_bad_line_is_given_by_number_before_any_run() {
     for (line, reason) in [
         (r#"{"task": "b""#, "EOF"),
         (r#"{"task": "b", "expect": {"contain": []}}"#, "unknown field `contain`"),
         (r#"{"task": "b", "expect": {"schema": {"type": 7}}}"#, "`schema` is invalid"),
         (r#"{"task": " "}"#, "`task` is empty"),
+        (r#"{"task": "b", "expect": {"judge": ""}}"#, "`judge` is empty"),
+        (r#"{"task": "b", "expect": {"contains": [""]}}"#, "a text in `contains` is empty"),
         (r#"{"task": "b", "expect": {"metrics": [{"name": "obey"}]}}"#, "`obey` needs `order`"),
         (r#"{"task": "a"}"#, "line 1 has the same name"),
         (

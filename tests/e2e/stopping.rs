@@ -57,6 +57,19 @@ async fn source_and_tool_hold_after_the_whole_turn() {
 }
 
 #[tokio::test]
+async fn call_holds_on_a_call_that_failed_or_was_refused_in_an_inner_team_too() -> anyhow::Result<()>
+{
+    for arguments in [json!({ "a": 4, "b": 2 }), json!({ "a": 4, "b": 0 }), json!({})] {
+        let replies = [ModelReply::new("wait"), call("divide", arguments), ModelReply::new("done")];
+        let inner = team([scripted("ann", replies).with_tool(divide())]).max_turns(1).build()?;
+        let story =
+            play(team([Member::new("crew").with_team(inner)]).stop(When::call("divide"))).await;
+        assert_eq!((story.stop(), story.said()), ("tool", vec!["wait", "done"]));
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_timeout_cuts_a_turn_short_and_keeps_no_fragment() {
     let slow = Member::new("ann")
         .with_model(Scripted::new().says("ann", "never said").pace(Duration::from_secs(3600)));

@@ -1,5 +1,7 @@
 //! Team files, good and bad.
 
+mod secrets;
+
 use crate::support::*;
 
 const MODEL: &str =
@@ -134,11 +136,39 @@ fn files_saved_on_windows_send_the_same_request() {
 }
 
 #[test]
+fn a_value_in_dotenv_is_read_as_typed() {
+    let lines = [
+        ("A=pa$sword1", "pa$sword1"),
+        ("B=${A}$$`id`", "${A}$$`id`"),
+        ("export C = two words # a comment", "two words"),
+        ("D=a#b=c", "a#b=c"),
+        ("E=#ff0000", "#ff0000"),
+        (r"F=\\host\new\$", r"\\host\new\$"),
+        (r#"G=it's "so""#, r#"it's "so""#),
+        (r"H=' a\n $A # b '", r" a\n $A # b "),
+        (r#"I="$A \"b\"\n\$""#, "$A \"b\"\n$"),
+        ("J=", ""),
+    ];
+    let task = ('A'..='J').map(|name| format!("<${{{name}}}>")).collect::<String>();
+    let project = Project::scripted(
+        &format!("max_turns = 1\ntask = '{task}'\nagents = [{{ name = 'ann' }}]"),
+        "replies = [{ agent = 'ann', text = 'Yes.' }]",
+    );
+    project.write(".env", format!("\u{feff}{}", lines.map(|(line, _)| line).join("\r\n")));
+    assert_eq!(
+        project.events(&["run", "."]).texts("message", "content")[0],
+        lines.map(|(_, value)| format!("<{value}>")).concat()
+    );
+}
+
+#[test]
 fn a_bad_line_of_dotenv_is_placed_and_not_quoted() {
     let project = Project::with_team("name = '${NAME}'");
-    project.write(".env", "A=1\nKEY sk-secret\n");
-    let stderr = project.cli(&["check", "."]).stderr;
-    assert!(stderr.contains(".env:2:1:") && !stderr.contains("sk-secret"), "{stderr}");
+    for line in ["KEY sk-secret", "sk-secret", "KEY='sk-secret", "KEY='sk-'secret"] {
+        project.write(".env", format!("A=1\n{line}\n"));
+        let stderr = project.cli(&["check", "."]).stderr;
+        assert!(stderr.contains(".env:2:") && !stderr.contains("sk-"), "{stderr}");
+    }
 }
 
 #[test]

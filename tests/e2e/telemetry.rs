@@ -17,7 +17,7 @@ fn spans(variables: &[(&str, &str)]) -> anyhow::Result<Vec<Span>> {
     );
     let script = "replies = [{ agent = 'ann', calls = [{ name = 'get_state', arguments = { key = 'private' } }] }, { agent = 'ann', text = 'private' }]";
     let project = Project::scripted(
-        "name = 'shop'\nagents = [{ name = 'ann', tools = ['get_state'] }]",
+        "name = 'shop'\nagents = [{ name = 'ann', instructions = 'Use ${TEST_KEY}.', tools = ['get_state'] }]",
         script,
     );
     let mut command = project.command(&["run", ".", "A private task."]);
@@ -77,6 +77,7 @@ fn content_is_sent_if_asked_for_and_nothing_if_disabled() -> anyhow::Result<()> 
     let sent = spans(&[("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")])?;
     assert_has(attribute(&sent[0], "gen_ai.input.messages"), "A private task.");
     assert_has(attribute(&sent[1], "gen_ai.tool.call.arguments"), "private");
+    assert_has(attribute(&sent[0], "gen_ai.system_instructions"), "Use [redacted].");
     assert_eq!(spans(&[("OTEL_SDK_DISABLED", "true")])?, []);
     Ok(())
 }

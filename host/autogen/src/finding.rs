@@ -49,6 +49,7 @@ impl fmt::Display for Finding {
 pub(crate) struct Findings {
     pub(crate) warnings: List,
     pub(crate) remarks: List,
+    pub(crate) notes: List,
 }
 
 #[derive(Default)]

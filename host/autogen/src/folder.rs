@@ -63,7 +63,9 @@ impl Folder {
     }
 
     pub(crate) fn finish(self, team: Team, findings: &Findings) -> Translation {
-        let (warnings, remarks) = (findings.warnings.take(), findings.remarks.take());
+        let warnings = findings.warnings.take();
+        let remarks = findings.remarks.take();
+        let notes = findings.notes.take();
         let mut writer = Writer::default();
         team.write(&mut writer, Some(&self.models), &self.functions);
 
@@ -74,8 +76,8 @@ impl Folder {
             team.write(&mut writer, None, &self.functions);
             files.push(writer.finish(path));
         }
-        annotate(&mut files, warnings.iter().chain(&remarks));
+        annotate(&mut files, warnings.iter().chain(&remarks).chain(&notes));
         files.extend(self.functions.into_files().into_iter().chain(self.schemas));
-        Translation { files, warnings, remarks, secrets: self.secrets.into_values() }
+        Translation { files, warnings, remarks, notes, secrets: self.secrets.into_values() }
     }
 }

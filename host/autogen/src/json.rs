@@ -41,7 +41,12 @@ impl<'a> Node<'a> {
         self.findings.warnings.push(self.fault(message).hint(hint));
     }
 
-    /// Tells only whoever imports the file.
+    /// Tells only whoever imports the file, since it is about the files that are written.
+    pub(crate) fn note(&self, message: impl Into<String>, hint: impl Into<String>) {
+        self.findings.notes.push(self.fault(message).hint(hint));
+    }
+
+    /// Tells everyone who loads the file of what its export may have lost.
     pub(crate) fn remark(&self, message: impl Into<String>, hint: impl Into<String>) {
         self.findings.remarks.push(self.fault(message).hint(hint));
     }

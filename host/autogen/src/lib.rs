@@ -43,6 +43,7 @@ pub use finding::Finding;
 use finding::Findings;
 use folder::Folder;
 use json::Node;
+pub use secrets::INLINE_PREFIX;
 
 /// The file of the outermost team.
 pub const TEAM_FILE: &str = "team.toml";
@@ -55,8 +56,10 @@ pub struct Translation {
     pub files: Vec<File>,
     /// What does not work as it did in AutoGen.
     pub warnings: Vec<Finding>,
-    /// What an export never holds, and what whoever keeps the files should know.
+    /// What an export never holds, and so may have lost.
     pub remarks: Vec<Finding>,
+    /// What whoever keeps the files should know.
+    pub notes: Vec<Finding>,
     /// The keys that the JSON spelled out, by the `${NAME}` that the files have in their place.
     pub secrets: BTreeMap<String, String>,
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use folkmoot_core::secrets::name_arguments;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -68,16 +69,11 @@ impl Servers {
 fn command(config: &mut Object, table: &mut Table, secrets: &mut Secrets) -> Result<String> {
     let program = config.need("command")?.text()?;
     table.set("command", program);
-    let (mut arguments, mut flag) = (Vec::new(), None);
-    for argument in config.items("args")? {
-        let text = argument.text()?;
-        let is_flag = text.starts_with('-');
-        arguments.push(secrets.screen(
-            &argument,
-            flag.filter(|_| !is_flag).unwrap_or("argument"),
-            text,
-        ));
-        flag = Some(text).filter(|_| is_flag && !text.contains('='));
+    let nodes = config.items("args")?;
+    let texts = nodes.iter().map(Node::text).collect::<Result<Vec<_>>>()?;
+    let mut arguments = Vec::new();
+    for (node, (flag, text)) in nodes.iter().zip(name_arguments(texts)) {
+        arguments.push(secrets.screen(node, if flag.is_empty() { "argument" } else { flag }, text));
     }
     let named = arguments.iter().find(|argument| !argument.starts_with(['-', '$']));
     let file = named.map_or(program, String::as_str).rsplit(['/', '\\']).next().unwrap_or_default();

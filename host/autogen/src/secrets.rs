@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use folkmoot_core::text::{is_variable, split_scheme};
+use folkmoot_core::{
+    secrets::{find, looks_random, may_be_secret_name, words_of},
+    text::{is_variable, split_scheme},
+};
 
 use crate::{
     json::Node,
@@ -10,11 +13,8 @@ use crate::{
     writer::escape,
 };
 
-/// Parts of a name that say that its value is secret.
-const TELLING: [&str; 9] =
-    ["key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential", "signature"];
-/// No word and few names are this long with digits in them, and most keys are.
-const RANDOM_LENGTH: usize = 20;
+/// Begins the variable for a text that has a secret inside it, such as a shell's command line.
+pub const INLINE_PREFIX: &str = "TEAM_INLINE_";
 
 #[derive(Default)]
 pub(crate) struct Secrets {
@@ -35,7 +35,7 @@ impl Secrets {
             let is_masked = purpose.split('_').any(|word| matches!(word, "key" | "token"));
             let wanted = format!("team_{purpose}{}", if is_masked { "" } else { "_secret" });
             let name = self.names.claim(&wanted).to_ascii_uppercase();
-            node.remark(
+            node.note(
                 format!("${{{name}}} stands for what may be a secret"),
                 "its value is in .env, which belongs in no repository",
             );
@@ -47,8 +47,12 @@ impl Secrets {
     /// A header, a variable, an argument or a URL: as it is, unless it may be a secret.
     pub(crate) fn screen(&mut self, node: &Node, name: &str, value: &str) -> String {
         let (scheme, rest) = split_scheme(value);
-        if !rest.is_empty() && (is_telling(name) || !scheme.is_empty() || holds_secret(value)) {
+        if !rest.is_empty()
+            && (may_be_secret_name(name) || !scheme.is_empty() || holds_secret(value))
+        {
             format!("{scheme}{}", self.hide(node, name, rest))
+        } else if !find("", value).is_empty() {
+            self.hide(node, "inline", value)
         } else {
             escape(value)
         }
@@ -60,14 +64,9 @@ impl Secrets {
 }
 
 pub(crate) fn dotenv_line(name: &str, value: &str) -> String {
-    let escapes = [("\\", r"\\"), ("\"", r#"\""#), ("$", r"\$"), ("\n", r"\n")];
+    let escapes = [("\\", r"\\"), ("\"", r#"\""#), ("$", r"\$"), ("\n", r"\n"), ("\r", r"\r")];
     let value = escapes.iter().fold(value.to_owned(), |value, (from, to)| value.replace(from, to));
     format!("{name}=\"{value}\"\n")
-}
-
-fn is_telling(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    TELLING.iter().any(|part| name.contains(part))
 }
 
 /// Whether a text has a URL's password, a telling name with a value, or a long random word.
@@ -76,12 +75,9 @@ fn holds_secret(text: &str) -> bool {
     let mut pairs = text.split(['?', '&', ';', ',']).filter_map(|pair| {
         pair.split_once('=').or_else(|| pair.split_once(": ")).or_else(|| pair.split_once("\":"))
     });
-    let is_random = |word: &str| {
-        word.len() >= RANDOM_LENGTH && word.contains(|letter: char| letter.is_ascii_digit())
-    };
     authority.is_some_and(|authority| authority.contains('@'))
-        || pairs.any(|(name, _)| is_telling(name))
-        || text.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_random)
+        || pairs.any(|(name, _)| may_be_secret_name(name))
+        || words_of(text).any(|word| looks_random(&text[word]))
 }
 
 #[cfg(test)]
@@ -89,13 +85,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_value_comes_back_from_a_dotenv_as_it_was() -> Result<(), dotenvy::Error> {
+    fn any_value_comes_back_from_a_dotenv_as_it_was() {
         for value in ["plain", " a b # c ", r#"'"\n\"#, "$HOME ${HOME}", "one\r\ntwo", "你好"] {
-            let line = dotenv_line("A", value);
-            let read = dotenvy::from_read_iter(line.as_bytes()).collect::<Result<Vec<_>, _>>()?;
-            assert_eq!(read, [("A".into(), value.into())]);
+            let read = adotenv::parse_values(&dotenv_line("A", value)).ok();
+            assert_eq!(read, Some([("A".into(), value.into())].into()));
         }
-        Ok(())
     }
 
     #[test]

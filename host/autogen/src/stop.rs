@@ -42,9 +42,10 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
             // AutoGen counts the task too, and so stops before anyone has spoken.
             None => Some(json!({ "reply": true })),
         },
+        // AutoGen looks only at the name of a result, and not at whether it is an error.
         "FunctionCallTermination" => match config.need("function_name")?.text()? {
-            executor::AUTOGEN_TOOL => Some(json!({ "tool": executor::TOOL })),
-            name => Some(json!({ "tool": name })),
+            executor::AUTOGEN_TOOL => Some(json!({ "call": executor::TOOL })),
+            name => Some(json!({ "call": name })),
         },
         "StopMessageTermination" => {
             node.remark(

@@ -16,7 +16,7 @@ mod model;
 mod pattern;
 mod person;
 mod run;
-mod secrets;
+pub mod secrets;
 mod selector;
 mod state;
 mod stop;

@@ -1,42 +1,97 @@
 //! Keeps keys out of events and the journal, whoever echoes them.
 
+mod find;
+
+use std::{borrow::Cow, collections::HashSet};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Match, MatchKind};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::{Answer, Content};
+pub use find::{
+    find, is_secret_name, looks_random, may_be_secret_name, name_arguments, values_in, words_of,
+};
 
-const MASK: &str = "[redacted]";
+use crate::{Answer, Content, journal::Past};
 
-/// Local servers take placeholders such as `none` for a key. Masking those would mangle the chat.
-const SHORTEST: usize = 12;
+/// What stands in the place of a secret.
+pub const MASK: &str = "[redacted]";
 
-/// The secrets that a team knows, longest first.
-#[derive(Default)]
-pub(crate) struct Secrets(Vec<String>);
+/// Anything this long is taken for a secret, even if it is made of words.
+const LONG: usize = 12;
+/// Anything shorter turns up in ordinary text by chance.
+const SHORTEST: usize = 6;
+
+/// What a URL cannot hold as it is.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Texts to mask.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// As they were given.
+    values: Vec<String>,
+    /// Those, and each as JSON and URLs spell it. These are the searcher's patterns.
+    spellings: Vec<String>,
+    searcher: Option<AhoCorasick>,
+}
 
 impl Secrets {
-    pub(crate) fn new(mut secrets: Vec<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= SHORTEST);
-        secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        secrets.dedup();
-        Self(secrets)
+    /// Masks the values that can be told from ordinary text. Local servers take placeholders such
+    /// as `none` for a key, and masking those would mangle the chat.
+    pub fn new(values: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::exactly(values.into_iter().map(Into::into).filter(|value| is_distinctive(value)))
+    }
+
+    /// Masks every one of the values, even an ordinary word.
+    pub fn exactly(values: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let values = distinct(values.into_iter().map(Into::into));
+        let spellings = distinct(values.iter().flat_map(|value| spellings(value)));
+        if spellings.is_empty() {
+            return Self::default();
+        }
+        let searcher = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            // A DFA would take up to a kilobyte for each byte of a secret.
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(&spellings)
+            .expect("only gigabytes of secrets are too many");
+        Self { values, spellings, searcher: Some(searcher) }
     }
 
     pub(crate) fn all(&self) -> &[String] {
-        &self.0
+        &self.values
     }
 
-    pub(crate) fn scrub(&self, text: impl Into<String>) -> String {
-        let mask = |text: String, secret: &String| {
-            if text.contains(secret) { text.replace(secret, MASK) } else { text }
-        };
-        self.0.iter().fold(text.into(), mask)
+    /// Those to mask in this run. A run of revision 0 masked fewer, so its record may hold some in
+    /// the clear. To mask those now would hide nothing, and would make the run leave its record.
+    pub(crate) fn for_run(&self, past: &Past) -> Self {
+        if past.header.provenance.revision > 0 || self.values.is_empty() {
+            return self.clone();
+        }
+        let mut recorded = HashSet::new();
+        // Its header has the text of the team file, on which no step depends.
+        for entry in past.entries().iter().skip(1) {
+            let json = serde_json::to_string(&entry.record).unwrap_or_default();
+            recorded.extend(self.matches(&json).map(|found| &self.spellings[found.pattern()]));
+        }
+        let is_recorded = |value: &str| spellings(value).iter().any(|it| recorded.contains(it));
+        Self::exactly(self.values.iter().filter(|value| !is_recorded(value)))
     }
 
-    pub(crate) fn scrub_content(&self, content: Content) -> Content {
-        if self.0.iter().any(|secret| content.text().contains(secret)) {
-            content.with_text(&self.scrub(content.text()))
-        } else {
-            content
+    /// The text with each secret masked.
+    pub fn scrub(&self, text: impl Into<String>) -> String {
+        let text = text.into();
+        match self.masked(&text) {
+            Cow::Owned(masked) => masked,
+            Cow::Borrowed(_) => text,
+        }
+    }
+
+    /// The content with each secret in its text masked.
+    pub fn scrub_content(&self, content: Content) -> Content {
+        match self.masked(content.text()) {
+            Cow::Owned(masked) => content.with_text(&masked),
+            Cow::Borrowed(_) => content,
         }
     }
 
@@ -63,15 +118,65 @@ impl Secrets {
     /// Takes from `pending` what can be shown now, and leaves an end that may be the start of a secret.
     pub(crate) fn release(&self, pending: &mut String) -> String {
         let mut text = self.scrub(std::mem::take(pending));
-        let longest = self.0.first().map_or(0, String::len);
-        let suspect = (text.len().saturating_sub(longest)..text.len()).find(|&start| {
-            text.get(start..).is_some_and(|end| self.0.iter().any(|secret| secret.starts_with(end)))
-        });
+        let longest = self.searcher.as_ref().map_or(0, AhoCorasick::max_pattern_len);
+        let begins_one = |end: &str| self.spellings.iter().any(|secret| secret.starts_with(end));
+        let suspect = (text.len().saturating_sub(longest)..text.len())
+            .find(|&start| text.get(start..).is_some_and(begins_one));
         if let Some(start) = suspect {
             *pending = text.split_off(start);
         }
         text
     }
+
+    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut masked = String::new();
+        let mut copied = 0;
+        for found in self.matches(text) {
+            masked.extend([&text[copied..found.start()], MASK]);
+            copied = found.end();
+        }
+        if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
+    }
+
+    fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
+        let all = self.searcher.iter().flat_map(move |searcher| searcher.find_iter(text));
+        all.filter(move |found| !is_part_of_a_number(text, found))
+    }
+}
+
+/// Whether it is unlike the words that people write, such as `none`, `EMPTY` and `not-needed`.
+fn is_distinctive(value: &str) -> bool {
+    let is_word = |word: &str| {
+        let has_inner_capital = word.chars().skip(1).any(char::is_uppercase);
+        let is_mixed = has_inner_capital && word.chars().any(char::is_lowercase);
+        word.chars().all(char::is_alphabetic) && !is_mixed
+    };
+    value.len() >= LONG || value.len() >= SHORTEST && !value.split([' ', '-', '_']).all(is_word)
+}
+
+/// The digits of a PIN turn up by chance in longer numbers, which must not be changed.
+fn is_part_of_a_number(text: &str, found: &Match) -> bool {
+    let is_digit = |letter: char| letter.is_ascii_digit();
+    let before = &text[..found.start()];
+    let follows_digits = before.strip_suffix('.').unwrap_or(before).ends_with(is_digit);
+    found.len() < LONG
+        && text[found.range()].chars().all(is_digit)
+        && (follows_digits || text[found.end()..].starts_with(is_digit))
+}
+
+fn spellings(value: &str) -> [String; 4] {
+    let quoted = Value::from(value).to_string();
+    let in_json = &quoted[1..quoted.len() - 1];
+    let in_url = utf8_percent_encode(value, RESERVED).to_string();
+    let from_url = percent_decode_str(value).decode_utf8().ok().filter(|it| is_distinctive(it));
+    [value.into(), in_json.into(), in_url, from_url.as_deref().unwrap_or(value).into()]
+}
+
+fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
+    let mut texts: Vec<_> = texts.filter(|text| !text.is_empty()).collect();
+    texts.sort();
+    texts.dedup();
+    texts
 }
 
 #[cfg(test)]
@@ -84,10 +189,11 @@ mod tests {
 
     #[test]
     fn a_key_split_anywhere_between_fragments_is_masked() {
-        let secrets = Secrets::new(vec![KEY.into()]);
+        let secrets = Secrets::new([KEY]);
         let text = format!("ask é sk-0 {KEY} s");
         for (cut, _) in text.char_indices() {
-            let (mut pending, mut shown) = (String::new(), String::new());
+            let mut pending = String::new();
+            let mut shown = String::new();
             for fragment in [&text[..cut], &text[cut..]] {
                 pending.push_str(fragment);
                 shown += &secrets.release(&mut pending);
@@ -97,9 +203,38 @@ mod tests {
     }
 
     #[test]
-    fn keys_are_masked_at_any_depth_and_placeholders_are_left() {
-        let secrets = Secrets::new(vec![KEY.into(), "none".into()]);
-        let scrubbed = secrets.scrub_json(json!({ KEY: [{ "a": KEY }, "none"] }));
-        assert_eq!(scrubbed, json!({ "[redacted]": [{ "a": "[redacted]" }, "none"] }));
+    fn keys_are_masked_at_any_depth() {
+        let scrubbed = Secrets::new([KEY]).scrub_json(json!({ KEY: [{ "a": KEY }, "b"] }));
+        assert_eq!(scrubbed, json!({ "[redacted]": [{ "a": "[redacted]" }, "b"] }));
+    }
+
+    #[test]
+    fn short_secrets_are_masked_and_placeholders_are_left() {
+        for secret in ["hunter2", "Tr0ub4dor&3", "p@ssword", "xKqPzvT", "482913"] {
+            assert_eq!(Secrets::new([secret]).scrub(format!("<{secret}>")), "<[redacted]>");
+        }
+        for word in ["", "x", "1234", "none", "EMPTY", "ollama", "not-needed", "Secret", "API_KEY"]
+        {
+            assert_eq!(Secrets::new([word]).scrub(word), word);
+        }
+    }
+
+    #[test]
+    fn a_pin_is_not_cut_out_of_a_longer_number() {
+        let scrubbed = Secrets::new(["482913"]).scrub("0.482913 14829130 PIN 482913.");
+        assert_eq!(scrubbed, "0.482913 14829130 PIN [redacted].");
+    }
+
+    #[test]
+    fn the_longest_secret_is_masked_and_a_mask_never_is() {
+        let secrets = Secrets::exactly(["act", "hunter2", "hunter2-and-more"]);
+        assert_eq!(secrets.scrub("hunter2-and-more hunter2"), "[redacted] [redacted]");
+    }
+
+    #[test]
+    fn a_secret_is_masked_as_json_and_urls_spell_it() {
+        let secrets = Secrets::new([r#"a"b&c/1"#, "p%40ssw0rd"]);
+        let scrubbed = secrets.scrub(r#"a\"b&c/1 a%22b%26c%2F1 p@ssw0rd"#);
+        assert_eq!(scrubbed, "[redacted] [redacted] [redacted]");
     }
 }

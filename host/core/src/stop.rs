@@ -36,6 +36,7 @@ enum Rule {
     Reply,
     Handoff(String),
     Tool(String),
+    Call(String),
     Any(Vec<StopCondition>),
     All(Vec<StopCondition>),
 }
@@ -118,6 +119,11 @@ impl StopCondition {
     /// This tool has run without error.
     pub fn tool(name: impl Into<String>) -> Self {
         Self::new(Rule::Tool(name.into()))
+    }
+
+    /// This tool has been called, even if the call failed or was refused.
+    pub fn call(name: impl Into<String>) -> Self {
+        Self::new(Rule::Call(name.into()))
     }
 
     /// One of these has held.
@@ -216,6 +222,7 @@ impl StopCondition {
             }
             Rule::Source(names) => known("source", names, "agent", members),
             Rule::Tool(name) => known("tool", std::slice::from_ref(name), "tool", tools),
+            Rule::Call(name) => known("call", std::slice::from_ref(name), "tool", tools),
             Rule::Any(conditions) => each("any", conditions),
             Rule::All(conditions) => each("all", conditions),
             _ => Ok(()),

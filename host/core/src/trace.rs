@@ -5,7 +5,7 @@ use tracing::{Level, Span, field::Empty, info_span};
 
 use crate::{
     ModelError, ModelMessage, ModelReply, ModelRequest, Stop, ToolCall, ToolOutput, Usage,
-    journal::Header,
+    journal::Header, secrets::Secrets,
 };
 
 /// What was said is in a span only if the subscriber enables this target at the level `TRACE`.
@@ -42,7 +42,8 @@ pub(crate) fn turn(member: &str, number: u32) -> Span {
     )
 }
 
-pub(crate) fn model(name: &str, request: &ModelRequest) -> Span {
+/// A request may hold secrets that never entered the run, in its instructions or from a plugin.
+pub(crate) fn model(name: &str, request: &ModelRequest, secrets: &Secrets) -> Span {
     let (provider, model) = name.split_once('/').unwrap_or((name, name));
     let span = info_span!(
         target: "folkmoot", "model",
@@ -59,10 +60,12 @@ pub(crate) fn model(name: &str, request: &ModelRequest) -> Span {
         gen_ai.output.messages = Empty,
         "error.type" = Empty,
     );
-    request
-        .instructions()
-        .inspect(|words| content(&span, "gen_ai.system_instructions", || json!([text(words)])));
-    content(&span, "gen_ai.input.messages", || request.messages().map(message).collect());
+    request.instructions().inspect(|words| {
+        content(&span, "gen_ai.system_instructions", || json!([text(&secrets.scrub(*words))]))
+    });
+    content(&span, "gen_ai.input.messages", || {
+        secrets.scrub_json(request.messages().map(message).collect())
+    });
     span
 }
 

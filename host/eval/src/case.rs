@@ -27,7 +27,8 @@ pub struct Case {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Expect {
-    pub(crate) tools: Vec<Call>,
+    /// An empty list expects no call at all.
+    pub(crate) tools: Option<Vec<Call>>,
     pub(crate) contains: Vec<String>,
     pub(crate) schema: Option<Schema>,
     pub(crate) judge: Option<String>,
@@ -53,7 +54,10 @@ impl TryFrom<Value> for Schema {
     type Error = String;
 
     fn try_from(schema: Value) -> Result<Self, String> {
-        jsonschema::validator_for(&schema)
+        // By default, a validator takes `format` for a comment.
+        jsonschema::options()
+            .should_validate_formats(true)
+            .build(&schema)
             .map(Self)
             .map_err(|error| format!("`schema` is invalid: {error}"))
     }
@@ -83,8 +87,8 @@ pub fn parse(text: &str) -> Result<Vec<Case>, BadLine> {
                 .replace("recursion limit exceeded", "it nests past 128 levels"),
         };
         let case = Case { line, ..serde_json::from_str(json).map_err(unreadable)? };
-        if case.task.trim().is_empty() {
-            return Err(case.bad("`task` is empty".into()));
+        if let Some(what) = case.blank_part() {
+            return Err(case.bad(format!("{what} is empty")));
         }
         if let Some(earlier) = names.insert(case.name().to_owned(), line) {
             return Err(case.bad(format!(
@@ -110,6 +114,22 @@ impl Case {
     /// By which it is found in an earlier result.
     pub(crate) fn name(&self) -> &str {
         self.name.as_ref().unwrap_or(&self.task)
+    }
+
+    /// A check of an empty text could not fail.
+    fn blank_part(&self) -> Option<&'static str> {
+        let is_blank = |text: &String| text.trim().is_empty();
+        if is_blank(&self.task) {
+            Some("`task`")
+        } else if self.user.as_ref().is_some_and(is_blank) {
+            Some("`user`")
+        } else if self.expect.judge.as_ref().is_some_and(is_blank) {
+            Some("`judge`")
+        } else if self.expect.contains.iter().any(String::is_empty) {
+            Some("a text in `contains`")
+        } else {
+            None
+        }
     }
 
     pub(crate) fn bad(&self, fault: String) -> BadLine {

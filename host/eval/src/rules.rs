@@ -16,12 +16,21 @@ pub(crate) fn checks(expect: &Expect, conduct: &Conduct) -> Vec<Check> {
             .then_some(())
             .ok_or_else(|| format!("the answer lacks {point:?}"))
     };
-    let tools = (!expect.tools.is_empty())
-        .then(|| Check::verdict("tools", in_order(&expect.tools, conduct.calls)));
+    let tools = expect.tools.iter().map(|wanted| match &wanted[..] {
+        [] => Check::verdict("tools", none_made(conduct.calls)),
+        wanted => Check::verdict("tools", in_order(wanted, conduct.calls)),
+    });
     let points = expect.contains.iter().map(|point| Check::verdict("contains", has(point)));
     let schema =
         expect.schema.iter().map(|schema| Check::verdict("schema", passes(schema, conduct.answer)));
-    tools.into_iter().chain(points).chain(schema).collect()
+    tools.chain(points).chain(schema).collect()
+}
+
+fn none_made(made: &[Value]) -> Result<(), String> {
+    match made.first().and_then(|call| call["name"].as_str()) {
+        Some(name) => Err(format!("`{name}` was called, and no call was expected")),
+        None => Ok(()),
+    }
 }
 
 /// Other calls may come between.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::{Outside, Place, StandaloneTool, text::quoted};
+use folkmoot_core::{Outside, Place, StandaloneTool, secrets::Secrets, text::quoted};
 use serde_json::Value;
 
 use crate::{Host, Level, Mistake, Problem, Tool, ToolContext, ToolOutput, ToolSpec};
@@ -119,6 +119,7 @@ pub struct Tools {
     host: Host,
     tools: Arc<[StandaloneTool]>,
     problems: Arc<[Problem]>,
+    secrets: Arc<Secrets>,
 }
 
 impl Tools {
@@ -143,7 +144,12 @@ impl Tools {
                 Err(fault) => problems.push(Problem::new(folder, fault)),
             }
         }
-        Self { host, tools: tools.into(), problems: problems.into() }
+        Self { host, tools: tools.into(), problems: problems.into(), secrets: Arc::default() }
+    }
+
+    /// Masks these in results and logs, as a run would.
+    pub(crate) fn masking(self, secrets: Secrets) -> Self {
+        Self { secrets: Arc::new(secrets), ..self }
     }
 
     /// Each tool's name, purpose and parameters.
@@ -167,9 +173,10 @@ impl Tools {
         let tool = self.tools.iter().find(|tool| tool.spec().name() == name)?;
         let workspace = self.host.new_workspace();
         let idempotency_key = &workspace.file_name().unwrap_or_default().to_string_lossy();
-        Some(
-            tool.call(arguments, &Outside { idempotency_key, workspace: &workspace, log: &log })
-                .await,
-        )
+        let log = |level, line: &str| log(level, &self.secrets.scrub(line));
+        let outside = Outside { idempotency_key, workspace: &workspace, log: &log };
+        let mut output = tool.call(arguments, &outside).await;
+        output.content = self.secrets.scrub_content(output.content);
+        Some(output)
     }
 }

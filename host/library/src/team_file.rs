@@ -5,6 +5,7 @@ mod autogen;
 mod cast;
 mod code;
 mod document;
+mod first_hash;
 mod grants;
 mod loader;
 mod mcp;
@@ -17,6 +18,7 @@ mod peers;
 mod plugins;
 mod schema;
 mod script;
+mod secrets;
 mod stop;
 mod values;
 mod variables;
@@ -40,12 +42,22 @@ pub struct TeamFile {
     on_warning: Box<dyn Fn(&Problem) + Send + Sync>,
     /// For a replay, what the run recorded of its team.
     recorded: Option<Origin>,
+    /// Whether its MCP servers are started or reached.
+    connects: bool,
 }
 
 impl TeamFile {
     pub(crate) fn new(host: Host, path: PathBuf) -> Self {
         let on_warning = Box::new(|problem: &Problem| tracing::warn!(%problem));
-        Self { host, path, model: None, tools: Vec::new(), on_warning, recorded: None }
+        Self {
+            host,
+            path,
+            model: None,
+            tools: Vec::new(),
+            on_warning,
+            recorded: None,
+            connects: true,
+        }
     }
 
     pub(crate) fn of(host: Host, origin: Origin) -> Self {
@@ -88,7 +100,8 @@ impl TeamFile {
         self
     }
 
-    /// Reads the file, loads its plugins, and checks all that can be known without a model call.
+    /// Reads the file, loads its plugins, starts its MCP servers, and checks all that can be known
+    /// without a model call.
     ///
     /// # Errors
     ///
@@ -96,6 +109,15 @@ impl TeamFile {
     pub async fn load(self) -> Result<Team, Error> {
         let source = self.source()?;
         Loader::new(&self, &source)?.team().await.map_err(|error| source.explain(error))
+    }
+
+    /// Loads the team to look at, and never to run: no MCP server is started or reached. Gives
+    /// notes of what could not be checked without them too.
+    #[doc(hidden)]
+    pub async fn inspect(mut self) -> Result<(Team, Vec<Problem>), Error> {
+        self.connects = false;
+        let source = self.source()?;
+        Loader::new(&self, &source)?.inspect().await.map_err(|error| source.explain(error))
     }
 
     /// Loads only the tools that the file's agents could name, with their settings and grants.
@@ -124,7 +146,8 @@ impl TeamFile {
             .map(|(name, bytes)| (origin.folder().join(name), bytes));
         let source =
             Source::new(Files::Memory(files.collect()), origin.folder().join(&origin.root));
-        Loader::new(&self, &Source { is_foreign: recording.is_imported(), ..source })?.team().await
+        let source = Source { is_foreign: recording.is_imported(), is_stored: true, ..source };
+        Loader::new(&self, &source)?.team().await
     }
 
     fn source(&self) -> Result<Source, Problem> {

@@ -6,6 +6,7 @@ mod http;
 mod listing;
 mod output;
 mod process;
+mod secrets;
 mod session;
 mod tool;
 
@@ -112,9 +113,10 @@ impl McpServer {
         };
         match &self.address {
             Address::Command(_) if !self.headers.is_empty() => stray("headers", "url"),
-            Address::Command(_) => process::check(&self.env),
+            Address::Command(_) => process::check(self),
             Address::Url(_) if !self.args.is_empty() => stray("args", "command"),
             Address::Url(_) if !self.env.is_empty() => stray("env", "command"),
+            Address::Url(_) if self.folder.is_some() => stray("folder", "command"),
             Address::Url(url) => http::parse(url).and(http::headers(&self.headers)).map(drop),
         }
     }

@@ -58,7 +58,8 @@ pub(crate) struct Endpoint {
 impl Endpoint {
     pub(crate) fn new(url: Url, connection: Connection) -> Result<Self, SettingError> {
         let (client, slots) = (connection.client(&url)?, connection.slots(&url));
-        Ok(Self { client, url, secrets: connection.secrets(), slots, connection })
+        let secrets = connection.secrets(&url);
+        Ok(Self { client, url, secrets, slots, connection })
     }
 
     pub(crate) fn secrets(&self) -> &[String] {

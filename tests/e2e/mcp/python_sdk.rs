@@ -32,6 +32,16 @@ async fn its_server_works_on_stdio() {
 
 #[tokio::test]
 #[ignore = "needs python3 with the mcp package"]
+async fn its_server_may_take_longer_to_start_than_the_first_handshake_waits() {
+    let folder = Project::new();
+    let slowly = ["-c", "echo started >>starts; sleep 10; exec python3 \"$0\""];
+    let server = McpServer::command("/bin/sh").args(slowly).args(script("sdk_server.py").to_str());
+    use_tools_of(server.folder(folder.path(""))).await;
+    assert_eq!(std::fs::read_to_string(folder.path("starts")).unwrap(), "started\n");
+}
+
+#[tokio::test]
+#[ignore = "needs python3 with the mcp package"]
 async fn its_server_works_on_http() {
     struct Running(Child);
     impl Drop for Running {

@@ -73,11 +73,50 @@ fn a_server_runs_beside_the_team_file_without_the_hosts_keys() {
 }
 
 #[test]
+fn only_a_run_or_connect_starts_a_command_and_that_is_in_its_folder() {
+    let table = "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh']\nfolder = 'sub'";
+    let project = project(table, &["sh/*"], &["look"]);
+    project.write("sub/server.sh", SCRIPT);
+    let story = project.run();
+    fs::remove_file(project.path("sub/pid")).unwrap();
+    for command in [
+        &["check", "."][..],
+        &["diagram", "."],
+        &["replay", story.run()],
+        &["runs", "show", "--request", "1/@ann/0"],
+    ] {
+        let output = project.cli(command);
+        assert!(!project.path("sub/pid").exists(), "{command:?}");
+        // A scripted model sends no request.
+        assert!(output.code == Some(0) || output.stderr.contains("cannot say"), "{output:?}");
+    }
+    project.cli(&["check", ".", "--connect"]);
+    assert!(project.path("sub/pid").exists());
+}
+
+#[tokio::test]
+async fn a_key_that_a_server_was_given_is_masked_in_its_results() {
+    let folder = Project::new();
+    let server = server(&folder, "").env("TEST_KEY", "hunter2").env("GIVEN", "plain2");
+    let story = calling(&server.connect("sh").await.unwrap(), &["look"]).await;
+    assert_has(story.results()[0], "key=[redacted] given=plain2");
+}
+
+#[test]
+fn a_secret_is_masked_in_a_call_outside_a_run() {
+    let table =
+        "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh']\nenv = { GIVEN = '${TEST_KEY}' }";
+    let project = project(table, &[], &[]);
+    project.write("server.sh", SCRIPT);
+    assert_has(project.call("look", serde_json::json!({})).unwrap(), "given=[redacted]");
+}
+
+#[test]
 fn a_server_that_will_not_leave_is_ended_with_the_command() {
     let table = "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh', 'stubborn']";
     let project = project(table, &["sh/*"], &[]);
     project.write("server.sh", SCRIPT);
-    assert_has(project.cli(&["check", "."]).stdout, "ann (look, die, flood)");
+    assert_has(project.cli(&["check", ".", "--connect"]).stdout, "ann (look, die, flood)");
     let mut ask = Command::new("/bin/sh");
     ask.args(["-c", "read -r pid <pid; kill -0 $pid"]).current_dir(project.path(""));
     assert_has(Project::output(&mut ask).stderr, "No such process");
@@ -90,7 +129,7 @@ fn a_team_that_is_its_own_server_is_refused() {
         "[mcp.me]\ncommand = '{program}'\nargs = ['mcp', '--team', '.']\n\
          env = {{ FOLKMOOT_STORE = 'runs.db', FOLKMOOT_CACHE = 'cache' }}"
     );
-    let output = project(&table, &["me/*"], &[]).cli(&["check", "."]);
+    let output = project(&table, &["me/*"], &[]).cli(&["check", ".", "--connect"]);
     assert_eq!(output.code, Some(2));
     assert_has(output.stderr, "servers are nested over 4 deep");
 }

@@ -18,7 +18,7 @@ fn two_servers_may_offer_one_name() {
     assert_eq!(both.run().results(), ["#1", "J-1"]);
     assert_eq!(jira.state.lock().unwrap().calls, ["create_issue"]);
 
-    let output = project(&servers, &["create_issue"], &[]).cli(&["check", "."]);
+    let output = project(&servers, &["create_issue"], &[]).cli(&["check", ".", "--connect"]);
     assert_eq!(output.code, Some(2));
     assert_has(output.stderr, "`git/create_issue`, `jira/create_issue`");
 }
@@ -42,9 +42,32 @@ fn headers_reach_the_server_and_not_the_store() {
 #[test]
 fn a_team_that_names_no_tool_starts_no_server() {
     let mock = Mock::saying("a", "");
-    let output =
-        project(&format!("[mcp.a]\nurl = '{}'", mock.url()), &[], &[]).cli(&["check", "."]);
+    let output = project(&format!("[mcp.a]\nurl = '{}'", mock.url()), &[], &[]).cli(&[
+        "check",
+        ".",
+        "--connect",
+    ]);
     assert_eq!((output.code, mock.state.lock().unwrap().handshakes), (Some(0), 0));
+}
+
+#[test]
+fn check_takes_a_servers_tools_on_trust_and_says_so_unless_it_connects() {
+    let mock = Mock::saying("pay", "");
+    let top =
+        format!("repeatable = ['pay']\nstop = {{ tool = 'pay' }}\n[mcp.a]\nurl = '{}'", mock.url());
+    for tool in ["a/*", "a/pay", "pay"] {
+        let project = project(&top, &[tool, "recall"], &[]);
+        let team = std::fs::read_to_string(project.path("team.toml")).unwrap();
+        project.write("team.toml", team + "approve = ['pay']");
+        let output = project.cli(&["check", "."]);
+        assert_eq!(output.code, Some(0), "{output:?}");
+        assert_has(output.stderr, &format!("(`a`), so these tools are not checked: `{tool}`\n"));
+    }
+    assert_eq!(mock.state.lock().unwrap().handshakes, 0);
+
+    let mistaken = project(&top, &["a/pai"], &[]);
+    assert_eq!(mistaken.cli(&["check", "."]).code, Some(0));
+    mistaken.cli(&["check", ".", "--connect"]).assert_fails(2, "there is no tool `a/pai`");
 }
 
 #[test]
@@ -65,9 +88,15 @@ fn a_mistake_has_its_line_and_never_a_value() {
         (format!("{url}\nheaders = 'Bearer hunter2'"), 4, "expected a table of text"),
         (format!("{url}\nheaders = {{ A = \"hunter2\\nb\" }}"), 4, "`A` has an invalid value"),
         (format!("{url}\nheaders = {{ Accept = 'hunter2' }}"), 4, "the protocol sets"),
+        (format!("{url}\nfolder = '.'"), 4, "goes only with `command`"),
+        ("command = 'x'\nfolder = 'absent'".into(), 4, "there is no folder absent"),
         (format!("{url}\ntimeout = 5"), 4, "a time with its unit"),
     ] {
-        let output = project(&format!("[mcp.a]\n{keys}"), &["a"], &[]).cli(&["check", "team.toml"]);
+        let output = project(&format!("[mcp.a]\n{keys}"), &["a"], &[]).cli(&[
+            "check",
+            "team.toml",
+            "--connect",
+        ]);
         assert_eq!(output.code, Some(2), "{keys}: {output:?}");
         assert_has(&output.stderr, &format!("team.toml:{line}:"));
         assert_has(&output.stderr, fault);

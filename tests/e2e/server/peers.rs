@@ -63,3 +63,14 @@ async fn a_file_that_the_team_cannot_use_is_the_callers_fault() {
     assert_eq!(reply["error"]["code"], -32602, "{reply}");
     assert_has(reply["error"]["message"].to_string(), "cannot attach `zeros.bin`");
 }
+
+#[tokio::test]
+async fn a_card_that_anyone_may_read_does_not_hold_the_task() {
+    let project = Project::with_team(
+        "name = 'team'\ntask = 'Audit ACME.'\nagents = [{ name = 'me', kind = 'human' }]",
+    );
+    let served = Served::new(&project, &[]);
+    let (_, card) =
+        answer(served.request(Method::GET, "/a2a/team/.well-known/agent-card.json")).await;
+    assert!(card["name"] == "team" && !card.to_string().contains("ACME"), "{card}");
+}

@@ -12,8 +12,7 @@ const MODULES: &str = include_str!("modules.txt");
 
 const WEB_CLIENTS: [&str; 4] = ["requests", "httpx", "aiohttp", "urllib3"];
 /// Pure-Python packages that tools often use, by the name under which they are imported.
-const PACKAGES: [(&str, &str); 6] = [
-    ("bs4", "beautifulsoup4"),
+const PACKAGES: [(&str, &str); 5] = [
     ("feedparser", "feedparser"),
     ("html2text", "html2text"),
     ("markdown", "markdown"),

@@ -70,7 +70,7 @@ fn each_condition_has_its_counterpart() {
         ("SourceMatch", json!({ "sources": ["bob", "nobody"] }), json!({ "source": "bob" })),
         ("TextMessage", json!({ "source": "ann" }), json!({ "reply": "ann" })),
         ("TextMessage", json!({}), json!({ "reply": true })),
-        ("FunctionCall", json!({ "function_name": "CodeExecutor" }), json!({ "tool": "run_code" })),
+        ("FunctionCall", json!({ "function_name": "CodeExecutor" }), json!({ "call": "run_code" })),
         (
             "TokenUsage",
             json!({ "max_prompt_token": 9, "max_completion_token": 5 }),

@@ -1,6 +1,6 @@
 use std::{io::Write as _, process::ExitCode};
 
-use super::{TeamArguments, host};
+use super::{TeamArguments, check::inspect, host};
 use crate::terminal::Lines;
 
 /// Print a team as a Mermaid flowchart
@@ -12,7 +12,7 @@ pub(crate) struct Diagram {
 
 impl Diagram {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let team = self.team.load(&host()?).await?;
+        let (team, _) = inspect(self.team.file(&host()?)).await?;
         writeln!(std::io::stdout(), "{}", Lines(team.diagram().trim_end()))?;
         Ok(ExitCode::SUCCESS)
     }

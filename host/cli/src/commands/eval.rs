@@ -9,12 +9,13 @@ use std::{
 use anyhow::Context as _;
 use folkmoot_core::text::counted;
 use folkmoot_eval::{BadLine, Case, Change, Evaluation, Judge, Report, Scored};
+use folkmoot_host::Tools;
 use indicatif::ProgressBar;
 
 use super::{TeamArguments, host, read_text, with_model};
 use crate::{
     Usage,
-    terminal::{Plain, Table, excerpt, seconds},
+    terminal::{self, Plain, Table, excerpt, seconds},
 };
 
 /// Score a team on a file of cases
@@ -67,7 +68,16 @@ impl Eval {
         let earlier: Option<Report> =
             self.compare.as_ref().map(|path| read(path, parse)).transpose()?;
         let evaluation = self.evaluation(&cases).await?;
-        evaluation.check(&cases).map_err(bad_line)?;
+        if let Err(line) = evaluation.check(&cases) {
+            // A metric that is not there may be in a file that did not load.
+            for problem in evaluation.metrics.iter().flat_map(Tools::warnings) {
+                terminal::warning(&problem.to_string());
+            }
+            return Err(bad_line(line).into());
+        }
+        if self.judge.is_some() && evaluation.judge.is_none() {
+            terminal::warning("no case has `judge` in its `expect`, so --judge is not asked");
+        }
         if let Some(path) = &self.out {
             if path
                 .canonicalize()
@@ -184,6 +194,11 @@ fn print(report: &Report, earlier: Option<&Report>) -> io::Result<()> {
                 Plain(&check.kind),
                 excerpt(check.reason.as_deref().unwrap_or_default(), 400)
             )?;
+        }
+    }
+    for case in earlier.iter().flat_map(|earlier| &earlier.cases) {
+        if report.case(&case.name).is_none() {
+            writeln!(out, "\n{} was in the earlier result, and is gone", excerpt(&case.name, 50))?;
         }
     }
     let count =

@@ -48,6 +48,7 @@ impl Import {
         translation
             .remarks
             .iter()
+            .chain(&translation.notes)
             .for_each(|finding| terminal::note(&format!("note: {}", describe(finding))));
         terminal::note(&format!(
             "Check it with: folkmoot check {}",

@@ -52,7 +52,10 @@ impl ToolSource {
     /// Warns of what was left out.
     pub(super) async fn load(&self, host: &Host) -> Result<folkmoot_host::Tools, Error> {
         let tools = match &self.team {
-            Some(team) => host.team_file(team).tools().await?,
+            Some(team) => {
+                let file = host.team_file(team);
+                file.on_warning(|problem| terminal::warning(&problem.to_string())).tools().await?
+            }
             None => host.tools(&self.plugins).await?,
         };
         tools.warnings().iter().for_each(|problem| terminal::warning(&problem.to_string()));

@@ -307,6 +307,9 @@ pub struct Checkpoint {
     /// In an inner team, the tools that have run without error, for the outer teams' conditions.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub tools_run: BTreeSet<String>,
+    /// The same, of the tools of which a call has failed or was refused.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tools_failed: BTreeSet<String>,
 }
 
 /// Whether a record that held this could be written and not read back, since parsers bound depth.

@@ -248,7 +248,7 @@ impl Context {
         key: &Key,
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError> {
-        let span = trace::model(model.name(), request);
+        let span = trace::model(model.name(), request, self.recorder().secrets());
         let result =
             model.complete(request, progress).instrument(span.clone()).await.map(|mut reply| {
                 admit(&mut reply, key, self.recorder());

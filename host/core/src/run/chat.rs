@@ -51,9 +51,11 @@ impl Chat {
                 Record::Adjourned { checkpoint, .. } => Some(checkpoint),
                 _ => None,
             });
-            let Checkpoint { usage, tools_run, .. } = adjourned.unwrap_or(&minutes.checkpoint);
+            let Checkpoint { usage, tools_run, tools_failed, .. } =
+                adjourned.unwrap_or(&minutes.checkpoint);
             room.spend(*usage);
             tools_run.iter().for_each(|tool| room.note_tool(tool));
+            tools_failed.iter().for_each(|tool| room.note_failure(tool));
         }
         let spent = Duration::from_millis(minutes.checkpoint.elapsed_ms);
         Ok(Self { room: Arc::new(room), minutes, began: Instant::now(), spent })
@@ -261,13 +263,16 @@ impl Chat {
         (checkpoint.usage, checkpoint.elapsed_ms) = (meter.usage, millis(elapsed));
         if self.room.is_inner() {
             checkpoint.tools_run.clone_from(&meter.tools_run);
+            checkpoint.tools_failed.clone_from(&meter.tools_failed);
         }
         if let Some(stop) = &self.room.team.0.stop {
             let tools_run: Vec<_> = meter.tools_run.iter().map(String::as_str).collect();
+            let tools_failed: Vec<_> = meter.tools_failed.iter().map(String::as_str).collect();
             let facts = Facts {
                 said,
                 speakers,
                 tools_run: &tools_run,
+                tools_failed: &tools_failed,
                 messages,
                 usage: meter.usage,
                 elapsed,

@@ -25,6 +25,7 @@ pub(crate) struct Recorder {
     pub(super) mode: Arc<Mode>,
     pub(crate) audience: Audience,
     team: Team,
+    secrets: Secrets,
     /// Held from a write until its events are queued, so that they come in the journal's order.
     teller: Arc<tokio::sync::Mutex<Storyteller>>,
     pub(super) outbox: Arc<Outbox>,
@@ -69,6 +70,7 @@ impl Recorder {
         events: mpsc::Sender<Event>,
     ) -> Self {
         Self {
+            secrets: team.0.secrets.for_run(&past),
             past,
             workspace,
             mode: Arc::new(mode),
@@ -98,7 +100,7 @@ impl Recorder {
     }
 
     pub(crate) fn secrets(&self) -> &Secrets {
-        &self.team.0.secrets
+        &self.secrets
     }
 
     pub(crate) fn seed(&self, key: &Key) -> [u8; 32] {

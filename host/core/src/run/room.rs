@@ -25,6 +25,8 @@ pub(super) struct Meter {
     pub(super) usage: Usage,
     /// The tools that have run without error.
     pub(super) tools_run: BTreeSet<String>,
+    /// Those of which a call has failed or was refused.
+    pub(super) tools_failed: BTreeSet<String>,
     /// The stop conditions that had held by its last turn.
     pub(super) met: Vec<(usize, Stop)>,
 }
@@ -61,6 +63,13 @@ impl Room {
 
     pub(crate) fn note_tool(&self, name: &str) {
         self.outwards().for_each(|room| _ = room.meter().tools_run.insert(name.into()));
+    }
+
+    pub(crate) fn note_failure(&self, tool: &str) {
+        // Revision 0 read AutoGen's condition on a call as one on its success. Its runs keep to that.
+        if self.recorder.past.header.provenance.revision > 0 {
+            self.outwards().for_each(|room| _ = room.meter().tools_failed.insert(tool.into()));
+        }
     }
 
     /// The stop of a team around this one, if the tokens spent so far bring it about.

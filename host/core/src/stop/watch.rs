@@ -14,6 +14,8 @@ pub(crate) struct Facts<'a> {
     pub(crate) speakers: &'a [&'a str],
     /// The tools that have run without error.
     pub(crate) tools_run: &'a [&'a str],
+    /// The tools of which a call has failed or was refused.
+    pub(crate) tools_failed: &'a [&'a str],
     pub(crate) messages: usize,
     pub(crate) usage: Usage,
     pub(crate) elapsed: Duration,
@@ -102,6 +104,12 @@ impl StopCondition {
                 .tools_run
                 .contains(&name.as_str())
                 .then(|| Stop::new(StopKind::Tool, format!("the tool `{name}` ran"))),
+            Rule::Call(name) => {
+                let mut called = facts.tools_run.iter().chain(facts.tools_failed);
+                called
+                    .any(|tool| tool == name)
+                    .then(|| Stop::new(StopKind::Tool, format!("the tool `{name}` was called")))
+            }
             Rule::Messages(limit) => (facts.messages >= *limit as usize).then(|| {
                 Stop::new(StopKind::Messages, format!("reached {}", counted(*limit, "message")))
             }),

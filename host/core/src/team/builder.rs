@@ -162,8 +162,8 @@ impl TeamBuilder {
         self
     }
 
-    /// Masks this text, if it has 12 bytes or more, in all events and in the store. The models'
-    /// keys are masked already.
+    /// Masks this text in all events and in the store, unless it is short and like an ordinary word.
+    /// The models' keys are masked already.
     pub fn secret(mut self, secret: impl Into<String>) -> Self {
         self.secrets.push(secret.into());
         self
@@ -172,7 +172,14 @@ impl TeamBuilder {
     /// Stores with each run how the team can be loaded again, and a hash of each of its files.
     #[doc(hidden)]
     pub fn origin(mut self, origin: Value, parts: BTreeMap<String, String>) -> Self {
-        self.provenance = Provenance { origin, parts, ..Provenance::default() };
+        self.provenance = Provenance { origin, parts, ..self.provenance };
+        self
+    }
+
+    /// Adds to [`Provenance::former`].
+    #[doc(hidden)]
+    pub fn former_part(mut self, part: impl Into<String>, hash: String) -> Self {
+        self.provenance.former.insert(part.into(), hash);
         self
     }
 
@@ -281,9 +288,7 @@ impl TeamBuilder {
     fn all_secrets(&self, models: &[Arc<dyn Model>]) -> Secrets {
         let known =
             self.secrets.iter().chain(self.inner_teams().flat_map(|plan| plan.secrets.all()));
-        Secrets::new(
-            models.iter().flat_map(|model| model.secrets()).chain(known.cloned()).collect(),
-        )
+        Secrets::new(models.iter().flat_map(|model| model.secrets()).chain(known.cloned()))
     }
 
     fn shared_state(&self, secrets: &Secrets) -> Result<State, Mistake> {
@@ -301,6 +306,7 @@ impl TeamBuilder {
     fn provenance(&self, seats: &[Arc<Seat>], secrets: &Secrets) -> Provenance {
         let mut parts = self.provenance.parts.clone();
         let mut authored = BTreeMap::new();
+        let mut former = self.provenance.former.clone();
         for (seat, member) in iter::zip(seats, &self.members) {
             let name = format!("the agent `{}`", member.name);
             authored.extend(seat.authored_fingerprint(member).map(|hash| (name.clone(), hash)));
@@ -311,9 +317,10 @@ impl TeamBuilder {
             for inner in member.inner_teams().map(|team| &team.0.provenance) {
                 parts.extend(inner.parts.iter().map(under));
                 authored.extend(inner.authored.iter().map(under));
+                former.extend(inner.former.iter().map(under));
             }
         }
         let origin = secrets.scrub_json(self.provenance.origin.clone());
-        Provenance { origin, parts, revision: Provenance::REVISION, authored }
+        Provenance { origin, parts, revision: Provenance::REVISION, authored, former }
     }
 }

@@ -133,11 +133,14 @@ impl Caller {
             }
             None => self.begin(&site, &call, refusal, 1).await?,
         };
-        if !output.is_error {
-            self.room.note_tool(name);
-        }
+        self.note(name, &output);
         recorder.end_if_asked().await;
         Ok(output)
+    }
+
+    /// Tells the stop conditions how a call ended.
+    fn note(&self, tool: &str, output: &ToolOutput) {
+        if output.is_error { self.room.note_failure(tool) } else { self.room.note_tool(tool) }
     }
 
     /// Goes on from what the record has of this very call.
@@ -166,11 +169,8 @@ impl Caller {
             recorder.past.under(call.key)
         };
         for entry in retold.iter().filter(|entry| entry.key != *call.key) {
-            if let Record::ToolFinished {
-                name, output: ToolOutput { is_error: false, .. }, ..
-            } = &entry.record
-            {
-                self.room.note_tool(name);
+            if let Record::ToolFinished { name, output, .. } = &entry.record {
+                self.note(name, output);
             }
         }
         recorder.retell(retold).await?;

@@ -52,7 +52,7 @@ pub(super) struct Agent {
     tools: Vec<String>,
     /// The tools whose calls wait for a yes.
     #[serde(default)]
-    approve: Vec<String>,
+    pub(super) approve: Vec<String>,
     /// Whom it may hand the chat to.
     #[serde(default)]
     handoffs: Vec<Receiver>,
@@ -161,7 +161,6 @@ impl Agent {
             .with_description(&self.description)
             .with_instructions(&*self.instructions);
         let member = self.notes.iter().fold(member, Member::with_note);
-        let member = self.approve.iter().fold(member, Member::with_approval);
         let member = self.handoffs.iter().map(Receiver::handoff).fold(member, Member::with_handoff);
         member
             .maybe(self.report.as_deref(), Member::with_report)

@@ -24,7 +24,9 @@ pub(super) fn source(path: &Path, warn: impl Fn(&Problem)) -> Result<Source, Pro
     let name = name.map_or_else(|| folder_name(path), |stem| stem.to_string_lossy().into());
     let translation = folkmoot_autogen::translate(&Files::Disk.text(path)?, &name, None)
         .map_err(|it| problem(&it))?;
-    translation.warnings.iter().for_each(|finding| warn(&problem(finding)));
+    for finding in translation.warnings.iter().chain(&translation.remarks) {
+        warn(&problem(finding));
+    }
 
     let files = translation
         .files

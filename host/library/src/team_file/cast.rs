@@ -21,12 +21,14 @@ pub(super) struct Supplies {
     pub(super) schemas: HashMap<PathBuf, Value>,
     /// Of the file's agents and subagents, and of those of the teams inside it.
     pub(super) names: Vec<String>,
+    /// Whether every tool is known, those of the teams inside it too.
+    pub(super) knows_tools: bool,
 }
 
 impl Supplies {
     pub(super) fn of(file: &schema::File) -> Self {
         let names = file.everyone().map(|(_, agent)| agent.name.clone()).collect();
-        Self { teams: HashMap::new(), schemas: HashMap::new(), names }
+        Self { teams: HashMap::new(), schemas: HashMap::new(), names, knows_tools: true }
     }
 }
 
@@ -81,14 +83,16 @@ impl<'a> Cast<'a> {
                 Plugin::hook,
             )?);
         }
-        let stop =
-            file.stop.as_ref().map(|stop| stop.condition(&Place::top("stop"))).transpose()?;
-        let team =
+        // A name that may be of a server's tool cannot be checked until the server has listed them.
+        let knows_tools = self.supplies.knows_tools;
+        let stop = file.stop.as_ref().map(|stop| stop.condition(&Place::top("stop"), knows_tools));
+        let stop = stop.transpose()?;
+        let mut team =
             file.state.iter().fold(team, |team, (key, value)| team.state(key, value.clone()));
-        let team = file
-            .repeatable
-            .iter()
-            .fold(team, TeamBuilder::repeatable)
+        if knows_tools {
+            team = file.repeatable.iter().fold(team, TeamBuilder::repeatable);
+        }
+        let team = team
             .description(&file.description)
             .maybe(stop, TeamBuilder::stop)
             .maybe(file.max_turns, TeamBuilder::max_turns)
@@ -152,6 +156,9 @@ impl<'a> Cast<'a> {
                 agent.team.as_ref().and_then(|path| self.supplies.teams.get(path)).cloned(),
                 Member::with_team,
             );
+        if !agent.tools().any(|tool| self.plugins.assumed.iter().any(|assumed| assumed == tool)) {
+            member = agent.approve.iter().fold(member, Member::with_approval);
+        }
         if let Some(name) = &agent.a2a {
             let (place, known) = (place.key("a2a"), self.file.a2a.keys().map(String::as_str));
             let absent =

@@ -2,21 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use folkmoot_core::{Step, text::suggest};
-use serde::de::DeserializeOwned;
+use folkmoot_core::{
+    Step,
+    secrets::{Secrets, values_in},
+    text::suggest,
+};
+use serde::{Deserialize as _, de::DeserializeOwned};
 use toml::{
     Spanned,
     de::{DeTable, DeValue},
 };
 
-use super::variables::{Variables, is_reference, is_secret};
+use super::{secrets, variables::Variables};
 use crate::{Mistake, Problem};
 
 pub(super) struct Document<'a> {
     path: &'a Path,
     text: &'a str,
     root: Spanned<DeTable<'a>>,
-    /// What variables have put into it, each with the `${NAME}` that an error shows instead.
+    /// The variables that it has read, with their values. An error shows the name instead.
     expansions: Vec<(String, String)>,
 }
 
@@ -80,20 +84,15 @@ impl<'a> Document<'a> {
             }
         }
         self.expansions =
-            variables.used().map(|(name, value)| (value.into(), format!("${{{name}}}"))).collect();
+            variables.used().map(|(name, value)| (name.into(), value.into())).collect();
         Ok(())
     }
 
-    /// The file for the store: unexpanded, with literal keys masked, and without its comments,
-    /// where people leave old keys.
-    pub(super) fn without_secrets(&self) -> Result<String, Problem> {
-        let mut table: toml::Table = self.parse()?;
-        // Models are told all that is under these, and a replay must tell them the same.
-        let private = table
-            .iter_mut()
-            .filter(|(name, _)| !["agents", "subagents", "state"].contains(&name.as_str()));
-        private.for_each(|(name, value)| mask(name, value));
-        toml::to_string(&table).map_err(|error| Problem::new(self.path, error))
+    /// The secrets in its settings.
+    pub(super) fn secrets(&self) -> Vec<String> {
+        // What is not a table of TOML's own values is no team either, as `parse` will say.
+        let table = toml::Table::deserialize(toml::de::Deserializer::from(self.root.clone()));
+        secrets::values(table.unwrap_or_default())
     }
 
     /// Puts a mistake at its line, or at the nearest table above a key that is missing.
@@ -113,41 +112,17 @@ impl<'a> Document<'a> {
             .with_hint(mistake.hint().map(Into::into))
     }
 
+    /// Takes variables' values, and secrets, out of an error.
     fn unexpand(&self, message: &str) -> String {
-        let long = self.expansions.iter().filter(|(value, _)| value.len() >= 8);
-        long.fold(message.into(), |message, (value, variable)| message.replace(value, variable))
-    }
-}
-
-/// Masks what is written out under a name that says it is secret, in a table or a URL's query.
-fn mask(name: &str, value: &mut toml::Value) {
-    const MASK: &str = "[redacted]";
-    match value {
-        // No name says which header or variable is harmless.
-        toml::Value::Table(table) if ["headers", "env"].contains(&name) => {
-            let written_out =
-                table.iter_mut().filter(|(_, value)| !value.as_str().is_some_and(is_reference));
-            written_out.for_each(|(_, value)| *value = MASK.into());
+        let mut message = message.to_owned();
+        for (name, value) in &self.expansions {
+            // A short value may be a word of the message itself.
+            let secrets = Secrets::new(values_in(name, value));
+            if value.len() >= 8 || secrets.scrub(value) != *value {
+                message = message.replace(value, &format!("${{{name}}}"));
+            }
         }
-        toml::Value::Table(table) => table.iter_mut().for_each(|(name, value)| mask(name, value)),
-        toml::Value::Array(items) => items.iter_mut().for_each(|item| mask(name, item)),
-        toml::Value::String(text)
-            if (is_secret(name) || ["value", "proxy"].contains(&name)) && !is_reference(text) =>
-        {
-            *text = MASK.into()
-        }
-        toml::Value::String(url) if name.ends_with("url") => {
-            let masked = url.split_inclusive(['?', '&']).map(|piece| match piece.split_once('=') {
-                Some((name, value))
-                    if is_secret(name) && !is_reference(value.trim_end_matches('&')) =>
-                {
-                    format!("{name}={MASK}{}", if value.ends_with('&') { "&" } else { "" })
-                }
-                _ => piece.into(),
-            });
-            *url = masked.collect();
-        }
-        _ => {}
+        Secrets::new(self.secrets()).scrub(message)
     }
 }
 

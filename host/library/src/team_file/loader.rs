@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use folkmoot_core::Place;
+use folkmoot_core::{Place, secrets::Secrets};
 use futures_util::{FutureExt as _, future::BoxFuture};
 use serde_json::{Value, json};
 
@@ -17,11 +17,11 @@ use super::{
     cast::{Cast, Supplies},
     code,
     document::Document,
-    mcp,
+    first_hash, mcp,
     models::Models,
     origin::{Described, StandIn},
     plugins::Plugins,
-    schema,
+    schema, secrets,
     variables::Variables,
 };
 use crate::{
@@ -31,6 +31,8 @@ use crate::{
 
 /// The most team files that one team may be made of, counting each use.
 const FILE_LIMIT: usize = 100;
+/// What a team file is called among the parts of its team.
+const FILE_PART: &str = "the team file";
 
 /// The files of a team, and which of them is the outermost.
 pub(super) struct Source {
@@ -39,11 +41,13 @@ pub(super) struct Source {
     pub(super) export: Option<Export>,
     /// Whether it may come from another machine.
     pub(super) is_foreign: bool,
+    /// Whether these are the files that a run stored.
+    pub(super) is_stored: bool,
 }
 
 impl Source {
     pub(super) fn new(files: Files, root: PathBuf) -> Self {
-        Self { files, root, export: None, is_foreign: false }
+        Self { files, root, export: None, is_foreign: false, is_stored: false }
     }
 
     pub(super) fn explain(&self, error: Error) -> Error {
@@ -73,6 +77,17 @@ pub(super) struct Loader<'a> {
     count: usize,
     /// See [`Team::files`].
     files: Vec<PathBuf>,
+    /// A note for each file whose MCP servers were not asked for their tools.
+    unchecked: Vec<Problem>,
+}
+
+/// A team file as a run stores it: unexpanded, with its secrets masked, and without its comments,
+/// where people leave old keys.
+struct Stored {
+    text: String,
+    hash: String,
+    /// See [`first_hash`].
+    first_hash: Option<String>,
 }
 
 /// What an inner team has from those around it.
@@ -92,12 +107,26 @@ impl<'a> Loader<'a> {
             source.name(&source.root),
         );
         let origin = Origin { path, model, root, ..Origin::default() };
-        Ok(Self { options, source, origin, open: Vec::new(), count: 0, files: vec![named.clone()] })
+        Ok(Self {
+            options,
+            source,
+            origin,
+            open: Vec::new(),
+            count: 0,
+            files: vec![named.clone()],
+            unchecked: Vec::new(),
+        })
     }
 
-    pub(super) async fn team(mut self) -> Result<Team, Error> {
+    pub(super) async fn team(self) -> Result<Team, Error> {
+        Ok(self.inspect().await?.0)
+    }
+
+    /// Gives notes of what could not be checked too.
+    pub(super) async fn inspect(mut self) -> Result<(Team, Vec<Problem>), Error> {
         let heritage = self.heritage();
-        Ok(self.read_team(&self.source.root, &heritage).await?.0)
+        let (team, _) = self.read_team(&self.source.root, &heritage).await?;
+        Ok((team, self.unchecked))
     }
 
     pub(super) async fn tools(self) -> Result<Tools, Error> {
@@ -110,7 +139,8 @@ impl<'a> Loader<'a> {
         let plugins = self.plugins(&document, &document.parse()?, &mut variables, true).await?;
         let problems =
             plugins.problems().into_iter().map(|problem| self.source.trace(problem)).collect();
-        Ok(Tools::new(self.options.host.clone(), path, &plugins.catalog, problems))
+        let tools = Tools::new(self.options.host.clone(), path, &plugins.catalog, problems);
+        Ok(tools.masking(Secrets::new(self.secrets(&document, &variables))))
     }
 
     pub(super) fn judge(self) -> Result<Arc<dyn Model>, Error> {
@@ -149,7 +179,8 @@ impl<'a> Loader<'a> {
             let (options, is_live) = (self.options, self.options.recorded.is_none());
             let text = self.source.files.text(path)?;
             let mut document = Document::new(path, &text)?;
-            let stored_text = document.without_secrets()?;
+            let stored = self.stored(&document)?;
+            let unchecked_before = self.unchecked.len();
             // What is not used is not read, so that its keys need not be set.
             document.retain(|key| match key {
                 "models" => options.model.is_none(),
@@ -171,6 +202,7 @@ impl<'a> Loader<'a> {
             self.open.push(identity(path));
             self.read_supplies(&document, &file, &heritage, &mut supplies).await?;
             self.open.pop();
+            supplies.knows_tools = self.unchecked.len() == unchecked_before;
             heritage.models.check_scripts(&supplies.names)?;
 
             self.files.extend([path.into(), document.beside("plugins"), document.beside(".env")]);
@@ -183,9 +215,17 @@ impl<'a> Loader<'a> {
                     .chain(supplies.schemas.keys().map(|schema| document.beside(schema))),
             );
             let mut parts = plugins.parts(&file);
-            parts.insert("the team file".into(), blake3::hash(stored_text.as_bytes()).to_string());
-            self.origin.files.insert(self.source.name(path), stored_text);
-            let builder = self.builder(path, &file, &heritage.variables, parts);
+            // A run's own copy is unchanged, though masking has given it another hash.
+            if !self.source.is_stored {
+                parts.insert(FILE_PART.into(), stored.hash);
+            }
+            self.origin.files.insert(self.source.name(path), stored.text);
+            let mut builder = self.builder(path, &file, parts);
+            if let Some(hash) = stored.first_hash {
+                builder = builder.former_part(FILE_PART, hash);
+            }
+            let secrets = self.secrets(&document, &heritage.variables);
+            let builder = secrets.into_iter().fold(builder, TeamBuilder::secret);
             let cast =
                 Cast::new(&file, &heritage.models, &plugins, &supplies, !self.open.is_empty());
             let team = cast.team(builder).and_then(TeamBuilder::build);
@@ -194,21 +234,35 @@ impl<'a> Loader<'a> {
         .boxed()
     }
 
+    fn stored(&self, document: &Document) -> Result<Stored, Problem> {
+        let write = |table: &toml::Table| {
+            toml::to_string(table).map_err(|error| Problem::new(document.path(), error))
+        };
+        let mut table: toml::Table = document.parse()?;
+        let translated = self.source.export.as_ref().map(|export| &export.translation.secrets);
+        let first_hash = first_hash::of(table.clone(), translated);
+        secrets::mask(&mut table);
+        // Before all arguments are masked, so that a change in one is noticed.
+        let hash = blake3::hash(write(&table)?.as_bytes()).to_string();
+        secrets::mask_arguments(&mut table);
+        Ok(Stored { text: write(&table)?, hash, first_hash })
+    }
+
+    fn secrets(&self, document: &Document, variables: &Variables) -> Vec<String> {
+        let mut secrets = document.secrets();
+        secrets.extend(variables.secrets().map(String::from));
+        // A run finds its team again by this path, which masking would spoil.
+        secrets.retain(|secret| !self.origin.path.contains(secret));
+        secrets
+    }
+
     fn builder(
         &self,
         path: &Path,
         file: &schema::File,
-        variables: &Variables,
         parts: BTreeMap<String, String>,
     ) -> TeamBuilder {
         let builder = Team::builder(file.name.clone().unwrap_or_else(|| folder_name(path)));
-        let of_memory = file.memory.as_ref().and_then(|memory| memory.secret());
-        let secrets = variables
-            .secrets()
-            .chain(mcp::secrets(&file.mcp))
-            .chain(of_memory)
-            .chain(file.a2a.values().filter_map(|peer| peer.token.as_deref()));
-        let builder = secrets.fold(builder, TeamBuilder::secret);
         match self.open.is_empty() {
             true => builder.origin(json!(self.origin), parts).files(self.files.clone()),
             false => builder.inner().origin(Value::Null, parts),
@@ -307,6 +361,10 @@ impl<'a> Loader<'a> {
             |name: &str| wanted.contains(&name) && plugins.catalog.matching(name).next().is_none();
         let ours: Vec<_> = ours.into_iter().filter(|tool| is_missing(tool.spec().name())).collect();
         plugins.catalog.add("folkmoot", ours);
+        if !self.options.connects {
+            let note = mcp::assume(document, &file.mcp, &wanted, &mut plugins);
+            self.unchecked.extend(note.map(|note| self.source.trace(note)));
+        }
 
         let described = plugins
             .catalog
@@ -330,7 +388,7 @@ impl<'a> Loader<'a> {
         let mut plugins =
             Plugins::load(self.options, &self.source.files, document, file, variables, tools)
                 .await?;
-        mcp::load(document, &file.mcp, tools, &mut plugins).await?;
+        mcp::load(document, &file.mcp, tools && self.options.connects, &mut plugins).await?;
         for (name, table) in &file.a2a {
             plugins
                 .catalog

@@ -1,19 +1,20 @@
 //! The `[mcp]` tables.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use folkmoot_core::{Place, text::split_scheme};
+use folkmoot_core::{Place, text::quoted};
 use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{
     document::Document,
+    origin::StandIn,
     plugins::Plugins,
     values::{Maybe as _, Pairs, Size, Span},
-    variables::is_secret,
 };
-use crate::{McpError, McpServer, Mistake, Problem};
+use crate::{McpError, McpServer, Mistake, Problem, Tool, ToolSpec};
 
 pub(super) type Servers = BTreeMap<String, Server>;
 
@@ -28,6 +29,8 @@ pub(super) struct Server {
     /// Its variables.
     #[serde(default)]
     env: Pairs,
+    /// The folder that it runs in. The default is the team file's.
+    folder: Option<PathBuf>,
     /// Instead of `command`, a server that speaks streamable HTTP.
     url: Option<String>,
     /// Sent with every request to `url`.
@@ -66,6 +69,37 @@ pub(super) async fn load(
     Ok(())
 }
 
+/// Takes each wanted tool that nothing else has to be a server's, without asking the servers.
+/// Gives a note of what is then not known, if there are servers.
+pub(super) fn assume(
+    document: &Document,
+    servers: &Servers,
+    wanted: &[&str],
+    plugins: &mut Plugins,
+) -> Option<Problem> {
+    let first_server = servers.keys().next()?;
+    let mut wanted = wanted.to_vec();
+    // `SERVER/NAME` comes first, since it gives `NAME` a source too.
+    wanted.sort_by_key(|tool| (!tool.contains('/'), *tool));
+    wanted.dedup();
+    for tool in wanted {
+        let (source, name) = match tool.rsplit_once('/') {
+            Some((server, "*")) if servers.contains_key(server) => (server, tool),
+            Some((server, name)) if servers.contains_key(server) => (server, name),
+            _ if plugins.catalog.matching(tool).next().is_some() => continue,
+            _ => ("", tool),
+        };
+        let stand_in: Arc<dyn Tool> = Arc::new(StandIn(ToolSpec::new(name, "", json!({}))));
+        plugins.catalog.add(source, [stand_in]);
+        plugins.assumed.push(tool.into());
+    }
+    let mut note = format!("no MCP server was started or reached ({})", quoted(servers.keys()));
+    if !plugins.assumed.is_empty() {
+        note += &format!(", so these tools are not checked: {}", quoted(&plugins.assumed));
+    }
+    Some(document.problem(&Mistake::new(place(first_server), note)))
+}
+
 fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer, Mistake> {
     let server = match (&table.command, &table.url) {
         (Some(command), None) => McpServer::command(command).folder(document.beside(".")),
@@ -81,6 +115,7 @@ fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer
         table.headers.0.iter().fold(server, |server, (name, value)| server.header(name, value));
     let server = server
         .args(&table.args)
+        .maybe(table.folder.as_ref().map(|folder| document.beside(folder)), McpServer::folder)
         .maybe(table.timeout.map(|span| span.0), McpServer::timeout)
         .maybe(table.start_timeout.map(|span| span.0), McpServer::start_timeout)
         .maybe(table.max_message.map(|size| size.0), McpServer::max_message);
@@ -94,16 +129,4 @@ fn mistake(name: &str, error: &McpError) -> Mistake {
 
 fn place(name: &str) -> Place {
     Place::top("mcp").key(name)
-}
-
-/// What a run must mask if a server echoes it. Masking every value would mangle a folder's name.
-pub(super) fn secrets(servers: &Servers) -> impl Iterator<Item = &str> {
-    let is_credential = |name: &str| {
-        let name = name.to_lowercase();
-        let says_so = |word| ["auth", "authorization", "cookie"].contains(&word);
-        is_secret(&name) || name.split(['_', '-']).any(says_so)
-    };
-    let pairs = servers.values().flat_map(|server| server.headers.0.iter().chain(&server.env.0));
-    let values = pairs.filter(move |(name, _)| is_credential(name)).map(|(_, value)| value.trim());
-    values.flat_map(|value| [value, split_scheme(value).1])
 }

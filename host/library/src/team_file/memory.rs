@@ -63,8 +63,4 @@ impl Table {
             embeddings.map_err(|error| document.problem(&model::mistake(&place, &error)))?,
         ))
     }
-
-    pub(super) fn secret(&self) -> Option<&str> {
-        self.embeddings.as_ref()?.api_key.as_deref().map(str::trim)
-    }
 }

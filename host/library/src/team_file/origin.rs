@@ -70,6 +70,6 @@ impl Tool for StandIn {
     }
 
     async fn call(&self, _: Value, _: &ToolContext<'_>) -> ToolOutput {
-        ToolOutput::error("This team was loaded for a replay, and its tools cannot be called.")
+        ToolOutput::error("This team was not loaded to be run, and its tools cannot be called.")
     }
 }

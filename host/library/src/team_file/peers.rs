@@ -19,7 +19,7 @@ pub(super) struct Table {
     /// Instead of `url`, a registry of agents.
     registry: Option<String>,
     /// A bearer token.
-    pub(super) token: Option<String>,
+    token: Option<String>,
     /// For one exchange.
     timeout: Option<Span>,
     /// The size of one reply.

@@ -13,6 +13,8 @@ pub(super) struct Plugins {
     pub(super) catalog: Catalog,
     /// From sources other than the folder.
     pub(super) warnings: Vec<Problem>,
+    /// The tools that are taken to be those of MCP servers which were not asked.
+    pub(super) assumed: Vec<String>,
 }
 
 impl Plugins {
@@ -52,7 +54,7 @@ impl Plugins {
         {
             return Err(problem.clone().into());
         }
-        Ok(Self { catalog: folder.catalog(), folder, warnings: Vec::new() })
+        Ok(Self { catalog: folder.catalog(), folder, warnings: Vec::new(), assumed: Vec::new() })
     }
 
     pub(super) fn problems(&self) -> Vec<Problem> {

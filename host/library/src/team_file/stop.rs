@@ -36,6 +36,8 @@ pub(super) struct Stop {
     handoff: Option<String>,
     /// This tool has run without error.
     tool: Option<String>,
+    /// This tool has been called, even if the call failed.
+    call: Option<String>,
     /// One of these holds.
     any: Option<Vec<Stop>>,
     /// Each of these has held.
@@ -50,10 +52,16 @@ enum Repliers {
 }
 
 impl Stop {
-    pub(super) fn condition(&self, place: &Place) -> Result<StopCondition, Mistake> {
+    /// Unless the team `knows_tools`, it is only looked at, and any tool's name passes.
+    pub(super) fn condition(
+        &self,
+        place: &Place,
+        knows_tools: bool,
+    ) -> Result<StopCondition, Mistake> {
         let each = |key, stops: &Option<Vec<Self>>| {
-            let condition =
-                |(index, stop): (usize, &Self)| stop.condition(&place.key(key).index(index));
+            let condition = |(index, stop): (usize, &Self)| {
+                stop.condition(&place.key(key).index(index), knows_tools)
+            };
             stops
                 .as_ref()
                 .map(|stops| stops.iter().enumerate().map(condition).collect::<Result<Vec<_>, _>>())
@@ -62,6 +70,9 @@ impl Stop {
         let reply = |repliers: &Repliers| match repliers {
             Repliers::Anyone(stops) => stops.then(StopCondition::reply),
             Repliers::Named(names) => Some(StopCondition::reply().only_from(names.as_slice())),
+        };
+        let on_tool = |name: &Option<String>, condition: fn(String) -> StopCondition| {
+            name.clone().map(if knows_tools { condition } else { StopCondition::text })
         };
         let given = [
             self.text.as_ref().map(StopCondition::text),
@@ -75,7 +86,8 @@ impl Stop {
             self.source.as_ref().map(Names::as_slice).map(StopCondition::source),
             self.reply.as_ref().and_then(reply),
             self.handoff.as_ref().map(StopCondition::handoff),
-            self.tool.as_ref().map(StopCondition::tool),
+            on_tool(&self.tool, StopCondition::tool),
+            on_tool(&self.call, StopCondition::call),
             each("any", &self.any)?.map(StopCondition::any),
             each("all", &self.all)?.map(StopCondition::all),
         ];

@@ -1,12 +1,16 @@
 //! `${NAME}`: the environment, or else the `.env` beside the team file.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     env,
     path::{Path, PathBuf},
 };
 
-use folkmoot_core::text::{is_variable, split_scheme};
+use adotenv::{BareKeys, Dialect};
+use folkmoot_core::{
+    secrets::{is_secret_name, values_in},
+    text::{is_variable, split_scheme},
+};
 
 use crate::{Problem, files::Files};
 
@@ -16,7 +20,7 @@ pub(super) struct Variables {
     /// The `.env` of each team around this one, and its own last.
     dotenv_paths: Vec<PathBuf>,
     /// Read only when the environment lacks a name.
-    dotenv: Option<HashMap<String, String>>,
+    dotenv: Option<BTreeMap<String, String>>,
     pub(super) is_for_replay: bool,
     /// An export must not depend on a folder of the machine that it came from.
     reads_dotenv: bool,
@@ -100,46 +104,29 @@ impl Variables {
         self.used.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    /// The values that were read under a name that says they are secret.
+    /// The secrets among the values that were read, and inside them.
     pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.used().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.trim())
+        // In prose, such as a task, what follows `key:` is no secret.
+        let settings = self.used().filter(|(name, value)| {
+            is_secret_name(name) || !value.trim().contains(char::is_whitespace)
+        });
+        settings.flat_map(|(name, value)| values_in(name, value))
     }
 }
 
-fn read_dotenv(path: &Path) -> Result<HashMap<String, String>, Problem> {
+fn read_dotenv(path: &Path) -> Result<BTreeMap<String, String>, Problem> {
     // A folder of this name is somebody's Python environment.
     if !path.is_file() {
-        return Ok(HashMap::new());
+        return Ok(BTreeMap::new());
     }
     let text = Files::Disk.text(path)?;
-    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
-        // The error's own message quotes the line.
-        let start = if let dotenvy::Error::LineParse(line, _) = &error {
-            text.find(line.trim())
-        } else {
-            None
-        };
-        let hint = "write NAME=value, with single quotes around a value that has a space, $ or \\"
-            .to_owned();
-        Problem::new(path, "this line cannot be read").at(&text, start.unwrap_or(0)).with_hint(hint)
+    // A line with no `=` is more likely a key that lost its name than a name with no value.
+    let dialect = Dialect::PORTABLE.with_bare_keys(BareKeys::Error);
+    adotenv::parse_values_with(&text, dialect).map_err(|error| {
+        Problem::new(path, format!("this line cannot be read: {}", error.message()))
+            .at(&text, error.span().start)
+            .with_hint("write NAME=value, and close any quote that opens the value".to_owned())
     })
-}
-
-/// Whether a word of a name says that its value is secret.
-pub(super) fn is_secret(name: &str) -> bool {
-    let words = [
-        "KEY",
-        "APIKEY",
-        "TOKEN",
-        "SECRET",
-        "PASSWORD",
-        "PASSWD",
-        "PASS",
-        "CREDENTIAL",
-        "CREDENTIALS",
-    ];
-    let says_so = |word| words.contains(&word);
-    name.to_uppercase().split(['_', '-']).any(says_so)
 }
 
 /// Whether a value is one `${NAME}`, with at most a scheme of HTTP's before it.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use folkmoot_core::text::shorten;
+use folkmoot_core::{secrets::Secrets, text::shorten};
 use humantime::format_duration;
 use rmcp::{
     ServiceError,
@@ -12,8 +12,8 @@ use tokio::{sync::Mutex, time::timeout};
 
 use super::{
     Address, McpError, McpServer,
-    failure::Mask,
     listing::{self, Listing},
+    secrets,
     session::Session,
 };
 
@@ -23,14 +23,21 @@ const SHOWN: usize = 3000;
 pub(super) struct Connection {
     name: String,
     server: McpServer,
-    pub(super) mask: Mask,
+    pub(super) in_results: Secrets,
+    pub(super) in_errors: Secrets,
     /// Locked while a session starts, so that calls side by side share the new one.
     session: Mutex<Option<Arc<Session>>>,
 }
 
 impl Connection {
     pub(super) async fn open(name: String, server: McpServer) -> Result<(Self, Listing), McpError> {
-        let mut connection = Self { name, mask: Mask::new(&server), server, session: None.into() };
+        let mut connection = Self {
+            name,
+            in_results: secrets::in_results(&server),
+            in_errors: secrets::in_errors(&server),
+            server,
+            session: None.into(),
+        };
         let (session, listing) = connection.in_time(connection.start()).await?;
         *connection.session.get_mut() = Some(Arc::new(session));
         Ok((connection, listing))
@@ -73,7 +80,7 @@ impl Connection {
 
     /// Makes a sentence about the server of `fault`, with none of its secrets.
     pub(super) fn about(&self, fault: &str) -> String {
-        format!("the MCP server `{}` {}", self.name, shorten(&self.mask.apply(fault), SHOWN))
+        format!("the MCP server `{}` {}", self.name, shorten(&self.in_errors.scrub(fault), SHOWN))
     }
 
     async fn session(&self) -> Result<Arc<Session>, McpError> {

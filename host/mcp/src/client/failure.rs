@@ -1,6 +1,6 @@
 //! Words for what went wrong, free of the values that the server was given.
 
-use std::{cmp::Reverse, error::Error, fmt, iter};
+use std::{error::Error, fmt, iter};
 
 use rmcp::{
     ErrorData, ServiceError,
@@ -108,32 +108,4 @@ fn of_transport(error: DynamicTransportError) -> String {
 pub(super) fn causes(error: &(dyn Error + 'static)) -> String {
     let chain = iter::successors(Some(error), |error| (*error).source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}
-
-/// The values that a server was given and may echo, longest first.
-pub(super) struct Mask(Vec<String>);
-
-impl Mask {
-    /// Masking a value such as `1` would mangle the error and hide nothing.
-    const SHORTEST: usize = 4;
-
-    pub(super) fn new(server: &McpServer) -> Self {
-        let query = match &server.address {
-            Address::Url(url) => url.split_once('?').map_or("", |(_, query)| query),
-            Address::Command(_) => "",
-        };
-        let in_query = query.split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
-        let given = server.headers.iter().chain(&server.env).map(|(_, value)| value.trim());
-        // A server names the token without its `Bearer`.
-        let tokens = server.headers.iter().filter_map(|(_, value)| value.split_whitespace().last());
-        let values = given.chain(tokens).chain(in_query);
-        let mut values: Vec<String> =
-            values.filter(|value| value.len() >= Self::SHORTEST).map(Into::into).collect();
-        values.sort_by_key(|value| Reverse(value.len()));
-        Self(values)
-    }
-
-    pub(super) fn apply(&self, text: &str) -> String {
-        self.0.iter().fold(text.into(), |text, value| text.replace(value, "[redacted]"))
-    }
 }

@@ -33,7 +33,7 @@ const MAX_DEPTH: u8 = 4;
 const GRACE: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(5);
 
-type Pipes = AsyncRwTransport<RoleClient, Watched, ChildStdin>;
+pub(super) type Pipes = AsyncRwTransport<RoleClient, Watched, ChildStdin>;
 
 /// Dropping it ends the process, and those that it started.
 pub(super) struct Process {
@@ -101,11 +101,16 @@ impl Drop for Process {
     }
 }
 
-pub(super) fn check(variables: &[(String, String)]) -> Result<(), McpError> {
+pub(super) fn check(server: &McpServer) -> Result<(), McpError> {
+    if let Some(folder) = &server.folder
+        && !Path::new(".").join(folder).is_dir()
+    {
+        return Err(McpError::new("folder", format!("there is no folder {}", folder.display())));
+    }
     let is_invalid = |(name, value): &(String, String)| {
         name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
     };
-    if variables.iter().any(is_invalid) {
+    if server.env.iter().any(is_invalid) {
         return Err(McpError::new("env", "a variable's name or value is invalid")
             .with_hint(r#"write env = { NAME = "value" }"#));
     }

@@ -1,17 +1,27 @@
 //! One handshake with a server, and the process behind it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use rmcp::{
     RoleClient, ServiceError,
-    model::{ClientConfig, ProtocolVersion},
+    model::{ClientConfig, ClientJsonRpcMessage, ErrorCode, ProtocolVersion, ServerJsonRpcMessage},
     service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt as _, RunningService},
+    transport::Transport,
+};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use super::{
+    Address, McpError, McpServer, failure, http,
+    process::{Pipes, Process},
 };
 
-use super::{Address, McpError, McpServer, failure, http, process::Process};
+type Service = RunningService<RoleClient, ClientConfig>;
 
 pub(super) struct Session {
-    pub(super) service: RunningService<RoleClient, ClientConfig>,
+    pub(super) service: Service,
     process: Option<Process>,
     is_retired: AtomicBool,
 }
@@ -24,16 +34,16 @@ impl Session {
             legacy_version: None,
         };
         loop {
-            let client = ClientConfig::new(Default::default(), crate::identity())
-                .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
             let (service, process) = match &server.address {
                 Address::Command(program) => {
                     let (process, pipes) = Process::start(program, server)?;
-                    (client.serve_with_lifecycle(pipes, lifecycle.clone()).await, Some(process))
+                    let pipes = Arc::new(Mutex::new(pipes));
+                    let lend = || async { Ok(Lent(Arc::clone(&pipes).lock_owned().await)) };
+                    (handshake(lend, &lifecycle).await?, Some(process))
                 }
                 Address::Url(url) => {
-                    let transport = http::transport(url, server)?;
-                    (client.serve_with_lifecycle(transport, lifecycle.clone()).await, None)
+                    let connect = || async { http::transport(url, server) };
+                    (handshake(connect, &lifecycle).await?, None)
                 }
             };
             let error = match service {
@@ -83,5 +93,53 @@ impl Session {
             }
             (_, error) => failure::of_request(error),
         }
+    }
+}
+
+/// rmcp gives a server 10 seconds to answer in the newest protocol, and then sends `initialize`.
+/// A server that was only slow to start reads both, and refuses the second because it has taken up
+/// the first. That one is asked again in the newest protocol.
+async fn handshake<T, Opening>(
+    transport: impl Fn() -> Opening,
+    lifecycle: &ClientLifecycleMode,
+) -> Result<Result<Service, ClientInitializeError>, McpError>
+where
+    T: Transport<RoleClient> + 'static,
+    Opening: Future<Output = Result<T, McpError>>,
+{
+    let client = ClientConfig::new(Default::default(), crate::identity())
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    let first = client.clone().serve_with_lifecycle(transport().await?, lifecycle.clone()).await;
+    match first {
+        Err(ClientInitializeError::JsonRpcError(error))
+            if error.code == ErrorCode::UNSUPPORTED_PROTOCOL_VERSION =>
+        {
+            let preferred_versions = vec![ProtocolVersion::LATEST];
+            let newest = ClientLifecycleMode::Discover { preferred_versions };
+            Ok(client.serve_with_lifecycle(transport().await?, newest).await)
+        }
+        other => Ok(other),
+    }
+}
+
+/// A process's pipes, which stay open for another handshake when rmcp drops them.
+struct Lent(OwnedMutexGuard<Pipes>);
+
+impl Transport<RoleClient> for Lent {
+    type Error = std::io::Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Self::Error>> + Send + 'static {
+        self.0.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        self.0.receive().await
+    }
+
+    async fn close(&mut self) -> Result<(), Self::Error> {
+        self.0.close().await
     }
 }

@@ -35,9 +35,9 @@ impl Tool for McpTool {
         }
         match answer {
             Ok(result) if result.is_error == Some(true) => {
-                ToolOutput::error(self.connection.mask.apply(content(result).text()))
+                ToolOutput::error(self.connection.in_errors.scrub(content(result).text()))
             }
-            Ok(result) => ToolOutput::ok(content(result)),
+            Ok(result) => ToolOutput::ok(self.connection.in_results.scrub_content(content(result))),
             Err(fault) => ToolOutput::error(fault),
         }
     }

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use folkmoot_core::secrets::{may_be_secret_name, values_in};
 use reqwest::{
     Certificate, Client, Proxy, Url,
     header::{HeaderMap, HeaderName, HeaderValue},
@@ -75,19 +76,16 @@ impl Connection {
         })
     }
 
-    /// The key, and what headers hold that are named like one.
-    pub(super) fn secrets(&self) -> Vec<String> {
-        let is_telling = |name: &str| {
-            ["auth", "key", "token", "secret", "cookie"]
-                .iter()
-                .any(|word| name.to_lowercase().contains(word))
-        };
-        let values = self
+    /// The key, what headers hold that are named like one, and what the URLs hold.
+    pub(super) fn secrets(&self, url: &Url) -> Vec<String> {
+        let in_headers = self
             .headers
             .iter()
-            .filter(|(name, _)| is_telling(name))
+            .filter(|(name, _)| may_be_secret_name(name))
             .filter_map(|(_, value)| value.split_whitespace().last());
-        self.key().into_iter().chain(values).map(Into::into).collect()
+        let urls = self.proxy.as_deref().into_iter().chain([url.as_str()]);
+        let in_urls = urls.flat_map(|url| values_in("", url));
+        self.key().into_iter().chain(in_headers).chain(in_urls).map(Into::into).collect()
     }
 
     /// The same for every model of the process that has this server and this limit.

@@ -57,7 +57,8 @@ pub(super) async fn registry(
     Json(json!({ "agents": cards }))
 }
 
-/// The team is one skill, and each agent that has a description another.
+/// The team is one skill, and each agent that has a description another. Anyone may read a card,
+/// so the team's task is not its example.
 fn of(team: &Team, settings: &Settings, headers: &HeaderMap) -> AgentCard {
     let names: Vec<_> = team.members().map(|member| member.name().to_owned()).collect();
     let description = match team.description() {
@@ -77,10 +78,7 @@ fn of(team: &Team, settings: &Settings, headers: &HeaderMap) -> AgentCard {
             security_requirements: None,
         }
     };
-    let whole = AgentSkill {
-        examples: team.default_task().map(|task| vec![task.into()]),
-        ..skill("team".into(), team.name(), &description, names)
-    };
+    let whole = skill("team".into(), team.name(), &description, names);
     let members = team.members().filter(|member| !member.description().is_empty()).map(|member| {
         let tags =
             member.tools().map(|tool| tool.name()).chain([member.name()]).map(Into::into).collect();

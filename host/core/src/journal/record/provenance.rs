@@ -18,6 +18,10 @@ pub struct Provenance {
     /// For each part that holds words of Folkmoot's own, a hash that leaves those words out.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub authored: BTreeMap<String, String>,
+    /// For a part that revision 0 hashed in another way, the hash that it would have had. That may
+    /// be the hash of a secret, and so it is never stored.
+    #[serde(skip)]
+    pub former: BTreeMap<String, String>,
 }
 
 impl Provenance {
@@ -44,7 +48,7 @@ impl Provenance {
         let (Some(hash), Some(hash_now)) = (self.parts.get(part), now.parts.get(part)) else {
             return false;
         };
-        if hash == hash_now {
+        if hash == hash_now || now.former.get(part) == Some(hash) {
             return true;
         }
         if self.revision == now.revision {
@@ -66,7 +70,7 @@ mod tests {
     fn team(revision: u32, whole: &str, authored: Option<&str>) -> Provenance {
         let part = |hash: &str| ("the agent".to_owned(), hash.to_owned());
         let authored = authored.map(part).into_iter().collect();
-        Provenance { origin: Value::Null, parts: [part(whole)].into(), revision, authored }
+        Provenance { parts: [part(whole)].into(), revision, authored, ..Provenance::default() }
     }
 
     #[test]

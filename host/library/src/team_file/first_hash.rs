@@ -1,0 +1,84 @@
+//! The hash that runs of revision 0 stored for a team file. It tells that such a run's team is
+//! unchanged, and is never stored again. Nothing here may change, the list of names included.
+
+use std::collections::BTreeMap;
+
+use folkmoot_autogen::INLINE_PREFIX;
+use toml::{Table, Value};
+
+use super::variables::is_reference;
+
+const MASK: &str = "[redacted]";
+const NAMES: &str = "KEY APIKEY TOKEN SECRET PASSWORD PASSWD PASS CREDENTIAL CREDENTIALS";
+
+/// `translated` has the variables of an AutoGen file, if that is where the team comes from.
+pub(super) fn of(mut file: Table, translated: Option<&BTreeMap<String, String>>) -> Option<String> {
+    for (name, value) in &mut file {
+        if let Some(variables) = translated {
+            untranslate(name, value, variables);
+        }
+        if !["agents", "subagents", "state"].contains(&name.as_str()) {
+            mask(name, value);
+        }
+    }
+    Some(blake3::hash(toml::to_string(&file).ok()?.as_bytes()).to_string())
+}
+
+/// Takes back what the translation of an AutoGen file has gained since.
+fn untranslate(section: &str, value: &mut Value, variables: &BTreeMap<String, String>) {
+    match value {
+        Value::Table(table) => {
+            if section == "stop"
+                && let Some(tool) = table.remove("call")
+            {
+                table.insert("tool".into(), tool);
+            }
+            table.iter_mut().for_each(|(_, value)| untranslate(section, value, variables));
+        }
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| untranslate(section, item, variables))
+        }
+        Value::String(text) => {
+            let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+            let name = name.filter(|name| name.starts_with(INLINE_PREFIX));
+            if let Some(written) = name.and_then(|name| variables.get(name)) {
+                *text = written.replace("${", "$${");
+            }
+        }
+        _ => {}
+    }
+}
+
+fn mask(name: &str, value: &mut Value) {
+    match value {
+        Value::Table(table) if ["headers", "env"].contains(&name) => {
+            let written_out =
+                table.iter_mut().filter(|(_, value)| !value.as_str().is_some_and(is_reference));
+            written_out.for_each(|(_, value)| *value = MASK.into());
+        }
+        Value::Table(table) => table.iter_mut().for_each(|(name, value)| mask(name, value)),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask(name, item)),
+        Value::String(text)
+            if (is_secret(name) || ["value", "proxy"].contains(&name)) && !is_reference(text) =>
+        {
+            *text = MASK.into()
+        }
+        Value::String(url) if name.ends_with("url") => {
+            *url = url.split_inclusive(['?', '&']).map(mask_parameter).collect()
+        }
+        _ => {}
+    }
+}
+
+fn mask_parameter(piece: &str) -> String {
+    match piece.split_once('=') {
+        Some((name, value)) if is_secret(name) && !is_reference(value.trim_end_matches('&')) => {
+            format!("{name}={MASK}{}", if value.ends_with('&') { "&" } else { "" })
+        }
+        _ => piece.into(),
+    }
+}
+
+fn is_secret(name: &str) -> bool {
+    name.to_uppercase().split(['_', '-']).any(|word| NAMES.split(' ').any(|known| known == word))
+}
