@@ -92,7 +92,7 @@ pub(super) async fn read_earlier(
         }
         next_check = runs.len() * 2;
         let earlier = runs.oldest_first();
-        let has_files = !team.runs_code() || has_local_workspace(earlier);
+        let has_files = !team.writes_files() || has_local_workspace(earlier);
         if has_files && Carried::of(earlier, new, &team.0.state)?.is_enough_for(team) {
             break;
         }

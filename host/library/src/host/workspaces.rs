@@ -21,7 +21,7 @@ impl Host {
         self.0.workspaces.join(format!("exec-{}", &blake3::Hash::from(seed()).to_hex()[..16]))
     }
 
-    /// The folder on this machine that has a run's files, if its team runs code. Files that are in
+    /// The folder on this machine that has a run's files, if its tools can write any. Files that are in
     /// a bucket are brought there, so call it when the run has stopped.
     ///
     /// # Errors
