@@ -32,6 +32,8 @@ impl Carried {
         {
             carried.chat = Nest::of_snapshot(state, *messages);
             carried.shared.apply(shared.clone());
+        } else if earlier.first().map_or(next, |oldest| &oldest.header).follows.is_some() {
+            return Err(StoreError::damaged(&next.run, "the start of its conversation is missing"));
         }
         let followers = earlier.iter().skip(1).map(|past| &past.header).chain([next]);
         for (past, follower) in earlier.iter().zip(followers) {

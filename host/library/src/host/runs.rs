@@ -38,6 +38,14 @@ impl Host {
         Ok(Recording::stored(journal::Recording::read(&*self.0.backend.store(), run).await?))
     }
 
+    /// The same without the earlier runs of its conversation, and so at a cost that does not grow
+    /// with them. It tells what happened in the run, and cannot be resumed, replayed or exported.
+    #[doc(hidden)]
+    pub async fn recording_alone(&self, run: &str) -> Result<Recording, Error> {
+        let store = self.0.backend.store();
+        Ok(Recording::stored(journal::Recording::read_alone(&*store, run).await?))
+    }
+
     /// Adds what has been stored since a run was read, and says whether there was anything.
     ///
     /// # Errors

@@ -36,7 +36,7 @@ impl From<Fault> for A2AError {
 
 impl Handler {
     async fn run(&self, id: &str) -> Result<Recording> {
-        match self.app.recording(id).await {
+        match self.app.recording_alone(id).await {
             Ok(run) if run.team() == self.team.name() => Ok(run),
             Err(fault) if fault.status != StatusCode::NOT_FOUND => Err(fault.into()),
             _ => Err(A2AError::task_not_found(id)),

@@ -37,7 +37,7 @@ pub(super) async fn events(
     let last = last.map_or(Some("0"), |id| id.to_str().ok());
     let sent = last.and_then(count_in);
     let sent = sent.ok_or_else(|| Fault::invalid("Last-Event-ID is none of ours"))?;
-    let run = app.recording(&id).await?;
+    let run = app.recording_alone(&id).await?;
     if let Some(stop) = run.stop()
         && last == Some(&end_id(run.events()?.len() - 1, stop))
     {

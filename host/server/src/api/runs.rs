@@ -174,7 +174,8 @@ pub(super) async fn list(
 }
 
 pub(super) async fn read(app: State, Path(id): Path<String>) -> Result<Json<Detail>, Fault> {
-    let (summary, run) = (app.summary(&id).await?, app.desk.host.recording(&id).await?);
+    let summary = app.summary(&id).await?;
+    let run = app.recording_alone(&id).await?;
     let events = run.events()?;
     Ok(Json(Detail {
         summary: Summary { task: run.task().text().into(), ..summary },
@@ -246,16 +247,25 @@ fn no_such_run() -> Fault {
     Fault::not_found("there is no such run")
 }
 
-impl App {
-    /// By its whole id, which cannot be guessed as the start of one can.
-    pub(crate) async fn recording(&self, id: &str) -> Result<Recording, Fault> {
-        match self.desk.host.recording(id).await {
-            Ok(run) if run.id() == id => Ok(run),
-            Ok(_) | Err(Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))) => {
-                Err(no_such_run())
-            }
-            Err(error) => Err(error.into()),
+/// A run is served only by its whole id, which cannot be guessed as the start of one can.
+fn with_whole_id(id: &str, found: Result<Recording, Error>) -> Result<Recording, Fault> {
+    match found {
+        Ok(run) if run.id() == id => Ok(run),
+        Ok(_) | Err(Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))) => {
+            Err(no_such_run())
         }
+        Err(error) => Err(error.into()),
+    }
+}
+
+impl App {
+    pub(crate) async fn recording(&self, id: &str) -> Result<Recording, Fault> {
+        with_whole_id(id, self.desk.host.recording(id).await)
+    }
+
+    /// Without the earlier runs of its conversation, for a route that only tells of it.
+    pub(crate) async fn recording_alone(&self, id: &str) -> Result<Recording, Fault> {
+        with_whole_id(id, self.desk.host.recording_alone(id).await)
     }
 
     pub(crate) async fn answer(

@@ -48,7 +48,7 @@ pub(crate) fn follow(
                     let is_news = desk.host.refresh(&mut run).await?;
                     (run, is_news)
                 }
-                None => (desk.host.recording(&id).await?, true),
+                None => (desk.host.recording_alone(&id).await?, true),
             };
             let stored = if is_news { run.events()? } else { Vec::new() };
             if is_news {
