@@ -1,8 +1,8 @@
 //! MCP servers, as a team's `[mcp]` tables.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, iter, time::Duration};
 
-use folkmoot_core::secrets::name_arguments;
+use folkmoot_core::secrets::{self as core_secrets, name_arguments, values_in};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -10,7 +10,7 @@ use crate::{
     folder::Folder,
     json::{Node, Object, Result},
     names::slug,
-    secrets::Secrets,
+    secrets::{INLINE_PREFIX, Secrets},
     writer::{Table, Writer, span},
 };
 
@@ -72,11 +72,17 @@ fn command(config: &mut Object, table: &mut Table, secrets: &mut Secrets) -> Res
     let nodes = config.items("args")?;
     let texts = nodes.iter().map(Node::text).collect::<Result<Vec<_>>>()?;
     let mut arguments = Vec::new();
-    for (node, (flag, text)) in nodes.iter().zip(name_arguments(texts)) {
+    for (node, (flag, text)) in nodes.iter().zip(name_arguments(texts.iter().copied())) {
         arguments.push(secrets.screen(node, if flag.is_empty() { "argument" } else { flag }, text));
     }
-    let named = arguments.iter().find(|argument| !argument.starts_with(['-', '$']));
-    let file = named.map_or(program, String::as_str).rsplit(['/', '\\']).next().unwrap_or_default();
+    let named = iter::zip(texts, &arguments).find(|(text, screened)| {
+        !text.starts_with(['-', '$'])
+            && (!screened.starts_with('$') || screened.contains(INLINE_PREFIX))
+    });
+    let named = named.map_or(program, |(text, _)| text);
+    // A shell's command line names the server too, and may hold a secret.
+    let named = core_secrets::Secrets::exactly(values_in("", named)).scrub(named);
+    let file = named.rsplit(['/', '\\']).next().unwrap_or_default();
     let name = file.split(['.', '@']).next().unwrap_or_default().to_owned();
 
     table.set_template("args", Some(arguments).filter(|arguments| !arguments.is_empty()));

@@ -141,3 +141,12 @@ fn mcp_servers_become_tables_without_their_keys() {
     assert!(!translation.text("team.toml").contains("hunter"));
     assert_eq!(translation.secrets.len(), 3);
 }
+
+#[test]
+fn a_secret_inside_a_command_line_is_in_neither_the_arguments_nor_the_servers_name() {
+    let parameters = json!({ "command": "sh", "args": ["-c", "serve --token hunter2"] });
+    let workbench = component("McpWorkbench", json!({ "server_params": parameters }));
+    let translation = translated(&assistant("ann", json!({ "workbench": workbench })));
+    assert!(!translation.text("team.toml").contains("hunter"));
+    assert_eq!(Vec::from_iter(translation.secrets.values()), ["serve --token hunter2"]);
+}
