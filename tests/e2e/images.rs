@@ -107,3 +107,19 @@ async fn a_chart_that_code_draws_is_shown_to_its_model() {
         story.results()
     );
 }
+
+#[test]
+#[ignore = "needs the Python runtime"]
+fn an_attachment_overwrites_nothing_in_a_named_workspace() -> anyhow::Result<()> {
+    let project = Project::scripted(
+        "max_turns = 1\nagents = [{ name = 'ann', tools = ['run_code'] }]",
+        "replies = [{ agent = 'ann', text = 'Seen.' }]",
+    );
+    project.write("sales.csv", "mine");
+    project.write("inbox/sales.csv", "theirs");
+    let run = |file| project.events(&["run", ".", "Look.", "--workspace", ".", "--attach", file]);
+    assert_eq!(run("sales.csv").stop(), "turns");
+    assert_has(run("inbox/sales.csv").detail(), "has another file of that name");
+    assert_eq!(std::fs::read_to_string(project.path("sales.csv"))?, "mine");
+    Ok(())
+}

@@ -1,10 +1,10 @@
 //! Files that go with a task.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, ffi::OsStr, fs, io, path::Path};
 
 use folkmoot_core::text::{decode, shorten};
 
-use crate::{Content, Error, Image, ImageError, RunOptions, Team};
+use crate::{Content, Error, Image, ImageError, RunOptions, Team, host::is_workspace_name};
 
 /// Files for a team to work on.
 ///
@@ -73,7 +73,19 @@ impl Attachments {
         })
     }
 
-    fn write(self, folder: &Path) -> std::io::Result<()> {
+    /// In a conversation's own workspace, a file replaces its earlier version. A folder that the
+    /// user named holds their own files, which an attachment must not overwrite.
+    fn write(mut self, folder: &Path) -> io::Result<()> {
+        let is_ours = folder.file_name().and_then(OsStr::to_str).is_some_and(is_workspace_name);
+        if !is_ours {
+            self.0
+                .retain(|name, bytes| !fs::read(folder.join(name)).is_ok_and(|old| old == *bytes));
+            let is_taken = |name: &&String| folder.join(name).symlink_metadata().is_ok();
+            if let Some(name) = self.0.keys().find(is_taken) {
+                let fault = refuse(name, "the workspace has another file of that name");
+                return Err(io::Error::new(io::ErrorKind::AlreadyExists, fault.to_string()));
+            }
+        }
         fs::create_dir_all(folder)?;
         self.0.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))
     }
