@@ -26,7 +26,7 @@ fn the_cost_counts_selectors_and_inner_teams() {
 
 #[test]
 fn usage_that_is_not_reported_is_estimated_marked_and_paid_for() {
-    let project = Project::scripted("", "replies = [{ agent = 'ann', text = '' }]");
+    let project = Project::scripted("", "replies = [{ agent = 'ann', text = 'a' }]");
     project.write("team.toml", "max_turns = 1\nagents = [{ name = 'ann' }]\nmodels.default = { provider = 'scripted', script = 'script.toml', price = { input = 1e6, output = 1e6 } }");
     assert_eq!(
         project.run().end()["usage"],
