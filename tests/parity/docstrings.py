@@ -45,7 +45,7 @@ def docstrings(package):
     found = {}
     for path in MODULES[package].split():
         module = importlib.import_module(package if path == "." else f"{package}.{path}")
-        things = {name: getattr(module, name) for name in getattr(module, "__all__", dir(module))}
+        things = {name: getattr(module, name) for name in sorted(getattr(module, "__all__", dir(module)))}
         for name, thing in things.items():
             members = inspect.getmembers_static(thing) if inspect.isclass(thing) else []
             for suffix, each in [("", thing), *((f".{key}", it) for key, it in members if key[0] != "_")]:
