@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-CALLS = 500
+CALLS = 300
 RUNS = 7
 # A sync of a file in memory returns at once.
 MEMORY = "/dev/shm"
@@ -19,19 +19,23 @@ MEMORY = "/dev/shm"
 TEAM = f"""
 max_turns = {CALLS}
 models.default = {{ provider = "scripted", script = "script.toml" }}
-agents = [{{ name = "ann", tools = ["set_state"], after_tools = "result", context = {{ last = 2 }} }}]
+agents = [{{ name = "ann", tools = ["set_state"], context = {{ last = 2 }} }}]
 """
-REPLY = """
+TURN = """
 [[replies]]
 agent = "ann"
 calls = [{ name = "set_state", arguments = { key = "k", value = %d } }]
+
+[[replies]]
+agent = "ann"
+text = "Set to %d."
 """
 
 
 def milliseconds_a_call(binary: str, parent: str) -> float:
     """Of one run whose store is in a new folder under `parent`."""
     with tempfile.TemporaryDirectory(dir=parent) as folder:
-        Path(folder, "script.toml").write_text("".join(REPLY % number for number in range(CALLS)))
+        Path(folder, "script.toml").write_text("".join(TURN % (number, number) for number in range(CALLS)))
         Path(folder, "team.toml").write_text(TEAM)
         environment = {**os.environ, "FOLKMOOT_STORE": f"{folder}/runs.db"}
         started = time.perf_counter()
