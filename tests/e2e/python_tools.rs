@@ -155,7 +155,9 @@ async fn code_can_call_a_python_tool_while_it_holds_the_only_slot() {
     let call = "{ name = 'run_code', arguments.code = 'print(shout(\"a\"))' }";
     project.write(
         "script.toml",
-        format!("replies = [{{ agent = 'ann', calls = [{call}] }}, {{ agent = 'ann' }}]"),
+        format!(
+            "replies = [{{ agent = 'ann', calls = [{call}] }}, {{ agent = 'ann', text = 'ok' }}]"
+        ),
     );
     let story = project.run();
     assert_eq!(
