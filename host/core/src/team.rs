@@ -111,6 +111,11 @@ impl Team {
         names
     }
 
+    /// Whether its members take turns freely, so that nobody's turn depends on another's message.
+    pub(crate) fn is_open_discussion(&self) -> bool {
+        matches!(self.0.flow, Flow::Open) && self.0.seats.len() > 1
+    }
+
     pub(crate) fn seat(&self, name: &str) -> Option<&Arc<Seat>> {
         self.0.seats.iter().find(|seat| seat.member.name() == name)
     }

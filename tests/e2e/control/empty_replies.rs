@@ -21,3 +21,12 @@ fn a_run_that_ends_on_one_has_not_succeeded() {
     assert_has(story.detail(), "ann's, is empty");
     assert_eq!(project.events(&["replay", story.run()]).stop(), "stalled");
 }
+
+#[test]
+fn in_a_round_robin_an_agent_may_have_nothing_to_add() {
+    let server = Server::new(["", "Here."].map(Reply::text));
+    let team = server.team("max_turns = 2", "") + "[[agents]]\nname = 'bob'";
+    let story = Project::with_team(&team).run();
+    assert_eq!((story.said(), story.stop()), (vec!["", "Here."], "turns"));
+    assert_has(story.log(), "gave an empty reply");
+}

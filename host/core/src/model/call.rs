@@ -5,7 +5,7 @@ use std::{iter, time::Duration};
 use tokio::time::Instant;
 use tracing::Instrument as _;
 
-use super::{HOOK, Reader, chain};
+use super::{HOOK, Item, Reader, chain};
 use crate::{
     Context, Level, Model, ModelError, ModelErrorKind, ModelReply, ModelRequest, Point, Progress,
     TurnError, Usage, View,
@@ -216,7 +216,8 @@ impl Context {
         }
     }
 
-    /// Asks an agent's model once more if its reply is empty. The reply's usage counts both.
+    /// Asks an agent's model once more if its reply is empty, unless the agent may just have nothing
+    /// to add. The reply's usage counts both.
     async fn ask_for_words(
         &self,
         model: &dyn Model,
@@ -227,6 +228,12 @@ impl Context {
         let first = self.attempt(model, request, key, progress).await?;
         // A selector asks again by itself.
         if !first.is_empty() || first.cut_off || self.caller.is_none() {
+            return Ok(first);
+        }
+        let follows_results = matches!(request.items.last(), Some(Item::Round(_)));
+        if self.room.team.is_open_discussion() && !follows_results {
+            let warning = format!("{} gave an empty reply", model.name());
+            self.recorder().log(key, self.caller.as_deref(), Level::Warn, &warning).await;
             return Ok(first);
         }
         let empty = ModelError::new(ModelErrorKind::Broken, "it is empty");
