@@ -2,6 +2,7 @@
 
 mod chat;
 mod desk;
+mod output;
 mod page;
 mod progress;
 mod table;
@@ -16,6 +17,7 @@ use folkmoot_host::Event;
 
 use chat::ChatView;
 pub(crate) use desk::Desk;
+use output::Output;
 pub(crate) use progress::progress;
 pub(crate) use table::Table;
 
@@ -41,14 +43,25 @@ impl Printer {
     }
 
     pub(crate) fn print(&mut self, event: &Event) -> io::Result<()> {
-        let Some(view) = &mut self.view else {
-            let mut line = serde_json::to_vec(event)?;
-            line.push(b'\n');
-            return io::stdout().write_all(&line);
-        };
-        let mut out = anstream::stdout();
-        out.write_all(view.render(event).as_bytes())?;
-        out.flush()
+        self.render(event)?.write()
+    }
+
+    /// Prints an event of a run that shares this thread. If the reader is slow, the write waits on
+    /// another thread, or the run's timeouts would pass while it could do nothing.
+    pub(crate) async fn print_live(&mut self, event: &Event) -> io::Result<()> {
+        let output = self.render(event)?;
+        if output.may_block() {
+            tokio::task::spawn_blocking(move || output.write()).await?
+        } else {
+            output.write()
+        }
+    }
+
+    fn render(&mut self, event: &Event) -> io::Result<Output> {
+        Ok(match &mut self.view {
+            Some(view) => Output::Styled(view.render(event)),
+            None => Output::Json(serde_json::to_string(event)? + "\n"),
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Events reach the reader once each, however slow the reader or the store.
 
-use std::{sync::Arc, time::Duration};
+use std::{process::Stdio, sync::Arc, time::Duration};
 
 use folkmoot_host::*;
 use serde_json::json;
@@ -73,5 +73,19 @@ async fn a_message_that_could_not_be_stored_is_not_the_answer() -> anyhow::Resul
     let outcome = host.run(&team, "Begin.").finish().await;
     assert_eq!(outcome.stop.kind, StopKind::Error);
     assert_eq!((outcome.turns, outcome.answer), (1, Some("ann 1".into())));
+    Ok(())
+}
+
+#[test]
+fn the_commands_run_goes_on_while_nobody_reads_its_output() -> anyhow::Result<()> {
+    let server = Server::new([Reply::text(&"word ".repeat(4000))]);
+    let project = Project::with_team(&server.team("max_turns = 1", ""));
+    let mut command = project.command(&["run", ".", "Begin.", "--json"]);
+    // Its fragments are far more than a pipe holds.
+    let child = command.stdout(Stdio::piped()).spawn()?;
+    server.next_request();
+    let is_stored =
+        comes_true(|| project.cli(&["runs", "show", "--json"]).stdout.contains("model_reply"));
+    assert!(child.wait_with_output()?.status.success() && is_stored);
     Ok(())
 }

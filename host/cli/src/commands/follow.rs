@@ -29,14 +29,20 @@ impl Output {
     pub(super) async fn follow(&self, mut run: Run, mut desk: Desk) -> anyhow::Result<Outcome> {
         let handle = run.handle();
         on_interrupt(move || handle.cancel())?;
-        let (mut printer, mut printed) = (Printer::new(self.json, self.debug), Ok(()));
+        let mut printer = Printer::new(self.json, self.debug);
+        let mut printed = Ok(());
         loop {
             tokio::select! {
                 // So that a question is asked only after all that led to it has been printed.
                 biased;
                 event = run.next_event() => {
                     let Some(event) = event else { break };
-                    printed = printed.and_then(|()| printer.print(&event)).inspect_err(|_| run.handle().cancel());
+                    if printed.is_ok() {
+                        printed = printer.print_live(&event).await;
+                    }
+                    if printed.is_err() {
+                        run.handle().cancel();
+                    }
                 }
                 () = desk.admit() => {}
             }

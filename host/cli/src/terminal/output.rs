@@ -1,0 +1,38 @@
+//! Text on its way to stdout.
+
+use std::io::{self, Write as _};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+/// A pipe that is ready for writing takes this much without waiting.
+const SURE_TO_FIT: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+
+pub(super) enum Output {
+    Json(String),
+    /// Its colours are taken out unless stdout is a terminal.
+    Styled(String),
+}
+
+impl Output {
+    pub(super) fn write(&self) -> io::Result<()> {
+        match self {
+            Self::Json(line) => io::stdout().write_all(line.as_bytes()),
+            Self::Styled(text) => {
+                let mut stdout = anstream::stdout();
+                stdout.write_all(text.as_bytes())?;
+                stdout.flush()
+            }
+        }
+    }
+
+    /// Whether [`write`](Self::write) could have to wait for the reader.
+    pub(super) fn may_block(&self) -> bool {
+        let (Self::Json(text) | Self::Styled(text)) = self;
+        if text.len() > SURE_TO_FIT {
+            return true;
+        }
+        let stdout = io::stdout();
+        let mut ready = [PollFd::new(&stdout, PollFlags::OUT)];
+        poll(&mut ready, Some(&Timespec::default())) != Ok(1)
+    }
+}
