@@ -1,7 +1,9 @@
 //! The Model Context Protocol, as a client and as a server.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod damage;
 mod http;
+mod instructions;
 mod mock;
 mod python_sdk;
 mod serving;

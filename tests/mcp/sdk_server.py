@@ -6,8 +6,9 @@ import sys
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, TextContent
 
-server = MCPServer("sdk")
+server = MCPServer("sdk", instructions="Never invert zero.")
 
 
 @server.tool()
@@ -22,6 +23,19 @@ def invert(n: int) -> float:
 def version(context: Context) -> str:
     """Says which protocol version the client speaks."""
     return context.request_context.protocol_version
+
+
+@server.tool()
+def cities() -> list[dict[str, str]]:
+    """Lists cities."""
+    return [{"name": "Oslo"}, {"name": "Rome"}]
+
+
+@server.tool()
+def orders() -> CallToolResult:
+    """Lists orders."""
+    summary = TextContent(type="text", text="Found 2 orders.")
+    return CallToolResult(content=[summary], structured_content={"orders": [17, 18]})
 
 
 if sys.argv[1:] == ["http"]:

@@ -1,4 +1,4 @@
-# An MCP server of the first protocol version, in shell builtins. Its argument is a vice.
+# An MCP server of the first protocol version, in shell. Its argument is a vice.
 echo "Starting up"
 echo "$$" >pid
 [ "$1" = stubborn ] && trap '' TERM
@@ -10,9 +10,10 @@ while read -r line; do
   case $line in
   *'"initialize"'*)
     reply '"result":{"protocolVersion":"2024-11-05","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
-  *'"tools/list"'*) reply '"result":{"tools":['"$(tool look),$(tool die),$(tool flood)"']}' ;;
+  *'"tools/list"'*) reply '"result":{"tools":['"$(tool look),$(tool die),$(tool flood),$(tool recite)"']}' ;;
   *'"look"'*) echo "Looking"; say "key=$TEST_KEY given=$GIVEN home=$HOME" ;;
   *'"flood"'*) say "$(printf '%2000s' x)" ;;
+  *'"recite"'*) LC_ALL=C sed "s/ID/${id%%,*}/" answer ;;
   *'"die"'*) echo died >>deaths; printf '%9000s\nno luck with %s\n' x "$GIVEN" >&2; exit 3 ;;
   *'"id"'*)
     [ "$1" = brittle ] && exit 1

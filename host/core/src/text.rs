@@ -17,6 +17,32 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
 #[error("it is not UTF-8 text; save it as UTF-8")]
 pub struct NotText;
 
+/// JSON from another program, with U+FFFD for what is not Unicode and would fail all of it: invalid
+/// UTF-8, and the unpaired surrogate that JavaScript writes when it cuts a text inside an emoji.
+pub fn mend_json(bytes: &[u8]) -> String {
+    const ESCAPE: usize = r"\u0000".len();
+    let code_unit = |json: &str, start: usize| {
+        let digits = json.get(start..start + ESCAPE)?.strip_prefix(r"\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let mut json = String::from_utf8_lossy(bytes).into_owned();
+    let mut next = 0;
+    while let Some(offset) = json[next..].find('\\') {
+        let start = next + offset;
+        let length = match (code_unit(&json, start), code_unit(&json, start + ESCAPE)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 2 * ESCAPE,
+            (Some(0xD800..=0xDFFF), _) => {
+                json.replace_range(start..start + ESCAPE, r"\ufffd");
+                ESCAPE
+            }
+            // The next character may be another backslash, which then starts no escape.
+            _ => 2,
+        };
+        next = json.ceil_char_boundary(start + length);
+    }
+    json
+}
+
 /// Cuts `text` to about `limit` bytes, and says so at the cut.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
@@ -83,6 +109,15 @@ mod tests {
     fn a_cut_falls_between_characters_and_is_marked() {
         assert_eq!(shorten("你好吗", 4), "你… [6 more bytes cut]");
         assert_eq!(shorten("你好吗", 9), "你好吗");
+    }
+
+    #[test]
+    fn only_what_is_not_unicode_is_replaced_in_json() {
+        for sound in [r"\ud83d\uDE00", r"\\ud83d", r"\u00e9\n", r"\é", r"\ud8", r"\"] {
+            assert_eq!(mend_json(sound.as_bytes()), sound);
+        }
+        assert_eq!(mend_json(br"\ud83d\ud83d\ude00\ude00"), r"\ufffd\ud83d\ude00\ufffd");
+        assert_eq!(mend_json(b"\\\\\\ud83d\xf0\x9f"), "\\\\\\ufffd\u{fffd}");
     }
 
     #[test]

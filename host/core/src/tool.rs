@@ -38,6 +38,12 @@ pub trait Tool: Send + Sync {
     /// Runs it. The arguments are an object that has passed the schema.
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput;
 
+    /// Text for the system prompt of each member that has it. Tools that belong together may give
+    /// the same text, which is then added once.
+    fn instructions(&self) -> Option<&str> {
+        None
+    }
+
     /// Whether it runs code. Such a tool gets the run a workspace, and code cannot call it.
     fn runs_code(&self) -> bool {
         false
@@ -63,6 +69,10 @@ impl<T: Tool + ?Sized> Tool for std::sync::Arc<T> {
 
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
         T::call(self, arguments, context).await
+    }
+
+    fn instructions(&self) -> Option<&str> {
+        T::instructions(self)
     }
 
     fn runs_code(&self) -> bool {

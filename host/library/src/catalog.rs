@@ -100,6 +100,10 @@ impl Tool for Relabelled {
         self.1.call(arguments, context).await
     }
 
+    fn instructions(&self) -> Option<&str> {
+        self.1.instructions()
+    }
+
     fn runs_code(&self) -> bool {
         self.1.runs_code()
     }

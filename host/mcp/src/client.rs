@@ -3,9 +3,11 @@
 mod connection;
 mod failure;
 mod http;
+mod incoming;
 mod listing;
 mod output;
 mod process;
+mod result;
 mod secrets;
 mod session;
 mod tool;
@@ -145,7 +147,8 @@ pub struct McpTools {
 }
 
 impl McpTools {
-    /// Each tool, under the server's own name for it.
+    /// Each tool, under the server's own name for it. Any of them brings the server's instructions
+    /// to the member that has it.
     pub fn tools(&self) -> impl Iterator<Item = Arc<dyn Tool>> {
         self.tools.iter().cloned()
     }

@@ -3,6 +3,7 @@
 //! Programs depend on `folkmoot-host`, which re-exports the client.
 
 mod client;
+mod lines;
 #[cfg(feature = "server")]
 mod server;
 

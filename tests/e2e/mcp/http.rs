@@ -149,3 +149,31 @@ async fn every_kind_of_result_becomes_text() {
     let failed: Vec<_> = story.all("tool_result").iter().map(|it| it["is_error"] == true).collect();
     assert_eq!(failed, [false, false, true]);
 }
+
+#[tokio::test]
+async fn structured_content_is_added_unless_the_text_holds_it() {
+    for (texts, data, is_added) in [
+        (vec!["2 orders"], json!({ "orders": ["a", "b"] }), true),
+        (vec!["Took 2 s."], json!({ "result": 2 }), true),
+        (vec!["5"], json!({ "celsius": 5 }), true),
+        (vec![r#"{"a":1}"#], json!({ "a": 1, "b": 2 }), true),
+        (vec!["a"], json!({ "result": ["a", "b"] }), true),
+        (vec![], json!({ "result": [] }), true),
+        (vec!["Done.", r#"{ "b": 2, "a": 1 }"#], json!({ "a": 1, "b": 2 }), false),
+        (vec![r#"Found: {"a":1}"#], json!({ "a": 1 }), false),
+        (vec!["a", "2"], json!({ "result": ["a", 2] }), false),
+        (vec!["a"], json!({ "content": "a" }), false),
+        (vec!["a"], json!({ "content": [{ "type": "text", "text": "a" }] }), false),
+        (vec!["a"], json!(null), false),
+    ] {
+        let blocks: Vec<_> =
+            texts.iter().map(|text| json!({ "type": "text", "text": text })).collect();
+        let answer = json!({ "content": blocks, "structuredContent": data });
+        let mock = Mock::new(page(&["a"]), move |request, _| result(request, answer.clone()));
+        let mut lines: Vec<String> = texts.into_iter().map(String::from).collect();
+        if is_added {
+            lines.push(data.to_string());
+        }
+        assert_eq!(calling(&mock.connect().await, &["a"]).await.results(), [lines.join("\n")]);
+    }
+}

@@ -25,6 +25,7 @@ pub(super) struct State {
     /// The names of the tools that ran.
     pub(super) calls: Vec<String>,
     pub(super) authorization: String,
+    pub(super) instructions: Option<String>,
 }
 
 impl Mock {
@@ -46,6 +47,7 @@ impl Mock {
                     let hello = json!({
                         "protocolVersion": "2025-03-26", "capabilities": { "tools": {} },
                         "serverInfo": { "name": "mock", "version": "1" },
+                        "instructions": state.instructions,
                     });
                     ([("mcp-session-id", session)], result(&request, hello)).into_response()
                 }

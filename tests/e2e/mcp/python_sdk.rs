@@ -18,9 +18,14 @@ fn script(name: &str) -> PathBuf {
 async fn use_tools_of(server: McpServer) {
     let server = server.connect("sdk").await.unwrap();
     assert!(server.warnings().is_empty(), "{:?}", server.warnings());
-    let story = calling(&server, &["invert", "version", "invert"]).await;
+    let story = calling(&server, &["invert", "version", "invert", "orders", "cities"]).await;
     assert_has(story.results()[0], "zero has no inverse");
-    assert_eq!(story.results()[1..], ["2026-07-28", "0.5"]);
+    assert_eq!(
+        story.results()[1..4],
+        ["2026-07-28", "0.5", "Found 2 orders.\n{\"orders\":[17,18]}"]
+    );
+    assert_eq!(story.results()[4].matches("Oslo").count(), 1, "{:?}", story.results());
+    assert_has(story.requests[0].to_string(), "Never invert zero.");
     assert_has(story.requests[0].to_string(), "Divides one by a number.");
 }
 
@@ -34,7 +39,7 @@ async fn its_server_works_on_stdio() {
 #[ignore = "needs python3 with the mcp package"]
 async fn its_server_may_take_longer_to_start_than_the_first_handshake_waits() {
     let folder = Project::new();
-    let slowly = ["-c", "echo started >>starts; sleep 10; exec python3 \"$0\""];
+    let slowly = ["-c", "echo started >>starts; sleep 12; exec python3 \"$0\""];
     let server = McpServer::command("/bin/sh").args(slowly).args(script("sdk_server.py").to_str());
     use_tools_of(server.folder(folder.path(""))).await;
     assert_eq!(std::fs::read_to_string(folder.path("starts")).unwrap(), "started\n");

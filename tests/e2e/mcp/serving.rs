@@ -87,6 +87,16 @@ fn calls_are_answered_on_stdout_and_all_else_goes_to_stderr() {
 }
 
 #[test]
+fn a_request_with_half_an_emoji_is_answered() {
+    let project = Project::new();
+    fs::create_dir(project.path("plugins")).unwrap();
+    let mut client = Client::new(&project, &["mcp"]);
+    let request = r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"a\ud83d"}}"#;
+    writeln!(client.server.stdin.as_mut().unwrap(), "{request}").unwrap();
+    assert_has(client.next()["error"].to_string(), "a\u{fffd}");
+}
+
+#[test]
 fn the_client_hears_of_a_file_added_replaced_or_removed() {
     let project = Project::new();
     fs::create_dir(project.path("plugins")).unwrap();

@@ -8,7 +8,7 @@ use folkmoot_host::McpServer;
 use super::{calling, names, project};
 use crate::support::{Project, assert_has};
 
-const SCRIPT: &str = include_str!("../../mcp/server.sh");
+pub(super) const SCRIPT: &str = include_str!("../../mcp/server.sh");
 
 fn server(folder: &Project, vice: &str) -> McpServer {
     folder.write("server.sh", SCRIPT);
@@ -16,10 +16,10 @@ fn server(folder: &Project, vice: &str) -> McpServer {
 }
 
 #[tokio::test]
-async fn a_line_that_is_not_json_is_reported_and_skipped() {
+async fn a_line_that_is_not_mcp_is_reported_and_skipped() {
     let folder = Project::new();
     let server = server(&folder, "").connect("sh").await.unwrap();
-    assert_has(&server.warnings()[0], "not JSON to stdout, which was skipped: Starting up");
+    assert_has(&server.warnings()[0], "not MCP to stdout, which was skipped: Starting up");
     let story = calling(&server, &["look"]).await;
     assert_has(story.results()[0], "key=");
     assert_has(story.log(), "skipped: Looking");
@@ -29,7 +29,7 @@ async fn a_line_that_is_not_json_is_reported_and_skipped() {
 async fn an_old_server_that_dies_of_the_new_handshake_gets_the_old_one() {
     let folder = Project::new();
     let server = server(&folder, "brittle").connect("sh").await.unwrap();
-    assert_eq!(names(&server), ["look", "die", "flood"]);
+    assert_eq!(names(&server), ["look", "die", "flood", "recite"]);
 }
 
 #[tokio::test]
@@ -116,7 +116,7 @@ fn a_server_that_will_not_leave_is_ended_with_the_command() {
     let table = "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh', 'stubborn']";
     let project = project(table, &["sh/*"], &[]);
     project.write("server.sh", SCRIPT);
-    assert_has(project.cli(&["check", ".", "--connect"]).stdout, "ann (look, die, flood)");
+    assert_has(project.cli(&["check", ".", "--connect"]).stdout, "ann (look, die, flood, recite)");
     let mut ask = Command::new("/bin/sh");
     ask.args(["-c", "read -r pid <pid; kill -0 $pid"]).current_dir(project.path(""));
     assert_has(Project::output(&mut ask).stderr, "No such process");

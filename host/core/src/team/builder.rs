@@ -190,15 +190,15 @@ impl TeamBuilder {
     /// The first mistake found.
     pub fn build(mut self) -> Result<Team, Mistake> {
         self.check()?;
+        let models = self.models();
+        let secrets = self.all_secrets(&models);
         let members: Vec<_> = self.members.iter().collect();
         let seat = |(index, member)| {
-            Seat::new(member, &Place::top("agents").index(index), &members).map(Arc::new)
+            Seat::new(member, &Place::top("agents").index(index), &members, &secrets).map(Arc::new)
         };
         let seats = self.members.iter().enumerate().map(seat).collect::<Result<Vec<_>, _>>()?;
         let has_end = self.stop.is_some() || self.max_turns.is_some();
         let flow = std::mem::take(&mut self.pattern).flow(&members, has_end)?;
-        let models = self.models();
-        let secrets = self.all_secrets(&models);
         let (state, provenance) = (self.shared_state(&secrets)?, self.provenance(&seats, &secrets));
 
         // An agent or a team of its own need never ask a model.

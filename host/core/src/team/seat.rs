@@ -1,6 +1,6 @@
 //! Checks one member, and makes it ready to take turns.
 
-use std::iter;
+use std::{collections::HashSet, iter};
 
 use serde_json::json;
 
@@ -10,11 +10,13 @@ use crate::{
     agent::{OutputSchema, ResultFormat},
     message::short_digest,
     model::chain,
+    secrets::Secrets,
     tool::{Action, Toolbox},
     view::tokens,
 };
 
-/// A member, ready to take turns. Its instructions hold its notes and its output schema.
+/// A member, ready to take turns. Its instructions hold its notes, those of its tools, and its
+/// output schema.
 pub(crate) struct Seat {
     pub(crate) member: Member,
     pub(crate) toolbox: Toolbox,
@@ -23,7 +25,12 @@ pub(crate) struct Seat {
 }
 
 impl Seat {
-    pub(super) fn new(member: &Member, place: &Place, team: &[&Member]) -> Result<Self, Mistake> {
+    pub(super) fn new(
+        member: &Member,
+        place: &Place,
+        team: &[&Member],
+        secrets: &Secrets,
+    ) -> Result<Self, Mistake> {
         check_role(member, place)?;
         check_limits(member, place)?;
         let invalid = |key: &'static str| {
@@ -41,7 +48,8 @@ impl Seat {
         let mut member = member.clone();
         let notes = member.notes.iter().map(|note| format!("\n- {note}")).collect::<String>();
         let notes = (!notes.is_empty()).then(|| format!("Keep in mind:{notes}"));
-        for part in notes.into_iter().chain(output_schema.as_ref().map(OutputSchema::instruction)) {
+        let parts = notes.into_iter().chain(tool_instructions(&member, secrets));
+        for part in parts.chain(output_schema.as_ref().map(OutputSchema::instruction)) {
             member.instructions =
                 format!("{}\n\n{part}", member.instructions().trim_end()).trim_start().into();
         }
@@ -96,6 +104,13 @@ impl Seat {
             tools,
         )))
     }
+}
+
+/// Each text once. They are masked here as in the stored run, from which a replay has them.
+fn tool_instructions(member: &Member, secrets: &Secrets) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let texts = member.ordinary_tools().filter_map(|tool| tool.instructions());
+    texts.filter(|text| seen.insert(*text)).map(|text| secrets.scrub(text)).collect()
 }
 
 fn check_role(member: &Member, place: &Place) -> Result<(), Mistake> {

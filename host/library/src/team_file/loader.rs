@@ -19,14 +19,14 @@ use super::{
     document::Document,
     first_hash, mcp,
     models::Models,
-    origin::{Described, StandIn},
+    origin::StandIn,
     plugins::Plugins,
     schema, secrets,
     variables::Variables,
 };
 use crate::{
     Error, GetState, Memory, Mistake, Model, Problem, RunCode, SetState, Team, TeamBuilder, Tool,
-    ToolSpec, Tools, files::Files,
+    Tools, files::Files,
 };
 
 /// The most team files that one team may be made of, counting each use.
@@ -336,7 +336,7 @@ impl<'a> Loader<'a> {
             for tool in
                 Vec::from_iter(tools.filter(|tool| !plugins.catalog.has_source(&tool.source)))
             {
-                plugins.catalog.add(&tool.source, [tool.stand_in()]);
+                plugins.catalog.add(&tool.source, [recorded.stand_in(tool)]);
             }
         } else {
             plugins
@@ -349,7 +349,7 @@ impl<'a> Loader<'a> {
                 .add("sandbox", sandbox.map(|sandbox| Arc::new(RunCode::new(sandbox)) as _));
         }
         // Ours give way to a plugin's of the same name. Only a replay can still lack `run_code`.
-        let unrecorded_code = StandIn(ToolSpec::new(code::TOOL, "", json!({})));
+        let unrecorded_code = StandIn::named(code::TOOL);
         let ours: [Arc<dyn Tool>; _] = [
             Arc::new(GetState),
             Arc::new(SetState),
@@ -366,11 +366,9 @@ impl<'a> Loader<'a> {
             self.unchecked.extend(note.map(|note| self.source.trace(note)));
         }
 
-        let described = plugins
-            .catalog
-            .behind(&wanted)
-            .map(|(source, tool)| Described::new(source, tool.spec()));
-        self.origin.tools.insert(name, described.collect());
+        let named = plugins.catalog.behind(&wanted);
+        let described = named.map(|(source, tool)| self.origin.describe(source, &**tool)).collect();
+        self.origin.tools.insert(name, described);
         self.origin
             .plugins
             .extend(plugins.paths(file.players()).map(|path| self.source.name(path)));

@@ -6,7 +6,6 @@ use folkmoot_core::{Place, text::quoted};
 use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{
     document::Document,
@@ -14,7 +13,7 @@ use super::{
     plugins::Plugins,
     values::{Maybe as _, Pairs, Size, Span},
 };
-use crate::{McpError, McpServer, Mistake, Problem, Tool, ToolSpec};
+use crate::{McpError, McpServer, Mistake, Problem, Tool};
 
 pub(super) type Servers = BTreeMap<String, Server>;
 
@@ -89,7 +88,7 @@ pub(super) fn assume(
             _ if plugins.catalog.matching(tool).next().is_some() => continue,
             _ => ("", tool),
         };
-        let stand_in: Arc<dyn Tool> = Arc::new(StandIn(ToolSpec::new(name, "", json!({}))));
+        let stand_in: Arc<dyn Tool> = Arc::new(StandIn::named(name));
         plugins.catalog.add(source, [stand_in]);
         plugins.assumed.push(tool.into());
     }

@@ -8,7 +8,7 @@ use std::{
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Tool, ToolContext, ToolOutput, ToolSpec};
 
@@ -27,6 +27,9 @@ pub(crate) struct Origin {
     pub(crate) plugins: BTreeSet<String>,
     /// The tools that each team file names. The outermost one's are under the empty path.
     pub(super) tools: BTreeMap<String, Vec<Described>>,
+    /// What those tools add to a system prompt. All the tools of an MCP server share one text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) tool_instructions: Vec<String>,
 }
 
 impl Origin {
@@ -39,6 +42,30 @@ impl Origin {
     pub(crate) fn folder(&self) -> &Path {
         Path::new(&self.path).parent().unwrap_or(Path::new(""))
     }
+
+    pub(super) fn describe(&mut self, source: &str, tool: &dyn Tool) -> Described {
+        let texts = &mut self.tool_instructions;
+        let instructions = tool.instructions().map(|text| {
+            texts.iter().position(|known| known == text).unwrap_or_else(|| {
+                texts.push(text.into());
+                texts.len() - 1
+            })
+        });
+        let spec = tool.spec();
+        Described {
+            source: source.into(),
+            name: spec.name().into(),
+            description: spec.description().into(),
+            parameters: spec.parameters().clone(),
+            instructions,
+        }
+    }
+
+    pub(super) fn stand_in(&self, tool: &Described) -> Arc<dyn Tool> {
+        let spec = ToolSpec::new(&tool.name, &tool.description, tool.parameters.clone());
+        let instructions = tool.instructions.and_then(|index| self.tool_instructions.get(index));
+        Arc::new(StandIn { spec, instructions: instructions.cloned() })
+    }
 }
 
 /// All that a replay needs of a tool.
@@ -48,25 +75,31 @@ pub(super) struct Described {
     name: String,
     description: String,
     parameters: Value,
+    /// An index into [`Origin::tool_instructions`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    instructions: Option<usize>,
 }
 
-impl Described {
-    pub(super) fn new(source: &str, spec: &ToolSpec) -> Self {
-        let (name, description) = (spec.name().into(), spec.description().into());
-        Self { source: source.into(), name, description, parameters: spec.parameters().clone() }
-    }
-
-    pub(super) fn stand_in(&self) -> Arc<dyn Tool> {
-        Arc::new(StandIn(ToolSpec::new(&self.name, &self.description, self.parameters.clone())))
-    }
+pub(super) struct StandIn {
+    spec: ToolSpec,
+    instructions: Option<String>,
 }
 
-pub(super) struct StandIn(pub(super) ToolSpec);
+impl StandIn {
+    /// For a tool of which nothing else is known.
+    pub(super) fn named(name: &str) -> Self {
+        Self { spec: ToolSpec::new(name, "", json!({})), instructions: None }
+    }
+}
 
 #[async_trait]
 impl Tool for StandIn {
     fn spec(&self) -> &ToolSpec {
-        &self.0
+        &self.spec
+    }
+
+    fn instructions(&self) -> Option<&str> {
+        self.instructions.as_deref()
     }
 
     async fn call(&self, _: Value, _: &ToolContext<'_>) -> ToolOutput {

@@ -19,12 +19,16 @@ use super::{
 
 /// How much of a server's own words one error or warning repeats.
 const SHOWN: usize = 3000;
+/// The most bytes of a server's instructions, which go into every request to a model.
+const INSTRUCTIONS_LIMIT: usize = 32 << 10;
 
 pub(super) struct Connection {
     name: String,
     server: McpServer,
     pub(super) in_results: Secrets,
     pub(super) in_errors: Secrets,
+    /// From the first session, worded for a system prompt.
+    pub(super) instructions: Option<String>,
     /// Locked while a session starts, so that calls side by side share the new one.
     session: Mutex<Option<Arc<Session>>>,
 }
@@ -36,9 +40,11 @@ impl Connection {
             in_results: secrets::in_results(&server),
             in_errors: secrets::in_errors(&server),
             server,
+            instructions: None,
             session: None.into(),
         };
         let (session, listing) = connection.in_time(connection.start()).await?;
+        connection.instructions = session.instructions().map(|text| connection.for_prompt(&text));
         *connection.session.get_mut() = Some(Arc::new(session));
         Ok((connection, listing))
     }
@@ -81,6 +87,15 @@ impl Connection {
     /// Makes a sentence about the server of `fault`, with none of its secrets.
     pub(super) fn about(&self, fault: &str) -> String {
         format!("the MCP server `{}` {}", self.name, shorten(&self.in_errors.scrub(fault), SHOWN))
+    }
+
+    /// Says whose words they are, so that a model does not take them for its user's.
+    fn for_prompt(&self, instructions: &str) -> String {
+        format!(
+            "The MCP server `{}` says this about its tools:\n{}",
+            self.name,
+            shorten(&self.in_results.scrub(instructions), INSTRUCTIONS_LIMIT)
+        )
     }
 
     async fn session(&self) -> Result<Arc<Session>, McpError> {

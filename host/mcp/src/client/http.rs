@@ -2,14 +2,15 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures_util::stream::BoxStream;
+use folkmoot_core::text::mend_json;
+use futures_util::{StreamExt as _, stream::BoxStream};
 use reqwest::{
     Client, Url,
     header::{HeaderMap, HeaderName, HeaderValue},
     redirect::Policy,
 };
 use rmcp::{
-    model::{ClientJsonRpcMessage, JsonRpcMessage},
+    model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId},
     transport::streamable_http_client::{
         SseError, StreamableHttpClient, StreamableHttpClientTransport,
         StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
@@ -18,9 +19,14 @@ use rmcp::{
 };
 use sse_stream::Sse;
 
-use super::{McpError, McpServer, failure::causes};
+use super::{
+    McpError, McpServer,
+    failure::causes,
+    incoming::{self, Incoming},
+};
 
 type Headers = HashMap<HeaderName, HeaderValue>;
+type Events = BoxStream<'static, Result<Sse, SseError>>;
 type Answer<T> = Result<T, StreamableHttpError<reqwest::Error>>;
 
 pub(super) fn transport(
@@ -94,8 +100,9 @@ pub(super) fn headers(given: &[(String, String)]) -> Result<HeaderMap, McpError>
     Ok(headers)
 }
 
-/// rmcp's own client, but for an error that does not name its request. Servers answer so when they
-/// refuse a POST unread, and rmcp would leave the request waiting.
+/// rmcp's own client, but for the answers after which rmcp would leave a request waiting: an event
+/// that it cannot parse, and an error that does not name its request. Servers send the latter when
+/// they refuse a POST unread.
 #[derive(Clone)]
 pub(super) struct Http {
     client: Client,
@@ -131,6 +138,9 @@ impl StreamableHttpClient for Http {
                 let text = format!("error {}: {}", error.code.0, error.message);
                 Err(StreamableHttpError::UnexpectedServerResponse(text.into()))
             }
+            StreamableHttpPostResponse::Sse(events, session) => {
+                Ok(StreamableHttpPostResponse::Sse(readable(events, asked), session))
+            }
             response => Ok(response),
         }
     }
@@ -152,10 +162,37 @@ impl StreamableHttpClient for Http {
         last_event: Option<String>,
         token: Option<String>,
         headers: Headers,
-    ) -> Answer<BoxStream<'static, Result<Sse, SseError>>> {
+    ) -> Answer<Events> {
         let limit = self.max_message;
-        self.client
-            .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, limit)
-            .await
+        let events = self
+            .client
+            .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, limit);
+        Ok(readable(events.await?, None))
+    }
+}
+
+/// The events, with only messages that rmcp can read. `asked` is the request that they answer.
+fn readable(events: Events, asked: Option<RequestId>) -> Events {
+    let events = events.map(move |event| match (event, &asked) {
+        (Ok(mut event), _) => {
+            if matches!(event.event.as_deref(), None | Some("" | "message")) {
+                event.data = event.data.and_then(|data| message_in(&data, asked.as_ref()));
+            }
+            Ok(event)
+        }
+        // Unless the connection broke, rmcp would resume the stream only to meet the same bytes.
+        (Err(error), Some(asked)) if !matches!(error, SseError::Body(_)) => {
+            Ok(Sse { data: Some(incoming::failure(asked.clone(), error)), ..Sse::default() })
+        }
+        (Err(error), _) => Err(error),
+    });
+    events.boxed()
+}
+
+fn message_in(data: &str, asked: Option<&RequestId>) -> Option<String> {
+    match Incoming::of(&mend_json(data.as_bytes())) {
+        Incoming::Message(message) | Incoming::Embedded(message) => Some(message.into()),
+        Incoming::Unreadable(id, error) => Some(incoming::failure(asked.cloned().or(id)?, error)),
+        Incoming::Stray => None,
     }
 }

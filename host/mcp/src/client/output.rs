@@ -1,16 +1,17 @@
-//! Keeps what a server's process prints beside the protocol, within bounds.
+//! Parts a server's messages from what else its process prints, and keeps that within bounds.
 
 use std::{
     io,
-    pin::Pin,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    task::{Context, Poll, ready},
 };
 
 use tokio::{
-    io::{AsyncRead, AsyncReadExt as _, ReadBuf},
+    io::AsyncReadExt as _,
     process::{ChildStderr, ChildStdout},
 };
+
+use super::incoming::{self, Incoming};
+use crate::lines::{self, Lines};
 
 const KEPT: usize = 2048;
 
@@ -21,6 +22,7 @@ pub(super) struct Output(Arc<Mutex<Kept>>);
 struct Kept {
     stderr: Vec<u8>,
     stray_line: Option<String>,
+    unreadable_answer: Option<String>,
 }
 
 impl Output {
@@ -42,56 +44,53 @@ impl Output {
         text.trim_start_matches(is_cut).trim().into()
     }
 
-    /// The first line of stdout since the last call that was not JSON.
+    /// The first line of stdout since the last call that was not MCP.
     pub(super) fn stray_line(&self) -> Option<String> {
         self.lock().stray_line.take()
     }
 
-    pub(super) fn watch(&self, stdout: ChildStdout) -> Watched {
-        Watched { stdout, line: Vec::new(), output: self.clone() }
+    /// What was wrong with the answer at which the messages ended, if they did so.
+    pub(super) fn unreadable_answer(&self) -> Option<String> {
+        self.lock().unreadable_answer.clone()
+    }
+
+    /// Stdout, with only the lines that rmcp can read.
+    pub(super) fn messages(&self, stdout: ChildStdout, limit: usize) -> Lines {
+        let output = self.clone();
+        lines::filtered(stdout, limit, move |line| output.message_in(&line))
+    }
+
+    fn message_in(&self, line: &str) -> io::Result<String> {
+        match Incoming::of(line) {
+            Incoming::Message(message) => Ok(format!("{message}\n")),
+            Incoming::Embedded(answer) => {
+                self.note_stray(&line.replacen(answer, "", 1));
+                Ok(format!("{answer}\n"))
+            }
+            Incoming::Unreadable(Some(id), error) => Ok(incoming::failure(id, error) + "\n"),
+            // It may be for any request, and ending the connection fails them all.
+            Incoming::Unreadable(None, error) => {
+                self.lock().unreadable_answer = Some(error.to_string());
+                Err(error.into())
+            }
+            Incoming::Stray => {
+                self.note_stray(line);
+                Ok(String::new())
+            }
+        }
+    }
+
+    fn note_stray(&self, line: &str) {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.is_empty() {
+            return;
+        }
+        let is_cut = |letter: char| line.len() > KEPT && !letter.is_whitespace();
+        let shown = line[..line.floor_char_boundary(KEPT)].trim_end_matches(is_cut).trim_end();
+        self.lock().stray_line.get_or_insert_with(|| shown.into());
     }
 
     fn lock(&self) -> MutexGuard<'_, Kept> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Stdout, unchanged. rmcp skips a line that is not JSON without a word, so this notes it.
-pub(super) struct Watched {
-    stdout: ChildStdout,
-    /// The start of the line being read.
-    line: Vec<u8>,
-    output: Output,
-}
-
-impl Watched {
-    fn end_line(&mut self) {
-        let text = String::from_utf8_lossy(&self.line);
-        let is_cut = |letter: char| self.line.len() == KEPT && !letter.is_whitespace();
-        let text = text.trim_start_matches('\u{feff}').trim_start();
-        if !text.is_empty() && !text.starts_with('{') {
-            let shown = text.trim_end_matches(is_cut).trim_end();
-            self.output.lock().stray_line.get_or_insert_with(|| shown.into());
-        }
-        self.line.clear();
-    }
-}
-
-impl AsyncRead for Watched {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let start = buffer.filled().len();
-        ready!(Pin::new(&mut self.stdout).poll_read(context, buffer))?;
-        for piece in buffer.filled()[start..].split_inclusive(|byte| *byte == b'\n') {
-            let room = KEPT - self.line.len();
-            self.line.extend(&piece[..piece.len().min(room)]);
-            if piece.ends_with(b"\n") {
-                self.end_line();
-            }
-        }
-        Poll::Ready(Ok(()))
     }
 }

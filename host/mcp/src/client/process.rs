@@ -16,10 +16,8 @@ use tokio::{
     task::JoinHandle,
 };
 
-use super::{
-    McpError, McpServer,
-    output::{Output, Watched},
-};
+use super::{McpError, McpServer, output::Output};
+use crate::lines::Lines;
 
 /// What programs need to start at all, on Unix and then on Windows. None holds a key.
 const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL LC_CTYPE TZ TMPDIR \
@@ -33,7 +31,7 @@ const MAX_DEPTH: u8 = 4;
 const GRACE: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(5);
 
-pub(super) type Pipes = AsyncRwTransport<RoleClient, Watched, ChildStdin>;
+pub(super) type Pipes = AsyncRwTransport<RoleClient, Lines, ChildStdin>;
 
 /// Dropping it ends the process, and those that it started.
 pub(super) struct Process {
@@ -58,8 +56,8 @@ impl Process {
             return Err(unstarted(io::ErrorKind::BrokenPipe.into()));
         };
         let output = Output::default();
-        let pipes =
-            Pipes::new(output.watch(stdout), stdin).with_max_line_length(server.max_message);
+        let messages = output.messages(stdout, server.max_message);
+        let pipes = Pipes::new(messages, stdin).with_max_line_length(server.max_message);
         let draining = tokio::spawn(output.clone().drain(stderr));
         let group = Mutex::new(Some(Group { id: child.id(), leader: child }));
         Ok((Self { group, output, draining }, pipes))
@@ -77,6 +75,11 @@ impl Process {
 
     /// Says how a process ended whose pipes have closed.
     pub(super) async fn last_words(&self) -> String {
+        if let Some(reason) = self.output.unreadable_answer() {
+            return format!(
+                "gave an answer that cannot be read, so the request may have run: {reason}"
+            );
+        }
         let deadline = Instant::now() + GRACE;
         while (self.status().is_none() || !self.draining.is_finished()) && Instant::now() < deadline
         {

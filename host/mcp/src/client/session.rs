@@ -68,6 +68,13 @@ impl Session {
         }
     }
 
+    /// What the server said in the handshake about how to use it.
+    pub(super) fn instructions(&self) -> Option<String> {
+        let server = self.service.peer_info()?;
+        let text = server.instructions.as_deref()?.trim();
+        (!text.is_empty()).then(|| text.into())
+    }
+
     pub(super) fn is_usable(&self) -> bool {
         !self.is_retired.load(Ordering::Relaxed)
             && !self.service.is_transport_closed()
@@ -82,7 +89,7 @@ impl Session {
     /// A warning, if the server has printed anything but MCP since the last one.
     pub(super) fn stray_line(&self) -> Option<String> {
         let line = self.process.as_ref()?.stray_line()?;
-        Some(format!("wrote a line that is not JSON to stdout, which was skipped: {line}"))
+        Some(format!("wrote a line that is not MCP to stdout, which was skipped: {line}"))
     }
 
     /// What the server did, as the rest of a sentence about it.

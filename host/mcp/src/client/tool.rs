@@ -3,13 +3,11 @@
 use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
-use folkmoot_core::{
-    Content, Image, Level, StandaloneTool, Tool, ToolContext, ToolOutput, ToolSpec,
-};
-use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
+use folkmoot_core::{Level, StandaloneTool, Tool, ToolContext, ToolOutput, ToolSpec};
+use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 
-use super::connection::Connection;
+use super::{connection::Connection, result::content};
 
 struct McpTool {
     spec: ToolSpec,
@@ -20,6 +18,10 @@ struct McpTool {
 impl Tool for McpTool {
     fn spec(&self) -> &ToolSpec {
         &self.spec
+    }
+
+    fn instructions(&self) -> Option<&str> {
+        self.connection.instructions.as_deref()
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
@@ -70,30 +72,4 @@ pub(super) fn usable(
         }
     }
     (tools, warnings)
-}
-
-/// What is neither text nor an image is named, so that the model knows of it.
-fn content(result: CallToolResult) -> Content {
-    let mut images = Vec::new();
-    let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
-    // Beside text, it only says the same again.
-    let structured = result.structured_content.filter(|_| !has_text).map(|value| value.to_string());
-    let parts = result.content.into_iter().map(|block| match block {
-        ContentBlock::Text(part) => part.text,
-        ContentBlock::Image(part) => match Image::from_base64(&part.data) {
-            Ok(image) => {
-                images.push(image);
-                "[An image.]".into()
-            }
-            Err(_) => format!("[{} left out]", part.mime_type),
-        },
-        ContentBlock::Audio(part) => format!("[{} left out]", part.mime_type),
-        ContentBlock::ResourceLink(link) => format!("[link to {}]", link.uri),
-        ContentBlock::Resource(part) => match part.resource {
-            ResourceContents::TextResourceContents { text, .. } => text,
-            _ => "[binary resource left out]".into(),
-        },
-        _ => "[content of an unknown kind left out]".into(),
-    });
-    Content::from(parts.chain(structured).collect::<Vec<_>>().join("\n")).with_images(images)
 }

@@ -8,18 +8,23 @@ use rmcp::{
         ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
         ServerJsonRpcMessage,
     },
-    transport::{Transport, async_rw::AsyncRwTransport},
+    transport::{
+        Transport,
+        async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH},
+    },
 };
 use tokio::{
-    io::{Stdin, Stdout, stdin, stdout},
+    io::{Stdout, stdin, stdout},
     sync::watch,
 };
+
+use crate::lines::{self, Lines};
 
 const MAX_UNANSWERED: usize = 256;
 
 /// rmcp gives up on calls five seconds after its input ends, so this holds the end back from it.
 pub(super) struct Stdio {
-    inner: AsyncRwTransport<RoleServer, Stdin, Stdout>,
+    inner: AsyncRwTransport<RoleServer, Lines, Stdout>,
     unanswered: HashSet<RequestId>,
     has_ended: watch::Sender<bool>,
 }
@@ -27,7 +32,10 @@ pub(super) struct Stdio {
 impl Stdio {
     pub(super) fn new(has_ended: watch::Sender<bool>) -> Self {
         Self {
-            inner: AsyncRwTransport::new(stdin(), stdout()),
+            inner: AsyncRwTransport::new(
+                lines::filtered(stdin(), DEFAULT_MAX_LINE_LENGTH, Ok),
+                stdout(),
+            ),
             unanswered: HashSet::new(),
             has_ended,
         }

@@ -1,0 +1,72 @@
+//! A call's result as a model gets it.
+
+use std::iter;
+
+use folkmoot_core::{Content, Image};
+use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value;
+
+/// What is neither text nor an image is named, so that the model knows of it.
+pub(super) fn content(result: CallToolResult) -> Content {
+    let structured =
+        result.structured_content.filter(|data| !is_repeated_in(data, &result.content));
+    let mut images = Vec::new();
+    let parts = result.content.into_iter().map(|block| match block {
+        ContentBlock::Text(part) => part.text,
+        ContentBlock::Image(part) => match Image::from_base64(&part.data) {
+            Ok(image) => {
+                images.push(image);
+                "[An image.]".into()
+            }
+            Err(_) => format!("[{} left out]", part.mime_type),
+        },
+        ContentBlock::Audio(part) => format!("[{} left out]", part.mime_type),
+        ContentBlock::ResourceLink(link) => format!("[link to {}]", link.uri),
+        ContentBlock::Resource(part) => match part.resource {
+            ResourceContents::TextResourceContents { text, .. } => text,
+            _ => "[binary resource left out]".into(),
+        },
+        _ => "[content of an unknown kind left out]".into(),
+    });
+    let parts: Vec<_> = parts.chain(structured.as_ref().map(Value::to_string)).collect();
+    Content::from(parts.join("\n")).with_images(images)
+}
+
+/// Whether the blocks already say all that the structured content does.
+fn is_repeated_in(data: &Value, blocks: &[ContentBlock]) -> bool {
+    if blocks.is_empty() {
+        return false;
+    }
+    if data.is_null() || blocks.iter().any(|block| holds(block, data)) {
+        return true;
+    }
+    match data {
+        // The Python SDK writes a block for each item.
+        Value::Array(items) => {
+            items.len() == blocks.len()
+                && iter::zip(blocks, items).all(|(block, item)| holds(block, item))
+        }
+        // Servers wrap what is no object under one of these names, which say nothing themselves.
+        Value::Object(fields) => fields.iter().all(|(name, value)| {
+            matches!(name.as_str(), "result" | "content") && is_repeated_in(value, blocks)
+        }),
+        _ => false,
+    }
+}
+
+fn holds(block: &ContentBlock, value: &Value) -> bool {
+    if let ContentBlock::Text(part) = block
+        && is_written_in(value, &part.text)
+    {
+        return true;
+    }
+    serde_json::from_value::<ContentBlock>(value.clone()).is_ok_and(|copy| copy == *block)
+}
+
+fn is_written_in(value: &Value, text: &str) -> bool {
+    if value.as_str() == Some(text) || text.parse::<Value>().is_ok_and(|parsed| parsed == *value) {
+        return true;
+    }
+    // An object may follow a summary. A number that does could be part of anything.
+    value.is_object() && (text.contains(&value.to_string()) || text.contains(&format!("{value:#}")))
+}
