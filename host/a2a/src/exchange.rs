@@ -1,23 +1,25 @@
 //! One message to a remote agent, and its answer.
 
-use std::{sync::mpsc, time::Duration};
+use std::time::Duration;
 
 use a2a::{
-    AgentCard, AgentInterface, CancelTaskRequest, GetTaskRequest, Message, Part, PartContent, Role,
-    SendMessageConfiguration, SendMessageRequest, SendMessageResponse, Task, TaskState,
-    jsonrpc::methods,
+    CancelTaskRequest, GetTaskRequest, Message, Part, Role, SendMessageConfiguration,
+    SendMessageRequest, SendMessageResponse, Task, TaskState, jsonrpc::methods,
 };
-use folkmoot_core::Image;
+use folkmoot_core::Content;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
-use crate::{Peer, transport::Endpoint};
+use crate::{Peer, answer, card::Card, graceful, transport::Endpoint};
 
-const CARD_PATH: &str = ".well-known/agent-card.json";
 /// The wait between two looks at a task doubles from the first of these to the second.
 const FIRST_POLL: Duration = Duration::from_millis(10);
 const SLOWEST_POLL: Duration = Duration::from_millis(500);
-const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
-const START_TIMEOUT: Duration = Duration::from_millis(200);
+/// As a `history_length`.
+const NO_HISTORY: Option<i32> = Some(0);
+const WHOLE_HISTORY: Option<i32> = None;
+const CANCELLED: &str = "the exchange was cancelled";
 
 pub(crate) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -33,48 +35,113 @@ pub(crate) struct Letter {
     pub(crate) task: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Registry {
-    agents: Vec<AgentCard>,
-}
-
 impl Peer {
-    pub(crate) async fn card(&self) -> Result<AgentCard, Failure> {
-        let mut url = self.url.clone();
-        if !url.path().ends_with(".json") {
-            url.set_path(&format!("{}/{CARD_PATH}", self.url.path().trim_end_matches('/')));
-        }
-        self.get(url).await
-    }
-
-    pub(crate) async fn cards(&self, skill: &str) -> Result<Vec<AgentCard>, Failure> {
-        let mut url = self.url.clone();
-        url.query_pairs_mut().append_pair("skill", skill);
-        Ok(self.get::<Registry>(url).await?.agents)
-    }
-
-    /// Waits until the task is over, or wants input. `id` lets the agent drop a repeat.
+    /// Waits until the task is over, or wants input, and gives a [`Letter`] as JSON. Dropping the
+    /// future cancels the task. `id` lets the agent drop a repeat.
     pub(crate) async fn send(
         &self,
-        card: &AgentCard,
+        card: &Card,
         letter: Letter,
         id: String,
-    ) -> Result<(Letter, Vec<Image>), Failure> {
-        let mut interfaces = card.supported_interfaces.iter();
-        let interface = interfaces
-            .find(|it| it.protocol_binding == a2a::TRANSPORT_PROTOCOL_JSONRPC)
-            .ok_or("its card offers no JSON-RPC")?;
+    ) -> Result<Content, Failure> {
+        let interface = card.json_rpc().ok_or("its card offers no JSON-RPC")?;
         let endpoint = Endpoint::new(self, &interface.url)?;
+        let tenant = interface.tenant.clone();
+        let work = move |cancel| Exchange { endpoint, tenant, cancel }.run(letter, id);
+        graceful::run(work).await?
+    }
+}
+
+struct Exchange {
+    endpoint: Endpoint,
+    tenant: Option<String>,
+    /// Cancelled when nobody is waiting for the answer any more.
+    cancel: CancellationToken,
+}
+
+impl Exchange {
+    async fn run(self, mut letter: Letter, id: String) -> Result<Content, Failure> {
+        // A task that was cancelled or has failed since its question would refuse every message.
+        if let Some(task) = &letter.task
+            && self.get(task, NO_HISTORY).await.is_ok_and(|task| task.status.state.is_terminal())
+        {
+            letter.task = None;
+        }
+        if self.cancel.is_cancelled() {
+            return Err(CANCELLED.into());
+        }
+        let response = match letter.task.clone() {
+            Some(task) => match self.cancel.run_until_cancelled(self.send(letter, id)).await {
+                Some(response) => response?,
+                None => return self.cancel_task(&task, CANCELLED.into()).await,
+            },
+            // This is not interrupted, since a new task can be cancelled only once its id is known.
+            None => self.send(letter, id).await?,
+        };
+        match response {
+            SendMessageResponse::Message(message) => {
+                let context = message.context_id.clone();
+                Ok(reply(&answer::of_message(message), context, None))
+            }
+            SendMessageResponse::Task(task) => self.read(self.wait_for(task).await?).await,
+        }
+    }
+
+    async fn wait_for(&self, mut task: Task) -> Result<Task, Failure> {
+        let id = task.id.clone();
+        let mut pause = FIRST_POLL;
+        while matches!(task.status.state, TaskState::Submitted | TaskState::Working) {
+            let poll = async {
+                tokio::time::sleep(pause).await;
+                self.get(&id, NO_HISTORY).await
+            };
+            match self.cancel.run_until_cancelled(poll).await {
+                Some(Ok(latest)) => task = latest,
+                Some(Err(error)) => return self.cancel_task(&id, error).await,
+                None => return self.cancel_task(&id, CANCELLED.into()).await,
+            }
+            pause = SLOWEST_POLL.min(pause * 2);
+        }
+        Ok(task)
+    }
+
+    async fn read(&self, mut task: Task) -> Result<Content, Failure> {
+        let state = task.status.state.clone();
+        // An agent may say its answer or its question while it works, and then end without a word.
+        // Beside a result, such messages only tell of its progress.
+        let needs_history = task.status.message.is_none()
+            && match state {
+                TaskState::Completed => task.artifacts.is_none(),
+                TaskState::InputRequired => true,
+                _ => false,
+            };
+        task.history = None;
+        if needs_history {
+            let whole = self.get(&task.id, WHOLE_HISTORY).await.map_err(|error| {
+                format!("its task is {state:?}, but its messages cannot be read: {error}")
+            })?;
+            task.history = whole.history;
+        }
+        let id = task.id.clone();
+        let context = Some(task.context_id.clone());
+        let answer = answer::of_task(task);
+        match state {
+            TaskState::Completed => Ok(reply(&answer, context, None)),
+            TaskState::InputRequired => Ok(reply(&answer, context, Some(id))),
+            _ => Err(format!("its task ended as {state:?}. {}", answer.text()).into()),
+        }
+    }
+
+    async fn send(&self, letter: Letter, id: String) -> Result<SendMessageResponse, Failure> {
         let Letter { message, context, task } = letter;
         let configuration = SendMessageConfiguration {
             accepted_output_modes: None,
             task_push_notification_config: None,
-            history_length: Some(0),
-            // A new task can be cancelled only once its id is known. One that is being answered
-            // might still show its question, if the agent replied at once.
+            history_length: NO_HISTORY,
+            // A task that is being answered might still show its question, if the agent replied at
+            // once.
             return_immediately: Some(task.is_none()),
         };
-        let mut unfinished = Unfinished { peer: self, interface, task: task.clone() };
         let message = Message {
             message_id: id,
             context_id: context,
@@ -85,96 +152,27 @@ impl Peer {
             message,
             configuration: Some(configuration),
             metadata: None,
-            tenant: interface.tenant.clone(),
+            tenant: self.tenant.clone(),
         };
-        let response = endpoint.call(methods::SEND_MESSAGE, &request).await;
-        // After a failure, a task that asked a question may yet be answered.
-        unfinished.task = None;
-        let mut task = match response? {
-            SendMessageResponse::Message(answer) => {
-                return Ok(read(&answer.parts, answer.context_id, None));
-            }
-            SendMessageResponse::Task(task) => task,
-        };
+        self.endpoint.call(methods::SEND_MESSAGE, &request).await
+    }
 
-        unfinished.task = Some(task.id.clone());
-        let mut pause = FIRST_POLL;
-        while matches!(task.status.state, TaskState::Submitted | TaskState::Working) {
-            tokio::time::sleep(pause).await;
-            pause = SLOWEST_POLL.min(pause * 2);
-            let tenant = interface.tenant.clone();
-            let request = GetTaskRequest { id: task.id, history_length: Some(0), tenant };
-            task = endpoint.call(methods::GET_TASK, &request).await?;
-        }
-        unfinished.task = None;
-        answer(task)
+    async fn get(&self, id: &str, history_length: Option<i32>) -> Result<Task, Failure> {
+        let request = GetTaskRequest { id: id.into(), history_length, tenant: self.tenant.clone() };
+        self.endpoint.call(methods::GET_TASK, &request).await
+    }
+
+    /// Asks the agent to cancel a task, and fails with the reason for that.
+    async fn cancel_task<T>(&self, id: &str, reason: Failure) -> Result<T, Failure> {
+        let tenant = self.tenant.clone();
+        let request = CancelTaskRequest { id: id.into(), metadata: None, tenant };
+        let call = self.endpoint.call::<Task>(methods::CANCEL_TASK, &request);
+        _ = tokio::time::timeout(graceful::GRACE, call).await;
+        Err(reason)
     }
 }
 
-/// Cancels a remote task when nobody is waiting for it any more.
-struct Unfinished<'a> {
-    peer: &'a Peer,
-    interface: &'a AgentInterface,
-    task: Option<String>,
-}
-
-impl Drop for Unfinished<'_> {
-    fn drop(&mut self) {
-        let (Some(id), Ok(runtime)) = (self.task.take(), tokio::runtime::Handle::try_current())
-        else {
-            return;
-        };
-        let request =
-            CancelTaskRequest { id, metadata: None, tenant: self.interface.tenant.clone() };
-        let Ok(endpoint) = Endpoint::new(self.peer, &self.interface.url) else { return };
-        let cancel = async move {
-            let call = endpoint.call::<Task>(methods::CANCEL_TASK, &request);
-            _ = tokio::time::timeout(CANCEL_TIMEOUT, call).await;
-        };
-        // A cancelled command ends at once, and its runtime waits only for blocking tasks that have
-        // started.
-        let (starting, started) = mpsc::channel::<()>();
-        runtime.spawn_blocking(move || {
-            drop(starting);
-            let own = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            own.map(|own| own.block_on(cancel))
-        });
-        _ = started.recv_timeout(START_TIMEOUT);
-    }
-}
-
-fn answer(
-    Task { id, context_id, status, artifacts, .. }: Task,
-) -> Result<(Letter, Vec<Image>), Failure> {
-    let said = status.message.map(|message| message.parts).unwrap_or_default();
-    let made: Vec<_> =
-        artifacts.into_iter().flatten().flat_map(|artifact| artifact.parts).collect();
-    match status.state {
-        TaskState::Completed => {
-            Ok(read(if made.is_empty() { &said } else { &made }, Some(context_id), None))
-        }
-        TaskState::InputRequired => Ok(read(&said, Some(context_id), Some(id))),
-        state => {
-            Err(format!("its task ended as {state:?}. {}", read(&said, None, None).0.message)
-                .into())
-        }
-    }
-}
-
-fn read(parts: &[Part], context: Option<String>, task: Option<String>) -> (Letter, Vec<Image>) {
-    let mut images = Vec::new();
-    let texts = parts.iter().map(|part| match &part.content {
-        PartContent::Text(text) => text.clone(),
-        PartContent::Data(data) => data.to_string(),
-        PartContent::Url(url) => format!("[A file at {url}]"),
-        PartContent::Raw(bytes) => match (Image::new(bytes), str::from_utf8(bytes)) {
-            (Ok(image), _) => {
-                images.push(image);
-                "[An image.]".into()
-            }
-            (Err(_), Ok(text)) => text.into(),
-            (Err(_), Err(_)) => "[A file that is neither text nor an image is left out.]".into(),
-        },
-    });
-    (Letter { message: texts.collect::<Vec<_>>().join("\n"), context, task }, images)
+fn reply(answer: &Content, context: Option<String>, task: Option<String>) -> Content {
+    let letter = Letter { message: answer.text().into(), context, task };
+    Content::from(json!(letter).to_string()).with_images(answer.images().iter().cloned())
 }

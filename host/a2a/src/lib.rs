@@ -1,7 +1,10 @@
 //! Remote agents that speak A2A 1.0, as tools and as members.
 
 mod agent;
+mod answer;
+mod card;
 mod exchange;
+mod graceful;
 mod tools;
 mod transport;
 

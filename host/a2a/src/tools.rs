@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Peer,
+    card::Card,
     exchange::{Failure, Letter},
 };
 
@@ -93,7 +94,7 @@ impl PeerTool {
             Job::Ask => self.peer.card().await?,
             Job::Find => {
                 let cards = self.peer.cards(text("skill")).await?;
-                let describe = |card: &a2a::AgentCard| {
+                let describe = |card: &Card| {
                     let skills: Value = card
                         .skills
                         .iter()
@@ -113,10 +114,6 @@ impl PeerTool {
                     .ok_or(format!("the registry has no agent `{name}`; {hint}"))?
             }
         };
-        let (answer, images) = self
-            .peer
-            .send(&card, Letter::deserialize(arguments)?, context.idempotency_key())
-            .await?;
-        Ok(Content::from(json!(answer).to_string()).with_images(images))
+        self.peer.send(&card, Letter::deserialize(arguments)?, context.idempotency_key()).await
     }
 }

@@ -3,7 +3,7 @@
 use a2a::{JsonRpcId, JsonRpcRequest, JsonRpcResponse};
 use a2a_pb::protojson_conv::{self, ProtoJsonPayload};
 use bytesize::ByteSize;
-use folkmoot_core::text::root_cause;
+use folkmoot_core::text::{mend_json, root_cause};
 use reqwest::{
     Client, Response, Url,
     header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue},
@@ -46,7 +46,7 @@ impl Endpoint {
                 ByteSize(self.max_reply)
             )
         })?;
-        match serde_json::from_slice(&body) {
+        match serde_json::from_str(&body) {
             Ok(JsonRpcResponse { error: Some(error), .. }) => Err(error.message.into()),
             Ok(JsonRpcResponse { result: Some(result), .. }) => {
                 Ok(protojson_conv::from_value(result)?)
@@ -64,7 +64,7 @@ impl Peer {
         let response = self.client(&url)?.get(url).send().await;
         let response = response.and_then(Response::error_for_status).map_err(cause)?;
         let body = read(response, CARDS_LIMIT).await?.ok_or("its card is larger than 4 MiB")?;
-        Ok(serde_json::from_slice(&body)
+        Ok(serde_json::from_str(&body)
             .map_err(|error| format!("it gave no card of A2A 1.0: {error}"))?)
     }
 
@@ -81,8 +81,8 @@ impl Peer {
     }
 }
 
-/// The body, or `None` as soon as it is known to pass the limit.
-async fn read(mut response: Response, limit: u64) -> Result<Option<Vec<u8>>, Failure> {
+/// The body's JSON, or `None` as soon as it is known to pass the limit.
+async fn read(mut response: Response, limit: u64) -> Result<Option<String>, Failure> {
     if response.content_length().is_some_and(|length| length > limit) {
         return Ok(None);
     }
@@ -93,7 +93,7 @@ async fn read(mut response: Response, limit: u64) -> Result<Option<Vec<u8>>, Fai
             return Ok(None);
         }
     }
-    Ok(Some(body))
+    Ok(Some(mend_json(&body)))
 }
 
 /// What happened, without the URL, which may hold a key.

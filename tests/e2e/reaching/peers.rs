@@ -1,6 +1,11 @@
-//! Remote agents that answer with too much, or never.
+//! Remote agents, and those that answer with too much, or never.
 
-use std::{convert::Infallible, sync::mpsc};
+mod python_sdk;
+
+use std::{
+    convert::Infallible,
+    sync::{Arc, Barrier, mpsc},
+};
 
 use axum::{
     Json, Router,
@@ -18,7 +23,8 @@ fn peer(reply: impl Fn(Value) -> Response + Clone + Send + Sync + 'static) -> Si
     let card = async |headers: HeaderMap| {
         let url = format!("http://{}/", headers["host"].to_str().expect("a host"));
         Json(json!({
-            "name": "p", "description": "p", "version": "1", "capabilities": {}, "skills": [],
+            "name": "p", "description": "p", "version": "1", "capabilities": {},
+            "skills": [{ "id": "untagged", "name": "s", "description": null }],
             "defaultInputModes": ["text/plain"], "defaultOutputModes": ["text/plain"],
             "supportedInterfaces": [{ "url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0" }],
         }))
@@ -85,4 +91,51 @@ fn cancelling_a_run_cancels_the_remote_task() {
     run.signal("INT");
     assert_eq!(run.wait().code(), Some(130));
     assert!(told.try_iter().any(|call| call == r#""CancelTask" "t""#));
+}
+
+#[test]
+fn a_task_is_cancelled_even_if_its_id_comes_after_the_run_has_ended() {
+    let (tell, told) = mpsc::channel();
+    let run_has_ended = Arc::new(Barrier::new(2));
+    let hold = Arc::clone(&run_has_ended);
+    let site = peer(move |call| {
+        _ = tell.send(format!("{} {}", call["method"], call["params"]["id"]));
+        if call["method"] == "SendMessage" {
+            hold.wait();
+        }
+        let task =
+            json!({ "id": "t", "contextId": "c", "status": { "state": "TASK_STATE_WORKING" } });
+        result(&call, json!({ "task": task }))
+    });
+    let project = project(&site, "");
+    let mut run = Daemon::start(&mut project.command(&["run", ".", "Begin.", "--json"]));
+    assert!(comes_true(|| told.try_recv().is_ok()));
+    run.signal("INT");
+    run.until_it_says("run_finished");
+    run_has_ended.wait();
+    assert_eq!(run.wait().code(), Some(130));
+    assert!(told.try_iter().any(|call| call == r#""CancelTask" "t""#));
+}
+
+#[test]
+fn half_an_emoji_does_not_cost_the_reply() {
+    let site = peer(|_| {
+        let message = r#"{"messageId":"1","role":"ROLE_AGENT","parts":[{"text":"day \ud83d"}]}"#;
+        format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"message":{message}}}}}"#).into_response()
+    });
+    assert_eq!(project(&site, "").run().said(), ["day \u{fffd}"]);
+}
+
+#[test]
+fn chunks_of_an_image_are_joined_and_two_images_are_not() {
+    let site = peer(|call| {
+        let (start, end) = PIXEL.split_at(40);
+        let parts = json!([{ "raw": start }, { "raw": end }, { "raw": PIXEL }]);
+        let task = json!({
+            "id": "t", "contextId": "c", "status": { "state": "TASK_STATE_COMPLETED" },
+            "artifacts": [{ "artifactId": "a", "parts": parts }],
+        });
+        result(&call, json!({ "task": task }))
+    });
+    assert_eq!(project(&site, "").run().said(), ["[An image.]\n[An image.]"]);
 }
