@@ -11,6 +11,7 @@ use std::{
 use axum::{
     Json, Router,
     http::{HeaderMap, StatusCode, Uri},
+    response::{IntoResponse as _, Response},
     routing::{get, post},
 };
 use serde_json::{Value, json};
@@ -76,44 +77,112 @@ impl Drop for Prometheus {
     }
 }
 
-/// Refuses what Jira Cloud refuses: no credential, and a description that is not a document.
+/// Answers as Jira Cloud does: a search with no valid login succeeds and finds nothing, and a
+/// description must be a document.
 fn jira() -> (Site, mpsc::Receiver<Value>) {
-    let (tell, created) = mpsc::channel();
-    let status = |headers: &HeaderMap, is_sound, success| match headers.get("authorization") {
-        Some(given) if *given == format!("Basic {KEY}") => {
-            if is_sound {
-                success
-            } else {
-                StatusCode::BAD_REQUEST
-            }
+    /// The answer to a caller who is not logged in, if this is one.
+    fn anonymous(headers: &HeaderMap, status: StatusCode) -> Option<Response> {
+        let nothing = Json(json!({ "issues": [], "isLast": true }));
+        match headers.get("authorization") {
+            Some(given) if *given == format!("Basic {KEY}") => None,
+            Some(_) => Some(
+                (status, [("x-seraph-loginreason", "AUTHENTICATED_FAILED")], nothing)
+                    .into_response(),
+            ),
+            None => Some((status, nothing).into_response()),
         }
-        _ => StatusCode::UNAUTHORIZED,
-    };
+    }
+    let (tell, created) = mpsc::channel();
     let search = async move |headers: HeaderMap, Json(body): Json<Value>| {
         let old = json!({ "key": "OPS-1", "fields": { "summary": "Disk full", "status": { "name": "To Do" } } });
         let issues = if body["jql"].to_string().contains("Disk") { vec![old] } else { vec![] };
-        (
-            status(&headers, body["fields"].is_array(), StatusCode::OK),
-            Json(json!({ "issues": issues, "isLast": true })),
-        )
+        let status =
+            if body["fields"].is_array() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+        let found = (status, Json(json!({ "issues": issues, "isLast": true })));
+        anonymous(&headers, StatusCode::OK).unwrap_or(found.into_response())
+    };
+    let project = async |headers: HeaderMap| {
+        let shown = Json(json!({ "key": "OPS" }));
+        anonymous(&headers, StatusCode::NOT_FOUND).unwrap_or(shown.into_response())
     };
     let create = async move |headers: HeaderMap, Json(body): Json<Value>| {
         let is_sound = body["fields"]["description"]["type"] == "doc"
             && !body.to_string().contains(r#""text":"""#);
         _ = tell.send(body);
-        (
-            status(&headers, is_sound, StatusCode::CREATED),
-            Json(json!({ "id": "10002", "key": "OPS-2" })),
+        let status = if is_sound { StatusCode::CREATED } else { StatusCode::BAD_REQUEST };
+        let made = (status, Json(json!({ "id": "10002", "key": "OPS-2" })));
+        anonymous(&headers, StatusCode::UNAUTHORIZED).unwrap_or(made.into_response())
+    };
+    let routes = Router::new()
+        .route("/rest/api/3/search/jql", post(search))
+        .route("/rest/api/3/project/OPS", get(project))
+        .route("/rest/api/3/issue", post(create));
+    (Site::new(routes), created)
+}
+
+/// A team with one of the example's plugins, and these lines in its table.
+fn with_plugin(name: &str, table: &str) -> Project {
+    let project = Project::with_team(&format!("[plugins.{name}]\n{table}"));
+    project.install(&repository().join(format!("examples/cluster-monitor/plugins/{name}.wasm")));
+    project
+}
+
+#[test]
+fn jira_finds_no_issue_only_in_a_project_that_it_can_see() {
+    let (site, _) = jira();
+    let host = &site.address;
+    let search = |key: &str, grant: &str| {
+        let table = format!("settings = {{ url = 'http://{host}', project = '{key}' }}\n{grant}");
+        with_plugin("jira", &table).call("search_issues", json!({ "words": "CPU" }))
+    };
+    let login = |token: &str| {
+        format!(
+            "secrets = [{{ host = '{host}', header = 'Authorization', value = 'Basic {token}' }}]"
         )
     };
-    (
-        Site::new(
-            Router::new()
-                .route("/rest/api/3/search/jql", post(search))
-                .route("/rest/api/3/issue", post(create)),
-        ),
-        created,
-    )
+    assert_eq!(search("OPS", &login(KEY)), Ok("No open issue matches.".into()));
+    for (key, grant, reason) in [
+        ("OPS", login("an-expired-token"), "Jira refused the login (AUTHENTICATED_FAILED)"),
+        ("OPS", format!("http = ['{host}']"), "Jira does not show the project OPS"),
+        ("OSP", login(KEY), "Jira does not show the project OSP"),
+    ] {
+        assert_has(search(key, &grant).expect_err("an error"), reason);
+    }
+}
+
+#[test]
+fn prometheus_dates_a_stale_sample_and_passes_warnings_on() {
+    let range = async |uri: Uri| {
+        let mut pairs = uri.query().unwrap_or_default().split('&');
+        let end = pairs.find_map(|pair| pair.strip_prefix("end=")).expect("an end");
+        let end: u64 = end.parse().expect("seconds");
+        let result = json!([
+            { "metric": { "pod": "gone" }, "values": [[end - 1200, "97"]] },
+            { "metric": { "pod": "idle" }, "values": [[end - 64, "50"], [end, "NaN"]] },
+            { "metric": { "pod": "live" }, "values": [[end, "12"]] },
+        ]);
+        Json(json!({
+            "status": "success", "data": { "resultType": "matrix", "result": result },
+            "warnings": ["a store did not answer"], "infos": ["it might not be a counter"],
+        }))
+    };
+    let site = Site::new(Router::new().route("/api/v1/query_range", get(range)));
+    let host = &site.address;
+    let project = with_plugin(
+        "prometheus",
+        &format!("http = ['{host}']\nsettings = {{ url = 'http://{host}' }}"),
+    );
+    let expected = "3 series with data; the highest first.\n\
+        pod=gone: peak 97, mean 97, no value now; last 97, 20 min ago\n\
+        pod=idle: peak 50, mean 50, no value now; last 50, 64 s ago\n\
+        pod=live: peak 12, mean 12, now 12\n\
+        Warning: a store did not answer\n\
+        Note: it might not be a counter";
+    // Over a month, one step is longer than any of these ages.
+    for minutes in [30, 43200] {
+        let arguments = json!({ "query": "cpu", "minutes": minutes });
+        assert_eq!(project.call("query_metrics", arguments), Ok(expected.into()));
+    }
 }
 
 #[test]

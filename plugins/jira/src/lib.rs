@@ -18,10 +18,27 @@ struct Jira {
 }
 
 impl Jira {
-    fn post(&self, route: &str, body: Value) -> Result<Value> {
-        let url = format!("{}/rest/api/3/{route}", self.url.trim_end_matches('/'));
-        http::request("POST", url).json(body)?.send()?.json()
+    fn get(&self, route: &str) -> Result<Value> {
+        answer(http::get(self.api(route)))
     }
+
+    fn post(&self, route: &str, body: Value) -> Result<Value> {
+        answer(http::request("POST", self.api(route)).json(body)?)
+    }
+
+    fn api(&self, route: &str) -> String {
+        format!("{}/rest/api/3/{route}", self.url.trim_end_matches('/'))
+    }
+}
+
+fn answer(request: http::Request) -> Result<Value> {
+    let response = request.send()?;
+    // After a failed login Jira goes on as an anonymous user, and may well answer 200.
+    let login = response.header("X-Seraph-LoginReason").unwrap_or_default();
+    if login.contains("FAILED") || login.contains("DENIED") {
+        return Err(format!("Jira refused the login ({login}). The token may have expired.").into());
+    }
+    response.json()
 }
 
 /// Finds the project's open issues that mention some words. Use it before creating one.
@@ -33,12 +50,23 @@ fn search_issues(words: &str) -> Result<String> {
         "search/jql",
         json!({ "jql": jql(&jira.project, words), "fields": fields, "maxResults": 10 }),
     )?;
-    let lines = found["issues"].as_array().into_iter().flatten().map(|issue| {
+    let issues = found["issues"].as_array().ok_or("Jira gave no list of issues.")?;
+    if issues.is_empty() {
+        // A search also finds nothing if there was no login, or the project is hidden or misspelt.
+        let project = &jira.project;
+        jira.get(&format!("project/{project}")).map_err(|error| {
+            format!(
+                "Jira does not show the project {project}. Check the login and the key. {error}"
+            )
+        })?;
+        return Ok("No open issue matches.".into());
+    }
+    let lines = issues.iter().map(|issue| {
         let [key, status, summary] = ["/key", "/fields/status/name", "/fields/summary"]
             .map(|path| issue.pointer(path).and_then(Value::as_str).unwrap_or("?"));
         format!("{key} ({status}): {summary}")
     });
-    Ok(lines.reduce(|text, line| text + "\n" + &line).unwrap_or("No open issue matches.".into()))
+    Ok(lines.collect::<Vec<_>>().join("\n"))
 }
 
 /// Creates an issue, and gives its link.
