@@ -39,6 +39,7 @@ mod resuming;
 mod sandbox;
 mod sandbox_setup;
 mod scaffolds;
+mod schemas;
 mod selecting;
 mod server;
 mod services;

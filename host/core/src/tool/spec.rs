@@ -19,7 +19,7 @@ impl ToolSpec {
         mut parameters: Value,
     ) -> Self {
         if let Some(schema) = parameters.as_object_mut() {
-            // Both are optional in JSON Schema, but OpenAI refuses a tool without them.
+            // Both are optional in JSON Schema. Whoever reads a tool's parameters may count on them.
             schema.entry("type").or_insert_with(|| "object".into());
             schema.entry("properties").or_insert_with(|| Value::Object(Default::default()));
         }

@@ -1,0 +1,99 @@
+//! Our requests against the types of the providers' own Python SDKs.
+
+use std::process::Command;
+
+use folkmoot_host::{Content, Image, Provider, RemoteBuilder, RunOptions};
+use serde_json::{Value, json};
+
+use super::{Echo, awkward, object};
+use crate::{
+    providers::mock::{Answer, Mock, say},
+    support::*,
+};
+
+/// Each API's name in the script, and where its bodies have their first message.
+const APIS: [(Provider, &str, &str); 5] = [
+    (Provider::OpenAi, "chat", "/messages/0"),
+    (Provider::OpenAiResponses, "responses", "/input/0"),
+    (Provider::Anthropic, "anthropic", "/messages/0"),
+    (Provider::Gemini, "gemini", "/contents/0"),
+    (Provider::Ollama, "ollama", "/messages/0"),
+];
+
+/// A chat with an image, calls that work and fail, reasoning that goes back, and a schema.
+async fn chat(provider: Provider, stream: bool) -> Vec<Value> {
+    let calls = vec![("divide", json!({ "a": 4, "b": 2 })), ("divide", json!({ "a": 1, "b": 0 }))];
+    let answer = r#"{"score":2}"#;
+    let mock = Mock::new(provider, [Answer::Say("So.", calls), say("2"), say(answer), say("Bye.")]);
+    let ann = mock.member("ann", |model| model.stream(stream));
+    let ann = ann.with_instructions("Be brief.").with_tool(divide());
+    let bob = mock.member("bob", |model| model.stream(stream));
+    let bob = bob.with_output_schema(object(json!({ "score": { "type": "integer" } })));
+    let team = team([ann, bob]).max_turns(3).build().unwrap();
+    let task = Content::from("Look.").with_images([Image::from_base64(PIXEL).unwrap()]);
+    let story = play_on(&host(), &team, RunOptions::new(task)).await;
+    assert_eq!(story.said(), ["2", answer, "Bye."], "{provider}: {story:?}");
+    assert!(story.all("model_retry").is_empty(), "{provider}: {story:?}");
+    mock.requests()
+}
+
+async fn first_request(
+    provider: Provider,
+    schema: Value,
+    configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder,
+) -> Value {
+    let mock = Mock::new(provider, [say("Hello.")]);
+    play(team([mock.member("ann", configure).with_tool(Echo::new(schema))]).max_turns(1)).await;
+    mock.requests().remove(0)
+}
+
+/// For each API and body, what is wrong with it, or null.
+fn faults(cases: &[(&str, Value)]) -> Vec<Value> {
+    let project = Project::new();
+    project.write("bodies.json", json!(cases).to_string());
+    let mut python = Command::new("python3");
+    python.arg(repository().join("tests/clients/sdk_types.py")).arg(project.path("bodies.json"));
+    let output = Project::output(&mut python);
+    assert_eq!(output.code, Some(0), "{}", output.stderr);
+    let faults: Vec<Value> = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(faults.len(), cases.len());
+    faults
+}
+
+#[tokio::test]
+#[ignore = "needs the providers' Python SDKs"]
+async fn our_requests_have_the_official_sdks_types_and_spoiled_ones_do_not() {
+    let mut ours = Vec::new();
+    let mut spoiled = Vec::new();
+    for (provider, api, first_message) in APIS {
+        let mut bodies = [chat(provider, true).await, chat(provider, false).await].concat();
+        for effort in ["none", "low", "high"] {
+            let configure = |model: RemoteBuilder| model.reasoning_effort(effort);
+            bodies.push(first_request(provider, json!({}), configure).await);
+        }
+        bodies.push(first_request(provider, json!({}), |model| model.temperature(0.5)).await);
+        for case in awkward() {
+            bodies.push(first_request(provider, case.schema, |model| model).await);
+        }
+        for (place, field, value) in [
+            ("", "surplus", json!(1)),
+            ("", "tools", json!({})),
+            ("/tools/0", "surplus", json!(1)),
+            (first_message, "surplus", json!(1)),
+            (first_message, "role", json!(1)),
+        ] {
+            let mut body = bodies[1].clone();
+            body.pointer_mut(place).unwrap()[field] = value;
+            spoiled.push((api, body));
+        }
+        ours.extend(bodies.into_iter().map(|body| (api, body)));
+    }
+
+    let mut of_ours = faults(&[ours.as_slice(), &spoiled].concat());
+    let of_spoiled = of_ours.split_off(ours.len());
+    of_ours.retain(|fault| !fault.is_null());
+    assert!(of_ours.is_empty(), "{of_ours:#?}");
+    for ((api, body), fault) in spoiled.iter().zip(of_spoiled) {
+        assert!(fault.is_string(), "{api} passed {body}");
+    }
+}
