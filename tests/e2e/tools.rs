@@ -1,5 +1,7 @@
 //! The tool loop.
 
+mod arguments;
+
 use std::{sync::Arc, time::Duration};
 
 use folkmoot_host::{FnTool, Member, ModelReply, StopCondition};

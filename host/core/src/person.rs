@@ -77,6 +77,18 @@ pub enum Answer {
 }
 
 impl Question {
+    /// `10` and `10.0` are one number here, since runs of revision 0 stored both as `10`.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        let has_same_topic = match (&self.topic, &other.topic) {
+            (
+                Topic::Approval { tool, arguments },
+                Topic::Approval { tool: other_tool, arguments: other_arguments },
+            ) => tool == other_tool && jsonschema::json::cmp::equal(arguments, other_arguments),
+            (topic, other_topic) => topic == other_topic,
+        };
+        has_same_topic && self.id == other.id && self.source == other.source
+    }
+
     /// Checks that an answer is one to this question.
     ///
     /// # Errors

@@ -78,7 +78,7 @@ impl Recorder {
     ) -> Result<Answer, TurnError> {
         let question = Question { id: key.id(self.run()), source: source.map(Into::into), topic };
         // An answer holds only for the very question that it was given to.
-        match self.past.question(key).filter(|(asked, _)| **asked == question) {
+        match self.past.question(key).filter(|(asked, _)| asked.is_same_as(&question)) {
             Some((_, given)) => {
                 self.retell(self.past.at(key).collect()).await?;
                 if let Some(answer) = given {

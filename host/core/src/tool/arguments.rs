@@ -1,8 +1,10 @@
 //! Checks a call's arguments against the tool's schema.
 
+mod mend;
+
 use serde_json::Value;
 
-use crate::text::shorten;
+use crate::{journal::storable, text::shorten};
 
 /// With any of these, the schema has its own say about arguments that `properties` does not name.
 const RULES_FOR_OTHERS: [&str; 9] = [
@@ -20,6 +22,7 @@ const REASONS_SHOWN: usize = 5;
 
 /// A tool's compiled schema.
 pub(super) struct Checker {
+    schema: Value,
     validator: jsonschema::Validator,
     /// The arguments to keep, or `None` to keep all.
     declared: Option<Vec<String>>,
@@ -39,26 +42,26 @@ impl Checker {
             schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let is_silent = RULES_FOR_OTHERS.iter().all(|rule| schema.get(rule).is_none());
         let declared = is_silent.then(|| named.chain(required.map(Into::into)).collect());
-        Ok(Self { validator, declared })
+        Ok(Self { schema: schema.clone(), validator, declared })
     }
 
     /// The arguments to call with, or what to tell the model.
     pub(super) fn check(&self, arguments: &Value) -> Result<Value, String> {
-        let mut fields = match arguments {
-            Value::Object(fields) => fields.clone(),
+        let mut arguments = match arguments {
+            // The object may have been written as a string.
             Value::String(text) => {
-                return Err(match serde_json::from_str::<Value>(text) {
-                    Ok(_) => "they must be a JSON object, nested at most 64 deep".into(),
-                    Err(error) => format!("they are not JSON: {error}"),
-                });
+                serde_json::from_str(text).map_err(|error| format!("they are not JSON: {error}"))?
             }
-            _ => return Err("they must be a JSON object".into()),
+            other => other.clone(),
         };
+        let fields = arguments.as_object_mut().ok_or("they must be a JSON object")?;
         if let Some(declared) = &self.declared {
             fields.retain(|name, _| declared.contains(name));
         }
-        let mut arguments = Value::Object(fields);
-        make_whole(&mut arguments);
+        let arguments = storable(mend::mended(&self.schema, &arguments));
+        if !arguments.is_object() {
+            return Err("they must be a JSON object, nested at most 64 deep".into());
+        }
         faults(&self.validator, &arguments).map_or(Ok(arguments), Err)
     }
 }
@@ -74,22 +77,6 @@ pub(crate) fn faults(validator: &jsonschema::Validator, value: &Value) -> Option
         }
     });
     reasons.reduce(|all, reason| format!("{all}; {reason}"))
-}
-
-/// JSON Schema takes `2.0` for an integer, and most languages' parsers do not.
-fn make_whole(value: &mut Value) {
-    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(make_whole),
-        Value::Object(fields) => fields.values_mut().for_each(make_whole),
-        _ => {
-            if let Some(number) =
-                value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < EXACT)
-            {
-                *value = (number as i64).into();
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -127,15 +114,6 @@ mod tests {
         ] {
             assert_eq!(check(None, arguments), Err(reason.into()));
         }
-    }
-
-    #[test]
-    fn a_whole_number_arrives_as_an_integer_and_others_as_they_are() {
-        let others = json!([0.5, 1e300, u64::MAX]);
-        assert_eq!(
-            check(Some(true), json!({ "a": 2.0, "b": others })),
-            Ok(json!({ "a": 2, "b": others }))
-        );
     }
 
     #[test]
