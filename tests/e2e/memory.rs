@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use axum::{Json, Router, routing::post};
+use axum::{Json, Router, http::StatusCode, routing::post};
 use folkmoot_host::{AfterTools, Embeddings, Host, Memory, ModelReply, RunOptions};
 use serde_json::{Value, json};
 
@@ -107,6 +107,49 @@ async fn embeddings_find_by_meaning_once_each_and_words_stand_in_when_they_fail(
     }
     assert_eq!(recall(&host, &memory, "ada", "beverage").await[1], "likes green tea");
     assert_eq!(recall(&host, &at("/absent")?, "ada", "bicycle").await, ["owns a bicycle"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn embeddings_go_in_batches_that_the_server_takes() -> anyhow::Result<()> {
+    for (most, status) in [(10, StatusCode::BAD_REQUEST), (1, StatusCode::PAYLOAD_TOO_LARGE)] {
+        let (record, sizes) = mpsc::channel();
+        let embed = async move |Json(request): Json<Value>| {
+            let texts = request["input"].as_array().cloned().unwrap_or_default();
+            _ = record.send(texts.len());
+            if texts.len() > most {
+                return (status, Json(json!({ "error": { "message": "batch size is invalid" } })));
+            }
+            let item = |text: &Value| {
+                let is_room = text.to_string().contains("Room");
+                json!({ "embedding": if is_room { [0, 1] } else { [1, 0] } })
+            };
+            (StatusCode::OK, Json(json!({ "data": texts.iter().map(item).collect::<Value>() })))
+        };
+        let site = Site::new(Router::new().route("/v1/embeddings", post(embed)));
+        let embeddings = Embeddings::new("e", &format!("http://{}/v1", site.address), None)?;
+        let host = host();
+        let memory = host.memory().with_embeddings(embeddings);
+        for round in 0..2 {
+            let rooms = Vec::from_iter((0..20).map(|number| format!("Room {round} {number}")));
+            remember(&host, &memory, &Vec::from_iter(rooms.iter().map(String::as_str))).await;
+            remember(&host, &memory, &["No nuts."]).await;
+            assert_eq!(recall(&host, &memory, "ada", "allergies").await[0], "No nuts.");
+            let largest = sizes.try_iter().max().unwrap_or_default();
+            assert_eq!(largest > most, round == 0, "the limit is found once, and then kept to");
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_blank_fact_or_query_goes_back_to_the_model() -> anyhow::Result<()> {
+    let host = host();
+    let calls = call("remember", json!({ "fact": " \n" })).call("recall", json!({ "query": " " }));
+    let story = use_tools(&host, &host.memory(), "ada", calls).await;
+    assert_has(story.results()[0], "`fact` is blank");
+    assert_has(story.results()[1], "`query` is blank");
+    assert!(host.facts().await?.is_empty());
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use crate::{Embeddings, Fact, Level, Tool, ToolContext, ToolOutput, ToolSpec};
 
 /// The most letters in a fact or a query.
 const TEXT_LIMIT: u32 = 2000;
-/// How many facts one request gives their vectors.
+/// How many facts are given their vectors, and stored, at a time.
 const BATCH: u32 = 63;
 
 /// Facts that outlive a run. By default each user of each team has their own.
@@ -122,7 +122,7 @@ impl Memory {
 }
 
 fn text(description: &str) -> Value {
-    json!({ "type": "string", "pattern": r"\S", "maxLength": TEXT_LIMIT, "description": description })
+    json!({ "type": "string", "minLength": 1, "maxLength": TEXT_LIMIT, "description": description })
 }
 
 /// Reciprocal rank fusion: what both rankings hold comes first.
@@ -153,6 +153,9 @@ impl Tool for Remember {
 
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
         let fact = arguments["fact"].as_str().unwrap_or_default().trim();
+        if fact.is_empty() {
+            return ToolOutput::error("Not remembered: `fact` is blank.");
+        }
         match self.0.store.remember(&self.0.scope(context), fact).await {
             Ok(true) => ToolOutput::ok("Remembered."),
             Ok(false) => ToolOutput::error(format!(
@@ -176,8 +179,11 @@ impl Tool for Recall {
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
-        let (query, limit) =
-            (arguments["query"].as_str().unwrap_or_default(), arguments["limit"].as_f64());
+        let query = arguments["query"].as_str().unwrap_or_default();
+        if query.trim().is_empty() {
+            return ToolOutput::error("`query` is blank. Give some words to search for.");
+        }
+        let limit = arguments["limit"].as_f64();
         // The day lets a model tell which of two facts that clash is the later.
         let line = |fact: &Fact| {
             format!("- ({:.10}) {}", humantime::format_rfc3339(fact.stored).to_string(), fact.text)
