@@ -1,4 +1,4 @@
-//! A team on a real model, served by llama.cpp.
+//! Teams, schemas and `doctor` on a real model, served by llama.cpp.
 
 use std::{
     io::{Read as _, Write as _},
@@ -7,7 +7,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::support::*;
+use folkmoot_host::{
+    GetState, Handoff, Member, Peer, Remote, RemoteBuilder, RunCode, SandboxOptions, SetState,
+    Subagent,
+};
+use serde_json::json;
+
+use crate::{
+    schemas::{Echo, awkward},
+    support::*,
+};
+
+/// The ways in which users reach llama.cpp.
+const PROVIDERS: [&str; 4] = ["openai", "llama-cpp", "anthropic", "openai-responses"];
 
 struct Llama(Child, u16);
 
@@ -31,6 +43,14 @@ impl Llama {
         Ok(llama)
     }
 
+    fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.1)
+    }
+
+    fn model(&self, provider: &str) -> anyhow::Result<RemoteBuilder> {
+        Ok(Remote::builder(provider.parse()?, "smollm2").base_url(self.url()).max_output_tokens(8))
+    }
+
     fn is_healthy(&self) -> std::io::Result<bool> {
         let (mut stream, mut status) = (TcpStream::connect(("127.0.0.1", self.1))?, [0; 12]);
         stream.write_all(b"GET /health HTTP/1.0\r\n\r\n")?;
@@ -45,14 +65,77 @@ impl Drop for Llama {
     }
 }
 
-#[test]
+/// One test, so that the model is installed and loaded once.
+#[tokio::test]
 #[ignore = "installs llama.cpp and a model, and needs micromamba"]
-fn a_team_calls_a_wasm_tool_through_each_api_of_a_real_server() -> anyhow::Result<()> {
+async fn a_real_server_takes_tools_schemas_and_the_doctor_through_each_api() -> anyhow::Result<()> {
     let llama = Llama::start()?;
-    for provider in ["openai", "llama-cpp", "anthropic", "openai-responses"] {
+    for provider in PROVIDERS {
         call_a_tool(provider, &llama);
     }
+    see_the_doctor(&llama);
+    offer_every_built_in_tool(&llama).await?;
+    send_awkward_schemas(&llama).await
+}
+
+fn see_the_doctor(llama: &Llama) {
+    let mut project = Project::new();
+    project.variables = vec![("LLAMA_CPP_BASE_URL", llama.url())];
+    let report = project.cli(&["doctor", "--model", "llama-cpp/smollm2"]);
+    assert_eq!(report.code, Some(0), "{report:?}");
+    let findings =
+        ["text ok", "streaming ok", "schema ok the server took", "the model takes no images"];
+    let words = Vec::from_iter(report.stdout.split_whitespace()).join(" ");
+    findings.iter().for_each(|finding| assert_has(&words, finding));
+    // Whether so small a model makes the call is luck, but the server must take the request.
+    assert!(words.contains("tools ok") || words.contains("tools failed it "), "{report:?}");
+}
+
+async fn offer_every_built_in_tool(llama: &Llama) -> anyhow::Result<()> {
+    let memory = host().memory();
+    for provider in PROVIDERS {
+        let ann = Member::new("ann")
+            .with_model(llama.model(provider)?.build()?)
+            .with_tool(memory.remember())
+            .with_tool(memory.recall())
+            .with_tool(GetState)
+            .with_tool(SetState)
+            .with_tool(RunCode::new(sandbox(SandboxOptions::default()).await))
+            .with_subagent(Subagent::new(talker("helper"))?)
+            .with_handoff(Handoff::to("bob"))
+            .with_tool(Peer::new(&llama.url())?.tool("peer"));
+        let registry = Peer::new(&llama.url())?.registry_tools();
+        assert_taken(registry.into_iter().fold(ann, Member::with_tool), provider).await;
+    }
     Ok(())
+}
+
+async fn send_awkward_schemas(llama: &Llama) -> anyhow::Result<()> {
+    for provider in PROVIDERS {
+        let ann = Member::new("ann").with_model(llama.model(provider)?.build()?);
+        let tools = awkward().into_iter().map(|case| Echo::named(&case.name, case.schema));
+        assert_taken(tools.fold(ann, Member::with_tool), provider).await;
+    }
+    for case in awkward() {
+        let ann = Member::new("ann").with_model(llama.model("llama-cpp")?.build()?);
+        assert_taken(ann.with_output_schema(case.schema).max_repairs(0), &case.name).await;
+    }
+
+    // Sent as it is written, such a schema is refused.
+    let parameters = json!({ "type": "object", "properties": { "a": { "pattern": r"\S" } } });
+    let function = json!({ "name": "raw", "description": "", "parameters": parameters });
+    let tools = json!([{ "type": "function", "function": function }]);
+    let model = llama.model("llama-cpp")?.extra_body("tools", tools).build()?;
+    let story = play(team([Member::new("ann").with_model(model)]).max_turns(1)).await;
+    assert_has(story.detail(), "Pattern must start with");
+    Ok(())
+}
+
+/// The server answers the member's first request, whatever the model then says.
+async fn assert_taken(ann: Member, case: &str) {
+    let story = play(team([ann.max_tool_rounds(1), talker("bob")]).max_turns(1)).await;
+    assert!(!story.all("model_reply").is_empty(), "{case}: {}", story.detail());
+    assert_nothing_refused(&story);
 }
 
 fn call_a_tool(provider: &str, llama: &Llama) {
@@ -76,7 +159,11 @@ fn call_a_tool(provider: &str, llama: &Llama) {
     assert_eq!((story.stop(), story.speakers()), ("turns", vec!["Clerk", "Echo"]), "{story:?}");
     assert_eq!(story.results().first(), Some(&"5555"), "{story:?}");
     assert!(story.all("text_delta").len() > 2 && story.end()["usage"].get("estimated").is_none());
-    // The server may close an idle connection just as it is used again. Nothing may be refused.
+    assert_nothing_refused(&story);
+}
+
+/// The server may close an idle connection just as it is used again.
+fn assert_nothing_refused(story: &Story) {
     let reasons = story.texts("model_retry", "reason");
     assert!(
         reasons.iter().all(|reason| reason.contains("the server is unavailable")),

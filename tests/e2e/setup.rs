@@ -1,5 +1,7 @@
 //! `doctor`, `schema` and `completions`.
 
+mod trying_a_model;
+
 use std::{fs, os::unix::fs::PermissionsExt as _, process::Command};
 
 use serde_json::{Value, json};

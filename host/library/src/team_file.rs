@@ -137,6 +137,17 @@ impl TeamFile {
         Loader::new(&self, &source)?.judge().map_err(|error| source.explain(error))
     }
 
+    /// Makes the model that `provider/name` stands for, as [`model`](Self::model) does, from the
+    /// environment alone.
+    #[doc(hidden)]
+    pub fn model_alone(host: &Host, name: &str) -> Result<Arc<dyn Model>, Error> {
+        let file = host.team_file("team.toml").model(name);
+        let empty = Files::Memory([(file.path.clone(), Vec::new())].into());
+        // As for an export, no `.env` is read, since the user has named no folder.
+        let source = Source { is_foreign: true, ..Source::new(empty, file.path.clone()) };
+        Loader::new(&file, &source)?.judge()
+    }
+
     pub(crate) async fn load_recorded(self, recording: &Recording) -> Result<Team, Error> {
         let origin = recording.origin()?;
         let texts =

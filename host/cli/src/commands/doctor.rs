@@ -1,4 +1,6 @@
-use std::{env, fs, os::unix::fs::MetadataExt as _, process::ExitCode};
+mod model;
+
+use std::{env, fs, os::unix::fs::MetadataExt as _, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context as _, ensure};
 use folkmoot_host::{Host, Provider, Sandbox};
@@ -7,18 +9,31 @@ use folkmoot_scaffold::Language;
 use super::host;
 use crate::terminal::Table;
 
-/// Check the store, the cache, keys and toolchains
+/// Check the store, the cache, keys and toolchains, or try a model
 ///
 /// Exits 1 if the store or the cache cannot be used. Only some teams need the rest. It shows no key,
-/// and calls no model.
+/// and calls no model unless --model names one.
 #[derive(clap::Args)]
-pub(crate) struct Doctor;
+pub(crate) struct Doctor {
+    /// Try this model instead, on text, streaming, a tool, a schema and an image
+    ///
+    /// It uses a few hundred tokens and stores no run. Exits 1 if the model does not answer.
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    model: Option<String>,
+
+    /// Also look for its key in the .env beside this team
+    #[arg(long, requires = "model")]
+    team: Option<PathBuf>,
+}
 
 /// What is there, or what is wrong and how to mend it.
 type Finding = anyhow::Result<String>;
 
 impl Doctor {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
+        if let Some(name) = &self.model {
+            return model::check(name, self.team).await;
+        }
         let (mut needed, mut optional) = (Vec::new(), vec![("keys".to_owned(), keys())]);
         match host() {
             Ok(host) => {

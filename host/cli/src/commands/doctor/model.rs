@@ -1,0 +1,158 @@
+//! Tries a model on each thing that teams ask of one, in a run of one turn each.
+
+use std::{
+    convert::Infallible,
+    path::PathBuf,
+    process::ExitCode,
+    sync::{Arc, mpsc},
+};
+
+use anyhow::{bail, ensure};
+use folkmoot_core::text::counted;
+use folkmoot_host::{
+    Content, Event, FnTool, Host, Image, Member, Model, RunOptions, Team, TeamFile,
+    schemars::JsonSchema,
+};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Finding, row};
+use crate::terminal::{self, Table, excerpt};
+
+const RED_SQUARE: &[u8] = include_bytes!("red.png");
+/// What the tool gives, which a model cannot guess.
+const STOCK: &str = "731";
+
+pub(super) async fn check(name: &str, team: Option<PathBuf>) -> anyhow::Result<ExitCode> {
+    let host = Host::builder().store_in_memory().build()?;
+    let model = match team {
+        Some(team) => host.team_file(team).model(name).judge()?,
+        None => TeamFile::model_alone(&host, name)?,
+    };
+    let mut checker = Checker { host, model, tokens: 0 };
+
+    let first = checker.ask(Member::new("doctor"), "Count from 1 to 5.".into()).await;
+    let is_answering = first.is_ok();
+    let findings = match first {
+        Ok(reply) => vec![
+            ("text", Ok(reply.quoted())),
+            ("streaming", streaming(&reply)),
+            ("tools", checker.tools().await),
+            ("schema", checker.schema().await),
+            ("image", checker.image().await),
+        ],
+        Err(error) => vec![("text", Err(error))],
+    };
+    let rows = findings.into_iter().map(|(name, finding)| row(name, finding, "failed"));
+    Table::new(&["CHECK", "STATE", "DETAIL"], rows).print()?;
+    terminal::note(&format!("It used {}.", counted(checker.tokens, "token")));
+    Ok(if is_answering { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+struct Checker {
+    host: Host,
+    model: Arc<dyn Model>,
+    tokens: u64,
+}
+
+/// How a turn went that ended in an answer.
+#[derive(Default)]
+struct Reply {
+    text: String,
+    fragments: u32,
+    has_tool_result: bool,
+    /// The last one, since a request is sent again without what the server refuses.
+    request: String,
+}
+
+impl Reply {
+    fn quoted(&self) -> String {
+        format!("it said \"{}\"", excerpt(&self.text, 60))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(crate = "folkmoot_host::schemars")]
+struct Product {
+    item: String,
+}
+
+impl Checker {
+    async fn tools(&mut self) -> Finding {
+        let get_stock = FnTool::new("get_stock", "Counts an item.", async |Product { item }| {
+            Ok::<_, Infallible>(format!("{STOCK} of {item} are in stock."))
+        });
+        let member = Member::new("doctor").with_tool(get_stock).max_tool_rounds(2);
+        let task = "Call get_stock with item=\"tea\", and tell me the number.";
+        let reply = self.ask(member, task.into()).await?;
+        ensure!(reply.has_tool_result, "it made no valid call; {}", reply.quoted());
+        ensure!(reply.text.contains(STOCK), "it did not use the tool's result; {}", reply.quoted());
+        Ok("it called a tool and used the result".into())
+    }
+
+    async fn schema(&mut self) -> Finding {
+        let schema = json!({
+            "type": "object",
+            "properties": { "city": { "type": "string" } },
+            "required": ["city"],
+        });
+        let member = Member::new("doctor").with_output_schema(schema).max_repairs(0);
+        let reply = self.ask(member, "Name the capital of France.".into()).await?;
+        // The instructions hold the schema too, but with its quotes escaped.
+        if reply.request.contains(r#""required":["city"]"#) {
+            Ok("the server took the schema, and the answer passed it".into())
+        } else {
+            Ok("the answer passed, with the schema only in the instructions".into())
+        }
+    }
+
+    async fn image(&mut self) -> Finding {
+        let image = Image::new(RED_SQUARE)?;
+        let task = Content::from("What colour is this image? Answer in one English word.");
+        let reply = self.ask(Member::new("doctor"), task.with_images([image.clone()])).await?;
+        ensure!(reply.request.contains(image.base64()), "the model takes no images");
+        let mut words = reply.text.split(|letter: char| !letter.is_alphabetic());
+        ensure!(
+            words.any(|word| word.eq_ignore_ascii_case("red")),
+            "it was sent a red square, and {}",
+            reply.quoted()
+        );
+        Ok("it named the colour of a square".into())
+    }
+
+    async fn ask(&mut self, member: Member, task: Content) -> anyhow::Result<Reply> {
+        let member = member.with_model(Arc::clone(&self.model));
+        let team = Team::builder("doctor").member(member).max_turns(1).build()?;
+        let (sender, requests) = mpsc::channel();
+        let options =
+            RunOptions::new(task).inspect_requests(move |_, body| _ = sender.send(body.to_owned()));
+
+        let mut run = self.host.run(&team, options);
+        let mut reply = Reply::default();
+        while let Some(event) = run.next_event().await {
+            match event {
+                Event::TextDelta { .. } => reply.fragments += 1,
+                Event::ToolResult { is_error: false, .. } => reply.has_tool_result = true,
+                Event::ModelRetry { reason, .. } => {
+                    reply.fragments = 0;
+                    terminal::warning(&reason);
+                }
+                _ => {}
+            }
+        }
+        let outcome = run.finish().await;
+        self.tokens = self.tokens.saturating_add(outcome.usage.total());
+        if outcome.stop.kind.is_failure() {
+            bail!("{}", outcome.stop.detail);
+        }
+        reply.text = outcome.answer.unwrap_or_default().text().trim().into();
+        ensure!(!reply.text.is_empty(), "its answer was empty");
+        reply.request = requests.try_iter().last().unwrap_or_default();
+        Ok(reply)
+    }
+}
+
+fn streaming(reply: &Reply) -> Finding {
+    ensure!(reply.fragments > 0, "the answer came in one piece");
+    Ok(format!("the answer came in {}", counted(reply.fragments, "fragment")))
+}
