@@ -1,11 +1,15 @@
 //! One suite for every provider, against mocks that refuse what the real servers are known to.
 
+mod adjustments;
 mod anthropic;
 mod chat;
+mod failures;
 mod gemini;
 pub(crate) mod mock;
 mod ollama;
 mod responses;
+mod slips;
+mod two_apis;
 
 use folkmoot_host::{
     Content, Handoff, Human, Image, Member, Pattern, Provider, ResumeOptions, RunOptions,

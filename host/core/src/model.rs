@@ -27,8 +27,14 @@ pub(crate) const HOOK: &str = "hook";
 /// A language model. Many runs may call one at once, so it keeps nothing between calls.
 #[async_trait]
 pub trait Model: Send + Sync {
-    /// Its name in events, such as `openai/gpt-4o-mini`.
+    /// Its name in events, as `PROVIDER/NAME`.
     fn name(&self) -> &str;
+
+    /// What a run remembers its [adjustments](Progress::adjust) under. Two models that have one name
+    /// and different servers must differ here. It is stored, so it may hold no secret.
+    fn identity(&self) -> &str {
+        self.name()
+    }
 
     /// Answers a request, retrying if that can help. An error ends the run.
     async fn complete(
@@ -60,6 +66,10 @@ impl<M: Model + ?Sized> Model for std::sync::Arc<M> {
         M::name(self)
     }
 
+    fn identity(&self) -> &str {
+        M::identity(self)
+    }
+
     async fn complete(
         &self,
         request: &ModelRequest,
@@ -79,6 +89,15 @@ impl<M: Model + ?Sized> Model for std::sync::Arc<M> {
     fn secrets(&self) -> Vec<String> {
         M::secrets(self)
     }
+}
+
+/// How a model changed a request to suit its server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Adjusted {
+    /// Its [`identity`](Model::identity).
+    pub(crate) model: String,
+    /// What it gave [`Progress::adjust`].
+    pub(crate) adjustments: Value,
 }
 
 /// What a model answered.

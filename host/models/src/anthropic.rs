@@ -1,8 +1,9 @@
 //! Anthropic's Messages.
 
+mod effort;
 mod reply;
 mod request;
-mod schema;
 
+pub(crate) use effort::Effort;
 pub(crate) use reply::Assembly;
 pub(crate) use request::body;

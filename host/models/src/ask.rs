@@ -1,21 +1,31 @@
 //! A request as one model can take it, in the shape from which every API's body is written.
 
+mod adjustments;
 mod turn;
 
-use std::fmt;
-
 use bytes::Bytes;
-use folkmoot_core::{ModelRequest, Profile, ToolSpec};
+use folkmoot_core::{ModelRequest, Profile};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub(crate) use adjustments::{Adjustments, Feature, Remedy};
 pub(crate) use turn::{Heard, Outcome, Turn, arguments, data_url};
 
-use crate::Provider;
+use crate::{
+    Provider,
+    provider::Api,
+    schema::{self, Declaration, Dialect},
+};
 
 /// All that shapes a model's requests.
 pub(crate) struct Settings {
     pub(crate) provider: Provider,
+    /// The provider's own. [`Ask::api`] is the one that a request is sent in.
+    pub(crate) api: Api,
+    /// The user's choice between OpenAI's two APIs.
+    pub(crate) responses_api: Option<bool>,
+    /// Whether Responses is tried first, where the user has not chosen.
+    pub(crate) prefers_responses: bool,
     pub(crate) model: String,
     /// As `provider/model`.
     pub(crate) name: String,
@@ -32,6 +42,9 @@ impl Settings {
     pub(crate) fn new(provider: Provider, model: String) -> Self {
         Self {
             provider,
+            api: provider.api(),
+            responses_api: None,
+            prefers_responses: false,
             name: format!("{provider}/{model}"),
             model,
             stream: true,
@@ -45,79 +58,17 @@ impl Settings {
     }
 }
 
-/// Something that a request can do without.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Feature {
-    Images,
-    Schema,
-    Json,
-    Reasoning,
-    SystemPrompt,
-}
-
-impl Feature {
-    /// Those that the words of a refusal point to.
-    pub(crate) fn blamed(refusal: &str) -> impl Iterator<Item = Self> {
-        const FORMAT: &[&str] = &[
-            "response_format",
-            "schema",
-            "json mode",
-            "json_object",
-            "output_config",
-            "output format",
-        ];
-        let signs: [(Self, &[&str]); _] = [
-            (Self::Images, &["image", "vision", "multimodal", "multi-modal"]),
-            (Self::Schema, FORMAT),
-            (Self::Json, FORMAT),
-            (Self::Reasoning, &["signature", "thinking", "reasoning", "encrypted"]),
-            (
-                Self::SystemPrompt,
-                &["system role", "system message", "developer instruction", "support 'system'"],
-            ),
-        ];
-        let refusal = refusal.to_lowercase();
-        signs
-            .into_iter()
-            .filter(move |(_, signs)| signs.iter().any(|sign| refusal.contains(sign)))
-            .map(|(feature, _)| feature)
-    }
-
-    fn declared(self, profile: &Profile) -> Option<bool> {
-        match self {
-            Self::Images => profile.vision,
-            Self::Schema => profile.structured_output,
-            Self::Json => profile.json,
-            Self::Reasoning => None,
-            Self::SystemPrompt => profile.system_prompt,
-        }
-    }
-}
-
-/// How a request is that lacks it.
-impl fmt::Display for Feature {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Images => "without images, as vision = false would have it",
-            Self::Schema => "without the schema, as structured_output = false would have it",
-            Self::Json => "without JSON mode",
-            Self::Reasoning => "without its earlier reasoning",
-            Self::SystemPrompt => "without a system prompt, as system_prompt = false would have it",
-        })
-    }
-}
-
 #[derive(Clone)]
 pub(crate) struct Ask<'a> {
     pub(crate) settings: &'a Settings,
     request: &'a ModelRequest,
-    refused: Vec<Feature>,
+    pub(crate) adjustments: Adjustments,
 }
 
 /// What the provider is to hold the answer to.
-pub(crate) enum Format<'a> {
+pub(crate) enum Format {
     Json,
-    Schema(&'a Value),
+    Schema(Value),
 }
 
 pub(crate) struct Body {
@@ -128,62 +79,71 @@ pub(crate) struct Body {
 
 impl<'a> Ask<'a> {
     pub(crate) fn new(settings: &'a Settings, request: &'a ModelRequest) -> Self {
-        Self { settings, request, refused: Vec::new() }
+        Self { settings, request, adjustments: Adjustments::of(request) }
     }
 
-    /// `None` if it is declared, since the user then wants to know.
-    pub(crate) fn without(&self, feature: Feature) -> Option<Self> {
-        let is_open =
-            feature.declared(&self.settings.profile).is_none() && !self.refused.contains(&feature);
-        is_open.then(|| Self { refused: [&self.refused[..], &[feature]].concat(), ..self.clone() })
+    pub(crate) fn temperature(&self) -> Option<f64> {
+        if self.has(Feature::Temperature) { self.settings.temperature } else { None }
     }
 
     pub(crate) fn system_prompt(&self) -> Option<&'a str> {
         self.request.instructions().filter(|_| self.has(Feature::SystemPrompt))
     }
 
-    pub(crate) fn tools(&self) -> &'a [ToolSpec] {
-        self.request.tools()
+    /// Each with its name, as an API of this dialect takes it.
+    pub(crate) fn tools(
+        &self,
+        dialect: Dialect,
+    ) -> impl ExactSizeIterator<Item = (&'a str, Declaration)> + use<'a> {
+        self.request.tools().iter().map(move |tool| (tool.wire_name(), schema::tool(dialect, tool)))
     }
 
     /// Whether tools are listed, and may not be called.
     pub(crate) fn forbids_calls(&self) -> bool {
-        !self.tools().is_empty() && self.request.forbids_calls()
+        !self.request.tools().is_empty() && self.request.forbids_calls()
     }
 
     /// None while tools may be called, since many servers' grammar for a schema leaves no way to.
-    pub(crate) fn format(&self) -> Option<Format<'a>> {
-        let may_call = !self.tools().is_empty() && !self.forbids_calls();
+    pub(crate) fn format(&self, dialect: Dialect) -> Option<Format> {
+        let may_call = !self.request.tools().is_empty() && !self.forbids_calls();
         let schema = self
             .request
             .output_schema()
             .filter(|schema| schema["type"] == "object" && !may_call)?;
-        if self.has(Feature::Schema) {
-            Some(Format::Schema(schema))
-        } else {
-            self.has(Feature::Json).then_some(Format::Json)
+        if self.has(Feature::Schema)
+            && let Some(fitted) = schema::answer(dialect, schema)
+        {
+            return Some(Format::Schema(fitted));
         }
+        self.has(Feature::Json).then_some(Format::Json)
     }
 
     /// Writes the fields, with the user's own merged in.
     pub(crate) fn body(&self, fields: impl Serialize) -> Body {
-        let write = || {
-            if self.settings.extra_body.is_empty() {
-                return serde_json::to_vec(&fields);
-            }
-            let mut fields = serde_json::to_value(&fields)?;
-            merge(&mut fields, &self.settings.extra_body);
-            serde_json::to_vec(&fields)
-        };
-        Body { bytes: write().expect("a body has string keys only").into(), prefix: None }
+        Body::new(fields, &self.settings.extra_body)
     }
 
-    fn has(&self, feature: Feature) -> bool {
-        feature.declared(&self.settings.profile) != Some(false) && !self.refused.contains(&feature)
+    pub(crate) fn has(&self, feature: Feature) -> bool {
+        let declared = feature.declared(&self.settings.profile);
+        declared.unwrap_or(!self.adjustments.lacks.contains(&feature))
     }
 }
 
-fn merge(fields: &mut Value, extra: &Map<String, Value>) {
+impl Body {
+    pub(crate) fn new(fields: impl Serialize, extra: &Map<String, Value>) -> Self {
+        let write = || {
+            if extra.is_empty() {
+                return serde_json::to_vec(&fields);
+            }
+            let mut fields = serde_json::to_value(&fields)?;
+            merge(&mut fields, extra);
+            serde_json::to_vec(&fields)
+        };
+        Self { bytes: write().expect("a body has string keys only").into(), prefix: None }
+    }
+}
+
+pub(crate) fn merge(fields: &mut Value, extra: &Map<String, Value>) {
     for (name, value) in extra {
         match value {
             Value::Object(inner) if fields[name].is_object() => merge(&mut fields[name], inner),

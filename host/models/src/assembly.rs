@@ -24,6 +24,12 @@ pub(crate) trait Assembler: Default + Send {
         self.is_closed()
     }
 
+    /// The tokens that the server has reported so far.
+    fn usage(&self) -> Option<Usage> {
+        None
+    }
+
+    /// Its calls have the provider's ids, if it gave any.
     fn finish(self) -> Result<ModelReply, Failure>;
 }
 
@@ -68,7 +74,7 @@ pub(crate) fn append(field: &mut Value, fragment: &str) {
 }
 
 /// Arguments may be an object, JSON text, or nothing. Text that is not JSON is kept as it is.
-pub(crate) fn call(name: &str, arguments: &Value) -> ToolCall {
+pub(crate) fn call(id: &str, name: &str, arguments: &Value) -> ToolCall {
     let arguments = match arguments {
         Value::String(json) if !["", "null"].contains(&json.trim()) => {
             serde_json::from_str(json).unwrap_or_else(|_| json.trim().into())
@@ -76,7 +82,9 @@ pub(crate) fn call(name: &str, arguments: &Value) -> ToolCall {
         Value::String(_) | Value::Null => json!({}),
         given => given.clone(),
     };
-    ToolCall::new(name, arguments)
+    let mut call = ToolCall::new(name, arguments);
+    call.id = id.into();
+    call
 }
 
 /// Zeros count as no report, or a budget would never be spent.
@@ -84,6 +92,13 @@ pub(crate) fn usage(input: u64, output: u64, cached: u64) -> Option<Usage> {
     let mut usage = Usage::new(input, output);
     usage.cached_tokens = cached;
     (usage.total() > 0).then_some(usage)
+}
+
+/// Both of OpenAI's APIs have the cache's counts among the details of the input.
+pub(crate) fn openai_usage(input: u64, output: u64, details: &Value) -> Option<Usage> {
+    let mut usage = usage(input, output, count(&details["cached_tokens"]))?;
+    usage.cache_write_tokens = count(&details["cache_write_tokens"]);
+    Some(usage)
 }
 
 pub(crate) fn check_calls(count: usize) -> Result<(), Failure> {

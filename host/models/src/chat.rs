@@ -1,5 +1,6 @@
 //! OpenAI's Chat Completions, and the many servers that speak it.
 
+mod calls;
 mod reply;
 mod request;
 

@@ -1,9 +1,10 @@
 //! Gemini's own API.
 
+mod continuation;
 mod reply;
 mod request;
 
-pub(crate) use reply::Assembly;
+pub(crate) use continuation::call;
 pub(crate) use request::body;
 
 /// Stands for the signature of a call that this model did not make.

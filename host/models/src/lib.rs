@@ -13,6 +13,7 @@ mod ollama;
 mod provider;
 mod remote;
 mod responses;
+mod schema;
 mod scripted;
 mod thinking;
 mod transport;

@@ -11,10 +11,10 @@ use crate::transport::{SettingError, parse_base, route};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Provider {
-    /// OpenAI's Chat Completions, or any server that speaks it.
+    /// OpenAI, through Responses, or any other server that speaks Chat Completions.
     #[default]
     OpenAi,
-    /// OpenAI's Responses.
+    /// Any server that speaks OpenAI's Responses.
     OpenAiResponses,
     /// Anthropic's Messages.
     Anthropic,
@@ -117,6 +117,32 @@ impl Provider {
 
     pub(crate) fn api(self) -> Api {
         self.preset().api
+    }
+
+    /// Whether its servers may speak Responses as well as Chat Completions.
+    pub(crate) fn has_both_apis(self) -> bool {
+        matches!(self, Self::OpenAi | Self::Azure)
+    }
+
+    /// Whether the server is OpenAI's or Azure's own, whose current models take tools only in Responses.
+    pub(crate) fn is_own_host(self, url: &Url) -> bool {
+        let domains: &[&str] = match self {
+            Self::OpenAi => &[".api.openai.com"],
+            Self::Azure => {
+                &[".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"]
+            }
+            _ => &[],
+        };
+        let host = format!(".{}", url.host_str().unwrap_or_default());
+        domains.iter().any(|domain| host.ends_with(domain))
+    }
+
+    /// Where a server of Chat Completions would have Responses. Azure has it only in v1.
+    pub(crate) fn responses_url(self, base: &str) -> Result<Url, SettingError> {
+        let mut url = self.url(base, "", false, None)?;
+        let root = url.path().trim_end_matches("/chat/completions").to_owned();
+        url.set_path(&format!("{root}/responses"));
+        Ok(url)
     }
 
     /// The header that carries a key, and the text before it there.

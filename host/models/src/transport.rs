@@ -3,10 +3,11 @@
 mod connection;
 mod failure;
 mod framing;
+mod retry;
+mod signs;
 
 use std::{sync::Arc, time::Duration};
 
-use backon::{BackoffBuilder as _, ExponentialBuilder};
 use bytes::Bytes;
 use folkmoot_core::{ModelError, ModelErrorKind, ModelReply, Progress};
 use futures_util::{Stream, StreamExt as _, TryStreamExt as _, future::OptionFuture, stream};
@@ -15,17 +16,16 @@ use serde::de::DeserializeOwned;
 use tokio::{sync::Semaphore, time::timeout};
 
 pub(crate) use connection::Connection;
-pub(crate) use failure::Failure;
+pub(crate) use failure::{CallError, Failure};
 pub(crate) use framing::Framing;
 
 use crate::assembly::Assembler;
+use retry::Retries;
 
 /// The most bytes in one reply, framing included. It so bounds each event as well.
 const REPLY_LIMIT: usize = 64 << 20;
 /// How long to wait for the end of a finished stream, which lets its connection be used again.
 const LINGER: Duration = Duration::from_millis(100);
-/// A server that asks for a longer wait than this is not retried.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// A model's setting that cannot work.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -47,19 +47,25 @@ impl SettingError {
 }
 
 /// One URL that takes JSON.
+#[derive(Clone)]
 pub(crate) struct Endpoint {
     client: Client,
     url: Url,
     secrets: Vec<String>,
     slots: Option<Arc<Semaphore>>,
-    connection: Connection,
+    connection: Arc<Connection>,
 }
 
 impl Endpoint {
     pub(crate) fn new(url: Url, connection: Connection) -> Result<Self, SettingError> {
         let (client, slots) = (connection.client(&url)?, connection.slots(&url));
         let secrets = connection.secrets(&url);
-        Ok(Self { client, url, secrets, slots, connection })
+        Ok(Self { client, url, secrets, slots, connection: Arc::new(connection) })
+    }
+
+    /// Another URL of the same server.
+    pub(crate) fn at(&self, url: Url) -> Self {
+        Self { url, ..self.clone() }
     }
 
     pub(crate) fn secrets(&self) -> &[String] {
@@ -71,25 +77,18 @@ impl Endpoint {
         &self,
         body: Bytes,
         progress: &mut Progress<'_>,
-    ) -> Result<ModelReply, ModelError> {
+    ) -> Result<ModelReply, CallError> {
         progress.sending(&body);
-        let mut delays = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(500))
-            .with_max_delay(Duration::from_secs(8))
-            .with_max_times(self.connection.max_retries as usize)
-            .with_jitter()
-            .build();
+        let mut retries = Retries::new(self.connection.max_retries);
         loop {
-            let failure = match self.in_time(self.attempt::<A>(body.clone(), progress)).await {
+            let mut failure = match self.in_time(self.attempt::<A>(body.clone(), progress)).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            let delay =
-                delays.next().filter(|_| failure.retry).map(|delay| failure.wait.unwrap_or(delay));
+            let delay = retries.after(&failure);
+            let remedies = std::mem::take(&mut failure.remedies);
             let error = failure.into_error(&self.url, &self.secrets);
-            let Some(delay) = delay.filter(|delay| *delay <= LONGEST_WAIT) else {
-                return Err(error);
-            };
+            let Some(delay) = delay else { return Err(CallError { error, remedies }) };
             progress.retrying(&error, delay).await;
             tokio::time::sleep(delay).await;
         }
@@ -155,19 +154,25 @@ impl Endpoint {
         // The server decides: some answer in one piece though they were asked to stream.
         let Some(framing) = Framing::of(&headers) else {
             assembler.feed(&whole(chunks).await?)?;
-            return assembler.finish();
+            return finish(assembler, progress);
         };
         let mut frames = std::pin::pin!(framing.frames(chunks));
         while !assembler.is_closed() {
             match frames.next().await {
                 Some(Ok(data)) => progress.text(assembler.feed(&data)?).await,
                 Some(Err(failure)) if !assembler.is_whole() => return Err(failure),
-                _ => return assembler.finish(),
+                _ => return finish(assembler, progress),
             }
         }
         _ = timeout(LINGER, frames.next()).await;
-        assembler.finish()
+        finish(assembler, progress)
     }
+}
+
+/// A reply that turns out to be of no use has been paid for all the same.
+fn finish(assembler: impl Assembler, progress: &mut Progress<'_>) -> Result<ModelReply, Failure> {
+    let usage = assembler.usage();
+    assembler.finish().inspect_err(|_| progress.spend(usage.unwrap_or_default()))
 }
 
 async fn whole(chunks: impl Stream<Item = Result<Bytes, Failure>>) -> Result<Vec<u8>, Failure> {

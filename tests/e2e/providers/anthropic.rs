@@ -5,7 +5,7 @@ use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, has_words, items, need};
+use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, has_words, is_model, items, need};
 
 pub(super) const API: Api = Api { path: "/v1/messages", check, answer };
 
@@ -28,14 +28,45 @@ fn signature(request: &Value, messages: usize) -> String {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(prefix.to_string()).to_string()
 }
 
+/// What one generation of Claude takes, and another refuses.
+fn check_generation(request: &Value) -> Result<(), String> {
+    let thinking = &request["thinking"];
+    let max_tokens = request["max_tokens"].as_u64().unwrap_or_default();
+    if is_model(request, "claude-sonnet-5-5") {
+        need(
+            thinking["type"] != "disabled",
+            r#""thinking.type.disabled" is not supported for this model. Use "thinking.type.adaptive"."#,
+        )?;
+        need(request["temperature"].is_null(), "`temperature` is deprecated for this model.")?;
+    }
+    if is_model(request, "claude-haiku-4-5") {
+        need(thinking["type"] != "adaptive", "adaptive thinking is not supported on this model")?;
+        need(
+            request["output_config"]["effort"].is_null(),
+            "This model does not support the effort parameter.",
+        )?;
+    }
+    need(
+        !is_model(request, "claude-3-5") || max_tokens <= 8192,
+        "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens",
+    )?;
+    need(
+        thinking["budget_tokens"]
+            .as_u64()
+            .is_none_or(|budget| (1024..max_tokens).contains(&budget)),
+        "a bad budget",
+    )
+}
+
 fn check(_: Provider, request: &Value) -> Result<(), String> {
     need(
         has_only(
             request,
-            "model max_tokens tools system messages tool_choice output_config stream",
+            "model max_tokens tools system messages tool_choice output_config stream thinking temperature",
         ) && request["max_tokens"].is_u64(),
         "bad fields",
     )?;
+    check_generation(request)?;
     need(request.to_string().matches("cache_control").count() <= 4, "too many cache points")?;
     need(
         items(&request["tools"]).iter().all(|tool| tool["input_schema"]["type"] == "object"),

@@ -3,7 +3,9 @@
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, has_words, items, need, reasons};
+use super::mock::{
+    Api, Calls, THOUGHT, Wire, halves, has_only, has_words, is_model, items, need, reasons,
+};
 
 pub(super) const API: Api = Api { path: "/v1/chat/completions", check, answer };
 
@@ -25,7 +27,15 @@ fn check(provider: Provider, request: &Value) -> Result<(), String> {
         provider != Provider::DeepSeek || request["response_format"]["type"] != "json_schema",
         "that type is unavailable",
     )?;
+    need(
+        !is_model(request, "gpt-6")
+            || request["tools"].is_null()
+            || request["reasoning_effort"] == "none",
+        "Function tools with reasoning_effort are not supported for gpt-6-sol in /v1/chat/completions. \
+         To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+    )?;
     let (mut awaited, mut last) = (Vec::new(), "");
+    let mut ids = Vec::new();
     for message in items(&request["messages"]) {
         let (role, calls) =
             (message["role"].as_str().unwrap_or_default(), items(&message["tool_calls"]));
@@ -42,13 +52,21 @@ fn check(provider: Provider, request: &Value) -> Result<(), String> {
         need(awaited.pop() == message.get("tool_call_id"), "calls and results are not paired")?;
         for call in calls {
             let id = call["id"].as_str().unwrap_or_default();
-            need(id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()), "a bad id")?;
+            let is_short = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+            need(!id.is_empty() && !ids.contains(&id) && (is_short || !is_mistral), "a bad id")?;
+            ids.push(id);
             need(
                 provider == Provider::GeminiOpenAi || call["extra_content"].is_null(),
                 "an unknown field",
             )?;
         }
         if let Some(first) = calls.first() {
+            need(
+                items(&message["reasoning_details"])
+                    .iter()
+                    .all(|detail| detail["id"] == first["id"]),
+                "Provider returned error",
+            )?;
             let signature = first["extra_content"]["google"]["thought_signature"].as_str();
             need(
                 provider != Provider::GeminiOpenAi
@@ -56,7 +74,8 @@ fn check(provider: Provider, request: &Value) -> Result<(), String> {
                 "unsigned",
             )?;
             need(
-                provider != Provider::DeepSeek || message["reasoning_content"].is_string(),
+                provider != Provider::DeepSeek
+                    || message["reasoning_content"].as_str().is_some_and(|text| !text.is_empty()),
                 "a field must be passed back",
             )?;
         }
@@ -66,10 +85,15 @@ fn check(provider: Provider, request: &Value) -> Result<(), String> {
     need(awaited.is_empty() && last != "assistant", "it must end on a user or a tool")
 }
 
-fn answer(provider: Provider, _: &Value, text: &str, calls: &Calls) -> Wire {
+fn answer(provider: Provider, request: &Value, text: &str, calls: &Calls) -> Wire {
+    let turn = items(&request["messages"]).len();
+    let id = |index: usize| match provider {
+        Provider::Mistral => format!("call{turn:03}{index:02}"),
+        _ => format!("functions.tool:{turn}{index}"),
+    };
     let thought = match provider {
         Provider::OpenRouter => {
-            json!({ "reasoning": "?", "reasoning_details": [{ "type": "reasoning.text", "text": THOUGHT, "signature": "c2ln" }] })
+            json!({ "reasoning": "?", "reasoning_details": [{ "type": "reasoning.text", "id": id(0), "text": THOUGHT, "signature": "c2ln" }] })
         }
         Provider::Vllm => json!({ "reasoning": THOUGHT }),
         _ if reasons(provider) => json!({ "reasoning_content": THOUGHT }),
@@ -78,7 +102,7 @@ fn answer(provider: Provider, _: &Value, text: &str, calls: &Calls) -> Wire {
     let call = |(index, (name, arguments)): (usize, &(&str, Value))| {
         let extra = (provider == Provider::GeminiOpenAi && index == 0)
             .then(|| json!({ "google": { "thought_signature": "c2ln" } }));
-        json!({ "id": format!("call:{index}"), "function": { "name": name, "arguments": arguments.to_string() }, "extra_content": extra })
+        json!({ "id": id(index), "function": { "name": name, "arguments": arguments.to_string() }, "extra_content": extra })
     };
     let calls: Vec<_> = calls.iter().enumerate().map(call).collect();
     let deltas =

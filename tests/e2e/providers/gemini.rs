@@ -9,7 +9,10 @@ pub(super) const API: Api = Api { path: "/v1beta/models/m:", check, answer };
 
 fn check(_: Provider, request: &Value) -> Result<(), String> {
     need(
-        has_only(request, "systemInstruction contents tools toolConfig generationConfig"),
+        has_only(
+            request,
+            "systemInstruction contents tools toolConfig generationConfig continuationToken",
+        ),
         "bad fields",
     )?;
     need(!request["tools"].to_string().contains("$schema"), "an unknown name in a declaration")?;

@@ -23,6 +23,8 @@ use crate::support::{KEY, Site};
 /// The reasoning behind every answer.
 pub(super) const THOUGHT: &str = "THOUGHT";
 
+const AZURE_RESPONSES: &str = "/openai/v1/responses";
+
 pub(super) type Calls = [(&'static str, Value)];
 
 /// The frames of an answer, and the same in one piece.
@@ -31,6 +33,8 @@ pub(super) type Wire = (Vec<Value>, Value);
 pub(crate) enum Answer {
     Say(&'static str, Vec<(&'static str, Value)>),
     Error(u16, Value),
+    /// A stream of just these.
+    Frames(Vec<Value>),
     /// The first two frames of an answer, and then the end of the body.
     Cut,
     Garbled,
@@ -39,6 +43,10 @@ pub(crate) enum Answer {
 
 pub(crate) fn say(text: &'static str) -> Answer {
     Answer::Say(text, Vec::new())
+}
+
+pub(super) fn refuse(status: u16, message: &str) -> Answer {
+    Answer::Error(status, json!({ "error": { "message": message } }))
 }
 
 /// Whether the provider gives reasoning that must come back.
@@ -69,12 +77,14 @@ impl Mock {
             (Arc::new(Mutex::new(VecDeque::from_iter(answers))), mpsc::channel());
         let serve = async move |uri: Uri, headers: HeaderMap, Json(request): Json<Value>| {
             _ = record.send(request.clone());
-            let answer =
-                answers.lock().unwrap().pop_front().ok_or("the script has run out".to_owned());
-            let refusal = |fault| json_response(400, &json!({ "error": { "message": fault } }));
-            answer
-                .and_then(|answer| respond(provider, &uri, &headers, &request, answer))
-                .unwrap_or_else(refusal)
+            // A refusal uses up none of the script.
+            let response = check(provider, &uri, &headers, &request).and_then(|api| {
+                let answer = answers.lock().unwrap().pop_front().ok_or("the script has run out")?;
+                Ok(respond(provider, &api, &uri, &request, answer))
+            });
+            response.unwrap_or_else(|fault| {
+                json_response(400, &json!({ "error": { "message": fault } }))
+            })
         };
         let site = Site::new(Router::new().fallback(serve));
         Self { provider, url: format!("http://{}", site.address), received, _site: site }
@@ -85,11 +95,13 @@ impl Mock {
         name: &str,
         configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder,
     ) -> Member {
-        let model = Remote::builder(self.provider, "m")
-            .base_url(&self.url)
-            .api_key(KEY)
-            .max_output_tokens(99);
+        let model = self.model("m").max_output_tokens(99);
         Member::new(name).with_model(configure(model).build().unwrap())
+    }
+
+    /// The mocks know some real models' refusals by their names.
+    pub(crate) fn model(&self, name: &str) -> RemoteBuilder {
+        Remote::builder(self.provider, name).base_url(&self.url).api_key(KEY)
     }
 
     pub(crate) fn requests(&self) -> Vec<Value> {
@@ -109,14 +121,22 @@ pub(crate) fn api(provider: Provider) -> (Api, &'static str) {
     }
 }
 
-fn respond(
+/// Gives the API that the request is in, unless the real server would refuse it.
+fn check(
     provider: Provider,
     uri: &Uri,
     headers: &HeaderMap,
     request: &Value,
-    answer: Answer,
-) -> Result<Response<Body>, String> {
-    let (api, header) = api(provider);
+) -> Result<Api, String> {
+    let (usual, header) = api(provider);
+    let api = match provider {
+        Provider::OpenAi if uri.path() == responses::API.path => responses::API,
+        Provider::Azure if uri.path() == AZURE_RESPONSES && uri.query().is_none() => {
+            Api { path: AZURE_RESPONSES, ..responses::API }
+        }
+        Provider::Azure if uri.query().is_some() => Api { path: "/openai/deployments/", ..usual },
+        _ => usual,
+    };
     need(uri.path().starts_with(api.path), "no such route")?;
     need(
         headers.get(header).is_some_and(|key| key.as_bytes().ends_with(KEY.as_bytes())),
@@ -127,19 +147,30 @@ fn respond(
         "no version",
     )?;
     (api.check)(provider, request)?;
+    crate::schemas::refusals::check(provider, request)?;
+    Ok(api)
+}
 
+fn respond(
+    provider: Provider,
+    api: &Api,
+    uri: &Uri,
+    request: &Value,
+    answer: Answer,
+) -> Response<Body> {
     let is_lines = provider == Provider::Ollama;
     let frame = move |data: &dyn std::fmt::Display| {
         if is_lines { format!("{data}\n") } else { format!("data: {data}\n\n") }
     };
     let frames = |frames: &[Value]| frames.iter().map(|data| frame(data)).collect::<String>();
     let text = match answer {
-        Answer::Error(status, body) => return Ok(json_response(status, &body)),
+        Answer::Error(status, body) => return json_response(status, &body),
+        Answer::Frames(given) => frames(&given),
         Answer::Say(text, calls) if request["stream"] == true || uri.query() == Some("alt=sse") => {
             frames(&(api.answer)(provider, request, text, &calls).0)
         }
         Answer::Say(text, calls) => {
-            return Ok(json_response(200, &(api.answer)(provider, request, text, &calls).1));
+            return json_response(200, &(api.answer)(provider, request, text, &calls).1);
         }
         Answer::Cut => frames(&(api.answer)(provider, request, "so far", &[]).0[..2]),
         Answer::Garbled => frame(&"{\"cut"),
@@ -148,15 +179,15 @@ fn respond(
                 tokio::time::sleep(Duration::from_millis(2)).await;
                 Ok::<_, Infallible>(frame)
             });
-            return Ok(streamed(is_lines, Body::from_stream(ticks)));
+            return streamed(is_lines, Body::from_stream(ticks));
         }
     };
-    Ok(streamed(
+    streamed(
         is_lines,
         Body::from_stream(
             stream::iter(text.into_bytes()).map(|byte| Ok::<_, Infallible>(vec![byte])),
         ),
-    ))
+    )
 }
 
 fn streamed(is_lines: bool, body: Body) -> Response<Body> {
@@ -180,6 +211,10 @@ pub(super) fn need(holds: bool, refusal: &str) -> Result<(), String> {
 
 pub(super) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn is_model(request: &Value, family: &str) -> bool {
+    request["model"].as_str().is_some_and(|name| name.starts_with(family))
 }
 
 pub(super) fn has_words(value: &Value) -> bool {

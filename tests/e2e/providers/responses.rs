@@ -3,7 +3,7 @@
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, items, need};
+use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, is_model, items, need};
 
 pub(super) const API: Api = Api { path: "/v1/responses", check, answer };
 
@@ -11,7 +11,8 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
     need(
         has_only(
             request,
-            "model instructions input tools tool_choice text max_output_tokens store stream",
+            "model instructions input tools tool_choice text max_output_tokens store stream \
+             reasoning temperature top_p parallel_tool_calls user",
         ) && request["store"] == false,
         "bad fields",
     )?;
@@ -20,6 +21,19 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
             .iter()
             .all(|tool| tool["strict"] == false && tool["name"].is_string()),
         "a bad tool",
+    )?;
+    need(
+        request["max_output_tokens"].as_u64().is_none_or(|tokens| tokens >= 16),
+        "Invalid 'max_output_tokens': integer below minimum value.",
+    )?;
+    need(
+        !is_model(request, "gpt-6") || request["temperature"].is_null(),
+        "Unsupported parameter: 'temperature' is not supported with this model.",
+    )?;
+    need(
+        request["text"]["format"]["type"] != "json_object"
+            || request["input"].to_string().to_lowercase().contains("json"),
+        "Response input messages must contain the word 'json' in some form",
     )?;
     let (input, mut awaited) = (items(&request["input"]), Vec::new());
     for (index, item) in input.iter().enumerate() {

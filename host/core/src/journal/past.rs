@@ -140,7 +140,7 @@ impl Past {
     pub(crate) fn request(&self, key: &Key) -> Option<(&str, Option<u64>)> {
         self.latest(key, |record| match record {
             Record::Replied(Replied { request, fitted, .. })
-            | Record::Rejected { request, fitted } => Some((request.as_str(), *fitted)),
+            | Record::Rejected { request, fitted, .. } => Some((request.as_str(), *fitted)),
             _ => None,
         })
     }

@@ -12,7 +12,7 @@ pub use provenance::Provenance;
 use super::Key;
 use crate::{
     Answer, Content, HookAction, Level, ModelReply, Point, Question, Stop, ToolOutput, Usage,
-    model::HOOK,
+    model::{Adjusted, HOOK},
 };
 
 /// A record at its key.
@@ -75,6 +75,9 @@ pub enum Record {
         /// As [`Replied::fitted`].
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fitted: Option<u64>,
+        /// As [`Replied::adjusted`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        adjusted: Option<Box<Adjusted>>,
     },
     /// A tool may have run from here on.
     ToolStarted(ToolStarted),
@@ -165,6 +168,9 @@ pub struct Replied {
     /// The tokens to which the request was shrunk, because the provider found it too long.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fitted: Option<u64>,
+    /// How the model changed the request to suit its server. Its later requests start from that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adjusted: Option<Box<Adjusted>>,
     /// Why a hook blocked the reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,

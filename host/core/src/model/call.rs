@@ -1,6 +1,6 @@
 //! Makes one model call as a step of a turn: from the record, or through the hooks and into it.
 
-use std::{iter, time::Duration};
+use std::{borrow::Cow, iter, time::Duration};
 
 use tokio::time::Instant;
 use tracing::Instrument as _;
@@ -17,6 +17,8 @@ use crate::{
 };
 
 const EMPTY_REPLY: &str = "Your reply was empty. Write it now.";
+const ONLY_THOUGHT: &str =
+    "You reached the output limit before you had said anything. Think less, and answer now.";
 
 /// A model's reply, and its place in the run.
 pub(crate) struct Step {
@@ -116,7 +118,15 @@ impl Context {
         let answerer = recorder.past.reply(key).map(|replied| replied.model.as_str());
         let model = chain(model).find(|model| Some(model.name()) == answerer).unwrap_or(model);
         let frame = Frame { ceiling: fitted.or(frame.ceiling), ..frame.clone() };
-        if let Some(body) = model.body(&frame.narrowed()) {
+        let adjusted = recorder.past.latest(key, |record| match record {
+            Record::Replied(Replied { adjusted, .. }) | Record::Rejected { adjusted, .. } => {
+                Some(adjusted.as_deref())
+            }
+            _ => None,
+        });
+        let mut request = frame.narrowed();
+        request.adjustments = adjusted.flatten().map(|adjusted| adjusted.adjustments.clone());
+        if let Some(body) = model.body(&request) {
             recorder.inspect(self.caller.as_deref(), &body);
         }
     }
@@ -131,11 +141,15 @@ impl Context {
         let (recorder, site, started) = (self.recorder(), self.site(key), Instant::now());
         let mut request = frame.narrowed();
         let (fingerprint, mut fitted) = (request.fingerprint(), None);
+        // A hook could not take back what has been shown.
+        let shown =
+            shown && !self.room.watches(Point::AfterModel) && !self.room.watches(Point::AfterTurn);
+        let mut progress = Progress::new(recorder, key, self.caller.as_deref(), shown);
         let (name, mut reply) = loop {
             let sent = match site.ask(Point::BeforeModel, || request.texts()).await? {
-                Ruling::Unchanged => self.send(model, &request, key, shown).await,
+                Ruling::Unchanged => self.send(model, &request, key, &mut progress).await,
                 Ruling::Rewritten(texts) => {
-                    self.send(model, &request.with_texts(texts), key, shown).await
+                    self.send(model, &request.with_texts(texts), key, &mut progress).await
                 }
                 Ruling::Answered(content) => {
                     break (
@@ -152,7 +166,9 @@ impl Context {
             let Some(smaller) = is_overflow.then(|| frame.shrink(&request)).flatten() else {
                 break match sent {
                     Err(TurnError::Model { model, error }) if error.kind().is_rejection() => {
-                        recorder.note(key, Record::Rejected { request: fingerprint, fitted }).await;
+                        let adjusted = progress.adjusted();
+                        let rejected = Record::Rejected { request: fingerprint, fitted, adjusted };
+                        recorder.note(key, rejected).await;
                         let detail = format!("{} (step {})", error.detail(), key.as_str());
                         let error = ModelError::new(error.kind(), detail);
                         return Err(TurnError::Model { model, error });
@@ -176,6 +192,7 @@ impl Context {
             reply,
             duration_ms: millis(started.elapsed()),
             fitted,
+            adjusted: progress.adjusted(),
             blocked,
         };
         recorder.record(key, Record::Replied(replied.clone())).await?;
@@ -188,20 +205,17 @@ impl Context {
         mut model: &'a dyn Model,
         request: &ModelRequest,
         key: &Key,
-        shown: bool,
+        progress: &mut Progress<'_>,
     ) -> Result<(&'a str, ModelReply), TurnError> {
         let (recorder, caller) = (self.recorder(), self.caller.as_deref());
         recorder
             .may_take(key, || format!("{} asks its model", caller.unwrap_or("the selector")))?;
-        // A hook could not take back what has been shown.
-        let shown =
-            shown && !self.room.watches(Point::AfterModel) && !self.room.watches(Point::AfterTurn);
-        let mut progress = Progress::new(recorder, key, caller, shown);
         let mut fallbacks = chain(model).skip(1);
         loop {
-            let error = match self.ask_for_words(model, request, key, &mut progress).await {
-                Ok(reply) => {
+            let error = match self.ask_for_words(model, request, key, progress).await {
+                Ok(mut reply) => {
                     progress.finish();
+                    *reply.usage.get_or_insert_default() += progress.spent();
                     return Ok((model.name(), reply));
                 }
                 Err(error) => error,
@@ -216,8 +230,8 @@ impl Context {
         }
     }
 
-    /// Asks an agent's model once more if its reply is empty, unless the agent may just have nothing
-    /// to add. The reply's usage counts both.
+    /// Asks an agent's model once more if its reply is empty or all thinking, unless the agent may
+    /// just have nothing to add.
     async fn ask_for_words(
         &self,
         model: &dyn Model,
@@ -227,23 +241,31 @@ impl Context {
     ) -> Result<ModelReply, ModelError> {
         let first = self.attempt(model, request, key, progress).await?;
         // A selector asks again by itself.
-        if !first.is_empty() || first.cut_off || self.caller.is_none() {
+        if !first.is_empty() || self.caller.is_none() {
             return Ok(first);
         }
         let follows_results = matches!(request.items.last(), Some(Item::Round(_)));
-        if self.room.team.is_open_discussion() && !follows_results {
+        if self.room.team.is_open_discussion() && !follows_results && !first.cut_off {
             let warning = format!("{} gave an empty reply", model.name());
             self.recorder().log(key, self.caller.as_deref(), Level::Warn, &warning).await;
             return Ok(first);
         }
-        let empty = ModelError::new(ModelErrorKind::Broken, "it is empty");
-        progress.retrying(&empty, Duration::ZERO).await;
-        let request = request.clone().with_user(EMPTY_REPLY);
+        progress.spend(first.usage.unwrap_or_default());
+        let (fault, reminder) = if first.cut_off {
+            ("it reached the output limit before its answer began", ONLY_THOUGHT)
+        } else {
+            ("it is empty", EMPTY_REPLY)
+        };
+        progress.retrying(&ModelError::new(ModelErrorKind::Broken, fault), Duration::ZERO).await;
+        let request = request.clone().with_user(reminder);
         let mut second = self.attempt(model, &request, key, progress).await?;
-        *second.usage.get_or_insert_default() += first.usage.unwrap_or_default();
         if second.is_empty() {
-            let warning = format!("{} gave an empty reply twice", model.name());
+            let hint =
+                if second.cut_off { "; raise `max_output_tokens` to leave it room" } else { "" };
+            let warning = format!("{} gave an empty reply twice{hint}", model.name());
             self.recorder().log(key, self.caller.as_deref(), Level::Warn, &warning).await;
+            // Or else the note that it was cut off would pass for the answer.
+            second.cut_off = false;
         }
         Ok(second)
     }
@@ -255,15 +277,15 @@ impl Context {
         key: &Key,
         progress: &mut Progress<'_>,
     ) -> Result<ModelReply, ModelError> {
-        let span = trace::model(model.name(), request, self.recorder().secrets());
+        let mut request = Cow::Borrowed(request);
+        if let Some(adjustments) = progress.begin(model) {
+            request.to_mut().adjustments = Some(adjustments);
+        }
+        let span = trace::model(model.name(), &request, self.recorder().secrets());
         let result =
-            model.complete(request, progress).instrument(span.clone()).await.map(|mut reply| {
+            model.complete(&request, progress).instrument(span.clone()).await.map(|mut reply| {
                 admit(&mut reply, key, self.recorder());
-                let usage = usage(request, &reply);
-                reply.usage = Some(Usage {
-                    cost: model.profile().price.map(|price| price.of(usage)).or(usage.cost),
-                    ..usage
-                });
+                reply.usage = Some(progress.priced(usage(&request, &reply)));
                 reply
             });
         trace::replied(&span, &result);

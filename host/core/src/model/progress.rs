@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
+use super::Adjusted;
 use crate::{
-    Event, ModelError,
-    journal::{Key, Record},
+    Event, Model, ModelError, Price, Usage,
+    journal::{Key, Record, storable},
     run::{Recorder, millis},
 };
 
@@ -18,6 +21,12 @@ pub struct Progress<'a> {
     /// Text held back because it may be the start of a key.
     pending: String,
     attempt: u32,
+    /// The identity of the model that is being asked.
+    model: String,
+    price: Option<Price>,
+    adjustments: Option<Value>,
+    /// What has been paid for beside the reply itself.
+    spent: Usage,
 }
 
 impl<'a> Progress<'a> {
@@ -27,7 +36,18 @@ impl<'a> Progress<'a> {
         caller: Option<&'a str>,
         shown: bool,
     ) -> Self {
-        Self { recorder, key, caller, shown, pending: String::new(), attempt: 1 }
+        Self {
+            recorder,
+            key,
+            caller,
+            shown,
+            pending: String::new(),
+            attempt: 1,
+            model: String::new(),
+            price: None,
+            adjustments: None,
+            spent: Usage::default(),
+        }
     }
 
     /// Whether anybody looks at what [`sending`](Self::sending) is given.
@@ -62,7 +82,45 @@ impl<'a> Progress<'a> {
         self.recorder.note(self.key, record).await;
     }
 
-    pub(crate) fn finish(mut self) {
+    /// These tokens were paid for and are no part of the reply's usage, as with a reply that was
+    /// thrown away. They are added to it.
+    pub fn spend(&mut self, usage: Usage) {
+        self.spent += self.priced(usage);
+    }
+
+    /// The request is changed in this way to suit the server. Once it is answered, the run's later
+    /// requests to this model have it as their [`adjustments`](crate::ModelRequest::adjustments),
+    /// after a resume too.
+    pub fn adjust(&mut self, adjustments: Value) {
+        self.adjustments = Some(storable(adjustments));
+    }
+
+    /// Starts an attempt of this model's, and gives the adjustments that it is to start from.
+    pub(super) fn begin(&mut self, model: &dyn Model) -> Option<Value> {
+        self.pending.clear();
+        if self.model != model.identity() {
+            self.model = model.identity().into();
+            self.adjustments = self.recorder.adjustments(&self.model);
+        }
+        self.price = model.profile().price;
+        self.adjustments.clone()
+    }
+
+    /// With its cost at the price of the model that is being asked.
+    pub(super) fn priced(&self, usage: Usage) -> Usage {
+        Usage { cost: self.price.map(|price| price.of(usage)).or(usage.cost), ..usage }
+    }
+
+    pub(super) fn spent(&self) -> Usage {
+        self.spent
+    }
+
+    pub(super) fn adjusted(&self) -> Option<Box<Adjusted>> {
+        let adjustments = self.adjustments.clone()?;
+        Some(Box::new(Adjusted { model: self.model.clone(), adjustments }))
+    }
+
+    pub(super) fn finish(&mut self) {
         let rest = std::mem::take(&mut self.pending);
         self.show(rest);
     }

@@ -29,6 +29,7 @@ pub struct ModelRequest {
     pub(crate) tools: Arc<[ToolSpec]>,
     pub(crate) reader: Reader,
     pub(crate) ordinal: usize,
+    pub(crate) adjustments: Option<Value>,
 }
 
 /// One message of a [`ModelRequest`].
@@ -168,6 +169,11 @@ impl ModelRequest {
     /// How many replies this caller has had in this run.
     pub fn ordinal(&self) -> usize {
         self.ordinal
+    }
+
+    /// What this model last gave [`Progress::adjust`](crate::Progress::adjust) in this run.
+    pub fn adjustments(&self) -> Option<&Value> {
+        self.adjustments.as_ref()
     }
 
     /// The messages, in a shape that every provider accepts: none is blank, every call has its

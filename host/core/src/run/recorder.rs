@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
+use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
 use super::{Audience, Workspace, outbox::Outbox};
@@ -58,6 +59,8 @@ impl Mode {
 struct Tally {
     usage: Usage,
     replies: HashMap<Option<String>, usize>,
+    /// The latest of each model, by its identity.
+    adjustments: HashMap<String, Value>,
 }
 
 impl Recorder {
@@ -174,6 +177,9 @@ impl Recorder {
             let mut tally = self.tally();
             tally.usage += replied.reply.usage.unwrap_or_default();
             *tally.replies.entry(replied.source.clone()).or_default() += 1;
+            if let Some(adjusted) = &replied.adjusted {
+                tally.adjustments.insert(adjusted.model.clone(), adjusted.adjustments.clone());
+            }
         } else if let Record::Hooked {
             hook, action: HookAction::End, reason: Some(reason), ..
         } = record
@@ -214,6 +220,11 @@ impl Recorder {
 
     pub(crate) fn replies_to(&self, caller: Option<&str>) -> usize {
         self.tally().replies.get(&caller.map(Into::into)).copied().unwrap_or(0)
+    }
+
+    /// Those with which the model of this identity was last answered.
+    pub(crate) fn adjustments(&self, model: &str) -> Option<Value> {
+        self.tally().adjustments.get(model).cloned()
     }
 
     fn tally(&self) -> MutexGuard<'_, Tally> {

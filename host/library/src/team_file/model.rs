@@ -56,6 +56,8 @@ pub(super) struct Table {
     max_output_tokens: Option<u32>,
     /// Whether that limit is sent as `max_tokens`.
     legacy_max_tokens: Option<bool>,
+    /// For `openai` and `azure`, whether to use Responses rather than Chat Completions.
+    responses_api: Option<bool>,
     /// Such as `none`, `low` or `high`.
     reasoning_effort: Option<String>,
     /// For one attempt in all.
@@ -181,6 +183,7 @@ impl Table {
             .maybe(self.temperature, RemoteBuilder::temperature)
             .maybe(self.max_output_tokens, RemoteBuilder::max_output_tokens)
             .maybe(self.legacy_max_tokens, RemoteBuilder::legacy_max_tokens)
+            .maybe(self.responses_api, RemoteBuilder::responses_api)
             .maybe(self.reasoning_effort.as_ref(), RemoteBuilder::reasoning_effort);
         let model = if variables.is_for_replay {
             model.base_url("http://unreached.invalid")

@@ -1,6 +1,6 @@
 //! Puts a message together from its events.
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply};
+use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -48,19 +48,33 @@ impl Assembler for Assembly {
         self.ending.is_some()
     }
 
+    fn usage(&self) -> Option<Usage> {
+        let tokens = |field| self.usage.get(field).map_or(0, count);
+        let read = tokens("cache_read_input_tokens");
+        let written = tokens("cache_creation_input_tokens");
+        let input = tokens("input_tokens").saturating_add(read).saturating_add(written);
+        let mut usage = assembly::usage(input, tokens("output_tokens"), read)?;
+        usage.cache_write_tokens = written;
+        Some(usage)
+    }
+
     fn finish(self) -> Result<ModelReply, Failure> {
+        let usage = self.usage();
         let cut_off = match self.ending.as_deref().ok_or_else(unfinished)? {
             "refusal" => return Err(Failure::new(Kind::Refused, "it stopped with `refusal`")),
             "model_context_window_exceeded" => {
                 return Err(Failure::new(Kind::ContextOverflow, "the reply filled the context"));
             }
-            ending => ending == "max_tokens",
+            "schema_enforcement_failed" => {
+                return Err(Failure::new(Kind::Broken, "it does not fit its schema"));
+            }
+            ending => ["max_tokens", "pause_turn"].contains(&ending),
         };
         let mut blocks: Vec<_> = self.blocks.into_iter().map(|(_, block)| block).collect();
         let mut reply =
             ModelReply::new(blocks.iter().map(|block| text(&block["text"])).collect::<String>());
         for block in blocks.iter_mut().filter(|block| block["type"] == "tool_use") {
-            let call = assembly::call(text(&block["name"]), &block["input"]);
+            let call = assembly::call(text(&block["id"]), text(&block["name"]), &block["input"]);
             block["input"] = arguments(&call);
             reply.calls.push(call);
         }
@@ -75,15 +89,7 @@ impl Assembler for Assembly {
         let is_worth_keeping = blocks.iter().any(is_signed) && !blocks.iter().all(is_signed);
         reply.opaque = is_worth_keeping.then(|| json!({ "blocks": blocks }));
 
-        let tokens = |field| self.usage.get(field).map_or(0, count);
-        let (read, written) =
-            (tokens("cache_read_input_tokens"), tokens("cache_creation_input_tokens"));
-        reply.usage = assembly::usage(
-            tokens("input_tokens").saturating_add(read).saturating_add(written),
-            tokens("output_tokens"),
-            read,
-        );
-        reply.usage.iter_mut().for_each(|usage| usage.cache_write_tokens = written);
+        reply.usage = usage;
         reply.cut_off = cut_off;
         Ok(reply)
     }

@@ -5,19 +5,17 @@ use std::iter;
 use folkmoot_core::ToolCall;
 use serde_json::{Value, json};
 
-use super::schema;
+use super::Effort;
 use crate::{
     ask::{Ask, Body, Format, Outcome, Turn, arguments, filled},
     assembly::items,
+    schema::Dialect,
 };
-
-/// The API has no default of its own.
-const MAX_OUTPUT_TOKENS: u32 = 8192;
 
 pub(crate) fn body(ask: &Ask) -> Body {
     let settings = ask.settings;
-    let tools = ask.tools().iter().map(|tool| {
-        json!({ "name": tool.wire_name(), "description": tool.description(), "input_schema": schema::of_tool(tool.parameters()) })
+    let tools = ask.tools(Dialect::Anthropic).map(|(name, tool)| {
+        json!({ "name": name, "description": tool.description, "input_schema": tool.parameters })
     });
     let mut tools: Vec<_> = tools.collect();
     let mut system = Vec::from_iter(ask.system_prompt().map(text));
@@ -41,23 +39,21 @@ pub(crate) fn body(ask: &Ask) -> Body {
         .messages
         .into_iter()
         .map(|(role, content)| json!({ "role": role, "content": content }));
-    let format = match ask.format() {
-        Some(Format::Schema(schema)) => {
-            schema::closed(schema).map(|schema| json!({ "type": "json_schema", "schema": schema }))
-        }
+    let format = match ask.format(Dialect::Anthropic) {
+        Some(Format::Schema(schema)) => Some(json!({ "type": "json_schema", "schema": schema })),
         Some(Format::Json) | None => None,
     };
-    let effort = settings.reasoning_effort.as_deref();
+    let effort = Effort::of(ask);
     let fields = json!({
         "model": settings.model,
-        "max_tokens": settings.max_output_tokens.unwrap_or(MAX_OUTPUT_TOKENS),
+        "max_tokens": effort.max_tokens,
         "tools": tools,
         "system": system,
         "messages": messages.collect::<Value>(),
         "tool_choice": ask.forbids_calls().then(|| json!({ "type": "none" })),
-        "thinking": effort.map(|effort| json!({ "type": if effort == "none" { "disabled" } else { "adaptive" } })),
-        "output_config": filled(json!({ "format": format, "effort": effort.filter(|effort| *effort != "none") })),
-        "temperature": settings.temperature,
+        "thinking": effort.thinking,
+        "output_config": filled(json!({ "format": format, "effort": effort.level })),
+        "temperature": ask.temperature(),
         "stream": settings.stream.then_some(true),
     });
     Body { prefix: Some(prefix), ..ask.body(filled(fields)) }
@@ -84,12 +80,17 @@ impl Conversation {
                 )
             }
             // Thinking holds only after the very prefix that it followed, which a view may have changed.
-            Turn::Said { kept, .. } if kept["prefix"] == self.prefix() => {
+            Turn::Said { kept, .. }
+                if kept["blocks"].is_array() && kept["prefix"] == self.prefix() =>
+            {
                 ("assistant", items(&kept["blocks"]).into())
             }
-            Turn::Said { text: words, calls, .. } => {
+            Turn::Said { text: words, calls, ids, .. } => {
                 let words = (!words.trim().is_empty()).then(|| text(words));
-                ("assistant", words.into_iter().chain(calls.iter().map(tool_use)).collect())
+                (
+                    "assistant",
+                    words.into_iter().chain(iter::zip(calls, ids).map(tool_use)).collect(),
+                )
             }
             Turn::Results(results) => {
                 let before = self.messages.last().into_iter().flat_map(|(_, blocks)| blocks);
@@ -118,8 +119,8 @@ fn text(text: &str) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-fn tool_use(call: &ToolCall) -> Value {
-    json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": arguments(call) })
+fn tool_use((call, id): (&ToolCall, &str)) -> Value {
+    json!({ "type": "tool_use", "id": id, "name": call.name, "input": arguments(call) })
 }
 
 fn tool_result(id: &Value, Outcome { text, is_error, .. }: Outcome) -> Value {

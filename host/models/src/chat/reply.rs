@@ -3,13 +3,14 @@
 #[cfg(test)]
 mod tests;
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply, ToolCall, Usage, text::shorten};
+use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage, text::shorten};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::calls::{CallDelta, Calls};
 use crate::{
     ask::filled,
-    assembly::{self, Assembler, append, check_calls, check_parts, count, parse, unfinished},
+    assembly::{self, Assembler, append, check_parts, parse, unfinished},
     thinking::Thinking,
     transport::Failure,
 };
@@ -26,19 +27,10 @@ pub(crate) struct Assembly {
     /// OpenRouter's signed reasoning.
     details: Vec<Value>,
     refusal: String,
-    calls: Vec<Call>,
+    calls: Calls,
     usage: Option<Usage>,
     ending: Option<String>,
     closed: bool,
-}
-
-#[derive(Default)]
-struct Call {
-    id: String,
-    index: Option<u64>,
-    name: String,
-    arguments: String,
-    extra: Option<Value>,
 }
 
 // Servers leave out or null any of these fields.
@@ -67,20 +59,6 @@ struct Delta {
     reasoning_details: Option<Vec<serde_json::Map<String, Value>>>,
     refusal: Option<String>,
     tool_calls: Option<Vec<CallDelta>>,
-}
-
-#[derive(Deserialize)]
-struct CallDelta {
-    index: Option<u64>,
-    id: Option<String>,
-    function: Option<FunctionDelta>,
-    extra_content: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-struct FunctionDelta {
-    name: Option<String>,
-    arguments: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -134,8 +112,13 @@ impl Assembler for Assembly {
         self.ending.is_some()
     }
 
+    fn usage(&self) -> Option<Usage> {
+        self.usage
+    }
+
     fn finish(self) -> Result<ModelReply, Failure> {
-        let (thought, text) = self.text.split();
+        let is_parsed = !self.reasoning.is_null() || !self.details.is_empty();
+        let (thought, text) = self.text.finish(is_parsed);
         let ending = self.ending.as_deref().map(str::to_lowercase);
         let cut_off = match ending.as_deref() {
             None if !self.closed => {
@@ -170,7 +153,7 @@ impl Assembler for Assembly {
         (kept["think"], kept["finish_reason"]) =
             (json!((!thought.is_empty()).then_some(thought)), json!(unusual));
         reply.opaque = Some(filled(kept)).filter(|kept| *kept != json!({}));
-        reply.calls = self.calls.into_iter().filter_map(Call::finish).collect();
+        reply.calls = self.calls.finish()?;
         (reply.usage, reply.cut_off) = (self.usage, cut_off);
         Ok(reply)
     }
@@ -205,27 +188,7 @@ impl Assembly {
             .into_iter()
             .flatten()
             .try_for_each(|detail| self.add_detail(detail.into()))?;
-        for part in delta.tool_calls.into_iter().flatten() {
-            let id = part.id.unwrap_or_default();
-            let function = part.function.unwrap_or_default();
-            let position =
-                self.continued_call(&id, part.index).filter(|_| !is_whole).unwrap_or_else(|| {
-                    self.calls.push(Call { id, index: part.index, ..Call::default() });
-                    self.calls.len() - 1
-                });
-            check_calls(self.calls.len())?;
-            let call = &mut self.calls[position];
-            if let Some(name) = function.name.filter(|name| !name.is_empty()) {
-                call.name = name;
-            }
-            match function.arguments {
-                Some(Value::String(fragment)) => call.arguments += &fragment,
-                Some(whole) => call.arguments = whole.to_string(),
-                None => {}
-            }
-            call.extra = part.extra_content.or(call.extra.take());
-        }
-        Ok(())
+        delta.tool_calls.into_iter().flatten().try_for_each(|part| self.calls.add(part, is_whole))
     }
 
     /// One that is streamed comes in fragments of one type and index, its signature last.
@@ -250,27 +213,6 @@ impl Assembly {
         }
         Ok(())
     }
-
-    /// A new id opens a new call, and so does a new index. With neither, the latest goes on.
-    fn continued_call(&self, id: &str, index: Option<u64>) -> Option<usize> {
-        let agrees = |call: &Call| {
-            (id.is_empty() || call.id == id)
-                && (index.is_none() || call.index.is_none() || call.index == index)
-        };
-        self.calls.iter().rposition(agrees)
-    }
-}
-
-impl Call {
-    fn finish(self) -> Option<ToolCall> {
-        // Some servers send a placeholder that nothing ever fills.
-        if self.name.is_empty() && self.arguments.is_empty() {
-            return None;
-        }
-        let mut call = assembly::call(&self.name, &self.arguments.into());
-        call.opaque = self.extra;
-        Some(call)
-    }
 }
 
 impl Tokens {
@@ -280,6 +222,6 @@ impl Tokens {
             self.prompt_tokens.or(self.total_tokens.map(|total| total.saturating_sub(output)));
         // Gemini counts its thinking in the total alone.
         let output = output.max(self.total_tokens.unwrap_or(0).saturating_sub(input?));
-        assembly::usage(input?, output, count(&self.prompt_tokens_details["cached_tokens"]))
+        assembly::openai_usage(input?, output, &self.prompt_tokens_details)
     }
 }

@@ -10,6 +10,7 @@ use crate::{
     Provider,
     ask::{Ask, Body, Format, Heard, Outcome, Turn, arguments, data_url, filled},
     gemini,
+    schema::Dialect,
 };
 
 /// The fields in which servers give reasoning, and take it back.
@@ -47,11 +48,14 @@ enum Message<'a> {
 
 pub(crate) fn body(ask: &Ask) -> Body {
     let settings = ask.settings;
-    let tools = ask.tools().iter().map(|tool| {
-        let function = json!({ "name": tool.wire_name(), "description": tool.description(), "parameters": tool.parameters() });
+    let dialect =
+        if settings.provider == Provider::GeminiOpenAi { Dialect::Gemini } else { Dialect::OpenAi };
+    let tools = ask.tools(dialect).map(|(name, tool)| {
+        let function =
+            json!({ "name": name, "description": tool.description, "parameters": tool.parameters });
         json!({ "type": "function", "function": function })
     });
-    let format = ask.format().map(|format| match format {
+    let format = ask.format(dialect).map(|format| match format {
         Format::Json => json!({ "type": "json_object" }),
         Format::Schema(schema) => {
             json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } })
@@ -59,14 +63,20 @@ pub(crate) fn body(ask: &Ask) -> Body {
     });
     // Mistral refuses a field that it does not know, and gives its usage unasked.
     let asks_usage = settings.stream && settings.provider != Provider::Mistral;
+    let mut effort = settings.reasoning_effort.as_deref();
+    // DeepSeek has a field of its own for not thinking.
+    let thinking = effort
+        .take_if(|effort| *effort == "none" && settings.provider == Provider::DeepSeek)
+        .map(|_| json!({ "type": "disabled" }));
     let rest = json!({
         "tools": tools.collect::<Value>(),
         "tool_choice": ask.forbids_calls().then_some("none"),
         "response_format": format,
         "stream": settings.stream.then_some(true),
         "stream_options": asks_usage.then(|| json!({ "include_usage": true })),
-        "temperature": settings.temperature,
-        "reasoning_effort": settings.reasoning_effort,
+        "temperature": ask.temperature(),
+        "reasoning_effort": effort,
+        "thinking": thinking,
         (if settings.legacy_max_tokens { "max_tokens" } else { "max_completion_tokens" }): settings.max_output_tokens,
     });
     ask.body(Fields { model: &settings.model, messages: messages(ask), rest: filled(rest) })
@@ -87,13 +97,15 @@ fn messages<'a>(ask: &Ask<'a>) -> Vec<Message<'a>> {
                 }
                 messages.push(Message::User { content });
             }
-            Turn::Said { text, calls, kept } => messages
-                .push(Message::Assistant { content: text, rest: said(provider, calls, kept) }),
+            Turn::Said { text, calls, ids, kept } => messages.push(Message::Assistant {
+                content: text,
+                rest: said(provider, calls, &ids, kept),
+            }),
             Turn::Results(results) => {
                 messages.extend(
                     results
                         .into_iter()
-                        .map(|content| Message::Tool { tool_call_id: &content.call.id, content }),
+                        .map(|content| Message::Tool { tool_call_id: content.id, content }),
                 );
             }
         }
@@ -101,23 +113,26 @@ fn messages<'a>(ask: &Ask<'a>) -> Vec<Message<'a>> {
     messages
 }
 
-fn said(provider: Provider, calls: &[ToolCall], kept: &Value) -> Value {
+fn said(provider: Provider, calls: &[ToolCall], ids: &[&str], kept: &Value) -> Value {
     // Most of a long chat, and so worth making nothing for.
     if calls.is_empty() && kept.is_null() && provider != Provider::DeepSeek {
         return Value::Null;
     }
     let is_signed = !kept.is_null() && calls.iter().any(|call| call.opaque.is_some());
-    let calls = calls.iter().enumerate().map(|(index, call)| {
-        let waiver = (index == 0 && provider == Provider::GeminiOpenAi).then(|| json!({ "google": { "thought_signature": gemini::UNSIGNED } }));
+    let calls = calls.iter().zip(ids).enumerate().map(|(index, (call, id))| {
+        let waiver = (index == 0 && provider == Provider::GeminiOpenAi)
+            .then(|| json!({ "google": { "thought_signature": gemini::UNSIGNED } }));
         let function = json!({ "name": call.name, "arguments": arguments(call).to_string() });
         let extra = if is_signed { call.opaque.clone() } else { waiver };
-        filled(json!({ "id": call.id, "type": "function", "function": function, "extra_content": extra }))
+        filled(
+            json!({ "id": id, "type": "function", "function": function, "extra_content": extra }),
+        )
     });
     let mut rest = json!({ "tool_calls": calls.collect::<Value>() });
     match REASONING.into_iter().find(|field| !kept[field].is_null()) {
         Some(field) => rest[field] = kept[field].clone(),
-        // DeepSeek wants the field even where there was no reasoning.
-        None if provider == Provider::DeepSeek => rest["reasoning_content"] = "".into(),
+        // DeepSeek wants the field even where there was no reasoning, and not empty.
+        None if provider == Provider::DeepSeek => rest["reasoning_content"] = " ".into(),
         None => {}
     }
     filled(rest)

@@ -4,18 +4,23 @@ use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage, text::shorten};
 use serde_json::{Value, json};
 
 use crate::{
+    ask::filled,
     assembly::{self, Assembler, append, check_calls, check_parts, count, items, text, unfinished},
     transport::Failure,
 };
+
+/// The field with which a reply asks to be continued, and a request continues it.
+pub(super) const TOKEN: &str = "continuationToken";
 
 const FILTERS: [&str; 7] =
     ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "LANGUAGE"];
 
 #[derive(Default)]
-pub(crate) struct Assembly {
+pub(super) struct Assembly {
     parts: Vec<Value>,
     usage: Option<Usage>,
     ending: Option<String>,
+    token: Option<String>,
     fresh: String,
 }
 
@@ -46,6 +51,9 @@ impl Assembler for Assembly {
         .or(self.usage);
 
         let candidate = &frame["candidates"][0];
+        if let Some(token) = candidate[TOKEN].as_str() {
+            self.token = Some(token.into());
+        }
         self.fresh.clear();
         items(&candidate["content"]["parts"]).iter().try_for_each(|part| self.add(part))?;
         // A later chunk may take back an ordinary ending, but not a bad one.
@@ -66,9 +74,13 @@ impl Assembler for Assembly {
         self.ending.is_some()
     }
 
+    fn usage(&self) -> Option<Usage> {
+        self.usage
+    }
+
     fn finish(self) -> Result<ModelReply, Failure> {
         let ending = self.ending.ok_or_else(unfinished)?;
-        if !["STOP", "MAX_TOKENS"].contains(&ending.as_str()) {
+        if !["STOP", "MAX_TOKENS", "CONTINUATION"].contains(&ending.as_str()) {
             let kind = if FILTERS.iter().any(|filter| ending.ends_with(filter)) {
                 Kind::Filtered
             } else {
@@ -79,12 +91,12 @@ impl Assembler for Assembly {
         let mut reply = ModelReply::new(self.parts.iter().map(words).collect::<String>());
         let calls = self.parts.iter().filter_map(|part| part.get("functionCall"));
         reply.calls =
-            calls.map(|call| assembly::call(text(&call["name"]), &call["args"])).collect();
+            calls.map(|call| assembly::call("", text(&call["name"]), &call["args"])).collect();
         check_calls(reply.calls.len())?;
-        let is_signed = self.parts.iter().any(|part| part["thoughtSignature"].is_string());
-        let is_empty = reply.content.is_blank() && reply.calls.is_empty();
-        reply.opaque = (is_signed && !is_empty).then(|| json!({ "parts": self.parts }));
-        (reply.usage, reply.cut_off) = (self.usage, ending == "MAX_TOKENS");
+        let token = if ending == "CONTINUATION" { self.token } else { None };
+        let kept = filled(json!({ "parts": self.parts, (TOKEN): token }));
+        reply.opaque = Some(kept).filter(|kept| *kept != json!({}));
+        (reply.usage, reply.cut_off) = (self.usage, ending != "STOP");
         Ok(reply)
     }
 }

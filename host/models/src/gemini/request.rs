@@ -9,23 +9,24 @@ use super::UNSIGNED;
 use crate::{
     ask::{Ask, Body, Format, Outcome, Turn, arguments, filled},
     assembly::items,
+    schema::Dialect,
 };
 
 pub(crate) fn body(ask: &Ask) -> Body {
     let settings = ask.settings;
-    let declarations = ask.tools().iter().map(|tool| {
-        json!({ "name": tool.wire_name(), "description": tool.description(), "parametersJsonSchema": plain(tool.parameters()) })
+    let declarations = ask.tools(Dialect::Gemini).map(|(name, tool)| {
+        json!({ "name": name, "description": tool.description, "parametersJsonSchema": tool.parameters })
     });
     let thinking = settings.reasoning_effort.as_deref().map(|effort| match effort {
         "none" => json!({ "thinkingBudget": 0 }),
         level => json!({ "thinkingLevel": level.to_uppercase() }),
     });
-    let format = ask.format();
+    let format = ask.format(Dialect::Gemini);
     let generation = json!({
-        "temperature": settings.temperature,
+        "temperature": ask.temperature(),
         "maxOutputTokens": settings.max_output_tokens,
         "responseMimeType": format.as_ref().map(|_| "application/json"),
-        "responseJsonSchema": if let Some(Format::Schema(schema)) = format { plain(schema) } else { Value::Null },
+        "responseJsonSchema": if let Some(Format::Schema(schema)) = format { schema } else { Value::Null },
         "thinkingConfig": thinking,
     });
     ask.body(filled(json!({
@@ -84,10 +85,4 @@ fn unsigned_call((index, call): (usize, &ToolCall)) -> Value {
 fn response(call: &Value, Outcome { text, is_error, .. }: Outcome) -> Value {
     let response = json!({ (if is_error { "error" } else { "output" }): text });
     json!({ "functionResponse": filled(json!({ "id": call["id"], "name": call["name"], "response": response })) })
-}
-
-fn plain(schema: &Value) -> Value {
-    let mut schema = schema.clone();
-    schema.as_object_mut().and_then(|fields| fields.shift_remove("$schema"));
-    schema
 }

@@ -23,11 +23,10 @@ impl Assembler for Assembly {
         let message = &frame["message"];
         self.text.push(text(&message["content"]));
         self.thinking += text(&message["thinking"]);
-        let functions = items(&message["tool_calls"]).iter().map(|call| &call["function"]);
-        self.calls.extend(
-            functions
-                .map(|function| assembly::call(text(&function["name"]), &function["arguments"])),
-        );
+        self.calls.extend(items(&message["tool_calls"]).iter().map(|call| {
+            let function = &call["function"];
+            assembly::call(text(&call["id"]), text(&function["name"]), &function["arguments"])
+        }));
         check_calls(self.calls.len())?;
         self.last = (frame["done"] == true).then_some(frame);
         Ok(self.text.fresh())
@@ -38,7 +37,8 @@ impl Assembler for Assembly {
     }
 
     fn finish(self) -> Result<ModelReply, Failure> {
-        let (last, (thought, words)) = (self.last.ok_or_else(unfinished)?, self.text.split());
+        let last = self.last.ok_or_else(unfinished)?;
+        let (thought, words) = self.text.finish(!self.thinking.is_empty());
         let mut reply = ModelReply::new(words);
         reply.opaque = match (self.thinking.as_str(), thought) {
             ("", "") => None,

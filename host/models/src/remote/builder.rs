@@ -3,12 +3,14 @@
 use std::{num::NonZeroU16, time::Duration};
 
 use folkmoot_core::Profile;
-use serde_json::Value;
+use reqwest::Url;
+use serde_json::{Value, json};
 
 use super::Remote;
 use crate::{
     Provider,
     ask::Settings,
+    responses,
     transport::{Connection, Endpoint, SettingError},
 };
 
@@ -42,9 +44,16 @@ impl RemoteBuilder {
         self
     }
 
-    /// Makes Azure use its dated API, in which the model's name is a deployment's.
+    /// Makes Azure use its dated API, rather than v1, for Chat Completions.
     pub fn api_version(mut self, version: impl Into<String>) -> Self {
         self.api_version = Some(version.into());
+        self
+    }
+
+    /// Holds OpenAI or Azure to Responses, or else to Chat Completions. By default their own servers
+    /// get Responses and others Chat Completions, until the server refuses that.
+    pub fn responses_api(mut self, responses: bool) -> Self {
+        self.settings.responses_api = Some(responses);
         self
     }
 
@@ -168,10 +177,23 @@ impl RemoteBuilder {
             SettingError::new("base_url", format!("is needed, or else {}", provider.url_variable()))
         })?;
         let api_version = api_version.as_deref().filter(|_| provider == Provider::Azure);
-        let endpoint = Endpoint::new(
-            provider.url(base, &settings.model, settings.stream, api_version)?,
-            connection,
-        )?;
-        Ok(Remote { settings, endpoint })
+        let url = provider.url(base, &settings.model, settings.stream, api_version)?;
+        settings.prefers_responses = provider.is_own_host(&url) && responses::takes_all(&settings);
+        let identity = identity(&settings, &url);
+        let endpoint = Endpoint::new(url, connection)?;
+        let responses = if provider.has_both_apis() {
+            Some(endpoint.at(provider.responses_url(base)?))
+        } else {
+            None
+        };
+        Ok(Remote { settings, identity, endpoint, responses })
     }
+}
+
+/// What a model takes depends on its server, and on whether it is told to think. The URL is hashed,
+/// since it may hold a secret.
+fn identity(settings: &Settings, url: &Url) -> String {
+    let particulars = json!([url.as_str(), settings.reasoning_effort, settings.extra_body]);
+    let hash = blake3::hash(particulars.to_string().as_bytes());
+    format!("{}@{}", settings.name, &hash.to_hex()[..8])
 }

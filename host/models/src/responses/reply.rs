@@ -1,6 +1,6 @@
 //! Puts a response together. Only finished items count; fragments are merely shown.
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply};
+use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage};
 use serde_json::{Value, json};
 
 use crate::{
@@ -50,7 +50,17 @@ impl Assembler for Assembly {
         self.response.is_some()
     }
 
+    fn usage(&self) -> Option<Usage> {
+        let usage = &self.response.as_ref()?["usage"];
+        assembly::openai_usage(
+            count(&usage["input_tokens"]),
+            count(&usage["output_tokens"]),
+            &usage["input_tokens_details"],
+        )
+    }
+
     fn finish(self) -> Result<ModelReply, Failure> {
+        let usage = self.usage();
         let response = self.response.ok_or_else(unfinished)?;
         let output = if self.items.is_empty() { items(&response["output"]) } else { &self.items };
         let of_kind = |kind: &'static str| output.iter().filter(move |item| item["type"] == kind);
@@ -73,7 +83,9 @@ impl Assembler for Assembly {
         }
         let mut reply = ModelReply::new(words("text"));
         reply.calls = of_kind("function_call")
-            .map(|call| assembly::call(text(&call["name"]), &call["arguments"]))
+            .map(|call| {
+                assembly::call(text(&call["call_id"]), text(&call["name"]), &call["arguments"])
+            })
             .collect();
         check_calls(reply.calls.len())?;
 
@@ -83,12 +95,7 @@ impl Assembler for Assembly {
             && of_kind("reasoning").all(|item| !text(&item["encrypted_content"]).is_empty())
             && output.last().is_some_and(|item| item["type"] != "reasoning");
         reply.opaque = is_worth_keeping.then(|| json!({ "items": output }));
-        let usage = &response["usage"];
-        reply.usage = assembly::usage(
-            count(&usage["input_tokens"]),
-            count(&usage["output_tokens"]),
-            count(&usage["input_tokens_details"]["cached_tokens"]),
-        );
+        reply.usage = usage;
         reply.cut_off = !reason.is_empty() || response["status"] == "incomplete";
         Ok(reply)
     }

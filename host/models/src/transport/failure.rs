@@ -6,56 +6,15 @@ use folkmoot_core::{ModelError, ModelErrorKind as Kind, text::shorten};
 use reqwest::{StatusCode, Url, header::HeaderMap};
 use serde_json::Value;
 
-/// What an error's type, code or words give away, whatever its status. Providers have no common codes.
-const SIGNS: [(Kind, &[&str]); 6] = [
-    (
-        Kind::NoCredit,
-        &[
-            "insufficient_quota",
-            "credit balance",
-            "billing_error",
-            "arrearage",
-            "insufficient balance",
-        ],
-    ),
-    (
-        Kind::ContextOverflow,
-        &[
-            "context_length_exceeded",
-            "context length",
-            "exceeds the context window",
-            "exceed_context_size_error",
-            "prompt is too long",
-            "input token count",
-            "exceed context limit",
-            "range of input length",
-        ],
-    ),
-    (
-        Kind::Filtered,
-        &[
-            "\"content_filter\"",
-            "content_policy_violation",
-            "invalid_prompt",
-            "data_inspection_failed",
-            "was flagged",
-            "content exists risk",
-        ],
-    ),
-    (Kind::Unauthorized, &["api_key_invalid", "api key not valid", "valid api key"]),
-    (
-        Kind::NotFound,
-        &[
-            "model_not_found",
-            "invalid_model",
-            "model not exist",
-            "not a valid model",
-            "supported api model names",
-        ],
-    ),
-    // llama.cpp answers 500 to these, Ollama to images, and OpenRouter 404.
-    (Kind::Rejected, &["--jinja", "image input"]),
-];
+use super::signs;
+use crate::{ask::Remedy, assembly::items};
+
+/// Why a call gave no reply, though it was tried as often as could help.
+pub(crate) struct CallError {
+    pub(crate) error: ModelError,
+    /// The changes to the request that may help, the likeliest first.
+    pub(crate) remedies: Vec<Remedy>,
+}
 
 /// One attempt's failure.
 #[derive(Debug, thiserror::Error)]
@@ -67,13 +26,14 @@ pub(crate) struct Failure {
     pub(crate) retry: bool,
     /// How long the server asks us to wait.
     pub(crate) wait: Option<Duration>,
+    pub(super) remedies: Vec<Remedy>,
 }
 
 impl Failure {
     pub(crate) fn new(kind: Kind, detail: impl Into<String>) -> Self {
         let retry =
             matches!(kind, Kind::RateLimited | Kind::Unavailable | Kind::TimedOut | Kind::Broken);
-        Self { kind, detail: detail.into(), retry, wait: None }
+        Self { kind, detail: detail.into(), retry, wait: None, remedies: Vec::new() }
     }
 
     /// Marks it as not worth another attempt.
@@ -94,7 +54,7 @@ impl Failure {
             header("x-should-retry").and_then(|flag| flag.parse().ok()).unwrap_or(failure.retry);
         failure.wait =
             requested_wait(header("retry-after-ms"), header("retry-after")).or(failure.wait);
-        if let Some(wait) = failure.wait.filter(|wait| *wait > super::LONGEST_WAIT) {
+        if let Some(wait) = failure.wait.filter(|wait| *wait > super::retry::LONGEST_WAIT) {
             failure.detail += &format!(" (the server asks for a wait of {} s)", wait.as_secs());
         }
         failure
@@ -106,35 +66,41 @@ impl Failure {
     }
 
     fn classify(status: Option<u16>, body: &Value) -> Self {
-        // Gemini wraps its error in a list; vLLM and Mistral do not wrap theirs at all.
-        let body = body.get(0).unwrap_or(body);
-        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
-        let message = match error.get("message").or(error.get("detail")).unwrap_or(error) {
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        };
-        let signs = format!("{} {} {message}", error["type"], error["code"]).to_lowercase();
-        let status = status.or_else(|| error["code"].as_u64()?.try_into().ok());
-        let details = error["details"].as_array().into_iter().flatten();
+        let outer = error_in(body);
+        let mut message = message_of(outer);
+        // OpenRouter says only "Provider returned error", and has that error here, mostly as text.
+        let raw = &outer["metadata"]["raw"];
+        let wrapped = raw.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let inner = error_in(wrapped.as_ref().unwrap_or(raw));
+        if !inner.is_null() {
+            message += &format!(": {}", message_of(inner));
+        }
+        let codes = [outer, inner].map(|error| format!("{} {}", error["type"], error["code"]));
+        let words = format!("{} {message}", codes.join(" ")).to_lowercase();
+        let status = status.or_else(|| outer["code"].as_u64()?.try_into().ok());
+        let details = items(&outer["details"]).iter().chain(items(&inner["details"]));
         let is_daily =
             details.clone().any(|detail| detail["violations"].to_string().contains("PerDay"));
-        let known = SIGNS.iter().find(|(_, words)| words.iter().any(|word| signs.contains(word)));
-        let kind = known.map_or_else(
-            || match status {
-                Some(401 | 403) => Kind::Unauthorized,
-                Some(402) => Kind::NoCredit,
-                Some(404) => Kind::NotFound,
-                Some(408) => Kind::TimedOut,
-                Some(413) => Kind::ContextOverflow,
-                Some(429) if can_never_fit(&signs) == Some(true) => Kind::ContextOverflow,
-                Some(429) => Kind::RateLimited,
-                None if signs.contains("\"invalid_request_error\"") => Kind::Rejected,
-                None if signs.contains("rate_limit") => Kind::RateLimited,
-                Some(409 | 500..) | None => Kind::Unavailable,
-                Some(_) => Kind::Rejected,
-            },
-            |(kind, _)| *kind,
-        );
+        let kind = signs::kind(&words).unwrap_or_else(|| match status {
+            Some(401 | 403) => Kind::Unauthorized,
+            Some(402) => Kind::NoCredit,
+            Some(404) => Kind::NotFound,
+            Some(408) => Kind::TimedOut,
+            Some(413) => Kind::ContextOverflow,
+            Some(429) if can_never_fit(&words) == Some(true) => Kind::ContextOverflow,
+            Some(429) => Kind::RateLimited,
+            None if words.contains("\"invalid_request_error\"") => Kind::Rejected,
+            None if words.contains("rate_limit") => Kind::RateLimited,
+            Some(409 | 500..) | None => Kind::Unavailable,
+            Some(_) => Kind::Rejected,
+        });
+        let mut remedies =
+            if kind == Kind::Rejected { signs::remedies(&words) } else { Vec::new() };
+        for remedy in &mut remedies {
+            if let Remedy::FewerImages(limit @ None) = remedy {
+                *limit = last_number(&message);
+            }
+        }
         // Gemini puts its wait in the body, and OpenAI in its words where a stream has no headers left.
         let in_words = message
             .split_once("try again in ")
@@ -142,7 +108,7 @@ impl Failure {
         let wait =
             details.filter_map(|detail| detail["retryDelay"].as_str()).chain(in_words).next();
         let wait = wait.and_then(|wait| humantime::parse_duration(wait.trim_end_matches('.')).ok());
-        let failure = Self { wait, ..Self::new(kind, message) };
+        let failure = Self { wait, remedies, ..Self::new(kind, message) };
         if is_daily { failure.for_good() } else { failure }
     }
 
@@ -177,6 +143,24 @@ impl From<reqwest::Error> for Failure {
 /// What happened, without the URL, which may hold a secret.
 pub(super) fn causes(error: reqwest::Error) -> String {
     folkmoot_core::text::root_cause(&error.without_url()).to_string()
+}
+
+/// Gemini wraps its error in a list; vLLM and Mistral do not wrap theirs at all.
+fn error_in(body: &Value) -> &Value {
+    let body = body.get(0).unwrap_or(body);
+    body.get("error").filter(|error| !error.is_null()).unwrap_or(body)
+}
+
+fn message_of(error: &Value) -> String {
+    match error.get("message").or(error.get("detail")).unwrap_or(error) {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// Servers name their limit last, as in "52 images, exceeding the maximum of 50".
+fn last_number(message: &str) -> Option<usize> {
+    message.rsplit(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())
 }
 
 /// Whether "Limit 30000, Requested 45000" asks for more than any wait would allow.
@@ -261,6 +245,16 @@ mod tests {
             (500, said("tools param requires --jinja flag"), Kind::Rejected, false),
             (503, json!("<html>down</html>"), Kind::Unavailable, true),
             (409, Value::Null, Kind::Unavailable, true),
+            (429, said("Free allocated quota exceeded."), Kind::NoCredit, false),
+            (429, said("It would exceed your monthly spend limit."), Kind::NoCredit, false),
+            (
+                400,
+                said("invalid params, context window exceeds limit"),
+                Kind::ContextOverflow,
+                false,
+            ),
+            (500, said("too many images in the message, max allowed is 16"), Kind::Rejected, false),
+            (503, said("the image server is down"), Kind::Unavailable, true),
         ] {
             let failure = Failure::classify(Some(status), &body);
             assert_eq!((failure.kind, failure.retry), (kind, retry), "{status} {body}");
