@@ -43,7 +43,10 @@ pub use shift::Shift;
 pub use workspace::Depot;
 use workspace::Workspace;
 
-use crate::{Content, Event, Question, Stop, StopKind, Usage, journal::StoreError};
+use crate::{
+    Content, Event, Question, Stop, StopKind, Usage,
+    journal::{Past, StoreError},
+};
 
 /// A run under way, and the stream of its events.
 ///
@@ -70,20 +73,20 @@ pub struct Outcome {
     pub usage: Usage,
     /// How many turns were finished.
     pub turns: u32,
-    /// The last message of any member.
+    /// The last message of any member that says more than a stop word. If none does, the stop word.
     pub answer: Option<Content>,
     /// What it waits for, if it is parked.
     pub questions: Vec<Question>,
 }
 
 impl Outcome {
-    fn new(stop: Stop, usage: Usage, minutes: &Minutes, open: Vec<Question>) -> Self {
+    fn new(stop: Stop, usage: Usage, minutes: &Minutes, past: &Past, open: Vec<Question>) -> Self {
         Self {
             questions: if stop.kind == StopKind::Waiting { open } else { Vec::new() },
             stop,
             usage,
             turns: minutes.turns,
-            answer: minutes.said().last().map(|message| message.content.clone()),
+            answer: minutes.answer(&past.provenance().stop_words).cloned(),
         }
     }
 

@@ -114,6 +114,15 @@ impl Recording {
         self.run.stop()
     }
 
+    /// Its [`Outcome::answer`](crate::Outcome::answer), or what that would be if it ended now.
+    ///
+    /// # Errors
+    ///
+    /// If the journal is damaged.
+    pub fn answer(&self) -> Result<Option<Content>, Error> {
+        Ok(self.run.answer()?)
+    }
+
     /// What it waits for a person to answer, in the order asked.
     pub fn questions(&self) -> Vec<Question> {
         self.run.questions()

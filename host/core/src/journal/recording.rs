@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Entry, Files, Key, Past, Record, Store, StoreError, Storyteller};
-use crate::{Content, Event, Question, Stop, Team};
+use crate::{Content, Event, Question, Stop, Team, run::Minutes, state::State};
 
 /// A run as it was when it was read. Cloning it copies nothing.
 #[derive(Clone, Debug)]
@@ -113,6 +113,18 @@ impl Recording {
     /// Why it ended or was parked. `None` if it is going, or its process died.
     pub fn stop(&self) -> Option<&Stop> {
         self.past.ending(&Key::default())
+    }
+
+    /// Its [`Outcome::answer`](crate::Outcome::answer), or what that would be if it ended now.
+    ///
+    /// # Errors
+    ///
+    /// If the journal is damaged.
+    pub fn answer(&self) -> Result<Option<Content>, StoreError> {
+        let task = self.task().clone();
+        let mut minutes = Minutes::of_task(Key::default(), None, task, &State::default());
+        minutes.restore(&self.past)?;
+        Ok(minutes.answer(&self.past.provenance().stop_words).cloned())
     }
 
     /// What it waits for a person to answer, in the order asked.

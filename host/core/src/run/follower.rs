@@ -246,6 +246,6 @@ impl Follower {
         let mut minutes = Minutes::of_run(earlier, past, &self.team.0.state)?;
         minutes.restore(past)?;
         let stop = past.ending(&root).ok_or_else(|| past.lacks(&root))?;
-        Ok(Outcome::new(stop.clone(), past.usage(), &minutes, self.recording.questions()))
+        Ok(Outcome::new(stop.clone(), past.usage(), &minutes, past, self.recording.questions()))
     }
 }

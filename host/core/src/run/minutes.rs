@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    Content, Message, Transcript,
+    Content, Message, StopCondition, Transcript,
     journal::{Changes, Checkpoint, Key},
     message::{USER, Within},
     state::State,
@@ -122,6 +122,16 @@ impl Minutes {
     /// The messages of its own members.
     pub(crate) fn said(&self) -> &[Message] {
         &self.transcript[self.opened_at..]
+    }
+
+    /// The last of those that says more than a stop word, or else the last that is not blank.
+    /// Agents are often told to answer first, and then to end the chat with that word alone.
+    pub(crate) fn answer(&self, stop_words: &[String]) -> Option<&Content> {
+        let says_more = |content: &&Content| {
+            !content.images().is_empty() || !StopCondition::has_only(content.text(), stop_words)
+        };
+        let contents = || self.said().iter().map(Message::content);
+        contents().rfind(says_more).or_else(|| contents().rfind(|content| !content.is_blank()))
     }
 
     pub(super) fn message_count(&self) -> usize {

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Minutes {
-    pub(super) fn restore(&mut self, past: &Past) -> Result<(), StoreError> {
+    pub(crate) fn restore(&mut self, past: &Past) -> Result<(), StoreError> {
         self.restore_with(past, |_, _| {})
     }
 

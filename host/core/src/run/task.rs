@@ -109,7 +109,8 @@ pub(super) async fn open(
 
 async fn conduct(recorder: &Recorder, mut chat: Chat, outside: &RunHandle) -> Outcome {
     let outcome = |chat: &Chat, stop| {
-        Outcome::new(stop, recorder.usage(), &chat.minutes, recorder.audience.unanswered())
+        let open = recorder.audience.unanswered();
+        Outcome::new(stop, recorder.usage(), &chat.minutes, &recorder.past, open)
     };
     let root = Key::default();
     if let Some(over) = recorder.past.ending(&root).filter(|_| !recorder.is_replay()) {

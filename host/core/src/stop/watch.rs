@@ -51,6 +51,29 @@ impl StopCondition {
         })
     }
 
+    /// The texts and markers that it looks for.
+    pub(crate) fn words(&self) -> Vec<&str> {
+        match &self.rule {
+            Rule::Text(word) | Rule::Marker(word) => vec![word],
+            Rule::Any(conditions) | Rule::All(conditions) => {
+                conditions.iter().flat_map(Self::words).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether a text has nothing but some of these [`words`](Self::words), each with at most
+    /// punctuation beside it on its line.
+    pub(crate) fn has_only(text: &str, words: &[String]) -> bool {
+        let is_word = |line: &str, word: &str| {
+            let rest = line.split_once(word).map(|(before, after)| [before, after].concat());
+            bare(line) == bare(word) && !bare(word).is_empty()
+                || rest.is_some_and(|rest| !rest.contains(char::is_alphanumeric))
+        };
+        lines(text)
+            .all(|line| words.iter().flat_map(|word| lines(word)).any(|word| is_word(line, word)))
+    }
+
     /// When the whole holds, given when each leaf does; `None` is never. Visits every leaf.
     fn soonest<T: Ord>(
         &self,
@@ -137,6 +160,11 @@ impl StopCondition {
     }
 }
 
+/// Those that are not blank, trimmed.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty())
+}
+
 fn ends_with(message: &str, marker: &str) -> bool {
     message.trim_end().lines().next_back().is_some_and(|line| bare(line) == bare(marker))
 }
@@ -170,6 +198,17 @@ mod tests {
             assert!(!ends_with(message, "APPROVED"), "{message:?}");
         }
         assert!(ends_with("**Status:** ALL_DONE", "Status: ALL_DONE."));
+    }
+
+    #[test]
+    fn a_stop_word_with_only_punctuation_says_nothing_more() {
+        let words = ["DONE".into(), "Status: OK".into()];
+        for text in ["DONE", " **DONE**.\r\n", "[DONE]", "\"DONE\"", "**Status:** OK\n\nDONE", ""] {
+            assert!(StopCondition::has_only(text, &words), "{text:?}");
+        }
+        for text in ["42 DONE", "[]\nDONE", "NOT DONE", "done", "👍", "完成 DONE"] {
+            assert!(!StopCondition::has_only(text, &words), "{text:?}");
+        }
     }
 
     #[test]

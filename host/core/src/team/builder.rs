@@ -321,6 +321,9 @@ impl TeamBuilder {
             }
         }
         let origin = secrets.scrub_json(self.provenance.origin.clone());
-        Provenance { origin, parts, revision: Provenance::REVISION, authored, former }
+        let own_words = self.stop.iter().flat_map(StopCondition::words);
+        let inner_words = self.inner_teams().flat_map(|plan| plan.provenance.stop_words.clone());
+        let stop_words = own_words.map(|word| secrets.scrub(word)).chain(inner_words).collect();
+        Provenance { origin, parts, revision: Provenance::REVISION, authored, stop_words, former }
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A member that is given tasks in private, by whoever has it as a tool. It remembers the earlier
-/// tasks of that caller, and its last message is the result.
+/// tasks of that caller, and its [answer](crate::Outcome::answer) is the result.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Subagent {
@@ -63,7 +63,10 @@ impl Caller {
             [.., last] if last.is_empty_reply && !subagent.returns_all => {
                 ToolOutput::error(format!("`{name}` gave an empty answer."))
             }
-            [.., last] if !subagent.returns_all => ToolOutput::ok(last.content.clone()),
+            _ if !subagent.returns_all => {
+                let answer = minutes.answer(&subagent.team.0.provenance.stop_words);
+                ToolOutput::ok(answer.cloned().unwrap_or_default())
+            }
             all => {
                 let lines: Vec<_> = all
                     .iter()

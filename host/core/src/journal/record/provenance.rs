@@ -18,6 +18,10 @@ pub struct Provenance {
     /// For each part that holds words of Folkmoot's own, a hash that leaves those words out.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub authored: BTreeMap<String, String>,
+    /// The texts and markers of its stop conditions and its inner teams'. With these, a stored run's
+    /// answer can be found without its team.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stop_words: Vec<String>,
     /// For a part that revision 0 hashed in another way, the hash that it would have had. That may
     /// be the hash of a secret, and so it is never stored.
     #[serde(skip)]
