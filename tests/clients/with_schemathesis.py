@@ -16,6 +16,7 @@ CONFIG = f"""
 [parameters]
 "path.id" = "{run}"
 "path.team" = "echo"
+"path.model" = "echo"
 "body.team" = "echo"
 "body.model" = "echo"
 

@@ -1,9 +1,11 @@
 //! `folkmoot serve`, as a real process.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod answers;
 mod clients;
 mod guards;
 mod lifecycle;
+mod openai;
 mod peers;
 mod refusals;
 mod runs;
@@ -113,6 +115,10 @@ async fn answer(request: RequestBuilder) -> (u16, Value) {
 fn on(server: &Server, top: &str) -> Project {
     Project::with_team(&server.team(&format!("name = 'team'\n{top}"), ""))
 }
+
+/// With this, ann takes about two seconds to answer.
+const SLOW_SCRIPT: &str =
+    "pace = '400ms'\nreplies = [{ agent = 'ann', text = 'It took a long time.' }]";
 
 /// One whose call waits for approval.
 fn cautious() -> Project {

@@ -48,6 +48,7 @@ struct App {
     settings: Settings,
     teams: Teams,
     desk: Arc<Desk>,
+    unanswered: Arc<openai::Unanswered>,
 }
 
 type State = axum::extract::State<Arc<App>>;
@@ -76,7 +77,7 @@ impl Server {
         let listener = socket.listen(4096)?;
 
         let desk = Arc::new(Desk::new(host, &settings));
-        let app = Arc::new(App { teams: Teams(teams), desk, settings });
+        let app = Arc::new(App { teams: Teams(teams), desk, settings, unanswered: Arc::default() });
         app.desk.adopt(&app.teams, app.settings.on_warning).await.map_err(io::Error::other)?;
         Ok(Self { app, listener })
     }

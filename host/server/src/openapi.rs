@@ -10,7 +10,7 @@ use crate::{
         TeamList,
         runs::{Detail, Reply, Resume, RunList, Start, Summary},
     },
-    openai::Completion,
+    openai::{Completion, NewResponse},
 };
 
 struct Document {
@@ -24,6 +24,7 @@ pub(crate) async fn schema(app: State) -> Json<Value> {
         .into_generator();
     let mut document = Document { types, paths: json!({}) };
     document.runs();
+    document.openai();
     document.others();
     let error = json!({ "type": "object", "required": ["message", "type"], "properties": { "message": { "type": "string" }, "type": { "type": "string" } } });
     let fault =
@@ -121,19 +122,34 @@ impl Document {
         );
     }
 
-    fn others(&mut self) {
-        let (teams, completion, mut either) =
-            (self.of::<TeamList>(), self.body::<Completion>(), object());
-        either["text/event-stream"] = json!({});
-        self.add("get /v1/teams", "listTeams", "List the teams", teams, []);
+    fn openai(&mut self) {
         self.add("get /v1/models", "listModels", "List the teams as OpenAI's models", object(), []);
+        self.add("get /v1/models/{model}", "readModel", "Read one of those", object(), []);
+
+        let mut json_or_stream = object();
+        json_or_stream["text/event-stream"] = json!({});
+        let key = parameter("header", "Idempotency-Key", json!({ "type": "string" }));
+        let completion = self.body::<Completion>();
         self.add(
             "post /v1/chat/completions",
             "complete",
             "Run a team as OpenAI's Chat Completions",
-            either,
-            [],
+            json_or_stream.clone(),
+            [key.clone()],
         )["requestBody"] = completion;
+        let new_response = self.body::<NewResponse>();
+        self.add(
+            "post /v1/responses",
+            "respond",
+            "Run a team as OpenAI's Responses",
+            json_or_stream,
+            [key],
+        )["requestBody"] = new_response;
+    }
+
+    fn others(&mut self) {
+        let teams = self.of::<TeamList>();
+        self.add("get /v1/teams", "listTeams", "List the teams", teams, []);
         self.add(
             "get /a2a",
             "findAgents",

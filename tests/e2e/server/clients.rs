@@ -11,13 +11,19 @@ fn run_client(served: &Served, script: &str) {
     succeed(python.env("NO_PROXY", "127.0.0.1"));
 }
 
-/// `team` waits for approval, `echo` answers at once, and `broken` fails.
+fn count_runs(project: &Project, team: &str) -> usize {
+    project.cli(&["runs", "list"]).stdout.matches(team).count()
+}
+
+/// `team` waits for approval, `echo` answers at once, `slow` takes its time, and `broken` fails.
 fn teams() -> Project {
     let project = cautious();
     let model = "max_turns = 1\nagents = [{ name = 'ann' }]\nmodels.default = { provider = 'scripted', script = 'script.toml' }";
-    for (name, script) in
-        [("echo", "replies = [{ agent = 'ann', text = 'Hello.' }]"), ("broken", "")]
-    {
+    for (name, script) in [
+        ("echo", "replies = [{ agent = 'ann', text = 'Hello.' }]"),
+        ("slow", SLOW_SCRIPT),
+        ("broken", ""),
+    ] {
         project.write(&format!("{name}/team.toml"), model);
         project.write(&format!("{name}/script.toml"), script);
     }
@@ -29,11 +35,23 @@ fn teams() -> Project {
 fn openais_client_talks_to_a_team() {
     let project = teams();
     run_client(&Served::new(&project, &[]), "with_openai.py");
-    assert_eq!(
-        project.cli(&["runs", "list"]).stdout.matches("broken").count(),
-        2,
-        "a failed run was started again"
-    );
+    assert_eq!(count_runs(&project, "broken"), 4, "a failed run was started again");
+    assert_eq!(count_runs(&project, "slow"), 2, "a retry after a timeout started a run");
+}
+
+#[test]
+#[ignore = "needs Node and the packages of .ci/package.json"]
+fn langchain_js_talks_to_a_team() {
+    let project = teams();
+    let served = Served::new(&project, &[]);
+    let path = std::env::var_os("PATH").unwrap();
+    let tools = std::env::split_paths(&path).find(|folder| folder.ends_with("node_modules/.bin"));
+    let tools = tools.expect("a node_modules/.bin on PATH");
+    let mut node = Command::new("node");
+    node.arg(repository().join("tests/clients/with_langchain.js")).args([&served.url, TOKEN]);
+    succeed(node.env_clear().env("PATH", path).env("NODE_PATH", tools.parent().unwrap()));
+    assert_eq!(count_runs(&project, "broken"), 1, "a retry after a failure started a run");
+    assert_eq!(count_runs(&project, "slow"), 1, "a retry after a timeout started a run");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use a2a::{Artifact, Message, Part, Role, Task, TaskState, TaskStatus};
 use folkmoot_host::{Answer, Content, Event, Question, Recording, Stop, StopKind, Topic};
 
-use crate::{Fault, api::runs::said};
+use crate::Fault;
 
 /// In the state that `stop` gives it, and with at most so many of its latest messages.
 pub(super) fn task(
@@ -20,12 +20,12 @@ pub(super) fn task(
     let kept = history.and_then(|count| usize::try_from(count).ok()).unwrap_or(usize::MAX);
     messages.drain(..messages.len().saturating_sub(kept));
 
-    let last = events.iter().rev().find(|event| said(event).is_some());
+    let last = events.iter().rev().find_map(said);
     let (state, words) = match stop.map(|stop| (stop.kind, &stop.detail)) {
         None => (TaskState::Working, None),
         Some((StopKind::Waiting, _)) => (
             TaskState::InputRequired,
-            run.questions().first().map(|question| prompt(question, last.and_then(said))),
+            run.questions().first().map(|question| prompt(question, last)),
         ),
         Some((StopKind::Cancelled, _)) => (TaskState::Canceled, None),
         Some((kind, detail)) if kind.is_resumable() || kind == StopKind::Stalled => {
@@ -33,20 +33,17 @@ pub(super) fn task(
         }
         Some(_) => (TaskState::Completed, None),
     };
-    let artifacts = match (last, &state) {
-        (Some(Event::Message { content, .. }), TaskState::Completed) => {
-            let (artifact_id, parts) = ("answer".into(), parts(content));
-            Some(vec![Artifact {
-                artifact_id,
-                name: Some("answer".into()),
-                description: None,
-                parts,
-                metadata: None,
-                extensions: None,
-            }])
-        }
-        _ => None,
-    };
+    let answer = if state == TaskState::Completed { run.answer()? } else { None };
+    let artifacts = answer.map(|answer| {
+        vec![Artifact {
+            artifact_id: "answer".into(),
+            name: Some("answer".into()),
+            description: None,
+            parts: parts(&answer),
+            metadata: None,
+            extensions: None,
+        }]
+    });
     let note = words.map(|words| {
         within(
             run,
@@ -87,6 +84,11 @@ pub(super) fn answer(question: &Question, words: &str) -> Answer {
         Topic::Approval { .. } => Answer::Deny(words.into()),
         _ => Answer::Text(words.into()),
     }
+}
+
+/// The words of an agent's message.
+fn said(event: &Event) -> Option<&str> {
+    if let Event::Message { content, turn: 1.., .. } = event { Some(content.text()) } else { None }
 }
 
 fn prompt(question: &Question, last: Option<&str>) -> String {

@@ -67,7 +67,7 @@ pub(crate) struct Detail {
     #[serde(flatten)]
     summary: Summary,
     session: Option<String>,
-    /// The last message of any agent.
+    /// The last message of any agent that says more than a stop word.
     answer: Option<String>,
     /// Its `run_finished` event, if it has stopped.
     finished: Option<Value>,
@@ -181,7 +181,7 @@ pub(super) async fn read(app: State, Path(id): Path<String>) -> Result<Json<Deta
         summary: Summary { task: run.task().text().into(), ..summary },
         changes: app.teams.get(run.team()).map(|team| run.changes(&team)).unwrap_or_default(),
         session: run.session().map(Into::into),
-        answer: events.iter().rev().find_map(said).map(Into::into),
+        answer: run.answer()?.map(|answer| answer.text().into()),
         finished: events
             .last()
             .filter(|event| matches!(event, Event::RunFinished { .. }))
@@ -236,11 +236,6 @@ pub(super) async fn request(
         .await
         .map_err(|error| Fault::not_found(error.to_string()))?;
     Ok(([(header::CONTENT_TYPE, "application/json")], body))
-}
-
-/// The words of an agent's message.
-pub(crate) fn said(event: &Event) -> Option<&str> {
-    if let Event::Message { content, turn: 1.., .. } = event { Some(content.text()) } else { None }
 }
 
 fn no_such_run() -> Fault {
