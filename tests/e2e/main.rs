@@ -4,6 +4,7 @@
 
 mod autogen;
 mod cli;
+mod clouds;
 mod code;
 mod context;
 mod control;

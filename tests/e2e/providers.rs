@@ -3,6 +3,7 @@
 mod adjustments;
 mod anthropic;
 mod chat;
+pub(crate) mod converse;
 mod failures;
 mod gemini;
 pub(crate) mod mock;
@@ -234,7 +235,8 @@ async fn an_image_and_a_schema_reach_each_provider_in_its_own_form() -> anyhow::
         let (messages, rest) = parted(mock.requests().remove(0));
         assert_has(json!(messages).to_string(), PIXEL);
         assert_has(
-            rest.to_string(),
+            // Converse takes a schema as text.
+            rest.to_string().replace(r#"\""#, "\""),
             if provider == Provider::DeepSeek { "json_object" } else { r#""required":["pixels"]"# },
         );
     }
@@ -362,7 +364,7 @@ fn the_model_flag_needs_only_the_usual_variables() {
             Project::scripted("max_turns = 1\nagents = [{ name = 'ann' }]", ""),
         );
         let model = format!("{provider}/m");
-        if !provider.is_local() {
+        if !provider.is_local() && !provider.is_cloud() {
             project
                 .cli(&["check", ".", "--model", &model])
                 .assert_fails(2, &format!("set {}", provider.key_variable()));

@@ -37,11 +37,12 @@ impl Models {
             "OpenAIChatCompletionClient" | "openai_chat_completion_client" => clients::openai,
             "AzureOpenAIChatCompletionClient" => clients::azure,
             "AnthropicChatCompletionClient" => clients::anthropic,
+            "AnthropicBedrockChatCompletionClient" => clients::bedrock,
             "OllamaChatCompletionClient" => clients::ollama,
             _ => {
                 return Err(node.unsupported(
                     "model client",
-                    "use the client for OpenAI, Azure OpenAI, Anthropic or Ollama",
+                    "use the client for OpenAI, Azure OpenAI, Anthropic, Bedrock or Ollama",
                 ));
             }
         };

@@ -12,7 +12,7 @@ pub(crate) use adjustments::{Adjustments, Feature, Remedy};
 pub(crate) use turn::{Heard, Outcome, Turn, arguments, data_url};
 
 use crate::{
-    Provider,
+    Provider, bedrock,
     provider::Api,
     schema::{self, Declaration, Dialect},
 };
@@ -42,12 +42,12 @@ impl Settings {
     pub(crate) fn new(provider: Provider, model: String) -> Self {
         Self {
             provider,
-            api: provider.api(),
+            api: provider.api_of(&model),
             responses_api: None,
             prefers_responses: false,
             name: format!("{provider}/{model}"),
+            stream: provider != Provider::Bedrock || !bedrock::has_limited_tools(&model),
             model,
-            stream: true,
             temperature: None,
             max_output_tokens: None,
             legacy_max_tokens: !matches!(provider, Provider::OpenAi | Provider::Azure),

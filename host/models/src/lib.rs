@@ -6,7 +6,10 @@
 mod anthropic;
 mod ask;
 mod assembly;
+mod bedrock;
 mod chat;
+mod cloud;
+mod credentials;
 mod embeddings;
 mod gemini;
 mod ollama;

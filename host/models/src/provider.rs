@@ -5,7 +5,10 @@ use std::{fmt, str::FromStr};
 use folkmoot_core::text::suggest;
 use reqwest::Url;
 
-use crate::transport::{SettingError, parse_base, route};
+use crate::{
+    bedrock, cloud,
+    transport::{SettingError, parse_base, route},
+};
 
 /// A kind of server. Its name in team files is what it displays as, and parses from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,6 +41,10 @@ pub enum Provider {
     Vllm,
     /// llama.cpp's server.
     LlamaCpp,
+    /// Amazon Bedrock.
+    Bedrock,
+    /// Gemini and Claude on Google's Vertex AI.
+    Vertex,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,20 +54,21 @@ pub(crate) enum Api {
     Anthropic,
     Gemini,
     Ollama,
+    Converse,
 }
 
 struct Preset {
     provider: Provider,
     name: &'static str,
     api: Api,
-    /// Empty if each account has its own.
+    /// Empty if each account or region has its own.
     url: &'static str,
     /// The start of the names of its variables.
     stem: &'static str,
 }
 
 #[rustfmt::skip]
-const PRESETS: [Preset; 13] = {
+const PRESETS: [Preset; 15] = {
     const fn preset(provider: Provider, name: &'static str, api: Api, stem: &'static str, url: &'static str) -> Preset {
         Preset { provider, name, api, url, stem }
     }
@@ -79,6 +87,8 @@ const PRESETS: [Preset; 13] = {
         preset(GeminiOpenAi,    "gemini-openai",    Api::Chat,      "GEMINI",       "https://generativelanguage.googleapis.com/v1beta/openai"),
         preset(Vllm,            "vllm",             Api::Chat,      "VLLM",         "http://localhost:8000/v1"),
         preset(LlamaCpp,        "llama-cpp",        Api::Chat,      "LLAMA_CPP",    "http://localhost:8080/v1"),
+        preset(Bedrock,         "bedrock",          Api::Converse,  "BEDROCK",      ""),
+        preset(Vertex,          "vertex",           Api::Gemini,    "VERTEX",       ""),
     ]
 };
 
@@ -90,17 +100,33 @@ impl Provider {
 
     /// The variable in which its key is usually kept, such as `OPENAI_API_KEY`.
     pub fn key_variable(self) -> String {
-        format!("{}_API_KEY", self.preset().stem)
+        match self {
+            Self::Bedrock => "AWS_BEARER_TOKEN_BEDROCK".into(),
+            _ => format!("{}_API_KEY", self.preset().stem),
+        }
     }
 
     /// The variable that names another server for it.
     #[doc(hidden)]
     pub fn url_variable(self) -> String {
-        format!(
-            "{}_{}",
-            self.preset().stem,
-            if self == Self::Azure { "ENDPOINT" } else { "BASE_URL" }
-        )
+        match self {
+            Self::Azure => "AZURE_OPENAI_ENDPOINT".into(),
+            Self::Bedrock => "AWS_ENDPOINT_URL_BEDROCK_RUNTIME".into(),
+            _ => format!("{}_BASE_URL", self.preset().stem),
+        }
+    }
+
+    /// Whether it takes a cloud's credentials in the place of a key.
+    #[doc(hidden)]
+    pub fn is_cloud(self) -> bool {
+        !cloud::variables(self).is_empty()
+    }
+
+    /// The variables that a cloud's model reads by itself.
+    #[doc(hidden)]
+    pub fn cloud_variables(self) -> impl Iterator<Item = String> {
+        let others = cloud::variables(self).iter().copied().map(String::from);
+        others.chain(self.is_cloud().then(|| self.url_variable()))
     }
 
     /// Its usual server, unless each account has its own.
@@ -117,6 +143,14 @@ impl Provider {
 
     pub(crate) fn api(self) -> Api {
         self.preset().api
+    }
+
+    /// The clouds serve Claude in its maker's API, and other models in their own.
+    pub(crate) fn api_of(self, model: &str) -> Api {
+        match self {
+            Self::Bedrock | Self::Vertex if is_claude(model) => Api::Anthropic,
+            _ => self.api(),
+        }
     }
 
     /// Whether its servers may speak Responses as well as Chat Completions.
@@ -149,7 +183,7 @@ impl Provider {
     pub(crate) fn key_header(self) -> (&'static str, &'static str) {
         match self {
             Self::Anthropic => ("x-api-key", ""),
-            Self::Gemini => ("x-goog-api-key", ""),
+            Self::Gemini | Self::Vertex => ("x-goog-api-key", ""),
             Self::Azure => ("api-key", ""),
             _ => ("authorization", "Bearer "),
         }
@@ -193,6 +227,13 @@ impl Provider {
             (Api::Responses, _) => route(base, "/v1", "/responses"),
             (Api::Anthropic, _) => under(&["/messages", "/v1"], &["v1", "messages"]),
             (Api::Ollama, _) => under(&["/chat", "/api", "/v1"], &["api", "chat"]),
+            (Api::Converse, _) => {
+                let mut url = under(&[], &["model", model, bedrock::operation(model, stream)])?;
+                // Amazon's SDKs escape the colons of an id too.
+                let path = url.path().replace(':', "%3A");
+                url.set_path(&path);
+                Ok(url)
+            }
             (Api::Gemini, _) => {
                 let method = if stream { "streamGenerateContent" } else { "generateContent" };
                 let version = if base.trim().trim_end_matches('/').ends_with("/v1") {
@@ -210,6 +251,10 @@ impl Provider {
     fn preset(self) -> &'static Preset {
         &PRESETS[self as usize]
     }
+}
+
+pub(crate) fn is_claude(model: &str) -> bool {
+    model.contains("claude")
 }
 
 impl fmt::Display for Provider {

@@ -15,7 +15,7 @@ pub use builder::RemoteBuilder;
 use crate::{
     Provider, anthropic,
     ask::{Adjustments, Ask, Body, Remedy, Settings},
-    chat, gemini, ollama,
+    bedrock, chat, gemini, ollama,
     provider::Api,
     responses,
     transport::{CallError, Endpoint},
@@ -51,6 +51,7 @@ impl Remote {
             }
             Api::Anthropic => endpoint.call::<anthropic::Assembly>(bytes, progress).await,
             Api::Gemini => gemini::call(endpoint, bytes, progress).await,
+            Api::Converse => endpoint.call::<bedrock::Assembly>(bytes, progress).await,
             Api::Ollama => endpoint.call::<ollama::Assembly>(bytes, progress).await,
         }?;
         // The run is about to give the calls ids of its own.
@@ -74,6 +75,7 @@ fn write(ask: &Ask) -> Body {
         Api::Responses => responses::body(ask),
         Api::Anthropic => anthropic::body(ask),
         Api::Gemini => gemini::body(ask),
+        Api::Converse => bedrock::body(ask),
         Api::Ollama => ollama::body(ask),
     }
 }
@@ -151,7 +153,7 @@ impl Model for Remote {
     }
 
     fn secrets(&self) -> Vec<String> {
-        self.endpoint.secrets().into()
+        self.endpoint.secrets()
     }
 }
 

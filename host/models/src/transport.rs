@@ -19,7 +19,7 @@ pub(crate) use connection::Connection;
 pub(crate) use failure::{CallError, Failure};
 pub(crate) use framing::Framing;
 
-use crate::assembly::Assembler;
+use crate::{assembly::Assembler, credentials::Credentials};
 use retry::Retries;
 
 /// The most bytes in one reply, framing included. It so bounds each event as well.
@@ -68,8 +68,9 @@ impl Endpoint {
         Self { url, ..self.clone() }
     }
 
-    pub(crate) fn secrets(&self) -> &[String] {
-        &self.secrets
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        let of_cloud = self.connection.credentials.iter().flat_map(Credentials::secrets);
+        self.secrets.iter().cloned().chain(of_cloud).collect()
     }
 
     /// Sends `body` until there is a whole reply, or trying again cannot help.
@@ -87,7 +88,7 @@ impl Endpoint {
             };
             let delay = retries.after(&failure);
             let remedies = std::mem::take(&mut failure.remedies);
-            let error = failure.into_error(&self.url, &self.secrets);
+            let error = failure.into_error(&self.url, &self.secrets());
             let Some(delay) = delay else { return Err(CallError { error, remedies }) };
             progress.retrying(&error, delay).await;
             tokio::time::sleep(delay).await;
@@ -101,7 +102,7 @@ impl Endpoint {
             serde_json::from_slice(&answer)
                 .map_err(|error| Failure::new(ModelErrorKind::Broken, error.to_string()))
         };
-        self.in_time(fetch).await.map_err(|failure| failure.into_error(&self.url, &self.secrets))
+        self.in_time(fetch).await.map_err(|failure| failure.into_error(&self.url, &self.secrets()))
     }
 
     async fn in_time<T>(
@@ -121,8 +122,11 @@ impl Endpoint {
         body: Bytes,
     ) -> Result<(HeaderMap, impl Stream<Item = Result<Bytes, Failure>>), Failure> {
         let idle = self.connection.idle_timeout;
-        let mut response =
-            within(idle, self.client.post(self.url.clone()).body(body).send()).await?;
+        let mut request = self.client.post(self.url.clone()).body(body).build()?;
+        if let Some(credentials) = &self.connection.credentials {
+            credentials.authorize(&mut request).await?;
+        }
+        let mut response = within(idle, self.client.execute(request)).await?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
         let chunks = stream::try_unfold((response, 0), move |(mut response, seen)| async move {
             let Some(chunk) = within(idle, response.chunk()).await? else { return Ok(None) };

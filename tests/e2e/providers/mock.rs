@@ -17,7 +17,7 @@ use folkmoot_host::{Member, Provider, Remote, RemoteBuilder};
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 
-use super::{anthropic, chat, gemini, ollama, responses};
+use super::{anthropic, chat, converse, gemini, ollama, responses};
 use crate::support::{KEY, Site};
 
 /// The reasoning behind every answer.
@@ -115,6 +115,8 @@ pub(crate) fn api(provider: Provider) -> (Api, &'static str) {
         Provider::OpenAiResponses => (responses::API, "authorization"),
         Provider::Anthropic => (anthropic::API, "x-api-key"),
         Provider::Gemini => (gemini::API, "x-goog-api-key"),
+        Provider::Vertex => (Api { path: "/v1beta1/", ..gemini::API }, "x-goog-api-key"),
+        Provider::Bedrock => (converse::API, "authorization"),
         Provider::Ollama => (ollama::API, "authorization"),
         Provider::Azure => (Api { path: "/openai/v1/chat/completions", ..chat::API }, "api-key"),
         _ => (chat::API, "authorization"),
@@ -158,43 +160,49 @@ fn respond(
     request: &Value,
     answer: Answer,
 ) -> Response<Body> {
-    let is_lines = provider == Provider::Ollama;
-    let frame = move |data: &dyn std::fmt::Display| {
-        if is_lines { format!("{data}\n") } else { format!("data: {data}\n\n") }
+    let kind = match provider {
+        Provider::Ollama => "application/x-ndjson",
+        Provider::Bedrock => converse::STREAM,
+        _ => "text/event-stream",
     };
-    let frames = |frames: &[Value]| frames.iter().map(|data| frame(data)).collect::<String>();
-    let text = match answer {
+    let frame = move |data: &str| match provider {
+        Provider::Ollama => format!("{data}\n").into_bytes(),
+        Provider::Bedrock => converse::frame(data),
+        _ => format!("data: {data}\n\n").into_bytes(),
+    };
+    let frames = |frames: &[Value]| -> Vec<u8> {
+        frames.iter().flat_map(|data| frame(&data.to_string())).collect()
+    };
+    let is_streamed = request["stream"] == true
+        || uri.query() == Some("alt=sse")
+        || uri.path().ends_with("/converse-stream");
+    let bytes = match answer {
         Answer::Error(status, body) => return json_response(status, &body),
         Answer::Frames(given) => frames(&given),
-        Answer::Say(text, calls) if request["stream"] == true || uri.query() == Some("alt=sse") => {
+        Answer::Say(text, calls) if is_streamed => {
             frames(&(api.answer)(provider, request, text, &calls).0)
         }
         Answer::Say(text, calls) => {
             return json_response(200, &(api.answer)(provider, request, text, &calls).1);
         }
         Answer::Cut => frames(&(api.answer)(provider, request, "so far", &[]).0[..2]),
-        Answer::Garbled => frame(&"{\"cut"),
+        Answer::Garbled => frame("{\"cut"),
         Answer::Endless => {
-            let ticks = stream::repeat(frame(&"{}")).then(async |frame| {
+            let ticks = stream::repeat(frame("{}")).then(async |frame| {
                 tokio::time::sleep(Duration::from_millis(2)).await;
                 Ok::<_, Infallible>(frame)
             });
-            return streamed(is_lines, Body::from_stream(ticks));
+            return streamed(kind, Body::from_stream(ticks));
         }
     };
     streamed(
-        is_lines,
-        Body::from_stream(
-            stream::iter(text.into_bytes()).map(|byte| Ok::<_, Infallible>(vec![byte])),
-        ),
+        kind,
+        Body::from_stream(stream::iter(bytes).map(|byte| Ok::<_, Infallible>(vec![byte]))),
     )
 }
 
-fn streamed(is_lines: bool, body: Body) -> Response<Body> {
-    Response::builder()
-        .header("content-type", if is_lines { "application/x-ndjson" } else { "text/event-stream" })
-        .body(body)
-        .unwrap()
+fn streamed(kind: &str, body: Body) -> Response<Body> {
+    Response::builder().header("content-type", kind).body(body).unwrap()
 }
 
 fn json_response(status: u16, body: &Value) -> Response<Body> {

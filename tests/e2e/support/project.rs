@@ -105,6 +105,11 @@ impl Project {
                 self.database.as_ref().map_or_else(|| self.path("runs.db"), Into::into),
             )
             .env("FOLKMOOT_CACHE", build_folder().join("cache"));
+        // No cloud's chain of credentials may get as far as a metadata service.
+        command
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
+            .env("GOOGLE_APPLICATION_CREDENTIALS", self.path("no-credentials.json"));
         if self.database.is_some() {
             command.env("FOLKMOOT_WORKSPACES", self.path("workspaces"));
         }

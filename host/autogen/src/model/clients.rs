@@ -29,18 +29,22 @@ pub(super) fn azure(
 ) -> Result<()> {
     name(table, "azure", config.text("azure_deployment")?.unwrap_or(model));
     let server = Server::azure(config.need("azure_endpoint")?.text()?);
-    if config.node.peek("azure_ad_token").is_some_and(|token| token.value.is_string()) {
+    let has_token = config.node.peek("azure_ad_token").is_some_and(|token| token.value.is_string());
+    let token_provider = config.filled("azure_ad_token_provider");
+    if has_token || token_provider.is_some() {
         config.skip(&["api_key"]);
         table.set("base_url", server.url);
     } else {
         connect(&server, config, table, secrets)?;
     }
     table.set("api_version", config.text("api_version")?);
-    if let Some(node) = config.filled("azure_ad_token_provider") {
-        node.warn(
-            "no token is fetched from Entra ID",
-            r#"use a key, or headers = { Authorization = "Bearer ${TOKEN}" }"#,
-        );
+    match token_provider {
+        Some(_) if server.is_azures_own() => table.set("cloud_credentials", true),
+        Some(node) => node.warn(
+            "no token from Entra ID is sent, since the server is not one of Azure's own",
+            "if you trust it, import the team, and give its model cloud_credentials = true",
+        ),
+        None => {}
     }
     chat_completions(config, table, true)
 }
@@ -55,6 +59,30 @@ pub(super) fn anthropic(
     let server =
         Server::of("https://api.anthropic.com", "ANTHROPIC_API_KEY", config.text("base_url")?);
     connect(&server, config, table, secrets)?;
+    messages(config, table)
+}
+
+pub(super) fn bedrock(
+    model: &str,
+    config: &mut Object,
+    table: &mut Table,
+    _: &mut Secrets,
+) -> Result<()> {
+    name(table, "bedrock", model);
+    let mut info = config.need("bedrock_info")?.object()?;
+    table.set("region", info.text("aws_region")?);
+    info.skip(&["aws_access_key", "aws_secret_key", "aws_session_token"]);
+    info.node.remark(
+        "its keys are not used; AWS's usual credentials are",
+        "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+    );
+    // AutoGen takes these, and does not use them with Bedrock.
+    config.skip(&["api_key", "base_url"]);
+    messages(config, table)
+}
+
+/// The settings of Anthropic's Messages, whoever serves them.
+fn messages(config: &mut Object, table: &mut Table) -> Result<()> {
     // Every export has a temperature of 1, which is the default, and which newer models refuse to be told.
     table.set(
         "temperature",

@@ -35,16 +35,13 @@ impl<'a> Server<'a> {
 
     /// Only Microsoft's own hosts get the usual key.
     pub(super) fn azure(url: &'a str) -> Self {
-        let is_own = |host: &str| {
-            [".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"]
-                .iter()
-                .any(|own| host.ends_with(own))
-        };
-        let is_azure = Url::parse(url).is_ok_and(|url| url.host_str().is_some_and(is_own));
-        Self {
-            url: Some(url),
-            variable: if is_azure { Some("AZURE_OPENAI_API_KEY".into()) } else { variable_of(url) },
-        }
+        let variable =
+            if is_azures_own(url) { Some("AZURE_OPENAI_API_KEY".into()) } else { variable_of(url) };
+        Self { url: Some(url), variable }
+    }
+
+    pub(super) fn is_azures_own(&self) -> bool {
+        self.url.is_some_and(is_azures_own)
     }
 
     pub(super) fn find(model: &str, config: &mut Object<'a>) -> Result<Self> {
@@ -94,6 +91,12 @@ impl<'a> Server<'a> {
 }
 
 const IF_NEEDED: &str = r#"if the server needs one, make `api_key` "${NAME}", and set NAME"#;
+
+fn is_azures_own(url: &str) -> bool {
+    let endings = [".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"];
+    let is_own = |host: &str| endings.iter().any(|ending| host.ends_with(ending));
+    Url::parse(url).is_ok_and(|url| url.scheme() == "https" && url.host_str().is_some_and(is_own))
+}
 
 /// A variable that is named after a public host, so that no server gets a key meant for another.
 fn variable_of(url: &str) -> Option<String> {

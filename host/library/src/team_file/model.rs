@@ -38,6 +38,12 @@ pub(super) struct Table {
     api_key: Option<String>,
     /// For Azure.
     api_version: Option<String>,
+    /// For Bedrock, its region. For Vertex AI, its location.
+    region: Option<String>,
+    /// For Vertex AI, the Google Cloud project.
+    project: Option<String>,
+    /// For Bedrock, Vertex AI and Azure, whether to use the cloud's credentials instead of a key.
+    cloud_credentials: Option<bool>,
     /// Added to each request.
     #[serde(default)]
     headers: Pairs,
@@ -128,7 +134,10 @@ impl Table {
             script: std::path::absolute(name).ok(),
             ..Self::default()
         };
-        if let Ok(provider) = provider.parse::<Provider>() {
+        // A cloud's server comes from its variable in any case.
+        if let Ok(provider) = provider.parse::<Provider>()
+            && !provider.is_cloud()
+        {
             table.base_url = variables.get(&provider.url_variable())?.filter(|url| !url.is_empty());
             table.api_key =
                 variables.get(&provider.key_variable())?.filter(|_| table.base_url.is_some());
@@ -205,16 +214,17 @@ impl Table {
 
     fn connect(
         &self,
-        model: RemoteBuilder,
+        mut model: RemoteBuilder,
         provider: Provider,
         place: &Place,
         document: &Document,
         variables: &mut Variables,
     ) -> Result<RemoteBuilder, Fault> {
-        let base_url = match (&self.base_url, provider.base_url()) {
-            (None, None) => variables.get(&provider.url_variable())?,
-            (given, _) => given.clone(),
-        };
+        for name in provider.cloud_variables() {
+            if let Some(value) = variables.peek(&name)? {
+                model = model.variable(name, value);
+            }
+        }
         let key =
             key(provider, self.api_key.as_deref(), self.base_url.is_some(), place, variables)?;
         let ca_cert = self
@@ -227,9 +237,12 @@ impl Table {
             .0
             .iter()
             .fold(model, |model, (name, value)| model.header(name, value))
-            .maybe(base_url, RemoteBuilder::base_url)
+            .maybe(self.base_url.as_ref(), RemoteBuilder::base_url)
             .maybe(key, RemoteBuilder::api_key)
             .maybe(self.api_version.as_ref(), RemoteBuilder::api_version)
+            .maybe(self.region.as_ref(), RemoteBuilder::region)
+            .maybe(self.project.as_ref(), RemoteBuilder::project)
+            .maybe(self.cloud_credentials, RemoteBuilder::cloud_credentials)
             .maybe(self.proxy.as_ref(), RemoteBuilder::proxy)
             .maybe(ca_cert, RemoteBuilder::ca_cert)
             .maybe(self.timeout.map(|span| span.0), RemoteBuilder::timeout)
@@ -269,8 +282,8 @@ pub(super) fn key(
         None if !is_elsewhere => variables.get(&variable)?,
         given => given.map(Into::into),
     };
-    if !is_elsewhere && !provider.is_local() && key.as_ref().is_none_or(|key| key.trim().is_empty())
-    {
+    let needs_key = !is_elsewhere && !provider.is_local() && !provider.is_cloud();
+    if needs_key && key.as_ref().is_none_or(|key| key.trim().is_empty()) {
         return refuse(
             &format!("{provider} needs a key"),
             &format!("set {variable}, or put it in a .env beside the team file"),

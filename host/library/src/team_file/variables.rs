@@ -54,6 +54,13 @@ impl Variables {
     }
 
     pub(super) fn get(&mut self, name: &str) -> Result<Option<String>, Problem> {
+        let value = self.peek(name)?;
+        self.used.extend(value.clone().map(|value| (name.into(), value)));
+        Ok(value)
+    }
+
+    /// Like `get`, for a reader that knows by itself which of its values are secrets.
+    pub(super) fn peek(&mut self, name: &str) -> Result<Option<String>, Problem> {
         let value =
             match (self.given.get(name).cloned().or_else(|| env::var(name).ok()), &mut self.dotenv)
             {
@@ -68,7 +75,6 @@ impl Variables {
                     unread.insert(files.into_iter().flatten().collect()).get(name).cloned()
                 }
             };
-        self.used.extend(value.clone().map(|value| (name.into(), value)));
         Ok(value)
     }
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Effort;
 use crate::{
+    Provider,
     ask::{Ask, Body, Format, Outcome, Turn, arguments, filled},
     assembly::items,
     schema::Dialect,
@@ -44,8 +45,16 @@ pub(crate) fn body(ask: &Ask) -> Body {
         Some(Format::Json) | None => None,
     };
     let effort = Effort::of(ask);
+    // The clouds have the model in the URL and the version in the body. Bedrock streams by URL too.
+    let cloud_version = match settings.provider {
+        Provider::Bedrock => Some("bedrock-2023-05-31"),
+        Provider::Vertex => Some("vertex-2023-10-16"),
+        _ => None,
+    };
+    let asks_for_stream = settings.stream && settings.provider != Provider::Bedrock;
     let fields = json!({
-        "model": settings.model,
+        "anthropic_version": cloud_version,
+        "model": cloud_version.is_none().then_some(&settings.model),
         "max_tokens": effort.max_tokens,
         "tools": tools,
         "system": system,
@@ -54,7 +63,7 @@ pub(crate) fn body(ask: &Ask) -> Body {
         "thinking": effort.thinking,
         "output_config": filled(json!({ "format": format, "effort": effort.level })),
         "temperature": ask.temperature(),
-        "stream": settings.stream.then_some(true),
+        "stream": asks_for_stream.then_some(true),
     });
     Body { prefix: Some(prefix), ..ask.body(filled(fields)) }
 }

@@ -10,6 +10,7 @@ use super::Remote;
 use crate::{
     Provider,
     ask::Settings,
+    cloud::{Cloud, Target},
     responses,
     transport::{Connection, Endpoint, SettingError},
 };
@@ -20,6 +21,7 @@ pub struct RemoteBuilder {
     settings: Settings,
     base_url: Option<String>,
     api_version: Option<String>,
+    cloud: Cloud,
     connection: Connection,
 }
 
@@ -29,7 +31,7 @@ impl RemoteBuilder {
         if settings.provider == Provider::Anthropic {
             connection.headers.push(("anthropic-version".into(), "2023-06-01".into()));
         }
-        Self { settings, base_url: None, api_version: None, connection }
+        Self { settings, base_url: None, api_version: None, cloud: Cloud::default(), connection }
     }
 
     /// The server. The default is the provider's usual one.
@@ -38,7 +40,7 @@ impl RemoteBuilder {
         self
     }
 
-    /// The key. By default none is sent.
+    /// The key. By default none is sent, or a cloud's credentials are.
     pub fn api_key(mut self, key: impl Into<String>) -> Self {
         self.connection.key = Some(key.into());
         self
@@ -54,6 +56,32 @@ impl RemoteBuilder {
     /// get Responses and others Chat Completions, until the server refuses that.
     pub fn responses_api(mut self, responses: bool) -> Self {
         self.settings.responses_api = Some(responses);
+        self
+    }
+
+    /// Bedrock's region, or Vertex AI's location. The default is that of the cloud's variables.
+    pub fn region(mut self, region: impl Into<String>) -> Self {
+        self.cloud.region = Some(region.into());
+        self
+    }
+
+    /// The Google Cloud project. The default is that of the variables, or of the credentials.
+    pub fn project(mut self, project: impl Into<String>) -> Self {
+        self.cloud.project = Some(project.into());
+        self
+    }
+
+    /// Whether Bedrock, Vertex AI and Azure get the cloud's usual credentials in the place of a
+    /// key. By default they do if there is no key, and the server is the usual one.
+    pub fn cloud_credentials(mut self, uses: bool) -> Self {
+        self.cloud.credentials = Some(uses);
+        self
+    }
+
+    /// Gives one of a cloud's variables, in the place of the environment's.
+    #[doc(hidden)]
+    pub fn variable(mut self, name: String, value: String) -> Self {
+        self.cloud.variables.0.insert(name, value);
         self
     }
 
@@ -149,7 +177,7 @@ impl RemoteBuilder {
     ///
     /// The first setting that cannot work.
     pub fn build(self) -> Result<Remote, SettingError> {
-        let Self { mut settings, base_url, api_version, connection } = self;
+        let Self { mut settings, base_url, api_version, cloud, mut connection } = self;
         let (provider, profile) = (settings.provider, &mut settings.profile);
         let faults = [
             ("model", settings.model.trim().is_empty(), "is empty"),
@@ -172,19 +200,25 @@ impl RemoteBuilder {
         if provider == Provider::DeepSeek {
             profile.structured_output.get_or_insert(false);
         }
+        let uses_credentials =
+            cloud.uses_credentials(provider, base_url.as_deref(), connection.has_key());
+        let base_url = base_url.or_else(|| cloud.server(provider));
         let base = base_url.as_deref().or(provider.base_url());
-        let base = base.ok_or_else(|| {
-            SettingError::new("base_url", format!("is needed, or else {}", provider.url_variable()))
-        })?;
         let api_version = api_version.as_deref().filter(|_| provider == Provider::Azure);
-        let url = provider.url(base, &settings.model, settings.stream, api_version)?;
+        let Target { url, credentials } =
+            cloud.target(&settings, base, api_version, uses_credentials)?;
+        if uses_credentials {
+            connection.key = None;
+            connection.credentials = credentials;
+        }
         settings.prefers_responses = provider.is_own_host(&url) && responses::takes_all(&settings);
         let identity = identity(&settings, &url);
         let endpoint = Endpoint::new(url, connection)?;
-        let responses = if provider.has_both_apis() {
-            Some(endpoint.at(provider.responses_url(base)?))
-        } else {
-            None
+        let responses = match base {
+            Some(base) if provider.has_both_apis() => {
+                Some(endpoint.at(provider.responses_url(base)?))
+            }
+            _ => None,
         };
         Ok(Remote { settings, identity, endpoint, responses })
     }

@@ -15,11 +15,13 @@ use reqwest::{
 use tokio::sync::Semaphore;
 
 use super::{SettingError, failure::causes};
-use crate::Provider;
+use crate::{Provider, credentials::Credentials};
 
 pub(crate) struct Connection {
     provider: Provider,
     pub(crate) key: Option<String>,
+    /// A cloud's, in the place of a key.
+    pub(crate) credentials: Option<Credentials>,
     /// A later one replaces an earlier of its name.
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) proxy: Option<String>,
@@ -35,6 +37,7 @@ impl Connection {
         Self {
             provider,
             key: None,
+            credentials: None,
             headers: vec![("content-type".into(), "application/json".into())],
             proxy: None,
             ca_cert: None,
@@ -99,6 +102,15 @@ impl Connection {
         let slots = known.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(limit.get().into())));
         *known = Arc::downgrade(&slots);
         Some(slots)
+    }
+
+    /// Whether it has a key, as such or in a header of the user's.
+    pub(crate) fn has_key(&self) -> bool {
+        let (own, _) = self.provider.key_header();
+        let carries_key = |name: &str| {
+            name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("authorization")
+        };
+        self.key().is_some() || self.headers.iter().any(|(name, _)| carries_key(name))
     }
 
     fn key(&self) -> Option<&str> {

@@ -12,13 +12,20 @@ use super::Failure;
 pub(crate) enum Framing {
     Events,
     Lines,
+    #[cfg(feature = "bedrock")]
+    Amazon,
 }
 
 impl Framing {
     /// `None` is a body in one piece.
     pub(super) fn of(headers: &HeaderMap) -> Option<Self> {
         let kind = headers.get(CONTENT_TYPE)?.as_bytes();
-        let kinds = [("text/event-stream", Self::Events), ("application/x-ndjson", Self::Lines)];
+        let kinds = [
+            ("text/event-stream", Self::Events),
+            ("application/x-ndjson", Self::Lines),
+            #[cfg(feature = "bedrock")]
+            ("application/vnd.amazon.eventstream", Self::Amazon),
+        ];
         kinds
             .into_iter()
             .find(|(name, _)| kind.starts_with(name.as_bytes()))
@@ -26,13 +33,15 @@ impl Framing {
     }
 
     /// The data of each frame that has any.
-    pub(crate) fn frames(
+    pub(crate) fn frames<'a>(
         self,
-        chunks: impl Stream<Item = Result<Bytes, Failure>>,
+        chunks: impl Stream<Item = Result<Bytes, Failure>> + Send + 'a,
     ) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
         let frames = match self {
-            Self::Events => events(chunks).left_stream(),
-            Self::Lines => lines(chunks).right_stream(),
+            Self::Events => events(chunks).boxed(),
+            Self::Lines => lines(chunks).boxed(),
+            #[cfg(feature = "bedrock")]
+            Self::Amazon => crate::bedrock::frames(chunks).boxed(),
         };
         frames.try_filter(|data| future::ready(!data.trim_ascii().is_empty()))
     }

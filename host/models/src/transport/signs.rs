@@ -99,6 +99,8 @@ const FORMAT: &[&str] = &[
     "json mode",
     "json_object",
     "output_config",
+    "outputconfig",
+    "structured_outputs",
     "output format",
 ];
 

@@ -1,0 +1,123 @@
+//! The URL of a model on Google's Vertex AI.
+
+use reqwest::Url;
+
+use super::{Cloud, Target, checked_region};
+use crate::{
+    ask::Settings,
+    credentials::{self, Credentials},
+    provider::Api,
+    transport::{SettingError, parse_base},
+};
+
+pub(super) fn target(
+    cloud: &Cloud,
+    settings: &Settings,
+    base: Option<&str>,
+    uses_credentials: bool,
+) -> Result<Target, SettingError> {
+    let is_claude = settings.api == Api::Anthropic;
+    // Each model's own SDK has its own variables, which come first for it.
+    let variable = |google, anthropic| {
+        cloud.variables.first(&if is_claude { [anthropic, google] } else { [google, anthropic] })
+    };
+    let region = (cloud.region.clone())
+        .or_else(|| variable("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"))
+        .unwrap_or_else(|| "global".into());
+    let region = checked_region(region)?;
+    let mut project = (cloud.project.clone())
+        .or_else(|| variable("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"));
+    let mut credentials = None;
+    if uses_credentials {
+        credentials = Some(Credentials::google(&cloud.variables)?);
+        if project.is_none() {
+            project = Some(credentials::google_project(&cloud.variables)?);
+        }
+    }
+
+    let (version, publisher) = if is_claude { ("v1", "anthropic") } else { ("v1beta1", "google") };
+    let method = match (is_claude, settings.stream) {
+        (true, true) => "streamRawPredict",
+        (true, false) => "rawPredict",
+        (false, true) => "streamGenerateContent",
+        (false, false) => "generateContent",
+    };
+    let call = format!("{}:{method}", bare_name(&settings.model, publisher)?);
+    let mut segments = vec![version];
+    // A key belongs to a project, and needs none named.
+    if let Some(project) = &project {
+        segments.extend(["projects", project, "locations", &region]);
+    }
+    segments.extend(["publishers", publisher, "models", &call]);
+    let mut url = below(base.unwrap_or(&server(&region)), &segments)?;
+    if settings.stream && !is_claude {
+        url.query_pairs_mut().append_pair("alt", "sse");
+    }
+    Ok(Target { url, credentials })
+}
+
+/// Google's console and SDK also write a name with its publisher before it.
+fn bare_name<'a>(model: &'a str, publisher: &str) -> Result<&'a str, SettingError> {
+    let Some((path, name)) = model.rsplit_once('/') else { return Ok(model) };
+    if [publisher, "models", &format!("publishers/{publisher}/models")].contains(&path) {
+        return Ok(name);
+    }
+    Err(SettingError::new("model", "must be the name of a Gemini or a Claude model on Vertex AI"))
+}
+
+/// Adds segments to a base's path, in the place of its version if it ends in one.
+fn below(base: &str, segments: &[&str]) -> Result<Url, SettingError> {
+    let mut url = parse_base(base)?;
+    let path = url.path().trim_end_matches('/');
+    let root = path.trim_end_matches("/v1beta1").trim_end_matches("/v1").to_owned();
+    url.set_path(&root);
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(segments);
+    }
+    Ok(url)
+}
+
+fn server(region: &str) -> String {
+    match region {
+        "global" => "https://aiplatform.googleapis.com".into(),
+        "us" | "eu" => format!("https://aiplatform.{region}.rep.googleapis.com"),
+        _ => format!("https://{region}-aiplatform.googleapis.com"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Provider;
+
+    #[test]
+    fn the_url_follows_the_region_and_the_model() -> Result<(), SettingError> {
+        for (region, model, expected) in [
+            (
+                "global",
+                "google/gemini-x",
+                "aiplatform.googleapis.com/v1beta1/projects/p/locations/global/publishers/google/models/gemini-x:streamGenerateContent?alt=sse",
+            ),
+            (
+                "us-east5",
+                "claude-x@1",
+                "us-east5-aiplatform.googleapis.com/v1/projects/p/locations/us-east5/publishers/anthropic/models/claude-x@1:streamRawPredict",
+            ),
+            (
+                "eu",
+                "publishers/anthropic/models/claude-x",
+                "aiplatform.eu.rep.googleapis.com/v1/projects/p/locations/eu/publishers/anthropic/models/claude-x:streamRawPredict",
+            ),
+        ] {
+            let cloud = Cloud {
+                region: Some(region.into()),
+                project: Some("p".into()),
+                ..Cloud::default()
+            };
+            let settings = Settings::new(Provider::Vertex, model.into());
+            let url = target(&cloud, &settings, None, false)?.url;
+            assert_eq!(url.as_str(), format!("https://{expected}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! Google's Application Default Credentials.
+
+use std::{env, fs, path::PathBuf};
+
+use async_trait::async_trait;
+use google_cloud_auth::credentials::{
+    CacheableResource, Credentials, external_account, external_account_authorized_user,
+    impersonated, mds, service_account, user_account,
+};
+use reqwest::{Request, header::AUTHORIZATION};
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::{Authorization, Chain, explain};
+use crate::{cloud::Variables, transport::SettingError};
+
+const NONE_FOUND: &str = "no Google credentials were found; run `gcloud auth application-default \
+    login`, or set GOOGLE_APPLICATION_CREDENTIALS";
+
+pub(super) struct Google {
+    variables: Variables,
+    /// They refresh their own token before it expires.
+    loaded: Mutex<Option<Loaded>>,
+}
+
+struct Loaded {
+    credentials: Credentials,
+    /// What a failure of theirs means to the user.
+    meaning: String,
+}
+
+impl Google {
+    pub(super) fn new(variables: Variables) -> Self {
+        Self { variables, loaded: Mutex::new(None) }
+    }
+
+    /// The crate's own search for the file sees only the process's environment.
+    fn load(&self) -> Result<Loaded, String> {
+        let Some(File { path, json }) = File::find(&self.variables)? else {
+            let credentials = mds::Builder::default().build().map_err(|error| explain(&error))?;
+            return Ok(Loaded {
+                credentials,
+                meaning: format!("{NONE_FOUND}. The metadata server"),
+            });
+        };
+        let meaning = format!("the Google credentials in {} cannot be used", path.display());
+        let credentials = match json["type"].as_str().unwrap_or_default() {
+            "authorized_user" => user_account::Builder::new(json).build(),
+            "service_account" => service_account::Builder::new(json).build(),
+            "impersonated_service_account" => impersonated::Builder::new(json).build(),
+            "external_account" => external_account::Builder::new(json).build(),
+            "external_account_authorized_user" => {
+                external_account_authorized_user::Builder::new(json).build()
+            }
+            _ => return Err(format!("{meaning}: their `type` is missing or unknown")),
+        };
+        let credentials = credentials.map_err(|error| format!("{meaning}: {}", explain(&error)))?;
+        Ok(Loaded { credentials, meaning })
+    }
+}
+
+#[async_trait]
+impl Chain for Google {
+    async fn authorize(&self, _: &Request) -> Result<Authorization, String> {
+        let mut slot = self.loaded.lock().await;
+        // Credentials that fail go on failing, so they are put back only once they have worked.
+        let loaded = slot.take().map_or_else(|| self.load(), Ok)?;
+        let headers = match loaded.credentials.headers(Default::default()).await {
+            Ok(CacheableResource::New { data, .. }) => data,
+            Ok(CacheableResource::NotModified) => return Err(loaded.meaning),
+            Err(error) => return Err(format!("{}: {}", loaded.meaning, explain(&error))),
+        };
+        *slot = Some(loaded);
+
+        let bearer = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let token = bearer.and_then(|bearer| bearer.split_whitespace().last());
+        let secrets = token.into_iter().map(Into::into).collect();
+        let mut authorization = Authorization { headers, secrets };
+        if let Some(project) = self.variables.get("GOOGLE_CLOUD_QUOTA_PROJECT") {
+            authorization.add("x-goog-user-project", &project)?;
+        }
+        Ok(authorization)
+    }
+}
+
+pub(super) fn project(variables: &Variables) -> Result<String, SettingError> {
+    let fault = "is needed, or else GOOGLE_CLOUD_PROJECT";
+    let file = File::find(variables)
+        .map_err(|cause| SettingError::new("project", format!("{fault}, since {cause}")))?;
+    let json = file.map(|file| file.json).unwrap_or_default();
+    let project = json["project_id"].as_str().or(json["quota_project_id"].as_str());
+    project.map(Into::into).ok_or_else(|| SettingError::new("project", fault))
+}
+
+/// A file of credentials.
+struct File {
+    path: PathBuf,
+    json: Value,
+}
+
+impl File {
+    /// The one that the variable names, or else the one that `gcloud` writes, if that exists.
+    fn find(variables: &Variables) -> Result<Option<Self>, String> {
+        let named = variables.get("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from);
+        let Some(path) = named.or_else(|| gcloud_file().filter(|path| path.exists())) else {
+            return Ok(None);
+        };
+        let unread = |cause: &dyn std::fmt::Display| {
+            // People do put the key itself in the variable.
+            if path.to_string_lossy().starts_with('{') {
+                return "GOOGLE_APPLICATION_CREDENTIALS must name a file, and not hold one".into();
+            }
+            format!("the Google credentials in {} cannot be read: {cause}", path.display())
+        };
+        let text = fs::read_to_string(&path).map_err(|error| unread(&error))?;
+        let json = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| unread(&error))?;
+        Ok(Some(Self { path, json }))
+    }
+}
+
+fn gcloud_file() -> Option<PathBuf> {
+    let folder = match env::var_os("CLOUDSDK_CONFIG") {
+        Some(folder) => PathBuf::from(folder),
+        None if cfg!(windows) => PathBuf::from(env::var_os("APPDATA")?).join("gcloud"),
+        None => env::home_dir()?.join(".config/gcloud"),
+    };
+    Some(folder.join("application_default_credentials.json"))
+}

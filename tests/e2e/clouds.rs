@@ -1,0 +1,162 @@
+//! Bedrock, Vertex AI and Entra ID, with each cloud's chain of credentials.
+//!
+//! Each test runs the command, since the chains read the environment and a test's own is shared.
+#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod aws;
+mod azure;
+mod google;
+mod mock;
+mod signature;
+
+use std::{fs, os::unix::fs::PermissionsExt as _};
+
+use folkmoot_host::Provider;
+use serde_json::json;
+
+use crate::{
+    providers::mock::{Answer, say},
+    support::*,
+};
+use mock::{AWS_SECRET, CLIENT_SECRET, Cloud, TOKEN};
+
+const TEAM: &str = "max_turns = 1\nagents = [{ name = 'ann', tools = ['recall'] }]";
+
+/// Two requests, with a tool call between them.
+fn round_trip() -> [Answer; 2] {
+    [Answer::Say("Let me see.", vec![("recall", json!({ "query": "tea" }))]), say("你好。")]
+}
+
+fn run(project: &Project, model: &str) -> Story {
+    project.events(&["run", ".", "Begin.", "--model", model])
+}
+
+#[track_caller]
+fn assert_answered(story: &Story) {
+    assert_eq!(story.said(), ["你好。"], "{story:?}");
+    assert!(story.results().len() == 1 && story.all("model_retry").is_empty(), "{story:?}");
+}
+
+/// Who made each call since the last look.
+fn callers(cloud: &Cloud) -> Vec<String> {
+    cloud.calls().iter().map(|call| call.rsplit_once(' ').unwrap().0.into()).collect()
+}
+
+/// A program on the project's `PATH` that prints this.
+fn install(project: &Project, name: &str, output: &serde_json::Value) {
+    let path = format!("bin/{name}");
+    project.write(&path, format!("#!/bin/sh\necho '{output}'"));
+    fs::set_permissions(project.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+/// For each cloud, a model and a project whose credentials come from a service of the mock's.
+fn each_cloud() -> [(&'static str, Cloud, Project); 3] {
+    let clouds = [
+        (Provider::Bedrock, "bedrock/m"),
+        (Provider::Gemini, "vertex/m"),
+        (Provider::Azure, "azure/m"),
+    ];
+    clouds.map(|(provider, model)| {
+        let cloud = Cloud::new(provider, round_trip());
+        let mut project = cloud.project();
+        project.variables.extend([
+            ("AWS_REGION", "eu-west-1".into()),
+            ("AWS_CONTAINER_CREDENTIALS_FULL_URI", format!("{}/container", cloud.url())),
+            ("GOOGLE_CLOUD_PROJECT", "p".into()),
+        ]);
+        (model, cloud, project)
+    })
+}
+
+#[test]
+fn a_run_fetches_credentials_once_and_a_check_or_a_replay_never() {
+    for (model, cloud, project) in each_cloud() {
+        let checked = project.cli(&["check", ".", "--model", model]);
+        assert_eq!(checked.code, Some(0), "{checked:?}");
+        assert_eq!(cloud.fetches(), [""; 0]);
+
+        let story = run(&project, model);
+        assert_answered(&story);
+        let replayed = project.cli(&["replay", story.run()]);
+        assert_eq!(replayed.code, Some(0), "{replayed:?}");
+        assert_eq!(cloud.fetches().len(), 1, "{model}");
+        assert_eq!(cloud.calls().len(), 2, "{model}");
+    }
+}
+
+#[test]
+fn credentials_that_are_about_to_expire_are_replaced() {
+    // Google's crate does this on a timer of its own.
+    for (model, cloud, project) in each_cloud().into_iter().filter(|it| it.0 != "vertex/m") {
+        cloud.state.lock().unwrap().lifetime = Some(std::time::Duration::from_secs(200));
+        assert_answered(&run(&project, model));
+        let callers = callers(&cloud);
+        assert_ne!(callers[0], callers[1]);
+    }
+}
+
+#[test]
+fn a_refusal_that_repeats_the_credentials_is_masked() {
+    for (model, cloud, project) in each_cloud() {
+        cloud.state.lock().unwrap().is_refusing = true;
+        let story = run(&project, model);
+        assert_has(story.detail(), "Refused:");
+        assert_has(story.detail(), "[redacted]");
+        assert!(!format!("{story:?}{}", project.stored()).contains(TOKEN), "{story:?}");
+    }
+}
+
+#[test]
+fn without_credentials_the_error_says_how_to_get_some_and_nothing_is_sent() {
+    let hints = ["set AWS_PROFILE", "gcloud auth application-default login", "az login"];
+    for ((model, cloud, mut project), hint) in each_cloud().into_iter().zip(hints) {
+        project.variables.retain(|(name, _)| !name.starts_with("AWS_CONTAINER"));
+        cloud.state.lock().unwrap().lifetime = None;
+        let story = run(&project, model);
+        assert_eq!(story.stop(), "error");
+        assert_has(story.detail(), hint);
+        assert!(story.all("model_retry").is_empty() && cloud.calls().is_empty(), "{story:?}");
+    }
+}
+
+#[test]
+fn a_server_that_a_file_names_gets_credentials_only_when_they_are_asked_for() {
+    for (model, cloud, project) in each_cloud() {
+        let provider = model.trim_end_matches("/m");
+        let table = format!("provider = '{provider}'\nmodel = 'm'\nbase_url = '{}'", cloud.url());
+        project.write("team.toml", format!("{TEAM}\n[models.default]\n{table}"));
+        assert_has(project.run().detail(), "Refused:");
+        assert_eq!(cloud.fetches(), [""; 0]);
+
+        let asked = format!("{TEAM}\n[models.default]\n{table}\ncloud_credentials = true");
+        project.write("team.toml", asked);
+        assert_answered(&project.run());
+    }
+}
+
+#[test]
+fn a_key_comes_before_the_chain() {
+    let variables = ["AWS_BEARER_TOKEN_BEDROCK", "VERTEX_API_KEY", "AZURE_OPENAI_API_KEY"];
+    for ((model, cloud, project), variable) in each_cloud().into_iter().zip(variables) {
+        project.write(".env", format!("{variable}={KEY}"));
+        assert_answered(&run(&project, model));
+        assert_eq!(callers(&cloud), ["key"; 2]);
+        assert_eq!(cloud.fetches(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_region_or_a_project_that_is_missing_or_wrong_is_found_by_a_check() {
+    let cloud = Cloud::new(Provider::Gemini, []);
+    let project = cloud.project();
+    for (dotenv, model, reason) in [
+        ("", "bedrock/m", "`region` is needed, or else AWS_REGION"),
+        ("AWS_REGION=a.example/", "bedrock/m", "`region` cannot be"),
+        ("", "vertex/m", "`project` is needed, or else GOOGLE_CLOUD_PROJECT"),
+        ("GOOGLE_CLOUD_LOCATION=a.example/", "vertex/m", "`region` cannot be"),
+        ("GOOGLE_CLOUD_PROJECT=p", "vertex/meta/llama", "a Gemini or a Claude model"),
+    ] {
+        project.write(".env", dotenv);
+        project.cli(&["check", ".", "--model", model]).assert_fails(2, reason);
+    }
+}
