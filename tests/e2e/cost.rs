@@ -85,3 +85,32 @@ fn a_team_that_needs_what_a_model_lacks_is_refused() {
         .assert_fails(2, reason);
     }
 }
+
+fn well_known(server: &Server, top: &str, model: &str) -> Project {
+    Project::with_team(
+        &server.team(top, model).replace("model = 'm'", "model = 'gpt-4o-2024-11-20'"),
+    )
+}
+
+#[test]
+fn a_well_known_model_needs_no_price_and_a_given_one_wins() {
+    let server = Server::new(["one", "two"].map(Reply::text));
+    let cost = |model| {
+        let story = well_known(&server, "stop = { cost = 0.00001 }", model).run();
+        assert_eq!(story.stop(), "cost");
+        story.end()["usage"]["cost"].clone()
+    };
+    // The server counts 10 tokens in and 5 out.
+    assert_eq!(cost(""), json!(0.000075));
+    assert_eq!(cost("price = { input = 1, output = 1 }"), json!(0.000015));
+}
+
+#[test]
+fn only_a_chat_that_passes_a_well_known_models_context_is_cut() {
+    // At four bytes to a token, one fits in its 128,000 and two do not.
+    let replies = ["a", "b", "c"].map(|letter| Reply::text(&letter.repeat(450_000)));
+    let server = Server::new(replies);
+    assert_eq!(well_known(&server, "max_turns = 3", "stream = false").run().stop(), "turns");
+    let sizes: Vec<_> = server.requests().iter().map(|request| request.to_string().len()).collect();
+    assert!(sizes[1] > 450_000 && sizes[2] < 400_000, "{sizes:?}");
+}

@@ -46,7 +46,7 @@ struct TeamArguments {
     /// A .toml file, a folder that holds team.toml, or AutoGen's .json
     team: PathBuf,
 
-    /// Replace every model, as in openai/gpt-4o-mini
+    /// Replace every model with this one
     #[arg(long, value_name = "PROVIDER/NAME")]
     model: Option<String>,
 }

@@ -91,7 +91,8 @@ impl StopCondition {
         Self::new(Rule::Tokens(Counted::Output, count))
     }
 
-    /// Model calls have cost this much. Every model must have a [`Price`](crate::Price).
+    /// Model calls have cost this much. Every model must have a [`Price`](crate::Price), as the
+    /// well-known ones do by default.
     pub fn cost(amount: f64) -> Self {
         Self::new(Rule::Cost(amount.into()))
     }

@@ -42,6 +42,19 @@ pub(crate) fn turn(member: &str, number: u32) -> Span {
     )
 }
 
+/// OpenTelemetry's conventions have their own names for some providers.
+fn conventional_name(provider: &str) -> &str {
+    match provider {
+        "openai-responses" => "openai",
+        "azure" => "azure.ai.openai",
+        "gemini" | "gemini-openai" => "gcp.gemini",
+        "vertex" => "gcp.vertex_ai",
+        "bedrock" => "aws.bedrock",
+        "mistral" => "mistral_ai",
+        other => other,
+    }
+}
+
 /// A request may hold secrets that never entered the run, in its instructions or from a plugin.
 pub(crate) fn model(name: &str, request: &ModelRequest, secrets: &Secrets) -> Span {
     let (provider, model) = name.split_once('/').unwrap_or((name, name));
@@ -51,7 +64,7 @@ pub(crate) fn model(name: &str, request: &ModelRequest, secrets: &Secrets) -> Sp
         otel.kind = "client",
         otel.status_code = Empty,
         gen_ai.operation.name = "chat",
-        gen_ai.provider.name = provider,
+        gen_ai.provider.name = conventional_name(provider),
         gen_ai.request.model = model,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,

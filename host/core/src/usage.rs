@@ -95,12 +95,36 @@ pub struct Price {
     pub cached_input: Option<f64>,
     /// Written to it. The default is a quarter more than `input`.
     pub cache_write: Option<f64>,
+    #[serde(skip)]
+    long_prompts: Option<LongPrompts>,
+}
+
+/// What a call costs instead, if its prompt has more than `above` tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct LongPrompts {
+    above: u64,
+    rates: Rates,
+}
+
+/// A [`Price`] with its defaults filled in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Rates {
+    input: f64,
+    output: f64,
+    cached_input: f64,
+    cache_write: f64,
 }
 
 impl Price {
     /// The price of a million tokens each way.
     pub fn new(input: f64, output: f64) -> Self {
-        Self { input, output, cached_input: None, cache_write: None }
+        Self { input, output, cached_input: None, cache_write: None, long_prompts: None }
+    }
+
+    /// Charges the whole of a call at `price` if its prompt has more than `above` tokens.
+    #[must_use]
+    pub fn with_long_prompts(self, above: u64, price: Self) -> Self {
+        Self { long_prompts: Some(LongPrompts { above, rates: price.rates() }), ..self }
     }
 
     /// Whether each part is a number of 0 or more.
@@ -115,13 +139,26 @@ impl Price {
             .input_tokens
             .saturating_sub(usage.cached_tokens)
             .saturating_sub(usage.cache_write_tokens);
+        let rates = match self.long_prompts {
+            Some(long) if usage.input_tokens > long.above => long.rates,
+            _ => self.rates(),
+        };
         let parts = [
-            (plain, self.input),
-            (usage.cached_tokens, self.cached_input.unwrap_or(self.input)),
-            (usage.cache_write_tokens, self.cache_write.unwrap_or(self.input * 1.25)),
-            (usage.output_tokens, self.output),
+            (plain, rates.input),
+            (usage.cached_tokens, rates.cached_input),
+            (usage.cache_write_tokens, rates.cache_write),
+            (usage.output_tokens, rates.output),
         ];
         parts.into_iter().map(|(tokens, price)| tokens as f64 * price / 1e6).sum::<f64>().into()
+    }
+
+    fn rates(&self) -> Rates {
+        Rates {
+            input: self.input,
+            output: self.output,
+            cached_input: self.cached_input.unwrap_or(self.input),
+            cache_write: self.cache_write.unwrap_or(self.input * 1.25),
+        }
     }
 }
 
@@ -134,6 +171,13 @@ mod tests {
         let usage = Usage { cached_tokens: 600, cache_write_tokens: 300, ..Usage::new(1000, 10) };
         let price = Price { cached_input: Some(0.4), ..Price::new(4.0, 20.0) };
         assert_eq!(price.of(usage).to_string(), "0.00234");
+    }
+
+    #[test]
+    fn a_long_prompt_raises_the_price_of_the_whole_call() {
+        let price = Price::new(1e6, 2e6).with_long_prompts(100, Price::new(2e6, 3e6));
+        assert_eq!(price.of(Usage::new(100, 1)).to_string(), "102");
+        assert_eq!(price.of(Usage::new(101, 1)).to_string(), "205");
     }
 
     #[test]

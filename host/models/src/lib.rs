@@ -7,6 +7,7 @@ mod anthropic;
 mod ask;
 mod assembly;
 mod bedrock;
+mod catalog;
 mod chat;
 mod cloud;
 mod credentials;
@@ -21,6 +22,7 @@ mod scripted;
 mod thinking;
 mod transport;
 
+pub use catalog::EXAMPLE_MODEL;
 pub use embeddings::Embeddings;
 pub use provider::Provider;
 pub use remote::{Remote, RemoteBuilder};

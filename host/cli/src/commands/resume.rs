@@ -48,7 +48,7 @@ pub(crate) struct Resume {
     #[arg(long, value_name = "TEAM")]
     team: Option<PathBuf>,
 
-    /// Replace every model, as in openai/gpt-4o-mini
+    /// Replace every model with this one
     #[arg(long, value_name = "PROVIDER/NAME")]
     model: Option<String>,
 

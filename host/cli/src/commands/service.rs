@@ -14,7 +14,7 @@ pub(super) struct Service {
     /// A folder of team files, or of folders that hold team.toml
     dir: PathBuf,
 
-    /// Replace every model, as in openai/gpt-4o-mini
+    /// Replace every model with this one
     #[arg(long, value_name = "PROVIDER/NAME")]
     model: Option<String>,
 

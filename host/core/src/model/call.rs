@@ -52,8 +52,9 @@ impl Context {
         let mut request = request.clone();
         request.reader = Reader { member: self.caller.clone(), within: self.room.within.clone() };
         let proven = self.state.get(&ceiling_key(model)).and_then(|tokens| tokens.as_u64());
-        let ceiling = proven.into_iter().chain(model.profile().room()).min();
-        Frame { request, view, summary: None, ceiling }
+        let frame = Frame { request, view, summary: None, ceiling: proven };
+        let room = model.profile().room(|| tokens(frame.narrowed().size()));
+        Frame { ceiling: proven.into_iter().chain(room).min(), ..frame }
     }
 
     pub(crate) async fn call(

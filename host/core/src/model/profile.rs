@@ -23,6 +23,9 @@ pub struct Profile {
     pub system_prompt: Option<bool>,
     /// The size of its context. A request is kept to three quarters of it.
     pub context_tokens: Option<u64>,
+    /// The size that its maker gives. It counts only if `context_tokens` is not set, and only a
+    /// request that passes it is cut.
+    pub listed_context_tokens: Option<u64>,
     /// Its price.
     pub price: Option<Price>,
     /// Asked in order if it is down, slow, rate-limited or out of credit. Their own are not.
@@ -30,9 +33,15 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The rest is for the answer, and for the error of the estimate.
-    pub(crate) fn room(&self) -> Option<u64> {
-        self.context_tokens.map(|tokens| tokens / 4 * 3)
+    /// The tokens to which a request is kept. The rest is for the answer, and for the error of the
+    /// estimate. `size` gives the request's tokens.
+    pub(crate) fn room(&self, size: impl FnOnce() -> u64) -> Option<u64> {
+        let context = match (self.context_tokens, self.listed_context_tokens) {
+            (Some(declared), _) => declared,
+            (None, Some(listed)) if size() > listed => listed,
+            (None, _) => return None,
+        };
+        Some(context / 4 * 3)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{num::NonZeroU16, path::PathBuf, sync::Arc};
 
 use folkmoot_core::Place;
+use folkmoot_models::EXAMPLE_MODEL;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -179,7 +180,7 @@ impl Table {
                 providers().iter().map(String::as_str),
             )
         })?;
-        let name = self.model.as_ref().ok_or_else(|| missing("model", "gpt-4o-mini"))?;
+        let name = self.model.as_ref().ok_or_else(|| missing("model", EXAMPLE_MODEL))?;
         let model = self
             .extra_body
             .iter()

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use folkmoot_core::Place;
+use folkmoot_models::EXAMPLE_MODEL;
 
 use super::{
     TeamFile,
@@ -103,9 +104,9 @@ fn replacement(
     variables: &mut Variables,
 ) -> Result<(Arc<dyn Model>, Table), Error> {
     let refuse = |fault: &str| Error::Usage(format!("cannot use the model `{given}`: {fault}"));
-    let (provider, name) = given
-        .split_once('/')
-        .ok_or_else(|| refuse("write it as PROVIDER/NAME, such as openai/gpt-4o-mini"))?;
+    let (provider, name) = given.split_once('/').ok_or_else(|| {
+        refuse(&format!("write it as PROVIDER/NAME, such as openai/{EXAMPLE_MODEL}"))
+    })?;
     let table = Table::of(provider, name, variables)?;
     match table.make(Vec::new(), &Place::default(), document, variables) {
         Ok(model) => Ok((model, table)),

@@ -197,6 +197,7 @@ impl RemoteBuilder {
         if let Some((setting, _, fault)) = faults.into_iter().find(|(_, is_wrong, _)| *is_wrong) {
             return Err(SettingError::new(setting, fault));
         }
+        crate::catalog::complete(profile, provider, &settings.model);
         if provider == Provider::DeepSeek {
             profile.structured_output.get_or_insert(false);
         }
