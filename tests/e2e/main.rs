@@ -2,6 +2,7 @@
 //!
 //! Those that need another toolchain or a server are ignored by default; `.ci/run` runs them.
 
+mod answers;
 mod autogen;
 mod cli;
 mod clouds;

@@ -1,7 +1,6 @@
 //! `folkmoot serve`, as a real process.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
-mod answers;
 mod clients;
 mod guards;
 mod lifecycle;
