@@ -30,7 +30,7 @@ pub(crate) struct Completion {
     /// Whom the run is for.
     user: Option<String>,
     /// Only 1.
-    n: Option<u32>,
+    n: Option<f64>,
     /// Only the type `text`.
     response_format: Option<Value>,
     /// Only `auto` or `none`.
@@ -83,7 +83,7 @@ pub(super) async fn complete(
     Body(completion): Body<Completion>,
 ) -> Result<Response, Fault> {
     let Completion { model, messages, stream, user, n, response_format, tool_choice } = completion;
-    if n.is_some_and(|n| n != 1) {
+    if n.is_some_and(|n| n != 1.0) {
         return Err(Fault::unusable("`n` must be 1, since a run has one answer"));
     }
     let is_streamed = stream == Some(true);
