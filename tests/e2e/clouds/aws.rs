@@ -51,11 +51,14 @@ fn a_wrong_secret_is_refused() {
 }
 
 #[test]
-fn a_profile_gives_its_region_and_its_keys_its_role_or_its_programs_output() {
+fn a_profile_gives_its_region_and_the_credentials_of_each_kind() {
+    let sso = "sso_start_url = https://example.com/start\nsso_region = us-east-1\n\
+               sso_account_id = 1\nsso_role_name = r";
     for (settings, key) in [
         (&*format!("aws_access_key_id = OWN\naws_secret_access_key = {AWS_SECRET}"), "OWN"),
         ("role_arn = arn:aws:iam::1:role/r\nsource_profile = default", "ROLE"),
         ("credential_process = vault", "PROGRAM"),
+        (sso, "SSO"),
     ] {
         let cloud = Cloud::new(Provider::Bedrock, round_trip());
         let project = cloud.project();
@@ -66,11 +69,37 @@ fn a_profile_gives_its_region_and_its_keys_its_role_or_its_programs_output() {
         project.write("home/.aws/credentials", default);
         let output =
             json!({ "Version": 1, "AccessKeyId": "PROGRAM", "SecretAccessKey": AWS_SECRET });
+        // The file's name is the SHA-1 of the start URL.
+        project.write(
+            "home/.aws/sso/cache/b343494cf15ba6b81449840ea93161cf3b27e5e3.json",
+            json!({ "accessToken": "login", "expiresAt": "2200-01-01T00:00:00Z" }).to_string(),
+        );
         install(&project, "vault", &output);
         std::os::unix::fs::symlink("/bin/sh", project.path("bin/sh")).unwrap();
         assert_answered(&run(&project, "bedrock/m"));
         assert_eq!(callers(&cloud), vec![format!("{key}/ap-south-1/bedrock"); 2]);
     }
+}
+
+#[test]
+fn a_profile_that_does_not_exist_is_named() {
+    let cloud = Cloud::new(Provider::Bedrock, []);
+    let project = cloud.project();
+    project.write(".env", "AWS_REGION=us-east-1\nAWS_PROFILE=wrok");
+    assert_has(run(&project, "bedrock/m").detail(), "`wrok`");
+}
+
+#[test]
+fn converse_is_told_of_earlier_calls_in_words_when_it_may_make_no_more() {
+    let cloud = Cloud::new(Provider::Bedrock, round_trip());
+    let project = cloud.project();
+    project.write(".env", keys());
+    project
+        .write("team.toml", TEAM.replace(" }", ", max_tool_rounds = 1, after_tools = 'reflect' }"));
+    assert_answered(&run(&project, "bedrock/m"));
+    let last = &cloud.model.requests()[1];
+    assert!(last["toolConfig"].is_null(), "{last}");
+    assert_has(last.to_string(), "[From recall:]");
 }
 
 #[test]

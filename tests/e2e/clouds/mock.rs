@@ -163,6 +163,16 @@ impl State {
                  </Credentials></AssumeRoleResult></AssumeRoleResponse>"
             )
             .into_response(),
+            "/federation/credentials" => {
+                let expiration = expiry.duration_since(SystemTime::UNIX_EPOCH).unwrap().as_millis();
+                let keys = json!({
+                    "accessKeyId": "SSO",
+                    "secretAccessKey": AWS_SECRET,
+                    "sessionToken": token,
+                    "expiration": expiration,
+                });
+                Json(json!({ "roleCredentials": keys })).into_response()
+            }
             "/container" => Json(json!({
                 "AccessKeyId": format!("CONTAINER{}", self.fetches.len()),
                 "SecretAccessKey": AWS_SECRET,

@@ -51,16 +51,22 @@ impl Aws {
     async fn fetch(&self) -> Result<Expiring<Credentials>, String> {
         let value = match self.keys() {
             Some(keys) => keys,
-            None => self.ask_chain().await.map_err(|error| match error {
-                CredentialsError::CredentialsNotLoaded(_) => "no AWS credentials were found; set \
-                    AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or \
-                    AWS_BEARER_TOKEN_BEDROCK"
-                    .into(),
-                other => format!("the AWS credentials cannot be loaded: {}", explain(&other)),
-            })?,
+            None => self.ask_chain().await.map_err(|error| self.describe(&error))?,
         };
         let expiry = value.expiry().unwrap_or_else(|| SystemTime::now() + UNDATED_LIFE);
         Ok(Expiring { value, expiry })
+    }
+
+    fn describe(&self, error: &CredentialsError) -> String {
+        if !matches!(error, CredentialsError::CredentialsNotLoaded(_)) {
+            return format!("the AWS credentials cannot be loaded: {}", explain(error));
+        }
+        match self.variables.get("AWS_PROFILE") {
+            Some(profile) => format!("no AWS credentials were found for the profile `{profile}`"),
+            None => "no AWS credentials were found; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and \
+                     AWS_SECRET_ACCESS_KEY, or AWS_BEARER_TOKEN_BEDROCK"
+                .into(),
+        }
     }
 
     /// The chain starts with these too, but it sees only the process's environment.

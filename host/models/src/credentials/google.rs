@@ -3,6 +3,7 @@
 use std::{env, fs, path::PathBuf};
 
 use async_trait::async_trait;
+use folkmoot_core::text::root_cause;
 use google_cloud_auth::credentials::{
     CacheableResource, Credentials, external_account, external_account_authorized_user,
     impersonated, mds, service_account, user_account,
@@ -68,7 +69,7 @@ impl Chain for Google {
         let headers = match loaded.credentials.headers(Default::default()).await {
             Ok(CacheableResource::New { data, .. }) => data,
             Ok(CacheableResource::NotModified) => return Err(loaded.meaning),
-            Err(error) => return Err(format!("{}: {}", loaded.meaning, explain(&error))),
+            Err(error) => return Err(format!("{}: {}", loaded.meaning, root_cause(&error))),
         };
         *slot = Some(loaded);
 
