@@ -23,8 +23,8 @@ fn refusal(status: u16, message: &str) -> Answer {
 
 #[test]
 fn a_capable_model_passes_every_check_in_five_requests_and_nothing_is_stored() {
-    let call = Answer::Say("", vec![("get_stock", json!({ "item": "tea" }))]);
-    let answers = [say("1 2 3 4 5"), call, say("There are 731."), say(CITY), say("Red.")];
+    let call = Answer::Say("", vec![("get_total", json!({ "order": 42 }))]);
+    let answers = [say("1 2 3 4 5"), call, say("It is 731."), say(CITY), say("Red.")];
     let mock = Mock::new(Provider::OpenAi, answers);
     let project = pointed_at(&mock);
     let report = project.cli(&["doctor", "--model", "openai/m"]);
@@ -39,7 +39,7 @@ fn a_capable_model_passes_every_check_in_five_requests_and_nothing_is_stored() {
 fn what_a_model_lacks_is_not_hidden_by_a_request_without_it() {
     let answers = [
         say("1 2 3 4 5"),
-        say("There are 731."),
+        say("It is 731."),
         refusal(400, "response_format json_schema is not supported"),
         say(CITY),
         refusal(400, "image input is not supported"),

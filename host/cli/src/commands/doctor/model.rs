@@ -1,7 +1,6 @@
 //! Tries a model on each thing that teams ask of one, in a run of one turn each.
 
 use std::{
-    convert::Infallible,
     path::PathBuf,
     process::ExitCode,
     sync::{Arc, mpsc},
@@ -21,7 +20,7 @@ use crate::terminal::{self, Table, excerpt};
 
 const RED_SQUARE: &[u8] = include_bytes!("red.png");
 /// What the tool gives, which a model cannot guess.
-const STOCK: &str = "731";
+const TOTAL: &str = "731";
 
 pub(super) async fn check(name: &str, team: Option<PathBuf>) -> anyhow::Result<ExitCode> {
     let host = Host::builder().store_in_memory().build()?;
@@ -73,20 +72,21 @@ impl Reply {
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "folkmoot_host::schemars")]
-struct Product {
-    item: String,
+struct Order {
+    order: i32,
 }
 
 impl Checker {
     async fn tools(&mut self) -> Finding {
-        let get_stock = FnTool::new("get_stock", "Counts an item.", async |Product { item }| {
-            Ok::<_, Infallible>(format!("{STOCK} of {item} are in stock."))
-        });
-        let member = Member::new("doctor").with_tool(get_stock).max_tool_rounds(2);
-        let task = "Call get_stock with item=\"tea\", and tell me the number.";
+        let total = async |Order { order }| {
+            if order == 42 { Ok(TOTAL) } else { Err("There is no such order.") }
+        };
+        let get_total = FnTool::new("get_total", "Gives the total of an order.", total);
+        let member = Member::new("doctor").with_tool(get_total).max_tool_rounds(2);
+        let task = "Call get_total with order=42. What is the total?";
         let reply = self.ask(member, task.into()).await?;
         ensure!(reply.has_tool_result, "it made no valid call; {}", reply.quoted());
-        ensure!(reply.text.contains(STOCK), "it did not use the tool's result; {}", reply.quoted());
+        ensure!(reply.text.contains(TOTAL), "it did not use the tool's result; {}", reply.quoted());
         Ok("it called a tool and used the result".into())
     }
 
