@@ -1,12 +1,18 @@
 //! Google's Application Default Credentials.
 
-use std::{env, fs, path::PathBuf};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 use async_trait::async_trait;
 use folkmoot_core::text::root_cause;
-use google_cloud_auth::credentials::{
-    CacheableResource, Credentials, external_account, external_account_authorized_user,
-    impersonated, mds, service_account, user_account,
+use google_cloud_auth::{
+    credentials::{
+        CacheableResource, Credentials, external_account, external_account_authorized_user,
+        impersonated, mds, service_account, user_account,
+    },
+    errors::CredentialsError,
 };
 use reqwest::{Request, header::AUTHORIZATION};
 use serde_json::Value;
@@ -26,8 +32,21 @@ pub(super) struct Google {
 
 struct Loaded {
     credentials: Credentials,
-    /// What a failure of theirs means to the user.
-    meaning: String,
+    /// `None` if they come from the metadata server.
+    path: Option<PathBuf>,
+}
+
+impl Loaded {
+    fn describe(&self, error: &CredentialsError) -> String {
+        match &self.path {
+            Some(path) => unusable(path, &explain(error)),
+            None => format!("{NONE_FOUND}. The metadata server: {}", root_cause(error)),
+        }
+    }
+}
+
+fn unusable(path: &Path, cause: &str) -> String {
+    format!("the Google credentials in {} cannot be used: {cause}", path.display())
 }
 
 impl Google {
@@ -39,12 +58,8 @@ impl Google {
     fn load(&self) -> Result<Loaded, String> {
         let Some(File { path, json }) = File::find(&self.variables)? else {
             let credentials = mds::Builder::default().build().map_err(|error| explain(&error))?;
-            return Ok(Loaded {
-                credentials,
-                meaning: format!("{NONE_FOUND}. The metadata server"),
-            });
+            return Ok(Loaded { credentials, path: None });
         };
-        let meaning = format!("the Google credentials in {} cannot be used", path.display());
         let credentials = match json["type"].as_str().unwrap_or_default() {
             "authorized_user" => user_account::Builder::new(json).build(),
             "service_account" => service_account::Builder::new(json).build(),
@@ -53,10 +68,10 @@ impl Google {
             "external_account_authorized_user" => {
                 external_account_authorized_user::Builder::new(json).build()
             }
-            _ => return Err(format!("{meaning}: their `type` is missing or unknown")),
+            _ => return Err(unusable(&path, "their `type` is missing or unknown")),
         };
-        let credentials = credentials.map_err(|error| format!("{meaning}: {}", explain(&error)))?;
-        Ok(Loaded { credentials, meaning })
+        let credentials = credentials.map_err(|error| unusable(&path, &explain(&error)))?;
+        Ok(Loaded { credentials, path: Some(path) })
     }
 }
 
@@ -68,8 +83,8 @@ impl Chain for Google {
         let loaded = slot.take().map_or_else(|| self.load(), Ok)?;
         let headers = match loaded.credentials.headers(Default::default()).await {
             Ok(CacheableResource::New { data, .. }) => data,
-            Ok(CacheableResource::NotModified) => return Err(loaded.meaning),
-            Err(error) => return Err(format!("{}: {}", loaded.meaning, root_cause(&error))),
+            Ok(CacheableResource::NotModified) => return Err("Google gave no token".into()),
+            Err(error) => return Err(loaded.describe(&error)),
         };
         *slot = Some(loaded);
 
