@@ -79,7 +79,8 @@ async fn a_turn_ends_on_the_result_or_reflects_on_it() {
 
 #[tokio::test]
 async fn a_structured_answer_is_mended_a_bounded_number_of_times() {
-    let schema = json!({ "type": "object", "required": ["score"] });
+    let properties = json!({ "score": { "type": "integer" } });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["score"] });
     let judge = |answers: &[&str]| {
         team([saying("judge", answers).with_output_schema(schema.clone()).max_repairs(1)])
             .max_turns(1)
