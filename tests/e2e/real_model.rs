@@ -156,7 +156,10 @@ fn call_a_tool(provider: &str, llama: &Llama) {
     let story = stories
         .find(|story| !story.results().is_empty())
         .unwrap_or_else(|| panic!("no tool was called through {provider}"));
-    assert_eq!((story.stop(), story.speakers()), ("turns", vec!["Clerk", "Echo"]), "{story:?}");
+    assert_eq!(story.speakers(), ["Clerk", "Echo"], "{story:?}");
+    // So small a model may ramble on to its output limit.
+    let is_cut_off = story.said()[1].contains("[Cut off");
+    assert_eq!(story.stop(), if is_cut_off { "stalled" } else { "turns" }, "{story:?}");
     assert_eq!(story.results().first(), Some(&"5555"), "{story:?}");
     assert!(story.all("text_delta").len() > 2 && story.end()["usage"].get("estimated").is_none());
     assert_nothing_refused(&story);

@@ -152,7 +152,8 @@ async fn a_reply_cut_at_the_output_limit_runs_no_call_and_passes_for_no_answer()
     };
     let ann = caller([cut(call("divide", pair(6, 2))), cut(ModelReply::new("APPROVED"))]);
     let story = play(team([ann]).stop(StopCondition::marker("APPROVED")).max_turns(1)).await;
-    assert_eq!((story.results().len(), story.stop()), (0, "turns"));
+    assert_eq!((story.results().len(), story.stop()), (0, "stalled"));
+    assert_has(story.detail(), "was cut off");
     assert!(!story.requests[1].to_string().contains("tool_calls"));
     assert_eq!(story.said(), ["APPROVED\n\n[Cut off at the model's output limit.]"]);
 }

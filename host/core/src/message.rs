@@ -14,6 +14,9 @@ use crate::{Content, ModelReply, ToolOutput, journal::Ending};
 /// The source of the task. No member may take this name.
 pub(crate) const USER: &str = "user";
 
+/// The last line of a message whose model reached its output limit.
+pub(crate) const CUT_OFF: &str = "[Cut off at the model's output limit.]";
+
 /// The teams around a chat, by the names that each has in the one around it, outermost first.
 pub(crate) type Within = Arc<[String]>;
 
@@ -157,6 +160,10 @@ impl Message {
     /// Whom its speaker handed the chat to.
     pub fn handoff(&self) -> Option<&str> {
         self.ending.handoff()
+    }
+
+    pub(crate) fn is_cut_off(&self) -> bool {
+        self.content.text().ends_with(CUT_OFF)
     }
 
     /// Two inner teams may each have a member of one name.

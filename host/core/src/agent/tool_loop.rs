@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::{AfterTools, Turn};
 use crate::{
-    Content, Level, ModelRequest, TurnError, journal::Ending, message::Round, text::counted,
+    Content, Level, ModelRequest, TurnError,
+    journal::Ending,
+    message::{CUT_OFF, Round},
+    text::counted,
 };
 
-const CUT_OFF: &str = "[Cut off at the model's output limit.]";
 const CALLS_CUT_OFF: &str =
     "Your reply was cut off at the output limit, so no tool was called. Try again with less text.";
 

@@ -121,18 +121,24 @@ impl Chat {
         Ok(stop.map(|stop| self.stall_if_unanswered(stop)))
     }
 
-    /// A run whose answer is a model's empty reply has not succeeded by running out of turns.
+    /// A run whose last reply is empty or cut off has not succeeded by running out of turns.
     fn stall_if_unanswered(&self, stop: Stop) -> Stop {
         let has_run_out = matches!(
             stop.kind,
             StopKind::Complete | StopKind::Turns | StopKind::Messages | StopKind::Source
         );
-        match self.minutes.said().last() {
-            Some(last) if last.is_empty_reply && has_run_out && !self.room.is_inner() => {
-                Stop::new(StopKind::Stalled, format!("the last reply, {}'s, is empty", last.source))
-            }
-            _ => stop,
+        let Some(last) = self.minutes.said().last() else { return stop };
+        if !has_run_out || self.room.is_inner() {
+            return stop;
         }
+        let fault = if last.is_empty_reply {
+            "is empty"
+        } else if last.is_cut_off() {
+            "was cut off; raise `max_output_tokens`"
+        } else {
+            return stop;
+        };
+        Stop::new(StopKind::Stalled, format!("the last reply, {}'s, {fault}", last.source))
     }
 
     async fn advance(&mut self, outside: &CancellationToken) -> Result<Option<Stop>, TurnError> {

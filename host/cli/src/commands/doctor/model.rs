@@ -9,7 +9,7 @@ use std::{
 use anyhow::{bail, ensure};
 use folkmoot_core::text::counted;
 use folkmoot_host::{
-    Content, Event, FnTool, Host, Image, Member, Model, RunOptions, Team, TeamFile,
+    Content, Event, FnTool, Host, Image, Member, Model, RunOptions, StopKind, Team, TeamFile,
     schemars::JsonSchema,
 };
 use serde::Deserialize;
@@ -142,7 +142,10 @@ impl Checker {
         }
         let outcome = run.finish().await;
         self.tokens = self.tokens.saturating_add(outcome.usage.total());
-        if outcome.stop.kind.is_failure() {
+        // A reply that is cut off stalls a run, and still shows that the model answers.
+        let has_words = outcome.answer.as_ref().is_some_and(|answer| !answer.is_blank());
+        let is_cut_off = outcome.stop.kind == StopKind::Stalled && has_words;
+        if outcome.stop.kind.is_failure() && !is_cut_off {
             bail!("{}", outcome.stop.detail);
         }
         reply.text = outcome.answer.unwrap_or_default().text().trim().into();
