@@ -32,7 +32,8 @@ pub(super) fn of(kind: &Type, docs: &Docs) -> Schema {
         }
         Type::Tuple(tuple) => {
             let items = tuple.types().map(|kind| of(&kind, docs)).collect::<Result<Vec<_>, _>>()?;
-            json!({ "type": "array", "prefixItems": items, "minItems": items.len(), "maxItems": items.len() })
+            // A client of `folkmoot mcp` may pass this on as it is, and OpenAI needs `items`.
+            json!({ "type": "array", "prefixItems": items, "items": {}, "minItems": items.len(), "maxItems": items.len() })
         }
         Type::Record(record) => object(
             record.fields().map(|field| (field.name, field.ty, docs.field(field.name))),
