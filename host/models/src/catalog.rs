@@ -43,18 +43,16 @@ fn plain_name(model: &str) -> String {
     let name = name.split_once("anthropic.").map_or(name, |(_area, name)| name);
     let name = name.split_once('@').map_or(name, |(name, _version)| name);
     let name = name.strip_suffix("-v1:0").or(name.strip_suffix("-v1")).unwrap_or(name);
-    let name = match name.rsplit_once("-20") {
-        Some((undated, date)) if is_rest_of_date(date) => undated,
-        _ => name,
-    };
+    let date = name.match_indices("-20").find(|(start, _)| is_date(&name[*start..]));
+    let name = date.map_or(name, |(start, _)| &name[..start]);
     // OpenRouter writes Claude's versions with a point.
     if name.starts_with("claude-") { name.replace('.', "-") } else { name.into() }
 }
 
-/// Whether it is what follows the century in `20251001` or `2026-04-23`.
-fn is_rest_of_date(text: &str) -> bool {
+/// Whether it is like `-20251001` or `-2026-04-23`.
+fn is_date(text: &str) -> bool {
     let digits = text.replace('-', "");
-    digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_digit())
+    digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_digit())
 }
 
 fn columns_of(name: &str) -> Option<&'static str> {
@@ -108,6 +106,7 @@ mod tests {
     fn a_model_is_known_by_any_of_its_names() {
         for (name, plain) in [
             ("gpt-5.5-2026-04-23", "gpt-5.5"),
+            ("gpt-4o-2024-11-20", "gpt-4o"),
             ("openai/gpt-5.5", "gpt-5.5"),
             ("models/gemini-3.8-flash", "gemini-3.8-flash"),
             ("anthropic/claude-haiku-4.5", "claude-haiku-4-5"),
