@@ -336,3 +336,18 @@ pub(crate) fn is_too_deep(value: &Value) -> bool {
 pub(crate) fn storable(value: Value) -> Value {
     if is_too_deep(&value) { value.to_string().into() } else { value }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A field that was renamed would be refused, or dropped in silence.
+    #[test]
+    fn every_stored_name_is_read_and_written_back_the_same() -> serde_json::Result<()> {
+        for stored in include_str!("record/every_kind.jsonl").lines() {
+            let record: Record = serde_json::from_str(stored)?;
+            assert_eq!(serde_json::to_string(&record)?, stored);
+        }
+        Ok(())
+    }
+}

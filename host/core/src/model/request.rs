@@ -272,3 +272,42 @@ impl RequestPart {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Message, ModelReply, ToolOutput, journal::Ending};
+
+    /// Journals hold these hashes. If they change, no stored run resumes or replays.
+    #[test]
+    fn the_hash_of_a_request_with_every_kind_of_item_never_changes() {
+        let mut reply = ModelReply::new("Looking.").call("look", json!({ "at": 1 }));
+        reply.calls[0].id = "call1".into();
+        reply.calls[0].opaque = Some(json!("signature"));
+        let mut output = ToolOutput::ok("Seen.");
+        output.files.push("a.txt".into());
+        output.shared.insert("seen".into(), json!(true));
+        let round = Round { reply, outputs: vec![output] };
+
+        let mut transcript = Transcript::default();
+        transcript.push_task("The task.".into());
+        let handoff = Ending::Handoff { to: "bob".into(), tool: "transfer_to_bob".into() };
+        for ending in [Ending::Words, Ending::Results, handoff] {
+            let message = Message::new("ann".into(), Arc::default(), 1, "Done.".into());
+            transcript.push(message.after([round.clone()].into(), ending, None));
+        }
+        let mut request = ModelRequest::new()
+            .with_instructions("Be brief.")
+            .with_transcript(&transcript)
+            .with(Item::Heard(transcript[1].clone()))
+            .with(Item::Task("The task.".into()))
+            .with_user("Well?")
+            .with_assistant("Yes.")
+            .with_round(round)
+            .with_tools();
+        request.tools = [ToolSpec::new("look", "Looks.", json!({}))].into();
+        assert_eq!(request.fingerprint(), "4f43691f79397272-cc698ea34d8cbafe-d758ac57e844aa37-c89c97c26b6800f3");
+    }
+}
