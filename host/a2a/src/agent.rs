@@ -1,7 +1,10 @@
 //! A remote agent in a member's place.
 
 use async_trait::async_trait;
-use folkmoot_core::{Agent, Content, Turn, TurnError};
+use folkmoot_core::{
+    role::{Agent, Turn, TurnError},
+    types::Content,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -39,7 +42,7 @@ impl Agent for PeerAgent {
         let kept =
             turn.context().state(STATE_KEY).and_then(|thread| Thread::deserialize(thread).ok());
         let (Thread { heard, context, task }, transcript) =
-            (kept.unwrap_or_default(), turn.context().transcript().clone());
+            (kept.unwrap_or_default(), turn.context().transcript());
         let news: Vec<_> = transcript
             .iter()
             .skip(heard)

@@ -1,7 +1,7 @@
 //! A remote agent's artifacts and messages as one text, with its images.
 
 use a2a::{Message, Part, PartContent, Role, Task};
-use folkmoot_core::{Content, Image};
+use folkmoot_core::types::{Content, Image};
 
 /// A task's artifacts, and then its status message. If that is missing, the messages in its history
 /// since it was last spoken to take its place.

@@ -6,7 +6,7 @@ use a2a::{
     CancelTaskRequest, GetTaskRequest, Message, Part, Role, SendMessageConfiguration,
     SendMessageRequest, SendMessageResponse, Task, TaskState, jsonrpc::methods,
 };
-use folkmoot_core::Content;
+use folkmoot_core::types::Content;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;

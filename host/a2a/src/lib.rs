@@ -10,7 +10,7 @@ mod transport;
 
 use std::{sync::Arc, time::Duration};
 
-use folkmoot_core::Tool;
+use folkmoot_core::role::Tool;
 use reqwest::Url;
 
 pub use agent::PeerAgent;

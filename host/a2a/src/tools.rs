@@ -1,7 +1,10 @@
 //! The tools by which a model, or a [`PeerAgent`](crate::PeerAgent), reaches remote agents.
 
 use async_trait::async_trait;
-use folkmoot_core::{Content, Tool, ToolContext, ToolOutput, ToolSpec, text::suggest};
+use folkmoot_core::{
+    role::{Tool, ToolContext},
+    types::{Content, ToolOutput, ToolSpec, text::suggest},
+};
 use serde::Deserialize as _;
 use serde_json::{Value, json};
 
@@ -75,7 +78,7 @@ impl Tool for PeerTool {
         matches!(self.job, Job::Find)
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         match tokio::time::timeout(self.peer.timeout, self.work(&arguments, context)).await {
             Ok(Ok(content)) => ToolOutput::ok(content),
             Ok(Err(error)) => ToolOutput::error(format!("The remote agent failed: {error}")),
@@ -88,7 +91,7 @@ impl Tool for PeerTool {
 }
 
 impl PeerTool {
-    async fn work(&self, arguments: &Value, context: &ToolContext<'_>) -> Result<Content, Failure> {
+    async fn work(&self, arguments: &Value, context: &ToolContext) -> Result<Content, Failure> {
         let text = |name: &str| arguments[name].as_str().unwrap_or_default();
         let card = match self.job {
             Job::Ask => self.peer.card().await?,

@@ -3,7 +3,7 @@
 use a2a::{JsonRpcId, JsonRpcRequest, JsonRpcResponse};
 use a2a_pb::protojson_conv::{self, ProtoJsonPayload};
 use bytesize::ByteSize;
-use folkmoot_core::text::{mend_json, root_cause};
+use folkmoot_core::types::text::{repair_json, root_cause};
 use reqwest::{
     Client, Response, Url,
     header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue},
@@ -93,7 +93,7 @@ async fn read(mut response: Response, limit: u64) -> Result<Option<String>, Fail
             return Ok(None);
         }
     }
-    Ok(Some(mend_json(&body)))
+    Ok(Some(repair_json(&body)))
 }
 
 /// What happened, without the URL, which may hold a key.

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::{File, Finding, writer::comment};
+use crate::{Diagnostic, File, writer::comment};
 
-pub(crate) fn annotate<'a>(files: &mut [File], findings: impl Iterator<Item = &'a Finding>) {
+pub(crate) fn annotate<'a>(files: &mut [File], findings: impl Iterator<Item = &'a Diagnostic>) {
     // Where two tables come of one place, the later is the more particular.
     let mut starts = HashMap::new();
     for (index, file) in files.iter().enumerate() {

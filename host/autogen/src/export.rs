@@ -1,6 +1,6 @@
 //! Finds the team in what AutoGen Studio wraps around it.
 
-use folkmoot_core::text::quoted;
+use folkmoot_core::types::text::quoted;
 
 use crate::json::{Node, Result};
 

@@ -6,12 +6,12 @@ use std::{
     fmt,
 };
 
-use folkmoot_core::text::counted;
+use folkmoot_core::types::text::counted;
 
 /// Something that is wrong, lost or different. It never quotes a value that may be a key.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-pub struct Finding {
+pub struct Diagnostic {
     /// Such as `config.participants[0]`. It is empty for the file as a whole.
     pub place: String,
     /// What was found.
@@ -22,7 +22,7 @@ pub struct Finding {
     repeats: u32,
 }
 
-impl Finding {
+impl Diagnostic {
     pub(crate) fn new(place: &str, message: impl Into<String>) -> Self {
         Self { place: place.into(), message: message.into(), hint: None, repeats: 0 }
     }
@@ -33,7 +33,7 @@ impl Finding {
 }
 
 /// The place and the message, without the hint.
-impl fmt::Display for Finding {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { place, message, .. } = self;
         match self.repeats {
@@ -53,16 +53,16 @@ pub(crate) struct Findings {
 }
 
 #[derive(Default)]
-pub(crate) struct List(RefCell<Vec<Finding>>);
+pub(crate) struct List(RefCell<Vec<Diagnostic>>);
 
 impl List {
-    pub(crate) fn push(&self, finding: Finding) {
+    pub(crate) fn push(&self, finding: Diagnostic) {
         self.0.borrow_mut().push(finding);
     }
 
     /// Says each thing once. An export repeats a shared model or tool for every agent that has it.
-    pub(crate) fn take(&self) -> Vec<Finding> {
-        let (mut kept, mut indices) = (Vec::<Finding>::new(), HashMap::<_, usize>::new());
+    pub(crate) fn take(&self) -> Vec<Diagnostic> {
+        let (mut kept, mut indices) = (Vec::<Diagnostic>::new(), HashMap::<_, usize>::new());
         for finding in self.0.take() {
             match indices.entry((finding.message.clone(), finding.hint.clone())) {
                 Entry::Occupied(index) => kept[*index.get()].repeats += 1,

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::finding::{Finding, Findings};
+use crate::finding::{Diagnostic, Findings};
 
-pub(crate) type Result<T, Error = Finding> = std::result::Result<T, Error>;
+pub(crate) type Result<T, Error = Diagnostic> = std::result::Result<T, Error>;
 
 /// A value, and the way to it.
 #[derive(Clone)]
@@ -32,8 +32,8 @@ impl<'a> Node<'a> {
         Self { value, place: format!("{}{dot}{key:.100}", self.place), findings: self.findings }
     }
 
-    pub(crate) fn fault(&self, message: impl Into<String>) -> Finding {
-        Finding::new(&self.place, message)
+    pub(crate) fn fault(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(&self.place, message)
     }
 
     /// Tells everyone who loads the file that this works otherwise here.
@@ -112,7 +112,7 @@ impl<'a> Node<'a> {
     }
 
     /// Refuses a component that has no counterpart here.
-    pub(crate) fn unsupported(&self, what: &str, hint: &str) -> Finding {
+    pub(crate) fn unsupported(&self, what: &str, hint: &str) -> Diagnostic {
         let provider = self.value["provider"].as_str().unwrap_or_default();
         self.fault(format!("the {what} `{provider}` is not supported")).hint(hint)
     }

@@ -11,7 +11,7 @@
 //! }"#;
 //! let translation = folkmoot_autogen::translate(json, "poems", None)?;
 //! assert!(translation.files[0].text.contains(r#"name = "poet""#));
-//! # Ok::<(), folkmoot_autogen::Finding>(())
+//! # Ok::<(), folkmoot_autogen::Diagnostic>(())
 //! ```
 
 mod agent;
@@ -39,7 +39,7 @@ mod writer;
 
 use std::collections::BTreeMap;
 
-pub use finding::Finding;
+pub use finding::Diagnostic;
 use finding::Findings;
 use folder::Folder;
 use json::Node;
@@ -55,11 +55,11 @@ pub struct Translation {
     /// [`TEAM_FILE`] comes first.
     pub files: Vec<File>,
     /// What does not work as it did in AutoGen.
-    pub warnings: Vec<Finding>,
+    pub warnings: Vec<Diagnostic>,
     /// What an export never holds, and so may have lost.
-    pub remarks: Vec<Finding>,
+    pub remarks: Vec<Diagnostic>,
     /// What whoever keeps the files should know.
-    pub notes: Vec<Finding>,
+    pub notes: Vec<Diagnostic>,
     /// The keys that the JSON spelled out, by the `${NAME}` that the files have in their place.
     pub secrets: BTreeMap<String, String>,
 }
@@ -102,15 +102,15 @@ impl File {
 /// # Errors
 ///
 /// The first thing that is malformed, or that has no counterpart here.
-pub fn translate(json: &str, name: &str, label: Option<&str>) -> Result<Translation, Finding> {
+pub fn translate(json: &str, name: &str, label: Option<&str>) -> Result<Translation, Diagnostic> {
     if json.len() > SIZE_LIMIT {
-        return Err(Finding::new("", "it is larger than the limit of 4 MiB"));
+        return Err(Diagnostic::new("", "it is larger than the limit of 4 MiB"));
     }
     // The parser stops at 128 levels, which bounds every recursion in this crate.
     let root = serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
         let cause =
             error.to_string().replace("recursion limit exceeded", "it nests past 128 levels");
-        Finding::new("", format!("it cannot be read as JSON: {cause}"))
+        Diagnostic::new("", format!("it cannot be read as JSON: {cause}"))
     })?;
     let (findings, mut folder) = (Findings::default(), Folder::default());
     let top = export::top(&Node::root(&root, &findings), label)?;

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, iter, time::Duration};
 
-use folkmoot_core::secrets::{self as core_secrets, name_arguments, values_in};
+use folkmoot_core::types::secrets::{self as core_secrets, name_arguments, values_in};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -81,7 +81,7 @@ fn command(config: &mut Object, table: &mut Table, secrets: &mut Secrets) -> Res
     });
     let named = named.map_or(program, |(text, _)| text);
     // A shell's command line names the server too, and may hold a secret.
-    let named = core_secrets::Secrets::exactly(values_in("", named)).scrub(named);
+    let named = core_secrets::Secrets::exactly(values_in("", named)).redact(named);
     let file = named.rsplit(['/', '\\']).next().unwrap_or_default();
     let name = file.split(['.', '@']).next().unwrap_or_default().to_owned();
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use folkmoot_core::{
+use folkmoot_core::types::{
     secrets::{find, looks_random, may_be_secret_name, words_of},
     text::{is_variable, split_scheme},
 };

@@ -8,7 +8,7 @@ mod tools;
 
 use serde_json::{Value, json};
 
-use crate::{Finding, Translation, translate};
+use crate::{Diagnostic, Translation, translate};
 
 fn component(class: &str, config: Value) -> Value {
     json!({ "provider": format!("autogen_agentchat.module.{class}"), "version": 1, "config": config })
@@ -68,6 +68,6 @@ impl Translation {
     }
 
     fn warned(&self) -> Vec<String> {
-        self.warnings.iter().map(Finding::to_string).collect()
+        self.warnings.iter().map(Diagnostic::to_string).collect()
     }
 }

@@ -7,7 +7,7 @@ mod timing;
 use std::process::{Command, Stdio};
 
 use anyhow::Context as _;
-use folkmoot_host::{Executor as _, Host, Job, SandboxOptions};
+use folkmoot_host::{ExecutionRequest, Executor as _, Host, SandboxOptions};
 
 use timing::median;
 
@@ -50,7 +50,10 @@ async fn main() -> anyhow::Result<()> {
         let command =
             process(env!("CARGO_BIN_EXE_folkmoot"), &["exec", "--workspace", "."]).await?;
         let execute = async || {
-            sandbox.execute(Job::new(code, folder.path())).await.is_ok_and(|ran| ran.exit_code == 0)
+            sandbox
+                .execute(ExecutionRequest::new(code, folder.path()))
+                .await
+                .is_ok_and(|ran| ran.exit_code == 0)
         };
         let hosted = median(15, execute).await?;
         println!("| {name} | {native:.1?} | {command:.1?} | {hosted:.1?} |");

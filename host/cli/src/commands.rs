@@ -122,7 +122,7 @@ fn host_builder() -> HostBuilder {
 
 /// A text file, or stdin for `-`, the same whichever system saved it.
 fn read_text(path: &Path) -> io::Result<String> {
-    folkmoot_core::text::decode(&read_bytes(path)?).map_err(io::Error::other)
+    folkmoot_core::types::text::decode(&read_bytes(path)?).map_err(io::Error::other)
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

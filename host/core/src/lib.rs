@@ -1,55 +1,26 @@
-//! The heart of Folkmoot: messages, events, the role traits and the turn loop.
+//! The core of Folkmoot: messages, events, the role traits and the turn loop.
 //!
 //! This crate knows nothing of wasmtime, HTTP, SQL or the terminal. Programs depend on
 //! `folkmoot-host`, which re-exports the stable part of it.
+//!
+//! It has eight layers. Each imports only those above it here, and `tests/layers.rs` checks that.
+//!
+//! | Layer | Holds |
+//! |---|---|
+//! | [`types`] | Plain data: content, messages, events, usage and errors |
+//! | [`journal`] | The records of a run, the traits of their store, and the state that they add up to |
+//! | [`model`] | The `Model` trait, its requests, and how much of the chat a model sees |
+//! | [`role`] | The traits of agents, tools, selectors, hooks, executors and people, and their contexts |
+//! | [`builtin`] | The agents, tools and selectors that come with Folkmoot |
+//! | [`team`] | A team's description, its checks, its patterns and its stop conditions |
+//! | [`engine`] | The turn loop and its steps |
+//! | [`run`] | Starting, resuming, replaying and following a run |
 
-mod agent;
-mod code;
-mod content;
-mod context;
-mod event;
-mod hook;
+pub mod builtin;
+pub mod engine;
 pub mod journal;
-pub mod memory;
-mod message;
-mod model;
-mod pattern;
-mod person;
-mod run;
-pub mod secrets;
-mod selector;
-mod state;
-mod stop;
-mod team;
-pub mod text;
-mod tool;
-mod trace;
-mod usage;
-mod view;
-
-pub use agent::{AfterTools, Agent, Turn};
-pub use code::{CodeAgent, Execution, Executor, ExecutorError, Job, Limit, RunCode, files_written};
-pub use content::{Content, Image, ImageError};
-pub use context::{Context, Divergence, TurnError};
-pub use event::{Event, Level, Stop, StopKind};
-pub use hook::{Hook, HookAction, Moment, Point, Verdict};
-pub use message::{Message, Transcript};
-pub use model::{
-    Model, ModelError, ModelErrorKind, ModelMessage, ModelReply, ModelRequest, Profile, Progress,
-    ToolCall,
-};
-pub use pattern::{Edge, Graph, Join, Pattern};
-pub use person::{Answer, Human, Person, Question, Topic};
-pub use run::{
-    Depot, Outcome, ResumeOptions, Run, RunHandle, RunOptions, Scheduler, Setting, Shift,
-    Submission, replay, request_at, resume, start,
-};
-pub use selector::{Choice, ModelSelector, RandomSelector, Selection, Selector};
-pub use stop::StopCondition;
-pub use team::{Member, Mistake, Place, Step, Team, TeamBuilder};
-pub use tool::{
-    FnTool, GetState, Handoff, Outside, SetState, StandaloneTool, Subagent, Tool, ToolContext,
-    ToolOutput, ToolSpec,
-};
-pub use usage::{Cost, Price, Usage};
-pub use view::{Heard, View};
+pub mod model;
+pub mod role;
+pub mod run;
+pub mod team;
+pub mod types;

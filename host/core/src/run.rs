@@ -1,26 +1,21 @@
-//! A run, from the outside: its events, and the means to stop it.
+//! Starting, resuming, replaying and following a run.
 
-mod begin;
-mod chat;
-mod compare;
-mod conversation;
-mod follower;
-mod minutes;
+mod lease;
 mod options;
-mod outbox;
-mod recall;
-mod recorder;
-mod restore;
-mod room;
-mod shift;
+mod remote;
+mod replay;
+mod resume;
+mod scheduler;
+mod services;
+mod session;
+mod start;
 mod task;
 mod unfinished;
-mod workspace;
 
 use std::{
+    fmt,
     pin::Pin,
     task::{self as poll, Poll, ready},
-    time::Duration,
 };
 
 use futures_util::{FutureExt as _, Stream, StreamExt as _};
@@ -30,34 +25,40 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub use begin::{Setting, replay, request_at, resume, start};
-pub(crate) use chat::Chat;
-pub use follower::{Scheduler, Submission};
-use minutes::Nest;
-pub(crate) use minutes::{Contribution, Minutes, Nests, Owner, Part};
-use options::Audience;
+pub use lease::RunLease;
 pub use options::{ResumeOptions, RunOptions};
-pub(crate) use recorder::Recorder;
-pub(crate) use room::Room;
-pub use shift::Shift;
-pub use workspace::Depot;
-use workspace::Workspace;
+pub use replay::{RequestError, replay, request_at};
+pub use resume::{ResumeError, resume};
+pub use scheduler::{Scheduler, SchedulerError, Submission};
+pub use services::RunServices;
+pub use start::start;
 
 use crate::{
-    Content, Event, Question, Stop, StopKind, Usage,
-    journal::{Past, StoreError},
+    journal::{ChatState, History, StoreError},
+    types::{Content, Event, Question, Stop, StopKind, Usage},
 };
 
 /// A run under way, and the stream of its events.
 ///
 /// The run waits while its events go unread, and is cancelled if this is dropped.
+///
+/// ```
+/// # use folkmoot_core::{run::Run, types::Event};
+/// async fn print_chat(mut run: Run) {
+///     while let Some(event) = run.next_event().await {
+///         if let Event::Message { source, content, .. } = event {
+///             println!("{source}: {content}");
+///         }
+///     }
+/// }
+/// ```
 #[must_use = "a run is cancelled when it is dropped"]
 pub struct Run {
     id: String,
     handle: RunHandle,
     stored: Option<oneshot::Receiver<Result<(), StoreError>>>,
     events: mpsc::Receiver<Event>,
-    /// Gives the last event, which so cannot be lost or overtaken. `None` once it has.
+    /// The run's task. `RunFinished` is built from its result, so it always comes last. `None` after that.
     task: Option<JoinHandle<Outcome>>,
     outcome: Option<Outcome>,
     _cancel_on_drop: DropGuard,
@@ -75,18 +76,24 @@ pub struct Outcome {
     pub turns: u32,
     /// The last message of any member that says more than a stop word. If none does, the stop word.
     pub answer: Option<Content>,
-    /// What it waits for, if it is parked.
+    /// The questions that it waits for a person to answer.
     pub questions: Vec<Question>,
 }
 
 impl Outcome {
-    fn new(stop: Stop, usage: Usage, minutes: &Minutes, past: &Past, open: Vec<Question>) -> Self {
+    fn new(
+        stop: Stop,
+        usage: Usage,
+        state: &ChatState,
+        history: &History,
+        open_questions: Vec<Question>,
+    ) -> Self {
         Self {
-            questions: if stop.kind == StopKind::Waiting { open } else { Vec::new() },
+            questions: if stop.kind == StopKind::Waiting { open_questions } else { Vec::new() },
             stop,
             usage,
-            turns: minutes.turns,
-            answer: minutes.answer(&past.provenance().stop_words).cloned(),
+            turns: state.turns,
+            answer: state.answer(&history.latest_fingerprint().stop_words).cloned(),
         }
     }
 
@@ -112,11 +119,11 @@ impl Run {
         self.handle.clone()
     }
 
-    /// Waits until the run is in the store, as this process's.
+    /// Waits until the store has accepted the run, with this process as its owner.
     ///
     /// # Errors
     ///
-    /// The first time that it is called, if the store has refused the run. Its last event says the same.
+    /// If the store has refused the run. Only the first call reports that, and so does the last event.
     pub async fn stored(&mut self) -> Result<(), StoreError> {
         let Some(stored) = self.stored.take() else { return Ok(()) };
         stored.await.unwrap_or(Ok(()))
@@ -134,8 +141,8 @@ impl Run {
     }
 }
 
-impl std::fmt::Debug for Run {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Run {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Run").field("id", &self.id).finish_non_exhaustive()
     }
 }
@@ -157,7 +164,8 @@ impl Stream for Run {
             usage: outcome.usage,
             turns: outcome.turns,
         };
-        (self.task, self.outcome) = (None, Some(outcome));
+        self.task = None;
+        self.outcome = Some(outcome);
         Poll::Ready(Some(event))
     }
 }
@@ -179,8 +187,4 @@ impl RunHandle {
     pub fn stop(&self) {
         self.stop.cancel();
     }
-}
-
-pub(crate) fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

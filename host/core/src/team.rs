@@ -1,36 +1,70 @@
 //! A team: who is in it, who chooses the speaker, and when it stops.
+//!
+//! [`TeamBuilder`] takes a description and checks it. The [`Team`] that it builds never changes.
 
 mod builder;
 mod check;
+mod compile;
+mod compiled_member;
 mod diagram;
+mod handoff;
 mod member;
-mod mistake;
-mod seat;
+mod member_check;
+mod output_schema;
+mod pattern;
+mod result_format;
+mod stop;
+mod subagent;
+mod toolbox;
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
+use serde_json::Value;
+
 pub use builder::TeamBuilder;
+pub(crate) use compiled_member::CompiledMember;
+pub use handoff::Handoff;
 pub use member::Member;
 pub(crate) use member::ToolLimits;
-pub use mistake::{Mistake, Place, Step};
-pub(crate) use seat::Seat;
+use pattern::CompiledPattern;
+pub use pattern::{Edge, Graph, Join, Pattern};
+pub use stop::StopCondition;
+pub(crate) use stop::StopInput;
+pub use subagent::Subagent;
+pub(crate) use toolbox::{ToolAction, Toolbox};
 
 use crate::{
-    Hook, Model, Selector, StopCondition, View, journal::Provenance, pattern::Flow,
-    secrets::Secrets, state::State,
+    journal::{Key, TeamFingerprint},
+    model::{Model, View},
+    role::{Hook, Selector},
+    types::{MemberInfo, State, secrets::Secrets},
 };
 
-/// A checked team. It never changes, so any number of runs can share it; cloning it copies nothing.
+/// A checked team. It never changes, so any number of runs can share it. It is cheap to clone.
+///
+/// ```
+/// # use folkmoot_core::{builtin::Human, team::*};
+/// let team = Team::builder("interview")
+///     .member(Member::new("Host").with_agent(Human))
+///     .member(Member::new("Guest").with_agent(Human))
+///     .stop(StopCondition::marker("GOODBYE"))
+///     .build()?;
+/// assert_eq!(team.members().count(), 2);
+/// # Ok::<(), folkmoot_core::types::TeamError>(())
+/// ```
 #[derive(Clone)]
-pub struct Team(pub(crate) Arc<Plan>);
+pub struct Team(pub(crate) Arc<TeamInner>);
 
-pub(crate) struct Plan {
+pub(crate) struct TeamInner {
     name: String,
     description: String,
     task: Option<String>,
-    files: Vec<PathBuf>,
-    seats: Vec<Arc<Seat>>,
-    flow: Flow,
+    source: TeamSource,
+    members: Vec<Arc<CompiledMember>>,
+    pattern: CompiledPattern,
+    /// The members as roles see them.
+    pub(crate) member_info: Arc<[MemberInfo]>,
+    /// In the order asked. A pattern's own selector is the last.
     pub(crate) selectors: Vec<Arc<dyn Selector>>,
     pub(crate) hooks: Vec<Arc<dyn Hook>>,
     pub(crate) allow_repeat: bool,
@@ -40,22 +74,43 @@ pub(crate) struct Plan {
     pub(crate) max_turns: Option<u32>,
     /// The tools that it declares safe to repeat.
     pub(crate) repeatable: Vec<String>,
-    /// The view of each member, and with no name that of the selector. `None` unless they are all
-    /// windows, and nothing else in the team reads the chat.
-    pub(crate) windows: Option<Vec<(Option<Arc<str>>, View)>>,
-    /// It and the teams inside it.
+    /// Every view in the team, if they all keep only the latest messages and nothing else reads the
+    /// chat. A session's run then need not load all the runs before it.
+    pub(crate) bounded_views: Option<Vec<BoundedView>>,
+    /// 1 for a team with no inner team.
     depth: u32,
-    // The rest take in its inner teams.
-    pub(crate) state: State,
+    // The rest include its inner teams.
+    pub(crate) initial_state: State,
     pub(crate) models: Vec<Arc<dyn Model>>,
     pub(crate) secrets: Secrets,
-    pub(crate) provenance: Provenance,
+    pub(crate) fingerprint: TeamFingerprint,
+}
+
+/// A view that keeps only the latest messages.
+pub(crate) struct BoundedView {
+    /// `None` is the model selector.
+    pub(crate) member: Option<Arc<str>>,
+    pub(crate) view: View,
+}
+
+/// Where a team was loaded from. A loader sets this, so that a stored run can find its team again
+/// and tell whether it has changed.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TeamSource {
+    /// The files and plugin folders on which loading depended, whether or not they exist.
+    pub files: Vec<PathBuf>,
+    /// Whatever the loader needs to load it again. This is stored with each run, with secrets masked.
+    pub origin: Value,
+    /// A hash of each file, under a name that a person can be told.
+    pub hashes: BTreeMap<String, String>,
+    /// For some of those names, the hash under which a run of store format 1 knows the same file.
+    pub former_hashes: BTreeMap<String, String>,
 }
 
 impl Team {
-    /// How deep teams may lie inside each other.
-    #[doc(hidden)]
-    pub const DEPTH_LIMIT: u32 = 8;
+    /// How deep teams may be nested in each other.
+    pub const DEPTH_LIMIT: u32 = Key::TEAM_DEPTH_LIMIT;
 
     /// Starts describing a team.
     pub fn builder(name: impl Into<String>) -> TeamBuilder {
@@ -72,10 +127,14 @@ impl Team {
         &self.0.description
     }
 
-    /// The files and plugin folders on which loading it depended, whether or not they exist.
-    #[doc(hidden)]
-    pub fn files(&self) -> &[PathBuf] {
-        &self.0.files
+    /// Where it was loaded from. That of a team built in code is empty.
+    pub fn source(&self) -> &TeamSource {
+        &self.0.source
+    }
+
+    /// The parts in which it differs from the team of a stored run, such as ``the agent `PM` ``.
+    pub fn changes_since(&self, stored: &TeamFingerprint) -> Vec<String> {
+        stored.changes(&self.0.fingerprint)
     }
 
     /// The task to give it when the user gives none.
@@ -85,20 +144,13 @@ impl Team {
 
     /// Its members, in order.
     pub fn members(&self) -> impl Iterator<Item = &Member> {
-        self.0.seats.iter().map(|seat| &seat.member)
+        self.0.members.iter().map(|compiled| &compiled.config)
     }
 
-    /// Whether it has a model that is not declared unable to see images, or a member that is no model.
-    #[doc(hidden)]
-    pub fn can_see(&self) -> bool {
+    /// Whether an image could be of use to it: it has a custom agent, or a model that may see images.
+    pub fn accepts_images(&self) -> bool {
         self.members().any(|member| member.agent.is_some())
             || self.0.models.iter().any(|model| model.profile().vision != Some(false))
-    }
-
-    /// How to load it again; null if it did not come from a file.
-    #[doc(hidden)]
-    pub fn origin(&self) -> &serde_json::Value {
-        &self.0.provenance.origin
     }
 
     pub(crate) fn model_names(&self) -> Vec<String> {
@@ -113,11 +165,11 @@ impl Team {
 
     /// Whether its members take turns freely, so that nobody's turn depends on another's message.
     pub(crate) fn is_open_discussion(&self) -> bool {
-        matches!(self.0.flow, Flow::Open) && self.0.seats.len() > 1
+        matches!(self.0.pattern, CompiledPattern::Open) && self.0.members.len() > 1
     }
 
-    pub(crate) fn seat(&self, name: &str) -> Option<&Arc<Seat>> {
-        self.0.seats.iter().find(|seat| seat.member.name() == name)
+    pub(crate) fn member(&self, name: &str) -> Option<&Arc<CompiledMember>> {
+        self.0.members.iter().find(|compiled| compiled.config.name() == name)
     }
 
     /// Whether any member has a tool that may leave files, so that its runs have a workspace.

@@ -1,6 +1,6 @@
 //! The user's own measure, which is one of the team folder's tools.
 
-use folkmoot_core::text::{shorten, suggest};
+use folkmoot_core::types::text::{shorten, suggest};
 use folkmoot_host::{ToolSpec, Tools};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};

@@ -1,6 +1,6 @@
 //! The checks that need neither a model nor a tool.
 
-use folkmoot_core::text::shorten;
+use folkmoot_core::types::text::shorten;
 use serde_json::{Map, Value, json};
 
 use crate::{

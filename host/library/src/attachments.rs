@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ffi::OsStr, fs, io, path::Path};
 
-use folkmoot_core::text::{decode, shorten};
+use folkmoot_core::types::text::{decode, shorten};
 
 use crate::{Content, Error, Image, ImageError, RunOptions, Team, host::is_workspace_name};
 
@@ -45,7 +45,7 @@ impl Attachments {
         let (mut task, mut images) = (task.to_owned(), Vec::new());
         for (name, bytes) in &self.0 {
             match Image::new(bytes) {
-                Ok(image) if team.can_see() => images.push(image),
+                Ok(image) if team.accepts_images() => images.push(image),
                 _ if team.runs_code() => {}
                 Ok(_) => {
                     return Err(refuse(
@@ -67,7 +67,7 @@ impl Attachments {
         }
         let options = RunOptions::new(Content::from(task).with_images(images));
         Ok(if team.runs_code() && !self.0.is_empty() {
-            options.furnish(|folder| self.write(folder))
+            options.prepare_workspace(|folder| self.write(folder))
         } else {
             options
         })

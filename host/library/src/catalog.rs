@@ -6,10 +6,13 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::{Outside, Place, StandaloneTool, secrets::Secrets, text::quoted};
+use folkmoot_core::{
+    engine::{StandaloneContext, StandaloneTool},
+    types::{ConfigPath, secrets::Secrets, text::quoted},
+};
 use serde_json::Value;
 
-use crate::{Host, Level, Mistake, Problem, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::{FileError, Host, Level, TeamError, Tool, ToolContext, ToolOutput, ToolSpec};
 
 /// Every tool that a team may name, each with the plugin or server that it comes from.
 #[derive(Default)]
@@ -21,10 +24,14 @@ impl Catalog {
     }
 
     /// The tools that `NAME`, `SOURCE/NAME` or `SOURCE/*` stands for.
-    pub(crate) fn find(&self, wanted: &str, place: Place) -> Result<Vec<Arc<dyn Tool>>, Mistake> {
+    pub(crate) fn find(
+        &self,
+        wanted: &str,
+        place: ConfigPath,
+    ) -> Result<Vec<Arc<dyn Tool>>, TeamError> {
         let ((source, name), found) = (self.parse(wanted), Vec::from_iter(self.matching(wanted)));
         match found.len() {
-            0 => Err(Mistake::unknown(
+            0 => Err(TeamError::unknown(
                 place,
                 "tool",
                 wanted,
@@ -32,7 +39,7 @@ impl Catalog {
             )),
             2.. if source.is_none() => {
                 let choices = quoted(found.iter().map(|(source, _)| format!("{source}/{name}")));
-                Err(Mistake::new(place, format!("several tools are called `{name}`"))
+                Err(TeamError::new(place, format!("several tools are called `{name}`"))
                     .or_hint(format!("write one of {choices}")))
             }
             _ => Ok(self.told_apart(found).collect()),
@@ -96,7 +103,7 @@ impl Tool for Relabelled {
         &self.0
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         self.1.call(arguments, context).await
     }
 
@@ -122,7 +129,7 @@ impl Tool for Relabelled {
 pub struct Tools {
     host: Host,
     tools: Arc<[StandaloneTool]>,
-    problems: Arc<[Problem]>,
+    problems: Arc<[FileError]>,
     secrets: Arc<Secrets>,
 }
 
@@ -131,7 +138,7 @@ impl Tools {
         host: Host,
         folder: &std::path::Path,
         catalog: &Catalog,
-        mut problems: Vec<Problem>,
+        mut problems: Vec<FileError>,
     ) -> Self {
         let mut tools = Vec::<StandaloneTool>::new();
         for tool in catalog.told_apart(&catalog.0) {
@@ -139,13 +146,13 @@ impl Tools {
             match StandaloneTool::new(tool) {
                 Ok(_) if tools.iter().any(|earlier| earlier.spec().name() == name) => {
                     tools.retain(|earlier| earlier.spec().name() != name);
-                    problems.push(Problem::new(
+                    problems.push(FileError::new(
                         folder,
                         format!("several tools are called `{name}`, so none is offered"),
                     ));
                 }
                 Ok(tool) => tools.push(tool),
-                Err(fault) => problems.push(Problem::new(folder, fault)),
+                Err(fault) => problems.push(FileError::new(folder, fault)),
             }
         }
         Self { host, tools: tools.into(), problems: problems.into(), secrets: Arc::default() }
@@ -162,7 +169,7 @@ impl Tools {
     }
 
     /// The files and exports that were left out, and why.
-    pub fn warnings(&self) -> &[Problem] {
+    pub fn warnings(&self) -> &[FileError] {
         &self.problems
     }
 
@@ -176,11 +183,19 @@ impl Tools {
     ) -> Option<ToolOutput> {
         let tool = self.tools.iter().find(|tool| tool.spec().name() == name)?;
         let workspace = self.host.new_workspace();
-        let idempotency_key = &workspace.file_name().unwrap_or_default().to_string_lossy();
-        let log = |level, line: &str| log(level, &self.secrets.scrub(line));
-        let outside = Outside { idempotency_key, workspace: &workspace, log: &log };
-        let mut output = tool.call(arguments, &outside).await;
-        output.content = self.secrets.scrub_content(output.content);
+        let idempotency_key = workspace.file_name().unwrap_or_default().to_string_lossy().into();
+        // The context owns its logger and `log` may borrow, so the lines cross a channel.
+        let (sender, mut lines) = tokio::sync::mpsc::unbounded_channel();
+        let send = Box::new(move |level, line: &str| _ = sender.send((level, line.to_owned())));
+        let call =
+            tool.call(arguments, StandaloneContext { idempotency_key, workspace, log: send });
+        let forward = async {
+            while let Some((level, line)) = lines.recv().await {
+                log(level, &self.secrets.redact(&line));
+            }
+        };
+        let (mut output, ()) = futures_util::future::join(call, forward).await;
+        output.content = self.secrets.redact_content(output.content);
         Some(output)
     }
 }

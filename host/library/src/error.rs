@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{ImageError, McpError, Mistake, SettingError, StoreError};
+use crate::{ImageError, McpError, SettingError, StoreError, TeamError};
 
 /// An error of a [`Host`](crate::Host).
 #[derive(Debug, thiserror::Error)]
@@ -13,10 +13,10 @@ use crate::{ImageError, McpError, Mistake, SettingError, StoreError};
 pub enum Error {
     /// A team's files are wrong.
     #[error(transparent)]
-    Invalid(#[from] Problem),
+    Invalid(#[from] FileError),
     /// A team that is built in code is wrong.
     #[error(transparent)]
-    Team(#[from] Mistake),
+    Team(#[from] TeamError),
     /// A model's setting is wrong.
     #[error(transparent)]
     Setting(#[from] SettingError),
@@ -47,14 +47,14 @@ pub enum Error {
 
 /// A fault in a file, for whoever wrote it. It never quotes the line, which may hold a key.
 #[derive(Clone, Debug, thiserror::Error)]
-pub struct Problem {
+pub struct FileError {
     file: PathBuf,
     position: Option<(usize, usize)>,
     message: String,
     hint: Option<String>,
 }
 
-impl Problem {
+impl FileError {
     pub(crate) fn new(file: &Path, message: impl ToString) -> Self {
         Self { file: file.into(), position: None, message: message.to_string(), hint: None }
     }
@@ -93,7 +93,7 @@ impl Problem {
     }
 }
 
-impl fmt::Display for Problem {
+impl fmt::Display for FileError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}", self.file.display())?;
         if let Some((line, column)) = self.position {

@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use folkmoot_core::text::decode;
+use folkmoot_core::types::text::decode;
 
-use crate::Problem;
+use crate::FileError;
 
 const MIB: u64 = 1 << 20;
 pub(crate) const TEXT_LIMIT: u64 = 4 * MIB;
@@ -23,15 +23,15 @@ pub(crate) enum Files {
 }
 
 impl Files {
-    pub(crate) fn text(&self, path: &Path) -> Result<String, Problem> {
-        decode(&self.bytes(path, TEXT_LIMIT)?).map_err(|fault| Problem::new(path, fault))
+    pub(crate) fn text(&self, path: &Path) -> Result<String, FileError> {
+        decode(&self.bytes(path, TEXT_LIMIT)?).map_err(|fault| FileError::new(path, fault))
     }
 
-    pub(crate) fn component(&self, path: &Path) -> Result<Vec<u8>, Problem> {
+    pub(crate) fn component(&self, path: &Path) -> Result<Vec<u8>, FileError> {
         self.bytes(path, COMPONENT_LIMIT)
     }
 
-    pub(crate) fn bytes(&self, path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
+    pub(crate) fn bytes(&self, path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
         let too_large =
             || io::Error::other(format!("it is larger than the limit of {} MiB", limit / MIB));
         let read = || {
@@ -47,7 +47,7 @@ impl Files {
         };
         read().map_err(|error| {
             let is_team = error.kind() == io::ErrorKind::NotFound && path.ends_with("team.toml");
-            Problem::new(path, error)
+            FileError::new(path, error)
                 .with_hint(is_team.then(|| "`folkmoot init DIR` writes a starter team".into()))
         })
     }
@@ -62,14 +62,14 @@ impl Files {
     }
 
     /// A folder that does not exist is an empty one.
-    pub(crate) fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, Problem> {
+    pub(crate) fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, FileError> {
         let read =
             || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>();
         match self {
             Self::Memory(files) => {
                 Ok(files.keys().filter(|path| path.parent() == Some(folder)).cloned().collect())
             }
-            Self::Disk if folder.is_dir() => read().map_err(|error| Problem::new(folder, error)),
+            Self::Disk if folder.is_dir() => read().map_err(|error| FileError::new(folder, error)),
             Self::Disk => Ok(Vec::new()),
         }
     }

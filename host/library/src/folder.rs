@@ -7,7 +7,7 @@ use std::{
 
 use futures_util::{StreamExt as _, stream};
 
-use crate::{Error, Host, Plugin, PluginOptions, Problem, catalog::Catalog, files::Files};
+use crate::{Error, FileError, Host, Plugin, PluginOptions, catalog::Catalog, files::Files};
 
 /// How many files are read and compiled at once.
 const AT_ONCE: usize = 4;
@@ -16,11 +16,11 @@ pub(crate) struct Folder {
     /// Each file, with its name less the extension, in order.
     files: Vec<(String, PathBuf)>,
     pub(crate) loaded: BTreeMap<String, Plugin>,
-    pub(crate) broken: Vec<(String, Problem)>,
+    pub(crate) broken: Vec<(String, FileError)>,
 }
 
 impl Folder {
-    pub(crate) fn list(source: &Files, folder: &Path) -> Result<Self, Problem> {
+    pub(crate) fn list(source: &Files, folder: &Path) -> Result<Self, FileError> {
         let named = source.list(folder)?.into_iter().filter_map(|path| {
             let (name, extension) = path.file_name()?.to_str()?.rsplit_once('.')?;
             // Hidden files are editors' and Finder's litter.
@@ -35,7 +35,10 @@ impl Folder {
             let (name, path) = &pair[0];
             broken.push((
                 name.clone(),
-                Problem::new(path, format!("{name}.wasm has the same name, so neither is loaded")),
+                FileError::new(
+                    path,
+                    format!("{name}.wasm has the same name, so neither is loaded"),
+                ),
             ));
         }
         Ok(Self { files, loaded: BTreeMap::new(), broken })
@@ -81,7 +84,7 @@ impl Folder {
         catalog
     }
 
-    pub(crate) fn problems(&self) -> Vec<Problem> {
+    pub(crate) fn problems(&self) -> Vec<FileError> {
         self.broken
             .iter()
             .map(|(_, problem)| problem)

@@ -10,15 +10,16 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use folkmoot_core::{Depot, Scheduler};
-use folkmoot_wasm::{Runtime, sandbox::PrepareError};
+use crate::sandbox::PrepareError;
+use folkmoot_core::{journal::WorkspaceStore, run::Scheduler};
+use folkmoot_wasm::Runtime;
 
 use backend::Backend;
 pub use builder::HostBuilder;
 pub(crate) use workspaces::is_workspace_name;
 
 use crate::{
-    Error, Fact, Memory, Plugin, PluginOptions, Preparation, Problem, Sandbox, SandboxOptions,
+    Error, Fact, FileError, Memory, Plugin, PluginOptions, Preparation, Sandbox, SandboxOptions,
     TeamFile, Tools, files::Files, folder::Folder, protection::ProtectedFiles,
 };
 
@@ -36,7 +37,7 @@ struct Shared {
     total_memory: u64,
     workspaces: PathBuf,
     protected: Arc<ProtectedFiles>,
-    depot: Option<Arc<dyn Depot>>,
+    workspace_store: Option<Arc<dyn WorkspaceStore>>,
     scheduler: Option<Arc<dyn Scheduler>>,
     on_progress: Option<Box<Listener>>,
     /// Started by the first plugin or sandbox.
@@ -83,7 +84,7 @@ impl Host {
     /// If there is no such folder. A broken file is among the result's warnings instead.
     pub async fn tools(&self, folder: impl Into<PathBuf>) -> Result<Tools, Error> {
         let path = folder.into();
-        path.read_dir().map_err(|error| Problem::new(&path, error))?;
+        path.read_dir().map_err(|error| FileError::new(&path, error))?;
         let mut folder = Folder::list(&Files::Disk, &path)?;
         folder.load(self, &Files::Disk, |_| Some(PluginOptions::default())).await?;
         Ok(Tools::new(self.clone(), &path, &folder.catalog(), folder.problems()))

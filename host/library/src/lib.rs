@@ -44,20 +44,30 @@ mod worker;
 pub use async_trait::async_trait;
 pub use attachments::Attachments;
 pub use catalog::Tools;
-pub use error::{Error, Problem};
+pub use error::{Error, FileError};
 #[cfg(feature = "a2a")]
 pub use folkmoot_a2a::{Peer, PeerAgent, PeerError};
 pub use folkmoot_core::{
-    AfterTools, Agent, Answer, Choice, CodeAgent, Content, Context, Cost, Divergence, Edge, Event,
-    Execution, Executor, ExecutorError, FnTool, GetState, Graph, Handoff, Heard, Hook, HookAction,
-    Human, Image, ImageError, Job, Join, Level, Limit, Member, Message, Mistake, Model, ModelError,
-    ModelErrorKind, ModelMessage, ModelReply, ModelRequest, ModelSelector, Moment, Outcome,
-    Pattern, Person, Point, Price, Profile, Progress, Question, RandomSelector, ResumeOptions, Run,
-    RunCode, RunHandle, RunOptions, Selection, Selector, SetState, Stop, StopCondition, StopKind,
-    Subagent, Team, TeamBuilder, Tool, ToolCall, ToolContext, ToolOutput, ToolSpec, Topic,
-    Transcript, Turn, TurnError, Usage, Verdict, View,
-    journal::{Deletion, RunQuery, RunStatus, RunSummary, StoreError},
-    memory::Fact,
+    builtin::{
+        CodeAgent, FnTool, GetState, Human, ModelSelector, RandomSelector, RunCode, SetState,
+    },
+    journal::{DeleteRuns, Fact, RunQuery, RunStatus, RunSummary, StoreError},
+    model::{Model, ModelMessage, ModelProgress, ModelRequest, Profile, SpeakerFilter, View},
+    role::{
+        Agent, Choice, Context, Divergence, Execution, ExecutionRequest, Executor, ExecutorError,
+        Hook, HookError, Limit, Moment, Person, Selection, Selector, Tool, ToolContext, Turn,
+        TurnError,
+    },
+    run::{Outcome, ResumeOptions, Run, RunHandle, RunOptions},
+    team::{
+        Edge, Graph, Handoff, Join, Member, Pattern, StopCondition, Subagent, Team, TeamBuilder,
+    },
+    types::{
+        AfterTools, Answer, Content, Cost, Event, HookAction, Image, ImageError, Level, MemberInfo,
+        Message, ModelError, ModelErrorKind, ModelReply, Point, Price, Question, QuestionKind,
+        Requester, Stop, StopKind, TeamError, ToolCall, ToolOutput, ToolSpec, Transcript, Usage,
+        Verdict,
+    },
 };
 pub use folkmoot_mcp::{McpError, McpServer, McpTools};
 pub use folkmoot_models::{Embeddings, Provider, Remote, RemoteBuilder, Scripted, SettingError};
@@ -65,14 +75,13 @@ pub use folkmoot_models::{Embeddings, Provider, Remote, RemoteBuilder, Scripted,
 pub use folkmoot_store::Copied;
 #[cfg(feature = "temporal")]
 pub use folkmoot_temporal::{Temporal, TemporalBuilder, TemporalError};
-pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 pub use host::{Host, HostBuilder};
 pub use memory::Memory;
 pub use plugin::{Plugin, PluginOptions};
 pub use recording::Recording;
-pub use sandbox::SandboxOptions;
+pub use sandbox::{Preparation, Sandbox, SandboxOptions};
 #[doc(hidden)]
-pub use shelf::{Shelf, Stamps};
+pub use shelf::{FileVersions, TeamRegistry};
 pub use team_file::TeamFile;
 #[cfg(feature = "temporal")]
 pub use worker::Worker;
@@ -80,13 +89,13 @@ pub use worker::Worker;
 pub use {schemars, serde, serde_json};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/embedding.md")]
+#[doc = include_str!("../../../docs/guides/embedding.md")]
 struct Manual;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/mcp.md")]
+#[doc = include_str!("../../../docs/guides/mcp.md")]
 struct McpManual;
 
 #[cfg(all(doctest, feature = "temporal"))]
-#[doc = include_str!("../../../docs/temporal.md")]
+#[doc = include_str!("../../../docs/guides/temporal.md")]
 struct TemporalManual;

@@ -3,7 +3,7 @@
 use std::{iter, sync::Arc};
 
 use async_trait::async_trait;
-use folkmoot_core::memory::{CAPACITY, MemoryStore, Scope};
+use folkmoot_core::journal::{MemoryScope, MemoryStore};
 use serde_json::{Value, json};
 
 use crate::{Embeddings, Fact, Level, Tool, ToolContext, ToolOutput, ToolSpec};
@@ -69,16 +69,16 @@ impl Memory {
         )
     }
 
-    fn scope(&self, context: &ToolContext) -> Scope {
+    fn scope(&self, context: &ToolContext) -> MemoryScope {
         let name = self.name.as_deref().or(context.team()).unwrap_or_default().into();
-        Scope { name, user: context.user().filter(|_| !self.is_for_team).map(Into::into) }
+        MemoryScope { name, user: context.user().filter(|_| !self.is_for_team).map(Into::into) }
     }
 
     async fn search(
         &self,
         query: &str,
         limit: u32,
-        context: &ToolContext<'_>,
+        context: &ToolContext,
     ) -> Result<Vec<Fact>, Failure> {
         let scope = self.scope(context);
         let by_words = self.store.search(&scope, query, limit).await?;
@@ -101,7 +101,7 @@ impl Memory {
     async fn by_meaning(
         &self,
         embeddings: &Embeddings,
-        scope: &Scope,
+        scope: &MemoryScope,
         query: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, Failure> {
@@ -151,7 +151,7 @@ impl Tool for Remember {
         true
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         let fact = arguments["fact"].as_str().unwrap_or_default().trim();
         if fact.is_empty() {
             return ToolOutput::error("Not remembered: `fact` is blank.");
@@ -159,7 +159,8 @@ impl Tool for Remember {
         match self.0.store.remember(&self.0.scope(context), fact).await {
             Ok(true) => ToolOutput::ok("Remembered."),
             Ok(false) => ToolOutput::error(format!(
-                "Not remembered: the memory is full, with {CAPACITY} facts."
+                "Not remembered: the memory is full, with {} facts.",
+                MemoryScope::CAPACITY
             )),
             Err(error) => ToolOutput::error(format!("Not remembered: {error}")),
         }
@@ -178,7 +179,7 @@ impl Tool for Recall {
         true
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         let query = arguments["query"].as_str().unwrap_or_default();
         if query.trim().is_empty() {
             return ToolOutput::error("`query` is blank. Give some words to search for.");

@@ -7,12 +7,12 @@ use std::{
     sync::Arc,
 };
 
-use folkmoot_core::text::suggest;
+use folkmoot_core::types::text::suggest;
 use folkmoot_wasm::PluginHook;
 
 pub use options::PluginOptions;
 
-use crate::{Agent, Error, Hook, Host, Problem, Selector, Tool, catalog::relabel, files::Files};
+use crate::{Agent, Error, FileError, Hook, Host, Selector, Tool, catalog::relabel, files::Files};
 
 /// A loaded component or `.py` file. Each call of it gets a fresh instance, with only what it was
 /// granted.
@@ -24,7 +24,7 @@ pub struct Plugin {
     component: Option<folkmoot_wasm::Plugin>,
     hook: Option<PluginHook>,
     tools: Vec<Arc<dyn Tool>>,
-    problems: Vec<Problem>,
+    problems: Vec<FileError>,
 }
 
 type Offered = Vec<Result<Arc<dyn Tool>, String>>;
@@ -47,7 +47,7 @@ impl Plugin {
         for tool in offered {
             match tool {
                 Ok(tool) => plugin.tools.push(tool),
-                Err(reason) => plugin.problems.push(Problem::new(&path, reason)),
+                Err(reason) => plugin.problems.push(FileError::new(&path, reason)),
             }
         }
         for (name, description) in &options.descriptions {
@@ -58,14 +58,14 @@ impl Plugin {
                 None => {
                     let hint = suggest(name, plugin.tools.iter().map(|tool| tool.spec().name()));
                     plugin.problems.push(
-                        Problem::new(&path, format!("it has no tool `{name}` to describe"))
+                        FileError::new(&path, format!("it has no tool `{name}` to describe"))
                             .with_hint(hint),
                     );
                 }
             }
         }
         if plugin.roles().is_empty() && plugin.problems.is_empty() {
-            plugin.problems.push(Problem::new(&path, "it has no tools, and plays no role"));
+            plugin.problems.push(FileError::new(&path, "it has no tools, and plays no role"));
         }
         Ok(plugin)
     }
@@ -77,9 +77,9 @@ impl Plugin {
         name: String,
         options: &PluginOptions,
     ) -> Result<(Self, Offered), Error> {
-        let broken = |error| Problem::new(path, error);
+        let broken = |error| FileError::new(path, error);
         if options.is_for_python() {
-            return Err(Problem::new(path, "`packages` is only for a .py file").into());
+            return Err(FileError::new(path, "`packages` is only for a .py file").into());
         }
         let runtime = host.runtime()?;
         let grants = options.grants.clone();
@@ -112,10 +112,10 @@ impl Plugin {
         let sandbox = host
             .sandbox(options.sandbox(&name))
             .await
-            .map_err(|error| Problem::new(path, error))?;
+            .map_err(|error| FileError::new(path, error))?;
         let offered = sandbox.functions(format!("{name}.py"), source).await;
         let offered = offered
-            .map_err(|traceback| Problem::new(path, format!("it cannot be run:\n{traceback}")))?;
+            .map_err(|traceback| FileError::new(path, format!("it cannot be run:\n{traceback}")))?;
         Ok((
             Self {
                 name,
@@ -153,7 +153,7 @@ impl Plugin {
     }
 
     /// The exports and functions that could not be made tools, and why.
-    pub fn warnings(&self) -> &[Problem] {
+    pub fn warnings(&self) -> &[FileError] {
         &self.problems
     }
 

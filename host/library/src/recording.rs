@@ -7,7 +7,7 @@ use folkmoot_core::journal::{self, Entry};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Content, Error, Event, Problem, Question, Stop, Team, files::Files, team_file::Origin,
+    Content, Error, Event, FileError, Question, Stop, Team, files::Files, team_file::Origin,
 };
 
 const FORMAT: u32 = 2;
@@ -16,7 +16,7 @@ const SIZE_LIMIT: u64 = 1 << 30;
 /// A run as it was when it was read, with the earlier runs of its conversation.
 #[derive(Clone, Debug)]
 pub struct Recording {
-    pub(crate) run: journal::Recording,
+    pub(crate) run: journal::SessionHistory,
     /// If it comes from an export, that one's plugins.
     plugins: Option<Plugins>,
 }
@@ -32,7 +32,7 @@ struct Export<Journal> {
 }
 
 impl Recording {
-    pub(crate) fn stored(run: journal::Recording) -> Self {
+    pub(crate) fn stored(run: journal::SessionHistory) -> Self {
         Self { run, plugins: None }
     }
 
@@ -47,7 +47,7 @@ impl Recording {
             folkmoot_export: u32,
         }
         let path = path.as_ref();
-        let refuse = |fault: String| Error::from(Problem::new(path, fault));
+        let refuse = |fault: String| Error::from(FileError::new(path, fault));
         let unreadable = |error| refuse(format!("it is not a whole export of a run: {error}"));
         let bytes = Files::Disk.bytes(path, SIZE_LIMIT)?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
@@ -59,7 +59,7 @@ impl Recording {
         }
         let Export::<Vec<Entry>> { journals, plugins, .. } =
             serde_json::from_slice(json).map_err(unreadable)?;
-        let run = journal::Recording::from_journals(journals)
+        let run = journal::SessionHistory::from_journals(journals)
             .ok_or_else(|| refuse("it holds no run".into()))?;
         Ok(Self { run, plugins: Some(plugins) })
     }
@@ -130,7 +130,7 @@ impl Recording {
 
     /// The parts in which `team` differs from the one that the run had, such as ``the agent `PM` ``.
     pub fn changes(&self, team: &Team) -> Vec<String> {
-        self.run.changes(team)
+        team.changes_since(self.run.fingerprint())
     }
 
     /// Its events as one story, however often it was resumed.
@@ -153,7 +153,7 @@ impl Recording {
                 self.id()
             ))
         };
-        Origin::deserialize(self.run.origin()).map_err(in_code)
+        Origin::deserialize(&self.run.fingerprint().origin).map_err(in_code)
     }
 
     /// Its agent and selector plugins. An export never makes this read a file.
@@ -162,7 +162,7 @@ impl Recording {
             Some(plugins) => plugins
                 .get(name)
                 .and_then(|text| BASE64_STANDARD.decode(text).ok())
-                .ok_or_else(|| Problem::new(name.as_ref(), "the export lacks this plugin")),
+                .ok_or_else(|| FileError::new(name.as_ref(), "the export lacks this plugin")),
             None => Files::Disk.component(&origin.folder().join(name)),
         };
         origin.plugins.iter().map(|name| Ok((name.clone(), read(name)?))).collect()

@@ -2,7 +2,9 @@
 
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
+pub(crate) use folkmoot_wasm::sandbox::PrepareError;
 use folkmoot_wasm::sandbox::{Mount, Settings, Source};
+pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
 
 use crate::Error;
 

@@ -12,7 +12,7 @@ use std::{
 
 use tokio::sync::Mutex;
 
-pub use stamps::Stamps;
+pub use stamps::FileVersions;
 use stamps::entries;
 
 use crate::{Host, Recording, Team, TeamFile};
@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(300);
 const VERSIONS: usize = 4;
 
 /// The teams that `folkmoot serve` and `folkmoot worker` have.
-pub struct Shelf {
+pub struct TeamRegistry {
     host: Host,
     folder: PathBuf,
     model: Option<String>,
@@ -39,11 +39,11 @@ struct Source {
     /// Why its latest text is not among those.
     fault: Option<String>,
     /// As they were when it was last tried, and last looked at.
-    tried: Option<Stamps>,
-    seen: Stamps,
+    tried: Option<FileVersions>,
+    seen: FileVersions,
 }
 
-impl Shelf {
+impl TeamRegistry {
     /// Loads a folder's teams, with `model` in place of theirs. `warn` hears of those that are wrong.
     pub async fn open(host: Host, folder: PathBuf, model: Option<String>, warn: fn(&str)) -> Self {
         let shelf =
@@ -72,7 +72,10 @@ impl Shelf {
         let Some(team) = self.get(name) else { return Ok(None) };
         let files = self.files.lock().await;
         let source = files.values().find(|source| {
-            source.versions.front().is_some_and(|latest| latest.files() == team.files())
+            source
+                .versions
+                .front()
+                .is_some_and(|latest| latest.source().files == team.source().files)
         });
         match source.and_then(|source| source.fault.clone()) {
             Some(fault) => Err(fault),
@@ -107,7 +110,7 @@ impl Shelf {
         let is_any_gone = files.len() < count;
         for path in candidates {
             let source = files.entry(path.clone()).or_default();
-            let now = Stamps::of(&source.watched(&path));
+            let now = FileVersions::of(&source.watched(&path));
             let is_still = std::mem::replace(&mut source.seen, now.clone()) == now;
             if source.tried.as_ref() != Some(&now) && (is_urgent || is_still) {
                 source.load(&path, now, self.file(&path)).await;
@@ -135,7 +138,7 @@ impl Shelf {
                 .iter()
                 .filter(|(other, _)| *other != path)
                 .filter_map(|(_, source)| source.versions.front());
-            others.flat_map(Team::files).any(|used| used == path)
+            others.flat_map(|team| team.source().files.as_slice()).any(|used| used == path)
         };
         let mut served = BTreeMap::new();
         for (path, Source { versions, fault, .. }) in
@@ -166,7 +169,13 @@ impl Shelf {
 
 impl Source {
     fn watched(&self, path: &Path) -> Vec<PathBuf> {
-        let known = self.versions.front().map(Team::files).unwrap_or_default().iter().cloned();
+        let known = self
+            .versions
+            .front()
+            .map(|team| team.source().files.as_slice())
+            .unwrap_or_default()
+            .iter()
+            .cloned();
         // What would mend a broken team is not known, so its neighbours count too.
         let near = entries(path.parent().unwrap_or(path))
             .filter(|near| self.fault.is_some() && is_text(near));
@@ -176,7 +185,7 @@ impl Source {
             .collect()
     }
 
-    async fn load(&mut self, path: &Path, before: Stamps, file: TeamFile) {
+    async fn load(&mut self, path: &Path, before: FileVersions, file: TeamFile) {
         self.fault = file
             .load()
             .await
@@ -185,7 +194,8 @@ impl Source {
             .map(|error| error.to_string());
         self.versions.truncate(VERSIONS);
         // It may have other files now. If one has changed meanwhile, it is loaded again.
-        self.tried = Some(Stamps::of(&self.watched(path))).filter(|after| !before.clash(after));
+        self.tried =
+            Some(FileVersions::of(&self.watched(path))).filter(|after| !before.clash(after));
     }
 }
 

@@ -28,7 +28,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use schemars::generate::SchemaSettings;
 
-use crate::{Error, Host, Model, Problem, Recording, Team, Tool, Tools, files::Files};
+use crate::{Error, FileError, Host, Model, Recording, Team, Tool, Tools, files::Files};
 use loader::{Loader, Source};
 pub(crate) use origin::Origin;
 
@@ -39,7 +39,7 @@ pub struct TeamFile {
     path: PathBuf,
     model: Option<String>,
     tools: Vec<Arc<dyn Tool>>,
-    on_warning: Box<dyn Fn(&Problem) + Send + Sync>,
+    on_warning: Box<dyn Fn(&FileError) + Send + Sync>,
     /// For a replay, what the run recorded of its team.
     recorded: Option<Origin>,
     /// Whether its MCP servers are started or reached.
@@ -48,7 +48,7 @@ pub struct TeamFile {
 
 impl TeamFile {
     pub(crate) fn new(host: Host, path: PathBuf) -> Self {
-        let on_warning = Box::new(|problem: &Problem| tracing::warn!(%problem));
+        let on_warning = Box::new(|problem: &FileError| tracing::warn!(%problem));
         Self {
             host,
             path,
@@ -85,7 +85,7 @@ impl TeamFile {
 
     /// Hears of problems that the team can run with, such as a broken plugin that it does not use.
     /// By default they go to `tracing`.
-    pub fn on_warning(mut self, listener: impl Fn(&Problem) + Send + Sync + 'static) -> Self {
+    pub fn on_warning(mut self, listener: impl Fn(&FileError) + Send + Sync + 'static) -> Self {
         self.on_warning = Box::new(listener);
         self
     }
@@ -114,7 +114,7 @@ impl TeamFile {
     /// Loads the team to look at, and never to run: no MCP server is started or reached. Gives
     /// notes of what could not be checked without them too.
     #[doc(hidden)]
-    pub async fn inspect(mut self) -> Result<(Team, Vec<Problem>), Error> {
+    pub async fn inspect(mut self) -> Result<(Team, Vec<FileError>), Error> {
         self.connects = false;
         let source = self.source()?;
         Loader::new(&self, &source)?.inspect().await.map_err(|error| source.explain(error))
@@ -161,7 +161,7 @@ impl TeamFile {
         Loader::new(&self, &source)?.team().await
     }
 
-    fn source(&self) -> Result<Source, Problem> {
+    fn source(&self) -> Result<Source, FileError> {
         if autogen::is_export(&self.path) {
             return autogen::source(&self.path, &self.on_warning);
         }

@@ -14,7 +14,7 @@ mod tool;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use folkmoot_core::Tool;
+use folkmoot_core::role::Tool;
 
 use connection::Connection;
 pub use failure::McpError;

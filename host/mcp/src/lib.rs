@@ -9,7 +9,7 @@ mod server;
 
 pub use client::{McpError, McpServer, McpTools};
 #[cfg(feature = "server")]
-pub use server::{Offer, serve_stdio};
+pub use server::{ToolSet, serve_stdio};
 
 fn identity() -> rmcp::model::Implementation {
     rmcp::model::Implementation::new("folkmoot", env!("CARGO_PKG_VERSION"))

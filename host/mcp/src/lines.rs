@@ -3,7 +3,7 @@
 use std::io::{self, Cursor};
 
 use async_stream::try_stream;
-use folkmoot_core::text::mend_json;
+use folkmoot_core::types::text::repair_json;
 use futures_util::stream::BoxStream;
 use tokio::io::{AsyncBufReadExt as _, AsyncRead, AsyncReadExt as _, BufReader};
 use tokio_util::io::StreamReader;
@@ -30,7 +30,7 @@ pub(crate) fn filtered(
             }
             let ends_line = chunk.ends_with(b"\n");
             if starts_line && ends_line {
-                chunk = filter(mend_json(&chunk))?.into_bytes();
+                chunk = filter(repair_json(&chunk))?.into_bytes();
             }
             starts_line = ends_line;
             yield Cursor::new(chunk);

@@ -4,7 +4,7 @@ mod transport;
 
 use std::io;
 
-use folkmoot_core::{ToolOutput, ToolSpec, text::shorten};
+use folkmoot_core::types::{ToolOutput, ToolSpec, text::shorten};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt as _,
     model::{
@@ -22,7 +22,7 @@ use transport::Stdio;
 const AT_ONCE: usize = 16;
 
 /// The tools on offer at one moment. A call keeps the offer that it started with.
-pub trait Offer: Clone + Send + Sync + 'static {
+pub trait ToolSet: Clone + Send + Sync + 'static {
     /// Each tool's name, purpose and parameters.
     fn specs(&self) -> impl Iterator<Item = &ToolSpec>;
 
@@ -40,7 +40,7 @@ pub trait Offer: Clone + Send + Sync + 'static {
 /// # Errors
 ///
 /// If the client fails the handshake.
-pub async fn serve_stdio(offers: watch::Receiver<impl Offer>) -> io::Result<()> {
+pub async fn serve_stdio(offers: watch::Receiver<impl ToolSet>) -> io::Result<()> {
     let (has_ended, ended) = watch::channel(false);
     let handler =
         Handler { offers, ended, slots: Semaphore::new(AT_ONCE), notifier: Semaphore::new(1) };
@@ -62,7 +62,7 @@ struct Handler<T> {
     notifier: Semaphore,
 }
 
-impl<T: Offer> Handler<T> {
+impl<T: ToolSet> Handler<T> {
     /// Waits for a new offer, or gives false when there is nobody left to tell.
     async fn changed(&self, offers: &mut watch::Receiver<T>) -> bool {
         let mut ended = self.ended.clone();
@@ -73,7 +73,7 @@ impl<T: Offer> Handler<T> {
     }
 }
 
-impl<T: Offer> ServerHandler for Handler<T> {
+impl<T: ToolSet> ServerHandler for Handler<T> {
     fn get_info(&self) -> ServerConfig {
         let capabilities =
             ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();

@@ -4,7 +4,7 @@ mod adjustments;
 mod turn;
 
 use bytes::Bytes;
-use folkmoot_core::{ModelRequest, Profile};
+use folkmoot_core::model::{ModelRequest, Profile};
 use serde::Serialize;
 use serde_json::{Map, Value};
 

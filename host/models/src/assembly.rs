@@ -1,6 +1,6 @@
 //! What every API's replies are put together with.
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply, ToolCall, Usage};
+use folkmoot_core::types::{ModelErrorKind as Kind, ModelReply, ToolCall, Usage};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! The prices and context windows of well-known models, from `catalog.txt`.
 
-use folkmoot_core::{Price, Profile};
+use folkmoot_core::{model::Profile, types::Price};
 
 use crate::Provider;
 
@@ -95,7 +95,7 @@ mod tests {
     fn every_line_can_be_read_and_found() {
         let mut names = BTreeSet::new();
         for (name, columns) in lines() {
-            assert!(parse(columns, 1.0).is_some_and(|entry| entry.price.is_sound()), "{name}");
+            assert!(parse(columns, 1.0).is_some_and(|entry| entry.price.is_valid()), "{name}");
             assert!(columns.split_whitespace().all(|it| it == "-" || it.parse::<f64>().is_ok()));
             assert!(name.ends_with(&plain_name(name)) && names.insert(name), "{name}");
         }

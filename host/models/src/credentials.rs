@@ -29,7 +29,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::ModelErrorKind;
+use folkmoot_core::types::ModelErrorKind;
 use reqwest::{
     Request,
     header::{HeaderMap, HeaderName, HeaderValue},

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use folkmoot_core::{ModelError, ModelErrorKind};
+use folkmoot_core::types::{ModelError, ModelErrorKind};
 use serde::Deserialize;
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use folkmoot_core::text::suggest;
+use folkmoot_core::types::text::suggest;
 use reqwest::Url;
 
 use crate::{

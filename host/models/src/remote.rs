@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use folkmoot_core::{
-    Model, ModelError, ModelErrorKind, ModelReply, ModelRequest, Profile, Progress,
+    model::{Model, ModelProgress, ModelRequest, Profile},
+    types::{ModelError, ModelErrorKind, ModelReply},
 };
 use serde_json::json;
 
@@ -40,7 +41,7 @@ impl Remote {
         &self,
         api: Api,
         body: &Body,
-        progress: &mut Progress<'_>,
+        progress: &mut ModelProgress,
     ) -> Result<ModelReply, CallError> {
         let (endpoint, bytes) = (&self.endpoint, body.bytes.clone());
         let mut reply = match api {
@@ -94,7 +95,7 @@ fn concede<'a>(ask: &Ask<'a>, refused: &Body, failed: &CallError) -> Option<(Ask
 }
 
 /// Tells the run how a request is sent. That includes the API, since a replay knows no server.
-fn report(ask: &Ask, progress: &mut Progress<'_>) {
+fn report(ask: &Ask, progress: &mut ModelProgress) {
     let mut adjustments = ask.adjustments.clone();
     if ask.api() != ask.settings.api {
         adjustments.responses_api = Some(true);
@@ -117,7 +118,7 @@ impl Model for Remote {
     async fn complete(
         &self,
         request: &ModelRequest,
-        progress: &mut Progress<'_>,
+        progress: &mut ModelProgress,
     ) -> Result<ModelReply, ModelError> {
         let mut ask = Ask::new(&self.settings, request);
         ask.adjustments.hides_images = false;

@@ -9,7 +9,7 @@ mod keywords;
 mod structure;
 mod words;
 
-use folkmoot_core::ToolSpec;
+use folkmoot_core::types::ToolSpec;
 use serde_json::{Map, Value, json};
 
 use keywords::Subset;

@@ -4,8 +4,9 @@ use std::{collections::HashMap, time::Duration};
 
 use async_trait::async_trait;
 use folkmoot_core::{
-    Content, Model, ModelError, ModelErrorKind, ModelReply, ModelRequest, Profile, Progress,
-    text::counted,
+    model::{Model, ModelProgress, ModelRequest, Profile},
+    types::Requester,
+    types::{Content, ModelError, ModelErrorKind, ModelReply, text::counted},
 };
 
 use crate::{
@@ -68,19 +69,22 @@ impl Model for Scripted {
     async fn complete(
         &self,
         request: &ModelRequest,
-        progress: &mut Progress<'_>,
+        progress: &mut ModelProgress,
     ) -> Result<ModelReply, ModelError> {
         if progress.is_inspected() {
             self.body(request).inspect(|body| progress.sending(body));
         }
-        let script =
-            self.replies.get(&request.caller().map(Into::into)).map_or(&[][..], Vec::as_slice);
+        let requester = request.requester();
+        let name = match requester {
+            Requester::Selector(name) if **name == *Requester::MODEL_SELECTOR => None,
+            Requester::Member(name) | Requester::Selector(name) => Some(name.to_string()),
+        };
+        let script = self.replies.get(&name).map_or(&[][..], Vec::as_slice);
         let reply = script.get(request.ordinal()).ok_or_else(|| {
-            let caller = request.caller().unwrap_or("the selector");
             let lines = counted(script.len() as u64, "line");
             ModelError::new(
                 ModelErrorKind::Rejected,
-                format!("the script has only {lines} for {caller}"),
+                format!("the script has only {lines} for {requester}"),
             )
         })?;
         if self.pace.is_zero() {

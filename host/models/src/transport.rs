@@ -9,7 +9,10 @@ mod signs;
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use folkmoot_core::{ModelError, ModelErrorKind, ModelReply, Progress};
+use folkmoot_core::{
+    model::ModelProgress,
+    types::{ModelError, ModelErrorKind, ModelReply},
+};
 use futures_util::{Stream, StreamExt as _, TryStreamExt as _, future::OptionFuture, stream};
 use reqwest::{Client, Url, header::HeaderMap};
 use serde::de::DeserializeOwned;
@@ -41,7 +44,7 @@ impl SettingError {
     }
 
     /// The setting's name.
-    pub fn setting(&self) -> &str {
+    pub fn services(&self) -> &str {
         self.setting
     }
 }
@@ -77,7 +80,7 @@ impl Endpoint {
     pub(crate) async fn call<A: Assembler>(
         &self,
         body: Bytes,
-        progress: &mut Progress<'_>,
+        progress: &mut ModelProgress,
     ) -> Result<ModelReply, CallError> {
         progress.sending(&body);
         let mut retries = Retries::new(self.connection.max_retries);
@@ -151,7 +154,7 @@ impl Endpoint {
     async fn attempt<A: Assembler>(
         &self,
         body: Bytes,
-        progress: &mut Progress<'_>,
+        progress: &mut ModelProgress,
     ) -> Result<ModelReply, Failure> {
         let (headers, chunks) = self.send(body).await?;
         let mut assembler = A::default();
@@ -174,7 +177,7 @@ impl Endpoint {
 }
 
 /// A reply that turns out to be of no use has been paid for all the same.
-fn finish(assembler: impl Assembler, progress: &mut Progress<'_>) -> Result<ModelReply, Failure> {
+fn finish(assembler: impl Assembler, progress: &mut ModelProgress) -> Result<ModelReply, Failure> {
     let usage = assembler.usage();
     assembler.finish().inspect_err(|_| progress.spend(usage.unwrap_or_default()))
 }

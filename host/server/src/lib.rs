@@ -16,7 +16,7 @@ mod teams;
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::get, serve::ListenerExt as _};
-use folkmoot_host::{Host, Shelf};
+use folkmoot_host::{Host, TeamRegistry};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
@@ -67,7 +67,7 @@ impl Server {
     /// If the address cannot be had, or the store cannot be read.
     pub async fn bind(
         host: Host,
-        teams: Arc<Shelf>,
+        teams: Arc<TeamRegistry>,
         address: SocketAddr,
         settings: Settings,
     ) -> io::Result<Self> {

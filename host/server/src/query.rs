@@ -6,7 +6,7 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use folkmoot_core::text::{quoted, shorten};
+use folkmoot_core::types::text::{quoted, shorten};
 
 use crate::Fault;
 

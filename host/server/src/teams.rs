@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use folkmoot_core::text::shorten;
-use folkmoot_host::{Recording, Shelf, Team};
+use folkmoot_core::types::text::shorten;
+use folkmoot_host::{Recording, Team, TeamRegistry};
 
 use crate::Fault;
 
-pub(crate) struct Teams(pub(crate) Arc<Shelf>);
+pub(crate) struct Teams(pub(crate) Arc<TeamRegistry>);
 
 impl Teams {
     pub(crate) fn all(&self) -> Vec<Team> {

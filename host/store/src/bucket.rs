@@ -7,10 +7,7 @@ mod folder;
 use std::{error::Error, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use folkmoot_core::{
-    Depot,
-    journal::{Files, StoreError},
-};
+use folkmoot_core::journal::{FileHashes, StoreError, WorkspaceStore};
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use object_store::{
     ObjectStore, ObjectStoreExt as _, RetryConfig, aws::AmazonS3Builder, buffered::BufWriter,
@@ -54,7 +51,7 @@ impl Bucket {
         Ok(Self { url: url.into(), objects: Arc::new(PrefixStore::new(bucket, prefix)) })
     }
 
-    async fn bring(&self, workspace: &str, files: &Files, folder: &Path) -> Result<(), Fault> {
+    async fn bring(&self, workspace: &str, files: &FileHashes, folder: &Path) -> Result<(), Fault> {
         let missing = folder::make_way(folder, files.clone()).await?;
         let download = async |(path, version): (_, String)| {
             let mut chunks = self.objects.get(&object(workspace, &version)).await?.into_stream();
@@ -67,12 +64,17 @@ impl Bucket {
         stream::iter(missing).map(Ok).try_for_each_concurrent(TRANSFERS, download).await
     }
 
-    async fn send(&self, workspace: &str, known: &Files, folder: &Path) -> Result<Files, Fault> {
+    async fn send(
+        &self,
+        workspace: &str,
+        known: &FileHashes,
+        folder: &Path,
+    ) -> Result<FileHashes, Fault> {
         let mut present: Hashes = folder::hashes(folder).await?;
         let gone = known
             .iter()
             .filter(|(path, version)| version.is_some() && !present.contains_key(*path));
-        let mut changes: Files = gone.map(|(path, _)| (path.clone(), None)).collect();
+        let mut changes: FileHashes = gone.map(|(path, _)| (path.clone(), None)).collect();
         present.retain(
             |path, hash| !matches!(known.get(path), Some(Some(version)) if has_hash(version, hash)),
         );
@@ -106,17 +108,22 @@ impl Bucket {
 }
 
 #[async_trait]
-impl Depot for Bucket {
-    async fn fetch(&self, workspace: &str, files: &Files, folder: &Path) -> Result<(), StoreError> {
+impl WorkspaceStore for Bucket {
+    async fn download(
+        &self,
+        workspace: &str,
+        files: &FileHashes,
+        folder: &Path,
+    ) -> Result<(), StoreError> {
         self.bring(workspace, files, folder).await.map_err(|fault| self.explain(fault))
     }
 
-    async fn deposit(
+    async fn upload(
         &self,
         workspace: &str,
-        known: &Files,
+        known: &FileHashes,
         folder: &Path,
-    ) -> Result<Files, StoreError> {
+    ) -> Result<FileHashes, StoreError> {
         self.send(workspace, known, folder).await.map_err(|fault| self.explain(fault))
     }
 

@@ -1,6 +1,6 @@
 //! Who may add a run, or take one. Every store decides it by these rules.
 
-use folkmoot_core::journal::{StoreError, Taker};
+use folkmoot_core::journal::{Claimant, StoreError};
 
 /// Who has a run now.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,16 +21,23 @@ impl Holder {
     }
 
     /// The epoch in which `taker` has a run whose latest is `epoch`.
-    pub(crate) fn yield_to(self, taker: Taker, run: &str, epoch: i64) -> Result<i64, StoreError> {
-        if !matches!((self, taker), (Self::Workers, Taker::Worker { .. })) {
+    pub(crate) fn yield_to(
+        self,
+        taker: Claimant,
+        run: &str,
+        epoch: i64,
+    ) -> Result<i64, StoreError> {
+        if !matches!((self, taker), (Self::Workers, Claimant::Worker { .. })) {
             self.refuse_if_going(run)?;
         }
         match taker {
-            Taker::Worker { ticket: Some(ticket) } if ticket <= epoch => {
+            Claimant::Worker { scheduled_at: Some(ticket) } if ticket <= epoch => {
                 Err(StoreError::Superseded)
             }
-            Taker::Worker { ticket: Some(ticket) } => Ok(ticket),
-            Taker::Worker { ticket: None } | Taker::Process => Ok(epoch.wrapping_add(1)),
+            Claimant::Worker { scheduled_at: Some(ticket) } => Ok(ticket),
+            Claimant::Worker { scheduled_at: None } | Claimant::Process => {
+                Ok(epoch.wrapping_add(1))
+            }
         }
     }
 }
@@ -57,12 +64,12 @@ mod tests {
         let take = |holder: Holder, taker| {
             holder.yield_to(taker, "r", 7).map_err(|error| format!("{error:?}"))
         };
-        let worker = |ticket| Taker::Worker { ticket };
+        let worker = |ticket| Claimant::Worker { scheduled_at: ticket };
         assert_eq!(take(Holder::Workers, worker(Some(90))), Ok(90));
         assert_eq!(take(Holder::Workers, worker(Some(7))), Err("Superseded".into()));
         assert_eq!(take(Holder::Workers, worker(None)), Ok(8));
-        assert_eq!(take(Holder::Workers, Taker::Process), Err(r#"WithWorkers("r")"#.into()));
+        assert_eq!(take(Holder::Workers, Claimant::Process), Err(r#"WithWorkers("r")"#.into()));
         assert_eq!(take(Holder::Process, worker(Some(90))), Err(r#"Busy("r")"#.into()));
-        assert_eq!(take(Holder::Nobody, Taker::Process), Ok(8));
+        assert_eq!(take(Holder::Nobody, Claimant::Process), Ok(8));
     }
 }

@@ -15,7 +15,7 @@ use std::{sync::Arc, time::SystemTime};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession, Taker,
+    Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store, StoreError,
 };
 use tokio::sync::Mutex;
 
@@ -50,10 +50,13 @@ impl PostgresStore {
     }
 
     /// Made before the claim commits, so that the run is given up even if the caller goes away.
-    fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
+    fn journal(&self, claim: Claim, taker: Claimant) -> Box<dyn Journal> {
         let (database, owner) = (Arc::clone(&self.database), Arc::clone(&self.owner));
-        let progress =
-            Mutex::new(Progress { batches: 0, is_own: matches!(taker, Taker::Process), end: None });
+        let progress = Mutex::new(Progress {
+            batches: 0,
+            is_own: matches!(taker, Claimant::Process),
+            end: None,
+        });
         Box::new(PostgresJournal { database, owner, claim, progress })
     }
 }
@@ -63,7 +66,7 @@ impl Store for PostgresStore {
     async fn create(
         &self,
         run: &str,
-        place: Option<Succession>,
+        place: Option<SessionLink>,
         opening: &[Entry],
     ) -> Result<Box<dyn Journal>, StoreError> {
         let create = async {
@@ -78,23 +81,23 @@ impl Store for PostgresStore {
                 Some(token),
             )
             .await?;
-            let journal = self.journal(claim, Taker::Process);
+            let journal = self.journal(claim, Claimant::Process);
             transaction.commit().await?;
             Ok(journal)
         };
         self.database.once(create).await
     }
 
-    async fn take(
+    async fn claim(
         &self,
         run: &str,
         known: usize,
-        taker: Taker,
+        taker: Claimant,
     ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
         let take = async {
             let token = match taker {
-                Taker::Process => self.owner.token().await?,
-                Taker::Worker { .. } => WORKERS,
+                Claimant::Process => self.owner.token().await?,
+                Claimant::Worker { .. } => WORKERS,
             };
             let mut transaction = self.database.pool().await?.begin().await?;
             let (claim, tail) = writing::take(&mut transaction, run, known, (taker, token)).await?;
@@ -133,7 +136,7 @@ impl Store for PostgresStore {
         self.database.patiently(read).await
     }
 
-    async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError> {
+    async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {
         self.database.once(self.owner.release()).await?;
         deletion::delete(&self.database, &which).await
     }

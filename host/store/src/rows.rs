@@ -6,8 +6,8 @@ use std::{
 };
 
 use folkmoot_core::{
-    StopKind,
     journal::{Entry, Record, RunStatus, StoreError},
+    types::StopKind,
 };
 
 use crate::custody::Holder;

@@ -18,7 +18,7 @@ use std::{
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Deletion, Entry, Journal, RunQuery, RunSummary, Store, StoreError, Succession, Taker,
+    Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store, StoreError,
 };
 use rusqlite::ErrorCode;
 
@@ -56,8 +56,8 @@ impl SqliteStore {
         &self.worker.name
     }
 
-    fn journal(&self, claim: Claim, taker: Taker) -> Box<dyn Journal> {
-        let is_own = matches!(taker, Taker::Process);
+    fn journal(&self, claim: Claim, taker: Claimant) -> Box<dyn Journal> {
+        let is_own = matches!(taker, Claimant::Process);
         let progress = Mutex::new(Progress { is_own, end: None });
         Box::new(SqliteJournal { worker: Arc::clone(&self.worker), claim, progress })
     }
@@ -68,7 +68,7 @@ impl Store for SqliteStore {
     async fn create(
         &self,
         run: &str,
-        place: Option<Succession>,
+        place: Option<SessionLink>,
         opening: &[Entry],
     ) -> Result<Box<dyn Journal>, StoreError> {
         let run = run.to_owned();
@@ -77,14 +77,14 @@ impl Store for SqliteStore {
         let access = Access::to_store(&rows);
         let create =
             move |database: &_| writing::create(database, &run, place.as_ref(), &heading, &rows);
-        Ok(self.journal(self.worker.run(access, create).await?, Taker::Process))
+        Ok(self.journal(self.worker.run(access, create).await?, Claimant::Process))
     }
 
-    async fn take(
+    async fn claim(
         &self,
         run: &str,
         known: usize,
-        taker: Taker,
+        taker: Claimant,
     ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
         let run = run.to_owned();
         let take = move |database: &_| writing::take(database, &run, known, taker);
@@ -111,7 +111,7 @@ impl Store for SqliteStore {
         self.worker.run(Access::Read, read).await?.decode()
     }
 
-    async fn delete(&self, which: Deletion) -> Result<Vec<String>, StoreError> {
+    async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {
         deletion::delete(&self.worker, which).await
     }
 

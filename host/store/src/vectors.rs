@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use folkmoot_core::memory::Fact;
+use folkmoot_core::journal::Fact;
 
 pub(crate) fn encode(vector: &[f32]) -> Vec<u8> {
     vector.iter().flat_map(|part| part.to_le_bytes()).collect()

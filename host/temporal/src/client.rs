@@ -3,7 +3,10 @@
 use std::{error::Error, time::Duration};
 
 use async_trait::async_trait;
-use folkmoot_core::{Scheduler, Submission, text::root_cause};
+use folkmoot_core::{
+    run::{Scheduler, SchedulerError, Submission},
+    types::text::root_cause,
+};
 use temporalio_client::{
     Client, ClientOptions, ConnectionOptions, WorkflowExecutionStatus, WorkflowHandle,
     WorkflowIdConflictPolicy, WorkflowStartOptions,
@@ -145,7 +148,7 @@ impl Temporal {
         self.client.get_workflow_handle(workflow_id(run))
     }
 
-    async fn end(&self, run: &str, ending: Ending) -> Result<(), String> {
+    async fn end(&self, run: &str, ending: Ending) -> Result<(), SchedulerError> {
         let workflow = self.workflow(run);
         let signal = async {
             workflow.signal(RunWorkflow::end, ending, Default::default()).await.map_err(|error| {
@@ -155,13 +158,13 @@ impl Temporal {
                 }
             })
         };
-        patiently(&self.name, signal).await.map_err(|error| error.to_string())
+        patiently(&self.name, signal).await.map_err(SchedulerError::new)
     }
 }
 
 #[async_trait]
 impl Scheduler for Temporal {
-    async fn submit(&self, run: &str, submission: Submission) -> Result<(), String> {
+    async fn submit(&self, run: &str, submission: Submission) -> Result<(), SchedulerError> {
         let start = async {
             // A workflow keeps its queue, so a run that moves to another needs a new one.
             let (accepts_changes, is_replaced) = match submission {
@@ -187,18 +190,18 @@ impl Scheduler for Temporal {
             );
             start.await.map(drop).map_err(|error: WorkflowStartError| cause(&error))
         };
-        patiently(&self.name, start).await.map_err(|error| error.to_string())
+        patiently(&self.name, start).await.map_err(SchedulerError::new)
     }
 
-    async fn cancel(&self, run: &str) -> Result<(), String> {
+    async fn cancel(&self, run: &str) -> Result<(), SchedulerError> {
         self.end(run, Ending::Cancel).await
     }
 
-    async fn stop(&self, run: &str) -> Result<(), String> {
+    async fn stop(&self, run: &str) -> Result<(), SchedulerError> {
         self.end(run, Ending::Stop).await
     }
 
-    async fn lapse(&self, run: &str) -> Option<String> {
+    async fn why_abandoned(&self, run: &str) -> Option<String> {
         let workflow = self.workflow(run);
         let lapse = async {
             match workflow

@@ -9,5 +9,5 @@ mod worker;
 mod workflow;
 
 pub use client::{Temporal, TemporalBuilder, TemporalError};
-pub use turns::Turns;
+pub use turns::Activities;
 pub use worker::work;

@@ -11,8 +11,10 @@ use std::{
 };
 
 use folkmoot_core::{
-    Setting, Shift, Stop, StopKind, Team,
-    journal::{Recording, StoreError},
+    journal::{SessionHistory, StoreError},
+    run::{RunLease, RunServices},
+    team::Team,
+    types::{Stop, StopKind},
 };
 use lru::LruCache;
 use serde::{Deserialize, Serialize};
@@ -29,16 +31,16 @@ pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How many runs a worker remembers, and so reads only the tail of.
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(1000).expect("it is not zero");
 
-type Casting = dyn Fn(&Recording) -> Result<Team, String> + Send + Sync;
+type TeamResolver = dyn Fn(&SessionHistory) -> Result<Team, String> + Send + Sync;
 type Listener = dyn Fn(&str) + Send + Sync;
 
 /// What a worker needs to take turns.
-pub struct Turns {
-    setting: Setting,
-    team_of: Box<Casting>,
+pub struct Activities {
+    setting: RunServices,
+    team_of: Box<TeamResolver>,
     warn: Box<Listener>,
     /// By the id of the workflow's execution, since that of a deleted run may be used again.
-    remembered: Mutex<LruCache<String, Recording>>,
+    remembered: Mutex<LruCache<String, SessionHistory>>,
 }
 
 /// What came of offering a turn to a worker.
@@ -49,9 +51,9 @@ pub enum Progress {
     Refused { reason: String },
 }
 
-impl Turns {
+impl Activities {
     /// `team_of` gives a run's team, or why this worker cannot take its turns.
-    pub fn new(setting: Setting, team_of: Box<Casting>, warn: Box<Listener>) -> Self {
+    pub fn new(setting: RunServices, team_of: Box<TeamResolver>, warn: Box<Listener>) -> Self {
         Self { setting, team_of, warn, remembered: Mutex::new(LruCache::new(REMEMBERED)) }
     }
 
@@ -69,7 +71,7 @@ impl Turns {
             Err(StoreError::NoSuchRun(_)) => return Ok(Err("its store has no such run".into())),
             shift => shift?,
         };
-        let recording = shift.recording().clone();
+        let recording = shift.history().clone();
         if let Some(stop) = recording.stop() {
             return Ok(Ok(Some(stop.kind)));
         }
@@ -79,11 +81,12 @@ impl Turns {
             Err(reason) => return Ok(Err(reason)),
         };
         // A folder for this attempt alone, in which one that was given up can do no harm.
-        let scratch = recording.header().depot.as_ref().map(|_| tempfile::tempdir()).transpose();
+        let scratch =
+            recording.header().workspace_key.as_ref().map(|_| tempfile::tempdir()).transpose();
         let scratch =
             scratch.map_err(|error| StoreError::workspace("a temporary folder", error))?;
         let workspaces = scratch.as_ref().map_or(&*self.setting.workspaces, AsRef::as_ref).into();
-        let setting = Setting { workspaces, ..self.setting.clone() };
+        let setting = RunServices { workspaces, ..self.setting.clone() };
         let stop = shift.take_turn(&team, &setting, docket.accepts_changes).await?;
         if stop.is_some() {
             self.remembered().pop(execution);
@@ -94,15 +97,15 @@ impl Turns {
     async fn begin(
         &self,
         run: &str,
-        remembered: Option<Recording>,
+        remembered: Option<SessionHistory>,
         ticket: Option<i64>,
-    ) -> Result<Shift, StoreError> {
+    ) -> Result<RunLease, StoreError> {
         let store = &*self.setting.store;
         let recording = match remembered {
             Some(recording) => recording,
-            None => Recording::read(store, run).await?,
+            None => SessionHistory::read(store, run).await?,
         };
-        Shift::begin(store, recording, ticket).await
+        RunLease::acquire(store, recording, ticket).await
     }
 
     fn give_up(&self, run: &str, reason: impl Display) {
@@ -123,13 +126,13 @@ impl Turns {
         })
     }
 
-    fn remembered(&self) -> MutexGuard<'_, LruCache<String, Recording>> {
+    fn remembered(&self) -> MutexGuard<'_, LruCache<String, SessionHistory>> {
         self.remembered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[activities]
-impl Turns {
+impl Activities {
     #[activity(name = "folkmoot.turn")]
     pub async fn turn(
         self: Arc<Self>,

@@ -10,7 +10,7 @@ use temporalio_sdk::{
 };
 use tokio::sync::Semaphore;
 
-use crate::{Temporal, TemporalError, Turns, turns::HEARTBEAT, workflow::RunWorkflow};
+use crate::{Activities, Temporal, TemporalError, turns::HEARTBEAT, workflow::RunWorkflow};
 
 /// For the workflows' own steps, which take no time.
 const STEP_SLOTS: usize = 100;
@@ -24,7 +24,7 @@ const LOYALTY: Duration = Duration::from_secs(2);
 /// If Temporal will not have this worker. While it cannot be reached, the worker waits.
 pub fn work<'a>(
     temporal: Temporal,
-    turns: Turns,
+    turns: Activities,
     (slots, drain): (NonZeroUsize, Duration),
     stop: LocalBoxFuture<'a, ()>,
 ) -> LocalBoxFuture<'a, Result<(), TemporalError>> {

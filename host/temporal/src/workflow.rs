@@ -7,7 +7,7 @@
 
 use std::{pin::pin, time::Duration};
 
-use folkmoot_core::{Stop, StopKind};
+use folkmoot_core::types::{Stop, StopKind};
 use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
@@ -17,7 +17,7 @@ use temporalio_sdk::{
     WorkflowResult, WorkflowTermination, workflows::select,
 };
 
-use crate::{Turns, client::cause, turns::Progress};
+use crate::{Activities, client::cause, turns::Progress};
 
 /// A worker that is silent for this long has lost its turn.
 const SILENCE: Duration = Duration::from_secs(20);
@@ -156,7 +156,11 @@ async fn step(context: &Context) -> WorkflowResult<Option<StopKind>> {
         .start_to_close_timeout(2 * SILENCE)
         .retry_policy(retries(0))
         .cancellation_token(WorkflowCancellationToken::new());
-    Ok(Some(context.execute_local_activity(Turns::end, (docket.run, stop), options.build()).await?))
+    Ok(Some(
+        context
+            .execute_local_activity(Activities::end, (docket.run, stop), options.build())
+            .await?,
+    ))
 }
 
 async fn turn(context: &Context, docket: Docket) -> Result<Progress, ActivityExecutionError> {
@@ -165,7 +169,7 @@ async fn turn(context: &Context, docket: Docket) -> Result<Progress, ActivityExe
         .heartbeat_timeout(SILENCE)
         .retry_policy(retries(ATTEMPTS))
         .cancellation_token(token.clone());
-    let mut turn = pin!(context.execute_activity(Turns::turn, docket, options.build()));
+    let mut turn = pin!(context.execute_activity(Activities::turn, docket, options.build()));
     select! {
         progress = turn => return progress,
         _ = context.wait_condition(RunWorkflow::is_cancelled) => token.cancel(),

@@ -10,7 +10,10 @@ mod web;
 
 use std::sync::Arc;
 
-use folkmoot_core::{Content, Level, ModelRequest, ToolOutput, Transcript};
+use folkmoot_core::{
+    model::ModelRequest,
+    types::{Content, Level, ToolOutput, Transcript},
+};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use wasmtime::{

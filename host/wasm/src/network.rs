@@ -13,7 +13,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use folkmoot_core::text::root_cause;
+use folkmoot_core::types::text::root_cause;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{
     Client, Proxy, Request, Url,

@@ -8,7 +8,7 @@ mod roles;
 
 use std::sync::Arc;
 
-use folkmoot_core::{Agent, Selector, Tool};
+use folkmoot_core::role::{Agent, Selector, Tool};
 use wasmtime::component::InstancePre;
 
 pub use hook::PluginHook;

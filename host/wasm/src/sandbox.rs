@@ -16,7 +16,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::{Execution, Executor, ExecutorError, Job};
+use folkmoot_core::role::{Execution, ExecutionRequest, Executor, ExecutorError};
 use tokio::sync::{Semaphore, mpsc};
 use wasmtime::error::Context as _;
 
@@ -47,7 +47,7 @@ impl Executor for Sandbox {
         self.0.settings.describe()
     }
 
-    async fn execute(&self, job: Job<'_>) -> Result<Execution, ExecutorError> {
+    async fn execute(&self, job: ExecutionRequest) -> Result<Execution, ExecutorError> {
         Ok(self.run(job, None).await?.0)
     }
 }
@@ -56,10 +56,10 @@ impl Sandbox {
     /// With an `order`, the code is a `.py` plugin, and may give an answer.
     async fn run(
         &self,
-        job: Job<'_>,
+        job: ExecutionRequest,
         order: Option<serde_json::Value>,
     ) -> Result<(Execution, Option<Vec<u8>>), ExecutorError> {
-        let is_nested = job.context.is_some_and(|context| context.is_from_code());
+        let is_nested = job.context.as_ref().is_some_and(|context| context.is_from_code());
         let account = self.0.python.runtime.memory.open();
         let slot = Arc::clone(&self.0.slots).acquire_owned();
         let slot = if is_nested { None } else { account.queue_for(slot).await };

@@ -124,6 +124,6 @@ pub mod __private {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/hooks.md")]
-#[doc = include_str!("../../../docs/plugins.md")]
+#[doc = include_str!("../../../docs/guides/hooks.md")]
+#[doc = include_str!("../../../docs/guides/plugins.md")]
 struct Manual;

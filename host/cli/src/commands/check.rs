@@ -1,7 +1,7 @@
 use std::{io::Write as _, process::ExitCode};
 
-use folkmoot_core::text::counted;
-use folkmoot_host::{Error, Problem, Team, TeamFile};
+use folkmoot_core::types::text::counted;
+use folkmoot_host::{Error, FileError, Team, TeamFile};
 
 use super::{TeamArguments, host};
 use crate::terminal::{self, Plain};
@@ -48,6 +48,6 @@ impl Check {
 }
 
 /// Loads a team and starts none of its servers. Gives notes of what is then not known too.
-pub(super) async fn inspect(file: TeamFile) -> Result<(Team, Vec<Problem>), Error> {
+pub(super) async fn inspect(file: TeamFile) -> Result<(Team, Vec<FileError>), Error> {
     file.on_warning(|problem| terminal::warning(&problem.to_string())).inspect().await
 }

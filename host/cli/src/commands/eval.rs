@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context as _;
-use folkmoot_core::text::counted;
+use folkmoot_core::types::text::counted;
 use folkmoot_eval::{BadLine, Case, Change, Evaluation, Judge, Report, Scored};
 use folkmoot_host::Tools;
 use indicatif::ProgressBar;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytesize::ByteSize;
-use folkmoot_host::{Error, Execution, Executor as _, Job, SandboxOptions};
+use folkmoot_host::{Error, Execution, ExecutionRequest, Executor as _, SandboxOptions};
 use tokio::sync::mpsc;
 
 use super::{CANCELLED, host, on_interrupt, read_text};
@@ -117,7 +117,7 @@ impl Exec {
         let host = host()?;
         let sandbox = host.sandbox(self.options()?).await?;
         let workspace = self.workspace.clone().unwrap_or_else(|| host.new_workspace());
-        let mut job = Job::new(&code, &workspace);
+        let mut job = ExecutionRequest::new(&code, &workspace);
         job.argv = name.into_iter().chain(job.argv).take(1).chain(self.arguments).collect();
 
         let (interrupt, mut interrupted) = mpsc::channel(1);

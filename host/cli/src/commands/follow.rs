@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use folkmoot_host::{Host, Outcome, Question, Run, StopKind, Topic};
+use folkmoot_host::{Host, Outcome, Question, QuestionKind, Run, StopKind};
 
 use super::{CANCELLED, on_interrupt, temporal::TemporalArguments};
 use crate::terminal::{self, Desk, Printer};
@@ -103,9 +103,9 @@ fn conclude(resume: &str, Outcome { stop, questions, .. }: Outcome) -> anyhow::R
 }
 
 fn answer_flags(question: &Question) -> &'static str {
-    match question.topic {
-        Topic::Approval { .. } => "--approve (or --deny)",
-        Topic::Speaker { .. } => "--answer NAME",
+    match question.kind {
+        QuestionKind::Approval { .. } => "--approve (or --deny)",
+        QuestionKind::Speaker { .. } => "--answer NAME",
         _ => "--answer TEXT",
     }
 }

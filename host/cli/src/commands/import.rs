@@ -1,6 +1,6 @@
 use std::{io::Write as _, path::PathBuf, process::ExitCode};
 
-use folkmoot_autogen::{Finding, translate};
+use folkmoot_autogen::{Diagnostic, translate};
 
 use super::{read_text, write_new};
 use crate::{
@@ -25,7 +25,7 @@ pub(crate) struct Import {
 
 impl Import {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let describe = |finding: &Finding| {
+        let describe = |finding: &Diagnostic| {
             let hint = finding.hint.as_ref().map(|hint| format!("\nhint: {hint}"));
             format!("{}: {finding}{}", self.file.display(), hint.unwrap_or_default())
         };

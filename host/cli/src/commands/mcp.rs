@@ -1,7 +1,7 @@
 use std::{convert::Infallible, process::ExitCode, time::Duration};
 
-use folkmoot_host::{Host, Stamps, ToolOutput, ToolSpec, Tools};
-use folkmoot_mcp::Offer;
+use folkmoot_host::{FileVersions, Host, ToolOutput, ToolSpec, Tools};
+use folkmoot_mcp::ToolSet;
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -21,7 +21,7 @@ impl Mcp {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = host()?;
         // Taken first, so that a change during the load is noticed.
-        let stamps = Stamps::of(&self.source.paths());
+        let stamps = FileVersions::of(&self.source.paths());
         let (sender, offers) = watch::channel(Loaded(self.source.load(&host).await?));
         tokio::select! {
             served = folkmoot_mcp::serve_stdio(offers) => served?,
@@ -33,14 +33,14 @@ impl Mcp {
     async fn reload(
         &self,
         host: &Host,
-        mut loaded: Stamps,
+        mut loaded: FileVersions,
         offers: watch::Sender<Loaded>,
     ) -> Infallible {
         let paths = self.source.paths();
         let mut previous = loaded.clone();
         loop {
             tokio::time::sleep(POLL).await;
-            let current = Stamps::of(&paths);
+            let current = FileVersions::of(&paths);
             // A file that is still changing is half written.
             if current != loaded && current == previous {
                 loaded = current.clone();
@@ -59,7 +59,7 @@ impl Mcp {
 #[derive(Clone)]
 struct Loaded(Tools);
 
-impl Offer for Loaded {
+impl ToolSet for Loaded {
     fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
         self.0.specs()
     }

@@ -1,6 +1,6 @@
 use std::{io::Write as _, process::ExitCode};
 
-use folkmoot_core::text::counted;
+use folkmoot_core::types::text::counted;
 use folkmoot_host::{Fact, Host};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use folkmoot_core::text::quoted;
+use folkmoot_core::types::text::quoted;
 use folkmoot_host::{Answer, Recording, ResumeOptions, StopKind};
 
 use super::{

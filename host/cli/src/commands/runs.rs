@@ -9,8 +9,8 @@ use std::{
 };
 
 use anyhow::Context as _;
-use folkmoot_core::text::counted;
-use folkmoot_host::{Deletion, Error, Host, RunQuery, RunSummary, StopKind, StoreError};
+use folkmoot_core::types::text::counted;
+use folkmoot_host::{DeleteRuns, Error, Host, RunQuery, RunSummary, StopKind, StoreError};
 use serde_json::json;
 
 use super::{host, host_builder, recording, temporal::TemporalArguments};
@@ -145,9 +145,9 @@ impl Runs {
                     delete(
                         &host,
                         if conversation {
-                            Deletion::ConversationOf(run)
+                            DeleteRuns::ConversationOf(run)
                         } else {
-                            Deletion::Run(run)
+                            DeleteRuns::Run(run)
                         },
                     )
                     .await?;
@@ -156,7 +156,7 @@ impl Runs {
             Self::Prune { older_than } => {
                 let since =
                     SystemTime::now().checked_sub(older_than).unwrap_or(SystemTime::UNIX_EPOCH);
-                delete(&host, Deletion::IdleSince(since)).await?;
+                delete(&host, DeleteRuns::IdleSince(since)).await?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -184,7 +184,7 @@ impl Show {
     }
 }
 
-async fn delete(host: &Host, which: Deletion) -> anyhow::Result<()> {
+async fn delete(host: &Host, which: DeleteRuns) -> anyhow::Result<()> {
     let deleted = host.delete_runs(which).await.map_err(|error| match error {
         Error::Store(StoreError::Overtaken(_)) => {
             Usage(format!("{error}\nhint: --conversation deletes them all")).into()

@@ -2,8 +2,8 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use folkmoot_core::text::quoted;
-use folkmoot_host::{Host, Shelf, Team};
+use folkmoot_core::types::text::quoted;
+use folkmoot_host::{Host, Team, TeamRegistry};
 use tokio::sync::Notify;
 
 use super::on_interrupt;
@@ -24,19 +24,21 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub(super) async fn teams(&self, host: &Host) -> anyhow::Result<Arc<Shelf>> {
+    pub(super) async fn teams(&self, host: &Host) -> anyhow::Result<Arc<TeamRegistry>> {
         self.dir.read_dir().map_err(|error| Usage(format!("{}: {error}", self.dir.display())))?;
         // Each chat holds a socket to its caller and one to its model. If this fails, fewer fit.
         _ = rlimit::increase_nofile_limit(1 << 20);
         let folder = std::path::absolute(&self.dir)?;
-        Ok(Shelf::open(host.clone(), folder, self.model.clone(), terminal::warning).await.into())
+        Ok(TeamRegistry::open(host.clone(), folder, self.model.clone(), terminal::warning)
+            .await
+            .into())
     }
 }
 
 /// Says what is on offer. The future keeps that up to date, and is done at SIGTERM or Ctrl-C.
 pub(super) fn open(
     verb: &str,
-    teams: Arc<Shelf>,
+    teams: Arc<TeamRegistry>,
 ) -> anyhow::Result<impl Future<Output = ()> + use<>> {
     let stop = Arc::new(Notify::new());
     let signal = Arc::clone(&stop);

@@ -1,6 +1,6 @@
 use std::{io::Write as _, path::PathBuf, process::ExitCode};
 
-use folkmoot_core::text::suggest;
+use folkmoot_core::types::text::suggest;
 use folkmoot_host::{Error, Host, ToolSpec};
 use serde_json::{Value, json};
 

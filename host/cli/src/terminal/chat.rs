@@ -3,8 +3,8 @@
 use std::{collections::HashMap, mem, path::PathBuf};
 
 use anstyle::{AnsiColor, Style};
-use folkmoot_core::text::counted;
-use folkmoot_host::{Answer, Event, Level, Question, Stop, Topic, Usage};
+use folkmoot_core::types::text::counted;
+use folkmoot_host::{Answer, Event, Level, Question, QuestionKind, Stop, Usage};
 use serde_json::{Value, json};
 
 use super::{DIM, ERROR, WARNING, excerpt, page::Page, seconds};
@@ -147,7 +147,7 @@ impl ChatView {
 
     /// Nothing of a call is cut here, since a person is to approve it.
     fn question(&mut self, question: &Question) {
-        let Topic::Approval { arguments, .. } = &question.topic else { return };
+        let QuestionKind::Approval { arguments, .. } = &question.kind else { return };
         self.page.line("  ? ", WARNING, &format!("{question} (question {})", question.id));
         for (name, value) in arguments.as_object().into_iter().flatten() {
             match value.as_str().filter(|text| text.contains('\n')) {
@@ -178,7 +178,11 @@ impl ChatView {
         let hidden = LINES / 2..text.lines().count().saturating_sub(LINES / 2);
         for (number, line) in text.lines().enumerate() {
             if !hidden.contains(&number) {
-                self.page.line("    │ ", style, &folkmoot_core::text::shorten(line, EXCERPT));
+                self.page.line(
+                    "    │ ",
+                    style,
+                    &folkmoot_core::types::text::shorten(line, EXCERPT),
+                );
             } else if number == hidden.start {
                 self.page.line(
                     "    │ ",

@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use folkmoot_host::{Answer, Person, Question, Topic, async_trait};
+use folkmoot_host::{Answer, Person, Question, QuestionKind, async_trait};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Plain, WARNING, note};
@@ -61,12 +61,12 @@ fn start_reader() -> blocking::Sender<Asked> {
 /// `None` at the end of the input.
 fn ask(question: &Question) -> Option<Answer> {
     let source = question.source.as_deref().unwrap_or_default();
-    let prompt = match &question.topic {
+    let prompt = match &question.kind {
         // Whole, since what is approved must be what was seen.
-        Topic::Approval { tool, arguments, .. } => {
+        QuestionKind::Approval { tool, arguments, .. } => {
             format!("Let {source} call {tool} {arguments}? (y, n, or n and a reason)")
         }
-        Topic::Speaker { candidates, .. } => {
+        QuestionKind::Speaker { candidates, .. } => {
             format!("Who speaks next? ({})", candidates.join(", "))
         }
         _ => format!("{source}:"),
@@ -83,11 +83,11 @@ fn ask(question: &Question) -> Option<Answer> {
 
 fn read(question: &Question, line: &str) -> Result<Answer, String> {
     let (word, rest) = line.split_once([' ', ',']).unwrap_or((line, ""));
-    let answer = match (&question.topic, word.to_lowercase().as_str()) {
-        (Topic::Approval { .. }, "y" | "yes") if rest.is_empty() => Answer::Approve,
-        (Topic::Approval { .. }, "n" | "no") => Answer::Deny(rest.trim().into()),
-        (Topic::Approval { .. }, _) => return Err("Answer y or n.".into()),
+    let answer = match (&question.kind, word.to_lowercase().as_str()) {
+        (QuestionKind::Approval { .. }, "y" | "yes") if rest.is_empty() => Answer::Approve,
+        (QuestionKind::Approval { .. }, "n" | "no") => Answer::Deny(rest.trim().into()),
+        (QuestionKind::Approval { .. }, _) => return Err("Answer y or n.".into()),
         _ => Answer::Text(line.into()),
     };
-    question.check(&answer).map(|()| answer)
+    question.check(&answer).map(|()| answer).map_err(|error| error.to_string())
 }

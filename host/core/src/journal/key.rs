@@ -7,13 +7,19 @@ use serde::{Deserialize, Serialize};
 /// A path such as `3/@PM/1/0`: turn 3, the member PM, its second step, that step's first tool call.
 /// A segment such as `+Research` leads into an inner team, whose turns follow.
 ///
-/// A key follows from the shape of the run alone, so it is the same however work that runs side by
-/// side is interleaved, and the same again when the run is resumed.
+/// A key follows from the shape of the run alone, so it is the same however parallel work
+/// is interleaved, and the same again when the run is resumed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Key(String);
 
 impl Key {
+    /// How deep teams may be nested in each other.
+    pub(crate) const TEAM_DEPTH_LIMIT: u32 = 8;
+
+    /// The key of the run itself.
+    pub(crate) const ROOT: Self = Self(String::new());
+
     /// The key as stored. The run's own is empty.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -32,7 +38,7 @@ impl Key {
         self.child(format_args!("+{}", escape(name)))
     }
 
-    /// That of the outermost team's member or selector under which it lies, such as `3/@PM`.
+    /// The key of the outermost team's member or selector that it is under, such as `3/@PM`.
     pub(crate) fn speaker(&self) -> Self {
         Self(self.0.split('/').take(2).collect::<Vec<_>>().join("/"))
     }
@@ -45,8 +51,8 @@ impl Key {
 
     /// Whether it is `outer`, or below it.
     pub(crate) fn is_under(&self, outer: &Self) -> bool {
-        let rest = self.0.strip_prefix(&outer.0);
-        rest.is_some_and(|rest| outer.0.is_empty() || rest.is_empty() || rest.starts_with('/'))
+        let Some(rest) = self.0.strip_prefix(&outer.0) else { return false };
+        outer.0.is_empty() || rest.is_empty() || rest.starts_with('/')
     }
 
     /// The id of the call or question at this key of a run: nine letters and digits, which every

@@ -1,159 +1,179 @@
-//! The pieces that a request is made of, and the messages that each stands for.
+//! The pieces that a request is made of, and the messages that each becomes.
 
-use std::{iter, slice, sync::Arc};
+use std::{iter, slice};
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::ModelMessage;
-use crate::{
-    Content, Message, Transcript,
-    message::{Round, USER, Within, as_heard},
+use crate::types::{
+    Content, Message, ModelReply, Requester, TeamPath, ToolRound, Transcript, USER,
 };
 
-/// Stands for the model's own empty message, which providers refuse.
-const SILENCE: &str = "(no reply)";
-/// Stands for the text of a message that has only images.
-const WORDLESS: &str = "(an image)";
+/// Replaces the model's own empty message, which providers refuse.
+const NO_REPLY: &str = "(no reply)";
+/// The text of a message that has only images.
+const ONLY_IMAGES: &str = "(an image)";
 
+/// A piece of a request. Its JSON is hashed, so its serialized names must never change.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Item {
-    #[serde(serialize_with = "by_digest")]
+    #[serde(serialize_with = "serialize_digest")]
     Transcript(Transcript),
     /// One message of a transcript.
-    #[serde(serialize_with = "by_words")]
-    Heard(Message),
+    #[serde(rename = "heard", serialize_with = "serialize_hashed_parts")]
+    Message(Message),
     /// The task, taken out of a transcript. It is never cut.
     Task(Content),
     User(Content),
     Assistant(Content),
-    Round(Round),
+    Round(ToolRound),
 }
 
-/// Whose model a request is for.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Reader {
-    /// `None` is a selector.
-    pub(crate) member: Option<Arc<str>>,
-    pub(crate) within: Within,
+/// Whose model a request is for. That member's messages appear as the model's own.
+#[derive(Clone, Debug)]
+pub(crate) struct Perspective {
+    pub(crate) requester: Requester,
+    pub(crate) within: TeamPath,
 }
 
-impl Reader {
-    pub(crate) fn said(&self, message: &Message) -> bool {
-        self.member.as_ref().is_some_and(|member| message.is_by(member, &self.within))
+impl Default for Perspective {
+    fn default() -> Self {
+        let requester = Requester::Selector(Requester::MODEL_SELECTOR.into());
+        Self { requester, within: TeamPath::default() }
+    }
+}
+
+impl Perspective {
+    pub(super) fn is_own(&self, message: &Message) -> bool {
+        self.requester.member().is_some_and(|member| message.is_by(member, &self.within))
     }
 
-    fn hear<'a>(
+    fn model_messages<'a>(
         &self,
         message: &'a Message,
     ) -> impl Iterator<Item = ModelMessage<'a>> + Clone + use<'a> {
-        let (rounds, findings, last) = if self.said(message) {
-            (
-                &message.rounds[..],
-                None,
-                own_words(message).map(|words| assistant(words, message.opaque.as_deref())),
-            )
+        let mut rounds: &[ToolRound] = &[];
+        let mut tool_summary = None;
+        let text;
+        if self.is_own(message) {
+            rounds = &message.rounds;
+            text = own_text(message).map(|text| assistant(text, message.opaque.as_deref()));
         } else {
             let speaker = Some(message.source()).filter(|source| *source != USER);
-            let is_receiver = self.member.is_some() && message.handoff() == self.member.as_deref();
-            (
-                &[][..],
-                user(speaker, &message.findings).filter(|_| is_receiver),
-                user(speaker, &message.content),
-            )
-        };
-        rounds.iter().flat_map(exchange).chain(findings).chain(last)
+            if message.handoff().is_some_and(|to| Some(to) == self.requester.member()) {
+                tool_summary = user(speaker, &message.tool_summary);
+            }
+            text = user(speaker, &message.content);
+        }
+        rounds.iter().flat_map(round_messages).chain(tool_summary).chain(text)
     }
 }
 
 impl Item {
     pub(super) fn messages<'a>(
         &'a self,
-        reader: &'a Reader,
+        perspective: &'a Perspective,
     ) -> impl Iterator<Item = ModelMessage<'a>> + Clone {
-        let (history, round, single): (&[Message], _, _) = match self {
-            Self::Transcript(transcript) => (transcript, None, None),
-            Self::Heard(message) => (slice::from_ref(message), None, None),
-            Self::Round(round) => (&[], Some(round), None),
-            Self::Task(content) | Self::User(content) => (&[], None, user(None, content)),
-            Self::Assistant(content) => (&[], None, Some(assistant(content, None))),
-        };
-        let history = history.iter().flat_map(|message| reader.hear(message));
-        history.chain(round.into_iter().flat_map(exchange)).chain(single)
+        let mut chat: &[Message] = &[];
+        let mut round = None;
+        let mut single = None;
+        match self {
+            Self::Transcript(transcript) => chat = transcript,
+            Self::Message(message) => chat = slice::from_ref(message),
+            Self::Round(own) => round = Some(own),
+            Self::Task(content) | Self::User(content) => single = user(None, content),
+            Self::Assistant(content) => single = Some(assistant(content, None)),
+        }
+        let chat = chat.iter().flat_map(|message| perspective.model_messages(message));
+        chat.chain(round.into_iter().flat_map(round_messages)).chain(single)
     }
 
-    /// The reader's own message as its rounds and its words, each by itself.
-    pub(crate) fn apart(message: &Message) -> impl DoubleEndedIterator<Item = Self> {
-        let words = own_words(message).cloned().map(Self::Assistant);
-        message.rounds.iter().cloned().map(Self::Round).chain(words)
+    /// Splits the model's own message into an item for each of its rounds, and one for its text.
+    pub(super) fn split_own(message: &Message) -> impl DoubleEndedIterator<Item = Self> {
+        let text = own_text(message).cloned().map(Self::Assistant);
+        message.rounds.iter().cloned().map(Self::Round).chain(text)
     }
 
     /// In bytes.
-    pub(crate) fn size(&self, reader: &Reader) -> usize {
-        self.messages(reader).map(ModelMessage::size).sum()
+    pub(super) fn size(&self, perspective: &Perspective) -> usize {
+        self.messages(perspective).map(ModelMessage::size).sum()
     }
 
-    /// The same, with no text longer than about `limit` bytes.
-    pub(crate) fn cut(&self, limit: usize) -> Self {
-        let round = |round: &Round| {
-            let mut round = round.clone();
-            round
-                .outputs
-                .iter_mut()
-                .for_each(|output| output.content = output.content.squeezed(limit));
-            round
-        };
+    /// A copy with no text longer than about `limit` bytes.
+    pub(super) fn cut(&self, limit: usize) -> Self {
         match self {
             Self::Transcript(_) | Self::Task(_) => self.clone(),
-            Self::User(content) => Self::User(content.squeezed(limit)),
-            Self::Assistant(content) => Self::Assistant(content.squeezed(limit)),
-            Self::Round(whole) => Self::Round(round(whole)),
-            Self::Heard(message) => Self::Heard(Message {
-                content: message.content.squeezed(limit),
-                findings: message.findings.squeezed(limit),
-                rounds: message.rounds.iter().map(round).collect(),
-                opaque: message.opaque.clone().filter(|_| message.content.text().len() <= limit),
-                ..message.clone()
-            }),
+            Self::User(content) => Self::User(content.fitted_to(limit)),
+            Self::Assistant(content) => Self::Assistant(content.fitted_to(limit)),
+            Self::Round(round) => Self::Round(cut_round(round, limit)),
+            Self::Message(message) => {
+                let is_cut = message.content.text().len() > limit;
+                Self::Message(Message {
+                    content: message.content.fitted_to(limit),
+                    tool_summary: message.tool_summary.fitted_to(limit),
+                    rounds: message.rounds.iter().map(|round| cut_round(round, limit)).collect(),
+                    opaque: if is_cut { None } else { message.opaque.clone() },
+                    ..message.clone()
+                })
+            }
         }
     }
 }
 
-/// A message that only repeats its last round is left out of its own speaker's history.
-fn own_words(message: &Message) -> Option<&Content> {
-    (message.ending.is_words() || message.rounds.is_empty()).then_some(&message.content)
+fn cut_round(round: &ToolRound, limit: usize) -> ToolRound {
+    let mut round = round.clone();
+    for output in &mut round.outputs {
+        output.content = output.content.fitted_to(limit);
+    }
+    round
+}
+
+/// `None` if the message only repeats its last round, which its speaker's model sees anyway.
+fn own_text(message: &Message) -> Option<&Content> {
+    (message.ending.is_text() || message.rounds.is_empty()).then_some(&message.content)
 }
 
 fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessage<'a>> {
-    let (text, images) =
-        (if content.is_blank() { WORDLESS } else { content.text() }, content.images());
-    (!content.is_blank() || !images.is_empty()).then_some(ModelMessage::User {
-        speaker,
-        text,
-        images,
-    })
+    let images = content.images();
+    if content.is_blank() && images.is_empty() {
+        return None;
+    }
+    let text = if content.is_blank() { ONLY_IMAGES } else { content.text() };
+    Some(ModelMessage::User { speaker, text, images })
 }
 
 fn assistant<'a>(content: &'a Content, opaque: Option<&'a Value>) -> ModelMessage<'a> {
-    let text = if content.is_blank() { SILENCE } else { content.text() };
+    let text = if content.is_blank() { NO_REPLY } else { content.text() };
     ModelMessage::Assistant { text, calls: &[], opaque }
 }
 
-fn exchange(Round { reply, outputs }: &Round) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
+fn round_messages(round: &ToolRound) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
+    let ToolRound { reply, outputs } = round;
     let results = iter::zip(&reply.calls, outputs).map(|(call, output)| ModelMessage::Tool {
         call,
         text: output.content.text(),
         images: output.content.images(),
         is_error: output.is_error,
     });
-    iter::once(reply.as_message()).chain(results)
+    iter::once(reply.into()).chain(results)
 }
 
-fn by_words<S: serde::Serializer>(message: &Message, serializer: S) -> Result<S::Ok, S::Error> {
-    as_heard(message).serialize(serializer)
+impl<'a> From<&'a ModelReply> for ModelMessage<'a> {
+    fn from(reply: &'a ModelReply) -> Self {
+        Self::Assistant {
+            text: reply.content.text(),
+            calls: &reply.calls,
+            opaque: reply.opaque.as_ref(),
+        }
+    }
 }
 
-fn by_digest<S: Serializer>(transcript: &Transcript, serializer: S) -> Result<S::Ok, S::Error> {
-    transcript.digest().serialize(serializer)
+fn serialize_hashed_parts<S: Serializer>(message: &Message, to: S) -> Result<S::Ok, S::Error> {
+    message.hashed_parts().serialize(to)
+}
+
+fn serialize_digest<S: Serializer>(transcript: &Transcript, to: S) -> Result<S::Ok, S::Error> {
+    transcript.digest().serialize(to)
 }

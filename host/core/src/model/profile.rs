@@ -1,13 +1,13 @@
 //! What is declared of a model.
 
-use std::{iter, sync::Arc};
+use std::{fmt, iter, sync::Arc};
 
 use super::Model;
-use crate::Price;
+use crate::types::Price;
 
-/// What a model can do, what it costs, and which others stand in for it.
+/// What a model can do, what it costs, and which models to fall back on.
 ///
-/// An ability that is `None` is taken for granted, until the provider refuses it.
+/// An ability that is `None` is assumed, until the provider refuses it.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Profile {
@@ -28,24 +28,41 @@ pub struct Profile {
     pub listed_context_tokens: Option<u64>,
     /// Its price.
     pub price: Option<Price>,
-    /// Asked in order if it is down, slow, rate-limited or out of credit. Their own are not.
+    /// Asked in order if it is down, slow, rate-limited or out of credit. Their own fallbacks are not.
     pub fallbacks: Vec<Arc<dyn Model>>,
 }
 
 impl Profile {
-    /// The tokens to which a request is kept. The rest is for the answer, and for the error of the
-    /// estimate. `size` gives the request's tokens.
-    pub(crate) fn room(&self, size: impl FnOnce() -> u64) -> Option<u64> {
+    /// The most tokens to send. The rest of the context is for the answer, and for estimation error.
+    pub(crate) fn token_limit(&self, request_tokens: impl FnOnce() -> u64) -> Option<u64> {
         let context = match (self.context_tokens, self.listed_context_tokens) {
             (Some(declared), _) => declared,
-            (None, Some(listed)) if size() > listed => listed,
+            (None, Some(listed)) if request_tokens() > listed => listed,
             (None, _) => return None,
         };
         Some(context / 4 * 3)
     }
 }
 
+impl fmt::Debug for Profile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fallbacks: Vec<_> = self.fallbacks.iter().map(|model| model.name()).collect();
+        formatter
+            .debug_struct("Profile")
+            .field("vision", &self.vision)
+            .field("tools", &self.tools)
+            .field("json", &self.json)
+            .field("structured_output", &self.structured_output)
+            .field("system_prompt", &self.system_prompt)
+            .field("context_tokens", &self.context_tokens)
+            .field("listed_context_tokens", &self.listed_context_tokens)
+            .field("price", &self.price)
+            .field("fallbacks", &fallbacks)
+            .finish()
+    }
+}
+
 /// A model, and then its fallbacks.
-pub(crate) fn chain(model: &dyn Model) -> impl Iterator<Item = &dyn Model> {
+pub(crate) fn with_fallbacks(model: &dyn Model) -> impl Iterator<Item = &dyn Model> {
     iter::once(model).chain(model.profile().fallbacks.iter().map(|fallback| &**fallback))
 }

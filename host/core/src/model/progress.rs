@@ -1,136 +1,76 @@
 //! How a model reports on a call that is under way.
 
-use std::time::Duration;
+use std::{sync::Weak, time::Duration};
 
+use async_trait::async_trait;
 use serde_json::Value;
 
-use super::Adjusted;
-use crate::{
-    Event, Model, ModelError, Price, Usage,
-    journal::{Key, Record, storable},
-    run::{Recorder, millis},
-};
+use crate::types::{ModelError, Usage};
 
-/// Takes a [`Model`](crate::Model)'s news of one call, and passes it to whoever is watching.
-pub struct Progress<'a> {
-    recorder: &'a Recorder,
-    key: &'a Key,
-    caller: Option<&'a str>,
-    /// Whether the reply is to be the caller's message, and so worth showing as it arrives.
-    shown: bool,
-    /// Text held back because it may be the start of a key.
-    pending: String,
-    attempt: u32,
-    /// The identity of the model that is being asked.
-    model: String,
-    price: Option<Price>,
-    adjustments: Option<Value>,
-    /// What has been paid for beside the reply itself.
-    spent: Usage,
+/// Lets a [`Model`](super::Model) stream its text and report retries during one call.
+///
+/// It can be cloned and sent to another task. Once the call is over, it ignores what it is given.
+#[derive(Clone, Debug)]
+pub struct ModelProgress {
+    host: Weak<dyn ProgressHost>,
 }
 
-impl<'a> Progress<'a> {
-    pub(crate) fn new(
-        recorder: &'a Recorder,
-        key: &'a Key,
-        caller: Option<&'a str>,
-        shown: bool,
-    ) -> Self {
-        Self {
-            recorder,
-            key,
-            caller,
-            shown,
-            pending: String::new(),
-            attempt: 1,
-            model: String::new(),
-            price: None,
-            adjustments: None,
-            spent: Usage::default(),
-        }
+/// What the engine does for a [`ModelProgress`].
+#[async_trait]
+pub(crate) trait ProgressHost: Send + Sync {
+    fn is_inspected(&self) -> bool;
+    fn sending(&self, body: &[u8]);
+    fn text(&self, fragment: &str);
+    async fn retrying(&self, error: &ModelError, delay: Duration);
+    fn spend(&self, usage: Usage);
+    fn adjust(&self, adjustments: Value);
+}
+
+impl ModelProgress {
+    pub(crate) fn new(host: Weak<dyn ProgressHost>) -> Self {
+        Self { host }
     }
 
     /// Whether anybody looks at what [`sending`](Self::sending) is given.
     pub fn is_inspected(&self) -> bool {
-        self.recorder.audience.inspector.is_some()
+        self.host.upgrade().is_some_and(|host| host.is_inspected())
     }
 
-    /// The request is going out as exactly these bytes.
+    /// Reports the exact bytes of the request that is going out.
     pub fn sending(&self, body: &[u8]) {
-        self.recorder.inspect(self.caller, body);
+        if let Some(host) = self.host.upgrade() {
+            host.sending(body);
+        }
     }
 
-    /// A fragment of the reply's text has arrived. This never waits for the run's reader.
+    /// Reports a fragment of the reply's text. This never waits for the run's reader.
     pub async fn text(&mut self, fragment: &str) {
-        if self.shown {
-            self.pending.push_str(fragment);
-            let text = self.recorder.secrets().release(&mut self.pending);
-            self.show(text);
+        if let Some(host) = self.host.upgrade() {
+            host.text(fragment);
         }
     }
 
-    /// The attempt failed, and another follows after `delay`.
+    /// Reports that an attempt failed, and that another follows after `delay`.
     pub async fn retrying(&mut self, error: &ModelError, delay: Duration) {
-        self.pending.clear();
-        let record = Record::Retried {
-            source: self.caller.map(Into::into),
-            attempt: self.attempt,
-            delay_ms: millis(delay),
-            reason: self.recorder.secrets().scrub(error.to_string()),
-        };
-        self.attempt += 1;
-        self.recorder.note(self.key, record).await;
-    }
-
-    /// These tokens were paid for and are no part of the reply's usage, as with a reply that was
-    /// thrown away. They are added to it.
-    pub fn spend(&mut self, usage: Usage) {
-        self.spent += self.priced(usage);
-    }
-
-    /// The request is changed in this way to suit the server. Once it is answered, the run's later
-    /// requests to this model have it as their [`adjustments`](crate::ModelRequest::adjustments),
-    /// after a resume too.
-    pub fn adjust(&mut self, adjustments: Value) {
-        self.adjustments = Some(storable(adjustments));
-    }
-
-    /// Starts an attempt of this model's, and gives the adjustments that it is to start from.
-    pub(super) fn begin(&mut self, model: &dyn Model) -> Option<Value> {
-        self.pending.clear();
-        if self.model != model.identity() {
-            self.model = model.identity().into();
-            self.adjustments = self.recorder.adjustments(&self.model);
+        if let Some(host) = self.host.upgrade() {
+            host.retrying(error, delay).await;
         }
-        self.price = model.profile().price;
-        self.adjustments.clone()
     }
 
-    /// With its cost at the price of the model that is being asked.
-    pub(super) fn priced(&self, usage: Usage) -> Usage {
-        Usage { cost: self.price.map(|price| price.of(usage)).or(usage.cost), ..usage }
+    /// Adds tokens that were paid for but are not in the reply's usage, such as a discarded reply's.
+    pub fn spend(&mut self, usage: Usage) {
+        if let Some(host) = self.host.upgrade() {
+            host.spend(usage);
+        }
     }
 
-    pub(super) fn spent(&self) -> Usage {
-        self.spent
-    }
-
-    pub(super) fn adjusted(&self) -> Option<Box<Adjusted>> {
-        let adjustments = self.adjustments.clone()?;
-        Some(Box::new(Adjusted { model: self.model.clone(), adjustments }))
-    }
-
-    pub(super) fn finish(&mut self) {
-        let rest = std::mem::take(&mut self.pending);
-        self.show(rest);
-    }
-
-    fn show(&self, text: String) {
-        if let Some(source) = self.caller
-            && !text.is_empty()
-        {
-            let within = self.key.within();
-            self.recorder.emit(Event::TextDelta { source: source.into(), text, within });
+    /// Reports how the request was changed to suit the server.
+    ///
+    /// Once it is answered, the run's later requests to this model carry this value as their
+    /// [`adjustments`](super::ModelRequest::adjustments), even after a resume.
+    pub fn adjust(&mut self, adjustments: Value) {
+        if let Some(host) = self.host.upgrade() {
+            host.adjust(adjustments);
         }
     }
 }

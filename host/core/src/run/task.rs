@@ -1,178 +1,231 @@
-//! The task behind a run: holds the chat, and closes the journal on every path.
+//! The tokio task behind a run. It runs the chat, and records the run's end on every path.
 
 use std::sync::Arc;
 
-use futures_util::future::OptionFuture;
 use tokio::sync::{mpsc, oneshot};
-use tracing::Instrument as _;
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument as _, Span};
 
 use super::{
-    Audience, Chat, Minutes, Outcome, Recorder, Room, Run, RunHandle, Workspace,
-    follower::{Errand, Follower},
-    options::Prelude,
-    recorder::Mode,
+    Outcome, Run, RunHandle, RunServices, Submission,
+    options::TaskOptions,
+    remote::{self, Workers},
+    session,
 };
 use crate::{
-    Event, Question, Stop, StopKind, Team, TurnError,
-    context::contain,
-    journal::{Entry, Key, Past, Record, Recording, StoreError},
-    trace,
+    engine::{Chat, ChatScope, Mode, Recorder, Workspace, trace},
+    journal::{Entry, History, Journal, Key, Record, SessionHistory, StoreError},
+    role::{TurnError, catch_panic},
+    team::Team,
+    types::{Event, Stop, StopKind},
 };
 
 /// How many events a run may be ahead of its reader.
 const BACKLOG: usize = 32;
 
 /// A run that is ready for its next turn.
-pub(super) struct Opening {
-    pub(super) recording: Recording,
-    pub(super) venue: Venue,
+pub(super) struct ClaimedRun {
+    pub(super) history: SessionHistory,
+    pub(super) placement: Placement,
     pub(super) workspace: Workspace,
-    /// Entries that are stored, and that the reader is to be told first.
-    pub(super) news: Vec<Entry>,
+    /// Entries that are stored already, and whose events the reader gets first.
+    pub(super) first_entries: Vec<Entry>,
 }
 
 /// Where a run's turns are taken.
-pub(super) enum Venue {
+pub(super) enum Placement {
     Here(Mode),
-    Workers(Errand),
+    /// The journal is `None` if the workers have the run already.
+    Workers(Workers, Option<Box<dyn Journal>>),
 }
 
-pub(super) fn launch(
-    team: &Team,
+impl Placement {
+    pub(super) fn new(
+        services: RunServices,
+        journal: Box<dyn Journal>,
+        submission: Submission,
+    ) -> Self {
+        if let Some(workers) = Workers::of(&services, submission) {
+            return Self::Workers(workers, Some(journal));
+        }
+        let accepts_changes = matches!(submission, Submission::Resumed { accepts_changes: true });
+        Self::Here(Mode::Live { journal, accepts_changes })
+    }
+
+    /// `None` if this host has no scheduler.
+    pub(super) fn already_with_workers(
+        services: &RunServices,
+        submission: Submission,
+    ) -> Option<Self> {
+        Some(Self::Workers(Workers::of(services, submission)?, None))
+    }
+}
+
+/// The task's ends of what connects it to its [`Run`].
+pub(super) struct RunTask {
+    pub(super) team: Team,
+    pub(super) options: TaskOptions,
+    pub(super) events: mpsc::Sender<Event>,
+    pub(super) handle: RunHandle,
+}
+
+/// Spawns a task that awaits `claim`, and then runs the chat or follows the workers that do.
+pub(super) fn spawn(
+    team: Team,
     id: String,
-    audience: Audience,
-    opening: impl Future<Output = Result<Opening, StoreError>> + Send + 'static,
+    options: TaskOptions,
+    claim: impl Future<Output = Result<ClaimedRun, StoreError>> + Send + 'static,
 ) -> Run {
-    let handle = RunHandle { cancel: Default::default(), stop: Default::default() };
+    let handle = RunHandle { cancel: CancellationToken::new(), stop: CancellationToken::new() };
     let (sender, events) = mpsc::channel(BACKLOG);
-    let (team, run, outside) = (team.clone(), id.clone(), handle.clone());
-    let parent = tracing::Span::current();
-    let (tell_stored, stored) = oneshot::channel();
+    let (report_stored, stored) = oneshot::channel();
+    let task = RunTask { team, options, events: sender, handle: handle.clone() };
+    let run = id.clone();
+    let parent = Span::current();
     let task = tokio::spawn(async move {
-        let opening = opening.await;
-        _ = tell_stored.send(opening.as_ref().map(drop).map_err(StoreError::clone));
-        match opening {
-            Ok(Opening { recording, venue: Venue::Here(mode), workspace, news }) => {
-                let Recording { past, earlier } = recording;
-                let span = parent.in_scope(|| trace::run(&past.header));
-                let recorder =
-                    Arc::new(Recorder::new(team, past, mode, workspace, audience, sender));
-                let outcome = match open(&recorder, &earlier, news).await {
-                    Ok(chat) => conduct(&recorder, chat, &outside).instrument(span.clone()).await,
-                    Err(error) => Outcome::failed(error),
-                };
-                trace::stopped(&span, &outcome.stop);
-                // The run is given up first, so that a slow reader does not keep it from others.
-                let outbox = Arc::clone(&recorder.outbox);
-                drop(recorder);
-                outbox.flush().await;
-                outcome
+        match claim.await {
+            Ok(claimed) => {
+                _ = report_stored.send(Ok(()));
+                task.run(claimed, parent).await
             }
-            Ok(Opening { recording, venue: Venue::Workers(errand), workspace, news }) => {
-                let follower = Follower::new(team, recording, audience, sender, outside);
-                // Boxed, so that no local run carries its weight.
-                Box::pin(follower.follow(errand, workspace, news))
-                    .await
-                    .unwrap_or_else(Outcome::failed)
-            }
-            Err(reason) => {
-                let (models, team) = (team.model_names(), team.name().into());
-                _ = sender.send(Event::RunStarted { run, team, models, workspace: None }).await;
-                Outcome::failed(reason)
+            Err(error) => {
+                _ = report_stored.send(Err(error.clone()));
+                let team = task.team.name().into();
+                let models = task.team.model_names();
+                _ = task
+                    .events
+                    .send(Event::RunStarted { run, team, models, workspace: None })
+                    .await;
+                Outcome::failed(error)
             }
         }
     });
-    let _cancel_on_drop = handle.cancel.clone().drop_guard();
     Run {
         id,
+        _cancel_on_drop: handle.cancel.clone().drop_guard(),
         handle,
         stored: Some(stored),
         events,
         task: Some(task),
         outcome: None,
-        _cancel_on_drop,
     }
 }
 
-pub(super) async fn open(
-    recorder: &Arc<Recorder>,
-    earlier: &[Past],
-    news: Vec<Entry>,
-) -> Result<Chat, StoreError> {
-    recorder.announce(news).await?;
-    if !recorder.is_replay() {
-        recorder.catch_up().await?;
+impl RunTask {
+    async fn run(self, claimed: ClaimedRun, parent: Span) -> Outcome {
+        let ClaimedRun { history, placement, workspace, first_entries } = claimed;
+        match placement {
+            Placement::Here(mode) => {
+                let span = parent.in_scope(|| trace::run(history.header()));
+                self.run_here(history, mode, workspace, first_entries, span).await
+            }
+            Placement::Workers(workers, journal) => {
+                let follow =
+                    remote::follow(self, workers, history, journal, workspace, first_entries);
+                // This is boxed so that a local run does not pay for its size.
+                Box::pin(follow).await.unwrap_or_else(Outcome::failed)
+            }
+        }
     }
-    let minutes = Minutes::of_run(earlier, &recorder.past, &recorder.team().0.state)?;
-    Chat::open(Room::outermost(Arc::clone(recorder)), minutes)
+
+    async fn run_here(
+        self,
+        history: SessionHistory,
+        mode: Mode,
+        workspace: Workspace,
+        first_entries: Vec<Entry>,
+        span: Span,
+    ) -> Outcome {
+        let Self { team, mut options, events, handle } = self;
+        let SessionHistory { run, earlier } = history;
+        let callbacks = std::mem::take(&mut options.callbacks);
+        let recorder = Arc::new(Recorder::new(team, run, mode, workspace, callbacks, events));
+        let flush = recorder.flush();
+        let opened = recorder.emit_stored(&first_entries).and_then(|()| open(recorder, &earlier));
+        let outcome = match opened {
+            Ok(chat) => run_to_end(chat, options, &handle).instrument(span.clone()).await,
+            Err(error) => Outcome::failed(error),
+        };
+        trace::stopped(&span, &outcome.stop);
+        // The recorder is gone by now, so a slow reader does not keep the run from other owners.
+        flush.await;
+        outcome
+    }
 }
 
-async fn conduct(recorder: &Recorder, mut chat: Chat, outside: &RunHandle) -> Outcome {
-    let outcome = |chat: &Chat, stop| {
-        let open = recorder.audience.unanswered();
-        Outcome::new(stop, recorder.usage(), &chat.minutes, &recorder.past, open)
-    };
-    let root = Key::default();
-    if let Some(over) = recorder.past.ending(&root).filter(|_| !recorder.is_replay()) {
+/// Restores a run's outermost chat.
+pub(super) fn open(recorder: Arc<Recorder>, earlier: &[History]) -> Result<Chat, StoreError> {
+    let state = session::initial_chat(&recorder.team, earlier, &recorder.history)?;
+    Chat::open(ChatScope::outermost(recorder), state)
+}
+
+async fn run_to_end(mut chat: Chat, options: TaskOptions, handle: &RunHandle) -> Outcome {
+    let recorder = chat.recorder();
+    if let Some(over) = recorder.history.stop(&Key::ROOT)
+        && !recorder.is_replay()
+    {
         return outcome(&chat, over.clone());
     }
-    let Prelude { furnish, gate } = std::mem::take(&mut *recorder.audience.prelude());
-    // Even if it is cancelled at once, since a resume does not bring the files again.
-    let furnished = recorder
+    // This is done even if the run is cancelled at once, since a resume does not bring the files again.
+    let append = |record| async { recorder.append(&Key::ROOT, record).await };
+    let attached = recorder
         .workspace
-        .furnish(furnish, recorder.secrets(), |record| recorder.record(&root, record))
+        .write_attachments(options.prepare_workspace, &recorder.secrets, append)
         .await;
-    let hold = async {
-        furnished?;
-        OptionFuture::from(gate).await;
+    let turns = async {
+        attached?;
+        if let Some(gate) = options.gate {
+            gate.await;
+        }
         chat.start_clock();
-        chat.hold(&outside.stop).await
+        chat.run(&handle.stop).await
     };
-    let stop = tokio::select! {
+    let ended = tokio::select! {
         biased;
-        () = outside.cancel.cancelled() => Stop::cancelled(),
-        ended = preside(recorder, hold) => ended.unwrap_or_else(Stop::error),
+        () = handle.cancel.cancelled() => Ok(Ok(Stop::cancelled())),
+        ended = catch_panic(turns) => ended,
     };
-    match close(recorder, &chat, stop).await {
-        (stop, Err(error)) if stop.kind != StopKind::Error => outcome(&chat, Stop::error(error)),
-        (stop, _) => outcome(&chat, stop),
+    let stop = match ended {
+        Ok(Ok(stop)) => stop,
+        Ok(Err(error)) => stop_for(error, chat.recorder()),
+        Err(panic) => Stop::error(panic),
+    };
+    let stop = redact(stop, chat.recorder());
+    match close(&mut chat, stop.clone()).await {
+        Err(error) if stop.kind != StopKind::Error => outcome(&chat, Stop::error(error)),
+        _ => outcome(&chat, stop),
     }
 }
 
-/// Makes a stop of whatever cuts `hold` short, except the store's failure.
-pub(super) async fn preside<T: From<Stop>>(
-    recorder: &Recorder,
-    hold: impl Future<Output = Result<T, TurnError>>,
-) -> Result<T, StoreError> {
-    let stop = tokio::select! {
-        biased;
-        reason = recorder.ended() => Stop::new(StopKind::Hook, reason),
-        ended = contain(hold) => match ended {
-            Ok(Ok(ended)) => return Ok(ended),
-            Ok(Err(TurnError::Store(error))) => return Err(error),
-            Ok(Err(TurnError::Waiting)) => waiting(&recorder.audience.unanswered()),
-            Ok(Err(error @ TurnError::Diverged(_))) => Stop::new(StopKind::Diverged, error.to_string()),
-            Ok(Err(error)) => Stop::error(error),
-            Err(panic) => Stop::error(panic),
-        },
-    };
-    Ok(stop.into())
+/// How a run stops after a fatal error.
+pub(super) fn stop_for(error: TurnError, recorder: &Recorder) -> Stop {
+    match error {
+        TurnError::Waiting => {
+            let unanswered = recorder.callbacks.unanswered.lock();
+            let questions: Vec<_> = unanswered.iter().map(ToString::to_string).collect();
+            Stop::new(StopKind::Waiting, format!("waiting for {}", questions.join(", and ")))
+        }
+        TurnError::EndedByHook(reason) => Stop::new(StopKind::Hook, reason),
+        TurnError::Diverged(divergence) => Stop::new(StopKind::Diverged, divergence.to_string()),
+        other => Stop::error(other),
+    }
 }
 
-/// Gives the stop with no secret in it, and whether it was stored. Its event goes by another way,
-/// so that this never waits for the reader.
-pub(super) async fn close(
-    recorder: &Recorder,
-    chat: &Chat,
-    mut stop: Stop,
-) -> (Stop, Result<(), StoreError>) {
-    stop.detail = recorder.secrets().scrub(stop.detail);
-    let record =
-        Record::Finished { stop: stop.clone(), usage: recorder.usage(), turns: chat.minutes.turns };
-    (stop, recorder.store(&[Entry { key: Key::default(), record }]).await)
+pub(super) fn redact(stop: Stop, recorder: &Recorder) -> Stop {
+    Stop::new(stop.kind, recorder.secrets.redact(stop.detail))
 }
 
-fn waiting(questions: &[Question]) -> Stop {
-    let questions: Vec<_> = questions.iter().map(ToString::to_string).collect();
-    Stop::new(StopKind::Waiting, format!("waiting for {}", questions.join(", and ")))
+/// Records the run's end. [`Run`] makes its event, so this never waits for the reader.
+pub(super) async fn close(chat: &mut Chat, stop: Stop) -> Result<(), StoreError> {
+    chat.catch_up().await?;
+    let recorder = chat.recorder();
+    recorder
+        .close(Record::Finished { stop, usage: recorder.usage(), turns: chat.state.turns })
+        .await
+}
+
+fn outcome(chat: &Chat, stop: Stop) -> Outcome {
+    let recorder = chat.recorder();
+    let open_questions = recorder.callbacks.unanswered.lock().clone();
+    Outcome::new(stop, recorder.usage(), &chat.state, &recorder.history, open_questions)
 }

@@ -1,57 +1,57 @@
-//! What a conversation keeps of a turn that was cut short.
+//! What a session keeps of a turn that was cut short.
 //!
 //! Its calls may have had effects, so the next run is told of them. Whatever made a provider reject
 //! a request is left out, or it would have every later request rejected too.
 
 use std::sync::Arc;
 
-use super::{Contribution, Minutes, Nests};
 use crate::{
-    Content, Message, ModelReply, ToolCall, ToolOutput,
-    journal::{Changes, Ending, Entry, Key, Past, Record, ToolStarted},
-    message::Round,
-    tool::{OUTCOME_UNKNOWN, wire_name},
+    engine::OUTCOME_UNKNOWN,
+    journal::{ChatState, Entry, History, Key, Record, ToolStart},
+    types::{Content, Ending, Message, ModelReply, ToolCall, ToolOutput, ToolRound, wire_name},
 };
 
 const WITHHELD: &str = "[This is left out, because the model's provider rejected it.]";
 
 /// The last turn of a run, if it was begun and never committed.
 #[derive(Default)]
-pub(super) struct Unfinished<'a> {
+pub(super) struct UnfinishedTurn<'a> {
     /// In the order begun.
-    calls: Vec<Call<'a>>,
+    calls: Vec<StartedCall<'a>>,
     /// The turn whose messages a provider rejected. Turn 0 is the task.
     rejected_turn: Option<u32>,
 }
 
-struct Call<'a> {
+struct StartedCall<'a> {
     key: &'a Key,
-    start: &'a ToolStarted,
+    start: &'a ToolStart,
     output: Option<&'a ToolOutput>,
     /// Whether a provider rejected its result.
     is_rejected: bool,
 }
 
-impl<'a> Unfinished<'a> {
-    pub(super) fn of(past: &'a Past) -> Self {
-        let entries = past.this_turn();
+impl<'a> UnfinishedTurn<'a> {
+    pub(super) fn of(run: &'a History) -> Self {
+        let entries = run.unfinished_turn();
         let mut unfinished = Self { calls: calls(entries), rejected_turn: None };
         for Entry { key, record } in entries {
-            if matches!(record, Record::Rejected { .. }) && past.is_rejected(key) {
-                unfinished.mark_rejected(past, &key.speaker());
+            if matches!(record, Record::Rejected(_))
+                && run.request(key).is_some_and(|sent| sent.is_rejected)
+            {
+                unfinished.mark_rejected(run, &key.speaker());
             }
         }
         unfinished
     }
 
     /// A provider does not say what it objects to, so this blames the newest part of the request.
-    fn mark_rejected(&mut self, past: &Past, speaker: &Key) {
-        let own = past.under(speaker);
+    fn mark_rejected(&mut self, run: &History, speaker: &Key) {
+        let own: Vec<_> = run.under(speaker).collect();
         let has_own_input = own
             .iter()
             .any(|entry| matches!(entry.record, Record::ToolStarted(_) | Record::Committed(_)));
         if !has_own_input {
-            self.rejected_turn = Some(past.turns());
+            self.rejected_turn = Some(run.turns());
             return;
         }
         let last_round = own.iter().rfind(
@@ -64,11 +64,11 @@ impl<'a> Unfinished<'a> {
     }
 
     /// The run's task as later runs see it. `None` if it was rejected before anything came of it.
-    pub(super) fn task(&self, past: &Past) -> Option<Content> {
+    pub(super) fn task(&self, run: &History) -> Option<Content> {
         match self.rejected_turn {
             Some(0) if self.calls.is_empty() => None,
             Some(0) => Some(WITHHELD.into()),
-            _ => Some(past.task.clone()),
+            _ => Some(run.task.clone()),
         }
     }
 
@@ -78,10 +78,10 @@ impl<'a> Unfinished<'a> {
             return;
         }
         message.content = WITHHELD.into();
-        message.findings = Content::default();
+        message.tool_summary = Content::default();
         message.opaque = None;
         // Words after the last round show that a model has accepted that round's results.
-        if !message.ending.is_words()
+        if !message.ending.is_text()
             && let Some(last) = Arc::make_mut(&mut message.rounds).last_mut()
         {
             last.outputs.iter_mut().for_each(|output| output.content = WITHHELD.into());
@@ -89,8 +89,8 @@ impl<'a> Unfinished<'a> {
     }
 
     /// Adds a message for each agent that made calls, and the calls' changes of the shared state.
-    pub(super) fn add_to(&self, minutes: &mut Minutes) {
-        let mut by_agent = Vec::<Vec<&Call<'_>>>::new();
+    pub(super) fn add_to(&self, chat: &mut ChatState) {
+        let mut by_agent = Vec::<Vec<&StartedCall<'_>>>::new();
         for call in &self.calls {
             match by_agent.iter_mut().find(|calls| calls[0].has_same_caller(call)) {
                 Some(calls) => calls.push(call),
@@ -99,27 +99,26 @@ impl<'a> Unfinished<'a> {
         }
         // The team's own members come last, as they do in a whole turn.
         by_agent.sort_by_key(|calls| std::cmp::Reverse(calls[0].key.within().len()));
-        let turn = minutes.turns + 1;
-        let contributions = by_agent.iter().map(|calls| contribution(calls, turn)).collect();
+        let turn = chat.turns + 1;
+        let messages = by_agent.iter().map(|calls| message(calls, turn));
+        chat.add_turn(messages.map(|message| (message.source.clone(), vec![message])).collect());
 
         // What a script's tools set is kept only if the script itself finishes.
         let direct = self.calls.iter().filter(|call| call.start.parent.is_none());
-        let shared: Changes = direct
-            .filter_map(|call| call.output)
-            .flat_map(|output| output.shared.clone())
-            .collect();
-        minutes.apply(contributions, &Default::default(), &shared);
+        for output in direct.filter_map(|call| call.output) {
+            chat.shared.apply(output.shared.clone());
+        }
     }
 }
 
 /// The calls that reached their tools. A finished call stands for those made inside it.
-fn calls(entries: &[Entry]) -> Vec<Call<'_>> {
-    let mut calls = Vec::<Call<'_>>::new();
+fn calls(entries: &[Entry]) -> Vec<StartedCall<'_>> {
+    let mut calls = Vec::<StartedCall<'_>>::new();
     for Entry { key, record } in entries {
         match record {
             Record::ToolStarted(start) if !start.refused => {
                 calls.retain(|earlier| !earlier.is_open_at(key));
-                calls.push(Call { key, start, output: None, is_rejected: false });
+                calls.push(StartedCall { key, start, output: None, is_rejected: false });
             }
             Record::ToolFinished { output, .. } => {
                 calls.retain(|inner| inner.key == key || !inner.key.is_under(key));
@@ -134,18 +133,16 @@ fn calls(entries: &[Entry]) -> Vec<Call<'_>> {
 }
 
 /// The agent's own model sees the calls whole. The others learn only what was called.
-fn contribution(calls: &[&Call<'_>], turn: u32) -> Contribution {
-    let member: Arc<str> = calls[0].start.source.as_str().into();
+fn message(calls: &[&StartedCall<'_>], turn: u32) -> Message {
+    let member = calls[0].start.source.as_str().into();
     let list: Vec<_> = calls.iter().map(|call| call.summary()).collect();
     let content = format!("[This turn was cut short after these calls: {}.]", list.join(", "));
     let rounds = calls.iter().map(|call| call.round()).collect();
     let within = calls[0].key.within().into();
-    let message = Message::new(Arc::clone(&member), within, turn, content.into());
-    let messages = vec![message.after(rounds, Ending::Results, None)];
-    Contribution { member, messages, nests: Nests::new() }
+    Message::new(member, within, turn, content.into()).with_rounds(rounds, Ending::Results)
 }
 
-impl Call<'_> {
+impl StartedCall<'_> {
     fn is_open_at(&self, key: &Key) -> bool {
         self.key == key && self.output.is_none()
     }
@@ -163,14 +160,14 @@ impl Call<'_> {
         format!("{} ({outcome})", self.start.name)
     }
 
-    fn round(&self) -> Round {
+    fn round(&self) -> ToolRound {
         let mut output = self.output.cloned().unwrap_or_else(|| ToolOutput::error(OUTCOME_UNKNOWN));
         if self.is_rejected && self.output.is_some() {
             output.content = format!("The call was made. {WITHHELD}").into();
         }
         let mut call = ToolCall::new(wire_name(&self.start.name), self.start.arguments.clone());
         call.id.clone_from(&self.start.id);
-        Round {
+        ToolRound {
             reply: ModelReply { calls: vec![call], ..Default::default() },
             outputs: vec![output],
         }

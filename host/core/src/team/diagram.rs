@@ -2,12 +2,11 @@
 
 use std::fmt::Write as _;
 
-use super::{Member, Team};
-use crate::{
-    Join,
-    message::USER,
-    pattern::{Flow, Route},
+use super::{
+    Join, Member, Team,
+    pattern::{CompiledGraph, CompiledPattern},
 };
+use crate::types::USER;
 
 impl Team {
     /// The source of a Mermaid flowchart: who follows whom, with inner teams and subagents.
@@ -26,51 +25,60 @@ struct Chart {
 impl Chart {
     /// Each node's id starts with `prefix`.
     fn team(&mut self, team: &Team, prefix: &str) {
-        let plan = &team.0;
         let id = |name: &str| match team.members().position(|member| member.name() == name) {
             Some(index) => format!("{prefix}{index}"),
             None => format!("{prefix}task"),
         };
         self.line(format_args!("{}([task])", id(USER)));
-        team.members().for_each(|member| self.member(member, &id(member.name())));
+        for member in team.members() {
+            self.member(member, &id(member.name()));
+        }
         let names: Vec<_> = team.members().map(Member::name).collect();
-        match &plan.flow {
-            Flow::Route(route) => self.route(route, &id),
-            Flow::Swarm => self.edge(&id(USER), "-->", "", &id(names[0])),
-            Flow::Open if !plan.transitions.is_empty() => {
-                for speaker in [USER].iter().chain(&names) {
-                    let listed = plan.transitions.get(*speaker);
-                    let may_follow = |name: &&&str| match listed {
-                        Some(listed) => listed.iter().any(|next| next == **name),
-                        None => plan.allow_repeat || *name != speaker,
-                    };
-                    names
-                        .iter()
-                        .filter(may_follow)
-                        .for_each(|next| self.edge(&id(speaker), "-->", "", &id(next)));
+        match &team.0.pattern {
+            CompiledPattern::Graph(graph) => self.graph(graph, &id),
+            CompiledPattern::Swarm => self.edge(&id(USER), "-->", "", &id(names[0])),
+            CompiledPattern::Open if !team.0.transitions.is_empty() => {
+                self.transitions(team, &names, &id);
+            }
+            CompiledPattern::Open if team.0.selectors.is_empty() => {
+                let order: Vec<_> = [USER].iter().chain(&names).chain(&names[..1]).collect();
+                for pair in order.windows(2) {
+                    self.edge(&id(pair[0]), "-->", "", &id(pair[1]));
                 }
             }
-            Flow::Open if plan.selectors.is_empty() => {
-                let order: Vec<_> = [USER].iter().chain(&names).chain(&names[..1]).collect();
-                order.windows(2).for_each(|pair| self.edge(&id(pair[0]), "-->", "", &id(pair[1])));
-            }
-            Flow::Open => {
-                let (chair, by) = (
-                    format!("{prefix}chair"),
-                    Vec::from_iter(plan.selectors.iter().map(|selector| selector.name())),
-                );
-                self.line(format_args!(
-                    "{chair}{{{{{}}}}}",
-                    label(&format!("selector: {}", by.join(", ")))
-                ));
-                self.edge(&id(USER), "-->", "", &chair);
-                names.iter().for_each(|name| self.edge(&chair, "<-->", "", &id(name)));
+            CompiledPattern::Open => {
+                let node = format!("{prefix}chair");
+                let selectors: Vec<_> = team.0.selectors.iter().map(|each| each.name()).collect();
+                let text = label(&format!("selector: {}", selectors.join(", ")));
+                self.line(format_args!("{node}{{{{{text}}}}}"));
+                self.edge(&id(USER), "-->", "", &node);
+                for name in &names {
+                    self.edge(&node, "<-->", "", &id(name));
+                }
             }
         }
+        self.handoffs(team, &id);
+    }
+
+    fn transitions(&mut self, team: &Team, names: &[&str], id: &impl Fn(&str) -> String) {
+        for speaker in [USER].iter().chain(names) {
+            for next in names {
+                let may_follow = match team.0.transitions.get(*speaker) {
+                    Some(listed) => listed.iter().any(|name| name == next),
+                    None => team.0.allow_repeat || next != speaker,
+                };
+                if may_follow {
+                    self.edge(&id(speaker), "-->", "", &id(next));
+                }
+            }
+        }
+    }
+
+    fn handoffs(&mut self, team: &Team, id: &impl Fn(&str) -> String) {
         for member in team.members() {
             for (index, handoff) in member.handoffs.iter().enumerate() {
                 let mut receiver = id(&handoff.to);
-                if team.seat(&handoff.to).is_none() {
+                if team.member(&handoff.to).is_none() {
                     receiver = format!("{}h{index}", id(member.name()));
                     self.line(format_args!("{receiver}([{}])", label(&handoff.to)));
                 }
@@ -82,7 +90,8 @@ impl Chart {
     fn member(&mut self, member: &Member, id: &str) {
         self.node(member.name(), member.team.as_ref(), id);
         for (index, subagent) in member.subagents().enumerate() {
-            let (inner, name) = (format!("{id}s{index}"), subagent.spec.name());
+            let inner = format!("{id}s{index}");
+            let name = subagent.spec.name();
             match &Vec::from_iter(subagent.team.members())[..] {
                 [alone] if alone.name() == name => self.member(alone, &inner),
                 _ => self.node(name, Some(&subagent.team), &inner),
@@ -100,24 +109,20 @@ impl Chart {
         self.line(format_args!("end"));
     }
 
-    fn route(&mut self, route: &Route, id: &impl Fn(&str) -> String) {
-        route
-            .start
-            .iter()
-            .for_each(|first| self.edge(&id(USER), "-->", "", &id(&route.members[*first])));
-        for gate in &route.gates {
-            let any = (gate.join == Join::Any && gate.links.len() > 1).then(|| "any".to_owned());
-            for link in gate.links.iter().map(|link| &route.links[*link]) {
-                let when = link.when.iter().map(|text| format!("when {text}"));
-                let rules = when
-                    .chain(link.unless.iter().map(|text| format!("unless {text}")))
-                    .chain(any.clone());
-                self.edge(
-                    &id(&route.members[link.from]),
-                    "-->",
-                    &Vec::from_iter(rules).join(", "),
-                    &id(&route.members[link.to]),
-                );
+    fn graph(&mut self, graph: &CompiledGraph, id: &impl Fn(&str) -> String) {
+        let node = |member: usize| id(&graph.members[member]);
+        for &first in &graph.start {
+            self.edge(&id(USER), "-->", "", &node(first));
+        }
+        for group in &graph.groups {
+            for edge in group.edges.iter().map(|index| &graph.edges[*index]) {
+                let mut rules = Vec::new();
+                rules.extend(edge.when.iter().map(|text| format!("when {text}")));
+                rules.extend(edge.unless.iter().map(|text| format!("unless {text}")));
+                if group.join == Join::Any && group.edges.len() > 1 {
+                    rules.push("any".into());
+                }
+                self.edge(&node(edge.from), "-->", &rules.join(", "), &node(edge.to));
             }
         }
     }
@@ -132,11 +137,15 @@ impl Chart {
     }
 }
 
-/// Text that Mermaid shows and does not read: all but letters and digits become entities.
+/// Text that Mermaid shows and does not parse. Anything that could be syntax becomes an entity.
 fn label(text: &str) -> String {
-    let escaped = text.chars().map(|letter| match letter {
-        _ if letter.is_alphanumeric() || " ,.:-_".contains(letter) => letter.to_string(),
-        _ => format!("#{};", u32::from(letter)),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
+    let mut escaped = String::new();
+    for letter in text.chars() {
+        if letter.is_alphanumeric() || " ,.:-_".contains(letter) {
+            escaped.push(letter);
+        } else {
+            _ = write!(escaped, "#{};", u32::from(letter));
+        }
+    }
+    format!("\"{escaped}\"")
 }

@@ -1,15 +1,29 @@
-//! One place in a team.
+//! The description of one member of a team.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use serde_json::Value;
 
+use super::{Handoff, Subagent, Team, ToolAction};
 use crate::{
-    AfterTools, Agent, Content, Handoff, Model, Subagent, Team, Tool, ToolSpec, View, tool::Action,
+    model::{Model, View},
+    role::{Agent, Tool},
+    types::{AfterTools, Content, ToolSpec},
 };
 
 /// A named member of a team, with its model and tools. The model takes its turns, unless an
 /// [`Agent`] or a [`Team`] is given.
+///
+/// ```
+/// # use folkmoot_core::{builtin::GetState, model::{Model, View}, team::*};
+/// fn analyst(model: impl Model + 'static) -> Member {
+///     Member::new("Analyst")
+///         .with_instructions("Answer from the shared state.")
+///         .with_model(model)
+///         .with_tool(GetState)
+///         .with_view(View::new().last(20))
+/// }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Member {
@@ -21,7 +35,7 @@ pub struct Member {
     pub(crate) team: Option<Team>,
     pub(crate) report: Option<Content>,
     /// Its tools and subagents.
-    pub(super) tools: Vec<Action>,
+    pub(super) tools: Vec<ToolAction>,
     pub(super) handoffs: Vec<Handoff>,
     pub(super) approvals: Vec<String>,
     pub(super) notes: Vec<String>,
@@ -95,13 +109,13 @@ impl Member {
 
     /// Adds a tool.
     pub fn with_tool(mut self, tool: impl Tool + 'static) -> Self {
-        self.tools.push(Action::Tool(Arc::new(tool)));
+        self.tools.push(ToolAction::Tool(Arc::new(tool)));
         self
     }
 
     /// Adds an agent or a team as a tool.
     pub fn with_subagent(mut self, subagent: Subagent) -> Self {
-        self.tools.push(Action::Subagent(subagent));
+        self.tools.push(ToolAction::Subagent(subagent));
         self
     }
 
@@ -111,7 +125,7 @@ impl Member {
         self
     }
 
-    /// Has each call of one of its tools wait for a person's yes.
+    /// Has each call of one of its tools wait for a person's approval.
     pub fn with_approval(mut self, tool: impl Into<String>) -> Self {
         self.approvals.push(tool.into());
         self
@@ -230,9 +244,9 @@ impl Member {
     /// Its tools and subagents.
     pub fn tools(&self) -> impl Iterator<Item = &ToolSpec> {
         self.tools.iter().filter_map(|action| match action {
-            Action::Tool(tool) => Some(tool.spec()),
-            Action::Subagent(subagent) => Some(&subagent.spec),
-            Action::Handoff(_) => None,
+            ToolAction::Tool(tool) => Some(tool.spec()),
+            ToolAction::Subagent(subagent) => Some(&subagent.spec),
+            ToolAction::Handoff(_) => None,
         })
     }
 
@@ -241,15 +255,21 @@ impl Member {
         self.team.as_ref()
     }
 
+    /// Its team, if that team speaks in the outer chat rather than through a report.
+    pub(crate) fn public_team(&self) -> Option<&Team> {
+        if self.report.is_some() { None } else { self.team.as_ref() }
+    }
+
+    /// Its tools, without its subagents.
     pub(crate) fn ordinary_tools(&self) -> impl Iterator<Item = &dyn Tool> {
-        self.tools
-            .iter()
-            .filter_map(|action| if let Action::Tool(tool) = action { Some(&**tool) } else { None })
+        self.tools.iter().filter_map(|action| {
+            if let ToolAction::Tool(tool) = action { Some(&**tool) } else { None }
+        })
     }
 
     pub(super) fn subagents(&self) -> impl Iterator<Item = &Subagent> {
         self.tools.iter().filter_map(|action| {
-            if let Action::Subagent(subagent) = action { Some(subagent) } else { None }
+            if let ToolAction::Subagent(subagent) = action { Some(subagent) } else { None }
         })
     }
 
@@ -263,5 +283,18 @@ impl Member {
 
     pub(crate) fn tool_rounds(&self) -> u32 {
         self.limits.rounds.unwrap_or(if self.after_tools.is_some() { 1 } else { 10 })
+    }
+}
+
+impl fmt::Debug for Member {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools: Vec<_> = self.tools().map(ToolSpec::name).collect();
+        formatter
+            .debug_struct("Member")
+            .field("name", &self.name)
+            .field("model", &self.model.as_ref().map(|model| model.name()))
+            .field("tools", &tools)
+            .field("team", &self.team)
+            .finish_non_exhaustive()
     }
 }

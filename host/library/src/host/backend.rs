@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use folkmoot_core::{journal::Store, memory::MemoryStore};
+use folkmoot_core::journal::{MemoryStore, Store};
 use folkmoot_store::SqliteStore;
 
 pub(super) enum Backend {
@@ -53,7 +53,7 @@ impl super::Host {
                     .into(),
             ));
         };
-        file.metadata().map_err(|error| crate::Problem::new(file, error))?;
+        file.metadata().map_err(|error| crate::FileError::new(file, error))?;
         Ok(store.copy_from(&SqliteStore::new(file)).await?)
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use bytesize::ByteSize;
 use etcetera::BaseStrategy as _;
-use folkmoot_core::{Depot, Scheduler};
+use folkmoot_core::{journal::WorkspaceStore, run::Scheduler};
 use folkmoot_store::SqliteStore;
 
 use super::{Backend, Host, Listener, Shared};
@@ -156,7 +156,7 @@ impl HostBuilder {
             total_memory: self.total_memory.map_or_else(default_total_memory, Ok)?,
             protected: Arc::new(ProtectedFiles::new(store_file, workspaces.clone())),
             workspaces,
-            depot: self.bucket.or(bucket).as_deref().map(depot).transpose()?,
+            workspace_store: self.bucket.or(bucket).as_deref().map(workspace_store).transpose()?,
             scheduler: self.scheduler,
             on_progress: self.on_progress,
             runtime: OnceLock::new(),
@@ -194,12 +194,12 @@ fn default_total_memory() -> Result<u64, Error> {
 }
 
 #[cfg(feature = "s3")]
-fn depot(url: &str) -> Result<Arc<dyn Depot>, Error> {
+fn workspace_store(url: &str) -> Result<Arc<dyn WorkspaceStore>, Error> {
     Ok(Arc::new(folkmoot_store::Bucket::new(url)?))
 }
 
 #[cfg(not(feature = "s3"))]
-fn depot(_: &str) -> Result<Arc<dyn Depot>, Error> {
+fn workspace_store(_: &str) -> Result<Arc<dyn WorkspaceStore>, Error> {
     Err(Error::Environment(
         "FOLKMOOT_WORKSPACES is a URL, and this program was built without the feature `s3`".into(),
     ))

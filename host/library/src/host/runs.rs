@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
-use folkmoot_core::{Setting, Shift, journal};
+use folkmoot_core::{
+    journal,
+    run::{RunLease, RunServices},
+};
 
 use super::{Host, Shared, seed};
 use crate::{
-    Deletion, Error, Event, Problem, Recording, ResumeOptions, Run, RunOptions, RunQuery,
+    DeleteRuns, Error, Event, FileError, Recording, ResumeOptions, Run, RunOptions, RunQuery,
     RunStatus, RunSummary, StopKind, Team, TeamFile,
 };
 
@@ -17,7 +20,7 @@ impl Host {
     ///
     /// Outside a tokio runtime, or if the system has no random numbers.
     pub fn run(&self, team: &Team, task: impl Into<RunOptions>) -> Run {
-        folkmoot_core::start(team, task.into(), self.setting(), seed())
+        folkmoot_core::run::start(team, task.into(), self.services(), seed())
     }
 
     /// The latest stored runs, newest first.
@@ -35,7 +38,7 @@ impl Host {
     ///
     /// If there is not exactly one such run, or the store cannot be read.
     pub async fn recording(&self, run: &str) -> Result<Recording, Error> {
-        Ok(Recording::stored(journal::Recording::read(&*self.0.backend.store(), run).await?))
+        Ok(Recording::stored(journal::SessionHistory::read(&*self.0.backend.store(), run).await?))
     }
 
     /// The same without the earlier runs of its conversation, and so at a cost that does not grow
@@ -43,7 +46,7 @@ impl Host {
     #[doc(hidden)]
     pub async fn recording_alone(&self, run: &str) -> Result<Recording, Error> {
         let store = self.0.backend.store();
-        Ok(Recording::stored(journal::Recording::read_alone(&*store, run).await?))
+        Ok(Recording::stored(journal::SessionHistory::read_alone(&*store, run).await?))
     }
 
     /// Adds what has been stored since a run was read, and says whether there was anything.
@@ -81,7 +84,7 @@ impl Host {
         let origin = recording.origin()?;
         match Path::new(&origin.path) {
             path if path.exists() => Ok(TeamFile::of(self.clone(), origin)),
-            path => Err(Problem::new(path, "the run's team is no longer here")
+            path => Err(FileError::new(path, "the run's team is no longer here")
                 .with_hint("--team says where it is now".to_owned())
                 .into()),
         }
@@ -118,7 +121,8 @@ impl Host {
         recording: Recording,
         options: ResumeOptions,
     ) -> Result<Run, Error> {
-        folkmoot_core::resume(team, recording.run, options, self.setting()).map_err(Error::Usage)
+        folkmoot_core::run::resume(team, recording.run, options, self.services())
+            .map_err(|error| Error::Usage(error.to_string()))
     }
 
     /// Cancels a stored run that waits for a person, was interrupted, or is with workers, and says
@@ -132,7 +136,7 @@ impl Host {
         self.refresh(&mut recording).await?;
         match recording.stop() {
             Some(stop) if stop.kind != StopKind::Waiting => Ok(stop.kind),
-            _ => Ok(Shift::cancel(&self.setting(), recording.run).await?),
+            _ => Ok(RunLease::cancel(&self.services(), recording.run).await?),
         }
     }
 
@@ -144,7 +148,7 @@ impl Host {
     ///
     /// Outside a tokio runtime.
     pub fn replay(&self, team: &Team, recording: Recording) -> Run {
-        folkmoot_core::replay(team, recording.run)
+        folkmoot_core::run::replay(team, recording.run)
     }
 
     /// The body of the request behind the model's reply at `step`, made again by a replay.
@@ -158,7 +162,9 @@ impl Host {
         recording: Recording,
         step: &str,
     ) -> Result<String, Error> {
-        folkmoot_core::request_at(team, recording.run, step).await.map_err(Error::Usage)
+        folkmoot_core::run::request_at(team, recording.run, step)
+            .await
+            .map_err(|error| Error::Usage(error.to_string()))
     }
 
     /// Deletes runs, with the workspaces that this host made for them, and gives their ids.
@@ -166,7 +172,7 @@ impl Host {
     /// # Errors
     ///
     /// If a run that is named is going or is not there, or the store cannot be written.
-    pub async fn delete_runs(&self, which: Deletion) -> Result<Vec<String>, Error> {
+    pub async fn delete_runs(&self, which: DeleteRuns) -> Result<Vec<String>, Error> {
         let store = self.0.backend.store();
         let deleted = store.delete(which).await?;
         let mut faults = Vec::new();
@@ -181,12 +187,12 @@ impl Host {
         if faults.is_empty() { Ok(deleted) } else { Err(Error::Environment(faults.join("\n"))) }
     }
 
-    pub(crate) fn setting(&self) -> Setting {
-        let Shared { backend, workspaces, depot, scheduler, .. } = &*self.0;
-        Setting {
+    pub(crate) fn services(&self) -> RunServices {
+        let Shared { backend, workspaces, workspace_store, scheduler, .. } = &*self.0;
+        RunServices {
             store: backend.store(),
             workspaces: workspaces.clone(),
-            depot: depot.clone(),
+            workspace_store: workspace_store.clone(),
             scheduler: scheduler.clone(),
         }
     }

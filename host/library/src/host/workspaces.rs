@@ -28,11 +28,11 @@ impl Host {
     ///
     /// If the bucket or the folder cannot be used.
     pub async fn workspace(&self, run: &Recording) -> Result<Option<PathBuf>, Error> {
-        let Some((name, files)) = run.run.deposits()? else {
+        let Some((name, files)) = run.run.uploaded_files()? else {
             return Ok(run.workspace().map(Into::into));
         };
         let folder = self.0.workspaces.join(name);
-        self.setting().depot()?.fetch(name, &files, &folder).await?;
+        self.services().require_workspace_store()?.download(name, &files, &folder).await?;
         Ok(Some(folder))
     }
 
@@ -42,14 +42,14 @@ impl Host {
     ///
     /// If the bucket cannot be used.
     pub async fn open_file(&self, run: &Recording, path: &str) -> Result<Option<File>, Error> {
-        let Some((name, mut files)) = run.run.deposits()? else {
+        let Some((name, mut files)) = run.run.uploaded_files()? else {
             return Ok(run.workspace().and_then(|folder| open_within(folder, path)));
         };
         files.retain(|listed, _| listed == path);
         // Not into the run's own folder, in which its code may be at work.
         let scratch = tempfile::tempdir()
             .map_err(|error| StoreError::workspace("a temporary folder", error))?;
-        self.setting().depot()?.fetch(name, &files, scratch.path()).await?;
+        self.services().require_workspace_store()?.download(name, &files, scratch.path()).await?;
         Ok(open_within(scratch.path(), path))
     }
 
@@ -60,11 +60,11 @@ impl Host {
             return Ok(());
         }
         let folder = self.0.workspaces.join(run);
-        match (fs::remove_dir_all(&folder), &self.0.depot) {
+        match (fs::remove_dir_all(&folder), &self.0.workspace_store) {
             (Err(error), _) if error.kind() != io::ErrorKind::NotFound => {
                 Err(StoreError::workspace(folder.display(), error))
             }
-            (_, Some(depot)) => depot.delete(run).await,
+            (_, Some(workspace_store)) => workspace_store.delete(run).await,
             (_, None) => Ok(()),
         }
     }

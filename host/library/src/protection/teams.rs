@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use folkmoot_core::text::decode;
+use folkmoot_core::types::text::decode;
 use folkmoot_wasm::Protection;
 use serde::de::IgnoredAny;
 use toml::{Table, Value};

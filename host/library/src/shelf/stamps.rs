@@ -10,9 +10,9 @@ use std::{
 
 /// Each file's size, and when it was changed and made. A copy may keep the time of change.
 #[derive(Clone, Default, PartialEq)]
-pub struct Stamps(BTreeMap<PathBuf, (u64, Option<SystemTime>, Option<SystemTime>)>);
+pub struct FileVersions(BTreeMap<PathBuf, (u64, Option<SystemTime>, Option<SystemTime>)>);
 
-impl Stamps {
+impl FileVersions {
     /// Of these files, and of the files in these folders.
     pub fn of(paths: &[PathBuf]) -> Self {
         let stamp = |path: PathBuf| {

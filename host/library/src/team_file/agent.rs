@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU32, path::PathBuf};
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -12,7 +12,7 @@ use super::{
     values::{Maybe as _, Names, Size},
     view::Context,
 };
-use crate::{AfterTools, Handoff, Member, Mistake};
+use crate::{AfterTools, Handoff, Member, TeamError};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an [[agents]] table")]
@@ -126,7 +126,7 @@ impl Agent {
             .chain(self.a2a.as_deref())
     }
 
-    pub(super) fn check_kind(&self, place: &Place) -> Result<(), Mistake> {
+    pub(super) fn check_kind(&self, place: &ConfigPath) -> Result<(), TeamError> {
         const EXECUTOR: &str = r#"goes only with kind = "executor""#;
         const HUMAN: &str = r#"does not go with kind = "human""#;
         let (is_executor, is_human) = (self.kind == Kind::Executor, self.kind == Kind::Human);
@@ -151,7 +151,7 @@ impl Agent {
         ];
         let clash = clashes.into_iter().find(|(_, clashes, _)| *clashes);
         clash.map_or(Ok(()), |(key, _, fault)| {
-            Err(Mistake::new(place.key(key), format!("`{key}` {fault}")))
+            Err(TeamError::new(place.key(key), format!("`{key}` {fault}")))
         })
     }
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use folkmoot_autogen::{Finding, TEAM_FILE, Translation};
+use folkmoot_autogen::{Diagnostic, TEAM_FILE, Translation};
 
 use super::loader::{Source, folder_name};
-use crate::{Problem, files::Files};
+use crate::{FileError, files::Files};
 
 /// A translation, and the file that it was made from.
 pub(super) struct Export {
@@ -18,8 +18,9 @@ pub(super) fn is_export(path: &Path) -> bool {
         && !path.is_dir()
 }
 
-pub(super) fn source(path: &Path, warn: impl Fn(&Problem)) -> Result<Source, Problem> {
-    let problem = |finding: &Finding| Problem::new(path, finding).with_hint(finding.hint.clone());
+pub(super) fn source(path: &Path, warn: impl Fn(&FileError)) -> Result<Source, FileError> {
+    let problem =
+        |finding: &Diagnostic| FileError::new(path, finding).with_hint(finding.hint.clone());
     let name = path.file_stem().filter(|stem| *stem != "team");
     let name = name.map_or_else(|| folder_name(path), |stem| stem.to_string_lossy().into());
     let translation = folkmoot_autogen::translate(&Files::Disk.text(path)?, &name, None)
@@ -38,7 +39,7 @@ pub(super) fn source(path: &Path, warn: impl Fn(&Problem)) -> Result<Source, Pro
 
 impl Export {
     /// Moves a problem from a file that nobody can see to its place in the JSON.
-    pub(super) fn trace(&self, problem: Problem) -> Problem {
+    pub(super) fn trace(&self, problem: FileError) -> FileError {
         let is_its =
             |file: &&folkmoot_autogen::File| self.path.with_file_name(&file.path) == problem.file();
         let Some(file) = self.translation.files.iter().find(is_its) else { return problem };
@@ -46,6 +47,6 @@ impl Export {
             "" => problem.message().to_owned(),
             place => format!("{place}: {}", problem.message()),
         };
-        Problem::new(&self.path, message).with_hint(problem.hint().map(Into::into))
+        FileError::new(&self.path, message).with_hint(problem.hint().map(Into::into))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf};
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use serde_json::Value;
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     schema,
     values::{Maybe as _, Names},
 };
-use crate::{CodeAgent, Human, Member, Mistake, Plugin, Subagent, Team, TeamBuilder};
+use crate::{CodeAgent, Human, Member, Plugin, Subagent, Team, TeamBuilder, TeamError};
 
 /// What the file's agents have from other files.
 pub(super) struct Supplies {
@@ -53,12 +53,12 @@ impl<'a> Cast<'a> {
         Self { file, models, plugins, supplies, is_inner, subagents: HashMap::new() }
     }
 
-    pub(super) fn team(mut self, mut team: TeamBuilder) -> Result<TeamBuilder, Mistake> {
+    pub(super) fn team(mut self, mut team: TeamBuilder) -> Result<TeamBuilder, TeamError> {
         let file = self.file;
         for (index, subagent) in file.subagents.iter().enumerate() {
-            let place = Place::top("subagents").index(index).key("name");
+            let place = ConfigPath::top("subagents").index(index).key("name");
             if file.subagent(&subagent.name) != Some(index) {
-                return Err(Mistake::new(
+                return Err(TeamError::new(
                     place,
                     format!("two subagents are called `{}`", subagent.name),
                 ));
@@ -66,9 +66,9 @@ impl<'a> Cast<'a> {
             _ = self.subagent(index, place)?;
         }
         for (index, agent) in file.agents.iter().enumerate() {
-            let place = Place::top("agents").index(index);
+            let place = ConfigPath::top("agents").index(index);
             if agent.returns.is_some() {
-                return Err(Mistake::new(
+                return Err(TeamError::new(
                     place.key("returns"),
                     "`returns` goes only under [[subagents]]",
                 ));
@@ -78,14 +78,15 @@ impl<'a> Cast<'a> {
         for (index, name) in file.hooks.iter().enumerate() {
             team = team.hook(self.plugins.role(
                 name,
-                Place::top("hooks").index(index),
+                ConfigPath::top("hooks").index(index),
                 "hook",
                 Plugin::hook,
             )?);
         }
         // A name that may be of a server's tool cannot be checked until the server has listed them.
         let knows_tools = self.supplies.knows_tools;
-        let stop = file.stop.as_ref().map(|stop| stop.condition(&Place::top("stop"), knows_tools));
+        let stop =
+            file.stop.as_ref().map(|stop| stop.condition(&ConfigPath::top("stop"), knows_tools));
         let stop = stop.transpose()?;
         let mut team =
             file.state.iter().fold(team, |team, (key, value)| team.state(key, value.clone()));
@@ -101,17 +102,18 @@ impl<'a> Cast<'a> {
     }
 
     /// `wanted_at` is where it is named.
-    fn subagent(&mut self, index: usize, wanted_at: Place) -> Result<Subagent, Mistake> {
-        let (agent, place) = (&self.file.subagents[index], Place::top("subagents").index(index));
+    fn subagent(&mut self, index: usize, wanted_at: ConfigPath) -> Result<Subagent, TeamError> {
+        let (agent, place) =
+            (&self.file.subagents[index], ConfigPath::top("subagents").index(index));
         if let Some(known) = self.subagents.get(&index) {
             return known.clone().ok_or_else(|| {
-                Mistake::new(wanted_at, format!("`{}` would be its own tool", agent.name))
+                TeamError::new(wanted_at, format!("`{}` would be its own tool", agent.name))
             });
         }
         if self.subagents.values().filter(|made| made.is_none()).count()
             >= Team::DEPTH_LIMIT as usize
         {
-            return Err(Mistake::new(
+            return Err(TeamError::new(
                 wanted_at,
                 format!("teams may lie at most {} deep", Team::DEPTH_LIMIT),
             ));
@@ -124,7 +126,7 @@ impl<'a> Cast<'a> {
         Ok(made)
     }
 
-    fn member(&mut self, agent: &Agent, place: &Place) -> Result<Member, Mistake> {
+    fn member(&mut self, agent: &Agent, place: &ConfigPath) -> Result<Member, TeamError> {
         agent.check_kind(place)?;
         // An executor writes code only if it is given a model by name.
         let is_by_model = agent.kind == Kind::Assistant
@@ -162,7 +164,7 @@ impl<'a> Cast<'a> {
         if let Some(name) = &agent.a2a {
             let (place, known) = (place.key("a2a"), self.file.a2a.keys().map(String::as_str));
             let absent =
-                Mistake::unknown(place.clone(), "[a2a] table with a `url` called", name, known);
+                TeamError::unknown(place.clone(), "[a2a] table with a `url` called", name, known);
             let tool = self
                 .plugins
                 .tools(&format!("{name}/{name}"), place.clone())
@@ -183,13 +185,13 @@ impl<'a> Cast<'a> {
         Ok(member)
     }
 
-    fn executor(&self, agent: &Agent, place: &Place) -> Result<Option<CodeAgent>, Mistake> {
+    fn executor(&self, agent: &Agent, place: &ConfigPath) -> Result<Option<CodeAgent>, TeamError> {
         let from = agent.from.as_ref().map(Names::as_slice);
         let known = || self.supplies.names.iter().map(String::as_str).chain(["user"]);
         let stranger = from.into_iter().flatten().find(|name| known().all(|known| known != *name));
         // An inner team hears the agents around it too.
         if let Some(stranger) = stranger.filter(|_| !self.is_inner) {
-            return Err(Mistake::unknown(place.key("from"), "agent", stranger, known()));
+            return Err(TeamError::unknown(place.key("from"), "agent", stranger, known()));
         }
         let executor = CodeAgent::default()
             .maybe(from, CodeAgent::only_from)

@@ -1,9 +1,9 @@
 //! The `[code]` table.
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 
 use super::{document::Document, schema, values::Maybe as _};
-use crate::{Error, Host, Mistake, Sandbox, SandboxOptions};
+use crate::{Error, Host, Sandbox, SandboxOptions, TeamError};
 
 pub(super) const TOOL: &str = "run_code";
 
@@ -19,14 +19,16 @@ pub(super) async fn sandbox(
         return Ok(None);
     }
     host.sandbox(options).await.map(Some).map_err(|error| match error {
-        Error::Usage(fault) => document.problem(&Mistake::new(Place::top("code"), fault)).into(),
+        Error::Usage(fault) => {
+            document.problem(&TeamError::new(ConfigPath::top("code"), fault)).into()
+        }
         other => other,
     })
 }
 
-fn options(document: &Document, code: &schema::Code) -> Result<SandboxOptions, Mistake> {
-    let at = |place: Place| move |error: Error| Mistake::new(place, error.to_string());
-    let key = |key| Place::top("code").key(key);
+fn options(document: &Document, code: &schema::Code) -> Result<SandboxOptions, TeamError> {
+    let at = |place: ConfigPath| move |error: Error| TeamError::new(place, error.to_string());
+    let key = |key| ConfigPath::top("code").key(key);
     let mut options = SandboxOptions::default();
     for (index, package) in code.packages.iter().enumerate() {
         options = options.package(package).map_err(at(key("packages").index(index)))?;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use folkmoot_core::{
-    Step,
+use folkmoot_core::types::{
+    PathSegment,
     secrets::{Secrets, values_in},
     text::suggest,
 };
@@ -14,7 +14,7 @@ use toml::{
 };
 
 use super::{secrets, variables::Variables};
-use crate::{Mistake, Problem};
+use crate::{FileError, TeamError};
 
 pub(super) struct Document<'a> {
     path: &'a Path,
@@ -25,7 +25,7 @@ pub(super) struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub(super) fn new(path: &'a Path, text: &'a str) -> Result<Self, Problem> {
+    pub(super) fn new(path: &'a Path, text: &'a str) -> Result<Self, FileError> {
         let root =
             DeTable::parse(text).map_err(|error| explain(path, text, &error, error.message()))?;
         Ok(Self { path, text, root, expansions: Vec::new() })
@@ -46,14 +46,14 @@ impl<'a> Document<'a> {
         *table = std::mem::take(table).into_iter().filter(|(key, _)| keep(key.get_ref())).collect();
     }
 
-    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
         let parsed = T::deserialize(toml::de::Deserializer::from(self.root.clone()));
         parsed
             .map_err(|error| explain(self.path, self.text, &error, &self.unexpand(error.message())))
     }
 
     /// Replaces each `${NAME}` in the file's strings.
-    pub(super) fn expand(&mut self, variables: &mut Variables) -> Result<(), Problem> {
+    pub(super) fn expand(&mut self, variables: &mut Variables) -> Result<(), FileError> {
         // A replay reaches no server, so what only says how to reach one need not be set.
         let is_needed =
             |key: &str| !variables.is_for_replay || !["models", "plugins"].contains(&key);
@@ -96,18 +96,20 @@ impl<'a> Document<'a> {
     }
 
     /// Puts a mistake at its line, or at the nearest table above a key that is missing.
-    pub(super) fn problem(&self, mistake: &Mistake) -> Problem {
+    pub(super) fn problem(&self, mistake: &TeamError) -> FileError {
         let mut value: Option<&Spanned<DeValue>> = None;
-        for step in mistake.place().steps() {
+        for step in mistake.path().segments() {
             let inner = match (step, value) {
-                (Step::Key(key), None) => self.root.get_ref().get(key.as_str()),
-                (Step::Key(key), Some(outer)) => outer.get_ref().get(key.as_str()),
-                (Step::Index(index), outer) => outer.and_then(|outer| outer.get_ref().get(*index)),
+                (PathSegment::Key(key), None) => self.root.get_ref().get(key.as_str()),
+                (PathSegment::Key(key), Some(outer)) => outer.get_ref().get(key.as_str()),
+                (PathSegment::Index(index), outer) => {
+                    outer.and_then(|outer| outer.get_ref().get(*index))
+                }
             };
             let Some(inner) = inner else { break };
             value = Some(inner);
         }
-        Problem::new(self.path, self.unexpand(mistake.message()))
+        FileError::new(self.path, self.unexpand(mistake.message()))
             .at(self.text, value.map_or(0, |value| value.span().start))
             .with_hint(mistake.hint().map(Into::into))
     }
@@ -118,23 +120,23 @@ impl<'a> Document<'a> {
         for (name, value) in &self.expansions {
             // A short value may be a word of the message itself.
             let secrets = Secrets::new(values_in(name, value));
-            if value.len() >= 8 || secrets.scrub(value) != *value {
+            if value.len() >= 8 || secrets.redact(value) != *value {
                 message = message.replace(value, &format!("${{{name}}}"));
             }
         }
-        Secrets::new(self.secrets()).scrub(message)
+        Secrets::new(self.secrets()).redact(message)
     }
 }
 
-fn unset_variable(file: &Path, name: &str) -> Problem {
+fn unset_variable(file: &Path, name: &str) -> FileError {
     let hint = format!(
         "set it, or put {name}=... in a .env beside this file; write $${{{name}}} to mean the text itself"
     );
-    Problem::new(file, format!("the variable {name} is not set")).with_hint(hint)
+    FileError::new(file, format!("the variable {name} is not set")).with_hint(hint)
 }
 
 /// Rewords serde's message for an unknown name, to suggest the one that was meant.
-fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> Problem {
+fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> FileError {
     let unknown = [("unknown field `", "key"), ("unknown variant `", "value")]
         .into_iter()
         .find_map(|(start, what)| {
@@ -145,7 +147,7 @@ fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> P
                 }
                 _ => suggest(name, expected.split('`').skip(1).step_by(2)),
             };
-            Some(Problem::new(path, format!("unknown {what} `{name}`")).with_hint(hint))
+            Some(FileError::new(path, format!("unknown {what} `{name}`")).with_hint(hint))
         });
     let message = if message.contains("recursion") { "it nests past 80 levels" } else { message };
     let plain = message.replace("missing field", "missing key").replace("a sequence", "a list");
@@ -156,6 +158,6 @@ fn explain(path: &Path, text: &str, error: &toml::de::Error, message: &str) -> P
         .ends_with("map, expected a list")
         .then(|| "a list of tables has two brackets, as in [[agents]]".into());
     let problem = unknown
-        .unwrap_or_else(|| Problem::new(path, plain.replace("f64", "a number")).with_hint(hint));
+        .unwrap_or_else(|| FileError::new(path, plain.replace("f64", "a number")).with_hint(hint));
     problem.at(text, error.span().map_or(0, |span| span.start))
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -12,7 +12,7 @@ use super::{
     values::{Maybe as _, Size, Span},
     variables::Variables,
 };
-use crate::{Error, Mistake, PluginOptions, Problem};
+use crate::{Error, FileError, PluginOptions, TeamError};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as [plugins.weather]")]
@@ -69,8 +69,8 @@ impl Table {
         mut options: PluginOptions,
         name: &str,
         document: &Document,
-    ) -> Result<PluginOptions, Problem> {
-        let key = |key| Place::top("plugins").key(name).key(key);
+    ) -> Result<PluginOptions, FileError> {
+        let key = |key| ConfigPath::top("plugins").key(name).key(key);
         for (index, host) in self.http.iter().enumerate() {
             options = options.http(host).map_err(at(document, key("http").index(index)))?;
         }
@@ -96,10 +96,10 @@ impl Table {
         name: &str,
         document: &Document,
         variables: &mut Variables,
-    ) -> Result<PluginOptions, Problem> {
+    ) -> Result<PluginOptions, FileError> {
         let mut options = PluginOptions::default();
         for (index, package) in self.packages.iter().enumerate() {
-            let place = Place::top("plugins").key(name).key("packages").index(index);
+            let place = ConfigPath::top("plugins").key(name).key("packages").index(index);
             options = options.package(package).map_err(at(document, place))?;
         }
         for name in &self.env {
@@ -135,6 +135,6 @@ impl Secret {
     }
 }
 
-fn at(document: &Document, place: Place) -> impl FnOnce(Error) -> Problem {
-    move |error| document.problem(&Mistake::new(place, error.to_string()))
+fn at(document: &Document, place: ConfigPath) -> impl FnOnce(Error) -> FileError {
+    move |error| document.problem(&TeamError::new(place, error.to_string()))
 }

@@ -1,14 +1,14 @@
 //! Reads a team's file, and those of the teams inside it.
 
 use std::{
-    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use folkmoot_core::{Place, secrets::Secrets};
+use folkmoot_core::team::TeamSource;
+use folkmoot_core::types::{ConfigPath, secrets::Secrets};
 use futures_util::{FutureExt as _, future::BoxFuture};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     Origin, TeamFile,
@@ -25,8 +25,8 @@ use super::{
     variables::Variables,
 };
 use crate::{
-    Error, GetState, Memory, Mistake, Model, Problem, RunCode, SetState, Team, TeamBuilder, Tool,
-    Tools, files::Files,
+    Error, FileError, GetState, Memory, Model, RunCode, SetState, Team, TeamBuilder, TeamError,
+    Tool, Tools, files::Files,
 };
 
 /// The most team files that one team may be made of, counting each use.
@@ -57,7 +57,7 @@ impl Source {
         }
     }
 
-    fn trace(&self, problem: Problem) -> Problem {
+    fn trace(&self, problem: FileError) -> FileError {
         self.export.iter().fold(problem, |problem, export| export.trace(problem))
     }
 
@@ -78,7 +78,7 @@ pub(super) struct Loader<'a> {
     /// See [`Team::files`].
     files: Vec<PathBuf>,
     /// A note for each file whose MCP servers were not asked for their tools.
-    unchecked: Vec<Problem>,
+    unchecked: Vec<FileError>,
 }
 
 /// A team file as a run stores it: unexpanded, with its secrets masked, and without its comments,
@@ -98,9 +98,9 @@ struct Heritage {
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn new(options: &'a TeamFile, source: &'a Source) -> Result<Self, Problem> {
+    pub(super) fn new(options: &'a TeamFile, source: &'a Source) -> Result<Self, FileError> {
         let named = if source.export.is_some() { &options.path } else { &source.root };
-        let path = std::path::absolute(named).map_err(|error| Problem::new(named, error))?;
+        let path = std::path::absolute(named).map_err(|error| FileError::new(named, error))?;
         let (path, model, root) = (
             path.to_string_lossy().into(),
             options.model.as_deref().map(anchored),
@@ -123,7 +123,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Gives notes of what could not be checked too.
-    pub(super) async fn inspect(mut self) -> Result<(Team, Vec<Problem>), Error> {
+    pub(super) async fn inspect(mut self) -> Result<(Team, Vec<FileError>), Error> {
         let heritage = self.heritage();
         let (team, _) = self.read_team(&self.source.root, &heritage).await?;
         Ok((team, self.unchecked))
@@ -153,7 +153,7 @@ impl<'a> Loader<'a> {
         let models =
             Models::default().with(&document, &document.parse()?, self.options, &mut variables)?;
         let none = || {
-            Problem::new(path, "there is no model to judge with")
+            FileError::new(path, "there is no model to judge with")
                 .with_hint("add a [models.judge] table".to_owned())
         };
         Ok(models.judge().ok_or_else(none)?)
@@ -220,10 +220,10 @@ impl<'a> Loader<'a> {
                 parts.insert(FILE_PART.into(), stored.hash);
             }
             self.origin.files.insert(self.source.name(path), stored.text);
-            let mut builder = self.builder(path, &file, parts);
-            if let Some(hash) = stored.first_hash {
-                builder = builder.former_part(FILE_PART, hash);
-            }
+            let mut source = TeamSource::default();
+            source.hashes = parts;
+            source.former_hashes.extend(stored.first_hash.map(|hash| (FILE_PART.into(), hash)));
+            let builder = self.builder(path, &file, source);
             let secrets = self.secrets(&document, &heritage.variables);
             let builder = secrets.into_iter().fold(builder, TeamBuilder::secret);
             let cast =
@@ -234,9 +234,9 @@ impl<'a> Loader<'a> {
         .boxed()
     }
 
-    fn stored(&self, document: &Document) -> Result<Stored, Problem> {
+    fn stored(&self, document: &Document) -> Result<Stored, FileError> {
         let write = |table: &toml::Table| {
-            toml::to_string(table).map_err(|error| Problem::new(document.path(), error))
+            toml::to_string(table).map_err(|error| FileError::new(document.path(), error))
         };
         let mut table: toml::Table = document.parse()?;
         let translated = self.source.export.as_ref().map(|export| &export.translation.secrets);
@@ -256,17 +256,14 @@ impl<'a> Loader<'a> {
         secrets
     }
 
-    fn builder(
-        &self,
-        path: &Path,
-        file: &schema::File,
-        parts: BTreeMap<String, String>,
-    ) -> TeamBuilder {
+    fn builder(&self, path: &Path, file: &schema::File, mut source: TeamSource) -> TeamBuilder {
         let builder = Team::builder(file.name.clone().unwrap_or_else(|| folder_name(path)));
-        match self.open.is_empty() {
-            true => builder.origin(json!(self.origin), parts).files(self.files.clone()),
-            false => builder.inner().origin(Value::Null, parts),
+        if !self.open.is_empty() {
+            return builder.inner().source(source);
         }
+        source.origin = json!(self.origin);
+        source.files = self.files.clone();
+        builder.source(source)
     }
 
     /// Reads the other files that its agents name.
@@ -290,7 +287,7 @@ impl<'a> Loader<'a> {
                 let path = document.beside(named);
                 let text = self.source.files.text(&path)?;
                 let schema = serde_json::from_str(&text)
-                    .map_err(|error| Problem::new(&path, format!("it is not JSON: {error}")))?;
+                    .map_err(|error| FileError::new(&path, format!("it is not JSON: {error}")))?;
                 supplies.schemas.insert(named.clone(), schema);
                 self.origin.files.insert(self.source.name(&path), text);
             }
@@ -298,7 +295,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn admit(&mut self, inner: &Path, place: Place) -> Result<(), Mistake> {
+    fn admit(&mut self, inner: &Path, place: ConfigPath) -> Result<(), TeamError> {
         self.count += 1;
         let fault = match self.source.files.text(inner) {
             _ if super::autogen::is_export(inner) => {
@@ -314,7 +311,7 @@ impl<'a> Loader<'a> {
             }
             _ => return Ok(()),
         };
-        Err(Mistake::new(place, fault))
+        Err(TeamError::new(place, fault))
     }
 
     /// Everything that the file's agents may name, with a record of what they do.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use folkmoot_core::{Place, text::quoted};
+use folkmoot_core::types::{ConfigPath, text::quoted};
 use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use super::{
     plugins::Plugins,
     values::{Maybe as _, Pairs, Size, Span},
 };
-use crate::{McpError, McpServer, Mistake, Problem, Tool};
+use crate::{FileError, McpError, McpServer, TeamError, Tool};
 
 pub(super) type Servers = BTreeMap<String, Server>;
 
@@ -49,7 +49,7 @@ pub(super) async fn load(
     servers: &Servers,
     connect: bool,
     plugins: &mut Plugins,
-) -> Result<(), Problem> {
+) -> Result<(), FileError> {
     let described =
         servers.iter().map(|(name, table)| Ok((name, describe(document, name, table)?)));
     let described: Vec<_> =
@@ -61,7 +61,7 @@ pub(super) async fn load(
         server.connect(name).await.map(|tools| (name, tools)).map_err(|error| mistake(name, &error))
     });
     for (name, server) in try_join_all(connecting).await.map_err(|it| document.problem(&it))? {
-        let warn = |warning| document.problem(&Mistake::new(place(name), warning));
+        let warn = |warning| document.problem(&TeamError::new(place(name), warning));
         plugins.warnings.extend(server.warnings().iter().map(warn));
         plugins.catalog.add(name, server.tools());
     }
@@ -75,7 +75,7 @@ pub(super) fn assume(
     servers: &Servers,
     wanted: &[&str],
     plugins: &mut Plugins,
-) -> Option<Problem> {
+) -> Option<FileError> {
     let first_server = servers.keys().next()?;
     let mut wanted = wanted.to_vec();
     // `SERVER/NAME` comes first, since it gives `NAME` a source too.
@@ -96,16 +96,16 @@ pub(super) fn assume(
     if !plugins.assumed.is_empty() {
         note += &format!(", so these tools are not checked: {}", quoted(&plugins.assumed));
     }
-    Some(document.problem(&Mistake::new(place(first_server), note)))
+    Some(document.problem(&TeamError::new(place(first_server), note)))
 }
 
-fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer, Mistake> {
+fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer, TeamError> {
     let server = match (&table.command, &table.url) {
         (Some(command), None) => McpServer::command(command).folder(document.beside(".")),
         (None, Some(url)) => McpServer::url(url),
         _ => {
             let fault = format!("the MCP server `{name}` needs exactly one of `command` and `url`");
-            return Err(Mistake::new(place(name), fault)
+            return Err(TeamError::new(place(name), fault)
                 .or_hint("`command` starts a program; `url` reaches a server that is running"));
         }
     };
@@ -121,11 +121,11 @@ fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer
     server.check().map(|()| server).map_err(|error| mistake(name, &error))
 }
 
-fn mistake(name: &str, error: &McpError) -> Mistake {
-    Mistake::new(place(name).key(error.key()), error.message())
-        .maybe(error.hint(), Mistake::or_hint)
+fn mistake(name: &str, error: &McpError) -> TeamError {
+    TeamError::new(place(name).key(error.key()), error.message())
+        .maybe(error.hint(), TeamError::or_hint)
 }
 
-fn place(name: &str) -> Place {
-    Place::top("mcp").key(name)
+fn place(name: &str) -> ConfigPath {
+    ConfigPath::top("mcp").key(name)
 }

@@ -1,11 +1,11 @@
 //! The `[memory]` table.
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{document::Document, model, values::Maybe as _, variables::Variables};
-use crate::{Embeddings, Host, Memory, Problem, Provider};
+use crate::{Embeddings, FileError, Host, Memory, Provider};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a [memory] table")]
@@ -42,7 +42,7 @@ impl Table {
         host: &Host,
         document: &Document,
         variables: &mut Variables,
-    ) -> Result<Memory, Problem> {
+    ) -> Result<Memory, FileError> {
         let memory = host.memory().maybe(self.name.as_ref(), Memory::named);
         let memory = match self.scope {
             Scope::User => memory,
@@ -51,7 +51,7 @@ impl Table {
         let Some(Endpoint { model, base_url, api_key }) = &self.embeddings else {
             return Ok(memory);
         };
-        let place = Place::top("memory").key("embeddings");
+        let place = ConfigPath::top("memory").key("embeddings");
         let key =
             model::key(Provider::OpenAi, api_key.as_deref(), base_url.is_some(), &place, variables);
         let (key, base_url) = (

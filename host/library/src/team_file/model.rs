@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU16, path::PathBuf, sync::Arc};
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use folkmoot_models::EXAMPLE_MODEL;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,8 +15,8 @@ use super::{
     variables::Variables,
 };
 use crate::{
-    Mistake, Model, Price, Problem, Profile, Provider, Remote, RemoteBuilder, Scripted,
-    SettingError, files::Files,
+    FileError, Model, Price, Profile, Provider, Remote, RemoteBuilder, Scripted, SettingError,
+    TeamError, files::Files,
 };
 
 const SCRIPTED: &str = "scripted";
@@ -96,25 +96,25 @@ pub(super) struct Table {
 
 /// Why a table gives no model.
 pub(super) enum Fault {
-    Own(Mistake),
+    Own(TeamError),
     /// One in a file that it leads to.
-    Elsewhere(Problem),
+    Elsewhere(FileError),
 }
 
-impl From<Mistake> for Fault {
-    fn from(mistake: Mistake) -> Self {
+impl From<TeamError> for Fault {
+    fn from(mistake: TeamError) -> Self {
         Self::Own(mistake)
     }
 }
 
-impl From<Problem> for Fault {
-    fn from(problem: Problem) -> Self {
+impl From<FileError> for Fault {
+    fn from(problem: FileError) -> Self {
         Self::Elsewhere(problem)
     }
 }
 
 impl Fault {
-    pub(super) fn in_file(self, document: &Document) -> Problem {
+    pub(super) fn in_file(self, document: &Document) -> FileError {
         match self {
             Self::Own(mistake) => document.problem(&mistake),
             Self::Elsewhere(problem) => problem,
@@ -128,7 +128,7 @@ impl Table {
         provider: &str,
         name: &str,
         variables: &mut Variables,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, FileError> {
         let mut table = Self {
             provider: provider.into(),
             model: Some(name.into()),
@@ -154,16 +154,16 @@ impl Table {
     pub(super) fn make(
         &self,
         fallbacks: Vec<Arc<dyn Model>>,
-        place: &Place,
+        place: &ConfigPath,
         document: &Document,
         variables: &mut Variables,
     ) -> Result<Arc<dyn Model>, Fault> {
         let missing = |key: &str, example: &str| {
-            Mistake::new(place.clone(), format!("missing key `{key}`"))
+            TeamError::new(place.clone(), format!("missing key `{key}`"))
                 .or_hint(format!("this provider needs one, such as {key} = \"{example}\""))
         };
-        if self.price.is_some_and(|price| !price.is_sound()) {
-            return Err(Mistake::new(place.key("price"), "`price` must be 0 or more").into());
+        if self.price.is_some_and(|price| !price.is_valid()) {
+            return Err(TeamError::new(place.key("price"), "`price` must be 0 or more").into());
         }
         let profile = self.profile(fallbacks);
         if self.provider == SCRIPTED {
@@ -173,7 +173,7 @@ impl Table {
             return Ok(Arc::new(script.profile(profile)));
         }
         let provider: Provider = self.provider.parse().map_err(|_| {
-            Mistake::unknown(
+            TeamError::unknown(
                 place.key("provider"),
                 "provider",
                 &self.provider,
@@ -217,7 +217,7 @@ impl Table {
         &self,
         mut model: RemoteBuilder,
         provider: Provider,
-        place: &Place,
+        place: &ConfigPath,
         document: &Document,
         variables: &mut Variables,
     ) -> Result<RemoteBuilder, Fault> {
@@ -257,8 +257,8 @@ fn providers() -> Vec<String> {
     Provider::all().map(|provider| provider.to_string()).chain([SCRIPTED.into()]).collect()
 }
 
-pub(super) fn mistake(place: &Place, error: &SettingError) -> Mistake {
-    Mistake::new(place.key(error.setting()), error.to_string())
+pub(super) fn mistake(place: &ConfigPath, error: &SettingError) -> TeamError {
+    TeamError::new(place.key(error.services()), error.to_string())
 }
 
 /// The usual key goes only to the provider's usual server, never to one that a file merely names.
@@ -266,11 +266,11 @@ pub(super) fn key(
     provider: Provider,
     given: Option<&str>,
     is_elsewhere: bool,
-    place: &Place,
+    place: &ConfigPath,
     variables: &mut Variables,
 ) -> Result<Option<String>, Fault> {
     let refuse = |fault: &str, hint: &str| {
-        Err(Mistake::new(place.key("api_key"), fault).or_hint(hint).into())
+        Err(TeamError::new(place.key("api_key"), fault).or_hint(hint).into())
     };
     let variable = provider.key_variable();
     let key = match given {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use folkmoot_models::EXAMPLE_MODEL;
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     schema, script,
     variables::Variables,
 };
-use crate::{Error, Mistake, Model, Problem};
+use crate::{Error, FileError, Model, TeamError};
 
 /// The model that judges in an evaluation, and the agent that it then is.
 const JUDGE: &str = "judge";
@@ -50,7 +50,7 @@ impl Models {
         for (name, table, fallbacks) in
             alone.chain(backed.map(|(name, table)| (name, table, &table.fallbacks[..])))
         {
-            let place = Place::top("models").key(name);
+            let place = ConfigPath::top("models").key(name);
             let find = |(index, name): (usize, &String)| {
                 models.named(name, place.key("fallbacks").index(index))
             };
@@ -68,7 +68,7 @@ impl Models {
         Ok(models)
     }
 
-    pub(super) fn check_scripts(&self, agents: &[String]) -> Result<(), Problem> {
+    pub(super) fn check_scripts(&self, agents: &[String]) -> Result<(), FileError> {
         let agents: Vec<_> = agents.iter().map(String::as_str).chain([JUDGE]).collect();
         self.scripts.iter().try_for_each(|path| script::check(path, &agents))
     }
@@ -77,14 +77,14 @@ impl Models {
     pub(super) fn find(
         &self,
         name: Option<&str>,
-        place: &Place,
-    ) -> Result<Option<Arc<dyn Model>>, Mistake> {
+        place: &ConfigPath,
+    ) -> Result<Option<Arc<dyn Model>>, TeamError> {
         name.map_or(Ok(self.get("default")), |name| self.named(name, place.key("model")).map(Some))
     }
 
-    pub(super) fn named(&self, name: &str, place: Place) -> Result<Arc<dyn Model>, Mistake> {
+    pub(super) fn named(&self, name: &str, place: ConfigPath) -> Result<Arc<dyn Model>, TeamError> {
         self.get(name).ok_or_else(|| {
-            Mistake::unknown(place, "model", name, self.named.keys().map(String::as_str))
+            TeamError::unknown(place, "model", name, self.named.keys().map(String::as_str))
                 .or_hint(format!("add a [models.{name}] table"))
         })
     }
@@ -108,7 +108,7 @@ fn replacement(
         refuse(&format!("write it as PROVIDER/NAME, such as openai/{EXAMPLE_MODEL}"))
     })?;
     let table = Table::of(provider, name, variables)?;
-    match table.make(Vec::new(), &Place::default(), document, variables) {
+    match table.make(Vec::new(), &ConfigPath::default(), document, variables) {
         Ok(model) => Ok((model, table)),
         Err(Fault::Own(mistake)) => Err(refuse(&mistake.to_string())),
         Err(Fault::Elsewhere(problem)) => Err(problem.into()),

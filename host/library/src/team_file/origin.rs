@@ -102,7 +102,7 @@ impl Tool for StandIn {
         self.instructions.as_deref()
     }
 
-    async fn call(&self, _: Value, _: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, _: Value, _: &ToolContext) -> ToolOutput {
         ToolOutput::error("This team was not loaded to be run, and its tools cannot be called.")
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32};
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -14,7 +14,8 @@ use super::{
     view::Context,
 };
 use crate::{
-    Edge, Graph, Human, Join, Mistake, ModelSelector, Pattern, Plugin, RandomSelector, TeamBuilder,
+    Edge, Graph, Human, Join, ModelSelector, Pattern, Plugin, RandomSelector, TeamBuilder,
+    TeamError,
 };
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
@@ -84,7 +85,7 @@ pub(super) fn arrange(
     file: &schema::File,
     models: &Models,
     plugins: &Plugins,
-) -> Result<TeamBuilder, Mistake> {
+) -> Result<TeamBuilder, TeamError> {
     let keys = [
         ("selector", file.selector.is_some(), Name::Selector, "selector"),
         ("graph", file.graph.is_some(), Name::Graph, "graph"),
@@ -93,11 +94,11 @@ pub(super) fn arrange(
     if let Some((key, .., name)) =
         keys.into_iter().find(|(_, is_set, owner, _)| *is_set && *owner != file.pattern)
     {
-        return Err(Mistake::new(Place::top(key), format!("this pattern has no {key}"))
+        return Err(TeamError::new(ConfigPath::top(key), format!("this pattern has no {key}"))
             .or_hint(format!(r#"put pattern = "{name}" at the top of the file"#)));
     }
     let no_graph = || {
-        Mistake::new(Place::top("pattern"), "the graph has no edges")
+        TeamError::new(ConfigPath::top("pattern"), "the graph has no edges")
             .or_hint("add a [graph] table with `edges`")
     };
     let pattern = match file.pattern {
@@ -137,8 +138,8 @@ impl SelectorTable {
         team: TeamBuilder,
         models: &Models,
         plugins: &Plugins,
-    ) -> Result<TeamBuilder, Mistake> {
-        let place = Place::top("selector");
+    ) -> Result<TeamBuilder, TeamError> {
+        let place = ConfigPath::top("selector");
         let plugin = self
             .plugin
             .as_ref()
@@ -156,7 +157,7 @@ impl SelectorTable {
             || self.max_attempts.is_some();
         match (is_by_model, self.random, self.human) {
             (_, false, _) if self.seed.is_some() => {
-                Err(Mistake::new(place.key("seed"), "`seed` goes only beside random = true"))
+                Err(TeamError::new(place.key("seed"), "`seed` goes only beside random = true"))
             }
             (false, true, false) => {
                 Ok(team
@@ -166,13 +167,13 @@ impl SelectorTable {
             // Beside a plugin, a model chooses only if something about it is set.
             (false, false, false) if self.plugin.is_some() => Ok(team),
             (_, false, false) => Ok(team.model_selector(self.by_model(models, &place)?)),
-            _ => Err(Mistake::new(place, "only one of a model, `random` and `human` can choose")),
+            _ => Err(TeamError::new(place, "only one of a model, `random` and `human` can choose")),
         }
     }
 
-    fn by_model(&self, models: &Models, place: &Place) -> Result<ModelSelector, Mistake> {
+    fn by_model(&self, models: &Models, place: &ConfigPath) -> Result<ModelSelector, TeamError> {
         let model = models.find(self.model.as_deref(), place)?.ok_or_else(|| {
-            Mistake::new(Place::top("pattern"), "the selector has no model").or_hint(
+            TeamError::new(ConfigPath::top("pattern"), "the selector has no model").or_hint(
                 "name a `model` or a `plugin` under [selector], or add a [models.default] table",
             )
         })?;

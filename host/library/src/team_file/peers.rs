@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{Size, Span};
-use crate::{Agent, Mistake, Tool};
+use crate::{Agent, TeamError, Tool};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [a2a.billing]")]
@@ -28,23 +28,23 @@ pub(super) struct Table {
 
 #[cfg(feature = "a2a")]
 impl Table {
-    pub(super) fn tools(&self, name: &str) -> Result<Vec<Arc<dyn Tool>>, Mistake> {
+    pub(super) fn tools(&self, name: &str) -> Result<Vec<Arc<dyn Tool>>, TeamError> {
         use super::values::Maybe as _;
         use crate::Peer;
 
-        let place = Place::top("a2a").key(name);
+        let place = ConfigPath::top("a2a").key(name);
         let (key, url) = match (&self.url, &self.registry) {
             (Some(url), None) => ("url", url),
             (None, Some(url)) => ("registry", url),
             _ => {
-                return Err(Mistake::new(
+                return Err(TeamError::new(
                     place,
                     format!("`{name}` needs exactly one of `url` and `registry`"),
                 ));
             }
         };
         let peer =
-            Peer::new(url).map_err(|error| Mistake::new(place.key(key), error.to_string()))?;
+            Peer::new(url).map_err(|error| TeamError::new(place.key(key), error.to_string()))?;
         let peer = peer
             .maybe(self.token.as_ref(), Peer::token)
             .maybe(self.timeout.map(|span| span.0), Peer::timeout)
@@ -55,24 +55,24 @@ impl Table {
 
 #[cfg(not(feature = "a2a"))]
 impl Table {
-    pub(super) fn tools(&self, name: &str) -> Result<Vec<Arc<dyn Tool>>, Mistake> {
-        Err(unbuilt(Place::top("a2a").key(name)))
+    pub(super) fn tools(&self, name: &str) -> Result<Vec<Arc<dyn Tool>>, TeamError> {
+        Err(unbuilt(ConfigPath::top("a2a").key(name)))
     }
 }
 
 /// The agent that speaks through this tool.
 #[cfg(feature = "a2a")]
-pub(super) fn agent(tool: &dyn Tool, _: Place) -> Result<Arc<dyn Agent>, Mistake> {
+pub(super) fn agent(tool: &dyn Tool, _: ConfigPath) -> Result<Arc<dyn Agent>, TeamError> {
     Ok(Arc::new(crate::PeerAgent::new(tool.spec().name())))
 }
 
 #[cfg(not(feature = "a2a"))]
-pub(super) fn agent(_: &dyn Tool, place: Place) -> Result<Arc<dyn Agent>, Mistake> {
+pub(super) fn agent(_: &dyn Tool, place: ConfigPath) -> Result<Arc<dyn Agent>, TeamError> {
     Err(unbuilt(place))
 }
 
 #[cfg(not(feature = "a2a"))]
-fn unbuilt(place: Place) -> Mistake {
-    Mistake::new(place, "this program was built without A2A")
+fn unbuilt(place: ConfigPath) -> TeamError {
+    TeamError::new(place, "this program was built without A2A")
         .or_hint("turn on the feature `a2a` of folkmoot-host")
 }

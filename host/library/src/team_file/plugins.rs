@@ -2,17 +2,17 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use folkmoot_core::{Place, text::quoted};
+use folkmoot_core::types::{ConfigPath, text::quoted};
 
 use super::{TeamFile, document::Document, schema, variables::Variables};
-use crate::{Error, Mistake, Plugin, Problem, catalog::Catalog, files::Files, folder::Folder};
+use crate::{Error, FileError, Plugin, TeamError, catalog::Catalog, files::Files, folder::Folder};
 
 /// The plugins that a team needs, and the tools that it may name.
 pub(super) struct Plugins {
     folder: Folder,
     pub(super) catalog: Catalog,
     /// From sources other than the folder.
-    pub(super) warnings: Vec<Problem>,
+    pub(super) warnings: Vec<FileError>,
     /// The tools that are taken to be those of MCP servers which were not asked.
     pub(super) assumed: Vec<String>,
 }
@@ -32,7 +32,7 @@ impl Plugins {
         if let Some(stray) = file.plugins.keys().find(|name| is_live && folder.path(name).is_none())
         {
             return Err(document
-                .problem(&missing(&folder, stray, Place::top("plugins").key(stray)))
+                .problem(&missing(&folder, stray, ConfigPath::top("plugins").key(stray)))
                 .into());
         }
         let named: Vec<_> =
@@ -57,7 +57,7 @@ impl Plugins {
         Ok(Self { catalog: folder.catalog(), folder, warnings: Vec::new(), assumed: Vec::new() })
     }
 
-    pub(super) fn problems(&self) -> Vec<Problem> {
+    pub(super) fn problems(&self) -> Vec<FileError> {
         [self.folder.problems(), self.warnings.clone()].concat()
     }
 
@@ -65,17 +65,17 @@ impl Plugins {
     pub(super) fn role<T>(
         &self,
         name: &str,
-        place: Place,
+        place: ConfigPath,
         role: &str,
         cast: fn(&Plugin) -> Option<T>,
-    ) -> Result<T, Mistake> {
+    ) -> Result<T, TeamError> {
         let plugin = self
             .folder
             .loaded
             .get(name)
             .ok_or_else(|| missing(&self.folder, name, place.clone()))?;
         cast(plugin).ok_or_else(|| {
-            Mistake::new(
+            TeamError::new(
                 place,
                 format!("the plugin `{name}` does not export folkmoot:plugin/{role}@1"),
             )
@@ -86,8 +86,8 @@ impl Plugins {
     pub(super) fn tools(
         &self,
         name: &str,
-        place: Place,
-    ) -> Result<Vec<std::sync::Arc<dyn crate::Tool>>, Mistake> {
+        place: ConfigPath,
+    ) -> Result<Vec<std::sync::Arc<dyn crate::Tool>>, TeamError> {
         self.catalog.find(name, place).map_err(|mistake| match &self.folder.broken[..] {
             [] => mistake
                 .or_hint("put the .wasm or .py file that has it in plugins/, beside this file"),
@@ -117,7 +117,7 @@ impl Plugins {
     }
 }
 
-fn missing(folder: &Folder, name: &str, place: Place) -> Mistake {
-    Mistake::unknown(place, "plugin", name, folder.names())
+fn missing(folder: &Folder, name: &str, place: ConfigPath) -> TeamError {
+    TeamError::unknown(place, "plugin", name, folder.names())
         .or_hint(format!("put {name}.wasm in plugins/, beside this file"))
 }

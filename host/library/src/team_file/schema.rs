@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -62,15 +62,15 @@ pub(super) struct File {
 
 impl File {
     /// The agents and the subagents.
-    pub(super) fn everyone(&self) -> impl Iterator<Item = (Place, &Agent)> {
+    pub(super) fn everyone(&self) -> impl Iterator<Item = (ConfigPath, &Agent)> {
         fn placed<'a>(
             key: &'a str,
             agents: &'a [Agent],
-        ) -> impl Iterator<Item = (Place, &'a Agent)> {
+        ) -> impl Iterator<Item = (ConfigPath, &'a Agent)> {
             agents
                 .iter()
                 .enumerate()
-                .map(move |(index, agent)| (Place::top(key).index(index), agent))
+                .map(move |(index, agent)| (ConfigPath::top(key).index(index), agent))
         }
         placed("agents", &self.agents).chain(placed("subagents", &self.subagents))
     }

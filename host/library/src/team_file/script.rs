@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -10,7 +10,7 @@ use super::{
     document::Document,
     values::{Maybe as _, Span},
 };
-use crate::{Mistake, ModelReply, Problem, Scripted, files::Files};
+use crate::{FileError, ModelReply, Scripted, TeamError, files::Files};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +43,7 @@ struct Call {
     arguments: Map<String, Value>,
 }
 
-pub(super) fn read(path: &Path) -> Result<Scripted, Problem> {
+pub(super) fn read(path: &Path) -> Result<Scripted, FileError> {
     let text = Files::Disk.text(path)?;
     let script: Script = Document::new(path, &text)?.parse()?;
     let mut model = script.selector.into_iter().fold(Scripted::new(), Scripted::selects);
@@ -55,13 +55,13 @@ pub(super) fn read(path: &Path) -> Result<Scripted, Problem> {
 }
 
 /// Refuses a reply for anyone but these agents, who are known only once the whole team is read.
-pub(super) fn check(path: &Path, agents: &[&str]) -> Result<(), Problem> {
+pub(super) fn check(path: &Path, agents: &[&str]) -> Result<(), FileError> {
     let text = Files::Disk.text(path)?;
     let document = Document::new(path, &text)?;
     let mut replies = document.parse::<Script>()?.replies.into_iter().enumerate();
     replies.find(|(_, reply)| !agents.contains(&&*reply.agent)).map_or(Ok(()), |(index, reply)| {
-        let place = Place::top("replies").index(index).key("agent");
-        Err(document.problem(&Mistake::unknown(
+        let place = ConfigPath::top("replies").index(index).key("agent");
+        Err(document.problem(&TeamError::unknown(
             place,
             "agent",
             &reply.agent,

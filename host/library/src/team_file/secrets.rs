@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use folkmoot_core::secrets::{MASK, find, looks_random, name_arguments, values_in, words_of};
+use folkmoot_core::types::secrets::{
+    MASK, find, looks_random, name_arguments, values_in, words_of,
+};
 use toml::{Table, Value};
 
 use super::variables::is_reference;

@@ -1,11 +1,11 @@
 //! The `stop` key.
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{Maybe as _, Names, Span};
-use crate::{Mistake, StopCondition};
+use crate::{StopCondition, TeamError};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = r#"a table such as { marker = "APPROVED" }"#)]
@@ -55,9 +55,9 @@ impl Stop {
     /// Unless the team `knows_tools`, it is only looked at, and any tool's name passes.
     pub(super) fn condition(
         &self,
-        place: &Place,
+        place: &ConfigPath,
         knows_tools: bool,
-    ) -> Result<StopCondition, Mistake> {
+    ) -> Result<StopCondition, TeamError> {
         let each = |key, stops: &Option<Vec<Self>>| {
             let condition = |(index, stop): (usize, &Self)| {
                 stop.condition(&place.key(key).index(index), knows_tools)
@@ -94,7 +94,7 @@ impl Stop {
         let mut given = given.into_iter().flatten();
         match (given.next(), given.next()) {
             (Some(condition), None) => Ok(condition.maybe(self.from.as_ref().map(Names::as_slice), StopCondition::only_from)),
-            _ => Err(Mistake::new(place.clone(), "a stop table must hold exactly one condition")
+            _ => Err(TeamError::new(place.clone(), "a stop table must hold exactly one condition")
                 .or_hint(r#"join several as { any = [{ marker = "DONE" }, { messages = 20 }] }, or with `all`"#)),
         }
     }

@@ -7,12 +7,12 @@ use std::{
 };
 
 use adotenv::{BareKeys, Dialect};
-use folkmoot_core::{
+use folkmoot_core::types::{
     secrets::{is_secret_name, values_in},
     text::{is_variable, split_scheme},
 };
 
-use crate::{Problem, files::Files};
+use crate::{FileError, files::Files};
 
 pub(super) struct Variables {
     /// The keys that an AutoGen file spelled out. They come before the environment.
@@ -53,14 +53,14 @@ impl Variables {
         }
     }
 
-    pub(super) fn get(&mut self, name: &str) -> Result<Option<String>, Problem> {
+    pub(super) fn get(&mut self, name: &str) -> Result<Option<String>, FileError> {
         let value = self.peek(name)?;
         self.used.extend(value.clone().map(|value| (name.into(), value)));
         Ok(value)
     }
 
     /// Like `get`, for a reader that knows by itself which of its values are secrets.
-    pub(super) fn peek(&mut self, name: &str) -> Result<Option<String>, Problem> {
+    pub(super) fn peek(&mut self, name: &str) -> Result<Option<String>, FileError> {
         let value =
             match (self.given.get(name).cloned().or_else(|| env::var(name).ok()), &mut self.dotenv)
             {
@@ -82,8 +82,8 @@ impl Variables {
     pub(super) fn expand(
         &mut self,
         mut text: &str,
-        unset: impl Fn(&str) -> Result<String, Problem>,
-    ) -> Result<String, Problem> {
+        unset: impl Fn(&str) -> Result<String, FileError>,
+    ) -> Result<String, FileError> {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${") {
             let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
@@ -120,7 +120,7 @@ impl Variables {
     }
 }
 
-fn read_dotenv(path: &Path) -> Result<BTreeMap<String, String>, Problem> {
+fn read_dotenv(path: &Path) -> Result<BTreeMap<String, String>, FileError> {
     // A folder of this name is somebody's Python environment.
     if !path.is_file() {
         return Ok(BTreeMap::new());
@@ -129,7 +129,7 @@ fn read_dotenv(path: &Path) -> Result<BTreeMap<String, String>, Problem> {
     // A line with no `=` is more likely a key that lost its name than a name with no value.
     let dialect = Dialect::PORTABLE.with_bare_keys(BareKeys::Error);
     adotenv::parse_values_with(&text, dialect).map_err(|error| {
-        Problem::new(path, format!("this line cannot be read: {}", error.message()))
+        FileError::new(path, format!("this line cannot be read: {}", error.message()))
             .at(&text, error.span().start)
             .with_hint("write NAME=value, and close any quote that opens the value".to_owned())
     })

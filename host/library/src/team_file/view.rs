@@ -1,11 +1,11 @@
 //! The `context` key.
 
-use folkmoot_core::Place;
+use folkmoot_core::types::ConfigPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{models::Models, values::Maybe as _};
-use crate::{Heard, Mistake, View};
+use crate::{SpeakerFilter, TeamError, View};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { last = 20 }")]
@@ -43,12 +43,12 @@ enum Speaker {
 }
 
 impl Context {
-    pub(super) fn view(&self, models: &Models, place: &Place) -> Result<View, Mistake> {
+    pub(super) fn view(&self, models: &Models, place: &ConfigPath) -> Result<View, TeamError> {
         let heard = |speaker: &Speaker| match speaker {
-            Speaker::Name(name) => Heard::all(name),
-            Speaker::Table { agent, first, last } => {
-                Heard::all(agent).maybe(*first, Heard::first).maybe(*last, Heard::last)
-            }
+            Speaker::Name(name) => SpeakerFilter::all(name),
+            Speaker::Table { agent, first, last } => SpeakerFilter::all(agent)
+                .maybe(*first, SpeakerFilter::first)
+                .maybe(*last, SpeakerFilter::last),
         };
         let view = View::new()
             .as_autogen(self.as_autogen)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use folkmoot_core::{secrets::Secrets, text::shorten};
+use folkmoot_core::types::{secrets::Secrets, text::shorten};
 use humantime::format_duration;
 use rmcp::{
     ServiceError,
@@ -86,7 +86,7 @@ impl Connection {
 
     /// Makes a sentence about the server of `fault`, with none of its secrets.
     pub(super) fn about(&self, fault: &str) -> String {
-        format!("the MCP server `{}` {}", self.name, shorten(&self.in_errors.scrub(fault), SHOWN))
+        format!("the MCP server `{}` {}", self.name, shorten(&self.in_errors.redact(fault), SHOWN))
     }
 
     /// Says whose words they are, so that a model does not take them for its user's.
@@ -94,7 +94,7 @@ impl Connection {
         format!(
             "The MCP server `{}` says this about its tools:\n{}",
             self.name,
-            shorten(&self.in_results.scrub(instructions), INSTRUCTIONS_LIMIT)
+            shorten(&self.in_results.redact(instructions), INSTRUCTIONS_LIMIT)
         )
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use folkmoot_core::text::mend_json;
+use folkmoot_core::types::text::repair_json;
 use futures_util::{StreamExt as _, stream::BoxStream};
 use reqwest::{
     Client, Url,
@@ -190,7 +190,7 @@ fn readable(events: Events, asked: Option<RequestId>) -> Events {
 }
 
 fn message_in(data: &str, asked: Option<&RequestId>) -> Option<String> {
-    match Incoming::of(&mend_json(data.as_bytes())) {
+    match Incoming::of(&repair_json(data.as_bytes())) {
         Incoming::Message(message) | Incoming::Embedded(message) => Some(message.into()),
         Incoming::Unreadable(id, error) => Some(incoming::failure(asked.cloned().or(id)?, error)),
         Incoming::Stray => None,

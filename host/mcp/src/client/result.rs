@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use folkmoot_core::{Content, Image};
+use folkmoot_core::types::{Content, Image};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! What a server was given, and must not be seen to echo.
 
-use folkmoot_core::secrets::{Secrets, looks_random, name_arguments, values_in, words_of};
+use folkmoot_core::types::secrets::{Secrets, looks_random, name_arguments, values_in, words_of};
 
 use super::{Address, McpServer};
 

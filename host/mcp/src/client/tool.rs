@@ -3,7 +3,11 @@
 use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
-use folkmoot_core::{Level, StandaloneTool, Tool, ToolContext, ToolOutput, ToolSpec};
+use folkmoot_core::{
+    engine::StandaloneTool,
+    role::{Tool, ToolContext},
+    types::{Level, ToolOutput, ToolSpec},
+};
 use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 
@@ -24,7 +28,7 @@ impl Tool for McpTool {
         self.connection.instructions.as_deref()
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         let Value::Object(arguments) = arguments else {
             return ToolOutput::error("The arguments must be a JSON object.");
         };
@@ -37,9 +41,11 @@ impl Tool for McpTool {
         }
         match answer {
             Ok(result) if result.is_error == Some(true) => {
-                ToolOutput::error(self.connection.in_errors.scrub(content(result).text()))
+                ToolOutput::error(self.connection.in_errors.redact(content(result).text()))
             }
-            Ok(result) => ToolOutput::ok(self.connection.in_results.scrub_content(content(result))),
+            Ok(result) => {
+                ToolOutput::ok(self.connection.in_results.redact_content(content(result)))
+            }
             Err(fault) => ToolOutput::error(fault),
         }
     }

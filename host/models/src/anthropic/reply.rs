@@ -1,6 +1,6 @@
 //! Puts a message together from its events.
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage};
+use folkmoot_core::types::{ModelErrorKind as Kind, ModelReply, Usage};
 use serde_json::{Map, Value, json};
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use folkmoot_core::ToolCall;
+use folkmoot_core::types::ToolCall;
 use serde_json::{Value, json};
 
 use super::Effort;
@@ -79,7 +79,7 @@ impl Conversation {
     fn add(&mut self, turn: Turn) {
         let (role, blocks) = match turn {
             Turn::Heard(heard) => {
-                let source = |image: &folkmoot_core::Image| json!({ "type": "base64", "media_type": image.media_type(), "data": image.base64() });
+                let source = |image: &folkmoot_core::types::Image| json!({ "type": "base64", "media_type": image.media_type(), "data": image.base64() });
                 (
                     "user",
                     heard.parts(

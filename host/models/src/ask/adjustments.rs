@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use folkmoot_core::{ModelRequest, Profile};
+use folkmoot_core::model::{ModelRequest, Profile};
 use serde::{Deserialize, Serialize};
 
 use super::Ask;

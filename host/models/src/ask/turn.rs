@@ -2,7 +2,10 @@
 
 use std::{borrow::Cow, collections::HashSet, fmt};
 
-use folkmoot_core::{Image, ModelMessage, ToolCall};
+use folkmoot_core::{
+    model::ModelMessage,
+    types::{Image, ToolCall},
+};
 use serde_json::{Value, json};
 
 use super::{Ask, Feature};

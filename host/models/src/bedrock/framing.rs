@@ -4,7 +4,7 @@ use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
 use aws_smithy_types::event_stream::Message;
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use bytes::{Bytes, BytesMut};
-use folkmoot_core::ModelErrorKind;
+use folkmoot_core::types::ModelErrorKind;
 use futures_util::{Stream, TryStreamExt as _, stream};
 use serde_json::{Value, json};
 

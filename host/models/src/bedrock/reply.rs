@@ -1,6 +1,6 @@
 //! Puts a message together from Converse's events.
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage};
+use folkmoot_core::types::{ModelErrorKind as Kind, ModelReply, Usage};
 use serde_json::{Value, json};
 
 use crate::{

@@ -1,6 +1,6 @@
 //! Puts a reply's tool calls together from their fragments, which servers mark in many ways.
 
-use folkmoot_core::ToolCall;
+use folkmoot_core::types::ToolCall;
 use serde::Deserialize;
 use serde_json::{Deserializer, Map, Value};
 

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage, text::shorten};
+use folkmoot_core::types::{ModelErrorKind as Kind, ModelReply, Usage, text::shorten};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

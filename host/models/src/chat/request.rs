@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use folkmoot_core::ToolCall;
+use folkmoot_core::types::ToolCall;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 

@@ -199,7 +199,7 @@ impl HttpClient for Connector {
             ErrorKind::Connection => refusal(format!(
                 "{} cannot be reached: {}",
                 request.url().authority(),
-                folkmoot_core::text::root_cause(&error)
+                folkmoot_core::types::text::root_cause(&error)
             )),
             _ => error,
         })

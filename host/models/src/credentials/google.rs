@@ -6,7 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::text::root_cause;
+use folkmoot_core::types::text::root_cause;
 use google_cloud_auth::{
     credentials::{
         CacheableResource, Credentials, external_account, external_account_authorized_user,

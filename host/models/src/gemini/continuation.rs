@@ -1,7 +1,7 @@
 //! Follows a long reply, which Gemini gives in several pieces, to its end.
 
 use bytes::Bytes;
-use folkmoot_core::{ModelReply, Progress};
+use folkmoot_core::{model::ModelProgress, types::ModelReply};
 use serde_json::{Value, json};
 
 use super::reply::{Assembly, TOKEN};
@@ -16,7 +16,7 @@ const PIECE_LIMIT: usize = 16;
 pub(crate) async fn call(
     endpoint: &Endpoint,
     body: Bytes,
-    progress: &mut Progress<'_>,
+    progress: &mut ModelProgress,
 ) -> Result<ModelReply, CallError> {
     let mut reply = endpoint.call::<Assembly>(body.clone(), progress).await?;
     for _ in 0..PIECE_LIMIT {

@@ -1,6 +1,6 @@
 //! Puts a candidate together from its chunks. Nothing marks the last, so all are read.
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage, text::shorten};
+use folkmoot_core::types::{ModelErrorKind as Kind, ModelReply, Usage, text::shorten};
 use serde_json::{Value, json};
 
 use crate::{

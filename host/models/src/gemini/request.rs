@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use folkmoot_core::{Image, ToolCall};
+use folkmoot_core::types::{Image, ToolCall};
 use serde_json::{Value, json};
 
 use super::UNSIGNED;

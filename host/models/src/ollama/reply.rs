@@ -1,6 +1,6 @@
 //! Puts a reply together from its lines.
 
-use folkmoot_core::{ModelReply, ToolCall};
+use folkmoot_core::types::{ModelReply, ToolCall};
 use serde_json::{Value, json};
 
 use crate::{
@@ -54,7 +54,7 @@ impl Assembler for Assembly {
 
 #[cfg(test)]
 mod tests {
-    use folkmoot_core::ModelErrorKind as Kind;
+    use folkmoot_core::types::ModelErrorKind as Kind;
 
     use super::*;
     use crate::transport::Framing;

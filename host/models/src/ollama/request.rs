@@ -1,6 +1,6 @@
 //! Writes a request that Ollama may not shorten in silence.
 
-use folkmoot_core::Image;
+use folkmoot_core::types::Image;
 use serde_json::{Value, json};
 
 use crate::{

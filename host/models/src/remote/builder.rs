@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU16, time::Duration};
 
-use folkmoot_core::Profile;
+use folkmoot_core::model::Profile;
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -192,7 +192,7 @@ impl RemoteBuilder {
                 profile.context_tokens.is_some_and(|tokens| tokens < 100),
                 "must be at least 100",
             ),
-            ("price", profile.price.is_some_and(|price| !price.is_sound()), "must be 0 or more"),
+            ("price", profile.price.is_some_and(|price| !price.is_valid()), "must be 0 or more"),
         ];
         if let Some((setting, _, fault)) = faults.into_iter().find(|(_, is_wrong, _)| *is_wrong) {
             return Err(SettingError::new(setting, fault));

@@ -1,6 +1,6 @@
 //! Puts a response together. Only finished items count; fragments are merely shown.
 
-use folkmoot_core::{ModelErrorKind as Kind, ModelReply, Usage};
+use folkmoot_core::types::{ModelErrorKind as Kind, ModelReply, Usage};
 use serde_json::{Value, json};
 
 use crate::{

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use folkmoot_core::secrets::{may_be_secret_name, values_in};
+use folkmoot_core::types::secrets::{may_be_secret_name, values_in};
 use reqwest::{
     Certificate, Client, Proxy, Url,
     header::{HeaderMap, HeaderName, HeaderValue},

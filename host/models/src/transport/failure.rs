@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use folkmoot_core::{ModelError, ModelErrorKind as Kind, text::shorten};
+use folkmoot_core::types::{ModelError, ModelErrorKind as Kind, text::shorten};
 use reqwest::{StatusCode, Url, header::HeaderMap};
 use serde_json::Value;
 
@@ -142,7 +142,7 @@ impl From<reqwest::Error> for Failure {
 
 /// What happened, without the URL, which may hold a secret.
 pub(super) fn causes(error: reqwest::Error) -> String {
-    folkmoot_core::text::root_cause(&error.without_url()).to_string()
+    folkmoot_core::types::text::root_cause(&error.without_url()).to_string()
 }
 
 /// Gemini wraps its error in a list; vLLM and Mistral do not wrap theirs at all.

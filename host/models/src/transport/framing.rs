@@ -1,7 +1,7 @@
 //! Parts a stream of bytes into frames, wherever its packets happen to end.
 
 use bytes::Bytes;
-use folkmoot_core::ModelErrorKind;
+use folkmoot_core::types::ModelErrorKind;
 use futures_util::{Stream, StreamExt as _, TryStreamExt as _, future, stream};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use sse_stream::SseByteStream;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder as _, ExponentialBackoff, ExponentialBuilder};
-use folkmoot_core::ModelErrorKind;
+use folkmoot_core::types::ModelErrorKind;
 
 use super::Failure;
 

@@ -2,7 +2,7 @@
 //!
 //! To teach Folkmoot a new wording, add a phrase to [`SIGNS`], and a case to the tests of `failure.rs`.
 
-use folkmoot_core::ModelErrorKind as Kind;
+use folkmoot_core::types::ModelErrorKind as Kind;
 
 use crate::ask::{Feature, Remedy};
 

@@ -1,7 +1,7 @@
 //! A run as an A2A task. Its id is the task's, and its session the context.
 
 use a2a::{Artifact, Message, Part, Role, Task, TaskState, TaskStatus};
-use folkmoot_host::{Answer, Content, Event, Question, Recording, Stop, StopKind, Topic};
+use folkmoot_host::{Answer, Content, Event, Question, QuestionKind, Recording, Stop, StopKind};
 
 use crate::Fault;
 
@@ -77,11 +77,13 @@ pub(super) fn message(run: &Recording, number: usize, event: &Event) -> Option<M
 
 /// What the caller's words say to a question. Only a plain yes approves.
 pub(super) fn answer(question: &Question, words: &str) -> Answer {
-    match &question.topic {
-        Topic::Approval { .. } if ["approve", "yes"].contains(&&*words.trim().to_lowercase()) => {
+    match &question.kind {
+        QuestionKind::Approval { .. }
+            if ["approve", "yes"].contains(&&*words.trim().to_lowercase()) =>
+        {
             Answer::Approve
         }
-        Topic::Approval { .. } => Answer::Deny(words.into()),
+        QuestionKind::Approval { .. } => Answer::Deny(words.into()),
         _ => Answer::Text(words.into()),
     }
 }
@@ -92,11 +94,11 @@ fn said(event: &Event) -> Option<&str> {
 }
 
 fn prompt(question: &Question, last: Option<&str>) -> String {
-    match (&question.topic, last) {
-        (Topic::Approval { arguments, .. }, _) => {
+    match (&question.kind, last) {
+        (QuestionKind::Approval { arguments, .. }, _) => {
             format!("Waiting for {question}, with {arguments}. Answer `approve`, or say why not.")
         }
-        (Topic::Message, Some(last)) => last.into(),
+        (QuestionKind::Message, Some(last)) => last.into(),
         _ => format!("Waiting for {question}."),
     }
 }

@@ -9,7 +9,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use folkmoot_core::journal::Files;
+use folkmoot_core::journal::FileHashes;
 use tokio::task::spawn_blocking;
 use walkdir::WalkDir;
 
@@ -54,7 +54,10 @@ pub(super) async fn hashes(folder: &Path) -> io::Result<Hashes> {
 }
 
 /// Removes what is gone or out of date, makes the folders, and gives the versions that are missing.
-pub(super) async fn make_way(folder: &Path, files: Files) -> io::Result<Vec<(PathBuf, String)>> {
+pub(super) async fn make_way(
+    folder: &Path,
+    files: FileHashes,
+) -> io::Result<Vec<(PathBuf, String)>> {
     let folder = folder.to_owned();
     let make_way = move || {
         let mut missing = Vec::new();

@@ -1,6 +1,6 @@
 //! Copies a SQLite store across.
 
-use folkmoot_core::{journal::StoreError, memory::Scope};
+use folkmoot_core::journal::{MemoryScope, StoreError};
 
 use super::{Fault, PostgresStore, memories, reading, writing};
 use crate::{
@@ -70,7 +70,7 @@ impl PostgresStore {
         WholeFact { fact, model, vector }: &WholeFact,
     ) -> Result<bool, Fault> {
         let mut connection = self.database.connection().await?;
-        let scope = Scope { name: fact.memory.clone(), user: fact.user.clone() };
+        let scope = MemoryScope { name: fact.memory.clone(), user: fact.user.clone() };
         let id = memories::insert(&mut connection, &scope, &fact.text, fact.stored).await?;
         if let (Some(id), Some(model)) = (id, model) {
             memories::embed(&mut connection, model, &[id], vector.as_slice()).await?;

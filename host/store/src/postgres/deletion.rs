@@ -1,6 +1,6 @@
 //! The SQL that deletes runs. What is left of a conversation can always be read.
 
-use folkmoot_core::journal::{Deletion, StoreError};
+use folkmoot_core::journal::{DeleteRuns, StoreError};
 use sqlx::{PgConnection, query, query_scalar};
 
 use super::{Database, Fault, Hash, reading};
@@ -19,12 +19,12 @@ macro_rules! idle {
 
 pub(super) async fn delete(
     database: &Database,
-    which: &Deletion,
+    which: &DeleteRuns,
 ) -> Result<Vec<String>, StoreError> {
     match which {
-        Deletion::Run(prefix) => database.once(run(database, prefix)).await,
-        Deletion::ConversationOf(prefix) => database.once(conversation(database, prefix)).await,
-        Deletion::IdleSince(time) => prune(database, millis(*time)).await,
+        DeleteRuns::Run(prefix) => database.once(run(database, prefix)).await,
+        DeleteRuns::ConversationOf(prefix) => database.once(conversation(database, prefix)).await,
+        DeleteRuns::IdleSince(time) => prune(database, millis(*time)).await,
         other => {
             database.once(async { Err(Fault::Format(format!("it cannot delete {other:?}"))) }).await
         }

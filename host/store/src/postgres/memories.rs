@@ -3,10 +3,7 @@
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use folkmoot_core::{
-    journal::StoreError,
-    memory::{CAPACITY, Fact, MemoryStore, Scope},
-};
+use folkmoot_core::journal::{Fact, MemoryScope, MemoryStore, StoreError};
 use sqlx::{
     PgConnection, Postgres, Row as _,
     postgres::{PgArguments, PgRow},
@@ -29,7 +26,7 @@ macro_rules! select {
 
 #[async_trait]
 impl MemoryStore for PostgresStore {
-    async fn remember(&self, scope: &Scope, text: &str) -> Result<bool, StoreError> {
+    async fn remember(&self, scope: &MemoryScope, text: &str) -> Result<bool, StoreError> {
         let remember = || async {
             let (mut transaction, hash) = (self.database.pool().await?.begin().await?, hash(scope));
             hash.lock(&mut transaction).await?;
@@ -38,7 +35,7 @@ impl MemoryStore for PostgresStore {
             );
             let (count, is_known): (i64, bool) =
                 look.bind(hash.0).bind(text.as_bytes()).fetch_one(&mut *transaction).await?;
-            if is_known || count >= CAPACITY.into() {
+            if is_known || count >= MemoryScope::CAPACITY.into() {
                 return Ok(is_known);
             }
             insert(&mut transaction, scope, text, SystemTime::now()).await?;
@@ -50,7 +47,7 @@ impl MemoryStore for PostgresStore {
 
     async fn search(
         &self,
-        scope: &Scope,
+        scope: &MemoryScope,
         wanted: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
@@ -67,7 +64,7 @@ impl MemoryStore for PostgresStore {
 
     async fn unembedded(
         &self,
-        scope: &Scope,
+        scope: &MemoryScope,
         model: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
@@ -91,7 +88,7 @@ impl MemoryStore for PostgresStore {
 
     async fn nearest(
         &self,
-        scope: &Scope,
+        scope: &MemoryScope,
         model: &str,
         vector: Vec<f32>,
         limit: u32,
@@ -142,7 +139,7 @@ impl PostgresStore {
 /// Gives its id, unless the scope has this text already.
 pub(super) async fn insert(
     connection: &mut PgConnection,
-    scope: &Scope,
+    scope: &MemoryScope,
     text: &str,
     at: SystemTime,
 ) -> Result<Option<i64>, Fault> {
@@ -174,13 +171,13 @@ pub(super) async fn embed(
     Ok(update.bind(model.as_bytes()).bind(ids).bind(vectors).execute(connection).await.map(drop)?)
 }
 
-fn hash(Scope { name, user }: &Scope) -> Hash {
+fn hash(MemoryScope { name, user }: &MemoryScope) -> Hash {
     user.as_ref()
         .map_or_else(|| Hash::of(&["memory", name]), |user| Hash::of(&["memory", name, user]))
 }
 
 fn fact(row: &PgRow) -> Result<Fact, Fault> {
     let user = row.try_get::<Option<_>, _>("user")?.map(text).transpose()?;
-    let scope = Scope { name: text(row.try_get("name")?)?, user };
+    let scope = MemoryScope { name: text(row.try_get("name")?)?, user };
     Ok(Fact::new(row.try_get("id")?, scope, text(row.try_get("text")?)?, time(row.try_get("at")?)))
 }

@@ -2,7 +2,7 @@
 //!
 //! Whoever adds, takes or deletes a run holds the lock of its conversation. An append needs none.
 
-use folkmoot_core::journal::{Entry, StoreError, Succession, Taker};
+use folkmoot_core::journal::{Claimant, Entry, SessionLink, StoreError};
 use sqlx::{PgConnection, query, query_scalar};
 
 use super::{Fault, Hash, WORKERS, reading};
@@ -32,20 +32,18 @@ const APPEND: &str = "
 pub(super) async fn create(
     transaction: &mut PgConnection,
     run: &str,
-    place: Option<&Succession>,
+    place: Option<&SessionLink>,
     entries: &[Entry],
     times: &[i64],
     owner: Option<i64>,
 ) -> Result<Claim, Fault> {
-    let conversation = place.map_or_else(
-        || Hash::of(&["run", run]),
-        |place| Hash::of_conversation(&place.conversation),
-    );
+    let conversation = place
+        .map_or_else(|| Hash::of(&["run", run]), |place| Hash::of_conversation(&place.session));
     conversation.lock(transaction).await?;
     if reading::by_id(transaction, run).await?.is_some() {
         return Err(StoreError::Exists(run.into()).into());
     }
-    if let Some(Succession { follows, .. }) = place {
+    if let Some(SessionLink { follows, .. }) = place {
         let last = reading::latest(transaction, conversation).await?;
         may_follow(follows.as_deref(), last.as_ref().map(|run| (&*run.id, run.holder)))?;
     }
@@ -74,7 +72,7 @@ pub(super) async fn take(
     transaction: &mut PgConnection,
     run: &str,
     known: usize,
-    (taker, owner): (Taker, i64),
+    (taker, owner): (Claimant, i64),
 ) -> Result<(Claim, Vec<Entry>), Fault> {
     let run = reading::find(transaction, run).await?;
     let run = reading::seize(transaction, run).await?;

@@ -175,7 +175,7 @@ mod tests {
         const NORMAL: u8 = 1;
         const FULL: u8 = 2;
         let start = json!({ "type": "tool_started", "source": "a", "id": "1", "name": "pay", "arguments": {}, "request": "", "attempt": 1 });
-        let output = folkmoot_core::ToolOutput::ok("Paid.");
+        let output = folkmoot_core::types::ToolOutput::ok("Paid.");
         let result = json!({ "type": "tool_finished", "source": "a", "id": "1", "name": "pay", "output": output, "duration_ms": 0 });
         let note = json!({ "type": "logged", "level": "info", "text": "" });
         for (record, level) in [(start, FULL), (result, FULL), (note, NORMAL)] {

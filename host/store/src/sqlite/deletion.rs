@@ -5,7 +5,7 @@
 
 use std::time::SystemTime;
 
-use folkmoot_core::journal::{Deletion, StoreError};
+use folkmoot_core::journal::{DeleteRuns, StoreError};
 
 use super::{
     Fault,
@@ -28,17 +28,17 @@ const IDLE: &str = "stop IS NOT 'waiting' AND number IN (
     SELECT max(number) FROM runs GROUP BY coalesce(conversation, id)
     HAVING max(coalesce((SELECT at FROM records WHERE run = number ORDER BY seq DESC LIMIT 1), 0)) < ?)";
 
-pub(super) async fn delete(worker: &Worker, which: Deletion) -> Result<Vec<String>, StoreError> {
-    if let Deletion::IdleSince(time) = which {
+pub(super) async fn delete(worker: &Worker, which: DeleteRuns) -> Result<Vec<String>, StoreError> {
+    if let DeleteRuns::IdleSince(time) = which {
         return prune(worker, time).await;
     }
     let delete = move |database: &Database| match &which {
-        Deletion::Run(prefix) => {
+        DeleteRuns::Run(prefix) => {
             let run = find(database, prefix)?;
             run.refuse_if_overtaken(database)?;
             remove(database, vec![run])
         }
-        Deletion::ConversationOf(prefix) => {
+        DeleteRuns::ConversationOf(prefix) => {
             remove(database, conversation(database, &find(database, prefix)?)?)
         }
         other => Err(Fault::Format(format!("it cannot delete {other:?}"))),

@@ -1,9 +1,6 @@
 //! What another store needs, to take over all that this one holds.
 
-use folkmoot_core::{
-    journal::{Entry, StoreError, Succession},
-    memory::Fact,
-};
+use folkmoot_core::journal::{Entry, Fact, SessionLink, StoreError};
 
 use super::{
     SqliteStore, memories,
@@ -13,7 +10,7 @@ use super::{
 };
 
 pub(crate) struct WholeRun {
-    pub(crate) place: Option<Succession>,
+    pub(crate) place: Option<SessionLink>,
     pub(crate) entries: Vec<Entry>,
     /// When each entry was written.
     pub(crate) times: Vec<i64>,
@@ -49,7 +46,7 @@ impl SqliteStore {
             let times =
                 times.query_map([run.number], |row| row.get(0))?.collect::<Result<_, _>>()?;
             let entries = reading::Records::read(database, &run, 0)?.decode()?;
-            let place = run.conversation.map(|conversation| Succession { conversation, follows });
+            let place = run.conversation.map(|session| SessionLink { session, follows });
             Ok(WholeRun { place, entries, times })
         };
         self.worker.run(Access::Read, read).await

@@ -3,10 +3,7 @@
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use folkmoot_core::{
-    journal::StoreError,
-    memory::{CAPACITY, Fact, MemoryStore, Scope},
-};
+use folkmoot_core::journal::{Fact, MemoryScope, MemoryStore, StoreError};
 use rusqlite::{Params, Row, params};
 
 use super::{Fault, SqliteStore, schema::Database, worker::Access};
@@ -20,14 +17,14 @@ const IN_SCOPE: &str = "name = ?1 AND user IS ?2";
 
 #[async_trait]
 impl MemoryStore for SqliteStore {
-    async fn remember(&self, scope: &Scope, text: &str) -> Result<bool, StoreError> {
+    async fn remember(&self, scope: &MemoryScope, text: &str) -> Result<bool, StoreError> {
         let (scope, text) = (scope.clone(), text.to_owned());
         self.worker.run(Access::Write, move |database| remember(database, &scope, &text)).await
     }
 
     async fn search(
         &self,
-        scope: &Scope,
+        scope: &MemoryScope,
         query: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
@@ -38,11 +35,11 @@ impl MemoryStore for SqliteStore {
 
     async fn unembedded(
         &self,
-        scope: &Scope,
+        scope: &MemoryScope,
         model: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
-        let (Scope { name, user }, model) = (scope.clone(), model.to_owned());
+        let (MemoryScope { name, user }, model) = (scope.clone(), model.to_owned());
         let rest = format!("WHERE {IN_SCOPE} AND model IS NOT ?3 ORDER BY id DESC LIMIT ?4");
         self.worker
             .run(Access::Read, move |database| {
@@ -67,7 +64,7 @@ impl MemoryStore for SqliteStore {
 
     async fn nearest(
         &self,
-        scope: &Scope,
+        scope: &MemoryScope,
         model: &str,
         vector: Vec<f32>,
         limit: u32,
@@ -101,7 +98,7 @@ impl MemoryStore for SqliteStore {
 
 fn remember(
     Database { connection, .. }: &Database,
-    Scope { name, user }: &Scope,
+    MemoryScope { name, user }: &MemoryScope,
     text: &str,
 ) -> Result<bool, Fault> {
     let sql = format!(
@@ -109,7 +106,7 @@ fn remember(
     );
     let (count, is_known): (u32, bool) =
         connection.query_row(&sql, params![name, user, text], |row| row.try_into())?;
-    if is_known || count >= CAPACITY {
+    if is_known || count >= MemoryScope::CAPACITY {
         return Ok(is_known);
     }
     let mut insert =
@@ -125,7 +122,7 @@ fn remember(
 /// The index holds every scope's words, so only the part between this one's first and last is read.
 fn search(
     database: &Database,
-    Scope { name, user }: &Scope,
+    MemoryScope { name, user }: &MemoryScope,
     query: &str,
     limit: u32,
 ) -> Result<Vec<Fact>, Fault> {
@@ -143,7 +140,7 @@ fn search(
 
 fn compare(
     database: &Database,
-    Scope { name, user }: &Scope,
+    MemoryScope { name, user }: &MemoryScope,
     model: &str,
     vector: &[f32],
 ) -> Result<Vec<(f32, Fact)>, Fault> {
@@ -166,5 +163,5 @@ fn select(database: &Database, rest: &str, values: impl Params) -> Result<Vec<Fa
 
 pub(super) fn fact(row: &Row) -> Result<Fact, Fault> {
     let (id, name, user, text, at) = row.try_into()?;
-    Ok(Fact::new(id, Scope { name, user }, text, time(at)))
+    Ok(Fact::new(id, MemoryScope { name, user }, text, time(at)))
 }

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use folkmoot_core::journal::{Entry, StoreError, Succession, Taker};
+use folkmoot_core::journal::{Claimant, Entry, SessionLink, StoreError};
 use rusqlite::{OptionalExtension as _, params};
 
 use super::{Fault, WORKERS, reading, schema::Database};
@@ -21,21 +21,21 @@ pub(super) struct Claim {
 pub(super) fn create(
     database: &Database,
     run: &str,
-    place: Option<&Succession>,
+    place: Option<&SessionLink>,
     Heading { team, user, task }: &Heading,
     rows: &[Row],
 ) -> Result<Claim, Fault> {
     if !reading::Run::all(database, "id = ?", [run])?.is_empty() {
         return Err(StoreError::Exists(run.into()).into());
     }
-    if let Some(Succession { conversation, follows }) = place {
-        let last = reading::latest(database, conversation)?;
+    if let Some(SessionLink { session, follows }) = place {
+        let last = reading::latest(database, session)?;
         let holder = last.as_ref().map(|run| run.holder(database)).transpose()?;
         may_follow(follows.as_deref(), last.as_ref().map(|run| &*run.id).zip(holder))?;
     }
     let sql = "INSERT INTO runs (id, conversation, epoch, owner, team, user, task)
                VALUES (?, ?, 1, ?, ?, ?, ?)";
-    let conversation = place.map(|place| &place.conversation);
+    let conversation = place.map(|place| &place.session);
     let values = params![run, conversation, database.owner.token()?, team, user, task];
     let claim =
         Claim { number: database.connection.prepare_cached(sql)?.insert(values)?, epoch: 1 };
@@ -47,15 +47,15 @@ pub(super) fn take(
     database: &Database,
     run: &str,
     known: usize,
-    taker: Taker,
+    taker: Claimant,
 ) -> Result<(Claim, Vec<Entry>), Fault> {
     let run = reading::find(database, run)?;
     let epoch = run.holder(database)?.yield_to(taker, &run.id, run.epoch)?;
     run.refuse_if_overtaken(database)?;
     let tail = reading::Records::read(database, &run, known)?.decode()?;
     let owner = match taker {
-        Taker::Process => database.owner.token()?,
-        Taker::Worker { .. } => WORKERS,
+        Claimant::Process => database.owner.token()?,
+        Claimant::Worker { .. } => WORKERS,
     };
     // Workers have no run that has stopped, since nothing would free it.
     let sql = "UPDATE runs SET epoch = ?1, owner = iif(?2 = ?3 AND stop IS NOT NULL, NULL, ?2) WHERE number = ?4";

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use folkmoot_core::Context;
+use folkmoot_core::role::{Context, Observations};
 use serde_json::{Value, json};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
@@ -57,7 +57,7 @@ impl Ambient {
     pub(crate) fn new(context: &Context) -> Arc<Self> {
         let ambient = Self {
             seed: context.seed(),
-            is_derived: !context.records_randomness(),
+            is_derived: !Observations::of(context).include_randomness(),
             began: Instant::now(),
             is_replay: context.is_replay(),
             tape: Mutex::default(),
@@ -69,7 +69,7 @@ impl Ambient {
     /// Lets the guest see again what it saw after this step before, if it has been here.
     pub(crate) fn rewind(&self, context: &Context) {
         let mut tape = self.tape();
-        (tape.recorded, tape.records) = Seen::join(context.observed_before());
+        (tape.recorded, tape.records) = Seen::join(Observations::of(context).recorded().iter());
         tape.random = None;
     }
 

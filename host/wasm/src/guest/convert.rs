@@ -1,6 +1,9 @@
 //! Between the WIT's values and the core's.
 
-use folkmoot_core::{Choice, Content, Image, Member, Message, ToolSpec};
+use folkmoot_core::{
+    role::Choice,
+    types::{Content, Image, MemberInfo, Message, ToolSpec},
+};
 
 use super::bindings::types::{self, Part};
 
@@ -34,7 +37,7 @@ pub(crate) fn message(message: &Message) -> types::Message {
     types::Message { source, content, turn: message.turn(), extensions: Vec::new() }
 }
 
-pub(crate) fn member(member: &Member) -> types::Member {
+pub(crate) fn member(member: &MemberInfo) -> types::Member {
     types::Member {
         name: member.name().into(),
         description: member.description().into(),

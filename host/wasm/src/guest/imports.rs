@@ -7,7 +7,10 @@
 
 use std::mem;
 
-use folkmoot_core::{Content, Level, ModelRequest};
+use folkmoot_core::{
+    model::ModelRequest,
+    types::{Content, Level},
+};
 use tokio::sync::oneshot;
 use wasmtime::{Result, bail, component::Resource, ensure, format_err};
 

@@ -3,7 +3,11 @@
 use std::{pin::pin, sync::Arc};
 
 use bytesize::ByteSize;
-use folkmoot_core::{Context, Level, Moment, Selection, ToolContext, Turn, TurnError};
+use folkmoot_core::{
+    role::Observations,
+    role::{Context, Moment, Selection, ToolContext, Turn, TurnError},
+    types::Level,
+};
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 use wasmtime::{Store, Trap, component::Instance};
@@ -23,10 +27,10 @@ const LOG_LIMIT: u32 = 200;
 pub(super) enum Subject<'a> {
     /// There is no run.
     Nothing,
-    Tool(&'a ToolContext<'a>),
+    Tool(&'a ToolContext),
     Selection(&'a mut Selection),
     Turn(&'a mut Turn),
-    Hook(&'a Moment<'a>),
+    Hook(&'a Moment),
 }
 
 impl Plugin {
@@ -189,7 +193,7 @@ impl Server<'_, '_> {
             (Request::GetState(key, reply), subject) => {
                 _ = subject
                     .context()
-                    .map(|context| reply.send(context.state(&key).map(ToString::to_string)));
+                    .map(|context| reply.send(context.state(&key).map(|value| value.to_string())));
             }
             (Request::SetState(key, value, reply), subject) => {
                 if let Some(context) = subject.context() {
@@ -205,7 +209,7 @@ impl Server<'_, '_> {
             (Request::GetShared(key, reply), subject) => {
                 _ = subject
                     .context()
-                    .map(|context| reply.send(context.shared(&key).map(ToString::to_string)));
+                    .map(|context| reply.send(context.shared(&key).map(|value| value.to_string())));
             }
             (Request::SetShared(key, value, reply), subject) => {
                 if let Some(context) = subject.context() {
@@ -247,7 +251,7 @@ impl Server<'_, '_> {
     async fn save_observations(&mut self) -> Result<(), TurnError> {
         let seen = self.ambient.as_ref().and_then(|ambient| ambient.take_observations());
         if let (Some(context), Some(seen)) = (self.subject.context(), seen) {
-            context.observe(seen).await?;
+            Observations::of(context).record(seen).await?;
         }
         Ok(())
     }
@@ -256,7 +260,7 @@ impl Server<'_, '_> {
     async fn begin_step(&mut self) -> Result<(), TurnError> {
         self.save_observations().await?;
         if let (Some(context), Some(ambient)) = (self.subject.context(), &self.ambient) {
-            context.next_observation();
+            Observations::of(context).next_section();
             ambient.rewind(context);
         }
         Ok(())

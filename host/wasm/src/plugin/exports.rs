@@ -7,7 +7,10 @@ mod values;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use folkmoot_core::{Tool, ToolContext, ToolOutput, ToolSpec};
+use folkmoot_core::{
+    role::{Tool, ToolContext},
+    types::{ToolOutput, ToolSpec},
+};
 use serde_json::Value;
 use wasmtime::{
     component::{
@@ -128,7 +131,7 @@ impl Tool for ExportTool {
         &self.spec
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         let lower = |(name, kind): &(String, Type)| values::field(&arguments, name, kind);
         let arguments = match self.parameters.iter().map(lower).collect::<Result<Vec<_>, _>>() {
             Ok(arguments) => arguments,

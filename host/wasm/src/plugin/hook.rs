@@ -1,7 +1,10 @@
 //! A plugin as a hook.
 
 use async_trait::async_trait;
-use folkmoot_core::{Hook, Moment, Point, TurnError, Verdict};
+use folkmoot_core::{
+    role::{Hook, HookError, Moment, TurnError},
+    types::{Point, Verdict},
+};
 use wasmtime::component::Resource;
 
 use super::{Plugin, call::Subject};
@@ -64,14 +67,14 @@ impl Hook for PluginHook {
         self.watched(point).is_some()
     }
 
-    async fn intercept(&self, moment: &Moment<'_>) -> Result<Verdict, String> {
-        let Some(point) = self.watched(moment.point) else { return Ok(Verdict::Proceed) };
+    async fn intercept(&self, moment: &Moment) -> Result<Verdict, HookError> {
+        let Some(point) = self.watched(moment.point()) else { return Ok(Verdict::Proceed) };
         let briefing = Briefing {
-            member: moment.member.unwrap_or_default().into(),
-            tool: moment.tool.unwrap_or_default().into(),
-            transcript: Some(moment.transcript.clone()),
+            member: moment.member().unwrap_or_default().into(),
+            tool: moment.tool().unwrap_or_default().into(),
+            transcript: Some(moment.transcript()),
             members: moment.members().map(convert::member).collect(),
-            texts: moment.texts.into(),
+            texts: moment.texts().into(),
             ..Briefing::default()
         };
         let verdict = self.plugin.call(
@@ -87,14 +90,19 @@ impl Hook for PluginHook {
                 })
             },
         );
-        Ok(match verdict.await.map_err(|error| error.to_string())? {
+        Ok(match verdict.await.map_err(HookError::new)? {
             types::Verdict::Proceed => Verdict::Proceed,
             types::Verdict::Rewrite(texts) => Verdict::Rewrite(texts),
             types::Verdict::Block(reason) => Verdict::Block(reason),
-            types::Verdict::Answer(parts) => Verdict::Answer(convert::content(parts)?),
+            types::Verdict::Answer(parts) => {
+                Verdict::Answer(convert::content(parts).map_err(HookError::new)?)
+            }
             types::Verdict::End(reason) => Verdict::End(reason),
             types::Verdict::Extension(extension) => {
-                return Err(format!("this host does not know the verdict `{}`", extension.name));
+                return Err(HookError::new(format!(
+                    "this host does not know the verdict `{}`",
+                    extension.name
+                )));
             }
         })
     }

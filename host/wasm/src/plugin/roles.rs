@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use folkmoot_core::{
-    Agent, Choice, Content, Context, Selection, Selector, Tool, ToolContext, ToolOutput, ToolSpec,
-    Turn, TurnError,
+    role::{Agent, Choice, Context, Selection, Selector, Tool, ToolContext, Turn, TurnError},
+    types::{Content, ToolOutput, ToolSpec},
 };
 use serde_json::Value;
 use wasmtime::component::Resource;
@@ -54,7 +54,7 @@ impl Tool for PluginTool {
         &self.spec
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         let briefing = Briefing {
             member: context.caller().into(),
             tool: self.spec.name().into(),
@@ -133,5 +133,5 @@ impl Agent for Role<agent::GuestIndices> {
 
 fn chat(context: &Context) -> Briefing {
     let members = context.members().map(convert::member).collect();
-    Briefing { transcript: Some(context.transcript().clone()), members, ..Briefing::default() }
+    Briefing { transcript: Some(context.transcript()), members, ..Briefing::default() }
 }

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use wasmtime::{Caller, Extern, Linker, Result, bail, ensure, error::Context as _};
 
-use super::{Job, Ready, machine::Machine};
+use super::{Ready, machine::Machine};
 use crate::network;
+use folkmoot_core::role::ExecutionRequest;
 
 /// The most bytes in a frame from a script.
 const REQUEST_LIMIT: u32 = 16 << 20;
@@ -67,7 +68,7 @@ enum Request {
 /// Answers one script. The script can say anything, so nothing that it says is trusted.
 pub(super) struct Doorman<'a> {
     sandbox: &'a Ready,
-    job: &'a Job<'a>,
+    job: &'a ExecutionRequest,
     tool_calls: u32,
     /// What a `.py` plugin is to do, and what came of it.
     order: Option<Value>,
@@ -77,7 +78,7 @@ pub(super) struct Doorman<'a> {
 type Answer = Result<(Value, Vec<u8>), String>;
 
 impl<'a> Doorman<'a> {
-    pub(super) fn new(sandbox: &'a Ready, job: &'a Job<'a>, order: Option<Value>) -> Self {
+    pub(super) fn new(sandbox: &'a Ready, job: &'a ExecutionRequest, order: Option<Value>) -> Self {
         Self { sandbox, job, tool_calls: 0, order, answer: None }
     }
 
@@ -95,7 +96,7 @@ impl<'a> Doorman<'a> {
         let mut parts = frame.splitn(2, |byte| *byte == b'\n');
         let (header, body) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         match serde_json::from_slice(header).map_err(|error| error.to_string())? {
-            Request::Job => Ok((self.briefing(), self.job.code.into())),
+            Request::Job => Ok((self.briefing(), self.job.code.clone().into())),
             Request::Answer => {
                 self.answer = Some(body.into());
                 Ok((json!({}), Vec::new()))
@@ -120,14 +121,15 @@ impl<'a> Doorman<'a> {
     }
 
     /// Whose tools the script may call. A plugin's grants do not include the agent's tools.
-    fn caller(&self) -> Option<&'a folkmoot_core::ToolContext<'a>> {
-        self.job.context.filter(|_| self.order.is_none())
+    fn caller(&self) -> Option<&'a folkmoot_core::role::ToolContext> {
+        self.job.context.as_ref().filter(|_| self.order.is_none())
     }
 
     /// Generated code reaches the shared state only through the tools that its agent has.
-    fn plugin_call(&self) -> Result<&'a folkmoot_core::ToolContext<'a>, &'static str> {
+    fn plugin_call(&self) -> Result<&'a folkmoot_core::role::ToolContext, &'static str> {
         self.job
             .context
+            .as_ref()
             .filter(|_| self.order.is_some())
             .ok_or("only a plugin's function has the shared state")
     }
@@ -152,7 +154,11 @@ impl<'a> Doorman<'a> {
             ));
         }
         self.tool_calls += 1;
-        let output = context.call_from_code(name, arguments).await;
+        let output = match context.call_from_code(name, arguments).await {
+            Ok(output) => output,
+            // The engine ends the call, and the script must not act on an answer meanwhile.
+            Err(_) => std::future::pending().await,
+        };
         if output.is_error {
             Err(output.content.to_string())
         } else {

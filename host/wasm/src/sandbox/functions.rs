@@ -4,7 +4,9 @@ use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::{
-    Execution, Job, Level, Tool, ToolContext, ToolOutput, ToolSpec, files_written,
+    builtin::files_written,
+    role::{Execution, ExecutionRequest, Tool, ToolContext},
+    types::{Level, ToolOutput, ToolSpec},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -63,10 +65,10 @@ impl File {
         &self,
         order: Value,
         folder: &Path,
-        context: Option<&ToolContext<'_>>,
+        context: Option<&ToolContext>,
     ) -> Result<(Result<T, String>, Execution), String> {
-        let mut job = Job::new(&self.source, folder);
-        (job.argv, job.context) = (vec![self.name.clone()], context);
+        let mut job = ExecutionRequest::new(&self.source, folder);
+        (job.argv, job.context) = (vec![self.name.clone()], context.cloned());
         let (execution, answer) =
             self.sandbox.run(job, Some(order)).await.map_err(|error| error.to_string())?;
         let answer = answer
@@ -114,7 +116,7 @@ impl Tool for Function {
         true
     }
 
-    async fn call(&self, arguments: Value, context: &ToolContext<'_>) -> ToolOutput {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         let order = json!({ "name": self.spec.name(), "arguments": arguments });
         let failure = |cause: String| ToolOutput::error(format!("The tool failed: {cause}"));
         // Not the run's workspace, which it was not granted.
@@ -151,7 +153,7 @@ impl Tool for Function {
 }
 
 /// Says where a call's files are now. Only a model's result is added to, since a program parses its.
-async fn report_files(output: &mut ToolOutput, fault: Option<String>, context: &ToolContext<'_>) {
+async fn report_files(output: &mut ToolOutput, fault: Option<String>, context: &ToolContext) {
     let mut notes = Vec::from_iter(files_written(&output.files));
     if let Some(fault) = fault {
         let warning = format!(

@@ -3,7 +3,7 @@
 use std::{fs::File, sync::Arc};
 
 use bytesize::ByteSize;
-use folkmoot_core::{Execution, Limit};
+use folkmoot_core::role::{Execution, Limit};
 use tempfile::TempDir;
 use wasmtime::{
     Instance, InstancePre, Linker, Memory, Module, Result, Store, Trap, UpdateDeadline,

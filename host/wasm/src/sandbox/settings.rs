@@ -9,7 +9,7 @@ use crate::{
     files::{Folder, Usage},
 };
 
-/// A sandbox's contents, grants and limits. `docs/code.md` describes each.
+/// A sandbox's contents, grants and limits. `docs/guides/code.md` describes each.
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "the library's builder documents these")]
 pub struct Settings {

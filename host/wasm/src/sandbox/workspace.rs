@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use folkmoot_core::Image;
+use folkmoot_core::types::Image;
 use wasmtime::{Result, ensure, error::Context as _};
 
 use crate::files::Folder;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{bail, ensure};
-use folkmoot_core::text::counted;
+use folkmoot_core::types::text::counted;
 use folkmoot_host::{
     Content, Event, FnTool, Host, Image, Member, Model, RunOptions, StopKind, Team, TeamFile,
     schemars::JsonSchema,

@@ -66,7 +66,7 @@ impl<'a> Installer<'a> {
         let lines: Vec<_> = log
             .lines()
             .filter(|line| !line.trim().is_empty())
-            .map(|line| folkmoot_core::text::shorten(line, 300))
+            .map(|line| folkmoot_core::types::text::shorten(line, 300))
             .collect();
         ensure!(status.success(), "{}", lines[lines.len().saturating_sub(6)..].join("\n"));
         Ok(())

@@ -1,0 +1,148 @@
+//! AutoGen's JSON, run as it is and imported.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn export(server: &Server, tools: Value) -> Value {
+    let client = json!({ "provider": "autogen_ext.models.openai.OpenAIChatCompletionClient", "config": { "model": "m", "base_url": server.url, "api_key": KEY } });
+    let config = json!({ "name": "ann", "system_message": "Cost: ${PRICE}", "model_client": client, "tools": tools, "reflect_on_tool_use": false });
+    let ann = json!({ "provider": "autogen_agentchat.agents.AssistantAgent", "config": config });
+    json!({ "provider": "autogen_agentchat.teams.RoundRobinGroupChat", "config": { "participants": [ann], "max_turns": 1 } })
+}
+
+#[test]
+fn a_file_and_its_import_send_the_same_request_and_keep_the_key_apart() -> anyhow::Result<()> {
+    let (server, project) = (Server::new(["a", "b"].map(Reply::text)), Project::new());
+    project.write("chat.json", export(&server, json!([])).to_string());
+    let direct = project.events(&["run", "chat.json", "Begin."]);
+    assert_eq!(project.cli(&["import", "chat.json", "--out", "new"]).code, Some(0));
+    assert_eq!(
+        (direct.said(), project.events(&["run", "new", "Begin."]).said()),
+        (vec!["a"], vec!["b"])
+    );
+
+    let [(headers, first), (imported_headers, second)] = [(); 2].map(|()| server.next_request());
+    assert_eq!((&first, &headers["authorization"]), (&second, &imported_headers["authorization"]));
+    assert_eq!(
+        (&*lines(&first)[0], headers["authorization"].to_str()?),
+        ("system: Cost: ${PRICE}", &*format!("Bearer {KEY}"))
+    );
+    assert!(
+        !fs::read_to_string(project.path("new/team.toml"))?.contains(KEY)
+            && !project.stored().contains(KEY)
+    );
+    assert_eq!(project.cli(&["replay", direct.run()]).code, Some(0));
+    project.cli(&["import", "chat.json", "--out", "new"]).assert_fails(2, "exists already");
+    Ok(())
+}
+
+#[test]
+fn check_and_run_say_what_the_export_lost_as_import_does() {
+    let server = Server::new([Reply::text("a")]);
+    let project = Project::new();
+    let mut team = export(&server, json!([]));
+    team["config"]["termination_condition"] =
+        json!({ "provider": "TextMentionTermination", "config": { "text": "DONE" } });
+    project.write("team.json", team.to_string());
+    for command in [
+        &["check", "team.json"][..],
+        &["run", "team.json", "Begin."],
+        &["import", "team.json", "--out", "new"],
+    ] {
+        let stderr = project.cli(command).stderr;
+        assert_has(&stderr, "an export never holds the `sources`");
+        assert_eq!(stderr.contains("is in .env"), command[0] == "import", "{stderr}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_server_runs_in_its_cwd_and_a_failed_call_of_it_ends_the_chat() -> anyhow::Result<()> {
+    let calls = json!({ "tool_calls": [{ "function": { "name": "die", "arguments": "{}" } }] });
+    let server = Server::new([Reply::Message(calls.clone()), Reply::Message(calls)]);
+    let project = Project::new();
+    project.write("sub/server.sh", include_str!("mcp/server.sh"));
+    let args = ["-c", ". ./server.sh # --token pa$sword1"];
+    let parameters = json!({ "command": "/bin/sh", "args": args, "cwd": project.path("sub") });
+    let mut team = export(&server, json!([]));
+    team["config"]["max_turns"] = 2.into();
+    team["config"]["participants"][0]["config"]["workbench"] =
+        json!({ "provider": "McpWorkbench", "config": { "server_params": parameters } });
+    team["config"]["termination_condition"] =
+        json!({ "provider": "FunctionCallTermination", "config": { "function_name": "die" } });
+    project.write("team.json", team.to_string());
+
+    for command in [&["import", "team.json", "--out", "new"][..], &["check", "team.json"]] {
+        let output = project.cli(command);
+        assert_eq!(output.code, Some(0), "{output:?}");
+        assert!(!output.stderr.contains("sword1") && !project.path("sub/pid").exists());
+    }
+    assert!(!fs::read_to_string(project.path("new/team.toml"))?.contains("sword1"));
+    for team in ["team.json", "new"] {
+        assert_eq!(project.events(&["run", team, "Begin."]).stop(), "tool");
+    }
+    assert_eq!(fs::read_to_string(project.path("sub/deaths"))?, "died\ndied\n");
+    assert!(!project.stored().contains("sword1"));
+    Ok(())
+}
+
+#[test]
+fn a_fault_is_named_by_its_place_in_the_json() {
+    let (server, project) = (Server::new([]), Project::new());
+    for (pointer, value, reason) in [
+        ("/config/participants/0/provider", "mine.Agent", "team.json: config.participants[0]"),
+        (
+            "/config/participants/0/config/model_client/config/base_url",
+            "nowhere",
+            "team.json: config.participants[0].config.model_client",
+        ),
+    ] {
+        let mut team = export(&server, json!([]));
+        *team.pointer_mut(pointer).expect("a key") = value.into();
+        project.write("team.json", team.to_string());
+        project.cli(&["check", "team.json"]).assert_fails(2, reason);
+    }
+}
+
+#[test]
+#[ignore = "downloads Python"]
+fn a_function_runs_in_the_sandbox_and_what_it_lacks_is_named() {
+    let calls = json!({ "tool_calls": [{ "function": { "name": "where", "arguments": "{}" } }] });
+    let (server, project) = (Server::new([Reply::Message(calls)]), Project::new());
+    let source = "def where() -> str:\n    import sys\n    if sys.platform != 'wasi':\n        import requests\n    return sys.platform\n";
+    let config = json!({ "source_code": source, "name": "where", "description": "", "global_imports": [], "has_cancellation_support": false });
+    project.write(
+        "team.json",
+        export(
+            &server,
+            json!([{ "provider": "autogen_core.tools.FunctionTool", "config": config }]),
+        )
+        .to_string(),
+    );
+    let output = Project::output(&mut project.online(&["run", "team.json", "Begin.", "--json"]));
+    assert_eq!(output.story().said(), ["wasi"], "{output:?}");
+    assert_has(output.stderr, "urllib");
+}
+
+#[test]
+#[ignore = "downloads Python"]
+fn import_knows_which_modules_the_sandbox_has() {
+    const LIST: &str = "import pkgutil, sys\n\
+        names = {module.name for module in pkgutil.iter_modules()} | set(sys.builtin_module_names)\n\
+        print(*(name for name in names if name.isidentifier() and name[0] != '_'))";
+    // They are there, and do not work or are of no use.
+    const UNUSABLE: &str = "antigravity ctypes curses host multiprocessing pty socket ssl \
+        subprocess this threading tty turtle";
+    let project = Project::new();
+    let output = Project::output(&mut project.online(&["exec", "-c", LIST]));
+    let found = output.stdout.split_whitespace().chain(["__future__"]);
+    let mut usable: Vec<_> =
+        found.filter(|name| !UNUSABLE.split(' ').any(|other| other == *name)).collect();
+    usable.retain(|name| !["folkmoot", "tools"].contains(name));
+    usable.sort_unstable();
+    let listed = include_str!("../../../autogen/src/function/modules.txt");
+    assert_eq!(usable, Vec::from_iter(listed.lines()), "{output:?}");
+}

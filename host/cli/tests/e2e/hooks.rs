@@ -1,0 +1,149 @@
+//! Hooks, native and as plugins.
+
+use folkmoot_host::{
+    Hook, Member, ModelReply, Moment, PluginOptions, Point, TeamBuilder, Verdict, async_trait,
+};
+use serde_json::json;
+
+use crate::support::*;
+
+struct At(Point, fn(&[String]) -> Verdict);
+
+#[async_trait]
+impl Hook for At {
+    fn name(&self) -> &str {
+        "guard"
+    }
+
+    fn watches(&self, point: Point) -> bool {
+        point == self.0
+    }
+
+    async fn intercept(&self, moment: &Moment) -> Result<Verdict, folkmoot_host::HookError> {
+        Ok(self.1(moment.texts()))
+    }
+}
+
+fn ann() -> Member {
+    let first = ModelReply::new("6?").call("divide", json!({ "a": 6, "b": 1 }));
+    scripted("ann", [first, ModelReply::new("It is 6.")])
+        .with_instructions("Rule 6.")
+        .with_tool(divide())
+}
+
+fn one_turn() -> TeamBuilder {
+    team([ann()]).max_turns(1)
+}
+
+fn bump(texts: &[String]) -> Verdict {
+    Verdict::Rewrite(
+        texts.iter().map(|text| text.replace('6', "7").replace("Rule 7", "Rule 8")).collect(),
+    )
+}
+
+#[tokio::test]
+async fn each_point_can_be_rewritten() {
+    for (point, result, sent, said) in [
+        (Point::BeforeModel, "6", ["system: Rule 8.", "assistant: 7?", "tool: 7"], "It is 6."),
+        (Point::AfterModel, "7", ["system: Rule 6.", "assistant: 7?", "tool: 7"], "It is 7."),
+        (Point::BeforeTool, "7", ["system: Rule 6.", "assistant: 6?", "tool: 7"], "It is 6."),
+        (Point::AfterTool, "7", ["system: Rule 6.", "assistant: 6?", "tool: 7"], "It is 6."),
+        (Point::AfterTurn, "6", ["system: Rule 6.", "assistant: 6?", "tool: 6"], "It is 7."),
+    ] {
+        let story = play(one_turn().hook(At(point, bump))).await;
+        let request = lines(&story.requests[1]);
+        assert_eq!(
+            (story.results(), [&*request[0], &request[2], &request[3]], story.said()),
+            (vec![result], sent, vec![said]),
+            "{point:?}"
+        );
+        assert_eq!(
+            story.all("text_delta").is_empty(),
+            matches!(point, Point::AfterModel | Point::AfterTurn)
+        );
+    }
+}
+
+#[tokio::test]
+async fn each_point_can_be_answered_blocked_or_ended() {
+    for (point, requests, is_tool) in [
+        (Point::BeforeTurn, 0, false),
+        (Point::BeforeModel, 0, false),
+        (Point::AfterModel, 1, false),
+        (Point::BeforeTool, 1, true),
+        (Point::AfterTool, 1, true),
+        (Point::AfterTurn, 2, false),
+    ] {
+        let outcome =
+            |story: &Story| if is_tool { story.results().concat() } else { story.said().concat() };
+        assert_eq!(
+            outcome(&play(one_turn().hook(At(point, |_| Verdict::Answer("mine".into())))).await),
+            "mine"
+        );
+
+        let blocked = play(one_turn().hook(At(point, |_| Verdict::Block("no".into())))).await;
+        assert_has(outcome(&blocked), "blocked by the hook `guard`: no");
+        assert_eq!(blocked.stop(), "turns");
+
+        let ended = play(one_turn().hook(At(point, |_| Verdict::End("no".into())))).await;
+        assert_eq!(
+            (ended.stop(), ended.detail(), ended.requests.len()),
+            ("hook", "the hook `guard` ended the run: no", requests),
+            "{point:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn hooks_are_asked_in_order_and_what_they_write_is_checked() {
+    let repeat = |texts: &[String]| Verdict::Answer(texts.concat().into());
+    let hooks = [
+        At(Point::BeforeTool, |_| Verdict::Proceed),
+        At(Point::BeforeTool, bump),
+        At(Point::BeforeTool, repeat),
+    ];
+    let story = play(hooks.into_iter().fold(one_turn(), TeamBuilder::hook)).await;
+    assert_eq!(
+        (story.results(), story.texts("hook", "action")),
+        (vec![r#"{"a":7,"b":1}"#], vec!["rewrite", "answer"])
+    );
+
+    for (verdict, reason) in [
+        (
+            (|_| Verdict::Rewrite(vec![r#"{"a":999,"b":1}"#.into()])) as fn(&[String]) -> _,
+            "maximum of 255",
+        ),
+        (|_| Verdict::Rewrite(vec![]), "it rewrote 1 texts as 0"),
+        (|_| panic!("a bug"), "Not run: blocked"),
+    ] {
+        assert_has(
+            play(one_turn().hook(At(Point::BeforeTool, verdict))).await.results()[0],
+            reason,
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_plugin_gives_each_verdict_and_one_that_traps_blocks() -> anyhow::Result<()> {
+    let plugin = host().plugin(probe(), PluginOptions::default().fuel(50_000_000)).await?;
+    for (order, result) in [
+        ("count", "6"),
+        ("rewrite", "8"),
+        ("answer", "42"),
+        (
+            "block",
+            r#"Not run: blocked by the hook `probe`: Some("ann") Some("divide") {"a":6,"b":1}"#,
+        ),
+        ("end", "Not run: blocked by the hook `probe`: enough"),
+        ("crash", "Not run: blocked by the hook `probe`: it failed: the plugin crashed"),
+        (
+            "spin",
+            "Not run: blocked by the hook `probe`: it failed: the plugin reached its fuel limit",
+        ),
+    ] {
+        let story = play_task(one_turn().hook(plugin.hook().expect("a hook")), order).await;
+        assert!(story.results()[0].starts_with(result), "{order}: {:?}", story.results());
+        assert_has(story.log(), "divide");
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! Finds the code in a Markdown message, and never guesses what to run.
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+const PYTHON: [&str; 4] = ["python", "python3", "py", "py3"];
+const SHELL: [&str; 9] =
+    ["sh", "bash", "zsh", "shell", "console", "powershell", "pwsh", "ps1", "cmd"];
+
+const HOW_TO_FENCE: &str =
+    "Start both fences in the first column, with a blank line before the block.";
+const INDENTED_FENCE: &str = "A fence that is indented, or follows an HTML tag, was not run.";
+const INLINE_FENCE: &str = "A fence that shares its line with other text was not run. \
+                            Put each fence on a line of its own.";
+const UNCLOSED_FENCE: &str =
+    "A block that has no closing fence, or is unevenly indented, was not run.";
+const NO_SHELL: &str = "A shell block was not run: there is no shell, and nothing can be installed. \
+                        Do it in Python, with os, pathlib and shutil and the packages that are there.";
+const NO_LANGUAGE: &str = "A block that names no language was not run. Open it with ```python.";
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Block {
+    Python(String),
+    /// Something that was probably meant to run, and why it is not.
+    Skipped(String),
+    /// A block in some other language, such as JSON, which is probably there to be read.
+    Other(String),
+}
+
+/// A fenced block whose end has not been reached yet.
+struct OpenBlock {
+    language: String,
+    code: String,
+    /// Where its last line of code ends in the Markdown.
+    end: usize,
+}
+
+pub(super) fn find(markdown: &str) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let mut open = None;
+    for (event, span) in Parser::new(markdown).into_offset_iter() {
+        let source = &markdown[span.clone()];
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
+                let mut words = info.split(|letter: char| !letter.is_alphanumeric());
+                let language = words.find(|word| !word.is_empty()).unwrap_or_default();
+                let end = span.start + source.lines().next().unwrap_or_default().len();
+                open =
+                    Some(OpenBlock { language: language.to_lowercase(), code: String::new(), end });
+            }
+            Event::Start(Tag::HtmlBlock | Tag::CodeBlock(CodeBlockKind::Indented))
+                if source.contains("```") =>
+            {
+                blocks.push(Block::Skipped(format!("{INDENTED_FENCE} {HOW_TO_FENCE}")));
+            }
+            Event::Text(text) => {
+                if let Some(block) = &mut open {
+                    block.code.push_str(&text);
+                    block.end = span.end;
+                }
+            }
+            Event::End(TagEnd::CodeBlock) => {
+                if let Some(block) = open.take() {
+                    let after_code = markdown.get(block.end..span.end).unwrap_or_default();
+                    blocks.push(classify(block, after_code.contains(['`', '~'])));
+                }
+            }
+            Event::Code(_) if source.starts_with("```") => {
+                blocks.push(Block::Skipped(INLINE_FENCE.into()));
+            }
+            _ => {}
+        }
+    }
+    blocks
+}
+
+fn classify(block: OpenBlock, is_closed: bool) -> Block {
+    let language = block.language.as_str();
+    if PYTHON.contains(&language) && is_closed {
+        Block::Python(block.code)
+    } else if PYTHON.contains(&language) {
+        Block::Skipped(format!("{UNCLOSED_FENCE} {HOW_TO_FENCE}"))
+    } else if SHELL.contains(&language) {
+        Block::Skipped(NO_SHELL.into())
+    } else if language.is_empty() {
+        Block::Skipped(NO_LANGUAGE.into())
+    } else {
+        Block::Other(format!("A {language:.20} block was not run: only Python is."))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn python_is_found_however_it_is_fenced() {
+        for (markdown, code) in [
+            ("Try:\n```python\nprint(1)\n```", "print(1)\n"),
+            ("```Python title=\"a.py\"\r\nprint(1)\r\n```\r\n", "print(1)\n"),
+            ("~~~py\nprint(1)\n~~~", "print(1)\n"),
+            ("1. Run:\n\n   ```python\n   if x:\n       y\n   ```\n", "if x:\n    y\n"),
+            ("````python\nprint('''\n```\n''')\n````", "print('''\n```\n''')\n"),
+            ("Use `x`:\n\n    indented\n\n```python\n```", ""),
+        ] {
+            assert_eq!(find(markdown), [Block::Python(code.into())], "{markdown}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_run_says_why() {
+        for (markdown, reason) in [
+            ("```sh echo hi```", "line of its own"),
+            ("Try ```python\nprint(1)```", "line of its own"),
+            ("```python\nshutil.rmtree('`old", "no closing fence"),
+            ("<details>\n```python\nprint(1)\n```", "follows an HTML tag"),
+            ("Run:\n\n    ```python\n    print(1)\n    ```", "is indented"),
+            ("```bash\npip install x\n```", "no shell"),
+            ("```\nprint(1)\n```", "names no language"),
+            ("````markdown\n```python\nprint(1)\n```\n````", "A markdown block"),
+        ] {
+            assert!(
+                matches!(&find(markdown)[..], [Block::Skipped(why) | Block::Other(why)] if why.contains(reason)),
+                "{markdown}"
+            );
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The turn loop.
+
+mod stopping;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    ChatScope, Recorder,
+    join::join_steps,
+    select::{self, Decision, Speakers},
+    turn, verify,
+};
+use crate::{
+    journal::{ChatState, Completion, Record, StoreError, TurnRecord},
+    role::TurnError,
+    team::Team,
+    types::{Level, Stop},
+};
+
+const STATE_NOT_KEPT: &str = "its changes of the shared state were not kept: with those made beside \
+                              them, the state would pass the limit of 1 MiB";
+
+/// A team at work: the run's own, or one inside it.
+pub(crate) struct Chat {
+    pub(super) scope: Arc<ChatScope>,
+    pub(crate) state: ChatState,
+    started: Instant,
+    /// The running time under the run's earlier owners.
+    elapsed_before: Duration,
+}
+
+/// What comes of trying to take a turn.
+enum TurnOutcome {
+    Spoken(TurnRecord),
+    Complete(Completion),
+    TimedOut,
+}
+
+impl Chat {
+    /// Takes turns until there is a reason to stop.
+    pub(crate) async fn run(&mut self, stop_asked: &CancellationToken) -> Result<Stop, TurnError> {
+        let ended = self.run_turns(stop_asked).await;
+        verify::ending(self, ended)
+    }
+
+    async fn run_turns(&mut self, stop_asked: &CancellationToken) -> Result<Stop, TurnError> {
+        self.update_checkpoint();
+        loop {
+            if let Some(stop) = self.reason_to_stop(stop_asked).await? {
+                return Ok(self.stall_if_unanswered(stop));
+            }
+            self.run_turn().await?;
+        }
+    }
+
+    /// Takes one turn at most, as a worker does. Gives the stop if there is to be no other.
+    pub(crate) async fn run_one_turn(&mut self) -> Result<Option<Stop>, TurnError> {
+        let never = CancellationToken::new();
+        self.update_checkpoint();
+        let mut stop = self.reason_to_stop(&never).await?;
+        if stop.is_none() {
+            self.run_turn().await?;
+            stop = self.reason_to_stop(&never).await?;
+        }
+        Ok(stop.map(|stop| self.stall_if_unanswered(stop)))
+    }
+
+    async fn run_turn(&mut self) -> Result<(), TurnError> {
+        self.scope.counter().met.clone_from(&self.state.checkpoint.met);
+        match self.speak_until_deadline().await? {
+            TurnOutcome::Spoken(mut turn) => {
+                verify::turn(self, &mut turn)?;
+                turn.checkpoint = self.checkpoint_after(&turn)?;
+                let recorder = &self.scope.recorder;
+                recorder.append(&self.state.turn_key(), Record::Committed(turn.clone())).await?;
+                recorder.with_records(|records| self.state.apply(&turn, records))?;
+                if !self.scope.is_inner() {
+                    recorder.forget_open_turn();
+                }
+            }
+            TurnOutcome::Complete(completion) => self.complete(completion).await?,
+            TurnOutcome::TimedOut => self.update_checkpoint(),
+        }
+        Ok(())
+    }
+
+    /// This leaves the chat's state as it is, so it can be dropped at any point.
+    async fn speak_until_deadline(&self) -> Result<TurnOutcome, TurnError> {
+        let speak = async {
+            Ok(match select::choose(self).await? {
+                Decision::Speak(speakers) => {
+                    TurnOutcome::Spoken(self.run_speakers(speakers).await?)
+                }
+                Decision::Complete(completion) => TurnOutcome::Complete(completion),
+            })
+        };
+        match self.deadline() {
+            Some(deadline) => {
+                timeout_at(deadline, speak).await.unwrap_or(Ok(TurnOutcome::TimedOut))
+            }
+            None => speak.await,
+        }
+    }
+
+    /// Lets the speakers speak in parallel, and merges their records in the team's order.
+    async fn run_speakers(&self, speakers: Speakers) -> Result<TurnRecord, TurnError> {
+        let Speakers { names, selector_state, mut shared } = speakers;
+        let parts = join_steps(names.iter().map(|name| turn::run(self, name, &shared))).await?;
+        let number = self.state.turns + 1;
+        let mut turn = TurnRecord { turn: number, state: selector_state, ..TurnRecord::default() };
+        for (name, part) in names.iter().zip(parts) {
+            turn.messages.extend(part.messages);
+            turn.state.extend(part.state);
+            if shared.try_apply(part.shared).is_err() {
+                let key = self.state.turn_key().member(name);
+                self.recorder().log(&key, Some(name), Level::Error, STATE_NOT_KEPT).await;
+            }
+        }
+        turn.state.retain(|_, changes| !changes.is_empty());
+        turn.shared = shared.changes;
+        Ok(turn)
+    }
+
+    /// Ends the chat as the selectors have decided, and keeps the state that they changed.
+    async fn complete(&mut self, mut completion: Completion) -> Result<(), StoreError> {
+        // Runs of revision 0 dropped that state, and must go on as they began.
+        if self.recorder().history.revision() == 0 {
+            completion = Completion { reason: completion.reason, ..Completion::default() };
+        }
+        completion.state.retain(|_, changes| !changes.is_empty());
+        if !completion.state.is_empty() || !completion.shared.is_empty() {
+            let record = Record::Completed(completion.clone());
+            self.recorder().append(&self.state.turn_key(), record).await?;
+        }
+        self.state.complete(&completion);
+        Ok(())
+    }
+
+    /// Continues a chat from where the journal has it. A replay starts from its first turn.
+    pub(crate) fn open(scope: ChatScope, mut state: ChatState) -> Result<Self, StoreError> {
+        let history = &scope.recorder.history;
+        if !scope.recorder.is_replay() {
+            state.restore(history.records())?;
+            scope.count_checkpoint(
+                history.final_checkpoint(&state.key).unwrap_or(&state.checkpoint),
+            );
+        }
+        let elapsed_before = Duration::from_millis(state.checkpoint.elapsed_ms);
+        Ok(Self { scope: Arc::new(scope), state, started: Instant::now(), elapsed_before })
+    }
+
+    /// Leaves the time since it was opened uncounted.
+    pub(crate) fn start_clock(&mut self) {
+        self.started = Instant::now();
+    }
+
+    /// Applies a turn that was stored just before the loop was cancelled, if there is one.
+    pub(crate) async fn catch_up(&mut self) -> Result<(), StoreError> {
+        let recorder = &self.scope.recorder;
+        if recorder.is_replay() {
+            return Ok(());
+        }
+        recorder.wait_for_writes().await;
+        recorder.with_records(|records| self.state.restore(records))
+    }
+
+    pub(super) fn team(&self) -> &Team {
+        &self.scope.team
+    }
+
+    pub(crate) fn recorder(&self) -> &Recorder {
+        &self.scope.recorder
+    }
+}

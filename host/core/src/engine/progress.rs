@@ -1,0 +1,135 @@
+//! Turns a model's reports on a call under way into events and records.
+
+use std::{mem, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::{Recorder, millis, participant::Participant};
+use crate::{
+    journal::{Adjustments, Key, Record},
+    model::{Model, ProgressHost},
+    types::{Event, ModelError, Price, Requester, Usage, storable},
+};
+
+/// What stands behind a [`ModelProgress`](crate::model::ModelProgress) during one model call.
+pub(super) struct CallProgress {
+    recorder: Arc<Recorder>,
+    key: Key,
+    requester: Requester,
+    /// Whether the reply's text is emitted as it arrives.
+    streams: bool,
+    attempts: Mutex<Attempts>,
+}
+
+#[derive(Default)]
+struct Attempts {
+    failed: u32,
+    /// The identity of the model that is being asked.
+    model: String,
+    price: Option<Price>,
+    adjustments: Option<Value>,
+    /// Text that is held back because it may be the start of a secret.
+    pending: String,
+    /// What has been paid for besides the reply itself.
+    spent: Usage,
+}
+
+impl CallProgress {
+    pub(super) fn new(participant: &Participant, key: &Key, streams: bool) -> Self {
+        Self {
+            recorder: Arc::clone(&participant.scope.recorder),
+            key: key.clone(),
+            requester: participant.requester.clone(),
+            streams,
+            attempts: Mutex::default(),
+        }
+    }
+
+    /// Gives the adjustments that this model is to start from.
+    pub(super) fn begin_attempt(&self, model: &dyn Model) -> Option<Value> {
+        let mut attempts = self.attempts.lock();
+        attempts.pending.clear();
+        if attempts.model != model.identity() {
+            attempts.model = model.identity().into();
+            attempts.adjustments = self.recorder.adjustments(model.identity());
+        }
+        attempts.price = model.profile().price;
+        attempts.adjustments.clone()
+    }
+
+    /// Adds the cost, at the price of the model that is being asked.
+    pub(super) fn with_cost(&self, usage: Usage) -> Usage {
+        match self.attempts.lock().price {
+            Some(price) => Usage { cost: Some(price.cost_of(usage)), ..usage },
+            None => usage,
+        }
+    }
+
+    pub(super) fn adjustments(&self) -> Option<Box<Adjustments>> {
+        let attempts = self.attempts.lock();
+        let adjustments = attempts.adjustments.clone()?;
+        Some(Box::new(Adjustments { model: attempts.model.clone(), adjustments }))
+    }
+
+    /// Emits the text that was held back, and gives what was paid for besides the reply.
+    pub(super) fn finish(&self) -> Usage {
+        let mut attempts = self.attempts.lock();
+        self.emit(mem::take(&mut attempts.pending));
+        attempts.spent
+    }
+
+    fn emit(&self, text: String) {
+        if let Some(member) = self.requester.member()
+            && !text.is_empty()
+        {
+            let within = self.key.within();
+            self.recorder.emit(Event::TextDelta { source: member.into(), text, within });
+        }
+    }
+}
+
+#[async_trait]
+impl ProgressHost for CallProgress {
+    fn is_inspected(&self) -> bool {
+        self.recorder.callbacks.inspector.is_some()
+    }
+
+    fn sending(&self, body: &[u8]) {
+        self.recorder.inspect(self.requester.member(), body);
+    }
+
+    fn text(&self, fragment: &str) {
+        if self.streams {
+            let mut attempts = self.attempts.lock();
+            attempts.pending.push_str(fragment);
+            self.emit(self.recorder.secrets.take_safe_prefix(&mut attempts.pending));
+        }
+    }
+
+    async fn retrying(&self, error: &ModelError, delay: Duration) {
+        let attempt = {
+            let mut attempts = self.attempts.lock();
+            attempts.pending.clear();
+            attempts.failed += 1;
+            attempts.failed
+        };
+        let record = Record::Retried {
+            source: self.requester.member().map(Into::into),
+            attempt,
+            delay_ms: millis(delay),
+            reason: self.recorder.secrets.redact(error.to_string()),
+        };
+        self.recorder.append_note(&self.key, record).await;
+    }
+
+    fn spend(&self, usage: Usage) {
+        let usage = self.with_cost(usage);
+        self.attempts.lock().spent += usage;
+    }
+
+    fn adjust(&self, adjustments: Value) {
+        self.attempts.lock().adjustments = Some(storable(adjustments));
+    }
+}

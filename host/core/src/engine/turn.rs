@@ -1,0 +1,181 @@
+//! One member's turn, from its first hook to the record of its message.
+
+use std::{mem, sync::Arc};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tracing::Instrument as _;
+
+use super::{
+    Chat, circuit_breaker::CircuitBreaker, hooks::HookOutcome, inner_chat,
+    participant::Participant, tool_loop, tool_round, tool_runner::ToolRunner, trace,
+};
+use crate::{
+    journal::{Key, MessageBody, MessageRecord, StateOwner, TurnRecord},
+    model::ModelRequest,
+    role::{Agent, ContextHost as _, RoleCall, Turn, TurnError, TurnHost, catch_panic},
+    team::CompiledMember,
+    types::{
+        Content, Ending, Level, Point, QuestionKind, State, ToolCall, ToolOutput, text::shorten,
+    },
+};
+
+/// Lets one speaker speak, and gives a record of that part of the turn alone.
+pub(super) async fn run(
+    chat: &Chat,
+    name: &Arc<str>,
+    shared: &State,
+) -> Result<TurnRecord, TurnError> {
+    let owner = StateOwner::Member(Arc::clone(name));
+    let participant = Participant::new(chat, &owner, shared);
+    let message = match chat.team().member(name) {
+        Some(member) => {
+            let span = trace::turn(name, chat.state.turns + 1);
+            run_member(chat, member, &participant).instrument(span).await?
+        }
+        // A member has handed the chat to the user.
+        None => {
+            let answer = participant.ask_person(QuestionKind::Message).await?;
+            MessageRecord::new(name, MessageBody::Content(answer))
+        }
+    };
+    let mut states = participant.states.lock();
+    Ok(TurnRecord {
+        messages: vec![message],
+        state: [(owner.to_string(), mem::take(&mut states.own.changes))].into(),
+        shared: mem::take(&mut states.shared.changes),
+        ..TurnRecord::default()
+    })
+}
+
+async fn run_member(
+    chat: &Chat,
+    member: &Arc<CompiledMember>,
+    participant: &Arc<Participant>,
+) -> Result<MessageRecord, TurnError> {
+    let name = member.config.name();
+    let saved_chats = chat.state.saved_chats_of(name);
+    if let Some(team) = member.config.public_team() {
+        let saved = saved_chats.get(name).map(Arc::as_ref);
+        return inner_chat::speak_as_team(participant, name, team, saved).await;
+    }
+    let speaker = Arc::new(Speaker {
+        participant: Arc::clone(participant),
+        member: Arc::clone(member),
+        tools: Arc::new(ToolRunner::new(participant, member, saved_chats)),
+        breaker: Mutex::new(CircuitBreaker::new(&member.config.limits)),
+        draft: Mutex::default(),
+    });
+    let content = match speaker.speak().await {
+        Err(TurnError::Failed(reason)) => speaker.give_up(reason).await,
+        other => other?,
+    };
+    Ok(speaker.message(content))
+}
+
+/// A member during its turn.
+pub(super) struct Speaker {
+    pub(super) participant: Arc<Participant>,
+    pub(super) member: Arc<CompiledMember>,
+    pub(super) tools: Arc<ToolRunner>,
+    pub(super) breaker: Mutex<CircuitBreaker>,
+    pub(super) draft: Mutex<MessageDraft>,
+}
+
+/// What is known of a turn's message before the turn is over.
+#[derive(Default)]
+pub(super) struct MessageDraft {
+    /// As [`MessageRecord::rounds`].
+    pub(super) rounds: Vec<Key>,
+    /// The latest reply in text. If the message is the same, it is not stored a second time.
+    pub(super) last_reply: Option<(Key, Content)>,
+    pub(super) ending: Ending,
+}
+
+impl Speaker {
+    /// The member's message, as the hooks leave it.
+    async fn speak(self: &Arc<Self>) -> Result<Content, TurnError> {
+        let hooks = self.participant.hooks(&self.participant.key);
+        let mut content = match hooks.run(Point::BeforeTurn, Vec::new).await? {
+            HookOutcome::Blocked(reason) => return Err(TurnError::Failed(reason)),
+            HookOutcome::Answered(content) => content,
+            HookOutcome::Unchanged | HookOutcome::Rewritten(_) => self.write_message().await?,
+        };
+        if let Ending::Handoff { to, tool } = &self.draft.lock().ending {
+            content = self.member.toolbox.handoff_message(tool, content, to);
+        }
+        let content = self.participant.secrets().redact_content(content);
+        match hooks.run(Point::AfterTurn, || vec![content.to_string()]).await? {
+            HookOutcome::Unchanged => Ok(content),
+            HookOutcome::Rewritten(mut texts) => Ok(texts.remove(0).into()),
+            HookOutcome::Answered(content) => Ok(content),
+            HookOutcome::Blocked(reason) => Err(TurnError::Failed(reason)),
+        }
+    }
+
+    async fn write_message(self: &Arc<Self>) -> Result<Content, TurnError> {
+        let config = &self.member.config;
+        if let Some(agent) = &config.agent {
+            return self.call_agent(&**agent).await;
+        }
+        if let (Some(team), Some(prompt)) = (&config.team, &config.report) {
+            let request = inner_chat::discuss_in_private(&self.participant, config, team).await?;
+            return tool_loop::answer(self, request.with_user(prompt.clone())).await;
+        }
+        tool_loop::answer(self, self.default_request()).await
+    }
+
+    async fn call_agent(self: &Arc<Self>, agent: &dyn Agent) -> Result<Content, TurnError> {
+        let call = RoleCall::default();
+        let context = self.participant.context(&call);
+        let host = call.refer_to::<dyn TurnHost>(self.clone());
+        let mut turn = Turn::new(context, self.member.info.clone(), host);
+        call.run(catch_panic(agent.take_turn(&mut turn))).await?.map_err(TurnError::Failed)?
+    }
+
+    fn default_request(&self) -> ModelRequest {
+        ModelRequest::new()
+            .with_instructions(self.member.config.instructions.clone())
+            .with_transcript(&self.participant.transcript)
+            .with_tools()
+    }
+
+    /// Drops what a failed turn has changed, and gives the message that says so.
+    async fn give_up(&self, reason: String) -> Content {
+        let participant = &self.participant;
+        let reason = participant.secrets().redact(reason);
+        participant.states().own.changes.clear();
+        participant.states().shared.changes.clear();
+        self.draft.lock().ending = Ending::Text;
+        participant.log(Level::Error, &format!("the turn failed: {reason}")).await;
+        let name = self.member.config.name();
+        format!("[{name} could not take its turn: {}]", shorten(&reason, 500)).into()
+    }
+
+    fn message(&self, content: Content) -> MessageRecord {
+        let MessageDraft { rounds, last_reply, ending } = mem::take(&mut *self.draft.lock());
+        let body = match last_reply {
+            Some((key, reply)) if reply == content => MessageBody::Reply(key),
+            _ => MessageBody::Content(content),
+        };
+        let source = self.member.config.name().into();
+        MessageRecord { source, body, rounds, ending, subagent_calls: self.tools.subagent_calls() }
+    }
+}
+
+#[async_trait]
+impl TurnHost for Speaker {
+    async fn answer(&self) -> Result<Content, TurnError> {
+        tool_loop::answer(self, self.default_request()).await
+    }
+
+    async fn ask(&self, request: ModelRequest) -> Result<Content, TurnError> {
+        tool_loop::ask_in_private(self, request).await
+    }
+
+    async fn call_tool(&self, call: ToolCall) -> Result<ToolOutput, TurnError> {
+        let key = self.participant.next_step();
+        let call = self.tools.make_storable(call);
+        Ok(tool_round::run(self, &key, &[call]).await?.outputs.remove(0))
+    }
+}

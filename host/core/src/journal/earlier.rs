@@ -1,0 +1,49 @@
+//! Reads a session backwards, one run at a time.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::{Header, History, Store, StoreError};
+
+/// The most recent of the runs that came before one run.
+pub(crate) struct EarlierRuns {
+    runs: VecDeque<History>,
+    /// The id of the run before those.
+    next: Option<String>,
+    seen: BTreeSet<String>,
+}
+
+impl EarlierRuns {
+    /// The runs before this one, of which none is read yet.
+    pub(crate) fn before(run: &Header) -> Self {
+        Self { runs: VecDeque::new(), next: run.follows.clone(), seen: BTreeSet::new() }
+    }
+
+    /// Gives the run that it has read, or `None` at the start of the session.
+    pub(crate) async fn read_one_more(
+        &mut self,
+        store: &dyn Store,
+    ) -> Result<Option<&History>, StoreError> {
+        let Some(run) = self.next.take() else { return Ok(None) };
+        if !self.seen.insert(run.clone()) {
+            return Err(StoreError::damaged(run, "it follows itself"));
+        }
+        let history = History::read(store, &run).await?;
+        self.next.clone_from(&history.header.follows);
+        self.runs.push_front(history);
+        Ok(self.runs.front())
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.runs.len()
+    }
+
+    pub(crate) fn oldest_first(&mut self) -> &[History] {
+        self.runs.make_contiguous()
+    }
+}
+
+impl From<EarlierRuns> for Vec<History> {
+    fn from(earlier: EarlierRuns) -> Self {
+        earlier.runs.into()
+    }
+}

@@ -1,0 +1,36 @@
+//! The trait of the store that keeps workspaces' files for other machines.
+
+use std::{collections::BTreeMap, path::Path};
+
+use async_trait::async_trait;
+
+use super::StoreError;
+
+/// The hash of each file's content, by its path. `None` means that the file was removed.
+pub type FileHashes = BTreeMap<String, Option<String>>;
+
+/// Keeps the files of workspaces where every machine can read them.
+///
+/// Nothing in it is ever overwritten, and the journal says which content is current. So a worker
+/// that has lost its run cannot damage that run's files.
+#[async_trait]
+pub trait WorkspaceStore: Send + Sync {
+    /// Writes these files of a workspace into a folder.
+    async fn download(
+        &self,
+        workspace: &str,
+        files: &FileHashes,
+        folder: &Path,
+    ) -> Result<(), StoreError>;
+
+    /// Stores whatever in a folder differs from `known`, and gives the changes.
+    async fn upload(
+        &self,
+        workspace: &str,
+        known: &FileHashes,
+        folder: &Path,
+    ) -> Result<FileHashes, StoreError>;
+
+    /// Deletes all that a workspace has ever held.
+    async fn delete(&self, workspace: &str) -> Result<(), StoreError>;
+}

@@ -1,0 +1,106 @@
+//! The executor role, which runs the code that models write.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use auto_impl::auto_impl;
+use serde::Serialize;
+
+use super::ToolContext;
+use crate::types::Image;
+
+/// Runs untrusted Python. [`RunCode`](crate::builtin::RunCode) makes a tool of one.
+///
+/// ```
+/// # use folkmoot_core::role::*;
+/// async fn two_plus_two(executor: &dyn Executor) -> Result<String, ExecutorError> {
+///     let execution = executor.execute(ExecutionRequest::new("print(2 + 2)", "scratch")).await?;
+///     Ok(execution.stdout)
+/// }
+/// ```
+#[async_trait]
+#[auto_impl(Arc)]
+pub trait Executor: Send + Sync {
+    /// What a model should know before it writes code for this executor.
+    fn description(&self) -> String;
+
+    /// Runs one script. Dropping the future stops it.
+    async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError>;
+}
+
+/// One script to run.
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct ExecutionRequest {
+    /// Its source.
+    pub code: String,
+    /// The folder that it works in, which is made if need be.
+    pub workspace: PathBuf,
+    /// Its `sys.argv`. The first names it in tracebacks.
+    pub argv: Vec<String>,
+    /// The tool call that runs it, if any. Through this it can call its member's other tools.
+    pub context: Option<ToolContext>,
+}
+
+impl ExecutionRequest {
+    /// A script called `script.py`, with no arguments.
+    pub fn new(code: impl Into<String>, workspace: impl Into<PathBuf>) -> Self {
+        Self {
+            code: code.into(),
+            workspace: workspace.into(),
+            argv: vec!["script.py".into()],
+            context: None,
+        }
+    }
+}
+
+/// How a script ended. `folkmoot exec --json` prints this.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Execution {
+    /// As from `python script.py`; 137 if the host stopped it, and 134 if Python crashed.
+    pub exit_code: i32,
+    /// What it printed, up to where it ended or was stopped.
+    pub stdout: String,
+    /// The same for errors. Its last line names a limit that was reached.
+    pub stderr: String,
+    /// The limit that ended it.
+    pub limit: Option<Limit>,
+    /// Whether the middle of its output was left out.
+    pub truncated: bool,
+    /// The paths in the workspace that it made or changed, in order.
+    pub files: Vec<String>,
+    /// The first few of those that are images, if a model is to be told of the script.
+    #[serde(skip)]
+    pub images: Vec<Image>,
+    /// About one unit for each instruction.
+    pub fuel_used: u64,
+}
+
+/// A limit that can end a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Limit {
+    /// It computed too much.
+    Fuel,
+    /// It needed too much memory.
+    Memory,
+    /// It ran or slept too long.
+    Time,
+    /// It wrote too many bytes or files.
+    Disk,
+}
+
+/// Why a script could not be run at all.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ExecutorError(String);
+
+impl ExecutorError {
+    /// An error with this cause.
+    pub fn new(cause: impl ToString) -> Self {
+        Self(cause.to_string())
+    }
+}

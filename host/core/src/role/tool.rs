@@ -1,0 +1,193 @@
+//! The tool role, and what a tool can know of the call that it answers.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use auto_impl::auto_impl;
+use parking_lot::MutexGuard;
+use serde_json::Value;
+
+use super::{HostRef, TurnError};
+use crate::types::{Changes, Level, State, ToolCall, ToolOutput, ToolSpec, secrets::Secrets};
+
+/// Something that a member can call. The calls of one reply run in parallel.
+///
+/// [`FnTool`](crate::builtin::FnTool) makes one from a closure. Implement the trait if you need the
+/// [`ToolContext`].
+///
+/// ```
+/// # use async_trait::async_trait;
+/// # use folkmoot_core::{role::*, types::*};
+/// struct WhoAmI(ToolSpec);
+///
+/// #[async_trait]
+/// impl Tool for WhoAmI {
+///     fn spec(&self) -> &ToolSpec {
+///         &self.0
+///     }
+///
+///     async fn call(&self, _arguments: serde_json::Value, context: &ToolContext) -> ToolOutput {
+///         match context.user() {
+///             Some(user) => ToolOutput::ok(user),
+///             None => ToolOutput::error("This run has no user."),
+///         }
+///     }
+/// }
+/// ```
+#[async_trait]
+#[auto_impl(Arc)]
+pub trait Tool: Send + Sync {
+    /// Its name, purpose and parameters.
+    fn spec(&self) -> &ToolSpec;
+
+    /// Runs it. The arguments are an object that has passed the schema.
+    async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput;
+
+    /// Text for the system prompt of each member that has it. Tools that belong together may give
+    /// the same text, which is then added once.
+    fn instructions(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether it runs code. Code cannot call such a tool.
+    fn runs_code(&self) -> bool {
+        false
+    }
+
+    /// Whether it may leave files in the run's workspace. A run has one only if some tool does.
+    fn writes_files(&self) -> bool {
+        self.runs_code()
+    }
+
+    /// Whether a call may be made again when a run is resumed, if it began and never finished.
+    fn is_repeatable(&self) -> bool {
+        false
+    }
+}
+
+/// The circumstances of one tool call.
+///
+/// It can be cloned and sent to another task. Once the tool has returned, it has no shared state
+/// and refuses changes.
+#[derive(Clone)]
+pub struct ToolContext {
+    call: Arc<ToolCallInfo>,
+    host: HostRef<dyn ToolHost>,
+}
+
+/// What does not change during a tool call.
+pub(crate) struct ToolCallInfo {
+    pub(crate) caller: Arc<str>,
+    pub(crate) team: Option<String>,
+    pub(crate) user: Option<String>,
+    pub(crate) idempotency_key: String,
+    pub(crate) workspace: PathBuf,
+    pub(crate) is_from_code: bool,
+    pub(crate) tools_for_code: Arc<[ToolSpec]>,
+}
+
+/// What the engine does for a [`ToolContext`].
+#[async_trait]
+pub(crate) trait ToolHost: Send + Sync {
+    fn shared(&self) -> MutexGuard<'_, State>;
+    fn secrets(&self) -> &Secrets;
+    async fn log(&self, level: Level, text: &str);
+    async fn call_from_code(&self, call: ToolCall) -> Result<ToolOutput, TurnError>;
+}
+
+impl ToolContext {
+    pub(crate) fn new(call: ToolCallInfo, host: HostRef<dyn ToolHost>) -> Self {
+        Self { call: Arc::new(call), host }
+    }
+
+    /// The member that calls, or `user` outside a run.
+    pub fn caller(&self) -> &str {
+        &self.call.caller
+    }
+
+    /// The name of the run's outermost team.
+    pub fn team(&self) -> Option<&str> {
+        self.call.team.as_deref()
+    }
+
+    /// Whom the run is for, if that was said.
+    pub fn user(&self) -> Option<&str> {
+        self.call.user.as_deref()
+    }
+
+    /// Unique to this call of this run, and the same if the call is made again.
+    pub fn idempotency_key(&self) -> String {
+        self.call.idempotency_key.clone()
+    }
+
+    /// The run's folder. It may not exist yet.
+    pub fn workspace(&self) -> &Path {
+        &self.call.workspace
+    }
+
+    /// A value of the state that the whole run shares.
+    pub fn shared(&self, key: &str) -> Option<Value> {
+        self.host.get().ok()?.shared().get(key).cloned()
+    }
+
+    /// A copy of the whole shared state.
+    pub(crate) fn all_shared(&self) -> Changes {
+        self.host.get().map(|host| host.shared().values()).unwrap_or_default()
+    }
+
+    /// Sets a value of the shared state; null removes it. It is stored with the call's result, and
+    /// dropped if the call fails.
+    ///
+    /// # Errors
+    ///
+    /// If the state would pass 1 MiB, the value is nested more than 64 deep, or the call is over.
+    pub fn set_shared(&self, key: &str, value: Value) -> Result<(), TurnError> {
+        let host = self.host.get()?;
+        Ok(host.shared().set(key, value, host.secrets())?)
+    }
+
+    /// Writes a line to the run's log.
+    pub async fn log(&self, level: Level, text: &str) {
+        if let Ok(host) = self.host.get() {
+            host.log(level, text).await;
+        }
+    }
+
+    /// Whether running code makes this call. An executor must not make it wait for that code's slot.
+    pub fn is_from_code(&self) -> bool {
+        self.call.is_from_code
+    }
+
+    /// The member's tools that its code may call. Code cannot pause, so none of them needs approval.
+    pub fn tools_for_code(&self) -> &[ToolSpec] {
+        &self.call.tools_for_code
+    }
+
+    /// Calls one of those tools on behalf of code. Such calls run one at a time, in order.
+    ///
+    /// # Errors
+    ///
+    /// If the run must stop, or this call is over. The other tool's own failure is in the output.
+    pub fn call_from_code(
+        &self,
+        name: &str,
+        arguments: Value,
+    ) -> impl Future<Output = Result<ToolOutput, TurnError>> + Send + use<> {
+        let call = ToolCall::new(name, arguments);
+        self.host.step(|host| async move { host.call_from_code(call).await })
+    }
+}
+
+impl fmt::Debug for ToolContext {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("ToolContext")
+            .field("caller", &self.call.caller)
+            .field("idempotency_key", &self.call.idempotency_key)
+            .finish_non_exhaustive()
+    }
+}

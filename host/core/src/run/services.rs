@@ -1,0 +1,54 @@
+//! What a host gives its runs.
+
+use std::{fmt, path::PathBuf, sync::Arc};
+
+use super::Scheduler;
+use crate::{
+    engine::Workspace,
+    journal::{SessionHistory, Store, StoreError, WorkspaceStore},
+};
+
+/// What a host gives its runs.
+#[derive(Clone)]
+pub struct RunServices {
+    /// Where runs are recorded.
+    pub store: Arc<dyn Store>,
+    /// The folder under which each run gets a workspace of its own.
+    pub workspaces: PathBuf,
+    /// Keeps those workspaces' files for other machines.
+    pub workspace_store: Option<Arc<dyn WorkspaceStore>>,
+    /// Gives runs' turns to workers. With none, they are taken in this process.
+    pub scheduler: Option<Arc<dyn Scheduler>>,
+}
+
+impl RunServices {
+    /// The workspace store, for a run that keeps its files in one.
+    ///
+    /// # Errors
+    ///
+    /// If this host has none.
+    pub fn require_workspace_store(&self) -> Result<&Arc<dyn WorkspaceStore>, StoreError> {
+        let missing = || StoreError::workspace("S3", "FOLKMOOT_WORKSPACES names no bucket here");
+        self.workspace_store.as_ref().ok_or_else(missing)
+    }
+
+    pub(super) fn workspace_of(&self, run: &SessionHistory) -> Result<Workspace, StoreError> {
+        if let Some((name, files)) = run.uploaded_files()? {
+            let store = Arc::clone(self.require_workspace_store()?);
+            return Ok(Workspace::mirrored(self.workspaces.join(name), store, name, files));
+        }
+        Ok(Workspace::local(match &run.header().workspace {
+            Some(folder) => folder.into(),
+            None => self.workspaces.join(run.id()),
+        }))
+    }
+}
+
+impl fmt::Debug for RunServices {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RunServices")
+            .field("workspaces", &self.workspaces)
+            .finish_non_exhaustive()
+    }
+}

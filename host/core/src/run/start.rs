@@ -1,0 +1,89 @@
+//! Starts a new run.
+
+use std::path::{self, PathBuf};
+
+use serde_json::json;
+
+use super::{
+    Run, RunOptions, RunServices, Submission, session,
+    task::{self, ClaimedRun, Placement},
+};
+use crate::{
+    journal::{Header, History, SessionHistory, SessionLink, Store, StoreError},
+    team::Team,
+};
+
+/// Starts a run on the current tokio runtime. Its id and its random numbers derive from `seed`.
+pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8; 32]) -> Run {
+    let RunOptions { task, idempotency_key, workspace, session, user, for_task } = options;
+    let secrets = &team.0.secrets;
+    let id_source = idempotency_key.as_ref().map_or(&seed[..], String::as_bytes);
+    let mut header = Header {
+        run: blake3::hash(id_source).to_hex()[..20].to_owned(),
+        team: team.name().into(),
+        models: team.model_names(),
+        seed: blake3::Hash::from(seed).to_string(),
+        fingerprint: team.0.fingerprint.clone(),
+        workspace: None,
+        workspace_key: None,
+        user: user.map(|user| secrets.redact(user)),
+        session: session.map(|session| secrets.redact(session)),
+        follows: None,
+    };
+    let task = secrets.redact_content(task);
+    let team = team.clone();
+    task::spawn(team.clone(), header.run.clone(), for_task, async move {
+        let link = session_link(&*services.store, &header).await?;
+        header.follows = link.as_ref().and_then(|link| link.follows.clone());
+        let earlier = session::read_earlier(&*services.store, &team, &header).await?;
+        if team.writes_files() {
+            assign_workspace(&mut header, workspace, &earlier, &services);
+        }
+        let snapshot = session::snapshot(&team, &earlier, &header)?;
+        let mut run = History::new(header, task);
+        run.extend(snapshot);
+
+        let history = SessionHistory::new(run, earlier);
+        let workspace = services.workspace_of(&history)?;
+        let first_entries = history.run.entries().to_vec();
+        let journal = services.store.create(history.id(), link, &first_entries).await?;
+        let placement = Placement::new(services, journal, Submission::New);
+        Ok(ClaimedRun { history, placement, workspace, first_entries })
+    })
+}
+
+async fn session_link(
+    store: &dyn Store,
+    header: &Header,
+) -> Result<Option<SessionLink>, StoreError> {
+    let Some(id) = &header.session else { return Ok(None) };
+    let session = json!([header.team, header.user, id]).to_string();
+    let follows = store.latest(&session).await?;
+    Ok(Some(SessionLink { session, follows }))
+}
+
+/// Gives a new run the workspace that it asks for, or else its session's, or else its own.
+fn assign_workspace(
+    header: &mut Header,
+    asked: Option<PathBuf>,
+    earlier: &[History],
+    services: &RunServices,
+) {
+    let previous = earlier.iter().map(|run| &run.header).rfind(|run| run.workspace.is_some());
+    let folder = match (asked, previous) {
+        (Some(folder), _) => folder,
+        (None, Some(Header { workspace_key: Some(name), .. })) => {
+            header.workspace_key = Some(name.clone());
+            services.workspaces.join(name)
+        }
+        (None, Some(Header { workspace: Some(folder), .. })) => folder.into(),
+        (None, _) => {
+            if services.workspace_store.is_some() {
+                header.workspace_key = Some(header.run.clone());
+            }
+            services.workspaces.join(&header.run)
+        }
+    };
+    let folder = path::absolute(&folder).unwrap_or(folder);
+    header.workspace = Some(folder.to_string_lossy().into_owned());
+}
