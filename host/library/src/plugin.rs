@@ -7,7 +7,10 @@ use std::{
     sync::Arc,
 };
 
-use folkmoot_core::types::text::suggest;
+use folkmoot_core::{
+    model::{Model, View},
+    types::text::suggest,
+};
 use folkmoot_wasm::PluginHook;
 
 pub use options::PluginOptions;
@@ -164,7 +167,24 @@ impl Plugin {
 
     /// The plugin as a selector, if it is one.
     pub fn selector(&self) -> Option<impl Selector + use<>> {
-        self.component.as_ref()?.selector()
+        self.component.as_ref()?.selector(None, View::new())
+    }
+
+    /// The plugin as a selector that may ask `model`, if it is a selector. The model sees the chat
+    /// through `view`.
+    pub fn selector_with_model(
+        &self,
+        model: Arc<dyn Model>,
+        view: View,
+    ) -> Option<impl Selector + use<>> {
+        self.component.as_ref()?.selector(Some(model), view)
+    }
+
+    /// Whether it is a selector that imports the function for asking a model.
+    ///
+    /// A component made from Python or JavaScript imports every function, even those it never calls.
+    pub fn selector_can_ask_model(&self) -> bool {
+        self.component.as_ref().is_some_and(folkmoot_wasm::Plugin::selector_can_ask_model)
     }
 
     /// The plugin as an agent, if it is one.

@@ -8,8 +8,11 @@ mod roles;
 
 use std::sync::Arc;
 
-use folkmoot_core::role::{Agent, Selector, Tool};
-use wasmtime::component::InstancePre;
+use folkmoot_core::{
+    model::{Model, View},
+    role::{Agent, Selector, Tool},
+};
+use wasmtime::component::{InstancePre, types::ComponentItem};
 
 pub use hook::PluginHook;
 pub use load::LoadError;
@@ -91,9 +94,29 @@ impl Plugin {
     }
 
     /// The plugin as a selector, if it is one.
-    pub fn selector(&self) -> Option<impl Selector + use<>> {
+    ///
+    /// `selection.ask` calls `model`, which sees the chat through `view`.
+    pub fn selector(
+        &self,
+        model: Option<Arc<dyn Model>>,
+        view: View,
+    ) -> Option<impl Selector + use<>> {
         let export = bindings::selector::GuestIndices::new(&self.0.linked).ok()?;
-        Some(roles::Role { plugin: self.clone(), export })
+        Some(roles::PluginSelector { plugin: self.clone(), export, model, view })
+    }
+
+    /// Whether it is a selector that imports `selection.ask`.
+    pub fn selector_can_ask_model(&self) -> bool {
+        if bindings::selector::GuestIndices::new(&self.0.linked).is_err() {
+            return false;
+        }
+        let component = self.0.linked.component();
+        let engine = component.engine();
+        component.component_type().imports(engine).any(|(name, import)| {
+            let ComponentItem::ComponentInstance(interface) = import.ty else { return false };
+            name.starts_with("folkmoot:plugin/host@")
+                && interface.get_export(engine, "[method]selection.ask").is_some()
+        })
     }
 
     /// The plugin as an agent, if it is one.

@@ -127,7 +127,8 @@ impl PluginOptions {
         Self { compile_timeout: Some(timeout), ..self }
     }
 
-    /// How often an agent may ask its model or call a tool in one turn. The default is 100.
+    /// How often an agent or a selector may ask its model or call a tool in one turn. The default
+    /// is 100.
     pub fn max_calls(self, calls: u32) -> Self {
         Self { max_calls: Some(calls), ..self }
     }

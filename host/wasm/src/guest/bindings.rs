@@ -13,6 +13,7 @@ wasmtime::component::bindgen!({
         "folkmoot:plugin/host.[method]chat.get-state": async | trappable,
         "folkmoot:plugin/host.[method]chat.set-state": async | trappable,
         "folkmoot:plugin/host.[method]selection.explain": async | trappable,
+        "folkmoot:plugin/host.[method]selection.ask": async | trappable,
         "folkmoot:plugin/host.[method]model-request.set-instructions": async | trappable,
         "folkmoot:plugin/host.[method]model-request.add-transcript": async | trappable,
         "folkmoot:plugin/host.[method]model-request.add-user": async | trappable,

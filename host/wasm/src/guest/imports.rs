@@ -41,6 +41,12 @@ impl Guest {
         answer.await.map_err(|_| format_err!("it asked for something that its role does not have"))
     }
 
+    async fn ask_model(&mut self, draft: Resource<Draft>) -> Result<Result<Vec<Part>, String>> {
+        let request = self.table.delete(draft)?.request;
+        let answer = self.request(|reply| Request::Ask(request, reply)).await?;
+        Ok(answer.map(|content| convert::parts(&content)))
+    }
+
     /// What the host holds for a guest counts as the guest's memory.
     async fn extend(
         &mut self,
@@ -175,6 +181,14 @@ impl host::HostSelection for Guest {
         self.request(|reply| Request::Explain(reason, reply)).await
     }
 
+    async fn ask(
+        &mut self,
+        _: Resource<Selection>,
+        draft: Resource<Draft>,
+    ) -> Result<Result<Vec<Part>, String>> {
+        self.ask_model(draft).await
+    }
+
     fn drop(&mut self, _: Resource<Selection>) -> Result<()> {
         Ok(())
     }
@@ -245,9 +259,7 @@ impl host::HostTurn for Guest {
         _: Resource<Turn>,
         draft: Resource<Draft>,
     ) -> Result<Result<Vec<Part>, String>> {
-        let request = self.table.delete(draft)?.request;
-        let answer = self.request(|reply| Request::Ask(request, reply)).await?;
-        Ok(answer.map(|content| convert::parts(&content)))
+        self.ask_model(draft).await
     }
 
     async fn call_tool(

@@ -222,6 +222,12 @@ impl Server<'_, '_> {
                     answer => Ok(answer?),
                 });
             }
+            (Request::Ask(request, reply), Subject::Selection(selection)) => {
+                _ = reply.send(match selection.ask(request).await {
+                    Err(TurnError::Failed(reason)) => Err(reason),
+                    answer => Ok(answer?),
+                });
+            }
             (Request::CallTool(name, arguments, reply), Subject::Turn(turn)) => {
                 _ = reply.send(turn.call_tool(&name, arguments).await?);
             }

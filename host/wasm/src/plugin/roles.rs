@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use folkmoot_core::{
+    model::{Model, View},
     role::{Agent, Choice, Context, Selection, Selector, Tool, ToolContext, Turn, TurnError},
     types::{Content, ToolOutput, ToolSpec},
 };
@@ -79,10 +80,25 @@ pub(super) fn tool_output(result: Result<Content, TurnError>) -> ToolOutput {
     result.map_or_else(|error| ToolOutput::error(error.to_string()), ToolOutput::ok)
 }
 
+pub(super) struct PluginSelector {
+    pub(super) plugin: Plugin,
+    pub(super) export: selector::GuestIndices,
+    pub(super) model: Option<Arc<dyn Model>>,
+    pub(super) view: View,
+}
+
 #[async_trait]
-impl Selector for Role<selector::GuestIndices> {
+impl Selector for PluginSelector {
     fn name(&self) -> &str {
         self.plugin.name()
+    }
+
+    fn model(&self) -> Option<&Arc<dyn Model>> {
+        self.model.as_ref()
+    }
+
+    fn model_view(&self) -> View {
+        self.view.clone()
     }
 
     async fn select(&self, selection: &mut Selection) -> Result<Choice, TurnError> {
