@@ -74,7 +74,7 @@ pub struct Outcome {
     pub usage: Usage,
     /// How many turns were finished.
     pub turns: u32,
-    /// The last message of any member that says more than a stop word. If none does, the stop word.
+    /// The last message that says more than a stop word, or else the stop word itself.
     pub answer: Option<Content>,
     /// The questions that it waits for a person to answer.
     pub questions: Vec<Question>,
@@ -152,7 +152,7 @@ impl Stream for Run {
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut poll::Context<'_>) -> Poll<Option<Event>> {
         while let Some(event) = ready!(self.events.poll_recv(context)) {
-            // Whoever cancels does not want the backlog. The store still has it.
+            // After a cancellation the waiting events are skipped. The store still has them.
             if !self.handle.cancel.is_cancelled() || matches!(event, Event::RunStarted { .. }) {
                 return Poll::Ready(Some(event));
             }

@@ -79,7 +79,7 @@ pub(crate) struct TeamInner {
     pub(crate) bounded_views: Option<Vec<BoundedView>>,
     /// 1 for a team with no inner team.
     depth: u32,
-    // The rest include its inner teams.
+    // The fields below also cover its inner teams.
     pub(crate) initial_state: State,
     pub(crate) models: Vec<Arc<dyn Model>>,
     pub(crate) secrets: Secrets,
@@ -127,7 +127,7 @@ impl Team {
         &self.0.description
     }
 
-    /// Where it was loaded from. That of a team built in code is empty.
+    /// Where it was loaded from. This is empty for a team that was built in code.
     pub fn source(&self) -> &TeamSource {
         &self.0.source
     }

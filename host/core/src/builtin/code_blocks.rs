@@ -20,7 +20,7 @@ const NO_LANGUAGE: &str = "A block that names no language was not run. Open it w
 #[derive(Debug, PartialEq)]
 pub(super) enum Block {
     Python(String),
-    /// Something that was probably meant to run, and why it is not.
+    /// A block that was probably meant to run, with the reason why it is skipped.
     Skipped(String),
     /// A block in some other language, such as JSON, which is probably there to be read.
     Other(String),

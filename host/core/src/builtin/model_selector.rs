@@ -47,7 +47,8 @@ impl ModelSelector {
         self
     }
 
-    /// How often to ask in all before falling back. The default is 3.
+    /// How many times the model may be asked before the round robin chooses instead. The default is
+    /// 3.
     #[must_use]
     pub fn max_attempts(mut self, attempts: u32) -> Self {
         self.attempts = attempts.max(1);
@@ -113,7 +114,7 @@ impl Selector for ModelSelector {
         for _ in 0..self.attempts {
             answer = selection.ask(request.clone()).await?;
             let members: Vec<&str> = selection.context.members().map(MemberInfo::name).collect();
-            let fault = match mentioned(answer.text(), &members)[..] {
+            let problem = match mentioned(answer.text(), &members)[..] {
                 [name] if selection.candidates().any(|candidate| candidate == name) => {
                     return Ok(Choice::speaker(name));
                 }
@@ -121,7 +122,7 @@ impl Selector for ModelSelector {
                 [] => "That names nobody in the chat.".into(),
                 _ => "That names more than one member.".into(),
             };
-            let correction = format!("{fault} Answer with exactly one of: {participants}.");
+            let correction = format!("{problem} Answer with exactly one of: {participants}.");
             request = request.with_assistant(answer.clone()).with_user(correction);
         }
         Err(TurnError::Failed(format!(

@@ -14,12 +14,12 @@ pub struct RandomSelector {
 }
 
 impl RandomSelector {
-    /// One whose choices differ from run to run.
+    /// A selector whose choices differ from run to run.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// One whose choices are the same in every run.
+    /// A selector whose choices are the same in every run.
     pub fn seeded(seed: u64) -> Self {
         Self { seed: Some(seed) }
     }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub(super) const NAME: &str = "run_code";
-/// How many of the files that it changed a model is told of.
+/// The most changed files that a result lists.
 const FILES_SHOWN: usize = 50;
 
 /// The tool `run_code`, by which a model runs Python in the run's workspace.
@@ -21,7 +21,7 @@ pub struct RunCode {
 }
 
 impl RunCode {
-    /// The tool, on this executor.
+    /// Makes the tool. Its scripts run on `executor`.
     pub fn new(executor: impl Executor + 'static) -> Self {
         let description = format!(
             "{} Your other tools, if you have any, are plain functions in the script, and return \

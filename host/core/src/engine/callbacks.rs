@@ -12,7 +12,7 @@ type Inspector = dyn Fn(Option<&str>, &str) + Send + Sync;
 
 #[derive(Default)]
 pub(crate) struct RunCallbacks {
-    /// Is given the body of each request to a model.
+    /// Receives the body of each request to a model.
     pub(crate) inspector: Option<Box<Inspector>>,
     /// In a replay, the one model call whose request the inspector wants.
     pub(crate) inspected: Option<Key>,
@@ -22,7 +22,8 @@ pub(crate) struct RunCallbacks {
 }
 
 impl RunCallbacks {
-    /// `None` if nobody is there, or they leave it for later. An error says why their answer is unusable.
+    /// Returns `None` if there is no person, or the person leaves the question for later. An error
+    /// says why the answer is unusable.
     pub(crate) async fn ask(&self, question: &Question) -> Result<Option<Answer>, String> {
         let Some(person) = &self.person else { return Ok(None) };
         let Some(answer) = catch_panic(person.answer(question)).await? else { return Ok(None) };

@@ -23,12 +23,12 @@ use crate::{
 const STATE_NOT_KEPT: &str = "its changes of the shared state were not kept: with those made beside \
                               them, the state would pass the limit of 1 MiB";
 
-/// A team at work: the run's own, or one inside it.
+/// One team's conversation: the run's own, or that of a team inside it.
 pub(crate) struct Chat {
     pub(super) scope: Arc<ChatScope>,
     pub(crate) state: ChatState,
     started: Instant,
-    /// The running time under the run's earlier owners.
+    /// How long the chat had run before this process resumed it.
     elapsed_before: Duration,
 }
 
@@ -56,7 +56,7 @@ impl Chat {
         }
     }
 
-    /// Takes one turn at most, as a worker does. Gives the stop if there is to be no other.
+    /// Takes at most one turn, as a worker does. Returns the stop if the chat is over.
     pub(crate) async fn run_one_turn(&mut self) -> Result<Option<Stop>, TurnError> {
         let never = CancellationToken::new();
         self.update_checkpoint();
@@ -87,7 +87,7 @@ impl Chat {
         Ok(())
     }
 
-    /// This leaves the chat's state as it is, so it can be dropped at any point.
+    /// This does not change the chat's state, so its future can be dropped at any point.
     async fn speak_until_deadline(&self) -> Result<TurnOutcome, TurnError> {
         let speak = async {
             Ok(match select::choose(self).await? {
@@ -126,7 +126,7 @@ impl Chat {
 
     /// Ends the chat as the selectors have decided, and keeps the state that they changed.
     async fn complete(&mut self, mut completion: Completion) -> Result<(), StoreError> {
-        // Runs of revision 0 dropped that state, and must go on as they began.
+        // Runs of revision 0 dropped that state, and must behave the same when they are resumed.
         if self.recorder().history.revision() == 0 {
             completion = Completion { reason: completion.reason, ..Completion::default() };
         }
@@ -152,7 +152,7 @@ impl Chat {
         Ok(Self { scope: Arc::new(scope), state, started: Instant::now(), elapsed_before })
     }
 
-    /// Leaves the time since it was opened uncounted.
+    /// Restarts the clock, so that time spent in a queue does not count toward a timeout.
     pub(crate) fn start_clock(&mut self) {
         self.started = Instant::now();
     }

@@ -1,4 +1,4 @@
-//! Stops a turn from spending itself on a tool that keeps failing or a call that keeps repeating.
+//! Refuses a tool that keeps failing, or a call that a model keeps repeating.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{team::ToolLimits, types::text::counted};
 
-/// Lasts one turn.
+/// The failures and repeats of one member's turn.
 pub(super) struct CircuitBreaker {
     max_failures: u32,
     max_repeats: u32,
@@ -14,7 +14,7 @@ pub(super) struct CircuitBreaker {
     failures: HashMap<String, u32>,
     /// The calls of the last round, each with how often it has been made without a break.
     repeats: HashMap<(String, Value), u32>,
-    /// The same for the round being admitted.
+    /// The same counts for the calls of the current round.
     admitted: HashMap<(String, Value), u32>,
 }
 
@@ -49,7 +49,7 @@ impl CircuitBreaker {
         Ok(())
     }
 
-    /// Takes the tool of each of the round's calls, and whether that call failed.
+    /// Counts a finished round, given each call's tool and whether the call failed.
     pub(super) fn end_round<'a>(&mut self, outcomes: impl Iterator<Item = (&'a str, bool)>) {
         self.repeats = std::mem::take(&mut self.admitted);
         let mut all_failed = HashMap::new();

@@ -14,12 +14,12 @@ pub(super) fn candidates(chat: &Chat) -> Vec<Arc<str>> {
 fn may_speak(chat: &Chat, member: &Member) -> bool {
     let team = &chat.team().0;
     let last_speakers = &chat.state.team.last_speakers;
-    // `None` if the transitions say nothing of who follows this speaker.
+    // This returns `None` if the team has no transitions for the speaker.
     let is_listed_after = |speaker: &str| {
         team.transitions.get(speaker).map(|next| next.iter().any(|name| name == member.name()))
     };
 
-    // To list a member after itself is to let it repeat.
+    // A member that is listed as its own successor may repeat.
     let may_repeat = team.allow_repeat || is_listed_after(member.name()) == Some(true);
     let max_streak = if may_repeat { member.max_consecutive_turns } else { Some(1) };
     if let Some(own) = last_speakers.iter().find(|speaker| speaker.member == member.name)
@@ -35,7 +35,7 @@ fn may_speak(chat: &Chat, member: &Member) -> bool {
     last_speakers.iter().any(|speaker| may_follow(&speaker.member))
 }
 
-/// The first of the candidates to come after the last speaker, going round.
+/// The first candidate after the last speaker in the team's order, wrapping around.
 pub(super) fn next_in_order(chat: &Chat, candidates: &[Arc<str>]) -> Arc<str> {
     let last = chat.state.team.last_speakers.last().map(|speaker| &speaker.member);
     let mut later = chat.team().members().skip_while(|member| Some(&member.name) != last).skip(1);
@@ -43,7 +43,8 @@ pub(super) fn next_in_order(chat: &Chat, candidates: &[Arc<str>]) -> Arc<str> {
     Arc::clone(next.map_or(&candidates[0], |member| &member.name))
 }
 
-/// Who has handed the chat to someone outside the team, and has had no answer yet.
+/// The member that has handed the chat to someone outside the team and is still waiting for the
+/// answer.
 pub(super) fn waiting_for_user(chat: &Chat) -> Option<&str> {
     let team = &chat.state.team;
     // An inner team that stopped on its handoff has been answered by the chat around it.

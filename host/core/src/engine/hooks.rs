@@ -26,10 +26,10 @@ pub(super) struct HookRunner<'a> {
 /// What the hooks decided together.
 pub(super) enum HookOutcome {
     Unchanged,
-    /// As many texts as were given.
+    /// The new texts, one for each that the hooks were shown.
     Rewritten(Vec<String>),
     Answered(Content),
-    /// With a sentence that names the hook and its reason.
+    /// The text names the hook and its reason.
     Blocked(String),
 }
 
@@ -49,7 +49,7 @@ impl HookRunner<'_> {
     }
 }
 
-/// What the hooks did at a point, as far as its own records say.
+/// What the hooks did at a point, according to the `Hooked` records at this key.
 pub(super) fn recorded_outcome(history: &History, key: &Key, point: Point) -> HookOutcome {
     match recorded_entries(history, key, point).last().map(|entry| &entry.record) {
         Some(Record::Hooked { hook, reason: Some(reason), .. }) => blocked(hook, reason),
@@ -97,7 +97,7 @@ impl Step for AskHooks<'_> {
         Ok(recorder.emit_if_replaying(recorded_entries(&recorder.history, key, self.point)).await?)
     }
 
-    /// Each hook's record is stored before the next hook is asked, so none is left to give.
+    /// Each hook's record is stored before the next hook is asked, so this returns no records.
     async fn execute(
         mut self,
         recorder: &Recorder,
@@ -125,8 +125,9 @@ impl Step for AskHooks<'_> {
                     return Ok((HookOutcome::Answered(content), Vec::new()));
                 }
                 Ok(Verdict::Rewrite(texts)) => {
-                    let fault = format!("it rewrote {} texts as {}", self.texts.len(), texts.len());
-                    (HookAction::Block, fault)
+                    let problem =
+                        format!("it rewrote {} texts as {}", self.texts.len(), texts.len());
+                    (HookAction::Block, problem)
                 }
                 Ok(Verdict::Block(reason)) => (HookAction::Block, reason),
                 Ok(Verdict::End(reason)) => (HookAction::End, reason),
@@ -185,7 +186,7 @@ impl AskHooks<'_> {
     }
 }
 
-/// What stands behind a [`Moment`] while its hook runs.
+/// The engine's side of a [`Moment`] while its hook runs.
 struct HookCall {
     recorder: Arc<Recorder>,
     key: Key,

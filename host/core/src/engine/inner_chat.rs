@@ -14,7 +14,7 @@ use crate::{
     types::{Stop, ToolOutput, Transcript},
 };
 
-/// Runs an inner chat until it stops, and gives its last state. It is boxed because it recurses.
+/// Runs an inner chat until it stops, and returns its last state. It is boxed because it recurses.
 pub(super) fn run_nested<'a>(
     outer: &'a Arc<ChatScope>,
     team: &'a Team,
@@ -51,7 +51,7 @@ pub(super) async fn speak_as_team(
     Ok(MessageRecord::new(name, MessageBody::Team(state.key)))
 }
 
-/// Lets a member's team discuss the new messages, and gives a request that shows the discussion.
+/// Lets a member's team discuss the new messages, and returns a request that shows the discussion.
 pub(super) async fn discuss_in_private(
     participant: &Participant,
     member: &Member,
@@ -90,7 +90,7 @@ async fn run_for(
     Ok(state)
 }
 
-/// What a subagent's caller is told of its chat.
+/// The tool result that a subagent's caller gets.
 pub(super) fn subagent_output(subagent: &Subagent, state: &ChatState, stop: &Stop) -> ToolOutput {
     let name = subagent.spec.name();
     let messages = state.own_messages();

@@ -4,10 +4,11 @@ use futures_util::future::try_join_all;
 
 use crate::role::{Divergence, TurnError};
 
-/// Does all the work, even if some of it fails, so that a resumed run finds none half done.
+/// Waits for every future, even after one has failed, so that a resumed run finds no step half
+/// done.
 ///
-/// Only a hook's end of the run drops the rest at once. A wait for a person, or the end of a
-/// replay's record, is reported only if nothing worse has happened.
+/// The exception is a hook that ends the run, which drops the others at once. Of several errors, a
+/// wait for a person and the end of a replay's record rank last.
 pub(super) async fn join_steps<T>(
     work: impl IntoIterator<Item = impl Future<Output = Result<T, TurnError>>>,
 ) -> Result<Vec<T>, TurnError> {

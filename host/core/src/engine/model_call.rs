@@ -132,7 +132,7 @@ impl Step for ModelCall<'_> {
         let hash = request.hash();
         let mut shrunk_to = None;
 
-        // This goes round again only if the provider finds the request too long.
+        // The loop repeats only if the provider finds the request too long.
         let (model, mut reply) = loop {
             let sent = match hooks.run(Point::BeforeModel, || request.texts()).await? {
                 HookOutcome::Unchanged => sender.send(&request).await,
@@ -181,7 +181,7 @@ impl Step for ModelCall<'_> {
 }
 
 impl ModelCall<'_> {
-    /// A hook could not take back text that has been shown.
+    /// Text is not streamed while a hook may still change it.
     fn may_stream(&self) -> bool {
         let scope = &self.participant.scope;
         self.streams
@@ -199,7 +199,7 @@ impl ModelCall<'_> {
         }
         let is_same_model = record.is_from_hook()
             || with_fallbacks(self.model).any(|model| model.name() == record.model);
-        // A resumed run keeps what it has paid for, whichever model it goes on with.
+        // A resumed run keeps a reply that it has paid for, even if it now uses another model.
         if is_same_model || !recorder.is_replay() {
             return None;
         }
@@ -213,7 +213,7 @@ impl ModelCall<'_> {
         self.participant.recorder().log(key, self.participant.member(), Level::Warn, &text).await;
     }
 
-    /// Gives a replay's inspector the request that it wants, if this is exactly that request.
+    /// Shows the request to a replay's inspector, if it is the one that the inspector asked for.
     fn show_if_inspected(&self, key: &Key) {
         let recorder = self.participant.recorder();
         if recorder.callbacks.inspected.as_ref() != Some(key) {
@@ -234,7 +234,7 @@ impl ModelCall<'_> {
     }
 }
 
-/// Whether a difference in this part of a request means that the run has left its record.
+/// Whether a difference in this part of a request means that the run has diverged.
 fn must_match(recorder: &Recorder, part: RequestPart) -> bool {
     if !recorder.history.is_of_other_revision() {
         return true;
@@ -253,7 +253,8 @@ fn texts_of(reply: &ModelReply) -> Vec<String> {
     iter::once(reply.content.to_string()).chain(arguments).collect()
 }
 
-/// Changes a reply as the hooks have decided. If they blocked it, it is emptied and this says why.
+/// Changes a reply as the hooks have decided. A blocked reply is emptied, and the reason is
+/// returned.
 fn apply_hook_outcome(outcome: HookOutcome, reply: &mut ModelReply) -> Option<String> {
     match outcome {
         HookOutcome::Unchanged => {}

@@ -36,7 +36,7 @@ impl<'a> ModelSender<'a> {
         Self { participant, model, key, progress }
     }
 
-    /// Gives the name of the model that was asked last, which may be a fallback, and its result.
+    /// Returns the name of the model that was asked last, which may be a fallback, and its result.
     pub(super) async fn send(
         &self,
         request: &ModelRequest,
@@ -84,13 +84,13 @@ impl<'a> ModelSender<'a> {
             return Ok(first);
         }
         self.progress.spend(first.usage.unwrap_or_default());
-        let fault = if first.cut_off {
+        let problem = if first.cut_off {
             "it reached the output limit before its answer began"
         } else {
             "it is empty"
         };
         self.progress
-            .retrying(&ModelError::new(ModelErrorKind::Broken, fault), Duration::ZERO)
+            .retrying(&ModelError::new(ModelErrorKind::Broken, problem), Duration::ZERO)
             .await;
 
         let reminder = if first.cut_off { ONLY_THOUGHT } else { EMPTY_REPLY };
@@ -99,7 +99,7 @@ impl<'a> ModelSender<'a> {
             let hint =
                 if second.cut_off { "; raise `max_output_tokens` to leave it room" } else { "" };
             self.warn(&format!("{} gave an empty reply twice{hint}", model.name())).await;
-            // Otherwise the note that it was cut off would pass for the answer.
+            // Without this, the note that the reply was cut off would be taken for the answer.
             second.cut_off = false;
         }
         Ok(second)
@@ -146,7 +146,7 @@ impl<'a> ModelSender<'a> {
     }
 }
 
-/// What the provider does not report is estimated, closely enough for a budget to hold.
+/// Estimates the tokens if the provider reports none, so that budgets still hold.
 fn usage_or_estimate(request: &ModelRequest, reply: &ModelReply) -> Usage {
     let mut usage = reply.usage.unwrap_or_default();
     if usage.input_tokens == 0 {

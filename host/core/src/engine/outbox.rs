@@ -7,10 +7,10 @@ use tokio::sync::mpsc::{self, error::TrySendError};
 
 use crate::types::Event;
 
-/// Takes events at once and in order, however slow the reader is.
+/// A queue that accepts events without waiting, however slow the reader is.
 ///
-/// Only [`flush`](Self::flush) waits for the reader. So a slow reader holds up
-/// neither a write nor a model's stream, and no event is lost when a wait is cancelled.
+/// Only [`flush`](Self::flush) waits for the reader. So a slow reader holds up neither a write nor
+/// a model's stream, and no event is lost when a wait is cancelled.
 pub(super) struct Outbox {
     reader: mpsc::Sender<Event>,
     waiting: Mutex<VecDeque<Event>>,

@@ -23,7 +23,8 @@ pub(super) struct Participant {
     pub(super) key: Key,
     pub(super) transcript: Transcript,
     pub(super) states: Mutex<States>,
-    /// A role's steps run one at a time and in a fixed order, so this gives the same keys each time.
+    /// The number of the next step. Steps run in a fixed order, so a turn that is taken again gets
+    /// the same keys.
     steps: AtomicU32,
     observations: AtomicU32,
 }
@@ -67,7 +68,7 @@ impl Participant {
         &self.scope.recorder
     }
 
-    /// `None` is a selector.
+    /// The member's name, or `None` for a selector.
     pub(super) fn member(&self) -> Option<&str> {
         self.requester.member()
     }

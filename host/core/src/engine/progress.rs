@@ -13,7 +13,7 @@ use crate::{
     types::{Event, ModelError, Price, Requester, Usage, storable},
 };
 
-/// What stands behind a [`ModelProgress`](crate::model::ModelProgress) during one model call.
+/// The engine's side of a [`ModelProgress`](crate::model::ModelProgress) during one model call.
 pub(super) struct CallProgress {
     recorder: Arc<Recorder>,
     key: Key,
@@ -32,7 +32,7 @@ struct Attempts {
     adjustments: Option<Value>,
     /// Text that is held back because it may be the start of a secret.
     pending: String,
-    /// What has been paid for besides the reply itself.
+    /// Tokens that were paid for besides the reply's own, such as those of discarded replies.
     spent: Usage,
 }
 
@@ -47,7 +47,7 @@ impl CallProgress {
         }
     }
 
-    /// Gives the adjustments that this model is to start from.
+    /// Returns the adjustments that this model is to start from.
     pub(super) fn begin_attempt(&self, model: &dyn Model) -> Option<Value> {
         let mut attempts = self.attempts.lock();
         attempts.pending.clear();
@@ -73,7 +73,7 @@ impl CallProgress {
         Some(Box::new(Adjustments { model: attempts.model.clone(), adjustments }))
     }
 
-    /// Emits the text that was held back, and gives what was paid for besides the reply.
+    /// Emits the text that was held back, and returns what was paid for besides the reply.
     pub(super) fn finish(&self) -> Usage {
         let mut attempts = self.attempts.lock();
         self.emit(mem::take(&mut attempts.pending));

@@ -10,7 +10,7 @@ use crate::{
     types::{Answer, Level, Question, QuestionKind},
 };
 
-/// Gives the recorded answer, or else asks whoever is there. With no answer, the run must wait.
+/// Returns the recorded answer, or else asks whoever is there. With no answer, the run must wait.
 pub(super) async fn ask_person(
     recorder: &Recorder,
     key: &Key,
@@ -31,7 +31,8 @@ impl Step for AskPerson {
     }
 
     fn find(&self, history: &History, key: &Key) -> Recorded<Answer> {
-        // An answer holds only for the very question that it was given to. Another is asked anew.
+        // A recorded answer counts only if the question is the same. A different question is asked
+        // again.
         match history.question(key).filter(|(asked, _)| asked.is_same_as(&self.0)) {
             Some((_, Some(answer))) => Recorded::Done(answer.clone()),
             Some((_, None)) => Recorded::Unfinished,
@@ -55,8 +56,8 @@ impl Step for AskPerson {
                 return Ok((answer, vec![record]));
             }
             Ok(None) => {}
-            Err(fault) => {
-                let warning = format!("no answer was taken: {fault}");
+            Err(problem) => {
+                let warning = format!("no answer was taken: {problem}");
                 recorder.log(key, question.source.as_deref(), Level::Warn, &warning).await;
             }
         }

@@ -54,7 +54,7 @@ pub(crate) enum Mode {
 struct Totals {
     usage: Usage,
     replies: HashMap<Requester, usize>,
-    /// The latest of each model, by its identity.
+    /// Each model's latest adjustments, by the model's identity.
     adjustments: HashMap<String, Value>,
 }
 
@@ -172,7 +172,7 @@ impl Recorder {
         self.writer.outbox.push(event);
     }
 
-    /// Gives `read` the history together with the records of the turn under way.
+    /// Calls `read` with the history and the records of the current turn.
     pub(super) fn with_records<T>(&self, read: impl FnOnce(Records<'_>) -> T) -> T {
         self.writer.with_records(read)
     }
@@ -186,7 +186,7 @@ impl Recorder {
         self.writer.wait_for_writes().await;
     }
 
-    /// Stores the run's last record without emitting it, and gives the run up.
+    /// Stores the run's last record without emitting it, and releases the run.
     pub(crate) async fn close(&self, last: Record) -> Result<(), StoreError> {
         self.writer.close(Entry::new(&Key::ROOT, last)).await
     }
@@ -204,7 +204,8 @@ impl Recorder {
         }
     }
 
-    /// Called between steps, so that a hook's end of the run leaves no step half done.
+    /// Fails if a hook has ended the run. This is called between steps, so that no step is left
+    /// half done.
     pub(super) fn fail_if_ended(&self) -> Result<(), TurnError> {
         match self.ended.get() {
             Some(reason) => Err(TurnError::EndedByHook(reason.clone())),
@@ -221,12 +222,12 @@ impl Recorder {
         self.totals.lock().replies.get(requester).copied().unwrap_or(0)
     }
 
-    /// Those with which the model of this identity was last answered.
+    /// The adjustments that went with this model's latest reply. `model` is its identity.
     pub(super) fn adjustments(&self, model: &str) -> Option<Value> {
         self.totals.lock().adjustments.get(model).cloned()
     }
 
-    /// Notes what entries mean for the whole run, whether they are new or read back.
+    /// Adds entries to the run's totals, whether they are new or read back.
     fn count(&self, entries: &[Entry]) {
         for Entry { record, .. } in entries {
             if let Some(replied) = record.paid_reply() {

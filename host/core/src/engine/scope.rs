@@ -16,7 +16,8 @@ pub(crate) struct ChatScope {
     pub(super) recorder: Arc<Recorder>,
     pub(super) team: Team,
     pub(super) within: TeamPath,
-    /// The team's own, and then those of the teams around it. So the outermost has the last word.
+    /// The team's own hooks, and then those of the teams around it, so the outermost team's run
+    /// last.
     pub(super) hooks: Vec<Arc<dyn Hook>>,
     outer: Option<Arc<ChatScope>>,
     counter: Mutex<UsageCounter>,
@@ -103,7 +104,7 @@ impl ChatScope {
         }
     }
 
-    /// The stop of a team around this one, if the tokens spent so far bring it about.
+    /// The stop of an outer team whose budget has been spent.
     pub(super) fn outer_budget_stop(&self) -> Option<Stop> {
         self.ancestors().skip(1).find_map(|scope| {
             let condition = scope.team.0.stop.as_ref()?;

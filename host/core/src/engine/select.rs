@@ -88,7 +88,7 @@ pub(super) async fn choose(chat: &Chat) -> Result<Decision, TurnError> {
     Ok(Decision::Speak(Speakers { names, selector_state, shared }))
 }
 
-/// Records a choice, and gives the speakers. A turn that was begun before keeps those that it had.
+/// Records a choice and returns the speakers. An interrupted turn keeps the speakers that it had.
 async fn record(
     chat: &Chat,
     chosen: Vec<Arc<str>>,

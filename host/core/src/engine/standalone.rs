@@ -92,7 +92,7 @@ impl fmt::Debug for StandaloneContext {
     }
 }
 
-/// What stands behind a [`ToolContext`] outside a run. Its shared state lasts for the one call.
+/// The engine's side of a [`ToolContext`] outside a run. Its shared state lasts for the one call.
 struct NoRun {
     shared: Mutex<State>,
     secrets: Secrets,

@@ -29,8 +29,8 @@ pub(super) trait Step: Send + Sync {
 
     fn find(&self, history: &History, key: &Key) -> Recorded<Self::Output>;
 
-    /// Has the effects that the recorded part of it had on the run. By default these are only its
-    /// events, which a replay emits again.
+    /// Repeats what the recorded step did to the run in memory. By default that is only to emit its
+    /// events in a replay.
     fn restore(
         &self,
         recorder: &Recorder,
@@ -39,7 +39,7 @@ pub(super) trait Step: Send + Sync {
         async move { Ok(recorder.emit_if_replaying(recorder.history.at(key)).await?) }
     }
 
-    /// Does the work, and gives its result with the records that are to be stored for it.
+    /// Does the work, and returns its result with the records that are to be stored for it.
     fn execute(
         self,
         recorder: &Recorder,
@@ -48,7 +48,7 @@ pub(super) trait Step: Send + Sync {
 }
 
 impl Recorder {
-    /// Gives a step's recorded result, or else executes it and records that.
+    /// Returns a step's recorded result, or else executes it and records that.
     pub(super) async fn step<S: Step>(&self, key: &Key, step: S) -> Result<S::Output, TurnError> {
         match step.find(&self.history, key) {
             Recorded::Done(output) => {
@@ -75,8 +75,8 @@ impl Recorder {
         Ok(output)
     }
 
-    /// Holds a replay to its record where a result is computed again: a choice of speakers, a
-    /// turn's messages, or a chat's end. `describe` says what happens now.
+    /// Checks a result that a replay computes again against the record: a choice of speakers, a
+    /// turn's messages, or a chat's end. `describe` says what the replay does.
     pub(super) fn verify(
         &self,
         key: &Key,

@@ -59,7 +59,7 @@ impl Step for ToolCallStep<'_> {
             Some((start, output)) if start.request == self.pending.hash() => {
                 output.cloned().map_or(Recorded::Unfinished, Recorded::Done)
             }
-            // Code is not expected to take the same path twice.
+            // A script may make other calls when it runs again, so a difference is no divergence.
             Some(_) if self.pending.parent.is_some() => Recorded::Missing,
             Some((start, _)) => Recorded::Different(format!(
                 "{} calls {}({}), and called {}({})",
@@ -119,7 +119,8 @@ impl Step for ToolCallStep<'_> {
 }
 
 impl<'a> ToolCallStep<'a> {
-    /// Checks the arguments, and asks the hooks and then a person. So they see exactly what would run.
+    /// Checks the arguments, then asks the hooks, and then a person. In this order, the person
+    /// approves exactly what will run.
     async fn admit(&self) -> Result<Admission<'a>, TurnError> {
         if let Some(refusal) = self.pending.refusal {
             return Ok(Admission::Skip(ToolOutput::error(refusal)));
@@ -199,7 +200,7 @@ impl<'a> ToolCallStep<'a> {
         Ok(self.finish(output, began))
     }
 
-    /// Goes on with a call that was started before the run was interrupted.
+    /// Continues a call that was started before the run was interrupted.
     async fn resume(&self, start: &ToolStart) -> Result<Finished, TurnError> {
         let began = Instant::now();
         match self.started_action(start) {
@@ -219,7 +220,8 @@ impl<'a> ToolCallStep<'a> {
         }
     }
 
-    /// Enters a subagent's recorded chat: the subagent must remember it, and a replay must check it.
+    /// Restores a subagent's recorded chat, which the subagent must remember and a replay must
+    /// check.
     async fn restore_subagent(
         &self,
         subagent: &Subagent,
@@ -238,7 +240,7 @@ impl<'a> ToolCallStep<'a> {
         Ok(recorder.emit_if_replaying(result).await?)
     }
 
-    /// What a recorded call set out to do, unless it was refused.
+    /// The action of a recorded call, unless the call was refused.
     fn started_action(&self, start: &ToolStart) -> Option<&'a ToolAction> {
         if start.refused {
             None
@@ -288,7 +290,7 @@ impl<'a> ToolCallStep<'a> {
 
     fn finish(&self, output: ToolOutput, began: Instant) -> Finished {
         let is_from_code = self.pending.parent.is_some();
-        // What code's own calls change is merged later, as part of the code's result.
+        // The changes of a call from a script are merged later, with the script's result.
         let whole = if is_from_code { output } else { self.runner.merge_state(output) };
         let content = whole.content.shortened(self.runner.member.config.limits.output);
         let shortened = ToolOutput { content, ..whole.clone() };

@@ -38,7 +38,7 @@ pub(super) async fn call(
         ToolContext::new(info(runner, pending), call.refer_to::<dyn ToolHost>(host.clone()));
     let result = call.run(catch_panic(tool.call(arguments, &context))).await?;
     if tool.writes_files() {
-        // The result tells of these files, so they must be stored before it is.
+        // The result lists these files, so they must be stored first.
         let append = |record| recorder.append(pending.key, record);
         recorder.workspace.upload(&recorder.secrets, append).await?;
     }
@@ -70,7 +70,7 @@ fn info(runner: &ToolRunner, pending: &PendingCall<'_>) -> ToolCallInfo {
     }
 }
 
-/// What stands behind a [`ToolContext`] while its tool runs.
+/// The engine's side of a [`ToolContext`] while its tool runs.
 struct RunningTool {
     runner: Arc<ToolRunner>,
     key: Key,
@@ -82,7 +82,7 @@ struct RunningTool {
 }
 
 impl RunningTool {
-    /// If its code was stopped in the middle of a call, this gives that call a result.
+    /// Records an error for the call that a script was making when it was stopped.
     async fn close_unfinished_call(&self, output: &mut ToolOutput) -> Result<(), TurnError> {
         let Some((key, name)) = self.unfinished.lock().take() else { return Ok(()) };
         let recorder = &self.runner.scope.recorder;

@@ -1,4 +1,4 @@
-//! Goes between a model and its tools until the model answers in text.
+//! Alternates between a model and its tools until the model answers in text.
 
 use std::{mem, sync::Arc};
 
@@ -56,7 +56,7 @@ pub(super) async fn ask_in_private(
 
 struct ToolLoop<'a> {
     speaker: &'a Speaker,
-    /// It grows with each round.
+    /// Each round's calls and results are added to this request.
     request: ModelRequest,
     /// Whether text is streamed, and the member remembers its tool use.
     is_public: bool,

@@ -43,7 +43,7 @@ pub(super) struct PendingCall<'a> {
 }
 
 impl PendingCall<'_> {
-    /// Tells it from another call at the same key.
+    /// The hash by which a resumed run recognises this call in the journal.
     pub(super) fn hash(&self) -> String {
         short_digest(&(&self.call.name, &self.call.arguments))
     }
@@ -140,7 +140,8 @@ impl ToolRunner {
     /// Takes the calls of subagents that were made in this turn.
     pub(super) fn subagent_calls(&self) -> Vec<SubagentCall> {
         let mut calls = mem::take(&mut *self.subagent_calls.lock());
-        // Different subagents finish in no fixed order. The sort is stable, so each keeps its own.
+        // Different subagents finish in no fixed order. The sort is stable, so each subagent's
+        // calls stay in order.
         calls.sort_by(|one, other| one.name.cmp(&other.name));
         calls
     }

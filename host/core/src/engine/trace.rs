@@ -9,7 +9,7 @@ use crate::{
     types::{ModelError, ModelReply, Stop, ToolCall, ToolOutput, Usage, secrets::Secrets},
 };
 
-/// What was said is in a span only if the subscriber enables this target at the level `TRACE`.
+/// Spans hold the text of messages only if the subscriber enables this target at the level `TRACE`.
 const CONTENT: &str = "folkmoot::content";
 
 pub(crate) fn run(header: &Header) -> Span {

@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-/// Lets one speaker speak, and gives a record of that part of the turn alone.
+/// Lets one speaker speak, and returns a record of that part of the turn alone.
 pub(super) async fn run(
     chat: &Chat,
     name: &Arc<str>,
@@ -87,7 +87,7 @@ pub(super) struct Speaker {
 pub(super) struct MessageDraft {
     /// As [`MessageRecord::rounds`].
     pub(super) rounds: Vec<Key>,
-    /// The latest reply in text. If the message is the same, it is not stored a second time.
+    /// The latest reply in text. A message that equals it is stored as a reference to it.
     pub(super) last_reply: Option<(Key, Content)>,
     pub(super) ending: Ending,
 }
@@ -140,7 +140,7 @@ impl Speaker {
             .with_tools()
     }
 
-    /// Drops what a failed turn has changed, and gives the message that says so.
+    /// Drops what a failed turn has changed, and returns the message that says so.
     async fn give_up(&self, reason: String) -> Content {
         let participant = &self.participant;
         let reason = participant.secrets().redact(reason);

@@ -87,7 +87,7 @@ fn is_written_by_folkmoot(chat: &Chat, message: &MessageRecord) -> bool {
     matches!(message.body, MessageBody::Content(_)) && !has_custom_agent
 }
 
-/// Gives the chat's stop, which in a replay may be the recorded one.
+/// Returns the chat's stop, which in a replay may be the recorded one.
 pub(super) fn ending(chat: &Chat, ended: Result<Stop, TurnError>) -> Result<Stop, TurnError> {
     let recorder = chat.recorder();
     if !recorder.is_replay() {
@@ -137,7 +137,7 @@ fn compare_stops(chat: &Chat, stop: Stop, recorded: &Stop) -> (Stop, Recorded<()
     (stop, Recorded::Different(how))
 }
 
-/// Whether a stop came from outside the chat. A replay cannot bring such a stop about again.
+/// Whether a stop came from outside the chat, so that a replay cannot reproduce it.
 fn is_from_outside(chat: &Chat, stop: &Stop) -> bool {
     match stop.kind {
         StopKind::Timeout | StopKind::Hook => true,

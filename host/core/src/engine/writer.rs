@@ -93,7 +93,7 @@ impl Writer {
         drop(self.destination.lock().await);
     }
 
-    /// Stores the run's last entry, and gives the run up. This emits nothing, so it never waits for
+    /// Stores the run's last entry, and releases the run. This emits nothing, so it never waits for
     /// the reader.
     pub(super) async fn close(&self, last: Entry) -> Result<(), StoreError> {
         let mut destination = self.destination.lock().await;

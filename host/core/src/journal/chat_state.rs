@@ -67,7 +67,7 @@ pub(crate) enum StateOwner {
 }
 
 impl ChatState {
-    /// A chat about a new task, which follows whatever the team was told in its earlier chats.
+    /// Starts a chat about a new task, after the messages of the team's earlier chats.
     pub(crate) fn for_task(
         key: Key,
         saved: Option<&SavedChat>,
@@ -168,7 +168,7 @@ impl TeamState {
 }
 
 impl SavedChat {
-    /// A saved chat with these states, of whose messages only the number is known.
+    /// A saved chat that has these states, and only the count of its messages.
     pub(crate) fn from_snapshot(states: &BTreeMap<String, Changes>, messages: usize) -> Self {
         let mut saved = Self { transcript: Transcript::skipping(messages), ..Self::default() };
         saved.team.apply_changes(states);

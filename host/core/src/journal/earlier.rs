@@ -13,12 +13,12 @@ pub(crate) struct EarlierRuns {
 }
 
 impl EarlierRuns {
-    /// The runs before this one, of which none is read yet.
+    /// A reader of the runs before this one. It has read none yet.
     pub(crate) fn before(run: &Header) -> Self {
         Self { runs: VecDeque::new(), next: run.follows.clone(), seen: BTreeSet::new() }
     }
 
-    /// Gives the run that it has read, or `None` at the start of the session.
+    /// Returns the run that it has read, or `None` at the start of the session.
     pub(crate) async fn read_one_more(
         &mut self,
         store: &dyn Store,

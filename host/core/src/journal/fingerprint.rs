@@ -32,8 +32,8 @@ impl TeamFingerprint {
     /// Counts the releases that have changed what Folkmoot itself tells a model: its prompts, and
     /// the descriptions and schemas that it writes for tools.
     ///
-    /// Those words go into the hashes of teams and requests. A run of another revision is therefore
-    /// held only to what its user wrote.
+    /// Those words go into the hashes of teams and requests. So for a run of another revision, only
+    /// the words that its user wrote are compared.
     pub const REVISION: u32 = 1;
 
     /// The parts that differ in `now`, or that only one of the two has.

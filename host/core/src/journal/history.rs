@@ -37,7 +37,7 @@ impl History {
             .ok_or_else(|| StoreError::damaged(prefix, "its first records are missing"))
     }
 
-    /// `None` unless the entries start with a header and a task.
+    /// Returns `None` unless the entries start with a header and a task.
     pub(crate) fn from_entries(entries: Vec<Entry>) -> Option<Self> {
         let mut entries = entries.into_iter();
         let Record::Started(header) = entries.next()?.record else { return None };
@@ -95,7 +95,7 @@ impl History {
         (1..).take_while(is_committed).last().unwrap_or(0)
     }
 
-    /// The entry that would end the run where it stands.
+    /// The entry that would end the run now.
     pub(crate) fn finish_entry(&self, stop: Stop) -> Entry {
         Entry::new(&Key::ROOT, Record::Finished { stop, usage: self.usage(), turns: self.turns() })
     }

@@ -38,7 +38,7 @@ impl Key {
         self.child(format_args!("+{}", escape(name)))
     }
 
-    /// The key of the outermost team's member or selector that it is under, such as `3/@PM`.
+    /// The part of the key that names the outermost team's member or selector, such as `3/@PM`.
     pub(crate) fn speaker(&self) -> Self {
         Self(self.0.split('/').take(2).collect::<Vec<_>>().join("/"))
     }

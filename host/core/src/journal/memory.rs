@@ -38,7 +38,7 @@ pub struct Fact {
 }
 
 impl Fact {
-    /// A fact with these fields, for a [`MemoryStore`] to give.
+    /// A fact with these fields, for a [`MemoryStore`] to return.
     pub fn new(id: i64, scope: MemoryScope, text: String, stored: SystemTime) -> Self {
         Self { id, memory: scope.name, user: scope.user, text, stored }
     }
@@ -48,7 +48,7 @@ impl Fact {
 #[async_trait]
 #[auto_impl(Arc)]
 pub trait MemoryStore: Send + Sync {
-    /// Adds a text, unless the scope has it already. Gives `false` if the scope is full.
+    /// Adds a text, unless the scope has it already. Returns `false` if the scope is full.
     async fn remember(&self, scope: &MemoryScope, text: &str) -> Result<bool, StoreError>;
 
     /// The facts that share words with the query, best first.
@@ -82,6 +82,6 @@ pub trait MemoryStore: Send + Sync {
     /// The facts of one user, or else everyone's, oldest first.
     async fn facts(&self, user: Option<&str>) -> Result<Vec<Fact>, StoreError>;
 
-    /// Deletes facts for good, and gives how many there were.
+    /// Deletes facts for good, and returns how many there were.
     async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError>;
 }

@@ -79,7 +79,7 @@ pub enum Record {
     Rejected(RejectedRequest),
     /// A tool may have run from here on.
     ToolStarted(ToolStart),
-    /// A tool's result. That of a refused call is stored in one write with its start.
+    /// A tool's result. A refused call's result is stored in one write with its start.
     ToolFinished { source: String, id: String, name: String, output: ToolOutput, duration_ms: u64 },
     /// A person is asked.
     Asked { question: Question },
@@ -180,7 +180,7 @@ pub struct ReplyRecord {
 }
 
 impl ReplyRecord {
-    /// Stands for the model's name where a hook answered in its place.
+    /// The value of `model` when a hook answered in the model's place.
     pub(crate) const HOOK: &str = "hook";
 
     pub(crate) fn is_from_hook(&self) -> bool {

@@ -124,7 +124,7 @@ impl SessionHistory {
         &self.run.task
     }
 
-    /// Why it stopped. `None` if it is going, or its process died.
+    /// Why the run stopped. `None` if it is still running, or its process died.
     pub fn stop(&self) -> Option<&Stop> {
         self.run.stop(&Key::ROOT)
     }

@@ -17,7 +17,7 @@ pub trait Store: Send + Sync {
     /// Adds a run with its first entries, and makes the caller its owner.
     ///
     /// With a `link`, this is refused unless the run that it follows is still the latest of its
-    /// session and is not going.
+    /// session and is not running.
     async fn create(
         &self,
         run: &str,
@@ -25,7 +25,7 @@ pub trait Store: Send + Sync {
         first_entries: &[Entry],
     ) -> Result<Box<dyn Journal>, StoreError>;
 
-    /// Makes the caller a run's owner, and gives the entries after the first `known`.
+    /// Makes the caller a run's owner, and returns the entries after the first `known`.
     ///
     /// This is refused if a live process owns the run, if workers have it and the claimant is not
     /// one of them, or if a later run has continued its session.
@@ -46,7 +46,7 @@ pub trait Store: Send + Sync {
     /// `known` are left out.
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError>;
 
-    /// Deletes runs for good, and gives their ids. Call [`reclaim`](Self::reclaim) afterwards.
+    /// Deletes runs for good, and returns their ids. Call [`reclaim`](Self::reclaim) afterwards.
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError>;
 
     /// Erases what deleted runs have left on the disk, unless the database does that by itself.
@@ -55,13 +55,13 @@ pub trait Store: Send + Sync {
     }
 }
 
-/// The owner's handle on one run's journal. Dropping it gives the run up.
+/// The owner's handle on one run's journal. Dropping it releases the run.
 #[async_trait]
 pub trait Journal: Send + Sync {
     /// Stores all of `entries` or none. This is refused once the run has a newer owner.
     async fn append(&self, entries: &[Entry]) -> Result<(), StoreError>;
 
-    /// Leaves the run to the workers. It then counts as running until it stops, even if they die.
+    /// Hands the run to the workers. It then counts as running until it stops, even if they die.
     async fn hand_over(self: Box<Self>) -> Result<(), StoreError>;
 }
 
@@ -103,7 +103,7 @@ impl From<u32> for RunQuery {
     }
 }
 
-/// Which runs to delete. A run that is still going is never deleted.
+/// Which runs to delete. A run that is still running is never deleted.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DeleteRuns {
@@ -139,7 +139,7 @@ pub struct RunSummary {
     pub task: String,
     /// When it began.
     pub started: SystemTime,
-    /// Whether it is going, and how it ended.
+    /// Whether it is running, or how it ended.
     pub status: RunStatus,
 }
 
@@ -165,7 +165,7 @@ pub enum RunStatus {
     Running,
     /// Its owner died before it ended, or cannot store its end.
     Interrupted,
-    /// It had more to do and had not failed, and a later run has continued its session.
+    /// It was interrupted or waiting, and a later run has continued its session.
     Overtaken,
     /// It ended.
     Finished(StopKind),

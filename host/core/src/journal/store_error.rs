@@ -16,10 +16,10 @@ pub enum StoreError {
     /// Another process has taken the run over.
     #[error("another process has taken this run over")]
     Superseded,
-    /// This run, or another of its session, is still going.
+    /// This run, or another of its session, is still running.
     #[error("the run {0} is still going; wait for it to end")]
     Busy(String),
-    /// This run, or another of its session, is still going on workers.
+    /// This run, or another of its session, is still running on workers.
     #[error("the run {0} is still going, on Temporal; wait for it to end")]
     WithWorkers(String),
     /// This later run has continued the session.

@@ -20,7 +20,7 @@ pub struct TurnRecord {
     /// Changes of the shared state.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub shared: Changes,
-    /// How near the chat is to stopping after it.
+    /// The counters and stop conditions after this turn.
     pub checkpoint: Checkpoint,
 }
 
@@ -79,7 +79,7 @@ pub struct SubagentCall {
     pub task: Content,
 }
 
-/// How near a chat is to stopping.
+/// The counters that stop conditions need, and the conditions that have held.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Tokens so far.

@@ -23,7 +23,7 @@ pub trait WorkspaceStore: Send + Sync {
         folder: &Path,
     ) -> Result<(), StoreError>;
 
-    /// Stores whatever in a folder differs from `known`, and gives the changes.
+    /// Stores whatever in a folder differs from `known`, and returns the changes.
     async fn upload(
         &self,
         workspace: &str,

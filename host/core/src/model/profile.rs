@@ -23,12 +23,13 @@ pub struct Profile {
     pub system_prompt: Option<bool>,
     /// The size of its context. A request is kept to three quarters of it.
     pub context_tokens: Option<u64>,
-    /// The size that its maker gives. It counts only if `context_tokens` is not set, and only a
-    /// request that passes it is cut.
+    /// The size of its context according to its maker. This counts only if `context_tokens` is not
+    /// set, and then only a request that exceeds it is cut.
     pub listed_context_tokens: Option<u64>,
     /// Its price.
     pub price: Option<Price>,
-    /// Asked in order if it is down, slow, rate-limited or out of credit. Their own fallbacks are not.
+    /// The models to ask in order if this one is down, slow, rate-limited or out of credit. Their
+    /// own fallbacks are not used.
     pub fallbacks: Vec<Arc<dyn Model>>,
 }
 

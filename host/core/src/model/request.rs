@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{Item, Perspective};
 use crate::types::{Content, Image, Requester, ToolCall, ToolRound, ToolSpec, Transcript};
 
-/// Follows a model's own message when no other does. Providers would otherwise refuse the request,
-/// or take that message as a prefix to complete.
+/// A user message to add after the model's own last message. Providers would otherwise refuse the
+/// request, or take that message as a prefix to complete.
 const CONTINUE: &str = "Continue.";
 /// Stands for a message that a hook has emptied.
 const REMOVED: &str = "(removed)";
@@ -27,7 +27,7 @@ pub struct ModelRequest {
     offers_tools: bool,
     pub(crate) forbids_calls: bool,
     pub(crate) output_schema: Option<Arc<Value>>,
-    /// What hooks have made of the messages' texts, in order.
+    /// The messages' texts as hooks have rewritten them, in order.
     rewritten: Option<Arc<[String]>>,
     pub(crate) tools: Arc<[ToolSpec]>,
     pub(crate) perspective: Perspective,
@@ -46,7 +46,7 @@ pub enum ModelMessage<'a> {
         speaker: Option<&'a str>,
         /// Never blank.
         text: &'a str,
-        /// Those that go with it.
+        /// The message's images.
         images: &'a [Image],
     },
     /// Said by the model.
@@ -66,7 +66,7 @@ pub enum ModelMessage<'a> {
         call: &'a ToolCall,
         /// Its result, or the reason for its failure.
         text: &'a str,
-        /// Those that go with it.
+        /// The result's images.
         images: &'a [Image],
         /// Whether it failed.
         is_error: bool,

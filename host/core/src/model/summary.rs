@@ -19,7 +19,8 @@ const SIZE_LIMIT: usize = 32 << 10;
 /// A summary of the start of a chat.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Summary {
-    /// The index of the first message that it does not cover. As stored, it counts skipped ones too.
+    /// The index of the first message that the summary does not cover. In the stored state, the
+    /// index also counts messages that were not loaded.
     pub(super) upto: usize,
     text: Content,
 }
@@ -57,7 +58,7 @@ impl Summary {
         let left_out = window.excerpt(transcript, budget).left_out(transcript);
         let start = window.summary.as_ref().map_or(0, |summary| summary.upto).max(left_out.start);
 
-        // From the end, so that the cost does not grow with what is summarised already.
+        // This walks from the end, so that the cost does not grow with what is summarised already.
         let perspective = &window.request.perspective;
         let newest_first: Vec<_> = units::of(window.view, transcript, perspective)
             .rev()

@@ -123,7 +123,7 @@ impl View {
         self.first == 0 && self.from.is_none() && self.is_bounded()
     }
 
-    /// Whether such a view needs no message from before these. `state` is that of its viewer.
+    /// Whether these latest messages are all that the view can show. `state` is its viewer's state.
     pub(crate) fn is_filled_by(&self, latest: &Transcript, state: Option<&State>) -> bool {
         if self.summarizes() {
             return state.and_then(|state| Summary::load(state, latest)).is_some();
@@ -141,7 +141,7 @@ impl View {
         path: &ConfigPath,
         speakers: Option<&[&str]>,
     ) -> Result<(), TeamError> {
-        let refuse = |key, fault| Err(TeamError::of_key(path, key, fault));
+        let refuse = |key, problem| Err(TeamError::of_key(path, key, problem));
         if self.last == Some(0) {
             return refuse("last", "must be at least 1");
         }
@@ -178,7 +178,7 @@ impl fmt::Debug for Summarizer {
     }
 }
 
-/// For when no provider has counted.
+/// Estimates tokens from a size in bytes, for when no provider has counted them.
 pub(crate) fn estimate_tokens(bytes: usize) -> u64 {
     bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }

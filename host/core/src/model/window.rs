@@ -76,7 +76,7 @@ impl ContextWindow<'_> {
     pub(super) fn budget(&self) -> Budget {
         let mut messages = self.view.last;
         if self.view.summarizes() {
-            // Half as many again may gather, so that the summary is not rewritten in every turn.
+            // Allowing 50% more messages saves rewriting the summary in every turn.
             messages = messages.map(|last| last.saturating_add(last.div_ceil(2)));
         }
         Budget { messages, tokens: self.view.tokens.into_iter().chain(self.token_limit).min() }

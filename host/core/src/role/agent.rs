@@ -36,7 +36,7 @@ use crate::{
 #[async_trait]
 #[auto_impl(Arc)]
 pub trait Agent: Send + Sync {
-    /// Gives the message that ends the turn.
+    /// Returns the message that ends the turn.
     async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError>;
 }
 

@@ -157,7 +157,7 @@ async fn wait_for_error(status: &watch::Sender<Status>) -> TurnError {
     status.borrow().error.clone().expect("this waited for an error, and none is ever removed")
 }
 
-/// Runs an embedder's code, and gives the message of a panic in it as an error.
+/// Runs an embedder's code, and returns the message of a panic in it as an error.
 pub(crate) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T, String> {
     AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
         let owned = panic.downcast_ref::<String>().map(String::as_str);

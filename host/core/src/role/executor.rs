@@ -71,7 +71,8 @@ pub struct Execution {
     pub truncated: bool,
     /// The paths in the workspace that it made or changed, in order.
     pub files: Vec<String>,
-    /// The first few of those that are images, if a model is to be told of the script.
+    /// The first few of those files that are images. This is empty unless a model will see the
+    /// result.
     #[serde(skip)]
     pub images: Vec<Image>,
     /// About one unit for each instruction.

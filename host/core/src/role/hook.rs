@@ -44,7 +44,7 @@ pub trait Hook: Send + Sync {
         true
     }
 
-    /// Gives its verdict. An error or a panic blocks, so that a broken guard lets nothing through.
+    /// Returns its verdict. An error or a panic blocks, so that a broken guard lets nothing through.
     async fn intercept(&self, moment: &Moment) -> Result<Verdict, HookError>;
 }
 

@@ -122,7 +122,7 @@ impl Selection {
         &mut self.context
     }
 
-    /// Gives the reason for the coming choice, for the run's events.
+    /// Sets the reason for the coming choice, which the run's events show.
     pub fn explain(&mut self, reason: &str) {
         if let Ok(host) = self.host.get() {
             host.explain(reason);

@@ -69,7 +69,7 @@ pub trait Tool: Send + Sync {
     }
 }
 
-/// The circumstances of one tool call.
+/// What a tool knows of the call that it answers.
 ///
 /// It can be cloned and sent to another task. Once the tool has returned, it has no shared state
 /// and refuses changes.
@@ -114,7 +114,7 @@ impl ToolContext {
         self.call.team.as_deref()
     }
 
-    /// Whom the run is for, if that was said.
+    /// The run's user, if it has one.
     pub fn user(&self) -> Option<&str> {
         self.call.user.as_deref()
     }

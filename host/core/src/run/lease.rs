@@ -91,7 +91,7 @@ impl RunLease {
         let SessionHistory { run, earlier } = self.history;
         let span = trace::run(&run.header);
         let mode = Mode::Live { journal: self.journal, accepts_changes };
-        // Whoever wants the events reads the journal.
+        // The events are dropped, since the submitter reads them from the journal.
         let (events, _) = mpsc::channel(1);
         let callbacks = RunCallbacks::default();
         let recorder = Recorder::new(team.clone(), run, mode, workspace, callbacks, events);
@@ -111,8 +111,8 @@ impl RunLease {
         Ok(Some(kind))
     }
 
-    /// Ends the run where it stands, and says how it has stopped. A run that has stopped already
-    /// stays so, except that one that waits for a person can be cancelled.
+    /// Ends the run now, and returns how it has stopped. A run that has stopped already is
+    /// unchanged, except that a waiting run can be cancelled.
     ///
     /// # Errors
     ///

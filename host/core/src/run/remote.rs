@@ -200,7 +200,7 @@ impl RemoteRun {
                 .await
         };
         match end.await {
-            // Somebody has it after all, and the next read shows what they do.
+            // Another owner has the run after all, and the next read shows its progress.
             Ok(_) | Err(StoreError::Superseded | StoreError::Busy(_)) => Ok(()),
             Err(error) => Err(error),
         }

@@ -80,7 +80,7 @@ pub fn resume(
 
 /// Claims a run and, unless it is over, records that it is resumed with these answers.
 ///
-/// Gives its journal, and the entries that were appended.
+/// Returns its journal, and the entries that were appended.
 pub(super) async fn claim(
     store: &dyn Store,
     history: &mut SessionHistory,

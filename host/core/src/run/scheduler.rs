@@ -10,13 +10,13 @@ pub(super) const SCHEDULER_TIMEOUT: Duration = Duration::from_secs(5);
 /// Decides which worker takes a run's next turn.
 #[async_trait]
 pub trait Scheduler: Send + Sync {
-    /// Has workers continue a run from where its journal stands.
+    /// Asks the workers to continue a run from the end of its journal.
     async fn submit(&self, run: &str, submission: Submission) -> Result<(), SchedulerError>;
 
-    /// Has the run ended at once.
+    /// Asks the workers to end the run at once.
     async fn cancel(&self, run: &str) -> Result<(), SchedulerError>;
 
-    /// Has the run ended when its turn is over.
+    /// Asks the workers to end the run when its turn is over.
     async fn stop(&self, run: &str) -> Result<(), SchedulerError>;
 
     /// Why no worker will be given the run again, if that is known to be so.

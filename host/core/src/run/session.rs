@@ -124,7 +124,7 @@ impl SessionState {
         Ok(())
     }
 
-    /// Whether it holds all that any of these views can show.
+    /// Whether its transcript holds every message that these views can show.
     fn fills(&self, views: &[BoundedView]) -> bool {
         let transcript = self.chat.transcript();
         // A swarm goes on with whoever spoke last.

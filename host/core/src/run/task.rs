@@ -61,7 +61,7 @@ impl Placement {
     }
 }
 
-/// The task's ends of what connects it to its [`Run`].
+/// The task's side of the channels that connect it to its [`Run`].
 pub(super) struct RunTask {
     pub(super) team: Team,
     pub(super) options: TaskOptions,

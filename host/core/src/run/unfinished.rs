@@ -1,7 +1,7 @@
 //! What a session keeps of a turn that was cut short.
 //!
-//! Its calls may have had effects, so the next run is told of them. Whatever made a provider reject
-//! a request is left out, or it would have every later request rejected too.
+//! Its calls may have had effects, so the next run is told of them. Anything that made a provider
+//! reject a request is left out, because every later request would be rejected too.
 
 use std::sync::Arc;
 
@@ -80,7 +80,7 @@ impl<'a> UnfinishedTurn<'a> {
         message.content = WITHHELD.into();
         message.tool_summary = Content::default();
         message.opaque = None;
-        // Words after the last round show that a model has accepted that round's results.
+        // Text after the last round shows that a model has accepted that round's results.
         if !message.ending.is_text()
             && let Some(last) = Arc::make_mut(&mut message.rounds).last_mut()
         {

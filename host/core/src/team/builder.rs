@@ -166,7 +166,7 @@ impl TeamBuilder {
     ///
     /// # Errors
     ///
-    /// The first fault that is found in the description.
+    /// The first problem that is found in the description.
     pub fn build(self) -> Result<Team, TeamError> {
         check::team(&self)?;
         compile::team(self)

@@ -1,4 +1,4 @@
-//! Finds the faults that lie between a team's parts, such as a name that refers to nobody.
+//! Finds the problems that lie between a team's parts, such as a name that refers to nobody.
 
 use std::collections::HashMap;
 
@@ -43,7 +43,7 @@ fn check_member_names(members: &[Member]) -> Result<(), TeamError> {
     }
     let mut seen = HashMap::new();
     for (index, name) in members.iter().map(Member::name).enumerate() {
-        let fault = match seen.insert(normalize_name(name), name) {
+        let problem = match seen.insert(normalize_name(name), name) {
             _ if name.trim().is_empty() => "an agent's name is empty".into(),
             _ if name == USER => format!("`{USER}` is the name of whoever gives the task"),
             Some(earlier) if earlier == name => format!("two agents are called `{name}`"),
@@ -53,7 +53,7 @@ fn check_member_names(members: &[Member]) -> Result<(), TeamError> {
             None => continue,
         };
         let path = ConfigPath::top("agents").index(index).key("name");
-        return Err(TeamError::new(path, fault).or_hint("give it a name of its own"));
+        return Err(TeamError::new(path, problem).or_hint("give it a name of its own"));
     }
     Ok(())
 }
@@ -63,13 +63,13 @@ fn check_shape(team: &TeamBuilder) -> Result<(), TeamError> {
         return Err(TeamError::of_key(&ConfigPath::default(), "max_turns", "must be at least 1"));
     }
     if team.depth() > Team::DEPTH_LIMIT {
-        let fault = format!("teams may lie at most {} deep", Team::DEPTH_LIMIT);
-        return Err(TeamError::new(ConfigPath::top("agents"), fault));
+        let problem = format!("teams may lie at most {} deep", Team::DEPTH_LIMIT);
+        return Err(TeamError::new(ConfigPath::top("agents"), problem));
     }
     let has_selector = team.all_selectors().next().is_some() || !team.transitions.is_empty();
     if has_selector && !matches!(team.pattern, Pattern::RoundRobin) {
-        let fault = "this pattern chooses the speakers by itself, and takes no selector";
-        return Err(TeamError::new(ConfigPath::top("pattern"), fault));
+        let problem = "this pattern chooses the speakers by itself, and takes no selector";
+        return Err(TeamError::new(ConfigPath::top("pattern"), problem));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::{
     types::{ConfigPath, State, TeamError, secrets::Secrets},
 };
 
-/// Where a team that has no other bound stops.
+/// The limit on turns of a team that has no other bound.
 const DEFAULT_MAX_TURNS: u32 = 100;
 
 pub(super) fn team(team: TeamBuilder) -> Result<Team, TeamError> {

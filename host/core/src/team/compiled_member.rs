@@ -32,9 +32,9 @@ impl CompiledMember {
         secrets: &Secrets,
     ) -> Result<Self, TeamError> {
         member_check::settings(member, path)?;
-        let invalid = |key, fault| TeamError::of_key(path, key, format!("is invalid: {fault}"));
+        let invalid = |key, problem| TeamError::of_key(path, key, format!("is invalid: {problem}"));
         let output_schema = member.output_schema.clone().map(OutputSchema::new).transpose();
-        let output_schema = output_schema.map_err(|fault| invalid("output_schema", fault))?;
+        let output_schema = output_schema.map_err(|problem| invalid("output_schema", problem))?;
 
         let mut config = member.clone();
         config.instructions = system_prompt(member, output_schema.as_ref(), secrets);
@@ -42,7 +42,7 @@ impl CompiledMember {
         member_check::abilities(&config, path)?;
         let result_format =
             ResultFormat::parse(member.result_format.as_deref().unwrap_or("{result}"))
-                .map_err(|fault| invalid("result_format", fault))?;
+                .map_err(|problem| invalid("result_format", problem))?;
 
         let tools_for_code = member
             .ordinary_tools()

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::types::{Content, ToolSpec, normalize_name};
 
-/// Lets a member end its turn by naming who goes on.
+/// Lets a member end its turn by naming the next speaker.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Handoff {

@@ -1,4 +1,4 @@
-//! Finds the faults in one member's description.
+//! Finds the problems in one member's description.
 
 use super::Member;
 use crate::{
@@ -10,12 +10,12 @@ use crate::{
 pub(super) fn settings(member: &Member, path: &ConfigPath) -> Result<(), TeamError> {
     let is_public_team = member.public_team().is_some();
     if member.model.is_none() && member.agent.is_none() && !is_public_team {
-        let fault = format!("the agent `{}` has no model", member.name);
-        return Err(TeamError::new(path.clone(), fault)
+        let problem = format!("the agent `{}` has no model", member.name);
+        return Err(TeamError::new(path.clone(), problem)
             .or_hint("add a [models.default] table, or name a `model` or a `plugin` for it"));
     }
-    let refuse_if = |is_wrong: bool, key, fault| {
-        if is_wrong { Err(TeamError::of_key(path, key, fault)) } else { Ok(()) }
+    let refuse_if = |is_wrong: bool, key, problem| {
+        if is_wrong { Err(TeamError::of_key(path, key, problem)) } else { Ok(()) }
     };
     let has_team = member.team.is_some();
     let has_agent = member.agent.is_some();
@@ -64,9 +64,9 @@ fn abilities_of(member: &Member, model: &dyn Model, path: &ConfigPath) -> Result
         }
         let name = &member.name;
         let model = model.name();
-        let fault =
+        let problem =
             format!("{name} cannot have `{key}` like this: its model {model} has {declared}");
-        Err(TeamError::new(path.key(key), fault))
+        Err(TeamError::new(path.key(key), problem))
     };
     let profile = model.profile();
 

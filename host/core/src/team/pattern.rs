@@ -62,8 +62,8 @@ impl CompiledPattern {
         let limited = members.iter().position(|member| member.max_consecutive_turns.is_some());
         if let Some(index) = limited {
             let path = ConfigPath::top("agents").index(index);
-            let fault = format!("does not go with the {name} pattern");
-            return Err(TeamError::of_key(&path, "max_consecutive_turns", fault));
+            let problem = format!("does not go with the {name} pattern");
+            return Err(TeamError::of_key(&path, "max_consecutive_turns", problem));
         }
         let graph = graph.compile(name, &names)?;
         graph_check::check(&graph, can_stop)?;

@@ -67,8 +67,8 @@ impl StopCondition {
         Self::new(Rule::Text(text.into()))
     }
 
-    /// This is the whole last line of a member's message, but for Markdown emphasis and closing
-    /// punctuation. A question mark is not ignored.
+    /// The last line of a member's message is exactly this marker. Markdown emphasis and closing
+    /// punctuation are ignored, but a question mark is not.
     pub fn marker(marker: impl Into<String>) -> Self {
         Self::new(Rule::Marker(marker.into()))
     }
@@ -151,7 +151,8 @@ impl StopCondition {
         self
     }
 
-    /// Whether it holds sooner or later in every run. A team with no such bound gets one on turns.
+    /// Whether it holds sooner or later in every run. A team without such a condition gets a limit
+    /// on turns.
     pub(super) fn is_sure_to_hold(&self, spends_tokens: bool, spends_money: bool) -> bool {
         let is_sure = |inner: &Self| inner.is_sure_to_hold(spends_tokens, spends_money);
         match &self.rule {

@@ -22,7 +22,7 @@ impl Subagent {
     ///
     /// # Errors
     ///
-    /// The first fault in the member's description.
+    /// The first problem in the member's description.
     pub fn new(member: Member) -> Result<Self, TeamError> {
         let task = json!({ "type": "string", "description": TASK });
         let parameters = json!({ "properties": { "task": task }, "required": ["task"] });

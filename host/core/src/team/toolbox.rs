@@ -65,7 +65,7 @@ impl Toolbox {
         self.position(called).map(|index| &self.entries[index].0)
     }
 
-    /// Checks a call. Gives its action and its coerced arguments, or what to tell the model.
+    /// Checks a call. Returns its action and its coerced arguments, or what to tell the model.
     pub(crate) fn validate(
         &self,
         called: &str,

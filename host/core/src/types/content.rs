@@ -69,7 +69,7 @@ impl Content {
         }
     }
 
-    /// A text that is nothing but an image's `data:` URL stands for that image.
+    /// Turns a text that is nothing but an image's `data:` URL into that image.
     pub(crate) fn decode_data_url(self) -> Self {
         match Image::from_data_url(self.text.trim()) {
             Some(Ok(image)) => self.with_text("[An image.]").with_images([image]),

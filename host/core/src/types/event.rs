@@ -31,7 +31,7 @@ pub enum Event {
     SpeakerSelected {
         /// Counted from 1.
         turn: u32,
-        /// Who speaks. Several speak side by side.
+        /// The speakers. If there are several, they speak in parallel.
         speakers: Vec<String>,
         /// The selector that chose: the pattern, `model`, `random`, `human`, or a plugin's name.
         by: String,
@@ -146,7 +146,7 @@ pub enum Event {
         #[serde(flatten)]
         answer: Answer,
     },
-    /// A line from a plugin, or a warning about one of the team.
+    /// A line from a plugin, or a warning about a member, a selector or a tool.
     #[non_exhaustive]
     Log {
         /// The member in whose turn it was written.

@@ -9,17 +9,17 @@ use super::Content;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Point {
-    /// There are none.
+    /// Before a member's turn. There are no texts.
     BeforeTurn,
-    /// The turn's message.
+    /// After a member's turn. The text is its message.
     AfterTurn,
-    /// The instructions, then each message of the request.
+    /// Before a model call. The texts are the instructions, then each message of the request.
     BeforeModel,
-    /// The reply's text, then the arguments of each of its calls, as JSON.
+    /// After a model call. The texts are the reply's, then each call's arguments as JSON.
     AfterModel,
-    /// The arguments, as JSON.
+    /// Before a tool call. The text is the arguments as JSON.
     BeforeTool,
-    /// The result.
+    /// After a tool call. The text is the result.
     AfterTool,
 }
 

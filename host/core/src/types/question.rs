@@ -14,7 +14,7 @@ use super::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Question {
-    /// Unique in the run. That of an approval is the id of its call.
+    /// Unique in the run. An approval has the id of its tool call.
     pub id: String,
     /// The member that is to speak or that calls. It is `None` when a selector asks.
     #[serde(default, skip_serializing_if = "Option::is_none")]

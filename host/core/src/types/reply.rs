@@ -20,7 +20,7 @@ pub struct ModelReply {
     /// The tools that it calls.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
-    /// Its tokens. Left out, they are estimated.
+    /// Its tokens. If this is `None`, the run estimates them.
     pub usage: Option<Usage>,
     /// Whether it was cut off at the output limit. Its calls are then not run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -62,7 +62,7 @@ impl ModelReply {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolCall {
-    /// Given by the run, since providers repeat or omit theirs.
+    /// The run assigns this, since providers repeat or omit their own ids.
     pub id: String,
     /// The tool, by its [`wire_name`](super::ToolSpec::wire_name).
     pub name: String,

@@ -17,12 +17,12 @@ use super::{Answer, Content};
 /// What stands in the place of a secret.
 pub const MASK: &str = "[redacted]";
 
-/// Anything this long is taken for a secret, even if it is made of words.
+/// A value this long counts as a secret, even if it is made of words.
 const LONG: usize = 12;
 /// Anything shorter turns up in ordinary text by chance.
 const SHORTEST: usize = 6;
 
-/// What a URL cannot hold as it is.
+/// The characters that a URL must escape.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Texts to mask.

@@ -1,4 +1,4 @@
-//! A fault in a team's description, and where it is.
+//! A problem in a team's description, and where it is.
 
 use std::fmt;
 
@@ -28,9 +28,9 @@ impl TeamError {
         Self { path, message: format!("there is no {what} `{name}`"), hint: suggest(name, known) }
     }
 
-    /// An error about one key of the table at `path`. Its message is the key and then `fault`.
-    pub(crate) fn of_key(path: &ConfigPath, key: &str, fault: impl fmt::Display) -> Self {
-        Self::new(path.key(key), format!("`{key}` {fault}"))
+    /// An error about one key of the table at `path`. Its message is the key and then `problem`.
+    pub(crate) fn of_key(path: &ConfigPath, key: &str, problem: impl fmt::Display) -> Self {
+        Self::new(path.key(key), format!("`{key}` {problem}"))
     }
 
     /// Gives it a hint, unless it has one.
@@ -49,7 +49,7 @@ impl TeamError {
         Self { path: ConfigPath(member.0.iter().cloned().chain(rest).collect()), ..self }
     }
 
-    /// Where the fault is, in terms of a team file.
+    /// Where the problem is, in terms of a team file.
     pub fn path(&self) -> &ConfigPath {
         &self.path
     }

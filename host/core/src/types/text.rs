@@ -2,11 +2,11 @@
 
 use std::{borrow::Cow, error::Error, iter};
 
-/// The text of a file, the same whichever system saved it.
+/// Decodes a file's text, with the same result whichever system saved it.
 ///
 /// # Errors
 ///
-/// If it is not UTF-8. A NUL counts as that, since UTF-16 with no mark has many.
+/// If it is not UTF-8. A NUL is refused too, since it suggests UTF-16 with no byte order mark.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or(NotText)?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))

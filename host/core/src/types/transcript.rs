@@ -20,7 +20,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// The task that the team is working on. That of an empty transcript is empty.
+    /// The task that the team is working on. It is empty if the transcript is.
     pub fn task(&self) -> &Content {
         static EMPTY: LazyLock<Content> = LazyLock::new(Content::default);
         self.messages.get(self.task).map_or(&EMPTY, |task| &task.content)

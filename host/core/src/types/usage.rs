@@ -12,10 +12,10 @@ pub struct Usage {
     pub input_tokens: u64,
     /// Tokens received, reasoning included.
     pub output_tokens: u64,
-    /// Those of the tokens sent that the provider had in its cache.
+    /// How many of the input tokens the provider read from its cache.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cached_tokens: u64,
-    /// Those that the provider wrote to its cache, if it charges for that.
+    /// How many of the input tokens the provider wrote to its cache, if it charges for that.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cache_write_tokens: u64,
     /// Whether some were estimated, because the provider did not report them.
@@ -87,13 +87,13 @@ impl fmt::Display for Cost {
 #[serde(deny_unknown_fields, expecting = "a table such as { input = 0.15, output = 0.6 }")]
 #[non_exhaustive]
 pub struct Price {
-    /// Sent.
+    /// The price of input tokens.
     pub input: f64,
-    /// Received.
+    /// The price of output tokens.
     pub output: f64,
-    /// Read from the provider's cache. The default is as much as `input`.
+    /// The price of tokens read from the provider's cache. The default is `input`.
     pub cached_input: Option<f64>,
-    /// Written to it. The default is a quarter more than `input`.
+    /// The price of tokens written to that cache. The default is 1.25 times `input`.
     pub cache_write: Option<f64>,
     #[serde(skip)]
     long_prompts: Option<LongPrompts>,

@@ -1,4 +1,4 @@
-//! Follows how near a chat is to stopping, and says when it must.
+//! Evaluates a chat's stop conditions and limits between turns.
 
 use std::time::Duration;
 
@@ -42,8 +42,8 @@ impl Chat {
         if stop_asked.is_cancelled() {
             return Ok(Some(Stop::external()));
         }
-        // Parallel teams spend in no fixed order, so a turn that was begun before is not held to
-        // the outer budgets.
+        // Parallel teams spend tokens in no fixed order. So a turn that the journal already has is
+        // taken even if an outer team's budget now looks spent.
         let was_begun = self.recorder().history.at(&self.state.turn_key()).next().is_some();
         Ok(if was_begun { None } else { self.scope.outer_budget_stop() })
     }
@@ -59,7 +59,8 @@ impl Chat {
         None
     }
 
-    /// A run that merely runs out on an empty or cut-off reply has not succeeded.
+    /// Turns the stop into `Stalled` if the chat ran out of turns or speakers on a reply that was
+    /// empty or cut off.
     pub(super) fn stall_if_unanswered(&self, stop: Stop) -> Stop {
         let has_run_out = matches!(
             stop.kind,
@@ -69,14 +70,14 @@ impl Chat {
         if !has_run_out || self.scope.is_inner() {
             return stop;
         }
-        let fault = if last.is_empty_reply {
+        let problem = if last.is_empty_reply {
             "is empty"
         } else if last.is_cut_off() {
             "was cut off; raise `max_output_tokens`"
         } else {
             return stop;
         };
-        Stop::new(StopKind::Stalled, format!("the last reply, {}'s, {fault}", last.source))
+        Stop::new(StopKind::Stalled, format!("the last reply, {}'s, {problem}", last.source))
     }
 
     /// When a `timeout` condition cuts the turn short. A replay goes by the recorded times instead.

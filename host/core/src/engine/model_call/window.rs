@@ -35,7 +35,7 @@ fn limit_key(model: &dyn Model) -> String {
     format!("folkmoot:ceiling:{}", model.name())
 }
 
-/// Gives a window its summary. If too much has gathered since the last one, a model writes another.
+/// Adds the summary to a window, and first has a model write a new one if that is due.
 pub(super) async fn add_summary(
     participant: &Participant,
     own_model: &dyn Model,
@@ -59,9 +59,10 @@ pub(super) async fn add_summary(
     Ok(())
 }
 
-/// Whether the next step was a summary, if a release with other prompts has taken that step.
+/// Whether the next step was recorded as a summary, in a run that another revision began.
 ///
-/// The length of the prompts decides when a summary is due, so here the record must decide.
+/// The length of Folkmoot's prompts affects when a summary is due, and revisions have different
+/// prompts. So for such a run the record decides.
 fn recorded_by_other_revision(participant: &Participant) -> Option<bool> {
     let history = &participant.recorder().history;
     if !history.is_of_other_revision() {

@@ -98,7 +98,7 @@ fn check(choice: Choice, team: &Team, candidates: &[Arc<str>]) -> Result<Checked
     Ok(if are_speakers { CheckedChoice::Speak(chosen) } else { CheckedChoice::Among(chosen) })
 }
 
-/// What stands behind a [`Selection`] while its selector runs.
+/// The engine's side of a [`Selection`] while its selector runs.
 struct RunningSelector {
     participant: Arc<Participant>,
     selector: Arc<dyn Selector>,

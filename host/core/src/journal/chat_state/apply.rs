@@ -119,7 +119,7 @@ impl ChatState {
         self.turns += 1;
     }
 
-    /// One speaker's messages. If the speaker is an inner team, this gives its saved chat too.
+    /// One speaker's messages. If the speaker is an inner team, this returns its saved chat too.
     fn read_messages(
         &self,
         record: &MessageRecord,
@@ -178,7 +178,8 @@ impl ChatState {
         chats.insert(name.into(), Arc::new(saved));
     }
 
-    /// In a damaged journal, a key that leads back up or to the same chat twice could recurse for ever.
+    /// Refuses a damaged journal whose keys lead back up or to one chat twice, which would recurse
+    /// for ever.
     fn check_inner_keys(&self, turn: &TurnRecord, records: Records<'_>) -> Result<(), StoreError> {
         let depth = self.within.len() + 1;
         let mut seen = BTreeSet::new();

@@ -8,7 +8,7 @@ use crate::{
 };
 
 pub(in crate::model) struct Unit {
-    /// That of its message in the transcript.
+    /// The index of its message in the transcript.
     pub(in crate::model) index: usize,
     pub(in crate::model) item: Item,
 }

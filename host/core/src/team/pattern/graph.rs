@@ -133,8 +133,8 @@ impl Graph {
             let sources = indexes(&edge.from, members, path.key("from"))?;
             let targets = indexes(&edge.to, members, path.key("to"))?;
             if single.len() + sources.len() * targets.len() > EDGE_LIMIT {
-                let fault = format!("a graph may have at most {EDGE_LIMIT} edges");
-                return Err(TeamError::new(path, fault));
+                let problem = format!("a graph may have at most {EDGE_LIMIT} edges");
+                return Err(TeamError::new(path, problem));
             }
             for (key, text) in [("when", &edge.when), ("unless", &edge.unless)] {
                 if text.as_ref().is_some_and(String::is_empty) {

@@ -8,8 +8,8 @@ use crate::types::{ConfigPath, TeamError, text::quoted};
 type Members = BTreeSet<usize>;
 
 pub(super) fn check(graph: &CompiledGraph, can_stop: bool) -> Result<(), TeamError> {
-    let refuse = |fault: &str, hint| {
-        Err(TeamError::new(ConfigPath::top("graph"), format!("the graph {fault}")).or_hint(hint))
+    let refuse = |problem: &str, hint| {
+        Err(TeamError::new(ConfigPath::top("graph"), format!("the graph {problem}")).or_hint(hint))
     };
     let names = |members: &Members| quoted(members.iter().map(|member| &graph.members[*member]));
     if graph.start.is_empty() {
@@ -37,7 +37,7 @@ pub(super) fn check(graph: &CompiledGraph, can_stop: bool) -> Result<(), TeamErr
     Ok(())
 }
 
-/// Who is ready once these have spoken, going only by the edges that count.
+/// The members that are ready once these have spoken, using only the given edges.
 fn ready_after(
     graph: &CompiledGraph,
     spoken: &Members,

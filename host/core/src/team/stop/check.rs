@@ -21,7 +21,7 @@ impl StopCondition {
         path: &ConfigPath,
         known: &KnownNames,
     ) -> Result<(), TeamError> {
-        let refuse = |key, fault| Err(TeamError::of_key(path, key, fault));
+        let refuse = |key, problem| Err(TeamError::of_key(path, key, problem));
         let agents = |key, names| check_names(path, key, "agent", names, &known.speakers);
         let tool = |key, name| check_names(path, key, "tool", slice::from_ref(name), &known.tools);
         if let Some(from) = &self.from {

@@ -51,7 +51,7 @@ impl StopCondition {
         }
     }
 
-    /// The stop, if the whole condition holds. It is that of the leaf that completed it.
+    /// The stop, if the whole condition holds. The leaf that completed the condition names it.
     pub(crate) fn stop(&self, met: &[Met]) -> Option<Stop> {
         let completing = self.soonest(&mut 0, &|index, _| position(met, index))?;
         Some(met[completing].1.clone())
@@ -66,7 +66,8 @@ impl StopCondition {
         })
     }
 
-    /// When the whole holds, given `when` each leaf does by its index. `None` is never.
+    /// When the whole condition holds, given `when` each leaf does by its index. `None` means
+    /// never.
     fn soonest<T: Ord>(
         &self,
         next_leaf: &mut usize,

@@ -31,7 +31,7 @@ const SECRET_WORDS: [&str; 19] = [
 const DESCRIBING_WORDS: &str =
     "budget count dir endpoint file host limit method mode name path sock ttl type user username";
 
-/// After one of these, a `key` is the name of something, which the chat may well need.
+/// After one of these words, `key` means a name and not a secret, and the chat may need it.
 const KINDS_OF_NAME: &str = "cache foreign issue partition project public sort space";
 
 /// Most keys are at least this long and have digits in them. Few words or names do.
@@ -68,7 +68,7 @@ pub fn words_of(text: &str) -> impl Iterator<Item = Range<usize>> {
     words.filter(|word| !word.is_empty()).map(move |word| range_in(word, text))
 }
 
-/// Whether a run of letters and digits has the shape of a key. So has a hash or an id.
+/// Whether a run of letters and digits looks like a key. A hash or an id does too.
 pub fn looks_random(word: &str) -> bool {
     word.len() >= RANDOM_LENGTH && word.contains(|letter: char| letter.is_ascii_digit())
 }
@@ -86,13 +86,15 @@ pub fn name_arguments<'a>(
     })
 }
 
-/// Where a setting of this name holds secrets: all of it if the name says so, a URL's password,
-/// and whatever it names as one itself, as in `?key=…` or `--token=…`. The ranges may overlap.
+/// The ranges of a setting's value that are secret. They may overlap.
+///
+/// The whole value is secret if the setting's name says so. So are a URL's password, and any part
+/// with a secret name of its own, as in `?key=…` or `--token=…`.
 pub fn find(name: &str, value: &str) -> Vec<Range<usize>> {
     values_in(name, value).map(|secret| range_in(secret, value)).collect()
 }
 
-/// The texts in the ranges that [`find`] gives.
+/// The texts in the ranges that [`find`] returns.
 pub fn values_in<'a>(name: &str, value: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
     let whole = is_secret_name(name).then(|| split_scheme(value.trim()).1);
     let all = whole.into_iter().chain(passwords(value)).chain(named_values(value));
