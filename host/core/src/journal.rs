@@ -2,12 +2,15 @@
 //!
 //! A run appends [`Record`]s to a [`Store`], each under a [`Key`]. Its events, its transcript and
 //! its agents' state all derive from those records, in a live run and in a stored one alike.
+//!
+//! [`InMemoryStore`] is the simplest complete store. Read it before you write your own.
 
 mod chat_state;
 mod earlier;
 mod events;
 mod fingerprint;
 mod history;
+mod in_memory;
 mod key;
 mod memory;
 mod record;
@@ -23,6 +26,7 @@ pub(crate) use earlier::EarlierRuns;
 pub(crate) use events::events_of;
 pub use fingerprint::TeamFingerprint;
 pub(crate) use history::History;
+pub use in_memory::InMemoryStore;
 pub use key::Key;
 pub use memory::{Fact, MemoryScope, MemoryStore};
 pub use record::{Adjustments, Entry, Header, Record, RejectedRequest, ReplyRecord, ToolStart};
