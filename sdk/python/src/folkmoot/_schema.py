@@ -1,6 +1,7 @@
 """Turns a function into a tool: its signature into a JSON Schema, and JSON into its arguments.
 
-This file uses only the standard library and no other file, since the code sandbox runs it too.
+The code sandbox runs this file too, so it may import only the standard library, and must stay one
+file. It has three parts: writing values as JSON, reading type hints, and reading docstrings.
 """
 
 import dataclasses
@@ -24,73 +25,79 @@ Schema = dict[str, Any]
 
 
 def describe(function: Function, *, skip: Collection[str] = ()) -> dict[str, Any]:
-    """What a model is told of a function, less the parameters in `skip`.
+    """Returns the function's name, description and parameter schema, without the parameters in `skip`.
 
-    Raises TypeError if a parameter has no JSON form.
+    Raises TypeError if the type of a parameter cannot be written as JSON.
     """
-    description = _read_docstring(function)[0]
-    parameters = _signature(function, skip).schema
+    description = _parse_docstring(function).description
+    parameters = _signature_type(function, skip).schema
     return {"name": function.__name__, "description": description, "parameters": parameters}
 
 
 def bind(function: Function, arguments: dict[str, Any], *, skip: Collection[str] = ()) -> dict[str, Any]:
-    """Keyword arguments of the types that the function declares.
+    """Converts JSON arguments to keyword arguments of the types that the function declares.
 
-    Raises ValueError, which names the argument, if one is missing or does not fit.
+    Raises ValueError, with the argument's name, if one is missing or has the wrong type.
     """
-    bound: dict[str, Any] = _signature(function, skip).convert(arguments, "")
+    bound: dict[str, Any] = _signature_type(function, skip).convert(arguments, "")
     return bound
 
 
 def to_text(result: object) -> str:
-    """What has the form of a string as it is, and anything else as JSON."""
-    plain = _plain(result)
-    return plain if isinstance(plain, str) else _dump(plain)
+    """Returns a string, or a value such as a date that JSON writes as one, unquoted. The rest is JSON."""
+    value = _to_json_value(result)
+    return value if isinstance(value, str) else _dump(value)
 
 
 def to_json(value: object) -> str:
-    """NaN is a missing value, and so null. Raises ValueError for the infinities, which JSON lacks."""
-    return _dump(_plain(value))
+    """Writes a value as JSON.
+
+    NaN usually marks a missing value, so it becomes null. An infinity raises ValueError.
+    """
+    return _dump(_to_json_value(value))
 
 
-def _dump(plain: object) -> str:
-    return json.dumps(plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+# Writing values as JSON
 
 
-def _plain(value: Any) -> object:
-    """The value in JSON's own types, all the way down."""
+def _dump(json_value: object) -> str:
+    return json.dumps(json_value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def _to_json_value(value: Any) -> object:
+    """Converts a value, and everything inside it, to the types that the `json` module writes."""
     if isinstance(value, enum.Enum):
-        return _plain(value.value)
+        return _to_json_value(value.value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
         return None if math.isnan(value) else value
     if isinstance(value, Mapping):
-        return _object(value.items())
+        return _to_json_object(value.items())
     if isinstance(value, list | tuple | Iterator):
-        return [_plain(each) for each in value]
+        return [_to_json_value(item) for item in value]
     if isinstance(value, abc.Set):
-        # A set's own order changes from one process to the next.
-        return sorted(map(_plain, value), key=_dump)
-    return _plain(_simpler(value))
+        # Sets are sorted because their own order changes from one process to the next.
+        return sorted(map(_to_json_value, value), key=_dump)
+    return _to_json_value(_simplify(value))
 
 
-def _object(pairs: Iterable[tuple[object, object]]) -> dict[str, object]:
+def _to_json_object(pairs: Iterable[tuple[object, object]]) -> dict[str, object]:
     members: dict[str, object] = {}
     for key, value in pairs:
         name = to_text(key)
         if name in members:
             raise ValueError(f"two keys or columns are named `{name}`\nhint: rename one")
-        members[name] = _plain(value)
+        members[name] = _to_json_value(value)
     return members
 
 
-def _simpler(value: Any) -> object:
-    """One step from a library's type toward JSON's."""
+def _simplify(value: Any) -> object:
+    """Converts a library's type to a simpler one. The values inside it are left to the caller."""
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, decimal.Decimal):
-        # As a float it would lose digits.
+        # A float would lose digits.
         return None if value.is_nan() else str(value)
     if isinstance(value, pathlib.PurePath):
         return str(value)
@@ -100,47 +107,63 @@ def _simpler(value: Any) -> object:
         if isinstance(value, pandas.Period | pandas.Interval):
             return str(value)
         if isinstance(value, pandas.DataFrame):
-            return _rows(value)
+            return _data_frame_rows(value)
         if isinstance(value, pandas.Series) and not value.index.is_unique:
             return value.items()
-    # Dates and times; a Series, whose labels `tolist` would drop; NumPy's numbers and arrays.
+    # These methods cover dates and times, a pandas Series, and NumPy's numbers and arrays.
+    # `to_dict` comes before `tolist`, which would drop the labels of a Series.
     for method in ("isoformat", "to_dict", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
     raise TypeError(f"a {type(value).__name__} has no JSON form")
 
 
-def _rows(frame: Any) -> list[dict[str, object]]:
-    """An object for each row. The index is a column too, unless it only numbers the rows."""
+def _data_frame_rows(frame: Any) -> list[dict[str, object]]:
+    """Returns an object for each row. The index becomes a column, unless it only numbers the rows."""
     if frame.index.names != [None] or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(allow_duplicates=True)
-    return [_object(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False, name=None)]
+    rows = frame.itertuples(index=False, name=None)
+    return [_to_json_object(zip(frame.columns, row, strict=True)) for row in rows]
 
 
-class _Shape(NamedTuple):
+# Reading type hints
+
+
+class _JsonType(NamedTuple):
+    """How one Python type is described to a model, and how it is read from JSON."""
+
     schema: Schema
     convert: Callable[[Any, str], Any]
-    """Takes a JSON value, and the path to it for errors."""
+    """Converts a JSON value. The second argument is the value's path, which errors quote."""
 
 
 class _Field(NamedTuple):
+    """A function's parameter, or a field of a dataclass or a TypedDict."""
+
     name: str
     hint: Any
-    may_be_absent: bool
+    is_optional: bool
     default: Any = None
+
+
+class _DateFormat(NamedTuple):
+    name: str
+    """The value of JSON Schema's `format` keyword."""
+    example: str
 
 
 _SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", types.NoneType: "null"}
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable)
 _SETS = {set: set, frozenset: frozenset, abc.Set: frozenset, abc.MutableSet: set}
-_MOMENTS = {
-    datetime.date: ("date", "2025-01-31"),
-    datetime.datetime: ("date-time", "2025-01-31T09:30:00Z"),
+_DATES = {
+    datetime.date: _DateFormat("date", "2025-01-31"),
+    datetime.datetime: _DateFormat("date-time", "2025-01-31T09:30:00Z"),
 }
 
 
-def _signature(function: Function, skip: Collection[str]) -> _Shape:
-    hints, fields = _hints(function), []
+def _signature_type(function: Function, skip: Collection[str]) -> _JsonType:
+    hints = _type_hints(function)
+    fields = []
     for name, parameter in inspect.signature(function).parameters.items():
         if name in skip or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
@@ -149,220 +172,277 @@ def _signature(function: Function, skip: Collection[str]) -> _Shape:
         has_default = parameter.default is not parameter.empty
         default = parameter.default if has_default else None
         fields.append(_Field(name, hints.get(name, Any), has_default, default))
-    return _record(function, fields, dict, ())
+    return _object_type(function, fields, construct=dict, enclosing=())
 
 
-def _hints(owner: Any) -> dict[str, Any]:
-    try:
-        return typing.get_type_hints(owner, include_extras=True)
-    except NameError as error:
-        raise TypeError(f"{owner.__name__}: {error}\nhint: define it at the top of the module") from None
-
-
-def _record(owner: Any, fields: list[_Field], make: Function, within: tuple[Any, ...]) -> _Shape:
-    notes, shapes, properties = _read_docstring(owner)[1], {}, {}
-    for field in fields:
-        try:
-            shapes[field.name] = _shape(field.hint, (*within, owner))
-        except TypeError as error:
-            raise TypeError(f"{owner.__name__}: `{field.name}`: {error}") from None
-        schema = properties[field.name] = dict(shapes[field.name].schema)
-        if note := notes.get(field.name):
-            schema.setdefault("description", note)
-        schema.update(_default(field.default))
-    required = [field.name for field in fields if not field.may_be_absent]
-
-    def convert(value: Any, path: str) -> Any:
-        _expect(isinstance(value, dict), path or "arguments", "an object")
-        prefix = f"{path}." if path else ""
-        for name in required:
-            if name not in value:
-                raise ValueError(f"`{prefix}{name}` is missing")
-        given = (name for name in shapes if name in value)
-        return make(**{name: shapes[name].convert(value[name], prefix + name) for name in given})
-
-    return _Shape({"type": "object", "properties": properties, "required": required}, convert)
-
-
-def _default(value: object) -> Schema:
-    try:
-        plain = json.loads(to_json(value))
-    except (TypeError, ValueError):
-        return {}
-    return {} if plain is None else {"default": plain}
-
-
-def _shape(hint: Any, within: tuple[Any, ...]) -> _Shape:
-    hint = types.NoneType if hint is None else hint
-    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-    if hint in within:
+def _json_type(hint: Any, enclosing: tuple[Any, ...]) -> _JsonType:
+    """Reads one type hint. `enclosing` lists the types around it, so that recursion is noticed."""
+    if hint is None:
+        hint = types.NoneType
+    origin = typing.get_origin(hint) or hint
+    arguments = typing.get_args(hint)
+    if hint in enclosing:
         raise TypeError(f"{hint.__name__} holds itself\nhint: use `dict[str, Any]` for the inner one")
     if origin is Annotated:
-        inner = _shape(arguments[0], within)
-        notes = [note for note in arguments[1:] if isinstance(note, str)]
-        return inner._replace(schema={**inner.schema, "description": notes[-1]}) if notes else inner
+        inner = _json_type(arguments[0], enclosing)
+        descriptions = [argument for argument in arguments[1:] if isinstance(argument, str)]
+        if not descriptions:
+            return inner
+        return _JsonType({**inner.schema, "description": descriptions[-1]}, inner.convert)
     if origin in (Required, NotRequired, getattr(typing, "ReadOnly", Required)):
-        return _shape(arguments[0], within)
+        return _json_type(arguments[0], enclosing)
     if isinstance(hint, typing.NewType):
-        return _shape(hint.__supertype__, within)
+        return _json_type(hint.__supertype__, enclosing)
     if type(hint).__name__ == "TypeAliasType":
-        return _shape(hint.__value__, (*within, hint))
+        return _json_type(hint.__value__, (*enclosing, hint))
     if hint in (Any, object):
-        return _Shape({}, lambda value, _: value)
+        return _JsonType({}, lambda value, _: value)
     if origin in _SCALARS:
-        return _scalar(origin)
-    if origin in _MOMENTS:
-        form, example = _MOMENTS[origin]
-        return _parsed(origin.fromisoformat, f"like {example}", format=form)
+        return _scalar_type(origin)
+    if origin in _DATES:
+        date_format = _DATES[origin]
+        return _string_type(origin.fromisoformat, f"like {date_format.example}", format=date_format.name)
     if isinstance(origin, type) and issubclass(origin, pathlib.PurePath):
-        return _parsed(origin, "a path")
+        return _string_type(origin, "a path")
     if origin is Literal:
-        return _one_of(arguments)
+        return _enum_type(arguments)
     if isinstance(hint, enum.EnumMeta):
-        return _one_of(list(hint))
+        return _enum_type(list(hint))
     if origin in (Union, types.UnionType):
-        return _union([_shape(argument, within) for argument in arguments])
+        return _union_type([_json_type(argument, enclosing) for argument in arguments])
     if origin is tuple and arguments and arguments[-1] is not ...:
-        return _tuple([_shape(argument, within) for argument in arguments])
+        return _tuple_type([_json_type(argument, enclosing) for argument in arguments])
     if origin in (*_LISTS, *_SETS, tuple):
-        make = tuple if origin is tuple else _SETS.get(origin, list)
-        return _array(_shape(arguments[0] if arguments else Any, within), make)
-    if origin in (dict, abc.Mapping, abc.MutableMapping) and arguments[:1] in ((), (str,), (Any,)):
-        return _mapping(_shape(arguments[1] if arguments else Any, within))
-    if typing.is_typeddict(hint) or dataclasses.is_dataclass(hint):
-        return _record(hint, list(_fields(hint)), typing.cast(Function, hint), within)
+        construct = tuple if origin is tuple else _SETS.get(origin, list)
+        return _array_type(_json_type(arguments[0] if arguments else Any, enclosing), construct)
+    if origin in (dict, abc.Mapping, abc.MutableMapping) and (not arguments or arguments[0] in (str, Any)):
+        return _mapping_type(_json_type(arguments[1] if arguments else Any, enclosing))
+    if typing.is_typeddict(hint):
+        return _object_type(hint, list(_typed_dict_fields(hint)), hint, enclosing)
+    if dataclasses.is_dataclass(hint):
+        return _object_type(hint, list(_dataclass_fields(hint)), typing.cast(Function, hint), enclosing)
     raise TypeError(
         f"{inspect.formatannotation(hint)} has no JSON form\nhint: use str, int, float, bool, Literal, "
         "Enum, date, datetime, Path, a dataclass, a TypedDict, or a list, dict[str, ...] or union of them"
     )
 
 
-def _fields(record: Any) -> Iterator[_Field]:
-    hints = _hints(record)
-    if typing.is_typeddict(record):
-        for name, hint in hints.items():
-            # `__optional_keys__` cannot see into postponed annotations.
-            mark = typing.get_origin(hint)
-            is_optional = mark is not Required and name in record.__optional_keys__
-            yield _Field(name, hint, is_optional or mark is NotRequired)
-        return
-    for field in dataclasses.fields(record):
-        if field.init:
-            has_value = field.default is not dataclasses.MISSING
-            has_default = has_value or field.default_factory is not dataclasses.MISSING
-            yield _Field(field.name, hints[field.name], has_default, field.default if has_value else None)
+def _type_hints(owner: Any) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(owner, include_extras=True)
+    except NameError as error:
+        raise TypeError(f"{owner.__name__}: {error}\nhint: define it at the top of the module") from None
 
 
-def _expect(fits: bool, path: str, wanted: str) -> None:
-    if not fits:
-        raise ValueError(f"`{path}` must be {wanted}")
+def _typed_dict_fields(typed_dict: Any) -> Iterator[_Field]:
+    for name, hint in _type_hints(typed_dict).items():
+        # `__optional_keys__` misses a `Required` or `NotRequired` in an annotation that is a string.
+        qualifier = typing.get_origin(hint)
+        if qualifier in (Required, NotRequired):
+            yield _Field(name, hint, is_optional=qualifier is NotRequired)
+        else:
+            yield _Field(name, hint, is_optional=name in typed_dict.__optional_keys__)
 
 
-def _scalar(kind: type) -> _Shape:
+def _dataclass_fields(dataclass: Any) -> Iterator[_Field]:
+    hints = _type_hints(dataclass)
+    for field in dataclasses.fields(dataclass):
+        if not field.init:
+            continue
+        if field.default is not dataclasses.MISSING:
+            yield _Field(field.name, hints[field.name], is_optional=True, default=field.default)
+        else:
+            has_factory = field.default_factory is not dataclasses.MISSING
+            yield _Field(field.name, hints[field.name], is_optional=has_factory)
+
+
+def _object_type(
+    owner: Any, fields: list[_Field], construct: Function, enclosing: tuple[Any, ...]
+) -> _JsonType:
+    """Describes the fields of `owner`, a function or a class. `construct` takes them as keywords."""
+    descriptions = _parse_docstring(owner).parameters
+    field_types = {}
+    properties = {}
+    for field in fields:
+        try:
+            field_types[field.name] = _json_type(field.hint, (*enclosing, owner))
+        except TypeError as error:
+            raise TypeError(f"{owner.__name__}: `{field.name}`: {error}") from None
+        schema = dict(field_types[field.name].schema)
+        if description := descriptions.get(field.name):
+            schema.setdefault("description", description)
+        schema.update(_default_keyword(field.default))
+        properties[field.name] = schema
+    required = [field.name for field in fields if not field.is_optional]
+
     def convert(value: Any, path: str) -> Any:
-        # JSON has one type of number: 2.0 is an integer, and 2 a float.
+        _require(isinstance(value, dict), path or "arguments", "an object")
+        prefix = f"{path}." if path else ""
+        for name in required:
+            if name not in value:
+                raise ValueError(f"`{prefix}{name}` is missing")
+        present = [name for name in field_types if name in value]
+        return construct(**{name: field_types[name].convert(value[name], prefix + name) for name in present})
+
+    return _JsonType({"type": "object", "properties": properties, "required": required}, convert)
+
+
+def _default_keyword(default: object) -> Schema:
+    """Returns the schema's `default` keyword, or nothing if the default is null or is not JSON."""
+    try:
+        value = json.loads(to_json(default))
+    except (TypeError, ValueError):
+        return {}
+    return {} if value is None else {"default": value}
+
+
+def _scalar_type(python_type: type) -> _JsonType:
+    def convert(value: Any, path: str) -> Any:
+        # JSON has only one type of number, so 2.0 is a valid int and 2 is a valid float.
         is_whole = type(value) is int or (type(value) is float and value.is_integer())
-        if kind in (int, float) and is_whole:
-            return kind(value)
-        _expect(type(value) is kind, path, f"of type {_SCALARS[kind]}")
+        if python_type in (int, float) and is_whole:
+            return python_type(value)
+        _require(type(value) is python_type, path, f"of type {_SCALARS[python_type]}")
         return value
 
-    return _Shape({"type": _SCALARS[kind]}, convert)
+    return _JsonType({"type": _SCALARS[python_type]}, convert)
 
 
-def _parsed(parse: Callable[[str], object], wanted: str, **keywords: str) -> _Shape:
+def _string_type(parse: Callable[[str], object], expected: str, **keywords: str) -> _JsonType:
+    """Describes a type that JSON holds as a string. `keywords` are added to its schema."""
+
     def convert(value: Any, path: str) -> Any:
         try:
             return parse(value)
         except (TypeError, ValueError):
-            raise ValueError(f"`{path}` must be {wanted}") from None
+            raise ValueError(f"`{path}` must be {expected}") from None
 
-    return _Shape({"type": "string", **keywords}, convert)
+    return _JsonType({"type": "string", **keywords}, convert)
 
 
-def _one_of(options: Collection[Any]) -> _Shape:
-    values = json.loads(to_json(list(options)))
-    kinds = {_SCALARS.get(type(value)) for value in values}
+def _enum_type(options: Collection[Any]) -> _JsonType:
+    json_values = json.loads(to_json(list(options)))
+    type_names = {_SCALARS.get(type(json_value)) for json_value in json_values}
     # Some providers refuse an enum that has no type.
-    schema = {"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}
+    schema = {"type": type_names.pop()} if len(type_names) == 1 and None not in type_names else {}
 
     def convert(value: Any, path: str) -> Any:
-        for option, plain in zip(options, values, strict=True):
-            if plain == value and isinstance(plain, bool) == isinstance(value, bool):
+        for option, json_value in zip(options, json_values, strict=True):
+            # In Python, True equals 1. In JSON it does not.
+            if json_value == value and isinstance(json_value, bool) == isinstance(value, bool):
                 return option
-        raise ValueError(f"`{path}` must be one of {to_json(values)}")
+        raise ValueError(f"`{path}` must be one of {to_json(json_values)}")
 
-    return _Shape({**schema, "enum": values}, convert)
+    return _JsonType({**schema, "enum": json_values}, convert)
 
 
-def _union(shapes: list[_Shape]) -> _Shape:
+def _union_type(alternatives: list[_JsonType]) -> _JsonType:
     def convert(value: Any, path: str) -> Any:
-        complaints = []
-        for shape in shapes:
+        errors = []
+        for alternative in alternatives:
             try:
-                return shape.convert(value, path)
+                return alternative.convert(value, path)
             except ValueError as error:
-                complaints.append(str(error))
-        raise ValueError(", or ".join(complaints))
+                errors.append(str(error))
+        raise ValueError(", or ".join(errors))
 
-    return _Shape({"anyOf": [shape.schema for shape in shapes]}, convert)
+    return _JsonType({"anyOf": [alternative.schema for alternative in alternatives]}, convert)
 
 
-def _array(item: _Shape, make: Function) -> _Shape:
+def _array_type(item_type: _JsonType, construct: Function) -> _JsonType:
     def convert(value: Any, path: str) -> Any:
-        _expect(isinstance(value, list), path, "an array")
-        return make(item.convert(each, f"{path}[{index}]") for index, each in enumerate(value))
+        _require(isinstance(value, list), path, "an array")
+        return construct(item_type.convert(item, f"{path}[{index}]") for index, item in enumerate(value))
 
-    return _Shape({"type": "array", "items": item.schema}, convert)
+    return _JsonType({"type": "array", "items": item_type.schema}, convert)
 
 
-def _tuple(items: list[_Shape]) -> _Shape:
+def _tuple_type(item_types: list[_JsonType]) -> _JsonType:
+    length = len(item_types)
+
     def convert(value: Any, path: str) -> Any:
-        _expect(isinstance(value, list) and len(value) == len(items), path, f"an array of {len(items)}")
-        return tuple(item.convert(value[index], f"{path}[{index}]") for index, item in enumerate(items))
+        _require(isinstance(value, list) and len(value) == length, path, f"an array of {length}")
+        return tuple(item_types[index].convert(item, f"{path}[{index}]") for index, item in enumerate(value))
 
-    bounds = {"minItems": len(items), "maxItems": len(items)}
-    return _Shape({"type": "array", "prefixItems": [item.schema for item in items], **bounds}, convert)
+    items = [item_type.schema for item_type in item_types]
+    return _JsonType({"type": "array", "prefixItems": items, "minItems": length, "maxItems": length}, convert)
 
 
-def _mapping(item: _Shape) -> _Shape:
+def _mapping_type(value_type: _JsonType) -> _JsonType:
     def convert(value: Any, path: str) -> Any:
-        _expect(isinstance(value, dict), path, "an object")
-        return {key: item.convert(each, f"{path}.{key}") for key, each in value.items()}
+        _require(isinstance(value, dict), path, "an object")
+        return {key: value_type.convert(item, f"{path}.{key}") for key, item in value.items()}
 
-    return _Shape({"type": "object", "additionalProperties": item.schema or True}, convert)
-
-
-_PARAMETERS = "Args|Arguments|Parameters|Params|Attributes|Keyword Args|Keyword Arguments|Other Parameters"
-_TITLES = f"{_PARAMETERS}|Returns?|Yields?|Raises"
-_SECTION = re.compile(rf"^(?:({_TITLES}):[ \t]*$|({_TITLES})\n-{{3,}}$|(?=:\w[^:\n]*:(?:\s|$)))", re.M)
-_GOOGLE = re.compile(r"(\w+)\s*(?:\(.*?\))?\s*:(.*)", re.S)
-_NUMPY = re.compile(r"(\w+(?:, *\w+)*) *(?::[^\n]*)?\n(.*)", re.S)
-_SPHINX = re.compile(r":(?:param|parameter|arg|argument|key|keyword|ivar) (?:[^:]* )?(\w+):(.*)", re.S)
+    return _JsonType({"type": "object", "additionalProperties": value_type.schema or True}, convert)
 
 
-def _read_docstring(owner: Any) -> tuple[str, dict[str, str]]:
-    """The text before the first section, and each parameter's, in Google, NumPy or Sphinx style."""
-    description, *sections = _SECTION.split(inspect.cleandoc(owner.__doc__ or ""))
-    notes = {}
-    for google, numpy, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
-        if (google or numpy or "Args") not in _PARAMETERS.split("|"):
+def _require(is_valid: bool, path: str, expected: str) -> None:
+    if not is_valid:
+        raise ValueError(f"`{path}` must be {expected}")
+
+
+# Reading docstrings
+
+
+class _Docstring(NamedTuple):
+    description: str
+    """The text before the first section."""
+    parameters: dict[str, str]
+    """The description of each parameter or field, by its name."""
+
+
+_PARAMETER_TITLES = (
+    "Args",
+    "Arguments",
+    "Parameters",
+    "Params",
+    "Attributes",
+    "Keyword Args",
+    "Keyword Arguments",
+    "Other Parameters",
+)
+_TITLE = "|".join([*_PARAMETER_TITLES, "Returns?", "Yields?", "Raises"])
+# A section starts at a Google title (group 1), at a NumPy title (group 2), or before a Sphinx field.
+_SECTION_START = re.compile(rf"^(?:({_TITLE}):[ \t]*$|({_TITLE})\n-{{3,}}$|(?=:\w[^:\n]*:(?:\s|$)))", re.M)
+# In each of these, group 1 has the names and group 2 their description.
+_GOOGLE_ENTRY = re.compile(r"(\w+)\s*(?:\(.*?\))?\s*:(.*)", re.S)
+_NUMPY_ENTRY = re.compile(r"(\w+(?:, *\w+)*) *(?::[^\n]*)?\n(.*)", re.S)
+_SPHINX_ENTRY = re.compile(r":(?:param|parameter|arg|argument|key|keyword|ivar) (?:[^:]* )?(\w+):(.*)", re.S)
+
+
+def _parse_docstring(owner: Any) -> _Docstring:
+    """Parses a docstring in the Google, NumPy or Sphinx style."""
+    description, *sections = _SECTION_START.split(inspect.cleandoc(owner.__doc__ or ""))
+    parameters = {}
+    # `split` returns three items for each section: the pattern's two groups, and the text after them.
+    for google_title, numpy_title, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
+        if google_title in _PARAMETER_TITLES:
+            pattern = _GOOGLE_ENTRY
+        elif numpy_title in _PARAMETER_TITLES:
+            pattern = _NUMPY_ENTRY
+        elif not google_title and not numpy_title:
+            pattern = _SPHINX_ENTRY
+        else:
             continue
-        for entry in _entries(body):
-            if found := (_GOOGLE if google else _NUMPY if numpy else _SPHINX).match(entry):
-                for name in found[1].split(","):
-                    notes[name.strip()] = " ".join(found[2].split())
-    return description.strip(), notes
+        for entry in _section_entries(body):
+            if match := pattern.match(entry):
+                for name in match[1].split(","):
+                    parameters[name.strip()] = " ".join(match[2].split())
+    return _Docstring(description.strip(), parameters)
 
 
-def _entries(body: str) -> list[str]:
-    """Each line at the section's own indent, with the deeper lines under it."""
+def _section_entries(body: str) -> list[str]:
+    """Splits a section into entries. Each is a line at the section's indent, and the deeper lines below."""
     entries: list[str] = []
-    lines = [(len(line) - len(line.lstrip()), line.strip()) for line in body.splitlines() if line.strip()]
-    for indent, line in lines:
-        if indent < lines[0][0]:
+    lines = [line for line in body.splitlines() if line.strip()]
+    for line in lines:
+        if _indent(line) < _indent(lines[0]):
             break
-        if indent == lines[0][0]:
+        if _indent(line) == _indent(lines[0]):
             entries.append("")
-        entries[-1] += line + "\n"
+        entries[-1] += line.strip() + "\n"
     return entries
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
