@@ -1,4 +1,4 @@
-//! What a script may ask of the host: its job, a tool call, or a URL. `guest/_sandbox/door.py` is
+//! What a script may ask of the host: its job, a tool call, or a URL. `guest/_sandbox/host_channel.py` is
 //! the other side. A frame is a line of JSON, then any bytes.
 
 use std::time::Duration;
@@ -57,8 +57,8 @@ pub(super) fn add_to_linker(linker: &mut Linker<Machine>) -> Result<()> {
 #[derive(Deserialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
 enum Request {
-    Job,
-    Answer,
+    Input,
+    Result,
     Tool { name: String, arguments: Value },
     GetShared { key: String },
     SetShared { key: String, value: Value },
@@ -96,8 +96,8 @@ impl<'a> Doorman<'a> {
         let mut parts = frame.splitn(2, |byte| *byte == b'\n');
         let (header, body) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         match serde_json::from_slice(header).map_err(|error| error.to_string())? {
-            Request::Job => Ok((self.briefing(), self.job.code.clone().into())),
-            Request::Answer => {
+            Request::Input => Ok((self.briefing(), self.job.code.clone().into())),
+            Request::Result => {
                 self.answer = Some(body.into());
                 Ok((json!({}), Vec::new()))
             }
@@ -139,10 +139,10 @@ impl<'a> Doorman<'a> {
             let schema = tool.parameters();
             let parameters: Vec<_> = schema["properties"].as_object().into_iter().flat_map(|named| named.keys()).collect();
             let open = parameters.is_empty() || schema.get("additionalProperties").is_some_and(|rule| *rule != false);
-            json!({ "name": tool.name(), "description": tool.description(), "parameters": parameters, "open": open })
+            json!({ "name": tool.name(), "description": tool.description(), "parameters": parameters, "allows_extra_arguments": open })
         });
         let (grants, tools) = (&self.sandbox.settings.grants, tools.collect::<Value>());
-        json!({ "argv": self.job.argv, "env": grants.env, "settings": grants.settings, "tools": tools, "order": self.order })
+        json!({ "argv": self.job.argv, "env": grants.env, "settings": grants.settings, "tools": tools, "plugin_request": self.order })
     }
 
     async fn call_tool(&mut self, name: &str, arguments: Value) -> Answer {

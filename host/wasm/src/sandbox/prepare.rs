@@ -32,17 +32,17 @@ const GUEST: [(&str, &str); 16] = guest_files!(
     "autogen.py",
     "c_types.py",
     "default_integer.py",
-    "door.py",
     "event_loop.py",
     "functions.py",
+    "host_channel.py",
     "image.py",
     "patching.py",
     "positions.py",
-    "refusals.py",
     "schema.py",
     "script.py",
     "strftime.py",
     "tools.py",
+    "unsupported.py",
     "web.py"
 );
 

@@ -1,1 +1,1 @@
-"""What runs inside the sandbox around a user's script."""
+"""The Python code that runs inside the sandbox, before and around a script."""

@@ -11,16 +11,18 @@ TOKEN = "cancellation_token"
 
 
 def install() -> None:
-    vars(sys.modules["folkmoot"])["autogen"] = sys.modules["folkmoot.autogen"] = sys.modules[__name__]
+    this_module = sys.modules[__name__]
+    sys.modules["folkmoot.autogen"] = this_module
+    vars(sys.modules["folkmoot"])["autogen"] = this_module
 
 
 def offer(function: Callable[..., Any], *, name: str, description: str) -> None:
-    """Makes this function a tool. The file's other functions are then only its helpers."""
-    functions.offered[name] = _FunctionTool(function, description)
+    """Makes this function a tool. The file's other functions are then no longer tools."""
+    functions.registered[name] = _FunctionTool(function, description)
 
 
 class CancellationToken:
-    """The host stops a call from outside, so only the function itself can cancel this."""
+    """The host stops a call from outside, so only the function itself can cancel this token."""
 
     def __init__(self) -> None:
         self._is_cancelled = False
@@ -57,5 +59,5 @@ class _FunctionTool(functions.Tool):
         try:
             return str(self.run(arguments))
         except Exception as error:
-            # A model gets the exception's message alone, with no traceback.
+            # As in AutoGen, the model gets only the exception's message, with no traceback.
             raise SystemExit(str(error) or type(error).__name__) from None

@@ -1,4 +1,4 @@
-"""Makes int64 numpy's default integer. The host has done so in numpy's C, and this is the rest."""
+"""Makes int64 numpy's default integer. The host patches numpy's C code, and this patches the rest."""
 
 import functools
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 import numpy.random
 from numpy.lib._iotools import StringConverter
 
-from .patching import Function, Wrapper, after_import, show_scripts, wrap_method
+from .patching import Function, Wrapper, after_import, override_for_scripts, wrap_method
 
 # The methods of the legacy generator that draw C longs.
 DISTRIBUTIONS = """
@@ -18,20 +18,20 @@ DISTRIBUTIONS = """
 
 
 def install() -> None:
-    """Must come before any other library imports numpy."""
+    """Call this before any other library imports numpy."""
     _rename_types()
     _widen_legacy_generator()
     _check_positions()
-    after_import("pandas", _mend_pandas)
-    after_import("scipy.linalg._decomp_qz", _mend_precision)
-    after_import("scipy.linalg._decomp_schur", _mend_precision)
-    after_import("scipy.signal._peak_finding", _mend_peaks)
-    after_import("scipy.special._ufuncs", _mend_special_functions)
-    after_import("sklearn.utils._random", _mend_allocation)
+    after_import("pandas", _patch_pandas)
+    after_import("scipy.linalg._decomp_qz", _patch_precision)
+    after_import("scipy.linalg._decomp_schur", _patch_precision)
+    after_import("scipy.signal._peak_finding", _patch_peaks)
+    after_import("scipy.special._ufuncs", _patch_special_functions)
+    after_import("sklearn.utils._random", _patch_allocation)
 
 
 def narrow(value: Any) -> Any:
-    """An array of 64-bit integers as one of `intp`. Raises ValueError if one does not fit."""
+    """Converts 64-bit integers to `intp`. Raises ValueError if a value does not fit."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype in (np.int64, np.uint64):
         return np.asarray(value, np.intp)
     return value
@@ -43,7 +43,7 @@ def _rename_types() -> None:
         for module in (np, np._core, np._core.numeric, np._core.numerictypes):
             setattr(module, name, kind)
     np.sctypeDict.update(int=np.int64, long=np.int64, ulong=np.uint64)
-    show_scripts(np, {"intp": np.int64, "uintp": np.uint64, "long": np.int64, "ulong": np.uint64})
+    override_for_scripts(np, {"intp": np.int64, "uintp": np.uint64, "long": np.int64, "ulong": np.uint64})
     # The types that `repr` leaves unnamed.
     unnamed = np._core.arrayprint._typelessdata
     unnamed[unnamed.index(np.int32)] = np.int64
@@ -52,21 +52,21 @@ def _rename_types() -> None:
 
 
 def _check_positions() -> None:
-    """These cut an argument to `intp` with no check, unlike the rest of numpy."""
+    """Adds a range check to the few numpy functions that truncate an argument to `intp` without one."""
 
-    def call(at: int, key: str, function: Function, /, *ordered: Any, **named: Any) -> Any:
-        _check(ordered[at] if at < len(ordered) else named.get(key))
-        return function(*ordered, **named)
+    def call(index: int, key: str, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+        _check(args[index] if index < len(args) else kwargs.get(key))
+        return function(*args, **kwargs)
 
     def wrap(key: str, method: Function) -> Function:
-        return lambda *ordered, **named: call(1, key, method, *ordered, **named)
+        return lambda *args, **kwargs: call(1, key, method, *args, **kwargs)
 
-    for name, at, key in (
+    for name, index, key in (
         ("pad", 1, "pad_width"),
         ("ravel_multi_index", 0, "multi_index"),
         ("unravel_index", 0, "indices"),
     ):
-        setattr(np, name, Wrapper(np, name, functools.partial(call, at, key)))
+        setattr(np, name, Wrapper(np, name, functools.partial(call, index, key)))
     for name, key in (("argpartition", "kth"), ("partition", "kth"), ("repeat", "repeats")):
         wrap_method(np.ndarray, name, functools.partial(wrap, key))
 
@@ -94,9 +94,9 @@ def _widen_legacy_generator() -> None:
 
 
 def _wide_distribution(draw: Function) -> Function:
-    def method(self: Any, *ordered: Any, **named: Any) -> Any:
-        drawn = draw(self, *ordered, **named)
-        # A draw that is too large for a C long stops at the largest one.
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        drawn = draw(self, *args, **kwargs)
+        # numpy clamps a draw that is too large for a C long.
         if np.any(drawn == np.iinfo(np.int32).max):
             raise OverflowError(f"{draw.__name__} drew more than 32 bits; use np.random.default_rng()")
         return drawn.astype(np.int64) if isinstance(drawn, np.ndarray) else drawn
@@ -105,10 +105,10 @@ def _wide_distribution(draw: Function) -> Function:
 
 
 def _wide_pick(draw: Function) -> Function:
-    def method(self: Any, *ordered: Any, **named: Any) -> Any:
-        drawn = draw(self, *ordered, **named)
-        # What is picked from an array has that array's type.
-        is_from_range = np.ndim(ordered[0] if ordered else named.get("a", named.get("x"))) == 0
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        drawn = draw(self, *args, **kwargs)
+        # A value that is picked from an array must keep that array's type.
+        is_from_range = np.ndim(args[0] if args else kwargs.get("a", kwargs.get("x"))) == 0
         return drawn.astype(np.int64) if is_from_range and isinstance(drawn, np.ndarray) else drawn
 
     return method
@@ -125,10 +125,10 @@ def _wide_randint(draw: Function) -> Function:
 
 
 def _wide_zipf(draw: Function) -> Function:
-    """numpy's own throws away each draw that is too large for a C long, which cuts off the tail."""
+    """numpy's `zipf` discards each draw that is too large for a C long, which cuts off the tail."""
 
-    def one(uniform: Function, a: float) -> int:
-        # Devroye's rejection method, which takes from the stream just what numpy's does.
+    def draw_one(uniform: Function, a: float) -> int:
+        # This is Devroye's rejection method. It uses up the same random numbers as numpy's code.
         scale = 2.0 ** (a - 1)
         while True:
             u = 1 - uniform()
@@ -140,10 +140,11 @@ def _wide_zipf(draw: Function) -> Function:
                     return int(x)
 
     def method(self: Any, a: Any, size: Any = None) -> Any:
-        # With a generator of its own, so that only its checks and its shape are taken.
+        # The original checks the arguments and finds the shape. It gets a separate generator, so that
+        # it uses up none of the script's random numbers.
         checked = draw(np.random.RandomState(0), a, size)
         exponents = np.broadcast_to(a, np.shape(checked))
-        drawn = [one(self.random_sample, float(exponent)) for exponent in exponents.flat]
+        drawn = [draw_one(self.random_sample, float(exponent)) for exponent in exponents.flat]
         return (
             np.array(drawn, np.int64).reshape(checked.shape) if isinstance(checked, np.ndarray) else drawn[0]
         )
@@ -151,8 +152,8 @@ def _wide_zipf(draw: Function) -> Function:
     return method
 
 
-def _mend_pandas(pandas: ModuleType) -> None:
-    """Its block numbers must stay `intp`, and a position that is too large for that must not wrap."""
+def _patch_pandas(pandas: ModuleType) -> None:
+    """Keeps pandas' block numbers as `intp`, and makes a position that is too large for that an error."""
 
     def keep_narrow(insert: Function) -> Function:
         def method(self: Any, loc: int) -> None:
@@ -174,47 +175,48 @@ def _mend_pandas(pandas: ModuleType) -> None:
             vars(module)["ensure_platform_int"] = ensure_platform_int
 
 
-def _mend_precision(module: ModuleType) -> None:
-    """It takes integers in single precision, unless their type code is that of C's int or long."""
+def _patch_precision(module: ModuleType) -> None:
+    """scipy computes in single precision for any integer type but C's int and long, so add int64."""
     module._double_precision.append(np.dtype(np.int64).char)
 
 
-def _mend_peaks(module: ModuleType) -> None:
-    """It refuses positions that are wider than `intp`."""
+def _patch_peaks(module: ModuleType) -> None:
+    """scipy's peak functions refuse positions that are wider than `intp`."""
     check = module._arg_peaks_as_expected
     vars(module)["_arg_peaks_as_expected"] = lambda peaks: check(narrow(np.asarray(peaks)))
 
     widths = module._peak_widths
-    vars(module)["_peak_widths"] = lambda *ordered: widths(*map(narrow, ordered))
+    vars(module)["_peak_widths"] = lambda *args: widths(*map(narrow, args))
 
 
-def _mend_special_functions(module: ModuleType) -> None:
-    """Some take an order as a C long. Given int64, they would fail or use a less exact formula."""
+def _patch_special_functions(module: ModuleType) -> None:
+    """Some special functions take an order as a C long. With int64 they would fail or be less exact."""
 
-    def call(longs: set[int], ufunc: Function, /, *ordered: Any, **named: Any) -> Any:
-        return ufunc(*(_order(it) if at in longs else it for at, it in enumerate(ordered)), **named)
+    def call(longs: set[int], ufunc: Function, /, *args: Any, **kwargs: Any) -> Any:
+        narrowed = [_narrow_order(value) if index in longs else value for index, value in enumerate(args)]
+        return ufunc(*narrowed, **kwargs)
 
     for name, ufunc in list(vars(module).items()):
         if isinstance(ufunc, np.ufunc):
             inputs = [loop[: ufunc.nin] for loop in ufunc.types]
-            if longs := {at for loop in inputs for at, code in enumerate(loop) if code == "l"}:
+            if longs := {index for loop in inputs for index, code in enumerate(loop) if code == "l"}:
                 setattr(module, name, Wrapper(module, name, functools.partial(call, longs)))
 
 
-def _order(value: Any) -> Any:
+def _narrow_order(value: Any) -> Any:
     array = np.asarray(value)
     if array.dtype != np.int64:
         return value
     checked = narrow(array)
-    # A Series or a masked array stays one.
+    # A Series or a masked array must keep its class.
     return value.astype(np.intp) if hasattr(value, "astype") else checked
 
 
-def _mend_allocation(module: ModuleType) -> None:
-    """Its compiled code keeps `np.empty(n, dtype=int)` in a buffer of `intp`."""
+def _patch_allocation(module: ModuleType) -> None:
+    """This module's compiled code stores `np.empty(n, dtype=int)` in a buffer of `intp`."""
 
-    def empty(shape: Any, dtype: Any = float, **named: Any) -> Any:
-        return np.empty(shape, np.intp if dtype is int else dtype, **named)
+    def empty(shape: Any, dtype: Any = float, **kwargs: Any) -> Any:
+        return np.empty(shape, np.intp if dtype is int else dtype, **kwargs)
 
     names = {name: getattr(np, name) for name in np.__all__ if name not in np.__numpy_submodules__}
     vars(module)["np"] = SimpleNamespace(**names | {"empty": empty, "int_": np.intp})

@@ -1,11 +1,11 @@
-"""Lets asyncio run where there are no sockets: its loop has only timers to wait for."""
+"""Lets asyncio run without sockets. Its event loop then has only timers to wait for."""
 
 import asyncio
 import selectors
 import time
 
 
-class _Sleeper(selectors.SelectSelector):
+class _SleepingSelector(selectors.SelectSelector):
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         if timeout is None:
             raise RuntimeError("every task is waiting, and nothing can wake any of them")
@@ -15,7 +15,7 @@ class _Sleeper(selectors.SelectSelector):
 
 class _Loop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
-        super().__init__(_Sleeper())
+        super().__init__(_SleepingSelector())
 
     def _make_self_pipe(self) -> None:
         """No other thread or signal exists to wake the loop."""

@@ -8,7 +8,7 @@ import site
 import sys
 import warnings
 
-from . import c_types, default_integer, event_loop, positions, refusals, strftime, web
+from . import c_types, default_integer, event_loop, positions, strftime, unsupported, web
 
 # Imports are most of a short script's time.
 PRELOADED = """
@@ -25,7 +25,7 @@ def prepare() -> None:
     positions.install()
     c_types.install()
     strftime.install()
-    refusals.install()
+    unsupported.install()
     event_loop.install()
     web.install()
     for module in PRELOADED.split():
@@ -33,12 +33,12 @@ def prepare() -> None:
     site.setquit()
     warnings.filterwarnings("ignore", "tqdm:disabling monitor")
     _add_fonts()
-    _rehearse()
+    _fill_caches()
 
-    # Unbuffered, so that a script that is stopped has printed all that it meant to.
+    # The streams are unbuffered, so that no output is lost when a script is stopped.
     sys.stdout = sys.__stdout__ = _stream(1, "strict")  # type: ignore[misc]
     sys.stderr = sys.__stderr__ = _stream(2, "backslashreplace")  # type: ignore[misc]
-    # The first entry is where this package was, and is no more.
+    # The first entry is this package's folder, which exists only while the image is made.
     sys.path_importer_cache.pop(sys.path[0], None)
     sys.path[0] = "/work"
     sys.path.append("/packages")
@@ -60,25 +60,27 @@ def _add_fonts() -> None:
     """Makes the user's fonts the fallback for missing glyphs, whatever font or style a script sets."""
     from matplotlib import font_manager
 
-    manager, added = font_manager.fontManager, [f"/fonts/{name}" for name in sorted(os.listdir("/fonts"))]
+    manager = font_manager.fontManager
+    added = [f"/fonts/{name}" for name in sorted(os.listdir("/fonts"))]
     for path in added:
         try:
             manager.addfont(path)
         except (OSError, RuntimeError) as error:
             raise SystemExit(f"the font {os.path.basename(path)} cannot be read: {error}") from None
     find = manager._find_fonts_by_props
-    manager._find_fonts_by_props = lambda *ordered, **named: [*find(*ordered, **named), *added]
+    manager._find_fonts_by_props = lambda *args, **kwargs: [*find(*args, **kwargs), *added]
 
 
-def _rehearse() -> None:
-    """Does the usual job once, for the imports and caches that only doing it brings."""
+def _fill_caches() -> None:
+    """Runs a typical analysis once, so that the image has the lazy imports and caches that it needs."""
     import matplotlib.font_manager
     import matplotlib.pyplot as plt
     import matplotlib.text
     import pandas as pd
 
     totals = pd.read_csv(io.StringIO("a,b\nx,1.5\ny,2\n")).groupby("a").b.sum()
-    str(totals.describe()), str(totals.to_frame())
+    str(totals.describe())
+    str(totals.to_frame())
     totals.plot.bar(title="a")
     plt.pie(totals)
     plt.savefig(io.BytesIO(), format="png")

@@ -1,8 +1,8 @@
-"""Ways to change a built-in library, for everyone or for scripts alone.
+"""Ways to change a built-in library, for all callers or only for scripts.
 
-The built-in libraries were compiled for 32 bits, and hand each other's results to compiled code, so
-they must go on seeing each other as they are. Everything else counts as a script: the job, the
-modules in its workspace, and added packages.
+The built-in libraries were compiled for 32 bits and pass each other's results to compiled code, so
+they must keep seeing each other unchanged. All other code counts as a script: the script itself,
+the modules in its workspace, and added packages.
 """
 
 import functools
@@ -16,21 +16,23 @@ from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any, Self
 
 Function = Callable[..., Any]
-Audience = Callable[[FrameType], bool]
+FrameFilter = Callable[[FrameType], bool]
 
 # The instructions of `module.name`, `from module import name` and `from module import *`.
 _LOOKUPS = {opcode.opmap[name] for name in ("LOAD_ATTR", "IMPORT_FROM", "CALL_INTRINSIC_1")}
 
 
 def is_script(frame: FrameType) -> bool:
-    # Code given to `eval` or `exec` belongs to whoever gave it.
+    # Code given to `eval` or `exec` counts as part of its caller.
     while frame.f_code.co_filename == "<string>" and frame.f_back:
         frame = frame.f_back
     return not frame.f_code.co_filename.startswith(("/usr/local/lib/", "<frozen ", "/work/.host/"))
 
 
-def show_scripts(module: ModuleType, replacements: dict[str, Any], to: Audience = is_script) -> None:
-    """Gives scripts other values for these attributes, which the module's own code must not use."""
+def override_for_scripts(
+    module: ModuleType, replacements: dict[str, Any], applies_to: FrameFilter = is_script
+) -> None:
+    """Makes scripts see other values for these attributes. The module's own code must not use them."""
     namespace = vars(module)
     if not isinstance(namespace.get("__getattr__"), _Attributes):
         namespace.setdefault("__all__", [name for name in namespace if not name.startswith("_")])
@@ -38,37 +40,37 @@ def show_scripts(module: ModuleType, replacements: dict[str, Any], to: Audience 
         namespace["__getattr__"] = attributes
         namespace["__dir__"] = attributes.names
     for name, replacement in replacements.items():
-        namespace["__getattr__"].values[name] = (getattr(module, name), replacement, to)
+        namespace["__getattr__"].values[name] = (getattr(module, name), replacement, applies_to)
         namespace.pop(name, None)
 
 
 class _Attributes:
-    """A module's `__getattr__`, for the attributes that depend on who asks."""
+    """A module's `__getattr__`, for the attributes whose values depend on the caller."""
 
     def __init__(self, module: ModuleType) -> None:
         self.module = module.__name__
-        self.find_other = vars(module).get("__getattr__")
-        self.other_names = vars(module).get("__dir__", vars(module).keys)
-        # Each one's original, its replacement, and who sees that.
-        self.values: dict[str, tuple[Any, Any, Audience]] = {}
+        self.fallback = vars(module).get("__getattr__")
+        self.fallback_names = vars(module).get("__dir__", vars(module).keys)
+        # Each attribute's original value, its replacement, and which callers see the replacement.
+        self.values: dict[str, tuple[Any, Any, FrameFilter]] = {}
 
     def __call__(self, name: str) -> Any:
         if name in self.values:
-            original, replacement, is_audience = self.values[name]
+            original, replacement, applies_to = self.values[name]
             frame = sys._getframe(1)
             # Compiled code has no frame, so its lookups seem to come from the script that called it.
-            is_direct = is_audience(frame) and frame.f_code.co_code[frame.f_lasti] in _LOOKUPS
+            is_direct = applies_to(frame) and frame.f_code.co_code[frame.f_lasti] in _LOOKUPS
             return replacement if is_direct else original
-        if self.find_other:
-            return self.find_other(name)
+        if self.fallback:
+            return self.fallback(name)
         raise AttributeError(f"module {self.module!r} has no attribute {name!r}")
 
     def names(self) -> list[str]:
-        return list({*self.other_names(), *self.values})
+        return list({*self.fallback_names(), *self.values})
 
 
 class Wrapper:
-    """Calls a module's function through `around`, and otherwise passes for that function."""
+    """Calls a module's function through `around`, and otherwise behaves like that function."""
 
     def __init__(self, module: ModuleType, name: str, around: Function) -> None:
         self._original = getattr(module, name)
@@ -76,8 +78,8 @@ class Wrapper:
         self._around = around
         functools.update_wrapper(self, self._original, updated=())
 
-    def __call__(self, /, *ordered: Any, **named: Any) -> Any:
-        return self._around(self._original, *ordered, **named)
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._around(self._original, *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._original, name)
@@ -85,7 +87,7 @@ class Wrapper:
     def __repr__(self) -> str:
         return repr(self._original)
 
-    # `__array_function__` is told of the original, and looks it up among those that it knows.
+    # numpy passes the original to `__array_function__`, which compares it with the functions it knows.
     def __eq__(self, other: object) -> bool:
         return other is self or other is self._original
 
@@ -96,12 +98,12 @@ class Wrapper:
         return self
 
     def __reduce__(self) -> tuple[Function, tuple[str]]:
-        """By name, so that the pickle also loads outside the sandbox."""
+        """Pickles the function by name, so that the pickle also loads outside the sandbox."""
         return pkgutil.resolve_name, (self._path,)
 
 
 def set_attribute(owner: type, name: str, value: Any) -> None:
-    """Works on a compiled class too, which `setattr` refuses."""
+    """Sets an attribute of a class, even of a compiled class, where `setattr` would fail."""
     gc.get_referents(vars(owner))[0][name] = value
     sys._clear_internal_caches()  # type: ignore[attr-defined]
 

@@ -1,7 +1,7 @@
-"""Gives scripts their counts and positions in 64 bits.
+"""Widens the counts and positions that libraries return to scripts to 64 bits.
 
-The libraries make them as `intp`, which has the 32 bits of an address, so a script that squared a
-count would overflow.
+The libraries use `intp` for them, which is 32 bits wide here. A script that squared a count would
+overflow.
 """
 
 import functools
@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from .patching import Function, Wrapper, after_import, is_script, show_scripts, wrap_method
+from .patching import Function, Wrapper, after_import, is_script, override_for_scripts, wrap_method
 
 Widen = Callable[[Any], Any]
 
-# These multiply counts, and would overflow on some thousands of rows. The other built-in libraries
-# hand their positions to compiled code, which takes only `intp`.
+# These libraries multiply counts, and would overflow on a few thousand rows. The other built-in ones
+# pass their positions to compiled code, which takes only `intp`.
 _STATISTICS = tuple(
     f"/usr/local/lib/python315.zip/{folder}/" for folder in ("scipy/stats", "sklearn/metrics", "statsmodels")
 )
@@ -31,7 +31,7 @@ def _does_arithmetic(frame: FrameType) -> bool:
 def _all(result: Any) -> Any:
     """Widens every 32-bit integer in a result."""
     if isinstance(result, tuple):
-        return _like(result, [_all(item) for item in result])
+        return _same_tuple_type(result, [_all(item) for item in result])
     if isinstance(result, list):
         return [_all(item) for item in result]
     if isinstance(result, GeneratorType):
@@ -49,19 +49,19 @@ def _all(result: Any) -> Any:
 
 
 def _items(part: slice) -> Widen:
-    """Widens a part of a tuple. The rest, or a result that is no tuple, holds the caller's own values."""
+    """Widens a part of a tuple. The other items, and any other result, are the caller's own values."""
 
     def widen(result: Any) -> Any:
         if not isinstance(result, tuple):
             return result
         items = list(result)
         items[part] = _all(items[part])
-        return _like(result, items)
+        return _same_tuple_type(result, items)
 
     return widen
 
 
-def _like(original: tuple[Any, ...], items: list[Any]) -> Any:
+def _same_tuple_type(original: tuple[Any, ...], items: list[Any]) -> Any:
     return tuple(items) if type(original) is tuple else type(original)(*items)
 
 
@@ -78,7 +78,7 @@ _ARRAY_API = {
     _after_first: "unique unique_all unique_counts unique_inverse",
 }
 
-# By module, or by module and class: how to widen the results of which names.
+# For each `module` or `module:class`, the functions to patch, grouped by which results to widen.
 RESULTS: dict[str, dict[Widen, str]] = {
     "numpy": {
         _all: f"""{_SEARCHES} argpartition argwhere bincount count_nonzero digitize flatnonzero lexsort
@@ -169,12 +169,12 @@ def install() -> None:
 
 def _widen_functions(names: dict[str, Widen], module: ModuleType) -> None:
     wrappers = {name: Wrapper(module, name, functools.partial(_call, widen)) for name, widen in names.items()}
-    show_scripts(module, wrappers, to=_does_arithmetic)
+    override_for_scripts(module, wrappers, applies_to=_does_arithmetic)
 
 
-def _call(widen: Widen, function: Function, /, *ordered: Any, **named: Any) -> Any:
-    result = function(*ordered, **named)
-    return result if result is named.get("out") else widen(result)
+def _call(widen: Widen, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    result = function(*args, **kwargs)
+    return result if result is kwargs.get("out") else widen(result)
 
 
 def _widen_methods(owner: str, names: dict[str, Widen], module: ModuleType) -> None:
@@ -184,16 +184,16 @@ def _widen_methods(owner: str, names: dict[str, Widen], module: ModuleType) -> N
 
 
 def _overriders(base: type, name: str) -> set[type]:
-    """This class, and those below it that do not take this method from it."""
+    """Returns this class, and those of its subclasses that override this method."""
     subclasses: list[type] = base.__subclasses__()
     below = {kind for subclass in subclasses for kind in _overriders(subclass, name)}
     return {base} | {kind for kind in below if getattr(kind, name) is not getattr(base, name)}
 
 
 def _method(widen: Widen, original: Function) -> Function:
-    def method(*ordered: Any, **named: Any) -> Any:
-        result = original(*ordered, **named)
-        if result is named.get("out") or not _does_arithmetic(sys._getframe(1)):
+    def method(*args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        if result is kwargs.get("out") or not _does_arithmetic(sys._getframe(1)):
             return result
         return widen(result)
 
@@ -208,7 +208,7 @@ def _widen_group_indices(pandas: ModuleType) -> None:
     def indices(self: Any) -> Any:
         if not _does_arithmetic(sys._getframe(1)):
             return original(self)
-        # Kept, since a script may ask once for each group.
+        # This is cached, since a script may ask once for each group.
         if "_wide_indices" not in vars(self):
             self._wide_indices = _all(original(self))
         return self._wide_indices
@@ -218,8 +218,8 @@ def _widen_group_indices(pandas: ModuleType) -> None:
 
 def _widen_fitted(module: ModuleType) -> None:
     def wrap(attributes: list[str], original: Function) -> Function:
-        def fit(self: Any, *ordered: Any, **named: Any) -> Any:
-            fitted = original(self, *ordered, **named)
+        def fit(self: Any, *args: Any, **kwargs: Any) -> Any:
+            fitted = original(self, *args, **kwargs)
             vars(self).update({name: _all(vars(self)[name]) for name in attributes if name in vars(self)})
             return fitted
 

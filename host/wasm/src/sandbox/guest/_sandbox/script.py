@@ -1,4 +1,4 @@
-"""Runs the host's job as `python script.py` would."""
+"""Runs the host's script as `python script.py` would."""
 
 import atexit
 import builtins
@@ -17,68 +17,68 @@ from typing import Any, NoReturn
 
 import numpy.random
 
-from . import autogen, door, functions, refusals, tools
+from . import autogen, functions, host_channel, tools, unsupported
 
 
 def main() -> NoReturn:
-    job, source = door.ask("job")
-    _freshen()
-    sys.argv = job["argv"]
-    os.environ.update(job["env"])
-    tools.install(job["tools"])
+    inputs, source = host_channel.call("input")
+    _reset()
+    sys.argv = inputs["argv"]
+    os.environ.update(inputs["env"])
+    tools.install(inputs["tools"])
 
     # A plugin's file is imported rather than run, under a name that no library has.
-    name = "__main__" if job["order"] is None else "__plugin__"
+    name = "__main__" if inputs["plugin_request"] is None else "__plugin__"
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = sys.argv[0]
-    status = _run(source.decode(), module, job)
+    status = _run(source.decode(), module, inputs)
     _finish(module)
     os._exit(status)
 
 
-def _freshen() -> None:
-    """Undoes what every copy of the image has in common."""
+def _reset() -> None:
+    """Resets the state that every copy of the image would otherwise share."""
     random.seed()
     numpy.random.seed()
     tempfile._name_sequence = None  # type: ignore[attr-defined]
-    # A file in the workspace comes before a module that the image happens to have imported.
+    # A file in the workspace takes priority over a module that the image happens to have imported.
     for name in os.listdir():
         if name.endswith(".py") and name[:-3] not in (*sys.builtin_module_names, "os", "io"):
             sys.modules.pop(name[:-3], None)
 
 
-def _run(source: str, module: types.ModuleType, job: dict[str, Any]) -> int:
+def _run(source: str, module: types.ModuleType, inputs: dict[str, Any]) -> int:
     name = sys.argv[0]
     linecache.cache[name] = (len(source), None, io.StringIO(source).readlines(), name)
     module.__dict__["__builtins__"] = builtins
     try:
-        if job["order"] is not None:
-            functions.install(job["settings"])
+        if inputs["plugin_request"] is not None:
+            functions.install(inputs["settings"])
             autogen.install()
         exec(compile(source, name, "exec", dont_inherit=True), module.__dict__)
-        if job["order"] is not None:
-            functions.serve(module, job["order"])
+        if inputs["plugin_request"] is not None:
+            functions.handle(module, inputs["plugin_request"])
     except SystemExit as request:
         if request.code is None or isinstance(request.code, int):
             return (request.code or 0) & 0xFF
         print(request.code, file=sys.stderr)
     except BaseException as error:
-        _report(error)
+        _print_traceback(error)
     else:
         return 0
     return 1
 
 
-def _report(error: BaseException) -> None:
+def _print_traceback(error: BaseException) -> None:
     error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
     if sys.excepthook is not sys.__excepthook__:
         sys.excepthook(type(error), error, error.__traceback__)
         return
-    if hint := refusals.hint_for(error):
+    if hint := unsupported.hint_for(error):
         error.add_note(hint)
     report = traceback.TracebackException.from_exception(error)
-    ours = os.path.dirname(__file__)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    own_folder = os.path.dirname(__file__)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(own_folder)]
     # Python's own advice on a missing module is about virtual environments, and would mislead.
     sys.stderr.writelines(
         re.sub(r"\. Site initialization is disabled.*", "", part) for part in report.format()
@@ -96,7 +96,7 @@ def _finish(module: types.ModuleType) -> None:
 
 def _flush_files() -> None:
     # The image's objects are frozen, so these are the script's own.
-    for thing in gc.get_objects():
-        if type(thing) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+    for value in gc.get_objects():
+        if type(value) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
             with contextlib.suppress(OSError, ValueError):
-                thing.flush()
+                value.flush()

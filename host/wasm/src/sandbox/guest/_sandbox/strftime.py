@@ -1,6 +1,6 @@
 """Gives `time.strftime`, and so `datetime` and pandas, the directives and flags of GNU's C library.
 
-The C library here knows fewer, and gives an empty string for a format that has any other.
+The C library here knows fewer, and returns an empty string for a format with an unknown one.
 """
 
 import calendar
@@ -31,41 +31,41 @@ _WORDS = "aAbBhnpPt%"
 # The directives that may follow each modifier, which changes nothing in the C locale.
 _MODIFIED = {"E": "cCnpPrRstTuxXyYzZ%", "O": "bBCdegGhHIjklmMnpPrRsStTuUVwWyzZ%"}
 
-_plain = time.strftime
+_original = time.strftime
 
 
 def install() -> None:
     time.strftime = strftime
-    after_import("pandas", _mend_periods)
+    after_import("pandas", _patch_periods)
 
 
-@functools.wraps(_plain)
-def strftime(layout: str, moment: Any = None, /) -> str:
-    if moment is None:
-        moment = time.localtime()
-    if _PORTABLE.fullmatch(layout):
-        return _plain(layout, moment)
-    return _DIRECTIVE.sub(lambda directive: _expand(directive, moment), layout)
+@functools.wraps(_original)
+def strftime(format_string: str, time_tuple: Any = None, /) -> str:
+    if time_tuple is None:
+        time_tuple = time.localtime()
+    if _PORTABLE.fullmatch(format_string):
+        return _original(format_string, time_tuple)
+    return _DIRECTIVE.sub(lambda directive: _expand(directive, time_tuple), format_string)
 
 
-def _expand(directive: re.Match[str], moment: Any) -> str:
+def _expand(directive: re.Match[str], time_tuple: Any) -> str:
     flags, digits, modifier, code = directive.groups()
     width = int(digits or 0)
     padding = flags.replace("^", "").replace("#", "")[-1:]
     if not code or (modifier and code not in _MODIFIED[modifier]):
         text = directive[0]
     elif code in _NUMBERS:
-        return _pad(_number(code, moment), code, padding, width)
+        return _pad(_number(code, time_tuple), code, padding, width)
     elif code == "z":
-        offset = _plain("%z", moment)
+        offset = _original("%z", time_tuple)
         return offset and offset[0].rjust(width) + _pad(int(offset[1:]), code, padding, width)
     elif code == "Z":
-        is_zone_known = moment[8] >= 0
-        text = (getattr(moment, "tm_zone", None) or "UTC") if is_zone_known else ""
+        is_zone_known = time_tuple[8] >= 0
+        text = (getattr(time_tuple, "tm_zone", None) or "UTC") if is_zone_known else ""
     elif code in _COMPOSITES:
-        text = strftime(_COMPOSITES[code], moment)
+        text = strftime(_COMPOSITES[code], time_tuple)
     elif code in _WORDS:
-        text = _plain("%p" if code == "P" else f"%{code}", moment)
+        text = _original("%p" if code == "P" else f"%{code}", time_tuple)
     else:
         text = directive[0]
 
@@ -76,11 +76,11 @@ def _expand(directive: re.Match[str], moment: Any) -> str:
     return text.rjust(width, "0" if padding == "0" else " ")
 
 
-def _number(code: str, moment: Any) -> int:
+def _number(code: str, time_tuple: Any) -> int:
     if code == "s":
         # The local time zone is UTC.
-        return calendar.timegm(moment)
-    return int(_plain("%" + {"k": "H", "l": "I"}.get(code, code), moment))
+        return calendar.timegm(time_tuple)
+    return int(_original("%" + {"k": "H", "l": "I"}.get(code, code), time_tuple))
 
 
 def _pad(number: int, code: str, padding: str, width: int) -> str:
@@ -91,7 +91,7 @@ def _pad(number: int, code: str, padding: str, width: int) -> str:
     return f"{number:{width}}" if has_spaces else f"{number:0{width}}"
 
 
-def _mend_periods(pandas: ModuleType) -> None:
+def _patch_periods(pandas: ModuleType) -> None:
     """A period is written by the C library directly, after pandas has filled in its own directives."""
 
     def wrap(original: Function) -> Function:
@@ -99,19 +99,21 @@ def _mend_periods(pandas: ModuleType) -> None:
             if fmt is None or _PORTABLE.fullmatch(fmt):
                 return original(self, fmt)
             fields = map(int, original(self, "%Y %m %d %H %M %S").split())
-            moment = time.gmtime(calendar.timegm(tuple(fields)))
+            time_tuple = time.gmtime(calendar.timegm(tuple(fields)))
 
             def expand(directive: re.Match[str]) -> str:
-                is_of_pandas = directive[0] in ("%f", "%F", "%l", "%n", "%q", "%u")
-                return directive[0] if is_of_pandas else _expand(directive, moment).replace("%", "%%")
+                is_pandas_directive = directive[0] in ("%f", "%F", "%l", "%n", "%q", "%u")
+                return (
+                    directive[0] if is_pandas_directive else _expand(directive, time_tuple).replace("%", "%%")
+                )
 
             return original(self, _DIRECTIVE.sub(expand, fmt))
 
         return method
 
     def wrap_array(original: Function) -> Function:
-        def method(self: Any, *, na_rep: Any = "NaT", date_format: str | None = None, **named: Any) -> Any:
-            texts = original(self, na_rep=na_rep, date_format=date_format, **named)
+        def method(self: Any, *, na_rep: Any = "NaT", date_format: str | None = None, **kwargs: Any) -> Any:
+            texts = original(self, na_rep=na_rep, date_format=date_format, **kwargs)
             if date_format is not None and not _PORTABLE.fullmatch(date_format):
                 present = ~self.isna()
                 texts[present] = [period.strftime(date_format) for period in self[present]]

@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from . import door
+from . import host_channel
 
 
 class ToolError(RuntimeError):
@@ -36,17 +36,19 @@ def _identifier(name: str) -> str:
 
 
 def _function(tool: dict[str, Any]) -> Callable[..., Any]:
-    name, parameters = tool["name"], tool["parameters"]
+    name = tool["name"]
+    parameters = tool["parameters"]
 
-    def call(*ordered: Any, **named: Any) -> Any:
-        given = dict(zip(parameters, ordered, strict=False))
-        # The host would drop a misspelt argument, which in code is surely a mistake.
-        strays = [key for key in named if key in given or (key not in parameters and not tool["open"])]
-        if strays or len(ordered) > len(parameters):
+    def call(*args: Any, **kwargs: Any) -> Any:
+        positional = dict(zip(parameters, args, strict=False))
+        # The host would drop a misspelt argument, but in code that should be an error.
+        has_unknown = not tool["allows_extra_arguments"] and any(key not in parameters for key in kwargs)
+        has_repeated = any(key in positional for key in kwargs)
+        if has_unknown or has_repeated or len(args) > len(parameters):
             raise TypeError(f"{name}() takes ({', '.join(parameters)})")
-        answer, body = door.ask("tool", name=name, arguments=given | named)
-        if "error" in answer:
-            raise ToolError(answer["error"])
+        header, body = host_channel.call("tool", name=name, arguments=positional | kwargs)
+        if "error" in header:
+            raise ToolError(header["error"])
         try:
             return json.loads(body)
         except ValueError:

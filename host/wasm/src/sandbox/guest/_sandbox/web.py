@@ -8,30 +8,32 @@ import urllib.response
 from collections.abc import Iterable
 from typing import Any
 
-from . import door
+from . import host_channel
 
 
 class _Handler(urllib.request.AbstractHTTPHandler):
-    # Ahead of the handlers that need a socket. Redirects stay urllib's, so the host sees each hop.
+    # This comes before the handlers that need a socket. urllib still follows redirects itself, so the
+    # host checks each one.
     handler_order = 400
 
     def http_open(self, request: urllib.request.Request) -> urllib.response.addinfourl:
-        url, data = request.full_url, request.data or b""
+        url = request.full_url
+        data = request.data or b""
         if isinstance(data, io.IOBase):
             data = data.read()
         elif isinstance(data, Iterable) and not isinstance(data, bytes | bytearray | memoryview):
             data = b"".join(data)
-        sent = [(name, str(value)) for name, value in request.header_items()]
+        request_headers = [(name, str(value)) for name, value in request.header_items()]
         seconds = request.timeout if isinstance(request.timeout, int | float) else None
-        fields = {"method": request.get_method(), "url": url, "headers": sent, "seconds": seconds}
-        answer, body = door.ask("fetch", bytes(data), **fields)  # type: ignore[arg-type]
-        if "error" in answer:
-            raise urllib.error.URLError(answer["error"])
+        fields = {"method": request.get_method(), "url": url, "headers": request_headers, "seconds": seconds}
+        head, body = host_channel.call("fetch", bytes(data), **fields)  # type: ignore[arg-type]
+        if "error" in head:
+            raise urllib.error.URLError(head["error"])
         headers = http.client.HTTPMessage()
-        for name, value in answer["headers"]:
+        for name, value in head["headers"]:
             headers[name] = value
-        response = urllib.response.addinfourl(io.BytesIO(body), headers, url, answer["status"])
-        reason = http.client.responses.get(answer["status"], "")
+        response = urllib.response.addinfourl(io.BytesIO(body), headers, url, head["status"])
+        reason = http.client.responses.get(head["status"], "")
         vars(response).update(msg=reason, reason=reason, getheader=headers.get, getheaders=headers.items)
         return response
 

@@ -1,4 +1,4 @@
-"""What cannot run here says what to do instead."""
+"""Makes the features that the sandbox lacks fail with an error that says what to do instead."""
 
 import functools
 import importlib.metadata
@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .patching import Function, is_script, show_scripts, wrap_method
+from .patching import Function, is_script, override_for_scripts, wrap_method
 
 NO_PROCESSES = (
     "there is no shell, and other programs cannot be started. Do it in Python itself, with os, "
@@ -31,9 +31,9 @@ NO_TRAPS = (
 
 
 def install() -> None:
-    # Each raises the type that libraries expect where the thing is merely unavailable.
+    # Each raises the exception that libraries expect on a platform that lacks the feature.
     for name in ("system", "popen", "fork", "execv", "execvp", "posix_spawn"):
-        setattr(os, name, _refusal(OSError, NO_PROCESSES))
+        setattr(os, name, _raiser(OSError, NO_PROCESSES))
     for owner, name, kind, reason in (
         (subprocess.Popen, "__init__", OSError, NO_PROCESSES),
         (threading.Thread, "start", RuntimeError, NO_THREADS),
@@ -42,19 +42,19 @@ def install() -> None:
         (socket.socket, "__init__", OSError, NO_SOCKETS),
         (socket, "getaddrinfo", OSError, NO_SOCKETS),
     ):
-        setattr(owner, name, _refusal(kind, reason))
-    show_scripts(np, {"seterr": _without_traps(np.seterr)})
+        setattr(owner, name, _raiser(kind, reason))
+    override_for_scripts(np, {"seterr": _without_traps(np.seterr)})
     wrap_method(np.errstate, "__init__", _without_traps)
     locale._setlocale = _only_c_locale(locale._setlocale)  # type: ignore[attr-defined]
 
 
 def _without_traps(configure: Function) -> Function:
     @functools.wraps(configure)
-    def checked(*ordered: Any, **named: Any) -> Any:
-        modes = [mode for mode in (*ordered, *named.values()) if isinstance(mode, str)]
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        modes = [mode for mode in (*args, *kwargs.values()) if isinstance(mode, str)]
         if {"raise", "call", "log", "print"}.intersection(modes) and is_script(sys._getframe(1)):
             raise NotImplementedError(NO_TRAPS)
-        return configure(*ordered, **named)
+        return configure(*args, **kwargs)
 
     return checked
 
@@ -71,15 +71,15 @@ def _only_c_locale(set_locale: Function) -> Function:
     return checked
 
 
-def _refusal(kind: type[Exception], reason: str) -> Callable[..., NoReturn]:
-    def refuse(*_: object, **__: object) -> NoReturn:
+def _raiser(kind: type[Exception], reason: str) -> Callable[..., NoReturn]:
+    def fail(*_: object, **__: object) -> NoReturn:
         raise kind(reason)
 
-    return refuse
+    return fail
 
 
 def hint_for(error: BaseException) -> str | None:
-    """What to add to the traceback of a script that ended on this error."""
+    """Returns advice to add to the traceback of a script that ended with this error."""
     if isinstance(error, SyntaxError):
         line = (error.text or "").strip()
         if line.startswith("```"):
