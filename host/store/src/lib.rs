@@ -2,6 +2,7 @@
 
 #[cfg(feature = "s3")]
 mod bucket;
+pub mod conformance;
 mod custody;
 #[cfg(feature = "postgres")]
 mod postgres;
