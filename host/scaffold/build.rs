@@ -1,7 +1,7 @@
 //! Embeds the SDKs, the WIT and the templates, so that an installed binary needs no checkout.
 //!
-//! They are reached through `links`, so that they are in this crate's package too. A package leaves
-//! out any folder that has a `Cargo.toml`, so those are linked as `manifest.toml`.
+//! They are read through the symbolic links in `links`, so that `cargo package` includes them. Cargo
+//! leaves out any folder that has a `Cargo.toml`, so those files are linked as `manifest.toml`.
 
 use std::{
     env,
@@ -15,9 +15,10 @@ use toml::{Table, Value};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// The embedded name of each folder, and its path in this crate.
 const FOLDERS: [(&str, &str); 3] =
     [("sdk", "links/sdk"), ("wit", "links/wit"), ("templates", "templates")];
-const LEFT_OUT: [&str; 4] = ["__pycache__", "node_modules", "target", "tests"];
+const EXCLUDED: [&str; 4] = ["__pycache__", "node_modules", "target", "tests"];
 const WORKSPACE: &str = "links/workspace.toml";
 
 fn main() -> Result<()> {
@@ -26,7 +27,7 @@ fn main() -> Result<()> {
     let mut files = Vec::new();
     for (name, folder) in FOLDERS {
         println!("cargo::rerun-if-changed={folder}");
-        list(name, Path::new(folder), &mut files)?;
+        list_files(name, Path::new(folder), &mut files)?;
     }
     files.sort();
 
@@ -34,7 +35,7 @@ fn main() -> Result<()> {
     for (mut name, path) in files {
         let mut text = fs::read_to_string(&path).map_err(|error| format!("{name}: {error}"))?;
         if let Some(folder) = name.strip_suffix("/manifest.toml") {
-            text = stand_alone(&text, folder, &root["workspace"])?;
+            text = standalone_manifest(&text, folder, &root["workspace"])?;
             name = format!("{folder}/Cargo.toml");
         }
         writeln!(table, "({name:?}, {text:?}),")?;
@@ -42,8 +43,8 @@ fn main() -> Result<()> {
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("files.rs"), table + "]")?)
 }
 
-/// Follows symbolic links.
-fn list(name: &str, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()> {
+/// Adds the embedded name and the path of each file under `path`, following symbolic links.
+fn list_files(name: &str, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()> {
     if !path.is_dir() {
         files.push((name.into(), path.into()));
         return Ok(());
@@ -51,27 +52,26 @@ fn list(name: &str, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<(
     for entry in path.read_dir()? {
         let entry = entry?;
         let child = entry.file_name().to_string_lossy().into_owned();
-        if !child.starts_with('.') && !LEFT_OUT.contains(&child.as_str()) {
-            list(&format!("{name}/{child}"), &entry.path(), files)?;
+        if !child.starts_with('.') && !EXCLUDED.contains(&child.as_str()) {
+            list_files(&format!("{name}/{child}"), &entry.path(), files)?;
         }
     }
     Ok(())
 }
 
-/// The manifest of the crate in `folder`, with what it inherits from the workspace written out.
-fn stand_alone(manifest: &str, folder: &str, workspace: &Value) -> Result<String> {
+/// Rewrites the manifest of the crate in `folder`, so that it inherits nothing from the workspace.
+fn standalone_manifest(manifest: &str, folder: &str, workspace: &Value) -> Result<String> {
     let mut manifest: Table = manifest.parse()?;
     manifest.remove("lints");
     manifest.remove("dev-dependencies");
     for section in ["package", "dependencies", "build-dependencies"] {
-        let source = &workspace[if section == "package" { section } else { "dependencies" }];
-        let entries = manifest.get_mut(section).and_then(Value::as_table_mut);
-        for (key, value) in entries.into_iter().flatten() {
+        let Some(Value::Table(entries)) = manifest.get_mut(section) else { continue };
+        for (key, value) in entries {
             let Some(own) = value.as_table_mut() else { continue };
             if own.remove("workspace").is_some() {
                 *value = match section {
-                    "package" => source[key].clone(),
-                    _ => dependency(&source[key], own, folder)?.into(),
+                    "package" => workspace["package"][key].clone(),
+                    _ => merge_dependency(&workspace["dependencies"][key], own, folder)?.into(),
                 };
             }
         }
@@ -83,7 +83,8 @@ fn stand_alone(manifest: &str, folder: &str, workspace: &Value) -> Result<String
     Ok(text)
 }
 
-fn dependency(inherited: &Value, own: &Table, folder: &str) -> Result<Table> {
+/// Merges the workspace's entry for a dependency with the crate's own additions to it.
+fn merge_dependency(inherited: &Value, own: &Table, folder: &str) -> Result<Table> {
     let mut merged = match inherited {
         Value::Table(table) => table.clone(),
         version => Table::from_iter([("version".into(), version.clone())]),

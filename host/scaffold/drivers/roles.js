@@ -1,11 +1,15 @@
-// Runs inside jco's sandbox once a plugin has loaded, and stops the build if it has other roles.
+// Runs inside jco's sandbox after the plugin has loaded. If the plugin's roles are not the expected
+// ones, it stops the build and reports them. See src/language/snapshot.rs.
 
 /**
  * @param {{ tools: Map<string, unknown>, selector?: unknown, agent?: unknown }} roles
  * @param {string[]} expected
  */
 export function check({ tools, selector, agent }, expected) {
-  const found = [tools.size && "tool", selector && "selector", agent && "agent"].filter(Boolean);
+  const found = [];
+  if (tools.size > 0) found.push("tool");
+  if (selector) found.push("selector");
+  if (agent) found.push("agent");
   if (found.join() !== expected.join()) {
     throw new Error(`<folkmoot-roles>${found.join(" ")}</folkmoot-roles>`);
   }

@@ -1,4 +1,8 @@
-"""Imports a plugin inside componentize-py's sandbox, and stops the build if it has other roles."""
+"""Imports a plugin inside componentize-py's sandbox.
+
+If the plugin's roles are not the expected ones, this stops the build and reports them. See
+src/language/snapshot.rs.
+"""
 
 import importlib
 import sys
@@ -17,6 +21,8 @@ def load(expected: set[str]) -> None:
             trace = trace.tb_next
         text = "".join(traceback.format_exception(error.with_traceback(trace)))
         sys.exit(f"<folkmoot-error>{text}</folkmoot-error>")
-    found = {*_registry.roles, *(["tool"] if _registry.tools else [])}
+    found = set(_registry.roles)
+    if _registry.tools:
+        found.add("tool")
     if found != expected:
         sys.exit(f"<folkmoot-roles>{' '.join(found)}</folkmoot-roles>")

@@ -1,29 +1,47 @@
-//! The files that `build.rs` embeds, and putting them on disk.
+//! Reads the files that `build.rs` embeds, and writes them to disk.
 
-use std::{fs, path::Path};
+use std::{fs, io, path::Path};
 
 use anyhow::{Context as _, Result};
 
+/// Where the SDK is unpacked, relative to a project's folder.
+pub(crate) const SDK_FOLDER: &str = ".folkmoot/sdk";
+
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
-/// Each file's path below `folder`, and its text.
-pub(crate) fn files(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+pub(crate) struct EmbeddedFile {
+    /// Relative to the folder that was listed.
+    pub(crate) path: &'static str,
+    pub(crate) text: &'static str,
+}
+
+/// Lists the embedded files under `folder`.
+pub(crate) fn files(folder: &str) -> impl Iterator<Item = EmbeddedFile> {
     FILES.iter().filter_map(move |(path, text)| {
-        Some((path.strip_prefix(folder)?.strip_prefix('/')?, *text))
+        let path = path.strip_prefix(folder)?.strip_prefix('/')?;
+        Some(EmbeddedFile { path, text })
     })
 }
 
+/// Writes the embedded files under `folder` into a folder on disk.
 pub(crate) fn unpack(folder: &str, into: &Path) -> Result<()> {
-    files(folder).try_for_each(|(path, text)| write(&into.join(path), text))
+    files(folder).try_for_each(|file| write(&into.join(file.path), file.text))
 }
 
-/// Leaves a file alone if it is right already, since Cargo rebuilds by the time of change.
+/// Writes a file and creates its folder.
+///
+/// A file that already has these contents is left alone, since Cargo rebuilds by modification time.
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    if fs::read(path).is_ok_and(|present| present == contents.as_ref()) {
+    let contents = contents.as_ref();
+    if fs::read(path).is_ok_and(|existing| existing == contents) {
         return Ok(());
     }
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(path, contents))
-        .with_context(|| format!("cannot write {}", path.display()))
+    write_with_parents(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write_with_parents(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    fs::write(path, contents)
 }

@@ -1,16 +1,16 @@
-//! One module for each language's build.
+//! The languages that have an SDK. Each one's build is in a module of its own.
 
 mod c;
 mod javascript;
 mod python;
 mod rust;
-mod sandboxed;
+mod snapshot;
 
 use std::{fmt, path::Path};
 
 use anyhow::Result;
 
-use crate::Toolchains;
+use crate::toolchain::Toolchains;
 
 /// A language that has an SDK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,16 +19,16 @@ pub enum Language {
     Rust,
     /// Built by componentize-py.
     Python,
-    /// Built by jco, on QuickJS. TypeScript too.
+    /// JavaScript or TypeScript, built by jco on QuickJS.
     JavaScript,
     /// Built by Clang.
     C,
 }
 
-/// One build. Its paths are absolute.
-pub(crate) struct Job<'a> {
+/// The folders and tools of one build. The paths are absolute.
+pub(crate) struct BuildContext<'a> {
     pub(crate) project: &'a Path,
-    /// Empty, and removed afterwards.
+    /// A temporary folder, which starts empty and is removed after the build.
     pub(crate) scratch: &'a Path,
     pub(crate) toolchains: &'a Toolchains,
 }
@@ -37,7 +37,7 @@ impl Language {
     /// Every language.
     pub const ALL: [Self; 4] = [Self::Rust, Self::Python, Self::JavaScript, Self::C];
 
-    /// Its name on the command line, and that of its folders of SDK and templates.
+    /// The language's name on the command line. Its SDK and template folders have this name too.
     pub fn name(self) -> &'static str {
         match self {
             Self::Rust => "rust",
@@ -47,7 +47,7 @@ impl Language {
         }
     }
 
-    /// What runs a new project's test, in its folder.
+    /// The command that runs a new project's test from the project's folder.
     pub fn test_command(self) -> &'static str {
         match self {
             Self::Rust => "cargo test",
@@ -57,11 +57,11 @@ impl Language {
         }
     }
 
-    /// Looks for what a user must install to build in it.
+    /// Checks that the tools that the user must install for this language are present.
     ///
     /// # Errors
     ///
-    /// What is missing, and how to get it.
+    /// If one is missing. The error says how to install it.
     pub fn check_tools(self) -> Result<()> {
         let scratch = tempfile::tempdir()?;
         match self {
@@ -72,27 +72,28 @@ impl Language {
         }
     }
 
-    /// The files by which a project is known to be in this language.
-    pub(crate) fn entries(self) -> &'static [&'static str] {
+    /// The files that identify a project as being in this language.
+    pub(crate) fn entry_files(self) -> &'static [&'static str] {
         match self {
             Self::Rust => &["Cargo.toml"],
             Self::Python => &["plugin.py"],
-            Self::JavaScript => &javascript::ENTRIES,
+            Self::JavaScript => &javascript::ENTRY_FILES,
             Self::C => &["plugin.c"],
         }
     }
 
+    /// Makes the unpacked SDK importable, in a language that needs a step for that.
     pub(crate) fn link_sdk(self, project: &Path) -> Result<()> {
         if self == Self::JavaScript { javascript::link_sdk(project) } else { Ok(()) }
     }
 
-    /// The bytes of the component.
-    pub(crate) fn build(self, job: &Job) -> Result<Vec<u8>> {
+    /// Builds a project, and returns the bytes of the component.
+    pub(crate) fn build(self, context: &BuildContext) -> Result<Vec<u8>> {
         match self {
-            Self::Rust => rust::build(job),
-            Self::Python => python::build(job),
-            Self::JavaScript => javascript::build(job),
-            Self::C => c::build(job),
+            Self::Rust => rust::build(context),
+            Self::Python => python::build(context),
+            Self::JavaScript => javascript::build(context),
+            Self::C => c::build(context),
         }
     }
 }

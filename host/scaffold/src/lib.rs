@@ -1,7 +1,7 @@
-//! Writes plugin projects, and builds them to components.
+//! Creates plugin projects, and builds them into components.
 //!
-//! The SDKs are not published, so they are embedded here. Each project gets a copy of its
-//! language's in `.folkmoot/sdk`, where its editor and its tests find it too.
+//! The SDKs are not published, so they are embedded in this crate. Each project gets a copy of its
+//! language's SDK in `.folkmoot/sdk`, where the author's editor and tests can find it too.
 
 mod embedded;
 mod language;
@@ -9,13 +9,9 @@ mod process;
 mod project;
 mod role;
 mod toolchain;
+mod world;
 
 pub use language::Language;
-pub use project::Project;
+pub use project::{Project, WrongFolder};
 pub use role::Role;
 pub use toolchain::Toolchains;
-
-/// The folder that was named cannot be used, as opposed to a build that failed.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct WrongFolder(String);

@@ -1,138 +1,170 @@
+//! Creates, opens and builds a plugin's project folder.
+
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context as _, Result};
 
-use crate::{Language, Role, Toolchains, WrongFolder, embedded, language::Job};
+use crate::{
+    embedded::{self, SDK_FOLDER},
+    language::{BuildContext, Language},
+    role::Role,
+    toolchain::Toolchains,
+};
 
-/// The part of a project that is ours to overwrite.
-const OURS: &str = ".folkmoot";
-pub(crate) const SDK: &str = ".folkmoot/sdk";
+/// The only folder of a project whose files are ever overwritten.
+const GENERATED_FOLDER: &str = ".folkmoot";
 
 /// A folder that holds one plugin's source.
+#[derive(Debug)]
 pub struct Project {
-    /// Absolute, since the tools run in other folders.
+    /// The path is absolute, since the build tools run in other folders.
     folder: PathBuf,
     name: String,
     language: Language,
 }
 
+/// The user named a folder that cannot be used. This is a usage error, unlike a failed build.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct WrongFolder {
+    message: String,
+}
+
+impl WrongFolder {
+    fn new(path: &Path, problem: &str) -> Self {
+        Self { message: format!("{} {problem}", path.display()) }
+    }
+}
+
 impl Project {
-    /// Writes a project that works as it is, with a test.
+    /// Writes a working project, with a test.
     ///
     /// # Errors
     ///
-    /// [`WrongFolder`], with nothing written, if that would overwrite a file or hide a plugin.
+    /// [`WrongFolder`] if that would overwrite a file, or if the folder already holds a plugin.
+    /// Nothing is written in that case.
     pub fn create(folder: &Path, language: Language, role: Role) -> Result<Self> {
-        let templates = ["common", role.name()].map(|part| format!("templates/{language}/{part}"));
-        let files = templates.iter().flat_map(|templates| embedded::files(templates));
-        let files: Vec<_> = files.map(|(name, text)| (real_name(name), text)).collect();
-        let entries = Language::ALL.into_iter().flat_map(Language::entries).copied();
-        let names = files.iter().map(|(name, _)| *name).chain(entries).chain([OURS]);
-        if let Some(taken) =
-            names.map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_ok())
-        {
-            let taken = taken.display();
-            return Err(
-                WrongFolder(format!("{taken} exists already\nhint: name another folder")).into()
-            );
+        let mut templates = Vec::new();
+        for part in ["common", role.name()] {
+            templates.extend(embedded::files(&format!("templates/{language}/{part}")));
         }
+        let new_files = templates.iter().map(|template| output_name(template.path));
+        let entry_files = Language::ALL.into_iter().flat_map(Language::entry_files).copied();
+        for name in new_files.chain(entry_files).chain([GENERATED_FOLDER]) {
+            let path = folder.join(name);
+            if path.symlink_metadata().is_ok() {
+                let problem = "exists already\nhint: name another folder";
+                return Err(WrongFolder::new(&path, problem).into());
+            }
+        }
+
         fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let project = Self::at(folder, language)?;
-        for (name, text) in files {
-            let text = text.replace("{{package}}", &package_name(&project.name));
-            embedded::write(&project.folder.join(name), text)?;
+        let project = Self::new(folder, language)?;
+        for template in templates {
+            let text = template.text.replace("{{package}}", &package_name(&project.name));
+            embedded::write(&project.folder.join(output_name(template.path)), text)?;
         }
         project.unpack_sdk()?;
         Ok(project)
     }
 
-    /// Finds a project's language from its files.
+    /// Opens a project, and detects its language from its files.
     ///
     /// # Errors
     ///
-    /// [`WrongFolder`] unless there is exactly one plugin there.
+    /// [`WrongFolder`] unless the folder holds exactly one plugin.
     pub fn open(folder: &Path) -> Result<Self> {
-        let entries = Language::ALL
-            .into_iter()
-            .flat_map(|language| language.entries().iter().map(move |entry| (language, *entry)));
-        let (found, absent): (Vec<_>, Vec<_>) =
-            entries.partition(|(_, entry)| folder.join(entry).is_file());
-        let complaint = match found[..] {
-            [(language, _)] => return Self::at(folder, language),
+        let mut found = Vec::new();
+        let mut missing = Vec::new();
+        for language in Language::ALL {
+            for &file in language.entry_files() {
+                if folder.join(file).is_file() {
+                    found.push((language, file));
+                } else {
+                    missing.push(file);
+                }
+            }
+        }
+        let hint = "hint: `folkmoot plugin new` starts a plugin";
+        let problem = match found[..] {
+            [(language, _)] => return Self::new(folder, language),
             [(_, first), (_, second), ..] => {
                 format!("has both {first} and {second}\nhint: give each plugin its own folder")
             }
-            [] if !folder.is_dir() => {
-                "is not a folder\nhint: `folkmoot plugin new` starts a plugin".into()
-            }
-            [] => {
-                let names: Vec<_> = absent.iter().map(|(_, entry)| *entry).collect();
-                format!(
-                    "has none of {}\nhint: `folkmoot plugin new` starts a plugin",
-                    names.join(", ")
-                )
-            }
+            [] if !folder.is_dir() => format!("is not a folder\n{hint}"),
+            [] => format!("has none of {}\n{hint}", missing.join(", ")),
         };
-        Err(WrongFolder(format!("{} {complaint}", folder.display())).into())
+        Err(WrongFolder::new(folder, &problem).into())
     }
 
-    fn at(path: &Path, language: Language) -> Result<Self> {
-        let folder =
-            path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
-        // `.` has no name of its own, and a link keeps the one that the user typed.
-        let name = path.file_name().or(folder.file_name()).and_then(|name| name.to_str());
-        let name = name.map(str::to_owned).ok_or_else(|| {
-            WrongFolder(format!(
-                "{} cannot name a plugin\nhint: use another folder",
-                path.display()
-            ))
-        })?;
-        Ok(Self { folder, name, language })
-    }
-
-    /// Builds a component in `out`, named after the project's folder, and gives its path. The
-    /// compilers' messages go to stderr.
+    /// Builds the component into `out`, and returns its path.
+    ///
+    /// The file is named after the project's folder. The compilers' messages go to stderr.
     ///
     /// # Errors
     ///
-    /// If a tool is missing or the source is at fault. An earlier component is then left as it is.
+    /// If a build tool is missing or the source has an error. A component from an earlier build is
+    /// left unchanged in that case.
     pub fn build(&self, out: &Path, toolchains: &Toolchains) -> Result<PathBuf> {
         self.unpack_sdk()?;
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let job = Job { project: &self.folder, scratch: scratch.path(), toolchains };
+        let context = BuildContext { project: &self.folder, scratch: scratch.path(), toolchains };
         let component =
-            self.language.build(&job).with_context(|| format!("cannot build {}", self.name))?;
+            self.language.build(&context).with_context(|| format!("cannot build {}", self.name))?;
 
-        // A host that watches the folder must never see half a file.
         let path = out.join(format!("{}.wasm", self.name));
-        let partial = out.join(format!(".{}.{}.partial", self.name, std::process::id()));
-        fs::create_dir_all(out)
-            .and_then(|()| fs::write(&partial, component))
-            .and_then(|()| fs::rename(&partial, &path))
-            .inspect_err(|_| _ = fs::remove_file(&partial))
+        self.write_atomically(out, &path, &component)
             .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)
     }
 
+    fn new(path: &Path, language: Language) -> Result<Self> {
+        let folder =
+            path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
+        // The name that the user typed comes first, so a link keeps its own name. `.` has none.
+        let name = path.file_name().or(folder.file_name());
+        let Some(name) = name.and_then(|name| name.to_str()) else {
+            let problem = "cannot name a plugin\nhint: use another folder";
+            return Err(WrongFolder::new(path, problem).into());
+        };
+        Ok(Self { name: name.to_owned(), folder, language })
+    }
+
     fn unpack_sdk(&self) -> Result<()> {
-        embedded::write(&self.folder.join(OURS).join(".gitignore"), "*\n")?;
-        embedded::unpack(&format!("sdk/{}", self.language), &self.folder.join(SDK))?;
+        embedded::write(&self.folder.join(GENERATED_FOLDER).join(".gitignore"), "*\n")?;
+        embedded::unpack(&format!("sdk/{}", self.language), &self.folder.join(SDK_FOLDER))?;
         self.language.link_sdk(&self.folder)
+    }
+
+    /// Writes through a temporary file, so that a host that watches `out` never sees half a file.
+    fn write_atomically(&self, out: &Path, path: &Path, component: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(out)?;
+        let partial = out.join(format!(".{}.{}.partial", self.name, std::process::id()));
+        let result = fs::write(&partial, component).and_then(|()| fs::rename(&partial, path));
+        if result.is_err() {
+            _ = fs::remove_file(&partial);
+        }
+        result
     }
 }
 
-/// Templates have other names where Cargo, npm or git would take them for the checkout's own.
-fn real_name(template: &str) -> &str {
+/// Returns the name that a template's file has in a project.
+///
+/// Some templates are stored under another name, because Cargo, npm or git would otherwise treat
+/// them as part of this repository.
+fn output_name(template: &str) -> &str {
     match template {
         "gitignore" => ".gitignore",
         _ => template.strip_suffix(".in").unwrap_or(template),
     }
 }
 
-/// One that Cargo, pip and npm all take, and that is no keyword or dependency.
+/// Makes a name that Cargo, pip and npm all accept.
+///
+/// The prefix keeps it from being a keyword or the name of a dependency.
 fn package_name(folder: &str) -> String {
     let words = folder.split(|letter: char| !letter.is_ascii_alphanumeric());
     let words = ["plugin"].into_iter().chain(words.filter(|word| !word.is_empty()));

@@ -1,3 +1,5 @@
+//! Installs build tools into the cache on first use.
+
 use std::{
     fs::{self, File},
     io,
@@ -6,24 +8,26 @@ use std::{
 
 use anyhow::{Context as _, Result};
 
-/// Written last, so a folder without it is what an interrupted install left.
-const SEAL: &str = "installed";
+/// This file is written last, so a folder without it was left by an interrupted install.
+const INSTALLED_MARKER: &str = "installed";
 
 /// The build tools that are installed on first use.
+#[derive(Debug)]
 pub struct Toolchains {
     folder: PathBuf,
     on_install: fn(&str),
 }
 
 impl Toolchains {
-    /// They are kept under `cache`. `on_install` is told the name of one that has to be fetched.
+    /// Keeps the tools under `cache`. `on_install` is called with a tool's name before it is fetched.
     pub fn new(cache: &Path, on_install: fn(&str)) -> Self {
         Self { folder: cache.join("toolchains"), on_install }
     }
 
-    /// The path of `program` in the folder `name`, which `install` fills if need be.
+    /// Returns the path of `program` in the toolchain `name`, calling `install` first if needed.
     ///
-    /// It is filled in place and not renamed, since a virtual environment holds its own path.
+    /// `install` fills the final folder, not a temporary one that is then renamed, because a Python
+    /// virtual environment records its own path.
     pub(crate) fn program(
         &self,
         name: &str,
@@ -31,21 +35,21 @@ impl Toolchains {
         install: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
         let folder = path::absolute(self.folder.join(name))?;
-        let unwritable = || {
-            let place = self.folder.display();
-            format!("cannot write in {place} (set FOLKMOOT_CACHE to use another folder)")
+        let write_error = || {
+            let toolchains = self.folder.display();
+            format!("cannot write in {toolchains} (set FOLKMOOT_CACHE to use another folder)")
         };
-        let _lock = self.lock(name).with_context(unwritable)?;
-        if !(folder.join(SEAL).exists() && folder.join(program).exists()) {
+        let _lock = self.lock(name).with_context(write_error)?;
+        if !(folder.join(INSTALLED_MARKER).exists() && folder.join(program).exists()) {
             (self.on_install)(name);
             if folder.exists() {
-                // The seal goes first, in case this is interrupted too.
-                _ = fs::remove_file(folder.join(SEAL));
-                fs::remove_dir_all(&folder).with_context(unwritable)?;
+                // The marker is removed first, in case this removal is interrupted too.
+                _ = fs::remove_file(folder.join(INSTALLED_MARKER));
+                fs::remove_dir_all(&folder).with_context(write_error)?;
             }
-            fs::create_dir(&folder).with_context(unwritable)?;
+            fs::create_dir(&folder).with_context(write_error)?;
             install(&folder).with_context(|| format!("cannot install {name}"))?;
-            fs::write(folder.join(SEAL), "").with_context(unwritable)?;
+            fs::write(folder.join(INSTALLED_MARKER), "").with_context(write_error)?;
         }
         Ok(folder.join(program))
     }
@@ -65,21 +69,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_whole_install_is_kept() -> Result<()> {
+    fn only_a_complete_install_is_kept() -> Result<()> {
         let cache = tempfile::tempdir()?;
         let toolchains = Toolchains::new(cache.path(), |_| {});
         let get = |install: fn(&Path) -> Result<()>| toolchains.program("cc-1", "cc", install);
 
         let interrupted = get(|folder| {
             fs::write(folder.join("cc"), "half")?;
-            fs::write(folder.join("litter"), "")?;
+            fs::write(folder.join("leftover"), "")?;
             bail!("interrupted")
         });
         assert!(interrupted.is_err());
 
         let program = get(|folder| Ok(fs::write(folder.join("cc"), "whole")?))?;
         assert_eq!(fs::read_to_string(&program)?, "whole");
-        assert!(!program.with_file_name("litter").exists());
+        assert!(!program.with_file_name("leftover").exists());
         assert_eq!(get(|_| bail!("installed twice"))?, program);
 
         fs::remove_file(&program)?;

@@ -1,38 +1,18 @@
-// Exports `fm_take_turn`, and gives it its model and tools.
+// Exports `fm_take_turn`, and lets it call the agent's model and tools.
 
 #include "host.h"
 
 #define EXPORT(name) exports_folkmoot_plugin_agent_##name
 
-// An instance takes one turn, so the public struct need not carry this.
-static HOST(borrow_turn_t) current;
-
-static fm_result result_of(bool is_ok, HOST(list_part_t) *parts, guest_string_t *error) {
-  return (fm_result){is_ok ? fm_text_of(parts) : fm_from_wit(error), !is_ok};
-}
-
-static void add(HOST(borrow_model_request_t) request, bool is_models, const char *text) {
-  HOST(list_part_t) parts = {fm_part_of(text), 1};
-  if (is_models) HOST(method_model_request_add_assistant)(request, &parts);
-  else HOST(method_model_request_add_user)(request, &parts);
-  HOST(list_part_free)(&parts);
-}
+// An instance takes only one turn, so the handle can live here and not in the public struct.
+static HOST(borrow_turn_t) current_turn;
 
 fm_result fm_ask(const fm_turn *turn, fm_request request) {
-  HOST(own_model_request_t) own = HOST(constructor_model_request)();
-  HOST(borrow_model_request_t) built = HOST(borrow_model_request)(own);
-  guest_string_t instructions, error;
-  guest_string_set(&instructions, request.instructions ? request.instructions : turn->instructions);
-  if (instructions.len) HOST(method_model_request_set_instructions)(built, &instructions);
-  if (!request.no_transcript) HOST(method_model_request_add_transcript)(built);
-  for (size_t index = 0; request.exchange && request.exchange[index]; index++) {
-    add(built, index % 2, request.exchange[index]);
-  }
-  if (request.prompt) add(built, false, request.prompt);
-  if (request.tools) HOST(method_model_request_offer_tools)(built);
-
+  if (!request.instructions) request.instructions = turn->instructions;
   HOST(list_part_t) parts;
-  return result_of(HOST(method_turn_ask)(current, own, &parts, &error), &parts, &error);
+  guest_string_t error;
+  bool is_ok = HOST(method_turn_ask)(current_turn, fm_request_to_wit(request), &parts, &error);
+  return fm_result_of(is_ok, &parts, &error);
 }
 
 fm_result fm_call_tool(const fm_turn *turn, const char *name, fm_json arguments) {
@@ -41,13 +21,13 @@ fm_result fm_call_tool(const fm_turn *turn, const char *name, fm_json arguments)
   guest_string_set(&tool, name);
   guest_string_set(&json, arguments ? arguments : "{}");
   HOST(list_part_t) parts;
-  bool is_ok = HOST(method_turn_call_tool)(current, &tool, &json, &parts, &error);
-  return result_of(is_ok, &parts, &error);
+  bool is_ok = HOST(method_turn_call_tool)(current_turn, &tool, &json, &parts, &error);
+  return fm_result_of(is_ok, &parts, &error);
 }
 
-static const fm_tool *own_tools(void) {
+static const fm_tool *agent_tools(void) {
   HOST(list_tool_definition_t) list;
-  HOST(method_turn_tools)(current, &list);
+  HOST(method_turn_tools)(current_turn, &list);
   fm_tool *tools = fm_allocate(list.len + 1, sizeof *tools);
   for (size_t index = 0; index < list.len; index++) {
     tools[index].name = fm_from_wit(&list.ptr[index].name);
@@ -57,13 +37,13 @@ static const fm_tool *own_tools(void) {
   return tools;
 }
 
-bool EXPORT(take_turn)(EXPORT(own_turn_t) own, EXPORT(list_part_t) *parts, guest_string_t *error) {
-  current = HOST(borrow_turn)(own);
+bool EXPORT(take_turn)(EXPORT(own_turn_t) handle, EXPORT(list_part_t) *parts, guest_string_t *error) {
+  current_turn = HOST(borrow_turn)(handle);
   guest_string_t name, instructions;
-  HOST(method_turn_name)(current, &name);
-  HOST(method_turn_instructions)(current, &instructions);
-  fm_chat *chat = fm_chat_of(HOST(method_turn_get_chat)(current));
-  fm_turn turn = {chat, fm_from_wit(&name), fm_from_wit(&instructions), own_tools()};
+  HOST(method_turn_name)(current_turn, &name);
+  HOST(method_turn_instructions)(current_turn, &instructions);
+  fm_chat *chat = fm_chat_of(HOST(method_turn_get_chat)(current_turn));
+  fm_turn turn = {chat, fm_from_wit(&name), fm_from_wit(&instructions), agent_tools()};
 
   fm_result result = fm_take_turn(&turn);
   if (result.failed) *error = fm_to_wit(result.text);

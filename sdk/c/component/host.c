@@ -1,4 +1,4 @@
-// The log, the settings, the shared state and the chat, on the real host.
+// Implements what the roles share on the real host: model requests, the log, settings, state and chat.
 
 #include "host.h"
 
@@ -22,7 +22,8 @@ const char *fm_text_of(HOST(list_part_t) *parts) {
   for (size_t index = 0; index < parts->len; index++) {
     if (parts->ptr[index].tag == FOLKMOOT_PLUGIN_TYPES_PART_TEXT) length += parts->ptr[index].val.text.len;
   }
-  char *text = fm_allocate(length + 1, 1), *end = text;
+  char *text = fm_allocate(length + 1, 1);
+  char *end = text;
   for (size_t index = 0; index < parts->len; index++) {
     if (parts->ptr[index].tag != FOLKMOOT_PLUGIN_TYPES_PART_TEXT) continue;
     guest_string_t piece = parts->ptr[index].val.text;
@@ -39,6 +40,34 @@ folkmoot_plugin_types_part_t *fm_part_of(const char *text) {
   part->tag = FOLKMOOT_PLUGIN_TYPES_PART_TEXT;
   part->val.text = fm_to_wit(text);
   return part;
+}
+
+fm_result fm_result_of(bool is_ok, HOST(list_part_t) *parts, guest_string_t *error) {
+  return (fm_result){is_ok ? fm_text_of(parts) : fm_from_wit(error), !is_ok};
+}
+
+static void add_message(HOST(borrow_model_request_t) request, bool is_assistant, const char *text) {
+  HOST(list_part_t) parts = {fm_part_of(text), 1};
+  if (is_assistant) HOST(method_model_request_add_assistant)(request, &parts);
+  else HOST(method_model_request_add_user)(request, &parts);
+  HOST(list_part_free)(&parts);
+}
+
+HOST(own_model_request_t) fm_request_to_wit(fm_request request) {
+  HOST(own_model_request_t) owned = HOST(constructor_model_request)();
+  HOST(borrow_model_request_t) handle = HOST(borrow_model_request)(owned);
+  if (request.instructions && *request.instructions) {
+    guest_string_t instructions;
+    guest_string_set(&instructions, request.instructions);
+    HOST(method_model_request_set_instructions)(handle, &instructions);
+  }
+  if (!request.no_transcript) HOST(method_model_request_add_transcript)(handle);
+  for (size_t index = 0; request.exchange && request.exchange[index]; index++) {
+    add_message(handle, index % 2, request.exchange[index]);
+  }
+  if (request.prompt) add_message(handle, false, request.prompt);
+  if (request.tools) HOST(method_model_request_offer_tools)(handle);
+  return owned;
 }
 
 void fm_write_log(fm_level level, const char *text) {

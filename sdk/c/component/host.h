@@ -1,4 +1,4 @@
-// Between the SDK's types and those of guest.h, which `folkmoot plugin build` makes from the WIT.
+// Converts between the SDK's types and those of guest.h, which `folkmoot plugin build` generates.
 
 #ifndef FOLKMOOT_HOST_H
 #define FOLKMOOT_HOST_H
@@ -13,13 +13,17 @@ struct fm_chat {
 };
 
 fm_chat *fm_chat_of(HOST(own_chat_t) chat);
-// A copy, since the bindings free what a plugin returns. NULL is the empty string.
+// Copies the text, since the bindings free what a plugin returns. NULL becomes the empty string.
 guest_string_t fm_to_wit(const char *text);
-// Frees the string.
+// Returns a copy that ends in a zero byte, and frees the original.
 const char *fm_from_wit(guest_string_t *text);
-// Frees the parts.
+// Joins the text parts, and frees all the parts.
 const char *fm_text_of(HOST(list_part_t) *parts);
-// A list of one part.
+// Allocates one text part, to be used as a list of length one.
 folkmoot_plugin_types_part_t *fm_part_of(const char *text);
+// Converts what a host function returned, and frees it.
+fm_result fm_result_of(bool is_ok, HOST(list_part_t) *parts, guest_string_t *error);
+// Builds the request on the host. The call that sends the request takes ownership of the handle.
+HOST(own_model_request_t) fm_request_to_wit(fm_request request);
 
 #endif

@@ -1,10 +1,21 @@
-// Exports `fm_select`.
+// Exports `fm_select`, and lets it call the selector's model.
 
 #include <stdlib.h>
 
 #include "host.h"
 
 #define EXPORT(name) exports_folkmoot_plugin_selector_##name
+
+// An instance makes only one choice, so the handle can live here and not in the public struct.
+static HOST(borrow_selection_t) current_selection;
+
+fm_result fm_selection_ask(const fm_selection *selection, fm_request request) {
+  (void)selection;
+  HOST(list_part_t) parts;
+  guest_string_t error;
+  bool is_ok = HOST(method_selection_ask)(current_selection, fm_request_to_wit(request), &parts, &error);
+  return fm_result_of(is_ok, &parts, &error);
+}
 
 static guest_list_string_t names_of(fm_choice choice) {
   guest_list_string_t names = {calloc(choice.name_count + 1, sizeof *names.ptr), choice.name_count};
@@ -15,32 +26,32 @@ static guest_list_string_t names_of(fm_choice choice) {
   return names;
 }
 
-bool EXPORT(select)(EXPORT(own_selection_t) own, EXPORT(choice_t) *answer, guest_string_t *error) {
-  HOST(borrow_selection_t) handle = HOST(borrow_selection)(own);
+bool EXPORT(select)(EXPORT(own_selection_t) handle, EXPORT(choice_t) *result, guest_string_t *error) {
+  current_selection = HOST(borrow_selection)(handle);
   guest_list_string_t list;
-  HOST(method_selection_candidates)(handle, &list);
+  HOST(method_selection_candidates)(current_selection, &list);
   const char **candidates = fm_allocate(list.len + 1, sizeof *candidates);
   for (size_t index = 0; index < list.len; index++) {
     candidates[index] = fm_from_wit(&list.ptr[index]);
   }
-  fm_chat *chat = fm_chat_of(HOST(method_selection_get_chat)(handle));
+  fm_chat *chat = fm_chat_of(HOST(method_selection_get_chat)(current_selection));
   fm_selection selection = {chat, candidates, list.len};
 
   fm_choice choice = fm_select(&selection);
   guest_string_t reason = fm_to_wit(choice.reason);
   switch (choice.kind) {
-  case FM_DEFER: answer->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_DEFER; break;
-  case FM_END: answer->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_END; break;
+  case FM_DEFER: result->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_DEFER; break;
+  case FM_END: result->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_END; break;
   case FM_SPEAK:
-    answer->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_SPEAK;
-    answer->val.speak = names_of(choice);
+    result->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_SPEAK;
+    result->val.speak = names_of(choice);
     break;
   case FM_NARROW:
-    answer->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_NARROW;
-    answer->val.narrow = names_of(choice);
+    result->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_NARROW;
+    result->val.narrow = names_of(choice);
     break;
   default: *error = reason; return false;
   }
-  if (choice.reason) HOST(method_selection_explain)(handle, &reason);
+  if (choice.reason) HOST(method_selection_explain)(current_selection, &reason);
   return true;
 }

@@ -20,8 +20,8 @@ void EXPORT(definitions)(EXPORT(list_tool_definition_t) *list) {
   }
 }
 
-bool EXPORT(run)(EXPORT(own_tool_call_t) own, EXPORT(list_part_t) *parts, guest_string_t *error) {
-  HOST(borrow_tool_call_t) handle = HOST(borrow_tool_call)(own);
+bool EXPORT(run)(EXPORT(own_tool_call_t) owned, EXPORT(list_part_t) *parts, guest_string_t *error) {
+  HOST(borrow_tool_call_t) handle = HOST(borrow_tool_call)(owned);
   guest_string_t name, arguments, caller, key;
   HOST(method_tool_call_name)(handle, &name);
   HOST(method_tool_call_arguments)(handle, &arguments);

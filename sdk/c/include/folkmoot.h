@@ -1,8 +1,8 @@
 // Write Folkmoot tools, selectors and agents in C.
 //
 // A plugin defines one or more of `fm_tools`, `fm_select` and `fm_take_turn`. Strings are UTF-8 and
-// end at their first zero byte. Each call gets a fresh instance, so nothing here is ever freed, and
-// whatever a plugin returns must only outlive its function: no pointers to its locals.
+// end at their first zero byte. Each call gets a fresh instance, so never free what this SDK returns.
+// What your functions return is read after they have returned, so it must not point to their locals.
 
 #ifndef FOLKMOOT_H
 #define FOLKMOOT_H
@@ -15,59 +15,60 @@
 
 // Text
 
-// A text, or the text of an error.
+// The result of a call. If it failed, `text` is the error message.
 typedef struct {
   const char *text;
   bool failed;
 } fm_result;
 
+// These work like `printf`, and return a string, a successful result and a failed result.
 const char *fm_format(const char *format, ...) FM_PRINTF(1);
 fm_result fm_ok(const char *format, ...) FM_PRINTF(1);
 fm_result fm_fail(const char *format, ...) FM_PRINTF(1);
 
 // JSON
 
-// The text of a JSON value, or NULL for one that is absent. Every function here takes NULL.
+// The text of a JSON value, or NULL for a missing value. Every function here accepts NULL.
 typedef const char *fm_json;
 
 fm_json fm_json_get(fm_json object, const char *key);
 fm_json fm_json_at(fm_json array, size_t index);
-// Each gives `otherwise` for a value that is absent or of another type.
+// Each of these returns `otherwise` if the value is missing or has another type.
 const char *fm_json_string(fm_json value, const char *otherwise);
 int64_t fm_json_integer(fm_json value, int64_t otherwise);
 double fm_json_number(fm_json value, double otherwise);
 bool fm_json_bool(fm_json value, bool otherwise);
-// A text as a JSON string, to build JSON with `fm_format`.
+// Quotes a text as a JSON string, for building JSON with `fm_format`.
 fm_json fm_json_quote(const char *text);
-// JSON as it is written, with no backslashes: FM_JSON({"type": "object"}).
+// Lets you write JSON without escaping its quotes, as in FM_JSON({"type": "object"}).
 #define FM_JSON(...) #__VA_ARGS__
 
 // Every role
 
 typedef enum { FM_DEBUG, FM_INFO, FM_WARN, FM_ERROR } fm_level;
 
-// Writes to the run's log, or natively to stderr.
+// Writes to the run's log, or in a unit test to stderr.
 void fm_log(fm_level level, const char *format, ...) FM_PRINTF(2);
-// This plugin's `settings` table in the team file: an object, which is empty if there is none.
+// Returns this plugin's `settings` table from the team file. It is `{}` if there is none.
 fm_json fm_settings(void);
-// A value of the state that the whole run shares.
+// Returns a value from the run's shared state.
 fm_json fm_get_shared(const char *key);
-// Sets one; NULL removes it. The change is dropped if the call fails.
+// Sets a shared value. NULL removes the key. The change is discarded if the plugin's call fails.
 void fm_set_shared(const char *key, fm_json value);
 
 // Tools
 
 typedef struct {
   fm_json arguments;           // An object that has passed the tool's schema.
-  const char *caller;          // The member that calls.
-  const char *idempotency_key; // Unique to this call of this run, and the same if it is made again.
+  const char *caller;          // The name of the member that made the call.
+  const char *idempotency_key; // Unique to this call of this run, and unchanged if it is repeated.
 } fm_call;
 
 typedef struct {
   const char *name;
   const char *description;
   fm_json parameters; // The JSON Schema of an object, or NULL for no parameters.
-  fm_result (*run)(const fm_call *call); // An error goes back to the model.
+  fm_result (*run)(const fm_call *call); // An error is sent to the model.
 } fm_tool;
 
 // The plugin's tools, ending in `{0}`.
@@ -80,7 +81,7 @@ typedef struct fm_chat fm_chat;
 typedef struct {
   const char *source; // The speaker's name, or "user" for the task.
   const char *text;
-  uint32_t turn; // The turn that it ended, counted from 1. The task is turn 0.
+  uint32_t turn; // The turn that produced the message, counted from 1. The task is turn 0.
 } fm_message;
 
 typedef struct {
@@ -88,16 +89,28 @@ typedef struct {
   const char *description;
 } fm_member;
 
-// The team, in order, ending in one with no name.
+// Returns the members in order. The array ends with an entry whose name is NULL.
 const fm_member *fm_members(fm_chat *chat);
-// The first message is the task, so there is at least one.
+// Returns the number of messages. The first is the task, so there is at least one.
 size_t fm_message_count(fm_chat *chat);
-// Past the end, its source and text are NULL.
+// Returns one message. If the index is past the end, its source and text are NULL.
 fm_message fm_message_at(fm_chat *chat, size_t index);
-// A value that this agent or selector kept earlier in the run.
+// Returns a value that this agent or selector stored earlier in the run.
 fm_json fm_get_state(fm_chat *chat, const char *key);
-// Keeps a value for later turns of this run. NULL forgets it.
+// Stores a value for later turns of this run. NULL removes the key.
 void fm_set_state(fm_chat *chat, const char *key, fm_json value);
+
+// Model requests
+
+// The instructions and messages to send to a model. Any field may be left out.
+typedef struct {
+  const char *instructions; // The system prompt. For an agent, the default is its own instructions.
+  bool no_transcript;       // If true, the model does not see the chat so far.
+  // Messages to send after the transcript, alternating between user and assistant, ending in NULL.
+  const char *const *exchange;
+  const char *prompt; // A last user message.
+  bool tools;         // Offers an agent's tools. The host runs them until the model replies with text.
+} fm_request;
 
 // A selector
 
@@ -108,22 +121,26 @@ typedef struct {
 } fm_selection;
 
 typedef enum {
-  FM_DEFER,  // As FM_NARROW, with all the candidates.
-  FM_SPEAK,  // These speak, side by side if there are several.
-  FM_NARROW, // The team's selector model chooses among these, or else the next in order speaks.
+  FM_DEFER,  // The same as FM_NARROW with all the candidates.
+  FM_SPEAK,  // The named members speak, in parallel if there are several.
+  FM_NARROW, // The next selector chooses among the names, or else the next in order speaks.
   FM_END,    // The chat is complete.
-  FM_FAILED, // The reason is an error, and the next selector chooses.
+  FM_FAILED, // The selector failed: `reason` is the error, and the next selector chooses.
 } fm_choice_kind;
 
 typedef struct {
   fm_choice_kind kind;
   const char *const *names;
   size_t name_count;
-  const char *reason; // For the run's events. May be NULL.
+  const char *reason; // Shown in the `speaker_selected` event. It may be NULL.
 } fm_choice;
 
-// This one candidate speaks. `reason` may be NULL.
+// Chooses one candidate. `reason` may be NULL.
 fm_choice fm_speaker(const char *name, const char *reason);
+// Calls the selector's model and returns its reply, which is not added to the chat. That is the
+// `model` under `[selector]` in the team file, or else `[models.default]`. It fails if there is no
+// model, or if the run has no turns left. If the model call fails, this function does not return.
+fm_result fm_selection_ask(const fm_selection *selection, fm_request request);
 
 // The plugin's selector.
 fm_choice fm_select(const fm_selection *selection);
@@ -133,26 +150,18 @@ fm_choice fm_select(const fm_selection *selection);
 typedef struct {
   fm_chat *chat;
   const char *name;         // The agent's name in the team.
-  const char *instructions; // Its `instructions` in the team file.
-  const fm_tool *tools;     // Its `tools`, ending in one with no name. Use `fm_call_tool`, not `run`.
+  const char *instructions; // The agent's `instructions` in the team file.
+  // The agent's tools, ending with an entry whose name is NULL. Call them with `fm_call_tool`.
+  const fm_tool *tools;
 } fm_turn;
 
-// A conversation for a model to continue. Any field may be left out.
-typedef struct {
-  const char *instructions; // The system prompt, if it is not to be the agent's own.
-  bool no_transcript;       // Keeps the chat so far from the model.
-  // These follow the transcript: to the model and from it by turns, ending in NULL.
-  const char *const *exchange;
-  const char *prompt; // A last message to the model.
-  bool tools;         // Offers the agent's tools, which the host runs until there are words.
-} fm_request;
-
-// Asks its model, in private, and fails if it has none. If the model fails, this does not return.
+// Calls the agent's model and returns its reply, which is not added to the chat. It fails if the
+// agent has no model. If the model call fails, the run ends and this function does not return.
 fm_result fm_ask(const fm_turn *turn, fm_request request);
-// Calls one of its tools. The error is the tool's, or says why the call was refused.
+// Calls one of the agent's tools. It fails if the tool fails or the call is refused.
 fm_result fm_call_tool(const fm_turn *turn, const char *name, fm_json arguments);
 
-// The plugin's agent, which gives the turn's message. An error ends the turn, and the chat goes on.
+// The plugin's agent, which returns the turn's message. An error ends the turn, but not the chat.
 fm_result fm_take_turn(const fm_turn *turn);
 
 #endif

@@ -1,4 +1,4 @@
-// What needs no host.
+// The parts of the SDK that work the same with the real host and the fake one.
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,21 +7,22 @@
 
 #include "internal.h"
 
+// The header of an allocation.
 typedef union block {
-  union block *earlier;
+  union block *previous;
   max_align_t alignment;
 } block;
 
-// Keeps every block reachable, so that a leak checker reports only the plugin's own.
+// This list keeps every block reachable, so that a leak checker reports only the plugin's own leaks.
 static block *volatile latest;
 
 void *fm_allocate(size_t count, size_t size) {
   if (size && count > (SIZE_MAX - sizeof(block)) / size) abort();
-  block *made = calloc(1, sizeof(block) + count * size);
-  if (!made) abort();
-  made->earlier = latest;
-  latest = made;
-  return made + 1;
+  block *header = calloc(1, sizeof(block) + count * size);
+  if (!header) abort();
+  header->previous = latest;
+  latest = header;
+  return header + 1;
 }
 
 char *fm_copy(const void *bytes, size_t length) {
@@ -31,17 +32,17 @@ char *fm_copy(const void *bytes, size_t length) {
 }
 
 static const char *format_list(const char *format, va_list values) {
-  va_list again;
-  va_copy(again, values);
-  int length = vsnprintf(NULL, 0, format, again);
-  va_end(again);
+  va_list copy;
+  va_copy(copy, values);
+  int length = vsnprintf(NULL, 0, format, copy);
+  va_end(copy);
   if (length < 0) abort();
   char *text = fm_allocate((size_t)length + 1, 1);
   vsnprintf(text, (size_t)length + 1, format, values);
   return text;
 }
 
-// Declares `text`, made from the arguments of the function that it is in.
+// Declares `text`, and formats the variadic arguments of the enclosing function into it.
 #define FORMAT(text, format)                                                                       \
   va_list values;                                                                                  \
   va_start(values, format);                                                                        \

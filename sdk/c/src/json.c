@@ -1,4 +1,5 @@
-// Reads JSON where it lies. The host's is valid; on any other, nothing reads past the zero byte.
+// Reads JSON directly from its text, without building a tree. The host's JSON is always valid. On
+// invalid JSON the results are unspecified, but nothing reads past the zero byte.
 
 #include <ctype.h>
 #include <errno.h>
@@ -29,8 +30,8 @@ static const char *skip_value(const char *at) {
   return at;
 }
 
-// A value by itself, so that it can be printed or kept as state.
-static fm_json cut(const char *at) {
+// Copies one value out of the text around it, so that it can be printed or stored as state.
+static fm_json copy_value(const char *at) {
   size_t length = (size_t)(skip_value(at) - at);
   return length ? fm_copy(at, length) : NULL;
 }
@@ -44,7 +45,7 @@ fm_json fm_json_get(fm_json object, const char *key) {
     at = skip_space(skip_string(name));
     if (*at != ':') return NULL;
     at = skip_space(at + 1);
-    if (strcmp(fm_json_string(name, ""), key) == 0) return cut(at);
+    if (strcmp(fm_json_string(name, ""), key) == 0) return copy_value(at);
     at = skip_space(skip_value(at));
   } while (*at == ',');
   return NULL;
@@ -55,13 +56,13 @@ fm_json fm_json_at(fm_json array, size_t index) {
   if (*at != '[') return NULL;
   do {
     at = skip_space(at + 1);
-    if (index-- == 0) return cut(at);
+    if (index-- == 0) return copy_value(at);
     at = skip_space(skip_value(at));
   } while (*at == ',');
   return NULL;
 }
 
-// The code unit of a `\u` escape, or -1.
+// Returns the UTF-16 code unit of a `\u` escape, or -1 if there is no such escape here.
 static long code_unit(const char *at) {
   if (at[0] != '\\' || at[1] != 'u') return -1;
   char digits[5] = {0};
@@ -74,31 +75,33 @@ static long code_unit(const char *at) {
 
 static char *put_utf8(char *out, long code) {
   static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-  int rest = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  *out++ = (char)(leads[rest] | (code >> (6 * rest)));
-  while (rest--) *out++ = (char)(0x80 | ((code >> (6 * rest)) & 0x3f));
+  int continuations = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  *out++ = (char)(leads[continuations] | (code >> (6 * continuations)));
+  while (continuations--) *out++ = (char)(0x80 | ((code >> (6 * continuations)) & 0x3f));
   return out;
 }
 
 const char *fm_json_string(fm_json value, const char *otherwise) {
-  static const char letters[] = "bfnrt", meanings[] = "\b\f\n\r\t";
+  static const char letters[] = "bfnrt";
+  static const char controls[] = "\b\f\n\r\t";
   const char *at = skip_space(value);
   if (*at != '"') return otherwise;
-  char *text = fm_allocate((size_t)(skip_string(at) - at), 1), *out = text;
+  char *text = fm_allocate((size_t)(skip_string(at) - at), 1);
+  char *out = text;
   for (at++; *at && *at != '"';) {
     long code = code_unit(at);
     if (code >= 0) {
       at += 6;
       long low = code_unit(at);
-      if (code >> 10 == 0x36 && low >= 0xdc00 && low <= 0xdfff) {
+      if (code >= 0xd800 && code <= 0xdbff && low >= 0xdc00 && low <= 0xdfff) {
         code = 0x10000 + ((code & 0x3ff) << 10) + (low & 0x3ff);
         at += 6;
       }
-      // A zero would end the string early, and half a pair is not UTF-8.
+      // A zero would end the string early, and a lone surrogate is not valid UTF-8.
       out = put_utf8(out, code == 0 || (code >= 0xd800 && code <= 0xdfff) ? 0xfffd : code);
     } else if (*at == '\\' && at[1]) {
       const char *letter = strchr(letters, at[1]);
-      *out++ = letter ? meanings[letter - letters] : at[1];
+      *out++ = letter ? controls[letter - letters] : at[1];
       at += 2;
     } else {
       *out++ = *at++;
@@ -121,7 +124,7 @@ int64_t fm_json_integer(fm_json value, int64_t otherwise) {
   errno = 0;
   long long whole = strtoll(at, &end, 10);
   if (end == skip_value(at)) return errno ? otherwise : whole;
-  // A schema's `integer` lets 2.0 and 1e3 through.
+  // JSON Schema's `integer` also accepts numbers such as 2.0 and 1e3.
   double number = strtod(at, NULL);
   bool fits = number >= -0x1p63 && number < 0x1p63 && number == (double)(int64_t)number;
   return fits ? (int64_t)number : otherwise;
@@ -129,12 +132,15 @@ int64_t fm_json_integer(fm_json value, int64_t otherwise) {
 
 bool fm_json_bool(fm_json value, bool otherwise) {
   const char *at = skip_space(value);
-  return strncmp(at, "true", 4) == 0 || (strncmp(at, "false", 5) != 0 && otherwise);
+  if (strncmp(at, "true", 4) == 0) return true;
+  if (strncmp(at, "false", 5) == 0) return false;
+  return otherwise;
 }
 
 fm_json fm_json_quote(const char *text) {
   if (!text) return "null";
-  char *quoted = fm_allocate(strlen(text) + 1, 6), *out = quoted;
+  char *quoted = fm_allocate(strlen(text) + 1, 6);
+  char *out = quoted;
   *out++ = '"';
   for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
     if (*at < 0x20) {

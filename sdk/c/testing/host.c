@@ -1,4 +1,4 @@
-// The host of a native test.
+// The fake host for native tests.
 
 #include <stdio.h>
 #include <string.h>
@@ -21,12 +21,12 @@ struct fm_chat {
 static fm_json settings = "{}";
 static entry *shared;
 
-static const char *keep(const char *text) { return text ? fm_copy(text, strlen(text)) : NULL; }
+static const char *copy_text(const char *text) { return text ? fm_copy(text, strlen(text)) : NULL; }
 
 static void append(entry **list, const char *key, const char *text) {
   while (*list) list = &(*list)->next;
   *list = fm_allocate(1, sizeof **list);
-  **list = (entry){keep(key), keep(text), NULL};
+  **list = (entry){copy_text(key), copy_text(text), NULL};
 }
 
 void fm_write_log(fm_level level, const char *text) {
@@ -70,22 +70,32 @@ void fm_set_state(fm_chat *chat, const char *key, fm_json value) {
   append(&chat->state, key, value);
 }
 
-fm_result fm_ask(const fm_turn *turn, fm_request request) {
-  request.instructions = keep(request.instructions ? request.instructions : turn->instructions);
-  request.prompt = keep(request.prompt);
+static fm_result ask_scripted_model(fm_chat *chat, fm_request request) {
+  request.instructions = copy_text(request.instructions);
+  request.prompt = copy_text(request.prompt);
   request.exchange = NULL;
-  turn->chat->last_request = request;
-  entry *reply = turn->chat->replies;
+  chat->last_request = request;
+  entry *reply = chat->replies;
   if (!reply) return fm_fail("the model has no reply left\nhint: add one with fm_test_reply");
-  turn->chat->replies = reply->next;
+  chat->replies = reply->next;
   return (fm_result){reply->text, false};
+}
+
+fm_result fm_ask(const fm_turn *turn, fm_request request) {
+  if (!request.instructions) request.instructions = turn->instructions;
+  return ask_scripted_model(turn->chat, request);
+}
+
+fm_result fm_selection_ask(const fm_selection *selection, fm_request request) {
+  if (!request.instructions) request.instructions = "";
+  return ask_scripted_model(selection->chat, request);
 }
 
 fm_result fm_call_tool(const fm_turn *turn, const char *name, fm_json arguments) {
   return fm_run_tool(turn->tools, name, &(fm_call){arguments ? arguments : "{}", turn->name, ""});
 }
 
-void fm_test_settings(fm_json table) { settings = keep(table ? table : "{}"); }
+void fm_test_settings(fm_json table) { settings = copy_text(table ? table : "{}"); }
 
 fm_result fm_test_call(const fm_tool *tools, const char *name, fm_json arguments) {
   return fm_call_tool(&(fm_turn){.name = "", .tools = tools}, name, arguments);
@@ -96,7 +106,7 @@ fm_chat *fm_test_chat(const char *const *members, const char *task) {
   while (members[chat->member_count]) chat->member_count++;
   chat->members = fm_allocate(chat->member_count + 1, sizeof *chat->members);
   for (size_t index = 0; index < chat->member_count; index++) {
-    chat->members[index] = (fm_member){keep(members[index]), ""};
+    chat->members[index] = (fm_member){copy_text(members[index]), ""};
   }
   fm_test_say(chat, "user", task);
   return chat;
@@ -124,6 +134,6 @@ const fm_selection *fm_test_selection(fm_chat *chat) {
 
 fm_turn *fm_test_turn(fm_chat *chat, const char *name) {
   fm_turn *turn = fm_allocate(1, sizeof *turn);
-  *turn = (fm_turn){chat, keep(name), "", fm_allocate(1, sizeof(fm_tool))};
+  *turn = (fm_turn){chat, copy_text(name), "", fm_allocate(1, sizeof(fm_tool))};
   return turn;
 }

@@ -1,8 +1,9 @@
-// What the real host and a test's have in common.
+// The code that the real host's bindings and the test kit share.
 
 /** @import { Chat, Message, Request } from "../types/index.js" */
 
 /**
+ * Builds a `Chat` on the functions of a real or a fake host.
  * @param {object} source
  * @param {Chat["members"]} source.members
  * @param {() => number} source.count
@@ -27,15 +28,21 @@ export function makeChat({ members, count, message, get, set }) {
 }
 
 /**
+ * Checks the argument of `ask`, and fills in what it leaves out.
  * @param {string | Request | undefined} request
- * @param {string} own The agent's instructions.
+ * @param {string} defaultInstructions The agent's instructions. For a selector this is empty.
  * @returns {Required<Request>}
  */
-export function withDefaults(request, own) {
+export function withDefaults(request, defaultInstructions) {
   if (typeof request === "string") {
-    return withDefaults({ messages: [{ role: "user", text: request }] }, own);
+    return withDefaults({ messages: [{ role: "user", text: request }] }, defaultInstructions);
   }
-  const { instructions = own, transcript = true, messages = [], tools = false } = request ?? {};
+  const {
+    instructions = defaultInstructions,
+    transcript = true,
+    messages = [],
+    tools = false,
+  } = request ?? {};
   for (const { role, text } of messages) {
     if (!["user", "assistant"].includes(role) || typeof text !== "string") {
       throw new TypeError('a message is { role: "user" | "assistant", text }');

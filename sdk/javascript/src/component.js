@@ -1,17 +1,17 @@
-// The WIT's exports. This loads only in a component.
+// Implements the interfaces that a plugin exports. This module can be loaded only in a component.
 
 import { ModelRequest } from "folkmoot:plugin/host@1.0.0";
 import { debug, error, info, warn } from "folkmoot:plugin/log@1.0.0";
 import { get as getSettings } from "folkmoot:plugin/settings@1.0.0";
 import { get as getShared, set as setShared } from "folkmoot:plugin/shared@1.0.0";
 import { makeChat, withDefaults } from "./chat.js";
-import { drawFrom } from "./globals.js";
+import { setRandomSource } from "./globals.js";
 import { host, toText } from "./host.js";
 import { rolesOf } from "./roles.js";
 
 /** @import * as Host from "folkmoot:plugin/host@1.0.0" */
 /** @import * as Wit from "folkmoot:plugin/types@1.0.0" */
-/** @import { Request, Turn } from "../types/index.js" */
+/** @import { Request, Selection, Turn } from "../types/index.js" */
 
 /**
  * @param {object} plugin
@@ -19,8 +19,8 @@ import { rolesOf } from "./roles.js";
  */
 export function exportsOf(plugin, getRandomBytes) {
   const roles = rolesOf(plugin);
-  // Only now, since there is no host while the plugin's own modules load.
-  drawFrom(getRandomBytes);
+  // The host is connected only now, because there is none while the plugin's own modules load.
+  setRandomSource(getRandomBytes);
   host.settings = getSettings;
   host.getShared = getShared;
   host.setShared = setShared;
@@ -36,42 +36,53 @@ export function exportsOf(plugin, getRandomBytes) {
         extensions: [],
       })),
     run: (call) =>
-      serve(() => {
+      handleCall(() => {
         const tool = roles.tools.get(call.name());
         if (!tool) throw new Error(`There is no tool \`${call.name()}\`.`);
-        const context = { caller: call.caller(), idempotencyKey: call.idempotencyKey() };
-        return partsOf(tool.run(JSON.parse(call.arguments()), context));
+        const toolCall = { caller: call.caller(), idempotencyKey: call.idempotencyKey() };
+        return partsOf(tool.run(JSON.parse(call.arguments()), toolCall));
       }),
   };
   /** @type {typeof import("folkmoot:plugin/selector@1.0.0")} */
   const selector = {
-    select: (selection) =>
-      serve(() => {
-        const chat = chatOf(selection.getChat());
-        const explain = (/** @type {string} */ reason) => selection.explain(String(reason));
-        return choiceOf(roles.selector?.({ chat, candidates: selection.candidates(), explain }));
-      }),
+    select: (selection) => handleCall(() => choiceOf(roles.selector?.(selectionOf(selection)))),
   };
   /** @type {typeof import("folkmoot:plugin/agent@1.0.0")} */
-  const agent = { takeTurn: (turn) => serve(() => partsOf(roles.agent?.(turnOf(turn)) ?? "")) };
+  const agent = {
+    takeTurn: (turn) => handleCall(() => partsOf(roles.agent?.(turnOf(turn)) ?? "")),
+  };
   return { tools, selector, agent };
 }
 
 /**
- * A thrown string is the WIT's `err`, and anything else would be a trap.
+ * Runs one call from the host, and rethrows any error as a string. The bindings turn a thrown
+ * string into the WIT's `err`, and anything else into a trap.
  * @template Result
  * @param {() => Result} body
  */
-function serve(body) {
+function handleCall(body) {
   try {
     return body();
   } catch (thrown) {
     if (!(thrown instanceof Error)) throw toText(thrown).toWellFormed();
-    // A plain Error is the author's own word. Any other kind is probably a bug.
+    // The author threw a plain Error on purpose. Any other type is probably a bug, so log its stack.
     if (thrown.name === "Error") throw thrown.message.toWellFormed();
     host.log("debug", `${thrown}\n${thrown.stack}`.trimEnd());
     throw String(thrown).toWellFormed();
   }
+}
+
+/** @param {Host.Selection} selection @returns {Selection} */
+function selectionOf(selection) {
+  return {
+    chat: chatOf(selection.getChat()),
+    candidates: selection.candidates(),
+    explain: (reason) => selection.explain(String(reason)),
+    ask(request) {
+      const handle = requestOf(withDefaults(request, ""));
+      return callHost(() => selection.ask(handle));
+    },
+  };
 }
 
 /** @param {Host.Turn} turn @returns {Turn} */
@@ -86,10 +97,10 @@ function turnOf(turn) {
       parameters: JSON.parse(parameters),
     })),
     ask(request) {
-      const built = requestOf(withDefaults(request, turn.instructions()));
-      return answer(() => turn.ask(built));
+      const handle = requestOf(withDefaults(request, turn.instructions()));
+      return callHost(() => turn.ask(handle));
     },
-    callTool: (name, args = {}) => answer(() => turn.callTool(name, JSON.stringify(args))),
+    callTool: (name, args = {}) => callHost(() => turn.callTool(name, JSON.stringify(args))),
   };
 }
 
@@ -109,20 +120,24 @@ function chatOf(chat) {
 
 /** @param {Required<Request>} request */
 function requestOf({ instructions, transcript, messages, tools }) {
-  const built = new ModelRequest();
-  if (instructions) built.setInstructions(instructions);
-  if (transcript) built.addTranscript();
+  const handle = new ModelRequest();
+  if (instructions) handle.setInstructions(instructions);
+  if (transcript) handle.addTranscript();
   for (const { role, text } of messages) {
-    built[role === "user" ? "addUser" : "addAssistant"](partsOf(text));
+    if (role === "user") handle.addUser(partsOf(text));
+    else handle.addAssistant(partsOf(text));
   }
-  if (tools) built.offerTools();
-  return built;
+  if (tools) handle.offerTools();
+  return handle;
 }
 
-/** Gives the host's `err` the form of any other error. @param {() => Wit.Part[]} askHost */
-function answer(askHost) {
+/**
+ * Returns the text that the host answers with, or throws the host's `err` as an Error.
+ * @param {() => Wit.Part[]} call
+ */
+function callHost(call) {
   try {
-    return textOf(askHost());
+    return textOf(call());
   } catch (thrown) {
     const text = Object(thrown).payload ?? thrown;
     throw typeof text === "string" ? new Error(text) : thrown;
@@ -132,7 +147,8 @@ function answer(askHost) {
 /** @param {unknown} choice @returns {Wit.Choice} */
 function choiceOf(choice) {
   /** @type {(value: unknown) => value is string[]} */
-  const isNames = (value) => Array.isArray(value) && value.every((it) => typeof it === "string");
+  const isNames = (value) =>
+    Array.isArray(value) && value.every((name) => typeof name === "string");
   const { narrow, end } = Object(choice);
   if (choice === undefined || choice === null) return { tag: "defer" };
   if (typeof choice === "string") return { tag: "speak", val: [choice] };
@@ -145,7 +161,7 @@ function choiceOf(choice) {
 /** @param {unknown} value @returns {Wit.Part[]} */
 function partsOf(value) {
   if (value instanceof Promise) throw new TypeError("a plugin cannot return a promise");
-  // Half of a surrogate pair would trap on its way to the host.
+  // A lone surrogate would cause a trap when the text is passed to the host.
   return [{ tag: "text", val: toText(value).toWellFormed() }];
 }
 

@@ -1,4 +1,5 @@
-// What is the same for every call. These are the native stand-ins, which a component replaces.
+// The settings, the shared state and the log. These versions work without a host, as in a unit test.
+// In a component, component.js replaces them with the real host's functions.
 
 /** @type {Map<string, string>} */
 const shared = new Map();
@@ -13,6 +14,9 @@ export const host = {
   log: (level, text) => globalThis.console?.error(`${level}: ${text}`),
 };
 
-/** A string as it is, and anything else as JSON. @param {unknown} value */
+/**
+ * Returns a string unchanged, and any other value as JSON.
+ * @param {unknown} value
+ */
 export const toText = (value) =>
   typeof value === "string" ? value : (JSON.stringify(value) ?? "null");

@@ -1,7 +1,7 @@
 // The public functions. Their documentation is in ../types/index.d.ts.
 
 import { host, toText } from "./host.js";
-import { mark } from "./roles.js";
+import { register } from "./roles.js";
 
 /** @import * as Api from "../types/index.js" */
 
@@ -27,21 +27,21 @@ export const tool = (definition, body) => {
 
   /** @param {object} args @param {Partial<Api.ToolCall>} [call] */
   const run = (args, call) =>
-    // Copied, so that a call which changes a default does not change it for the next.
+    // The defaults are copied, so that a call which changes one does not affect the next call.
     body(
       { ...JSON.parse(JSON.stringify(defaults)), ...args },
       { caller: "", idempotencyKey: "", ...call },
     );
   /** @type {Api.Schema} */
   const parameters = { type: "object", properties, required };
-  return mark(run, { description: definition.description, parameters, run }, body);
+  return register(run, { description: definition.description, parameters, run }, body);
 };
 
 /** @type {typeof Api.selector} */
-export const selector = (select) => mark(select, "selector");
+export const selector = (select) => register(select, "selector");
 
 /** @type {typeof Api.agent} */
-export const agent = (takeTurn) => mark(takeTurn, "agent");
+export const agent = (takeTurn) => register(takeTurn, "agent");
 
 /** @type {typeof Api.settings} */
 export const settings = () => JSON.parse(host.settings());
@@ -53,19 +53,19 @@ export const getShared = (key) => JSON.parse(host.getShared(key) ?? "null") ?? u
 export const setShared = (key, value) => host.setShared(key, JSON.stringify(value) ?? "null");
 
 /** @param {unknown} value */
-const show = (value) =>
+const formatForLog = (value) =>
   typeof value === "object" && !(value instanceof Error) ? toText(value) : String(value);
 
 /** @type {(level: keyof typeof Api.log) => (...values: unknown[]) => void} */
-const writer =
+const logAt =
   (level) =>
   (...values) =>
-    host.log(level, values.map(show).join(" "));
+    host.log(level, values.map(formatForLog).join(" "));
 
 /** @type {typeof Api.log} */
 export const log = {
-  debug: writer("debug"),
-  info: writer("info"),
-  warn: writer("warn"),
-  error: writer("error"),
+  debug: logAt("debug"),
+  info: logAt("info"),
+  warn: logAt("warn"),
+  error: logAt("error"),
 };

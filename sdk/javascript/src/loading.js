@@ -1,4 +1,5 @@
-// Imported before a plugin that is being built. What it read now would be frozen into the component.
+// The build imports this before the plugin. It makes `settings()` throw during the build, because
+// any value that the plugin read then would be frozen into the component.
 
 import { host } from "./host.js";
 

@@ -1,4 +1,4 @@
-// Tells a module's tools, selector and agent from its other exports.
+// Finds the tools, the selector and the agent among a module's exports.
 
 /** @import { Choice, Schema, Selection, ToolCall, Turn } from "../types/index.js" */
 
@@ -9,32 +9,38 @@
  * @property {(args: object, call: ToolCall) => unknown} run
  */
 
-/** @typedef {{ selector?: (selection: Selection) => Choice, agent?: (turn: Turn) => string }} Sole */
+/**
+ * The roles of which a plugin has at most one.
+ * @typedef {object} SingleRoles
+ * @property {(selection: Selection) => Choice} [selector]
+ * @property {(turn: Turn) => string} [agent]
+ */
 
-/** @type {WeakMap<object, Tool | keyof Sole>} */
-const marks = new WeakMap();
+/** @type {WeakMap<object, Tool | keyof SingleRoles>} */
+const registry = new WeakMap();
 
 /**
- * @template {(...args: never[]) => unknown} Marked
- * @param {Marked} marked What the plugin will export.
- * @param {Tool | keyof Sole} role
+ * Records the role of a function, and returns that function.
+ * @template {(...args: never[]) => unknown} Exported
+ * @param {Exported} exported The function that the plugin will export.
+ * @param {Tool | keyof SingleRoles} role
  * @param {unknown} body The author's function.
  */
-export function mark(marked, role, body = marked) {
+export function register(exported, role, body = exported) {
   if (typeof body !== "function") throw new TypeError("a tool, selector or agent needs a function");
   if (body.constructor.name === "AsyncFunction") {
     throw new TypeError("a plugin has no event loop\nhint: remove `async`");
   }
-  marks.set(marked, role);
-  return marked;
+  registry.set(exported, role);
+  return exported;
 }
 
 /** @param {object} plugin */
 export function rolesOf(plugin) {
-  /** @type {Sole & { tools: Map<string, Tool> }} */
+  /** @type {SingleRoles & { tools: Map<string, Tool> }} */
   const roles = { tools: new Map() };
   for (const [name, value] of Object.entries(plugin)) {
-    const role = marks.get(value);
+    const role = registry.get(value);
     if (typeof role === "string") {
       if (roles[role]) throw new TypeError(`a plugin cannot have two ${role}s\nhint: export one`);
       roles[role] = value;

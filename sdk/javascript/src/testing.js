@@ -1,4 +1,4 @@
-// Stands in for the host. The documentation is in ../types/testing.d.ts.
+// A fake host for unit tests. The documentation is in ../types/testing.d.ts.
 
 import { makeChat, withDefaults } from "./chat.js";
 import { host, toText } from "./host.js";
@@ -17,12 +17,12 @@ export const tools = (plugin) =>
 
 /** @type {typeof Api.withSettings} */
 export const withSettings = (table, body) => {
-  const earlier = host.settings;
+  const previous = host.settings;
   host.settings = () => JSON.stringify(table);
   try {
     return body();
   } finally {
-    host.settings = earlier;
+    host.settings = previous;
   }
 };
 
@@ -73,6 +73,7 @@ export class FakeChat {
       explain: (reason) => {
         this.reason = reason;
       },
+      ask: (request) => this.#ask(withDefaults(request, "")),
     };
   }
 
@@ -83,16 +84,19 @@ export class FakeChat {
       name,
       instructions,
       tools: Object.keys(tools).map((name) => ({ name, description: "", parameters: {} })),
-      ask: (request) => {
-        this.requests.push(withDefaults(request, instructions));
-        const reply = this.#replies.shift();
-        if (reply !== undefined) return reply;
-        throw new Error("the model has no reply left\nhint: add one with FakeChat.reply");
-      },
+      ask: (request) => this.#ask(withDefaults(request, instructions)),
       callTool(tool, args = {}) {
         if (!Object.hasOwn(tools, tool)) throw new Error(`There is no tool \`${tool}\`.`);
         return toText(tools[tool](/** @type {never} */ (JSON.parse(JSON.stringify(args)))));
       },
     };
+  }
+
+  /** @param {Required<Request>} request */
+  #ask(request) {
+    this.requests.push(request);
+    const reply = this.#replies.shift();
+    if (reply !== undefined) return reply;
+    throw new Error("the model has no reply left\nhint: add one with FakeChat.reply");
   }
 }

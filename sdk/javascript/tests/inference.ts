@@ -1,4 +1,4 @@
-// Checked by tsc, and never run: a schema gives a tool's arguments their types.
+// Checks that the types of a tool's arguments are inferred from its schema. Only tsc reads this file.
 
 import { tool } from "folkmoot";
 

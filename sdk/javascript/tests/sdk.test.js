@@ -25,17 +25,26 @@ test("a tool is named by its export, and requires what is not optional", () => {
 });
 
 test("a tool gets its defaults, its caller and the settings", () => {
-  const said = withSettings({ greeting: "Hi" }, () => greet({ name: "bob" }, { caller: "ann" }));
-  assert.equal(said, "Hi bob! ann");
+  const result = withSettings({ greeting: "Hi" }, () => greet({ name: "bob" }, { caller: "ann" }));
+  assert.equal(result, "Hi bob! ann");
   assert.deepEqual(settings(), {});
 });
 
-test("what cannot work is refused at once", () => {
+test("an invalid tool or agent is refused when it is declared", () => {
   assert.throws(() => tool({ description: "" }, async () => ""), /remove `async`/);
   assert.throws(() => tools({ default: greet }), /has no name/);
   assert.throws(() => tools({ a: agent(() => ""), b: agent(() => "") }), /two agents/);
   const whole = { description: "", parameters: { type: "object" } };
   assert.throws(() => tool(whole, () => ""), /`type` is not a JSON Schema/);
+});
+
+test("a selector gets the scripted replies", () => {
+  const fake = new FakeChat(["ann", "bob"], "Begin.").reply("bob");
+  const { ask } = fake.selection();
+  assert.equal(ask("Who?"), "bob");
+  const messages = [{ role: "user", text: "Who?" }];
+  assert.deepEqual(fake.requests, [{ instructions: "", transcript: true, messages, tools: false }]);
+  assert.throws(() => ask(), /no reply left/);
 });
 
 test("a turn has its model, tools, messages and state", () => {

@@ -2,7 +2,8 @@
  * Write Folkmoot tools, selectors and agents.
  *
  * A plugin exports any number of tools, and at most one selector and one agent. Each stays a plain
- * function, so it can be tested natively; `folkmoot/testing` makes the arguments. None may be async.
+ * function, so you can call it in a unit test, and `folkmoot/testing` provides the arguments. None
+ * of them may be async.
  */
 
 import type { ArgumentsOf, Schema } from "./schema.js";
@@ -10,11 +11,11 @@ import type { ArgumentsOf, Schema } from "./schema.js";
 export type { Schema };
 
 /**
- * Makes a function a tool, which has the name that it is exported by. A string result goes to the
- * model as it is, anything else as JSON, and what is thrown as its message.
+ * Makes a function a tool. The name that you export it under is the tool's name. The model receives
+ * a string result unchanged, any other result as JSON, and a thrown error as its message.
  *
- * `parameters` has a JSON Schema for each. One is required unless it has a `default` or is listed
- * in `optional`.
+ * `parameters` has a JSON Schema for each parameter. A parameter is required unless it has a
+ * `default` or is listed in `optional`.
  */
 export function tool<
   const Parameters extends Record<string, Schema> = Record<never, Schema>,
@@ -32,35 +33,38 @@ type Defaulted<Parameters> = {
   [Name in keyof Parameters]: Parameters[Name] extends { default: unknown } ? Name : never;
 }[keyof Parameters];
 
-/** Makes a function choose who speaks. If it throws, the next selector chooses. */
+/** Makes a function choose who speaks next. If it throws, the next selector chooses. */
 export function selector(
   select: (selection: Selection) => Choice,
 ): (selection: Selection) => Choice;
 
-/** Makes a function take a member's turns. If it throws, the turn ends and the chat goes on. */
+/** Makes a function take a member's turns. If it throws, the turn ends and the chat continues. */
 export function agent(takeTurn: (turn: Turn) => string): (turn: Turn) => string;
 
-/** This plugin's `settings` table in the team file, which is empty if there is none. */
+/** Returns this plugin's `settings` table from the team file. It is empty if there is none. */
 export function settings(): Record<string, unknown>;
 
-/** A value of the state that the whole run shares. */
+/** Returns a value from the run's shared state. */
 export function getShared<Value = unknown>(key: string): Value | undefined;
 
-/** Sets one; `undefined` removes it. The change is dropped if the call fails. */
+/**
+ * Sets a value in the run's shared state. `undefined` removes the key. The change is discarded if
+ * the plugin's call fails.
+ */
 export function setShared(key: string, value: unknown): void;
 
-/** Writes to the run's log, or natively to stderr. `debug` shows only with `--debug`. */
+/** Writes to the run's log, or in a unit test to stderr. `debug` is shown only with `--debug`. */
 export const log: Record<"debug" | "info" | "warn" | "error", (...values: unknown[]) => void>;
 
-/** The circumstances of one call. */
+/** Information about the current call. It is the second argument of a tool's function. */
 export interface ToolCall {
-  /** The member that calls. */
+  /** The name of the member that made the call. */
   readonly caller: string;
-  /** Unique to this call of this run, and the same if the call is made again. */
+  /** A key that is unique to this call of this run. It stays the same if the call is repeated. */
   readonly idempotencyKey: string;
 }
 
-/** What a model is told about a tool. */
+/** A tool as a model sees it. */
 export interface ToolDefinition {
   readonly name: string;
   readonly description: string;
@@ -72,67 +76,84 @@ export interface Message {
   /** The speaker's name, or `user` for the task. */
   readonly source: string;
   readonly text: string;
-  /** The turn that it ended, counted from 1. The task is turn 0. */
+  /** The turn that produced the message, counted from 1. The task is turn 0. */
   readonly turn: number;
 }
 
-/** The chat so far, and what this plugin keeps between its turns. */
+/** The chat so far, and the state that this plugin keeps between its turns. */
 export interface Chat {
-  /** The team, in order. */
+  /** The members of the team, in order. */
   readonly members: readonly { readonly name: string; readonly description: string }[];
-  /** The latest message, which at first is the task. */
+  /** The latest message. Before the first turn, that is the task. */
   readonly last: Message;
-  /** The messages, from `start` as for `Array.slice`. Only those are fetched. */
+  /** Fetches the messages from `start` onward. A negative `start` counts from the end. */
   messages(start?: number): Message[];
-  /** A value that this agent or selector kept earlier in the run, as JSON gives it back. */
+  /** Returns a value that this agent or selector stored earlier in the run, read back from JSON. */
   getState<Value = unknown>(key: string): Value | undefined;
-  /** Keeps a value for later turns of this run. `undefined` or `null` forgets it. */
+  /** Stores a value for later turns of this run. `undefined` or `null` removes the key. */
   setState(key: string, value: unknown): void;
 }
 
-/** The question put to a selector. */
+/** What a selector needs to choose the next speaker: the chat, the candidates and a model. */
 export interface Selection {
   readonly chat: Chat;
   /** The members who may speak now, in the team's order. There is at least one. */
   readonly candidates: readonly string[];
-  /** Gives the reason for the coming choice, for the run's events. */
+  /** Sets the reason for this choice, which the `speaker_selected` event shows. */
   explain(reason: string): void;
+  /**
+   * Calls the selector's model and returns its reply, which is not added to the chat. That is the
+   * `model` under `[selector]` in the team file, or else `[models.default]`. A string is sent as one
+   * user message after the transcript.
+   *
+   * Throws if the selector has no model, or if the run has no turns left. In that case the selector
+   * is only being asked whether the chat is complete. If the model call fails, the run ends and this
+   * method does not return.
+   */
+  ask(request?: string | Omit<Request, "tools">): string;
 }
 
 /**
- * Who speaks: one name, or several side by side. With `narrow`, the team's selector model chooses
- * among those, or without one the next in order speaks; `undefined` does that with all the
- * candidates. With `end`, the chat is complete.
+ * A selector's decision.
+ *
+ * - One name speaks, or several names speak in parallel.
+ * - With `narrow`, the team's next selector chooses among those names. If there is no next
+ *   selector, the next of them in the team's order speaks.
+ * - `undefined` is `narrow` with all the candidates.
+ * - With `end`, the chat is complete.
  */
 export type Choice =
   string | readonly string[] | { narrow: readonly string[] } | { end: true } | undefined;
 
-/** A conversation for a model to continue. */
+/** The instructions and messages to send to a model. */
 export interface Request {
-  /** The system prompt. The default is the agent's own. */
+  /** The system prompt. The default is the agent's instructions. A selector has no default. */
   instructions?: string;
   /** Whether the model sees the chat so far, which it does by default. */
   transcript?: boolean;
-  /** These follow the transcript. */
+  /** Messages to send after the transcript. */
   messages?: readonly { role: "user" | "assistant"; text: string }[];
-  /** Whether to offer the agent's tools, which the host runs until the model answers in words. */
+  /** Whether to offer the agent's tools. The host runs them until the model replies with text. */
   tools?: boolean;
 }
 
-/** An agent's turn. */
+/** One turn of an agent. It gives access to the chat, and to the agent's model and tools. */
 export interface Turn {
   readonly chat: Chat;
   /** The agent's name in the team. */
   readonly name: string;
-  /** Its `instructions` in the team file. */
+  /** The agent's `instructions` in the team file. */
   readonly instructions: string;
-  /** Its `tools` in the team file. */
+  /** The agent's `tools` in the team file. */
   readonly tools: readonly ToolDefinition[];
   /**
-   * Asks its model, in private. A string is one message to it. Throws if the agent has no model. If
-   * the model fails, the run ends, and this does not return.
+   * Calls the agent's model and returns its reply, which is not added to the chat. A string is sent
+   * as one user message after the transcript.
+   *
+   * Throws if the agent has no model. If the model call fails, the run ends and this method does not
+   * return.
    */
   ask(request?: string | Request): string;
-  /** Calls one of its tools. Throws if the tool fails or the call is refused. */
+  /** Calls one of the agent's tools. Throws if the tool fails or the call is refused. */
   callTool(name: string, args?: Record<string, unknown>): string;
 }

@@ -1,4 +1,4 @@
-/** A JSON Schema. The keywords named here also give a tool's arguments their types. */
+/** A JSON Schema. TypeScript infers the types of a tool's arguments from the keywords listed here. */
 export interface Schema {
   type?: keyof Types | readonly (keyof Types)[];
   description?: string;
@@ -35,7 +35,7 @@ type ValueOf<Of> = Of extends { enum: readonly (infer Value)[] }
         ? Types<Of>[Name]
         : unknown;
 
-/** The object that has a value for each of these schemas. */
+/** The type of an object that has a value for each of these schemas. */
 export type ArgumentsOf<Fields, Optional extends keyof Fields> = {
   -readonly [Name in Exclude<keyof Fields, Optional>]: ValueOf<Fields[Name]>;
 } & { -readonly [Name in Optional]?: ValueOf<Fields[Name]> };

@@ -1,27 +1,30 @@
-/** Stands in for the host, so that a plugin is tested natively. */
+/** A fake host, so that you can test a plugin without building it. */
 
 import type { Request, Selection, ToolDefinition, Turn } from "./index.js";
 
-/** The tools of a module, from `import * as plugin`, as a model would be told of them. */
+/** Returns a module's tools as a model would see them. Pass it the result of `import * as`. */
 export function tools(plugin: object): ToolDefinition[];
 
-/** Calls `body` while `settings()` gives this table. */
+/** Calls `body` with `settings()` returning this table. */
 export function withSettings<Result>(table: Record<string, unknown>, body: () => Result): Result;
 
-/** A chat that a test writes, with scripted model replies. State lasts from turn to turn. */
+/**
+ * A chat that your test fills with messages and scripted model replies. The plugin's state is kept
+ * from one turn to the next.
+ */
 export class FakeChat {
   constructor(members: readonly string[], task: string);
-  /** What the agent has asked its model. */
+  /** The requests that the agent or the selector has sent to its model. */
   readonly requests: Required<Request>[];
-  /** The reason that the selector last gave. */
+  /** The reason that the selector last passed to `explain`. */
   readonly reason: string | undefined;
-  /** Adds a message. */
+  /** Adds a message to the chat. */
   say(source: string, text: string): this;
-  /** Adds a scripted reply for the agent's model. */
+  /** Adds a scripted reply for the model of the agent or the selector. */
   reply(text: string): this;
-  /** The question for a selector. All but the last speaker are candidates. */
+  /** Returns the argument for a selector. Every member except the last speaker is a candidate. */
   selection(): Selection;
-  /** A turn for the agent of this name. Plain functions stand for its tools. */
+  /** Returns the argument for the agent of this name. Its tools are plain functions. */
   turn(name: string, options?: TurnOptions): Turn;
 }
 

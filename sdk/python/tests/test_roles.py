@@ -16,16 +16,27 @@ class Tools(unittest.TestCase):
         with use_settings({"greeting": "Hi"}):
             self.assertEqual(call_tool("greet", {"name": "bob"}, ToolCall("ann")), "Hi, bob, from ann")
 
-    def test_failures_are_as_a_model_is_told(self) -> None:
+    def test_a_failure_has_the_text_that_a_model_would_receive(self) -> None:
         self.assertRaisesRegex(ToolError, "^KeyError: 'greeting'", call_tool, "greet", {"name": "bob"})
         self.assertRaisesRegex(ToolError, "^Invalid arguments: `name`", call_tool, "greet", {})
         self.assertRaisesRegex(ToolError, "no tool `wave`", call_tool, "wave", {})
 
-    def test_what_cannot_work_is_refused_at_once(self) -> None:
+    def test_a_duplicate_or_async_tool_is_refused_when_it_is_declared(self) -> None:
         async def wait() -> None: ...
 
         self.assertRaisesRegex(TypeError, "two tools named `greet`", tool, greet)
         self.assertRaisesRegex(TypeError, "async", tool, wait)
+
+
+class Selectors(unittest.TestCase):
+    def test_a_selector_gets_the_scripted_replies(self) -> None:
+        chat = FakeChat(["ann", "bob"], "Begin.")
+        chat.reply("bob")
+        selection = chat.selection()
+        self.assertEqual(selection.ask("Who?", instructions="Name one."), "bob")
+        self.assertEqual(chat.requests, [Request("Name one.", True, [("user", "Who?")], False)])
+        self.assertRaisesRegex(RuntimeError, "no reply left", selection.ask)
+        self.assertRaisesRegex(ValueError, "not 'system'", selection.ask, [("system", "Who?")])
 
 
 class Agents(unittest.TestCase):
@@ -39,6 +50,6 @@ class Agents(unittest.TestCase):
         self.assertEqual(turn.ask("Well?", tools=True), "Yes.")
         self.assertEqual(chat.requests, [Request("Be brief.", True, [("user", "Well?")], True)])
         self.assertEqual(turn.call_tool("add", {"a": 2, "b": 3}), "5")
-        for kept, read in [(0, 0), ((1, 2), [1, 2]), (None, "absent")]:
-            turn.chat.set_state("key", kept)
-            self.assertEqual(chat.turn("ann").chat.get_state("key", "absent"), read)
+        for stored, expected in [(0, 0), ((1, 2), [1, 2]), (None, "absent")]:
+            turn.chat.set_state("key", stored)
+            self.assertEqual(chat.turn("ann").chat.get_state("key", "absent"), expected)

@@ -93,7 +93,7 @@ class Describe(unittest.TestCase):
                 self.assertEqual(described["description"], "Adds.\n\nExactly.")
                 self.assertEqual(notes, ["The first, see: this.", "The second."])
 
-    def test_what_has_no_json_form_is_refused_by_name(self) -> None:
+    def test_a_parameter_that_json_cannot_hold_is_refused_by_name(self) -> None:
         def raw(data: bytes) -> None: ...
         def grow(tree: Tree) -> None: ...
         def ordered(a: int, /) -> None: ...
@@ -118,20 +118,20 @@ class Bind(unittest.TestCase):
             self.assertRaisesRegex(ValueError, "`day` must be like 2025-", bind, book, {**given, "day": day})
         self.assertRaisesRegex(ValueError, "`notes` must be a path", bind, book, {**given, "notes": 1})
 
-    def test_a_misfit_is_named(self) -> None:
+    def test_a_wrong_argument_is_named(self) -> None:
         cases: list[tuple[dict[str, Any], str]] = [
             ({}, "`stops` is missing"),
             ({"stops": [{"x": True}]}, "`stops[0].x` must be of type number"),
             ({"stops": [], "options": {"mode": "slow"}}, '`options.mode` must be one of ["fast","exact"]'),
         ]
-        for arguments, complaint in cases:
+        for arguments, message in cases:
             with self.assertRaises(ValueError) as caught:
                 bind(route, arguments)
-            self.assertIn(complaint, str(caught.exception))
+            self.assertIn(message, str(caught.exception))
 
 
 class ToText(unittest.TestCase):
-    def test_a_string_is_as_it_is_and_the_rest_is_json(self) -> None:
+    def test_a_string_is_unchanged_and_the_rest_is_json(self) -> None:
         self.assertEqual(to_text('"é"'), '"é"')
         self.assertEqual(
             to_text([Point(1, {"é", "a"}), Unit.FEET, None]), '[{"x":1,"tags":["a","é"]},"ft",null]'
@@ -143,7 +143,7 @@ class ToText(unittest.TestCase):
         values = [float("nan"), Decimal("NaN"), Decimal("0.10"), Point(float("nan"))]
         self.assertEqual(to_text(values), '[null,null,"0.10",{"x":null,"tags":[]}]')
 
-    def test_any_value_is_a_key_but_none_hides_another(self) -> None:
+    def test_any_value_can_be_a_key_and_colliding_keys_are_refused(self) -> None:
         keyed = {date(2025, 1, 31): Path("a/b"), (1, "a"): 2, Unit.FEET: 3, None: 4}
         self.assertEqual(to_text(keyed), r'{"2025-01-31":"a/b","[1,\"a\"]":2,"ft":3,"null":4}')
         self.assertRaisesRegex(ValueError, "two keys or columns are named `1`", to_text, {1: "a", "1": "b"})

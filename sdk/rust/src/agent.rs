@@ -1,14 +1,18 @@
+//! The argument of an agent's function.
+
+use std::fmt;
+
 use serde::Serialize;
 
-use crate::{Chat, Result, ToolDefinition};
+use crate::{Chat, Request, Result, ToolDefinition};
 
-/// An agent's turn.
+/// One turn of an agent. It gives access to the chat, and to the agent's model and tools.
 pub struct Turn {
     pub(crate) chat: Chat,
     pub(crate) host: Box<dyn TurnHost>,
 }
 
-/// The real host, or a test's.
+/// What a [`Turn`] needs from the host. The real host and the test kit each implement it.
 pub(crate) trait TurnHost {
     fn name(&self) -> String;
     fn instructions(&self) -> String;
@@ -28,17 +32,19 @@ impl Turn {
         self.host.name()
     }
 
-    /// Its `instructions` in the team file.
+    /// The agent's `instructions` in the team file.
     pub fn instructions(&self) -> String {
         self.host.instructions()
     }
 
-    /// Its `tools` in the team file.
+    /// The agent's `tools` in the team file.
     pub fn tools(&self) -> Vec<ToolDefinition> {
         self.host.tools()
     }
 
-    /// Asks its model, in private. If the model fails, the run ends, and this does not return.
+    /// Calls the agent's model and returns its reply, which is not added to the chat.
+    ///
+    /// If the model call fails, the run ends and this function does not return.
     ///
     /// # Errors
     ///
@@ -47,7 +53,7 @@ impl Turn {
         Ok(self.host.ask(request)?)
     }
 
-    /// Calls one of its tools.
+    /// Calls one of the agent's tools and returns its result.
     ///
     /// # Errors
     ///
@@ -57,55 +63,12 @@ impl Turn {
     }
 }
 
-/// A conversation for a model to continue.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[must_use]
-pub struct Request {
-    pub(crate) steps: Vec<Step>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
-    Instructions(String),
-    Transcript,
-    User(String),
-    Assistant(String),
-    Tools,
-}
-
-impl Request {
-    /// An empty request.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets the system prompt.
-    pub fn instructions(self, instructions: impl Into<String>) -> Self {
-        self.then(Step::Instructions(instructions.into()))
-    }
-
-    /// Adds the chat so far, once at most. The agent's own messages appear as the model's.
-    pub fn transcript(self) -> Self {
-        self.then(Step::Transcript)
-    }
-
-    /// Adds a message to the model.
-    pub fn user(self, text: impl Into<String>) -> Self {
-        self.then(Step::User(text.into()))
-    }
-
-    /// Adds a message from the model.
-    pub fn assistant(self, text: impl Into<String>) -> Self {
-        self.then(Step::Assistant(text.into()))
-    }
-
-    /// Offers the agent's tools. The host runs them until the model answers in words.
-    pub fn tools(self) -> Self {
-        self.then(Step::Tools)
-    }
-
-    fn then(mut self, step: Step) -> Self {
-        self.steps.push(step);
-        self
+impl fmt::Debug for Turn {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Turn")
+            .field("name", &self.name())
+            .field("chat", &self.chat)
+            .finish_non_exhaustive()
     }
 }

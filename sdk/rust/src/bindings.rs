@@ -1,12 +1,12 @@
-//! Rust for the `folkmoot:plugin` WIT. This is the SDK's only `unsafe` code, and all of it is
-//! generated.
+//! The generated bindings for the `folkmoot:plugin` WIT, which hold the SDK's only `unsafe` code.
 //!
-//! Every plugin exports `tools`, with an empty list if it has none, which is how one attribute can
-//! be enough. The other roles are exported by their attributes.
+//! Every plugin exports `tools` from here, with an empty list if it has none. That way `#[tool]`
+//! only registers a function, and the author needs no second macro to export the interface. Each of
+//! the other roles is exported by its attribute.
 #![allow(unsafe_code, reason = "the canonical ABI passes pointers")]
 #![allow(missing_docs, reason = "public only for the attributes to reach")]
 
-pub(crate) mod glue;
+pub(crate) mod convert;
 
 wit_bindgen::generate!({ world: "tool-plugin" });
 
@@ -19,11 +19,11 @@ struct Tools;
 
 impl exports::folkmoot::plugin::tools::Guest for Tools {
     fn definitions() -> Vec<types::ToolDefinition> {
-        glue::definitions()
+        convert::tool_definitions()
     }
 
-    fn run(call: host::ToolCall) -> glue::Parts {
-        glue::run(&call)
+    fn run(call: host::ToolCall) -> convert::ContentResult {
+        convert::run_tool(&call)
     }
 }
 
@@ -74,14 +74,14 @@ pub mod hook_world {
     });
 }
 
-/// Exports a function as the selector. Natively it only checks the function's type.
+/// Exports a function as the selector. In a native build it only checks the function's type.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __selector {
     ($function:ident) => {
         const _: () = {
             use $crate::__private::{
-                Fallible as _, Infallible as _,
+                ReturnsResult as _, ReturnsValue as _,
                 selector_world::exports::folkmoot::plugin::selector as wit,
             };
             pub struct Export;
@@ -98,19 +98,19 @@ macro_rules! __selector {
     };
 }
 
-/// Exports a function as the agent. Natively it only checks the function's type.
+/// Exports a function as the agent. In a native build it only checks the function's type.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __agent {
     ($function:ident) => {
         const _: () = {
             use $crate::__private::{
-                Fallible as _, Infallible as _,
+                ReturnsResult as _, ReturnsValue as _,
                 agent_world::exports::folkmoot::plugin::agent as wit,
             };
             pub struct Export;
             impl wit::Guest for Export {
-                fn take_turn(turn: wit::Turn) -> $crate::__private::Parts {
+                fn take_turn(turn: wit::Turn) -> $crate::__private::ContentResult {
                     let output = $function(&$crate::__private::turn(turn));
                     (&output).kind().into_result(output).map($crate::__private::parts)
                 }
@@ -122,20 +122,26 @@ macro_rules! __agent {
     };
 }
 
-/// Exports a function as the hook. Natively it only checks the function's type.
+/// Exports a function as the hook. In a native build it only checks the function's type.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __hook {
     ($function:ident: $($point:ident),+ $(,)?) => {
         const _: () = {
-            use $crate::__private::{Fallible as _, Infallible as _, hook_world::exports::folkmoot::plugin::hook as wit};
+            use $crate::__private::{
+                ReturnsResult as _, ReturnsValue as _,
+                hook_world::exports::folkmoot::plugin::hook as wit,
+            };
             pub struct Export;
             impl wit::Guest for Export {
                 fn points() -> Vec<wit::Point> {
                     vec![$(wit::Point::$point),+]
                 }
 
-                fn intercept(point: wit::Point, moment: wit::Moment) -> ::std::result::Result<wit::Verdict, String> {
+                fn intercept(
+                    point: wit::Point,
+                    moment: wit::Moment,
+                ) -> ::std::result::Result<wit::Verdict, String> {
                     let output = $function(&$crate::__private::moment(point, &moment));
                     (&output).kind().into_result(output).map($crate::__private::verdict)
                 }

@@ -1,14 +1,18 @@
-use std::rc::Rc;
+//! The chat, as an agent, a selector or a hook sees it.
+
+use std::{fmt, rc::Rc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::Result;
 
-/// The chat so far, and what this plugin keeps between its turns.
+/// The chat so far, and the state that this plugin keeps between its turns.
 #[derive(Clone)]
-pub struct Chat(pub(crate) Rc<dyn ChatHost>);
+pub struct Chat {
+    pub(crate) host: Rc<dyn ChatHost>,
+}
 
-/// The real host, or a test's.
+/// What a [`Chat`] needs from the host. The real host and the test kit each implement it.
 pub(crate) trait ChatHost {
     fn members(&self) -> Vec<Member>;
     fn message_count(&self) -> u32;
@@ -23,55 +27,70 @@ pub(crate) trait ChatHost {
 pub struct Message {
     /// The speaker's name, or `user` for the task.
     pub source: String,
-    /// What was said.
+    /// The text of the message.
     pub text: String,
-    /// The turn that it ended, counted from 1. The task is turn 0.
+    /// The turn that produced the message, counted from 1. The task is turn 0.
     pub turn: u32,
 }
 
-/// One of the team.
+/// A member of the team.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Member {
-    /// Its name.
+    /// The member's name.
     pub name: String,
-    /// Its `description` in the team file.
+    /// The member's `description` in the team file.
     pub description: String,
 }
 
 impl Chat {
-    /// The team, in order.
+    /// The members of the team, in order.
     pub fn members(&self) -> Vec<Member> {
-        self.0.members()
+        self.host.members()
     }
 
-    /// The messages, the task first. Each is fetched when it is reached, from either end.
+    /// The messages, starting with the task.
+    ///
+    /// Each is fetched from the host only when it is reached, so reading from the end is cheap.
     pub fn messages(&self) -> impl DoubleEndedIterator<Item = Message> + ExactSizeIterator {
-        (0..self.0.message_count())
-            .map(|index| self.0.message(index).expect("the index is below the count"))
+        (0..self.host.message_count())
+            .map(|index| self.host.message(index).expect("the index is below the count"))
     }
 
-    /// The latest message, which at first is the task.
+    /// The latest message. Before the first turn, that is the task.
     pub fn last(&self) -> Message {
         self.messages().next_back().expect("there is always a task")
     }
 
-    /// A value that this agent or selector kept earlier in the run.
+    /// Returns a value that this agent or selector stored earlier in the run.
     ///
     /// # Errors
     ///
-    /// If the value is of another type.
+    /// If the stored value is not a `T`.
     pub fn state<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.0.state(key).map(|json| serde_json::from_str(&json)).transpose()?)
+        match self.host.state(key) {
+            Some(json) => Ok(Some(serde_json::from_str(&json)?)),
+            None => Ok(None),
+        }
     }
 
-    /// Keeps a value for later turns of this run. `None` forgets it.
+    /// Stores a value for later turns of this run. `None` removes the key.
     ///
     /// # Errors
     ///
-    /// If the value has no JSON form.
+    /// If the value cannot be written as JSON.
     pub fn set_state(&self, key: &str, value: impl Serialize) -> Result<()> {
-        self.0.set_state(key, &serde_json::to_string(&value)?);
+        self.host.set_state(key, &serde_json::to_string(&value)?);
         Ok(())
+    }
+}
+
+impl fmt::Debug for Chat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Chat")
+            .field("members", &self.members())
+            .field("message_count", &self.host.message_count())
+            .finish_non_exhaustive()
     }
 }

@@ -1,50 +1,53 @@
+//! The argument and the result of a hook's function.
+
 use crate::Chat;
 
-/// What a hook is asked about.
+/// The turn, model call or tool call that a hook is intercepting.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Moment {
-    /// When.
+    /// The point at which the hook is being called.
     pub point: Point,
-    /// Whose turn or call it is. `None` is the selector.
+    /// The member whose turn or call this is. It is `None` for a selector's model call.
     pub member: Option<String>,
-    /// The tool, at a tool call.
+    /// The tool's name, if this is a tool call.
     pub tool: Option<String>,
-    /// What can be rewritten, as earlier hooks have left it.
+    /// The texts that the hook may rewrite, with the changes of earlier hooks. [`Point`] lists them.
     pub texts: Vec<String>,
-    /// The chat so far. A hook can read it, and keeps no state.
+    /// The chat so far. A hook can read it, but cannot keep state in it.
     pub chat: Chat,
 }
 
-/// When a hook is asked, and what its [`Moment::texts`] are then.
+/// A point at which hooks are called. It determines what [`Moment::texts`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Point {
-    /// There are none.
+    /// Before a turn. There are no texts.
     BeforeTurn,
-    /// The turn's message.
+    /// After a turn. The text is the turn's message.
     AfterTurn,
-    /// The instructions, then each message of the request.
+    /// Before a model call. The texts are the instructions, then each message of the request.
     BeforeModel,
-    /// The reply's text, then the arguments of each of its calls, as JSON.
+    /// After a model call. The texts are the reply, then each tool call's arguments as JSON.
     AfterModel,
-    /// The arguments, as JSON.
+    /// Before a tool call. The text is the arguments as JSON.
     BeforeTool,
-    /// The result.
+    /// After a tool call. The text is the result.
     AfterTool,
 }
 
-/// A hook's answer.
+/// A hook's decision.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The next hook is asked.
+    /// Changes nothing, and continues with the next hook.
     Proceed,
-    /// The next hook is asked about these texts instead. There must be as many as there were.
+    /// Replaces the texts, and continues with the next hook. Their number must stay the same.
     Rewrite(Vec<String>),
-    /// A tool call fails with this reason, and a model call or a turn ends the turn with it.
+    /// Fails a tool call with this reason. At a model call or a turn, it ends the turn instead.
     Block(String),
-    /// This is the tool's result, the model's reply or the turn's message.
+    /// Uses this text as the tool's result, the model's reply or the turn's message.
     Answer(String),
-    /// As [`Verdict::Block`], and then the run ends.
+    /// Does the same as [`Verdict::Block`], and then ends the run.
     End(String),
 }

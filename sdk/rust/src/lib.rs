@@ -1,8 +1,8 @@
 //! Write Folkmoot tools, selectors, agents and hooks in Rust.
 //!
 //! A plugin is a `cdylib` built for `wasm32-wasip2`. It has any number of [`tool`]s, and at most
-//! one [`selector`], [`agent`] and [`hook`]. Each is a plain function, so it can be tested natively;
-//! [`testing`] makes the arguments.
+//! one [`selector`], [`agent`] and [`hook`]. Each stays a plain function, so you can test it with
+//! `cargo test`. The [`testing`] module provides the arguments.
 
 mod agent;
 mod bindings;
@@ -10,13 +10,14 @@ mod chat;
 mod hook;
 pub mod http;
 pub mod log;
+mod request;
+mod returns;
 mod selector;
 pub mod shared;
 pub mod testing;
-#[expect(missing_docs, reason = "partly public only for `#[tool]` to reach")]
 mod tool;
 
-/// Makes a function take a member's turns.
+/// Makes a function an agent, which takes a member's turns.
 ///
 /// It takes a [`&Turn`](Turn), and returns its message as a `String`, or a `Result` of one.
 ///
@@ -29,7 +30,7 @@ mod tool;
 /// }
 /// ```
 pub use folkmoot_sdk_macros::agent;
-/// Makes a function a hook, asked at the [`Point`]s named.
+/// Makes a function a hook, which is called at the [`Point`]s that you list.
 ///
 /// It takes a [`&Moment`](Moment), and returns a [`Verdict`], or a `Result` of one.
 ///
@@ -38,12 +39,14 @@ pub use folkmoot_sdk_macros::agent;
 ///
 /// #[hook(BeforeTool)]
 /// fn guard(moment: &Moment) -> Verdict {
-///     let drops = moment.texts[0].contains("DROP TABLE");
-///     if drops { Verdict::Block("no table may be dropped".into()) } else { Verdict::Proceed }
+///     if moment.texts[0].contains("DROP TABLE") {
+///         return Verdict::Block("no table may be dropped".into());
+///     }
+///     Verdict::Proceed
 /// }
 /// ```
 pub use folkmoot_sdk_macros::hook;
-/// Makes a function choose who speaks.
+/// Makes a function a selector, which chooses who speaks next.
 ///
 /// It takes a [`&Selection`](Selection), and returns a [`Choice`], or a `Result` of one.
 ///
@@ -52,19 +55,20 @@ pub use folkmoot_sdk_macros::hook;
 ///
 /// #[selector]
 /// fn choose(selection: &Selection) -> Choice {
-///     let asks = selection.chat().last().text.ends_with('?');
-///     if asks { Choice::speaker("Expert") } else { Choice::Defer }
+///     let is_question = selection.chat().last().text.ends_with('?');
+///     if is_question { Choice::speaker("Expert") } else { Choice::Defer }
 /// }
 /// ```
 pub use folkmoot_sdk_macros::selector;
 /// Makes a function a tool.
 ///
-/// Its doc comment, and those of its parameters, are what the model reads. A parameter is of any
-/// type with `Deserialize` and `JsonSchema`, or a reference to one. It may be left out if it is an
-/// `Option` or has a default. A [`&ToolCall`](ToolCall) parameter is filled in by the host.
+/// The model reads the doc comments of the function and of its parameters. A parameter can have any
+/// type that implements `Deserialize` and `JsonSchema`, or be a reference to one. The model may omit
+/// a parameter that is an `Option` or has a default. The host fills in a [`&ToolCall`](ToolCall)
+/// parameter.
 ///
-/// It returns anything with `Serialize`, or a `Result` of that. A string goes to the model as it
-/// is, anything else as JSON, and an error as its text.
+/// The function returns any type that implements `Serialize`, or a `Result` of one. The model
+/// receives a string unchanged, any other value as JSON, and an error as its text.
 ///
 /// ```
 /// use folkmoot_sdk::tool;
@@ -86,17 +90,20 @@ pub use folkmoot_sdk_macros::selector;
 pub use folkmoot_sdk_macros::tool;
 pub use serde_json::{Value, json};
 
-pub use agent::{Request, Turn};
+pub use agent::Turn;
 pub use chat::{Chat, Member, Message};
 pub use hook::{Moment, Point, Verdict};
+pub use request::Request;
 pub use selector::{Choice, Selection};
 pub use tool::{ToolCall, ToolDefinition};
 
-/// The plugin's `settings` in the team file. Natively, as in a unit test, there are none.
+/// Returns the plugin's `settings` table from the team file.
+///
+/// In a native build, such as a unit test, the table is empty.
 ///
 /// # Errors
 ///
-/// If they do not fit this type.
+/// If the table cannot be read as a `T`.
 pub fn settings<T: serde::de::DeserializeOwned>() -> Result<T> {
     let json = if cfg!(target_family = "wasm") { bindings::settings::get() } else { "{}".into() };
     serde_json::from_str(&json).map_err(|error| {
@@ -104,13 +111,13 @@ pub fn settings<T: serde::de::DeserializeOwned>() -> Result<T> {
     })
 }
 
-/// Any error. `?` converts the usual ones, and `.into()` a string.
+/// Any error. `?` converts other errors to it, and `.into()` converts a string.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// The result of a plugin's function.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What the attributes expand to. Not for use by hand, and not stable.
+/// Items for the code that the attributes generate. They are not a stable API.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
@@ -118,11 +125,13 @@ pub mod __private {
     pub use serde;
 
     pub use crate::{
-        bindings::{agent_world, glue::*, hook_world, selector_world},
-        tool::{Fallible, Infallible, Tool, arguments, output, schema},
+        bindings::{agent_world, convert::*, hook_world, selector_world},
+        returns::{ReturnsResult, ReturnsValue},
+        tool::{RegisteredTool, format_output, parse_arguments, schema},
     };
 }
 
+/// Compiles the Rust examples of these pages as documentation tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guides/hooks.md")]
 #[doc = include_str!("../../../docs/guides/plugins.md")]

@@ -1,25 +1,25 @@
-//! Writes to the run's log. Natively, as in a unit test, it writes to stderr.
+//! Writes to the run's log. In a native build, such as a unit test, it writes to stderr.
 
 use std::fmt::Display;
 
 use crate::bindings::log as host;
 
-/// For whoever is writing the plugin. `folkmoot run` shows it only with `--debug`.
+/// Logs a detail for the plugin's author. `folkmoot run` shows it only with `--debug`.
 pub fn debug(text: impl Display) {
     write(host::debug, text);
 }
 
-/// Worth showing.
+/// Logs something that the user should see.
 pub fn info(text: impl Display) {
     write(host::info, text);
 }
 
-/// Something went wrong, and the plugin goes on.
+/// Logs a problem that does not stop the plugin.
 pub fn warn(text: impl Display) {
     write(host::warn, text);
 }
 
-/// Something failed.
+/// Logs a failure.
 pub fn error(text: impl Display) {
     write(host::error, text);
 }

@@ -1,5 +1,6 @@
-//! The state that a whole run shares, for tools, selectors and agents. Natively, as in a unit test,
-//! each thread has a table of its own.
+//! The run's shared state, which tools, selectors and agents can read and write.
+//!
+//! In a native build, such as a unit test, each thread has a table of its own.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
@@ -8,24 +9,24 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{Result, bindings::shared as host};
 
 thread_local! {
-    static NATIVE: RefCell<BTreeMap<String, String>> = const { RefCell::new(BTreeMap::new()) };
+    static NATIVE_STATE: RefCell<BTreeMap<String, String>> = const { RefCell::new(BTreeMap::new()) };
 }
 
-/// The value of a key.
+/// Returns the value of a key.
 ///
 /// # Errors
 ///
-/// If it does not fit this type.
+/// If the value is not a `T`.
 pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
     let json = if cfg!(target_family = "wasm") {
         host::get(key)
     } else {
-        NATIVE.with_borrow(|table| table.get(key).cloned())
+        NATIVE_STATE.with_borrow(|table| table.get(key).cloned())
     };
     Ok(serde_json::from_str(json.as_deref().unwrap_or("null"))?)
 }
 
-/// Sets a key; `None` removes it. The change is dropped if the call fails.
+/// Sets a key. `None` removes it. The change is discarded if the plugin's call fails.
 ///
 /// # Errors
 ///
@@ -35,7 +36,7 @@ pub fn set(key: &str, value: impl Serialize) -> Result<()> {
     if cfg!(target_family = "wasm") {
         host::set(key, &json);
     } else {
-        NATIVE.with_borrow_mut(|table| table.insert(key.into(), json));
+        NATIVE_STATE.with_borrow_mut(|table| table.insert(key.into(), json));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A stand-in for the host, so that a plugin's logic can be tested with a plain `cargo test`.
+//! A fake host, so that you can test a plugin with a plain `cargo test`.
 //!
 //! ```
 //! use folkmoot_sdk::{Request, Result, Turn, testing::TestChat};
@@ -17,6 +17,7 @@
 use std::{
     cell::RefCell,
     collections::{HashMap, VecDeque},
+    fmt,
     rc::Rc,
 };
 
@@ -24,59 +25,62 @@ use serde_json::{Value, json};
 
 use crate::{
     Chat, Member, Message, Moment, Point, Request, Selection, ToolCall, ToolDefinition, Turn,
-    agent::TurnHost, chat::ChatHost, tool,
+    agent::TurnHost, chat::ChatHost, selector::SelectionHost, tool,
 };
 
-/// The tools of this crate, as a model would be told of them.
+/// Returns the tools of your crate as a model would see them.
 pub fn tools() -> Vec<ToolDefinition> {
     tool::definitions()
 }
 
-/// Calls a tool of this crate with JSON. Defaults apply; ranges are the host's to check, and do not.
+/// Calls a tool of your crate with JSON arguments.
+///
+/// Defaults are applied. Ranges are not checked, because the real host does that.
 ///
 /// # Errors
 ///
-/// What the model would be told of the failure.
+/// If the tool fails. The error is the text that the model would receive.
 pub fn call_tool(name: &str, arguments: &Value) -> Result<String, String> {
     tool::run(name, &arguments.to_string(), &ToolCall::default())
 }
 
-/// A chat that a test writes, with scripted model replies. State lasts from one turn to the next.
+/// A chat that your test fills with messages and scripted model replies.
+///
+/// The plugin's state is kept from one turn to the next.
 #[derive(Clone)]
-pub struct TestChat(Rc<RefCell<Stage>>);
-
-type FakeTool = Box<dyn Fn(Value) -> Result<String, String>>;
+pub struct TestChat(Rc<RefCell<FakeHost>>);
 
 #[derive(Default)]
-struct Stage {
+struct FakeHost {
     members: Vec<String>,
     messages: Vec<Message>,
     state: HashMap<String, String>,
     instructions: String,
     replies: VecDeque<String>,
     requests: Vec<Request>,
-    tools: Vec<(String, FakeTool)>,
+    tools: Vec<FakeTool>,
     reason: Option<String>,
 }
 
+struct FakeTool {
+    name: String,
+    run: Box<dyn Fn(Value) -> Result<String, String>>,
+}
+
 impl TestChat {
-    /// A team that has been given a task.
+    /// Creates a chat among these members, whose first message is the task.
     pub fn new(members: impl IntoIterator<Item = impl Into<String>>, task: &str) -> Self {
-        let stage =
-            Stage { members: members.into_iter().map(Into::into).collect(), ..Stage::default() };
-        let chat = Self(Rc::new(RefCell::new(stage)));
+        let members = members.into_iter().map(Into::into).collect();
+        let chat = Self(Rc::new(RefCell::new(FakeHost { members, ..FakeHost::default() })));
         chat.say("user", task);
         chat
     }
 
-    /// Adds a message.
+    /// Adds a message to the chat.
     pub fn say(&self, source: &str, text: &str) -> &Self {
         let turn = self.message_count();
-        self.0.borrow_mut().messages.push(Message {
-            source: source.into(),
-            text: text.into(),
-            turn,
-        });
+        let message = Message { source: source.into(), text: text.into(), turn };
+        self.0.borrow_mut().messages.push(message);
         self
     }
 
@@ -86,68 +90,85 @@ impl TestChat {
         self
     }
 
-    /// Adds a scripted reply for the agent's model.
+    /// Adds a scripted reply for the model of the agent or the selector.
     pub fn reply(&self, text: &str) -> &Self {
         self.0.borrow_mut().replies.push_back(text.into());
         self
     }
 
-    /// Gives the agent a tool.
+    /// Adds a tool that the agent can call.
     pub fn tool(
         &self,
         name: &str,
         tool: impl Fn(Value) -> Result<String, String> + 'static,
     ) -> &Self {
-        self.0.borrow_mut().tools.push((name.into(), Box::new(tool)));
+        self.0.borrow_mut().tools.push(FakeTool { name: name.into(), run: Box::new(tool) });
         self
     }
 
-    /// The question for a selector. All but the last speaker are candidates.
+    /// Returns the argument for a selector.
+    ///
+    /// Every member except the last speaker is a candidate. A team's only member always is one.
     pub fn selection(&self) -> Selection {
-        let (chat, stage) = (Chat(Rc::new(self.clone())), Rc::clone(&self.0));
-        let last = chat.last().source;
-        let candidates =
-            stage.borrow().members.iter().filter(|name| **name != last).cloned().collect();
-        Selection {
-            chat,
-            candidates,
-            explain: Box::new(move |reason| stage.borrow_mut().reason = Some(reason.into())),
+        let chat = self.chat();
+        let last_speaker = chat.last().source;
+        let mut candidates = self.0.borrow().members.clone();
+        if candidates.len() > 1 {
+            candidates.retain(|name| *name != last_speaker);
         }
+        Selection { chat, candidates, host: Box::new(self.clone()) }
     }
 
-    /// A turn for the agent of this name.
+    /// Returns the argument for the agent of this name.
     pub fn turn(&self, name: &str) -> Turn {
-        Turn {
-            chat: Chat(Rc::new(self.clone())),
-            host: Box::new(TestTurn { stage: Rc::clone(&self.0), name: name.into() }),
-        }
+        let host = FakeTurn { host: Rc::clone(&self.0), name: name.into() };
+        Turn { chat: self.chat(), host: Box::new(host) }
     }
 
-    /// A moment for a hook, with no member and no tool until the test sets them.
+    /// Returns the argument for a hook. Set its `member` and `tool` yourself if the hook reads them.
     pub fn moment(&self, point: Point, texts: &[&str]) -> Moment {
         let texts = texts.iter().map(ToString::to_string).collect();
-        Moment { point, member: None, tool: None, texts, chat: Chat(Rc::new(self.clone())) }
+        Moment { point, member: None, tool: None, texts, chat: self.chat() }
     }
 
-    /// What the agent has asked its model.
+    /// Returns the requests that the agent or the selector has sent to its model.
     pub fn requests(&self) -> Vec<Request> {
         self.0.borrow().requests.clone()
     }
 
-    /// The reason that the selector last gave.
+    /// Returns the reason that the selector last passed to [`Selection::explain`].
     pub fn reason(&self) -> Option<String> {
         self.0.borrow().reason.clone()
+    }
+
+    fn chat(&self) -> Chat {
+        Chat { host: Rc::new(self.clone()) }
+    }
+}
+
+impl fmt::Debug for TestChat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let host = self.0.borrow();
+        formatter
+            .debug_struct("TestChat")
+            .field("members", &host.members)
+            .field("messages", &host.messages)
+            .field("state", &host.state)
+            .finish_non_exhaustive()
+    }
+}
+
+impl FakeHost {
+    fn ask(&mut self, request: Request) -> Result<String, String> {
+        self.requests.push(request);
+        self.replies.pop_front().ok_or_else(|| "the test has no more scripted replies".into())
     }
 }
 
 impl ChatHost for TestChat {
     fn members(&self) -> Vec<Member> {
-        self.0
-            .borrow()
-            .members
-            .iter()
-            .map(|name| Member { name: name.clone(), description: String::new() })
-            .collect()
+        let member = |name: &String| Member { name: name.clone(), description: String::new() };
+        self.0.borrow().members.iter().map(member).collect()
     }
 
     fn message_count(&self) -> u32 {
@@ -167,42 +188,71 @@ impl ChatHost for TestChat {
     }
 }
 
-struct TestTurn {
-    stage: Rc<RefCell<Stage>>,
+impl SelectionHost for TestChat {
+    fn explain(&self, reason: &str) {
+        self.0.borrow_mut().reason = Some(reason.into());
+    }
+
+    fn ask(&self, request: Request) -> Result<String, String> {
+        self.0.borrow_mut().ask(request)
+    }
+}
+
+struct FakeTurn {
+    host: Rc<RefCell<FakeHost>>,
     name: String,
 }
 
-impl TurnHost for TestTurn {
+impl TurnHost for FakeTurn {
     fn name(&self) -> String {
         self.name.clone()
     }
 
     fn instructions(&self) -> String {
-        self.stage.borrow().instructions.clone()
+        self.host.borrow().instructions.clone()
     }
 
     fn tools(&self) -> Vec<ToolDefinition> {
-        let define = |(name, _): &(String, _)| ToolDefinition {
-            name: name.clone(),
+        let define = |tool: &FakeTool| ToolDefinition {
+            name: tool.name.clone(),
             description: String::new(),
             parameters: json!({ "type": "object" }),
         };
-        self.stage.borrow().tools.iter().map(define).collect()
+        self.host.borrow().tools.iter().map(define).collect()
     }
 
     fn ask(&self, request: Request) -> Result<String, String> {
-        let mut stage = self.stage.borrow_mut();
-        stage.requests.push(request);
-        stage.replies.pop_front().ok_or_else(|| "the test has no more scripted replies".into())
+        self.host.borrow_mut().ask(request)
     }
 
     fn call_tool(&self, name: &str, arguments: &str) -> Result<String, String> {
-        let stage = self.stage.borrow();
-        let (_, tool) = stage
-            .tools
-            .iter()
-            .find(|(known, _)| known == name)
-            .ok_or(format!("There is no tool `{name}`."))?;
-        tool(tool::arguments(arguments)?)
+        let host = self.host.borrow();
+        let Some(fake) = host.tools.iter().find(|fake| fake.name == name) else {
+            return Err(format!("There is no tool `{name}`."));
+        };
+        (fake.run)(tool::parse_arguments(arguments)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_speaker_is_a_candidate_only_if_it_is_the_only_member() {
+        let pair = TestChat::new(["ann", "bob"], "Begin.");
+        assert_eq!(pair.say("ann", "Hi.").selection().candidates(), ["bob"]);
+        let alone = TestChat::new(["ann"], "Begin.");
+        assert_eq!(alone.say("ann", "Hi.").selection().candidates(), ["ann"]);
+    }
+
+    #[test]
+    fn a_selector_gets_the_scripted_replies() {
+        let chat = TestChat::new(["ann", "bob"], "Begin.");
+        let selection = chat.reply("bob").selection();
+        let request = Request::new().transcript().user("Who?");
+        assert_eq!(selection.ask(request.clone()).ok().as_deref(), Some("bob"));
+        assert_eq!(chat.requests(), [request]);
+        assert!(selection.ask(Request::new()).is_err());
     }
 }

@@ -1,109 +1,86 @@
-use std::fmt::Display;
+//! The tools that `#[tool]` has registered, and the functions that its generated code calls.
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-/// The circumstances of one call. A tool gets them by taking a `&ToolCall`.
+/// Information about the current call. A tool receives it by having a `&ToolCall` parameter.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ToolCall {
-    /// The member that calls.
+    /// The name of the member that made the call.
     pub caller: String,
-    /// Unique to this call of this run, and the same if the call is made again.
+    /// A key that is unique to this call of this run. It stays the same if the call is repeated.
     pub idempotency_key: String,
 }
 
-/// What a model is told about a tool.
+/// A tool as a model sees it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ToolDefinition {
-    /// Its name.
+    /// The tool's name.
     pub name: String,
-    /// What it is for.
+    /// What the tool is for.
     pub description: String,
-    /// The JSON Schema of its arguments.
+    /// The JSON Schema of the tool's arguments.
     pub parameters: Value,
 }
 
 /// A function that `#[tool]` has registered.
-pub struct Tool {
+#[derive(Debug)]
+pub struct RegisteredTool {
+    /// The function's name.
     pub name: &'static str,
+    /// The function's doc comment.
     pub description: &'static str,
+    /// Returns the JSON Schema of the arguments.
     pub schema: fn() -> Value,
+    /// Calls the function with arguments in JSON.
     pub run: fn(&ToolCall, &str) -> Result<String, String>,
 }
 
-inventory::collect!(Tool);
+inventory::collect!(RegisteredTool);
 
-/// This plugin's tools, by name.
+/// Returns this plugin's tools, sorted by name.
 pub(crate) fn definitions() -> Vec<ToolDefinition> {
-    let define = |tool: &Tool| ToolDefinition {
+    let define = |tool: &RegisteredTool| ToolDefinition {
         name: tool.name.into(),
         description: tool.description.into(),
         parameters: (tool.schema)(),
     };
-    let mut definitions: Vec<_> = inventory::iter::<Tool>().map(define).collect();
+    let mut definitions: Vec<_> = inventory::iter::<RegisteredTool>().map(define).collect();
     definitions.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     definitions
 }
 
 pub(crate) fn run(name: &str, arguments: &str, call: &ToolCall) -> Result<String, String> {
-    let tool = inventory::iter::<Tool>().find(|tool| tool.name == name);
-    (tool.ok_or_else(|| format!("There is no tool `{name}`."))?.run)(call, arguments)
+    match inventory::iter::<RegisteredTool>().find(|tool| tool.name == name) {
+        Some(tool) => (tool.run)(call, arguments),
+        None => Err(format!("There is no tool `{name}`.")),
+    }
 }
 
-/// With no references, which some providers refuse, unless a type holds itself.
+/// Returns the JSON Schema of a tool's arguments.
+///
+/// Some providers refuse `$ref`, so subschemas are inlined, unless a type is recursive.
 pub fn schema<Arguments: JsonSchema>() -> Value {
     let mut settings = SchemaSettings::default();
-    (settings.meta_schema, settings.inline_subschemas) = (None, true);
+    settings.meta_schema = None;
+    settings.inline_subschemas = true;
     let mut schema = settings.into_generator().into_root_schema_for::<Arguments>();
     schema.remove("title");
     schema.to_value()
 }
 
-pub fn arguments<Arguments: DeserializeOwned>(json: &str) -> Result<Arguments, String> {
+/// Parses a tool's arguments. The error is worded for the model.
+pub fn parse_arguments<Arguments: DeserializeOwned>(json: &str) -> Result<Arguments, String> {
     serde_json::from_str(json).map_err(|error| format!("Invalid arguments: {error}"))
 }
 
-pub fn output(value: impl Serialize) -> Result<String, String> {
+/// Returns a string result unchanged, and any other result as JSON.
+pub fn format_output(value: impl Serialize) -> Result<String, String> {
     match serde_json::to_value(value).map_err(|error| error.to_string())? {
         Value::String(text) => Ok(text),
         other => Ok(other.to_string()),
-    }
-}
-
-// A function may return a `Result` or a plain value, and a `Result` is a plain value too. Method
-// lookup tells them apart: `(&output).kind()` finds `Fallible` first, which needs no further `&`.
-
-pub trait Fallible {
-    fn kind(&self) -> IsResult {
-        IsResult
-    }
-}
-
-impl<T, E> Fallible for Result<T, E> {}
-
-pub trait Infallible {
-    fn kind(&self) -> IsPlain {
-        IsPlain
-    }
-}
-
-impl<T> Infallible for &T {}
-
-pub struct IsResult;
-
-impl IsResult {
-    pub fn into_result<T>(self, output: Result<T, impl Display>) -> Result<T, String> {
-        output.map_err(|error| format!("{error:#}"))
-    }
-}
-
-pub struct IsPlain;
-
-impl IsPlain {
-    pub fn into_result<T>(self, output: T) -> Result<T, String> {
-        Ok(output)
     }
 }

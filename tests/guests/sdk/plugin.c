@@ -1,4 +1,4 @@
-// Every role, and all that the SDK offers them. plugin.py and plugin.ts do the same.
+// Uses every role and every feature of the SDK. plugin.py and plugin.ts do the same.
 
 #include "folkmoot.h"
 
@@ -22,7 +22,13 @@ fm_choice fm_select(const fm_selection *selection) {
   if (last.turn == 0) {
     return fm_speaker(selection->candidates[selection->candidate_count - 1], reason);
   }
-  if (last.turn == 1) return (fm_choice){FM_NARROW, &fm_members(selection->chat)[1].name, 1, reason};
+  if (last.turn == 1) {
+    fm_request request = {.instructions = "Give a number.", .prompt = "Who is next?"};
+    fm_result reply = fm_selection_ask(selection, request);
+    if (reply.failed) return (fm_choice){.kind = FM_FAILED, .reason = reply.text};
+    const fm_member *member = &fm_members(selection->chat)[fm_json_integer(reply.text, 0)];
+    return (fm_choice){FM_NARROW, &member->name, 1, reason};
+  }
   return (fm_choice){.kind = FM_END, .reason = reason};
 }
 

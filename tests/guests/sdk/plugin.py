@@ -1,4 +1,4 @@
-"""Every role, and all that the SDK offers them. plugin.ts and plugin.c do the same."""
+"""Uses every role and every feature of the SDK. plugin.ts and plugin.c do the same."""
 
 import logging
 
@@ -24,8 +24,8 @@ def echo(text: str, call: ToolCall) -> dict[str, object]:
     """Says who called."""
     if not text:
         raise ToolError("no text")
-    known = {"settings": settings(), "shared": get_shared("note")}
-    return {"text": text, "caller": call.caller, "keyed": bool(call.idempotency_key), **known}
+    context = {"settings": settings(), "shared": get_shared("note")}
+    return {"text": text, "caller": call.caller, "keyed": bool(call.idempotency_key), **context}
 
 
 @selector
@@ -34,7 +34,10 @@ def choose(selection: Selection) -> Choice:
     selection.explain(f"after {last.source}")
     if last.turn == 0:
         return selection.candidates[-1:]
-    return Narrow([selection.chat.members[1].name]) if last.turn == 1 else End()
+    if last.turn == 1:
+        reply = selection.ask("Who is next?", instructions="Give a number.")
+        return Narrow([selection.chat.members[int(reply)].name])
+    return End()
 
 
 @agent

@@ -1,4 +1,4 @@
-// Every role, and all that the SDK offers them. plugin.py and plugin.c do the same.
+// Uses every role and every feature of the SDK. plugin.py and plugin.c do the same.
 
 import { agent, getShared, log, selector, setShared, settings, type Turn, tool } from "folkmoot";
 
@@ -6,16 +6,21 @@ export const echo = tool(
   { description: "Says who called.", parameters: { text: { type: "string" } } },
   ({ text }, { caller, idempotencyKey }) => {
     if (text.length === 0) throw new Error("no text");
-    const known = { settings: settings(), shared: getShared("note") };
-    return { text, caller, keyed: idempotencyKey !== "", ...known };
+    const context = { settings: settings(), shared: getShared("note") };
+    return { text, caller, keyed: idempotencyKey !== "", ...context };
   },
 );
 
-export const choose = selector(({ chat, candidates, explain }) => {
+export const choose = selector(({ chat, candidates, explain, ask }) => {
   const [last] = chat.messages(-1);
   explain(`after ${last.source}`);
   if (last.turn === 0) return candidates.slice(-1);
-  return last.turn === 1 ? { narrow: [chat.members[1].name] } : { end: true };
+  if (last.turn === 1) {
+    const messages = [{ role: "user", text: "Who is next?" }] as const;
+    const reply = ask({ instructions: "Give a number.", messages });
+    return { narrow: [chat.members[Number(reply)].name] };
+  }
+  return { end: true };
 });
 
 export default agent((turn: Turn) => {

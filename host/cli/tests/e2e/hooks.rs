@@ -1,4 +1,4 @@
-//! Hooks, native and as plugins.
+//! Hooks, as Rust types and as plugins.
 
 use folkmoot_host::{
     Hook, Member, ModelReply, Moment, PluginOptions, Point, TeamBuilder, Verdict, async_trait,
@@ -7,20 +7,30 @@ use serde_json::json;
 
 use crate::support::*;
 
-struct At(Point, fn(&[String]) -> Verdict);
+type Decide = fn(&[String]) -> Verdict;
+
+/// A hook that watches one point, and decides from the texts alone.
+struct TestHook {
+    point: Point,
+    decide: Decide,
+}
+
+fn hook_at(point: Point, decide: Decide) -> TestHook {
+    TestHook { point, decide }
+}
 
 #[async_trait]
-impl Hook for At {
+impl Hook for TestHook {
     fn name(&self) -> &str {
         "guard"
     }
 
     fn watches(&self, point: Point) -> bool {
-        point == self.0
+        point == self.point
     }
 
     async fn intercept(&self, moment: &Moment) -> Result<Verdict, folkmoot_host::HookError> {
-        Ok(self.1(moment.texts()))
+        Ok((self.decide)(moment.texts()))
     }
 }
 
@@ -35,7 +45,8 @@ fn one_turn() -> TeamBuilder {
     team([ann()]).max_turns(1)
 }
 
-fn bump(texts: &[String]) -> Verdict {
+/// Changes each 6 to a 7, except that "Rule 6" becomes "Rule 8".
+fn rewrite_numbers(texts: &[String]) -> Verdict {
     Verdict::Rewrite(
         texts.iter().map(|text| text.replace('6', "7").replace("Rule 7", "Rule 8")).collect(),
     )
@@ -50,7 +61,7 @@ async fn each_point_can_be_rewritten() {
         (Point::AfterTool, "7", ["system: Rule 6.", "assistant: 6?", "tool: 7"], "It is 6."),
         (Point::AfterTurn, "6", ["system: Rule 6.", "assistant: 6?", "tool: 6"], "It is 7."),
     ] {
-        let story = play(one_turn().hook(At(point, bump))).await;
+        let story = play(one_turn().hook(hook_at(point, rewrite_numbers))).await;
         let request = lines(&story.requests[1]);
         assert_eq!(
             (story.results(), [&*request[0], &request[2], &request[3]], story.said()),
@@ -77,15 +88,17 @@ async fn each_point_can_be_answered_blocked_or_ended() {
         let outcome =
             |story: &Story| if is_tool { story.results().concat() } else { story.said().concat() };
         assert_eq!(
-            outcome(&play(one_turn().hook(At(point, |_| Verdict::Answer("mine".into())))).await),
+            outcome(
+                &play(one_turn().hook(hook_at(point, |_| Verdict::Answer("mine".into())))).await
+            ),
             "mine"
         );
 
-        let blocked = play(one_turn().hook(At(point, |_| Verdict::Block("no".into())))).await;
+        let blocked = play(one_turn().hook(hook_at(point, |_| Verdict::Block("no".into())))).await;
         assert_has(outcome(&blocked), "blocked by the hook `guard`: no");
         assert_eq!(blocked.stop(), "turns");
 
-        let ended = play(one_turn().hook(At(point, |_| Verdict::End("no".into())))).await;
+        let ended = play(one_turn().hook(hook_at(point, |_| Verdict::End("no".into())))).await;
         assert_eq!(
             (ended.stop(), ended.detail(), ended.requests.len()),
             ("hook", "the hook `guard` ended the run: no", requests),
@@ -95,12 +108,12 @@ async fn each_point_can_be_answered_blocked_or_ended() {
 }
 
 #[tokio::test]
-async fn hooks_are_asked_in_order_and_what_they_write_is_checked() {
+async fn hooks_run_in_order_and_what_they_write_is_checked() {
     let repeat = |texts: &[String]| Verdict::Answer(texts.concat().into());
     let hooks = [
-        At(Point::BeforeTool, |_| Verdict::Proceed),
-        At(Point::BeforeTool, bump),
-        At(Point::BeforeTool, repeat),
+        hook_at(Point::BeforeTool, |_| Verdict::Proceed),
+        hook_at(Point::BeforeTool, rewrite_numbers),
+        hook_at(Point::BeforeTool, repeat),
     ];
     let story = play(hooks.into_iter().fold(one_turn(), TeamBuilder::hook)).await;
     assert_eq!(
@@ -109,22 +122,19 @@ async fn hooks_are_asked_in_order_and_what_they_write_is_checked() {
     );
 
     for (verdict, reason) in [
-        (
-            (|_| Verdict::Rewrite(vec![r#"{"a":999,"b":1}"#.into()])) as fn(&[String]) -> _,
-            "maximum of 255",
-        ),
+        ((|_| Verdict::Rewrite(vec![r#"{"a":999,"b":1}"#.into()])) as Decide, "maximum of 255"),
         (|_| Verdict::Rewrite(vec![]), "it rewrote 1 texts as 0"),
         (|_| panic!("a bug"), "Not run: blocked"),
     ] {
         assert_has(
-            play(one_turn().hook(At(Point::BeforeTool, verdict))).await.results()[0],
+            play(one_turn().hook(hook_at(Point::BeforeTool, verdict))).await.results()[0],
             reason,
         );
     }
 }
 
 #[tokio::test]
-async fn a_plugin_gives_each_verdict_and_one_that_traps_blocks() -> anyhow::Result<()> {
+async fn a_plugin_can_return_each_verdict_and_one_that_traps_blocks() -> anyhow::Result<()> {
     let plugin = host().plugin(probe(), PluginOptions::default().fuel(50_000_000)).await?;
     for (order, result) in [
         ("count", "6"),

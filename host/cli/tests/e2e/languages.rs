@@ -1,4 +1,4 @@
-//! The bare WIT from other languages' toolchains.
+//! Plugins that other languages' toolchains build against the WIT, with no SDK.
 
 use std::process::Command;
 
@@ -10,8 +10,8 @@ selector = { plugin = 'bare', allow_repeat = true }
 models.default = { provider = 'scripted', script = 'script.toml' }
 agents = [{ name = 'ann' }, { name = 'guest', plugin = 'bare', tools = ['shout'] }]";
 
-/// `build` is given the repository as its folder, and the component's path as its last argument.
-fn plays_every_role(build: &str) {
+/// Runs the command `build` in the repository, with the component's path as its last argument.
+fn check_every_role(build: &str) {
     let project = Project::with_team(TEAM);
     project.write(
         "script.toml",
@@ -36,7 +36,7 @@ fn plays_every_role(build: &str) {
 #[test]
 #[ignore = "needs componentize-py"]
 fn python() {
-    plays_every_role(
+    check_every_role(
         "componentize-py -d wit -w plugin componentize -p tests/guests/python bare -o",
     );
 }
@@ -44,7 +44,7 @@ fn python() {
 #[test]
 #[ignore = "needs jco"]
 fn javascript_on_quickjs() {
-    plays_every_role(
+    check_every_role(
         "jco componentize tests/guests/javascript/bare.js -w wit -n plugin --backend qjs --backend-qjs-disable-async -o",
     );
 }
@@ -52,5 +52,5 @@ fn javascript_on_quickjs() {
 #[test]
 #[ignore = "needs jco"]
 fn javascript_on_starlingmonkey() {
-    plays_every_role("jco componentize tests/guests/javascript/bare.js -w wit -n plugin -o");
+    check_every_role("jco componentize tests/guests/javascript/bare.js -w wit -n plugin -o");
 }

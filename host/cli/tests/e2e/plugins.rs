@@ -1,6 +1,7 @@
 //! WebAssembly plugins in each role, and under each limit.
 
 mod recording;
+mod selector_model;
 mod total_memory;
 
 use std::time::Duration;
@@ -10,24 +11,25 @@ use serde_json::json;
 
 use crate::support::*;
 
-async fn load(limits: PluginOptions) -> Plugin {
-    host().plugin(probe(), limits).await.expect("the probe loads")
+async fn load(options: PluginOptions) -> Plugin {
+    host().plugin(probe(), options).await.expect("the probe loads")
 }
 
-fn equipped(member: Member, plugin: &Plugin) -> Member {
+fn with_tools(member: Member, plugin: &Plugin) -> Member {
     plugin.tools().fold(member, Member::with_tool)
 }
 
 fn agent(order: &str, plugin: &Plugin) -> Member {
-    equipped(Member::new("probe"), plugin)
+    with_tools(Member::new("probe"), plugin)
         .with_instructions(order)
         .with_agent(plugin.agent().expect("an agent"))
 }
 
-/// Gives the result of an order to the probe's tool, having checked that nothing else suffered.
-async fn obey(order: &str, limits: PluginOptions) -> String {
+/// Returns the result of an order to the probe's tool. It also checks that the tool call beside it
+/// and the rest of the turn succeeded.
+async fn obey(order: &str, options: PluginOptions) -> String {
     let calls = call("obey", json!({ "order": order })).call("add", json!({ "a": 2, "b": 3 }));
-    let ann = equipped(scripted("ann", [calls, ModelReply::new("done")]), &load(limits).await);
+    let ann = with_tools(scripted("ann", [calls, ModelReply::new("done")]), &load(options).await);
     let story = play(team([ann]).max_turns(1)).await;
     let mut sent = lines(&story.requests[1]);
     assert_eq!((sent[3].as_str(), story.said()), ("tool: 5", vec!["done"]));
@@ -35,26 +37,30 @@ async fn obey(order: &str, limits: PluginOptions) -> String {
 }
 
 #[tokio::test]
-async fn a_tool_that_misbehaves_costs_one_call_and_the_limit_is_named() {
-    let usual = PluginOptions::default;
-    let brief = || usual().fuel(u64::MAX).timeout(Duration::from_secs(1));
-    for (order, limits, reason) in [
-        ("fail", usual(), "Error: as ordered"),
-        ("crash", usual(), "as ordered"),
-        ("exit", usual(), "exited with status 1"),
-        ("recurse", usual(), "wasm trap"),
-        ("spin", usual().fuel(10_000_000), "fuel limit of 10000000 (`fuel` under [plugins.probe])"),
-        ("spin", brief(), "time limit of 1s"),
-        ("sleep", brief(), "time limit of 1s"),
-        ("hoard", usual().memory(16 << 20), "memory limit of 16.0 MiB"),
-        ("flood 20000000", usual(), "the plugin was stopped"),
+async fn a_failing_tool_fails_only_its_own_call_and_the_error_names_the_limit() {
+    let defaults = PluginOptions::default;
+    let one_second = || defaults().fuel(u64::MAX).timeout(Duration::from_secs(1));
+    for (order, options, reason) in [
+        ("fail", defaults(), "Error: as ordered"),
+        ("crash", defaults(), "as ordered"),
+        ("exit", defaults(), "exited with status 1"),
+        ("recurse", defaults(), "wasm trap"),
+        (
+            "spin",
+            defaults().fuel(10_000_000),
+            "fuel limit of 10000000 (`fuel` under [plugins.probe])",
+        ),
+        ("spin", one_second(), "time limit of 1s"),
+        ("sleep", one_second(), "time limit of 1s"),
+        ("hoard", defaults().memory(16 << 20), "memory limit of 16.0 MiB"),
+        ("flood 20000000", defaults(), "the plugin was stopped"),
     ] {
-        assert_has(obey(order, limits).await, reason);
+        assert_has(obey(order, options).await, reason);
     }
 }
 
 #[tokio::test]
-async fn nothing_is_granted() -> anyhow::Result<()> {
+async fn nothing_is_granted_by_default() -> anyhow::Result<()> {
     let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
     listener.set_nonblocking(true)?;
     assert_has(
@@ -73,7 +79,7 @@ async fn nothing_is_granted() -> anyhow::Result<()> {
 #[tokio::test]
 async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
     let twice = || call("obey", json!({ "order": "count" })).call("whoami", json!({}));
-    let ann = equipped(
+    let ann = with_tools(
         scripted("ann", [twice(), twice(), ModelReply::new("done")]),
         &load(PluginOptions::default()).await,
     );
@@ -85,14 +91,11 @@ async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
 
 #[tokio::test]
 async fn an_agent_reads_the_chat_keeps_state_and_logs() -> anyhow::Result<()> {
-    let story = play(
-        team([agent("describe", &load(PluginOptions::default()).await), talker("bob")])
-            .max_turns(3),
-    )
-    .await;
+    let plugin = load(PluginOptions::default()).await;
+    let story = play(team([agent("describe", &plugin), talker("bob")]).max_turns(3)).await;
     let expected = json!({
         "name": "probe", "count": 2, "tools": ["add", "obey", "whoami"],
-        "members": ["probe", "bob"], "heard": ["user", "probe", "bob"],
+        "members": ["probe", "bob"], "sources": ["user", "probe", "bob"],
     });
     assert_eq!(story.said()[2].parse::<serde_json::Value>()?, expected);
     assert_eq!(story.log(), "turn 1\nturn 2");
@@ -100,39 +103,34 @@ async fn an_agent_reads_the_chat_keeps_state_and_logs() -> anyhow::Result<()> {
 }
 
 #[tokio::test]
-async fn an_agent_uses_its_model_and_tools_in_private_and_off_its_own_clock() {
+async fn an_agent_uses_its_model_and_tools_in_private_and_outside_its_own_timeout() {
     let plugin = load(PluginOptions::default().timeout(Duration::from_secs(1))).await;
     let script = Scripted::new()
         .replies("probe", call("add", json!({ "a": 1, "b": 1 })))
         .says("probe", "five");
-    let story = play(
-        team([agent("ask", &plugin).with_model(script.pace(Duration::from_millis(1200)))])
-            .max_turns(1),
-    )
-    .await;
+    let slow_model = script.pace(Duration::from_millis(1200));
+    let story = play(team([agent("ask", &plugin).with_model(slow_model)]).max_turns(1)).await;
     assert_eq!((story.results(), story.said()), (vec!["5", "2"], vec!["FIVE"]));
     assert_eq!(
         lines(&story.requests[0]),
-        ["system: Be brief.", "user: Begin.", "assistant: Yes?", "user: 5"]
+        ["system: Be one_second.", "user: Begin.", "assistant: Yes?", "user: 5"]
     );
     assert!(story.all("text_delta").is_empty());
 }
 
 #[tokio::test]
 async fn the_failure_of_an_agents_model_ends_the_run() {
-    let story = play(team([
-        agent("ask", &load(PluginOptions::default()).await).with_model(Scripted::new())
-    ]))
-    .await;
+    let plugin = load(PluginOptions::default()).await;
+    let story = play(team([agent("ask", &plugin).with_model(Scripted::new())])).await;
     assert_eq!((story.stop(), story.said().len()), ("error", 0));
 }
 
 #[tokio::test]
-async fn an_agent_that_misbehaves_costs_one_turn() {
+async fn a_failing_agent_fails_only_its_own_turn() {
     let plugin = load(PluginOptions::default().max_calls(5).timeout(Duration::from_secs(1))).await;
     for (order, reason) in [
         ("ask", "it has no model"),
-        ("pester", "call limit of 5"),
+        ("keep calling", "call limit of 5"),
         ("keep too much", "limit of 1 MiB"),
         ("sleep", "time limit"),
     ] {

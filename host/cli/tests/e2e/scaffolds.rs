@@ -24,19 +24,19 @@ fn build(project: &Project, name: &str) {
 }
 
 #[track_caller]
-fn assert_fails(command: &mut Command, code: i32, complaint: &str) {
+fn assert_fails(command: &mut Command, code: i32, message: &str) {
     let output = Project::output(command);
     assert_eq!((output.code, output.stdout.as_str()), (Some(code), ""), "{output:?}");
-    assert_has(&output.stderr, complaint);
+    assert_has(&output.stderr, message);
     assert_has(&output.stderr, "hint:");
 }
 
-fn scaffolds_work(language: &str) {
+fn check_scaffolds(language: &str) {
     let project = Project::with_team(SCAFFOLDS);
     for kind in ["tool", "selector", "agent"] {
         let new = project.cli(&["plugin", "new", kind, "--lang", language, "--kind", kind]);
         let test = new.stderr.lines().find_map(|line| line.trim().strip_prefix("Test it with: "));
-        // As it is built, so that Cargo compiles the macros once.
+        // The build uses the release profile too, so Cargo compiles the macros only once.
         let test = test.expect(&new.stderr).replace("cargo test", "cargo test --release");
         succeed(sharing_builds(
             Command::new("sh").args(["-c", &test]).current_dir(project.path(".")),
@@ -65,12 +65,17 @@ fn scaffolds_work(language: &str) {
     assert_eq!(project.cli(&["check", "."]).code, Some(2));
 }
 
-/// The source is alone in its folder, as in a fresh clone. `empty` is one with no role.
-fn plays_every_role(file: &str, empty: &str) {
+/// Builds and runs the guest `file`, alone in its folder as in a fresh clone.
+///
+/// `empty` is a source in the same language that has no role.
+fn check_every_role(file: &str, empty: &str) {
     let project = Project::with_team(EVERY_ROLE);
     let source = fs::read(repository().join("tests/guests/sdk").join(file)).expect("a guest");
     project.write(&format!("all/{file}"), source);
-    project.write("script.toml", r#"replies = [{ agent = 'guest', text = '你 "b"' }]"#);
+    // The selector is the plugin `all`, and its model names a member by number.
+    let script =
+        r#"replies = [{ agent = 'guest', text = '你 "b"' }, { agent = 'all', text = '1' }]"#;
+    project.write("script.toml", script);
     build(&project, "all");
 
     project.write(&format!("all/{file}"), empty);
@@ -83,42 +88,44 @@ fn plays_every_role(file: &str, empty: &str) {
     assert_eq!(story.said()[0], echoed.to_string());
     assert_has(story.said()[1], "once is enough");
     assert_eq!(story.texts("speaker_selected", "reason")[0], "after user");
+    assert_eq!(story.all("speaker_selected")[1]["fallback"], false);
+    assert_eq!(story.all("model_reply").len(), 2);
     assert_has(story.log(), "guest has echo\nno text");
 }
 
 #[test]
 fn rust_scaffolds() {
-    scaffolds_work("rust");
+    check_scaffolds("rust");
 }
 
 #[test]
 #[ignore = "needs python3 and PyPI"]
 fn python_scaffolds() {
-    scaffolds_work("python");
+    check_scaffolds("python");
 }
 
 #[test]
 #[ignore = "needs Node.js and npm's registry"]
 fn javascript_scaffolds() {
-    scaffolds_work("javascript");
+    check_scaffolds("javascript");
 }
 
 #[test]
 #[ignore = "needs clang for WASI"]
 fn c_scaffolds() {
-    scaffolds_work("c");
+    check_scaffolds("c");
 }
 
 #[test]
 #[ignore = "needs python3 and PyPI"]
-fn python_plays_every_role() {
-    plays_every_role("plugin.py", "import folkmoot");
+fn python_supports_every_role() {
+    check_every_role("plugin.py", "import folkmoot");
 }
 
 #[test]
 #[ignore = "needs Node.js and npm's registry"]
-fn typescript_plays_every_role() {
-    plays_every_role("plugin.ts", "export const answer: number = 42;");
+fn typescript_supports_every_role() {
+    check_every_role("plugin.ts", "export const answer: number = 42;");
 }
 
 #[test]
@@ -133,7 +140,9 @@ fn javascript_keeps_nothing_of_the_machine_that_built_it() {
     write("Math.random()", "Math.random()");
     build(&project, "one");
     let draw = || project.cli(&["tools", "call", "get", "{}", "--plugins", "plugins"]).stdout;
-    let [first, second] = [draw(), draw()].map(|text| text.trim().parse::<f64>().expect(&text));
+    let parse = |text: String| text.trim().parse::<f64>().expect(&text);
+    let first = parse(draw());
+    let second = parse(draw());
     assert!(first != second && (0.0..1.0).contains(&first));
     let imports = project.cli(&["plugin", "inspect", "plugins/one.wasm"]).stdout;
     assert_has(imports, "wasi:random/random");
@@ -160,7 +169,7 @@ fn building_javascript_runs_none_of_it_on_this_machine() {
     );
     build(&project, "one");
     assert!(!project.path("mark").exists());
-    // No search of its text would find this role.
+    // The role cannot be guessed from this source, so this also tests the second build.
     let shown = project.cli(&["plugin", "inspect", "plugins/one.wasm"]).stdout;
     assert_has(shown, "roles:\n  selector\ntools: none");
 }
@@ -200,7 +209,8 @@ def draw() -> list[float]:
         assert_has(&output.stderr, "drawing");
         output.stdout.parse().expect(&output.stderr)
     };
-    let [first, second] = [draw(), draw()];
+    let first = draw();
+    let second = draw();
     assert_eq!([0, 1, 2].map(|index| first[index] == second[index]), [false, false, true]);
 
     project.write("one/plugin.py", "import folkmoot\nfolkmoot.settings()");
@@ -210,16 +220,16 @@ def draw() -> list[float]:
 
 #[test]
 #[ignore = "needs clang for WASI"]
-fn c_plays_every_role() {
-    plays_every_role("plugin.c", "int answer = 42;");
+fn c_supports_every_role() {
+    check_every_role("plugin.c", "int answer = 42;");
 }
 
 #[test]
 fn new_overwrites_nothing() {
-    for taken in ["Makefile", ".gitignore", "plugin.py"] {
+    for existing in ["Makefile", ".gitignore", "plugin.py"] {
         let project = Project::new();
-        project.write(&format!("mine/{taken}"), "mine");
-        assert_fails(&mut project.command(&["plugin", "new", "mine", "--lang", "c"]), 2, taken);
+        project.write(&format!("mine/{existing}"), "mine");
+        assert_fails(&mut project.command(&["plugin", "new", "mine", "--lang", "c"]), 2, existing);
         assert_eq!(fs::read_dir(project.path("mine")).expect("a folder").count(), 1);
     }
 }
@@ -233,7 +243,7 @@ fn any_folder_name_gives_a_valid_package_name() {
 }
 
 #[test]
-fn build_wants_one_plugin_in_the_folder() {
+fn build_needs_exactly_one_plugin_in_the_folder() {
     let project = Project::new();
     let build = || project.command(&["plugin", "build", "mine"]);
     assert_fails(&mut build(), 2, "mine is not a folder");

@@ -1,28 +1,31 @@
 //! Who speaks, and what each speaker's model is shown.
 
 use folkmoot_host::{
-    Choice, Member, ModelSelector, Scripted, Selection, Selector, TurnError, async_trait,
+    Choice, Member, ModelReply, ModelSelector, Scripted, Selection, Selector, TurnError,
+    async_trait,
 };
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
+use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn answering(answers: &[&str]) -> ModelSelector {
+/// A model selector with these scripted answers.
+fn model_selector(answers: &[&str]) -> ModelSelector {
     ModelSelector::new(answers.iter().copied().fold(Scripted::new(), Scripted::selects))
 }
 
-fn three() -> [Member; 3] {
+fn three_members() -> [Member; 3] {
     ["ann", "bob", "cy"].map(talker)
 }
 
-/// Gives these choices in turn.
-struct Listed(Vec<Choice>);
+/// A selector that makes these choices, one for each turn.
+struct ScriptedSelector(Vec<Choice>);
 
 #[async_trait]
-impl Selector for Listed {
+impl Selector for ScriptedSelector {
     fn name(&self) -> &str {
         "listed"
     }
@@ -70,8 +73,8 @@ async fn a_turn_with_nothing_new_gets_a_continuation_and_no_message_is_empty() {
 #[tokio::test]
 async fn the_selectors_model_is_corrected_and_asked_again() {
     let story = play(
-        team(three())
-            .model_selector(answering(&["bob or cy", "nobody", " **Cy**.\n"]))
+        team(three_members())
+            .model_selector(model_selector(&["bob or cy", "nobody", " **Cy**.\n"]))
             .max_turns(1),
     )
     .await;
@@ -85,7 +88,8 @@ async fn the_selectors_model_is_corrected_and_asked_again() {
 
 #[tokio::test]
 async fn the_fallback_is_an_eligible_speaker_and_says_so() {
-    let story = play(team(three()).model_selector(answering(&["ann"; 4])).max_turns(2)).await;
+    let story =
+        play(team(three_members()).model_selector(model_selector(&["ann"; 4])).max_turns(2)).await;
     assert_eq!(story.speakers(), ["ann", "bob"]);
     assert_eq!(story.all("speaker_selected")[1]["fallback"], true);
     assert_has(story.log(), "no one candidate in 3 attempts");
@@ -93,15 +97,16 @@ async fn the_fallback_is_an_eligible_speaker_and_says_so() {
 
 #[tokio::test]
 async fn a_lone_candidate_costs_no_model_call() {
-    let story =
-        play(team(["ann", "bob"].map(talker)).model_selector(answering(&["bob"])).max_turns(3))
-            .await;
+    let story = play(
+        team(["ann", "bob"].map(talker)).model_selector(model_selector(&["bob"])).max_turns(3),
+    )
+    .await;
     assert_eq!((story.speakers(), story.stop()), (vec!["bob", "ann", "bob"], "turns"));
 }
 
 #[tokio::test]
-async fn a_prompt_of_ones_own_is_filled_in_once() {
-    let selector = answering(&["bob"]).prompt("{roles}\n{history}\nPick from {participants}.");
+async fn a_custom_prompt_is_filled_in_once() {
+    let selector = model_selector(&["bob"]).prompt("{roles}\n{history}\nPick from {participants}.");
     let members = [talker("ann").with_description("Likes {participants}."), talker("bob")];
     let story =
         play_task(team(members).model_selector(selector).max_turns(1), "Say {roles}.").await;
@@ -119,16 +124,22 @@ async fn a_selector_may_name_narrow_defer_or_end() {
         Choice::Defer,
         Choice::End,
     ];
-    let story =
-        play(team(three()).selector(Listed(choices)).model_selector(answering(&["ann"]))).await;
+    let story = play(
+        team(three_members())
+            .selector(ScriptedSelector(choices))
+            .model_selector(model_selector(&["ann"])),
+    )
+    .await;
     assert_eq!((story.speakers(), story.stop()), (vec!["cy", "bob", "ann"], "complete"));
     assert_eq!(story.texts("speaker_selected", "by"), ["listed", "round-robin", "model"]);
 }
 
 #[tokio::test]
-async fn speakers_of_one_turn_do_not_hear_each_other_and_join_in_the_teams_order() {
+async fn speakers_of_one_turn_do_not_see_each_other_and_join_in_the_teams_order() {
     let story = play(
-        team(three()).selector(Listed(vec![Choice::Speak(names(&["cy", "ann"]))])).max_turns(1),
+        team(three_members())
+            .selector(ScriptedSelector(vec![Choice::Speak(names(&["cy", "ann"]))]))
+            .max_turns(1),
     )
     .await;
     assert_eq!(story.speakers(), ["ann", "cy"]);
@@ -138,7 +149,7 @@ async fn speakers_of_one_turn_do_not_hear_each_other_and_join_in_the_teams_order
 #[tokio::test]
 async fn a_selector_that_breaks_the_rules_is_overruled_with_the_reason() {
     let choices = vec![Choice::speaker("Bobb"), Choice::speaker("ann"), Choice::Narrow(vec![])];
-    let story = play(team(three()).selector(Listed(choices)).max_turns(3)).await;
+    let story = play(team(three_members()).selector(ScriptedSelector(choices)).max_turns(3)).await;
     assert_eq!(story.speakers(), ["ann", "bob", "cy"]);
     for reason in ["did you mean `bob`?", "`allow_repeat`", "it named nobody"] {
         assert_has(story.log(), reason);
@@ -148,9 +159,10 @@ async fn a_selector_that_breaks_the_rules_is_overruled_with_the_reason() {
 #[tokio::test]
 async fn a_cap_on_turns_in_a_row_makes_someone_else_speak() {
     let members = [talker("ann").max_consecutive_turns(2), talker("bob")];
-    let story =
-        play(team(members).allow_repeat(true).model_selector(answering(&["ann"; 3])).max_turns(4))
-            .await;
+    let story = play(
+        team(members).allow_repeat(true).model_selector(model_selector(&["ann"; 3])).max_turns(4),
+    )
+    .await;
     assert_eq!(story.speakers(), ["ann", "ann", "bob", "ann"]);
 
     let alone = play(team([talker("ann").max_consecutive_turns(2)])).await;
@@ -159,45 +171,88 @@ async fn a_cap_on_turns_in_a_row_makes_someone_else_speak() {
 
 #[tokio::test]
 async fn a_chat_that_completes_on_its_last_turn_is_complete() {
-    let story =
-        play(team(three()).selector(Listed(vec![Choice::Defer, Choice::End])).max_turns(1)).await;
+    let story = play(
+        team(three_members())
+            .selector(ScriptedSelector(vec![Choice::Defer, Choice::End]))
+            .max_turns(1),
+    )
+    .await;
     assert_eq!(story.stop(), "complete");
 }
 
-proptest! {
-    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+/// One turn of a generated chat.
+#[derive(Clone, Copy, Debug)]
+struct GeneratedTurn {
+    speaker: &'static str,
+    tool_rounds: u8,
+    is_blank: bool,
+}
 
-    /// Whoever speaks, and however many tools they call.
-    #[test]
-    fn every_request_has_a_shape_that_providers_accept(turns in prop::collection::vec((0..2_usize, 0..3_u8, any::<bool>()), 1..10)) {
-        let members = ["ann", "bob"];
-        let member = |name| {
-            let own = turns.iter().enumerate().filter(|(_, (who, ..))| members[*who] == name);
-            let replies = own.flat_map(|(turn, &(_, rounds, blank))| {
-                let calls = (0..rounds).map(|b| call("divide", serde_json::json!({ "a": 1, "b": b })).call("missing", 1.into()));
-                calls.chain([folkmoot_host::ModelReply::new(if blank { String::new() } else { turn.to_string() })])
-            });
-            scripted(name, replies).with_tool(divide())
-        };
-        let order = Listed(turns.iter().map(|(who, ..)| Choice::speaker(members[*who])).collect());
-        let team = team(members.map(member)).allow_repeat(true).selector(order).max_turns(turns.len() as u32);
-        let story = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(play(team));
-        prop_assert_ne!(story.stop(), "error");
+fn generated_turn() -> impl Strategy<Value = GeneratedTurn> {
+    (prop::sample::select(vec!["ann", "bob"]), 0..3_u8, any::<bool>()).prop_map(
+        |(speaker, tool_rounds, is_blank)| GeneratedTurn { speaker, tool_rounds, is_blank },
+    )
+}
 
-        for request in &story.requests {
-            let (mut previous, mut unanswered) = ("assistant", Vec::new());
-            for message in request["messages"].as_array().into_iter().flatten() {
-                let role = message["role"].as_str().unwrap_or_default();
-                if role == "tool" {
-                    prop_assert_eq!(&unanswered.remove(0), &&message["tool_call_id"]);
-                } else {
-                    prop_assert!(unanswered.is_empty() && role != previous, "{request}");
-                    unanswered.extend(message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["id"]));
-                }
-                prop_assert!(message["content"] != "" || !unanswered.is_empty(), "{request}");
-                previous = role;
+/// A member whose scripted replies play its part in these turns.
+fn generated_member(name: &str, turns: &[GeneratedTurn]) -> Member {
+    let mut replies = Vec::new();
+    for (index, turn) in turns.iter().enumerate().filter(|(_, turn)| turn.speaker == name) {
+        for divisor in 0..turn.tool_rounds {
+            replies.push(call("divide", json!({ "a": 1, "b": divisor })).call("missing", 1.into()));
+        }
+        let text = if turn.is_blank { String::new() } else { index.to_string() };
+        replies.push(ModelReply::new(text));
+    }
+    scripted(name, replies).with_tool(divide())
+}
+
+/// Checks that roles alternate, that every tool call is answered in order, and that no message is
+/// empty.
+fn check_request_shape(request: &Value) -> Result<(), TestCaseError> {
+    let mut previous = "assistant";
+    let mut unanswered = Vec::new();
+    for message in request["messages"].as_array().expect("a list of messages") {
+        let role = message["role"].as_str().unwrap_or_default();
+        if role == "tool" {
+            prop_assert_eq!(&unanswered.remove(0), &&message["tool_call_id"]);
+        } else {
+            prop_assert!(unanswered.is_empty() && role != previous, "{request}");
+            if let Some(calls) = message["tool_calls"].as_array() {
+                unanswered.extend(calls.iter().map(|call| &call["id"]));
             }
-            prop_assert!(unanswered.is_empty() && previous != "assistant", "{request}");
+        }
+        prop_assert!(message["content"] != "" || !unanswered.is_empty(), "{request}");
+        previous = role;
+    }
+    prop_assert!(unanswered.is_empty() && previous != "assistant", "{request}");
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    /// This must hold whoever speaks, and however many tools they call.
+    #[test]
+    fn every_request_has_a_shape_that_providers_accept(
+        turns in prop::collection::vec(generated_turn(), 1..10),
+    ) {
+        let members = ["ann", "bob"].map(|name| generated_member(name, &turns));
+        let choices = turns.iter().map(|turn| Choice::speaker(turn.speaker)).collect();
+        let team = team(members)
+            .allow_repeat(true)
+            .selector(ScriptedSelector(choices))
+            .max_turns(turns.len() as u32);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let story = runtime.block_on(play(team));
+        prop_assert_ne!(story.stop(), "error");
+        for request in &story.requests {
+            check_request_shape(request)?;
         }
     }
 }

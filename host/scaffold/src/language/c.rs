@@ -1,5 +1,7 @@
-//! Clang makes a core module. The bindings and the component are made here, so that the user
-//! installs nothing else.
+//! Builds a C plugin.
+//!
+//! Clang produces only a core module. The bindings and the component are made here, so that the user
+//! needs to install nothing else.
 
 mod clang;
 
@@ -16,32 +18,37 @@ use wasmparser::{KnownCustom, Linking, Parser, Payload, SymbolFlags, SymbolInfo}
 use wit_bindgen_core::{Files, wit_parser::Resolve};
 use wit_component::ComponentEncoder;
 
-use super::Job;
+use super::BuildContext;
 use crate::{
-    Role, embedded,
-    project::SDK,
-    role::{self, WORLD},
+    embedded::{self, SDK_FOLDER},
+    role::Role,
+    world::{self, WORLD},
 };
 pub(super) use clang::Clang;
 
-pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
-    let clang = Clang::find(job.scratch)?;
-    let (sdk, bindings) = (job.project.join(SDK), job.scratch.join("bindings"));
-    let includes = [job.project, &sdk.join("include"), &bindings];
+pub(super) fn build(context: &BuildContext) -> Result<Vec<u8>> {
+    let clang = Clang::find(context.scratch)?;
+    let sdk = context.project.join(SDK_FOLDER);
+    let headers = sdk.join("include");
+    let bindings = context.scratch.join("bindings");
 
-    let mut objects = clang.compile(&sources(job.project)?, &includes, "own")?;
-    let mut roles = Vec::new();
+    let mut objects = clang.compile(
+        &sources(context.project)?,
+        &[context.project, &headers, &bindings],
+        "plugin",
+    )?;
+    let mut defined = Vec::new();
     for object in &objects {
-        roles.extend(roles_in(&fs::read(object)?)?);
+        defined.extend(roles_in(&fs::read(object)?)?);
     }
-    let roles: Vec<_> = Role::ALL.into_iter().filter(|role| roles.contains(role)).collect();
+    let roles: Vec<_> = Role::ALL.into_iter().filter(|role| defined.contains(role)).collect();
     let hint = "define fm_tools, fm_select or fm_take_turn, without `static`";
-    write_bindings(&role::write_world(job.scratch, &roles, &[], hint)?, &bindings)?;
+    write_bindings(&world::write(context.scratch, &roles, &[], hint)?, &bindings)?;
 
-    let mut glue = sources(&sdk.join("src"))?;
-    glue.extend([bindings.join(format!("{WORLD}.c")), sdk.join("component/host.c")]);
-    glue.extend(roles.iter().map(|role| sdk.join(format!("component/{}.c", role.name()))));
-    objects.extend(clang.compile(&glue, &includes[1..], "sdk")?);
+    let mut sdk_sources = sources(&sdk.join("src"))?;
+    sdk_sources.extend([bindings.join(format!("{WORLD}.c")), sdk.join("component/host.c")]);
+    sdk_sources.extend(roles.iter().map(|role| sdk.join(format!("component/{}.c", role.name()))));
+    objects.extend(clang.compile(&sdk_sources, &[&headers, &bindings], "sdk")?);
     objects.push(bindings.join(format!("{WORLD}_component_type.o")));
 
     ComponentEncoder::default()
@@ -51,7 +58,7 @@ pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
         .encode()
 }
 
-/// The `.c` files in a folder, less its tests.
+/// Lists the `.c` files in a folder, except tests and hidden files.
 fn sources(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut sources = Vec::new();
     for entry in folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))? {
@@ -65,7 +72,7 @@ fn sources(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(sources)
 }
 
-/// The roles whose symbols an object file defines.
+/// Returns the roles whose symbols an object file defines.
 fn roles_in(object: &[u8]) -> Result<Vec<Role>> {
     let mut roles = Vec::new();
     for payload in Parser::new(0).parse_all(object) {
@@ -94,9 +101,10 @@ fn roles_in(object: &[u8]) -> Result<Vec<Role>> {
 }
 
 fn write_bindings(wit: &Path, into: &Path) -> Result<()> {
-    let (mut resolve, mut files) = (Resolve::default(), Files::default());
+    let mut resolve = Resolve::default();
     let (package, _) = resolve.push_path(wit)?;
     let world = resolve.select_world(&[package], Some(WORLD))?;
+    let mut files = Files::default();
     wit_bindgen_c::Opts::default().build().generate(&mut resolve, world, &mut files)?;
     files.iter().try_for_each(|(name, contents)| embedded::write(&into.join(name), contents))
 }

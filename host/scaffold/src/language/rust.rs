@@ -1,18 +1,20 @@
+//! Builds a Rust plugin with Cargo.
+
 use std::{env, fs, path::Path, process::Command};
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
-use super::Job;
+use super::BuildContext;
 use crate::process;
 
 const TARGET: &str = "wasm32-wasip2";
 
-pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
-    check_tools(job.project)?;
+pub(super) fn build(context: &BuildContext) -> Result<Vec<u8>> {
+    check_tools(context.project)?;
     let arguments = "build --lib --release --message-format json-render-diagnostics --target";
     let messages =
-        process::output(command("cargo", job.project).args(arguments.split(' ')).arg(TARGET))?;
+        process::stdout(command("cargo", context.project).args(arguments.split(' ')).arg(TARGET))?;
     let built = messages.lines().rev().find_map(component_in).context(
         "cargo made no component\nhint: put crate-type = [\"cdylib\"] under [lib] in Cargo.toml",
     )?;
@@ -21,17 +23,13 @@ pub(super) fn build(job: &Job) -> Result<Vec<u8>> {
 
 pub(super) fn check_tools(project: &Path) -> Result<()> {
     ensure!(
-        process::works(command("cargo", project).arg("--version")),
+        process::succeeds(command("cargo", project).arg("--version")),
         "cargo is not installed\nhint: get rustup from https://rustup.rs, and run: \
          rustup default stable && rustup target add {TARGET}"
     );
     let rustc = env::var("RUSTC").unwrap_or_else(|_| "rustc".into());
-    let libraries = process::output(command(&rustc, project).args([
-        "--print",
-        "target-libdir",
-        "--target",
-        TARGET,
-    ]))?;
+    let arguments = ["--print", "target-libdir", "--target", TARGET];
+    let libraries = process::stdout(command(&rustc, project).args(arguments))?;
     ensure!(
         Path::new(libraries.trim_end()).is_dir(),
         "Rust's target {TARGET} is not installed\nhint: run: rustup target add {TARGET}"
@@ -39,14 +37,14 @@ pub(super) fn check_tools(project: &Path) -> Result<()> {
     Ok(())
 }
 
-/// In the project, so that rustup reads its `rust-toolchain.toml`.
+/// The command runs in the project's folder, so that rustup reads its `rust-toolchain.toml`.
 fn command(program: &str, project: &Path) -> Command {
     let mut command = Command::new(program);
     command.current_dir(project);
     command
 }
 
-/// Cargo is asked, since its settings can put the file anywhere.
+/// Finds the component's path in one of Cargo's messages. Cargo's settings can put it anywhere.
 fn component_in(message: &str) -> Option<String> {
     let message: Value = message.parse().ok()?;
     let mut files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);

@@ -16,12 +16,12 @@ class Message:
     """The speaker's name, or `user` for the task."""
     text: str
     turn: int
-    """The turn that it ended, counted from 1. The task is turn 0."""
+    """The turn that produced the message, counted from 1. The task is turn 0."""
 
 
 @dataclass(frozen=True)
 class Member:
-    """One of the team."""
+    """A member of the team."""
 
     name: str
     description: str
@@ -29,20 +29,20 @@ class Member:
 
 @dataclass(frozen=True)
 class Chat:
-    """The chat so far, and what this plugin keeps between its turns."""
+    """The chat so far, and the state that this plugin keeps between its turns."""
 
     members: Sequence[Member]
-    """The team, in order."""
+    """The members of the team, in order."""
     messages: Sequence[Message]
-    """The task first, so never empty. Each is fetched when it is reached."""
-    _get: Callable[[str], str | None]
-    _set: Callable[[str, str], None]
+    """The messages, starting with the task. Each is fetched from the host only when you read it."""
+    _read_state: Callable[[str], str | None]
+    _write_state: Callable[[str, str], None]
 
     def get_state(self, key: str, default: Any = None) -> Any:
-        """A value that this agent or selector kept earlier in the run, as JSON gives it back."""
-        value = json.loads(self._get(key) or "null")
+        """Returns a value that this agent or selector stored earlier in the run, read back from JSON."""
+        value = json.loads(self._read_state(key) or "null")
         return default if value is None else value
 
     def set_state(self, key: str, value: object) -> None:
-        """Keeps a value for later turns of this run. `None` forgets it."""
-        self._set(key, to_json(value))
+        """Stores a value for later turns of this run. `None` removes the key."""
+        self._write_state(key, to_json(value))

@@ -1,4 +1,7 @@
-"""The WIT's exports. This loads only in a component, where componentize-py makes `wit_world`."""
+"""Implements the interfaces that a plugin exports.
+
+This module can be imported only in a component, where componentize-py provides `wit_world`.
+"""
 
 import codecs
 import importlib
@@ -13,13 +16,13 @@ from typing import overload
 from componentize_py_types import Err
 from wit_world.imports import host, log, settings, shared, types
 
-from folkmoot import _randomness, _registry
+from folkmoot import _host, _randomness, _registry
 from folkmoot._chat import Chat, Member, Message
 from folkmoot._roles import End, Narrow, Request, Selection, ToolCall, ToolDefinition, ToolError, Turn
 from folkmoot._schema import to_json, to_text
 
-# A component has only the modules imported during its build, and the standard library waits to
-# import these until they are used.
+# A component contains only the modules that were imported during its build. The standard library
+# imports these lazily, so they must be loaded here.
 importlib.import_module("_strptime")
 for _codec in ("ascii", "cp1252", "idna", "latin-1", "punycode", "unicode-escape", "utf-8-sig", "utf-16"):
     codecs.lookup(_codec)
@@ -29,21 +32,20 @@ class Tools:
     def definitions(self) -> "list[types.ToolDefinition]":
         definitions = (tool.definition for tool in _registry.tools.values())
         return [
-            types.ToolDefinition(each.name, each.description, to_json(each.parameters), [])
-            for each in definitions
+            types.ToolDefinition(definition.name, definition.description, to_json(definition.parameters), [])
+            for definition in definitions
         ]
 
     def run(self, call: host.ToolCall) -> list[types.Part]:
-        with _serving():
-            context = ToolCall(call.caller(), call.idempotency_key())
-            return _parts(_registry.run_tool(call.name(), call.arguments(), context))
+        with _plugin_call():
+            tool_call = ToolCall(call.caller(), call.idempotency_key())
+            return _parts(_registry.run_tool(call.name(), call.arguments(), tool_call))
 
 
 class Selector:
     def select(self, selection: host.Selection) -> "types.Choice":
-        with _serving():
-            question = Selection(_chat(selection.get_chat()), selection.candidates(), selection.explain)
-            match _registry.roles["selector"](question):
+        with _plugin_call():
+            match _registry.roles["selector"](_selection(selection)):
                 case None:
                     return types.Choice_Defer()
                 case End():
@@ -56,69 +58,71 @@ class Selector:
 
 class Agent:
     def take_turn(self, turn: host.Turn) -> list[types.Part]:
-        def ask(request: Request) -> str:
-            return _answer(RuntimeError, lambda: turn.ask(_request(request)))
-
-        def call_tool(name: str, arguments: str) -> str:
-            return _answer(ToolError, lambda: turn.call_tool(name, arguments))
-
-        with _serving():
-            tools = [
-                ToolDefinition(it.name, it.description, json.loads(it.parameters)) for it in turn.tools()
-            ]
-            own = Turn(_chat(turn.get_chat()), turn.name(), turn.instructions(), tools, ask, call_tool)
-            said = _registry.roles["agent"](own)
-            return _parts("" if said is None else to_text(said))
+        with _plugin_call():
+            message = _registry.roles["agent"](_turn(turn))
+            return _parts("" if message is None else to_text(message))
 
 
-class _Log(logging.Handler):
+class _LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        levels = [(logging.ERROR, log.error), (logging.WARNING, log.warn), (logging.INFO, log.info)]
-        write = next((write for level, write in levels if record.levelno >= level), log.debug)
-        write(_encodable(self.format(record)))
+        text = _encodable(self.format(record))
+        if record.levelno >= logging.ERROR:
+            log.error(text)
+        elif record.levelno >= logging.WARNING:
+            log.warn(text)
+        elif record.levelno >= logging.INFO:
+            log.info(text)
+        else:
+            log.debug(text)
 
 
-class _Printed(io.TextIOBase):
+class _LogStream(io.TextIOBase):
     """A standard stream whose lines go to the log."""
 
     def __init__(self, write_line: Callable[[str], None]) -> None:
         self._write_line = write_line
-        self._unfinished = ""
+        self._partial_line = ""
 
     def write(self, text: str) -> int:
-        *lines, self._unfinished = (self._unfinished + text).split("\n")
+        *lines, self._partial_line = (self._partial_line + text).split("\n")
         for line in lines:
             self._write_line(_encodable(line))
         return len(text)
 
     def finish(self) -> None:
-        if self._unfinished:
+        if self._partial_line:
             self.write("\n")
 
 
 @contextmanager
-def _serving() -> Iterator[None]:
-    """Connects the host, which is not there while the plugin is imported, and reports failures."""
-    _registry.read_settings = settings.get
-    _registry.read_shared, _registry.write_shared = shared.get, shared.set
-    logging.root.addHandler(_Log())
+def _plugin_call() -> Iterator[None]:
+    """Wraps one call from the host, and turns an exception into the WIT's error.
+
+    The host's functions are connected only here, because there is no host during the build.
+    """
+    _host.read_settings = settings.get
+    _host.read_shared = shared.get
+    _host.write_shared = shared.set
+    logging.root.addHandler(_LogHandler())
     logging.root.setLevel(logging.DEBUG)
     _randomness.reseed()
-    stdout = _Printed(log.info)
-    stderr = _Printed(log.warn)
+    stdout = _LogStream(log.info)
+    stderr = _LogStream(log.warn)
     try:
         with redirect_stdout(stdout), redirect_stderr(stderr):
             yield
     except Exception as error:
         if not isinstance(error, ToolError):
             log.debug(_encodable(traceback.format_exc().rstrip()))
-        raise Err(_encodable(_registry.explain(error))) from None
+        raise Err(_encodable(_registry.error_text(error))) from None
     finally:
         stdout.finish()
         stderr.finish()
 
 
 class _Messages(Sequence[Message]):
+    """The chat's messages, each fetched from the host when it is read."""
+
     def __init__(self, chat: host.Chat) -> None:
         self._chat = chat
 
@@ -131,10 +135,30 @@ class _Messages(Sequence[Message]):
     def __getitem__(self, index: slice) -> list[Message]: ...
     def __getitem__(self, index: int | slice) -> Message | list[Message]:
         if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
+            return [self[position] for position in range(len(self))[index]]
         message = self._chat.get_message(range(len(self))[index])
         assert message, "the index is below the count"
         return Message(message.source, _text(message.content), message.turn)
+
+
+def _selection(selection: host.Selection) -> Selection:
+    def ask(request: Request) -> str:
+        return _call_host(lambda: selection.ask(_model_request(request)), RuntimeError)
+
+    return Selection(_chat(selection.get_chat()), selection.candidates(), selection.explain, ask)
+
+
+def _turn(turn: host.Turn) -> Turn:
+    def ask(request: Request) -> str:
+        return _call_host(lambda: turn.ask(_model_request(request)), RuntimeError)
+
+    def call_tool(name: str, arguments: str) -> str:
+        return _call_host(lambda: turn.call_tool(name, arguments), ToolError)
+
+    tools = [
+        ToolDefinition(tool.name, tool.description, json.loads(tool.parameters)) for tool in turn.tools()
+    ]
+    return Turn(_chat(turn.get_chat()), turn.name(), turn.instructions(), tools, ask, call_tool)
 
 
 def _chat(chat: host.Chat) -> Chat:
@@ -142,24 +166,28 @@ def _chat(chat: host.Chat) -> Chat:
     return Chat(members, _Messages(chat), chat.get_state, chat.set_state)
 
 
-def _request(request: Request) -> host.ModelRequest:
-    built = host.ModelRequest()
+def _model_request(request: Request) -> host.ModelRequest:
+    handle = host.ModelRequest()
     if request.instructions:
-        built.set_instructions(request.instructions)
+        handle.set_instructions(request.instructions)
     if request.transcript:
-        built.add_transcript()
+        handle.add_transcript()
     for role, text in request.messages:
-        (built.add_user if role == "user" else built.add_assistant)(_parts(text))
+        if role == "user":
+            handle.add_user(_parts(text))
+        else:
+            handle.add_assistant(_parts(text))
     if request.tools:
-        built.offer_tools()
-    return built
+        handle.offer_tools()
+    return handle
 
 
-def _answer(failure: type[Exception], ask_host: Callable[[], list[types.Part]]) -> str:
+def _call_host(call: Callable[[], list[types.Part]], error_type: type[Exception]) -> str:
+    """Returns the text that the host answers with, or raises the host's error as `error_type`."""
     try:
-        return _text(ask_host())
+        return _text(call())
     except Err as error:
-        raise failure(error.value) from None
+        raise error_type(error.value) from None
 
 
 def _names(choice: object) -> list[str]:
@@ -178,9 +206,13 @@ def _text(parts: list[types.Part]) -> str:
 
 
 def _encodable(text: str) -> str:
-    """Half of a surrogate pair would trap on its way to the host."""
+    """Replaces lone surrogates, which would cause a trap when the text is passed to the host."""
     return text.encode(errors="replace").decode()
 
 
-_registry.read_settings = _registry.too_early
-_randomness.watch()
+def _refuse_settings_during_build() -> str:
+    raise RuntimeError("there are no settings while a plugin is built\nhint: read them inside a function")
+
+
+_host.read_settings = _refuse_settings_during_build
+_randomness.track_generators()

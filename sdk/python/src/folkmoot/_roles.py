@@ -1,4 +1,4 @@
-"""What each role is given, and what it gives back."""
+"""The arguments and the results of tools, selectors and agents."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,45 +10,77 @@ from folkmoot._schema import to_json
 
 @dataclass(frozen=True)
 class ToolCall:
-    """The circumstances of one call. A tool gets them by having a parameter of this type."""
+    """Information about the current call. A tool receives it by having a parameter of this type."""
 
     caller: str = ""
-    """The member that calls."""
+    """The name of the member that made the call."""
     idempotency_key: str = ""
-    """Unique to this call of this run, and the same if the call is made again."""
+    """A key that is unique to this call of this run. It stays the same if the call is repeated."""
 
 
 @dataclass(frozen=True)
 class ToolDefinition:
-    """What a model is told about a tool."""
+    """A tool as a model sees it."""
 
     name: str
     description: str
     parameters: dict[str, Any]
-    """The JSON Schema of its arguments."""
+    """The JSON Schema of the tool's arguments."""
 
 
 class ToolError(Exception):
-    """A tool's failure. Raise it to give the model this text and nothing else."""
+    """A tool's failure. Raise it to send the model exactly this text, without the exception's type."""
+
+
+Prompt: TypeAlias = str | Sequence[tuple[Literal["user", "assistant"], str]]
+"""One user message, or several messages, each as its role and its text."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """A request that an agent or a selector sent to its model."""
+
+    instructions: str
+    transcript: bool
+    messages: Sequence[tuple[str, str]]
+    tools: bool
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The question put to a selector."""
+    """What a selector needs to choose the next speaker: the chat, the candidates and a model."""
 
     chat: Chat
     candidates: Sequence[str]
     """The members who may speak now, in the team's order. There is at least one."""
     _explain: Callable[[str], None]
+    _ask: Callable[[Request], str]
 
     def explain(self, reason: str) -> None:
-        """Gives the reason for the coming choice, for the run's events."""
+        """Sets the reason for this choice, which the `speaker_selected` event shows."""
         self._explain(reason)
+
+    def ask(self, prompt: Prompt = (), *, instructions: str = "", transcript: bool = True) -> str:
+        """Calls the selector's model and returns its reply, which is not added to the chat.
+
+        That is the `model` under `[selector]` in the team file, or else `[models.default]`. If the
+        model call fails, the run ends and this method does not return.
+
+        Args:
+            prompt: One user message, or a list of messages. It is sent after the transcript.
+            instructions: The system prompt.
+            transcript: Whether the model sees the chat so far.
+
+        Raises:
+            RuntimeError: If the selector has no model, or if the run has no turns left. In that
+                case the selector is only being asked whether the chat is complete.
+        """
+        return self._ask(Request(instructions, transcript, _messages(prompt), tools=False))
 
 
 @dataclass(frozen=True)
 class Narrow:
-    """The team's selector model chooses among these. Without one, the next in order speaks."""
+    """The team's next selector chooses among these. If there is none, the next of them in order speaks."""
 
     names: Sequence[str]
 
@@ -59,59 +91,59 @@ class End:
 
 
 Choice: TypeAlias = str | Sequence[str] | Narrow | End | None
-"""Who speaks: one name, or several side by side. `None` is `Narrow` with all the candidates."""
-
-
-@dataclass(frozen=True)
-class Request:
-    """What an agent asked its model."""
-
-    instructions: str
-    transcript: bool
-    messages: Sequence[tuple[str, str]]
-    tools: bool
+"""A selector's decision. Several names speak in parallel. `None` is `Narrow` with all the candidates."""
 
 
 @dataclass(frozen=True)
 class Turn:
-    """An agent's turn."""
+    """One turn of an agent. It gives access to the chat, and to the agent's model and tools."""
 
     chat: Chat
     name: str
     """The agent's name in the team."""
     instructions: str
-    """Its `instructions` in the team file."""
+    """The agent's `instructions` in the team file."""
     tools: Sequence[ToolDefinition]
-    """Its `tools` in the team file."""
+    """The agent's `tools` in the team file."""
     _ask: Callable[[Request], str]
     _call_tool: Callable[[str, str], str]
 
     def ask(
         self,
-        prompt: str | Sequence[tuple[Literal["user", "assistant"], str]] = (),
+        prompt: Prompt = (),
         *,
         instructions: str | None = None,
         transcript: bool = True,
         tools: bool = False,
     ) -> str:
-        """Asks its model, in private. If the model fails, the run ends, and this does not return.
+        """Calls the agent's model and returns its reply, which is not added to the chat.
+
+        If the model call fails, the run ends and this method does not return.
 
         Args:
-            prompt: A message to the model, or a conversation. It follows the transcript.
-            instructions: The system prompt, if it is not to be the agent's own.
+            prompt: One user message, or a list of messages. It is sent after the transcript.
+            instructions: The system prompt. The default is the agent's own instructions.
             transcript: Whether the model sees the chat so far.
-            tools: Whether to offer the agent's tools, which the host runs until there are words.
+            tools: Whether to offer the agent's tools. The host then runs the model's tool calls
+                until it replies with text.
 
         Raises:
             RuntimeError: If the agent has no model.
         """
-        messages = [("user", prompt)] if isinstance(prompt, str) else [*prompt]
-        for role, _ in messages:
-            if role not in ("user", "assistant"):
-                raise ValueError(f"a message is from 'user' or 'assistant', not {role!r}")
-        instructions = self.instructions if instructions is None else instructions
-        return self._ask(Request(instructions, transcript, messages, tools))
+        if instructions is None:
+            instructions = self.instructions
+        return self._ask(Request(instructions, transcript, _messages(prompt), tools))
 
     def call_tool(self, name: str, arguments: Mapping[str, object] | None = None) -> str:
-        """Calls one of its tools. Raises ToolError if the tool fails or the call is refused."""
+        """Calls one of the agent's tools. Raises ToolError if the tool fails or the call is refused."""
         return self._call_tool(name, to_json(arguments or {}))
+
+
+def _messages(prompt: Prompt) -> list[tuple[str, str]]:
+    if isinstance(prompt, str):
+        return [("user", prompt)]
+    messages: list[tuple[str, str]] = list(prompt)
+    for role, _ in messages:
+        if role not in ("user", "assistant"):
+            raise ValueError(f"a message is from 'user' or 'assistant', not {role!r}")
+    return messages

@@ -1,4 +1,4 @@
-//! The attributes of `folkmoot-sdk`, which documents them.
+//! The attribute macros of `folkmoot-sdk`. That crate exports and documents them.
 
 mod tool;
 

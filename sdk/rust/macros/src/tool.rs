@@ -9,7 +9,7 @@ use syn::{
 
 pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     let signature = &mut function.sig;
-    let description = documentation(&function.attrs);
+    let description = doc_comment(&function.attrs);
     if description.is_empty() {
         return Err(Error::new_spanned(
             &signature.ident,
@@ -30,7 +30,8 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
     }
 
     let Parameters { fields, defaults, arguments } = parameters;
-    let (ident, name) = (&signature.ident.clone(), signature.ident.unraw().to_string());
+    let ident = signature.ident.clone();
+    let name = ident.unraw().to_string();
     Ok(quote! {
         #function
         const _: () = {
@@ -42,31 +43,34 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
             struct __Arguments { #(#fields,)* }
             #(#defaults)*
 
-            __sdk::inventory::submit!(__sdk::Tool {
+            __sdk::inventory::submit!(__sdk::RegisteredTool {
                 name: #name,
                 description: #description,
                 schema: __sdk::schema::<__Arguments>,
                 run: |__call, __json| {
-                    use __sdk::{Fallible as _, Infallible as _};
-                    let __given: __Arguments = __sdk::arguments(__json)?;
+                    use __sdk::{ReturnsResult as _, ReturnsValue as _};
+                    let __arguments: __Arguments = __sdk::parse_arguments(__json)?;
                     let __output = #ident(#(#arguments),*);
-                    __sdk::output((&__output).kind().into_result(__output)?)
+                    __sdk::format_output((&__output).kind().into_result(__output)?)
                 },
             });
         };
     })
 }
 
+/// The code that is generated for a function's parameters.
 #[derive(Default)]
 struct Parameters {
+    /// The fields of the struct that the JSON arguments are parsed into.
     fields: Vec<TokenStream>,
-    /// Serde takes a default only as a function.
+    /// A function for each default value, since serde takes a default only as a function.
     defaults: Vec<TokenStream>,
+    /// The expressions that are passed to the tool's function.
     arguments: Vec<TokenStream>,
 }
 
 impl Parameters {
-    /// Takes the parameter's attributes off it, since the compiler allows none of them there.
+    /// Adds a parameter, and removes its attributes, which the compiler does not allow there.
     fn add(&mut self, parameter: &mut PatType) -> Result<()> {
         let Pat::Ident(pattern) = &*parameter.pat else {
             return Err(Error::new_spanned(
@@ -75,15 +79,19 @@ impl Parameters {
             ));
         };
         let name = &pattern.ident;
-        let (owned, borrow) = match &*parameter.ty {
-            Type::Reference(reference) if is_named(&reference.elem, "ToolCall") => {
+        let field_type = match &*parameter.ty {
+            Type::Reference(reference) if is_tool_call(&reference.elem) => {
                 self.arguments.push(quote!(__call));
                 return Ok(());
             }
             Type::Reference(syn::TypeReference { elem, .. }) => {
-                (quote!(<#elem as ToOwned>::Owned), quote!(&))
+                self.arguments.push(quote!(&__arguments.#name));
+                quote!(<#elem as ToOwned>::Owned)
             }
-            owned => (quote!(#owned), quote!()),
+            owned => {
+                self.arguments.push(quote!(__arguments.#name));
+                quote!(#owned)
+            }
         };
         let mut attributes = Vec::new();
         for attribute in std::mem::take(&mut parameter.attrs) {
@@ -93,7 +101,7 @@ impl Parameters {
             }
             attribute.parse_nested_meta(|option| {
                 if option.path.is_ident("range") {
-                    attributes.push(range(&option.value()?.parse()?)?);
+                    attributes.push(range_attribute(&option.value()?.parse()?)?);
                 } else if option.path.is_ident("default") {
                     let value = match option.value()?.parse()? {
                         Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => quote!(#text.into()),
@@ -101,7 +109,7 @@ impl Parameters {
                     };
                     let function = format_ident!("__default_{name}");
                     let path = function.to_string();
-                    self.defaults.push(quote!(fn #function() -> #owned { #value }));
+                    self.defaults.push(quote!(fn #function() -> #field_type { #value }));
                     attributes.push(quote!(#[serde(default = #path)]));
                 } else {
                     return Err(option.error("expected `default = VALUE` or `range = MIN..=MAX`"));
@@ -109,89 +117,57 @@ impl Parameters {
                 Ok(())
             })?;
         }
-        self.fields.push(quote!(#(#attributes)* #name: #owned));
-        self.arguments.push(quote!(#borrow __given.#name));
+        self.fields.push(quote!(#(#attributes)* #name: #field_type));
         Ok(())
     }
 }
 
-fn range(range: &ExprRange) -> Result<TokenStream> {
+fn range_attribute(range: &ExprRange) -> Result<TokenStream> {
     if range.end.is_some() && matches!(range.limits, RangeLimits::HalfOpen(_)) {
         return Err(Error::new_spanned(
             range,
             "write the range with its last value, as in `1..=10`",
         ));
     }
-    let (min, max) = (range.start.iter(), range.end.iter());
-    Ok(quote!(#[schemars(range(#(min = #min,)* #(max = #max)*))]))
+    let min = range.start.as_ref().map(|start| quote!(min = #start,));
+    let max = range.end.as_ref().map(|end| quote!(max = #end));
+    Ok(quote!(#[schemars(range(#min #max))]))
 }
 
-fn is_named(of: &Type, name: &str) -> bool {
-    matches!(of, Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == name))
+fn is_tool_call(ty: &Type) -> bool {
+    let Type::Path(type_path) = ty else { return false };
+    type_path.path.segments.last().is_some_and(|last| last.ident == "ToolCall")
 }
 
-fn documentation(attributes: &[Attribute]) -> String {
-    let lines = attributes.iter().filter(|attribute| attribute.path().is_ident("doc")).filter_map(
-        |attribute| {
-            let Expr::Lit(ExprLit { lit: Lit::Str(line), .. }) =
-                &attribute.meta.require_name_value().ok()?.value
-            else {
-                return None;
-            };
-            Some(line.value().trim().to_owned())
-        },
-    );
-    lines.collect::<Vec<_>>().join("\n").trim().into()
+fn doc_comment(attributes: &[Attribute]) -> String {
+    let mut lines = Vec::new();
+    for attribute in attributes {
+        if attribute.path().is_ident("doc")
+            && let Ok(doc) = attribute.meta.require_name_value()
+            && let Expr::Lit(ExprLit { lit: Lit::Str(line), .. }) = &doc.value
+        {
+            lines.push(line.value().trim().to_owned());
+        }
+    }
+    lines.join("\n").trim().into()
 }
 
 #[cfg(test)]
 mod tests {
-    use syn::parse_quote;
-
     use super::*;
 
     #[test]
-    fn a_function_that_cannot_be_a_tool_is_told_why() {
-        for (function, reason) in [
-            (
-                parse_quote!(
-                    fn add() {}
-                ),
-                "needs a doc comment",
-            ),
-            (
-                parse_quote!(
-                    #[doc = "x"]
-                    async fn add() {}
-                ),
-                "cannot be async",
-            ),
-            (
-                parse_quote!(
-                    #[doc = "x"]
-                    fn add((a, b): (u8, u8)) {}
-                ),
-                "plain name",
-            ),
-            (
-                parse_quote!(
-                    #[doc = "x"]
-                    fn add(#[param(range = 1..9)] a: u8) {}
-                ),
-                "1..=10",
-            ),
-            (
-                parse_quote!(
-                    #[doc = "x"]
-                    fn add(#[param(max = 9)] a: u8) {}
-                ),
-                "expected `default",
-            ),
+    fn a_function_that_cannot_be_a_tool_is_refused_with_the_reason() -> Result<()> {
+        for (source, reason) in [
+            ("fn add() {}", "needs a doc comment"),
+            ("/** Adds. */ async fn add() {}", "cannot be async"),
+            ("/** Adds. */ fn add((a, b): (u8, u8)) {}", "plain name"),
+            ("/** Adds. */ fn add(#[param(range = 1..9)] a: u8) {}", "1..=10"),
+            ("/** Adds. */ fn add(#[param(max = 9)] a: u8) {}", "expected `default"),
         ] {
-            assert!(
-                expand(function).is_err_and(|error| error.to_string().contains(reason)),
-                "{reason}"
-            );
+            let expanded = expand(syn::parse_str(source)?);
+            assert!(expanded.is_err_and(|error| error.to_string().contains(reason)), "{reason}");
         }
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! A component that knows nothing of Folkmoot.
+//! A component that exports plain functions and does not use Folkmoot's WIT.
 #![cfg(target_family = "wasm")]
 #![allow(unsafe_code, missing_docs, reason = "the bindings are generated")]
 

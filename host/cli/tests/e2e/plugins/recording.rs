@@ -1,4 +1,5 @@
-//! What an agent plugin sees of the world is fresh, and is seen again by a resume or a replay.
+//! An agent plugin's random numbers, clock readings and HTTP responses are new in each run. They are
+//! recorded, so that a resume or a replay gets the same ones.
 
 use std::sync::{
     Arc,
@@ -34,7 +35,7 @@ fn random_numbers_are_new_in_each_call_and_the_same_in_a_replay() {
 }
 
 #[test]
-fn the_seed_in_the_journal_tells_nothing_of_them() {
+fn random_numbers_do_not_depend_on_the_seed_in_the_journal() {
     let project = project("draw", "");
     let story = project.run();
     let export = project.cli(&["runs", "export", story.run()]).stdout;
@@ -56,7 +57,7 @@ fn an_agent_that_is_resumed_draws_the_same_numbers() {
     assert_eq!(requests[0], requests[1]);
 }
 
-/// The file is never made again. Its agent's numbers derive from the run's seed.
+/// The fixture must never be regenerated. Its agent's numbers were derived from the run's seed.
 #[test]
 fn a_run_that_recorded_no_random_numbers_still_replays() {
     let export = repository().join("tests/fixtures/seeded-1.json");
@@ -68,7 +69,7 @@ fn a_run_that_recorded_no_random_numbers_still_replays() {
 }
 
 #[test]
-fn a_clock_that_is_read_without_end_goes_on_and_its_record_stays_small() {
+fn a_clock_that_is_read_in_a_loop_keeps_advancing_and_its_record_stays_small() {
     let project = project("wait", "");
     let story = project.run();
     assert!(story.said()[0].parse::<u64>().is_ok(), "{story:?}");
@@ -80,17 +81,20 @@ fn a_clock_that_is_read_without_end_goes_on_and_its_record_stays_small() {
 #[test]
 fn a_post_is_not_sent_again_after_a_crash() {
     let posts = Arc::new(AtomicU32::new(0));
-    let [paid, hung] = [(); 2].map(|()| Arc::clone(&posts));
+    let paid = Arc::clone(&posts);
+    let hung = Arc::clone(&posts);
     let pay = async move || paid.fetch_add(1, Ordering::SeqCst).to_string();
     let hang = async move || {
         hung.fetch_add(1, Ordering::SeqCst);
         std::future::pending::<()>().await;
     };
     let site = Site::new(Router::new().route("/pay", post(pay)).route("/hang", post(hang)));
-    let at = &site.address;
+    let address = &site.address;
     let project = project(
-        &format!("each post http://{at}/pay, post http://{at}/pay, post http://{at}/hang"),
-        &format!("http = ['{at}']"),
+        &format!(
+            "each post http://{address}/pay, post http://{address}/pay, post http://{address}/hang"
+        ),
+        &format!("http = ['{address}']"),
     );
     let crashing = Daemon::start(&mut project.command(&["run", ".", "Begin.", "--json"]));
     assert!(comes_true(|| posts.load(Ordering::SeqCst) == 3), "{}", crashing.output());

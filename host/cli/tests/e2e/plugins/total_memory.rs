@@ -17,14 +17,14 @@ use super::agent;
 use crate::support::*;
 
 #[tokio::test]
-async fn agents_take_turns_at_the_memory_and_each_gets_its_tool_call() -> anyhow::Result<()> {
-    let now = Arc::new(AtomicU32::new(0));
-    let most = Arc::new(AtomicU32::new(0));
-    let noted = Arc::clone(&most);
+async fn agents_wait_for_memory_and_each_can_still_call_its_tool() -> anyhow::Result<()> {
+    let active = Arc::new(AtomicU32::new(0));
+    let peak = Arc::new(AtomicU32::new(0));
+    let site_peak = Arc::clone(&peak);
     let site = Site::new(Router::new().fallback(async move || {
-        noted.fetch_max(now.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+        site_peak.fetch_max(active.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
         tokio::time::sleep(Duration::from_millis(100)).await;
-        now.fetch_sub(1, Ordering::SeqCst);
+        active.fetch_sub(1, Ordering::SeqCst);
         "held"
     }));
     let host = Host::builder().store_in_memory().cache(build_folder().join("cache"));
@@ -33,16 +33,16 @@ async fn agents_take_turns_at_the_memory_and_each_gets_its_tool_call() -> anyhow
     let order = json!({ "order": format!("hold 12 fetch http://{}/", site.address) });
     let team = team([agent(&format!("call obey {order}"), &plugin)]).max_turns(1).build()?;
 
-    // The agents alone would fill all of it.
+    // These agents would fill all the memory even without their tool calls.
     for story in join_all((0..40).map(|_| Story::of(host.run(&team, "Begin.")))).await {
         assert_eq!(story.said(), ["held"]);
     }
-    assert!(most.load(Ordering::SeqCst) <= 2);
+    assert!(peak.load(Ordering::SeqCst) <= 2);
     Ok(())
 }
 
 #[test]
-fn a_call_that_needs_more_than_the_host_has_is_told_the_setting() {
+fn a_call_that_needs_more_than_the_host_has_fails_and_names_the_setting() {
     let mut project = Project::with_team("agents = [{ name = 'p', plugin = 'probe' }]");
     project.install(probe());
     project.variables.push(("FOLKMOOT_TOTAL_MEMORY", "16MiB".into()));
@@ -60,7 +60,7 @@ fn a_call_that_needs_more_than_the_host_has_is_told_the_setting() {
 
 #[test]
 #[ignore = "downloads Python"]
-fn scripts_share_it_with_plugins_and_their_tool_calls_get_through() {
+fn scripts_share_it_with_plugins_and_their_tool_calls_still_run() {
     let mut project = Project::scripted(
         "pattern = 'parallel'
          agents = [{ name = 'a', plugin = 'probe', instructions = 'ORDER', tools = ['run_code', 'obey'] },
@@ -77,6 +77,6 @@ fn scripts_share_it_with_plugins_and_their_tool_calls_get_through() {
     assert_eq!(story.said().iter().map(|said| said.trim()).collect::<Vec<_>>(), ["1"; 3]);
 
     project.variables.push(("FOLKMOOT_TOTAL_MEMORY", "500MiB".into()));
-    let greedy = project.cli(&["exec", "-c", "bytes(600 << 20)"]);
-    assert_has(greedy.stderr, "limit of 500.0 MiB on the memory of all plugins and scripts");
+    let too_large = project.cli(&["exec", "-c", "bytes(600 << 20)"]);
+    assert_has(too_large.stderr, "limit of 500.0 MiB on the memory of all plugins and scripts");
 }

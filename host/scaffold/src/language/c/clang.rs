@@ -1,3 +1,5 @@
+//! Finds and runs a Clang that builds for WASI.
+
 use std::{
     env, fs,
     path::{self, Path, PathBuf},
@@ -16,7 +18,8 @@ pub(crate) struct Clang<'a> {
 }
 
 impl<'a> Clang<'a> {
-    /// Tries each on a small program, since the linker and the libraries are packaged apart.
+    /// Tries to link a small program with each candidate, since Clang may be installed without its
+    /// linker or the WASI libraries.
     pub(crate) fn find(scratch: &'a Path) -> Result<Self> {
         let wasi_sdk = env::var_os("WASI_SDK_PATH").filter(|folder| !folder.is_empty());
         let programs: Vec<PathBuf> = match &wasi_sdk {
@@ -28,10 +31,10 @@ impl<'a> Clang<'a> {
         };
         embedded::write(&scratch.join("trial.c"), "#include <stdio.h>\n")?;
         for program in programs {
-            // The same target, by its new name and its old.
+            // These are the new name and the old name of the same target.
             for target in ["--target=wasm32-wasip1", "--target=wasm32-wasi"] {
                 let clang = Self { program: program.clone(), target, scratch };
-                if process::works(clang.linker().arg("trial.c")) {
+                if process::succeeds(clang.linker().arg("trial.c")) {
                     return Ok(clang);
                 }
             }
@@ -49,26 +52,27 @@ impl<'a> Clang<'a> {
         )
     }
 
-    /// Gives the object files, whose names start with `group`.
+    /// Compiles the sources, and returns the object files. Their names start with `prefix`.
     pub(super) fn compile(
         &self,
         sources: &[PathBuf],
         includes: &[&Path],
-        group: &str,
+        prefix: &str,
     ) -> Result<Vec<PathBuf>> {
-        let compile = |(index, source)| {
-            let object = self.scratch.join(format!("{group}-{index}.o"));
+        let mut objects = Vec::new();
+        for (index, source) in sources.iter().enumerate() {
+            let object = self.scratch.join(format!("{prefix}-{index}.o"));
             let mut command = self.command();
             for folder in includes {
                 command.arg("-iquote").arg(folder);
             }
             process::run(command.args(["-O2", "-Wall", "-c"]).arg(source).arg("-o").arg(&object))?;
-            Ok(object)
-        };
-        sources.iter().enumerate().map(compile).collect()
+            objects.push(object);
+        }
+        Ok(objects)
     }
 
-    /// Gives the core module.
+    /// Links the objects, and returns the bytes of the core module.
     pub(super) fn link(&self, objects: &[PathBuf]) -> Result<Vec<u8>> {
         process::run(self.linker().args(objects))?;
         Ok(fs::read(self.scratch.join("core.wasm"))?)

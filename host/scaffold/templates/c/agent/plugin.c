@@ -1,6 +1,6 @@
 #include "folkmoot.h"
 
-// Asks its model, and numbers its answers.
+// Calls the agent's model, and numbers the replies.
 fm_result fm_take_turn(const fm_turn *turn) {
   long long count = fm_json_integer(fm_get_state(turn->chat, "count"), 0) + 1;
   fm_set_state(turn->chat, "count", fm_format("%lld", count));

@@ -1,4 +1,4 @@
-# The native test. `folkmoot plugin build` writes the SDK, and builds the component.
+# Runs the native test. `folkmoot plugin build` writes the SDK, and builds the component.
 SDK = .folkmoot/sdk
 CFLAGS ?= -g -Wall -Wextra
 

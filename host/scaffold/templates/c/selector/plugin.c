@@ -2,7 +2,7 @@
 
 #include "folkmoot.h"
 
-// Whoever the last message names speaks next.
+// Chooses the member whose name appears in the last message.
 fm_choice fm_select(const fm_selection *selection) {
   fm_message last = fm_message_at(selection->chat, fm_message_count(selection->chat) - 1);
   for (size_t index = 0; index < selection->candidate_count; index++) {

@@ -1,6 +1,6 @@
 import { agent } from "folkmoot";
 
-/** Asks its model, and numbers its answers. */
+/** Calls the agent's model, and numbers the replies. */
 export const takeTurn = agent((turn) => {
   const count = Number(turn.chat.getState("count") ?? 0) + 1;
   turn.chat.setState("count", count);

@@ -1,6 +1,6 @@
 import { selector } from "folkmoot";
 
-/** Whoever the last message names speaks next. */
+/** Chooses the member whose name appears in the last message. */
 export const choose = selector(({ chat, candidates, explain }) => {
   const { text } = chat.last;
   const named = candidates.find((name) => text.includes(name));

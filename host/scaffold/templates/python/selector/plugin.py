@@ -3,7 +3,7 @@ from folkmoot import Choice, Selection, selector
 
 @selector
 def choose(selection: Selection) -> Choice:
-    """Whoever the last message names speaks next."""
+    """Chooses the member whose name appears in the last message."""
     text = selection.chat.messages[-1].text
     for name in selection.candidates:
         if name in text:

@@ -1,6 +1,6 @@
 use folkmoot_sdk::{Request, Result, Turn, agent};
 
-/// Asks its model, and numbers its answers.
+/// Calls the agent's model, and numbers the replies.
 #[agent]
 fn take_turn(turn: &Turn) -> Result<String> {
     let count = turn.chat().state::<u32>("count")?.unwrap_or(0) + 1;

@@ -1,6 +1,6 @@
 use folkmoot_sdk::{Choice, Selection, selector};
 
-/// Whoever the last message names speaks next.
+/// Chooses the member whose name appears in the last message.
 #[selector]
 fn choose(selection: &Selection) -> Choice {
     let text = selection.chat().last().text;

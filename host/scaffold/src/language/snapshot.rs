@@ -1,8 +1,9 @@
 //! Builds a Python or JavaScript plugin without running it on this machine.
 //!
-//! Only running it shows its roles, which the toolchain must be told beforehand. Both toolchains
-//! run it inside WebAssembly to take a snapshot. So the roles are guessed, and a file in `drivers`
-//! stops that run with the true ones if the guess was wrong.
+//! The toolchain needs the plugin's roles before it starts, but only running the plugin shows them
+//! for certain. Both toolchains run the plugin inside WebAssembly to take a snapshot of its memory.
+//! So we guess the roles from the source. If the guess was wrong, a script in `drivers` stops that
+//! run and prints the real roles, and we build a second time.
 
 use std::{
     fs,
@@ -13,10 +14,12 @@ use std::{
 
 use anyhow::{Context as _, Result, bail};
 
-use crate::{Role, process};
+use crate::{process, role::Role};
 
-/// `marker` gives the text by which `source` usually declares a role. `prepare` gives the command
-/// that writes `component` for these roles.
+/// Builds `source`, and returns the bytes of the component.
+///
+/// `marker` returns the text with which a source usually declares the role of that name. `prepare`
+/// returns the command that writes `component` for a set of roles.
 pub(super) fn build(
     source: &Path,
     marker: fn(&str) -> String,
@@ -31,12 +34,12 @@ pub(super) fn build(
         roles.push(Role::Tool);
     }
 
-    let mut output = process::captured(&mut prepare(&roles)?)?;
-    if let Some(found) = tagged(&String::from_utf8_lossy(&output.stderr), "folkmoot-roles") {
-        output = process::captured(&mut prepare(&Role::named_in(found))?)?;
+    let mut output = process::capture(&mut prepare(&roles)?)?;
+    if let Some(found) = tagged_text(&String::from_utf8_lossy(&output.stderr), "folkmoot-roles") {
+        output = process::capture(&mut prepare(&Role::named_in(found))?)?;
     }
     let stderr = String::from_utf8_lossy(&output.stderr);
-    if let Some(error) = tagged(&stderr, "folkmoot-error") {
+    if let Some(error) = tagged_text(&stderr, "folkmoot-error") {
         bail!("it failed as it was imported:\n{}", error.trim_end());
     }
     if !output.status.success() {
@@ -46,8 +49,8 @@ pub(super) fn build(
     Ok(fs::read(component)?)
 }
 
-/// What a driver said, among the toolchain's own words.
-fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+/// Finds the text that a driver printed between tags, among the toolchain's own output.
+fn tagged_text<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
     Some(rest.split_once(&format!("</{tag}>"))?.0)
 }

@@ -1,4 +1,4 @@
-//! Between the WIT's handles and the SDK's types.
+//! Converts between the generated bindings and the SDK's own types.
 
 use std::rc::Rc;
 
@@ -9,43 +9,34 @@ use super::{
 };
 use crate::{
     Chat, Choice, Member, Message, Moment, Point, Request, Selection, ToolCall, ToolDefinition,
-    Turn, Verdict,
-    agent::{Step, TurnHost},
-    chat::ChatHost,
+    Turn, Verdict, agent::TurnHost, chat::ChatHost, request::RequestItem, selector::SelectionHost,
     tool,
 };
 
-pub type Parts = Result<Vec<Part>, String>;
+/// The result of a tool call or of a turn.
+pub type ContentResult = Result<Vec<Part>, String>;
 
-pub fn parts(text: impl Into<String>) -> Vec<Part> {
-    vec![Part::Text(text.into())]
-}
-
-fn text(parts: Vec<Part>) -> String {
-    parts
-        .into_iter()
-        .filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None })
-        .collect()
-}
-
-pub(super) fn definitions() -> Vec<types::ToolDefinition> {
-    let convert = |ToolDefinition { name, description, parameters }| types::ToolDefinition {
-        name,
-        description,
-        parameters: parameters.to_string(),
+pub(super) fn tool_definitions() -> Vec<types::ToolDefinition> {
+    let convert = |definition: ToolDefinition| types::ToolDefinition {
+        name: definition.name,
+        description: definition.description,
+        parameters: definition.parameters.to_string(),
         extensions: Vec::new(),
     };
     tool::definitions().into_iter().map(convert).collect()
 }
 
-pub(super) fn run(handle: &host::ToolCall) -> Parts {
+pub(super) fn run_tool(handle: &host::ToolCall) -> ContentResult {
     let call = ToolCall { caller: handle.caller(), idempotency_key: handle.idempotency_key() };
     tool::run(&handle.name(), &handle.arguments(), &call).map(parts)
 }
 
 pub fn selection(handle: host::Selection) -> Selection {
-    let (chat, candidates) = (Chat(Rc::new(handle.get_chat())), handle.candidates());
-    Selection { chat, candidates, explain: Box::new(move |reason| handle.explain(reason)) }
+    Selection {
+        chat: chat(handle.get_chat()),
+        candidates: handle.candidates(),
+        host: Box::new(handle),
+    }
 }
 
 pub fn choice(choice: Choice) -> types::Choice {
@@ -58,7 +49,7 @@ pub fn choice(choice: Choice) -> types::Choice {
 }
 
 pub fn turn(handle: host::Turn) -> Turn {
-    Turn { chat: Chat(Rc::new(handle.get_chat())), host: Box::new(handle) }
+    Turn { chat: chat(handle.get_chat()), host: Box::new(handle) }
 }
 
 pub fn moment(point: types::Point, handle: &moments::Moment) -> Moment {
@@ -75,7 +66,7 @@ pub fn moment(point: types::Point, handle: &moments::Moment) -> Moment {
         member: handle.member(),
         tool: handle.tool(),
         texts: handle.texts(),
-        chat: Chat(Rc::new(handle.get_chat())),
+        chat: chat(handle.get_chat()),
     }
 }
 
@@ -89,11 +80,47 @@ pub fn verdict(verdict: Verdict) -> types::Verdict {
     }
 }
 
+pub fn parts(text: impl Into<String>) -> Vec<Part> {
+    vec![Part::Text(text.into())]
+}
+
+/// Joins the text parts, and skips any others.
+fn text(parts: Vec<Part>) -> String {
+    let mut text = String::new();
+    for part in parts {
+        if let Part::Text(piece) = part {
+            text.push_str(&piece);
+        }
+    }
+    text
+}
+
+fn chat(handle: host::Chat) -> Chat {
+    Chat { host: Rc::new(handle) }
+}
+
+fn model_request(request: Request) -> host::ModelRequest {
+    let handle = host::ModelRequest::new();
+    for item in request.items {
+        match item {
+            RequestItem::Instructions(instructions) => handle.set_instructions(&instructions),
+            RequestItem::Transcript => handle.add_transcript(),
+            RequestItem::User(text) => handle.add_user(&parts(text)),
+            RequestItem::Assistant(text) => handle.add_assistant(&parts(text)),
+            RequestItem::Tools => handle.offer_tools(),
+        }
+    }
+    handle
+}
+
+// The calls on `self` below are not recursive. They reach the generated inherent methods, which
+// take precedence over trait methods of the same name.
+
 impl ChatHost for host::Chat {
     fn members(&self) -> Vec<Member> {
         self.members()
             .into_iter()
-            .map(|types::Member { name, description, .. }| Member { name, description })
+            .map(|member| Member { name: member.name, description: member.description })
             .collect()
     }
 
@@ -115,6 +142,16 @@ impl ChatHost for host::Chat {
     }
 }
 
+impl SelectionHost for host::Selection {
+    fn explain(&self, reason: &str) {
+        self.explain(reason);
+    }
+
+    fn ask(&self, request: Request) -> Result<String, String> {
+        self.ask(model_request(request)).map(text)
+    }
+}
+
 impl TurnHost for host::Turn {
     fn name(&self) -> String {
         self.name()
@@ -125,27 +162,16 @@ impl TurnHost for host::Turn {
     }
 
     fn tools(&self) -> Vec<ToolDefinition> {
-        let convert =
-            |types::ToolDefinition { name, description, parameters, .. }| ToolDefinition {
-                name,
-                description,
-                parameters: parameters.parse().expect("the host sends JSON"),
-            };
+        let convert = |definition: types::ToolDefinition| ToolDefinition {
+            name: definition.name,
+            description: definition.description,
+            parameters: definition.parameters.parse().expect("the host sends JSON"),
+        };
         self.tools().into_iter().map(convert).collect()
     }
 
     fn ask(&self, request: Request) -> Result<String, String> {
-        let handle = host::ModelRequest::new();
-        for step in request.steps {
-            match step {
-                Step::Instructions(instructions) => handle.set_instructions(&instructions),
-                Step::Transcript => handle.add_transcript(),
-                Step::User(text) => handle.add_user(&parts(text)),
-                Step::Assistant(text) => handle.add_assistant(&parts(text)),
-                Step::Tools => handle.offer_tools(),
-            }
-        }
-        self.ask(handle).map(text)
+        self.ask(model_request(request)).map(text)
     }
 
     fn call_tool(&self, name: &str, arguments: &str) -> Result<String, String> {
