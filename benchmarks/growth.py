@@ -1,4 +1,4 @@
-"""Prints how Folkmoot's cost grows when one side of a chat is ten times larger."""
+"""Prints how Folkmoot's cost grows when one dimension of a chat is ten times larger."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Runs one program on one chat, and says what that cost."""
+"""Runs one program on one chat, and measures its CPU time and memory."""
 
 import asyncio
 import json
@@ -20,11 +20,15 @@ HERE = Path(__file__).resolve().parent
 
 @dataclass(frozen=True)
 class Chat:
+    """The size of the workload."""
+
     turns: int
     chats: int = 1
+    """How many chats run at the same time."""
     agents: int = 3
     tools: int = 0
     size: int = 200
+    """The number of characters in each reply."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +39,16 @@ class Cost:
 
 
 Program = Callable[[Chat, str, Path], list[str]]
-"""Gives the command for a chat, a model's URL and a scratch folder."""
+"""Takes a chat, the model's URL and a scratch folder, and returns the command to run."""
 
 
 def peer(program: Path, *first: str, last: tuple[str, ...] = ()) -> Program:
+    """Describes a peer's program. `first` and `last` go before and after the URL, turns and chats."""
     return lambda chat, url, _: [str(program), *first, url, str(chat.turns), str(chat.chats), *last]
 
 
 def write_team(chat: Chat, url: str, folder: Path) -> None:
-    names = [*("ann", "bob", "cy"), *(f"agent{number}" for number in range(3, chat.agents))]
+    names = ["ann", "bob", "cy", *(f"agent{number}" for number in range(3, chat.agents))]
     tools = [f"helper{number}" for number in range(chat.tools)]
     lines = [
         f"name = 'team'\nmax_turns = {chat.turns}",
@@ -79,7 +84,7 @@ async def start_chats(url: str, count: int) -> None:
         writer.close()
 
 
-async def once(program: Program, chat: Chat) -> Cost:
+async def measure_once(program: Program, chat: Chat) -> Cost:
     model = Model(chat.chats, chat.size)
     with tempfile.TemporaryDirectory() as scratch:
         async with await model.start() as server:
@@ -98,17 +103,20 @@ async def once(program: Program, chat: Chat) -> Cost:
                     await asyncio.sleep(0.05)
                 process.terminate()
             _, errors = await process.communicate()
-    is_whole = model.requests == chat.turns * chat.chats and model.most_replies_heard >= chat.turns - 1
-    if process.returncode != 0 or not is_whole:
+    took_every_turn = model.requests == chat.turns * chat.chats
+    sent_every_message = model.most_replies_in_a_request >= chat.turns - 1
+    if process.returncode != 0 or not took_every_turn or not sent_every_message:
         sys.exit(f"not the whole of {chat}: {model}\n{errors.decode()[-2000:]}")
     cpu_ms, peak_kib = map(float, errors.split()[-2:])
-    return Cost(cpu_ms, peak_kib, model.bytes_heard)
+    return Cost(cpu_ms, peak_kib, model.bytes_received)
 
 
 def measure(program: Program, chat: Chat, runs: int) -> Cost:
-    """The medians of some runs."""
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    costs = [asyncio.run(once(program, chat)) for _ in range(runs)]
+    """Returns the medians of several runs."""
+    # Thousands of chats at once need more sockets than the usual soft limit allows.
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
+    costs = [asyncio.run(measure_once(program, chat)) for _ in range(runs)]
     return Cost(
         statistics.median(cost.cpu_ms for cost in costs),
         statistics.median(cost.peak_kib for cost in costs),

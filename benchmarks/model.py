@@ -5,39 +5,43 @@ import json
 import re
 from dataclasses import dataclass, field
 
-MARK = b"Reply #"
+REPLY_PREFIX = b"Reply #"
 
 
 @dataclass
 class Model:
-    """Gives each request a new text of `size` characters, once `chats` requests are waiting."""
+    """Answers each request with a new text of `size` characters, once `chats` requests are waiting."""
 
     chats: int = 1
     size: int = 200
     requests: int = 0
-    bytes_heard: int = 0
-    most_replies_heard: int = 0
-    everyone: asyncio.Barrier = field(init=False)
+    bytes_received: int = 0
+    most_replies_in_a_request: int = 0
+    barrier: asyncio.Barrier = field(init=False)
 
     async def start(self) -> asyncio.Server:
-        self.everyone = asyncio.Barrier(self.chats)
+        self.barrier = asyncio.Barrier(self.chats)
         return await asyncio.start_server(self.serve, "127.0.0.1", 0, backlog=4096)
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             while length := re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n")):
-                kind, body = self.answer(await reader.readexactly(int(length[1])))
-                await self.everyone.wait()
-                head = f"HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {len(body)}\r\n\r\n"
+                content_type, body = self.answer(await reader.readexactly(int(length[1])))
+                await self.barrier.wait()
+                head = (
+                    f"HTTP/1.1 200 OK\r\ncontent-type: {content_type}\r\ncontent-length: {len(body)}\r\n\r\n"
+                )
                 writer.write((head + body).encode())
         except (asyncio.IncompleteReadError, ConnectionError):
             writer.close()
 
     def answer(self, request: bytes) -> tuple[str, str]:
+        """Returns the content type and the body of the response."""
         self.requests += 1
-        self.bytes_heard += len(request)
-        self.most_replies_heard = max(self.most_replies_heard, request.count(MARK))
-        message = {"role": "assistant", "content": f"{MARK.decode()}{self.requests} ".ljust(self.size, "x")}
+        self.bytes_received += len(request)
+        self.most_replies_in_a_request = max(self.most_replies_in_a_request, request.count(REPLY_PREFIX))
+        text = f"{REPLY_PREFIX.decode()}{self.requests} ".ljust(self.size, "x")
+        message = {"role": "assistant", "content": text}
         is_stream = re.search(rb'"stream": ?true', request)
         reply = {
             "id": f"reply-{self.requests}",

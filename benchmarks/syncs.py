@@ -32,8 +32,8 @@ text = "Set to %d."
 """
 
 
-def milliseconds_a_call(binary: str, parent: str) -> float:
-    """Of one run whose store is in a new folder under `parent`."""
+def milliseconds_per_call(binary: str, parent: str) -> float:
+    """Times one run whose store is in a new folder under `parent`."""
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         Path(folder, "script.toml").write_text("".join(TURN % (number, number) for number in range(CALLS)))
         Path(folder, "team.toml").write_text(TEAM)
@@ -48,10 +48,15 @@ def milliseconds_a_call(binary: str, parent: str) -> float:
 
 def main() -> None:
     binary, disk = sys.argv[1:]
-    pairs = [(milliseconds_a_call(binary, disk), milliseconds_a_call(binary, MEMORY)) for _ in range(RUNS)]
-    print(f"On the disk: {statistics.median(slow for slow, _ in pairs):.2f} ms a call")
-    print(f"In memory: {statistics.median(fast for _, fast in pairs):.2f} ms a call")
-    print(f"The difference: {statistics.median(slow - fast for slow, fast in pairs):.2f} ms a call")
+    on_disk = []
+    in_memory = []
+    for _ in range(RUNS):
+        on_disk.append(milliseconds_per_call(binary, disk))
+        in_memory.append(milliseconds_per_call(binary, MEMORY))
+    differences = [slow - fast for slow, fast in zip(on_disk, in_memory, strict=True)]
+    print(f"On the disk: {statistics.median(on_disk):.2f} ms a call")
+    print(f"In memory: {statistics.median(in_memory):.2f} ms a call")
+    print(f"The difference: {statistics.median(differences):.2f} ms a call")
 
 
 if __name__ == "__main__":

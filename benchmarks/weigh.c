@@ -1,5 +1,6 @@
 // Runs a command, passes SIGTERM on to it, and prints its CPU time in ms and its peak memory in KiB.
-// A child's peak starts at its parent's size, so the parent must be far smaller than Python.
+// This is a separate C program because a child's peak memory starts at the size of its parent, and
+// Python would be too large a parent.
 
 #include <signal.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 
 static pid_t child;
 
-static void pass_on(int number) { kill(child, number); }
+static void forward_signal(int number) { kill(child, number); }
 
 static double millis(struct timeval time) { return time.tv_sec * 1e3 + time.tv_usec / 1e3; }
 
@@ -20,7 +21,7 @@ int main(int count, char **arguments) {
     perror(arguments[1]);
     return 2;
   }
-  signal(SIGTERM, pass_on);
+  signal(SIGTERM, forward_signal);
   int status;
   struct rusage usage;
   if (wait4(child, &status, 0, &usage) < 0) return 2;

@@ -1,4 +1,4 @@
-"""The benchmark's chat on Microsoft Agent Framework: URL TURNS CHATS."""
+"""Runs the benchmark's chat on Microsoft Agent Framework. The arguments are URL TURNS CHATS."""
 
 import asyncio
 import sys
@@ -13,14 +13,14 @@ URL, TURNS, CHATS = sys.argv[1:]
 NAMES = ("ann", "bob", "cy")
 
 
-def in_turn(state: GroupChatState) -> str:
+def round_robin(state: GroupChatState) -> str:
     return NAMES[int(state.current_round) % len(NAMES)]
 
 
 async def chat(client: OpenAIChatCompletionClient) -> None:
     agents = [Agent(client, name=name, instructions=f"You are {name}.") for name in NAMES]
-    team = GroupChatBuilder(participants=agents, selection_func=in_turn, max_rounds=int(TURNS)).build()
-    # Its builder has no setting for this, and the default ends a chat after 50 turns.
+    team = GroupChatBuilder(participants=agents, selection_func=round_robin, max_rounds=int(TURNS)).build()
+    # The builder has no setting for this, and the default ends a chat after 50 turns.
     team._runner._max_iterations = 10 * int(TURNS)
     await team.run("Talk.")
 

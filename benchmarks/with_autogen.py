@@ -1,4 +1,4 @@
-"""The benchmark's chat on AutoGen: URL TURNS CHATS [shared]."""
+"""Runs the benchmark's chat on AutoGen. The arguments are URL TURNS CHATS [shared]."""
 
 import asyncio
 import sys
@@ -16,8 +16,10 @@ def client(**settings: object) -> OpenAIChatCompletionClient:
 
 
 async def main() -> None:
-    # A team that is loaded from its JSON has a client for each agent.
-    shared = IS_SHARED and client(http_client=httpx2.AsyncClient(limits=httpx2.Limits(), timeout=None))
+    # By default each agent has its own client, as it does in a team that is loaded from JSON.
+    shared = None
+    if IS_SHARED:
+        shared = client(http_client=httpx2.AsyncClient(limits=httpx2.Limits(), timeout=None))
 
     def team() -> RoundRobinGroupChat:
         agents = [

@@ -1,5 +1,5 @@
-//! An agent that tests a design. It remembers its objections from one round to the next, and
-//! always ends on a verdict that a selector can rely on, however its model words things.
+//! An agent that tests a design. It remembers its objections from one turn to the next. Its message
+//! always ends with a fixed verdict line that a selector can rely on, whatever the model wrote.
 
 use folkmoot_sdk::{Request, Result, Turn, agent, log};
 
@@ -9,26 +9,26 @@ const FORMAT: &str = "List each serious flaw that remains, one a line, each star
 #[agent]
 fn test_design(turn: &Turn) -> Result<String> {
     let chat = turn.chat();
-    let open: Vec<String> = chat.state("objections")?.unwrap_or_default();
+    let previous: Vec<String> = chat.state("objections")?.unwrap_or_default();
     let mut request = Request::new().instructions(turn.instructions()).transcript().tools();
-    if !open.is_empty() {
-        request =
-            request.user(format!("Check first whether these are now met:\n{}", open.join("\n")));
+    if !previous.is_empty() {
+        request = request
+            .user(format!("Check first whether these are now met:\n{}", previous.join("\n")));
     }
     let review = turn.ask(request.user(FORMAT))?;
 
     let objections: Vec<&str> =
         review.lines().map(str::trim).filter(|line| line.starts_with("- ")).collect();
-    log::info(format!("objections: {} before, {} now", open.len(), objections.len()));
+    log::info(format!("objections: {} before, {} now", previous.len(), objections.len()));
     chat.set_state("objections", &objections)?;
-    Ok(if !objections.is_empty() {
-        format!("{}\nVerdict: objections", objections.join("\n"))
-    } else if review.trim_start_matches(|letter: char| !letter.is_alphabetic()).starts_with("PASS")
-    {
-        "I have no objections left.\nVerdict: pass".into()
-    } else {
-        format!("{}\nVerdict: objections", review.trim())
-    })
+    if !objections.is_empty() {
+        return Ok(format!("{}\nVerdict: objections", objections.join("\n")));
+    }
+    // A model may wrap the word in Markdown, as in `**PASS**`.
+    if review.trim_start_matches(|letter: char| !letter.is_alphabetic()).starts_with("PASS") {
+        return Ok("I have no objections left.\nVerdict: pass".into());
+    }
+    Ok(format!("{}\nVerdict: objections", review.trim()))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! A tool that puts a number on a login's resistance to guessing.
+//! A tool that calculates how likely an attacker is to guess a login code.
 
 use folkmoot_sdk::tool;
 
@@ -15,7 +15,8 @@ fn guessing_odds(
     days: u16,
 ) -> String {
     let guesses = f64::from(guesses_per_hour) * 24.0 * f64::from(days);
-    // Codes expire and are drawn afresh, so each guess is a trial of its own.
+    // Codes expire and are drawn afresh, so the guesses are independent. This is
+    // 1 - (1 - 0.1^digits)^guesses, in a form that stays accurate for tiny probabilities.
     let chance = -(guesses * (-0.1_f64.powi(digits.into())).ln_1p()).exp_m1();
     format!("{guesses} guesses in {days} days succeed with a chance of {:.3}%", chance * 100.0)
 }

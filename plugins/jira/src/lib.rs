@@ -19,11 +19,11 @@ struct Jira {
 
 impl Jira {
     fn get(&self, route: &str) -> Result<Value> {
-        answer(http::get(self.api(route)))
+        send(http::get(self.api(route)))
     }
 
     fn post(&self, route: &str, body: Value) -> Result<Value> {
-        answer(http::request("POST", self.api(route)).json(body)?)
+        send(http::request("POST", self.api(route)).json(body)?)
     }
 
     fn api(&self, route: &str) -> String {
@@ -31,9 +31,9 @@ impl Jira {
     }
 }
 
-fn answer(request: http::Request) -> Result<Value> {
+fn send(request: http::Request) -> Result<Value> {
     let response = request.send()?;
-    // After a failed login Jira goes on as an anonymous user, and may well answer 200.
+    // After a failed login, Jira continues as an anonymous user and may still answer 200.
     let login = response.header("X-Seraph-LoginReason").unwrap_or_default();
     if login.contains("FAILED") || login.contains("DENIED") {
         return Err(format!("Jira refused the login ({login}). The token may have expired.").into());
@@ -62,9 +62,9 @@ fn search_issues(words: &str) -> Result<String> {
         return Ok("No open issue matches.".into());
     }
     let lines = issues.iter().map(|issue| {
-        let [key, status, summary] = ["/key", "/fields/status/name", "/fields/summary"]
-            .map(|path| issue.pointer(path).and_then(Value::as_str).unwrap_or("?"));
-        format!("{key} ({status}): {summary}")
+        let field = |path| issue.pointer(path).and_then(Value::as_str).unwrap_or("?");
+        let status = field("/fields/status/name");
+        format!("{} ({status}): {}", field("/key"), field("/fields/summary"))
     });
     Ok(lines.collect::<Vec<_>>().join("\n"))
 }
@@ -89,14 +89,11 @@ fn create_issue(
         "description": { "type": "doc", "version": 1, "content": paragraphs.collect::<Value>() },
     });
     let created = jira.post("issue", json!({ "fields": fields }))?;
-    Ok(format!(
-        "{}/browse/{}",
-        jira.url.trim_end_matches('/'),
-        created["key"].as_str().ok_or("Jira gave no key.")?
-    ))
+    let key = created["key"].as_str().ok_or("Jira gave no key.")?;
+    Ok(format!("{}/browse/{key}", jira.url.trim_end_matches('/')))
 }
 
-/// Only letters and digits are kept, so the model's words cannot become part of the query.
+/// Builds the search query. It keeps only letters and digits, so the model cannot inject JQL.
 fn jql(project: &str, words: &str) -> String {
     let words = words.replace(|letter: char| !letter.is_alphanumeric(), " ");
     format!(

@@ -1,5 +1,5 @@
-//! A guard that takes email addresses, and any words that it is given, out of all that goes to a
-//! model or comes from one or from a tool.
+//! A hook that redacts email addresses, and any words in its settings, from model requests, model
+//! replies and tool results.
 //!
 //! ```toml
 //! hooks = ["redact"]
@@ -22,10 +22,14 @@ struct Settings {
 
 #[hook(BeforeModel, AfterModel, AfterTool)]
 fn redact(moment: &Moment) -> Result<Verdict> {
-    let words = settings::<Settings>()?.words;
-    let words = words.iter().filter(|word| !word.is_empty()).map(|word| regex_lite::escape(word));
-    let private = words.fold(EMAIL.to_owned(), |pattern, word| pattern + "|" + &word);
-    // The first branch steps over JSON's escapes, so that `\n` before an address stays whole.
+    let mut alternatives = vec![EMAIL.to_owned()];
+    for word in settings::<Settings>()?.words {
+        if !word.is_empty() {
+            alternatives.push(regex_lite::escape(&word));
+        }
+    }
+    let private = alternatives.join("|");
+    // The first branch skips JSON's escapes, so the `n` of a `\n` is not taken as part of an address.
     let pattern = Regex::new(&format!(r#"(?i)\\[nrt"\\]|({private})"#))?;
     let mask = |found: &Captures| {
         if found.get(1).is_some() { "[redacted]".into() } else { found[0].to_owned() }
@@ -42,7 +46,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn addresses_go_and_json_stays_valid() -> Result<()> {
+    fn addresses_are_redacted_and_json_stays_valid() -> Result<()> {
         let moment = TestChat::new(["ann"], "")
             .moment(Point::AfterModel, &["Ask A.b@example.com.", r#"{"to":"\nc@example.org"}"#]);
         assert_eq!(

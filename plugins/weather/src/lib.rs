@@ -1,4 +1,4 @@
-//! The weather from Open-Meteo, which needs no key.
+//! A tool that fetches the weather from Open-Meteo, which needs no API key.
 //!
 //! ```toml
 //! [plugins.weather]
@@ -8,7 +8,7 @@
 use folkmoot_sdk::{Result, Value, http, settings, tool};
 use serde::Deserialize;
 
-/// For a server of your own.
+/// Set these to use your own Open-Meteo server.
 #[derive(Deserialize)]
 struct Settings {
     geocoding_url: Option<String>,
@@ -36,7 +36,8 @@ fn get_weather(
             .json()?;
     let now = &forecast["current"];
     let name: Vec<_> = ["name", "country"].iter().filter_map(|key| place[key].as_str()).collect();
-    let sky = sky(now["weather_code"].as_u64().ok_or("The service gave no current weather.")?);
+    let code = now["weather_code"].as_u64().ok_or("The service gave no current weather.")?;
+    let sky = describe_weather(code);
     Ok(format!(
         "{}: {sky}, {} °C, wind {} km/h",
         name.join(", "),
@@ -45,8 +46,8 @@ fn get_weather(
     ))
 }
 
-/// A WMO weather code in words.
-fn sky(code: u64) -> &'static str {
+/// Describes a WMO weather code in words.
+fn describe_weather(code: u64) -> &'static str {
     match code {
         0 | 1 => "clear",
         2 => "partly cloudy",
