@@ -1,9 +1,12 @@
-//! The stores of journals, memories and runs' files.
+//! Where Folkmoot keeps journals, memories and runs' files.
+//!
+//! [`SqliteStore`] and `PostgresStore` (feature `postgres`) hold journals and memories. `Bucket`
+//! (feature `s3`) holds the files of workspaces. [`conformance`] tests a store of your own.
 
 #[cfg(feature = "s3")]
 mod bucket;
 pub mod conformance;
-mod custody;
+mod lease;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rows;

@@ -1,6 +1,7 @@
-//! Entries, times and statuses, as the tables of every store hold them.
+//! Converts entries, statuses and times to and from the columns that both databases have.
 
 use std::{
+    fmt::Display,
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -10,36 +11,36 @@ use folkmoot_core::{
     types::StopKind,
 };
 
-use crate::custody::Holder;
+use crate::lease::LeaseHolder;
 
 /// How many characters of a task a list of runs shows.
 pub(crate) const EXCERPT_LENGTH: usize = 500;
 
-/// An entry, encoded before the database is held.
-pub(crate) struct Row {
+/// An entry that is ready to be inserted. Encoding it first keeps the transaction short.
+pub(crate) struct NewRow {
     pub(crate) key: String,
     pub(crate) body: String,
-    pub(crate) effect: Option<Effect>,
-    /// Whether it must be on the disk before the run goes on.
+    pub(crate) status_change: Option<StatusChange>,
+    /// Whether the row must be on the disk before the run continues.
     pub(crate) needs_sync: bool,
 }
 
-/// What an entry changes in `runs`.
+/// What an entry changes in the table `runs`.
 #[derive(Clone, Copy)]
-pub(crate) enum Effect {
-    /// This frees the run at once, so that whoever is told of the stop can resume.
+pub(crate) enum StatusChange {
+    /// This also frees the run at once, so that whoever learns of the stop can resume it.
     Stops(StopKind),
     Resumes,
 }
 
-impl Row {
+impl NewRow {
     pub(crate) fn encode(entries: &[Entry]) -> Vec<Self> {
         let encode = |Entry { key, record }: &Entry| Self {
             key: key.as_str().into(),
             body: serde_json::to_string(record).expect("a record has string keys only"),
-            effect: match record {
-                Record::Finished { stop, .. } => Some(Effect::Stops(stop.kind)),
-                Record::Resumed { .. } => Some(Effect::Resumes),
+            status_change: match record {
+                Record::Finished { stop, .. } => Some(StatusChange::Stops(stop.kind)),
+                Record::Resumed { .. } => Some(StatusChange::Resumes),
                 _ => None,
             },
             needs_sync: needs_sync(record),
@@ -47,17 +48,13 @@ impl Row {
         entries.iter().map(encode).collect()
     }
 
-    pub(crate) fn stops(&self) -> bool {
-        matches!(self.effect, Some(Effect::Stops(_)))
+    pub(crate) fn stops_run(&self) -> bool {
+        matches!(self.status_change, Some(StatusChange::Stops(_)))
     }
 }
 
-/// A run's end that could not be stored. It is tried again when the run is given up, or else the
-/// run would look interrupted, and the next server to start would resume it unasked.
-pub(crate) type UnstoredEnd = Option<Arc<[Row]>>;
-
-/// If one of these were lost, a tool could act twice, or what a caller was told would be untrue.
-/// Losing any other record costs only a model call that is made again.
+/// If one of these records were lost, a tool could act twice, or a caller would have been told
+/// something untrue. Losing any other record only means that a model is called again.
 fn needs_sync(record: &Record) -> bool {
     matches!(
         record,
@@ -69,14 +66,38 @@ fn needs_sync(record: &Record) -> bool {
     )
 }
 
-/// What `runs` repeats of a run's first records, so that a list need not read them.
-pub(crate) struct Heading {
+/// The last rows of a run, if storing them failed. The store tries again when it releases the lease.
+/// Otherwise the run would look interrupted, and the next server to start would resume it unasked.
+pub(crate) type UnstoredEnd = Option<Arc<[NewRow]>>;
+
+/// A row of the table `records`, as it was read.
+pub(crate) struct StoredRow {
+    pub(crate) seq: i64,
+    pub(crate) key: String,
+    pub(crate) body: String,
+}
+
+impl StoredRow {
+    /// Fails if the row is not number `expected_seq` of its run, which means that one is missing.
+    pub(crate) fn decode(self, run: &str, expected_seq: usize) -> Result<Entry, StoreError> {
+        if self.seq.try_into() != Ok(expected_seq) {
+            return Err(StoreError::damaged(run, format!("its record {expected_seq} is missing")));
+        }
+        let record = serde_json::from_str(&self.body).map_err(|error| {
+            StoreError::damaged(run, format!("its record {expected_seq} cannot be read: {error}"))
+        })?;
+        Ok(Entry { key: self.key.into(), record })
+    }
+}
+
+/// The columns of `runs` that repeat a run's first records, so that a list need not read those.
+pub(crate) struct SummaryColumns {
     pub(crate) team: String,
     pub(crate) user: Option<String>,
     pub(crate) task: String,
 }
 
-impl Heading {
+impl SummaryColumns {
     pub(crate) fn of(entries: &[Entry]) -> Self {
         match entries {
             [
@@ -100,47 +121,38 @@ pub(crate) fn excerpt(task: &str) -> String {
     }
 }
 
-/// Reads a run's row, which must be its `expected`th.
-pub(crate) fn decode(
-    run: &str,
-    expected: usize,
-    (seq, key, body): (i64, String, String),
-) -> Result<Entry, StoreError> {
-    let damaged = |fault| StoreError::damaged(run, format!("its record {expected} {fault}"));
-    if seq.try_into() != Ok(expected) {
-        return Err(damaged("is missing".to_owned()));
-    }
-    let record =
-        serde_json::from_str(&body).map_err(|error| damaged(format!("cannot be read: {error}")))?;
-    Ok(Entry { key: key.into(), record })
-}
-
+/// Returns a run's status from its `stop` column. `is_followed` says whether its session has a
+/// later run.
 pub(crate) fn status(
     stop: Option<String>,
-    has_later: bool,
-    holder: Holder,
+    is_followed: bool,
+    holder: LeaseHolder,
 ) -> serde_json::Result<RunStatus> {
+    let stop: Option<StopKind> = serde_json::from_value(stop.into())?;
     let is_paused = |stop: StopKind| stop.is_resumable() && !stop.is_failure();
-    Ok(match serde_json::from_value::<Option<StopKind>>(stop.into())? {
-        stop if has_later && stop.is_none_or(is_paused) => RunStatus::Overtaken,
+    if is_followed && stop.is_none_or(is_paused) {
+        return Ok(RunStatus::Overtaken);
+    }
+    Ok(match stop {
         Some(stop) => RunStatus::Finished(stop),
-        None if holder == Holder::Nobody => RunStatus::Interrupted,
+        None if holder == LeaseHolder::Nobody => RunStatus::Interrupted,
         None => RunStatus::Running,
     })
 }
 
-/// Milliseconds since 1970.
-pub(crate) fn millis(time: SystemTime) -> i64 {
+/// Returns the milliseconds since 1970.
+pub(crate) fn to_millis(time: SystemTime) -> i64 {
     let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     since.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
-/// At most the end of the year 9999, since a later one cannot be printed.
-pub(crate) fn time(millis: i64) -> SystemTime {
-    SystemTime::UNIX_EPOCH
-        + Duration::from_millis(millis.clamp(0, 253_402_300_799_999).unsigned_abs())
+pub(crate) fn from_millis(millis: i64) -> SystemTime {
+    // A later time cannot be printed.
+    const END_OF_YEAR_9999: i64 = 253_402_300_799_999;
+    SystemTime::UNIX_EPOCH + Duration::from_millis(millis.clamp(0, END_OF_YEAR_9999).unsigned_abs())
 }
 
-pub(crate) fn too_new(format: impl std::fmt::Display, known: usize) -> String {
+/// Returns the message for a database that a later release has migrated.
+pub(crate) fn format_too_new(format: impl Display, known: usize) -> String {
     format!("it has format {format}, and this Folkmoot reads up to {known}; upgrade Folkmoot")
 }

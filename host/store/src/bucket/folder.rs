@@ -1,6 +1,6 @@
-//! A workspace's folder on this machine, beside what the journal lists.
+//! Compares a workspace's local folder with the files that the journal lists.
 //!
-//! A path has `/` between its parts. That of a folder also ends in one, and has an empty hash.
+//! A listed path has `/` between its parts. A folder's path also ends in `/`, and its hash is empty.
 
 use std::{
     collections::BTreeMap,
@@ -13,8 +13,88 @@ use folkmoot_core::journal::FileHashes;
 use tokio::task::spawn_blocking;
 use walkdir::WalkDir;
 
-/// The hash of each content, by its path.
-pub(super) type Hashes = BTreeMap<String, String>;
+/// A file that must be downloaded.
+pub(super) struct MissingFile {
+    pub(super) path: PathBuf,
+    pub(super) version: String,
+}
+
+/// Prepares a folder for a download: removes what is deleted or out of date, and creates the
+/// subfolders. Returns the files that are then missing.
+pub(super) async fn prepare(folder: &Path, files: FileHashes) -> io::Result<Vec<MissingFile>> {
+    let folder = folder.to_owned();
+    spawn_blocking(move || {
+        let mut missing = Vec::new();
+        // A folder is listed before its contents, so no link is ever followed.
+        for (listed, version) in files {
+            missing.extend(prepare_path(&folder, &listed, version)?);
+        }
+        Ok(missing)
+    })
+    .await?
+}
+
+fn prepare_path(
+    folder: &Path,
+    listed: &str,
+    version: Option<String>,
+) -> io::Result<Option<MissingFile>> {
+    let is_inside = Path::new(listed).components().all(|part| matches!(part, Component::Normal(_)));
+    if listed.is_empty() || !is_inside {
+        let message = format!("the journal names a file outside them: {listed:?}");
+        return Err(io::Error::other(message));
+    }
+    let path = folder.join(listed.trim_end_matches('/'));
+    if let Ok(found) = path.symlink_metadata() {
+        let should_keep = match &version {
+            Some(_) if found.is_dir() => is_folder(listed),
+            Some(version) => found.is_file() && has_hash(version, &hash_file(&path)?),
+            // A folder may have replaced the deleted file, or a file the deleted folder.
+            None => found.is_dir() != is_folder(listed),
+        };
+        if should_keep {
+            return Ok(None);
+        }
+        if found.is_dir() {
+            fs::remove_dir_all(&path)?;
+        } else {
+            fs::remove_file(&path)?;
+        }
+    }
+
+    let Some(version) = version else { return Ok(None) };
+    if is_folder(listed) {
+        fs::create_dir_all(&path)?;
+        return Ok(None);
+    }
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    Ok(Some(MissingFile { path, version }))
+}
+
+/// Returns the hash of each file and subfolder, by its path. Links are left out.
+pub(super) async fn hashes(folder: &Path) -> io::Result<BTreeMap<String, String>> {
+    let folder = folder.to_owned();
+    spawn_blocking(move || {
+        let mut hashes = BTreeMap::new();
+        fs::create_dir_all(&folder)?;
+        for entry in WalkDir::new(&folder).min_depth(1) {
+            let Some(entry) = ignore_not_found(entry.map_err(Into::into))? else { continue };
+            let parts = entry.path().strip_prefix(&folder).map_err(io::Error::other)?;
+            let path = Vec::from_iter(parts.iter().map(|part| part.to_string_lossy())).join("/");
+            if entry.file_type().is_dir() {
+                hashes.insert(path + "/", String::new());
+            } else if entry.file_type().is_file()
+                && let Some(hash) = ignore_not_found(hash_file(entry.path()))?
+            {
+                hashes.insert(path, hash);
+            }
+        }
+        Ok(hashes)
+    })
+    .await?
+}
 
 pub(super) fn is_folder(path: &str) -> bool {
     path.ends_with('/')
@@ -24,79 +104,14 @@ pub(super) fn has_hash(version: &str, hash: &str) -> bool {
     version.split('-').next() == Some(hash)
 }
 
-/// Another script may delete a file at any time. Its own deposit follows, and sets the list right.
-pub(super) fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+/// Another script may delete a file at any time. The upload after that script corrects the list.
+pub(super) fn ignore_not_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
     }
 }
 
-/// Of files and folders. Links are left out.
-pub(super) async fn hashes(folder: &Path) -> io::Result<Hashes> {
-    let folder = folder.to_owned();
-    let walk = move || {
-        let mut hashes = Hashes::new();
-        fs::create_dir_all(&folder)?;
-        for entry in WalkDir::new(&folder).min_depth(1) {
-            let Some(entry) = unless_gone(entry.map_err(Into::into))? else { continue };
-            let parts = entry.path().strip_prefix(&folder).map_err(io::Error::other)?;
-            let path = Vec::from_iter(parts.iter().map(|part| part.to_string_lossy())).join("/");
-            if entry.file_type().is_dir() {
-                hashes.insert(path + "/", String::new());
-            } else if entry.file_type().is_file() {
-                hashes.extend(unless_gone(hash(entry.path()))?.map(|hash| (path, hash)));
-            }
-        }
-        Ok(hashes)
-    };
-    spawn_blocking(walk).await?
-}
-
-/// Removes what is gone or out of date, makes the folders, and gives the versions that are missing.
-pub(super) async fn make_way(
-    folder: &Path,
-    files: FileHashes,
-) -> io::Result<Vec<(PathBuf, String)>> {
-    let folder = folder.to_owned();
-    let make_way = move || {
-        let mut missing = Vec::new();
-        for (path, version) in files {
-            let is_inside =
-                Path::new(&path).components().all(|part| matches!(part, Component::Normal(_)));
-            if path.is_empty() || !is_inside {
-                return Err(io::Error::other(format!(
-                    "the journal names a file outside them: {path:?}"
-                )));
-            }
-            let place = folder.join(path.trim_end_matches('/'));
-            // A folder is listed before what is in it, so no link is ever followed.
-            match (place.symlink_metadata().ok(), &version) {
-                (Some(found), Some(_)) if found.is_dir() && is_folder(&path) => {}
-                (Some(found), Some(version))
-                    if found.is_file() && has_hash(version, &hash(&place)?) =>
-                {
-                    continue;
-                }
-                (Some(found), None) if found.is_dir() != is_folder(&path) => {}
-                (Some(found), _) if found.is_dir() => fs::remove_dir_all(&place)?,
-                (Some(_), _) => fs::remove_file(&place)?,
-                (None, _) => {}
-            }
-            match version {
-                Some(_) if is_folder(&path) => fs::create_dir_all(&place)?,
-                Some(version) => {
-                    place.parent().map_or(Ok(()), fs::create_dir_all)?;
-                    missing.push((place, version));
-                }
-                None => {}
-            }
-        }
-        Ok(missing)
-    };
-    spawn_blocking(make_way).await?
-}
-
-fn hash(file: &Path) -> io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(File::open(file)?)?.finalize().to_hex()[..32].into())
+fn hash_file(path: &Path) -> io::Result<String> {
+    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_hex()[..32].into())
 }

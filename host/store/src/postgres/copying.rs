@@ -1,80 +1,85 @@
-//! Copies a SQLite store across.
+//! Copies a SQLite store into PostgreSQL.
 
 use folkmoot_core::journal::{MemoryScope, StoreError};
 
-use super::{Fault, PostgresStore, memories, reading, writing};
-use crate::{
+use super::{PostgresStore, error::DbError, memories, reading, writing};
+use crate::sqlite::{
     SqliteStore,
-    sqlite::dump::{WholeFact, WholeRun},
+    dump::{DumpedFact, DumpedRun},
 };
 
 /// How much was copied, not counting what was there already.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Copied {
-    /// How many runs.
+    /// The number of runs.
     pub runs: usize,
-    /// How many remembered facts.
+    /// The number of remembered facts.
     pub facts: usize,
 }
 
 impl PostgresStore {
-    /// Adds the runs and facts that this store lacks, each whole or not at all.
+    /// Adds the runs and facts that this store lacks. Each is copied whole or not at all.
     ///
     /// # Errors
     ///
-    /// If one of those runs is going, or the two stores tell different stories.
+    /// Fails if a run in `source` is still running, if a run has continued there since it was
+    /// copied, or if the two stores have continued one session with different runs.
     pub async fn copy_from(&self, source: &SqliteStore) -> Result<Copied, StoreError> {
-        let (mut copied, mut last) = (Copied::default(), 0);
-        for id in source.ids().await? {
-            let run = source.whole_run(&id).await?;
-            copied.runs += usize::from(self.database.once(self.copy_run(&id, run)).await?);
-        }
-        while let facts @ [.., newest] = &source.whole_facts(last).await?[..] {
-            for fact in facts {
-                copied.facts += usize::from(self.database.once(self.copy_fact(fact)).await?);
+        let mut copied = Copied::default();
+        for id in source.run_ids().await? {
+            let run = source.dump_run(&id).await?;
+            if self.database.once(self.copy_run(&id, run)).await? {
+                copied.runs += 1;
             }
-            last = newest.fact.id;
         }
-        Ok(copied)
-    }
-
-    async fn copy_run(
-        &self,
-        id: &str,
-        WholeRun { place, entries, times }: WholeRun,
-    ) -> Result<bool, Fault> {
-        let mut transaction = self.database.pool().await?.begin().await?;
-        let fault = match reading::by_id(&mut transaction, id).await? {
-            Some(here) if here.length >= entries.len() as i64 => return Ok(false),
-            Some(_) => format!(
-                "the run {id} has gone on since it was copied; delete it here, and copy again"
-            ),
-            None => {
-                match writing::create(&mut transaction, id, place.as_ref(), &entries, &times, None)
-                    .await
-                {
-                    Ok(_) => return Ok(transaction.commit().await.map(|()| true)?),
-                    Err(Fault::Refused(StoreError::Busy(other))) => format!(
-                        "its run {other} has the same conversation as the run {id}; delete one of them"
-                    ),
-                    Err(fault) => return Err(fault),
+        let mut last_id = 0;
+        loop {
+            let facts = source.dump_facts(last_id).await?;
+            let Some(last) = facts.last() else { return Ok(copied) };
+            last_id = last.fact.id;
+            for fact in &facts {
+                if self.database.once(self.copy_fact(fact)).await? {
+                    copied.facts += 1;
                 }
             }
-        };
-        Err(Fault::Format(fault))
+        }
     }
 
-    async fn copy_fact(
-        &self,
-        WholeFact { fact, model, vector }: &WholeFact,
-    ) -> Result<bool, Fault> {
+    /// Returns `false` if this store has the run already.
+    async fn copy_run(&self, id: &str, run: DumpedRun) -> Result<bool, DbError> {
+        let DumpedRun { link, entries, times } = run;
+        let mut transaction = self.database.begin().await?;
+        if let Some(existing) = reading::by_id(&mut transaction, id).await? {
+            if existing.length >= entries.len() as i64 {
+                return Ok(false);
+            }
+            return Err(DbError::Unsupported(format!(
+                "the run {id} has gone on since it was copied; delete it here, and copy again"
+            )));
+        }
+        let created =
+            writing::create(&mut transaction, id, link.as_ref(), &entries, &times, None).await;
+        if let Err(DbError::Refused(StoreError::Busy(other))) = created {
+            return Err(DbError::Unsupported(format!(
+                "its run {other} has the same conversation as the run {id}; delete one of them"
+            )));
+        }
+        created?;
+        transaction.commit().await?;
+        Ok(true)
+    }
+
+    /// Returns `false` if this store has the fact already.
+    async fn copy_fact(&self, dumped: &DumpedFact) -> Result<bool, DbError> {
+        let DumpedFact { fact, model, vector } = dumped;
         let mut connection = self.database.connection().await?;
         let scope = MemoryScope { name: fact.memory.clone(), user: fact.user.clone() };
         let id = memories::insert(&mut connection, &scope, &fact.text, fact.stored).await?;
-        if let (Some(id), Some(model)) = (id, model) {
-            memories::embed(&mut connection, model, &[id], vector.as_slice()).await?;
+        let Some(id) = id else { return Ok(false) };
+        if let Some(model) = model {
+            memories::set_vectors(&mut connection, model, &[id], vector.as_slice()).await?;
         }
-        Ok(id.is_some())
+        Ok(true)
     }
 }

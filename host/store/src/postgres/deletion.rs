@@ -1,13 +1,13 @@
-//! The SQL that deletes runs. What is left of a conversation can always be read.
+//! The SQL that deletes runs, always leaving the rest of a session readable.
 
 use folkmoot_core::journal::{DeleteRuns, StoreError};
 use sqlx::{PgConnection, query, query_scalar};
 
-use super::{Database, Fault, Hash, reading};
-use crate::rows::millis;
+use super::{database::Database, error::DbError, name_hash::NameHash, reading};
+use crate::rows::to_millis;
 
-/// The conversations that are idle since `$1`, among those that pass a `WHERE` clause.
-macro_rules! idle {
+/// Selects the sessions that have been idle since `$1`, among those that pass a `WHERE` clause.
+macro_rules! idle_sessions {
     ($clause:literal) => {
         query_scalar::<_, [u8; 32]>(concat!(
             "SELECT conversation FROM folkmoot.runs WHERE ", $clause, " GROUP BY conversation
@@ -22,20 +22,17 @@ pub(super) async fn delete(
     which: &DeleteRuns,
 ) -> Result<Vec<String>, StoreError> {
     match which {
-        DeleteRuns::Run(prefix) => database.once(run(database, prefix)).await,
-        DeleteRuns::ConversationOf(prefix) => database.once(conversation(database, prefix)).await,
-        DeleteRuns::IdleSince(time) => prune(database, millis(*time)).await,
-        other => {
-            database.once(async { Err(Fault::Format(format!("it cannot delete {other:?}"))) }).await
-        }
+        DeleteRuns::Run(prefix) => database.once(delete_run(database, prefix)).await,
+        DeleteRuns::ConversationOf(prefix) => database.once(delete_session(database, prefix)).await,
+        DeleteRuns::IdleSince(time) => prune(database, to_millis(*time)).await,
+        other => Err(StoreError::unusable(&database.name, format!("it cannot delete {other:?}"))),
     }
 }
 
-async fn run(database: &Database, prefix: &str) -> Result<Vec<String>, Fault> {
-    let mut transaction = database.pool().await?.begin().await?;
-    let run = reading::find(&mut transaction, prefix).await?;
-    let run = reading::seize(&mut transaction, run).await?;
-    run.refuse_if_going()?;
+async fn delete_run(database: &Database, prefix: &str) -> Result<Vec<String>, DbError> {
+    let mut transaction = database.begin().await?;
+    let run = reading::find_latest_and_lock(&mut transaction, prefix).await?;
+    run.ensure_free()?;
     query("DELETE FROM folkmoot.runs WHERE number = $1")
         .bind(run.number)
         .execute(&mut *transaction)
@@ -44,30 +41,30 @@ async fn run(database: &Database, prefix: &str) -> Result<Vec<String>, Fault> {
     Ok(vec![run.id])
 }
 
-async fn conversation(database: &Database, prefix: &str) -> Result<Vec<String>, Fault> {
-    let mut transaction = database.pool().await?.begin().await?;
-    let conversation = reading::find(&mut transaction, prefix).await?.conversation;
-    conversation.lock(&mut transaction).await?;
-    reading::latest(&mut transaction, conversation)
-        .await?
-        .iter()
-        .try_for_each(reading::Run::refuse_if_going)?;
-    let deleted = all_of(&mut transaction, conversation).await?;
+async fn delete_session(database: &Database, prefix: &str) -> Result<Vec<String>, DbError> {
+    let mut transaction = database.begin().await?;
+    let session = reading::find(&mut transaction, prefix).await?.session;
+    session.lock(&mut transaction).await?;
+    if let Some(latest) = reading::latest(&mut transaction, session).await? {
+        latest.ensure_free()?;
+    }
+    let deleted = delete_runs_of(&mut transaction, session).await?;
     transaction.commit().await?;
     Ok(deleted)
 }
 
-/// One conversation at a time, so that no run that is going waits for it.
+/// Each session is deleted in its own transaction, so that no running run has to wait for the prune.
 async fn prune(database: &Database, since: i64) -> Result<Vec<String>, StoreError> {
-    let idle = async { Ok(idle!("true").bind(since).fetch_all(database.pool().await?).await?) };
+    let find_idle =
+        async { Ok(idle_sessions!("true").bind(since).fetch_all(database.pool().await?).await?) };
     let mut deleted = Vec::new();
-    for conversation in database.once(idle).await?.into_iter().map(Hash) {
+    for session in database.once(find_idle).await?.into_iter().map(NameHash) {
         let delete = async {
-            let mut transaction = database.pool().await?.begin().await?;
-            conversation.lock(&mut transaction).await?;
-            let still = idle!("conversation = $2").bind(since).bind(conversation.0);
-            if still.fetch_optional(&mut *transaction).await?.is_some() {
-                deleted.extend(all_of(&mut transaction, conversation).await?);
+            let mut transaction = database.begin().await?;
+            session.lock(&mut transaction).await?;
+            let still_idle = idle_sessions!("conversation = $2").bind(since).bind(session.0);
+            if still_idle.fetch_optional(&mut *transaction).await?.is_some() {
+                deleted.extend(delete_runs_of(&mut transaction, session).await?);
             }
             Ok(transaction.commit().await?)
         };
@@ -76,7 +73,10 @@ async fn prune(database: &Database, since: i64) -> Result<Vec<String>, StoreErro
     Ok(deleted)
 }
 
-async fn all_of(transaction: &mut PgConnection, conversation: Hash) -> Result<Vec<String>, Fault> {
+async fn delete_runs_of(
+    transaction: &mut PgConnection,
+    session: NameHash,
+) -> Result<Vec<String>, DbError> {
     let delete = query_scalar("DELETE FROM folkmoot.runs WHERE conversation = $1 RETURNING id");
-    Ok(delete.bind(conversation.0).fetch_all(transaction).await?)
+    Ok(delete.bind(session.0).fetch_all(transaction).await?)
 }

@@ -1,4 +1,4 @@
-//! Memories, with their words and their vectors.
+//! The SQL that stores memories, and finds them by their words or their vectors.
 
 use std::time::SystemTime;
 
@@ -12,13 +12,15 @@ use sqlx::{
     query_as, query_scalar,
 };
 
-use super::{Fault, Hash, PostgresStore, text};
+use super::{PostgresStore, error::DbError, name_hash::NameHash};
 use crate::{
-    rows::{millis, time},
-    vectors, words,
+    rows::{from_millis, to_millis},
+    vectors::{self, ScoredFact},
+    words,
 };
 
-macro_rules! select {
+/// Selects the columns that [`read_fact`] needs. The argument is the rest of the statement.
+macro_rules! select_facts {
     ($rest:literal) => {
         query(concat!(r#"SELECT id, name, "user", text, at"#, $rest))
     };
@@ -27,14 +29,14 @@ macro_rules! select {
 #[async_trait]
 impl MemoryStore for PostgresStore {
     async fn remember(&self, scope: &MemoryScope, text: &str) -> Result<bool, StoreError> {
+        let scope_hash = NameHash::of_scope(scope);
         let remember = || async {
-            let (mut transaction, hash) = (self.database.pool().await?.begin().await?, hash(scope));
-            hash.lock(&mut transaction).await?;
-            let look = query_as(
-                "SELECT count(*), count(*) FILTER (WHERE text = $2) > 0 FROM folkmoot.memories WHERE scope = $1",
-            );
-            let (count, is_known): (i64, bool) =
-                look.bind(hash.0).bind(text.as_bytes()).fetch_one(&mut *transaction).await?;
+            let mut transaction = self.database.begin().await?;
+            scope_hash.lock(&mut transaction).await?;
+            let sql = "SELECT count(*), count(*) FILTER (WHERE text = $2) > 0
+                       FROM folkmoot.memories WHERE scope = $1";
+            let select = query_as(sql).bind(scope_hash.0).bind(text.as_bytes());
+            let (count, is_known): (i64, bool) = select.fetch_one(&mut *transaction).await?;
             if is_known || count >= MemoryScope::CAPACITY.into() {
                 return Ok(is_known);
             }
@@ -42,24 +44,27 @@ impl MemoryStore for PostgresStore {
             transaction.commit().await?;
             Ok(true)
         };
-        self.database.patiently(remember).await
+        self.database.with_retry(remember).await
     }
 
     async fn search(
         &self,
         scope: &MemoryScope,
-        wanted: &str,
+        search_text: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
-        let Some(wanted) = words::any_of(wanted) else { return Ok(Vec::new()) };
+        let Some(any_word) = words::any_word_query(search_text) else { return Ok(Vec::new()) };
+        let scope = NameHash::of_scope(scope);
         let search = || {
-            let search = select!(
-                " FROM folkmoot.memories, websearch_to_tsquery('folkmoot.english', folkmoot.unaccented($2)) wanted
-                 WHERE scope = $1 AND words @@ wanted ORDER BY ts_rank(words, wanted) DESC, id DESC LIMIT $3"
+            let select = select_facts!(
+                " FROM folkmoot.memories,
+                       websearch_to_tsquery('folkmoot.english', folkmoot.unaccented($2)) wanted
+                  WHERE scope = $1 AND words @@ wanted
+                  ORDER BY ts_rank(words, wanted) DESC, id DESC LIMIT $3"
             );
-            self.facts_of(search.bind(hash(scope).0).bind(&wanted).bind(i64::from(limit)))
+            self.fetch_facts(select.bind(scope.0).bind(&any_word).bind(i64::from(limit)))
         };
-        self.database.patiently(search).await
+        self.database.with_retry(search).await
     }
 
     async fn unembedded(
@@ -68,22 +73,25 @@ impl MemoryStore for PostgresStore {
         model: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
+        let scope = NameHash::of_scope(scope);
         let find = || {
-            let find = select!(
-                " FROM folkmoot.memories WHERE scope = $1 AND model IS DISTINCT FROM $2 ORDER BY id DESC LIMIT $3"
+            let select = select_facts!(
+                " FROM folkmoot.memories WHERE scope = $1 AND model IS DISTINCT FROM $2
+                  ORDER BY id DESC LIMIT $3"
             );
-            self.facts_of(find.bind(hash(scope).0).bind(model.as_bytes()).bind(i64::from(limit)))
+            self.fetch_facts(select.bind(scope.0).bind(model.as_bytes()).bind(i64::from(limit)))
         };
-        self.database.patiently(find).await
+        self.database.with_retry(find).await
     }
 
     async fn embed(&self, model: &str, vectors: Vec<(i64, Vec<f32>)>) -> Result<(), StoreError> {
         let (ids, vectors): (Vec<_>, Vec<_>) =
             vectors.iter().map(|(id, vector)| (*id, vectors::encode(vector))).unzip();
-        let store = || async {
-            embed(&mut *self.database.connection().await?, model, &ids, &vectors).await
+        let update = || async {
+            let mut connection = self.database.connection().await?;
+            set_vectors(&mut connection, model, &ids, &vectors).await
         };
-        self.database.patiently(store).await
+        self.database.with_retry(update).await
     }
 
     async fn nearest(
@@ -93,91 +101,90 @@ impl MemoryStore for PostgresStore {
         vector: Vec<f32>,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
-        let compare = || async {
-            let all = select!(
+        let scope = NameHash::of_scope(scope);
+        let score = |row: &PgRow| {
+            let similarity = vectors::similarity(row.try_get("vector")?, &vector);
+            Ok(ScoredFact { similarity, fact: read_fact(row)? })
+        };
+        let score_all = || async {
+            let select = select_facts!(
                 ", vector FROM folkmoot.memories WHERE scope = $1 AND model = $2 ORDER BY id"
             );
-            let rows = all
-                .bind(hash(scope).0)
-                .bind(model.as_bytes())
-                .fetch_all(self.database.pool().await?)
-                .await?;
-            rows.iter()
-                .map(|row| Ok((vectors::likeness(row.try_get("vector")?, &vector), fact(row)?)))
-                .collect()
+            let pool = self.database.pool().await?;
+            let rows = select.bind(scope.0).bind(model.as_bytes()).fetch_all(pool).await?;
+            rows.iter().map(score).collect()
         };
-        Ok(vectors::best(self.database.patiently(compare).await?, limit))
+        Ok(vectors::most_similar(self.database.with_retry(score_all).await?, limit))
     }
 
     async fn facts(&self, user: Option<&str>) -> Result<Vec<Fact>, StoreError> {
-        let select = || {
-            match user {
-            Some(user) => select!(
-                r#" FROM folkmoot.memories WHERE "user" IS NOT NULL AND sha256("user") = sha256($1) ORDER BY id"#
-            )
-            .bind(user.as_bytes()),
-            None => select!(" FROM folkmoot.memories ORDER BY id"),
-        }
+        let list = || {
+            let Some(user) = user else {
+                return self.fetch_facts(select_facts!(" FROM folkmoot.memories ORDER BY id"));
+            };
+            let select = select_facts!(
+                r#" FROM folkmoot.memories
+                    WHERE "user" IS NOT NULL AND sha256("user") = sha256($1) ORDER BY id"#
+            );
+            self.fetch_facts(select.bind(user.as_bytes()))
         };
-        self.database.patiently(|| self.facts_of(select())).await
+        self.database.with_retry(list).await
     }
 
     async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError> {
-        let forget = query("DELETE FROM folkmoot.memories WHERE id = ANY($1)").bind(ids);
-        self.database
-            .once(async { Ok(forget.execute(self.database.pool().await?).await?.rows_affected()) })
-            .await
+        let forget = async {
+            let delete = query("DELETE FROM folkmoot.memories WHERE id = ANY($1)").bind(ids);
+            Ok(delete.execute(self.database.pool().await?).await?.rows_affected())
+        };
+        self.database.once(forget).await
     }
 }
 
 impl PostgresStore {
-    async fn facts_of(&self, select: Query<'_, Postgres, PgArguments>) -> Result<Vec<Fact>, Fault> {
-        select.fetch_all(self.database.pool().await?).await?.iter().map(fact).collect()
+    async fn fetch_facts(
+        &self,
+        select: Query<'_, Postgres, PgArguments>,
+    ) -> Result<Vec<Fact>, DbError> {
+        select.fetch_all(self.database.pool().await?).await?.iter().map(read_fact).collect()
     }
 }
 
-/// Gives its id, unless the scope has this text already.
+/// Returns the new fact's id, or `None` if the scope has this text already.
 pub(super) async fn insert(
     connection: &mut PgConnection,
     scope: &MemoryScope,
     text: &str,
     at: SystemTime,
-) -> Result<Option<i64>, Fault> {
-    let insert = query_scalar(
-        r#"INSERT INTO folkmoot.memories (scope, name, "user", text, words, at)
-           VALUES ($1, $2, $3, $4, to_tsvector('folkmoot.english', folkmoot.unaccented($5)), $6) ON CONFLICT DO NOTHING RETURNING id"#,
-    );
-    let insert = insert
-        .bind(hash(scope).0)
+) -> Result<Option<i64>, DbError> {
+    let sql = r#"INSERT INTO folkmoot.memories (scope, name, "user", text, words, at)
+                 VALUES ($1, $2, $3, $4, to_tsvector('folkmoot.english', folkmoot.unaccented($5)), $6)
+                 ON CONFLICT DO NOTHING RETURNING id"#;
+    let insert = query_scalar(sql)
+        .bind(NameHash::of_scope(scope).0)
         .bind(scope.name.as_bytes())
-        .bind(scope.user.as_deref().map(str::as_bytes));
-    Ok(insert
+        .bind(scope.user.as_deref().map(str::as_bytes))
         .bind(text.as_bytes())
-        .bind(words::indexed(text))
-        .bind(millis(at))
-        .fetch_optional(connection)
-        .await?)
+        .bind(words::index_text(text))
+        .bind(to_millis(at));
+    Ok(insert.fetch_optional(connection).await?)
 }
 
-pub(super) async fn embed(
+pub(super) async fn set_vectors(
     connection: &mut PgConnection,
     model: &str,
     ids: &[i64],
     vectors: &[Vec<u8>],
-) -> Result<(), Fault> {
-    let update = query(
-        "UPDATE folkmoot.memories SET model = $1, vector = new.vector FROM unnest($2, $3) AS new (id, vector) WHERE memories.id = new.id",
-    );
-    Ok(update.bind(model.as_bytes()).bind(ids).bind(vectors).execute(connection).await.map(drop)?)
+) -> Result<(), DbError> {
+    let sql = "UPDATE folkmoot.memories SET model = $1, vector = new.vector
+               FROM unnest($2, $3) AS new (id, vector) WHERE memories.id = new.id";
+    query(sql).bind(model.as_bytes()).bind(ids).bind(vectors).execute(connection).await?;
+    Ok(())
 }
 
-fn hash(MemoryScope { name, user }: &MemoryScope) -> Hash {
-    user.as_ref()
-        .map_or_else(|| Hash::of(&["memory", name]), |user| Hash::of(&["memory", name, user]))
-}
-
-fn fact(row: &PgRow) -> Result<Fact, Fault> {
-    let user = row.try_get::<Option<_>, _>("user")?.map(text).transpose()?;
-    let scope = MemoryScope { name: text(row.try_get("name")?)?, user };
-    Ok(Fact::new(row.try_get("id")?, scope, text(row.try_get("text")?)?, time(row.try_get("at")?)))
+fn read_fact(row: &PgRow) -> Result<Fact, DbError> {
+    let name = String::from_utf8(row.try_get("name")?)?;
+    let user: Option<Vec<u8>> = row.try_get("user")?;
+    let scope = MemoryScope { name, user: user.map(String::from_utf8).transpose()? };
+    let text = String::from_utf8(row.try_get("text")?)?;
+    Ok(Fact::new(row.try_get("id")?, scope, text, from_millis(row.try_get("at")?)))
 }

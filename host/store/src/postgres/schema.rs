@@ -3,26 +3,26 @@
 use folkmoot_core::journal::Record;
 use sqlx::{Connection as _, PgConnection, query, query_as, query_scalar, raw_sql};
 
-use super::{Fault, Hash, text};
-use crate::{rows::too_new, words};
+use super::{error::DbError, name_hash::NameHash};
+use crate::{rows::format_too_new, words};
 
-/// Each takes the format to the next version. Released ones never change.
+/// Each migration takes the format to the next version. A released migration never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
 
-/// This needs no right to make tables.
-pub(super) async fn is_current(connection: &mut PgConnection) -> Result<bool, Fault> {
+/// Unlike [`migrate`], this works for a user who may not create tables.
+pub(super) async fn is_current(connection: &mut PgConnection) -> Result<bool, DbError> {
     Ok(version(connection).await? == MIGRATIONS.len())
 }
 
-pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), Fault> {
+pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), DbError> {
     let mut transaction = connection.begin().await?;
-    Hash::of(&["format"]).lock(&mut transaction).await?;
-    // Not IF NOT EXISTS, which needs the right to make a schema even when there is one.
+    NameHash::of_migration().lock(&mut transaction).await?;
+    // IF NOT EXISTS would need the privilege to create a schema even when this one exists.
     let schema = query("SELECT FROM pg_namespace WHERE nspname = 'folkmoot'");
     if schema.fetch_optional(&mut *transaction).await?.is_none() {
         query("CREATE SCHEMA folkmoot").execute(&mut *transaction).await?;
     }
-    // Read again under the lock: another process may have got here first.
+    // The version is read again under the lock, because another process may have migrated first.
     let found = version(&mut transaction).await?;
     for (from, migration) in MIGRATIONS.into_iter().enumerate().skip(found) {
         raw_sql(migration).execute(&mut *transaction).await?;
@@ -37,13 +37,13 @@ pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), Fault> 
     Ok(transaction.commit().await?)
 }
 
-/// 0 if there are no tables. It is refused if this release cannot use the database.
-async fn version(connection: &mut PgConnection) -> Result<usize, Fault> {
-    let look = "SELECT current_setting('server_encoding'),
+/// Returns 0 if there are no tables. Fails if this release cannot use the database.
+async fn version(connection: &mut PgConnection) -> Result<usize, DbError> {
+    let sql = "SELECT current_setting('server_encoding'),
                        EXISTS (SELECT FROM pg_tables WHERE schemaname = 'folkmoot' AND tablename = 'format')";
-    let (encoding, has_tables): (String, bool) = query_as(look).fetch_one(&mut *connection).await?;
+    let (encoding, has_tables): (String, bool) = query_as(sql).fetch_one(&mut *connection).await?;
     if encoding != "UTF8" {
-        return Err(Fault::Format(format!("its encoding is {encoding}, and must be UTF8")));
+        return Err(DbError::Unsupported(format!("its encoding is {encoding}, and must be UTF8")));
     }
     if !has_tables {
         return Ok(0);
@@ -52,12 +52,12 @@ async fn version(connection: &mut PgConnection) -> Result<usize, Fault> {
         query_scalar("SELECT version FROM folkmoot.format").fetch_one(connection).await?;
     match usize::try_from(version) {
         Ok(version) if version <= MIGRATIONS.len() => Ok(version),
-        _ => Err(Fault::Format(too_new(version, MIGRATIONS.len()))),
+        _ => Err(DbError::Unsupported(format_too_new(version, MIGRATIONS.len()))),
     }
 }
 
-/// Not in SQL, whose JSON functions fail on a NUL or on a damaged record.
-async fn fill_in_users(transaction: &mut PgConnection) -> Result<(), Fault> {
+/// This is done in Rust, because the JSON functions of SQL fail on a NUL or on a damaged record.
+async fn fill_in_users(transaction: &mut PgConnection) -> Result<(), DbError> {
     let mut last = 0;
     loop {
         let select = query_as(
@@ -78,7 +78,7 @@ async fn fill_in_users(transaction: &mut PgConnection) -> Result<(), Fault> {
     }
 }
 
-async fn index_memories(transaction: &mut PgConnection) -> Result<(), Fault> {
+async fn index_memories(transaction: &mut PgConnection) -> Result<(), DbError> {
     let mut last = 0;
     loop {
         let select =
@@ -87,8 +87,9 @@ async fn index_memories(transaction: &mut PgConnection) -> Result<(), Fault> {
         let (ids, texts): (Vec<_>, Vec<_>) = facts.into_iter().unzip();
         let Some(newest) = ids.last() else { return Ok(()) };
         last = *newest;
-        let indexed = texts.into_iter().map(|bytes| Ok(words::indexed(&text(bytes)?)));
-        let indexed = indexed.collect::<Result<Vec<_>, Fault>>()?;
+        let indexed =
+            texts.into_iter().map(|bytes| Ok(words::index_text(&String::from_utf8(bytes)?)));
+        let indexed = indexed.collect::<Result<Vec<_>, DbError>>()?;
         let update = query(
             "UPDATE folkmoot.memories SET words = to_tsvector('folkmoot.english', folkmoot.unaccented(new.words))
              FROM unnest($1, $2) AS new (id, words) WHERE memories.id = new.id",

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use sqlx::postgres::PgConnectOptions;
 use url::Url;
 
-/// Whether the database is on another host, and its URL does not say how to reach that.
+/// Whether the database is on another host, and its URL has no `sslmode` of its own.
 /// `address` is `PGHOSTADDR`, to which the driver connects unless the URL has a `hostaddr`.
 pub(super) fn must_verify(url: &Url, options: &PgConnectOptions, address: Option<&str>) -> bool {
     let setting = |name: &str| url.query_pairs().filter(|(key, _)| key == name).last();
@@ -19,7 +19,7 @@ pub(super) fn must_verify(url: &Url, options: &PgConnectOptions, address: Option
     !(is_address_local && is_local(options.get_host()))
 }
 
-/// No name is looked up, since whoever answers that could then turn verification off.
+/// This does no DNS lookup, because whoever answered it could then turn verification off.
 fn is_local(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
     host.starts_with('/')

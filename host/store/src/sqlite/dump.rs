@@ -1,70 +1,73 @@
-//! What another store needs, to take over all that this one holds.
+//! Reads everything in the store, so that it can be copied to PostgreSQL.
 
 use folkmoot_core::journal::{Entry, Fact, SessionLink, StoreError};
 
 use super::{
-    SqliteStore, memories,
-    reading::{self, Run},
+    SqliteStore,
+    job::Access,
+    memories,
+    reading::{self, RunRow, StoredEntries},
     schema::Database,
-    worker::Access,
 };
 
-pub(crate) struct WholeRun {
-    pub(crate) place: Option<SessionLink>,
+pub(crate) struct DumpedRun {
+    pub(crate) link: Option<SessionLink>,
     pub(crate) entries: Vec<Entry>,
-    /// When each entry was written.
+    /// When each entry was written, in milliseconds since 1970.
     pub(crate) times: Vec<i64>,
 }
 
-pub(crate) struct WholeFact {
+pub(crate) struct DumpedFact {
     pub(crate) fact: Fact,
     pub(crate) model: Option<String>,
     pub(crate) vector: Option<Vec<u8>>,
 }
 
 impl SqliteStore {
-    /// Oldest first. It is refused while any is going.
-    pub(crate) async fn ids(&self) -> Result<Vec<String>, StoreError> {
-        let ids = |database: &Database| {
-            let runs = Run::all(database, "true ORDER BY number", [])?.into_iter();
-            runs.map(|run| run.refuse_if_going(database).map(|()| run.id)).collect()
+    /// Returns every run's id, oldest first. Fails if any run is still running.
+    pub(crate) async fn run_ids(&self) -> Result<Vec<String>, StoreError> {
+        let read = |database: &Database| {
+            let mut ids = Vec::new();
+            for run in RunRow::select(database, "true ORDER BY number", [])? {
+                run.ensure_free(database)?;
+                ids.push(run.id);
+            }
+            Ok(ids)
         };
-        self.worker.run(Access::Read, ids).await
+        self.db.run(Access::Read, read).await
     }
 
-    pub(crate) async fn whole_run(&self, id: &str) -> Result<WholeRun, StoreError> {
+    pub(crate) async fn dump_run(&self, id: &str) -> Result<DumpedRun, StoreError> {
         let id = id.to_owned();
         let read = move |database: &Database| {
             let run = reading::find(database, &id)?;
-            let earlier = "conversation = ? AND number < ? ORDER BY number DESC LIMIT 1";
-            let follows = Run::all(database, earlier, (&run.conversation, run.number))?
-                .pop()
-                .map(|run| run.id);
-            let mut times = database
-                .connection
-                .prepare_cached("SELECT at FROM records WHERE run = ? ORDER BY seq")?;
+            let clause = "conversation = ? AND number < ? ORDER BY number DESC LIMIT 1";
+            let previous = RunRow::select(database, clause, (&run.session, run.number))?.pop();
+            let follows = previous.map(|run| run.id);
+            let sql = "SELECT at FROM records WHERE run = ? ORDER BY seq";
+            let mut select = database.connection.prepare_cached(sql)?;
             let times =
-                times.query_map([run.number], |row| row.get(0))?.collect::<Result<_, _>>()?;
-            let entries = reading::Records::read(database, &run, 0)?.decode()?;
-            let place = run.conversation.map(|session| SessionLink { session, follows });
-            Ok(WholeRun { place, entries, times })
+                select.query_map([run.number], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            let entries = StoredEntries::read(database, &run, 0)?.decode()?;
+            let link = run.session.map(|session| SessionLink { session, follows });
+            Ok(DumpedRun { link, entries, times })
         };
-        self.worker.run(Access::Read, read).await
+        self.db.run(Access::Read, read).await
     }
 
-    /// The next few whose ids are above this one.
-    pub(crate) async fn whole_facts(&self, after: i64) -> Result<Vec<WholeFact>, StoreError> {
+    /// Returns the next page of facts, whose ids are above `after`.
+    pub(crate) async fn dump_facts(&self, after: i64) -> Result<Vec<DumpedFact>, StoreError> {
         let read = move |database: &Database| {
             let sql = format!("{} WHERE id > ? ORDER BY id LIMIT 500", memories::SELECT);
-            let whole = |row: &rusqlite::Row| {
-                Ok(WholeFact {
-                    fact: memories::fact(row)?,
+            let read_row = |row: &rusqlite::Row| {
+                Ok(DumpedFact {
+                    fact: memories::read_fact(row)?,
                     model: row.get("model")?,
                     vector: row.get("vector")?,
                 })
             };
-            database.connection.prepare(&sql)?.query_and_then([after], whole)?.collect()
+            database.connection.prepare(&sql)?.query_and_then([after], read_row)?.collect()
         };
-        self.worker.run(Access::Read, read).await
+        self.db.run(Access::Read, read).await
     }
 }

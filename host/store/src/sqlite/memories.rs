@@ -1,4 +1,4 @@
-//! Memories, with their words and their vectors.
+//! The SQL that stores memories, and finds them by their words or their vectors.
 
 use std::time::SystemTime;
 
@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use folkmoot_core::journal::{Fact, MemoryScope, MemoryStore, StoreError};
 use rusqlite::{Params, Row, params};
 
-use super::{Fault, SqliteStore, schema::Database, worker::Access};
+use super::{SqliteStore, error::DbError, job::Access, schema::Database};
 use crate::{
-    rows::{millis, time},
-    vectors, words,
+    rows::{from_millis, to_millis},
+    vectors::{self, ScoredFact},
+    words,
 };
 
 pub(super) const SELECT: &str = "SELECT id, name, user, text, at, model, vector FROM memories";
@@ -18,8 +19,9 @@ const IN_SCOPE: &str = "name = ?1 AND user IS ?2";
 #[async_trait]
 impl MemoryStore for SqliteStore {
     async fn remember(&self, scope: &MemoryScope, text: &str) -> Result<bool, StoreError> {
-        let (scope, text) = (scope.clone(), text.to_owned());
-        self.worker.run(Access::Write, move |database| remember(database, &scope, &text)).await
+        let scope = scope.clone();
+        let text = text.to_owned();
+        self.db.run(Access::Write, move |database| remember(database, &scope, &text)).await
     }
 
     async fn search(
@@ -28,9 +30,9 @@ impl MemoryStore for SqliteStore {
         query: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
-        let Some(query) = words::any_of(query) else { return Ok(Vec::new()) };
+        let Some(query) = words::any_word_query(query) else { return Ok(Vec::new()) };
         let scope = scope.clone();
-        self.worker.run(Access::Read, move |database| search(database, &scope, &query, limit)).await
+        self.db.run(Access::Read, move |database| search(database, &scope, &query, limit)).await
     }
 
     async fn unembedded(
@@ -39,13 +41,12 @@ impl MemoryStore for SqliteStore {
         model: &str,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
-        let (MemoryScope { name, user }, model) = (scope.clone(), model.to_owned());
-        let rest = format!("WHERE {IN_SCOPE} AND model IS NOT ?3 ORDER BY id DESC LIMIT ?4");
-        self.worker
-            .run(Access::Read, move |database| {
-                select(database, &rest, params![name, user, model, limit])
-            })
-            .await
+        let MemoryScope { name, user } = scope.clone();
+        let model = model.to_owned();
+        let clauses = format!("WHERE {IN_SCOPE} AND model IS NOT ?3 ORDER BY id DESC LIMIT ?4");
+        let read =
+            move |database: &_| select(database, &clauses, params![name, user, model, limit]);
+        self.db.run(Access::Read, read).await
     }
 
     async fn embed(&self, model: &str, vectors: Vec<(i64, Vec<f32>)>) -> Result<(), StoreError> {
@@ -59,7 +60,7 @@ impl MemoryStore for SqliteStore {
             }
             Ok(())
         };
-        self.worker.run(Access::Write, store).await
+        self.db.run(Access::Write, store).await
     }
 
     async fn nearest(
@@ -69,11 +70,10 @@ impl MemoryStore for SqliteStore {
         vector: Vec<f32>,
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError> {
-        let (scope, model) = (scope.clone(), model.to_owned());
-        let compared = self
-            .worker
-            .run(Access::Read, move |database| compare(database, &scope, &model, &vector));
-        Ok(vectors::best(compared.await?, limit))
+        let scope = scope.clone();
+        let model = model.to_owned();
+        let score = move |database: &_| score(database, &scope, &model, &vector);
+        Ok(vectors::most_similar(self.db.run(Access::Read, score).await?, limit))
     }
 
     async fn facts(&self, user: Option<&str>) -> Result<Vec<Fact>, StoreError> {
@@ -82,17 +82,19 @@ impl MemoryStore for SqliteStore {
             Some(user) => select(database, "WHERE user = ? ORDER BY id", [user]),
             None => select(database, "ORDER BY id", []),
         };
-        self.worker.run(Access::Read, read).await
+        self.db.run(Access::Read, read).await
     }
 
     async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError> {
         let forget = move |Database { connection, .. }: &Database| {
-            ids.iter().try_fold(0, |count, id| {
+            let mut count = 0;
+            for id in &ids {
                 connection.execute("DELETE FROM memory_words WHERE rowid = ?", [id])?;
-                Ok(count + connection.execute("DELETE FROM memories WHERE id = ?", [id])? as u64)
-            })
+                count += connection.execute("DELETE FROM memories WHERE id = ?", [id])? as u64;
+            }
+            Ok(count)
         };
-        self.worker.run(Access::Bulk, forget).await
+        self.db.run(Access::Bulk, forget).await
     }
 }
 
@@ -100,7 +102,7 @@ fn remember(
     Database { connection, .. }: &Database,
     MemoryScope { name, user }: &MemoryScope,
     text: &str,
-) -> Result<bool, Fault> {
+) -> Result<bool, DbError> {
     let sql = format!(
         "SELECT count(*), count(*) FILTER (WHERE text = ?3) > 0 FROM memories WHERE {IN_SCOPE}"
     );
@@ -111,21 +113,21 @@ fn remember(
     }
     let mut insert =
         connection.prepare("INSERT INTO memories (name, user, text, at) VALUES (?, ?, ?, ?)")?;
-    let id = insert.insert(params![name, user, text, millis(SystemTime::now())])?;
+    let id = insert.insert(params![name, user, text, to_millis(SystemTime::now())])?;
     connection.execute(
         "INSERT INTO memory_words (rowid, words) VALUES (?, ?)",
-        (id, words::indexed(text)),
+        (id, words::index_text(text)),
     )?;
     Ok(true)
 }
 
-/// The index holds every scope's words, so only the part between this one's first and last is read.
+/// The index holds the words of every scope, so this reads only the range of ids that this scope has.
 fn search(
     database: &Database,
     MemoryScope { name, user }: &MemoryScope,
     query: &str,
     limit: u32,
-) -> Result<Vec<Fact>, Fault> {
+) -> Result<Vec<Fact>, DbError> {
     let sql = format!("SELECT min(id), max(id) FROM memories WHERE {IN_SCOPE}");
     let ids: (Option<i64>, Option<i64>) =
         database.connection.query_row(&sql, params![name, user], |row| row.try_into())?;
@@ -135,33 +137,33 @@ fn search(
          WHERE found.rowid BETWEEN ?4 AND ?5 AND {IN_SCOPE} ORDER BY rank, id DESC LIMIT ?6"
     );
     let mut select = database.connection.prepare(&sql)?;
-    select.query_and_then(params![name, user, query, first, last, limit], fact)?.collect()
+    select.query_and_then(params![name, user, query, first, last, limit], read_fact)?.collect()
 }
 
-fn compare(
+fn score(
     database: &Database,
     MemoryScope { name, user }: &MemoryScope,
     model: &str,
     vector: &[f32],
-) -> Result<Vec<(f32, Fact)>, Fault> {
+) -> Result<Vec<ScoredFact>, DbError> {
     let mut select =
         database.connection.prepare(&format!("{SELECT} WHERE {IN_SCOPE} AND model = ?3"))?;
     let rows = select.query_and_then(params![name, user, model], |row| {
         let stored: Vec<u8> = row.get("vector")?;
-        Ok((vectors::likeness(&stored, vector), fact(row)?))
+        Ok(ScoredFact { similarity: vectors::similarity(&stored, vector), fact: read_fact(row)? })
     })?;
     rows.collect()
 }
 
-fn select(database: &Database, rest: &str, values: impl Params) -> Result<Vec<Fact>, Fault> {
+fn select(database: &Database, clauses: &str, values: impl Params) -> Result<Vec<Fact>, DbError> {
     database
         .connection
-        .prepare(&format!("{SELECT} {rest}"))?
-        .query_and_then(values, fact)?
+        .prepare(&format!("{SELECT} {clauses}"))?
+        .query_and_then(values, read_fact)?
         .collect()
 }
 
-pub(super) fn fact(row: &Row) -> Result<Fact, Fault> {
+pub(super) fn read_fact(row: &Row) -> Result<Fact, DbError> {
     let (id, name, user, text, at) = row.try_into()?;
-    Ok(Fact::new(id, MemoryScope { name, user }, text, time(at)))
+    Ok(Fact::new(id, MemoryScope { name, user }, text, from_millis(at)))
 }

@@ -3,61 +3,68 @@
 use folkmoot_core::journal::{Entry, RunQuery, RunSummary, StoreError};
 use rusqlite::{Params, ToSql, params};
 
-use super::{Claim, Fault, schema::Database};
+use super::{error::DbError, schema::Database};
 use crate::{
-    custody::Holder,
-    rows::{decode, status, time},
+    lease::{Lease, LeaseHolder},
+    rows::{StoredRow, from_millis, status},
 };
 
-/// A row of `runs`.
-pub(super) struct Run {
+/// A row of the table `runs`.
+pub(super) struct RunRow {
     pub(super) number: i64,
     pub(super) id: String,
-    pub(super) conversation: Option<String>,
+    /// The column `conversation`.
+    pub(super) session: Option<String>,
     pub(super) epoch: i64,
     owner: Option<String>,
 }
 
-impl Run {
-    /// Those that pass a `WHERE` clause.
-    pub(super) fn all(
+impl RunRow {
+    /// Returns the rows that pass a `WHERE` clause.
+    pub(super) fn select(
         database: &Database,
         clause: &str,
         values: impl Params,
-    ) -> Result<Vec<Self>, Fault> {
+    ) -> Result<Vec<Self>, DbError> {
         let sql = format!("SELECT number, id, conversation, epoch, owner FROM runs WHERE {clause}");
         let mut select = database.connection.prepare_cached(&sql)?;
         let rows = select.query_and_then(values, |row| {
-            let (number, id, conversation, epoch, owner) = row.try_into()?;
-            Ok(Self { number, id, conversation, epoch, owner })
+            let (number, id, session, epoch, owner) = row.try_into()?;
+            Ok(Self { number, id, session, epoch, owner })
         })?;
         rows.collect()
     }
 
-    pub(super) fn holder(&self, database: &Database) -> Result<Holder, Fault> {
-        let claim = Claim { number: self.number, epoch: self.epoch };
-        database.owner.holder(self.owner.as_deref(), claim)
+    pub(super) fn holder(&self, database: &Database) -> Result<LeaseHolder, DbError> {
+        let lease = Lease { number: self.number, epoch: self.epoch };
+        database.process_lock.holder(self.owner.as_deref(), lease)
     }
 
-    pub(super) fn refuse_if_going(&self, database: &Database) -> Result<(), Fault> {
-        Ok(self.holder(database)?.refuse_if_going(&self.id)?)
+    /// Fails if the run is still running.
+    pub(super) fn ensure_free(&self, database: &Database) -> Result<(), DbError> {
+        Ok(self.holder(database)?.ensure_free(&self.id)?)
     }
 
-    pub(super) fn refuse_if_overtaken(&self, database: &Database) -> Result<(), Fault> {
-        let last = self.conversation.as_ref().map(|conversation| latest(database, conversation));
-        match last.transpose()?.flatten() {
-            Some(later) if later.number != self.number => {
-                Err(StoreError::Overtaken(later.id).into())
-            }
-            _ => Ok(()),
+    /// Fails if a later run has continued the session.
+    pub(super) fn ensure_latest(&self, database: &Database) -> Result<(), DbError> {
+        if let Some(session) = &self.session
+            && let Some(latest) = latest(database, session)?
+            && latest.number != self.number
+        {
+            return Err(StoreError::Overtaken(latest.id).into());
         }
+        Ok(())
     }
 }
 
-pub(super) fn find(database: &Database, prefix: &str) -> Result<Run, Fault> {
-    // Ids are ASCII, so this range is the ids that start with the prefix.
-    let mut found =
-        Run::all(database, "?1 != '' AND id >= ?1 AND id < ?1 || char(127) LIMIT 2", [prefix])?;
+/// Returns the one run whose id starts with `prefix`.
+pub(super) fn find(database: &Database, prefix: &str) -> Result<RunRow, DbError> {
+    // Ids are ASCII, so this range holds exactly the ids that start with the prefix.
+    let mut found = RunRow::select(
+        database,
+        "?1 != '' AND id >= ?1 AND id < ?1 || char(127) LIMIT 2",
+        [prefix],
+    )?;
     match found.pop() {
         Some(run) if found.is_empty() => Ok(run),
         Some(_) => Err(StoreError::Ambiguous(prefix.into()).into()),
@@ -65,15 +72,16 @@ pub(super) fn find(database: &Database, prefix: &str) -> Result<Run, Fault> {
     }
 }
 
-pub(super) fn latest(database: &Database, conversation: &str) -> Result<Option<Run>, Fault> {
-    Ok(Run::all(database, "conversation = ? ORDER BY number DESC LIMIT 1", [conversation])?.pop())
+pub(super) fn latest(database: &Database, session: &str) -> Result<Option<RunRow>, DbError> {
+    Ok(RunRow::select(database, "conversation = ? ORDER BY number DESC LIMIT 1", [session])?.pop())
 }
 
-pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSummary>, Fault> {
+pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSummary>, DbError> {
     let mut sql = String::from(
         "SELECT number, epoch, owner, stop, id, team, user, task,
-                coalesce((SELECT at FROM records WHERE run = number AND seq = 0), 0),
+                coalesce((SELECT at FROM records WHERE run = number AND seq = 0), 0) AS started,
                 EXISTS (SELECT * FROM runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
+                    AS is_followed
          FROM runs WHERE true",
     );
     let mut values = Vec::<&dyn ToSql>::new();
@@ -96,33 +104,41 @@ pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSumma
 
     let mut select = database.connection.prepare_cached(&sql)?;
     let rows = select.query_and_then(&*values, |row| {
-        let (number, epoch, owner, stop, id, team, user, task, started, has_later) =
-            row.try_into()?;
-        let owner: Option<String> = owner;
-        let holder = database.owner.holder(owner.as_deref(), Claim { number, epoch })?;
-        Ok(RunSummary::new(id, team, user, task, time(started), status(stop, has_later, holder)?))
+        let lease = Lease { number: row.get("number")?, epoch: row.get("epoch")? };
+        let owner: Option<String> = row.get("owner")?;
+        let holder = database.process_lock.holder(owner.as_deref(), lease)?;
+        Ok(RunSummary::new(
+            row.get("id")?,
+            row.get("team")?,
+            row.get("user")?,
+            row.get("task")?,
+            from_millis(row.get("started")?),
+            status(row.get("stop")?, row.get("is_followed")?, holder)?,
+        ))
     })?;
     rows.collect()
 }
 
-/// Some of a run's records as they are stored. Decoding them need not hold the database.
-pub(super) struct Records {
+/// A run's entries as they are stored. The caller can decode them without holding up the database.
+pub(super) struct StoredEntries {
     run: String,
-    first: usize,
-    rows: Vec<(i64, String, String)>,
+    first_seq: usize,
+    rows: Vec<StoredRow>,
 }
 
-impl Records {
-    /// All but the first `known`.
-    pub(super) fn read(database: &Database, run: &Run, known: usize) -> Result<Self, Fault> {
+impl StoredEntries {
+    /// Reads all but the first `known`.
+    pub(super) fn read(database: &Database, run: &RunRow, known: usize) -> Result<Self, DbError> {
         let sql = "SELECT seq, key, body FROM records WHERE run = ? AND seq >= ? ORDER BY seq";
         let mut select = database.connection.prepare_cached(sql)?;
-        let rows = select.query_map(params![run.number, known], |row| row.try_into())?;
-        Ok(Self { run: run.id.clone(), first: known, rows: rows.collect::<Result<_, _>>()? })
+        let rows = select.query_map(params![run.number, known], |row| {
+            let (seq, key, body) = row.try_into()?;
+            Ok(StoredRow { seq, key, body })
+        })?;
+        Ok(Self { run: run.id.clone(), first_seq: known, rows: rows.collect::<Result<_, _>>()? })
     }
 
     pub(super) fn decode(self) -> Result<Vec<Entry>, StoreError> {
-        let Self { run, first, rows } = self;
-        (first..).zip(rows).map(|(expected, row)| decode(&run, expected, row)).collect()
+        (self.first_seq..).zip(self.rows).map(|(seq, row)| row.decode(&self.run, seq)).collect()
     }
 }

@@ -1,19 +1,25 @@
 //! Opens the database, and brings its format up to date.
 
-use std::{cell::Cell, fs, io, path::Path, time::Duration};
+use std::{
+    cell::Cell,
+    fs, io,
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::{
-    Fault,
-    owner::{Abandoned, Owner},
+    error::DbError,
+    process_lock::{PendingReleases, ProcessLock},
 };
-use crate::rows::too_new;
+use crate::rows::format_too_new;
 
-/// Marks the file as ours: "Folk".
+/// Marks the file as Folkmoot's. It is "Folk" in ASCII.
 const APPLICATION_ID: i32 = 0x466f_6c6b;
 
-/// Each takes the format to the next version. Released ones never change.
+/// Each migration takes the format to the next version. A released migration never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
 
 /// How long to wait for another process's write.
@@ -25,17 +31,22 @@ const CHECKPOINT_TIMEOUT: Duration = Duration::from_millis(200);
 /// An open store.
 pub(super) struct Database {
     pub(super) connection: Connection,
-    pub(super) owner: Owner,
-    /// What [`sync_commits`](Self::sync_commits) has set last.
+    pub(super) process_lock: ProcessLock,
+    /// The last value given to [`sync_commits`](Self::sync_commits).
     syncs: Cell<Option<bool>>,
 }
 
 impl Database {
-    /// Opens the file, making it if need be, or else a database in memory.
-    pub(super) fn open(path: Option<&Path>, abandoned: Abandoned) -> Result<Self, Fault> {
+    /// Opens the file, and creates it if necessary. With no `path`, the database is in memory.
+    pub(super) fn open(
+        path: Option<&Path>,
+        pending_releases: PendingReleases,
+    ) -> Result<Self, DbError> {
         let mut connection = match path {
             Some(path) => {
-                path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                if let Some(folder) = path.parent() {
+                    fs::create_dir_all(folder)?;
+                }
                 create_private(path)?;
                 // An absolute path is never read as a URI or as `:memory:`.
                 Connection::open(std::path::absolute(path)?)?
@@ -43,22 +54,23 @@ impl Database {
             None => Connection::open_in_memory()?,
         };
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        // Before any setting is written, so that someone else's file is left as it was.
+        // This comes before any setting is written, so that another program's file stays untouched.
         let version = format_version(&connection)?;
         if version < MIGRATIONS.len() {
             migrate(&mut connection)?;
         }
         // On macOS a plain sync leaves the data in the drive's cache.
         connection.pragma_update(None, "fullfsync", true)?;
-        // A cascade would delete a run's records in one commit, which needs as much room as it frees.
+        // A cascade would delete a run's records in one commit, which needs as much space as it frees.
         connection.pragma_update(None, "foreign_keys", false)?;
-        // What is deleted is overwritten.
+        // Deleted chats must not stay readable in the file.
         connection.pragma_update(None, "secure_delete", true)?;
-        Ok(Self { connection, owner: Owner::new(path, abandoned), syncs: Cell::new(None) })
+        let process_lock = ProcessLock::new(path, pending_releases);
+        Ok(Self { connection, process_lock, syncs: Cell::new(None) })
     }
 
-    /// Sets whether commits wait for the disk. One that does not still survives the death of the
-    /// process, and a power cut never leaves a part of it.
+    /// Sets whether commits wait for the disk. A commit that does not wait still survives the death
+    /// of the process, and a power cut never leaves only a part of it.
     pub(super) fn sync_commits(&self, syncs: bool) -> rusqlite::Result<()> {
         if self.syncs.get() != Some(syncs) {
             let level = if syncs { "FULL" } else { "NORMAL" };
@@ -68,7 +80,8 @@ impl Database {
         Ok(())
     }
 
-    /// Moves the log into the main file and gives its room back, unless another process is in the way.
+    /// Moves the write-ahead log into the main file and frees its space, unless another process is
+    /// using it.
     pub(super) fn checkpoint(&self) -> rusqlite::Result<()> {
         self.connection.busy_timeout(CHECKPOINT_TIMEOUT)?;
         let moved = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
@@ -77,12 +90,12 @@ impl Database {
     }
 }
 
-fn migrate(connection: &mut Connection) -> Result<(), Fault> {
-    // So that the file shrinks when runs are deleted. It can only be set on a new store.
+fn migrate(connection: &mut Connection) -> Result<(), DbError> {
+    // This makes the file shrink when runs are deleted. It takes effect only on a new store.
     connection.pragma_update(None, "auto_vacuum", "FULL")?;
     use_write_ahead_log(connection)?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Read again under the lock: another process may have got here first.
+    // The version is read again under the lock, because another process may have migrated first.
     for migration in &MIGRATIONS[format_version(&transaction)?..] {
         transaction.execute_batch(migration)?;
     }
@@ -91,35 +104,38 @@ fn migrate(connection: &mut Connection) -> Result<(), Fault> {
     Ok(transaction.commit()?)
 }
 
-/// SQLite does not wait out its busy timeout for this change, so processes that start together
-/// on a new store must.
+/// SQLite ignores its busy timeout for this change, so this function retries by itself. That
+/// matters when several processes start on a new store at once.
 fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
-    let started = std::time::Instant::now();
+    let started = Instant::now();
     loop {
         match connection.pragma_update(None, "journal_mode", "WAL") {
             Err(error)
-                if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                     && started.elapsed() < BUSY_TIMEOUT =>
             {
-                std::thread::sleep(Duration::from_millis(5));
+                thread::sleep(Duration::from_millis(5));
             }
             result => return result,
         }
     }
 }
 
-fn format_version(connection: &Connection) -> Result<usize, Fault> {
+/// Returns 0 for an empty file. Fails if this release cannot use the file.
+fn format_version(connection: &Connection) -> Result<usize, DbError> {
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                  FROM pragma_application_id, pragma_user_version";
     match connection.query_row(query, [], |row| <(i32, usize, u32)>::try_from(row))? {
         (0, 0, 0) => Ok(0),
         (APPLICATION_ID, version, _) if version <= MIGRATIONS.len() => Ok(version),
-        (APPLICATION_ID, version, _) => Err(Fault::Format(too_new(version, MIGRATIONS.len()))),
-        _ => Err(Fault::Format("it is another program's database".into())),
+        (APPLICATION_ID, version, _) => {
+            Err(DbError::Unsupported(format_too_new(version, MIGRATIONS.len())))
+        }
+        _ => Err(DbError::Unsupported("it is another program's database".into())),
     }
 }
 
-/// Chats are the user's own business. SQLite gives its side files the same mode.
+/// Chats are private, so only the user may read the file. SQLite gives its other files the same mode.
 fn create_private(path: &Path) -> io::Result<()> {
     let mut options = fs::File::options();
     #[cfg(unix)]

@@ -1,107 +1,123 @@
-//! The SQL by which a run is owned and written. A refusal always comes before the first write.
+//! The SQL that creates, claims and appends to runs.
+//!
+//! Each function refuses a request before its first write, because a refusal rolls nothing back.
 
 use std::time::SystemTime;
 
 use folkmoot_core::journal::{Claimant, Entry, SessionLink, StoreError};
 use rusqlite::{OptionalExtension as _, params};
 
-use super::{Fault, WORKERS, reading, schema::Database};
-use crate::{
-    custody::may_follow,
-    rows::{Effect, Heading, Row, millis},
+use super::{
+    error::DbError,
+    process_lock::WORKERS,
+    reading::{self, RunRow, StoredEntries},
+    schema::Database,
 };
-
-/// A run, as of the epoch in which it was taken.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Claim {
-    pub(super) number: i64,
-    pub(super) epoch: i64,
-}
+use crate::{
+    lease::{LatestRun, Lease, check_link},
+    rows::{NewRow, StatusChange, SummaryColumns, to_millis},
+};
 
 pub(super) fn create(
     database: &Database,
     run: &str,
-    place: Option<&SessionLink>,
-    Heading { team, user, task }: &Heading,
-    rows: &[Row],
-) -> Result<Claim, Fault> {
-    if !reading::Run::all(database, "id = ?", [run])?.is_empty() {
+    link: Option<&SessionLink>,
+    summary: &SummaryColumns,
+    rows: &[NewRow],
+) -> Result<Lease, DbError> {
+    if !RunRow::select(database, "id = ?", [run])?.is_empty() {
         return Err(StoreError::Exists(run.into()).into());
     }
-    if let Some(SessionLink { session, follows }) = place {
-        let last = reading::latest(database, session)?;
-        let holder = last.as_ref().map(|run| run.holder(database)).transpose()?;
-        may_follow(follows.as_deref(), last.as_ref().map(|run| &*run.id).zip(holder))?;
+    if let Some(link) = link {
+        let latest = match reading::latest(database, &link.session)? {
+            Some(run) => Some(LatestRun { holder: run.holder(database)?, id: run.id }),
+            None => None,
+        };
+        check_link(link.follows.as_deref(), latest)?;
     }
     let sql = "INSERT INTO runs (id, conversation, epoch, owner, team, user, task)
                VALUES (?, ?, 1, ?, ?, ?, ?)";
-    let conversation = place.map(|place| &place.session);
-    let values = params![run, conversation, database.owner.token()?, team, user, task];
-    let claim =
-        Claim { number: database.connection.prepare_cached(sql)?.insert(values)?, epoch: 1 };
-    append(database, claim, rows)?;
-    Ok(claim)
+    let session = link.map(|link| &link.session);
+    let owner = database.process_lock.token()?;
+    let values = params![run, session, owner, summary.team, summary.user, summary.task];
+    let number = database.connection.prepare_cached(sql)?.insert(values)?;
+    let lease = Lease { number, epoch: 1 };
+    append(database, lease, rows)?;
+    Ok(lease)
 }
 
-pub(super) fn take(
+/// Returns the new lease, and the run's entries after the first `known`.
+pub(super) fn claim(
     database: &Database,
-    run: &str,
+    prefix: &str,
     known: usize,
-    taker: Claimant,
-) -> Result<(Claim, Vec<Entry>), Fault> {
-    let run = reading::find(database, run)?;
-    let epoch = run.holder(database)?.yield_to(taker, &run.id, run.epoch)?;
-    run.refuse_if_overtaken(database)?;
-    let tail = reading::Records::read(database, &run, known)?.decode()?;
-    let owner = match taker {
-        Claimant::Process => database.owner.token()?,
+    claimant: Claimant,
+) -> Result<(Lease, Vec<Entry>), DbError> {
+    let run = reading::find(database, prefix)?;
+    let epoch = run.holder(database)?.next_epoch(claimant, &run.id, run.epoch)?;
+    run.ensure_latest(database)?;
+    let entries = StoredEntries::read(database, &run, known)?.decode()?;
+    let owner = match claimant {
+        Claimant::Process => database.process_lock.token()?,
         Claimant::Worker { .. } => WORKERS,
     };
-    // Workers have no run that has stopped, since nothing would free it.
-    let sql = "UPDATE runs SET epoch = ?1, owner = iif(?2 = ?3 AND stop IS NOT NULL, NULL, ?2) WHERE number = ?4";
+    // Workers never own a run that has stopped, because nothing would free it again.
+    let sql = "UPDATE runs SET epoch = ?1, owner = iif(?2 = ?3 AND stop IS NOT NULL, NULL, ?2)
+               WHERE number = ?4";
     database.connection.prepare_cached(sql)?.execute(params![epoch, owner, WORKERS, run.number])?;
-    Ok((Claim { number: run.number, epoch }, tail))
+    Ok((Lease { number: run.number, epoch }, entries))
 }
 
-/// Leaves a run that is going to the workers, or to nobody.
-pub(super) fn leave(database: &Database, claim: Claim, to: Option<&str>) -> Result<(), Fault> {
-    let sql = "UPDATE runs SET owner = ? WHERE number = ? AND epoch = ? AND owner IS NOT NULL";
-    database.connection.prepare_cached(sql)?.execute(params![to, claim.number, claim.epoch])?;
-    Ok(())
-}
-
-/// Leaves a run to nobody, after storing its `end` if that is still to do.
-pub(super) fn free(database: &Database, claim: Claim, end: Option<&[Row]>) -> Result<(), Fault> {
-    match end.map(|rows| append(database, claim, rows)) {
-        None => leave(database, claim, None),
-        // It has been taken or deleted since.
-        Some(Err(Fault::Refused(_))) => Ok(()),
-        Some(stored) => stored,
-    }
-}
-
-pub(super) fn append(database: &Database, claim: Claim, rows: &[Row]) -> Result<(), Fault> {
+pub(super) fn append(database: &Database, lease: Lease, rows: &[NewRow]) -> Result<(), DbError> {
     let connection = &database.connection;
-    let next = "SELECT coalesce((SELECT max(seq) + 1 FROM records WHERE run = ?1), 0)
-                FROM runs WHERE number = ?1 AND epoch = ?2";
-    let next =
-        connection.prepare_cached(next)?.query_row([claim.number, claim.epoch], |row| row.get(0));
-    let next: i64 = next.optional()?.ok_or(StoreError::Superseded)?;
+    let mut select = connection.prepare_cached(
+        "SELECT coalesce((SELECT max(seq) + 1 FROM records WHERE run = ?1), 0)
+         FROM runs WHERE number = ?1 AND epoch = ?2",
+    )?;
+    let next_seq = select.query_row([lease.number, lease.epoch], |row| row.get(0)).optional()?;
+    let next_seq: i64 = next_seq.ok_or(StoreError::Superseded)?;
 
-    let now = millis(SystemTime::now());
+    let now = to_millis(SystemTime::now());
     let mut insert = connection
         .prepare_cached("INSERT INTO records (run, seq, key, at, body) VALUES (?, ?, ?, ?, ?)")?;
-    for (seq, row) in (next..).zip(rows) {
-        insert.execute(params![claim.number, seq, row.key, now, row.body])?;
-        match row.effect {
-            Some(Effect::Stops(stop)) => connection.execute(
-                "UPDATE runs SET stop = ?, owner = NULL WHERE number = ?",
-                params![stop.to_string(), claim.number],
-            )?,
-            Some(Effect::Resumes) => connection
-                .execute("UPDATE runs SET stop = NULL WHERE number = ?", [claim.number])?,
-            None => 0,
-        };
+    for (seq, row) in (next_seq..).zip(rows) {
+        insert.execute(params![lease.number, seq, row.key, now, row.body])?;
+        match row.status_change {
+            Some(StatusChange::Stops(stop)) => {
+                let sql = "UPDATE runs SET stop = ?, owner = NULL WHERE number = ?";
+                connection.execute(sql, params![stop.to_string(), lease.number])?;
+            }
+            Some(StatusChange::Resumes) => {
+                connection
+                    .execute("UPDATE runs SET stop = NULL WHERE number = ?", [lease.number])?;
+            }
+            None => {}
+        }
     }
     Ok(())
+}
+
+/// Passes a run to the workers or to nobody. This does nothing if the lease has already ended.
+pub(super) fn set_owner(
+    database: &Database,
+    lease: Lease,
+    owner: Option<&str>,
+) -> Result<(), DbError> {
+    let sql = "UPDATE runs SET owner = ? WHERE number = ? AND epoch = ? AND owner IS NOT NULL";
+    database.connection.prepare_cached(sql)?.execute(params![owner, lease.number, lease.epoch])?;
+    Ok(())
+}
+
+/// Frees a run. If it has an unstored end, storing that is what frees it.
+pub(super) fn release(
+    database: &Database,
+    lease: Lease,
+    unstored_end: Option<&[NewRow]>,
+) -> Result<(), DbError> {
+    let Some(rows) = unstored_end else { return set_owner(database, lease, None) };
+    match append(database, lease, rows) {
+        // The run has been claimed or deleted since.
+        Err(DbError::Refused(_)) => Ok(()),
+        stored => stored,
+    }
 }
