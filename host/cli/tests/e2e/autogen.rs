@@ -15,25 +15,22 @@ fn export(server: &Server, tools: Value) -> Value {
 
 #[test]
 fn a_file_and_its_import_send_the_same_request_and_keep_the_key_apart() -> anyhow::Result<()> {
-    let (server, project) = (Server::new(["a", "b"].map(Reply::text)), Project::new());
+    let server = Server::new(["a", "b"].map(Reply::text));
+    let project = Project::new();
     project.write("chat.json", export(&server, json!([])).to_string());
     let direct = project.events(&["run", "chat.json", "Begin."]);
     assert_eq!(project.cli(&["import", "chat.json", "--out", "new"]).code, Some(0));
-    assert_eq!(
-        (direct.said(), project.events(&["run", "new", "Begin."]).said()),
-        (vec!["a"], vec!["b"])
-    );
+    assert_eq!(direct.said(), ["a"]);
+    assert_eq!(project.events(&["run", "new", "Begin."]).said(), ["b"]);
 
-    let [(headers, first), (imported_headers, second)] = [(); 2].map(|()| server.next_request());
-    assert_eq!((&first, &headers["authorization"]), (&second, &imported_headers["authorization"]));
-    assert_eq!(
-        (&*lines(&first)[0], headers["authorization"].to_str()?),
-        ("system: Cost: ${PRICE}", &*format!("Bearer {KEY}"))
-    );
-    assert!(
-        !fs::read_to_string(project.path("new/team.toml"))?.contains(KEY)
-            && !project.stored().contains(KEY)
-    );
+    let (headers, request) = server.next_request();
+    let (imported_headers, imported_request) = server.next_request();
+    assert_eq!(request, imported_request);
+    assert_eq!(headers["authorization"], imported_headers["authorization"]);
+    assert_eq!(lines(&request)[0], "system: Cost: ${PRICE}");
+    assert_eq!(headers["authorization"].to_str()?, format!("Bearer {KEY}"));
+    assert!(!fs::read_to_string(project.path("new/team.toml"))?.contains(KEY));
+    assert!(!project.stored().contains(KEY));
     assert_eq!(project.cli(&["replay", direct.run()]).code, Some(0));
     project.cli(&["import", "chat.json", "--out", "new"]).assert_fails(2, "exists already");
     Ok(())
@@ -90,8 +87,9 @@ fn a_server_runs_in_its_cwd_and_a_failed_call_of_it_ends_the_chat() -> anyhow::R
 }
 
 #[test]
-fn a_fault_is_named_by_its_place_in_the_json() {
-    let (server, project) = (Server::new([]), Project::new());
+fn an_error_gives_its_path_in_the_json() {
+    let server = Server::new([]);
+    let project = Project::new();
     for (pointer, value, reason) in [
         ("/config/participants/0/provider", "mine.Agent", "team.json: config.participants[0]"),
         (
@@ -111,7 +109,8 @@ fn a_fault_is_named_by_its_place_in_the_json() {
 #[ignore = "downloads Python"]
 fn a_function_runs_in_the_sandbox_and_what_it_lacks_is_named() {
     let calls = json!({ "tool_calls": [{ "function": { "name": "where", "arguments": "{}" } }] });
-    let (server, project) = (Server::new([Reply::Message(calls)]), Project::new());
+    let server = Server::new([Reply::Message(calls)]);
+    let project = Project::new();
     let source = "def where() -> str:\n    import sys\n    if sys.platform != 'wasi':\n        import requests\n    return sys.platform\n";
     let config = json!({ "source_code": source, "name": "where", "description": "", "global_imports": [], "has_cancellation_support": false });
     project.write(
@@ -133,7 +132,7 @@ fn import_knows_which_modules_the_sandbox_has() {
     const LIST: &str = "import pkgutil, sys\n\
         names = {module.name for module in pkgutil.iter_modules()} | set(sys.builtin_module_names)\n\
         print(*(name for name in names if name.isidentifier() and name[0] != '_'))";
-    // They are there, and do not work or are of no use.
+    // The sandbox has these modules, but they do not work there or are of no use.
     const UNUSABLE: &str = "antigravity ctypes curses host multiprocessing pty socket ssl \
         subprocess this threading tty turtle";
     let project = Project::new();

@@ -13,6 +13,8 @@ fn script(answer: &str) -> String {
     )
 }
 
+/// Returns a project with one case for each name and `expect`. Its file has a byte order mark, CRLF
+/// and blank lines, which must all be accepted.
 fn project(expectations: &[(&str, Value)]) -> Project {
     let project = Project::scripted(TEAM, &script(r#"{"total": 5}"#));
     project.install(probe());
@@ -51,7 +53,7 @@ fn each_kind_of_check_passes_or_says_why_not() -> anyhow::Result<()> {
 }
 
 #[test]
-fn a_change_that_made_things_worse_is_plain() {
+fn compare_marks_the_cases_that_got_worse_or_better() {
     let project = project(&[
         ("five", json!({ "contains": ["5"] })),
         ("six", json!({ "contains": ["6"] })),
@@ -74,7 +76,7 @@ fn a_change_that_made_things_worse_is_plain() {
 }
 
 #[test]
-fn no_call_passes_an_empty_list_and_a_format_is_checked_and_a_lost_case_is_named() {
+fn an_empty_tool_list_and_a_format_are_checked_and_a_removed_case_is_reported() {
     let script = r#"replies = [{ agent = 'ann', text = '"tomorrow"' }]"#;
     let project = Project::scripted("max_turns = 1\nagents = [{ name = 'ann' }]", script);
     project.write("cases.jsonl", r#"{"task": "Chat.", "expect": {"tools": []}}"#);
@@ -87,7 +89,7 @@ fn no_call_passes_an_empty_list_and_a_format_is_checked_and_a_lost_case_is_named
 }
 
 #[test]
-fn a_bad_line_is_given_by_number_before_any_run() {
+fn a_bad_line_is_reported_by_number_before_any_run() {
     for (line, reason) in [
         (r#"{"task": "b""#, "EOF"),
         (r#"{"task": "b", "expect": {"contain": []}}"#, "unknown field `contain`"),

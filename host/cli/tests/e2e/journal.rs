@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// Returns the key and the body of every stored record.
 fn records(project: &Project) -> anyhow::Result<Vec<(String, Value)>> {
     let database = Connection::open(project.path("runs.db"))?;
     let mut select = database.prepare("SELECT key, body FROM records ORDER BY run, seq")?;
@@ -92,7 +93,8 @@ async fn each_result_is_stored_under_a_structural_key() -> anyhow::Result<()> {
 #[tokio::test]
 async fn a_requests_hash_depends_on_the_request_alone() -> anyhow::Result<()> {
     let project = Project::new();
-    let (host, team) = (host_of(&project)?, team([talker("ann")]).max_turns(2).build()?);
+    let host = host_of(&project)?;
+    let team = team([talker("ann")]).max_turns(2).build()?;
     for task in ["One.", "One.", "Two."] {
         host.run(&team, task).finish().await;
     }
@@ -122,7 +124,8 @@ fn a_killed_run_keeps_its_turns_and_is_listed_as_interrupted() -> anyhow::Result
     let server = Server::new([Reply::text("first"), Reply::Silence]);
     let project = Project::with_team(&server.team("", "api_key = '${TEST_KEY}'"));
     let mut child = project.command(&["run", ".", "Begin."]).stdout(Stdio::null()).spawn()?;
-    (0..2).for_each(|_| _ = server.next_request());
+    server.next_request();
+    server.next_request();
     assert_has(project.cli(&["runs", "list"]).stdout, "running");
     child.kill()?;
     child.wait()?;
@@ -145,7 +148,7 @@ fn processes_share_a_new_store() -> anyhow::Result<()> {
 }
 
 #[test]
-fn a_store_that_is_not_ours_to_write_is_named_and_left_alone() -> anyhow::Result<()> {
+fn a_foreign_or_newer_file_is_reported_and_left_unchanged() -> anyhow::Result<()> {
     for (sql, reason) in [
         (None, "not a database"),
         (Some("CREATE TABLE customers (name)"), "another program's database"),
@@ -167,8 +170,10 @@ fn a_store_that_is_not_ours_to_write_is_named_and_left_alone() -> anyhow::Result
 
 #[tokio::test]
 async fn any_text_can_be_stored_and_looked_for() -> anyhow::Result<()> {
-    let (host, odd) = (host(), (0..9000).filter_map(char::from_u32).collect::<String>());
-    let (memory, fact) = (host.memory().named(&*odd), json!({ "fact": "tea \0 \\u0000 '" }));
+    let host = host();
+    let odd: String = (0..9000).filter_map(char::from_u32).collect();
+    let memory = host.memory().named(&*odd);
+    let fact = json!({ "fact": "tea \0 \\u0000 '" });
     let replies = [
         call("remember", fact),
         call("recall", json!({ "query": "\0 tea \\ ' <-> !" })),
@@ -217,11 +222,12 @@ fn migrating_format_1_keeps_every_record_and_fills_in_the_list() -> anyhow::Resu
     let list = |flags: &[&str]| {
         project.cli(&[&["runs", "list", "--json"], flags].concat()).stdout.parse::<Value>()
     };
-    let (all, theirs) = (list(&[])?, list(&["--user", "cy"])?);
+    let all = list(&[])?;
+    let of_user = list(&["--user", "cy"])?;
     assert_eq!([&all[0]["id"], &all[0]["team"], &all[0]["task"]], ["damaged", "?", "?"]);
-    assert_eq!(theirs, json!([all[2]]));
-    assert_eq!(theirs[0]["team"], before[0].1["team"]);
-    assert_eq!(theirs[0]["task"], "茶".repeat(500) + "…");
+    assert_eq!(of_user, json!([all[2]]));
+    assert_eq!(of_user[0]["team"], before[0].1["team"]);
+    assert_eq!(of_user[0]["task"], "茶".repeat(500) + "…");
     assert_eq!(records(&project)?, before);
     Ok(())
 }

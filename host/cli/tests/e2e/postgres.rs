@@ -5,12 +5,13 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
+use folkmoot_store::{PostgresStore, conformance};
 use serde_json::Value;
 
 use crate::support::*;
 
-/// The tests of what every store must do.
-const SHARED: [&str; 16] = [
+/// Filters for the end-to-end tests that run on SQLite by default, and are run here on PostgreSQL.
+const SHARED_TESTS: [&str; 16] = [
     "crashes::",
     "fixture::",
     "journal::a_killed_run",
@@ -29,7 +30,7 @@ const SHARED: [&str; 16] = [
     "stored_runs::",
 ];
 
-/// A team that counts from 1 to `turns`, with its store on this server.
+/// Returns a project whose team counts from 1 to `turns`, and whose store is on this server.
 fn counting(server: &Postgres, turns: u32) -> Project {
     let script: String =
         (1..=turns).map(|turn| format!("[[replies]]\nagent = 'ann'\ntext = '{turn}'\n")).collect();
@@ -43,7 +44,7 @@ fn url(project: &Project) -> &str {
     project.database.as_deref().unwrap_or_default()
 }
 
-/// Starts a run, and gives its id once it has taken a few turns.
+/// Starts a run, and returns its process and its id once it has taken a few turns.
 fn start(project: &Project) -> anyhow::Result<(Child, String)> {
     project.cli(&["runs", "list"]);
     let child = project
@@ -54,6 +55,7 @@ fn start(project: &Project) -> anyhow::Result<(Child, String)> {
     Ok((child, first_row(project, "SELECT id FROM runs WHERE length > 30")))
 }
 
+/// Repeats a query until it finds a row.
 fn first_row(project: &Project, sql: &str) -> String {
     (0..1000).map(|_| psql(url(project), sql)).find(|row| !row.is_empty()).expect("a row")
 }
@@ -65,21 +67,32 @@ fn assert_counted(project: &Project, turns: u32) {
     );
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_store_conforms() -> Result<(), conformance::Violations> {
+    let server = Postgres::start();
+    let empty_store = async || PostgresStore::new(&new_database(&server.url)).expect("a valid URL");
+    conformance::check_store(empty_store).await?;
+    conformance::check_memory_store(empty_store).await
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn the_tests_of_every_store_pass() -> anyhow::Result<()> {
+fn the_shared_tests_pass_on_postgres() -> anyhow::Result<()> {
     let server = Postgres::start();
     let output = Project::output(
-        Command::new(env::current_exe()?).args(SHARED).env(TEST_SERVER, &server.url),
+        Command::new(env::current_exe()?).args(SHARED_TESTS).env(TEST_SERVER, &server.url),
     );
     assert_eq!(output.code, Some(0), "{}", output.stdout);
-    SHARED.iter().for_each(|name| assert_has(&output.stdout, &format!("test {name}")));
+    for name in SHARED_TESTS {
+        assert_has(&output.stdout, &format!("test {name}"));
+    }
     Ok(())
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_run_outlasts_a_crash_of_the_database_and_is_its_owners_again() -> anyhow::Result<()> {
+fn a_run_survives_a_database_crash_and_keeps_its_owner() -> anyhow::Result<()> {
     let server = Postgres::start();
     let project = counting(&server, 2000);
     let (child, _) = start(&project)?;
@@ -113,60 +126,59 @@ fn an_owner_that_wakes_after_its_run_was_taken_writes_nothing() -> anyhow::Resul
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn what_stands_in_the_way_is_named_and_the_password_is_not() -> anyhow::Result<()> {
+fn connection_errors_give_the_cause_and_never_the_password() -> anyhow::Result<()> {
     let server = Postgres::start();
     let project = counting(&server, 1);
-    let (url, run) = (url(&project), |url: &str| {
+    let url = url(&project);
+    let run = |url: &str| {
         Project::output(project.command(&["run", ".", "Begin."]).env("FOLKMOOT_STORE", url))
-    });
-    let refused = |url: &str, reason: &str| {
+    };
+    let assert_refused = |url: &str, reason: &str| {
         let output = run(url);
         output.assert_fails(1, reason);
         assert!(!format!("{output:?}").contains("dfish"), "{output:?}");
     };
     fs::copy(server.path("authority.pem"), project.path("authority.pem"))?;
     assert_eq!(run(&format!("{url}?sslmode=verify-full&sslrootcert=authority.pem")).code, Some(0));
-    refused(&format!("{url}?sslmode=verify-full"), "certificate");
-    refused(&url.replace(PASSWORD, "swordfish2"), "password authentication failed");
-    refused(&url.replace(PASSWORD, "1/swordfish"), "%2F");
-    refused(&url.replace(PASSWORD, "sword#dfish"), "%23");
-    refused(&url.replace("postgres:", "mysql:"), "or a postgres:// URL");
-    refused(&format!("{url}_absent"), "does not exist");
+    assert_refused(&format!("{url}?sslmode=verify-full"), "certificate");
+    assert_refused(&url.replace(PASSWORD, "swordfish2"), "password authentication failed");
+    assert_refused(&url.replace(PASSWORD, "1/swordfish"), "%2F");
+    assert_refused(&url.replace(PASSWORD, "sword#dfish"), "%23");
+    assert_refused(&url.replace("postgres:", "mysql:"), "or a postgres:// URL");
+    assert_refused(&format!("{url}_absent"), "does not exist");
     psql(url, "UPDATE format SET version = 99");
-    refused(url, "it has format 99");
+    assert_refused(url, "it has format 99");
     server.control("stop");
-    refused(url, "Connection refused");
+    assert_refused(url, "Connection refused");
     Ok(())
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_copy_keeps_times_and_conversations_and_refuses_to_mix_two() {
+fn a_copy_keeps_times_and_sessions_and_refuses_to_mix_two() {
     let server = Postgres::start();
     let project = counting(&server, 1);
     let on_sqlite = |arguments: &[&str]| {
         Project::output(project.command(arguments).env("FOLKMOOT_STORE", "runs.db"))
     };
-    let (talk, list, copy) = (
-        ["run", ".", "Begin.", "--session", "a"],
-        ["runs", "list", "--json"],
-        ["runs", "copy", "--from", "runs.db"],
-    );
+    let run = ["run", ".", "Begin.", "--session", "a"];
+    let list = ["runs", "list", "--json"];
+    let copy = ["runs", "copy", "--from", "runs.db"];
     project.cli(&copy).assert_fails(2, "runs.db");
     for _ in 0..2 {
-        on_sqlite(&talk);
+        on_sqlite(&run);
         assert_has(project.cli(&copy).stderr, "Copied 1 run and");
     }
     assert_eq!(project.cli(&list).stdout, on_sqlite(&list).stdout);
     on_sqlite(&copy).assert_fails(2, "postgres:// URL");
-    project.cli(&talk);
-    on_sqlite(&talk);
+    project.cli(&run);
+    on_sqlite(&run);
     project.cli(&copy).assert_fails(1, "has the same conversation");
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_database_that_goes_by_another_hosts_name_must_prove_it() {
+fn a_remote_database_needs_a_valid_certificate() {
     let server = Postgres::start();
     let project = counting(&server, 1);
     // With `hostaddr` the name is never looked up, and the connection stays on loopback.

@@ -1,4 +1,4 @@
-//! A store that is full, locked or damaged gives a clear error, and gets no worse.
+//! A store that is full, locked or damaged gives a clear error, and is not damaged further.
 
 use std::{
     fs,
@@ -11,7 +11,8 @@ use rusqlite::Connection;
 
 use crate::support::*;
 
-fn talking(turns: usize) -> Project {
+/// Returns a project whose team takes this many turns, with a long reply in each.
+fn long_chat(turns: usize) -> Project {
     let replies: Vec<_> = (0..turns)
         .map(|turn| format!("{{ agent = 'ann', text = '{turn} {}' }}", "x".repeat(4000)))
         .collect();
@@ -22,11 +23,11 @@ fn talking(turns: usize) -> Project {
 }
 
 #[test]
-fn a_run_that_fills_the_disk_goes_on_when_there_is_room() {
-    let project = talking(40);
-    // A limit on the size of files fails a write as a full disk does, and needs no rights.
-    let mut cramped = Command::new("sh");
-    cramped.args([
+fn a_run_that_fills_the_disk_resumes_when_there_is_space() {
+    let project = long_chat(40);
+    // A limit on the size of files fails a write as a full disk does, and needs no privileges.
+    let mut limited = Command::new("sh");
+    limited.args([
         "-c",
         r#"trap '' XFSZ; ulimit -f 600; exec "$@""#,
         "sh",
@@ -34,7 +35,7 @@ fn a_run_that_fills_the_disk_goes_on_when_there_is_room() {
         "run",
     ]);
     let output = Project::output(
-        cramped
+        limited
             .arg(project.path("."))
             .args(["Begin.", "--json"])
             .env("FOLKMOOT_STORE", project.path("runs.db")),
@@ -48,7 +49,7 @@ fn a_run_that_fills_the_disk_goes_on_when_there_is_room() {
 
 #[test]
 fn a_locked_store_is_named_and_can_still_be_read() -> anyhow::Result<()> {
-    let project = talking(1);
+    let project = long_chat(1);
     project.run();
     let other = Connection::open(project.path("runs.db"))?;
     other.execute_batch("BEGIN IMMEDIATE")?;
@@ -65,7 +66,7 @@ fn a_damaged_run_is_named_and_can_be_listed_and_deleted() -> anyhow::Result<()> 
         ("UPDATE records SET body = '{\"type\":' WHERE seq = 0", "its record 0 cannot be read"),
         ("UPDATE records SET key = 'elsewhere' WHERE seq = 3", "the record at 1/@ann/0 is missing"),
     ] {
-        let project = talking(2);
+        let project = long_chat(2);
         let id = project.run().run().to_owned();
         Connection::open(project.path("runs.db"))?.execute(sql, [])?;
         for command in [&["resume"][..], &["runs", "show"]] {
@@ -79,7 +80,7 @@ fn a_damaged_run_is_named_and_can_be_listed_and_deleted() -> anyhow::Result<()> 
 
 #[test]
 fn a_damaged_file_is_named_and_left_as_it_is() -> anyhow::Result<()> {
-    let project = talking(5);
+    let project = long_chat(5);
     let id = project.run().run().to_owned();
     let mut bytes = fs::read(project.path("runs.db"))?;
     bytes[4096..].fill(0xAB);
@@ -92,8 +93,8 @@ fn a_damaged_file_is_named_and_left_as_it_is() -> anyhow::Result<()> {
 }
 
 #[test]
-fn a_time_beyond_the_calendar_does_not_spoil_the_list() {
-    let project = talking(1);
+fn a_time_after_the_year_9999_does_not_break_the_list() {
+    let project = long_chat(1);
     project.run();
     project.alter("UPDATE records SET at = 9e18", "UPDATE runs SET started = 9e18");
     assert_has(project.cli(&["runs", "list", "--json"]).stdout, "9999-12-31");
@@ -101,7 +102,7 @@ fn a_time_beyond_the_calendar_does_not_spoil_the_list() {
 
 #[test]
 fn a_turn_that_holds_itself_as_an_inner_team_is_damaged() {
-    let project = talking(1);
+    let project = long_chat(1);
     let run = project.run();
     let change = r#"UPDATE records SET body = replace(body, '"reply":"1/@ann/0"', '"team":"1"')"#;
     project.alter(change, change);
@@ -109,7 +110,7 @@ fn a_turn_that_holds_itself_as_an_inner_team_is_damaged() {
 }
 
 #[tokio::test]
-async fn pruning_needs_little_room_and_leaves_no_trace() -> anyhow::Result<()> {
+async fn pruning_needs_little_disk_space_and_leaves_no_trace() -> anyhow::Result<()> {
     let project = Project::new();
     let host = Host::builder().store(project.path("runs.db")).build()?;
     let replies = (0..30).map(|turn| ModelReply::new(format!("zanzibar {turn} ").repeat(9000)));
@@ -120,7 +121,7 @@ async fn pruning_needs_little_room_and_leaves_no_trace() -> anyhow::Result<()> {
     let size = |name| fs::metadata(project.path(name)).map(|file| file.len());
     assert!(size("runs.db")? + size("runs.db-wal")? > 5 << 20);
 
-    // The host stays open, as a server would, so the log outlasts the command.
+    // The host stays open, as a server would, so the write-ahead log is still there after the command.
     let log = project.path("runs.db-wal");
     let mut prune = project.command(&["runs", "prune", "--older-than", "0s"]);
     Connection::open(project.path("runs.db"))?.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;

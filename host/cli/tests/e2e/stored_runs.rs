@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn show_gives_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow::Result<()> {
+fn show_prints_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow::Result<()> {
     let calls = ["{}", "7"].map(|arguments| json!({ "id": arguments, "function": { "name": "get_state", "arguments": arguments } }));
     let server = Server::new([
         Reply::error(503, "busy"),
@@ -17,7 +17,8 @@ fn show_gives_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow::
     );
     let story = project.run();
     let stats: Value = project.cli(&["runs", "show", "--stats", "--json"]).stdout.parse()?;
-    let (ann, tool) = (&stats["agents"]["ann"], &stats["tools"]["get_state"]);
+    let ann = &stats["agents"]["ann"];
+    let tool = &stats["tools"]["get_state"];
     assert_eq!(
         json!([
             ann["turns"],
@@ -46,7 +47,7 @@ fn show_gives_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow::
 }
 
 #[test]
-fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() {
+fn deleting_and_pruning_never_break_a_session_or_drop_a_question() {
     let script = "replies = [{ agent = 'ann', text = 'a' }]";
     let project = Project::scripted("agents = [{ name = 'me', kind = 'human' }]", "");
     let waiting = project.run().run().to_owned();
@@ -54,14 +55,16 @@ fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() {
     project.write("script.toml", script);
     let run =
         |session| project.events(&["run", ".", "Begin.", "--session", session]).run().to_owned();
-    let (idle, _, old) = (run("idle"), run("idle"), run("active"));
+    let idle = run("idle");
+    run("idle");
+    let old = run("active");
     project.write(&format!("workspaces/{idle}/file"), "made by code");
     project.alter(
         "UPDATE records SET at = at - 3 * 86400000",
         "UPDATE runs SET touched = touched - 3 * 86400000",
     );
     let new = run("active");
-    let left = || {
+    let remaining = || {
         project
             .cli(&["runs", "list"])
             .stdout
@@ -71,16 +74,16 @@ fn deleting_and_pruning_never_break_a_conversation_or_drop_a_question() {
     };
 
     assert_has(project.cli(&["runs", "prune", "--older-than", "2days"]).stderr, "Deleted 2 runs.");
-    assert_eq!(left(), [&*new, &old, &waiting]);
+    assert_eq!(remaining(), [&*new, &old, &waiting]);
     assert!(!project.path(&format!("workspaces/{idle}")).exists());
     project.cli(&["runs", "delete", &old]).assert_fails(2, "--conversation");
     project.cli(&["runs", "delete", ""]).assert_fails(2, "no stored run");
     project.cli(&["runs", "delete", &old, "--conversation"]);
-    assert_eq!(left(), [waiting]);
+    assert_eq!(remaining(), [waiting]);
 }
 
 #[test]
-fn a_failed_run_stays_so_when_its_conversation_goes_on() {
+fn a_failed_run_stays_failed_when_its_session_continues() {
     let server = Server::new([Reply::error(400, "refused"), Reply::text("Hello.")]);
     let project = Project::with_team(&server.team("max_turns = 1", ""));
     for _ in 0..2 {

@@ -1,10 +1,10 @@
 //! Runs on a real Temporal server, with real workers.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
-mod faults;
+mod connecting;
+mod control;
+mod failures;
 mod files;
-mod reaching;
-mod steering;
 
 use crate::support::*;
 
@@ -31,8 +31,8 @@ impl Cluster {
         self.events(&["run", ".", "Begin."])
     }
 
-    /// Starts a run, and gives the process that follows it and the run's id.
-    fn begin(&self) -> (Daemon, String) {
+    /// Starts a run, and returns the process that follows it and the run's id.
+    fn start_run(&self) -> (Daemon, String) {
         let follower = Daemon::start(&mut self.project.command(&[
             "run",
             ".",
@@ -50,7 +50,7 @@ impl Cluster {
         self.server.cli(&format!("workflow show --detailed --workflow-id folkmoot-{run}"))
     }
 
-    fn until_workflow_is(&self, run: &str, status: &str) {
+    fn wait_for_status(&self, run: &str, status: &str) {
         let describe = || {
             self.server
                 .cli(&format!("workflow describe --output json --workflow-id folkmoot-{run}"))
@@ -63,7 +63,7 @@ impl Cluster {
     }
 }
 
-/// A team called `team` in which ann counts from 1 to `turns`.
+/// Returns a project with a team called `team`, in which ann counts from 1 to `turns`.
 fn counting(turns: u32) -> Project {
     let script: String = (1..=turns)
         .map(|turn| format!("[[replies]]\nagent = 'ann'\ntext = 'Count {turn}'\n"))
@@ -76,14 +76,16 @@ fn counting(turns: u32) -> Project {
 
 #[test]
 #[ignore = "needs Temporal"]
-fn a_long_chat_is_the_same_as_a_local_one_and_its_workflow_continues_as_new_without_its_words() {
+fn a_long_run_matches_a_local_one_and_its_workflow_continues_as_new_and_holds_no_messages() {
     let cluster = Cluster::new(counting(210));
     let _workers = [cluster.worker(&[]), cluster.worker(&[])];
-    let (story, local) = (cluster.run(), cluster.project.run());
-    assert_eq!((story.said(), story.end()), (local.said(), local.end()));
+    let story = cluster.run();
+    let local = cluster.project.run();
+    assert_eq!(story.said(), local.said());
+    assert_eq!(story.end(), local.end());
     assert_eq!(story.events, cluster.project.events(&["runs", "show", story.run()]).events);
     assert_eq!(cluster.project.events(&["replay", story.run()]).said(), local.said());
-    cluster.until_workflow_is(story.run(), "COMPLETED");
+    cluster.wait_for_status(story.run(), "COMPLETED");
     let history = cluster.history(story.run());
     assert_has(&history, "continuedExecutionRunId");
     assert_has(&history, &format!("run: {}", story.run()));
@@ -93,20 +95,20 @@ fn a_long_chat_is_the_same_as_a_local_one_and_its_workflow_continues_as_new_with
 
 #[test]
 #[ignore = "needs Temporal"]
-fn an_error_that_cannot_be_helped_is_not_tried_again_until_the_run_is_resumed() {
+fn a_permanent_error_is_not_retried_until_the_run_is_resumed() {
     let model = Server::new([Reply::error(401, "no such key"), Reply::text("Hello.")]);
     let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 1", "")));
     let _worker = cluster.worker(&[]);
     let story = cluster.run();
     assert_has(story.detail(), "no such key");
-    cluster.until_workflow_is(story.run(), "FAILED");
+    cluster.wait_for_status(story.run(), "FAILED");
     assert_eq!(model.requests().len(), 1);
     assert_eq!(cluster.events(&["resume", story.run()]).texts("message", "content"), ["Hello."]);
 }
 
 #[test]
 #[ignore = "needs Temporal"]
-fn a_worker_with_another_team_refuses_and_says_why_and_one_with_the_right_team_goes_on() {
+fn a_worker_with_another_team_refuses_and_says_why_and_one_with_the_right_team_continues() {
     let cluster = Cluster::new(counting(3));
     let mut other = counting(3);
     other.install(plain());
@@ -117,8 +119,11 @@ fn a_worker_with_another_team_refuses_and_says_why_and_one_with_the_right_team_g
     let stale = cluster.server.worker(&other, &[]);
     let story = cluster.run();
     assert_eq!((story.stop(), story.said().len()), ("error", 0));
-    for told in [story.detail(), &stale.output()] {
-        assert_has(told, "its team differs from the run's in the agent `ann`, the plugin `plain`");
+    for message in [story.detail(), &stale.output()] {
+        assert_has(
+            message,
+            "its team differs from the run's in the agent `ann`, the plugin `plain`",
+        );
     }
     let _right = cluster.worker(&[]);
     assert_eq!(
@@ -129,12 +134,12 @@ fn a_worker_with_another_team_refuses_and_says_why_and_one_with_the_right_team_g
 
 #[test]
 #[ignore = "needs Temporal"]
-fn a_worker_with_another_store_or_model_is_found_out() {
+fn a_worker_with_another_store_or_model_is_reported() {
     let cluster = Cluster::new(counting(1));
     let elsewhere = counting(1);
     let lost = cluster.server.worker(&elsewhere, &["--task-queue", "lost"]);
     let _worker = cluster.worker(&["--model", "ollama/none"]);
-    let (other_model, _) = cluster.begin();
+    let (other_model, _) = cluster.start_run();
     let story = cluster.events(&["run", ".", "Begin.", "--task-queue", "lost"]);
     assert_has(story.detail(), "no stored run has an id");
     assert_has(lost.output(), "its store has no such run");

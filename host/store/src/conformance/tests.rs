@@ -4,12 +4,19 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Claimant, DeleteRuns, Entry, Fact, Journal, MemoryScope, MemoryStore, RunQuery, RunSummary,
-    SessionLink, Store, StoreError,
+    Claimant, DeleteRuns, Entry, Fact, InMemoryStore, Journal, MemoryScope, MemoryStore, RunQuery,
+    RunSummary, SessionLink, Store, StoreError,
 };
 
-use super::{Violations, check_memory_store, check_store};
+use super::{Violations, check_memory_capacity, check_memory_store, check_store};
 use crate::SqliteStore;
+
+#[tokio::test]
+async fn the_cores_store_in_memory_conforms() -> Result<(), Violations> {
+    check_store(async || InMemoryStore::new()).await?;
+    check_memory_store(async || InMemoryStore::new()).await?;
+    check_memory_capacity(InMemoryStore::new()).await
+}
 
 #[tokio::test]
 async fn sqlite_in_memory_conforms() -> Result<(), Violations> {

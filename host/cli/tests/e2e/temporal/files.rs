@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::*;
 
-/// Ann works on an attached file, a person speaks, and bob looks at what she has left.
-fn relay() -> Project {
+/// Returns a project in which ann works on an attached file, a person speaks, and bob looks at what she has left.
+fn three_turns() -> Project {
     let team = "max_turns = 3\nagents = [{ name = 'ann', tools = ['run_code'] }, { name = 'me', kind = 'human' }, { name = 'bob', tools = ['run_code'] }]";
     let ann = "import os; os.makedirs('für alle/empty', exist_ok=True); open('für alle/big', 'ab').write(b'x' * 11_000_000); os.rename('in.txt', 'out.txt')";
     let bob = "import os; print(sorted(os.listdir()), sorted(os.listdir('für alle')), os.path.getsize('für alle/big'), open('out.txt').read())";
@@ -23,8 +23,8 @@ fn relay() -> Project {
     project
 }
 
-/// Each half of the run has a worker of its own. Gives the run's id.
-fn pass_on(cluster: &Cluster, size: u32) -> String {
+/// Runs the team with a different worker for each half of the run, and returns the run's id.
+fn run_on_two_workers(cluster: &Cluster, size: u32) -> String {
     let mut first = cluster.worker(&[]);
     let story = cluster.events(&["run", ".", "Begin.", "--attach", "in.txt", "--session", "talk"]);
     assert_eq!(story.stop(), "waiting", "{story:?}");
@@ -42,18 +42,19 @@ fn pass_on(cluster: &Cluster, size: u32) -> String {
 #[test]
 #[ignore = "needs Temporal, and downloads Python"]
 fn through_a_shared_folder() {
-    pass_on(&Cluster::new(relay()), 11_000_000);
+    run_on_two_workers(&Cluster::new(three_turns()), 11_000_000);
 }
 
 #[test]
 #[ignore = "needs Temporal and SeaweedFS, and downloads Python"]
-fn through_a_bucket_which_is_emptied_with_the_conversation() {
-    let (mut cluster, bucket) = (Cluster::new(relay()), S3::start());
+fn through_a_bucket_which_is_emptied_with_the_session() {
+    let mut cluster = Cluster::new(three_turns());
+    let bucket = S3::start();
     cluster.project.variables = bucket.variables().into();
-    let run = pass_on(&cluster, 11_000_000);
+    let run = run_on_two_workers(&cluster, 11_000_000);
     assert_eq!(bucket.objects(), 3);
     fs::remove_dir_all(cluster.project.path("workspaces")).unwrap();
-    let next = pass_on(&cluster, 22_000_000);
+    let next = run_on_two_workers(&cluster, 22_000_000);
 
     let mut local = cluster.project.command(&["run", ".", "Begin.", "--attach", "in.txt"]);
     let refused = Project::output(local.env("AWS_SECRET_ACCESS_KEY", "swordfish2"));

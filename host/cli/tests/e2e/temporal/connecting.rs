@@ -1,4 +1,4 @@
-//! Namespaces, TLS, keys, and servers that are not there.
+//! Namespaces, TLS, keys, and servers that cannot be reached.
 
 use std::sync::Arc;
 
@@ -7,16 +7,17 @@ use tokio_rustls::TlsAcceptor;
 
 use super::*;
 
-/// Puts TLS in front of a server, and gives its own address and its authority.
+/// Puts TLS in front of a server, and returns its own address and its certificate authority.
 async fn with_tls(server: String) -> (String, String) {
     let (mut settings, authority) = tls();
     settings.alpn_protocols = vec![b"h2".into()];
-    let (acceptor, listener) =
-        (TlsAcceptor::from(Arc::new(settings)), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let acceptor = TlsAcceptor::from(Arc::new(settings));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
     tokio::spawn(async move {
         while let Ok((outside, _)) = listener.accept().await {
-            let (outside, inside) = (acceptor.accept(outside), TcpStream::connect(server.clone()));
+            let outside = acceptor.accept(outside);
+            let inside = TcpStream::connect(server.clone());
             tokio::spawn(async move {
                 tokio::io::copy_bidirectional(&mut outside.await?, &mut inside.await?).await
             });
@@ -27,7 +28,7 @@ async fn with_tls(server: String) -> (String, String) {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Temporal"]
-async fn settings_are_heeded_and_what_stands_in_the_way_is_named_without_the_key() {
+async fn settings_take_effect_and_errors_give_the_cause_and_never_the_key() {
     let mut cluster = Cluster::new(counting(1));
     let _worker = cluster.worker(&["--namespace", "other", "--task-queue", "slow lane"]);
     let (secure, authority) = with_tls(cluster.server.address.clone()).await;
@@ -51,17 +52,20 @@ async fn settings_are_heeded_and_what_stands_in_the_way_is_named_without_the_key
     let trust = ("TEMPORAL_TLS_SERVER_CA_CERT_PATH", "authority.pem");
     assert_has(run(&secure, &[trust]).stdout, "Count 1");
 
-    let nobody = format!("127.0.0.1:{}", free_ports::<1>()[0]);
+    let closed_port = format!("127.0.0.1:{}", free_ports::<1>()[0]);
     let plain = ("TEMPORAL_TLS", "false");
-    let database = format!("postgres://tester:{PASSWORD}@{nobody}/chats");
+    let database = format!("postgres://tester:{PASSWORD}@{closed_port}/chats");
     let mut worker =
         cluster.project.command(&["worker", ".", "--temporal", &cluster.server.address]);
     for (output, reason) in [
         (run(&secure, &[]), "certificate".to_owned()),
         (run(&secure, &[trust, ("TEMPORAL_NAMESPACE", "absent")]), "absent is not found".into()),
         (run(&secure, &[("TEMPORAL_CONFIG_FILE", "bad.toml")]), "line 2".into()),
-        (run(&nobody, &[]), format!("cannot use Temporal at {nobody}: Connection refused")),
-        (run(&format!("me:{PASSWORD}@{nobody}"), &[]), "set TEMPORAL_API_KEY".into()),
+        (
+            run(&closed_port, &[]),
+            format!("cannot use Temporal at {closed_port}: Connection refused"),
+        ),
+        (run(&format!("me:{PASSWORD}@{closed_port}"), &[]), "set TEMPORAL_API_KEY".into()),
         (
             Project::output(worker.envs([plain, ("FOLKMOOT_STORE", &database)])),
             "Connection refused".into(),

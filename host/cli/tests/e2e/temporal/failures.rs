@@ -1,4 +1,4 @@
-//! 200 runs on three workers, while everything that can fail does.
+//! 200 runs on three workers, while workers are killed and frozen and both servers restart.
 
 use std::{
     collections::HashMap,
@@ -20,21 +20,22 @@ const SLOTS: usize = 40;
 
 /// What has reached the scripted model and the service that the agents' tool calls.
 #[derive(Default)]
-struct Seen {
+struct Traffic {
     requests: usize,
     /// How often each `/CHAT/TURN` was fetched.
     effects: HashMap<String, u32>,
 }
 
-/// In each turn the model calls the tool, and then says what that gave. It waits while `open` is false.
-fn world(seen: Arc<Mutex<Seen>>, open: watch::Receiver<bool>) -> Site {
-    let of_model = Arc::clone(&seen);
+/// In each turn the model calls the tool, and then repeats its result. It waits while `open` is false.
+fn model_and_service(traffic: Arc<Mutex<Traffic>>, open: watch::Receiver<bool>) -> Site {
+    let of_model = Arc::clone(&traffic);
     let model = async move |headers: axum::http::HeaderMap, Json(request): Json<Value>| {
         of_model.lock().unwrap().requests += 1;
         open.clone().wait_for(|open| *open).await.unwrap();
         let messages = request["messages"].as_array().unwrap();
-        let heard = request["messages"].to_string();
-        let (chat, turn) = (heard.split('#').nth(1).unwrap(), heard.matches("Turn ").count() + 1);
+        let chat_json = request["messages"].to_string();
+        let chat = chat_json.split('#').nth(1).unwrap();
+        let turn = chat_json.matches("Turn ").count() + 1;
         let delta = match messages.last().filter(|last| last["role"] == "tool") {
             Some(result) => {
                 json!({ "content": format!("Turn {turn}: {}", result["content"].as_str().unwrap()) })
@@ -48,8 +49,8 @@ fn world(seen: Arc<Mutex<Seen>>, open: watch::Receiver<bool>) -> Site {
         ([("content-type", "text/event-stream")], format!("data: {frame}\n\ndata: [DONE]\n\n"))
     };
     let service = async move |uri: Uri| {
-        *seen.lock().unwrap().effects.entry(uri.to_string()).or_default() += 1;
-        // Long enough for workers to be killed in it.
+        *traffic.lock().unwrap().effects.entry(uri.to_string()).or_default() += 1;
+        // The call takes long enough for a worker to be killed during it.
         tokio::time::sleep(Duration::from_millis(500)).await;
         format!("did {uri}")
     };
@@ -59,10 +60,13 @@ fn world(seen: Arc<Mutex<Seen>>, open: watch::Receiver<bool>) -> Site {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Temporal and PostgreSQL"]
 async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
-    let (seen, (gate, open)) = (Arc::new(Mutex::new(Seen::default())), watch::channel(false));
-    let (site, postgres, mut cluster) =
-        (world(Arc::clone(&seen), open), Postgres::start(), Cluster::new(Project::new()));
-    let (address, database) = (&site.address, new_database(&postgres.url));
+    let traffic = Arc::new(Mutex::new(Traffic::default()));
+    let (gate, open) = watch::channel(false);
+    let site = model_and_service(Arc::clone(&traffic), open);
+    let postgres = Postgres::start();
+    let mut cluster = Cluster::new(Project::new());
+    let address = &site.address;
+    let database = new_database(&postgres.url);
     cluster.project.database = Some(database.clone());
     cluster.project.install(probe());
     for (name, repeatable) in [("safe", "['obey']"), ("once", "[]")] {
@@ -83,14 +87,14 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
     let safe = submitter.team_file(cluster.project.path("safe.toml")).load().await?;
     let once = submitter.team_file(cluster.project.path("once.toml")).load().await?;
     let flags = ["--slots", &SLOTS.to_string()];
-    let (frozen, mut others) =
-        (cluster.worker(&flags), [cluster.worker(&flags), cluster.worker(&flags)]);
+    let frozen = cluster.worker(&flags);
+    let mut others = [cluster.worker(&flags), cluster.worker(&flags)];
 
     let team = |chat: usize| if chat.is_multiple_of(2) { &safe } else { &once };
     let runs = (0..RUNS)
         .map(|chat| tokio::spawn(Story::of(submitter.run(team(chat), format!("#{chat}#")))))
         .collect::<Vec<_>>();
-    let requests = || seen.lock().unwrap().requests;
+    let requests = || traffic.lock().unwrap().requests;
     let load = || (requests(), psql(&database, "SELECT count(*) FROM runs WHERE owner = 0"));
     assert!(
         comes_true(|| load() == (3 * SLOTS, RUNS.to_string())),
@@ -100,12 +104,13 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
     );
     frozen.signal("STOP");
     gate.send(true)?;
-    let (mut seed, mut calls) = (7_usize, 0);
-    for fault in 0..6 {
+    let mut seed = 7_usize;
+    let mut calls = 0;
+    for round in 0..6 {
         seed = (seed * 75 + 74) % 65537;
         calls += 30 + seed % 50;
-        assert!(comes_true(|| seen.lock().unwrap().effects.len() >= calls));
-        match fault {
+        assert!(comes_true(|| traffic.lock().unwrap().effects.len() >= calls));
+        match round {
             2 => postgres.control("restart"),
             4 => {
                 cluster.server.crash();
@@ -117,20 +122,16 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
             }
         }
     }
-    // So many cannot be in their second turn until some have been taken from the frozen worker.
-    assert!(comes_true(|| seen
-        .lock()
-        .unwrap()
-        .effects
-        .keys()
-        .filter(|effect| effect.ends_with("/2"))
-        .count()
-        >= RUNS - 20));
+    // This many runs can reach their second turn only after the frozen worker has lost some of its.
+    let in_second_turn =
+        || traffic.lock().unwrap().effects.keys().filter(|path| path.ends_with("/2")).count();
+    assert!(comes_true(|| in_second_turn() >= RUNS - 20));
     frozen.signal("CONT");
     frozen.until_it_says("is given up");
 
     let stories = tokio::time::timeout(Duration::from_secs(600), join_all(runs)).await?;
-    let (effects, local) = (std::mem::take(&mut seen.lock().unwrap().effects), host());
+    let effects = std::mem::take(&mut traffic.lock().unwrap().effects);
+    let local = host();
     let expected =
         join_all((0..RUNS).map(|chat| Story::of(local.run(team(chat), format!("#{chat}#"))))).await;
     for (chat, (story, expected)) in stories.into_iter().zip(expected).enumerate() {

@@ -1,15 +1,16 @@
-//! Answers, cancellation, and workers and followers that leave.
+//! Answers, cancellation, and workers and followers that exit.
 
 use super::*;
 
 #[test]
 #[ignore = "needs Temporal"]
-fn a_run_that_waits_holds_no_slot_and_goes_on_at_a_signal() {
+fn a_run_that_waits_holds_no_slot_and_resumes_at_a_signal() {
     let team = "max_turns = 2\nagents = [{ name = 'me', kind = 'human' }, { name = 'ann', tools = ['get_state'], approve = ['get_state'] }]";
     let script = "replies = [{ agent = 'ann', calls = [{ name = 'get_state' }] }, { agent = 'ann', text = 'Booked.' }]";
     let cluster = Cluster::new(Project::scripted(team, script));
     let _worker = cluster.worker(&["--slots", "1"]);
-    let (first, address) = (cluster.run(), &cluster.server.address);
+    let first = cluster.run();
+    let address = &cluster.server.address;
     let second = cluster.project.cli(&["run", ".", "Begin.", "--temporal", address]);
     second.assert_fails(3, &format!("--temporal {address} --answer TEXT"));
     assert_eq!(
@@ -34,12 +35,12 @@ fn a_run_is_cancelled_by_ctrl_c_or_in_temporal_and_frees_its_slot() {
     let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 1", "")));
     let _worker = cluster.worker(&["--slots", "1"]);
     let mut last = String::new();
-    for (verb, code, told, status) in [
+    for (verb, code, message, status) in [
         ("", 130, "Go on with", "COMPLETED"),
         ("cancel", 130, "Go on with", "CANCELED"),
         ("terminate", 1, "the run's workflow has ended before it", "TERMINATED"),
     ] {
-        let (mut follower, run) = cluster.begin();
+        let (mut follower, run) = cluster.start_run();
         model.next_request();
         match verb {
             "" => follower.signal("INT"),
@@ -48,8 +49,8 @@ fn a_run_is_cancelled_by_ctrl_c_or_in_temporal_and_frees_its_slot() {
             }
         }
         assert_eq!(follower.wait().code(), Some(code), "{}", follower.output());
-        assert_has(follower.output(), told);
-        cluster.until_workflow_is(&run, status);
+        assert_has(follower.output(), message);
+        cluster.wait_for_status(&run, status);
         last = run;
     }
     assert_eq!(cluster.events(&["resume", &last]).texts("message", "content"), ["Hello."]);
@@ -59,9 +60,9 @@ fn a_run_is_cancelled_by_ctrl_c_or_in_temporal_and_frees_its_slot() {
 #[ignore = "needs Temporal"]
 fn with_no_worker_a_run_says_so_and_can_still_be_cancelled() {
     let cluster = Cluster::new(counting(1));
-    let (mut follower, run) = cluster.begin();
+    let (mut follower, run) = cluster.start_run();
     assert_has(follower.output(), "no worker is on the task queue `folkmoot`");
-    cluster.until_workflow_is(&run, "RUNNING");
+    cluster.wait_for_status(&run, "RUNNING");
     follower.signal("INT");
     assert_eq!(follower.wait().code(), Some(130));
     assert_eq!(cluster.project.events(&["resume", &run]).texts("message", "content"), ["Count 1"]);
@@ -69,12 +70,13 @@ fn with_no_worker_a_run_says_so_and_can_still_be_cancelled() {
 
 #[test]
 #[ignore = "needs Temporal"]
-fn a_run_outlives_its_follower_and_its_worker_and_is_nobody_elses_meanwhile() {
+fn a_run_outlives_its_follower_and_its_worker_and_stays_with_the_workers() {
     let model = Server::new([Reply::text("one"), Reply::Silence, Reply::text("two")]);
     let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 2", "")));
     let mut worker = cluster.worker(&["--drain", "50ms"]);
-    let (follower, run) = cluster.begin();
-    (0..2).for_each(|_| _ = model.next_request());
+    let (follower, run) = cluster.start_run();
+    model.next_request();
+    model.next_request();
     drop(follower);
     worker.signal("TERM");
     assert!(worker.wait().success(), "{}", worker.output());
@@ -89,19 +91,20 @@ fn a_run_outlives_its_follower_and_its_worker_and_is_nobody_elses_meanwhile() {
 
 #[test]
 #[ignore = "needs Temporal"]
-fn a_worker_that_wakes_and_hears_nothing_from_temporal_is_refused_by_the_store() {
-    let ((tell, asked), (gate, open)) =
-        (std::sync::mpsc::channel(), tokio::sync::watch::channel(false));
+fn a_frozen_worker_that_wakes_while_temporal_is_down_is_refused_by_the_store() {
+    let (report_request, requests) = std::sync::mpsc::channel();
+    let (gate, open) = tokio::sync::watch::channel(false);
     let model = Site::new(axum::Router::new().fallback(async move || {
-        tell.send(()).unwrap();
+        report_request.send(()).unwrap();
         open.clone().wait_for(|open| *open).await.unwrap();
         axum::Json(serde_json::json!({ "choices": [{ "message": { "content": "Too late." } }] }))
     }));
     let team = "max_turns = 1\nagents = [{ name = 'ann' }]\n[models.default]\nprovider = 'vllm'\nmodel = 'scripted'";
     let mut cluster =
         Cluster::new(Project::with_team(&format!("{team}\nbase_url = 'http://{}'", model.address)));
-    let (worker, (mut follower, _)) = (cluster.worker(&[]), cluster.begin());
-    asked.recv().unwrap();
+    let worker = cluster.worker(&[]);
+    let (mut follower, _) = cluster.start_run();
+    requests.recv().unwrap();
     worker.signal("STOP");
     cluster.server.crash();
     follower.signal("INT");
@@ -114,23 +117,23 @@ fn a_worker_that_wakes_and_hears_nothing_from_temporal_is_refused_by_the_store()
 
 #[test]
 #[ignore = "needs Temporal"]
-fn a_parked_run_moves_to_the_queue_on_which_it_is_answered() {
+fn a_waiting_run_moves_to_the_queue_on_which_it_is_answered() {
     let cluster = Cluster::new(Project::with_team(
         "max_turns = 1\nagents = [{ name = 'me', kind = 'human' }]",
     ));
     let old = cluster.worker(&[]);
-    let parked = cluster.run();
+    let waiting = cluster.run();
     drop(old);
     let _new = cluster.worker(&["--task-queue", "new"]);
     assert_eq!(
-        cluster.events(&["resume", parked.run(), "--answer", "Hi.", "--task-queue", "new"]).stop(),
+        cluster.events(&["resume", waiting.run(), "--answer", "Hi.", "--task-queue", "new"]).stop(),
         "turns"
     );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Temporal"]
-async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_one_leaves_nothing_to_its_namesake()
+async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_runs_id_can_be_used_again()
 -> anyhow::Result<()> {
     use folkmoot_host::{DeleteRuns, Event, Host, Human, Member, RunOptions, StopKind, Temporal};
 
@@ -170,13 +173,13 @@ fn a_run_on_workers_is_cancelled_from_anywhere_and_then_takes_no_answer() {
         .replace("[[agents]]", "[[agents]]\nname = 'me'\nkind = 'human'\n[[agents]]");
     let cluster = Cluster::new(Project::with_team(&team));
     let _worker = cluster.worker(&[]);
-    let parked = cluster.run();
-    let run = parked.run();
+    let waiting = cluster.run();
+    let run = waiting.run();
     let cli = |arguments: &[&str]| {
         cluster.project.cli(&[arguments, &["--temporal", &cluster.server.address]].concat())
     };
     assert_eq!(cli(&["runs", "cancel", run]).code, Some(0));
-    cluster.until_workflow_is(run, "COMPLETED");
+    cluster.wait_for_status(run, "COMPLETED");
     cli(&["resume", run, "--answer", "Hi."]).assert_fails(2, "was cancelled");
 
     assert_eq!(cluster.events(&["resume", run]).stop(), "waiting");
@@ -185,5 +188,5 @@ fn a_run_on_workers_is_cancelled_from_anywhere_and_then_takes_no_answer() {
     model.next_request();
     assert_eq!(cli(&["runs", "cancel", run]).code, Some(0));
     assert_eq!(follower.wait().code(), Some(130));
-    cluster.until_workflow_is(run, "COMPLETED");
+    cluster.wait_for_status(run, "COMPLETED");
 }
