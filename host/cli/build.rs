@@ -1,30 +1,34 @@
-//! Links the binary so that a start touches few of its pages, which is most of a short run's memory.
+//! Packs the release binary's relocations. Most of a short run's memory is the pages of the binary
+//! that it touches, and packed relocations take fewer pages.
 
 use std::{env, process::Command};
 
+const SUPPORTED_TARGET: &str = "x86_64-unknown-linux-gnu";
+/// The first glibc that can load packed relocations.
+const OLDEST_GLIBC: (u32, u32) = (2, 36);
+
 fn main() {
-    println!("cargo::rerun-if-changed=hot.ld");
-    let setting = |name| env::var(name).unwrap_or_default();
-    // Another linker may know neither of these.
-    let is_usual = ["HOST", "TARGET"].map(setting) == ["x86_64-unknown-linux-gnu"; 2]
-        && ["RUSTC_LINKER", "CARGO_ENCODED_RUSTFLAGS"].map(setting) == [""; 2];
-    if !is_usual || setting("PROFILE") != "release" {
-        return;
-    }
-    println!("cargo::rustc-link-arg-bins=-T{}/hot.ld", setting("CARGO_MANIFEST_DIR"));
-    if glibc().is_some_and(|version| version >= (2, 36)) {
+    println!("cargo::rerun-if-changed=build.rs");
+    let variable = |name| env::var(name).unwrap_or_default();
+    let is_native = variable("HOST") == SUPPORTED_TARGET && variable("TARGET") == SUPPORTED_TARGET;
+    // Another linker may not know the option.
+    let has_default_linker =
+        variable("RUSTC_LINKER").is_empty() && variable("CARGO_ENCODED_RUSTFLAGS").is_empty();
+    if variable("PROFILE") == "release"
+        && is_native
+        && has_default_linker
+        && glibc_version().is_some_and(|version| version >= OLDEST_GLIBC)
+    {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
 }
 
-/// An older one, or another C library, could not load packed relocations.
-fn glibc() -> Option<(u32, u32)> {
+/// Returns `None` if this machine has another C library.
+fn glibc_version() -> Option<(u32, u32)> {
     let output = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?;
-    let mut numbers = str::from_utf8(&output.stdout)
-        .ok()?
-        .trim()
-        .strip_prefix("glibc ")?
-        .split('.')
-        .map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    let version = str::from_utf8(&output.stdout).ok()?.trim().strip_prefix("glibc ")?;
+    let mut numbers = version.split('.');
+    let major = numbers.next()?.parse().ok()?;
+    let minor = numbers.next()?.parse().ok()?;
+    Some((major, minor))
 }

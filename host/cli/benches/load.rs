@@ -1,4 +1,4 @@
-//! Holds 2,000 chats at once on a real server process, against a slow scripted model, and weighs them.
+//! Measures a real server's memory while it holds 2,000 chats with a slow scripted model.
 
 use std::{
     fs,
@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context as _, ensure};
-use axum::{Json, Router};
+use axum::{Json, Router, response::IntoResponse};
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 use tokio::{net::TcpSocket, sync::Barrier};
@@ -17,12 +17,13 @@ use tokio::{net::TcpSocket, sync::Barrier};
 const CHATS: usize = 2000;
 const TURNS: usize = 6;
 
-/// Answers only when every chat is waiting for it, with the task and the turn.
-async fn model(all: Arc<Barrier>, request: Value) -> ([(&'static str, &'static str); 1], String) {
-    all.wait().await;
+/// A scripted model that replies only once every chat is waiting for it. The reply repeats the
+/// task, which shows whether two chats have been mixed up.
+async fn model(barrier: Arc<Barrier>, request: Value) -> impl IntoResponse {
+    barrier.wait().await;
     tokio::time::sleep(Duration::from_secs(1)).await;
-    let heard = request["messages"].to_string();
-    let orders: Vec<_> = heard.split("order#").skip(1).map(|rest| &rest[..4]).collect();
+    let messages = request["messages"].to_string();
+    let orders: Vec<_> = messages.split("order#").skip(1).map(|rest| &rest[..4]).collect();
     let text = if orders.iter().all(|order| *order == orders[0]) {
         format!("order#{} turn {:.<200}", orders[0], orders.len())
     } else {
@@ -47,18 +48,18 @@ async fn chat(client: &reqwest::Client, url: &str, number: usize) -> anyhow::Res
         .await?
         .text()
         .await?;
-    let said = events
+    let message_count = events
         .lines()
         .filter(|line| line.contains(r#""type":"message""#) && line.contains(&task))
         .count();
     ensure!(
-        said == TURNS + 1 && events.contains(r#""kind":"turns""#),
+        message_count == TURNS + 1 && events.contains(r#""kind":"turns""#),
         "the chat {number} is lost or crossed: {events}"
     );
     Ok(())
 }
 
-/// A line of a process's status, in KiB.
+/// Returns a field of a process's status, in KiB.
 fn memory(process: u32, field: &str) -> anyhow::Result<usize> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
     Ok(status
@@ -71,12 +72,11 @@ fn memory(process: u32, field: &str) -> anyhow::Result<usize> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     rlimit::increase_nofile_limit(1 << 20)?;
-    let (socket, all) = (TcpSocket::new_v4()?, Arc::new(Barrier::new(CHATS)));
+    let socket = TcpSocket::new_v4()?;
     socket.bind(([127, 0, 0, 1], 0).into())?;
-    let (address, routes) = (
-        socket.local_addr()?,
-        Router::new().fallback(move |Json(request)| model(Arc::clone(&all), request)),
-    );
+    let address = socket.local_addr()?;
+    let barrier = Arc::new(Barrier::new(CHATS));
+    let routes = Router::new().fallback(move |Json(request)| model(Arc::clone(&barrier), request));
     tokio::spawn(axum::serve(socket.listen(4096)?, routes).into_future());
 
     let folder = tempfile::tempdir()?;
@@ -101,20 +101,18 @@ async fn main() -> anyhow::Result<()> {
             .lines()
             .next()
             .context("no URL")??;
-        let (idle, began, client) = (
-            memory(server.id(), "VmRSS:")?,
-            Instant::now(),
-            reqwest::Client::builder().no_proxy().build()?,
-        );
+        let idle = memory(server.id(), "VmRSS:")?;
+        let started = Instant::now();
+        let client = reqwest::Client::builder().no_proxy().build()?;
         try_join_all((0..CHATS).map(|number| chat(&client, &url, number))).await?;
         let each = (memory(server.id(), "VmHWM:")? - idle) / CHATS;
         println!(
             "{CHATS} chats of {TURNS} turns at once, none lost or crossed: {each} KiB each, {idle} KiB idle, in {:.1?}",
-            began.elapsed()
+            started.elapsed()
         );
         anyhow::Ok(())
     };
-    let measured = measure.await;
+    let result = measure.await;
     server.kill().and_then(|()| server.wait())?;
-    measured
+    result
 }

@@ -36,7 +36,7 @@ async fn main() -> anyhow::Result<()> {
         ("chart", &format!("{GROUP}\n{CHART}")),
         ("loop", LOOP),
     ] {
-        let process = async |program: &str, arguments: &[&str]| {
+        let time_process = async |program: &str, arguments: &[&str]| {
             let mut command = Command::new(program);
             command
                 .args(arguments)
@@ -46,14 +46,14 @@ async fn main() -> anyhow::Result<()> {
                 .stderr(Stdio::null());
             median(15, async || command.status().is_ok_and(|status| status.success())).await
         };
-        let native = process(&python, &[]).await?;
+        let native = time_process(&python, &[]).await?;
         let command =
-            process(env!("CARGO_BIN_EXE_folkmoot"), &["exec", "--workspace", "."]).await?;
+            time_process(env!("CARGO_BIN_EXE_folkmoot"), &["exec", "--workspace", "."]).await?;
         let execute = async || {
             sandbox
                 .execute(ExecutionRequest::new(code, folder.path()))
                 .await
-                .is_ok_and(|ran| ran.exit_code == 0)
+                .is_ok_and(|execution| execution.exit_code == 0)
         };
         let hosted = median(15, execute).await?;
         println!("| {name} | {native:.1?} | {command:.1?} | {hosted:.1?} |");

@@ -25,22 +25,27 @@ async fn main() -> anyhow::Result<()> {
     };
     let temporal =
         Temporal::builder(address).task_queue(format!("bench-{}", process::id())).connect().await?;
-    let (host, same, mut measured) =
-        (Host::builder().temporal(temporal.clone()).build()?, team.clone(), Ok(()));
-    let worker = host.worker(temporal, move |_| Some(same.clone()));
-    worker.run_until(async { measured = measure(&host, &team).await }).await?;
-    measured
+    let host = Host::builder().temporal(temporal.clone()).build()?;
+    let worker_team = team.clone();
+    let worker = host.worker(temporal, move |_| Some(worker_team.clone()));
+    let mut result = Ok(());
+    worker.run_until(async { result = measure(&host, &team).await }).await?;
+    result
 }
 
 async fn measure(host: &Host, team: &Team) -> anyhow::Result<()> {
     host.run(team, "Warm up.").finish().await;
     println!("| Chats at once | Turns a second |\n|---|---|");
     for chats in [1, 100] {
-        let (started, mut rounds) = (Instant::now(), 0);
+        let started = Instant::now();
+        let mut rounds = 0;
         while started.elapsed().as_secs() < 3 {
             rounds += 1;
-            let ends = join_all((0..chats).map(|_| host.run(team, "Talk.").finish())).await;
-            anyhow::ensure!(ends.iter().all(|end| end.turns == TURNS), "a run ended early");
+            let outcomes = join_all((0..chats).map(|_| host.run(team, "Talk.").finish())).await;
+            anyhow::ensure!(
+                outcomes.iter().all(|outcome| outcome.turns == TURNS),
+                "a run ended early"
+            );
         }
         println!(
             "| {chats} | {:.0} |",

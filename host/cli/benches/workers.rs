@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context as _, ensure};
-use axum::{Json, Router};
+use axum::{Json, Router, response::IntoResponse};
 use folkmoot_host::{Host, Temporal};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -19,7 +19,8 @@ const SLOTS: u32 = 10;
 const CHATS: u32 = 80;
 const TURNS: u32 = 10;
 
-async fn model(Json(request): Json<Value>) -> ([(&'static str, &'static str); 1], String) {
+/// A scripted model that takes a second to reply.
+async fn model(Json(request): Json<Value>) -> impl IntoResponse {
     tokio::time::sleep(Duration::from_secs(1)).await;
     let text = format!("{:.<500}", request["messages"].as_array().map_or(0, Vec::len));
     let frame = json!({ "choices": [{ "delta": { "content": text }, "finish_reason": "stop" }] });
@@ -40,11 +41,11 @@ impl Worker {
             &SLOTS.to_string(),
         ]);
         let mut worker = Self(command.stderr(Stdio::piped()).spawn()?);
-        let greeting = BufReader::new(worker.0.stderr.as_mut().context("no pipe")?)
+        let first_line = BufReader::new(worker.0.stderr.as_mut().context("no pipe")?)
             .lines()
             .next()
-            .context("no greeting")??;
-        ensure!(greeting.starts_with("Taking turns"), "{greeting}");
+            .context("the worker printed nothing")??;
+        ensure!(first_line.starts_with("Taking turns"), "{first_line}");
         Ok(worker)
     }
 }
@@ -59,7 +60,8 @@ impl Drop for Worker {
 async fn main() -> anyhow::Result<()> {
     let address = env::var("TEMPORAL_ADDRESS").context("set TEMPORAL_ADDRESS to a server")?;
     env::var_os("FOLKMOOT_STORE").context("set FOLKMOOT_STORE to a store that may be filled")?;
-    let (listener, teams) = (TcpListener::bind("127.0.0.1:0").await?, tempfile::tempdir()?);
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let teams = tempfile::tempdir()?;
     let team = format!(
         "name = 'slow'\nmax_turns = {TURNS}\nagents = [{{ name = 'ann' }}, {{ name = 'bob' }}]
          models.default = {{ provider = 'openai', model = 'scripted', base_url = 'http://{}' }}",
@@ -76,10 +78,11 @@ async fn main() -> anyhow::Result<()> {
         let host = Host::builder()
             .temporal(Temporal::builder(&address).task_queue(queue).connect().await?)
             .build()?;
-        let (team, began) = (host.team_file(teams.path()).load().await?, Instant::now());
-        let ends = join_all((0..CHATS).map(|_| host.run(&team, "Talk.").finish())).await;
-        ensure!(ends.iter().all(|end| end.turns == TURNS), "a run ended early");
-        println!("| {count} | {:.1} |", f64::from(CHATS * TURNS) / began.elapsed().as_secs_f64());
+        let team = host.team_file(teams.path()).load().await?;
+        let started = Instant::now();
+        let outcomes = join_all((0..CHATS).map(|_| host.run(&team, "Talk.").finish())).await;
+        ensure!(outcomes.iter().all(|outcome| outcome.turns == TURNS), "a run ended early");
+        println!("| {count} | {:.1} |", f64::from(CHATS * TURNS) / started.elapsed().as_secs_f64());
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A2A 1.0 over JSON-RPC: each team as an agent, and a registry of them.
+//! Serves each team as an agent of A2A 1.0 over JSON-RPC, with a registry of them all.
 
 mod card;
 mod handler;
@@ -8,33 +8,39 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::Request,
+    extract::{Request, State},
     response::Response,
     routing::{get, post},
 };
 use tower::ServiceExt as _;
 
-use crate::{App, Fault, State, fault::Path};
+use crate::{
+    app::{App, AppState},
+    error::ApiError,
+    extract::Path,
+};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
-    Router::new().route("/a2a", get(card::registry)).route("/a2a/{team}", post(call))
+    Router::new().route("/a2a", get(card::search)).route("/a2a/{team}", post(call))
 }
 
-/// A card says how to authenticate, so it needs no token itself.
+/// An Agent Card tells a client how to authenticate, so reading one needs no token.
 pub(crate) fn public_routes() -> Router<Arc<App>> {
-    Router::new().route("/a2a/{team}/.well-known/agent-card.json", get(card::card))
+    Router::new().route("/a2a/{team}/.well-known/agent-card.json", get(card::read))
 }
 
-/// Teams come and go, so each call gets the official router afresh.
+/// Passes a request to the A2A SDK's router. That router is built for each request, because teams
+/// are added and removed while the server runs.
 async fn call(
-    axum::extract::State(app): State,
+    State(app): AppState,
     Path(team): Path<String>,
     mut request: Request,
-) -> Result<Response, Fault> {
+) -> Result<Response, ApiError> {
     let handler = handler::Handler { team: app.teams.get(&team)?, app };
     let root = format!("/?{}", request.uri().query().unwrap_or_default());
-    *request.uri_mut() = root.parse().map_err(|_| Fault::invalid("the query cannot be read"))?;
-    let Ok(response) =
-        a2a_server::jsonrpc::jsonrpc_router(Arc::new(handler)).oneshot(request).await;
+    *request.uri_mut() =
+        root.parse().map_err(|_| ApiError::bad_request("the query cannot be read"))?;
+    let router = a2a_server::jsonrpc::jsonrpc_router(Arc::new(handler));
+    let Ok(response) = router.oneshot(request).await;
     Ok(response)
 }

@@ -1,70 +1,59 @@
-//! Serves a folder of teams over HTTP and A2A, with a web page. This is `folkmoot serve`, and no
-//! stable API; its routes are.
+//! Serves a folder of teams over HTTP and A2A, with a web page.
+//!
+//! This crate implements `folkmoot serve`. Its HTTP routes are stable, but its Rust API is not.
+//!
+//! The routes are in `api`, `openai`, `a2a`, `monitoring`, `openapi` and `page`. They share an
+//! `App`, whose `RunManager` owns the runs of this process.
 
+#[cfg_attr(not(feature = "a2a"), path = "a2a/disabled.rs")]
 mod a2a;
 mod api;
-mod desk;
-mod fault;
-mod guard;
+mod app;
+mod auth;
+mod error;
+mod extract;
+mod markdown;
 mod metrics;
+mod monitoring;
 mod openai;
 mod openapi;
 mod page;
 mod query;
+mod run_manager;
+mod settings;
 mod teams;
+mod unanswered;
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fmt, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::get, serve::ListenerExt as _};
 use folkmoot_host::{Host, TeamRegistry};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
-use desk::Desk;
-use fault::Fault;
-use teams::Teams;
+use app::App;
+use error::ApiError;
+pub use settings::Settings;
 
 /// The most bytes in a request's body, uploads included.
 const BODY_LIMIT: usize = 32 << 20;
+/// How many connections may wait to be accepted.
+const LISTEN_BACKLOG: u32 = 4096;
+/// How long a stopping server waits for its last responses to be sent.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// How to serve.
-pub struct Settings {
-    /// What callers must send as a bearer token.
-    pub token: Option<String>,
-    /// The server's address as callers know it, if a proxy is between.
-    pub url: Option<String>,
-    /// How many runs go at once.
-    pub max_runs: usize,
-    /// How many more may wait for their turn.
-    pub max_queued: usize,
-    /// How long runs may go on after the server is told to stop.
-    pub drain: Duration,
-    /// Hears of what goes wrong outside any request.
-    pub on_warning: fn(&str),
-}
-
-/// What every route shares.
-struct App {
-    settings: Settings,
-    teams: Teams,
-    desk: Arc<Desk>,
-    unanswered: Arc<openai::Unanswered>,
-}
-
-type State = axum::extract::State<Arc<App>>;
-
-/// A server that has its teams and its port, and answers nothing yet.
+/// A server that is bound to its address. It answers requests once [`serve`](Self::serve) is called.
 pub struct Server {
     app: Arc<App>,
     listener: TcpListener,
 }
 
 impl Server {
-    /// Takes the address, and resumes the teams' runs whose owner is gone.
+    /// Binds the address, and resumes the interrupted runs of these teams.
     ///
     /// # Errors
     ///
-    /// If the address cannot be had, or the store cannot be read.
+    /// If the address cannot be bound, or the store cannot be read.
     pub async fn bind(
         host: Host,
         teams: Arc<TeamRegistry>,
@@ -74,55 +63,66 @@ impl Server {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
-        let listener = socket.listen(4096)?;
+        let listener = socket.listen(LISTEN_BACKLOG)?;
 
-        let desk = Arc::new(Desk::new(host, &settings));
-        let app = Arc::new(App { teams: Teams(teams), desk, settings, unanswered: Arc::default() });
-        app.desk.adopt(&app.teams, app.settings.on_warning).await.map_err(io::Error::other)?;
+        let app = Arc::new(App::new(host, teams, settings));
+        app.resume_interrupted_runs().await.map_err(io::Error::other)?;
         Ok(Self { app, listener })
     }
 
-    /// Where it listens.
+    /// Returns the address that the server listens on.
     ///
     /// # Errors
     ///
-    /// If the system will not say.
+    /// If the operating system cannot report it.
     pub fn address(&self) -> io::Result<SocketAddr> {
         self.listener.local_addr()
     }
 
-    /// Serves until `stop` is done, and then drains. Runs that are still going when this returns
-    /// are resumed by the next start, provided that the process ends without dropping them.
+    /// Serves until `stop` completes, and then waits up to [`Settings::drain`] for the active runs.
+    ///
+    /// The next start resumes the runs that are still active when this returns. For that, the
+    /// process must exit without dropping its runtime, because dropping a run cancels it.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
         let Self { app, listener } = self;
-        let closing = CancellationToken::new();
+        let shutdown = CancellationToken::new();
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let serving = axum::serve(listener, routes(&app))
-            .with_graceful_shutdown(closing.clone().cancelled_owned());
-        let serving = tokio::spawn(serving.into_future());
+        let server = axum::serve(listener, routes(&app))
+            .with_graceful_shutdown(shutdown.clone().cancelled_owned());
+        let server = tokio::spawn(server.into_future());
+
         stop.await;
-        _ = tokio::time::timeout(app.settings.drain, app.desk.drain()).await;
-        closing.cancel();
-        // For the last answers to leave.
-        _ = tokio::time::timeout(Duration::from_secs(1), serving).await;
+        _ = tokio::time::timeout(app.settings.drain, app.runs.drain()).await;
+        shutdown.cancel();
+        _ = tokio::time::timeout(CLOSE_TIMEOUT, server).await;
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Server")
+            .field("listener", &self.listener)
+            .field("settings", &self.app.settings)
+            .finish_non_exhaustive()
     }
 }
 
 fn routes(app: &Arc<App>) -> Router {
-    let private = Router::new()
+    let protected = Router::new()
         .merge(api::routes())
         .merge(openai::routes())
         .merge(a2a::routes())
-        .route("/metrics", get(metrics::metrics))
-        .route_layer(middleware::from_fn_with_state(Arc::clone(app), guard::token));
-    private
+        .route("/metrics", get(monitoring::metrics))
+        .route_layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_token));
+    protected
         .merge(a2a::public_routes())
         .merge(page::routes())
-        .route("/healthz", get(metrics::health))
+        .route("/healthz", get(monitoring::health))
         .route("/openapi.json", get(openapi::schema))
-        .route_layer(middleware::from_fn(query::refuse_unknown))
-        .fallback(async || Fault::not_found("there is no such route"))
+        .route_layer(middleware::from_fn(query::reject_unknown))
+        .fallback(async || ApiError::not_found("there is no such route"))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
-        .layer(middleware::from_fn_with_state(Arc::clone(app), guard::origin))
+        .layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_same_origin))
         .with_state(Arc::clone(app))
 }

@@ -1,100 +1,111 @@
-//! Health, and metrics in Prometheus's text format.
+//! The server's Prometheus metrics. Users' dashboards depend on these names and labels.
 
-use std::{collections::BTreeMap, fmt::Write as _};
+use std::{fmt, sync::atomic::AtomicU64};
 
-use axum::{Json, http::StatusCode};
-use folkmoot_host::{Event, Usage};
-use serde_json::{Value, json};
+use folkmoot_host::Event;
+use prometheus_client::{
+    encoding::text,
+    metrics::{counter::Counter, family::Family, gauge::Gauge},
+    registry::{Metric, Registry},
+};
 
-use crate::{Fault, State, desk::lock};
+/// A set of one label, as its name and its value.
+type Label<Value = &'static str> = [(&'static str, Value); 1];
 
-/// Since the server started.
-#[derive(Default)]
-pub(crate) struct Totals {
-    pub(crate) refused: u64,
-    /// By the kind of stop.
-    finished: BTreeMap<String, u64>,
-    model_calls: u64,
-    model_ms: u64,
-    model_retries: u64,
-    /// Those that succeeded, and those that failed.
-    tool_calls: [u64; 2],
-    usage: Usage,
+/// The counters start at zero when the server starts.
+pub(crate) struct Metrics {
+    registry: Registry,
+    teams: Gauge,
+    runs: Family<Label, Gauge>,
+    runs_finished: Family<Label<String>, Counter>,
+    runs_refused: Counter,
+    model_calls: Counter,
+    model_seconds: Counter<f64, AtomicU64>,
+    model_retries: Counter,
+    input_tokens: Counter,
+    output_tokens: Counter,
+    successful_tool_calls: Counter,
+    failed_tool_calls: Counter,
 }
 
-impl Totals {
-    pub(crate) fn count(&mut self, event: &Event) {
+/// The current values of the gauges.
+pub(crate) struct Load {
+    pub(crate) teams: usize,
+    pub(crate) running: usize,
+    pub(crate) queued: usize,
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        // The encoder adds `_total` to the name of each counter, and a full stop to each help text.
+        let mut registry = Registry::with_prefix("folkmoot");
+        let tokens: Family<Label, Counter> = register(&mut registry, "tokens", "Tokens of models");
+        let tool_calls: Family<Label, Counter> =
+            register(&mut registry, "tool_calls", "Results of tools");
+        Self {
+            teams: register(&mut registry, "teams", "Teams that are served"),
+            runs: register(&mut registry, "runs", "Runs that this server has"),
+            runs_finished: register(
+                &mut registry,
+                "runs_finished",
+                "Runs that ended or were parked",
+            ),
+            runs_refused: register(
+                &mut registry,
+                "runs_refused",
+                "Runs turned away from a full queue",
+            ),
+            model_calls: register(&mut registry, "model_calls", "Replies of models"),
+            model_seconds: register(&mut registry, "model_seconds", "Time waited for models"),
+            model_retries: register(
+                &mut registry,
+                "model_retries",
+                "Attempts that were made again",
+            ),
+            input_tokens: tokens.get_or_create_owned(&[("direction", "input")]),
+            output_tokens: tokens.get_or_create_owned(&[("direction", "output")]),
+            successful_tool_calls: tool_calls.get_or_create_owned(&[("outcome", "ok")]),
+            failed_tool_calls: tool_calls.get_or_create_owned(&[("outcome", "error")]),
+            registry,
+        }
+    }
+
+    pub(crate) fn count_event(&self, event: &Event) {
         match event {
             Event::RunFinished { stop, .. } => {
-                *self.finished.entry(stop.kind.to_string()).or_default() += 1
+                self.runs_finished.get_or_create(&[("stop", stop.kind.to_string())]).inc();
             }
             Event::ModelReply { usage, duration_ms, .. } => {
-                self.model_calls += 1;
-                self.model_ms += duration_ms;
-                self.usage += *usage;
+                self.model_calls.inc();
+                self.model_seconds.inc_by(*duration_ms as f64 / 1000.0);
+                self.input_tokens.inc_by(usage.input_tokens);
+                self.output_tokens.inc_by(usage.output_tokens);
             }
-            Event::ModelRetry { .. } => self.model_retries += 1,
-            Event::ToolResult { is_error, .. } => self.tool_calls[usize::from(*is_error)] += 1,
+            Event::ModelRetry { .. } => _ = self.model_retries.inc(),
+            Event::ToolResult { is_error: false, .. } => _ = self.successful_tool_calls.inc(),
+            Event::ToolResult { is_error: true, .. } => _ = self.failed_tool_calls.inc(),
             _ => {}
         }
     }
-}
 
-pub(crate) async fn health(app: State) -> Result<Json<Value>, Fault> {
-    if app.desk.is_draining() {
-        return Err(Fault::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping"));
+    pub(crate) fn count_refused_run(&self) {
+        self.runs_refused.inc();
     }
-    Ok(Json(json!({ "status": "ok" })))
+
+    /// Returns all the metrics in the OpenMetrics text format.
+    pub(crate) fn encode(&self, load: &Load) -> Result<String, fmt::Error> {
+        self.teams.set(load.teams as i64);
+        self.runs.get_or_create(&[("state", "running")]).set(load.running as i64);
+        self.runs.get_or_create(&[("state", "queued")]).set(load.queued as i64);
+        let mut body = String::new();
+        text::encode(&mut body, &self.registry)?;
+        Ok(body)
+    }
 }
 
-pub(crate) async fn metrics(app: State) -> String {
-    let ((running, queued), totals, mut text) =
-        (app.desk.load(), lock(&app.desk.totals), String::new());
-    let mut family = |name: &str, help: &str, samples: &[(&str, f64)]| {
-        let (name, label) = name.split_once(' ').unwrap_or((name, ""));
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        _ = writeln!(text, "# HELP folkmoot_{name} {help}\n# TYPE folkmoot_{name} {kind}");
-        for (of, value) in samples {
-            let labels =
-                if label.is_empty() { String::new() } else { format!("{{{label}=\"{of}\"}}") };
-            _ = writeln!(text, "folkmoot_{name}{labels} {value}");
-        }
-    };
-    let finished: Vec<_> =
-        totals.finished.iter().map(|(stop, count)| (&**stop, *count as f64)).collect();
-    let ([succeeded, failed], usage) = (totals.tool_calls.map(|count| count as f64), totals.usage);
-    family("teams", "Teams that are served.", &[("", app.teams.all().len() as f64)]);
-    family(
-        "runs state",
-        "Runs that this server has.",
-        &[("running", running as f64), ("queued", queued as f64)],
-    );
-    family("runs_finished_total stop", "Runs that ended or were parked.", &finished);
-    family(
-        "runs_refused_total",
-        "Runs turned away from a full queue.",
-        &[("", totals.refused as f64)],
-    );
-    family("model_calls_total", "Replies of models.", &[("", totals.model_calls as f64)]);
-    family(
-        "model_seconds_total",
-        "Time waited for them.",
-        &[("", totals.model_ms as f64 / 1000.0)],
-    );
-    family(
-        "model_retries_total",
-        "Attempts that were made again.",
-        &[("", totals.model_retries as f64)],
-    );
-    family(
-        "tokens_total direction",
-        "Tokens of models.",
-        &[("input", usage.input_tokens as f64), ("output", usage.output_tokens as f64)],
-    );
-    family(
-        "tool_calls_total outcome",
-        "Results of tools.",
-        &[("ok", succeeded), ("error", failed)],
-    );
-    text
+/// Registers a new metric, and returns a handle that shares its value.
+fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
 }

@@ -1,52 +1,56 @@
-//! OpenAI's API, with a team for a model.
+//! Serves OpenAI's API, with each team as a model.
 //!
-//! `chat` and `responses` are its two wire formats. Each makes a [`Request`] of what it is sent, and
-//! writes the pieces of the reply in its own way.
+//! `chat` and `responses` are the two wire formats. Each converts its body to a [`Request`], and
+//! writes the chunks of the [`Reply`] in its own way.
 
 mod chat;
-mod conversation;
 mod front_end;
+mod messages;
 mod reply;
 mod responses;
 mod retry;
+mod text_or_list;
 
 use std::{convert::Infallible, sync::Arc};
 
 use axum::{
     Json, Router,
-    http::{HeaderMap, HeaderValue, StatusCode},
+    http::HeaderMap,
     response::{
         IntoResponse as _, Response, Sse,
         sse::{self, KeepAlive},
     },
     routing::{get, post},
 };
-use folkmoot_host::{RunOptions, Team};
+use folkmoot_host::Team;
 use futures_util::{Stream, StreamExt as _};
 use serde_json::{Value, json};
 
-pub(crate) use chat::Completion;
-use conversation::Conversation;
+pub(crate) use chat::ChatRequest;
+use messages::Messages;
 use reply::Reply;
-pub(crate) use responses::NewResponse;
-pub(crate) use retry::Unanswered;
+pub(crate) use responses::ResponsesRequest;
 
-use crate::{App, Fault, State, fault::Path};
+use crate::{
+    app::{App, AppState},
+    error::ApiError,
+    extract::Path,
+};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
-        .route("/v1/models", get(models))
-        .route("/v1/models/{model}", get(model))
+        .route("/v1/models", get(list_models))
+        .route("/v1/models/{model}", get(read_model))
         .route("/v1/chat/completions", post(chat::complete))
         .route("/v1/responses", post(responses::create))
 }
 
-async fn models(app: State) -> Json<Value> {
+async fn list_models(app: AppState) -> Json<Value> {
     let models: Value = app.teams.all().iter().map(as_model).collect();
     Json(json!({ "object": "list", "data": models }))
 }
 
-async fn model(app: State, Path(name): Path<String>) -> Result<Json<Value>, Fault> {
+async fn read_model(app: AppState, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
     Ok(Json(as_model(&app.teams.get(&name)?)))
 }
 
@@ -54,56 +58,61 @@ fn as_model(team: &Team) -> Value {
     json!({ "id": team.name(), "object": "model", "created": 0, "owned_by": "folkmoot" })
 }
 
-/// What either format asks for.
+/// A request in either wire format.
 struct Request {
     model: String,
     user: Option<String>,
-    conversation: Conversation,
+    messages: Messages,
     is_streamed: bool,
-    /// The form that the answer is to have.
+    /// The format that the caller wants the answer in.
     format: Option<Value>,
     tool_choice: Option<Value>,
 }
 
 impl Request {
-    async fn reply(self, app: &Arc<App>, headers: &HeaderMap) -> Result<Reply, Fault> {
+    async fn reply(self, app: &Arc<App>, headers: &HeaderMap) -> Result<Reply, ApiError> {
         let team = app.teams.get(&self.model)?;
         if self.tool_choice.as_ref().is_some_and(|choice| choice != "auto" && choice != "none") {
-            return Err(Fault::unusable(
+            return Err(ApiError::unprocessable(
                 "`tool_choice` must be auto or none, since a team calls only its own tools",
             ));
         }
         let digest = self.digest();
-        if let Some(text) = front_end::answer(self.conversation.last_text()) {
+        if let Some(text) = front_end::answer_without_run(self.messages.last_text()) {
             return Ok(Reply::without_run(&digest, text));
         }
         if self.format.as_ref().is_some_and(|format| format["type"] != "text") {
-            return Err(Fault::unusable(
+            return Err(ApiError::unprocessable(
                 "the format of the reply must be text, since the team decides the form of its answer",
             ));
         }
-        let options = self.conversation.into_task(&team)?;
-        let options = self.user.into_iter().fold(options, RunOptions::user);
-
-        let key = headers.get("idempotency-key").map(HeaderValue::as_bytes).unwrap_or_default();
-        if !key.is_empty() {
-            // With the digest, a key that is used again never gets the answer to another question.
-            let key = json!([digest.to_hex().as_str(), key]).to_string();
-            let (run, _) = app.desk.start(&team, options.idempotency_key(key)).await?;
-            return Ok(Reply::of_run(app, run, None));
+        let mut options = self.messages.into_run_options(&team)?;
+        if let Some(user) = self.user {
+            options = options.user(user);
         }
-        // On a task of its own, so that a caller who hangs up meanwhile is still noticed.
-        let attempt = retry::attempt(Arc::clone(app), team, options, digest, self.is_streamed);
-        let (run, caller) = tokio::spawn(attempt)
+
+        if let Some(key) = headers.get("idempotency-key")
+            && !key.is_empty()
+        {
+            // The digest is included, so that a reused key never returns another request's answer.
+            let scoped_key = json!([digest.to_hex().as_str(), key.as_bytes()]).to_string();
+            let started = app.runs.start(&team, options.idempotency_key(scoped_key)).await?;
+            return Ok(Reply::from_run(app, started.id, None));
+        }
+        // If the caller disconnects now, this future is dropped. The separate task still creates
+        // the guard and then drops it, so the disconnect is handled like any other.
+        let attempt =
+            retry::start_or_take_over(Arc::clone(app), team, options, digest, self.is_streamed);
+        let guard = tokio::spawn(attempt)
             .await
-            .map_err(|error| Fault::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))??;
-        Ok(Reply::of_run(app, run, Some(caller)))
+            .map_err(|error| ApiError::internal(error.to_string()))??;
+        Ok(Reply::from_run(app, guard.run_id().into(), Some(guard)))
     }
 
-    /// The same for two requests that would start the same run.
+    /// Two requests have the same digest if they would start the same run.
     fn digest(&self) -> blake3::Hash {
-        let conversation = self.conversation.digest().to_hex();
-        blake3::hash(json!([self.model, self.user, conversation.as_str()]).to_string().as_bytes())
+        let messages = self.messages.digest().to_hex();
+        blake3::hash(json!([self.model, self.user, messages.as_str()]).to_string().as_bytes())
     }
 }
 

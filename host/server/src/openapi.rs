@@ -1,218 +1,231 @@
-//! The API's schema. Its bodies come from the types that the routes use.
+//! Serves `/openapi.json`. The schemas of the bodies come from the types that the routes use.
 
 use axum::Json;
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use crate::{
-    State,
     api::{
-        TeamList,
-        runs::{Detail, Reply, Resume, RunList, Start, Summary},
+        runs::{AnswerRequest, ResumeRequest, RunDetail, RunList, RunView, StartRequest},
+        teams::TeamList,
     },
-    openai::{Completion, NewResponse},
+    app::AppState,
+    openai::{ChatRequest, ResponsesRequest},
 };
 
-struct Document {
-    types: SchemaGenerator,
-    paths: Value,
-}
-
-pub(crate) async fn schema(app: State) -> Json<Value> {
-    let types = SchemaSettings::draft2020_12()
+pub(crate) async fn schema(app: AppState) -> Json<Value> {
+    let generator = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into())
         .into_generator();
-    let mut document = Document { types, paths: json!({}) };
-    document.runs();
-    document.openai();
-    document.others();
-    let error = json!({ "type": "object", "required": ["message", "type"], "properties": { "message": { "type": "string" }, "type": { "type": "string" } } });
-    let fault =
-        json!({ "type": "object", "required": ["error"], "properties": { "error": error } });
+    let mut document = Document { generator, paths: json!({}) };
+    document.add_run_routes();
+    document.add_openai_routes();
+    document.add_other_routes();
+
+    let security = if app.settings.token.is_some() { json!([{ "bearer": [] }]) } else { json!([]) };
     Json(json!({
         "openapi": "3.1.0",
         "info": { "title": "Folkmoot", "version": env!("CARGO_PKG_VERSION") },
-        "security": Vec::from_iter(app.settings.token.as_ref().map(|_| json!({ "bearer": [] }))),
+        "security": security,
         "paths": document.paths,
         "components": {
-            "schemas": document.types.take_definitions(true),
-            "responses": { "Refusal": { "description": "Why the request was not carried out.", "content": as_json(fault) } },
+            "schemas": document.generator.take_definitions(true),
+            "responses": { "Refusal": error_response() },
             "securitySchemes": { "bearer": { "type": "http", "scheme": "bearer" } },
         },
     }))
 }
 
-impl Document {
-    fn runs(&mut self) {
-        let (summary, list, detail) =
-            (self.of::<Summary>(), self.of::<RunList>(), self.of::<Detail>());
-        let (start, resume, reply) =
-            (self.body::<Start>(), self.body::<Resume>(), self.body::<Reply>());
-        let text = || json!({ "type": "string" });
+struct Document {
+    generator: SchemaGenerator,
+    paths: Value,
+}
 
-        let route = self.add(
-            "post /v1/runs",
-            "startRun",
-            "Start a run",
-            summary.clone(),
-            [parameter("header", "Idempotency-Key", text())],
-        );
-        route["requestBody"] = start;
-        route["responses"]["200"]["description"] =
-            "The run that this idempotency key has started already.".into();
-        route["responses"]["201"] =
-            json!({ "description": "The new run, which is stored by now.", "content": summary });
-        let limit = parameter(
-            "query",
-            "limit",
-            json!({ "type": "integer", "minimum": 1, "maximum": 1000, "default": 50 }),
-        );
-        self.add(
-            "get /v1/runs",
-            "listRuns",
-            "List runs, newest first",
-            list,
-            [
-                limit,
-                parameter("query", "before", text()),
-                parameter("query", "team", text()),
-                parameter("query", "user", text()),
-            ],
-        );
-        self.add("get /v1/runs/{id}", "readRun", "Read a run", detail, []);
-        let last = parameter(
-            "header",
-            "Last-Event-ID",
-            json!({ "type": "string", "pattern": r"^([0-9]{1,9}(\.[a-z]+)?)?$" }),
-        );
-        let options = [last, parameter("query", "html", json!({ "type": "boolean" }))];
-        let route = self.add(
-            "get /v1/runs/{id}/events",
-            "followRun",
-            "Follow its events, up to run_finished",
-            json!({ "text/event-stream": {} }),
-            options,
-        );
-        route["responses"]["204"] = json!({ "description": "Nothing has come since that event." });
-        self.add("post /v1/runs/{id}/cancel", "cancelRun", "Cancel it", summary.clone(), []);
-        self.add("post /v1/runs/{id}/resume", "resumeRun", "Go on with it", summary.clone(), [])
-            ["requestBody"] = resume;
-        self.add(
-            "post /v1/runs/{id}/questions/{question}",
-            "answerRun",
-            "Answer, approve or deny",
-            summary,
-            [],
-        )["requestBody"] = reply;
-        let mut step = parameter("query", "step", text());
-        step["required"] = true.into();
-        self.add(
-            "get /v1/runs/{id}/request",
-            "readRequest",
-            "Read the request behind a model's reply",
-            object(),
-            [step],
-        );
-        self.add(
-            "get /v1/runs/{id}/files/{path}",
-            "downloadFile",
-            "Download a file that its code wrote",
-            json!({ "application/octet-stream": {} }),
-            [],
-        );
+impl Document {
+    fn add_run_routes(&mut self) {
+        let run = self.content::<RunView>();
+        let list = self.content::<RunList>();
+        let detail = self.content::<RunDetail>();
+        let start = self.request_body::<StartRequest>();
+        let resume = self.request_body::<ResumeRequest>();
+        let answer = self.request_body::<AnswerRequest>();
+
+        self.add("post /v1/runs", "startRun", "Start a run")
+            .parameter("header", "Idempotency-Key", string())
+            .body(start)
+            .response("200", "The run that this idempotency key has started already.", &run)
+            .response("201", "The new run, which is stored by now.", &run);
+
+        let limit = json!({ "type": "integer", "minimum": 1, "maximum": 1000, "default": 50 });
+        self.add("get /v1/runs", "listRuns", "List runs, newest first")
+            .parameter("query", "limit", limit)
+            .parameter("query", "before", string())
+            .parameter("query", "team", string())
+            .parameter("query", "user", string())
+            .returns(&list);
+        self.add("get /v1/runs/{id}", "readRun", "Read a run").returns(&detail);
+
+        let event_id = json!({ "type": "string", "pattern": r"^([0-9]{1,9}(\.[a-z]+)?)?$" });
+        self.add("get /v1/runs/{id}/events", "followRun", "Follow its events, up to run_finished")
+            .parameter("header", "Last-Event-ID", event_id)
+            .parameter("query", "html", json!({ "type": "boolean" }))
+            .returns(&json!({ "text/event-stream": {} }))
+            .empty_response("204", "Nothing has come since that event.");
+
+        self.add("post /v1/runs/{id}/cancel", "cancelRun", "Cancel it").returns(&run);
+        self.add("post /v1/runs/{id}/resume", "resumeRun", "Go on with it")
+            .body(resume)
+            .returns(&run);
+        self.add("post /v1/runs/{id}/questions/{question}", "answerRun", "Answer, approve or deny")
+            .body(answer)
+            .returns(&run);
+
+        let summary = "Read the request behind a model's reply";
+        self.add("get /v1/runs/{id}/request", "readRequest", summary)
+            .required_parameter("query", "step", string())
+            .returns(&any_object());
+        let summary = "Download a file that its code wrote";
+        self.add("get /v1/runs/{id}/files/{path}", "downloadFile", summary)
+            .returns(&json!({ "application/octet-stream": {} }));
     }
 
-    fn openai(&mut self) {
-        self.add("get /v1/models", "listModels", "List the teams as OpenAI's models", object(), []);
-        self.add("get /v1/models/{model}", "readModel", "Read one of those", object(), []);
-
-        let mut json_or_stream = object();
+    fn add_openai_routes(&mut self) {
+        let chat = self.request_body::<ChatRequest>();
+        let responses = self.request_body::<ResponsesRequest>();
+        let mut json_or_stream = any_object();
         json_or_stream["text/event-stream"] = json!({});
-        let key = parameter("header", "Idempotency-Key", json!({ "type": "string" }));
-        let completion = self.body::<Completion>();
+
+        self.add("get /v1/models", "listModels", "List the teams as OpenAI's models")
+            .returns(&any_object());
+        self.add("get /v1/models/{model}", "readModel", "Read one of those").returns(&any_object());
         self.add(
             "post /v1/chat/completions",
             "complete",
             "Run a team as OpenAI's Chat Completions",
-            json_or_stream.clone(),
-            [key.clone()],
-        )["requestBody"] = completion;
-        let new_response = self.body::<NewResponse>();
-        self.add(
-            "post /v1/responses",
-            "respond",
-            "Run a team as OpenAI's Responses",
-            json_or_stream,
-            [key],
-        )["requestBody"] = new_response;
+        )
+        .parameter("header", "Idempotency-Key", string())
+        .body(chat)
+        .returns(&json_or_stream);
+        self.add("post /v1/responses", "respond", "Run a team as OpenAI's Responses")
+            .parameter("header", "Idempotency-Key", string())
+            .body(responses)
+            .returns(&json_or_stream);
     }
 
-    fn others(&mut self) {
-        let teams = self.of::<TeamList>();
-        self.add("get /v1/teams", "listTeams", "List the teams", teams, []);
-        self.add(
-            "get /a2a",
-            "findAgents",
-            "List Agent Cards, or find them by skill",
-            object(),
-            [parameter("query", "skill", json!({ "type": "string" }))],
-        );
-        self.add(
-            "get /a2a/{team}/.well-known/agent-card.json",
-            "readCard",
-            "Read a team's Agent Card",
-            object(),
-            [],
-        )["security"] = json!([]);
-        self.add(
-            "get /metrics",
-            "readMetrics",
-            "Read Prometheus metrics",
-            json!({ "text/plain": {} }),
-            [],
-        );
-        self.add("get /healthz", "readHealth", "Whether it takes new runs", object(), [])["security"] =
-            json!([]);
+    fn add_other_routes(&mut self) {
+        let teams = self.content::<TeamList>();
+        self.add("get /v1/teams", "listTeams", "List the teams").returns(&teams);
+        self.add("get /a2a", "findAgents", "List Agent Cards, or find them by skill")
+            .parameter("query", "skill", string())
+            .returns(&any_object());
+        let summary = "Read a team's Agent Card";
+        self.add("get /a2a/{team}/.well-known/agent-card.json", "readCard", summary)
+            .without_token()
+            .returns(&any_object());
+        self.add("get /metrics", "readMetrics", "Read Prometheus metrics")
+            .returns(&json!({ "text/plain": {}, "application/openmetrics-text": {} }));
+        self.add("get /healthz", "readHealth", "Whether it takes new runs")
+            .without_token()
+            .returns(&any_object());
     }
 
-    fn add(
-        &mut self,
-        route: &str,
-        id: &str,
-        summary: &str,
-        content: Value,
-        parameters: impl IntoIterator<Item = Value>,
-    ) -> &mut Value {
+    /// Adds a route, given as its method and path, with its path parameters and error responses.
+    fn add(&mut self, route: &str, id: &str, summary: &str) -> Operation<'_> {
         let (method, path) = route.split_once(' ').unwrap_or_default();
-        let names =
-            path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-        let parameters: Value = names
-            .map(|name| parameter("path", name, json!({ "type": "string", "minLength": 1 })))
-            .chain(parameters)
-            .collect();
-        let refusal = json!({ "$ref": "#/components/responses/Refusal" });
-        let responses = json!({ "200": { "description": "Done.", "content": content }, "4XX": refusal, "5XX": refusal });
-        self.paths[path][method] = json!({ "operationId": id, "summary": summary, "parameters": parameters, "responses": responses });
-        &mut self.paths[path][method]
+        let error = json!({ "$ref": "#/components/responses/Refusal" });
+        self.paths[path][method] = json!({
+            "operationId": id,
+            "summary": summary,
+            "parameters": [],
+            "responses": { "200": {}, "4XX": error, "5XX": error },
+        });
+        let mut operation = Operation { json: &mut self.paths[path][method] };
+        for segment in path.split('/') {
+            if let Some(name) = segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+                let schema = json!({ "type": "string", "minLength": 1 });
+                operation.required_parameter("path", name, schema);
+            }
+        }
+        operation
     }
 
-    fn of<T: JsonSchema>(&mut self) -> Value {
-        as_json(self.types.subschema_for::<T>().into())
+    fn content<T: JsonSchema>(&mut self) -> Value {
+        json_content(self.generator.subschema_for::<T>().into())
     }
 
-    fn body<T: JsonSchema>(&mut self) -> Value {
-        json!({ "required": true, "content": self.of::<T>() })
+    fn request_body<T: JsonSchema>(&mut self) -> Value {
+        json!({ "required": true, "content": self.content::<T>() })
     }
 }
 
-fn parameter(place: &str, name: &str, schema: Value) -> Value {
-    json!({ "in": place, "name": name, "required": place == "path", "schema": schema })
+/// Fills in one operation of the document.
+struct Operation<'a> {
+    json: &'a mut Value,
 }
 
-fn object() -> Value {
-    as_json(json!({ "type": "object" }))
+impl Operation<'_> {
+    fn parameter(&mut self, location: &str, name: &str, schema: Value) -> &mut Self {
+        self.push_parameter(
+            json!({ "in": location, "name": name, "required": false, "schema": schema }),
+        )
+    }
+
+    fn required_parameter(&mut self, location: &str, name: &str, schema: Value) -> &mut Self {
+        self.push_parameter(
+            json!({ "in": location, "name": name, "required": true, "schema": schema }),
+        )
+    }
+
+    fn push_parameter(&mut self, parameter: Value) -> &mut Self {
+        if let Some(parameters) = self.json["parameters"].as_array_mut() {
+            parameters.push(parameter);
+        }
+        self
+    }
+
+    fn body(&mut self, body: Value) -> &mut Self {
+        self.json["requestBody"] = body;
+        self
+    }
+
+    fn returns(&mut self, content: &Value) -> &mut Self {
+        self.response("200", "Done.", content)
+    }
+
+    fn response(&mut self, status: &str, description: &str, content: &Value) -> &mut Self {
+        self.json["responses"][status] = json!({ "description": description, "content": content });
+        self
+    }
+
+    fn empty_response(&mut self, status: &str, description: &str) -> &mut Self {
+        self.json["responses"][status] = json!({ "description": description });
+        self
+    }
+
+    fn without_token(&mut self) -> &mut Self {
+        self.json["security"] = json!([]);
+        self
+    }
 }
 
-fn as_json(schema: Value) -> Value {
+fn error_response() -> Value {
+    let error = json!({
+        "type": "object",
+        "required": ["message", "type"],
+        "properties": { "message": string(), "type": string() },
+    });
+    let body = json!({ "type": "object", "required": ["error"], "properties": { "error": error } });
+    json!({ "description": "Why the request was not carried out.", "content": json_content(body) })
+}
+
+fn string() -> Value {
+    json!({ "type": "string" })
+}
+
+fn any_object() -> Value {
+    json_content(json!({ "type": "object" }))
+}
+
+fn json_content(schema: Value) -> Value {
     json!({ "application/json": { "schema": schema } })
 }

@@ -1,4 +1,4 @@
-//! Refuses a query parameter that its route would not read, such as a misspelt filter.
+//! Middleware that rejects unknown query parameters, so that a misspelt filter is not ignored.
 
 use axum::{
     extract::{Query, Request},
@@ -8,23 +8,23 @@ use axum::{
 };
 use folkmoot_core::types::text::{quoted, shorten};
 
-use crate::Fault;
+use crate::error::ApiError;
 
-pub(crate) async fn refuse_unknown(request: Request, next: Next) -> Result<Response, Fault> {
+pub(crate) async fn reject_unknown(request: Request, next: Next) -> Result<Response, ApiError> {
     let Query(given) = Query::<Vec<(String, String)>>::try_from_uri(request.uri())?;
-    let known = parameters(request.method(), request.uri().path());
+    let known = known_parameters(request.method(), request.uri().path());
     let Some((name, _)) = given.iter().find(|(name, _)| !known.contains(&name.as_str())) else {
         return Ok(next.run(request).await);
     };
     let choices = if known.is_empty() { "none".into() } else { quoted(known) };
-    Err(Fault::invalid(format!(
+    Err(ApiError::bad_request(format!(
         "the query parameter `{}` is unknown; this route takes {choices}",
         shorten(name, 100)
     )))
 }
 
-/// A route that is not listed here takes none.
-fn parameters(method: &Method, path: &str) -> &'static [&'static str] {
+/// A route that is not listed here takes no parameters.
+fn known_parameters(method: &Method, path: &str) -> &'static [&'static str] {
     let segments: Vec<_> = path.split('/').skip(1).collect();
     match segments[..] {
         ["v1", "runs"] if method != Method::POST => &["limit", "before", "team", "user"],

@@ -1,52 +1,59 @@
-//! The teams that are served, with the answer for one that is not.
+//! Looks up the served teams, and turns a failed lookup into an [`ApiError`].
 
 use std::sync::Arc;
 
 use folkmoot_core::types::text::shorten;
 use folkmoot_host::{Recording, Team, TeamRegistry};
 
-use crate::Fault;
+use crate::error::ApiError;
 
-pub(crate) struct Teams(pub(crate) Arc<TeamRegistry>);
+pub(crate) struct Teams {
+    registry: Arc<TeamRegistry>,
+}
 
 impl Teams {
+    pub(crate) fn new(registry: Arc<TeamRegistry>) -> Self {
+        Self { registry }
+    }
+
     pub(crate) fn all(&self) -> Vec<Team> {
-        self.0.all()
+        self.registry.all()
     }
 
-    pub(crate) fn get(&self, name: &str) -> Result<Team, Fault> {
-        self.0.get(name).ok_or_else(|| unknown(name))
+    pub(crate) fn get(&self, name: &str) -> Result<Team, ApiError> {
+        self.registry.get(name).ok_or_else(|| no_such_team(name))
     }
 
-    pub(crate) fn of(&self, run: &Recording) -> Result<Team, Fault> {
-        self.0.of(run).ok_or_else(|| unknown(run.team()))
+    /// Returns the version of its team that a run used, if that is still loaded, or else the latest.
+    pub(crate) fn for_run(&self, run: &Recording) -> Result<Team, ApiError> {
+        self.registry.of(run).ok_or_else(|| no_such_team(run.team()))
     }
 
-    /// The team with which a run goes on: the version that it had, or with `accepts_changes` the
-    /// one that the files hold now.
-    pub(crate) async fn to_resume(
+    /// Returns the team to resume a run with. That is the version that the run used, or with
+    /// `accepts_changes` the version that the files hold now.
+    pub(crate) async fn for_resume(
         &self,
         run: &Recording,
         accepts_changes: bool,
-    ) -> Result<Team, Fault> {
+    ) -> Result<Team, ApiError> {
         if accepts_changes {
-            let current = self.0.current(run.team()).await.map_err(|fault| {
-                Fault::conflict(format!("the team cannot be loaded as it is now: {fault}"))
+            let current = self.registry.current(run.team()).await.map_err(|error| {
+                ApiError::conflict(format!("the team cannot be loaded as it is now: {error}"))
             })?;
-            return current.ok_or_else(|| unknown(run.team()));
+            return current.ok_or_else(|| no_such_team(run.team()));
         }
-        let team = self.of(run)?;
+        let team = self.for_run(run)?;
         let changes = run.changes(&team);
         if changes.is_empty() {
             return Ok(team);
         }
-        Err(Fault::conflict(format!(
+        Err(ApiError::conflict(format!(
             "since the run stopped, there are changes in {}; `accept_changes` goes on with them",
             changes.join(", ")
         )))
     }
 }
 
-fn unknown(name: &str) -> Fault {
-    Fault::not_found(format!("there is no team `{}`", shorten(name, 100)))
+fn no_such_team(name: &str) -> ApiError {
+    ApiError::not_found(format!("there is no team `{}`", shorten(name, 100)))
 }

@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-/// The median time of some runs, each of which must succeed.
+/// Calls `succeeds` this many times and returns the median time. Every call must return true.
 pub(crate) async fn median(
     runs: usize,
     mut succeeds: impl AsyncFnMut() -> bool,

@@ -1,10 +1,13 @@
+//! `folkmoot check`.
+
 use std::{io::Write as _, process::ExitCode};
 
 use folkmoot_core::types::text::counted;
-use folkmoot_host::{Error, FileError, Team, TeamFile};
 
-use super::{TeamArguments, host};
-use crate::terminal::{self, Plain};
+use crate::{
+    load::{self, TeamArguments},
+    terminal::{self, Escaped},
+};
 
 /// Check all that can be known about a team without a model call or an MCP server
 #[derive(clap::Args)]
@@ -19,24 +22,22 @@ pub(crate) struct Check {
 
 impl Check {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = host()?;
+        let host = load::host()?;
         let (team, unchecked) = if self.connect {
             (self.team.load(&host).await?, Vec::new())
         } else {
-            inspect(self.team.file(&host)).await?
+            self.team.inspect(&host).await?
         };
-        let mut out = std::io::stdout();
-        writeln!(
-            out,
-            "{} is valid, with {}:",
-            Plain(team.name()),
-            counted(team.members().count() as u64, "agent")
-        )?;
+        let mut stdout = std::io::stdout();
+        let members = counted(team.members().count() as u64, "agent");
+        writeln!(stdout, "{} is valid, with {members}:", Escaped(team.name()))?;
         for member in team.members() {
+            let mut line = member.name().to_owned();
             let tools: Vec<_> = member.tools().map(|tool| tool.name()).collect();
-            let tools =
-                if tools.is_empty() { String::new() } else { format!(" ({})", tools.join(", ")) };
-            writeln!(out, "  {}{}", Plain(member.name()), Plain(&tools))?;
+            if !tools.is_empty() {
+                line += &format!(" ({})", tools.join(", "));
+            }
+            writeln!(stdout, "  {}", Escaped(&line))?;
         }
         for note in unchecked {
             terminal::note(&format!(
@@ -45,9 +46,4 @@ impl Check {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// Loads a team and starts none of its servers. Gives notes of what is then not known too.
-pub(super) async fn inspect(file: TeamFile) -> Result<(Team, Vec<FileError>), Error> {
-    file.on_warning(|problem| terminal::warning(&problem.to_string())).inspect().await
 }

@@ -1,9 +1,10 @@
+//! `folkmoot completions`.
+
 use std::{
     io::{self, Write as _},
     process::ExitCode,
 };
 
-use clap::CommandFactory as _;
 use clap_complete::Shell;
 
 /// Print a script by which a shell completes commands and flags
@@ -13,15 +14,10 @@ pub(crate) struct Completions {
 }
 
 impl Completions {
-    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        // The generator panics if a write fails.
+    pub(crate) fn execute(self, mut command: clap::Command) -> anyhow::Result<ExitCode> {
+        // The script goes to a buffer first, because the generator panics if a write fails.
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut crate::Command::command(),
-            "folkmoot",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut command, "folkmoot", &mut script);
         io::stdout().write_all(&script)?;
         Ok(ExitCode::SUCCESS)
     }

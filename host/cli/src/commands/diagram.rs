@@ -1,7 +1,11 @@
+//! `folkmoot diagram`.
+
 use std::{io::Write as _, process::ExitCode};
 
-use super::{TeamArguments, check::inspect, host};
-use crate::terminal::Lines;
+use crate::{
+    load::{self, TeamArguments},
+    terminal::EscapedLines,
+};
 
 /// Print a team as a Mermaid flowchart
 #[derive(clap::Args)]
@@ -12,8 +16,8 @@ pub(crate) struct Diagram {
 
 impl Diagram {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let (team, _) = inspect(self.team.file(&host()?)).await?;
-        writeln!(std::io::stdout(), "{}", Lines(team.diagram().trim_end()))?;
+        let (team, _) = self.team.inspect(&load::host()?).await?;
+        writeln!(std::io::stdout(), "{}", EscapedLines(team.diagram().trim_end()))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,3 +1,5 @@
+//! `folkmoot doctor`.
+
 mod model;
 
 use std::{env, fs, os::unix::fs::MetadataExt as _, path::PathBuf, process::ExitCode};
@@ -6,8 +8,7 @@ use anyhow::{Context as _, ensure};
 use folkmoot_host::{Host, Provider, Sandbox};
 use folkmoot_scaffold::Language;
 
-use super::host;
-use crate::terminal::Table;
+use crate::{load, terminal::Table};
 
 /// Check the store, the cache, keys and toolchains, or try a model
 ///
@@ -26,64 +27,95 @@ pub(crate) struct Doctor {
     team: Option<PathBuf>,
 }
 
-/// What is there, or what is wrong and how to mend it.
-type Finding = anyhow::Result<String>;
-
 impl Doctor {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         if let Some(name) = &self.model {
             return model::check(name, self.team).await;
         }
-        let (mut needed, mut optional) = (Vec::new(), vec![("keys".to_owned(), keys())]);
-        match host() {
+        let mut checklist = Checklist::default();
+        let host = match load::host() {
             Ok(host) => {
-                needed.extend([("store", store(&host).await), ("cache", cache(&host))]);
-                let python = host
-                    .cache()
-                    .map_err(Into::into)
-                    .and_then(|cache| Sandbox::readiness(cache).map_err(anyhow::Error::msg));
-                optional.push(("running code".into(), python.map(Into::into)));
+                checklist.required("store", check_store(&host).await, "BROKEN");
+                checklist.required("cache", check_cache(&host), "BROKEN");
+                Some(host)
             }
-            Err(error) => needed.push(("settings", Err(error.into()))),
-        }
-        let toolchain = |language: Language| {
-            (format!("{language} plugins"), language.check_tools().map(|()| String::new()))
+            Err(error) => {
+                checklist.required("settings", Err(error.into()), "BROKEN");
+                None
+            }
         };
-        optional.extend(Language::ALL.map(toolchain));
-
-        let is_usable = needed.iter().all(|(_, finding)| finding.is_ok());
-        let needed = needed.into_iter().map(|(name, finding)| row(name, finding, "BROKEN"));
-        let optional = optional.into_iter().map(|(name, finding)| row(&name, finding, "missing"));
-        Table::new(&["CHECK", "STATE", "DETAIL"], needed.chain(optional)).print()?;
-        Ok(if is_usable { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        checklist.optional("keys", check_keys(), "missing");
+        if let Some(host) = &host {
+            checklist.optional("running code", check_python(host), "missing");
+        }
+        for language in Language::ALL {
+            let result = language.check_tools().map(|()| String::new());
+            checklist.optional(&format!("{language} plugins"), result, "missing");
+        }
+        checklist.print()
     }
 }
 
-fn row(name: &str, finding: Finding, bad: &str) -> Vec<String> {
-    match finding {
-        Ok(detail) => vec![name.into(), "ok".into(), detail],
-        Err(fault) => vec![name.into(), bad.into(), format!("{fault:#}").replace("\nhint:", ";")],
+/// What a check found, or what is wrong and how to fix it.
+type CheckResult = anyhow::Result<String>;
+
+/// The table of results. `failed_state` is the word that a row shows if its check has failed.
+#[derive(Default)]
+struct Checklist {
+    rows: Vec<Vec<String>>,
+    has_required_failure: bool,
+}
+
+impl Checklist {
+    /// Adds a check that makes the command exit with 1 if it fails.
+    fn required(&mut self, name: &str, result: CheckResult, failed_state: &str) {
+        self.has_required_failure |= result.is_err();
+        self.optional(name, result, failed_state);
+    }
+
+    fn optional(&mut self, name: &str, result: CheckResult, failed_state: &str) {
+        self.rows.push(match result {
+            Ok(detail) => vec![name.into(), "ok".into(), detail],
+            Err(error) => {
+                let detail = format!("{error:#}").replace("\nhint:", ";");
+                vec![name.into(), failed_state.into(), detail]
+            }
+        });
+    }
+
+    /// Prints the table, and returns the command's exit status.
+    fn print(self) -> anyhow::Result<ExitCode> {
+        Table::new(&["CHECK", "STATE", "DETAIL"], self.rows.into_iter()).print()?;
+        Ok(if self.has_required_failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 
-async fn store(host: &Host) -> Finding {
+async fn check_store(host: &Host) -> CheckResult {
     host.runs(1).await?;
     Ok(host.store_name())
 }
 
-fn cache(host: &Host) -> Finding {
-    let (folder, instead) = (host.cache()?, "FOLKMOOT_CACHE names another");
-    let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-    probe.with_context(|| format!("cannot write in {} ({instead})", folder.display()))?;
+fn check_cache(host: &Host) -> CheckResult {
+    let folder = host.cache()?;
+    let hint = "FOLKMOOT_CACHE names another";
+    fs::create_dir_all(folder)
+        .and_then(|()| tempfile::tempfile_in(folder))
+        .with_context(|| format!("cannot write in {} ({hint})", folder.display()))?;
+    let is_world_writable = folder.metadata()?.mode() & 0o002 != 0;
     ensure!(
-        folder.metadata()?.mode() & 0o002 == 0,
-        "anyone may write in {}, and the code in it runs as you; take that right away, or {instead}",
+        !is_world_writable,
+        "anyone may write in {}, and the code in it runs as you; take that right away, or {hint}",
         folder.display()
     );
     Ok(folder.display().to_string())
 }
 
-fn keys() -> Finding {
+fn check_python(host: &Host) -> CheckResult {
+    let state = Sandbox::readiness(host.cache()?).map_err(anyhow::Error::msg)?;
+    Ok(state.to_string())
+}
+
+fn check_keys() -> CheckResult {
     let mut names: Vec<_> = Provider::all().map(Provider::key_variable).collect();
     names.sort();
     names.dedup();

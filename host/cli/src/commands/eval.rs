@@ -1,4 +1,9 @@
+//! `folkmoot eval`.
+
+mod table;
+
 use std::{
+    fmt::Display,
     fs::{self, File},
     io::{self, Write as _},
     num::NonZeroU16,
@@ -7,15 +12,14 @@ use std::{
 };
 
 use anyhow::Context as _;
-use folkmoot_core::types::text::counted;
-use folkmoot_eval::{BadLine, Case, Change, Evaluation, Judge, Report, Scored};
-use folkmoot_host::Tools;
+use folkmoot_eval::{BadLine, Case, Evaluation, Judge, Report, Scored};
 use indicatif::ProgressBar;
 
-use super::{TeamArguments, host, read_text, with_model};
 use crate::{
-    Usage,
-    terminal::{self, Plain, Table, excerpt, seconds},
+    exit::UsageError,
+    files::read_text,
+    load::{self, TeamArguments, print_warning, with_model},
+    terminal,
 };
 
 /// Score a team on a file of cases
@@ -56,163 +60,97 @@ pub(crate) struct Eval {
 
 impl Eval {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let bad_line = |line: BadLine| Usage(format!("{}:{line}", self.cases.display()));
-        let cases = read(&self.cases, |text| Ok(folkmoot_eval::parse(text)))?.map_err(bad_line)?;
-        if cases.is_empty() {
-            return Err(Usage(format!("{} has no cases", self.cases.display())).into());
-        }
-        let parse = |text: &str| {
-            serde_json::from_str(text)
-                .map_err(|error| format!("it is not a result of `eval`: {error}"))
-        };
-        let earlier: Option<Report> =
-            self.compare.as_ref().map(|path| read(path, parse)).transpose()?;
+        let cases = self.read_cases()?;
+        let earlier = self.compare.as_deref().map(read_report).transpose()?;
         let evaluation = self.evaluation(&cases).await?;
         if let Err(line) = evaluation.check(&cases) {
-            // A metric that is not there may be in a file that did not load.
-            for problem in evaluation.metrics.iter().flat_map(Tools::warnings) {
-                terminal::warning(&problem.to_string());
+            // A missing metric may be in a plugin that did not load.
+            if let Some(metrics) = &evaluation.metrics {
+                metrics.warnings().iter().for_each(print_warning);
             }
-            return Err(bad_line(line).into());
+            return Err(self.case_error(&line).into());
         }
         if self.judge.is_some() && evaluation.judge.is_none() {
             terminal::warning("no case has `judge` in its `expect`, so --judge is not asked");
         }
+        // This is checked before the runs, so that a result that was paid for is not lost.
         if let Some(path) = &self.out {
-            if path
-                .canonicalize()
-                .is_ok_and(|out| self.cases.canonicalize().is_ok_and(|cases| cases == out))
-            {
-                return Err(Usage("--out would overwrite the cases".into()).into());
-            }
-            // Now, so that no result that was paid for is lost.
-            File::options()
-                .append(true)
-                .create(true)
-                .open(path)
-                .map_err(|error| Usage(format!("cannot write {}: {error}", path.display())))?;
+            self.check_writable(path)?;
         }
 
-        let (repeats, jobs) = (self.repeat.get().into(), self.jobs.get().into());
         let bar = ProgressBar::new(cases.len() as u64 * u64::from(self.repeat.get()));
         bar.tick();
+        let repeats = self.repeat.get().into();
+        let jobs = self.jobs.get().into();
         let report = evaluation.run(&cases, repeats, jobs, || bar.inc(1)).await;
         bar.finish_and_clear();
 
+        // The report is both saved and printed, even if one of the two fails.
         let json = serde_json::to_string_pretty(&report)? + "\n";
-        let saved = self.out.iter().try_for_each(|path| {
-            fs::write(path, &json).with_context(|| format!("cannot write {}", path.display()))
-        });
+        let save_result = self.save(&json);
         if self.json {
-            io::stdout().write_all(json.as_bytes())?
+            io::stdout().write_all(json.as_bytes())?;
         } else {
-            print(&report, earlier.as_ref())?
+            table::print(&report, earlier.as_ref())?;
         }
-        saved?;
-        Ok(if report.cases.iter().all(Scored::passed) {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        })
+        save_result?;
+        let all_passed = report.cases.iter().all(Scored::passed);
+        Ok(if all_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn read_cases(&self) -> Result<Vec<Case>, UsageError> {
+        let text = read_text(&self.cases).map_err(|error| file_error(&self.cases, error))?;
+        let cases = folkmoot_eval::parse(&text).map_err(|line| self.case_error(&line))?;
+        if cases.is_empty() {
+            return Err(UsageError(format!("{} has no cases", self.cases.display())));
+        }
+        Ok(cases)
+    }
+
+    fn case_error(&self, line: &BadLine) -> UsageError {
+        UsageError(format!("{}:{line}", self.cases.display()))
     }
 
     async fn evaluation(&self, cases: &[Case]) -> anyhow::Result<Evaluation> {
-        let host = host()?;
+        let host = load::host()?;
         let team = self.team.load(&host).await?;
-        // `--model` changes who is judged, and not who judges.
-        let judge = || {
-            Judge::new(with_model(host.team_file(&self.team.team), self.judge.as_deref()).judge()?)
-        };
-        let judge = cases.iter().any(Case::needs_judge).then(judge).transpose()?;
-        let metrics = match cases.iter().any(Case::needs_metrics) {
-            true => Some(self.team.file(&host).tools().await?),
-            false => None,
-        };
+        let mut judge = None;
+        if cases.iter().any(Case::needs_judge) {
+            // `--model` replaces the team's models, but not the judge.
+            let file = with_model(host.team_file(&self.team.path), self.judge.as_deref());
+            judge = Some(Judge::new(file.judge()?)?);
+        }
+        let mut metrics = None;
+        if cases.iter().any(Case::needs_metrics) {
+            metrics = Some(self.team.file(&host).tools().await?);
+        }
         Ok(Evaluation { host, team, judge, metrics })
     }
+
+    fn check_writable(&self, out: &Path) -> Result<(), UsageError> {
+        if let Ok(out) = out.canonicalize()
+            && self.cases.canonicalize().is_ok_and(|cases| cases == out)
+        {
+            return Err(UsageError("--out would overwrite the cases".into()));
+        }
+        match File::options().append(true).create(true).open(out) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(UsageError(format!("cannot write {}: {error}", out.display()))),
+        }
+    }
+
+    fn save(&self, json: &str) -> anyhow::Result<()> {
+        let Some(path) = &self.out else { return Ok(()) };
+        fs::write(path, json).with_context(|| format!("cannot write {}", path.display()))
+    }
 }
 
-fn read<T>(path: &Path, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, Usage> {
-    let parsed = read_text(path).map_err(|error| error.to_string()).and_then(|text| parse(&text));
-    parsed.map_err(|fault| Usage(format!("{}: {fault}", path.display())))
+fn read_report(path: &Path) -> Result<Report, UsageError> {
+    let text = read_text(path).map_err(|error| file_error(path, error))?;
+    serde_json::from_str(&text)
+        .map_err(|error| file_error(path, format!("it is not a result of `eval`: {error}")))
 }
 
-fn print(report: &Report, earlier: Option<&Report>) -> io::Result<()> {
-    let before = |case: &Scored| earlier?.case(&case.name);
-    let change = |case: &Scored| before(case).map(|before| case.change(before));
-    let marks = |case: &Scored| {
-        [format!("{}/{}", case.passes(), case.trials.len()), format!("{:.2}", case.score())]
-    };
-    let row = |case: &Scored| {
-        let mean = |of: fn(&folkmoot_eval::Trial) -> u64| {
-            case.trials.iter().map(of).fold(0, u64::saturating_add)
-                / case.trials.len().max(1) as u64
-        };
-        let mut row =
-            vec![if case.passed() { "ok" } else { "FAILED" }.into(), excerpt(&case.name, 50)];
-        row.extend(marks(case));
-        row.extend([
-            mean(|trial| trial.usage.total()).to_string(),
-            seconds(mean(|trial| trial.duration_ms)),
-        ]);
-        if earlier.is_some() {
-            row.extend(before(case).map(marks).unwrap_or_default());
-            row.push(
-                match change(case) {
-                    Some(Change::Worse) => "WORSE",
-                    Some(Change::Same) => "",
-                    Some(Change::Better) => "better",
-                    None => "new",
-                }
-                .into(),
-            );
-        }
-        row
-    };
-    let headings = [
-        "",
-        "Case",
-        ">Passed",
-        ">Score",
-        ">Tokens",
-        ">Time",
-        ">Passed before",
-        ">Score before",
-        "",
-    ];
-    Table::new(&headings[..if earlier.is_some() { 9 } else { 6 }], report.cases.iter().map(row))
-        .print()?;
-
-    let mut out = io::stdout();
-    for case in &report.cases {
-        let Some(trial) = case.trials.iter().find(|trial| !trial.passed) else { continue };
-        writeln!(out, "\n{} (folkmoot runs show {})", excerpt(&case.name, 50), trial.run)?;
-        for check in trial.checks.iter().filter(|check| !check.passed) {
-            writeln!(
-                out,
-                "  {}: {}",
-                Plain(&check.kind),
-                excerpt(check.reason.as_deref().unwrap_or_default(), 400)
-            )?;
-        }
-    }
-    for case in earlier.iter().flat_map(|earlier| &earlier.cases) {
-        if report.case(&case.name).is_none() {
-            writeln!(out, "\n{} was in the earlier result, and is gone", excerpt(&case.name, 50))?;
-        }
-    }
-    let count =
-        |holds: &dyn Fn(&Scored) -> bool| report.cases.iter().filter(|case| holds(case)).count();
-    write!(
-        out,
-        "\n{} of {} passed",
-        count(&Scored::passed),
-        counted(report.cases.len() as u64, "case")
-    )?;
-    if earlier.is_some() {
-        let [worse, better] =
-            [Change::Worse, Change::Better].map(|kind| count(&|case| change(case) == Some(kind)));
-        write!(out, "; {worse} worse and {better} better than before")?;
-    }
-    writeln!(out, ".")
+fn file_error(path: &Path, error: impl Display) -> UsageError {
+    UsageError(format!("{}: {error}", path.display()))
 }

@@ -1,3 +1,5 @@
+//! `folkmoot exec`.
+
 use std::{
     io::{self, Write as _},
     path::PathBuf,
@@ -9,10 +11,12 @@ use bytesize::ByteSize;
 use folkmoot_host::{Error, Execution, ExecutionRequest, Executor as _, SandboxOptions};
 use tokio::sync::mpsc;
 
-use super::{CANCELLED, host, on_interrupt, read_text};
 use crate::{
-    Usage,
-    terminal::{self, Lines},
+    exit::{self, UsageError},
+    files::read_text,
+    interrupt::on_interrupt,
+    load,
+    terminal::{self, EscapedLines},
 };
 
 /// Run Python in the sandbox
@@ -59,16 +63,16 @@ struct Grants {
     font: Vec<PathBuf>,
 
     /// Let it read DIR at PATH, as in /data=./sales
-    #[arg(long, value_name = "PATH=DIR", value_parser = pair)]
-    mount: Vec<(String, String)>,
+    #[arg(long, value_name = "PATH=DIR", value_parser = parse_assignment)]
+    mount: Vec<Assignment>,
 
     /// Let it fetch from this host
     #[arg(long, value_name = "HOST")]
     http: Vec<String>,
 
     /// Give it an environment variable
-    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
-    env: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_assignment)]
+    env: Vec<Assignment>,
 }
 
 #[derive(clap::Args)]
@@ -99,38 +103,37 @@ struct Limits {
     output: ByteSize,
 }
 
+/// An argument of the form `NAME=VALUE`.
+#[derive(Clone)]
+struct Assignment {
+    name: String,
+    value: String,
+}
+
 impl Exec {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let (name, code) = match (&self.file, &self.code) {
-            (Some(file), _) => {
-                let code = read_text(file)
-                    .map_err(|error| Usage(format!("cannot read {}: {error}", file.display())))?;
-                (
-                    file.file_name()
-                        .filter(|name| *name != "-")
-                        .map(|name| name.to_string_lossy().into_owned()),
-                    code,
-                )
-            }
-            (None, code) => (None, code.clone().unwrap_or_default()),
-        };
-        let host = host()?;
-        let sandbox = host.sandbox(self.options()?).await?;
+        let code = self.read_code()?;
+        let host = load::host()?;
+        let sandbox = host.sandbox(self.sandbox_options()?).await?;
         let workspace = self.workspace.clone().unwrap_or_else(|| host.new_workspace());
-        let mut job = ExecutionRequest::new(&code, &workspace);
-        job.argv = name.into_iter().chain(job.argv).take(1).chain(self.arguments).collect();
+        let mut request = ExecutionRequest::new(&code, &workspace);
+        if let Some(name) = self.script_name() {
+            request.argv = vec![name];
+        }
+        request.argv.extend(self.arguments);
 
         let (interrupt, mut interrupted) = mpsc::channel(1);
         on_interrupt(move || _ = interrupt.try_send(()))?;
-        let execution = tokio::select! {
-            execution = sandbox.execute(job) => Some(execution),
+        let result = tokio::select! {
+            result = sandbox.execute(request) => Some(result),
             _ = interrupted.recv() => None,
         };
         if self.workspace.is_none() {
-            // Succeeds only if the script left nothing.
+            // This removes the new workspace only if the script has left it empty.
             _ = std::fs::remove_dir(&workspace);
         }
-        let Some(execution) = execution.transpose()? else { return Ok(ExitCode::from(CANCELLED)) };
+        let Some(result) = result else { return Ok(ExitCode::from(exit::CANCELLED)) };
+        let execution = result?;
         print(&execution, self.json)?;
         for file in &execution.files {
             terminal::note(&format!("wrote {}", workspace.join(file).display()));
@@ -138,22 +141,43 @@ impl Exec {
         Ok(ExitCode::from(execution.exit_code as u8))
     }
 
-    fn options(&self) -> Result<SandboxOptions, Error> {
+    fn read_code(&self) -> Result<String, UsageError> {
+        let Some(file) = &self.file else { return Ok(self.code.clone().unwrap_or_default()) };
+        read_text(file)
+            .map_err(|error| UsageError(format!("cannot read {}: {error}", file.display())))
+    }
+
+    /// Returns the name for `sys.argv[0]` and tracebacks, if the script comes from a file.
+    fn script_name(&self) -> Option<String> {
+        let name = self.file.as_ref()?.file_name()?;
+        if name == "-" { None } else { Some(name.to_string_lossy().into_owned()) }
+    }
+
+    fn sandbox_options(&self) -> Result<SandboxOptions, Error> {
         let Self { grants, limits, .. } = self;
-        let options = SandboxOptions::default()
+        let mut options = SandboxOptions::default()
             .fuel(limits.fuel)
-            .memory(limits.memory.0)
+            .memory(limits.memory.as_u64())
             .timeout(limits.timeout)
-            .disk(limits.disk.0)
+            .disk(limits.disk.as_u64())
             .max_files(limits.max_files)
-            .output(limits.output.0);
-        let options = grants.font.iter().fold(options, SandboxOptions::font);
-        let options =
-            grants.env.iter().fold(options, |options, (name, value)| options.env(name, value));
-        let options =
-            grants.package.iter().try_fold(options, |options, name| options.package(name))?;
-        let options = grants.http.iter().try_fold(options, |options, host| options.http(host))?;
-        grants.mount.iter().try_fold(options, |options, (at, folder)| options.mount(at, folder))
+            .output(limits.output.as_u64());
+        for font in &grants.font {
+            options = options.font(font);
+        }
+        for variable in &grants.env {
+            options = options.env(&variable.name, &variable.value);
+        }
+        for package in &grants.package {
+            options = options.package(package)?;
+        }
+        for host in &grants.http {
+            options = options.http(host)?;
+        }
+        for mount in &grants.mount {
+            options = options.mount(&mount.name, &mount.value)?;
+        }
+        Ok(options)
     }
 }
 
@@ -161,11 +185,12 @@ fn print(execution: &Execution, json: bool) -> io::Result<()> {
     if json {
         return writeln!(io::stdout(), "{}", serde_json::to_string(execution)?);
     }
-    io::stdout().write_all(Lines(&execution.stdout).to_string().as_bytes())?;
+    io::stdout().write_all(EscapedLines(&execution.stdout).to_string().as_bytes())?;
     io::stdout().flush()?;
-    io::stderr().write_all(Lines(&execution.stderr).to_string().as_bytes())
+    io::stderr().write_all(EscapedLines(&execution.stderr).to_string().as_bytes())
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(left, right)| (left.into(), right.into())).ok_or("it needs an =")
+fn parse_assignment(text: &str) -> Result<Assignment, &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it needs an =")?;
+    Ok(Assignment { name: name.into(), value: value.into() })
 }

@@ -1,16 +1,19 @@
-//! What `run`, `resume` and `replay` share: printing a run as it goes, and its exit status.
+//! Prints a run as it happens, for `run`, `resume` and `replay`.
 
 use std::process::ExitCode;
 
+use anyhow::bail;
 use folkmoot_host::{Host, Outcome, Question, QuestionKind, Run, StopKind};
 
-use super::{CANCELLED, on_interrupt, temporal::TemporalArguments};
-use crate::terminal::{self, Desk, Printer};
-
-const WAITING: u8 = 3;
+use super::temporal::TemporalArguments;
+use crate::{
+    exit,
+    interrupt::on_interrupt,
+    terminal::{self, Printer, Prompter},
+};
 
 #[derive(clap::Args)]
-pub(super) struct Output {
+pub(super) struct OutputArguments {
     /// Print events, one JSON object a line
     #[arg(long)]
     json: bool,
@@ -20,86 +23,91 @@ pub(super) struct Output {
     pub(super) debug: bool,
 }
 
-pub(super) fn print_request(caller: Option<&str>, body: &str) {
-    terminal::note(&format!("request from {}: {body}", caller.unwrap_or("the selector")));
-}
-
-impl Output {
-    /// Prints the run to its end, and puts its questions to whoever is at the desk.
-    pub(super) async fn follow(&self, mut run: Run, mut desk: Desk) -> anyhow::Result<Outcome> {
-        let handle = run.handle();
-        on_interrupt(move || handle.cancel())?;
-        let mut printer = Printer::new(self.json, self.debug);
-        let mut printed = Ok(());
-        loop {
-            tokio::select! {
-                // So that a question is asked only after all that led to it has been printed.
-                biased;
-                event = run.next_event() => {
-                    let Some(event) = event else { break };
-                    if printed.is_ok() {
-                        printed = printer.print_live(&event).await;
-                    }
-                    if printed.is_err() {
-                        run.handle().cancel();
-                    }
-                }
-                () = desk.admit() => {}
-            }
-        }
-        printed?;
-        Ok(run.finish().await)
-    }
-
-    /// Follows a live run, and gives its exit status.
-    pub(super) async fn attend(
+impl OutputArguments {
+    /// Follows a new or resumed run to its end, and returns its exit status.
+    pub(super) async fn follow_live(
         &self,
         host: &Host,
         run: Run,
-        desk: Desk,
+        prompter: Prompter,
         temporal: &TemporalArguments,
     ) -> anyhow::Result<ExitCode> {
         let id = run.id().to_owned();
-        let outcome = self.follow(run, desk).await?;
-        // Its files were made on other machines. If it is not in the store, the outcome says why.
-        if temporal.temporal.is_some()
+        let outcome = self.follow(run, prompter).await?;
+        // Workers wrote the run's files on other machines, so they are downloaded now. If the run
+        // is not in the store, its outcome says why.
+        if temporal.is_enabled()
             && let Ok(run) = host.recording(&id).await
             && let Err(error) = host.workspace(&run).await
         {
             terminal::warning(&error.to_string());
         }
-        conclude(&format!("folkmoot resume {id}{temporal}"), outcome)
+        report_outcome(outcome, &format!("folkmoot resume {id}{}", temporal.to_flags()))
+    }
+
+    /// Prints a run's events and asks its questions, until it stops.
+    pub(super) async fn follow(
+        &self,
+        mut run: Run,
+        mut prompter: Prompter,
+    ) -> anyhow::Result<Outcome> {
+        let handle = run.handle();
+        on_interrupt(move || handle.cancel())?;
+        let mut printer =
+            if self.json { Printer::json() } else { Printer::chat().with_debug_logs(self.debug) };
+        let mut print_result = Ok(());
+        loop {
+            tokio::select! {
+                // Events come first, so that a question follows everything that led to it.
+                biased;
+                event = run.next_event() => {
+                    let Some(event) = event else { break };
+                    if print_result.is_ok() {
+                        print_result = printer.print_live(&event).await;
+                    }
+                    // The remaining events are still read, so that the cancellation is recorded.
+                    if print_result.is_err() {
+                        run.handle().cancel();
+                    }
+                }
+                () = prompter.ask_next() => {}
+            }
+        }
+        print_result?;
+        Ok(run.finish().await)
     }
 }
 
-/// The exit status of a live run, with what can be done about it.
-fn conclude(resume: &str, Outcome { stop, questions, .. }: Outcome) -> anyhow::Result<ExitCode> {
-    Ok(match stop.kind {
+/// Prints a model request for `--debug`. A request that no member made is the selector's.
+pub(super) fn print_request(member: Option<&str>, body: &str) {
+    terminal::note(&format!("request from {}: {body}", member.unwrap_or("the selector")));
+}
+
+/// Returns a run's exit status. If the run can continue, this also prints the command for that.
+fn report_outcome(outcome: Outcome, resume_command: &str) -> anyhow::Result<ExitCode> {
+    let Outcome { stop, questions, .. } = outcome;
+    match stop.kind {
         StopKind::Waiting => {
             for question in &questions {
-                let which = if questions.len() > 1 {
-                    format!(" --question {}", question.id)
-                } else {
-                    String::new()
-                };
-                terminal::note(&format!(
-                    "For {question}: {resume}{which} {}",
-                    answer_flags(question)
-                ));
+                let mut command = resume_command.to_owned();
+                if questions.len() > 1 {
+                    command += &format!(" --question {}", question.id);
+                }
+                terminal::note(&format!("For {question}: {command} {}", answer_flags(question)));
             }
-            ExitCode::from(WAITING)
+            Ok(ExitCode::from(exit::WAITING))
         }
         StopKind::Cancelled => {
-            terminal::note(&format!("Go on with: {resume}"));
-            ExitCode::from(CANCELLED)
+            terminal::note(&format!("Go on with: {resume_command}"));
+            Ok(ExitCode::from(exit::CANCELLED))
         }
-        StopKind::Stalled => ExitCode::FAILURE,
+        StopKind::Stalled => Ok(ExitCode::FAILURE),
         StopKind::Diverged => {
-            anyhow::bail!("{}\nhint: --accept-changes takes that step again", stop.detail)
+            bail!("{}\nhint: --accept-changes takes that step again", stop.detail)
         }
-        StopKind::Error => anyhow::bail!(stop.detail),
-        _ => ExitCode::SUCCESS,
-    })
+        StopKind::Error => bail!(stop.detail),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }
 
 fn answer_flags(question: &Question) -> &'static str {

@@ -1,11 +1,13 @@
+//! `folkmoot import`.
+
 use std::{io::Write as _, path::PathBuf, process::ExitCode};
 
 use folkmoot_autogen::{Diagnostic, translate};
 
-use super::{read_text, write_new};
 use crate::{
-    Usage,
-    terminal::{self, Plain},
+    exit::UsageError,
+    files::{NewFile, read_text, write_new},
+    terminal::{self, Escaped},
 };
 
 /// Rewrite an AutoGen team as team.toml and its tools' files
@@ -25,35 +27,47 @@ pub(crate) struct Import {
 
 impl Import {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let describe = |finding: &Diagnostic| {
-            let hint = finding.hint.as_ref().map(|hint| format!("\nhint: {hint}"));
-            format!("{}: {finding}{}", self.file.display(), hint.unwrap_or_default())
-        };
         let json = read_text(&self.file)
-            .map_err(|error| Usage(format!("{}: {error}", self.file.display())))?;
-        let name = std::path::absolute(&self.out)?
-            .file_name()
-            .map_or("team".into(), |name| name.to_string_lossy().into_owned());
+            .map_err(|error| UsageError(format!("{}: {error}", self.file.display())))?;
+        let folder = std::path::absolute(&self.out)?;
+        let name = folder.file_name().unwrap_or("team".as_ref()).to_string_lossy();
         let translation = translate(&json, &name, self.team.as_deref())
-            .map_err(|finding| Usage(describe(&finding)))?;
+            .map_err(|diagnostic| UsageError(self.describe(&diagnostic)))?;
 
-        let dotenv = translation.dotenv();
-        let files = translation.files.iter().map(|file| (&*file.path, &*file.text));
-        let files: Vec<_> = files.chain(dotenv.as_deref().map(|text| (".env", text))).collect();
-        write_new(&self.out, &files)?;
-        for (name, _) in files {
-            writeln!(std::io::stdout(), "{}", Plain(&self.out.join(name).to_string_lossy()))?;
-        }
-        translation.warnings.iter().for_each(|finding| terminal::warning(&describe(finding)));
-        translation
-            .remarks
+        let mut files: Vec<_> = translation
+            .files
             .iter()
-            .chain(&translation.notes)
-            .for_each(|finding| terminal::note(&format!("note: {}", describe(finding))));
-        terminal::note(&format!(
-            "Check it with: folkmoot check {}",
-            shlex::try_quote(&self.out.to_string_lossy())?
-        ));
+            .map(|file| NewFile { name: &file.path, text: &file.text })
+            .collect();
+        let dotenv = translation.dotenv();
+        if let Some(text) = &dotenv {
+            files.push(NewFile { name: ".env", text });
+        }
+        write_new(&self.out, &files)?;
+
+        for file in files {
+            writeln!(
+                std::io::stdout(),
+                "{}",
+                Escaped(&self.out.join(file.name).to_string_lossy())
+            )?;
+        }
+        for warning in &translation.warnings {
+            terminal::warning(&self.describe(warning));
+        }
+        for note in translation.remarks.iter().chain(&translation.notes) {
+            terminal::note(&format!("note: {}", self.describe(note)));
+        }
+        let out = self.out.to_string_lossy();
+        terminal::note(&format!("Check it with: folkmoot check {}", shlex::try_quote(&out)?));
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn describe(&self, diagnostic: &Diagnostic) -> String {
+        let mut text = format!("{}: {diagnostic}", self.file.display());
+        if let Some(hint) = &diagnostic.hint {
+            text += &format!("\nhint: {hint}");
+        }
+        text
     }
 }

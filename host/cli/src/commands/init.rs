@@ -1,8 +1,13 @@
+//! `folkmoot init`.
+
 use std::{path::PathBuf, process::ExitCode};
 
 use folkmoot_host::TeamFile;
 
-use crate::terminal;
+use crate::{
+    files::{NewFile, write_new},
+    terminal,
+};
 
 const TEAM: &str = include_str!("../../starter/team.toml");
 const SCRIPT: &str = include_str!("../../starter/script.toml");
@@ -17,10 +22,12 @@ pub(crate) struct Init {
 impl Init {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let schema = format!("{:#}\n", TeamFile::schema());
-        super::write_new(
-            &self.dir,
-            &[("team.toml", TEAM), ("script.toml", SCRIPT), (".schema.json", &schema)],
-        )?;
+        let files = [
+            NewFile { name: "team.toml", text: TEAM },
+            NewFile { name: "script.toml", text: SCRIPT },
+            NewFile { name: ".schema.json", text: &schema },
+        ];
+        write_new(&self.dir, &files)?;
         let folder = self.dir.to_string_lossy();
         let quoted = shlex::try_quote(&folder)?;
         terminal::note(&format!(

@@ -1,3 +1,5 @@
+//! `folkmoot mcp`.
+
 use std::{convert::Infallible, process::ExitCode, time::Duration};
 
 use folkmoot_host::{FileVersions, Host, ToolOutput, ToolSpec, Tools};
@@ -5,10 +7,10 @@ use folkmoot_mcp::ToolSet;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{host, tools::ToolSource};
-use crate::terminal;
+use super::tools::ToolSource;
+use crate::{load, terminal};
 
-const POLL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Serve tools to an MCP client on stdin and stdout
 #[derive(clap::Args)]
@@ -19,33 +21,33 @@ pub(crate) struct Mcp {
 
 impl Mcp {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = host()?;
-        // Taken first, so that a change during the load is noticed.
-        let stamps = FileVersions::of(&self.source.paths());
-        let (sender, offers) = watch::channel(Loaded(self.source.load(&host).await?));
+        let host = load::host()?;
+        // The versions are read before the load, so that a change during it is noticed.
+        let versions = FileVersions::of(&self.source.paths());
+        let (sender, receiver) = watch::channel(ServedTools(self.source.load(&host).await?));
         tokio::select! {
-            served = folkmoot_mcp::serve_stdio(offers) => served?,
-            never = self.reload(&host, stamps, sender) => match never {},
+            served = folkmoot_mcp::serve_stdio(receiver) => served?,
+            never = self.reload_on_change(&host, versions, sender) => match never {},
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn reload(
+    async fn reload_on_change(
         &self,
         host: &Host,
         mut loaded: FileVersions,
-        offers: watch::Sender<Loaded>,
+        sender: watch::Sender<ServedTools>,
     ) -> Infallible {
         let paths = self.source.paths();
         let mut previous = loaded.clone();
         loop {
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             let current = FileVersions::of(&paths);
-            // A file that is still changing is half written.
+            // A file that has changed since the previous poll may be only half written.
             if current != loaded && current == previous {
                 loaded = current.clone();
                 match self.source.load(host).await {
-                    Ok(tools) => _ = offers.send_replace(Loaded(tools)),
+                    Ok(tools) => _ = sender.send_replace(ServedTools(tools)),
                     Err(error) => {
                         terminal::warning(&format!("keeping the tools as they were: {error}"))
                     }
@@ -57,9 +59,9 @@ impl Mcp {
 }
 
 #[derive(Clone)]
-struct Loaded(Tools);
+struct ServedTools(Tools);
 
-impl ToolSet for Loaded {
+impl ToolSet for ServedTools {
     fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
         self.0.specs()
     }

@@ -1,11 +1,14 @@
+//! `folkmoot memory`.
+
 use std::{io::Write as _, process::ExitCode};
 
+use anyhow::bail;
 use folkmoot_core::types::text::counted;
 use folkmoot_host::{Fact, Host};
 use serde_json::{Value, json};
 
 use crate::{
-    Usage,
+    exit::UsageError,
     terminal::{self, Table},
 };
 
@@ -15,7 +18,7 @@ pub(crate) enum Memory {
     /// List the facts, oldest first
     List {
         #[command(flatten)]
-        whose: Whose,
+        filter: FactFilter,
 
         /// Print a JSON array
         #[arg(long)]
@@ -28,12 +31,12 @@ pub(crate) enum Memory {
         ids: Vec<i64>,
 
         #[command(flatten)]
-        whose: Whose,
+        filter: FactFilter,
     },
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Whose {
+pub(crate) struct FactFilter {
     /// Only those of this memory, which is usually a team's name
     #[arg(long)]
     name: Option<String>,
@@ -46,33 +49,53 @@ pub(crate) struct Whose {
 impl Memory {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = Host::new()?;
-        let (Self::List { whose: Whose { name, user }, .. }
-        | Self::Forget { whose: Whose { name, user }, .. }) = &self;
-        let mut facts = match user {
-            Some(user) => host.facts_of(user).await?,
-            None => host.facts().await?,
-        };
-        facts.retain(|fact| name.as_ref().is_none_or(|name| *name == fact.memory));
         match self {
-            Self::List { json, .. } => list(&facts, json)?,
-            Self::Forget { ids, .. } => {
-                let known = || facts.iter().map(|fact| fact.id);
-                if let Some(stranger) = ids.iter().find(|id| known().all(|known| known != **id)) {
-                    return Err(Usage(format!("there is no such fact as {stranger}")).into());
-                }
-                let count =
-                    host.forget(known().filter(|id| ids.is_empty() || ids.contains(id))).await?;
-                terminal::note(&format!("Forgot {}.", counted(count, "fact")));
-            }
+            Self::List { filter, json } => list(&filter.find(&host).await?, json)?,
+            Self::Forget { ids, filter } => forget(&host, &filter.find(&host).await?, &ids).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
+impl FactFilter {
+    async fn find(&self, host: &Host) -> anyhow::Result<Vec<Fact>> {
+        let mut facts = match &self.user {
+            Some(user) => host.facts_of(user).await?,
+            None => host.facts().await?,
+        };
+        if let Some(name) = &self.name {
+            facts.retain(|fact| fact.memory == *name);
+        }
+        Ok(facts)
+    }
+}
+
+/// Deletes those of the facts that have these ids, or all of them if there are no ids.
+async fn forget(host: &Host, facts: &[Fact], ids: &[i64]) -> anyhow::Result<()> {
+    let mut selected: Vec<_> = facts.iter().map(|fact| fact.id).collect();
+    if let Some(unknown) = ids.iter().find(|id| !selected.contains(id)) {
+        bail!(UsageError(format!("there is no such fact as {unknown}")));
+    }
+    if !ids.is_empty() {
+        selected.retain(|id| ids.contains(id));
+    }
+    let count = host.forget(selected).await?;
+    terminal::note(&format!("Forgot {}.", counted(count, "fact")));
+    Ok(())
+}
+
 fn list(facts: &[Fact], json: bool) -> std::io::Result<()> {
     let stored = |fact: &Fact| humantime::format_rfc3339_seconds(fact.stored).to_string();
     if json {
-        let describe = |fact: &Fact| json!({ "id": fact.id, "memory": fact.memory, "user": fact.user, "stored": stored(fact), "text": fact.text });
+        let describe = |fact: &Fact| {
+            json!({
+                "id": fact.id,
+                "memory": fact.memory,
+                "user": fact.user,
+                "stored": stored(fact),
+                "text": fact.text,
+            })
+        };
         return writeln!(std::io::stdout(), "{}", facts.iter().map(describe).collect::<Value>());
     }
     let row = |fact: &Fact| {

@@ -1,3 +1,7 @@
+//! `folkmoot plugin`.
+
+mod inspect;
+
 use std::{
     io::{self, Write as _},
     path::{Path, PathBuf},
@@ -7,8 +11,8 @@ use std::{
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use folkmoot_scaffold::{Language, Project, Role, Toolchains, WrongFolder};
 
-use super::inspect::Inspect;
-use crate::{Usage, terminal};
+use crate::{exit::UsageError, load, terminal};
+use inspect::Inspect;
 
 /// Start, build and inspect plugins
 #[derive(clap::Subcommand)]
@@ -40,13 +44,13 @@ pub(crate) enum Plugin {
 
 impl Plugin {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        match self {
+        let result = match self {
             Self::New { dir, lang, kind } => new(&dir, lang, kind),
             Self::Build { dir, out } => build(&dir, &out),
             Self::Inspect(command) => command.execute().await,
-        }
-        .map_err(|error| match error.downcast::<WrongFolder>() {
-            Ok(wrong) => Usage(wrong.to_string()).into(),
+        };
+        result.map_err(|error| match error.downcast::<WrongFolder>() {
+            Ok(wrong) => UsageError(wrong.to_string()).into(),
             Err(other) => other,
         })
     }
@@ -68,12 +72,13 @@ fn new(dir: &Path, language: Language, role: Role) -> anyhow::Result<ExitCode> {
 fn build(dir: &Path, out: &Path) -> anyhow::Result<ExitCode> {
     let project = Project::open(dir)?;
     let on_install = |name: &str| terminal::note(&format!("Installing {name}, this once."));
-    let toolchains = Toolchains::new(super::host()?.cache()?, on_install);
+    let toolchains = Toolchains::new(load::host()?.cache()?, on_install);
     let component = project.build(out, &toolchains)?;
     writeln!(io::stdout(), "{}", component.display())?;
     Ok(ExitCode::SUCCESS)
 }
 
+/// Returns a parser that accepts the name of one of these values.
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     all: [T; N],
     name: fn(T) -> &'static str,

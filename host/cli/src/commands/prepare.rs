@@ -1,9 +1,10 @@
+//! `folkmoot prepare`.
+
 use std::{path::PathBuf, process::ExitCode};
 
 use folkmoot_host::SandboxOptions;
 
-use super::host;
-use crate::terminal;
+use crate::{load, terminal};
 
 /// Fetch and compile the Python runtime now, rather than on first use
 #[derive(clap::Args)]
@@ -15,9 +16,11 @@ pub(crate) struct Prepare {
 
 impl Prepare {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let options =
-            self.wheel.into_iter().fold(SandboxOptions::default(), SandboxOptions::runtime_wheel);
-        host()?.sandbox(options).await?;
+        let mut options = SandboxOptions::default();
+        if let Some(wheel) = self.wheel {
+            options = options.runtime_wheel(wheel);
+        }
+        load::host()?.sandbox(options).await?;
         terminal::note("Python is ready.");
         Ok(ExitCode::SUCCESS)
     }

@@ -1,9 +1,16 @@
+//! `folkmoot replay`.
+
 use std::{path::PathBuf, process::ExitCode};
 
+use anyhow::bail;
 use folkmoot_host::StopKind;
 
-use super::{CANCELLED, follow::Output, host, is_export, load, recording};
-use crate::terminal::Desk;
+use super::follow::OutputArguments;
+use crate::{
+    exit,
+    load::{self, is_export, load_run, load_team},
+    terminal::Prompter,
+};
 
 /// Run a team again against a run's record, with no model, tool or network
 ///
@@ -18,25 +25,27 @@ pub(crate) struct Replay {
     team: Option<PathBuf>,
 
     #[command(flatten)]
-    output: Output,
+    output: OutputArguments,
 }
 
 impl Replay {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = host()?;
-        let recording = recording(&host, Some(&self.run)).await?;
+        let host = load::host()?;
+        let recording = load_run(&host, Some(&self.run)).await?;
         let team = match self.team {
-            Some(path) => load(host.team_file(path).for_replay(&recording)).await?,
+            Some(path) => load_team(host.team_file(path).for_replay(&recording)).await?,
             None if is_export(&self.run) => host.recorded_team(&recording).await?,
-            None => load(host.team_file_of(&recording)?.for_replay(&recording)).await?,
+            None => load_team(host.team_file_of(&recording)?.for_replay(&recording)).await?,
         };
-        let recorded = recording.stop().map_or(StopKind::Cancelled, |stop| stop.kind);
-        let stop = self.output.follow(host.replay(&team, recording), Desk::open().0).await?.stop;
+        // The replay of an unfinished run is cancelled where its record ends.
+        let recorded_kind = recording.stop().map_or(StopKind::Cancelled, |stop| stop.kind);
+        let run = host.replay(&team, recording);
+        let stop = self.output.follow(run, Prompter::new()).await?.stop;
         match stop.kind {
-            StopKind::Diverged => anyhow::bail!(stop.detail),
-            kind if kind == recorded => Ok(ExitCode::SUCCESS),
-            StopKind::Cancelled => Ok(ExitCode::from(CANCELLED)),
-            _ => anyhow::bail!(stop.detail),
+            StopKind::Diverged => bail!(stop.detail),
+            kind if kind == recorded_kind => Ok(ExitCode::SUCCESS),
+            StopKind::Cancelled => Ok(ExitCode::from(exit::CANCELLED)),
+            _ => bail!(stop.detail),
         }
     }
 }

@@ -1,15 +1,24 @@
-use std::{path::PathBuf, process::ExitCode};
+//! `folkmoot resume`.
 
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::bail;
 use folkmoot_core::types::text::quoted;
 use folkmoot_host::{Answer, Recording, ResumeOptions, StopKind};
 
 use super::{
-    follow::{Output, print_request},
-    host_builder, load, read_text,
+    follow::{OutputArguments, print_request},
     temporal::TemporalArguments,
-    with_model,
 };
-use crate::{Usage, terminal::Desk};
+use crate::{
+    exit::UsageError,
+    files::read_text,
+    load::{host_builder, load_team, with_model},
+    terminal::Prompter,
+};
 
 /// Go on with a run from its last recorded step
 ///
@@ -53,7 +62,7 @@ pub(crate) struct Resume {
     model: Option<String>,
 
     #[command(flatten)]
-    output: Output,
+    output: OutputArguments,
 
     #[command(flatten)]
     temporal: TemporalArguments,
@@ -61,10 +70,11 @@ pub(crate) struct Resume {
 
 impl Resume {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = self.temporal.host(host_builder().for_one_run()).await?;
+        let host = self.temporal.build_host(host_builder().for_one_run()).await?;
         let recording = host.recording(&self.run).await?;
-        let (desk, person) = Desk::open();
-        let mut options = ResumeOptions::new().accept_changes(self.accept_changes).person(person);
+        let prompter = Prompter::new();
+        let mut options =
+            ResumeOptions::new().accept_changes(self.accept_changes).person(prompter.person());
         if let Some(answer) = self.given_answer()? {
             options = options.answer(self.question_id(&recording, &answer)?, answer);
         }
@@ -72,53 +82,63 @@ impl Resume {
             options = options.inspect_requests(print_request);
         }
 
-        let file = self
-            .team
-            .map_or_else(|| host.team_file_of(&recording), |path| Ok(host.team_file(path)))?;
-        let team = load(with_model(file, self.model.as_deref())).await?;
+        let file = match &self.team {
+            Some(path) => host.team_file(path),
+            None => host.team_file_of(&recording)?,
+        };
+        let team = load_team(with_model(file, self.model.as_deref())).await?;
         let changes = recording.changes(&team);
         if !changes.is_empty() && !self.accept_changes {
-            let changes = changes.join(", ");
-            return Err(Usage(format!("since the run stopped, there are changes in {changes}\nhint: --accept-changes goes on with them")).into());
+            bail!(UsageError(format!(
+                "since the run stopped, there are changes in {}\n\
+                 hint: --accept-changes goes on with them",
+                changes.join(", ")
+            )));
         }
-        self.output
-            .attend(&host, host.resume(&team, recording, options)?, desk, &self.temporal)
-            .await
+        let run = host.resume(&team, recording, options)?;
+        self.output.follow_live(&host, run, prompter, &self.temporal).await
     }
 
-    fn given_answer(&self) -> Result<Option<Answer>, Usage> {
-        let unreadable = |error| Usage(format!("cannot read the answer from stdin: {error}"));
-        Ok(match self.answer.as_deref() {
+    fn given_answer(&self) -> Result<Option<Answer>, UsageError> {
+        let answer = match self.answer.as_deref() {
             Some("-") => {
-                Some(Answer::Text(read_text("-".as_ref()).map_err(unreadable)?.trim_end().into()))
+                let text = read_text(Path::new("-")).map_err(|error| {
+                    UsageError(format!("cannot read the answer from stdin: {error}"))
+                })?;
+                Answer::Text(text.trim_end().into())
             }
-            Some(text) => Some(Answer::Text(text.into())),
-            None if self.approve => Some(Answer::Approve),
-            None => self.deny.then(|| Answer::Deny(self.reason.clone().unwrap_or_default().into())),
-        })
+            Some(text) => Answer::Text(text.into()),
+            None if self.approve => Answer::Approve,
+            None if self.deny => Answer::Deny(self.reason.clone().unwrap_or_default().into()),
+            None => return Ok(None),
+        };
+        Ok(Some(answer))
     }
 
-    /// One yes never stands for whichever of several calls happens to be first.
-    fn question_id(&self, recording: &Recording, answer: &Answer) -> Result<String, Usage> {
+    /// Returns the question that the answer is for. If it fits several, `--question` must say
+    /// which, so that `--approve` never approves whichever call happens to be first.
+    fn question_id(&self, recording: &Recording, answer: &Answer) -> anyhow::Result<String> {
         if recording.stop().is_some_and(|stop| stop.kind == StopKind::Cancelled) {
-            return Err(Usage(
-                "the run was cancelled, and takes no answer\nhint: resume it without one, and it asks again".into(),
-            ));
+            let message = "the run was cancelled, and takes no answer\n\
+                           hint: resume it without one, and it asks again";
+            bail!(UsageError(message.into()));
         }
+        if let Some(id) = &self.question {
+            return Ok(id.clone());
+        }
+        // If the answer fits no question, all are kept, so that the error can say why.
         let mut open = recording.questions();
         if open.iter().any(|question| question.check(answer).is_ok()) {
             open.retain(|question| question.check(answer).is_ok());
         }
-        match (&self.question, &open[..]) {
-            (Some(id), _) => Ok(id.clone()),
-            (None, [only]) => Ok(only.id.clone()),
-            (None, []) => Err(Usage("the run waits for no answer".into())),
-            (None, several) => {
-                let ids = quoted(several.iter().map(|question| &question.id));
-                Err(Usage(format!(
-                    "the run has several open questions\nhint: give --question with one of {ids}; `runs show` has them"
-                )))
-            }
+        match &open[..] {
+            [only] => Ok(only.id.clone()),
+            [] => bail!(UsageError("the run waits for no answer".into())),
+            several => bail!(UsageError(format!(
+                "the run has several open questions\n\
+                 hint: give --question with one of {}; `runs show` has them",
+                quoted(several.iter().map(|question| &question.id))
+            ))),
         }
     }
 }

@@ -1,15 +1,24 @@
-use std::{path::PathBuf, process::ExitCode};
+//! `folkmoot run`.
 
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::bail;
 use clap::builder::NonEmptyStringValueParser;
-use folkmoot_host::{Attachments, RunOptions, Team};
+use folkmoot_host::{Attachments, Team};
 
 use super::{
-    TeamArguments,
-    follow::{Output, print_request},
-    host_builder, read_bytes, read_text,
+    follow::{OutputArguments, print_request},
     temporal::TemporalArguments,
 };
-use crate::{Usage, terminal::Desk};
+use crate::{
+    exit::UsageError,
+    files::{read_bytes, read_text},
+    load::{TeamArguments, host_builder},
+    terminal::Prompter,
+};
 
 /// Run a team
 ///
@@ -40,7 +49,7 @@ pub(crate) struct Run {
     user: Option<String>,
 
     #[command(flatten)]
-    output: Output,
+    output: OutputArguments,
 
     #[command(flatten)]
     temporal: TemporalArguments,
@@ -48,42 +57,54 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = self.temporal.host(host_builder().for_one_run()).await?;
+        let host = self.temporal.build_host(host_builder().for_one_run()).await?;
         let team = self.team.load(&host).await?;
-        let (desk, person) = Desk::open();
-        let options =
-            attachments(&self.attach)?.onto(&task(self.task, &team)?, &team)?.person(person);
-        let options = self.workspace.into_iter().fold(options, RunOptions::workspace);
-        let options = self.session.into_iter().fold(options, RunOptions::session);
-        let options = self.user.into_iter().fold(options, RunOptions::user);
-        let options =
-            if self.output.debug { options.inspect_requests(print_request) } else { options };
+        let attachments = read_attachments(&self.attach)?;
+        let task = read_task(self.task.as_deref(), &team)?;
 
-        self.output.attend(&host, host.run(&team, options), desk, &self.temporal).await
+        let prompter = Prompter::new();
+        let mut options = attachments.onto(&task, &team)?.person(prompter.person());
+        if let Some(workspace) = self.workspace {
+            options = options.workspace(workspace);
+        }
+        if let Some(session) = self.session {
+            options = options.session(session);
+        }
+        if let Some(user) = self.user {
+            options = options.user(user);
+        }
+        if self.output.debug {
+            options = options.inspect_requests(print_request);
+        }
+        let run = host.run(&team, options);
+        self.output.follow_live(&host, run, prompter, &self.temporal).await
     }
 }
 
-fn task(given: Option<String>, team: &Team) -> anyhow::Result<String> {
-    let task = match given.as_deref() {
-        Some("-") => read_text("-".as_ref())
-            .map(|text| text.trim_end().to_owned())
-            .map_err(|error| Usage(format!("cannot read the task from stdin: {error}")))?,
-        given => given.or(team.default_task()).unwrap_or_default().into(),
+fn read_task(argument: Option<&str>, team: &Team) -> anyhow::Result<String> {
+    let task = match argument {
+        Some("-") => read_text(Path::new("-"))
+            .map_err(|error| UsageError(format!("cannot read the task from stdin: {error}")))?
+            .trim_end()
+            .to_owned(),
+        Some(task) => task.to_owned(),
+        None => team.default_task().unwrap_or_default().to_owned(),
     };
     if task.trim().is_empty() {
-        return Err(Usage(
-            "there is no task\nhint: give one after the team, or set `task` in the team file"
-                .into(),
-        )
-        .into());
+        let message =
+            "there is no task\nhint: give one after the team, or set `task` in the team file";
+        bail!(UsageError(message.into()));
     }
     Ok(task)
 }
 
-fn attachments(files: &[PathBuf]) -> anyhow::Result<Attachments> {
-    files.iter().try_fold(Attachments::new(), |all, path| {
+fn read_attachments(paths: &[PathBuf]) -> anyhow::Result<Attachments> {
+    let mut attachments = Attachments::new();
+    for path in paths {
         let bytes = read_bytes(path)
-            .map_err(|error| Usage(format!("cannot attach {}: {error}", path.display())))?;
-        Ok(all.with(&path.file_name().unwrap_or_default().to_string_lossy(), bytes)?)
-    })
+            .map_err(|error| UsageError(format!("cannot attach {}: {error}", path.display())))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        attachments = attachments.with(&name, bytes)?;
+    }
+    Ok(attachments)
 }

@@ -1,22 +1,27 @@
+//! `folkmoot runs`.
+
+#[cfg_attr(not(feature = "postgres"), path = "runs/copy_disabled.rs")]
+mod copy;
 mod stats;
 
 use std::{
     fs,
-    io::Write as _,
-    path::PathBuf,
+    io::{self, Write as _},
+    path::{Path, PathBuf},
     process::ExitCode,
     time::{Duration, SystemTime},
 };
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 use folkmoot_core::types::text::counted;
 use folkmoot_host::{DeleteRuns, Error, Host, RunQuery, RunSummary, StopKind, StoreError};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{host, host_builder, recording, temporal::TemporalArguments};
+use super::temporal::TemporalArguments;
 use crate::{
-    Usage,
-    terminal::{self, Plain, Printer},
+    exit::UsageError,
+    load::{self, host_builder, load_run},
+    terminal::{self, Escaped, Printer, excerpt},
 };
 use stats::Stats;
 
@@ -108,8 +113,8 @@ pub(crate) struct Show {
 impl Runs {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = match &self {
-            Self::Cancel(cancel) => cancel.temporal.host(host_builder()).await?,
-            _ => host()?,
+            Self::Cancel(cancel) => cancel.temporal.build_host(host_builder()).await?,
+            _ => load::host()?,
         };
         match self {
             Self::List { limit, user, json } => {
@@ -118,39 +123,17 @@ impl Runs {
                 list(&host.runs(query).await?, json)?;
             }
             Self::Show(show) => show.print(&host).await?,
-            Self::Export { run, out } => {
-                let export = host.recording(&run).await?.export()? + "\n";
-                match out {
-                    Some(path) => fs::write(&path, export)
-                        .with_context(|| format!("cannot write {}", path.display()))?,
-                    None => std::io::stdout().write_all(export.as_bytes())?,
-                }
-            }
-            Self::Copy { from } => {
-                let copied = host.copy_from(from).await?;
-                terminal::note(&format!(
-                    "Copied {} and {}.",
-                    counted(copied.runs as u64, "run"),
-                    counted(copied.facts as u64, "fact")
-                ));
-            }
-            Self::Cancel(Cancel { run, .. }) => {
-                match host.cancel(host.recording(&run).await?).await? {
-                    StopKind::Cancelled => terminal::note("The run is cancelled."),
-                    other => anyhow::bail!("the run has stopped already, as `{other}`"),
-                }
-            }
+            Self::Export { run, out } => export(&host, &run, out.as_deref()).await?,
+            Self::Copy { from } => copy::copy(&host, &from).await?,
+            Self::Cancel(Cancel { run, .. }) => cancel(&host, &run).await?,
             Self::Delete { runs, conversation } => {
                 for run in runs {
-                    delete(
-                        &host,
-                        if conversation {
-                            DeleteRuns::ConversationOf(run)
-                        } else {
-                            DeleteRuns::Run(run)
-                        },
-                    )
-                    .await?;
+                    let selection = if conversation {
+                        DeleteRuns::ConversationOf(run)
+                    } else {
+                        DeleteRuns::Run(run)
+                    };
+                    delete(&host, selection).await?;
                 }
             }
             Self::Prune { older_than } => {
@@ -165,49 +148,88 @@ impl Runs {
 
 impl Show {
     async fn print(self, host: &Host) -> anyhow::Result<()> {
-        let (recording, mut out) = (recording(host, self.run.as_deref()).await?, std::io::stdout());
+        let recording = load_run(host, self.run.as_deref()).await?;
         if let Some(step) = self.request {
             let team = host.recorded_team(&recording).await?;
-            return Ok(writeln!(out, "{}", host.request(&team, recording, &step).await?)?);
+            let body = host.request(&team, recording, &step).await?;
+            writeln!(io::stdout(), "{body}")?;
+            return Ok(());
         }
+
         let events = recording.events()?;
         if !self.stats {
-            let mut printer = Printer::new(self.json, true).with_steps(self.steps);
-            events.iter().try_for_each(|event| printer.print(event))?;
+            let mut printer = if self.json {
+                Printer::json()
+            } else {
+                Printer::chat().with_debug_logs(true).with_steps(self.steps)
+            };
+            for event in &events {
+                printer.print(event)?;
+            }
         }
-        match (self.json, self.stats) {
-            (true, true) => writeln!(out, "{}", json!(Stats::of(&events)))?,
-            (true, false) => {}
-            (false, _) => Stats::of(&events).print()?,
+        if !self.json {
+            Stats::from_events(&events).print()?;
+        } else if self.stats {
+            writeln!(io::stdout(), "{}", json!(Stats::from_events(&events)))?;
         }
         Ok(())
     }
 }
 
-async fn delete(host: &Host, which: DeleteRuns) -> anyhow::Result<()> {
-    let deleted = host.delete_runs(which).await.map_err(|error| match error {
-        Error::Store(StoreError::Overtaken(_)) => {
-            Usage(format!("{error}\nhint: --conversation deletes them all")).into()
-        }
-        other => anyhow::Error::from(other),
-    })?;
-    terminal::note(&format!("Deleted {}.", counted(deleted.len() as u64, "run")));
-    Ok(())
-}
-
-fn list(runs: &[RunSummary], json: bool) -> std::io::Result<()> {
-    let mut out = std::io::stdout().lock();
+fn list(runs: &[RunSummary], json: bool) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
     let started = |run: &RunSummary| humantime::format_rfc3339_seconds(run.started).to_string();
     if json {
-        let describe = |run: &RunSummary| json!({ "id": run.id, "team": run.team, "user": run.user, "task": run.task, "started": started(run), "status": run.status.to_string() });
-        return writeln!(out, "{}", runs.iter().map(describe).collect::<serde_json::Value>());
+        let describe = |run: &RunSummary| {
+            json!({
+                "id": run.id,
+                "team": run.team,
+                "user": run.user,
+                "task": run.task,
+                "started": started(run),
+                "status": run.status.to_string(),
+            })
+        };
+        return writeln!(stdout, "{}", runs.iter().map(describe).collect::<Value>());
     }
     if runs.is_empty() {
         terminal::note("No runs are stored.");
     }
     for run in runs {
-        let (id, team, task) = (Plain(&run.id), Plain(&run.team), terminal::excerpt(&run.task, 60));
-        writeln!(out, "{id}  {}  {:11}  {team}: {task}", started(run), run.status)?;
+        let id = Escaped(&run.id);
+        let team = Escaped(&run.team);
+        let task = excerpt(&run.task, 60);
+        writeln!(stdout, "{id}  {}  {:11}  {team}: {task}", started(run), run.status)?;
     }
+    Ok(())
+}
+
+async fn export(host: &Host, run: &str, out: Option<&Path>) -> anyhow::Result<()> {
+    let text = host.recording(run).await?.export()? + "\n";
+    match out {
+        Some(path) => {
+            fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+        }
+        None => Ok(io::stdout().write_all(text.as_bytes())?),
+    }
+}
+
+async fn cancel(host: &Host, run: &str) -> anyhow::Result<()> {
+    let kind = host.cancel(host.recording(run).await?).await?;
+    if kind != StopKind::Cancelled {
+        bail!("the run has stopped already, as `{kind}`");
+    }
+    terminal::note("The run is cancelled.");
+    Ok(())
+}
+
+async fn delete(host: &Host, selection: DeleteRuns) -> anyhow::Result<()> {
+    let deleted = match host.delete_runs(selection).await {
+        Err(error @ Error::Store(StoreError::Overtaken(_))) => {
+            bail!(UsageError(format!("{error}\nhint: --conversation deletes them all")))
+        }
+        result => result?,
+    };
+    terminal::note(&format!("Deleted {}.", counted(deleted.len() as u64, "run")));
     Ok(())
 }

@@ -1,3 +1,5 @@
+//! `folkmoot schema`.
+
 use std::{
     io::{self, Write as _},
     process::ExitCode,

@@ -1,3 +1,5 @@
+//! `folkmoot serve`.
+
 use std::{
     env,
     io::Write as _,
@@ -7,15 +9,14 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 use folkmoot_server::{Server, Settings};
 
 use super::{
-    host_builder,
-    service::{self, Service},
+    service::{self, ServiceArguments},
     temporal::TemporalArguments,
 };
-use crate::{Usage, terminal};
+use crate::{exit::UsageError, load::host_builder, terminal};
 
 /// Serve a folder's teams over HTTP and A2A, with a web page
 ///
@@ -24,14 +25,14 @@ use crate::{Usage, terminal};
 #[derive(clap::Args)]
 pub(crate) struct Serve {
     #[command(flatten)]
-    service: Service,
+    service: ServiceArguments,
 
     /// Port 0 picks a free one. An address that is not loopback needs FOLKMOOT_TOKEN
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878", value_parser = address)]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878", value_parser = parse_address)]
     listen: SocketAddr,
 
     /// The server's URL as callers know it, if a proxy is between
-    #[arg(long, value_parser = url)]
+    #[arg(long, value_parser = parse_url)]
     url: Option<String>,
 
     /// How many runs go at once
@@ -48,15 +49,15 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let token = env::var("FOLKMOOT_TOKEN")
-            .ok()
-            .map(|token| token.trim().to_owned())
-            .filter(|token| !token.is_empty());
-        if token.is_none() && (!self.listen.ip().is_loopback() || self.url.is_some()) {
-            return Err(Usage("other machines could reach this server, and it has no token\nhint: set FOLKMOOT_TOKEN to a long secret".into()).into());
+        let token = read_token();
+        let is_public = !self.listen.ip().is_loopback() || self.url.is_some();
+        if is_public && token.is_none() {
+            let message = "other machines could reach this server, and it has no token\n\
+                           hint: set FOLKMOOT_TOKEN to a long secret";
+            bail!(UsageError(message.into()));
         }
-        let host = self.temporal.host(host_builder()).await?;
-        let teams = self.service.teams(&host).await?;
+        let host = self.temporal.build_host(host_builder()).await?;
+        let teams = self.service.load_teams(&host).await?;
         let settings = Settings {
             token,
             url: self.url,
@@ -68,24 +69,30 @@ impl Serve {
         let server = Server::bind(host, Arc::clone(&teams), self.listen, settings)
             .await
             .with_context(|| format!("cannot serve at {}", self.listen))?;
-        let stop = service::open("Serving", teams)?;
+        let stop = service::watch_until_interrupted("Serving", teams)?;
         writeln!(std::io::stdout(), "http://{}", server.address()?)?;
         server.serve(stop).await;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
+fn read_token() -> Option<String> {
+    let token = env::var("FOLKMOOT_TOKEN").ok()?.trim().to_owned();
+    if token.is_empty() { None } else { Some(token) }
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     text.to_socket_addrs()
         .ok()
         .and_then(|mut found| found.next())
         .ok_or("write it as HOST:PORT, such as 127.0.0.1:7878")
 }
 
-fn url(text: &str) -> Result<String, &'static str> {
-    let is_web = ["http://", "https://"].iter().any(|scheme| text.starts_with(scheme));
-    // It is printed in the Agent Cards, which anyone may read.
-    (is_web && !text.contains('@'))
-        .then(|| text.into())
-        .ok_or("it must start with http:// or https://, and have no password")
+fn parse_url(text: &str) -> Result<String, &'static str> {
+    let is_web = text.starts_with("http://") || text.starts_with("https://");
+    // The URL must hold no password, because it is in the Agent Cards, which anyone may read.
+    if !is_web || text.contains('@') {
+        return Err("it must start with http:// or https://, and have no password");
+    }
+    Ok(text.into())
 }

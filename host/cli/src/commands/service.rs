@@ -1,4 +1,4 @@
-//! What `serve` and `worker` share: a folder of teams, and running until they are told to stop.
+//! Loads a folder of teams and keeps it up to date, for `serve` and `worker`.
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -6,11 +6,10 @@ use folkmoot_core::types::text::quoted;
 use folkmoot_host::{Host, Team, TeamRegistry};
 use tokio::sync::Notify;
 
-use super::on_interrupt;
-use crate::{Usage, terminal};
+use crate::{exit::UsageError, interrupt::on_interrupt, terminal};
 
 #[derive(clap::Args)]
-pub(super) struct Service {
+pub(super) struct ServiceArguments {
     /// A folder of team files, or of folders that hold team.toml
     dir: PathBuf,
 
@@ -23,20 +22,24 @@ pub(super) struct Service {
     pub(super) drain: Duration,
 }
 
-impl Service {
-    pub(super) async fn teams(&self, host: &Host) -> anyhow::Result<Arc<TeamRegistry>> {
-        self.dir.read_dir().map_err(|error| Usage(format!("{}: {error}", self.dir.display())))?;
-        // Each chat holds a socket to its caller and one to its model. If this fails, fewer fit.
+impl ServiceArguments {
+    pub(super) async fn load_teams(&self, host: &Host) -> anyhow::Result<Arc<TeamRegistry>> {
+        self.dir
+            .read_dir()
+            .map_err(|error| UsageError(format!("{}: {error}", self.dir.display())))?;
+        // Each run holds a socket to its caller and one to its model. If the limit cannot be
+        // raised, fewer runs fit at once.
         _ = rlimit::increase_nofile_limit(1 << 20);
         let folder = std::path::absolute(&self.dir)?;
-        Ok(TeamRegistry::open(host.clone(), folder, self.model.clone(), terminal::warning)
-            .await
-            .into())
+        let teams =
+            TeamRegistry::open(host.clone(), folder, self.model.clone(), terminal::warning).await;
+        Ok(Arc::new(teams))
     }
 }
 
-/// Says what is on offer. The future keeps that up to date, and is done at SIGTERM or Ctrl-C.
-pub(super) fn open(
+/// Prints the teams' names after `verb`. Returns a future that reloads the teams when their files
+/// change, and completes at SIGTERM or Ctrl-C.
+pub(super) fn watch_until_interrupted(
     verb: &str,
     teams: Arc<TeamRegistry>,
 ) -> anyhow::Result<impl Future<Output = ()> + use<>> {

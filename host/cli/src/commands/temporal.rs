@@ -1,12 +1,14 @@
 //! The arguments that name a Temporal server.
 
-use std::fmt;
+#[cfg_attr(not(feature = "temporal"), path = "temporal/disabled.rs")]
+mod client;
 
-use folkmoot_host::{Host, HostBuilder, Temporal};
+use clap::builder::NonEmptyStringValueParser;
+use folkmoot_host::{Host, HostBuilder};
 
-use crate::terminal;
+pub(super) use client::run_worker;
 
-const USUAL_QUEUE: &str = "folkmoot";
+const DEFAULT_TASK_QUEUE: &str = "folkmoot";
 
 #[derive(clap::Args)]
 #[command(
@@ -15,62 +17,51 @@ const USUAL_QUEUE: &str = "folkmoot";
 )]
 pub(super) struct TemporalArguments {
     /// The server through which workers take the turns, as HOST:PORT
-    #[arg(long, value_name = "ADDR")]
-    pub(super) temporal: Option<String>,
+    #[arg(id = "temporal", long = "temporal", value_name = "ADDR")]
+    address: Option<String>,
 
     /// [default: TEMPORAL_NAMESPACE, or else default]
     #[arg(long, value_name = "NAME", requires = "temporal")]
     namespace: Option<String>,
 
     /// Only workers on the same queue take a run's turns
-    #[arg(long, value_name = "NAME", env = "TEMPORAL_TASK_QUEUE", default_value = USUAL_QUEUE, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "TEMPORAL_TASK_QUEUE",
+        default_value = DEFAULT_TASK_QUEUE,
+        value_parser = NonEmptyStringValueParser::new(),
+    )]
     task_queue: String,
 }
 
 impl TemporalArguments {
-    pub(super) async fn connect(&self, address: &str) -> anyhow::Result<Temporal> {
-        let builder = Temporal::builder(address).task_queue(&self.task_queue);
-        Ok(self
-            .namespace
-            .iter()
-            .fold(builder, |builder, name| builder.namespace(name))
-            .connect()
-            .await?)
+    pub(super) fn is_enabled(&self) -> bool {
+        self.address.is_some()
     }
 
-    /// One that submits its runs to workers, if a server is named.
-    pub(super) async fn host(&self, builder: HostBuilder) -> anyhow::Result<Host> {
-        let Some(address) = &self.temporal else { return Ok(builder.build()?) };
-        let temporal = self.connect(address).await?;
-        if !temporal.has_workers().await? {
-            terminal::warning(&format!(
-                "no worker is on the task queue `{}`, and runs wait until one is\nhint: start `folkmoot worker DIR --temporal {address}`",
-                self.task_queue
-            ));
+    /// Builds the host. With `--temporal`, it submits its runs to workers.
+    pub(super) async fn build_host(&self, mut builder: HostBuilder) -> anyhow::Result<Host> {
+        if self.is_enabled() {
+            builder = client::submit_to_workers(self, builder).await?;
         }
-        Ok(builder.temporal(temporal).build()?)
+        Ok(builder.build()?)
+    }
+
+    /// Returns these flags as a person would type them again, each after a space.
+    pub(super) fn to_flags(&self) -> String {
+        let Some(address) = &self.address else { return String::new() };
+        let mut flags = flag("temporal", address);
+        if let Some(namespace) = &self.namespace {
+            flags += &flag("namespace", namespace);
+        }
+        if self.task_queue != DEFAULT_TASK_QUEUE {
+            flags += &flag("task-queue", &self.task_queue);
+        }
+        flags
     }
 }
 
-/// The flags as they would be typed again, each after a space.
-impl fmt::Display for TemporalArguments {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let queue = self
-            .temporal
-            .as_ref()
-            .and(Some(&self.task_queue))
-            .filter(|queue| *queue != USUAL_QUEUE);
-        let flags = [
-            ("temporal", self.temporal.as_ref()),
-            ("namespace", self.namespace.as_ref()),
-            ("task-queue", queue),
-        ];
-        for (flag, value) in flags
-            .into_iter()
-            .filter_map(|(flag, value)| Some((flag, shlex::try_quote(value?).ok()?)))
-        {
-            write!(formatter, " --{flag} {value}")?;
-        }
-        Ok(())
-    }
+fn flag(name: &str, value: &str) -> String {
+    shlex::try_quote(value).map(|value| format!(" --{name} {value}")).unwrap_or_default()
 }

@@ -1,13 +1,20 @@
-use std::{io::Write as _, path::PathBuf, process::ExitCode};
+//! `folkmoot tools`.
 
+use std::{
+    io::{self, Write as _},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{bail, ensure};
 use folkmoot_core::types::text::suggest;
 use folkmoot_host::{Error, Host, ToolSpec};
 use serde_json::{Value, json};
 
-use super::host;
 use crate::{
-    Usage,
-    terminal::{self, Lines, Plain},
+    exit::UsageError,
+    load::{self, print_warning},
+    terminal::{self, Escaped, EscapedLines, excerpt},
 };
 
 /// List and call tools, with no model
@@ -48,21 +55,28 @@ pub(crate) struct ToolSource {
     team: Option<PathBuf>,
 }
 
+impl Tools {
+    pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::List { source, json } => list(&source, json).await?,
+            Self::Call { name, json, source } => call(&source, &name, &json).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 impl ToolSource {
-    /// Warns of what was left out.
+    /// Loads the tools, and prints a warning for each one that had to be left out.
     pub(super) async fn load(&self, host: &Host) -> Result<folkmoot_host::Tools, Error> {
         let tools = match &self.team {
-            Some(team) => {
-                let file = host.team_file(team);
-                file.on_warning(|problem| terminal::warning(&problem.to_string())).tools().await?
-            }
+            Some(team) => host.team_file(team).on_warning(print_warning).tools().await?,
             None => host.tools(&self.plugins).await?,
         };
-        tools.warnings().iter().for_each(|problem| terminal::warning(&problem.to_string()));
+        tools.warnings().iter().for_each(print_warning);
         Ok(tools)
     }
 
-    /// The files and folders that `load` reads.
+    /// Returns the files and folders that [`load`](Self::load) reads.
     pub(super) fn paths(&self) -> Vec<PathBuf> {
         let Some(team) = &self.team else { return vec![self.plugins.clone()] };
         let file = if team.is_dir() { team.join("team.toml") } else { team.clone() };
@@ -70,57 +84,51 @@ impl ToolSource {
     }
 }
 
-impl Tools {
-    pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let mut out = std::io::stdout();
-        match self {
-            Self::List { source, json: true } => {
-                let describe = |spec: &ToolSpec| json!({ "name": spec.name(), "description": spec.description(), "parameters": spec.parameters() });
-                writeln!(
-                    out,
-                    "{}",
-                    source.load(&host()?).await?.specs().map(describe).collect::<Value>()
-                )?;
-            }
-            Self::List { source, .. } => {
-                for spec in source.load(&host()?).await?.specs() {
-                    writeln!(
-                        out,
-                        "{}  {}",
-                        Plain(&signature(spec)),
-                        terminal::excerpt(spec.description(), 100)
-                    )?;
-                }
-            }
-            Self::Call { name, json, source } => {
-                let arguments = json
-                    .parse()
-                    .map_err(|error| Usage(format!("the arguments are not JSON: {error}")))?;
-                let tools = source.load(&host()?).await?;
-                let Some(output) =
-                    tools.call(&name, &arguments, |_, line| terminal::note(line)).await
-                else {
-                    let hint = suggest(&name, tools.specs().map(ToolSpec::name))
-                        .unwrap_or("there are none".into());
-                    anyhow::bail!("there is no tool `{name}`\nhint: {hint}");
-                };
-                anyhow::ensure!(!output.is_error, "{}", output.content);
-                writeln!(out, "{}", Lines(output.content.text()))?;
-            }
-        }
-        Ok(ExitCode::SUCCESS)
+async fn list(source: &ToolSource, json: bool) -> anyhow::Result<()> {
+    let tools = source.load(&load::host()?).await?;
+    let mut stdout = io::stdout();
+    if json {
+        let describe = |spec: &ToolSpec| {
+            json!({
+                "name": spec.name(),
+                "description": spec.description(),
+                "parameters": spec.parameters(),
+            })
+        };
+        writeln!(stdout, "{}", tools.specs().map(describe).collect::<Value>())?;
+        return Ok(());
     }
+    for spec in tools.specs() {
+        writeln!(stdout, "{}  {}", Escaped(&signature(spec)), excerpt(spec.description(), 100))?;
+    }
+    Ok(())
 }
 
-/// Such as `summarise(values, scale?)`.
+async fn call(source: &ToolSource, name: &str, arguments: &str) -> anyhow::Result<()> {
+    let arguments = arguments
+        .parse()
+        .map_err(|error| UsageError(format!("the arguments are not JSON: {error}")))?;
+    let tools = source.load(&load::host()?).await?;
+    let Some(output) = tools.call(name, &arguments, |_, line| terminal::note(line)).await else {
+        let names = tools.specs().map(ToolSpec::name);
+        let hint = suggest(name, names).unwrap_or("there are none".into());
+        bail!("there is no tool `{name}`\nhint: {hint}");
+    };
+    ensure!(!output.is_error, "{}", output.content);
+    writeln!(io::stdout(), "{}", EscapedLines(output.content.text()))?;
+    Ok(())
+}
+
+/// Returns a tool's name and parameters, such as `summarise(values, scale?)`.
 fn signature(spec: &ToolSpec) -> String {
     let schema = spec.parameters();
-    let is_required = |name: &str| {
-        schema["required"].as_array().is_some_and(|names| names.contains(&name.into()))
-    };
-    let names =
-        schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-    let names: Vec<_> =
-        names.map(|name| format!("{name}{}", if is_required(name) { "" } else { "?" })).collect();
-    format!("{}({})", spec.name(), names.join(", "))
+    let mut parameters = Vec::new();
+    if let Some(properties) = schema["properties"].as_object() {
+        for name in properties.keys() {
+            let is_required =
+                schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+            parameters.push(if is_required { name.clone() } else { format!("{name}?") });
+        }
+    }
+    format!("{}({})", spec.name(), parameters.join(", "))
 }

@@ -1,244 +1,256 @@
-//! A run's events as a chat for people to read.
+//! Renders a run's events as a chat for people to read.
 
 use std::{collections::HashMap, mem, path::PathBuf};
 
 use anstyle::{AnsiColor, Style};
-use folkmoot_core::types::text::counted;
+use folkmoot_core::types::text::{counted, shorten};
 use folkmoot_host::{Answer, Event, Level, Question, QuestionKind, Stop, Usage};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{DIM, ERROR, WARNING, excerpt, page::Page, seconds};
+use super::{DIM, ERROR, WARNING, excerpt, layout::Layout, seconds};
 
+const PLAIN: Style = Style::new();
 const FAILED: Style = AnsiColor::Red.on_default();
-/// How much of a line of a tool's arguments or result is shown.
-const EXCERPT: usize = 300;
-/// How many lines of a script or a result are shown.
-const LINES: usize = 30;
+
+const INFO_PREFIX: &str = "  · ";
+const WARNING_PREFIX: &str = "  ! ";
+const FILE_PREFIX: &str = "  + ";
+const BLOCK_PREFIX: &str = "    │ ";
+
+/// How many characters are shown of each line of a tool's arguments or result.
+const MAX_LINE_LENGTH: usize = 300;
+/// How many lines are shown of a script or a result.
+const MAX_LINES: usize = 30;
 
 #[derive(Default)]
 pub(super) struct ChatView {
-    page: Page,
-    debug: bool,
+    pub(super) shows_debug_logs: bool,
     pub(super) shows_steps: bool,
+    layout: Layout,
     workspace: PathBuf,
-    /// Fragments of speakers who talk at once would be jumbled, so theirs wait for the message.
-    is_solo: bool,
-    /// What has been shown of the text that is arriving.
+    /// Text is streamed only in a turn with one speaker. The deltas of several would interleave.
+    has_one_speaker: bool,
+    /// The part of the current message that has been shown already.
     streamed: String,
-    /// The heading of each call that has no result yet.
-    callers: HashMap<String, String>,
+    /// The heading of each tool call that has no result yet, by the call's id.
+    call_headings: HashMap<String, String>,
 }
 
 impl ChatView {
-    pub(super) fn new(debug: bool) -> Self {
-        Self { debug, ..Self::default() }
-    }
-
-    /// What to print for the next event.
+    /// Returns the text to print for the next event.
     pub(super) fn render(&mut self, event: &Event) -> String {
         match event {
             Event::RunStarted { run, team, models, workspace, .. } => {
                 self.workspace = workspace.clone().unwrap_or_default().into();
-                self.opening(run, team, models);
+                self.run_started(run, team, models);
             }
             Event::SpeakerSelected { speakers, by, reason, fallback, within, .. } => {
-                let why = why(by, reason.as_deref(), *fallback);
+                let note = selection_note(by, reason.as_deref(), *fallback);
                 if within.is_empty() {
-                    self.is_solo = speakers.len() == 1;
+                    self.has_one_speaker = speakers.len() == 1;
                 }
-                match &speakers[..] {
-                    [speaker] if self.is_solo => self.page.heading(&path(within, speaker), &why),
-                    [_] => {}
-                    several => self.page.heading(&path(within, &several.join(", ")), &why),
+                // One speaker of an inner team gets no heading yet if others may be speaking too.
+                if self.has_one_speaker || speakers.len() != 1 {
+                    self.layout.heading(&speaker_path(within, &speakers.join(", ")), &note);
                 }
             }
-            Event::TextDelta { text, within, .. } if self.is_solo && within.is_empty() => {
+            Event::TextDelta { text, within, .. } if self.has_one_speaker && within.is_empty() => {
                 self.streamed += text;
-                self.page.text(text);
+                self.layout.text(text);
             }
             Event::ModelReply { source, remark, usage, duration_ms, step, within, .. } => {
-                if let (Some(source), Some(remark)) = (source, remark) {
-                    self.complete(&path(within, source), remark.text());
+                if let Some(source) = source {
+                    let speaker = speaker_path(within, source);
+                    if let Some(remark) = remark {
+                        self.finish_text(&speaker, remark.text());
+                    }
+                    if self.shows_steps {
+                        self.layout.switch_to(&speaker);
+                    }
                 }
                 if self.shows_steps {
-                    source.iter().for_each(|source| self.page.turn_to(&path(within, source)));
-                    self.page.line(
-                        "  · ",
-                        DIM,
-                        &format!("step {step} · {} · {}", tokens(*usage), seconds(*duration_ms)),
-                    );
+                    let time = seconds(*duration_ms);
+                    self.info(&format!("step {step} · {} · {time}", describe_usage(*usage)));
                 }
             }
             Event::Message { source, content, within, .. } => {
-                self.complete(&path(within, source), content.text());
-                content
-                    .images()
-                    .iter()
-                    .for_each(|image| self.page.line("  + ", DIM, image.media_type()));
+                self.finish_text(&speaker_path(within, source), content.text());
+                for image in content.images() {
+                    self.layout.line(FILE_PREFIX, DIM, image.media_type());
+                }
             }
             Event::ToolCall { source, id, name, arguments, within, .. } => {
-                self.page.turn_to(self.callers.entry(id.clone()).or_insert(path(within, source)));
-                self.call(name, arguments);
+                let heading =
+                    self.call_headings.entry(id.clone()).or_insert(speaker_path(within, source));
+                self.layout.switch_to(heading);
+                self.tool_call(name, arguments);
             }
             Event::ToolResult { source, id, name, content, is_error, files, .. } => {
-                self.page.turn_to(self.callers.remove(id).as_ref().unwrap_or(source));
-                self.result(name, content.text(), *is_error, files);
+                let heading = self.call_headings.remove(id);
+                self.layout.switch_to(heading.as_ref().unwrap_or(source));
+                self.tool_result(name, content.text(), *is_error, files);
             }
             Event::Question(question) => self.question(question),
-            Event::Answer { answer: Answer::Approve, .. } => {
-                self.page.line("  · ", DIM, "approved")
-            }
-            Event::Answer { answer: Answer::Deny(_), .. } => self.page.line("  · ", DIM, "denied"),
-            Event::ModelRetry { reason, delay_ms, .. } => self.retry(reason, *delay_ms),
-            Event::Log { level, text, .. } if self.debug || *level > Level::Debug => {
-                let (mark, style) =
-                    if *level >= Level::Warn { ("  ! ", WARNING) } else { ("  · ", DIM) };
-                text.lines().for_each(|line| self.page.line(mark, style, line));
-            }
+            Event::Answer { answer: Answer::Approve, .. } => self.info("approved"),
+            Event::Answer { answer: Answer::Deny(_), .. } => self.info("denied"),
+            Event::ModelRetry { reason, delay_ms, .. } => self.model_retry(reason, *delay_ms),
+            Event::Log { level, text, .. } => self.log(*level, text),
             Event::Hook { hook, point, action, reason, .. } => {
-                let (action, point) = (json!(action), json!(point));
-                let what = [action, point]
-                    .map(|word| word.as_str().unwrap_or_default().replace('_', " "))
-                    .join(" ");
-                let why = reason
-                    .as_ref()
-                    .map(|reason| format!(": {}", excerpt(reason, EXCERPT)))
-                    .unwrap_or_default();
-                self.page.line("  · ", DIM, &format!("{hook}: {what}{why}"));
+                let mut line = format!("{hook}: {} {}", variant_name(action), variant_name(point));
+                if let Some(reason) = reason {
+                    line += &format!(": {}", excerpt(reason, MAX_LINE_LENGTH));
+                }
+                self.info(&line);
             }
-            Event::RunFinished { stop, usage, turns, .. } => self.closing(stop, *usage, *turns),
+            Event::RunFinished { stop, usage, turns, .. } => {
+                self.run_finished(stop, *usage, *turns);
+            }
             _ => {}
         }
-        self.page.take()
+        self.layout.take()
     }
 
-    fn opening(&mut self, run: &str, team: &str, models: &[String]) {
+    fn run_started(&mut self, run: &str, team: &str, models: &[String]) {
         let mut line = format!("{team} · run {run}");
         for model in models {
-            line.extend([" · ", if model == "scripted" { "scripted replies" } else { model }]);
+            line += " · ";
+            line += if model == "scripted" { "scripted replies" } else { model };
         }
-        self.page.line("", DIM, &line);
+        self.layout.line("", DIM, &line);
     }
 
-    /// Shows what has not been streamed of a whole text.
-    fn complete(&mut self, source: &str, text: &str) {
-        self.page.turn_to(source);
-        let rest = text.strip_prefix(&mem::take(&mut self.streamed)).unwrap_or_else(|| {
-            self.page.end_line();
-            text
-        });
-        self.page.text(rest.trim_end());
-        self.page.end_line();
-    }
-
-    fn call(&mut self, name: &str, arguments: &Value) {
-        match arguments["code"].as_str().filter(|_| name == "run_code") {
-            Some(code) => {
-                self.page.line("  → ", DIM, name);
-                self.block(DIM, code);
-            }
-            None => self.page.line(
-                "  → ",
-                DIM,
-                &format!("{name} {}", excerpt(&arguments.to_string(), EXCERPT)),
-            ),
+    /// Shows the part of a text that has not been streamed, or all of it if it differs from that.
+    fn finish_text(&mut self, speaker: &str, text: &str) {
+        self.layout.switch_to(speaker);
+        let streamed = mem::take(&mut self.streamed);
+        if let Some(rest) = text.strip_prefix(&streamed) {
+            self.layout.text(rest.trim_end());
+        } else {
+            self.layout.end_line();
+            self.layout.text(text.trim_end());
         }
+        self.layout.end_line();
     }
 
-    /// Nothing of a call is cut here, since a person is to approve it.
-    fn question(&mut self, question: &Question) {
-        let QuestionKind::Approval { arguments, .. } = &question.kind else { return };
-        self.page.line("  ? ", WARNING, &format!("{question} (question {})", question.id));
-        for (name, value) in arguments.as_object().into_iter().flatten() {
-            match value.as_str().filter(|text| text.contains('\n')) {
-                Some(text) => {
-                    self.page.line("    ", Style::new(), &format!("{name}:"));
-                    text.lines().for_each(|line| self.page.line("    │ ", Style::new(), line));
-                }
-                None => self.page.line("    ", Style::new(), &format!("{name}: {value}")),
-            }
+    fn tool_call(&mut self, name: &str, arguments: &Value) {
+        if name == "run_code"
+            && let Some(code) = arguments["code"].as_str()
+        {
+            self.layout.line("  → ", DIM, name);
+            self.block(DIM, code);
+        } else {
+            let arguments = excerpt(&arguments.to_string(), MAX_LINE_LENGTH);
+            self.layout.line("  → ", DIM, &format!("{name} {arguments}"));
         }
     }
 
-    fn result(&mut self, name: &str, text: &str, is_error: bool, files: &[String]) {
-        let (mark, style) = if is_error { ("  ✗ ", FAILED) } else { ("  ← ", DIM) };
+    fn tool_result(&mut self, name: &str, text: &str, is_error: bool, files: &[String]) {
+        let prefix = if is_error { "  ✗ " } else { "  ← " };
+        let style = if is_error { FAILED } else { DIM };
         if text.trim().contains('\n') {
-            self.page.line(mark, style, name);
+            self.layout.line(prefix, style, name);
             self.block(style, text);
         } else {
-            self.page.line(mark, style, &format!("{name}: {}", excerpt(text, EXCERPT)));
+            self.layout.line(prefix, style, &format!("{name}: {}", excerpt(text, MAX_LINE_LENGTH)));
         }
-        for file in files.iter().take(LINES) {
-            self.page.line("  + ", Style::new(), &self.workspace.join(file).to_string_lossy());
+        for file in files.iter().take(MAX_LINES) {
+            self.layout.line(FILE_PREFIX, PLAIN, &self.workspace.join(file).to_string_lossy());
         }
     }
 
-    /// Several lines, without the middle of many.
-    fn block(&mut self, style: Style, text: &str) {
-        let hidden = LINES / 2..text.lines().count().saturating_sub(LINES / 2);
-        for (number, line) in text.lines().enumerate() {
-            if !hidden.contains(&number) {
-                self.page.line(
-                    "    │ ",
-                    style,
-                    &folkmoot_core::types::text::shorten(line, EXCERPT),
-                );
-            } else if number == hidden.start {
-                self.page.line(
-                    "    │ ",
-                    style,
-                    &format!("… {} more", counted(hidden.len() as u64, "line")),
-                );
+    /// Shows a call that waits for approval. Nothing is shortened, because a person must approve it.
+    fn question(&mut self, question: &Question) {
+        let QuestionKind::Approval { arguments, .. } = &question.kind else { return };
+        self.layout.line("  ? ", WARNING, &format!("{question} (question {})", question.id));
+        let Some(arguments) = arguments.as_object() else { return };
+        for (name, value) in arguments {
+            if let Some(text) = value.as_str()
+                && text.contains('\n')
+            {
+                self.layout.line("    ", PLAIN, &format!("{name}:"));
+                for line in text.lines() {
+                    self.layout.line(BLOCK_PREFIX, PLAIN, line);
+                }
+            } else {
+                self.layout.line("    ", PLAIN, &format!("{name}: {value}"));
             }
         }
     }
 
-    fn retry(&mut self, reason: &str, delay_ms: u64) {
-        let discarded = if mem::take(&mut self.streamed).is_empty() {
-            ""
-        } else {
-            "the text above is discarded; "
-        };
-        let seconds = delay_ms as f64 / 1000.0;
-        self.page.line(
-            "  ! ",
-            WARNING,
-            &format!("{reason}; {discarded}trying again in {seconds:.1} s"),
-        );
+    fn model_retry(&mut self, reason: &str, delay_ms: u64) {
+        let discarded = if self.streamed.is_empty() { "" } else { "the text above is discarded; " };
+        self.streamed.clear();
+        let delay = delay_ms as f64 / 1000.0;
+        let line = format!("{reason}; {discarded}trying again in {delay:.1} s");
+        self.layout.line(WARNING_PREFIX, WARNING, &line);
     }
 
-    fn closing(&mut self, Stop { kind, detail, .. }: &Stop, usage: Usage, turns: u32) {
-        let failed = kind.is_failure();
-        let tokens = tokens(usage);
-        let line =
-            format!("Stopped ({kind}) after {}: {detail} · {tokens}", counted(turns, "turn"));
-        self.page.line("", Style::new(), "");
-        self.page.line("", if failed { ERROR } else { Style::new().bold() }, &line);
+    fn log(&mut self, level: Level, text: &str) {
+        for line in text.lines() {
+            if level >= Level::Warn {
+                self.layout.line(WARNING_PREFIX, WARNING, line);
+            } else if level > Level::Debug || self.shows_debug_logs {
+                self.info(line);
+            }
+        }
+    }
+
+    fn run_finished(&mut self, Stop { kind, detail, .. }: &Stop, usage: Usage, turns: u32) {
+        let style = if kind.is_failure() { ERROR } else { PLAIN.bold() };
+        let turns = counted(turns, "turn");
+        let line = format!("Stopped ({kind}) after {turns}: {detail} · {}", describe_usage(usage));
+        self.layout.line("", PLAIN, "");
+        self.layout.line("", style, &line);
+    }
+
+    fn info(&mut self, text: &str) {
+        self.layout.line(INFO_PREFIX, DIM, text);
+    }
+
+    /// Shows a text of several lines. If there are too many, the middle ones are left out.
+    fn block(&mut self, style: Style, text: &str) {
+        let hidden = MAX_LINES / 2..text.lines().count().saturating_sub(MAX_LINES / 2);
+        for (index, line) in text.lines().enumerate() {
+            if !hidden.contains(&index) {
+                self.layout.line(BLOCK_PREFIX, style, &shorten(line, MAX_LINE_LENGTH));
+            } else if index == hidden.start {
+                let count = counted(hidden.len() as u64, "line");
+                self.layout.line(BLOCK_PREFIX, style, &format!("… {count} more"));
+            }
+        }
     }
 }
 
-/// A speaker, after the inner teams that it is in.
-fn path(within: &[String], speaker: &str) -> String {
+/// Returns a speaker's name, after the names of the inner teams that it belongs to.
+fn speaker_path(within: &[String], speaker: &str) -> String {
     match within {
-        // A subagent is a team of one, under its own name.
-        [alone] if alone == speaker => format!("› {speaker}"),
+        // A subagent is a team of one that has the member's own name.
+        [team] if team == speaker => format!("› {speaker}"),
         teams => teams.iter().map(|team| format!("{team} › ")).chain([speaker.into()]).collect(),
     }
 }
 
-fn tokens(usage: Usage) -> String {
+/// Says why a speaker was chosen. The patterns with a fixed order need no explanation.
+fn selection_note(by: &str, reason: Option<&str>, is_fallback: bool) -> String {
+    if is_fallback {
+        format!("chosen by {by}, as a fallback")
+    } else if let Some(reason) = reason {
+        format!("{by}: {}", excerpt(reason, MAX_LINE_LENGTH))
+    } else if ["round-robin", "sequence", "parallel", "swarm", "graph"].contains(&by) {
+        String::new()
+    } else {
+        format!("chosen by {by}")
+    }
+}
+
+fn describe_usage(usage: Usage) -> String {
     let about = if usage.estimated { "about " } else { "" };
     let cost = usage.cost.map(|cost| format!(" · cost {cost:.4}")).unwrap_or_default();
     format!("{about}{} tokens in, {} out{cost}", usage.input_tokens, usage.output_tokens)
 }
 
-fn why(by: &str, reason: Option<&str>, fallback: bool) -> String {
-    match reason {
-        _ if fallback => format!("chosen by {by}, as a fallback"),
-        Some(reason) => format!("{by}: {}", excerpt(reason, EXCERPT)),
-        None if ["round-robin", "sequence", "parallel", "swarm", "graph"].contains(&by) => {
-            String::new()
-        }
-        None => format!("chosen by {by}"),
-    }
+/// Returns an enum's serialized name, with spaces in place of underscores.
+fn variant_name(variant: &impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().replace('_', " ")
 }

@@ -1,15 +1,15 @@
-//! Text on its way to stdout.
+//! Writes rendered events to stdout.
 
 use std::io::{self, Write as _};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-/// A pipe that is ready for writing takes this much without waiting.
-const SURE_TO_FIT: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+/// A pipe that is ready for writing accepts this many bytes without blocking.
+const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
 pub(super) enum Output {
     Json(String),
-    /// Its colours are taken out unless stdout is a terminal.
+    /// Text with colours, which are removed unless stdout is a terminal.
     Styled(String),
 }
 
@@ -28,7 +28,7 @@ impl Output {
     /// Whether [`write`](Self::write) could have to wait for the reader.
     pub(super) fn may_block(&self) -> bool {
         let (Self::Json(text) | Self::Styled(text)) = self;
-        if text.len() > SURE_TO_FIT {
+        if text.len() > PIPE_BUF {
             return true;
         }
         let stdout = io::stdout();

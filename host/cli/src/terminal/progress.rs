@@ -1,39 +1,42 @@
-//! Shows the slow steps of a first use, on stderr.
+//! Shows the progress of slow one-time steps, such as fetching Python, on stderr.
 
 use std::{
     io::{self, IsTerminal as _},
-    sync::Mutex,
     time::Duration,
 };
 
 use folkmoot_host::Preparation;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
-use super::{Plain, note};
+use super::{Escaped, note};
 
-/// A spinner on a terminal, and elsewhere a line for each step.
+/// Returns a listener that shows a spinner on a terminal, and otherwise one line for each step.
 pub(crate) fn progress() -> impl Fn(Option<&Preparation>) + Send + Sync {
-    let current = Mutex::new(None);
-    move |news| {
-        let Ok(mut current) = current.lock() else { return };
-        let Some(Preparation { step, bytes, .. }) = news else {
-            current.take().inspect(ProgressBar::finish);
+    let current: Mutex<Option<ProgressBar>> = Mutex::new(None);
+    move |preparation| {
+        let mut current = current.lock();
+        let Some(Preparation { step, bytes, .. }) = preparation else {
+            if let Some(spinner) = current.take() {
+                spinner.finish();
+            }
             return;
         };
-        let spinner = current.get_or_insert_with(|| start(step));
-        let amount =
-            bytes.map(|(done, total)| format!(": {} of {}", HumanBytes(done), HumanBytes(total)));
-        spinner.set_message(format!("{}{}", Plain(step), amount.unwrap_or_default()));
+        let mut message = Escaped(step).to_string();
+        if let Some((done, total)) = *bytes {
+            message += &format!(": {} of {}", HumanBytes(done), HumanBytes(total));
+        }
+        current.get_or_insert_with(|| start_spinner(step)).set_message(message);
     }
 }
 
-fn start(step: &str) -> ProgressBar {
+fn start_spinner(step: &str) -> ProgressBar {
     if !io::stderr().is_terminal() {
         note(&format!("{step}…"));
         return ProgressBar::hidden();
     }
     let style =
-        ProgressStyle::with_template("{spinner} {msg} ({elapsed})").expect("the template is sound");
+        ProgressStyle::with_template("{spinner} {msg} ({elapsed})").expect("the template is valid");
     let spinner = ProgressBar::new_spinner().with_style(style);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner

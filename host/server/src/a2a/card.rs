@@ -1,4 +1,4 @@
-//! Agent Cards, made from teams.
+//! Describes teams as Agent Cards.
 
 use std::{cmp::Reverse, collections::HashMap};
 
@@ -6,105 +6,69 @@ use a2a::{
     AgentCapabilities, AgentCard, AgentInterface, AgentSkill, HttpAuthSecurityScheme,
     SecurityScheme,
 };
-use axum::{Json, http::HeaderMap};
+use axum::{
+    Json,
+    http::{HeaderMap, header},
+};
 use folkmoot_host::Team;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    Fault, Settings, State,
-    fault::{Path, Query},
-    guard::base_url,
+    app::AppState,
+    error::ApiError,
+    extract::{Path, Query, header_text},
+    settings::Settings,
 };
 
+pub(super) async fn read(
+    app: AppState,
+    Path(team): Path<String>,
+    headers: HeaderMap,
+) -> Result<Json<AgentCard>, ApiError> {
+    Ok(Json(agent_card(&app.teams.get(&team)?, &app.settings, &headers)))
+}
+
 #[derive(Deserialize)]
-pub(super) struct Search {
+pub(super) struct SearchQuery {
     #[serde(default)]
     skill: String,
 }
 
-pub(super) async fn card(
-    app: State,
-    Path(team): Path<String>,
-    headers: HeaderMap,
-) -> Result<Json<AgentCard>, Fault> {
-    Ok(Json(of(&app.teams.get(&team)?, &app.settings, &headers)))
-}
-
-/// The cards whose skills have any of the words, those with most first.
-pub(super) async fn registry(
-    app: State,
-    Query(Search { skill }): Query<Search>,
+/// Returns the cards whose skills contain any word of the query, best match first.
+pub(super) async fn search(
+    app: AppState,
+    Query(query): Query<SearchQuery>,
     headers: HeaderMap,
 ) -> Json<Value> {
-    let skill = skill.to_lowercase();
-    let words: Vec<_> = skill
+    let query = query.skill.to_lowercase();
+    let words: Vec<_> = query
         .split(|letter: char| !letter.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
-    let score = |card: &AgentCard| {
-        let texts = card
-            .skills
-            .iter()
-            .flat_map(|skill| [&skill.name, &skill.description].into_iter().chain(&skill.tags));
-        let text = texts.map(|text| text.to_lowercase() + " ").collect::<String>();
-        words.iter().filter(|word| text.contains(**word)).count()
-    };
     let mut cards: Vec<_> =
-        app.teams.all().iter().map(|team| of(team, &app.settings, &headers)).collect();
-    cards.retain(|card| words.is_empty() || score(card) > 0);
-    cards.sort_by_cached_key(|card| Reverse(score(card)));
+        app.teams.all().iter().map(|team| agent_card(team, &app.settings, &headers)).collect();
+    cards.retain(|card| words.is_empty() || count_matches(card, &words) > 0);
+    cards.sort_by_cached_key(|card| Reverse(count_matches(card, &words)));
     Json(json!({ "agents": cards }))
 }
 
-/// The team is one skill, and each agent that has a description another. Anyone may read a card,
-/// so the team's task is not its example.
-fn of(team: &Team, settings: &Settings, headers: &HeaderMap) -> AgentCard {
-    let names: Vec<_> = team.members().map(|member| member.name().to_owned()).collect();
-    let description = match team.description() {
-        "" => format!("A team of {}.", names.join(", ")),
-        given => given.into(),
-    };
-    let skill = |id: String, name: &str, description: &str, tags| {
-        let (name, description) = (name.into(), description.into());
-        AgentSkill {
-            id,
-            name,
-            description,
-            tags,
-            examples: None,
-            input_modes: None,
-            output_modes: None,
-            security_requirements: None,
-        }
-    };
-    let whole = skill("team".into(), team.name(), &description, names);
-    let members = team.members().filter(|member| !member.description().is_empty()).map(|member| {
-        let tags =
-            member.tools().map(|tool| tool.name()).chain([member.name()]).map(Into::into).collect();
-        skill(format!("agent/{}", member.name()), member.name(), member.description(), tags)
-    });
-    let escape = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"-_".contains(&byte) {
-            char::from(byte).into()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    let url = format!(
-        "{}/a2a/{}",
-        base_url(settings, headers),
-        team.name().bytes().map(escape).collect::<String>()
-    );
-    let bearer = SecurityScheme::HttpAuth(HttpAuthSecurityScheme {
-        scheme: "Bearer".into(),
-        description: None,
-        bearer_format: None,
-    });
-    AgentCard {
+fn count_matches(card: &AgentCard, words: &[&str]) -> usize {
+    let text: String = card
+        .skills
+        .iter()
+        .flat_map(|skill| [&skill.name, &skill.description].into_iter().chain(&skill.tags))
+        .map(|text| text.to_lowercase() + " ")
+        .collect();
+    words.iter().filter(|word| text.contains(**word)).count()
+}
+
+fn agent_card(team: &Team, settings: &Settings, headers: &HeaderMap) -> AgentCard {
+    let url = format!("{}/a2a/{}", base_url(settings, headers), percent_encode(team.name()));
+    let mut card = AgentCard {
         name: team.name().into(),
-        skills: [whole].into_iter().chain(members).collect(),
-        description,
+        description: description(team),
+        skills: skills(team),
         version: env!("CARGO_PKG_VERSION").into(),
         supported_interfaces: vec![AgentInterface::new(url, a2a::TRANSPORT_PROTOCOL_JSONRPC)],
         capabilities: AgentCapabilities { streaming: Some(true), ..Default::default() },
@@ -112,17 +76,78 @@ fn of(team: &Team, settings: &Settings, headers: &HeaderMap) -> AgentCard {
             .map(Into::into)
             .into(),
         default_output_modes: ["text/plain", "image/png"].map(Into::into).into(),
-        security_schemes: settings
-            .token
-            .as_ref()
-            .map(|_| HashMap::from([("bearer".into(), bearer)])),
-        security_requirements: settings
-            .token
-            .as_ref()
-            .map(|_| vec![HashMap::from([("bearer".into(), Vec::new())])]),
+        security_schemes: None,
+        security_requirements: None,
         provider: None,
         documentation_url: None,
         icon_url: None,
         signatures: None,
+    };
+    if settings.token.is_some() {
+        let bearer = SecurityScheme::HttpAuth(HttpAuthSecurityScheme {
+            scheme: "Bearer".into(),
+            description: None,
+            bearer_format: None,
+        });
+        card.security_schemes = Some(HashMap::from([("bearer".into(), bearer)]));
+        card.security_requirements = Some(vec![HashMap::from([("bearer".into(), Vec::new())])]);
     }
+    card
+}
+
+fn description(team: &Team) -> String {
+    if team.description().is_empty() {
+        format!("A team of {}.", member_names(team).join(", "))
+    } else {
+        team.description().into()
+    }
+}
+
+/// The whole team is one skill, and each member that has a description is another.
+fn skills(team: &Team) -> Vec<AgentSkill> {
+    let mut skills = vec![skill("team", team.name(), &description(team), member_names(team))];
+    for member in team.members().filter(|member| !member.description().is_empty()) {
+        let id = format!("agent/{}", member.name());
+        let tools = member.tools().map(|tool| tool.name());
+        let tags = tools.chain([member.name()]).map(Into::into).collect();
+        skills.push(skill(&id, member.name(), member.description(), tags));
+    }
+    skills
+}
+
+fn skill(id: &str, name: &str, description: &str, tags: Vec<String>) -> AgentSkill {
+    AgentSkill {
+        id: id.into(),
+        name: name.into(),
+        description: description.into(),
+        tags,
+        // The team's default task is not used as an example, because anyone may read a card.
+        examples: None,
+        input_modes: None,
+        output_modes: None,
+        security_requirements: None,
+    }
+}
+
+fn member_names(team: &Team) -> Vec<String> {
+    team.members().map(|member| member.name().into()).collect()
+}
+
+/// Returns the URL by which this caller reaches the server.
+fn base_url(settings: &Settings, headers: &HeaderMap) -> String {
+    match &settings.url {
+        Some(url) => url.trim_end_matches('/').into(),
+        None => format!("http://{}", header_text(headers, header::HOST).unwrap_or_default()),
+    }
+}
+
+fn percent_encode(segment: &str) -> String {
+    let encode = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"-_".contains(&byte) {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    segment.bytes().map(encode).collect()
 }

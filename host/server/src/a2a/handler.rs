@@ -1,4 +1,4 @@
-//! A2A's methods, on runs. The journal is the only store of tasks.
+//! Implements A2A's methods for one team. Tasks are read from the journal, and have no other store.
 
 use std::sync::Arc;
 
@@ -11,8 +11,8 @@ use folkmoot_host::{Attachments, Event, Recording, Team};
 use futures_util::{TryStreamExt as _, stream::BoxStream};
 use serde_json::json;
 
-use super::task::{self, task};
-use crate::{App, Fault, desk::follow};
+use super::task;
+use crate::{app::App, error::ApiError, run_manager::follow};
 
 type Result<T> = std::result::Result<T, A2AError>;
 type Updates = BoxStream<'static, Result<StreamResponse>>;
@@ -23,115 +23,6 @@ pub(super) struct Handler {
     pub(super) team: Team,
 }
 
-impl From<Fault> for A2AError {
-    fn from(Fault { status, message }: Fault) -> Self {
-        match status {
-            StatusCode::UNPROCESSABLE_ENTITY | StatusCode::CONFLICT => {
-                Self::invalid_params(message)
-            }
-            _ => Self::internal(message),
-        }
-    }
-}
-
-impl Handler {
-    async fn run(&self, id: &str) -> Result<Recording> {
-        match self.app.recording_alone(id).await {
-            Ok(run) if run.team() == self.team.name() => Ok(run),
-            Err(fault) if fault.status != StatusCode::NOT_FOUND => Err(fault.into()),
-            _ => Err(A2AError::task_not_found(id)),
-        }
-    }
-
-    /// With at most so many of its latest messages. One whose run was interrupted has failed.
-    async fn task(&self, id: &str, history: Option<i32>) -> Result<Task> {
-        let run = self.run(id).await?;
-        let interruption = self.app.desk.host.interruption(&run).await.map_err(Fault::from)?;
-        let stop = match &interruption {
-            Some(Event::RunFinished { stop, .. }) => Some(stop),
-            _ => run.stop(),
-        };
-        Ok(task(&run, stop, history)?)
-    }
-
-    /// Starts a run, or answers one that waits, and gives its id.
-    async fn receive(&self, request: SendMessageRequest) -> Result<String> {
-        let push = request.configuration.and_then(|asked| asked.task_push_notification_config);
-        if push.is_some() {
-            return Err(A2AError::push_notification_not_supported());
-        }
-        let Message { message_id, context_id, task_id, parts, metadata, .. } = request.message;
-        let (mut words, mut files) = (Vec::new(), Attachments::new());
-        for (index, part) in parts.into_iter().enumerate() {
-            match part.content {
-                PartContent::Text(text) => words.push(text),
-                PartContent::Data(data) => words.push(data.to_string()),
-                PartContent::Raw(bytes) if task_id.is_none() => {
-                    files = files
-                        .with(&part.filename.unwrap_or_else(|| format!("file-{index}")), bytes)
-                        .map_err(Fault::from)?;
-                }
-                // No URL is fetched on a caller's word, and an answer is only words.
-                _ => return Err(A2AError::content_type_not_supported()),
-            }
-        }
-        let words = words.join("\n");
-        if let Some(id) = task_id {
-            let run = self.run(&id).await?;
-            if context_id.is_some_and(|context| context != task::context(&run)) {
-                return Err(A2AError::invalid_params("the task belongs to another context"));
-            }
-            let questions = run.questions();
-            let question = questions
-                .first()
-                .ok_or_else(|| A2AError::unsupported_operation("the task waits for no input"))?;
-            let accepts_changes = metadata
-                .is_some_and(|metadata| metadata.get("accept_changes") == Some(&json!(true)));
-            self.app
-                .answer(&id, &question.id, task::answer(question, &words), accepts_changes)
-                .await?;
-            return Ok(id);
-        }
-        if words.trim().is_empty() || message_id.is_empty() {
-            return Err(A2AError::invalid_params("a message needs an id and some text"));
-        }
-        let key = json!([self.team.name(), context_id, message_id, words]).to_string();
-        let options = files.onto(&words, &self.team).map_err(Fault::from)?.idempotency_key(key);
-        Ok(self
-            .app
-            .desk
-            .start(&self.team, options.session(context_id.unwrap_or_else(new_context_id)))
-            .await?
-            .0)
-    }
-
-    /// The task as it is, each message from there on, and how it ends.
-    fn updates(&self, id: String) -> Updates {
-        let handler = self.clone();
-        Box::pin(try_stream! {
-            let run = handler.run(&id).await?;
-            let (task_id, context_id) = (id.clone(), task::context(&run));
-            let status = |status| StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id: task_id.clone(), context_id: context_id.clone(), status, metadata: None });
-            let working = |message| TaskStatus { state: TaskState::Working, message, timestamp: None };
-            yield StreamResponse::Task(Task { status: working(None), artifacts: None, ..task(&run, None, None)? });
-
-            let told = run.events().map_err(Fault::from)?.len() - usize::from(run.stop().is_some());
-            for await told in follow(Arc::clone(&handler.app.desk), id.clone(), told) {
-                let told = told?;
-                if let Some(message) = task::message(&run, told.count, &told.event) {
-                    yield status(working(Some(message)));
-                }
-            }
-            let end = handler.task(&id, Some(0)).await?;
-            for artifact in end.artifacts.into_iter().flatten() {
-                let (task_id, context_id) = (task_id.clone(), context_id.clone());
-                yield StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent { task_id, context_id, artifact, append: None, last_chunk: Some(true), metadata: None });
-            }
-            yield status(end.status);
-        })
-    }
-}
-
 #[async_trait]
 impl RequestHandler for Handler {
     async fn send_message(
@@ -139,17 +30,17 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         request: SendMessageRequest,
     ) -> Result<SendMessageResponse> {
-        let settings = request.configuration.as_ref();
-        let history = settings.and_then(|settings| settings.history_length);
-        let waits = settings.and_then(|settings| settings.return_immediately) != Some(true);
+        let config = request.configuration.as_ref();
+        let history_length = config.and_then(|config| config.history_length);
+        let waits = config.and_then(|config| config.return_immediately) != Some(true);
         let id = self.receive(request).await?;
         if waits {
-            follow(Arc::clone(&self.app.desk), id.clone(), 0)
+            follow(Arc::clone(&self.app.runs), id.clone(), 0)
                 .map_ok(drop)
                 .try_collect::<()>()
                 .await?;
         }
-        Ok(SendMessageResponse::Task(self.task(&id, history).await?))
+        Ok(SendMessageResponse::Task(self.load_task(&id, history_length).await?))
     }
 
     async fn send_streaming_message(
@@ -161,7 +52,7 @@ impl RequestHandler for Handler {
     }
 
     async fn get_task(&self, _: &ServiceParams, request: GetTaskRequest) -> Result<Task> {
-        self.task(&request.id, request.history_length).await
+        self.load_task(&request.id, request.history_length).await
     }
 
     async fn cancel_task(
@@ -169,8 +60,8 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         CancelTaskRequest { id, .. }: CancelTaskRequest,
     ) -> Result<Task> {
-        self.app.desk.cancel(self.run(&id).await?).await?;
-        let task = self.task(&id, None).await?;
+        self.app.runs.cancel(self.load_run(&id).await?).await?;
+        let task = self.load_task(&id, None).await?;
         if task.status.state == TaskState::Canceled {
             Ok(task)
         } else {
@@ -183,7 +74,7 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         request: SubscribeToTaskRequest,
     ) -> Result<Updates> {
-        if self.task(&request.id, Some(0)).await?.status.state.is_terminal() {
+        if self.load_task(&request.id, Some(0)).await?.status.state.is_terminal() {
             return Err(A2AError::unsupported_operation("the task is over"));
         }
         Ok(self.updates(request.id))
@@ -235,5 +126,146 @@ impl RequestHandler for Handler {
         _: GetExtendedAgentCardRequest,
     ) -> Result<AgentCard> {
         Err(A2AError::extended_card_not_configured())
+    }
+}
+
+impl Handler {
+    /// Loads a run. The run of another team counts as missing.
+    async fn load_run(&self, id: &str) -> Result<Recording> {
+        match self.app.recording_alone(id).await {
+            Ok(run) if run.team() == self.team.name() => Ok(run),
+            Err(error) if error.status != StatusCode::NOT_FOUND => Err(error.into()),
+            _ => Err(A2AError::task_not_found(id)),
+        }
+    }
+
+    /// The task of an interrupted run is reported as failed.
+    async fn load_task(&self, id: &str, history_length: Option<i32>) -> Result<Task> {
+        let run = self.load_run(id).await?;
+        let interruption = self.app.host.interruption(&run).await.map_err(ApiError::from)?;
+        let stop = match &interruption {
+            Some(Event::RunFinished { stop, .. }) => Some(stop),
+            _ => run.stop(),
+        };
+        Ok(task::from_run(&run, stop, history_length)?)
+    }
+
+    /// Starts a run, or answers the run that the message names. Returns the run's id.
+    async fn receive(&self, request: SendMessageRequest) -> Result<String> {
+        let push = request.configuration.and_then(|config| config.task_push_notification_config);
+        if push.is_some() {
+            return Err(A2AError::push_notification_not_supported());
+        }
+        let Message { message_id, context_id, task_id, parts, metadata, .. } = request.message;
+        let mut texts = Vec::new();
+        let mut files = Attachments::new();
+        for (index, part) in parts.into_iter().enumerate() {
+            match part.content {
+                PartContent::Text(text) => texts.push(text),
+                PartContent::Data(data) => texts.push(data.to_string()),
+                PartContent::Raw(bytes) if task_id.is_none() => {
+                    let name = part.filename.unwrap_or_else(|| format!("file-{index}"));
+                    files = files.with(&name, bytes).map_err(ApiError::from)?;
+                }
+                // The server never fetches a caller's URL, and an answer cannot have files.
+                _ => return Err(A2AError::content_type_not_supported()),
+            }
+        }
+        let text = texts.join("\n");
+
+        if let Some(id) = task_id {
+            let accepts_changes = metadata
+                .is_some_and(|metadata| metadata.get("accept_changes") == Some(&json!(true)));
+            self.answer(&id, context_id, &text, accepts_changes).await?;
+            return Ok(id);
+        }
+        if text.trim().is_empty() || message_id.is_empty() {
+            return Err(A2AError::invalid_params("a message needs an id and some text"));
+        }
+        let key = json!([self.team.name(), context_id, message_id, text]).to_string();
+        let options = files
+            .onto(&text, &self.team)
+            .map_err(ApiError::from)?
+            .idempotency_key(key)
+            .session(context_id.unwrap_or_else(new_context_id));
+        Ok(self.app.runs.start(&self.team, options).await?.id)
+    }
+
+    /// Answers the first open question of a run.
+    async fn answer(
+        &self,
+        id: &str,
+        context_id: Option<String>,
+        text: &str,
+        accepts_changes: bool,
+    ) -> Result<()> {
+        let run = self.load_run(id).await?;
+        if context_id.is_some_and(|given| given != task::context_id(&run)) {
+            return Err(A2AError::invalid_params("the task belongs to another context"));
+        }
+        let questions = run.questions();
+        let Some(question) = questions.first() else {
+            return Err(A2AError::unsupported_operation("the task waits for no input"));
+        };
+        let answer = task::parse_answer(question, text);
+        Ok(self.app.answer_question(id, &question.id, answer, accepts_changes).await?)
+    }
+
+    /// Streams the task as it is now, then each new message, and then its answer and final status.
+    fn updates(&self, id: String) -> Updates {
+        let handler = self.clone();
+        Box::pin(try_stream! {
+            let run = handler.load_run(&id).await?;
+            yield StreamResponse::Task(task::from_run(&run, None, None)?);
+
+            // The last event of a stopped run is `run_finished`, which has no number.
+            let event_count = run.events().map_err(ApiError::from)?.len();
+            let last_sent = event_count - usize::from(run.stop().is_some());
+            for await numbered in follow(Arc::clone(&handler.app.runs), id.clone(), last_sent) {
+                let numbered = numbered?;
+                let message = task::message(&run, numbered.number, &numbered.event);
+                if message.is_some() {
+                    let status = TaskStatus { state: TaskState::Working, message, timestamp: None };
+                    yield status_update(&run, status);
+                }
+            }
+
+            let finished = handler.load_task(&id, Some(0)).await?;
+            for artifact in finished.artifacts.unwrap_or_default() {
+                yield artifact_update(&run, artifact);
+            }
+            yield status_update(&run, finished.status);
+        })
+    }
+}
+
+fn status_update(run: &Recording, status: TaskStatus) -> StreamResponse {
+    StreamResponse::StatusUpdate(TaskStatusUpdateEvent {
+        task_id: run.id().into(),
+        context_id: task::context_id(run),
+        status,
+        metadata: None,
+    })
+}
+
+fn artifact_update(run: &Recording, artifact: Artifact) -> StreamResponse {
+    StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent {
+        task_id: run.id().into(),
+        context_id: task::context_id(run),
+        artifact,
+        append: None,
+        last_chunk: Some(true),
+        metadata: None,
+    })
+}
+
+impl From<ApiError> for A2AError {
+    fn from(ApiError { status, message }: ApiError) -> Self {
+        match status {
+            StatusCode::UNPROCESSABLE_ENTITY | StatusCode::CONFLICT => {
+                Self::invalid_params(message)
+            }
+            _ => Self::internal(message),
+        }
     }
 }

@@ -1,121 +1,134 @@
-//! A run as an A2A task. Its id is the task's, and its session the context.
+//! Presents a run as an A2A task. The run's id is the task's id, and its session is the context.
 
 use a2a::{Artifact, Message, Part, Role, Task, TaskState, TaskStatus};
 use folkmoot_host::{Answer, Content, Event, Question, QuestionKind, Recording, Stop, StopKind};
 
-use crate::Fault;
+use crate::error::ApiError;
 
-/// In the state that `stop` gives it, and with at most so many of its latest messages.
-pub(super) fn task(
+/// Returns the task of a run that has stopped in this way, or is still working if `stop` is `None`.
+/// Its history has the latest `history_length` messages, or all of them.
+pub(super) fn from_run(
     run: &Recording,
     stop: Option<&Stop>,
-    history: Option<i32>,
-) -> Result<Task, Fault> {
+    history_length: Option<i32>,
+) -> Result<Task, ApiError> {
     let events = run.events()?;
-    let mut messages: Vec<_> = events
+    let mut history: Vec<_> = events
         .iter()
         .enumerate()
         .filter_map(|(index, event)| message(run, index + 1, event))
         .collect();
-    let kept = history.and_then(|count| usize::try_from(count).ok()).unwrap_or(usize::MAX);
-    messages.drain(..messages.len().saturating_sub(kept));
+    if let Some(length) = history_length.and_then(|length| usize::try_from(length).ok()) {
+        history.drain(..history.len().saturating_sub(length));
+    }
 
-    let last = events.iter().rev().find_map(said);
-    let (state, words) = match stop.map(|stop| (stop.kind, &stop.detail)) {
-        None => (TaskState::Working, None),
-        Some((StopKind::Waiting, _)) => (
-            TaskState::InputRequired,
-            run.questions().first().map(|question| prompt(question, last)),
-        ),
-        Some((StopKind::Cancelled, _)) => (TaskState::Canceled, None),
-        Some((kind, detail)) if kind.is_resumable() || kind == StopKind::Stalled => {
-            (TaskState::Failed, Some(detail.clone()))
-        }
-        Some(_) => (TaskState::Completed, None),
-    };
-    let answer = if state == TaskState::Completed { run.answer()? } else { None };
-    let artifacts = answer.map(|answer| {
-        vec![Artifact {
-            artifact_id: "answer".into(),
-            name: Some("answer".into()),
-            description: None,
-            parts: parts(&answer),
-            metadata: None,
-            extensions: None,
-        }]
-    });
-    let note = words.map(|words| {
-        within(
-            run,
-            format!("{}-status", events.len()),
-            Message::new(Role::Agent, vec![Part::text(words)]),
-        )
-    });
-    let status = TaskStatus { state, message: note, timestamp: None };
+    let status = status(run, stop, &events);
+    let answer = if status.state == TaskState::Completed { run.answer()? } else { None };
     Ok(Task {
         id: run.id().into(),
-        context_id: context(run),
+        context_id: context_id(run),
         status,
-        artifacts,
-        history: Some(messages),
+        artifacts: answer.map(|answer| vec![answer_artifact(&answer)]),
+        history: Some(history),
         metadata: None,
     })
 }
 
-pub(super) fn context(run: &Recording) -> String {
+pub(super) fn context_id(run: &Recording) -> String {
     run.session().unwrap_or(run.id()).into()
 }
 
-/// The event of this number, if it is a message.
+/// Converts the run's event of this number, or returns `None` if it is not a message.
 pub(super) fn message(run: &Recording, number: usize, event: &Event) -> Option<Message> {
     let Event::Message { source, content, turn, .. } = event else { return None };
-    let mut message =
-        Message::new(if *turn == 0 { Role::User } else { Role::Agent }, parts(content));
+    let role = if *turn == 0 { Role::User } else { Role::Agent };
+    let mut message = task_message(run, &number.to_string(), role, parts(content));
     message.metadata = Some([("source".into(), source.as_str().into())].into());
-    Some(within(run, number.to_string(), message))
+    Some(message)
 }
 
-/// What the caller's words say to a question. Only a plain yes approves.
-pub(super) fn answer(question: &Question, words: &str) -> Answer {
-    match &question.kind {
-        QuestionKind::Approval { .. }
-            if ["approve", "yes"].contains(&&*words.trim().to_lowercase()) =>
-        {
-            Answer::Approve
-        }
-        QuestionKind::Approval { .. } => Answer::Deny(words.into()),
-        _ => Answer::Text(words.into()),
+/// Reads a caller's text as the answer to a question. Only `approve` or `yes` approves a tool call.
+pub(super) fn parse_answer(question: &Question, text: &str) -> Answer {
+    if !matches!(question.kind, QuestionKind::Approval { .. }) {
+        return Answer::Text(text.into());
+    }
+    match text.trim().to_lowercase().as_str() {
+        "approve" | "yes" => Answer::Approve,
+        _ => Answer::Deny(text.into()),
     }
 }
 
-/// The words of an agent's message.
-fn said(event: &Event) -> Option<&str> {
-    if let Event::Message { content, turn: 1.., .. } = event { Some(content.text()) } else { None }
+fn status(run: &Recording, stop: Option<&Stop>, events: &[Event]) -> TaskStatus {
+    let state = state(stop);
+    let text = match state {
+        TaskState::InputRequired => run.questions().first().map(|open| prompt(open, events)),
+        TaskState::Failed => stop.map(|stop| stop.detail.clone()),
+        _ => None,
+    };
+    let id_suffix = format!("{}-status", events.len());
+    let message =
+        text.map(|text| task_message(run, &id_suffix, Role::Agent, vec![Part::text(text)]));
+    TaskStatus { state, message, timestamp: None }
 }
 
-fn prompt(question: &Question, last: Option<&str>) -> String {
-    match (&question.kind, last) {
-        (QuestionKind::Approval { arguments, .. }, _) => {
-            format!("Waiting for {question}, with {arguments}. Answer `approve`, or say why not.")
-        }
-        (QuestionKind::Message, Some(last)) => last.into(),
-        _ => format!("Waiting for {question}."),
+fn state(stop: Option<&Stop>) -> TaskState {
+    let Some(stop) = stop else { return TaskState::Working };
+    match stop.kind {
+        StopKind::Waiting => TaskState::InputRequired,
+        StopKind::Cancelled => TaskState::Canceled,
+        StopKind::Stalled => TaskState::Failed,
+        kind if kind.is_resumable() => TaskState::Failed,
+        _ => TaskState::Completed,
     }
 }
 
-fn within(run: &Recording, place: String, message: Message) -> Message {
+/// Returns the text that asks the caller for an answer.
+fn prompt(question: &Question, events: &[Event]) -> String {
+    if let QuestionKind::Approval { arguments, .. } = &question.kind {
+        return format!(
+            "Waiting for {question}, with {arguments}. Answer `approve`, or say why not."
+        );
+    }
+    if matches!(question.kind, QuestionKind::Message)
+        && let Some(text) = last_agent_message(events)
+    {
+        return text.into();
+    }
+    format!("Waiting for {question}.")
+}
+
+fn last_agent_message(events: &[Event]) -> Option<&str> {
+    events.iter().rev().find_map(|event| match event {
+        Event::Message { content, turn: 1.., .. } => Some(content.text()),
+        _ => None,
+    })
+}
+
+/// The message's id comes from the run's, so it is the same each time the task is read.
+fn task_message(run: &Recording, id_suffix: &str, role: Role, parts: Vec<Part>) -> Message {
     Message {
-        message_id: format!("{}-{place}", run.id()),
+        message_id: format!("{}-{id_suffix}", run.id()),
         task_id: Some(run.id().into()),
-        context_id: Some(context(run)),
-        ..message
+        context_id: Some(context_id(run)),
+        ..Message::new(role, parts)
+    }
+}
+
+fn answer_artifact(answer: &Content) -> Artifact {
+    Artifact {
+        artifact_id: "answer".into(),
+        name: Some("answer".into()),
+        description: None,
+        parts: parts(answer),
+        metadata: None,
+        extensions: None,
     }
 }
 
 fn parts(content: &Content) -> Vec<Part> {
-    let images = content
-        .images()
-        .iter()
-        .map(|image| Part::raw(image.to_bytes()).with_media_type(image.media_type()));
-    [Part::text(content.text())].into_iter().chain(images).collect()
+    let mut parts = vec![Part::text(content.text())];
+    for image in content.images() {
+        parts.push(Part::raw(image.to_bytes()).with_media_type(image.media_type()));
+    }
+    parts
 }

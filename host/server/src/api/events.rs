@@ -1,4 +1,7 @@
-//! A run's events as server-sent events.
+//! Streams a run's events as server-sent events.
+//!
+//! An event's id is its number. The id of `run_finished` is the previous number followed by the
+//! kind of stop, such as `12.waiting`. Text deltas have no id.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -15,68 +18,71 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    Fault, State,
-    desk::{Told, follow, is_numbered},
-    fault::{Path, Query},
-    page,
+    app::AppState,
+    error::ApiError,
+    extract::{Path, Query},
+    markdown,
+    run_manager::{NumberedEvent, follow, has_own_number},
 };
 
 #[derive(Deserialize)]
-pub(super) struct Options {
+pub(super) struct StreamQuery {
     #[serde(default)]
     html: bool,
 }
 
-pub(super) async fn events(
-    app: State,
+pub(super) async fn stream(
+    app: AppState,
     Path(id): Path<String>,
-    Query(Options { html }): Query<Options>,
+    Query(query): Query<StreamQuery>,
     headers: HeaderMap,
-) -> Result<Response, Fault> {
-    let last = headers.get("last-event-id").filter(|id| !id.is_empty());
-    let last = last.map_or(Some("0"), |id| id.to_str().ok());
-    let sent = last.and_then(count_in);
-    let sent = sent.ok_or_else(|| Fault::invalid("Last-Event-ID is none of ours"))?;
+) -> Result<Response, ApiError> {
+    let invalid_id = || ApiError::bad_request("Last-Event-ID is none of ours");
+    let last_id = match headers.get("last-event-id") {
+        Some(value) if !value.is_empty() => value.to_str().map_err(|_| invalid_id())?,
+        _ => "0",
+    };
+    let last_sent = parse_number(last_id).ok_or_else(invalid_id)?;
+
     let run = app.recording_alone(&id).await?;
     if let Some(stop) = run.stop()
-        && last == Some(&end_id(run.events()?.len() - 1, stop))
+        && last_id == finished_id(run.events()?.len() - 1, stop)
     {
-        // This also tells a browser not to reconnect.
+        // The reader has every event. This status also tells a browser not to reconnect.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    let frames = follow(Arc::clone(&app.desk), id, sent).map(move |told| {
-        Ok::<_, Infallible>(told.map_or_else(
-            |fault| sse::Event::default().event("error").data(fault.body().to_string()),
-            |told| frame(&told, html),
-        ))
+    let frames = follow(Arc::clone(&app.runs), id, last_sent).map(move |result| match result {
+        Ok(numbered) => frame(&numbered, query.html),
+        Err(error) => sse::Event::default().event("error").data(error.body().to_string()),
     });
-    Ok(Sse::new(frames).keep_alive(KeepAlive::default()).into_response())
+    Ok(Sse::new(frames.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response())
 }
 
-fn frame(Told { count, event }: &Told, has_html: bool) -> sse::Event {
+fn frame(numbered: &NumberedEvent, adds_html: bool) -> sse::Event {
+    let event = &*numbered.event;
     let mut data = json!(event);
-    if let Event::Message { content, .. } | Event::ModelReply { remark: Some(content), .. } =
-        &**event
-        && has_html
+    if adds_html
+        && let Event::Message { content, .. } | Event::ModelReply { remark: Some(content), .. } =
+            event
     {
-        data["html"] = page::markdown(content.text()).into();
+        data["html"] = markdown::to_safe_html(content.text()).into();
     }
     let frame = sse::Event::default().data(data.to_string());
-    match &**event {
-        Event::RunFinished { stop, .. } => frame.id(end_id(*count, stop)),
-        event if is_numbered(event) => frame.id(count.to_string()),
+    match event {
+        Event::RunFinished { stop, .. } => frame.id(finished_id(numbered.number, stop)),
+        _ if has_own_number(event) => frame.id(numbered.number.to_string()),
         _ => frame,
     }
 }
 
-fn end_id(count: usize, stop: &Stop) -> String {
-    format!("{count}.{}", stop.kind)
+fn finished_id(number: usize, stop: &Stop) -> String {
+    format!("{number}.{}", stop.kind)
 }
 
-/// An id is a count of events, followed at the end of a run by how it stopped.
-fn count_in(id: &str) -> Option<usize> {
-    let (count, stop) = id.split_once('.').unwrap_or((id, "none"));
-    let is_count = count.len() < 10 && count.bytes().all(|byte| byte.is_ascii_digit());
+/// Returns the number in an event's id, or `None` if the id is malformed.
+fn parse_number(id: &str) -> Option<usize> {
+    let (number, stop) = id.split_once('.').unwrap_or((id, "none"));
+    let is_number = number.len() < 10 && number.bytes().all(|byte| byte.is_ascii_digit());
     let is_stop = !stop.is_empty() && stop.bytes().all(|byte| byte.is_ascii_lowercase());
-    count.parse().ok().filter(|_| is_count && is_stop)
+    if is_number && is_stop { number.parse().ok() } else { None }
 }

@@ -1,4 +1,4 @@
-//! The files that a run's code has written.
+//! Serves the files that a run's code has written.
 
 use std::collections::BTreeSet;
 
@@ -7,30 +7,33 @@ use folkmoot_host::Event;
 use tokio::fs::File;
 use tokio_util::io::ReaderStream;
 
-use crate::{Fault, State, fault::Path};
+use crate::{app::AppState, error::ApiError, extract::Path};
 
-pub(super) fn written(events: &[Event]) -> BTreeSet<&str> {
-    let files = events.iter().flat_map(|event| {
-        if let Event::ToolResult { files, .. } = event { &files[..] } else { &[] }
-    });
-    files.map(String::as_str).collect()
-}
-
-/// Only those, so that a workspace that the user named gives nothing else away. Whatever it holds,
-/// it is sent as bytes to be saved, and so never runs in the page's origin.
 pub(super) async fn download(
-    app: State,
+    app: AppState,
     Path((id, path)): Path<(String, String)>,
-) -> Result<impl IntoResponse, Fault> {
+) -> Result<impl IntoResponse, ApiError> {
     let run = app.recording(&id).await?;
-    let absent = || Fault::not_found("the run has no such file");
-    if !written(&run.events()?).contains(&*path) {
-        return Err(absent());
+    let no_such_file = || ApiError::not_found("the run has no such file");
+    // A workspace that the user chose may hold other files, and those must stay private.
+    if !written_paths(&run.events()?).contains(path.as_str()) {
+        return Err(no_such_file());
     }
-    let file = File::from(app.desk.host.open_file(&run, &path).await?.ok_or_else(absent)?);
+    let file = File::from(app.host.open_file(&run, &path).await?.ok_or_else(no_such_file)?);
+    // Every file is sent as a download, so that its scripts never run in the page's origin.
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream"),
         (header::CONTENT_DISPOSITION, "attachment"),
     ];
     Ok((headers, Body::from_stream(ReaderStream::new(file))))
+}
+
+pub(super) fn written_paths(events: &[Event]) -> BTreeSet<&str> {
+    let mut paths = BTreeSet::new();
+    for event in events {
+        if let Event::ToolResult { files, .. } = event {
+            paths.extend(files.iter().map(String::as_str));
+        }
+    }
+    paths
 }

@@ -1,4 +1,4 @@
-//! Chat Completions.
+//! The Chat Completions wire format.
 
 use async_stream::stream;
 use axum::{
@@ -12,35 +12,36 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Request,
-    conversation::{Conversation, Part, TextOr},
-    event_stream,
-    reply::{Answer, Piece, Reply},
+    Request, event_stream,
+    messages::{Messages, Part},
+    reply::{FinalAnswer, Reply, ReplyChunk},
+    text_or_list::TextOrList,
 };
-use crate::{Fault, State, fault::Body};
+use crate::{app::AppState, error::ApiError, extract::JsonBody};
 
-/// Tools on offer and sampling settings are ignored, since the team has its own.
+/// The request's tools and sampling settings are ignored, because the team has its own.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Completion {
+#[schemars(rename = "Completion")]
+pub(crate) struct ChatRequest {
     /// A team's name.
     model: String,
-    /// The last is the task, and those before it are told as its background.
+    /// The last message is the task, and the earlier ones are its background.
     messages: Vec<Message>,
     stream: Option<bool>,
-    /// Whom the run is for.
+    /// The id of the user that the run is for.
     user: Option<String>,
-    /// Only 1.
+    /// Must be 1.
     n: Option<f64>,
-    /// Only the type `text`.
+    /// Its type must be `text`.
     response_format: Option<Value>,
-    /// Only `auto` or `none`.
+    /// Must be `auto` or `none`.
     tool_choice: Option<Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Message {
     role: String,
-    content: Option<TextOr<MessagePart>>,
+    content: Option<TextOrList<MessagePart>>,
     tool_calls: Option<Vec<Value>>,
 }
 
@@ -48,22 +49,23 @@ struct Message {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum MessagePart {
     Text { text: String },
-    ImageUrl { image_url: Link },
+    ImageUrl { image_url: ImageUrl },
     File { file: File },
     Refusal { refusal: String },
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Link {
-    /// A `data:` URL. No other is fetched.
+#[schemars(rename = "Link")]
+struct ImageUrl {
+    /// A `data:` URL. Other URLs are not fetched.
     url: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct File {
-    /// With no folder.
+    /// The file's name, without a folder.
     filename: Option<String>,
-    /// In base64, by itself or as a `data:` URL.
+    /// The contents, as plain base64 or a `data:` URL.
     file_data: Option<String>,
 }
 
@@ -78,28 +80,29 @@ impl From<MessagePart> for Part {
 }
 
 pub(super) async fn complete(
-    app: State,
+    app: AppState,
     headers: HeaderMap,
-    Body(completion): Body<Completion>,
-) -> Result<Response, Fault> {
-    let Completion { model, messages, stream, user, n, response_format, tool_choice } = completion;
+    JsonBody(body): JsonBody<ChatRequest>,
+) -> Result<Response, ApiError> {
+    let ChatRequest { model, messages, stream, user, n, response_format, tool_choice } = body;
     if n.is_some_and(|n| n != 1.0) {
-        return Err(Fault::unusable("`n` must be 1, since a run has one answer"));
+        return Err(ApiError::unprocessable("`n` must be 1, since a run has one answer"));
     }
     let is_streamed = stream == Some(true);
     let request = Request {
         model: model.clone(),
         user,
-        conversation: conversation(messages)?,
+        messages: collect_messages(messages)?,
         is_streamed,
         format: response_format,
         tool_choice,
     };
     let mut reply = request.reply(&app, &headers).await?;
     if is_streamed {
-        return Ok(event_stream(chunks(reply, model).map(|data| sse::Event::default().data(data))));
+        let events = stream_chunks(reply, model).map(|data| sse::Event::default().data(data));
+        return Ok(event_stream(events));
     }
-    let answer = reply.answer().await?;
+    let answer = reply.final_answer().await?;
     let message = json!({ "role": "assistant", "content": answer.text });
     let completion = json!({
         "id": reply.id,
@@ -112,38 +115,46 @@ pub(super) async fn complete(
     Ok(Json(completion).into_response())
 }
 
-fn conversation(messages: Vec<Message>) -> Result<Conversation, Fault> {
-    let mut conversation = Conversation::default();
-    for Message { role, content, tool_calls } in messages {
-        let parts = content.into_iter().flat_map(TextOr::into_parts);
-        let calls = tool_calls.into_iter().flatten();
-        let calls = calls.map(|call| Part::Text(format!("[A tool call: {call}]")));
-        conversation.push(&role, parts.chain(calls))?;
+fn collect_messages(given: Vec<Message>) -> Result<Messages, ApiError> {
+    let mut messages = Messages::default();
+    for Message { role, content, tool_calls } in given {
+        let mut parts = content.map(TextOrList::into_parts).unwrap_or_default();
+        for call in tool_calls.unwrap_or_default() {
+            parts.push(Part::Text(format!("[A tool call: {call}]")));
+        }
+        messages.push(&role, parts)?;
     }
-    Ok(conversation)
+    Ok(messages)
 }
 
-fn chunks(reply: Reply, model: String) -> impl Stream<Item = String> {
-    let Reply { id, created, pieces } = reply;
-    let chunk = move |delta: Value, end: Option<&Answer>| {
+/// Returns the data of each server-sent event.
+fn stream_chunks(reply: Reply, model: String) -> impl Stream<Item = String> {
+    let Reply { id, created, chunks } = reply;
+    let encode = move |delta: Value, answer: Option<&FinalAnswer>| {
+        let choice =
+            json!({ "index": 0, "delta": delta, "finish_reason": answer.map(finish_reason) });
         let chunk = json!({
             "id": id,
             "object": "chat.completion.chunk",
             "created": created,
             "model": model,
-            "choices": [{ "index": 0, "delta": delta, "finish_reason": end.map(finish_reason) }],
-            "usage": end.map(usage),
+            "choices": [choice],
+            "usage": answer.map(usage),
         });
         chunk.to_string()
     };
     stream! {
-        // Clients take the kind of the whole message from its first chunk.
-        yield chunk(json!({ "role": "assistant", "content": "" }), None);
-        for await piece in pieces {
-            let data = match piece {
-                Ok(Piece::Discussion(text)) => chunk(json!({ "reasoning_content": text }), None),
-                Ok(Piece::Answer(answer)) => chunk(json!({ "content": answer.text }), Some(&answer)),
-                Err(fault) => fault.body().to_string(),
+        // Clients take the role of the whole message from its first chunk.
+        yield encode(json!({ "role": "assistant", "content": "" }), None);
+        for await chunk in chunks {
+            let data = match chunk {
+                Ok(ReplyChunk::Reasoning(text)) => {
+                    encode(json!({ "reasoning_content": text }), None)
+                }
+                Ok(ReplyChunk::Answer(answer)) => {
+                    encode(json!({ "content": answer.text }), Some(&answer))
+                }
+                Err(error) => error.body().to_string(),
             };
             yield data;
         }
@@ -151,11 +162,11 @@ fn chunks(reply: Reply, model: String) -> impl Stream<Item = String> {
     }
 }
 
-fn finish_reason(answer: &Answer) -> &'static str {
-    if answer.is_cut_short { "length" } else { "stop" }
+fn finish_reason(answer: &FinalAnswer) -> &'static str {
+    if answer.is_incomplete { "length" } else { "stop" }
 }
 
-fn usage(Answer { usage, .. }: &Answer) -> Value {
+fn usage(FinalAnswer { usage, .. }: &FinalAnswer) -> Value {
     json!({
         "prompt_tokens": usage.input_tokens,
         "completion_tokens": usage.output_tokens,

@@ -1,17 +1,16 @@
 //! Answers the prompts that chat front ends send for their own use, such as for a chat's title.
 //!
-//! They go to the same model as the chat, and each would be a whole run, with its tools. Only the
-//! default prompts are known, and by enough of their wording that a person's message is not taken
-//! for one.
+//! A front end sends these to the same model as the chat, so each would start a whole run, with its
+//! tools. Only the default prompts are recognised, and enough of their wording is matched that a
+//! person's own message is not confused with one.
 
 use serde_json::json;
 
-/// The most words, and the most characters, in a title.
-const TITLE_WORDS: usize = 6;
-const TITLE_LENGTH: usize = 60;
+const MAX_TITLE_WORDS: usize = 6;
+const MAX_TITLE_CHARACTERS: usize = 60;
 
-/// The reply in the shape that the front end parses, if this is such a prompt.
-pub(super) fn answer(prompt: &str) -> Option<String> {
+/// Returns the answer in the shape that the front end parses, or `None` for any other prompt.
+pub(super) fn answer_without_run(prompt: &str) -> Option<String> {
     open_webui(prompt).or_else(|| librechat(prompt))
 }
 
@@ -22,11 +21,11 @@ fn open_webui(prompt: &str) -> Option<String> {
     }
     let (instructions, history) = task.split_once("<chat_history>")?;
     let history = history.trim_end().strip_suffix("</chat_history>")?;
-    // That is how it sends a person's own message with the documents that they have attached.
+    // Open WebUI wraps a person's own message in this way when they have attached documents.
     if instructions.contains("<context>") {
         return None;
     }
-    // The wording changes between its releases, and the key that it reads does not.
+    // The wording changes between releases of Open WebUI, but the JSON key that it reads does not.
     let (_, example) = instructions.rsplit_once("JSON format:")?;
     let key = example.split('"').nth(1)?;
 
@@ -55,11 +54,11 @@ fn librechat(prompt: &str) -> Option<String> {
 }
 
 fn title(message: &str) -> String {
-    let words: Vec<_> = message.split_whitespace().take(TITLE_WORDS).collect();
-    words.join(" ").chars().take(TITLE_LENGTH).collect()
+    let words: Vec<_> = message.split_whitespace().take(MAX_TITLE_WORDS).collect();
+    words.join(" ").chars().take(MAX_TITLE_CHARACTERS).collect()
 }
 
-/// Open WebUI takes the reply's last `{` for the start of the object.
+/// Open WebUI treats the last `{` of the reply as the start of the JSON object.
 fn without_braces(message: &str) -> String {
     message.trim().replace(['{', '}'], " ")
 }

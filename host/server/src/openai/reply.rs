@@ -1,4 +1,4 @@
-//! What a caller is told of a run, in either format.
+//! Turns a run into a reply, which either wire format can write.
 
 use std::{future::ready, sync::Arc, time::SystemTime};
 
@@ -10,83 +10,89 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 
-use super::retry::Caller;
-use crate::{App, Fault, desk::follow};
+use super::retry::CallerGuard;
+use crate::{app::App, error::ApiError, run_manager::follow};
 
 pub(super) struct Reply {
-    /// The run's, if there is one.
+    /// The run's id, if there is a run.
     pub(super) id: String,
-    /// In seconds since 1970.
+    /// The time of the request, in seconds since 1970.
     pub(super) created: u64,
-    /// The last is the answer, or an error.
-    pub(super) pieces: BoxStream<'static, Result<Piece, Fault>>,
+    /// The last item is the answer or an error.
+    pub(super) chunks: BoxStream<'static, Result<ReplyChunk, ApiError>>,
 }
 
-pub(super) enum Piece {
-    /// A message of the chat. Which one is the answer is known only at the end.
-    Discussion(String),
-    Answer(Answer),
+pub(super) enum ReplyChunk {
+    /// A message of the chat. Each is sent as reasoning, because only the end of the run shows
+    /// which of them is the answer.
+    Reasoning(String),
+    Answer(FinalAnswer),
 }
 
 #[derive(Default)]
-pub(super) struct Answer {
+pub(super) struct FinalAnswer {
     pub(super) text: String,
     /// Whether a budget or a timeout ended the run.
-    pub(super) is_cut_short: bool,
+    pub(super) is_incomplete: bool,
     pub(super) usage: Usage,
 }
 
 impl Reply {
-    pub(super) fn of_run(app: &Arc<App>, id: String, mut caller: Option<Caller>) -> Self {
+    pub(super) fn from_run(app: &Arc<App>, id: String, mut guard: Option<CallerGuard>) -> Self {
         let app = Arc::clone(app);
-        let run = id.clone();
-        let pieces = try_stream! {
-            for await told in follow(Arc::clone(&app.desk), run.clone(), 0) {
-                let told = told?;
-                if let Event::Message { source, content, turn: 1.., .. } = &*told.event {
-                    yield Piece::Discussion(format!("{source}: {content}\n\n"));
-                } else if let Event::RunFinished { stop, usage, .. } = &*told.event {
-                    let answer = answer(&app, &run, stop, *usage).await;
-                    if let Some(caller) = &mut caller {
-                        caller.hears_end(stop.kind);
+        let run_id = id.clone();
+        let chunks = try_stream! {
+            for await numbered in follow(Arc::clone(&app.runs), run_id.clone(), 0) {
+                let event = numbered?.event;
+                if let Event::Message { source, content, turn: 1.., .. } = &*event {
+                    yield ReplyChunk::Reasoning(format!("{source}: {content}\n\n"));
+                } else if let Event::RunFinished { stop, usage, .. } = &*event {
+                    let answer = load_answer(&app, &run_id, stop, *usage).await;
+                    if let Some(guard) = &mut guard {
+                        guard.run_finished(stop.kind);
                     }
                     let answer = answer?;
-                    yield Piece::Answer(answer);
+                    yield ReplyChunk::Answer(answer);
                 }
             }
         };
-        Self { id, created: now(), pieces: Box::pin(pieces) }
+        Self { id, created: now(), chunks: Box::pin(chunks) }
     }
 
-    pub(super) fn without_run(request: &blake3::Hash, text: String) -> Self {
-        let answer = Piece::Answer(Answer { text, ..Answer::default() });
-        let id = format!("no-run-{}", &request.to_hex()[..20]);
-        Self { id, created: now(), pieces: stream::once(ready(Ok(answer))).boxed() }
+    pub(super) fn without_run(request_digest: &blake3::Hash, text: String) -> Self {
+        let answer = ReplyChunk::Answer(FinalAnswer { text, ..FinalAnswer::default() });
+        let id = format!("no-run-{}", &request_digest.to_hex()[..20]);
+        Self { id, created: now(), chunks: stream::once(ready(Ok(answer))).boxed() }
     }
 
-    /// Skips the discussion.
-    pub(super) async fn answer(&mut self) -> Result<Answer, Fault> {
-        while let Some(piece) = self.pieces.try_next().await? {
-            if let Piece::Answer(answer) = piece {
+    /// Waits for the answer, and discards the reasoning.
+    pub(super) async fn final_answer(&mut self) -> Result<FinalAnswer, ApiError> {
+        while let Some(chunk) = self.chunks.try_next().await? {
+            if let ReplyChunk::Answer(answer) = chunk {
                 return Ok(answer);
             }
         }
-        Err(Fault::new(StatusCode::BAD_GATEWAY, "the run gave no answer"))
+        Err(ApiError::new(StatusCode::BAD_GATEWAY, "the run gave no answer"))
     }
 }
 
-async fn answer(app: &App, run: &str, stop: &Stop, usage: Usage) -> Result<Answer, Fault> {
+async fn load_answer(
+    app: &App,
+    run_id: &str,
+    stop: &Stop,
+    usage: Usage,
+) -> Result<FinalAnswer, ApiError> {
     let is_waiting = stop.kind == StopKind::Waiting;
     if !is_waiting && (stop.kind.is_resumable() || stop.kind.is_failure()) {
-        let message = format!("the run {run} failed: {}", stop.detail);
-        return Err(Fault::new(StatusCode::BAD_GATEWAY, message));
+        let message = format!("the run {run_id} failed: {}", stop.detail);
+        return Err(ApiError::new(StatusCode::BAD_GATEWAY, message));
     }
-    let mut text = app.recording_alone(run).await?.answer()?.unwrap_or_default().to_string();
+    let mut text = app.recording_alone(run_id).await?.answer()?.unwrap_or_default().to_string();
     if is_waiting {
-        text = format!("{text}\n\n[The run {run} is {}.]", stop.detail).trim_start().into();
+        text = format!("{text}\n\n[The run {run_id} is {}.]", stop.detail).trim_start().into();
     }
-    let is_cut_short = matches!(stop.kind, StopKind::Tokens | StopKind::Cost | StopKind::Timeout);
-    Ok(Answer { text, is_cut_short, usage })
+    let is_incomplete = matches!(stop.kind, StopKind::Tokens | StopKind::Cost | StopKind::Timeout);
+    Ok(FinalAnswer { text, is_incomplete, usage })
 }
 
 fn now() -> u64 {

@@ -1,4 +1,4 @@
-//! Responses: the request.
+//! Reads requests in the Responses wire format.
 
 mod output;
 
@@ -12,62 +12,67 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Request,
-    conversation::{Conversation, Part, TextOr},
-    event_stream,
+    Request, event_stream,
+    messages::{Messages, Part},
+    text_or_list::TextOrList,
 };
-use crate::{App, Fault, State, fault::Body};
-use output::{MESSAGE_PREFIX, Output, REASONING_PREFIX};
+use crate::{
+    app::{App, AppState},
+    error::ApiError,
+    extract::JsonBody,
+};
+use output::{MESSAGE_PREFIX, REASONING_PREFIX, ResponseWriter};
 
-/// Tools on offer and sampling settings are ignored, since the team has its own.
+/// The request's tools and sampling settings are ignored, because the team has its own.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct NewResponse {
+#[schemars(rename = "NewResponse")]
+pub(crate) struct ResponsesRequest {
     /// A team's name.
     model: String,
     /// The task, or a list whose last message is the task.
-    input: TextOr<Item>,
-    /// Told as background.
+    input: TextOrList<Item>,
+    /// Sent to the team as background for the task.
     instructions: Option<String>,
     stream: Option<bool>,
-    /// Whom the run is for.
+    /// The id of the user that the run is for.
     user: Option<String>,
     text: Option<TextSettings>,
-    /// Only `auto` or `none`.
+    /// Must be `auto` or `none`.
     tool_choice: Option<Value>,
-    /// Only false.
+    /// Must be false.
     background: Option<bool>,
-    /// Only null.
+    /// Must be null.
     previous_response_id: Option<Value>,
-    /// Only null.
+    /// Must be null.
     conversation: Option<Value>,
-    /// Only null.
+    /// Must be null.
     prompt: Option<Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct TextSettings {
-    /// Only the type `text`.
+    /// Its type must be `text`.
     format: Option<Value>,
 }
 
-// A struct, since a message need not say its `type`, which a tagged enum would demand.
+// This is not a tagged enum, because a message may leave out its `type`.
 #[derive(Deserialize, JsonSchema)]
 struct Item {
     /// The default is `message`.
     #[serde(rename = "type")]
     kind: Option<ItemKind>,
-    /// Of a message.
+    /// The role of a message.
     role: Option<String>,
-    /// Of a message.
-    content: Option<TextOr<ItemPart>>,
-    /// Of a reference: an item in the output of an earlier response.
+    /// The content of a message.
+    content: Option<TextOrList<ItemPart>>,
+    /// In a reference, the id of an item in the output of an earlier response.
     id: Option<String>,
-    /// Of a call.
+    /// The name of the function that was called.
     name: Option<String>,
-    /// Of a call.
+    /// The arguments of a function call.
     arguments: Option<String>,
-    /// Of a call's output.
-    output: Option<TextOr<ItemPart>>,
+    /// The output of a function call.
+    output: Option<TextOrList<ItemPart>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -87,13 +92,13 @@ enum ItemPart {
         text: String,
     },
     InputImage {
-        /// A `data:` URL. No other is fetched.
+        /// A `data:` URL. Other URLs are not fetched.
         image_url: Option<String>,
     },
     InputFile {
-        /// With no folder.
+        /// The file's name, without a folder.
         filename: Option<String>,
-        /// In base64, by itself or as a `data:` URL.
+        /// The contents, as plain base64 or a `data:` URL.
         file_data: Option<String>,
     },
     OutputText {
@@ -123,33 +128,33 @@ impl From<ItemPart> for Part {
 }
 
 pub(super) async fn create(
-    app: State,
+    app: AppState,
     headers: HeaderMap,
-    Body(body): Body<NewResponse>,
-) -> Result<Response, Fault> {
-    body.check()?;
+    JsonBody(body): JsonBody<ResponsesRequest>,
+) -> Result<Response, ApiError> {
+    body.reject_unsupported()?;
     let is_streamed = body.stream == Some(true);
     let request = Request {
         model: body.model.clone(),
         user: body.user,
-        conversation: conversation(&app, body.instructions, body.input).await?,
+        messages: collect_messages(&app, body.instructions, body.input).await?,
         is_streamed,
         format: body.text.and_then(|text| text.format),
         tool_choice: body.tool_choice,
     };
     let mut reply = request.reply(&app, &headers).await?;
-    let output = Output::new(&reply, body.model);
+    let writer = ResponseWriter::new(&reply, body.model);
     if is_streamed {
-        return Ok(event_stream(output.events(reply)));
+        return Ok(event_stream(writer.into_events(reply)));
     }
-    Ok(Json(output.response(&reply.answer().await?)).into_response())
+    Ok(Json(writer.into_response(&reply.final_answer().await?)).into_response())
 }
 
-impl NewResponse {
-    /// To ignore these would be to answer another question than the one that was asked.
-    fn check(&self) -> Result<(), Fault> {
+impl ResponsesRequest {
+    /// Ignoring these fields would answer a different request from the one that the caller made.
+    fn reject_unsupported(&self) -> Result<(), ApiError> {
         if self.background == Some(true) {
-            return Err(Fault::unusable(
+            return Err(ApiError::unprocessable(
                 "`background` is not supported; POST /v1/runs starts a run without waiting for it",
             ));
         }
@@ -159,7 +164,7 @@ impl NewResponse {
             ("prompt", &self.prompt),
         ] {
             if value.is_some() {
-                return Err(Fault::unusable(format!(
+                return Err(ApiError::unprocessable(format!(
                     "`{field}` is not supported; send all the messages in `input`"
                 )));
             }
@@ -168,63 +173,65 @@ impl NewResponse {
     }
 }
 
-async fn conversation(
+async fn collect_messages(
     app: &App,
     instructions: Option<String>,
-    input: TextOr<Item>,
-) -> Result<Conversation, Fault> {
-    let mut conversation = Conversation::default();
+    input: TextOrList<Item>,
+) -> Result<Messages, ApiError> {
+    let mut messages = Messages::default();
     if let Some(instructions) = instructions {
-        conversation.push("system", [Part::Text(instructions)])?;
+        messages.push("system", [Part::Text(instructions)])?;
     }
     match input {
-        TextOr::Text(text) => conversation.push("user", [Part::Text(text)])?,
-        TextOr::List(items) if items.is_empty() => return Err(Fault::unusable("`input` is empty")),
-        TextOr::List(items) => {
+        TextOrList::Text(text) => messages.push("user", [Part::Text(text)])?,
+        TextOrList::List(items) if items.is_empty() => {
+            return Err(ApiError::unprocessable("`input` is empty"));
+        }
+        TextOrList::List(items) => {
             for item in items {
-                item.add_to(&mut conversation, app).await?;
+                item.add_to(&mut messages, app).await?;
             }
         }
     }
-    Ok(conversation)
+    Ok(messages)
 }
 
 impl Item {
-    async fn add_to(self, conversation: &mut Conversation, app: &App) -> Result<(), Fault> {
+    async fn add_to(self, messages: &mut Messages, app: &App) -> Result<(), ApiError> {
         let Self { kind, role, content, id, name, arguments, output } = self;
         match kind.unwrap_or(ItemKind::Message) {
             ItemKind::Message => {
-                let role = role.ok_or_else(|| Fault::unusable("a message needs a `role`"))?;
-                conversation.push(&role, content.into_iter().flat_map(TextOr::into_parts))
+                let role =
+                    role.ok_or_else(|| ApiError::unprocessable("a message needs a `role`"))?;
+                messages.push(&role, content.map(TextOrList::into_parts).unwrap_or_default())
             }
             // Vercel's AI SDK sends earlier answers back in this way.
-            ItemKind::ItemReference => match referenced_answer(app, &id.unwrap_or_default()).await?
-            {
-                Some(answer) => conversation.push("assistant", [Part::Text(answer)]),
-                None => Ok(()),
-            },
+            ItemKind::ItemReference => {
+                let id = id.unwrap_or_default();
+                // Earlier reasoning is not passed on to the team.
+                if id.starts_with(REASONING_PREFIX) {
+                    return Ok(());
+                }
+                messages.push("assistant", [Part::Text(referenced_answer(app, &id).await?)])
+            }
             ItemKind::Reasoning => Ok(()),
             ItemKind::FunctionCall => {
                 let call = [name, arguments].map(Option::unwrap_or_default).join(" ");
-                conversation.push("assistant", [Part::Text(format!("[A tool call: {call}]"))])
+                messages.push("assistant", [Part::Text(format!("[A tool call: {call}]"))])
             }
             ItemKind::FunctionCallOutput => {
-                conversation.push("tool", output.into_iter().flat_map(TextOr::into_parts))
+                messages.push("tool", output.map(TextOrList::into_parts).unwrap_or_default())
             }
         }
     }
 }
 
-/// `None` for reasoning, which is no part of the conversation.
-async fn referenced_answer(app: &App, item: &str) -> Result<Option<String>, Fault> {
-    if item.starts_with(REASONING_PREFIX) {
-        return Ok(None);
-    }
-    let unknown = || Fault::not_found("an `item_reference` names no answer of a stored run");
-    let run = item.strip_prefix(MESSAGE_PREFIX).ok_or_else(unknown)?;
-    match app.recording_alone(run).await {
-        Ok(run) => Ok(Some(run.answer()?.unwrap_or_default().to_string())),
-        Err(fault) if fault.status.is_client_error() => Err(unknown()),
-        Err(fault) => Err(fault),
+async fn referenced_answer(app: &App, item_id: &str) -> Result<String, ApiError> {
+    let unknown = || ApiError::not_found("an `item_reference` names no answer of a stored run");
+    let run_id = item_id.strip_prefix(MESSAGE_PREFIX).ok_or_else(unknown)?;
+    match app.recording_alone(run_id).await {
+        Ok(run) => Ok(run.answer()?.unwrap_or_default().to_string()),
+        Err(error) if error.status.is_client_error() => Err(unknown()),
+        Err(error) => Err(error),
     }
 }

@@ -1,119 +1,88 @@
-//! Keeps a client's own retries from starting the team again.
+//! Keeps a client's automatic retries from running the team again.
 //!
-//! OpenAI's clients and LangChain send a request again when it times out, and LangChain also does
-//! when it fails. They send no idempotency key, so a retry is known only by being the same request.
+//! OpenAI's clients and LangChain resend a request when it times out, and LangChain also resends
+//! one that fails. They send no idempotency key, so a retry is recognised only by its digest.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-    time::Duration,
+use std::{sync::Arc, time::Duration};
+
+use folkmoot_host::{ResumeOptions, RunHandle, RunOptions, StopKind, Team};
+
+use crate::{
+    app::App,
+    error::ApiError,
+    unanswered::{Attempt, UnansweredRuns},
 };
 
-use blake3::Hash;
-use folkmoot_host::{ResumeOptions, RunHandle, RunOptions, StopKind, Team};
-use tokio::time::{Instant, sleep_until};
+/// How long a run continues without its caller. OpenAI's clients wait up to 8 seconds to retry.
+const KEEP_AFTER_DISCONNECT: Duration = Duration::from_secs(10);
+/// How long a retry may resume a failed run. LangChain waits up to 64 seconds to retry.
+const KEEP_AFTER_FAILURE: Duration = Duration::from_secs(120);
 
-use crate::{App, Fault, desk::lock};
-
-/// How long a run goes on without its caller. OpenAI's clients pause for at most 8 seconds.
-const WAIT_AFTER_HANG_UP: Duration = Duration::from_secs(10);
-/// How long a failed run is kept for a retry. LangChain pauses for up to 64 seconds.
-const WAIT_AFTER_FAILURE: Duration = Duration::from_secs(120);
-
-/// Takes over the run of an earlier attempt at this request, or else starts one. Gives its id.
-pub(super) async fn attempt(
+/// Takes over the run of an earlier attempt at this request, or else starts a new run.
+pub(super) async fn start_or_take_over(
     app: Arc<App>,
     team: Team,
     options: RunOptions,
-    request: Hash,
+    request_digest: blake3::Hash,
     is_streamed: bool,
-) -> Result<(String, Caller), Fault> {
-    let run = match app.unanswered.take(&request) {
-        Some(run) if can_answer(&app, &team, &run).await => run,
-        _ => app.desk.start(&team, options).await?.0,
+) -> Result<CallerGuard, ApiError> {
+    let run_id = match app.unanswered.take(request_digest) {
+        Some(id) if take_over(&app, &team, &id).await => id,
+        _ => app.runs.start(&team, options).await?.id,
     };
-    let caller = Caller {
+    Ok(CallerGuard {
         unanswered: Arc::clone(&app.unanswered),
-        attempt: Some((request.into(), run.clone())),
-        handle: app.desk.handle(&run),
+        handle: app.runs.handle(&run_id),
+        attempt: Attempt { request_digest: request_digest.into(), run_id },
         may_retry: !is_streamed,
-    };
-    Ok((run, caller))
+        is_finished: false,
+    })
 }
 
-/// Whether the run of an earlier attempt can serve this one. One that has failed is resumed.
-async fn can_answer(app: &App, team: &Team, run: &str) -> bool {
-    let Ok(run) = app.recording(run).await else { return false };
+/// Resumes an earlier attempt's run if it has failed. Returns whether the run can answer the retry.
+async fn take_over(app: &App, team: &Team, id: &str) -> bool {
+    let Ok(run) = app.recording(id).await else { return false };
     match run.stop().map(|stop| stop.kind) {
-        Some(StopKind::Error) => app.desk.resume(team, run, ResumeOptions::new()).await.is_ok(),
+        Some(StopKind::Error) => app.runs.resume(team, run, ResumeOptions::new()).await.is_ok(),
         Some(StopKind::Cancelled) => false,
         Some(_) => true,
-        // If nobody here has it, its end could not be stored.
-        None => app.desk.handle(run.id()).is_some(),
+        // If this process no longer has the run, it has ended and the store failed to record that.
+        None => app.runs.handle(id).is_some(),
     }
 }
 
-/// The digest of a request, and the id of its run.
-type Attempt = ([u8; blake3::OUT_LEN], String);
-
-/// The runs whose callers got no answer, each with the time until which a retry may take it over.
-#[derive(Default)]
-pub(crate) struct Unanswered(Mutex<BTreeMap<Attempt, Instant>>);
-
-impl Unanswered {
-    /// The id of a run of this request, which is then the new caller's alone.
-    fn take(&self, request: &Hash) -> Option<String> {
-        let mut attempts = lock(&self.0);
-        let (attempt, _) = attempts.range((*request.as_bytes(), String::new())..).next()?;
-        if attempt.0 != *request.as_bytes() {
-            return None;
-        }
-        let attempt = attempt.clone();
-        attempts.remove(&attempt);
-        Some(attempt.1)
-    }
-
-    /// Cancels the run after `wait`, unless it has been taken by then.
-    fn keep(self: &Arc<Self>, attempt: Attempt, handle: Option<RunHandle>, wait: Duration) {
-        let deadline = Instant::now() + wait;
-        lock(&self.0).insert(attempt.clone(), deadline);
-        let unanswered = Arc::clone(self);
-        tokio::spawn(async move {
-            sleep_until(deadline).await;
-            let mut attempts = lock(&unanswered.0);
-            // With another deadline, it was taken and has been left again.
-            if attempts.get(&attempt) == Some(&deadline) {
-                attempts.remove(&attempt);
-                handle.iter().for_each(RunHandle::cancel);
-            }
-        });
-    }
-}
-
-/// The one who waits for a run. This is dropped early if they hang up.
-pub(super) struct Caller {
-    unanswered: Arc<Unanswered>,
-    /// `None` once the run has ended.
-    attempt: Option<Attempt>,
+/// Lives as long as a caller waits for a run. If it is dropped before the run has finished, the
+/// caller has disconnected, and the run is kept for a retry or cancelled.
+pub(super) struct CallerGuard {
+    unanswered: Arc<UnansweredRuns>,
+    attempt: Attempt,
     handle: Option<RunHandle>,
-    /// No client retries a stream that has begun, and a person who stops one wants the run to stop.
+    /// This is false for a stream. No client retries a stream that has begun, and a person who
+    /// closes one wants the run to stop.
     may_retry: bool,
+    is_finished: bool,
 }
 
-impl Caller {
-    pub(super) fn hears_end(&mut self, kind: StopKind) {
-        let Some(attempt) = self.attempt.take() else { return };
+impl CallerGuard {
+    pub(super) fn run_id(&self) -> &str {
+        &self.attempt.run_id
+    }
+
+    pub(super) fn run_finished(&mut self, kind: StopKind) {
+        self.is_finished = true;
         if kind == StopKind::Error && self.may_retry {
-            self.unanswered.keep(attempt, None, WAIT_AFTER_FAILURE);
+            self.unanswered.keep(self.attempt.clone(), None, KEEP_AFTER_FAILURE);
         }
     }
 }
 
-impl Drop for Caller {
+impl Drop for CallerGuard {
     fn drop(&mut self) {
-        let Some(attempt) = self.attempt.take() else { return };
+        if self.is_finished {
+            return;
+        }
         if self.may_retry {
-            self.unanswered.keep(attempt, self.handle.take(), WAIT_AFTER_HANG_UP);
+            self.unanswered.keep(self.attempt.clone(), self.handle.take(), KEEP_AFTER_DISCONNECT);
         } else if let Some(handle) = &self.handle {
             handle.cancel();
         }

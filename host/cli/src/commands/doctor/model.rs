@@ -1,4 +1,4 @@
-//! Tries a model on each thing that teams ask of one, in a run of one turn each.
+//! `folkmoot doctor --model`. Each check is a run of one turn.
 
 use std::{
     path::PathBuf,
@@ -15,11 +15,11 @@ use folkmoot_host::{
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Finding, row};
-use crate::terminal::{self, Table, excerpt};
+use super::{CheckResult, Checklist};
+use crate::terminal::{self, excerpt};
 
 const RED_SQUARE: &[u8] = include_bytes!("red.png");
-/// What the tool gives, which a model cannot guess.
+/// The tool's result. A model cannot guess it, so an answer that has it shows that the call worked.
 const TOTAL: &str = "731";
 
 pub(super) async fn check(name: &str, team: Option<PathBuf>) -> anyhow::Result<ExitCode> {
@@ -30,22 +30,20 @@ pub(super) async fn check(name: &str, team: Option<PathBuf>) -> anyhow::Result<E
     };
     let mut checker = Checker { host, model, tokens: 0 };
 
-    let first = checker.ask(Member::new("doctor"), "Count from 1 to 5.".into()).await;
-    let is_answering = first.is_ok();
-    let findings = match first {
-        Ok(reply) => vec![
-            ("text", Ok(reply.quoted())),
-            ("streaming", streaming(&reply)),
-            ("tools", checker.tools().await),
-            ("schema", checker.schema().await),
-            ("image", checker.image().await),
-        ],
-        Err(error) => vec![("text", Err(error))],
-    };
-    let rows = findings.into_iter().map(|(name, finding)| row(name, finding, "failed"));
-    Table::new(&["CHECK", "STATE", "DETAIL"], rows).print()?;
+    let mut checklist = Checklist::default();
+    match checker.ask(Member::new("doctor"), "Count from 1 to 5.".into()).await {
+        Ok(reply) => {
+            checklist.required("text", Ok(reply.quoted()), "failed");
+            checklist.optional("streaming", check_streaming(&reply), "failed");
+            checklist.optional("tools", checker.check_tools().await, "failed");
+            checklist.optional("schema", checker.check_schema().await, "failed");
+            checklist.optional("image", checker.check_image().await, "failed");
+        }
+        Err(error) => checklist.required("text", Err(error), "failed"),
+    }
+    let status = checklist.print()?;
     terminal::note(&format!("It used {}.", counted(checker.tokens, "token")));
-    Ok(if is_answering { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(status)
 }
 
 struct Checker {
@@ -54,13 +52,14 @@ struct Checker {
     tokens: u64,
 }
 
-/// How a turn went that ended in an answer.
+/// A model's answer, and what happened on the way to it.
 #[derive(Default)]
 struct Reply {
     text: String,
     fragments: u32,
     has_tool_result: bool,
-    /// The last one, since a request is sent again without what the server refuses.
+    /// The body of the last request. If the server rejects a feature, the request is sent again
+    /// without it, so only the last body shows what was accepted.
     request: String,
 }
 
@@ -77,7 +76,7 @@ struct Order {
 }
 
 impl Checker {
-    async fn tools(&mut self) -> Finding {
+    async fn check_tools(&mut self) -> CheckResult {
         let total = async |Order { order }| {
             if order == 42 { Ok(TOTAL) } else { Err("There is no such order.") }
         };
@@ -90,7 +89,7 @@ impl Checker {
         Ok("it called a tool and used the result".into())
     }
 
-    async fn schema(&mut self) -> Finding {
+    async fn check_schema(&mut self) -> CheckResult {
         let schema = json!({
             "type": "object",
             "properties": { "city": { "type": "string" } },
@@ -98,7 +97,7 @@ impl Checker {
         });
         let member = Member::new("doctor").with_output_schema(schema).max_repairs(0);
         let reply = self.ask(member, "Name the capital of France.".into()).await?;
-        // The instructions hold the schema too, but with its quotes escaped.
+        // The instructions contain the schema too, but its quotes are escaped there and do not match.
         if reply.request.contains(r#""required":["city"]"#) {
             Ok("the server took the schema, and the answer passed it".into())
         } else {
@@ -106,7 +105,7 @@ impl Checker {
         }
     }
 
-    async fn image(&mut self) -> Finding {
+    async fn check_image(&mut self) -> CheckResult {
         let image = Image::new(RED_SQUARE)?;
         let task = Content::from("What colour is this image? Answer in one English word.");
         let reply = self.ask(Member::new("doctor"), task.with_images([image.clone()])).await?;
@@ -142,9 +141,9 @@ impl Checker {
         }
         let outcome = run.finish().await;
         self.tokens = self.tokens.saturating_add(outcome.usage.total());
-        // A reply that is cut off stalls a run, and still shows that the model answers.
-        let has_words = outcome.answer.as_ref().is_some_and(|answer| !answer.is_blank());
-        let is_cut_off = outcome.stop.kind == StopKind::Stalled && has_words;
+        // A reply that is cut off stalls the run, but it still shows that the model answers.
+        let has_text = outcome.answer.as_ref().is_some_and(|answer| !answer.is_blank());
+        let is_cut_off = outcome.stop.kind == StopKind::Stalled && has_text;
         if outcome.stop.kind.is_failure() && !is_cut_off {
             bail!("{}", outcome.stop.detail);
         }
@@ -155,7 +154,7 @@ impl Checker {
     }
 }
 
-fn streaming(reply: &Reply) -> Finding {
+fn check_streaming(reply: &Reply) -> CheckResult {
     ensure!(reply.fragments > 0, "the answer came in one piece");
     Ok(format!("the answer came in {}", counted(reply.fragments, "fragment")))
 }

@@ -1,4 +1,4 @@
-//! What each agent and tool of a run used.
+//! Adds up what each agent and tool of a run used.
 
 use std::{
     collections::BTreeMap,
@@ -10,33 +10,33 @@ use serde::Serialize;
 
 use crate::terminal::{Table, seconds};
 
-/// Stands for whoever chooses the speaker.
+/// The name of the row for the model calls that chose a speaker.
 const SELECTOR: &str = "(selector)";
 
 #[derive(Default, Serialize)]
 pub(super) struct Stats {
-    agents: BTreeMap<String, Agent>,
-    tools: BTreeMap<String, Calls>,
+    agents: BTreeMap<String, AgentStats>,
+    tools: BTreeMap<String, CallStats>,
 }
 
 #[derive(Default, Serialize)]
-struct Agent {
+struct AgentStats {
     turns: u64,
-    /// Of its model. A failure is an attempt that was made again.
+    /// The agent's model calls. Each retry counts as a failure.
     #[serde(flatten)]
-    calls: Calls,
+    calls: CallStats,
     usage: Usage,
 }
 
 #[derive(Default, Serialize)]
-struct Calls {
+struct CallStats {
     calls: u64,
     failures: u64,
     duration_ms: u64,
 }
 
 impl Stats {
-    pub(super) fn of(events: &[Event]) -> Self {
+    pub(super) fn from_events(events: &[Event]) -> Self {
         let mut stats = Self::default();
         for event in events {
             match event {
@@ -58,54 +58,57 @@ impl Stats {
         stats
     }
 
-    fn agent(&mut self, name: Option<&String>) -> &mut Agent {
+    fn agent(&mut self, name: Option<&String>) -> &mut AgentStats {
         self.agents.entry(name.map_or(SELECTOR, String::as_str).into()).or_default()
     }
 
     pub(super) fn print(&self) -> io::Result<()> {
-        let agents = self.agents.iter().map(|(name, Agent { turns, calls, usage })| {
-            let about = if usage.estimated { "~" } else { "" };
-            let tokens =
-                [usage.input_tokens, usage.output_tokens].map(|count| format!("{about}{count}"));
-            let cost = usage.cost.map(|cost| format!("{about}{cost:.4}")).unwrap_or_default();
-            [name.clone(), turns.to_string()]
-                .into_iter()
-                .chain(calls.cells())
-                .chain(tokens)
-                .chain([cost])
-                .collect()
-        });
-        let tools = self
-            .tools
-            .iter()
-            .map(|(name, calls)| [name.clone()].into_iter().chain(calls.cells()).collect());
-        let tables = [
-            Table::new(
-                &[
-                    "Agent",
-                    ">Turns",
-                    ">Model calls",
-                    ">Failures",
-                    ">Time",
-                    ">Tokens in",
-                    ">Tokens out",
-                    ">Cost",
-                ],
-                agents,
-            ),
-            Table::new(&["Tool", ">Calls", ">Failures", ">Time"], tools),
+        for table in [self.agent_table(), self.tool_table()] {
+            if !table.is_empty() {
+                writeln!(io::stdout())?;
+                table.print()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn agent_table(&self) -> Table {
+        let headings = [
+            "Agent",
+            ">Turns",
+            ">Model calls",
+            ">Failures",
+            ">Time",
+            ">Tokens in",
+            ">Tokens out",
+            ">Cost",
         ];
-        tables.iter().filter(|table| !table.is_empty()).try_for_each(|table| {
-            writeln!(io::stdout())?;
-            table.print()
-        })
+        let rows = self.agents.iter().map(|(name, AgentStats { turns, calls, usage })| {
+            let about = if usage.estimated { "~" } else { "" };
+            let mut row = vec![name.clone(), turns.to_string()];
+            row.extend(calls.cells());
+            row.push(format!("{about}{}", usage.input_tokens));
+            row.push(format!("{about}{}", usage.output_tokens));
+            row.push(usage.cost.map(|cost| format!("{about}{cost:.4}")).unwrap_or_default());
+            row
+        });
+        Table::new(&headings, rows)
+    }
+
+    fn tool_table(&self) -> Table {
+        let rows = self.tools.iter().map(|(name, calls)| {
+            let mut row = vec![name.clone()];
+            row.extend(calls.cells());
+            row
+        });
+        Table::new(&["Tool", ">Calls", ">Failures", ">Time"], rows)
     }
 }
 
-impl Calls {
-    fn add(&mut self, failed: bool, duration_ms: u64) {
+impl CallStats {
+    fn add(&mut self, is_failure: bool, duration_ms: u64) {
         self.calls += 1;
-        self.failures += u64::from(failed);
+        self.failures += u64::from(is_failure);
         self.duration_ms = self.duration_ms.saturating_add(duration_ms);
     }
 

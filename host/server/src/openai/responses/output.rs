@@ -1,90 +1,87 @@
-//! Responses: the reply, whole or as events.
+//! Writes a reply in the Responses wire format, as one object or as a stream of events.
 
 use async_stream::stream;
 use axum::response::sse;
 use futures_util::Stream;
 use serde_json::{Value, json};
 
-use crate::{
-    Fault,
-    openai::reply::{Answer, Piece, Reply},
-};
+use crate::openai::reply::{FinalAnswer, Reply, ReplyChunk};
 
-/// An item's id is one of these, and then the id of its run.
+/// An item's id is one of these prefixes, followed by the id of its run.
 pub(super) const MESSAGE_PREFIX: &str = "msg_";
 pub(super) const REASONING_PREFIX: &str = "rs_";
 
-/// One response as it is written. A stream gives the chat as a reasoning item before the message.
-pub(super) struct Output {
+/// Builds one response. A streamed one has the chat as a reasoning item, and then the answer.
+pub(super) struct ResponseWriter {
     id: String,
     created: u64,
     model: String,
     /// The items that are finished.
     items: Vec<Value>,
-    /// The chat so far, while its item is open.
-    discussion: Option<String>,
+    /// The text of the reasoning item, while that item is open.
+    reasoning: Option<String>,
     /// The events that are yet to be sent.
-    events: Vec<sse::Event>,
+    pending: Vec<sse::Event>,
     sequence_number: u64,
 }
 
-impl Output {
+impl ResponseWriter {
     pub(super) fn new(reply: &Reply, model: String) -> Self {
         Self {
             id: reply.id.clone(),
             created: reply.created,
             model,
             items: Vec::new(),
-            discussion: None,
-            events: Vec::new(),
+            reasoning: None,
+            pending: Vec::new(),
             sequence_number: 0,
         }
     }
 
-    pub(super) fn response(mut self, answer: &Answer) -> Value {
+    pub(super) fn into_response(mut self, answer: &FinalAnswer) -> Value {
         self.items.push(self.message(answer));
         self.finished(answer)
     }
 
-    pub(super) fn events(mut self, reply: Reply) -> impl Stream<Item = sse::Event> {
+    pub(super) fn into_events(mut self, reply: Reply) -> impl Stream<Item = sse::Event> {
         stream! {
-            self.begin();
-            for event in std::mem::take(&mut self.events) {
+            self.write_start();
+            for event in std::mem::take(&mut self.pending) {
                 yield event;
             }
-            for await piece in reply.pieces {
-                match piece {
-                    Ok(Piece::Discussion(text)) => self.discuss(&text),
-                    Ok(Piece::Answer(answer)) => self.answer(&answer),
-                    Err(fault) => self.fail(&fault),
+            for await chunk in reply.chunks {
+                match chunk {
+                    Ok(ReplyChunk::Reasoning(text)) => self.write_reasoning(&text),
+                    Ok(ReplyChunk::Answer(answer)) => self.write_answer(&answer),
+                    Err(error) => self.write_error(&error.message),
                 }
-                for event in std::mem::take(&mut self.events) {
+                for event in std::mem::take(&mut self.pending) {
                     yield event;
                 }
             }
         }
     }
 
-    fn begin(&mut self) {
+    fn write_start(&mut self) {
         for kind in ["response.created", "response.in_progress"] {
             self.send(kind, json!({ "response": self.snapshot("in_progress") }));
         }
     }
 
-    fn discuss(&mut self, text: &str) {
-        if self.discussion.is_none() {
+    fn write_reasoning(&mut self, text: &str) {
+        if self.reasoning.is_none() {
             self.open_item(
                 json!({ "id": self.reasoning_id(), "type": "reasoning", "summary": [] }),
             );
             let part = json!({ "type": "summary_text", "text": "" });
             self.send_summary("response.reasoning_summary_part.added", json!({ "part": part }));
         }
-        self.discussion.get_or_insert_default().push_str(text);
+        self.reasoning.get_or_insert_default().push_str(text);
         self.send_summary("response.reasoning_summary_text.delta", json!({ "delta": text }));
     }
 
-    fn end_discussion(&mut self) {
-        let Some(text) = self.discussion.take() else { return };
+    fn close_reasoning(&mut self) {
+        let Some(text) = self.reasoning.take() else { return };
         let part = json!({ "type": "summary_text", "text": text });
         self.send_summary("response.reasoning_summary_text.done", json!({ "text": text }));
         self.send_summary("response.reasoning_summary_part.done", json!({ "part": part }));
@@ -93,8 +90,8 @@ impl Output {
         );
     }
 
-    fn answer(&mut self, answer: &Answer) {
-        self.end_discussion();
+    fn write_answer(&mut self, answer: &FinalAnswer) {
+        self.close_reasoning();
         let text = &answer.text;
         let mut empty = self.message(answer);
         empty["status"] = "in_progress".into();
@@ -109,10 +106,11 @@ impl Output {
         self.send(&kind, json!({ "response": self.finished(answer) }));
     }
 
-    fn fail(&mut self, fault: &Fault) {
-        self.end_discussion();
-        let error = json!({ "code": "server_error", "message": fault.message, "param": null });
-        // The event's type has these fields at its top, but clients raise only one that has `error`.
+    fn write_error(&mut self, message: &str) {
+        self.close_reasoning();
+        let error = json!({ "code": "server_error", "message": message, "param": null });
+        // OpenAI's schema puts these fields at the top of the event, but its clients raise an
+        // exception only if the event has an `error` object. So the event has both.
         let mut event = error.clone();
         event["error"] = error.clone();
         event["error"]["type"] = "server_error".into();
@@ -151,7 +149,7 @@ impl Output {
         event["type"] = kind.into();
         event["sequence_number"] = self.sequence_number.into();
         self.sequence_number += 1;
-        self.events.push(sse::Event::default().event(kind).data(event.to_string()));
+        self.pending.push(sse::Event::default().event(kind).data(event.to_string()));
     }
 
     fn snapshot(&self, status: &str) -> Value {
@@ -170,9 +168,9 @@ impl Output {
         })
     }
 
-    fn finished(&self, answer: &Answer) -> Value {
+    fn finished(&self, answer: &FinalAnswer) -> Value {
         let mut response = self.snapshot(status(answer));
-        if answer.is_cut_short {
+        if answer.is_incomplete {
             response["incomplete_details"] = json!({ "reason": "max_output_tokens" });
         }
         let usage = answer.usage;
@@ -183,14 +181,14 @@ impl Output {
                 "cache_write_tokens": usage.cache_write_tokens,
             },
             "output_tokens": usage.output_tokens,
-            // Clients demand this field, and a run does not count such tokens apart.
+            // Clients require this field, but a run does not count reasoning tokens separately.
             "output_tokens_details": { "reasoning_tokens": 0 },
             "total_tokens": usage.total(),
         });
         response
     }
 
-    fn message(&self, answer: &Answer) -> Value {
+    fn message(&self, answer: &FinalAnswer) -> Value {
         json!({
             "id": self.message_id(),
             "type": "message",
@@ -209,8 +207,8 @@ impl Output {
     }
 }
 
-fn status(answer: &Answer) -> &'static str {
-    if answer.is_cut_short { "incomplete" } else { "completed" }
+fn status(answer: &FinalAnswer) -> &'static str {
+    if answer.is_incomplete { "incomplete" } else { "completed" }
 }
 
 fn text_part(text: &str) -> Value {

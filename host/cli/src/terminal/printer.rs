@@ -1,0 +1,61 @@
+//! Prints a run's events to stdout.
+
+use std::io;
+
+use folkmoot_host::Event;
+
+use super::{chat::ChatView, output::Output};
+
+/// Prints events as a chat for people, or as JSON for programs.
+pub(crate) struct Printer {
+    /// This is `None` for JSON.
+    chat: Option<ChatView>,
+}
+
+impl Printer {
+    pub(crate) fn json() -> Self {
+        Self { chat: None }
+    }
+
+    pub(crate) fn chat() -> Self {
+        Self { chat: Some(ChatView::default()) }
+    }
+
+    /// Also shows plugins' debug logs in the chat.
+    pub(crate) fn with_debug_logs(mut self, are_shown: bool) -> Self {
+        if let Some(chat) = &mut self.chat {
+            chat.shows_debug_logs = are_shown;
+        }
+        self
+    }
+
+    /// Also shows a line in the chat for each model call, with its step.
+    pub(crate) fn with_steps(mut self, are_shown: bool) -> Self {
+        if let Some(chat) = &mut self.chat {
+            chat.shows_steps = are_shown;
+        }
+        self
+    }
+
+    pub(crate) fn print(&mut self, event: &Event) -> io::Result<()> {
+        self.render(event)?.write()
+    }
+
+    /// Prints an event of a run that shares this thread. A write that may block is moved to another
+    /// thread. Otherwise a slow reader would freeze the run while its timeouts kept counting.
+    pub(crate) async fn print_live(&mut self, event: &Event) -> io::Result<()> {
+        let output = self.render(event)?;
+        if output.may_block() {
+            tokio::task::spawn_blocking(move || output.write()).await?
+        } else {
+            output.write()
+        }
+    }
+
+    fn render(&mut self, event: &Event) -> io::Result<Output> {
+        Ok(match &mut self.chat {
+            Some(chat) => Output::Styled(chat.render(event)),
+            None => Output::Json(serde_json::to_string(event)? + "\n"),
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! Streams a run's events to one reader: first the stored ones, and then the live ones.
+
+use std::{sync::Arc, time::Duration};
+
+use async_stream::try_stream;
+use folkmoot_host::Event;
+use futures_util::Stream;
+
+use super::RunManager;
+use crate::error::ApiError;
+
+/// How often the store is read for a run that another process owns.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// How many polls in a row must find a run interrupted before its stream ends. After PostgreSQL
+/// restarts, a healthy run looks interrupted for up to a second.
+const INTERRUPTED_POLLS: u32 = 4;
+
+#[derive(Clone)]
+pub(crate) struct NumberedEvent {
+    /// The event's position in its run, counted from 1. An event without a number of its own
+    /// repeats the previous one.
+    pub(crate) number: usize,
+    pub(crate) event: Arc<Event>,
+}
+
+/// Whether an event keeps its position when the run is read again. Text deltas do not, because they
+/// are not stored. Neither does `run_finished`, because resuming the run removes it.
+pub(crate) fn has_own_number(event: &Event) -> bool {
+    !matches!(event, Event::TextDelta { .. } | Event::RunFinished { .. })
+}
+
+/// Returns the events after the number `last_sent`, up to and including `run_finished`. No stored
+/// event is lost or repeated.
+pub(crate) fn follow(
+    manager: Arc<RunManager>,
+    id: String,
+    mut last_sent: usize,
+) -> impl Stream<Item = Result<NumberedEvent, ApiError>> {
+    try_stream! {
+        // A live `run_finished` is kept here, because the store lacks it if the store has failed.
+        let mut finished = None;
+        // While another process owns the run, it is kept here so that a poll reads only new records.
+        let mut polled_run = None;
+        let mut interrupted_polls = 0;
+        // The number of the last stored event, as of the last read.
+        let mut last_stored = 0;
+        loop {
+            // Subscribing comes before reading the store, so that no event falls between the two.
+            let live_events = manager.subscribe(&id);
+            let mut has_changed = true;
+            let run = match polled_run.take() {
+                Some(mut run) => {
+                    has_changed = manager.host.refresh(&mut run).await?;
+                    run
+                }
+                None => manager.host.recording_alone(&id).await?,
+            };
+
+            if has_changed {
+                last_stored = 0;
+                for event in run.events()? {
+                    if !has_own_number(&event) {
+                        finished = Some(Arc::new(event));
+                        break;
+                    }
+                    last_stored += 1;
+                    if last_stored > last_sent {
+                        last_sent = last_stored;
+                        yield NumberedEvent { number: last_stored, event: Arc::new(event) };
+                    }
+                }
+            }
+            if let Some(event) = finished {
+                yield NumberedEvent { number: last_stored, event };
+                return;
+            }
+
+            let Some(mut live_events) = live_events else {
+                let interruption =
+                    if has_changed { None } else { manager.host.interruption(&run).await? };
+                if let Some(event) = interruption {
+                    interrupted_polls += 1;
+                    if interrupted_polls == INTERRUPTED_POLLS {
+                        yield NumberedEvent { number: last_stored, event: Arc::new(event) };
+                        return;
+                    }
+                } else {
+                    interrupted_polls = 0;
+                }
+                polled_run = Some(run);
+                tokio::time::sleep(POLL_INTERVAL).await;
+                continue;
+            };
+
+            // Leaving this loop reads the store again. That happens when the reader has missed an
+            // event, and at the end of the run.
+            while let Ok(live) = live_events.recv().await {
+                if matches!(*live.event, Event::RunFinished { .. }) {
+                    finished = Some(live.event);
+                    break;
+                }
+                let previous =
+                    if has_own_number(&live.event) { live.number - 1 } else { live.number };
+                if previous > last_sent {
+                    break;
+                }
+                if previous == last_sent {
+                    last_sent = live.number;
+                    yield live;
+                }
+            }
+        }
+    }
+}

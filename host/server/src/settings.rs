@@ -1,0 +1,52 @@
+//! The server's settings.
+
+use std::{fmt, time::Duration};
+
+/// The settings of a [`Server`](crate::Server).
+pub struct Settings {
+    /// The bearer token that callers must send.
+    pub token: Option<String>,
+    /// The server's public URL, if it is behind a proxy.
+    pub url: Option<String>,
+    /// How many runs may be active at once.
+    pub max_runs: usize,
+    /// How many more runs may wait in the queue.
+    pub max_queued: usize,
+    /// How long active runs may continue after the server is told to stop.
+    pub drain: Duration,
+    /// Receives the errors that happen outside any request.
+    pub on_warning: fn(&str),
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Settings")
+            .field("has_token", &self.token.is_some())
+            .field("url", &self.url)
+            .field("max_runs", &self.max_runs)
+            .field("max_queued", &self.max_queued)
+            .field("drain", &self.drain)
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn debug_output_leaves_out_the_token() {
+        let settings = Settings {
+            token: Some("a-secret".into()),
+            url: None,
+            max_runs: 1,
+            max_queued: 0,
+            drain: Duration::ZERO,
+            on_warning: |_| {},
+        };
+        let text = format!("{settings:?}");
+        assert!(text.contains("has_token: true"), "{text}");
+        assert!(!text.contains("a-secret"), "{text}");
+    }
+}
