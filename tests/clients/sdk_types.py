@@ -1,7 +1,8 @@
 """Checks request bodies against the types of the providers' own SDKs.
 
-Its argument is a JSON file of `[api, body]` pairs. It prints a list of what is wrong with each, or null.
-The SDKs check little themselves: their TypedDicts nothing, and their models not what is unknown.
+Its argument is a JSON file of `[api, body]` pairs. It prints a JSON list that has an error message or null
+for each. The SDKs cannot do this themselves: their TypedDicts are not checked at run time, and their Pydantic
+models accept unknown fields.
 """
 
 import collections.abc
@@ -42,9 +43,9 @@ REQUESTS: dict[str, Any] = {
 
 Property = ollama.Tool.Function.Parameters.Property
 
-# Where an SDK's type is not what its server reads. Ollama's are from the server's api/types.go.
+# These fields are missing or wrong in the SDKs' types. Ollama's come from its server's api/types.go.
 CORRECTIONS: dict[Any, dict[str, Any]] = {
-    # The SDK has dropped it, and models before Claude 5 still take it.
+    # The SDK has dropped this field, but models before Claude 5 still accept it.
     anthropic.MessageCreateParamsStreaming: {"temperature": float},
     ollama.ChatRequest: {"messages": list[ollama.Message], "options": ollama.Options, "truncate": bool},
     ollama.Message: {"images": list[str], "tool_call_id": str},
@@ -54,8 +55,8 @@ CORRECTIONS: dict[Any, dict[str, Any]] = {
 
 
 class Mismatch(Exception):
-    def __init__(self, path: str, fault: str) -> None:
-        super().__init__(f"{path}: {fault}")
+    def __init__(self, path: str, message: str) -> None:
+        super().__init__(f"{path}: {message}")
         self.path = path
 
 
@@ -97,7 +98,7 @@ def check_union(value: Any, options: tuple[Any, ...], path: str) -> None:
             return check(value, option, path)
         except Mismatch as mismatch:
             mismatches.append(mismatch)
-    # The option that was meant is likely to be one that got furthest, and past its tag.
+    # The intended option is probably the one that failed deepest, and not on its tag.
     raise max(mismatches, key=lambda it: (it.path.count("."), not it.path.endswith((".type", ".role"))))
 
 
@@ -114,7 +115,7 @@ def check_fields(value: Any, record: Any, path: str) -> None:
 
 @functools.cache
 def fields(record: Any) -> tuple[dict[str, Any], set[str]]:
-    """The type of each field by its name in JSON, and the names of those that are required."""
+    """Returns the type of each field by its name in JSON, and the names of those that are required."""
     if is_typeddict(record):
         hints = get_type_hints(record, include_extras=True)
         required = {name for name, hint in hints.items() if get_origin(hint) is Required}
@@ -131,7 +132,7 @@ def expect(fits: bool, value: Any, hint: Any, path: str) -> None:
         raise Mismatch(path, f"{json.dumps(value):.80} is no {hint!s:.200}")
 
 
-def fault(api: str, body: Any) -> str | None:
+def find_mismatch(api: str, body: Any) -> str | None:
     try:
         check(body, REQUESTS[api], api)
     except Mismatch as mismatch:
@@ -140,4 +141,4 @@ def fault(api: str, body: Any) -> str | None:
 
 
 if __name__ == "__main__":
-    print(json.dumps([fault(api, body) for api, body in json.loads(Path(sys.argv[1]).read_bytes())]))
+    print(json.dumps([find_mismatch(api, body) for api, body in json.loads(Path(sys.argv[1]).read_bytes())]))

@@ -1,4 +1,4 @@
-"""The web page at argv[1], in Debian's Chromium. It leaves screenshots in the working folder."""
+"""Tests the web page at argv[1] in Chromium, and leaves screenshots in the working folder."""
 
 import shutil
 import sys
@@ -11,25 +11,25 @@ expect.set_options(timeout=60_000)
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     page = browser.new_page(viewport={"width": 1200, "height": 900})
-    faults = []
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    errors: list[object] = []
+    page.on("pageerror", errors.append)
+    page.on("dialog", lambda dialog: errors.append(dialog.message))
     page.goto(sys.argv[1])
     page.get_by_label("token").fill(sys.argv[2])
     page.keyboard.press("Enter")
 
-    page.get_by_role("link", name="mischief", exact=True).click()
+    page.get_by_role("link", name="unsafe-html", exact=True).click()
     expect(page.locator(".diagram")).to_contain_text("<b>bold</b>")
     page.screenshot(path="team.png")
     page.get_by_role("button", name="Start").click()
-    expect(page.locator(".words").last).to_contain_text("<script>alert(1)</script>")
+    expect(page.locator(".markdown").last).to_contain_text("<script>alert(1)</script>")
     expect(page.get_by_alt_text("drawing.svg")).to_have_js_property("naturalWidth", 10)
     with page.expect_download() as download:
         page.get_by_role("button", name="page.html").click()
     assert download.value.path().read_text().startswith("<script>")
     page.get_by_label("Your turn").fill("Enough.")
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".words").last).to_have_text("Enough.")
+    expect(page.locator(".markdown").last).to_have_text("Enough.")
 
     page.get_by_role("link", name="sales-analysis", exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_have_text("sales-analysis")
@@ -40,8 +40,8 @@ with sync_playwright() as playwright:
     page.get_by_role("button", name="Approve").press("Enter")
     expect(page.get_by_role("status")).to_have_text("done")
     expect(page.locator(".turn img")).to_have_js_property("naturalWidth", 600)
-    expect(page.locator(".words strong")).to_have_text("Coffee has nearly doubled")
-    expect(page.locator(".end")).to_contain_text("Reviewer")
+    expect(page.locator(".markdown strong")).to_have_text("Coffee has nearly doubled")
+    expect(page.locator(".run-summary")).to_contain_text("Reviewer")
     page.set_viewport_size({"width": 1200, "height": 1130})
     page.screenshot(path="run.png")
 
@@ -52,4 +52,4 @@ with sync_playwright() as playwright:
     page.set_viewport_size({"width": 380, "height": 800})
     assert page.evaluate("main.scrollWidth <= main.clientWidth && document.body.scrollWidth <= 380")
     page.screenshot(path="narrow.png")
-    assert not faults, faults
+    assert not errors, errors

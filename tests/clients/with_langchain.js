@@ -1,11 +1,11 @@
-// LangChain.js against the server at argv[2].
+// Runs LangChain.js against the server at argv[2].
 
 const assert = require("node:assert/strict");
 
 const [url, apiKey] = process.argv.slice(2);
 
-// LangChain downloads a tokenizer to count a stream's tokens. It gets an empty one, and nothing
-// but the server is reached.
+// LangChain downloads a tokenizer to count a stream's tokens. It gets an empty one here, so that
+// the test reaches nothing but the server.
 const realFetch = globalThis.fetch;
 globalThis.fetch = async (target, options) => {
   if (String(target).startsWith(`${url}/`)) return realFetch(target, options);
@@ -16,13 +16,15 @@ globalThis.fetch = async (target, options) => {
 const { AIMessageChunk, HumanMessage } = require("@langchain/core/messages");
 const { ChatOpenAI } = require("@langchain/openai");
 
-function chat(model, options) {
+/** @param {string} model @param {object} options */
+function chatModel(model, options) {
   const configuration = { baseURL: `${url}/v1` };
   return new ChatOpenAI({ model, apiKey, configuration, maxRetries: 0, ...options });
 }
 
-async function converse(options) {
-  const model = chat("echo", options);
+/** @param {object} options */
+async function checkChat(options) {
+  const model = chatModel("echo", options);
   const question = new HumanMessage("Hi.");
   assert.equal((await model.invoke([question])).text, "Hello.");
 
@@ -45,14 +47,14 @@ async function converse(options) {
 }
 
 async function main() {
-  await converse({});
-  await converse({ streaming: true });
-  await converse({ useResponsesApi: true });
+  await checkChat({});
+  await checkChat({ streaming: true });
+  await checkChat({ useResponsesApi: true });
 
-  // LangChain's own retries. The caller of this script counts the runs.
-  const patient = chat("slow", { timeout: 1000, maxRetries: 4 });
-  assert.equal((await patient.invoke("Hi.")).text, "It took a long time.");
-  await assert.rejects(chat("broken", { maxRetries: 1 }).invoke("Hi."), /script/);
+  // These make LangChain retry. The test that runs this script checks that no retry starts a run.
+  const retrying = chatModel("slow", { timeout: 1000, maxRetries: 4 });
+  assert.equal((await retrying.invoke("Hi.")).text, "It took a long time.");
+  await assert.rejects(chatModel("broken", { maxRetries: 1 }).invoke("Hi."), /script/);
 }
 
 main();

@@ -1,23 +1,25 @@
-"""OpenAI's own client against the server at argv[1]."""
+"""Runs OpenAI's own client against the server at argv[1]."""
 
 import base64
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import openai
 
-# Strict, so that every reply and event is checked against the client's types.
+# Strict validation checks every reply and event against the client's types.
 client = openai.OpenAI(base_url=f"{sys.argv[1]}/v1", api_key=sys.argv[2], _strict_response_validation=True)
 assert [model.id for model in client.models.list()] == ["broken", "echo", "slow", "team"]
 assert client.models.retrieve("echo").id == "echo"
 
 
-def assert_fails(call, words):
+def assert_fails(call: Callable[[], object], expected: str) -> None:
     try:
         call()
     except openai.APIError as error:
-        assert words in error.message, error
+        assert expected in error.message, error
     else:
-        raise AssertionError(f"it did not fail with {words!r}")
+        raise AssertionError(f"it did not fail with {expected!r}")
 
 
 assert_fails(lambda: client.models.retrieve("absent"), "no team")
@@ -38,11 +40,11 @@ with client.chat.completions.stream(model="echo", messages=messages) as stream:
     message = stream.get_final_completion().choices[0].message
     assert (message.role, message.content) == ("assistant", "Hello.")
 
-parked = client.chat.completions.create(model="team", messages=messages)
-assert f"{parked.id} is waiting for approval" in parked.choices[0].message.content
+waiting = client.chat.completions.create(model="team", messages=messages)
+assert f"{waiting.id} is waiting for approval" in waiting.choices[0].message.content
 
 
-def complete(model, text, **options):
+def complete(model: str, text: str, **options: Any) -> Any:
     return client.chat.completions.create(
         model=model, messages=[{"role": "user", "content": text}], **options
     )
@@ -71,7 +73,7 @@ assert client.responses.create(model="echo", input=history).output_text == "Hell
 assert_fails(lambda: client.responses.create(model="broken", input="Three."), "script")
 assert_fails(lambda: list(client.responses.create(model="broken", input="Four.", stream=True)), "script")
 
-# The client's own retries. The caller of this script counts the runs.
+# These make the client retry. The test that runs this script checks that no retry starts a run.
 
 client = client.with_options(timeout=1, max_retries=8)
 assert complete("slow", "One.").choices[0].message.content == "It took a long time."

@@ -1,4 +1,4 @@
-"""Schemathesis, with all its checks, against the server at argv[1]."""
+"""Runs Schemathesis, with all its checks, against the server at argv[1]."""
 
 import json
 import subprocess
@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-url, headers = sys.argv[1], {"Authorization": f"Bearer {sys.argv[2]}", "Content-Type": "application/json"}
+url = sys.argv[1]
+headers = {"Authorization": f"Bearer {sys.argv[2]}", "Content-Type": "application/json"}
 body = json.dumps({"team": "team", "task": "Begin."}).encode()
 run = json.load(urlopen(Request(f"{url}/v1/runs", body, headers)))["id"]
 
-# With a real team and a real run, it gets past the first lookup.
+# With a real team and a real run, its requests get past the first lookup.
 CONFIG = f"""
 [parameters]
 "path.id" = "{run}"
@@ -20,7 +21,7 @@ CONFIG = f"""
 "body.team" = "echo"
 "body.model" = "echo"
 
-# No schema can say which team has a task of its own, or can read which file. That is what 422 is for.
+# A schema cannot say which team has a default task or can read a file, so valid input may get 422.
 [checks.positive_data_acceptance]
 expected-statuses = ["2xx", "404", "409", "422"]
 """

@@ -1,35 +1,43 @@
-// The lists at the side, and which view is shown.
+// Renders the sidebar, and shows the view that the URL's hash names.
 
 import { get } from "./api.js";
-import { byId, describe, h } from "./dom.js";
+import { byId, describeStatus, h } from "./dom.js";
 import { showRun } from "./run.js";
 import { showTeam } from "./team.js";
 
-/** @import { Summary, Team } from "./api.js" */
+/** @import { RunSummary, Team } from "./api.js" */
 
-const PAGE = 30;
-let shown = PAGE;
-let leaving = new AbortController();
-let drawn = "";
+const PAGE_SIZE = 30;
+/** The server lists at most this many runs at once. */
+const MAX_RUNS = 1000;
+let runLimit = PAGE_SIZE;
+/** This is aborted when the person leaves the view. */
+let currentView = new AbortController();
+let renderedState = "";
 
-async function refresh() {
-  /** @type {[{ teams: Team[] }, { runs: Summary[] }]} */
-  const [{ teams }, { runs }] = await Promise.all([get("v1/teams"), get(`v1/runs?limit=${shown}`)]);
+/** Reloads the lists of teams and runs, and returns the teams. */
+async function refreshSidebar() {
+  /** @type {[{ teams: Team[] }, { runs: RunSummary[] }]} */
+  const [{ teams }, { runs }] = await Promise.all([
+    get("v1/teams"),
+    get(`v1/runs?limit=${runLimit}`),
+  ]);
   const state = JSON.stringify([teams, runs, location.hash]);
-  // Drawing again would take the keyboard's focus away.
-  if (state === drawn || (drawn && byId("side").contains(document.activeElement))) return teams;
-  drawn = state;
+  // Rendering replaces the links, which would take the keyboard's focus away from one of them.
+  const hasFocus = renderedState !== "" && byId("side").contains(document.activeElement);
+  if (state === renderedState || hasFocus) return teams;
+  renderedState = state;
   byId("teams").replaceChildren(
     ...teams.map(({ name }) => link(`#team/${encodeURIComponent(name)}`, h("span", {}, name))),
   );
   byId("runs").replaceChildren(...runs.map(runLink));
-  byId("more").hidden = runs.length < shown || shown >= 990;
+  byId("more").hidden = runs.length < runLimit || runLimit + PAGE_SIZE > MAX_RUNS;
   return teams;
 }
 
-/** @param {Summary} run */
+/** @param {RunSummary} run */
 function runLink({ id, team, task, started, status }) {
-  const { label, tone } = describe(status);
+  const { label, tone } = describeStatus(status);
   const when = new Date(started).toLocaleString([], {
     month: "short",
     day: "numeric",
@@ -53,16 +61,17 @@ function link(href, ...children) {
 }
 
 async function route() {
-  leaving.abort();
-  leaving = new AbortController();
-  const [{ signal }, main] = [leaving, byId("main")];
+  currentView.abort();
+  currentView = new AbortController();
+  const { signal } = currentView;
+  const main = byId("main");
   byId("menu").ariaExpanded = "false";
   main.replaceChildren();
   main.focus();
   const [kind, name = ""] = location.hash.slice(1).split("/").map(decodeURIComponent);
-  const teams = await refresh();
+  const teams = await refreshSidebar();
   if (signal.aborted) return;
-  if (kind === "run") return showRun(main, encodeURIComponent(name), signal, refresh);
+  if (kind === "run") return showRun(main, encodeURIComponent(name), signal, refreshSidebar);
   const team = teams.find((team) => team.name === name) ?? teams[0];
   if (team) return showTeam(main, team);
   main.append(
@@ -79,22 +88,27 @@ function setTheme(theme) {
 }
 
 byId("theme").onclick = () => {
-  const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  setTheme((document.documentElement.dataset.theme ?? usual) === "dark" ? "light" : "dark");
+  const systemTheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  setTheme((document.documentElement.dataset.theme ?? systemTheme) === "dark" ? "light" : "dark");
 };
 byId("menu").onclick = () => {
   byId("menu").ariaExpanded = String(byId("menu").ariaExpanded !== "true");
 };
 byId("more").onclick = () => {
-  [shown, drawn] = [shown + PAGE, ""];
-  return refresh();
+  runLimit += PAGE_SIZE;
+  renderedState = "";
+  return refreshSidebar();
 };
 addEventListener("unhandledrejection", ({ reason }) => {
-  const alert = Object.assign(byId("alert"), { textContent: reason.message, hidden: false });
+  const alert = byId("alert");
+  alert.textContent = reason.message;
+  alert.hidden = false;
   setTimeout(() => alert.setAttribute("hidden", ""), 8000);
 });
 addEventListener("hashchange", route);
-// A server that is restarting is back soon enough not to be worth an alert.
-setInterval(() => document.hidden || refresh().catch(() => {}), 5000);
+setInterval(() => {
+  // A failure shows no alert, because a server that is restarting will soon be back.
+  if (!document.hidden) refreshSidebar().catch(() => {});
+}, 5000);
 setTheme(localStorage.getItem("theme"));
 route();

@@ -1,24 +1,28 @@
-// Draws the flowchart that the server writes, from left to right. An inner team is one box.
+// Draws a team's Mermaid flowchart from left to right. An inner team is drawn as one box.
 
 import { h, hue, svg } from "./dom.js";
 
 /** @typedef {{ label: string, isAgent: boolean, column: number, x: number, y: number }} Box */
 /** @typedef {{ from: string, to: string, arrow: string, label: string }} Edge */
 
-const [WIDTH, HEIGHT, COLUMN, ROW] = [108, 36, 156, 64];
+const BOX_WIDTH = 108;
+const BOX_HEIGHT = 36;
+const COLUMN_WIDTH = 156;
+const ROW_HEIGHT = 64;
 
 /** @param {string} mermaid @param {string[]} names */
 export function diagram(mermaid, names) {
-  const { boxes, edges } = read(mermaid);
-  const columns = arrange(boxes, edges);
-  const width = columns.length * COLUMN;
-  const height = Math.max(...columns.map((column) => column.length)) * ROW + 110;
+  const { boxes, edges } = parse(mermaid);
+  const columns = arrangeInColumns(boxes, edges);
+  const width = columns.length * COLUMN_WIDTH;
+  const height = Math.max(...columns.map((column) => column.length)) * ROW_HEIGHT + 110;
   columns.forEach((column, index) => {
     column.forEach((box, row) => {
-      [box.x, box.y] = [(index + 0.5) * COLUMN, height / 2 + (row - (column.length - 1) / 2) * ROW];
+      box.x = (index + 0.5) * COLUMN_WIDTH;
+      box.y = height / 2 + (row - (column.length - 1) / 2) * ROW_HEIGHT;
     });
   });
-  const head = {
+  const arrowhead = {
     id: "head",
     viewBox: "0 0 8 8",
     refX: 8,
@@ -28,7 +32,8 @@ export function diagram(mermaid, names) {
     orient: "auto-start-reverse",
   };
   const lines = edges.flatMap((edge) => {
-    const [from, to] = [boxes.get(edge.from), boxes.get(edge.to)];
+    const from = boxes.get(edge.from);
+    const to = boxes.get(edge.to);
     return from && to ? drawEdge(edge, from, to) : [];
   });
   const shapes = [...boxes.values()].map((box) =>
@@ -37,7 +42,7 @@ export function diagram(mermaid, names) {
   const picture = svg(
     "svg",
     { width, height, role: "img", "aria-label": "Who speaks when" },
-    svg("marker", head, svg("path", { d: "M0 0 8 4 0 8z" })),
+    svg("marker", arrowhead, svg("path", { d: "M0 0 8 4 0 8z" })),
     ...lines,
     ...shapes,
   );
@@ -45,26 +50,29 @@ export function diagram(mermaid, names) {
 }
 
 /** @param {string} mermaid */
-function read(mermaid) {
+function parse(mermaid) {
   /** @type {Map<string, Box>} */
   const boxes = new Map();
   /** @type {Edge[]} */
   const edges = [];
-  const plain = (text = "") =>
+  const decode = (text = "") =>
     text.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(Number(code)));
-  // The lines of inner teams are indented further.
+  // The lines of inner teams are indented by more than four spaces, so these patterns skip them.
   for (const line of mermaid.split("\n")) {
     const edge = line.match(/^ {4}(\w+) ([-<>.]+)(?:\|"(.*)"\|)? (\w+)$/);
     const box = line.match(/^ {4}(?:subgraph )?(\w+)([[({]+)"?(.*?)"?[\])}]+$/);
-    if (edge) edges.push({ from: edge[1], arrow: edge[2], label: plain(edge[3]), to: edge[4] });
+    if (edge) edges.push({ from: edge[1], arrow: edge[2], label: decode(edge[3]), to: edge[4] });
     else if (box)
-      boxes.set(box[1], { label: plain(box[3]), isAgent: box[2] === "[", column: -1, x: 0, y: 0 });
+      boxes.set(box[1], { label: decode(box[3]), isAgent: box[2] === "[", column: -1, x: 0, y: 0 });
   }
   return { boxes, edges };
 }
 
-/** Each box goes one column after the first that leads to it. @param {Map<string, Box>} boxes @param {Edge[]} edges */
-function arrange(boxes, edges) {
+/**
+ * Puts each box one column after the first box that leads to it.
+ * @param {Map<string, Box>} boxes @param {Edge[]} edges
+ */
+function arrangeInColumns(boxes, edges) {
   /** @type {Box[][]} */
   const columns = [];
   let ids = [...boxes.keys()].slice(0, 1);
@@ -72,41 +80,42 @@ function arrange(boxes, edges) {
     const column = ids.flatMap((id) => boxes.get(id) ?? []);
     for (const box of column) box.column = columns.length;
     columns.push(column);
-    const left = [...boxes].filter(([, box]) => box.column < 0).map(([id]) => id);
-    const next = left.filter((id) =>
+    const unplaced = [...boxes].filter(([, box]) => box.column < 0).map(([id]) => id);
+    const next = unplaced.filter((id) =>
       edges.some((edge) => edge.to === id && ids.includes(edge.from)),
     );
-    ids = next.length ? next : left;
+    ids = next.length ? next : unplaced;
   }
   return columns;
 }
 
 /** @param {Edge} edge @param {Box} from @param {Box} to */
 function drawEdge({ arrow, label }, from, to) {
+  // An edge to the next column joins the boxes' sides. Any other edge passes below the boxes.
   const isNext = to.column === from.column + 1;
-  // One that goes back, or sideways, passes below.
-  const [x1, y1, x2, y2] = isNext
-    ? [from.x + WIDTH / 2, from.y, to.x - WIDTH / 2, to.y]
-    : [from.x + 12, from.y + HEIGHT / 2, to.x - 12, to.y + HEIGHT / 2];
-  const [middle, below] = [
-    (x1 + x2) / 2,
-    Math.max(y1, y2) + (from.column - to.column > 1 ? 70 : 36),
-  ];
+  const xOffset = isNext ? BOX_WIDTH / 2 : 12;
+  const yOffset = isNext ? 0 : BOX_HEIGHT / 2;
+  const x1 = from.x + xOffset;
+  const y1 = from.y + yOffset;
+  const x2 = to.x - xOffset;
+  const y2 = to.y + yOffset;
+  const middle = (x1 + x2) / 2;
+  const below = Math.max(y1, y2) + (from.column - to.column > 1 ? 70 : 36);
   const curve = isNext ? `${middle} ${y1} ${middle} ${y2}` : `${x1} ${below} ${x2} ${below}`;
   const path = svg("path", { d: `M${x1} ${y1} C${curve} ${x2} ${y2}`, "marker-end": "url(#head)" });
   if (arrow.startsWith("<")) path.setAttribute("marker-start", "url(#head)");
   if (arrow.includes(".")) path.setAttribute("stroke-dasharray", "4 4");
   const y = isNext ? (y1 + y2) / 2 - 9 : (y1 + y2) / 8 + below * 0.75;
-  return [path, svg("text", { class: "rule", x: middle, y }, label)];
+  return [path, svg("text", { class: "edge-label", x: middle, y }, label)];
 }
 
 /** @param {Box} box @param {string | number} colour */
 function drawBox({ label, isAgent, x, y }, colour) {
   const shape = {
-    x: x - WIDTH / 2,
-    y: y - HEIGHT / 2,
-    width: WIDTH,
-    height: HEIGHT,
+    x: x - BOX_WIDTH / 2,
+    y: y - BOX_HEIGHT / 2,
+    width: BOX_WIDTH,
+    height: BOX_HEIGHT,
     rx: isAgent ? 8 : 18,
   };
   const short = label.startsWith("selector:")

@@ -1,8 +1,9 @@
-// Builds elements. A string is always text, and never HTML.
+// Helpers that build elements. A string is always inserted as text, never as HTML.
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
 /**
+ * Creates an HTML element.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag @param {Record<string, string | number>} attributes @param {Child[]} children
  * @returns {HTMLElementTagNameMap[Tag]}
@@ -15,8 +16,8 @@ export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /**
- * @template {Element} Made
- * @param {Made} element @param {Record<string, string | number>} attributes @param {Child[]} children
+ * @template {Element} Kind
+ * @param {Kind} element @param {Record<string, string | number>} attributes @param {Child[]} children
  */
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
@@ -24,26 +25,32 @@ function fill(element, attributes, children) {
   return element;
 }
 
-/** One that index.html has. @param {string} id */
+/** Returns an element of index.html. @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** A button that is disabled while it works. @param {string} label @param {() => unknown} act */
-export function button(label, act, kind = "") {
-  const made = h("button", { type: "button", class: kind }, label);
-  made.onclick = async (event) => {
-    // The second click of a double click may land on a button that has only just come there.
+/**
+ * Creates a button that is disabled until its handler has finished.
+ * @param {string} label @param {() => unknown} onClick
+ */
+export function button(label, onClick, className = "") {
+  const element = h("button", { type: "button", class: className }, label);
+  element.onclick = async (event) => {
+    // The second click of a double click may land on a button that has only just appeared.
     if (event.detail > 1) return;
-    made.disabled = true;
+    element.disabled = true;
     try {
-      await act();
+      await onClick();
     } finally {
-      made.disabled = false;
+      element.disabled = false;
     }
   };
-  return made;
+  return element;
 }
 
-/** A text box in which Ctrl+Enter presses a button. @param {string} id @param {HTMLElement} send */
+/**
+ * Creates a text box in which Ctrl+Enter clicks `send`.
+ * @param {string} id @param {HTMLElement} send
+ */
 export function textBox(id, send) {
   const box = h("textarea", { id, rows: 3 });
   box.onkeydown = (event) => {
@@ -52,15 +59,18 @@ export function textBox(id, send) {
   return box;
 }
 
-/** The name of a speaker's colour. @param {string} name @param {string[]} names Grows as they appear. */
+/**
+ * Returns a speaker's colour, as a value for `data-hue`.
+ * @param {string} name @param {string[]} names The speakers so far. A new one is added to it.
+ */
 export function hue(name, names) {
   if (name === "user") return name;
   if (!names.includes(name)) names.push(name);
   return names.indexOf(name) % 5;
 }
 
-/** A run's status as a person would say it, and its colour. @param {string} status */
-export function describe(status) {
+/** Returns the label and the colour for a run's status. @param {string} status */
+export function describeStatus(status) {
   if (["running", "queued"].includes(status)) return { label: status, tone: "live" };
   if (status === "waiting") return { label: "needs you", tone: "waiting" };
   if (["error", "stalled", "diverged", "interrupted"].includes(status))
@@ -68,7 +78,7 @@ export function describe(status) {
   return { label: ["cancelled", "overtaken"].includes(status) ? status : "done", tone: "" };
 }
 
-/** A file's contents as a data: URL. @param {Blob} file @returns {Promise<string>} */
+/** Reads a file as a data: URL. @param {Blob} file @returns {Promise<string>} */
 export const dataUrl = (file) =>
   new Promise((resolve, reject) => {
     const reader = new FileReader();

@@ -1,47 +1,56 @@
-// One run: its chat as it goes, its questions, and what it used.
+// The view of one run: its live chat, its open questions, and its usage.
 
-import { follow, get, post } from "./api.js";
+import { followEvents, get, post } from "./api.js";
 import { Chat } from "./chat.js";
-import { button, describe, h, textBox } from "./dom.js";
+import { button, describeStatus, h, textBox } from "./dom.js";
 
 /** @import { Question, RunEvent } from "./api.js" */
 
 /**
  * @param {HTMLElement} main @param {string} id @param {AbortSignal} signal
- * @param {() => unknown} onChange Called when its status may have changed.
+ * @param {() => unknown} onChange Called when the run's status may have changed.
  */
 export async function showRun(main, id, signal, onChange) {
-  const [chat, cursor, path] = [new Chat(id), { last: "" }, `v1/runs/${id}`];
-  const [heading, foot] = [h("div", { class: "row" }), h("div")];
+  const path = `v1/runs/${id}`;
+  const chat = new Chat(id);
+  const cursor = { lastId: "" };
+  const heading = h("div", { class: "row" });
+  const footer = h("div");
   /** @type {RunEvent[]} */
   const replies = [];
   let watching = Promise.resolve();
 
-  /** Steers the run, and then follows whatever comes of that. @param {string} route @param {object} [body] */
-  const steer = async (route, body) => {
+  /**
+   * Posts to one of the run's routes, and then shows the events that follow.
+   * @param {string} route @param {object} [body]
+   */
+  const sendCommand = async (route, body) => {
     await post(`${path}/${route}`, body);
     watching = watching.then(watch);
-    await draw();
+    await renderStatus();
   };
 
-  /** Goes on with a changed team only if the person agrees. @param {string} route @param {object} [body] */
-  const goOn = async (route, body) => {
+  /**
+   * If the team has changed, this sends the command only after the person agrees.
+   * @param {string} route @param {object} [body]
+   */
+  const confirmChangesAndSend = async (route, body) => {
     const { changes } = await get(path);
     const accept_changes = changes.length > 0;
     const question = `There are changes in ${changes.join(", ")}. Go on with the team as it is now?`;
-    if (!accept_changes || confirm(question)) await steer(route, { ...body, accept_changes });
+    if (!accept_changes || confirm(question)) await sendCommand(route, { ...body, accept_changes });
   };
 
-  async function draw() {
+  async function renderStatus() {
     const run = await get(path);
     if (signal.aborted) return;
-    const { label, tone } = describe(run.status);
+    const { label, tone } = describeStatus(run.status);
     document.title = `${label} · ${run.team} · Folkmoot`;
-    const actions = h("div", { class: "row push" });
+    const actions = h("div", { class: "row align-right" });
     if (["running", "queued", "waiting"].includes(run.status))
-      actions.append(button("Cancel", () => steer("cancel")));
+      actions.append(button("Cancel", () => sendCommand("cancel")));
     if (["error", "cancelled", "interrupted"].includes(run.status))
-      actions.append(button("Resume", () => goOn("resume")));
+      actions.append(button("Resume", () => confirmChangesAndSend("resume")));
     heading.replaceChildren(
       h("h1", {}, run.team),
       h("span", { class: "status", role: "status", "data-tone": tone }, label),
@@ -49,33 +58,33 @@ export async function showRun(main, id, signal, onChange) {
     );
     /** @type {Question[]} */
     const questions = run.status === "waiting" ? run.questions : [];
-    foot.replaceChildren(
+    footer.replaceChildren(
       ...questions.map((question) =>
-        ask(question, (reply) => goOn(`questions/${question.id}`, reply)),
+        questionForm(question, (reply) => confirmChangesAndSend(`questions/${question.id}`, reply)),
       ),
     );
-    if (run.finished && !questions.length) foot.append(ending(run.finished, tone, replies));
-    foot.querySelector(".question")?.scrollIntoView({ block: "nearest" });
+    if (run.finished && !questions.length) footer.append(runSummary(run.finished, tone, replies));
+    footer.querySelector(".question")?.scrollIntoView({ block: "nearest" });
     onChange();
   }
 
   async function watch() {
-    for await (const event of follow(id, cursor, signal)) {
+    for await (const event of followEvents(id, cursor, signal)) {
       const isAtEnd = main.scrollHeight - main.scrollTop - main.clientHeight < 80;
       chat.add(event);
       if (event.type === "model_reply") replies.push(event);
       if (isAtEnd) main.scrollTop = main.scrollHeight;
     }
-    await draw();
+    await renderStatus();
   }
 
-  main.append(heading, chat.element, foot);
-  await draw();
+  main.append(heading, chat.element, footer);
+  await renderStatus();
   watching = watch();
 }
 
 /** @param {Question} question @param {(reply: object) => Promise<void>} answer */
-function ask({ id, kind, source, tool, candidates = [], arguments: given = {} }, answer) {
+function questionForm({ id, kind, source, tool, candidates = [], arguments: args = {} }, answer) {
   const form = h("form", { class: "question" });
   form.onsubmit = (event) => event.preventDefault();
   if (kind === "approval") {
@@ -84,8 +93,8 @@ function ask({ id, kind, source, tool, candidates = [], arguments: given = {} },
       placeholder: "If not, why not? (optional)",
       "aria-label": "Why it is denied",
     });
-    // Whole, since what is approved must be what was seen.
-    const values = Object.entries(given).map(([name, value]) =>
+    // The arguments are never shortened, because the person must see all that they approve.
+    const values = Object.entries(args).map(([name, value]) =>
       h(
         "div",
         {},
@@ -107,8 +116,10 @@ function ask({ id, kind, source, tool, candidates = [], arguments: given = {} },
     );
     form.append(h("strong", {}, "Who speaks next?"), h("div", { class: "row" }, ...choices));
   } else {
-    const submit = () => box.value.trim() && answer({ kind: "text", content: box.value });
-    const send = button("Send", submit, "primary push");
+    const submit = async () => {
+      if (box.value.trim()) await answer({ kind: "text", content: box.value });
+    };
+    const send = button("Send", submit, "primary align-right");
     const box = textBox(id, send);
     form.append(
       h("label", { for: id }, source === "user" ? "Your answer" : `Your turn, as ${source}`),
@@ -120,11 +131,11 @@ function ask({ id, kind, source, tool, candidates = [], arguments: given = {} },
 }
 
 /** @param {RunEvent} finished @param {string} tone @param {RunEvent[]} replies */
-function ending({ stop }, tone, replies) {
+function runSummary({ stop }, tone, replies) {
   /** @param {string} name @param {RunEvent[]} calls */
   const row = (name, calls) => {
-    /** @param {(call: RunEvent) => number} of */
-    const sum = (of) => calls.reduce((total, call) => total + of(call), 0);
+    /** @param {(call: RunEvent) => number} measure */
+    const sum = (measure) => calls.reduce((total, call) => total + measure(call), 0);
     const about = calls.some((call) => call.usage.estimated) ? "~" : "";
     const tokens = [
       sum((call) => call.usage.input_tokens),
@@ -151,7 +162,7 @@ function ending({ stop }, tone, replies) {
     replies.length > 0 && h("table", {}, h("tr", {}, ...headings), ...rows, row("All", replies));
   return h(
     "div",
-    { class: "end" },
+    { class: "run-summary" },
     h("p", { class: tone ? "" : "dim", "data-tone": tone }, `Stopped: ${stop.detail}`),
     table,
   );

@@ -1,4 +1,4 @@
-// A team, and the form that gives it a task.
+// The view of one team: its agents, its diagram, and the form that starts a run.
 
 import { post } from "./api.js";
 import { diagram } from "./diagram.js";
@@ -21,7 +21,7 @@ export function showTeam(main, team) {
       });
       location.hash = `run/${run.id}`;
     },
-    "primary push",
+    "primary align-right",
   );
   const task = textBox("task", start);
   task.value = team.task ?? "";
