@@ -1,4 +1,4 @@
-//! The commands, as a user sees them.
+//! The output and exit statuses of the commands.
 
 use std::{
     fs,
@@ -27,7 +27,7 @@ fn the_starter_team_runs_with_no_key_and_no_engine_and_is_never_overwritten() {
 }
 
 #[test]
-fn the_chat_is_shown_by_speaker_and_a_models_text_stays_text() {
+fn the_chat_is_shown_by_speaker_and_control_characters_are_escaped() {
     let calls = json!({ "content": "Hm.", "tool_calls": [{ "function": { "name": "x\u{1b}[2J", "arguments": "{}" } }] });
     let server = Server::new([
         Reply::Message(calls),
@@ -57,11 +57,10 @@ Stopped (turns) after 1 turn: the limit on turns was reached · 20 tokens in, 10
 
 #[test]
 fn the_exit_status_says_how_the_run_ended() {
-    let status = |replies: Vec<Reply>, arguments: &[&str]| {
-        Project::with_team(&Server::new(replies).team("", "")).cli(arguments).code
-    };
-    assert_eq!(status(vec![], &["run", "."]), Some(2));
-    assert_eq!(status(vec![], &["runs", "show", "nothing"]), Some(2));
+    let status =
+        |arguments: &[&str]| Project::with_team(&Server::new([]).team("", "")).cli(arguments).code;
+    assert_eq!(status(&["run", "."]), Some(2));
+    assert_eq!(status(&["runs", "show", "nothing"]), Some(2));
     for replies in [vec![Reply::error(401, "no")], ["", "", ""].map(Reply::text).into()] {
         let server = Server::new(replies);
         assert_eq!(

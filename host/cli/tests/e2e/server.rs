@@ -1,15 +1,16 @@
-//! `folkmoot serve`, as a real process.
+//! Tests of `folkmoot serve`, which run it as a real process.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod a2a;
+mod auth;
 mod clients;
-mod guards;
 mod lifecycle;
+mod monitoring;
 mod openai;
-mod peers;
-mod refusals;
+mod recovery;
 mod runs;
-mod store_faults;
-mod stranded;
+mod store_failures;
+mod validation;
 mod workers;
 
 use std::{
@@ -25,21 +26,22 @@ use crate::support::*;
 
 const TOKEN: &str = "a-token-for-the-tests";
 
-struct Served {
+/// A running `folkmoot serve`, which is killed when this is dropped.
+struct ServeProcess {
     child: Child,
     url: String,
 }
 
-impl Served {
+impl ServeProcess {
     fn new(project: &Project, flags: &[&str]) -> Self {
-        Self::start(
+        Self::spawn(
             project
                 .command(&[&["serve", ".", "--listen", "127.0.0.1:0"], flags].concat())
                 .env("FOLKMOOT_TOKEN", TOKEN),
         )
     }
 
-    fn start(command: &mut Command) -> Self {
+    fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let url =
             BufReader::new(child.stdout.as_mut().unwrap()).lines().next().expect("a URL").unwrap();
@@ -60,35 +62,46 @@ impl Served {
         self.request(Method::POST, path).bearer_auth(TOKEN).json(&body)
     }
 
-    /// The path of a new run of the team `team`.
-    async fn begin(&self) -> String {
-        let (status, run) =
-            answer(self.post("/v1/runs", json!({ "team": "team", "task": "Begin." }))).await;
-        assert_eq!(status, 201, "{run}");
-        format!("/v1/runs/{}", run["id"].as_str().unwrap())
+    /// Returns a request that starts a run of the team called `team`.
+    fn start_request(&self) -> RequestBuilder {
+        self.post("/v1/runs", json!({ "team": "team", "task": "Begin." }))
     }
 
-    /// The stored events after this id, up to the end, each with its own id.
-    async fn follow(&self, run: &str, last: &str) -> (Vec<String>, Story) {
-        let response =
-            self.get(&format!("{run}/events")).header("last-event-id", last).send().await.unwrap();
-        let text = response.text().await.unwrap();
-        let field = |frame: &str, name| {
-            frame.lines().find_map(|line| line.strip_prefix(name).map(String::from))
-        };
-        let frames = text.split("\n\n").filter_map(|frame| {
-            Some((field(frame, "id: ")?, field(frame, "data: ")?.parse::<Value>().unwrap()))
-        });
-        let (ids, events) = frames.unzip();
-        (ids, Story { events, ..Story::default() })
+    /// Starts a run of the team called `team`, and returns the run's path.
+    async fn start_run(&self) -> String {
+        let JsonResponse { status, body } = send(self.start_request()).await;
+        assert_eq!(status, 201, "{body}");
+        run_path(&body)
+    }
+
+    /// Waits for a run to stop, and returns all its stored events.
+    async fn events(&self, run: &str) -> Story {
+        self.stream(run, "").await.story
+    }
+
+    /// Waits for a run to stop, and returns its stored events after the one with this id.
+    async fn stream(&self, run: &str, last_id: &str) -> EventStream {
+        let request = self.get(&format!("{run}/events")).header("last-event-id", last_id);
+        let text = request.send().await.unwrap().text().await.unwrap();
+        let mut stream = EventStream::default();
+        for frame in text.split("\n\n") {
+            let field = |name| frame.lines().find_map(|line| line.strip_prefix(name));
+            if let Some(id) = field("id: ")
+                && let Some(data) = field("data: ")
+            {
+                stream.ids.push(id.into());
+                stream.story.events.push(data.parse().unwrap());
+            }
+        }
+        stream
     }
 
     async fn status(&self, run: &str) -> Value {
-        answer(self.get(run)).await.1["status"].take()
+        send(self.get(run)).await.body["status"].take()
     }
 
-    /// Waits until a route's answer has this text.
-    async fn until(&self, path: &str, text: &str) {
+    /// Waits until a route's response contains this text.
+    async fn wait_for(&self, path: &str, text: &str) {
         for _ in 0..1200 {
             if self.get(path).send().await.unwrap().text().await.unwrap().contains(text) {
                 return;
@@ -99,28 +112,56 @@ impl Served {
     }
 }
 
-impl Drop for Served {
+impl Drop for ServeProcess {
     fn drop(&mut self) {
         _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 
-async fn answer(request: RequestBuilder) -> (u16, Value) {
+#[derive(Default)]
+struct EventStream {
+    /// The id of each event.
+    ids: Vec<String>,
+    story: Story,
+}
+
+struct JsonResponse {
+    status: u16,
+    /// This is null if the body is not JSON.
+    body: Value,
+}
+
+async fn send(request: RequestBuilder) -> JsonResponse {
     let response = request.send().await.unwrap();
-    (response.status().into(), response.json().await.unwrap_or_default())
+    let status = response.status().into();
+    JsonResponse { status, body: response.json().await.unwrap_or_default() }
 }
 
-/// A team called `team` in which ann speaks through this server.
-fn on(server: &Server, top: &str) -> Project {
-    Project::with_team(&server.team(&format!("name = 'team'\n{top}"), ""))
+/// Returns the path of the run that a response describes.
+fn run_path(run: &Value) -> String {
+    format!("/v1/runs/{}", run["id"].as_str().unwrap())
 }
 
-/// With this, ann takes about two seconds to answer.
+fn run_id(path: &str) -> &str {
+    path.strip_prefix("/v1/runs/").unwrap()
+}
+
+/// Returns the path of the first question among a run's events.
+fn question_path(run: &str, story: &Story) -> String {
+    format!("{run}/questions/{}", story.texts("question", "id")[0])
+}
+
+/// Returns a team called `team` with these top-level keys, whose member ann uses this model server.
+fn project_with_model(model: &Server, top_level: &str) -> Project {
+    Project::with_team(&model.team(&format!("name = 'team'\n{top_level}"), ""))
+}
+
+/// With this script, ann takes about two seconds to answer.
 const SLOW_SCRIPT: &str =
     "pace = '400ms'\nreplies = [{ agent = 'ann', text = 'It took a long time.' }]";
 
-/// One whose call waits for approval.
-fn cautious() -> Project {
+/// Returns a team called `team` whose one tool call waits for approval.
+fn approval_project() -> Project {
     let team = "name = 'team'\ndescription = 'Books trips.'\nmax_turns = 1\nagents = [{ name = 'ann', tools = ['get_state'], approve = ['get_state'] }]";
     Project::scripted(
         team,

@@ -1,6 +1,6 @@
 //! `doctor`, `schema` and `completions`.
 
-mod trying_a_model;
+mod doctor_model;
 
 use std::{fs, os::unix::fs::PermissionsExt as _, process::Command};
 
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+/// Returns the second column of `doctor`'s table.
 fn states(report: &str) -> Vec<&str> {
     report
         .lines()
@@ -17,7 +18,7 @@ fn states(report: &str) -> Vec<&str> {
 }
 
 #[test]
-fn the_doctor_says_what_is_missing_and_how_to_get_it_and_shows_no_key() -> anyhow::Result<()> {
+fn doctor_says_what_is_missing_and_how_to_get_it_and_shows_no_key() -> anyhow::Result<()> {
     let mut project = Project::new();
     project.variables = vec![
         ("PATH", "nothing".into()),
@@ -25,12 +26,13 @@ fn the_doctor_says_what_is_missing_and_how_to_get_it_and_shows_no_key() -> anyho
         ("ANTHROPIC_API_KEY", KEY.into()),
     ];
     let report = project.cli(&["doctor"]);
+    assert_eq!(report.code, Some(0), "{report:?}");
     assert_eq!(
-        (report.code, states(&report.stdout)),
-        (Some(0), [["ok"; 3].as_slice(), &["missing"; 5]].concat()),
+        states(&report.stdout),
+        [["ok"; 3].as_slice(), &["missing"; 5]].concat(),
         "{report:?}"
     );
-    for advice in [
+    for hint in [
         "runs.db",
         "ANTHROPIC_API_KEY",
         "neither uv nor pip",
@@ -39,30 +41,27 @@ fn the_doctor_says_what_is_missing_and_how_to_get_it_and_shows_no_key() -> anyho
         "nodejs",
         "wasi-libc",
     ] {
-        assert_has(&report.stdout, advice);
+        assert_has(&report.stdout, hint);
     }
     assert!(!report.stdout.contains(KEY));
 
     fs::set_permissions(project.path("cache"), fs::Permissions::from_mode(0o777))?;
     project.write("runs.db", "This is not a database, though it is long enough to look like one.");
     let report = project.cli(&["doctor"]);
-    assert_eq!(
-        (report.code, &states(&report.stdout)[..2]),
-        (Some(1), &["BROKEN"; 2][..]),
-        "{report:?}"
-    );
+    assert_eq!(report.code, Some(1), "{report:?}");
+    assert_eq!(states(&report.stdout)[..2], ["BROKEN"; 2], "{report:?}");
     Ok(())
 }
 
 #[test]
 #[ignore = "needs every toolchain"]
-fn the_doctor_finds_every_toolchain() {
+fn doctor_finds_every_toolchain() {
     let report = Project::output(Project::new().online(&["doctor"]).env("OPENAI_API_KEY", KEY));
     assert_eq!(states(&report.stdout), ["ok"; 8], "{report:?}");
 }
 
 #[test]
-fn the_schema_passes_every_example_and_the_starter_which_names_it_and_no_slip() -> anyhow::Result<()>
+fn the_schema_accepts_every_example_and_the_starter_and_rejects_invalid_teams() -> anyhow::Result<()>
 {
     let project = Project::new();
     project.cli(&["init", "."]);
@@ -72,28 +71,25 @@ fn the_schema_passes_every_example_and_the_starter_which_names_it_and_no_slip() 
         fs::read_to_string(project.path("team.toml"))?.starts_with("#:schema ./.schema.json\n")
     );
     let schema = jsonschema::validator_for(&schema.parse()?)?;
-    let examples =
-        ["examples", "examples/patterns"].map(|folder| fs::read_dir(repository().join(folder)));
-    let teams = examples
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path().join("team.toml"));
-    let teams: Vec<_> =
-        teams.chain([project.path("team.toml")]).filter(|file| file.exists()).collect();
+    let mut teams = vec![project.path("team.toml")];
+    for folder in ["examples", "examples/patterns"] {
+        for entry in fs::read_dir(repository().join(folder))? {
+            teams.push(entry?.path().join("team.toml"));
+        }
+    }
+    teams.retain(|file| file.exists());
     assert!(teams.len() > 10);
     for file in teams {
         let team: Value = toml::from_str(&fs::read_to_string(&file)?)?;
-        assert_eq!(schema.validate(&team).map_err(|fault| fault.to_string()), Ok(()), "{file:?}");
+        assert_eq!(schema.validate(&team).map_err(|error| error.to_string()), Ok(()), "{file:?}");
     }
-    for slip in [
+    for invalid in [
         json!({ "max_turn": 1 }),
         json!({ "pattern": "robin" }),
         json!({ "agents": [{}] }),
         json!({ "code": { "timeout": 5 } }),
     ] {
-        assert!(!schema.is_valid(&slip), "{slip}");
+        assert!(!schema.is_valid(&invalid), "{invalid}");
     }
     Ok(())
 }
@@ -103,9 +99,9 @@ fn bash_completes_a_command_and_its_flag() {
     let script = Project::new().cli(&["completions", "bash"]).stdout;
     let complete = |words: &str| {
         let project = Project::new();
-        let ask = r#"COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _folkmoot folkmoot "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}""#;
-        project.write("ask", format!("{script}\nCOMP_WORDS=({words}); {ask}"));
-        Project::output(Command::new("bash").arg(project.path("ask"))).stdout
+        let invoke = r#"COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _folkmoot folkmoot "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}""#;
+        project.write("complete.sh", format!("{script}\nCOMP_WORDS=({words}); {invoke}"));
+        Project::output(Command::new("bash").arg(project.path("complete.sh"))).stdout
     };
     assert_eq!(
         [complete("folkmoot doc"), complete("folkmoot run --sess")],

@@ -1,4 +1,4 @@
-//! Spans, received over OTLP on loopback.
+//! The spans that the command sends to an OTLP collector on loopback.
 
 use std::sync::mpsc;
 
@@ -10,10 +10,11 @@ use prost::Message as _;
 
 use crate::support::*;
 
-fn spans(variables: &[(&str, &str)]) -> anyhow::Result<Vec<Span>> {
-    let (record, bodies) = mpsc::channel();
+/// Runs a scripted team with these environment variables, and returns the spans that it sends.
+fn collect_spans(variables: &[(&str, &str)]) -> anyhow::Result<Vec<Span>> {
+    let (sender, bodies) = mpsc::channel();
     let site = Site::new(
-        Router::new().route("/v1/traces", post(async move |body: Bytes| _ = record.send(body))),
+        Router::new().route("/v1/traces", post(async move |body: Bytes| _ = sender.send(body))),
     );
     let script = "replies = [{ agent = 'ann', calls = [{ name = 'get_state', arguments = { key = 'private' } }] }, { agent = 'ann', text = 'private' }]";
     let project = Project::scripted(
@@ -30,9 +31,9 @@ fn spans(variables: &[(&str, &str)]) -> anyhow::Result<Vec<Span>> {
         bodies.try_iter().map(ExportTraceServiceRequest::decode).collect::<Result<Vec<_>, _>>()?;
     Ok(requests
         .into_iter()
-        .flat_map(|it| it.resource_spans)
-        .flat_map(|it| it.scope_spans)
-        .flat_map(|it| it.spans)
+        .flat_map(|request| request.resource_spans)
+        .flat_map(|resource| resource.scope_spans)
+        .flat_map(|scope| scope.spans)
         .collect())
 }
 
@@ -42,7 +43,7 @@ fn attribute(span: &Span, key: &str) -> String {
 
 #[test]
 fn runs_turns_model_calls_and_tools_nest_and_hold_no_content() -> anyhow::Result<()> {
-    let spans = spans(&[])?;
+    let spans = collect_spans(&[])?;
     let parent = |span: &Span| {
         spans
             .iter()
@@ -55,7 +56,10 @@ fn runs_turns_model_calls_and_tools_nest_and_hold_no_content() -> anyhow::Result
             (&*span.name, parent(span), span.status.as_ref().is_some_and(|status| status.code == 2))
         })
         .collect();
-    let (model, turn, run) = ("chat scripted", "invoke_agent ann", "invoke_workflow shop");
+    let model = "chat scripted";
+    let turn = "invoke_agent ann";
+    let run = "invoke_workflow shop";
+    // Each entry has a span's name, its parent's name, and whether it has failed.
     let expected = [
         (model, turn, false),
         ("execute_tool get_state", turn, false),
@@ -74,10 +78,10 @@ fn runs_turns_model_calls_and_tools_nest_and_hold_no_content() -> anyhow::Result
 
 #[test]
 fn content_is_sent_if_asked_for_and_nothing_if_disabled() -> anyhow::Result<()> {
-    let sent = spans(&[("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")])?;
+    let sent = collect_spans(&[("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")])?;
     assert_has(attribute(&sent[0], "gen_ai.input.messages"), "A private task.");
     assert_has(attribute(&sent[1], "gen_ai.tool.call.arguments"), "private");
     assert_has(attribute(&sent[0], "gen_ai.system_instructions"), "Use [redacted].");
-    assert_eq!(spans(&[("OTEL_SDK_DISABLED", "true")])?, []);
+    assert_eq!(collect_spans(&[("OTEL_SDK_DISABLED", "true")])?, []);
     Ok(())
 }

@@ -1,12 +1,12 @@
-//! Others' clients against the server. Each is a script in `tests/clients`.
+//! Runs third-party clients against the server. Each is a script in `tests/clients`.
 
 use super::*;
 
-fn run_client(served: &Served, script: &str) {
+fn run_client(server: &ServeProcess, script: &str) {
     let mut python = Command::new("python3");
     python
         .arg(repository().join("tests/clients").join(script))
-        .args([&served.url, TOKEN])
+        .args([&server.url, TOKEN])
         .current_dir(build_folder());
     succeed(python.env("NO_PROXY", "127.0.0.1"));
 }
@@ -15,9 +15,10 @@ fn count_runs(project: &Project, team: &str) -> usize {
     project.cli(&["runs", "list"]).stdout.matches(team).count()
 }
 
-/// `team` waits for approval, `echo` answers at once, `slow` takes its time, and `broken` fails.
+/// Returns four teams: `team` waits for approval, `echo` answers at once, `slow` answers after two
+/// seconds, and `broken` fails.
 fn teams() -> Project {
-    let project = cautious();
+    let project = approval_project();
     let model = "max_turns = 1\nagents = [{ name = 'ann' }]\nmodels.default = { provider = 'scripted', script = 'script.toml' }";
     for (name, script) in [
         ("echo", "replies = [{ agent = 'ann', text = 'Hello.' }]"),
@@ -34,7 +35,7 @@ fn teams() -> Project {
 #[ignore = "needs Python's openai"]
 fn openais_client_talks_to_a_team() {
     let project = teams();
-    run_client(&Served::new(&project, &[]), "with_openai.py");
+    run_client(&ServeProcess::new(&project, &[]), "with_openai.py");
     assert_eq!(count_runs(&project, "broken"), 4, "a failed run was started again");
     assert_eq!(count_runs(&project, "slow"), 2, "a retry after a timeout started a run");
 }
@@ -43,12 +44,12 @@ fn openais_client_talks_to_a_team() {
 #[ignore = "needs Node and the packages of .ci/package.json"]
 fn langchain_js_talks_to_a_team() {
     let project = teams();
-    let served = Served::new(&project, &[]);
+    let server = ServeProcess::new(&project, &[]);
     let path = std::env::var_os("PATH").unwrap();
     let tools = std::env::split_paths(&path).find(|folder| folder.ends_with("node_modules/.bin"));
     let tools = tools.expect("a node_modules/.bin on PATH");
     let mut node = Command::new("node");
-    node.arg(repository().join("tests/clients/with_langchain.js")).args([&served.url, TOKEN]);
+    node.arg(repository().join("tests/clients/with_langchain.js")).args([&server.url, TOKEN]);
     succeed(node.env_clear().env("PATH", path).env("NODE_PATH", tools.parent().unwrap()));
     assert_eq!(count_runs(&project, "broken"), 1, "a retry after a failure started a run");
     assert_eq!(count_runs(&project, "slow"), 1, "a retry after a timeout started a run");
@@ -57,20 +58,21 @@ fn langchain_js_talks_to_a_team() {
 #[test]
 #[ignore = "needs Python's a2a-sdk"]
 fn the_a2a_client_sends_streams_gets_answers_and_cancels() {
-    run_client(&Served::new(&teams(), &[]), "with_a2a.py");
+    run_client(&ServeProcess::new(&teams(), &[]), "with_a2a.py");
 }
 
 #[test]
 #[ignore = "needs Python's schemathesis"]
 fn schemathesis_finds_nothing() {
-    run_client(&Served::new(&teams(), &[]), "with_schemathesis.py");
+    run_client(&ServeProcess::new(&teams(), &[]), "with_schemathesis.py");
 }
 
 #[test]
 #[ignore = "needs Chromium and Python's playwright, and downloads Python"]
 fn in_a_browser_a_run_is_started_approved_and_shows_its_chart() {
-    let (project, folder) = (Project::new(), repository().join("tests/clients/teams"));
+    let project = Project::new();
+    let folder = repository().join("tests/clients/teams");
     let mut serve =
         project.online(&["serve", &folder.to_string_lossy(), "--listen", "127.0.0.1:0"]);
-    run_client(&Served::start(serve.env("FOLKMOOT_TOKEN", TOKEN)), "with_chromium.py");
+    run_client(&ServeProcess::spawn(serve.env("FOLKMOOT_TOKEN", TOKEN)), "with_chromium.py");
 }

@@ -2,47 +2,40 @@
 
 use super::*;
 
-fn terminate(served: &Served) {
-    succeed(Command::new("sh").args(["-c", "kill -TERM $0", &served.child.id().to_string()]));
+fn terminate(server: &ServeProcess) {
+    succeed(Command::new("sh").args(["-c", "kill -TERM $0", &server.child.id().to_string()]));
 }
 
 #[tokio::test]
-async fn changes_are_picked_up_but_not_by_a_run_under_way_and_a_broken_file_is_passed_over() {
-    let team = |about: &str| {
+async fn teams_are_reloaded_but_a_run_keeps_its_version_and_a_broken_file_is_skipped() {
+    let team = |description: &str| {
         format!(
-            "name = 'team'\ndescription = '{about}'\nmax_turns = 2\nagents = [{{ name = 'me', kind = 'human' }}, {{ name = 'ann', instructions = '{about}' }}]"
+            "name = 'team'\ndescription = '{description}'\nmax_turns = 2\nagents = [{{ name = 'me', kind = 'human' }}, {{ name = 'ann', instructions = '{description}' }}]"
         )
     };
     let project =
         Project::scripted(&team("Old."), "replies = [{ agent = 'ann', text = 'Hello.' }]");
-    let served = Served::new(&project, &[]);
-    let run = served.begin().await;
-    let question = served.follow(&run, "").await.1.texts("question", "id")[0].to_owned();
+    let server = ServeProcess::new(&project, &[]);
+    let run = server.start_run().await;
+    let question = question_path(&run, &server.events(&run).await);
     project.write_scripted(&team("New."));
-    served.until("/v1/teams", "New.").await;
-    assert_eq!(
-        answer(served.post(
-            &format!("{run}/questions/{question}"),
-            json!({ "kind": "text", "content": "Hi." })
-        ))
-        .await
-        .0,
-        200
-    );
-    assert_eq!(served.follow(&run, "").await.1.said(), ["Hi.", "Hello."]);
-    served.until(&format!("{run}/request?step=2/@ann/0"), "Old.").await;
+    server.wait_for("/v1/teams", "New.").await;
+    let answer = json!({ "kind": "text", "content": "Hi." });
+    assert_eq!(send(server.post(&question, answer)).await.status, 200);
+    assert_eq!(server.events(&run).await.said(), ["Hi.", "Hello."]);
+    server.wait_for(&format!("{run}/request?step=2/@ann/0"), "Old.").await;
 
     project.write("team.toml", "broken");
     project.write("other/team.toml", "agents = [{ name = 'bob', plugin = 'probe' }]");
     project.write("other/plugins/probe.wasm", std::fs::read(probe()).unwrap());
-    served.until("/v1/models", "other").await;
-    served.until("/v1/teams", "New.").await;
+    server.wait_for("/v1/models", "other").await;
+    server.wait_for("/v1/teams", "New.").await;
     std::fs::remove_dir_all(project.path("other")).unwrap();
-    served.until("/metrics", "folkmoot_teams 1\n").await;
+    server.wait_for("/metrics", "folkmoot_teams 1\n").await;
 }
 
 #[tokio::test]
-async fn runs_that_were_going_or_queued_go_on_at_the_next_start() {
+async fn running_and_queued_runs_resume_at_the_next_start() {
     for is_killed in [true, false] {
         let model = Server::new([
             Reply::text("one"),
@@ -51,51 +44,50 @@ async fn runs_that_were_going_or_queued_go_on_at_the_next_start() {
             Reply::text("three"),
             Reply::text("four"),
         ]);
-        let project = on(&model, "max_turns = 2");
-        let mut served = Served::new(&project, &["--max-runs", "1", "--drain", "50ms"]);
-        let going = served.begin().await;
-        (0..2).for_each(|_| _ = model.next_request());
-        let queued = served.begin().await;
+        let project = project_with_model(&model, "max_turns = 2");
+        let mut server = ServeProcess::new(&project, &["--max-runs", "1", "--drain", "50ms"]);
+        let running = server.start_run().await;
+        model.next_request();
+        model.next_request();
+        let queued = server.start_run().await;
         if !is_killed {
-            terminate(&served);
-            assert!(served.child.wait().unwrap().success());
+            terminate(&server);
+            assert!(server.child.wait().unwrap().success());
         }
-        drop(served);
+        drop(server);
 
-        let served = Served::new(&project, &["--max-runs", "1"]);
-        assert_eq!(served.follow(&going, "").await.1.said(), ["one", "two"]);
-        assert_eq!(served.follow(&queued, "").await.1.said(), ["three", "four"]);
+        let server = ServeProcess::new(&project, &["--max-runs", "1"]);
+        assert_eq!(server.events(&running).await.said(), ["one", "two"]);
+        assert_eq!(server.events(&queued).await.said(), ["three", "four"]);
     }
 }
 
 #[tokio::test]
-async fn sigterm_admits_no_run_and_waits_for_those_that_are_going() {
+async fn sigterm_refuses_new_runs_and_waits_for_running_ones() {
     let model = Server::new([Reply::Silence]);
-    let project = on(&model, "");
-    let mut served = Served::new(&project, &["--drain", "10m"]);
-    let run = served.begin().await;
+    let project = project_with_model(&model, "");
+    let mut server = ServeProcess::new(&project, &["--drain", "10m"]);
+    let run = server.start_run().await;
     model.next_request();
-    terminate(&served);
-    served.until("/healthz", "stopping").await;
-    assert_eq!(
-        answer(served.post("/v1/runs", json!({ "team": "team", "task": "Begin." }))).await.0,
-        503
-    );
-    assert_eq!(served.status(&run).await, "running");
-    answer(served.post(&format!("{run}/cancel"), json!({}))).await;
-    assert!(served.child.wait().unwrap().success());
+    terminate(&server);
+    server.wait_for("/healthz", "stopping").await;
+    assert_eq!(send(server.start_request()).await.status, 503);
+    assert_eq!(server.status(&run).await, "running");
+    send(server.post(&format!("{run}/cancel"), json!({}))).await;
+    assert!(server.child.wait().unwrap().success());
 }
 
 #[tokio::test]
-async fn of_two_servers_on_one_store_either_tells_and_answers_the_others_runs() {
-    let project = cautious();
-    let (first, second) = (Served::new(&project, &[]), Served::new(&project, &[]));
-    let run = first.begin().await;
-    let (ids, story) = second.follow(&run, "").await;
-    let question = format!("{run}/questions/{}", story.texts("question", "id")[0]);
-    assert_eq!(answer(second.post(&question, json!({ "kind": "approve" }))).await.0, 200);
+async fn two_servers_on_one_store_stream_and_answer_each_others_runs() {
+    let project = approval_project();
+    let first = ServeProcess::new(&project, &[]);
+    let second = ServeProcess::new(&project, &[]);
+    let run = first.start_run().await;
+    let EventStream { ids, story } = second.stream(&run, "").await;
+    let question = question_path(&run, &story);
+    assert_eq!(send(second.post(&question, json!({ "kind": "approve" }))).await.status, 200);
     assert_eq!(
-        first.follow(&run, ids.last().unwrap()).await.1.texts("message", "content"),
+        first.stream(&run, ids.last().unwrap()).await.story.texts("message", "content"),
         ["Booked."]
     );
 }

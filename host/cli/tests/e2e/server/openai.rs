@@ -5,8 +5,8 @@ use super::*;
 const CHAT: &str = "/v1/chat/completions";
 const RESPONSES: &str = "/v1/responses";
 
-/// A body for either route.
-fn asking(text: &str) -> Value {
+/// Returns a body that either route accepts.
+fn request_body(text: &str) -> Value {
     let messages = json!([{ "role": "user", "content": text }]);
     json!({ "model": "team", "messages": messages, "input": messages })
 }
@@ -17,85 +17,86 @@ fn streamed(mut body: Value) -> Value {
 }
 
 fn text_of(reply: &Value) -> &str {
-    let of_chat = reply["choices"][0]["message"]["content"].as_str();
-    let text = of_chat.or(reply["output"][0]["content"][0]["text"].as_str());
+    let chat_text = reply["choices"][0]["message"]["content"].as_str();
+    let text = chat_text.or(reply["output"][0]["content"][0]["text"].as_str());
     text.unwrap_or_else(|| panic!("{reply}"))
 }
 
-async fn frames(request: RequestBuilder) -> Vec<Value> {
+async fn stream_events(request: RequestBuilder) -> Vec<Value> {
     let text = request.send().await.unwrap().text().await.unwrap();
     text.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect()
 }
 
-async fn runs(served: &Served) -> Vec<Value> {
-    serde_json::from_value(answer(served.get("/v1/runs")).await.1["runs"].take()).unwrap()
+async fn list_runs(server: &ServeProcess) -> Vec<Value> {
+    serde_json::from_value(send(server.get("/v1/runs")).await.body["runs"].take()).unwrap()
 }
 
-/// Hangs up once the request's run is going.
-async fn hang_up(served: &Served, request: RequestBuilder) {
+/// Sends a request, and disconnects once its run is running.
+async fn disconnect(server: &ServeProcess, request: RequestBuilder) {
     tokio::select! {
         _ = async { request.send().await?.text().await } => panic!("it was answered"),
-        () = served.until("/v1/runs", r#""status":"running""#) => {}
+        () = server.wait_for("/v1/runs", r#""status":"running""#) => {}
     }
 }
 
 #[tokio::test]
-async fn every_route_gives_the_last_message_that_says_more_than_the_stop_word() {
+async fn every_route_returns_the_last_message_that_says_more_than_the_stop_word() {
     let project = Project::scripted(
         "name = 'team'\nstop = { text = 'TERMINATE' }\nagents = [{ name = 'ann' }, { name = 'bob' }]",
         "replies = [{ agent = 'ann', text = 'It is 42.' }, { agent = 'bob', text = '**TERMINATE**' }]",
     );
-    let served = Served::new(&project, &[]);
+    let server = ServeProcess::new(&project, &[]);
     for route in [CHAT, RESPONSES] {
-        let reply = answer(served.post(route, asking("6 times 7?"))).await.1;
+        let reply = send(server.post(route, request_body("6 times 7?"))).await.body;
         assert_eq!(text_of(&reply), "It is 42.");
     }
-    let chunks = frames(served.post(CHAT, streamed(asking("6 times 7?")))).await;
+    let chunks = stream_events(server.post(CHAT, streamed(request_body("6 times 7?")))).await;
     assert_eq!(chunks[0]["choices"][0]["delta"]["role"], "assistant");
     assert_eq!(chunks.last().unwrap()["choices"][0]["delta"]["content"], "It is 42.");
 
     let message = json!({ "messageId": "1", "role": "ROLE_USER", "parts": [{ "text": "Well?" }] });
     let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": { "message": message } });
-    let reply = answer(served.post("/a2a/team?A2A-Version=1.0", call)).await.1;
+    let reply = send(server.post("/a2a/team?A2A-Version=1.0", call)).await.body;
     assert_eq!(reply["result"]["task"]["artifacts"][0]["parts"][0]["text"], "It is 42.");
 
-    drop(served);
+    drop(server);
     project.write_scripted("name = 'another'\nmax_turns = 1\nagents = [{ name = 'ann' }]");
-    let served = Served::new(&project, &[]);
-    let run = format!("/v1/runs/{}", chunks[0]["id"].as_str().unwrap());
-    assert_eq!(answer(served.get(&run)).await.1["answer"], "It is 42.");
+    let server = ServeProcess::new(&project, &[]);
+    let run = run_path(&chunks[0]);
+    assert_eq!(send(server.get(&run)).await.body["answer"], "It is 42.");
 }
 
 #[tokio::test]
-async fn a_key_holds_while_its_run_is_going_and_after_a_restart() {
+async fn an_idempotency_key_works_during_its_run_and_after_a_restart() {
     let project =
         Project::scripted("name = 'team'\nmax_turns = 1\nagents = [{ name = 'ann' }]", SLOW_SCRIPT);
-    let served = Served::new(&project, &[]);
-    let keyed =
-        |served: &Served, route, body| served.post(route, body).header("idempotency-key", "k");
-    hang_up(&served, keyed(&served, CHAT, streamed(asking("Hi.")))).await;
+    let server = ServeProcess::new(&project, &[]);
+    let keyed = |server: &ServeProcess, route, body| {
+        server.post(route, body).header("idempotency-key", "k")
+    };
+    disconnect(&server, keyed(&server, CHAT, streamed(request_body("Hi.")))).await;
     let (plain, chunks) = tokio::join!(
-        answer(keyed(&served, RESPONSES, asking("Hi."))),
-        frames(keyed(&served, CHAT, streamed(asking("Hi.")))),
+        send(keyed(&server, RESPONSES, request_body("Hi."))),
+        stream_events(keyed(&server, CHAT, streamed(request_body("Hi.")))),
     );
-    assert_eq!(text_of(&plain.1), "It took a long time.");
+    assert_eq!(text_of(&plain.body), "It took a long time.");
     assert_eq!(chunks.last().unwrap()["choices"][0]["delta"]["content"], "It took a long time.");
 
-    drop(served);
-    let served = Served::new(&project, &[]);
-    assert_eq!(answer(keyed(&served, CHAT, asking("Hi."))).await.1["id"], plain.1["id"]);
-    assert_eq!(runs(&served).await.len(), 1);
-    assert_ne!(answer(keyed(&served, CHAT, asking("Bye."))).await.1["id"], plain.1["id"]);
+    drop(server);
+    let server = ServeProcess::new(&project, &[]);
+    assert_eq!(send(keyed(&server, CHAT, request_body("Hi."))).await.body["id"], plain.body["id"]);
+    assert_eq!(list_runs(&server).await.len(), 1);
+    assert_ne!(send(keyed(&server, CHAT, request_body("Bye."))).await.body["id"], plain.body["id"]);
 }
 
 #[tokio::test]
 async fn a_run_whose_caller_does_not_come_back_is_cancelled() {
-    for body in [asking("Hi."), streamed(asking("Hi."))] {
+    for body in [request_body("Hi."), streamed(request_body("Hi."))] {
         let model = Server::new([Reply::Silence]);
-        let project = on(&model, "max_turns = 1");
-        let served = Served::new(&project, &[]);
-        hang_up(&served, served.post(CHAT, body)).await;
-        served.until("/v1/runs", r#""status":"cancelled""#).await;
+        let project = project_with_model(&model, "max_turns = 1");
+        let server = ServeProcess::new(&project, &[]);
+        disconnect(&server, server.post(CHAT, body)).await;
+        server.wait_for("/v1/runs", r#""status":"cancelled""#).await;
     }
 }
 
@@ -109,31 +110,33 @@ async fn a_retry_resumes_a_failed_run_and_an_answered_request_is_run_again() {
         Reply::text("c"),
         Reply::text("d"),
     ]);
-    let project = on(&model, "max_turns = 2");
-    let served = Served::new(&project, &[]);
-    assert_eq!(answer(served.post(CHAT, asking("Hi."))).await.0, 502);
-    assert_eq!(text_of(&answer(served.post(CHAT, asking("Hi."))).await.1), "b");
-    assert_eq!(runs(&served).await.len(), 1);
-    assert_eq!(text_of(&answer(served.post(CHAT, asking("Hi."))).await.1), "d");
+    let project = project_with_model(&model, "max_turns = 2");
+    let server = ServeProcess::new(&project, &[]);
+    assert_eq!(send(server.post(CHAT, request_body("Hi."))).await.status, 502);
+    assert_eq!(text_of(&send(server.post(CHAT, request_body("Hi."))).await.body), "b");
+    assert_eq!(list_runs(&server).await.len(), 1);
+    assert_eq!(text_of(&send(server.post(CHAT, request_body("Hi."))).await.body), "d");
 }
 
 #[tokio::test]
 async fn files_images_and_earlier_answers_reach_the_model() {
     let model = Server::new(["First.", "Second."].map(Reply::text));
-    let project = on(&model, "max_turns = 1");
-    let served = Served::new(&project, &[]);
+    let project = project_with_model(&model, "max_turns = 1");
+    let server = ServeProcess::new(&project, &[]);
     let image = format!("data:image/png;base64,{PIXEL}");
     let assert_sent = |expected: &[&str]| {
         let sent = model.next_request().1.to_string();
-        expected.iter().for_each(|text| assert_has(&sent, text));
+        for text in expected {
+            assert_has(&sent, text);
+        }
     };
 
-    // "tea,3" and "tea,4", under one name.
+    // These two files have the same name. They hold "tea,3" and "tea,4".
     let file = |data| json!({ "type": "file", "file": { "filename": "a.csv", "file_data": data } });
     let picture = json!({ "type": "image_url", "image_url": { "url": image } });
     let parts = json!([file("dGVhLDM="), file("data:text/csv;base64,dGVhLDQ="), picture]);
     let chat = json!({ "model": "team", "messages": [{ "role": "user", "content": parts }] });
-    let first = answer(served.post(CHAT, chat)).await.1;
+    let first = send(server.post(CHAT, chat)).await.body;
     assert_sent(&["a.csv", "tea,3", "tea,4", PIXEL]);
 
     let run = first["id"].as_str().unwrap();
@@ -148,17 +151,17 @@ async fn files_images_and_earlier_answers_reach_the_model() {
         { "role": "user", "content": parts },
     ]);
     let body = json!({ "model": "team", "instructions": "Be brief.", "input": input });
-    assert_eq!(text_of(&answer(served.post(RESPONSES, body)).await.1), "Second.");
+    assert_eq!(text_of(&send(server.post(RESPONSES, body)).await.body), "Second.");
     assert_sent(&["system: Be brief.", "assistant: First.", "And these?", "b.csv", "tea,3", PIXEL]);
 }
 
 #[tokio::test]
-async fn what_cannot_be_used_is_named_and_starts_no_run() {
-    let project = cautious();
-    let served = Served::new(&project, &[]);
+async fn unusable_input_is_named_in_the_error_and_starts_no_run() {
+    let project = approval_project();
+    let server = ServeProcess::new(&project, &[]);
     let part = |part: Value| json!([{ "role": "user", "content": [part] }]);
     let file = |file: Value| part(json!({ "type": "file", "file": file }));
-    for (route, field, value, status, words) in [
+    for (route, field, value, status, message) in [
         (
             CHAT,
             "messages",
@@ -201,19 +204,19 @@ async fn what_cannot_be_used_is_named_and_starts_no_run() {
         (RESPONSES, "background", json!(true), 422, "`background`"),
         (RESPONSES, "text", json!({ "format": { "type": "json_object" } }), 422, "must be text"),
     ] {
-        let mut body = asking("Hi.");
+        let mut body = request_body("Hi.");
         body[field] = value;
-        let refusal = answer(served.post(route, body)).await;
-        assert_eq!(refusal.0, status, "{}", refusal.1);
-        assert_has(refusal.1.to_string(), words);
+        let error = send(server.post(route, body)).await;
+        assert_eq!(error.status, status, "{}", error.body);
+        assert_has(error.body.to_string(), message);
     }
-    assert!(runs(&served).await.is_empty());
+    assert!(list_runs(&server).await.is_empty());
 }
 
 #[tokio::test]
 async fn a_front_ends_own_prompts_are_answered_without_the_team() {
-    let project = cautious();
-    let served = Served::new(&project, &[]);
+    let project = approval_project();
+    let server = ServeProcess::new(&project, &[]);
     let question = "Plan {my} trip to Rome in the spring.";
     let open_webui = |guidelines: &str, example: &str| {
         format!(
@@ -239,17 +242,20 @@ async fn a_front_ends_own_prompts_are_answered_without_the_team() {
         (librechat("Analyze this conversation and provide:\n1. The detected language"), title),
     ] {
         for route in [CHAT, RESPONSES] {
-            assert_eq!(text_of(&answer(served.post(route, asking(&prompt))).await.1), expected);
+            assert_eq!(
+                text_of(&send(server.post(route, request_body(&prompt))).await.body),
+                expected
+            );
         }
     }
-    assert!(runs(&served).await.is_empty());
+    assert!(list_runs(&server).await.is_empty());
 
     for from_a_person in [
         "### Task:\nWrite a title for my book.".into(),
         open_webui("Use this.\n<context>A manual.</context>", r#"{ "title": "a" }"#),
         open_webui("Sum it up.", r#"{ "summary": "a" }"#),
     ] {
-        let reply = answer(served.post(CHAT, asking(&from_a_person))).await.1;
+        let reply = send(server.post(CHAT, request_body(&from_a_person))).await.body;
         assert_has(text_of(&reply), "is waiting for approval");
     }
 }

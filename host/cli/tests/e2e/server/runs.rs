@@ -1,50 +1,48 @@
-//! The routes of runs.
+//! The routes under `/v1/runs`.
 
 use super::*;
 
 #[tokio::test]
 async fn a_reader_that_reconnects_anywhere_loses_and_repeats_nothing() {
-    let project = cautious();
-    let served = Served::new(&project, &[]);
-    let run = served.begin().await;
-    let (parked_ids, parked) = served.follow(&run, "").await;
-    assert_eq!(
-        (parked.stop(), served.follow(&run, parked_ids.last().unwrap()).await.0.len()),
-        ("waiting", 0)
-    );
+    let project = approval_project();
+    let server = ServeProcess::new(&project, &[]);
+    let run = server.start_run().await;
+    let EventStream { ids: waiting_ids, story: waiting } = server.stream(&run, "").await;
+    assert_eq!(waiting.stop(), "waiting");
+    assert!(server.stream(&run, waiting_ids.last().unwrap()).await.ids.is_empty());
 
-    let question = format!("{run}/questions/{}", parked.texts("question", "id")[0]);
+    let question = question_path(&run, &waiting);
     assert_eq!(
-        answer(served.post(&question, json!({ "kind": "text", "content": "yes" }))).await.0,
+        send(server.post(&question, json!({ "kind": "text", "content": "yes" }))).await.status,
         409
     );
-    assert_eq!(answer(served.post(&question, json!({ "kind": "approve" }))).await.0, 200);
-    let (_, rest) = served.follow(&run, parked_ids.last().unwrap()).await;
-    let (ids, whole) = served.follow(&run, "").await;
-    assert_eq!([&parked.events[..parked.events.len() - 1], &rest.events].concat(), whole.events);
+    assert_eq!(send(server.post(&question, json!({ "kind": "approve" }))).await.status, 200);
+    let rest = server.stream(&run, waiting_ids.last().unwrap()).await.story;
+    let EventStream { ids, story: whole } = server.stream(&run, "").await;
+    assert_eq!([&waiting.events[..waiting.events.len() - 1], &rest.events].concat(), whole.events);
     assert_eq!(whole.events, project.events(&["runs", "show"]).events);
     for (index, id) in ids.iter().enumerate() {
-        assert_eq!(served.follow(&run, id).await.1.events, whole.events[index + 1..]);
+        assert_eq!(server.stream(&run, id).await.story.events, whole.events[index + 1..]);
     }
-    assert_eq!(answer(served.get(&run)).await.1["answer"], "Booked.");
+    assert_eq!(send(server.get(&run)).await.body["answer"], "Booked.");
     assert_eq!(
-        answer(served.get(&format!("{run}/request?step=1/@ann/0"))).await.1["messages"][0]["content"],
+        send(server.get(&format!("{run}/request?step=1/@ann/0"))).await.body["messages"][0]["content"],
         "Begin."
     );
 }
 
 #[tokio::test]
-async fn a_reader_that_reads_nothing_stalls_no_run_and_still_gets_it_all() {
+async fn a_slow_reader_does_not_block_the_run_and_still_gets_every_event() {
     let replies: Vec<_> =
         (0..150).map(|turn| format!("{{ agent = 'ann', text = '{turn:.<25000}' }}")).collect();
     let project = Project::scripted(
         "name = 'team'\nmax_turns = 150\nagents = [{ name = 'ann' }]",
         &format!("replies = [{}]", replies.join(",")),
     );
-    let served = Served::new(&project, &[]);
-    let run = served.begin().await;
-    let idle = served.get(&format!("{run}/events")).send().await.unwrap();
-    served.until("/v1/runs", r#""status":"turns""#).await;
+    let server = ServeProcess::new(&project, &[]);
+    let run = server.start_run().await;
+    let idle = server.get(&format!("{run}/events")).send().await.unwrap();
+    server.wait_for("/v1/runs", r#""status":"turns""#).await;
     let text = idle.text().await.unwrap();
     let ids: Vec<_> =
         text.lines().filter_map(|line| line.strip_prefix("id: ")?.parse::<u32>().ok()).collect();
@@ -54,82 +52,71 @@ async fn a_reader_that_reads_nothing_stalls_no_run_and_still_gets_it_all() {
 #[tokio::test]
 async fn a_repeated_start_is_harmless_even_after_a_restart() {
     let model = Server::new(["a", "b"].map(Reply::text));
-    let project = on(&model, "max_turns = 1");
-    let start = async |served: &Served, key: &str| {
-        let (status, run) = answer(
-            served
-                .post("/v1/runs", json!({ "team": "team", "task": "Begin." }))
-                .header("idempotency-key", key),
-        )
-        .await;
-        served.follow(&format!("/v1/runs/{}", run["id"].as_str().unwrap()), "").await;
-        (status, run["id"].clone())
+    let project = project_with_model(&model, "max_turns = 1");
+    let start = async |server: &ServeProcess, key: &str| {
+        let response = send(server.start_request().header("idempotency-key", key)).await;
+        server.events(&run_path(&response.body)).await;
+        response
     };
-    let served = Served::new(&project, &[]);
-    let (one, other) = tokio::join!(start(&served, "k"), start(&served, "k"));
-    assert_eq!((one.0 + other.0, &one.1), (201 + 200, &other.1));
-    drop(served);
-    let served = Served::new(&project, &[]);
-    assert_eq!(
-        (start(&served, "k").await, start(&served, "l").await.0, model.requests().len()),
-        ((200, one.1), 201, 2)
-    );
+    let server = ServeProcess::new(&project, &[]);
+    let (one, other) = tokio::join!(start(&server, "k"), start(&server, "k"));
+    assert_eq!(one.status + other.status, 201 + 200);
+    assert_eq!(one.body["id"], other.body["id"]);
+    drop(server);
+
+    let server = ServeProcess::new(&project, &[]);
+    let repeated = start(&server, "k").await;
+    assert_eq!(repeated.status, 200);
+    assert_eq!(repeated.body["id"], one.body["id"]);
+    assert_eq!(start(&server, "l").await.status, 201);
+    assert_eq!(model.requests().len(), 2);
 }
 
 #[tokio::test]
 async fn runs_past_the_limit_queue_and_past_the_queue_are_refused() {
     let model = Server::new([Reply::Silence, Reply::text("second")]);
-    let project = on(&model, "max_turns = 1");
-    let served = Served::new(&project, &["--max-runs", "1", "--max-queued", "1"]);
-    let first = served.begin().await;
+    let project = project_with_model(&model, "max_turns = 1");
+    let server = ServeProcess::new(&project, &["--max-runs", "1", "--max-queued", "1"]);
+    let first = server.start_run().await;
     model.next_request();
-    let second = served.begin().await;
-    assert_eq!(
-        answer(served.post("/v1/runs", json!({ "team": "team", "task": "Begin." }))).await.0,
-        429
-    );
-    assert_eq!([served.status(&first).await, served.status(&second).await], ["running", "queued"]);
-    served.until("/metrics", "folkmoot_runs{state=\"queued\"} 1\n").await;
+    let second = server.start_run().await;
+    assert_eq!(send(server.start_request()).await.status, 429);
+    assert_eq!([server.status(&first).await, server.status(&second).await], ["running", "queued"]);
+    server.wait_for("/metrics", "folkmoot_runs{state=\"queued\"} 1\n").await;
+    server.wait_for("/metrics", "folkmoot_runs_refused_total 1\n").await;
 
     assert_eq!(
-        answer(served.post(&format!("{first}/cancel"), json!({}))).await.1["status"],
+        send(server.post(&format!("{first}/cancel"), json!({}))).await.body["status"],
         "cancelled"
     );
-    assert_eq!(served.follow(&second, "").await.1.said(), ["second"]);
-    let older = answer(served.get(&format!("/v1/runs?before={}", &second[9..]))).await.1;
-    assert_eq!(json!([older["runs"][0]["id"], older["runs"][1]]), json!([first[9..], null]));
+    assert_eq!(server.events(&second).await.said(), ["second"]);
+    let older = send(server.get(&format!("/v1/runs?before={}", run_id(&second)))).await.body;
+    assert_eq!(json!([older["runs"][0]["id"], older["runs"][1]]), json!([run_id(&first), null]));
 }
 
 #[tokio::test]
-async fn a_parked_run_can_be_cancelled_and_a_busy_conversation_is_a_conflict() {
-    let project = cautious();
-    let served = Served::new(&project, &[]);
-    let run = served.begin().await;
-    served.follow(&run, "").await;
+async fn a_waiting_run_can_be_cancelled_and_a_busy_session_is_a_conflict() {
+    let project = approval_project();
+    let server = ServeProcess::new(&project, &[]);
+    let run = server.start_run().await;
+    server.events(&run).await;
     assert_eq!(
-        answer(served.post(&format!("{run}/cancel"), json!({}))).await.1["status"],
+        send(server.post(&format!("{run}/cancel"), json!({}))).await.body["status"],
         "cancelled"
     );
 
     let model = Server::new([Reply::Silence]);
-    let project = on(&model, "");
-    let served = Served::new(&project, &[]);
+    let project = project_with_model(&model, "");
+    let server = ServeProcess::new(&project, &[]);
+    let body = json!({ "team": "team", "task": "Begin.", "session": "s" });
     for expected in [201, 409] {
-        assert_eq!(
-            answer(
-                served
-                    .post("/v1/runs", json!({ "team": "team", "task": "Begin.", "session": "s" }))
-            )
-            .await
-            .0,
-            expected
-        );
+        assert_eq!(send(server.post("/v1/runs", body.clone())).await.status, expected);
     }
 }
 
 #[tokio::test]
 #[ignore = "downloads Python"]
-async fn files_go_into_a_runs_workspace_and_only_its_own_come_out() {
+async fn files_are_uploaded_to_a_runs_workspace_and_only_its_own_can_be_downloaded() {
     let code = "text = open('in.txt').read(); open('out.html', 'w').write(text.upper())";
     let team = "name = 'team'\nmax_turns = 1\nagents = [{ name = 'ann', tools = ['run_code'], after_tools = 'result' }]";
     let project = Project::scripted(
@@ -138,24 +125,24 @@ async fn files_go_into_a_runs_workspace_and_only_its_own_come_out() {
             "replies = [{{ agent = 'ann', calls = [{{ name = 'run_code', arguments = {{ code = {code:?} }} }}] }}]"
         ),
     );
-    let served = Served::start(
+    let server = ServeProcess::spawn(
         project.online(&["serve", ".", "--listen", "127.0.0.1:0"]).env("FOLKMOOT_TOKEN", TOKEN),
     );
     let upload = async |name| {
-        answer(served.post("/v1/runs", json!({ "team": "team", "task": "Shout.", "files": [{ "name": name, "data": "aGk=" }] }))).await
+        let files = json!([{ "name": name, "data": "aGk=" }]);
+        let body = json!({ "team": "team", "task": "Shout.", "files": files });
+        send(server.post("/v1/runs", body)).await
     };
-    assert_eq!(upload("../team.toml").await.0, 422);
-    let (run, other) = (
-        format!("/v1/runs/{}", upload("in.txt").await.1["id"].as_str().unwrap()),
-        served.begin().await,
-    );
-    served.follow(&run, "").await;
-    assert_has(served.follow(&other, "").await.1.said()[0], "No such file");
+    assert_eq!(upload("../team.toml").await.status, 422);
+    let run = run_path(&upload("in.txt").await.body);
+    let other = server.start_run().await;
+    server.events(&run).await;
+    assert_has(server.events(&other).await.said()[0], "No such file");
 
-    let response = served.get(&format!("{run}/files/out.html")).send().await.unwrap();
+    let response = server.get(&format!("{run}/files/out.html")).send().await.unwrap();
     assert_eq!(response.headers()["content-type"], "application/octet-stream");
     assert_eq!(response.text().await.unwrap(), "HI");
-    let written = project.path(&format!("workspaces/{}/out.html", &run[9..]));
+    let written = project.path(&format!("workspaces/{}/out.html", run_id(&run)));
     std::fs::remove_file(&written)
         .and_then(|()| std::os::unix::fs::symlink(project.path("team.toml"), &written))
         .unwrap();
@@ -164,6 +151,6 @@ async fn files_go_into_a_runs_workspace_and_only_its_own_come_out() {
         format!("{run}/files/..%2F..%2Fteam.toml"),
         format!("{run}/files/out.html"),
     ] {
-        assert_eq!(answer(served.get(&path)).await.0, 404, "{path}");
+        assert_eq!(send(server.get(&path)).await.status, 404, "{path}");
     }
 }

@@ -4,29 +4,32 @@ use super::*;
 
 #[tokio::test]
 #[ignore = "needs Temporal"]
-async fn any_server_follows_answers_and_cancels_a_run_and_none_need_outlive_it() {
-    let (model, temporal) = (Server::new([Reply::Silence]), TemporalServer::new());
-    let (flags, project) = (["--temporal", &temporal.address], cautious());
+async fn any_server_follows_answers_and_cancels_a_run_and_the_run_outlives_its_server() {
+    let model = Server::new([Reply::Silence]);
+    let temporal = TemporalServer::new();
+    let flags = ["--temporal", &temporal.address];
+    let project = approval_project();
     project.write("slow.toml", model.team("name = 'slow'", ""));
-    let (first, second) = (Served::new(&project, &flags), Served::new(&project, &flags));
-    let run = first.begin().await;
-    let slow = answer(first.post("/v1/runs", json!({ "team": "slow", "task": "Begin." }))).await.1;
-    let (slow, _worker) =
-        (format!("/v1/runs/{}", slow["id"].as_str().unwrap()), temporal.worker(&project, &[]));
+    let first = ServeProcess::new(&project, &flags);
+    let second = ServeProcess::new(&project, &flags);
+    let run = first.start_run().await;
+    let slow = send(first.post("/v1/runs", json!({ "team": "slow", "task": "Begin." }))).await.body;
+    let slow = run_path(&slow);
+    let _worker = temporal.worker(&project, &[]);
     model.next_request();
-    assert_eq!(answer(first.post(&format!("{slow}/resume"), json!({}))).await.0, 409);
-    let (ids, story) = first.follow(&run, "").await;
+    assert_eq!(send(first.post(&format!("{slow}/resume"), json!({}))).await.status, 409);
+    let EventStream { ids, story } = first.stream(&run, "").await;
     drop(first);
 
-    let question = format!("{run}/questions/{}", story.texts("question", "id")[0]);
-    assert_eq!(answer(second.post(&question, json!({ "kind": "approve" }))).await.0, 200);
+    let question = question_path(&run, &story);
+    assert_eq!(send(second.post(&question, json!({ "kind": "approve" }))).await.status, 200);
     assert_eq!(
-        second.follow(&run, ids.last().unwrap()).await.1.texts("message", "content"),
+        second.stream(&run, ids.last().unwrap()).await.story.texts("message", "content"),
         ["Booked."]
     );
     assert_eq!(second.status(&slow).await, "running");
     assert_eq!(
-        answer(second.post(&format!("{slow}/cancel"), json!({}))).await.1["status"],
+        send(second.post(&format!("{slow}/cancel"), json!({}))).await.body["status"],
         "cancelled"
     );
 }
@@ -35,7 +38,8 @@ async fn any_server_follows_answers_and_cancels_a_run_and_none_need_outlive_it()
 #[ignore = "needs SeaweedFS, and downloads Python"]
 async fn a_file_that_another_machine_has_written_comes_from_the_bucket() {
     let team = "name = 'team'\nmax_turns = 1\nagents = [{ name = 'runner', kind = 'executor' }]";
-    let (bucket, mut project) = (S3::start(), Project::with_team(team));
+    let bucket = S3::start();
+    let mut project = Project::with_team(team);
     project.variables = bucket.variables().into();
     let story = project.events(&[
         "run",
@@ -43,7 +47,7 @@ async fn a_file_that_another_machine_has_written_comes_from_the_bucket() {
         "```python\nimport os; os.mkdir('a'); open('a/b', 'w').write('Hello.')\n```",
     ]);
     std::fs::remove_dir_all(project.path("workspaces")).unwrap();
-    let served = Served::new(&project, &[]);
-    let file = served.get(&format!("/v1/runs/{}/files/a/b", story.run())).send().await.unwrap();
+    let server = ServeProcess::new(&project, &[]);
+    let file = server.get(&format!("/v1/runs/{}/files/a/b", story.run())).send().await.unwrap();
     assert_eq!(file.text().await.unwrap(), "Hello.");
 }

@@ -11,13 +11,13 @@ use crate::{
 
 const CITY: &str = r#"{"city":"Paris"}"#;
 
-fn pointed_at(mock: &Mock) -> Project {
+fn project_using(mock: &Mock) -> Project {
     let mut project = Project::new();
     project.variables = vec![("OPENAI_BASE_URL", mock.url.clone()), ("OPENAI_API_KEY", KEY.into())];
     project
 }
 
-fn refusal(status: u16, message: &str) -> Answer {
+fn error_response(status: u16, message: &str) -> Answer {
     Answer::Error(status, json!({ "error": { "message": message } }))
 }
 
@@ -26,9 +26,10 @@ fn a_capable_model_passes_every_check_in_five_requests_and_nothing_is_stored() {
     let call = Answer::Say("", vec![("get_total", json!({ "order": 42 }))]);
     let answers = [say("1 2 3 4 5"), call, say("It is 731."), say(CITY), say("Red.")];
     let mock = Mock::new(Provider::OpenAi, answers);
-    let project = pointed_at(&mock);
+    let project = project_using(&mock);
     let report = project.cli(&["doctor", "--model", "openai/m"]);
-    assert_eq!((report.code, states(&report.stdout)), (Some(0), vec!["ok"; 5]), "{report:?}");
+    assert_eq!(report.code, Some(0), "{report:?}");
+    assert_eq!(states(&report.stdout), ["ok"; 5], "{report:?}");
     assert_has(&report.stdout, "the server took the schema");
     assert_has(&report.stderr, "75 tokens");
     assert_eq!(mock.requests().len(), 5);
@@ -36,28 +37,29 @@ fn a_capable_model_passes_every_check_in_five_requests_and_nothing_is_stored() {
 }
 
 #[test]
-fn what_a_model_lacks_is_not_hidden_by_a_request_without_it() {
+fn a_rejected_feature_is_reported_even_though_the_retry_without_it_succeeds() {
     let answers = [
         say("1 2 3 4 5"),
         say("It is 731."),
-        refusal(400, "response_format json_schema is not supported"),
+        error_response(400, "response_format json_schema is not supported"),
         say(CITY),
-        refusal(400, "image input is not supported"),
+        error_response(400, "image input is not supported"),
         say("Red."),
     ];
     let mock = Mock::new(Provider::OpenAi, answers);
-    let report = pointed_at(&mock).cli(&["doctor", "--model", "openai/m"]);
+    let report = project_using(&mock).cli(&["doctor", "--model", "openai/m"]);
     assert_eq!(states(&report.stdout), ["ok", "ok", "failed", "ok", "failed"], "{report:?}");
-    for words in ["no valid call", "only in the instructions", "takes no images"] {
-        assert_has(&report.stdout, words);
+    for detail in ["no valid call", "only in the instructions", "takes no images"] {
+        assert_has(&report.stdout, detail);
     }
 }
 
 #[test]
 fn a_refused_key_is_tried_once_and_never_shown() {
-    let mock = Mock::new(Provider::OpenAi, [refusal(401, &format!("Incorrect key {KEY}"))]);
-    let report = pointed_at(&mock).cli(&["doctor", "--model", "openai/m"]);
-    assert_eq!((report.code, states(&report.stdout)), (Some(1), vec!["failed"]), "{report:?}");
+    let mock = Mock::new(Provider::OpenAi, [error_response(401, &format!("Incorrect key {KEY}"))]);
+    let report = project_using(&mock).cli(&["doctor", "--model", "openai/m"]);
+    assert_eq!(report.code, Some(1), "{report:?}");
+    assert_eq!(states(&report.stdout), ["failed"], "{report:?}");
     assert_has(&report.stdout, "the key was refused");
     assert!(!format!("{report:?}").contains(KEY));
     assert_eq!(mock.requests().len(), 1);
@@ -65,7 +67,7 @@ fn a_refused_key_is_tried_once_and_never_shown() {
 
 #[test]
 fn a_dotenv_is_read_only_beside_a_team_that_is_named() {
-    let mock = Mock::new(Provider::OpenAi, [refusal(401, "Expired.")]);
+    let mock = Mock::new(Provider::OpenAi, [error_response(401, "Expired.")]);
     let project = Project::with_team("");
     project.write(".env", format!("OPENAI_BASE_URL={}\nOPENAI_API_KEY={KEY}", mock.url));
     project.cli(&["doctor", "--model", "openai/m"]).assert_fails(2, "set OPENAI_API_KEY");
