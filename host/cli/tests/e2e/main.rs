@@ -1,8 +1,10 @@
 //! End-to-end tests, in one binary so that they link once.
 //!
-//! Those that need another toolchain or a server are ignored by default; `.ci/run` runs them.
+//! They cover team files, the command, plugins, the sandbox, providers and databases. The tests of
+//! the turn loop itself are in `host/core/tests/turn_loop`.
+//!
+//! Tests that need another toolchain or a server are ignored by default; `.ci/run` runs them.
 
-mod answers;
 mod autogen;
 mod cli;
 mod clouds;
@@ -47,7 +49,6 @@ mod server;
 mod services;
 mod sessions;
 mod setup;
-mod stopping;
 mod store_faults;
 mod stored_runs;
 mod support;

@@ -1,4 +1,4 @@
-//! `replay`, from the store and from an export.
+//! The `replay` command, on a stored run and on an export.
 
 use std::{
     fs,
@@ -16,11 +16,8 @@ use crate::support::*;
 fn an_export_replays_elsewhere_with_no_key_file_or_network() -> anyhow::Result<()> {
     let fetches = Arc::new(AtomicU32::new(0));
     let count = Arc::clone(&fetches);
-    let site =
-        Site::new(Router::new().route(
-            "/",
-            get(async move || format!("page {}", count.fetch_add(1, Ordering::Relaxed))),
-        ));
+    let page = async move || format!("page {}", count.fetch_add(1, Ordering::Relaxed));
+    let site = Site::new(Router::new().route("/", get(page)));
     let server = Server::new([Reply::text("read")]);
     let address = &site.address;
     let project = Project::with_team(&format!(
@@ -38,21 +35,22 @@ fn an_export_replays_elsewhere_with_no_key_file_or_network() -> anyhow::Result<(
     project.write("in/plugins/probe.wasm", fs::read(probe())?);
     let first = project.run();
     let export = project.cli(&["runs", "export", first.run()]).stdout;
-    assert!(first.stop() == "complete" && !export.contains(KEY), "{first:?}");
+    assert_eq!(first.stop(), "complete", "{first:?}");
+    assert!(!export.contains(KEY));
     drop(project);
 
     let elsewhere = Project::new();
     elsewhere.write("run.json", &export);
     let again = elsewhere.events(&["replay", "run.json"]);
-    assert_eq!((again.said(), again.stop()), (first.said(), "complete"));
+    assert_eq!(again.said(), first.said());
+    assert_eq!(again.stop(), "complete");
     assert_has(
         elsewhere.cli(&["runs", "show", "run.json", "--request", "1/@ann/0"]).stdout,
         "page 0",
     );
-    assert_eq!(
-        (fetches.load(Ordering::Relaxed), server.requests().len(), elsewhere.stored().len()),
-        (1, 1, 0)
-    );
+    assert_eq!(fetches.load(Ordering::Relaxed), 1);
+    assert_eq!(server.requests().len(), 1);
+    assert_eq!(elsewhere.stored(), "");
 
     for (text, reason) in [
         (&export[..900], "not a whole export"),
@@ -65,7 +63,7 @@ fn an_export_replays_elsewhere_with_no_key_file_or_network() -> anyhow::Result<(
 }
 
 #[test]
-fn a_changed_team_is_shown_at_the_first_step_that_differs() {
+fn a_changed_team_file_fails_the_replay_at_the_first_step_that_differs() {
     let script = "replies = [{ agent = 'ann', text = 'a' }, { agent = 'bob', text = 'b' }]";
     let team = |top: &str, bob: &str| {
         format!("{top}\nagents = [{{ name = 'ann' }}, {{ name = 'bob', {bob} }}]")
@@ -90,8 +88,6 @@ fn a_changed_team_is_shown_at_the_first_step_that_differs() {
             "instructions = 'count', plugin = 'probe'",
             "step 2/@bob differs from the record: bob says \"1\", and said \"b\"",
         ),
-        ("max_turns = 1", "instructions = 'Old.'", "step 2 differs from the record: the chat ends"),
-        ("max_turns = 3", "instructions = 'Old.'", "step 3 differs from the record"),
         (
             "pattern = 'parallel'",
             "instructions = 'Old.'",
@@ -105,16 +101,15 @@ fn a_changed_team_is_shown_at_the_first_step_that_differs() {
 }
 
 #[test]
-fn a_run_that_failed_or_waits_replays_as_far_as_it_went() {
+fn a_replay_succeeds_even_if_the_run_failed_or_waits() {
     for (team, stop) in [
         ("agents = [{ name = 'ann' }]", "error"),
         ("agents = [{ name = 'ann' }, { name = 'me', kind = 'human' }]", "waiting"),
     ] {
         let project = Project::scripted(team, "replies = [{ agent = 'ann', text = 'a' }]");
         let output = project.cli(&["replay", project.run().run(), "--json"]);
-        assert_eq!(
-            (output.code, output.story().said(), output.story().stop()),
-            (Some(0), vec!["a"], stop)
-        );
+        assert_eq!(output.code, Some(0));
+        assert_eq!(output.story().said(), ["a"]);
+        assert_eq!(output.story().stop(), stop);
     }
 }

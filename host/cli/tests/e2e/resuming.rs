@@ -1,44 +1,22 @@
-//! `resume`, on real processes.
+//! The `resume` command, after a real process was killed or its plugins were changed.
 
 use std::{
     io::{BufRead as _, BufReader},
     process::{Child, Stdio},
 };
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::*;
 
-/// Starts a command, and gives its run's id once it has printed an event of this type.
-fn start(project: &Project, arguments: &[&str], until: &str) -> anyhow::Result<(Child, String)> {
-    let mut child = project
-        .command(arguments)
-        .arg("--json")
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
-    let (mut lines, mut id) =
-        (BufReader::new(child.stdout.as_mut().expect("a pipe")).lines(), None);
-    loop {
-        let event: Value = lines.next().expect("another event")?.parse()?;
-        id = id.or(event["run"].as_str().map(String::from));
-        if event["type"] == until {
-            return Ok((child, id.unwrap_or_default()));
-        }
-    }
-}
-
-fn kill(mut child: Child) -> std::io::Result<()> {
-    child.kill().and_then(|()| child.wait()).map(drop)
-}
-
 #[test]
-fn of_two_owners_one_wins_and_a_killed_one_is_replaced() -> anyhow::Result<()> {
+fn a_run_can_be_resumed_only_after_its_process_has_died() -> anyhow::Result<()> {
     let server =
         Server::new([Reply::text("one"), Reply::Silence, Reply::Silence, Reply::text("two")]);
     let project = Project::with_team(&server.team("max_turns = 2", ""));
     let (first, id) = start(&project, &["run", ".", "Begin."], "model_reply")?;
-    (0..2).for_each(|_| _ = server.next_request());
+    server.next_request();
+    server.next_request();
     project.cli(&["resume", &id]).assert_fails(1, "is still going");
     kill(first)?;
 
@@ -56,8 +34,12 @@ fn of_two_owners_one_wins_and_a_killed_one_is_replaced() -> anyhow::Result<()> {
 }
 
 #[test]
-fn a_call_that_was_cut_short_is_made_again_only_if_that_is_declared_safe() -> anyhow::Result<()> {
-    let script = "replies = [{ agent = 'ann', calls = [{ name = 'obey', arguments = { order = 'sleep' } }] }, { agent = 'ann', text = 'done' }]";
+fn an_interrupted_call_is_made_again_only_if_the_file_declares_it_repeatable() -> anyhow::Result<()>
+{
+    let script = "replies = [
+        { agent = 'ann', calls = [{ name = 'obey', arguments = { order = 'sleep' } }] },
+        { agent = 'ann', text = 'done' },
+    ]";
     for (declared, calls, result) in
         [("", 0, "outcome is unknown"), ("repeatable = ['obey']", 1, "time limit")]
     {
@@ -69,18 +51,23 @@ fn a_call_that_was_cut_short_is_made_again_only_if_that_is_declared_safe() -> an
         kill(child)?;
         project.write_scripted(&format!("{team}\nplugins.probe.timeout = '50ms'"));
         let story = project.events(&["resume", &id, "--accept-changes"]);
-        assert_eq!((story.all("tool_call").len(), story.stop()), (calls, "turns"));
+        assert_eq!(story.all("tool_call").len(), calls);
+        assert_eq!(story.stop(), "turns");
         assert_has(story.results()[0], result);
     }
     Ok(())
 }
 
 #[test]
-fn a_changed_team_or_plugin_is_named_and_a_comment_or_a_stranger_is_no_change() -> anyhow::Result<()>
-{
+fn a_changed_team_or_plugin_is_reported_and_a_comment_or_an_unused_plugin_is_not()
+-> anyhow::Result<()> {
     let team = |instructions| {
         format!(
-            "max_turns = 4\nagents = [{{ name = 'me', kind = 'human' }}, {{ name = 'ann', tools = ['add'], instructions = '{instructions}' }}]"
+            "max_turns = 4
+             agents = [
+                 {{ name = 'me', kind = 'human' }},
+                 {{ name = 'ann', tools = ['add'], instructions = '{instructions}' }},
+             ]"
         )
     };
     let project = Project::scripted(
@@ -90,11 +77,11 @@ fn a_changed_team_or_plugin_is_named_and_a_comment_or_a_stranger_is_no_change() 
     project.install(probe());
     let id = project.run().run().to_owned();
     project.write_scripted(&format!("# A comment.\n{}", team("old")));
-    project.write("plugins/stranger.wasm", "broken");
+    project.write("plugins/unused.wasm", "broken");
     assert_eq!(project.cli(&["resume", &id, "--answer", "a"]).code, Some(3));
 
     project.write_scripted(&team("new"));
-    // An empty custom section.
+    // An empty custom section changes the plugin's hash and nothing else.
     project.write("plugins/probe.wasm", [&std::fs::read(probe())?[..], &[0, 1, 0]].concat());
     project
         .cli(&["resume", &id, "--answer", "b"])
@@ -108,17 +95,40 @@ fn a_changed_team_or_plugin_is_named_and_a_comment_or_a_stranger_is_no_change() 
 }
 
 #[test]
-fn what_an_agent_plugin_saw_before_an_outage_it_sees_again() {
+fn a_resumed_agent_plugin_gets_the_same_clock_and_random_numbers() {
     let server = Server::new([Reply::error(401, "expired"), Reply::text("back")]);
     let project = Project::with_team(
         &(server.team("max_turns = 1", "") + "plugin = 'probe'\ninstructions = 'relay observe'"),
     );
     project.install(probe());
     let failed = project.run();
-    assert_eq!(
-        json!([failed.stop(), project.events(&["resume", failed.run()]).stop()]),
-        json!(["error", "turns"])
-    );
+    assert_eq!(failed.stop(), "error");
+    assert_eq!(project.events(&["resume", failed.run()]).stop(), "turns");
     let requests = server.requests();
     assert_eq!(requests[0], requests[1]);
+}
+
+/// Starts a command, and returns it with its run's id once it has printed an event of type `until`.
+fn start(project: &Project, arguments: &[&str], until: &str) -> anyhow::Result<(Child, String)> {
+    let mut child = project
+        .command(arguments)
+        .arg("--json")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let mut lines = BufReader::new(child.stdout.as_mut().expect("a pipe")).lines();
+    let mut next_event =
+        || -> anyhow::Result<Value> { Ok(lines.next().expect("an event")?.parse()?) };
+    let mut event = next_event()?;
+    let id = event["run"].as_str().expect("`run_started` comes first").to_owned();
+    while event["type"] != until {
+        event = next_event()?;
+    }
+    Ok((child, id))
+}
+
+fn kill(mut child: Child) -> anyhow::Result<()> {
+    child.kill()?;
+    child.wait()?;
+    Ok(())
 }

@@ -1,70 +1,33 @@
-//! Conversations that go on across runs.
-
-mod cut_short;
-mod long;
-
-use folkmoot_host::{
-    Event, FnTool, ModelReply, Pattern, ResumeOptions, RunOptions, RunStatus, StopCondition,
-};
-use serde_json::json;
+//! Sessions that the command continues across processes.
 
 use crate::support::*;
 
-#[tokio::test]
-async fn a_second_query_keeps_the_history_and_starts_the_pattern_and_the_stop_afresh()
--> anyhow::Result<()> {
-    let ann =
-        scripted("ann", [call("divide", json!({ "a": 234, "b": 2 })), ModelReply::new("done")])
-            .with_tool(divide());
-    let team = team([ann, talker("bob")])
-        .pattern(Pattern::Sequence)
-        .stop(StopCondition::messages(3))
-        .build()?;
-    let host = host();
-    let ask = async |task, session, user| {
-        play_on(&host, &team, RunOptions::new(task).session(session).user(user)).await
-    };
-    ask("First.", "s", "ada").await;
-    for (session, user) in [("t", "ada"), ("s", "bo")] {
-        assert_eq!(lines(&ask("Other.", session, user).await.requests[0]), ["user: Other."]);
-    }
-    let second = ask("Second.", "s", "ada").await;
-    assert_eq!((second.speakers(), second.stop()), (vec!["ann", "bob"], "messages"));
-    assert_eq!(
-        lines(&second.requests[0]),
-        [
-            "user: First.",
-            "assistant: ",
-            "tool: 117",
-            "assistant: done",
-            "user: bob: bob 1\n\nSecond."
-        ]
-    );
-    assert_eq!(
-        Story::of(host.replay(&team, host.recording(second.run()).await?)).await.stop(),
-        "messages"
-    );
-    Ok(())
+#[test]
+fn a_task_that_the_server_rejected_is_dropped_and_the_command_shows_its_request() {
+    let server =
+        Server::new([Reply::text("one"), Reply::error(400, "Filtered."), Reply::text("three")]);
+    let project = Project::with_team(&server.team("max_turns = 1", ""));
+    let [_, rejected, _] = ["One.", "FORBIDDEN", "Three."]
+        .map(|task| project.events(&["run", ".", task, "--session", "s"]));
+    let requests = server.requests();
+    assert_eq!(lines(&requests[2]), ["user: One.", "assistant: one", "user: Three."]);
+    assert_has(rejected.detail(), "(step 1/@ann/0)");
+    let shown = project.cli(&["runs", "show", rejected.run(), "--request", "1/@ann/0"]).stdout;
+    assert_eq!(shown.parse::<serde_json::Value>().ok().as_ref(), Some(&requests[1]));
 }
 
-#[tokio::test]
-async fn two_runs_of_one_conversation_are_never_interleaved() -> anyhow::Result<()> {
-    let wait = FnTool::new("wait", "", |_: Pair| std::future::pending::<Result<(), String>>());
-    let stuck = team([scripted("ann", [call("wait", json!({ "a": 0, "b": 0 }))]).with_tool(wait)])
-        .build()?;
-    let (host, quick) = (host(), team([talker("ann")]).max_turns(1).build()?);
-    let options = || RunOptions::new("Begin.").session("s");
-    let mut first = host.run(&stuck, options());
-    let id = first.id().to_owned();
-    while !matches!(first.next_event().await, Some(Event::ToolCall { .. }) | None) {}
-    assert_has(play_on(&host, &quick, options()).await.detail(), "is still going");
-
-    first.handle().cancel();
-    first.finish().await;
-    assert_eq!(play_on(&host, &quick, options()).await.stop(), "turns");
-    assert_eq!(host.runs(2).await?[1].status, RunStatus::Overtaken);
-    let late =
-        Story::of(host.resume(&stuck, host.recording(&id).await?, ResumeOptions::new())?).await;
-    assert_has(late.detail(), "has carried this conversation on");
-    Ok(())
+#[test]
+fn runs_that_no_model_sees_are_not_read() {
+    let team = |context| format!("max_turns = 1\nagents = [{{ name = 'ann', {context} }}]");
+    let script = "replies = [{ agent = 'ann', text = 'ok' }]";
+    let project = Project::scripted(&team("context = { last = 2 }"), script);
+    let run = || project.events(&["run", ".", "Hi.", "--session", "s"]);
+    for _ in 0..20 {
+        assert_eq!(run().stop(), "turns");
+    }
+    let damage = "DELETE FROM records WHERE run = (SELECT min(run) FROM records)";
+    project.alter(damage, damage);
+    assert_eq!(run().stop(), "turns");
+    project.write_scripted(&team("instructions = 'Sees it all.'"));
+    assert_has(run().detail(), "is damaged");
 }

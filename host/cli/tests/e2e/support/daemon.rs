@@ -1,4 +1,4 @@
-//! A process that lasts as long as a test wants it.
+//! Background processes, and waiting for them.
 
 use std::{
     fs,
@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use super::succeed;
 
-/// Killed when it is dropped.
+/// A background process, which is killed when this is dropped.
 pub(crate) struct Daemon {
     child: Child,
     output: NamedTempFile,
@@ -29,7 +29,7 @@ impl Daemon {
         }
     }
 
-    /// What it has printed, on either stream.
+    /// Returns what the process has printed so far, on either stream.
     pub(crate) fn output(&self) -> String {
         fs::read_to_string(&self.output).unwrap()
     }
@@ -39,7 +39,7 @@ impl Daemon {
         assert!(comes_true(|| self.output().contains(text)), "no {text:?} in:\n{}", self.output());
     }
 
-    /// Such as `STOP`.
+    /// Sends the process a signal, such as `STOP`.
     pub(crate) fn signal(&self, name: &str) {
         succeed(Command::new("sh").args(["-c", "kill -$0 $1", name, &self.child.id().to_string()]));
     }
@@ -47,7 +47,7 @@ impl Daemon {
     pub(crate) fn wait(&mut self) -> ExitStatus {
         assert!(
             comes_true(|| self.child.try_wait().unwrap().is_some()),
-            "it goes on:\n{}",
+            "the process has not exited:\n{}",
             self.output()
         );
         self.child.wait().unwrap()
@@ -60,7 +60,7 @@ impl Drop for Daemon {
     }
 }
 
-/// Waits for it, far longer than it should take.
+/// Waits until the condition is true. Returns `false` if that takes far longer than it ever should.
 #[must_use]
 pub(crate) fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
     let deadline = Instant::now() + Duration::from_secs(150);

@@ -10,16 +10,18 @@ pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
-/// For what is worth keeping between test runs.
+/// The folder for files that are worth keeping between test runs.
 pub(crate) fn build_folder() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR"))
 }
 
+/// Builds `tests/guests/probe` once, and returns the path of the plugin.
 pub(crate) fn probe() -> &'static Path {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| build("probe"));
     &BUILT
 }
 
+/// Builds `tests/guests/plain` once, and returns the path of the plugin.
 pub(crate) fn plain() -> &'static Path {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| build("plain"));
     &BUILT
@@ -43,6 +45,7 @@ fn build(name: &str) -> PathBuf {
     build_folder().join(format!("wasm32-wasip2/plugin/{name}.wasm"))
 }
 
+/// Runs a command, and asserts that it succeeds.
 pub(crate) fn succeed(command: &mut Command) {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     assert!(
@@ -53,7 +56,8 @@ pub(crate) fn succeed(command: &mut Command) {
     );
 }
 
-/// Rust's projects share their dependencies, and take them from those that built this test.
+/// Makes scaffolded Rust projects share one build folder, and use only crates that are already
+/// downloaded.
 pub(crate) fn sharing_builds(command: &mut Command) -> &mut Command {
     command
         .env("CARGO_TARGET_DIR", build_folder().join("scaffolds"))

@@ -11,12 +11,11 @@ use std::{
     sync::atomic::{AtomicU32, Ordering},
 };
 
-use rcgen::{CertificateParams, KeyPair};
 use tempfile::TempDir;
 
-use super::{authority, free_ports, succeed};
+use super::{authority, free_ports, succeed, tls::loopback_certificate};
 
-/// Set to a server's URL, it makes the tests keep their runs there, each in a database of its own.
+/// If this variable holds a server's URL, each test keeps its runs in a new database on that server.
 pub(crate) const TEST_SERVER: &str = "TEST_POSTGRES";
 pub(crate) const PASSWORD: &str = "swordfish";
 
@@ -24,26 +23,24 @@ const NOBODY: u32 = 65534;
 
 pub(crate) struct Postgres {
     folder: TempDir,
-    /// It will not run as root.
+    /// The user that the server runs as if the tests run as root, which PostgreSQL refuses to be.
     user: Option<u32>,
-    /// With no database.
+    /// The server's URL, which names no database.
     pub(crate) url: String,
 }
 
 impl Postgres {
     pub(crate) fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let user = (folder.path().metadata().unwrap().uid() == 0).then_some(NOBODY);
+        let is_root = folder.path().metadata().unwrap().uid() == 0;
+        let user = if is_root { Some(NOBODY) } else { None };
         chown(&folder, user, user).unwrap();
         let [port] = free_ports();
         let server =
             Self { folder, user, url: format!("postgres://tester:{PASSWORD}@127.0.0.1:{port}") };
 
-        let (authority, key) = (authority(), KeyPair::generate().unwrap());
-        let certificate = CertificateParams::new(["127.0.0.1".into()])
-            .unwrap()
-            .signed_by(&key, &authority)
-            .unwrap();
+        let authority = authority();
+        let (certificate, key) = loopback_certificate(&authority);
         server.write("password", PASSWORD);
         let settings = [
             "--username=tester",
@@ -65,7 +62,7 @@ impl Postgres {
         server
     }
 
-    /// `start`, `restart` or `stop`. It goes down as in a crash.
+    /// The verb is `start`, `restart` or `stop`. The last two end the server as a crash would.
     pub(crate) fn control(&self, verb: &str) {
         succeed(self.program("pg_ctl").args([verb, "--mode=immediate", "--log=log"]));
     }
@@ -96,7 +93,7 @@ impl Drop for Postgres {
     }
 }
 
-/// The URL of a new database on a server.
+/// Creates a database on a server, and returns its URL.
 pub(crate) fn new_database(server: &str) -> String {
     static COUNT: AtomicU32 = AtomicU32::new(0);
     let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
@@ -104,12 +101,12 @@ pub(crate) fn new_database(server: &str) -> String {
     format!("{server}/{name}")
 }
 
-/// A new database, if the tests are being run against PostgreSQL.
+/// Returns the URL of a new database, if the tests are being run against PostgreSQL.
 pub(crate) fn test_database() -> Option<String> {
     env::var(TEST_SERVER).ok().map(|server| new_database(&server))
 }
 
-/// The rows of a statement, one to a line.
+/// Runs a statement, and returns its rows, one on each line.
 pub(crate) fn psql(url: &str, sql: &str) -> String {
     let mut psql = Command::new("psql");
     let output = psql

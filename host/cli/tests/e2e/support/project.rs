@@ -14,9 +14,9 @@ pub(crate) const KEY: &str = "sk-test-0123456789abcdef";
 
 pub(crate) struct Project {
     folder: TempDir,
-    /// The URL of its store, if that is not `runs.db`.
+    /// The URL of the project's store, if that is PostgreSQL and not the file `runs.db`.
     pub(crate) database: Option<String>,
-    /// For each of its commands.
+    /// The environment variables that each of the project's commands gets.
     pub(crate) variables: Vec<(&'static str, String)>,
 }
 
@@ -59,7 +59,7 @@ impl Project {
         project
     }
 
-    /// A team whose default model reads this script.
+    /// Creates a project whose team's default model reads this script.
     pub(crate) fn scripted(team: &str, script: &str) -> Self {
         let project = Self::new();
         project.write_scripted(team);
@@ -83,6 +83,7 @@ impl Project {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// Copies a plugin into the project's `plugins` folder.
     pub(crate) fn install(&self, plugin: &Path) {
         self.write(
             &format!("plugins/{}", plugin.file_name().unwrap().display()),
@@ -90,7 +91,7 @@ impl Project {
         );
     }
 
-    /// With none of the tester's own keys, proxies or settings.
+    /// Returns a `folkmoot` command that has none of the tester's own keys, proxies or settings.
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_folkmoot"));
         command
@@ -99,25 +100,22 @@ impl Project {
             .stdin(Stdio::null())
             .env_clear()
             .env("TEST_KEY", KEY);
-        command
-            .env(
-                "FOLKMOOT_STORE",
-                self.database.as_ref().map_or_else(|| self.path("runs.db"), Into::into),
-            )
-            .env("FOLKMOOT_CACHE", build_folder().join("cache"));
-        // No cloud's chain of credentials may get as far as a metadata service.
+        command.env("FOLKMOOT_CACHE", build_folder().join("cache"));
+        if let Some(url) = &self.database {
+            command.env("FOLKMOOT_STORE", url).env("FOLKMOOT_WORKSPACES", self.path("workspaces"));
+        } else {
+            command.env("FOLKMOOT_STORE", self.path("runs.db"));
+        }
+        // These stop each cloud's search for credentials before it reaches a metadata service.
         command
             .env("AWS_EC2_METADATA_DISABLED", "true")
             .env("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
             .env("GOOGLE_APPLICATION_CREDENTIALS", self.path("no-credentials.json"));
-        if self.database.is_some() {
-            command.env("FOLKMOOT_WORKSPACES", self.path("workspaces"));
-        }
         command.envs(self.variables.iter().cloned());
         command
     }
 
-    /// With the tester's own environment, for commands that need `pip` and its settings.
+    /// Returns a command with the tester's own environment, for tests that need `pip` and its settings.
     pub(crate) fn online(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(arguments);
         command.envs(
@@ -141,7 +139,7 @@ impl Project {
         }
     }
 
-    /// Calls a tool with the team's grants, and gives its result or its error.
+    /// Calls a tool with the team's grants, and returns its result or its error.
     pub(crate) fn call(&self, tool: &str, arguments: serde_json::Value) -> Result<String, String> {
         let output = self.cli(&["tools", "call", tool, &arguments.to_string(), "--team", "."]);
         if output.code == Some(0) {
@@ -151,17 +149,19 @@ impl Project {
         }
     }
 
+    /// Runs the project's team with the task "Begin.".
     pub(crate) fn run(&self) -> Story {
         self.events(&["run", "team.toml", "Begin."])
     }
 
+    /// Runs a command with `--json`, and returns the events that it prints.
     pub(crate) fn events(&self, arguments: &[&str]) -> Story {
         let output = self.cli(&[arguments, &["--json"]].concat());
         assert!(!output.stdout.is_empty(), "{output:?}");
         output.story()
     }
 
-    /// Changes the store behind the product's back.
+    /// Changes the store directly, with whichever of these statements suits its database.
     pub(crate) fn alter(&self, sqlite: &str, postgres: &str) {
         match &self.database {
             Some(url) => drop(psql(url, postgres)),
@@ -172,7 +172,7 @@ impl Project {
         }
     }
 
-    /// Every byte of the store and its side files, or the text of a database's rows.
+    /// Returns every byte of the SQLite store and its side files, or the text of PostgreSQL's rows.
     pub(crate) fn stored(&self) -> String {
         if let Some(url) = &self.database {
             return psql(

@@ -15,18 +15,22 @@ pub(crate) struct S3 {
 
 impl S3 {
     pub(crate) fn start() -> Self {
-        let (folder, ports) = (tempfile::tempdir().unwrap(), free_ports::<8>());
-        let tester = json!({ "name": "tester", "credentials": [{ "accessKey": "tester", "secretKey": PASSWORD }], "actions": ["Admin"] });
+        let folder = tempfile::tempdir().unwrap();
+        let ports = free_ports::<8>();
+        let keys = json!({ "accessKey": "tester", "secretKey": PASSWORD });
+        let tester = json!({ "name": "tester", "credentials": [keys], "actions": ["Admin"] });
         fs::write(folder.path().join("keys.json"), json!({ "identities": [tester] }).to_string())
             .unwrap();
-        let flags = "server -dir=. -ip=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=32 -s3 -s3.config=keys.json -s3.port.iceberg=0";
-        let services = ["s3", "master", "volume", "filer"]
+        let flags = "server -dir=. -ip=127.0.0.1 -master.telemetry=false \
+                     -master.volumeSizeLimitMB=64 -volume.max=32 -s3 -s3.config=keys.json \
+                     -s3.port.iceberg=0";
+        let port_flags = ["s3", "master", "volume", "filer"]
             .into_iter()
             .flat_map(|name| [format!("-{name}.port"), format!("-{name}.port.grpc")]);
         let mut weed = Command::new("weed");
         weed.current_dir(&folder)
             .args(flags.split(' '))
-            .args(services.zip(ports).map(|(flag, port)| format!("{flag}={port}")));
+            .args(port_flags.zip(ports).map(|(flag, port)| format!("{flag}={port}")));
         let server = Self {
             _process: Daemon::start(&mut weed),
             _folder: folder,
@@ -39,7 +43,7 @@ impl S3 {
         server
     }
 
-    /// Those by which Folkmoot keeps its files here.
+    /// The environment variables that make Folkmoot keep its workspaces on this server.
     pub(crate) fn variables(&self) -> [(&'static str, String); 5] {
         [
             ("FOLKMOOT_WORKSPACES", "s3://chats/work spaces"),
@@ -51,6 +55,7 @@ impl S3 {
         .map(|(name, value)| (name, value.into()))
     }
 
+    /// How many objects the bucket holds.
     pub(crate) fn objects(&self) -> usize {
         self.request("GET", "chats").unwrap().matches("<Key>").count()
     }
@@ -71,6 +76,9 @@ impl S3 {
             .args(["--user", &format!("tester:{PASSWORD}"), &format!("{}/{path}", self.url)])
             .output()
             .unwrap();
-        output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+        if !output.status.success() {
+            return None;
+        }
+        Some(String::from_utf8(output.stdout).unwrap())
     }
 }

@@ -19,14 +19,15 @@ use serde_json::{Value, json};
 use super::Site;
 
 pub(crate) enum Reply {
-    /// A message, streamed or not as the request asks.
+    /// A message, which is streamed if the request asks for that.
     Message(Value),
+    /// A response with this status, these headers and this body.
     Status(u16, &'static [(&'static str, &'static str)], String),
     /// A fragment of text, and then the connection breaks.
     Cut(&'static str),
-    /// These bytes every few milliseconds, for ever.
+    /// A stream that repeats these bytes every few milliseconds, for ever.
     Endless(String),
-    /// Nothing, for ever.
+    /// A stream that stays open and sends nothing.
     Silence,
 }
 
@@ -43,15 +44,15 @@ impl Reply {
         )
     }
 
-    fn response(self, streamed: bool) -> Response<Body> {
+    fn response(self, is_streamed: bool) -> Response<Body> {
         let frame = |choice: Value| format!("data: {}\n\n", json!({ "choices": [choice] }));
-        let events = |body| {
+        let event_stream = |body| {
             Response::builder().header("content-type", "text/event-stream").body(body).unwrap()
         };
         let usage = json!({ "prompt_tokens": 10, "completion_tokens": 5 });
         let pause = || tokio::time::sleep(Duration::from_millis(5));
         match self {
-            Self::Message(message) if streamed => {
+            Self::Message(message) if is_streamed => {
                 let letters = message["content"].as_str().unwrap_or("").chars();
                 let mut body: String = letters
                     .map(|letter| frame(json!({ "delta": { "content": letter } })))
@@ -59,7 +60,7 @@ impl Reply {
                 body += &frame(
                     json!({ "delta": { "tool_calls": message["tool_calls"] }, "finish_reason": "stop" }),
                 );
-                events(
+                event_stream(
                     format!(
                         "{body}data: {}\n\ndata: [DONE]\n\n",
                         json!({ "choices": [], "usage": usage })
@@ -80,15 +81,17 @@ impl Reply {
             }
             Self::Cut(text) => {
                 let start = stream::iter([Ok(frame(json!({ "delta": { "content": text } })))]);
-                events(Body::from_stream(
+                event_stream(Body::from_stream(
                     start.chain(stream::once(pause()).map(|()| Err(io::Error::other("cut")))),
                 ))
             }
             Self::Endless(bytes) => {
                 let ticks = stream::repeat(()).then(move |()| pause());
-                events(Body::from_stream(ticks.map(move |()| io::Result::Ok(bytes.clone()))))
+                event_stream(Body::from_stream(ticks.map(move |()| io::Result::Ok(bytes.clone()))))
             }
-            Self::Silence => events(Body::from_stream(stream::pending::<io::Result<String>>())),
+            Self::Silence => {
+                event_stream(Body::from_stream(stream::pending::<io::Result<String>>()))
+            }
         }
     }
 }
@@ -102,18 +105,21 @@ pub(crate) struct Server {
 impl Server {
     pub(crate) fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         let replies = Arc::new(Mutex::new(VecDeque::from_iter(replies)));
-        let (record, received) = mpsc::channel();
+        let (sender, received) = mpsc::channel();
         let answer = async move |headers: HeaderMap, Json(request): Json<Value>| {
-            let streamed = request["stream"] == true;
-            _ = record.send((headers, request));
+            let is_streamed = request["stream"] == true;
+            _ = sender.send((headers, request));
             let reply = replies.lock().unwrap().pop_front();
-            reply.unwrap_or_else(|| Reply::error(400, "the script has run out")).response(streamed)
+            reply
+                .unwrap_or_else(|| Reply::error(400, "the script has run out"))
+                .response(is_streamed)
         };
         let site = Site::new(Router::new().route("/v1/chat/completions", post(answer)));
         Self { url: format!("http://{}/v1", site.address), received, _site: site }
     }
 
-    /// A team file in which ann speaks through this server.
+    /// Returns a team file whose one agent, ann, uses this server. `top` holds keys for the top
+    /// level, and `model` holds keys for the model's table.
     pub(crate) fn team(&self, top: &str, model: &str) -> String {
         let url = &self.url;
         format!(
@@ -125,7 +131,7 @@ impl Server {
         self.received.recv_timeout(Duration::from_secs(60)).unwrap()
     }
 
-    /// The bodies of the requests not yet taken.
+    /// Takes the bodies of the requests that have arrived and have not been taken yet.
     pub(crate) fn requests(&self) -> Vec<Value> {
         self.received.try_iter().map(|(_, body)| body).collect()
     }

@@ -1,10 +1,10 @@
-//! Any routes on loopback. They run on a thread of their own, so that a test may block.
+//! An HTTP server on loopback. It runs on a thread of its own, so that a test may block.
 
 use axum::Router;
 use tokio::{net::TcpListener, runtime, sync::oneshot};
 
 pub(crate) struct Site {
-    /// Such as `127.0.0.1:1234`.
+    /// The host and the port, such as `127.0.0.1:1234`.
     pub(crate) address: String,
     _stop_on_drop: oneshot::Sender<()>,
 }

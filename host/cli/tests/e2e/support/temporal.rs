@@ -27,7 +27,9 @@ impl TemporalServer {
     }
 
     pub(crate) fn start(&mut self) {
-        let flags = "server start-dev --headless --ip 127.0.0.1 --namespace other --db-filename state.db --sqlite-pragma journal_mode=wal --sqlite-pragma synchronous=off --port";
+        let flags = "server start-dev --headless --ip 127.0.0.1 --namespace other \
+                     --db-filename state.db --sqlite-pragma journal_mode=wal \
+                     --sqlite-pragma synchronous=off --port";
         self.process = Some(Daemon::start(self.program(flags).arg(self.port.to_string())));
         assert!(comes_true(|| self.try_cli("workflow count").is_some()), "Temporal does not start");
     }
@@ -36,11 +38,11 @@ impl TemporalServer {
         self.process = None;
     }
 
-    pub(crate) fn cli(&self, words: &str) -> String {
-        self.try_cli(words).unwrap_or_else(|| panic!("temporal {words} failed"))
+    pub(crate) fn cli(&self, arguments: &str) -> String {
+        self.try_cli(arguments).unwrap_or_else(|| panic!("temporal {arguments} failed"))
     }
 
-    /// One for the teams in a project's folder.
+    /// Starts a worker for the teams in a project's folder.
     pub(crate) fn worker(&self, project: &Project, flags: &[&str]) -> Daemon {
         let worker = Daemon::start(
             project.command(&["worker", ".", "--temporal", &self.address]).args(flags),
@@ -49,17 +51,20 @@ impl TemporalServer {
         worker
     }
 
-    fn try_cli(&self, words: &str) -> Option<String> {
-        let output = self.program(words).args(["--address", &self.address]).output().unwrap();
-        output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+    fn try_cli(&self, arguments: &str) -> Option<String> {
+        let output = self.program(arguments).args(["--address", &self.address]).output().unwrap();
+        if !output.status.success() {
+            return None;
+        }
+        Some(String::from_utf8(output.stdout).unwrap())
     }
 
-    /// With none of the tester's settings, and no call home.
-    fn program(&self, words: &str) -> Command {
+    /// Returns a `temporal` command that has none of the tester's settings and checks for no update.
+    fn program(&self, arguments: &str) -> Command {
         let mut command = Command::new("temporal");
         command
             .current_dir(&self.folder)
-            .args(words.split(' '))
+            .args(arguments.split(' '))
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.folder.path()).env("TEMPORAL_VERSION_CHECK_DISABLED", "1");

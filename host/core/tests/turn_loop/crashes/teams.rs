@@ -1,0 +1,62 @@
+//! The teams that the crash tests run. A feature that writes to the journal needs a team here.
+
+use folkmoot_core::{
+    builtin::{Human, ModelSelector, RandomSelector},
+    model::View,
+    team::{Edge, Graph, Handoff, Member, Pattern, StopCondition, Subagent, TeamBuilder},
+    types::{AfterTools, ModelReply, TeamError},
+};
+use serde_json::json;
+
+use super::harness::{CrashTest, effect_calls};
+use crate::support::*;
+
+/// Returns each team with the name under which a failure is reported.
+pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuilder)>, TeamError> {
+    // Each turn of these members calls the tool `effect` twice, and then gives the `last` reply.
+    let ending_with = |name: &str, last: &dyn Fn(u32) -> ModelReply| {
+        scripted(name, (1..9).flat_map(|n| [effect_calls(n), last(n)])).with_tool(test.tool())
+    };
+    let member = |name: &str| ending_with(name, &|n| ModelReply::new(format!("{name} {n}")));
+    let members = |names: &str| team(names.split(' ').map(member));
+    let handing_to = |name, receiver: &str| {
+        ending_with(name, &|_| call(&format!("transfer_to_{receiver}"), json!({})))
+            .with_handoff(Handoff::to(receiver))
+    };
+
+    let both = StopCondition::all([StopCondition::text("a 1"), StopCondition::messages(4)]);
+    let model_selector = ModelSelector::new(Scripted::saying(&["?", "c", "a"]));
+    let swarm = team([handing_to("a", "b"), handing_to("b", "user")]).pattern(Pattern::Swarm);
+    let graph = Graph::new()
+        .edge(Edge::new(["a"], ["b", "c"]))
+        .edge(Edge::new(["b", "c"], ["d"]))
+        .edge(Edge::new(["d"], ["b", "c"]).unless("d 2"));
+    let inner = members("x y").max_turns(2).build()?;
+    let public_team = Member::new("pair").with_team(inner.clone());
+    let reporting_team = talker("pair").with_team(inner).with_report("Sum up.");
+    let boss = ending_with("boss", &|n| call("helper", json!({ "task": format!("task {n}") })))
+        .after_tools(AfterTools::Result)
+        .max_tool_rounds(2)
+        .with_subagent(Subagent::new(member("helper"))?);
+    let needs_approval = member("a").with_approval("effect");
+    let people = team([needs_approval.clone(), Member::new("me").with_agent(Human), member("b")]);
+    let summarizing = talker("a").with_view(View::new().last(1).summary());
+    let structured =
+        saying("picky", &["no", "[]", "no", "[1]"]).with_output_schema(json!({ "type": "array" }));
+
+    Ok(vec![
+        ("round robin", members("a b").stop(both)),
+        ("model selector", members("a b c").model_selector(model_selector).max_turns(2)),
+        ("random selector", members("a b c").selector(RandomSelector::new()).max_turns(3)),
+        ("swarm", swarm.max_turns(4)),
+        ("graph", members("a b c d").pattern(Pattern::Graph(graph))),
+        ("sequence", members("a b").pattern(Pattern::Sequence)),
+        ("parallel", members("a b c").pattern(Pattern::Merge("c".into()))),
+        ("inner team", team([public_team, member("b")]).max_turns(3)),
+        ("report", team([reporting_team]).max_turns(2)),
+        ("subagent", team([boss]).max_turns(2)),
+        ("people", people.selector(Human).max_turns(3)),
+        ("approval", team([needs_approval]).max_turns(2)),
+        ("summary and schema", team([summarizing, structured, member("b")]).max_turns(5)),
+    ])
+}

@@ -1,0 +1,19 @@
+//! Tests of the turn loop, through the core's public API.
+//!
+//! Teams are built in code, their models are scripted, and their runs are kept in an
+//! [`InMemoryStore`](folkmoot_core::journal::InMemoryStore). A test that needs a team file, the
+//! command, a plugin or a database belongs in `host/cli/tests/e2e`.
+
+mod answers;
+mod context;
+mod control;
+mod crashes;
+mod nesting;
+mod patterns;
+mod people;
+mod replaying;
+mod resuming;
+mod sessions;
+mod stopping;
+mod support;
+mod tools;
