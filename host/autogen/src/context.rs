@@ -4,35 +4,35 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     json::{Node, Object, Result},
-    team::Team,
+    participants::Participants,
 };
 
-/// The keys of `context`.
+/// The keys of an agent's or a selector's `context`.
 #[derive(Default)]
-pub(crate) struct View(Map<String, Value>);
+pub(crate) struct ContextTable(Map<String, Value>);
 
-impl View {
-    /// From the `model_context` of `owner`. The messages that it starts with go into `notes`, for an
-    /// owner that has them.
+impl ContextTable {
+    /// Reads the `model_context` of `owner`. Its initial messages are added to `notes`, or are left
+    /// out with a warning if the owner cannot have notes.
     pub(crate) fn read(owner: &mut Object, notes: Option<&mut Vec<String>>) -> Result<Self> {
-        let mut view = Self::default();
-        let Some(node) = owner.get("model_context") else { return Ok(view) };
+        let mut context = Self::default();
+        let Some(node) = owner.get("model_context") else { return Ok(context) };
         let (class, mut config) = node.component()?;
         match class {
             "UnboundedChatCompletionContext" => {}
             "BufferedChatCompletionContext" => {
-                view.set("last", config.need("buffer_size")?.count()?)
+                context.set("last", config.require("buffer_size")?.count()?)
             }
             "HeadAndTailChatCompletionContext" => {
-                view.set("first", config.need("head_size")?.count()?);
-                view.set("last", config.need("tail_size")?.count()?);
+                context.set("first", config.require("head_size")?.count()?);
+                context.set("last", config.require("tail_size")?.count()?);
             }
             "TokenLimitedChatCompletionContext" => {
-                // They are only for counting.
+                // AutoGen uses these only to count tokens.
                 config.skip(&["model_client", "tool_schema"]);
-                // With no limit it keeps to the model's own, as every agent does here.
+                // Without a limit, AutoGen uses the model's own, as every agent does here.
                 if let Some(limit) = config.count("token_limit")? {
-                    view.set("tokens", limit);
+                    context.set("tokens", limit);
                 }
                 node.warn(
                     "tokens are estimated with the instructions, and the oldest messages go first, not those in the middle",
@@ -44,33 +44,34 @@ impl View {
                 return Err(node.unsupported("model context", hint));
             }
         }
-        if let Some(messages) = config.filled("initial_messages") {
-            open_with(&messages, notes)?;
+        if let Some(messages) = config.non_empty("initial_messages") {
+            read_initial_messages(&messages, notes)?;
         }
-        Ok(view)
+        Ok(context)
     }
 
     fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.0.insert(key.into(), value.into());
     }
 
-    pub(crate) fn filter(&mut self, filter: &[Heard]) {
-        let entry = |heard: &Heard| match heard.only {
-            Some((end, count)) => json!({ "agent": heard.source, end: count }),
-            None => json!(heard.source),
+    pub(crate) fn set_filter(&mut self, filter: &[SourceFilter]) {
+        let entry = |SourceFilter { source, limit }: &SourceFilter| match *limit {
+            Some(MessageLimit { position, count }) => json!({ "agent": source, position: count }),
+            None => json!(source),
         };
         self.set("from", filter.iter().map(entry).collect::<Value>());
     }
 
     pub(crate) fn into_value(mut self) -> Option<Value> {
-        (!self.0.is_empty()).then(|| {
-            self.set("as_autogen", true);
-            self.0.into()
-        })
+        if self.0.is_empty() {
+            return None;
+        }
+        self.set("as_autogen", true);
+        Some(self.0.into())
     }
 }
 
-fn open_with(messages: &Node, notes: Option<&mut Vec<String>>) -> Result<()> {
+fn read_initial_messages(messages: &Node, notes: Option<&mut Vec<String>>) -> Result<()> {
     let Some(notes) = notes else {
         messages.warn(
             "the context's initial messages are left out",
@@ -92,30 +93,44 @@ fn open_with(messages: &Node, notes: Option<&mut Vec<String>>) -> Result<()> {
     Ok(())
 }
 
-/// What a `MessageFilterAgent` lets through of one source.
-pub(crate) struct Heard<'a> {
+/// Which messages of one source a `MessageFilterAgent` lets through.
+pub(crate) struct SourceFilter<'a> {
     pub(crate) source: &'a str,
-    /// `first` or `last`, and how many.
-    pub(crate) only: Option<(&'a str, u32)>,
+    /// `None` lets all of them through.
+    pub(crate) limit: Option<MessageLimit<'a>>,
 }
 
-pub(crate) fn read_filter<'a>(node: &Node<'a>, team: &Team) -> Result<Vec<Heard<'a>>> {
+#[derive(Clone, Copy)]
+pub(crate) struct MessageLimit<'a> {
+    /// `first` or `last`.
+    position: &'a str,
+    count: u32,
+}
+
+pub(crate) fn read_filter<'a>(
+    node: &Node<'a>,
+    participants: &Participants,
+) -> Result<Vec<SourceFilter<'a>>> {
     let mut filter = Vec::new();
-    for entry in node.object()?.need("per_source")?.items()? {
+    for entry in node.object()?.require("per_source")?.items()? {
         let mut entry = entry.object()?;
-        let end = entry.text("position")?;
-        if end.is_some_and(|end| !matches!(end, "first" | "last")) {
-            return Err(entry.need("position")?.fault(r#"expected "first" or "last""#));
+        let position = entry.text("position")?;
+        if position.is_some_and(|position| !matches!(position, "first" | "last")) {
+            return Err(entry.require("position")?.error(r#"expected "first" or "last""#));
         }
-        // AutoGen lets all through unless it has both.
-        let only = end.zip(entry.count("count")?.filter(|count| *count > 0));
-        let sources = team.sources(entry.need("source")?.text()?);
-        filter.extend(sources.map(|source| Heard { source, only }));
+        // AutoGen lets every message through unless it has both a position and a count.
+        let limit = match (position, entry.count("count")?) {
+            (Some(position), Some(count @ 1..)) => Some(MessageLimit { position, count }),
+            _ => None,
+        };
+        for source in participants.message_sources(entry.require("source")?.text()?) {
+            filter.push(SourceFilter { source, limit });
+        }
     }
     Ok(filter)
 }
 
-/// What a memory holds, as notes.
+/// Returns a memory's contents as notes.
 pub(crate) fn read_memory(node: &Node) -> Result<Vec<String>> {
     let (class, mut config) = node.component()?;
     if class != "ListMemory" {
@@ -125,10 +140,9 @@ pub(crate) fn read_memory(node: &Node) -> Result<Vec<String>> {
     config.skip(&["name"]);
     let note = |entry: &Node| {
         let mut entry = entry.object()?;
-        // AutoGen shows the model neither.
+        // AutoGen does not show these to the model.
         entry.skip(&["mime_type", "metadata"]);
-        let content = entry.need("content")?.value;
-        Ok(content.as_str().map_or_else(|| content.to_string(), Into::into))
+        Ok(entry.require("content")?.text_or_json())
     };
     config.items("memory_contents")?.iter().map(note).collect()
 }

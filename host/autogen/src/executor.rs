@@ -1,40 +1,36 @@
 //! Code executors, which all become the sandbox.
 
-use std::time::Duration;
-
 use crate::{
-    agent::Agent,
-    context::{Heard, View},
+    context::{ContextTable, SourceFilter},
     folder::Folder,
     json::{Node, Object, Result},
-    team::Team,
+    participants::Participants,
+    team_file::{AgentTable, DEFAULT_CODE_TIMEOUT, TeamFile},
 };
 
 pub(crate) const TOOL: &str = "run_code";
 /// What a `PythonCodeExecutionTool` is called in AutoGen.
 pub(crate) const AUTOGEN_TOOL: &str = "CodeExecutor";
-/// The default, in AutoGen and here.
-pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The rest of a `CodeExecutorAgent`.
-pub(crate) fn agent(
-    mut agent: Agent,
-    mut config: Object,
-    filter: Option<&[Heard]>,
-    team: &mut Team,
+/// Completes the table of a `CodeExecutorAgent`, which has its name and description already.
+pub(crate) fn agent<'a>(
+    mut agent: AgentTable,
+    mut config: Object<'a>,
+    filter: Option<&[SourceFilter<'a>]>,
+    team: &mut TeamFile,
     folder: &mut Folder,
-) -> Result<Agent> {
+) -> Result<AgentTable> {
     agent.head.set("kind", "executor");
-    sandbox(&config.need("code_executor")?, team)?;
+    translate(&config.require("code_executor")?, team)?;
     if let Some(languages) = config.get("supported_languages")
         && !languages.texts()?.iter().any(|name| name.to_lowercase().starts_with("py"))
     {
-        return Err(languages.fault("the sandbox runs only Python").hint(r#"add "python""#));
+        return Err(languages.error("the sandbox runs only Python").hint(r#"add "python""#));
     }
     let stream = config.flag("model_client_stream")?;
     let Some(client) = config.get("model_client") else {
         config.skip(&["system_message", "model_context"]);
-        agent.head.set("from", sources(&mut config, filter, team)?);
+        agent.head.set("from", sources(&mut config, filter, &team.participants)?);
         return Ok(agent);
     };
 
@@ -49,38 +45,46 @@ pub(crate) fn agent(
     agent.head.set("from", Vec::<&str>::new());
     agent.head.set("max_attempts", 1);
     agent.head.set("after_tools", "reflect");
-    let mut view = View::read(&mut config, None)?;
-    filter.inspect(|filter| view.filter(filter));
-    agent.head.set("context", view.into_value());
+    let mut context = ContextTable::read(&mut config, None)?;
+    if let Some(filter) = filter {
+        context.set_filter(filter);
+    }
+    agent.head.set("context", context.into_value());
     Ok(agent)
 }
 
-/// Whose code it runs: those that both it and its filter admit. `None` is everyone.
-fn sources(
-    config: &mut Object,
-    filter: Option<&[Heard]>,
-    team: &Team,
-) -> Result<Option<Vec<String>>> {
-    let own = config.get("sources").map(|node| node.texts()).transpose()?;
-    let own: Option<Vec<String>> = own
-        .map(|own| own.into_iter().flat_map(|name| team.sources(name)).map(Into::into).collect());
+/// Returns the agents whose code the executor runs, which both its own `sources` and its filter must
+/// allow. `None` means everyone.
+fn sources<'a>(
+    config: &mut Object<'a>,
+    filter: Option<&[SourceFilter<'a>]>,
+    participants: &Participants,
+) -> Result<Option<Vec<&'a str>>> {
+    let mut own = None;
+    if let Some(node) = config.get("sources") {
+        let names = node.texts()?.into_iter();
+        own = Some(Vec::from_iter(names.flat_map(|name| participants.message_sources(name))));
+    }
     let Some(filter) = filter else { return Ok(own) };
-    if filter.iter().any(|heard| heard.only.is_some()) {
+    if filter.iter().any(|entry| entry.limit.is_some()) {
         config.node.warn(
             "it runs all the new code of its filter's sources, and not only their first or last",
             "let it speak after each of their messages",
         );
     }
-    let heard = filter.iter().map(|heard| heard.source.to_owned());
-    Ok(Some(heard.filter(|name| own.as_ref().is_none_or(|own| own.contains(name))).collect()))
+    let mut allowed = Vec::from_iter(filter.iter().map(|entry| entry.source));
+    if let Some(own) = own {
+        allowed.retain(|name| own.contains(name));
+    }
+    Ok(Some(allowed))
 }
 
-/// Takes an executor's time limit, and warns of all that the sandbox does otherwise.
-pub(crate) fn sandbox(node: &Node, team: &mut Team) -> Result<()> {
+/// Reads a code executor's time limit, and warns about everything that the sandbox does differently.
+pub(crate) fn translate(node: &Node, team: &mut TeamFile) -> Result<()> {
     let (class, mut config) = node.component()?;
     match class {
         "LocalCommandLineCodeExecutor" => config.skip(&["functions_module", "cleanup_temp_files"]),
-        "DockerCommandLineCodeExecutor" => docker(&mut config),
+        "DockerCommandLineCodeExecutor" => warn_about_docker(&mut config),
         "JupyterCodeExecutor" => {
             config.skip(&["kernel_name"]);
             node.warn("variables do not outlive a script", "have the code keep its data in files");
@@ -92,7 +96,7 @@ pub(crate) fn sandbox(node: &Node, team: &mut Team) -> Result<()> {
         "[code] grants `packages`, `http` and `mounts`",
     );
     for key in ["work_dir", "output_dir"] {
-        if let Some(folder) = config.filled(key)
+        if let Some(folder) = config.non_empty(key)
             && !is_temporary(folder.text()?)
         {
             folder.warn(
@@ -101,7 +105,8 @@ pub(crate) fn sandbox(node: &Node, team: &mut Team) -> Result<()> {
             );
         }
     }
-    team.code_timeout = team.code_timeout.max(config.seconds("timeout")?.or(Some(TIMEOUT)));
+    let timeout = config.seconds("timeout")?.unwrap_or(DEFAULT_CODE_TIMEOUT);
+    team.code_timeout = team.code_timeout.max(Some(timeout));
     Ok(())
 }
 
@@ -111,7 +116,8 @@ fn is_temporary(folder: &str) -> bool {
     name.strip_prefix("tmp").is_some_and(|random| random.len() == 8)
 }
 
-fn docker(config: &mut Object) {
+fn warn_about_docker(config: &mut Object) {
+    const DEFAULT_IMAGE: &str = "python:3-slim";
     config.skip(&["container_name", "bind_dir", "auto_remove", "stop_container"]);
     config.skip(&["functions_module", "delete_tmp_files"]);
     for (key, instead) in [
@@ -120,7 +126,9 @@ fn docker(config: &mut Object) {
         ("extra_volumes", "mounts"),
         ("extra_hosts", "http"),
     ] {
-        if let Some(node) = config.filled(key).filter(|node| *node.value != "python:3-slim") {
+        if let Some(node) = config.non_empty(key)
+            && *node.value != DEFAULT_IMAGE
+        {
             node.warn(
                 format!("there is no container, so `{key}` has no effect"),
                 format!("use `{instead}` under [code]"),

@@ -1,27 +1,33 @@
-//! What all the teams of one export share, and the files that come of them.
+//! The team folder, while the translation fills it in. It holds what all the teams of an export share.
 
 use crate::{
-    File, TEAM_FILE, Translation,
     annotate::annotate,
-    finding::Findings,
+    diagnostic::Diagnostics,
+    file::File,
     function::Functions,
     json::{Node, Result},
     model::Models,
-    names::{Names, slug},
+    names::{UniqueNames, slug},
     secrets::Secrets,
-    team::Team,
+    team_file::TeamFile,
+    translation::{TEAM_FILE, Translation},
     writer::Writer,
 };
 
 pub(crate) struct Folder {
     pub(crate) functions: Functions,
     pub(crate) secrets: Secrets,
-    /// Of plugins and MCP servers, which an agent's `tools` names alike.
-    pub(crate) sources: Names,
+    /// Plugins and MCP servers share one set of names, because an agent's `tools` can name either.
+    pub(crate) tool_sources: UniqueNames,
     models: Models,
-    file_names: Names,
-    nested: Vec<(String, Team)>,
+    file_names: UniqueNames,
+    inner_teams: Vec<InnerTeam>,
     schemas: Vec<File>,
+}
+
+struct InnerTeam {
+    path: String,
+    team: TeamFile,
 }
 
 impl Default for Folder {
@@ -29,55 +35,53 @@ impl Default for Folder {
         Self {
             functions: Functions::default(),
             secrets: Secrets::default(),
-            sources: Names::without(&["sandbox", "program"]),
+            tool_sources: UniqueNames::with_reserved(&["sandbox", "program"]),
             models: Models::default(),
-            file_names: Names::without(&["team"]),
-            nested: Vec::new(),
+            file_names: UniqueNames::with_reserved(&["team"]),
+            inner_teams: Vec::new(),
             schemas: Vec::new(),
         }
     }
 }
 
 impl Folder {
-    /// Gives the name of the client's `[models]` table.
+    /// Returns the name of the client's `[models]` table.
     pub(crate) fn add_model(&mut self, client: &Node, stream: bool) -> Result<String> {
         self.models.add(client, stream, &mut self.secrets)
     }
 
-    /// Gives the path of the team's file.
-    pub(crate) fn add_team(&mut self, name: &str, team: Team) -> String {
-        let path = format!("{}.toml", self.file_names.claim(&slug(name, "team")));
-        self.nested.push((path.clone(), team));
+    /// Returns the path of the team's file.
+    pub(crate) fn add_inner_team(&mut self, name: &str, team: TeamFile) -> String {
+        let path = format!("{}.toml", self.file_names.allocate(&slug(name, "team")));
+        self.inner_teams.push(InnerTeam { path: path.clone(), team });
         path
     }
 
-    /// Gives the path of the schema's file. TOML could not hold it, for want of a null.
+    /// Returns the path of the schema's file. A schema needs a JSON file because TOML has no null.
     pub(crate) fn add_schema(&mut self, name: &str, schema: &Node) -> String {
-        let path = format!("{}.schema.json", self.file_names.claim(&slug(name, "answer")));
-        self.schemas.push(File::whole(
-            path.clone(),
-            format!("{:#}\n", schema.value),
-            &schema.place,
-        ));
+        let path = format!("{}.schema.json", self.file_names.allocate(&slug(name, "answer")));
+        let text = format!("{:#}\n", schema.value);
+        self.schemas.push(File::from_one_place(path.clone(), text, &schema.place));
         path
     }
 
-    pub(crate) fn finish(self, team: Team, findings: &Findings) -> Translation {
-        let warnings = findings.warnings.take();
-        let remarks = findings.remarks.take();
-        let notes = findings.notes.take();
+    pub(crate) fn finish(self, outermost: TeamFile, diagnostics: &Diagnostics) -> Translation {
         let mut writer = Writer::default();
-        team.write(&mut writer, Some(&self.models), &self.functions);
-
+        outermost.write(&mut writer, Some(&self.models), &self.functions);
         let mut files = vec![writer.finish(TEAM_FILE.into())];
-        for (path, team) in self.nested {
+        for InnerTeam { path, team } in self.inner_teams {
             let mut writer = Writer::default();
             writer.comment("A team within team.toml, which has its models.");
             team.write(&mut writer, None, &self.functions);
             files.push(writer.finish(path));
         }
+
+        let warnings = diagnostics.warnings.take_distinct();
+        let remarks = diagnostics.remarks.take_distinct();
+        let notes = diagnostics.notes.take_distinct();
         annotate(&mut files, warnings.iter().chain(&remarks).chain(&notes));
-        files.extend(self.functions.into_files().into_iter().chain(self.schemas));
+        files.extend(self.functions.into_files());
+        files.extend(self.schemas);
         Translation { files, warnings, remarks, notes, secrets: self.secrets.into_values() }
     }
 }

@@ -1,45 +1,55 @@
 //! A `FunctionTool`, as a `.py` plugin. The sandbox's `folkmoot.autogen` calls it as AutoGen would.
 
+mod identifiers;
 mod imports;
-mod needs;
-mod words;
+mod requirements;
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
+use identifiers::is_identifier;
+
 use crate::{
-    File,
+    file::File,
     json::{Node, Object, Result},
-    names::{Names, slug},
-    tools::Override,
+    names::{UniqueNames, slug},
 };
 
+/// The plugin files of all the functions in an export.
 #[derive(Default)]
 pub(crate) struct Functions {
     /// Each plugin's name, by its text.
     by_text: HashMap<String, String>,
     /// How many plugins have a tool of each name.
-    namesakes: HashMap<String, u32>,
+    name_counts: HashMap<String, u32>,
     files: Vec<File>,
 }
 
+/// The name and the description that a workbench gives a tool instead of its own.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ToolOverride<'a> {
+    pub(crate) name: Option<&'a str>,
+    pub(crate) description: Option<&'a str>,
+}
+
 impl Functions {
-    /// Gives the tool as `FILE/NAME`. Agents that have the same function share its file.
+    /// Returns the tool as `FILE/NAME`. Agents that have the same function share its file.
     pub(crate) fn add(
         &mut self,
         node: &Node,
         config: &mut Object,
-        changes: Override,
-        sources: &mut Names,
+        tool_override: ToolOverride,
+        tool_sources: &mut UniqueNames,
     ) -> Result<String> {
-        let source = config.need("source_code")?;
+        let source = config.require("source_code")?;
         let code = source.text()?.replace("\r\n", "\n");
         let function = first_function(&code)
-            .ok_or_else(|| source.fault("it has no `def` at the start of a line"))?;
-        let name = changes.name.or(config.text("name")?).unwrap_or(function);
-        let description = changes.description.or(config.text("description")?).unwrap_or_default();
-        // AutoGen itself goes by the signature.
+            .ok_or_else(|| source.error("it has no `def` at the start of a line"))?;
+        let name = tool_override.name.or(config.text("name")?).unwrap_or(function);
+        let description =
+            tool_override.description.or(config.text("description")?).unwrap_or_default();
+        // AutoGen ignores this too, and looks at the signature instead.
         config.skip(&["has_cancellation_support"]);
 
         let body = format!("{}\n\n{}", imports::lines(config, &code)?, code.trim_matches('\n'));
@@ -51,26 +61,26 @@ impl Functions {
         );
 
         let plugin = self.by_text.entry(text).or_insert_with_key(|text| {
-            let plugin = sources.claim(&slug(name, "tool"));
-            needs::report(node, name, &plugin, &body);
-            let namesakes = self.namesakes.entry(name.into()).or_default();
-            *namesakes += 1;
-            if *namesakes > 1 {
+            let plugin = tool_sources.allocate(&slug(name, "tool"));
+            requirements::warn(node, name, &plugin, &body);
+            let count = self.name_counts.entry(name.into()).or_default();
+            *count += 1;
+            if *count > 1 {
                 node.warn(
                     format!("another function is called `{name}` too, so models see each with its file's name before that"),
                     "give it a name of its own",
                 );
             }
-            self.files.push(File::whole(format!("plugins/{plugin}.py"), text.clone(), &node.place));
+            self.files.push(File::from_one_place(format!("plugins/{plugin}.py"), text.clone(), &node.place));
             plugin
         });
         Ok(format!("{plugin}/{name}"))
     }
 
-    /// Takes `FILE/` off a function whose name is enough.
+    /// Removes `FILE/` from a function if no other function has its name.
     pub(crate) fn shorten<'a>(&self, tool: &'a str) -> &'a str {
         match tool.split_once('/') {
-            Some((_, name)) if self.namesakes.get(name) == Some(&1) => name,
+            Some((_, name)) if self.name_counts.get(name) == Some(&1) => name,
             _ => tool,
         }
     }
@@ -80,11 +90,11 @@ impl Functions {
     }
 }
 
-/// AutoGen takes the first function in the source for the tool.
+/// AutoGen uses the first function in the source as the tool.
 fn first_function(code: &str) -> Option<&str> {
     code.lines().find_map(|line| {
         let rest = line.strip_prefix("async ").unwrap_or(line).strip_prefix("def ")?;
         let name = rest.split(['(', '[']).next()?.trim();
-        words::is_name(name).then_some(name)
+        is_identifier(name).then_some(name)
     })
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     json::{Node, Result},
-    team::Team,
+    participants::Participants,
     writer::Table,
 };
 
@@ -20,16 +20,16 @@ struct Edge<'a> {
     join: Option<&'a str>,
 }
 
-pub(crate) fn table(node: &Node, team: &Team) -> Result<Table> {
+pub(crate) fn translate(node: &Node, participants: &Participants) -> Result<Table> {
     let mut graph = node.object()?;
-    let nodes = graph.need("nodes")?;
+    let nodes = graph.require("nodes")?;
     let mut edges = Vec::new();
     for (name, source) in nodes.entries()? {
         let mut source = source.object()?;
-        // An `activation` is read by the edges that lead to it.
+        // `read_edge` reads a node's `activation` for each edge that leads to it.
         source.skip(&["name", "activation"]);
         for edge in source.items("edges")? {
-            edges.push(read_edge(name, &edge, &nodes, team)?);
+            edges.push(read_edge(name, &edge, &nodes, participants)?);
         }
     }
     if edges.iter().any(|edge| edge.when.is_none()) {
@@ -41,9 +41,9 @@ pub(crate) fn table(node: &Node, team: &Team) -> Result<Table> {
     drop_needless_joins(&mut edges);
 
     let mut table = Table::new(&node.place);
-    table.set("start", graph.text("default_start_node")?.map(|name| team.agent_name(name)));
-    let fans = edges.chunk_by(|one, next| *one == Edge { to: one.to, ..*next });
-    table.set("edges", fans.filter_map(fan_out).collect::<Value>());
+    table.set("start", graph.text("default_start_node")?.map(|name| participants.agent_name(name)));
+    let fan_outs = edges.chunk_by(|one, next| *one == Edge { to: one.to, ..*next });
+    table.set("edges", fan_outs.filter_map(merge_edges).collect::<Value>());
     Ok(table)
 }
 
@@ -51,33 +51,35 @@ fn read_edge<'a>(
     from: &'a str,
     node: &Node<'a>,
     nodes: &Node<'a>,
-    team: &Team,
+    participants: &Participants,
 ) -> Result<Edge<'a>> {
     let mut edge = node.object()?;
-    let to = edge.need("target")?.text()?;
-    // Before edges had a rule of their own, the target had one for them all.
+    let to = edge.require("target")?.text()?;
+    // In older exports the target node has one rule for all the edges that lead to it.
     let join = edge.text("activation_condition")?.or(nodes.value[to]["activation"].as_str());
     Ok(Edge {
-        from: team.agent_name(from),
-        to: team.agent_name(to),
+        from: participants.agent_name(from),
+        to: participants.agent_name(to),
         when: edge.text("condition")?,
         group: edge.text("activation_group")?.filter(|group| *group != to),
         join: join.or(Some("all")),
     })
 }
 
-/// An edge that is alone in its group joins nothing. The others must spell out even `all`, which
-/// here is not the default for edges that close a loop.
+/// An edge that is alone in its group needs no `join`. The others keep theirs even if it is `all`,
+/// because a team file has another default for edges that close a loop.
 fn drop_needless_joins(edges: &mut [Edge]) {
     let mut sizes = HashMap::<_, u32>::new();
-    edges.iter().for_each(|edge| *sizes.entry((edge.to, edge.group)).or_default() += 1);
+    for edge in edges.iter() {
+        *sizes.entry((edge.to, edge.group)).or_default() += 1;
+    }
     for edge in edges.iter_mut().filter(|edge| sizes.get(&(edge.to, edge.group)) == Some(&1)) {
         edge.join = None;
     }
 }
 
-/// Edges that differ only in their target, as one.
-fn fan_out(edges: &[Edge]) -> Option<Value> {
+/// Merges edges that differ only in their target into one edge with a list of targets.
+fn merge_edges(edges: &[Edge]) -> Option<Value> {
     let (Edge { from, to, when, group, join }, others) = edges.split_first()?;
     let to = if others.is_empty() { json!(to) } else { edges.iter().map(|edge| edge.to).collect() };
     Some(json!({ "from": from, "to": to, "when": when, "group": group, "join": join }))

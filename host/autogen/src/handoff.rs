@@ -4,33 +4,52 @@ use serde_json::{Value, json};
 
 use crate::{
     json::{Node, Result},
-    team::Team,
+    participants::Participants,
 };
 
-/// An export spells out the name and the texts that AutoGen made up. Here they are left to ours.
-pub(crate) fn translate(node: &Node, team: &Team) -> Result<Value> {
-    let (target, [tool, description, message]) = if node.value.is_string() {
-        (node.clone(), [None; 3])
-    } else {
-        let mut handoff = node.object()?;
-        let texts = [handoff.text("name")?, handoff.text("description")?, handoff.text("message")?];
-        (handoff.need("target")?, texts)
+struct Handoff<'a> {
+    target: Node<'a>,
+    tool: Option<&'a str>,
+    description: Option<&'a str>,
+    message: Option<&'a str>,
+}
+
+/// An export includes the default name and texts that AutoGen generated. Those are left out, so that
+/// Folkmoot's own defaults apply.
+pub(crate) fn translate(node: &Node, participants: &Participants) -> Result<Value> {
+    let handoff = read(node)?;
+    let to = participants.handoff_target(&handoff.target)?;
+    let target = handoff.target.text()?;
+
+    // Instructions may name the tool, so it keeps its name even if the target is renamed.
+    let tool = match handoff.tool {
+        Some(name) => name.to_owned(),
+        None => default_tool_name(target),
     };
-    let (to, target) = (team.receiver(&target)?, target.text()?);
-    // Instructions may name the tool, so it keeps its name even if the receiver does not.
-    let tool = Some(tool.map_or_else(|| usual_tool(target), Into::into));
-    let tool = tool.filter(|name| *name != usual_tool(to));
-    let description = description.filter(|text| *text != format!("Handoff to {target}."));
-    let usual_start = format!("Transferred to {target}, adopting the role of {target} ");
-    let message = message.filter(|text| !text.starts_with(&usual_start));
-    Ok(match (tool, description, message) {
-        (None, None, None) => to.into(),
-        (tool, ..) => {
-            json!({ "to": to, "tool": tool, "description": description, "message": message })
-        }
+    let tool = if tool == default_tool_name(to) { None } else { Some(tool) };
+    let description = handoff.description.filter(|text| *text != format!("Handoff to {target}."));
+    let default_start = format!("Transferred to {target}, adopting the role of {target} ");
+    let message = handoff.message.filter(|text| !text.starts_with(&default_start));
+    if tool.is_none() && description.is_none() && message.is_none() {
+        return Ok(to.into());
+    }
+    Ok(json!({ "to": to, "tool": tool, "description": description, "message": message }))
+}
+
+/// A handoff is either its target's name or an object.
+fn read<'a>(node: &Node<'a>) -> Result<Handoff<'a>> {
+    if node.value.is_string() {
+        return Ok(Handoff { target: node.clone(), tool: None, description: None, message: None });
+    }
+    let mut fields = node.object()?;
+    Ok(Handoff {
+        tool: fields.text("name")?,
+        description: fields.text("description")?,
+        message: fields.text("message")?,
+        target: fields.require("target")?,
     })
 }
 
-fn usual_tool(receiver: &str) -> String {
-    format!("transfer_to_{}", receiver.to_lowercase())
+fn default_tool_name(target: &str) -> String {
+    format!("transfer_to_{}", target.to_lowercase())
 }

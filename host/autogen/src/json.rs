@@ -4,59 +4,72 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::finding::{Diagnostic, Findings};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 
 pub(crate) type Result<T, Error = Diagnostic> = std::result::Result<T, Error>;
 
-/// A value, and the way to it.
+/// A JSON value with its place in the file.
 #[derive(Clone)]
 pub(crate) struct Node<'a> {
     pub(crate) value: &'a Value,
+    /// The path to the value, such as `config.participants[0]`.
     pub(crate) place: String,
-    findings: &'a Findings,
+    diagnostics: &'a Diagnostics,
 }
 
 impl<'a> Node<'a> {
-    pub(crate) fn root(value: &'a Value, findings: &'a Findings) -> Self {
-        Self { value, place: String::new(), findings }
+    pub(crate) fn root(value: &'a Value, diagnostics: &'a Diagnostics) -> Self {
+        Self { value, place: String::new(), diagnostics }
     }
 
-    /// Looks at a key, and does not count it as read. Python's `None` is no value.
+    /// Returns a key's value without marking it as read. A null counts as absent.
     pub(crate) fn peek(&self, key: &str) -> Option<Self> {
         self.value.get(key).filter(|value| !value.is_null()).map(|value| self.field(key, value))
     }
 
     fn field(&self, key: &str, value: &'a Value) -> Self {
         let dot = if self.place.is_empty() { "" } else { "." };
-        // Cut, since every place below repeats it.
-        Self { value, place: format!("{}{dot}{key:.100}", self.place), findings: self.findings }
+        // A long key is cut, because the place of everything below it repeats the key.
+        Self {
+            value,
+            place: format!("{}{dot}{key:.100}", self.place),
+            diagnostics: self.diagnostics,
+        }
     }
 
-    pub(crate) fn fault(&self, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(&self.place, message)
     }
 
-    /// Tells everyone who loads the file that this works otherwise here.
+    /// Reports that this works differently in Folkmoot. It is shown whenever the file is loaded.
     pub(crate) fn warn(&self, message: impl Into<String>, hint: impl Into<String>) {
-        self.findings.warnings.push(self.fault(message).hint(hint));
+        self.diagnostics.warnings.push(self.error(message).hint(hint));
     }
 
-    /// Tells only whoever imports the file, since it is about the files that are written.
+    /// Reports something about the files that are written. Only `import` shows it.
     pub(crate) fn note(&self, message: impl Into<String>, hint: impl Into<String>) {
-        self.findings.notes.push(self.fault(message).hint(hint));
+        self.diagnostics.notes.push(self.error(message).hint(hint));
     }
 
-    /// Tells everyone who loads the file of what its export may have lost.
+    /// Reports what the export may have lost. It is shown whenever the file is loaded.
     pub(crate) fn remark(&self, message: impl Into<String>, hint: impl Into<String>) {
-        self.findings.remarks.push(self.fault(message).hint(hint));
+        self.diagnostics.remarks.push(self.error(message).hint(hint));
     }
 
     fn expect<T>(&self, read: Option<T>, wanted: &str) -> Result<T> {
-        read.ok_or_else(|| self.fault(format!("expected {wanted}")))
+        read.ok_or_else(|| self.error(format!("expected {wanted}")))
     }
 
     pub(crate) fn text(&self) -> Result<&'a str> {
         self.expect(self.value.as_str(), "text")
+    }
+
+    /// Returns a string as it is, and any other value as JSON.
+    pub(crate) fn text_or_json(&self) -> String {
+        match self.value {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        }
     }
 
     pub(crate) fn count(&self) -> Result<u32> {
@@ -75,7 +88,7 @@ impl<'a> Node<'a> {
         let item = |(index, value)| Self {
             value,
             place: format!("{}[{index}]", self.place),
-            findings: self.findings,
+            diagnostics: self.diagnostics,
         };
         Ok(self.expect(self.value.as_array(), "a list")?.iter().enumerate().map(item).collect())
     }
@@ -84,42 +97,42 @@ impl<'a> Node<'a> {
         self.items()?.iter().map(Self::text).collect()
     }
 
-    /// An object whose keys are the user's own.
+    /// Reads an object whose keys the user has chosen.
     pub(crate) fn entries(&self) -> Result<Vec<(&'a str, Self)>> {
         let fields = self.expect(self.value.as_object(), "an object")?;
         Ok(fields.iter().map(|(key, value)| (key.as_str(), self.field(key, value))).collect())
     }
 
-    /// An object whose keys are AutoGen's.
+    /// Reads an object whose keys AutoGen defines.
     pub(crate) fn object(&self) -> Result<Object<'a>> {
         let fields = self.expect(self.value.as_object(), "an object")?;
         Ok(Object { node: self.clone(), fields, read: Vec::new() })
     }
 
-    /// The class that a component names, and its `config`. A class that is not AutoGen's own keeps
-    /// its module's name, so that it is not taken for its namesake.
+    /// Returns a component's class and its `config`. A class that is not AutoGen's own keeps its
+    /// module's name, so that it is not mistaken for an AutoGen class of the same name.
     pub(crate) fn component(&self) -> Result<(&'a str, Object<'a>)> {
         let mut component = self.object()?;
         component.skip(&["component_type", "version", "component_version", "description", "label"]);
-        let provider = component.need("provider")?.text()?;
+        let provider = component.require("provider")?.text()?;
         let class = match provider.split_once('.') {
             Some(("autogen_agentchat" | "autogen_core" | "autogen_ext", path)) => {
                 path.rsplit_once('.').map_or(path, |(_, class)| class)
             }
             _ => provider,
         };
-        Ok((class, component.need("config")?.object()?))
+        Ok((class, component.require("config")?.object()?))
     }
 
-    /// Refuses a component that has no counterpart here.
+    /// Returns the error for a component that has no counterpart in Folkmoot.
     pub(crate) fn unsupported(&self, what: &str, hint: &str) -> Diagnostic {
         let provider = self.value["provider"].as_str().unwrap_or_default();
-        self.fault(format!("the {what} `{provider}` is not supported")).hint(hint)
+        self.error(format!("the {what} `{provider}` is not supported")).hint(hint)
     }
 }
 
-/// When it is dropped, it warns of each key that was not asked for. So nothing is lost silently,
-/// whatever a later AutoGen adds.
+/// A JSON object that warns, when it is dropped, about each key that was never read. So no setting is
+/// lost silently, whatever a later AutoGen adds.
 pub(crate) struct Object<'a> {
     pub(crate) node: Node<'a>,
     fields: &'a Map<String, Value>,
@@ -127,7 +140,7 @@ pub(crate) struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    /// For keys that make no difference to a run.
+    /// Marks keys as read, because they make no difference to a run.
     pub(crate) fn skip(&mut self, keys: &[&'static str]) {
         self.read.extend(keys);
     }
@@ -137,17 +150,17 @@ impl<'a> Object<'a> {
         self.node.peek(key)
     }
 
-    /// Like `get`, but what is empty counts as absent.
-    pub(crate) fn filled(&mut self, key: &'static str) -> Option<Node<'a>> {
+    /// Like `get`, but an empty text, list or object counts as absent.
+    pub(crate) fn non_empty(&mut self, key: &'static str) -> Option<Node<'a>> {
         self.get(key).filter(|node| !is_empty(node.value))
     }
 
-    pub(crate) fn need(&mut self, key: &'static str) -> Result<Node<'a>> {
-        self.get(key).ok_or_else(|| self.node.fault(format!("missing key `{key}`")))
+    pub(crate) fn require(&mut self, key: &'static str) -> Result<Node<'a>> {
+        self.get(key).ok_or_else(|| self.node.error(format!("missing key `{key}`")))
     }
 
     pub(crate) fn text(&mut self, key: &'static str) -> Result<Option<&'a str>> {
-        self.filled(key).map(|node| node.text()).transpose()
+        self.non_empty(key).map(|node| node.text()).transpose()
     }
 
     pub(crate) fn count(&mut self, key: &'static str) -> Result<Option<u32>> {
@@ -158,17 +171,18 @@ impl<'a> Object<'a> {
         self.get(key).map(|node| node.seconds()).transpose()
     }
 
-    /// Absent is false.
+    /// An absent key counts as false.
     pub(crate) fn flag(&mut self, key: &'static str) -> Result<bool> {
-        self.get(key).map_or(Ok(false), |node| node.expect(node.value.as_bool(), "true or false"))
+        let Some(node) = self.get(key) else { return Ok(false) };
+        node.expect(node.value.as_bool(), "true or false")
     }
 
-    /// Absent is empty.
+    /// An absent key counts as empty.
     pub(crate) fn items(&mut self, key: &'static str) -> Result<Vec<Node<'a>>> {
         self.get(key).map_or(Ok(Vec::new()), |node| node.items())
     }
 
-    /// Absent is empty.
+    /// An absent key counts as empty.
     pub(crate) fn entries(&mut self, key: &'static str) -> Result<Vec<(&'a str, Node<'a>)>> {
         self.get(key).map_or(Ok(Vec::new()), |node| node.entries())
     }
@@ -179,8 +193,8 @@ impl Drop for Object<'_> {
         for (key, value) in self.fields {
             if !self.read.contains(&key.as_str()) && !is_empty(value) {
                 let message = format!("the key `{key}` is unknown, and has no effect");
-                let finding = self.node.field(key, value).fault(message);
-                self.node.findings.warnings.push(finding);
+                let diagnostic = self.node.field(key, value).error(message);
+                self.node.diagnostics.warnings.push(diagnostic);
             }
         }
     }

@@ -5,13 +5,13 @@ mod server;
 
 use std::collections::HashMap;
 
-use serde_json::Map;
+use serde_json::{Map, Value};
 
 use crate::{
     json::{Node, Object, Result},
-    names::{Names, slug},
+    names::{UniqueNames, slug},
     secrets::Secrets,
-    writer::{Table, Writer, span},
+    writer::{Table, Writer, duration_text},
 };
 
 /// The table that an agent uses when it names none.
@@ -19,13 +19,15 @@ pub(crate) const DEFAULT: &str = "default";
 
 #[derive(Default)]
 pub(crate) struct Models {
-    names: Names,
+    names: UniqueNames,
+    /// Each table's name, by its [`Table::identity`].
     by_identity: HashMap<String, String>,
     tables: Vec<(String, Table)>,
 }
 
 impl Models {
-    /// The name of the client's table. Clients that are alike share one, and the first is the default.
+    /// Returns the name of the client's table. Identical clients share one table, and the first client
+    /// becomes the default.
     pub(crate) fn add(
         &mut self,
         node: &Node,
@@ -33,7 +35,7 @@ impl Models {
         secrets: &mut Secrets,
     ) -> Result<String> {
         let (class, mut config) = node.component()?;
-        let client = match class {
+        let translate_client = match class {
             "OpenAIChatCompletionClient" | "openai_chat_completion_client" => clients::openai,
             "AzureOpenAIChatCompletionClient" => clients::azure,
             "AnthropicChatCompletionClient" => clients::anthropic,
@@ -46,13 +48,16 @@ impl Models {
                 ));
             }
         };
-        let (model, mut table) = (config.need("model")?.text()?, Table::new(&config.node.place));
-        client(model, &mut config, &mut table, secrets)?;
-        common(&mut config, &mut table, secrets)?;
-        table.set("stream", (!stream).then_some(false));
+        let model = config.require("model")?.text()?;
+        let mut table = Table::new(&config.node.place);
+        translate_client(model, &mut config, &mut table, secrets)?;
+        common_settings(&mut config, &mut table, secrets)?;
+        if !stream {
+            table.set("stream", false);
+        }
         let name = self.by_identity.entry(table.identity()).or_insert_with(|| {
             let wanted = if self.tables.is_empty() { DEFAULT.into() } else { slug(model, "model") };
-            let name = self.names.claim(&wanted);
+            let name = self.names.allocate(&wanted);
             self.tables.push((name.clone(), table));
             name
         });
@@ -66,33 +71,38 @@ impl Models {
     }
 }
 
-/// What every client has.
-fn common(config: &mut Object, table: &mut Table, secrets: &mut Secrets) -> Result<()> {
-    table.set("timeout", config.seconds("timeout")?.map(span));
+/// Translates the settings that every client has.
+fn common_settings(config: &mut Object, table: &mut Table, secrets: &mut Secrets) -> Result<()> {
+    table.set("timeout", config.seconds("timeout")?.map(duration_text));
     table.set("max_retries", config.count("max_retries")?);
-    let mut headers = Map::new();
-    let organization = config.filled("organization").map(|node| ("OpenAI-Organization", node));
-    for (name, node) in [config.entries("default_headers")?, config.entries("headers")?]
-        .concat()
-        .into_iter()
-        .chain(organization)
-    {
-        headers.insert(name.into(), secrets.screen(&node, name, node.text()?).into());
+    let headers = headers(config, secrets)?;
+    if !headers.is_empty() {
+        table.set_template("headers", headers);
     }
-    if let Some(token) = config.filled("azure_ad_token") {
-        headers.insert(
-            "Authorization".into(),
-            format!("Bearer {}", secrets.hide(&token, "azure_ad_token", token.text()?)).into(),
-        );
-    }
-    table.set_template("headers", Some(headers).filter(|headers| !headers.is_empty()));
-    // Only what it lacks. The server is the judge of the rest.
-    if let Some(info) =
-        [config.get("model_info"), config.get("model_capabilities")].into_iter().flatten().next()
-    {
-        for (theirs, ours) in [("vision", "vision"), ("function_calling", "tools")] {
-            table.set(ours, (info.value[theirs] == false).then_some(false));
+    // Only what the model lacks is written down. The server itself rejects anything else it lacks.
+    if let Some(info) = config.get("model_info").or(config.get("model_capabilities")) {
+        for (autogen_key, key) in [("vision", "vision"), ("function_calling", "tools")] {
+            if info.value[autogen_key] == false {
+                table.set(key, false);
+            }
         }
     }
     Ok(())
+}
+
+fn headers(config: &mut Object, secrets: &mut Secrets) -> Result<Map<String, Value>> {
+    let mut entries = config.entries("default_headers")?;
+    entries.extend(config.entries("headers")?);
+    if let Some(organization) = config.non_empty("organization") {
+        entries.push(("OpenAI-Organization", organization));
+    }
+    let mut headers = Map::new();
+    for (name, node) in entries {
+        headers.insert(name.into(), secrets.hide_if_secret(&node, name, node.text()?).into());
+    }
+    if let Some(token) = config.non_empty("azure_ad_token") {
+        let variable = secrets.hide(&token, "azure_ad_token", token.text()?);
+        headers.insert("Authorization".into(), format!("Bearer {variable}").into());
+    }
+    Ok(headers)
 }

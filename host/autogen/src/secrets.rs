@@ -1,4 +1,4 @@
-//! Keeps keys out of the files, by putting a variable in the place of each.
+//! Keeps keys out of the files, by replacing each with a variable.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,32 +9,33 @@ use folkmoot_core::types::{
 
 use crate::{
     json::Node,
-    names::{Names, slug},
+    names::{UniqueNames, slug},
     writer::escape,
 };
 
-/// Begins the variable for a text that has a secret inside it, such as a shell's command line.
+/// The prefix of the variable that replaces a text that has a secret inside it, such as a shell's command line.
 pub const INLINE_PREFIX: &str = "TEAM_INLINE_";
 
 #[derive(Default)]
 pub(crate) struct Secrets {
-    names: Names,
+    names: UniqueNames,
+    /// The name of each variable, by its value.
     variables: HashMap<String, String>,
 }
 
 impl Secrets {
-    /// The `${NAME}` that stands for a value. Its name is none that the environment is likely to
-    /// have already, and has a word by which a team file masks it.
+    /// Returns the `${NAME}` that replaces a value. The name is unlikely to be set in the environment
+    /// already, and it includes a word such as `KEY`, which makes a team file redact the value.
     pub(crate) fn hide(&mut self, node: &Node, purpose: &str, value: &str) -> String {
-        // No key looks like `${NAME}`, so whoever wrote that in the place of one meant the variable.
+        // No key looks like `${NAME}`, so whoever wrote that instead of a key meant the variable.
         if is_variable(value) {
             return value.into();
         }
         let name = self.variables.entry(value.into()).or_insert_with(|| {
             let purpose = slug(purpose, "key");
-            let is_masked = purpose.split('_').any(|word| matches!(word, "key" | "token"));
-            let wanted = format!("team_{purpose}{}", if is_masked { "" } else { "_secret" });
-            let name = self.names.claim(&wanted).to_ascii_uppercase();
+            let is_redacted = purpose.split('_').any(|word| matches!(word, "key" | "token"));
+            let wanted = format!("team_{purpose}{}", if is_redacted { "" } else { "_secret" });
+            let name = self.names.allocate(&wanted).to_ascii_uppercase();
             node.note(
                 format!("${{{name}}} stands for what may be a secret"),
                 "its value is in .env, which belongs in no repository",
@@ -44,8 +45,9 @@ impl Secrets {
         format!("${{{name}}}")
     }
 
-    /// A header, a variable, an argument or a URL: as it is, unless it may be a secret.
-    pub(crate) fn screen(&mut self, node: &Node, name: &str, value: &str) -> String {
+    /// Returns a header, a variable, an argument or a URL for a team file. It is replaced by a
+    /// variable if it may hold a secret, and is otherwise only escaped.
+    pub(crate) fn hide_if_secret(&mut self, node: &Node, name: &str, value: &str) -> String {
         let (scheme, rest) = split_scheme(value);
         if !rest.is_empty()
             && (may_be_secret_name(name) || !scheme.is_empty() || holds_secret(value))
@@ -63,13 +65,7 @@ impl Secrets {
     }
 }
 
-pub(crate) fn dotenv_line(name: &str, value: &str) -> String {
-    let escapes = [("\\", r"\\"), ("\"", r#"\""#), ("$", r"\$"), ("\n", r"\n"), ("\r", r"\r")];
-    let value = escapes.iter().fold(value.to_owned(), |value, (from, to)| value.replace(from, to));
-    format!("{name}=\"{value}\"\n")
-}
-
-/// Whether a text has a URL's password, a telling name with a value, or a long random word.
+/// Whether a text has a URL's password, a value under a name such as `token`, or a long random word.
 fn holds_secret(text: &str) -> bool {
     let authority = text.split_once("://").and_then(|(_, rest)| rest.split('/').next());
     let mut pairs = text.split(['?', '&', ';', ',']).filter_map(|pair| {
@@ -85,15 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_value_comes_back_from_a_dotenv_as_it_was() {
-        for value in ["plain", " a b # c ", r#"'"\n\"#, "$HOME ${HOME}", "one\r\ntwo", "你好"] {
-            let read = adotenv::parse_values(&dotenv_line("A", value)).ok();
-            assert_eq!(read, Some([("A".into(), value.into())].into()));
-        }
-    }
-
-    #[test]
-    fn a_secret_is_told_by_its_shape() {
+    fn a_secret_is_recognised_by_its_shape() {
         let secret = [
             "postgres://ann:pw@db/shop",
             "https://example.com/mcp?page=1&apiKey=abc",

@@ -1,46 +1,52 @@
-//! What a `SelectorGroupChat` has beyond any other team.
+//! The settings of a `SelectorGroupChat`, as a `[selector]` table.
 
 use crate::{
-    context::View,
+    context::ContextTable,
     folder::Folder,
     json::{Node, Object, Result},
     model,
     writer::Table,
 };
 
-const FIELDS: [&str; 3] = ["{roles}", "{participants}", "{history}"];
+const PLACEHOLDERS: [&str; 3] = ["{roles}", "{participants}", "{history}"];
 const DEFAULT_ATTEMPTS: u32 = 3;
 
-pub(crate) fn table(config: &mut Object, folder: &mut Folder) -> Result<Table> {
+pub(crate) fn translate(config: &mut Object, folder: &mut Folder) -> Result<Table> {
     config.node.remark(
         "an export never holds `selector_func` or `candidate_func`",
         "if the team had one, give [selector] `transitions`, or a `plugin`",
     );
     let mut table = Table::new(&config.node.place);
     let stream = config.flag("model_client_streaming")?;
-    let model = folder.add_model(&config.need("model_client")?, stream)?;
-    table.set("model", Some(model).filter(|name| name != model::DEFAULT));
-    table.set("allow_repeat", config.flag("allow_repeated_speaker")?.then_some(true));
+    let model = folder.add_model(&config.require("model_client")?, stream)?;
+    if model != model::DEFAULT {
+        table.set("model", model);
+    }
+    if config.flag("allow_repeated_speaker")? {
+        table.set("allow_repeat", true);
+    }
     let attempts = config.count("max_selector_attempts")?;
     table.set("max_attempts", attempts.filter(|attempts| *attempts != DEFAULT_ATTEMPTS));
-    table.set("context", View::read(config, None)?.into_value());
-    if let Some(node) = config.filled("selector_prompt") {
+    table.set("context", ContextTable::read(config, None)?.into_value());
+    if let Some(node) = config.non_empty("selector_prompt") {
         table.set_from(&node.place, "prompt", prompt(&node)?);
     }
     Ok(table)
 }
 
-/// AutoGen's prompt is a Python format string, in which a brace is doubled. Ours is plain text.
+/// AutoGen's prompt is a Python format string, in which a brace is doubled. A team file
+/// has plain text instead.
 fn prompt(node: &Node) -> Result<String> {
-    let (mut rest, mut prompt) = (node.text()?, String::new());
+    let mut rest = node.text()?;
+    let mut prompt = String::new();
     while let Some(start) = rest.find(['{', '}']) {
         let (before, from_brace) = rest.split_at(start);
-        let mut known = ["{{", "}}"].into_iter().chain(FIELDS);
+        let mut known = ["{{", "}}"].into_iter().chain(PLACEHOLDERS);
         let found = known.find(|known| from_brace.starts_with(known)).ok_or_else(|| {
-            node.fault("the prompt has a brace that is not of {roles}, {participants} or {history}")
+            node.error("the prompt has a brace that is not of {roles}, {participants} or {history}")
                 .hint("write {{ and }} for the braces themselves")
         })?;
-        prompt.extend([before, if FIELDS.contains(&found) { found } else { &found[1..] }]);
+        prompt.extend([before, if PLACEHOLDERS.contains(&found) { found } else { &found[1..] }]);
         rest = &from_brace[found.len()..];
     }
     prompt += rest;

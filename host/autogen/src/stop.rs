@@ -5,18 +5,21 @@ use serde_json::{Value, json};
 use crate::{
     executor,
     json::{Node, Object, Result},
-    team::Team,
-    writer::span,
+    participants::Participants,
+    writer::duration_text,
 };
 
-/// `None` is a condition that can never hold here.
-pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
+/// Returns `None` for a condition that can never hold in Folkmoot.
+pub(crate) fn translate(node: &Node, participants: &Participants) -> Result<Option<Value>> {
     let (class, mut config) = node.component()?;
     Ok(match class {
-        "OrTerminationCondition" => joined("any", each(&mut config, team)?.into_iter().flatten()),
+        "OrTerminationCondition" => {
+            combine("any", operands(&mut config, participants)?.into_iter().flatten())
+        }
         "AndTerminationCondition" => {
-            let conditions: Option<Vec<_>> = each(&mut config, team)?.into_iter().collect();
-            conditions.and_then(|conditions| joined("all", conditions))
+            let conditions: Option<Vec<_>> =
+                operands(&mut config, participants)?.into_iter().collect();
+            conditions.and_then(|conditions| combine("all", conditions))
         }
         "MaxMessageTermination" => {
             if config.flag("include_agent_event")? {
@@ -25,25 +28,27 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
                     "lower `max_messages` if need be",
                 );
             }
-            Some(json!({ "messages": config.need("max_messages")?.count()? }))
+            Some(json!({ "messages": config.require("max_messages")?.count()? }))
         }
-        "TextMentionTermination" => text(&mut config, team)?,
-        "TokenUsageTermination" => tokens(&mut config)?,
+        "TextMentionTermination" => text_mention(&mut config, participants)?,
+        "TokenUsageTermination" => token_usage(&mut config)?,
         "TimeoutTermination" => {
-            Some(json!({ "timeout": span(config.need("timeout_seconds")?.seconds()?) }))
+            Some(json!({ "timeout": duration_text(config.require("timeout_seconds")?.seconds()?) }))
         }
-        "HandoffTermination" => Some(json!({ "handoff": team.receiver(&config.need("target")?)? })),
+        "HandoffTermination" => {
+            Some(json!({ "handoff": participants.handoff_target(&config.require("target")?)? }))
+        }
         "SourceMatchTermination" => {
-            let sources = config.need("sources")?.items()?;
-            speakers(&sources, team)?.map(|names| json!({ "source": names }))
+            let sources = config.require("sources")?.items()?;
+            speakers(&sources, participants)?.map(|names| json!({ "source": names }))
         }
         "TextMessageTermination" => match config.get("source") {
-            Some(source) => speakers(&[source], team)?.map(|name| json!({ "reply": name })),
+            Some(source) => speakers(&[source], participants)?.map(|name| json!({ "reply": name })),
             // AutoGen counts the task too, and so stops before anyone has spoken.
             None => Some(json!({ "reply": true })),
         },
         // AutoGen looks only at the name of a result, and not at whether it is an error.
-        "FunctionCallTermination" => match config.need("function_name")?.text()? {
+        "FunctionCallTermination" => match config.require("function_name")?.text()? {
             executor::AUTOGEN_TOOL => Some(json!({ "call": executor::TOOL })),
             name => Some(json!({ "call": name })),
         },
@@ -65,12 +70,17 @@ pub(crate) fn translate(node: &Node, team: &Team) -> Result<Option<Value>> {
     })
 }
 
-fn each(config: &mut Object, team: &Team) -> Result<Vec<Option<Value>>> {
-    config.need("conditions")?.items()?.iter().map(|node| translate(node, team)).collect()
+fn operands(config: &mut Object, participants: &Participants) -> Result<Vec<Option<Value>>> {
+    config
+        .require("conditions")?
+        .items()?
+        .iter()
+        .map(|node| translate(node, participants))
+        .collect()
 }
 
-/// Python's `a | b | c` nests in pairs, which is flattened.
-fn joined(key: &str, conditions: impl IntoIterator<Item = Value>) -> Option<Value> {
+/// Combines conditions under `any` or `all`. Python's `a | b | c` nests in pairs, so this flattens.
+fn combine(key: &str, conditions: impl IntoIterator<Item = Value>) -> Option<Value> {
     let flatten = |mut condition: Value| match condition.get_mut(key) {
         Some(Value::Array(inner)) => std::mem::take(inner),
         _ => vec![condition],
@@ -79,8 +89,8 @@ fn joined(key: &str, conditions: impl IntoIterator<Item = Value>) -> Option<Valu
     if conditions.len() > 1 { Some(json!({ key: conditions })) } else { conditions.pop() }
 }
 
-fn text(config: &mut Object, team: &Team) -> Result<Option<Value>> {
-    let text = config.need("text")?.text()?;
+fn text_mention(config: &mut Object, participants: &Participants) -> Result<Option<Value>> {
+    let text = config.require("text")?.text()?;
     let Some(sources) = config.get("sources") else {
         config.node.remark(
             "an export never holds the `sources` of a text condition, so any agent's message counts",
@@ -88,28 +98,33 @@ fn text(config: &mut Object, team: &Team) -> Result<Option<Value>> {
         );
         return Ok(Some(json!({ "text": text })));
     };
-    Ok(speakers(&sources.items()?, team)?.map(|from| json!({ "text": text, "from": from })))
+    Ok(speakers(&sources.items()?, participants)?.map(|from| json!({ "text": text, "from": from })))
 }
 
-fn tokens(config: &mut Object) -> Result<Option<Value>> {
+fn token_usage(config: &mut Object) -> Result<Option<Value>> {
     let mut limits = Vec::new();
-    for (theirs, ours) in [
+    for (autogen_key, key) in [
         ("max_total_token", "tokens"),
         ("max_prompt_token", "input_tokens"),
         ("max_completion_token", "output_tokens"),
     ] {
-        limits.extend(config.count(theirs)?.map(|limit| json!({ ours: limit })));
+        if let Some(limit) = config.count(autogen_key)? {
+            limits.push(json!({ key: limit }));
+        }
     }
-    joined("any", limits).map(Some).ok_or_else(|| config.node.fault("it sets no limit"))
+    if limits.is_empty() {
+        return Err(config.node.error("it sets no limit"));
+    }
+    Ok(combine("any", limits))
 }
 
-/// One name or a list. AutoGen lets a condition name someone who is not there, and a team file
-/// does not.
-fn speakers(sources: &[Node], team: &Team) -> Result<Option<Value>> {
+/// Returns one name or a list of names. AutoGen lets a condition name someone who is not in the team,
+/// and a team file does not, so such names are left out.
+fn speakers(sources: &[Node], participants: &Participants) -> Result<Option<Value>> {
     let mut names = Vec::new();
     for source in sources {
-        match team.agent_name(source.text()?) {
-            name if team.speakers.contains(name) => names.push(name),
+        match participants.agent_name(source.text()?) {
+            name if participants.speakers.contains(name) => names.push(name),
             name => source.warn(
                 format!("`{name}` is no agent of this team, so it is left out of the condition"),
                 "name an agent; conditions never look at the task",

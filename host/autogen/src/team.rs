@@ -1,201 +1,223 @@
-//! Group chats, each as one team file.
+//! Group chats, and the components that hold another team or agent.
+//!
+//! Teams hold agents, and agents hold teams and agents in turn. All of that recursion is in this
+//! file, so the modules that it calls need not import it.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    time::Duration,
-};
+use std::slice;
 
 use crate::{
-    agent::{self, Agent},
+    agent,
+    context::{self, ContextTable, SourceFilter},
     executor,
     folder::Folder,
-    function::Functions,
     graph,
     json::{Node, Object, Result},
-    mcp::Servers,
-    model::Models,
+    participants::{RENAMED_USER, USER},
     selector, stop,
-    writer::{Table, Writer, span},
+    team_file::{AgentTable, TeamFile},
 };
 
-/// The source of the task, in AutoGen and here.
-pub(crate) const USER: &str = "user";
-/// What becomes of an agent that AutoGen let share that name.
-const RENAMED_USER: &str = "User";
+const REPORT_INSTRUCTIONS: &str = "Your team has worked on a request. Its discussion follows.";
+const REPORT_PROMPT: &str = "Answer the request. Whoever reads this has not seen the discussion.";
 
-pub(crate) struct Team {
-    top: Table,
-    /// The pattern's own table, with its header.
-    pattern: Option<(&'static str, Table)>,
-    agents: Vec<Agent>,
-    subagents: Vec<Agent>,
-    /// Each subagent's JSON, by its name.
-    subagent_sources: HashMap<String, serde_json::Value>,
-    pub(crate) servers: Servers,
-    /// The longest time limit among its executors.
-    pub(crate) code_timeout: Option<Duration>,
-    /// Whose messages its chat can hold, those of nested teams included.
-    pub(crate) speakers: BTreeSet<String>,
-    /// What the JSON calls its participants.
-    participants: BTreeSet<String>,
-}
-
-/// The team of the whole file. An agent by itself answers once, as its `run()` does.
-pub(crate) fn outermost(node: &Node, otherwise: &str, folder: &mut Folder) -> Result<Team> {
-    let names = [&node.value["config"]["name"], &node.value["label"]];
-    let mut names = names.into_iter().filter_map(|name| name.as_str());
-    let name = names.find(|name| !name.is_empty() && *name != class_of(node)).unwrap_or(otherwise);
+/// Translates the component of the whole file. A single agent answers once, as its `run()` does.
+pub(crate) fn translate_outermost(
+    node: &Node,
+    default_name: &str,
+    folder: &mut Folder,
+) -> Result<TeamFile> {
+    let name = [&node.value["config"]["name"], &node.value["label"]]
+        .into_iter()
+        .filter_map(|name| name.as_str())
+        .find(|name| !name.is_empty() && *name != class_of(node))
+        .unwrap_or(default_name);
     if is_team(node) {
-        return Team::translate(node, name, folder);
+        return group_chat(node, name, folder);
     }
-    let mut team = Team::new(node, name);
-    team.seat(std::slice::from_ref(node), folder)?;
+    let mut team = TeamFile::new(node, name);
+    add_participants(slice::from_ref(node), &mut team, folder)?;
     team.top.set("max_turns", 1);
     Ok(team)
 }
 
-pub(crate) fn is_team(node: &Node) -> bool {
+fn group_chat(node: &Node, name: &str, folder: &mut Folder) -> Result<TeamFile> {
+    let (class, mut config) = node.component()?;
+    let pattern = match class {
+        "RoundRobinGroupChat" => None,
+        "SelectorGroupChat" => Some("selector"),
+        "Swarm" => Some("swarm"),
+        "GraphFlow" => Some("graph"),
+        _ => {
+            let hint = "use RoundRobinGroupChat, SelectorGroupChat, Swarm or GraphFlow";
+            return Err(node.unsupported("team", hint));
+        }
+    };
+    // The caller has read the name and the description. Here every choice of a speaker is an event.
+    config.skip(&["name", "description", "emit_team_events"]);
+    let mut team = TeamFile::new(node, name);
+    team.top.set("pattern", pattern);
+
+    let participants = config.require("participants")?;
+    let nodes = participants.items()?;
+    if nodes.is_empty() {
+        return Err(participants.error("the team has no participants"));
+    }
+    add_participants(&nodes, &mut team, folder)?;
+
+    if pattern == Some("selector") {
+        team.selector = Some(selector::translate(&mut config, folder)?);
+    } else if pattern == Some("graph") {
+        team.graph = Some(graph::translate(&config.require("graph")?, &team.participants)?);
+    }
+    if let Some(turns) = config.get("max_turns") {
+        team.top.set_from(&turns.place, "max_turns", turns.count()?);
+    }
+    if let Some(condition) = config.get("termination_condition") {
+        let stop = stop::translate(&condition, &team.participants)?;
+        team.top.set_from(&condition.place, "stop", stop);
+    }
+    Ok(team)
+}
+
+fn add_participants(nodes: &[Node], team: &mut TeamFile, folder: &mut Folder) -> Result<()> {
+    team.participants.json_names = nodes.iter().map(|node| name_of(node).into()).collect();
+    if let Some(user) = nodes.iter().find(|node| name_of(node) == USER) {
+        user.warn(
+            format!("`{USER}` is whoever gives the task, so this agent is `{RENAMED_USER}`"),
+            "give it a name of its own",
+        );
+    }
+    for node in nodes {
+        let agent = participant(node, team, folder)?;
+        team.participants.speakers.insert(agent.name.clone());
+        team.agents.push(agent);
+    }
+    Ok(())
+}
+
+/// Translates an inner team, an agent, or an agent that is wrapped in a message filter.
+fn participant(node: &Node, team: &mut TeamFile, folder: &mut Folder) -> Result<AgentTable> {
+    if is_team(node) {
+        let name = team.participants.agent_name(name_of(node));
+        let mut agent = AgentTable::new(node, name, node.value["config"]["description"].as_str());
+        let speakers = add_inner_team(&mut agent, node, folder)?;
+        team.participants.speakers.extend(speakers);
+        return Ok(agent);
+    }
+    let (class, mut config) = node.component()?;
+    if class != "MessageFilterAgent" {
+        return single_agent(class, config, node, None, team, folder);
+    }
+    let wrapper = FilterWrapper {
+        name: config.require("name")?.text()?,
+        filter: context::read_filter(&config.require("filter")?, &team.participants)?,
+    };
+    let wrapped = config.require("wrapped_agent")?;
+    let (class, config) = wrapped.component()?;
+    single_agent(class, config, &wrapped, Some(&wrapper), team, folder)
+}
+
+/// A `MessageFilterAgent` around another agent.
+struct FilterWrapper<'a> {
+    name: &'a str,
+    filter: Vec<SourceFilter<'a>>,
+}
+
+fn single_agent(
+    class: &str,
+    mut config: Object,
+    node: &Node,
+    wrapper: Option<&FilterWrapper>,
+    team: &mut TeamFile,
+    folder: &mut Folder,
+) -> Result<AgentTable> {
+    let filter = wrapper.map(|wrapper| wrapper.filter.as_slice());
+    let mut new_table = || {
+        let own_name = config.require("name")?.text()?;
+        let name = wrapper.map_or(own_name, |wrapper| wrapper.name);
+        if name != own_name {
+            node.warn(
+                format!("its messages come from `{name}`, its filter's name, and not `{own_name}`"),
+                "give the two one name",
+            );
+        }
+        Ok(AgentTable::new(node, team.participants.agent_name(name), config.text("description")?))
+    };
+    match class {
+        "AssistantAgent" => agent::assistant(new_table()?, config, filter, team, folder, subagent),
+        "CodeExecutorAgent" => executor::agent(new_table()?, config, filter, team, folder),
+        "UserProxyAgent" | "SocietyOfMindAgent" => {
+            let agent = new_table()?;
+            if filter.is_some() {
+                node.warn("its message filter has no effect", "filter the assistants instead");
+            }
+            if class == "UserProxyAgent" {
+                Ok(agent::user_proxy(agent, config))
+            } else {
+                society_of_mind(agent, config, folder)
+            }
+        }
+        "MessageFilterAgent" => Err(node.unsupported("filtered agent", "join the filters into one")),
+        _ => Err(node.unsupported(
+            "agent",
+            "use an AssistantAgent with tools, or remove it, import the team, and add an agent with a `plugin`",
+        )),
+    }
+}
+
+fn society_of_mind(
+    mut agent: AgentTable,
+    mut config: Object,
+    folder: &mut Folder,
+) -> Result<AgentTable> {
+    agent.head.set("instructions", config.text("instruction")?.unwrap_or(REPORT_INSTRUCTIONS));
+    agent::set_model(&mut agent, &mut config, folder)?;
+    add_inner_team(&mut agent, &config.require("team")?, folder)?;
+    agent.head.set("report", config.text("response_prompt")?.unwrap_or(REPORT_PROMPT));
+    if ContextTable::read(&mut config, None)?.into_value().is_some() {
+        config.require("model_context")?.warn(
+            "its `model_context` has no effect",
+            "in the inner team's file, give its agents a `context`",
+        );
+    }
+    Ok(agent)
+}
+
+/// Translates the agent of an `AgentTool`, or the team of a `TeamTool`.
+fn subagent(
+    class: &str,
+    config: &mut Object,
+    tool: &Node,
+    team: &mut TeamFile,
+    folder: &mut Folder,
+) -> Result<AgentTable> {
+    if class == "AgentTool" {
+        return participant(&config.require("agent")?, team, folder);
+    }
+    let name = config.require("name")?.text()?;
+    let mut agent = AgentTable::new(tool, name, config.text("description")?);
+    add_inner_team(&mut agent, &config.require("team")?, folder)?;
+    Ok(agent)
+}
+
+/// Translates a team into a file of its own, which becomes the agent's `team`. Returns the names of
+/// those who speak in that team.
+fn add_inner_team(agent: &mut AgentTable, node: &Node, folder: &mut Folder) -> Result<Vec<String>> {
+    let inner = group_chat(node, &agent.name, folder)?;
+    let speakers = inner.participants.speakers.iter().cloned().collect();
+    agent.head.set("team", folder.add_inner_team(&agent.name, inner));
+    Ok(speakers)
+}
+
+fn is_team(node: &Node) -> bool {
     node.value["component_type"] == "team" || node.value["config"].get("participants").is_some()
 }
 
-/// Of an agent or a team. A team that has none goes by its class.
-pub(crate) fn name_of<'a>(node: &Node<'a>) -> &'a str {
+/// Returns the name of an agent or a team. A team without one is named after its class.
+fn name_of<'a>(node: &Node<'a>) -> &'a str {
     node.value["config"]["name"].as_str().unwrap_or_else(|| class_of(node))
 }
 
 fn class_of<'a>(node: &Node<'a>) -> &'a str {
     node.value["provider"].as_str().and_then(|path| path.rsplit('.').next()).unwrap_or_default()
-}
-
-impl Team {
-    fn new(node: &Node, name: &str) -> Self {
-        let mut top = Table::new(&node.place);
-        top.set("name", name);
-        Self {
-            top,
-            pattern: None,
-            agents: Vec::new(),
-            subagents: Vec::new(),
-            subagent_sources: HashMap::new(),
-            servers: Servers::default(),
-            code_timeout: None,
-            speakers: BTreeSet::new(),
-            participants: BTreeSet::new(),
-        }
-    }
-
-    pub(crate) fn translate(node: &Node, name: &str, folder: &mut Folder) -> Result<Self> {
-        let (class, mut config) = node.component()?;
-        let pattern = match class {
-            "RoundRobinGroupChat" => None,
-            "SelectorGroupChat" => Some("selector"),
-            "Swarm" => Some("swarm"),
-            "GraphFlow" => Some("graph"),
-            _ => {
-                let hint = "use RoundRobinGroupChat, SelectorGroupChat, Swarm or GraphFlow";
-                return Err(node.unsupported("team", hint));
-            }
-        };
-        // Whoever holds the team reads the first two. Each choice of a speaker is always an event.
-        config.skip(&["name", "description", "emit_team_events"]);
-        let mut team = Self::new(node, name);
-        team.top.set("pattern", pattern);
-        let participants = config.need("participants")?;
-        match &participants.items()?[..] {
-            [] => return Err(participants.fault("the team has no participants")),
-            participants => team.seat(participants, folder)?,
-        }
-        team.pattern = match pattern {
-            Some("selector") => Some(("[selector]", selector::table(&mut config, folder)?)),
-            Some("graph") => Some(("[graph]", graph::table(&config.need("graph")?, &team)?)),
-            _ => None,
-        };
-        team.end(&mut config)?;
-        Ok(team)
-    }
-
-    fn seat(&mut self, participants: &[Node], folder: &mut Folder) -> Result<()> {
-        self.participants = participants.iter().map(|node| name_of(node).into()).collect();
-        if let Some(user) = participants.iter().find(|node| name_of(node) == USER) {
-            user.warn(
-                format!("`{USER}` is whoever gives the task, so this agent is `{RENAMED_USER}`"),
-                "give it a name of its own",
-            );
-        }
-        for participant in participants {
-            let agent = agent::translate(participant, self, folder)?;
-            self.speakers.insert(agent.name.clone());
-            self.agents.push(agent);
-        }
-        Ok(())
-    }
-
-    fn end(&mut self, config: &mut Object) -> Result<()> {
-        if let Some(turns) = config.get("max_turns") {
-            self.top.set_from(&turns.place, "max_turns", turns.count()?);
-        }
-        if let Some(condition) = config.get("termination_condition") {
-            let stop = stop::translate(&condition, self)?;
-            self.top.set_from(&condition.place, "stop", stop);
-        }
-        Ok(())
-    }
-
-    /// What this file calls the agent that the JSON calls `name`.
-    pub(crate) fn agent_name<'a>(&self, name: &'a str) -> &'a str {
-        if name == USER && self.participants.contains(USER) { RENAMED_USER } else { name }
-    }
-
-    /// The same for the target of a handoff. AutoGen lets any name stand for whoever is outside
-    /// the team, and here that is `user`.
-    pub(crate) fn receiver<'a>(&self, target: &Node<'a>) -> Result<&'a str> {
-        let name = target.text()?;
-        if name == USER || self.participants.contains(name) {
-            return Ok(self.agent_name(name));
-        }
-        target.warn(
-            format!("`{name}` is no agent of this team, so a handoff to it goes to the user"),
-            "name an agent, or `user`",
-        );
-        Ok(USER)
-    }
-
-    /// The same for the source of a message, where `user` is the task as well.
-    pub(crate) fn sources<'a>(&self, name: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
-        std::iter::once(name).chain(Some(self.agent_name(name)).filter(|renamed| *renamed != name))
-    }
-
-    /// `tool` is its component, by which one that several agents share is known.
-    pub(crate) fn add_subagent(&mut self, tool: &Node, agent: Agent) -> Result<()> {
-        let config = &tool.value["config"];
-        match self.subagent_sources.insert(agent.name.clone(), config.clone()) {
-            None => self.subagents.push(agent),
-            Some(earlier) if earlier == *config => {}
-            Some(_) => {
-                let fault = format!("another agent or team is a tool called `{}` too", agent.name);
-                return Err(tool.fault(fault).hint("give it a name of its own"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Only the outermost team has `models`.
-    pub(crate) fn write(self, writer: &mut Writer, models: Option<&Models>, functions: &Functions) {
-        writer.table("", &self.top);
-        models.inspect(|models| models.write(writer));
-        if let Some((header, table)) = self.pattern.filter(|(_, table)| !table.is_empty()) {
-            writer.table(header, &table);
-        }
-        if let Some(timeout) = self.code_timeout.filter(|limit| *limit != executor::TIMEOUT) {
-            let mut code = Table::new(self.top.place());
-            code.set("timeout", span(timeout));
-            writer.table("[code]", &code);
-        }
-        self.servers.write(writer);
-        // Only a running server can say whether it has a tool of a function's name.
-        let functions = self.servers.is_empty().then_some(functions);
-        for (header, agents) in [("[[agents]]", self.agents), ("[[subagents]]", self.subagents)] {
-            agents.into_iter().for_each(|agent| writer.table(header, &agent.table(functions)));
-        }
-    }
 }

@@ -1,7 +1,7 @@
-//! Small exports, and the files that come of them.
+//! Small exports, and the files that they are translated into.
 
 mod agents;
-mod faults;
+mod diagnostics;
 mod models;
 mod teams;
 mod tools;
@@ -30,7 +30,7 @@ fn assistant(name: &str, more: Value) -> Value {
     component("AssistantAgent", merged(config, more))
 }
 
-/// Of ann and bob, unless `more` has other participants.
+/// Returns a team of ann and bob, unless `more` has other participants.
 fn team(class: &str, more: Value) -> Value {
     let participants = ["ann", "bob"].map(|name| assistant(name, json!({})));
     component(class, merged(json!({ "participants": participants }), more))
@@ -47,8 +47,8 @@ fn translated(export: &Value) -> Translation {
 }
 
 #[track_caller]
-fn refusal(export: &Value) -> String {
-    translate(&export.to_string(), "export", None).err().expect("it is refused").to_string()
+fn error_text(export: &Value) -> String {
+    translate(&export.to_string(), "export", None).expect_err("it is refused").to_string()
 }
 
 impl Translation {
@@ -67,7 +67,7 @@ impl Translation {
         self.toml("team.toml")
     }
 
-    fn warned(&self) -> Vec<String> {
+    fn warning_texts(&self) -> Vec<String> {
         self.warnings.iter().map(Diagnostic::to_string).collect()
     }
 }

@@ -1,32 +1,36 @@
 //! An assistant's tools and workbenches.
 
 use crate::{
-    agent::{self, Agent},
     executor,
     folder::Folder,
+    function::ToolOverride,
     json::{Node, Object, Result},
-    team::Team,
+    team_file::{AgentTable, TeamFile},
 };
 
-/// The name and the description that a workbench gives a tool instead of its own.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Override<'a> {
-    pub(crate) name: Option<&'a str>,
-    pub(crate) description: Option<&'a str>,
-}
+/// Translates the agent or the team inside a tool. The caller supplies this function, because a
+/// subagent has tools in turn.
+pub(crate) type TranslateSubagent = fn(
+    class: &str,
+    config: &mut Object,
+    tool: &Node,
+    team: &mut TeamFile,
+    folder: &mut Folder,
+) -> Result<AgentTable>;
 
-/// The entries of the agent's `tools`.
+/// Returns the entries of the agent's `tools`.
 pub(crate) fn translate(
     agent: &mut Object,
-    team: &mut Team,
+    team: &mut TeamFile,
     folder: &mut Folder,
+    translate_subagent: TranslateSubagent,
 ) -> Result<Vec<String>> {
     let mut tools = Vec::new();
     for node in agent.items("tools")? {
-        tools.push(tool(&node, None, team, folder)?);
+        tools.push(tool(&node, None, team, folder, translate_subagent)?);
     }
     // The first version of the assistant had one workbench, and not a list.
-    let workbenches = match agent.filled("workbench") {
+    let workbenches = match agent.non_empty("workbench") {
         Some(single) if single.value.is_object() => vec![single],
         _ => agent.items("workbench")?,
     };
@@ -36,11 +40,9 @@ pub(crate) fn translate(
             "StaticWorkbench" | "StaticStreamWorkbench" => {
                 let overrides = config.get("tool_overrides");
                 for node in config.items("tools")? {
-                    let name = node.value["config"]["name"].as_str();
-                    let name = name.or(node.value["config"]["agent"]["config"]["name"].as_str());
-                    let name = name.unwrap_or(executor::AUTOGEN_TOOL);
-                    let changes = overrides.as_ref().and_then(|overrides| overrides.peek(name));
-                    tools.push(tool(&node, changes, team, folder)?);
+                    let name = autogen_name(&node);
+                    let tool_override = overrides.as_ref().and_then(|all| all.peek(name));
+                    tools.push(tool(&node, tool_override, team, folder, translate_subagent)?);
                 }
             }
             "McpWorkbench" => tools.push(mcp_workbench(&mut config, team, folder)?),
@@ -50,32 +52,43 @@ pub(crate) fn translate(
     Ok(tools)
 }
 
+/// Returns the name under which a workbench's `tool_overrides` lists a tool.
+fn autogen_name<'a>(tool: &Node<'a>) -> &'a str {
+    let config = &tool.value["config"];
+    let name = config["name"].as_str().or(config["agent"]["config"]["name"].as_str());
+    name.unwrap_or(executor::AUTOGEN_TOOL)
+}
+
+/// Returns the tool's entry in the agent's `tools`.
 fn tool(
     node: &Node,
-    changes: Option<Node>,
-    team: &mut Team,
+    tool_override: Option<Node>,
+    team: &mut TeamFile,
     folder: &mut Folder,
+    translate_subagent: TranslateSubagent,
 ) -> Result<String> {
     let (class, mut config) = node.component()?;
     if class == "FunctionTool" {
-        let changes = changes.as_ref().map(read_override).transpose()?.unwrap_or_default();
-        return folder.functions.add(node, &mut config, changes, &mut folder.sources);
+        let tool_override = tool_override.as_ref().map(read_override).transpose()?;
+        let tool_override = tool_override.unwrap_or_default();
+        return folder.functions.add(node, &mut config, tool_override, &mut folder.tool_sources);
     }
-    changes.as_ref().inspect(|changes| ignore_override(changes));
+    if let Some(tool_override) = &tool_override {
+        ignore_override(tool_override);
+    }
     match class {
-        "AgentTool" => {
-            let agent = agent::translate(&config.need("agent")?, team, folder)?;
-            subagent(node, &mut config, agent, team)
-        }
-        "TeamTool" => {
-            let name = config.need("name")?.text()?;
-            let mut agent = Agent::new(node, name, config.text("description")?);
-            agent.nest(&config.need("team")?, folder)?;
-            subagent(node, &mut config, agent, team)
+        "AgentTool" | "TeamTool" => {
+            let mut agent = translate_subagent(class, &mut config, node, team, folder)?;
+            if !config.flag("return_value_as_last_message")? {
+                agent.head.set("returns", "all");
+            }
+            let name = agent.name.clone();
+            team.add_subagent(node, agent)?;
+            Ok(name)
         }
         "PythonCodeExecutionTool" => {
             config.skip(&["description"]);
-            executor::sandbox(&config.need("executor")?, team)?;
+            executor::translate(&config.require("executor")?, team)?;
             node.remark(
                 format!("`{}` is called `{}` here", executor::AUTOGEN_TOOL, executor::TOOL),
                 "change any instructions that name it",
@@ -83,34 +96,35 @@ fn tool(
             Ok(executor::TOOL.into())
         }
         "StdioMcpToolAdapter" | "StreamableHttpMcpToolAdapter" | "SseMcpToolAdapter" => {
-            let server = team.servers.add(&config.need("server_params")?, folder)?;
-            // The rest of it is a copy of what the server itself will say.
-            let tool = config.need("tool")?;
-            let name = tool.peek("name").ok_or_else(|| tool.fault("missing key `name`"))?;
+            let server = add_server(&mut config, team, folder)?;
+            // Only the name is needed, because the server itself describes the tool.
+            let tool = config.require("tool")?;
+            let name = tool.peek("name").ok_or_else(|| tool.error("missing key `name`"))?;
             Ok(format!("{server}/{}", name.text()?))
         }
         _ => Err(node.unsupported("tool", "use a FunctionTool, or an MCP server")),
     }
 }
 
-fn subagent(node: &Node, config: &mut Object, mut agent: Agent, team: &mut Team) -> Result<String> {
-    agent.head.set("returns", (!config.flag("return_value_as_last_message")?).then_some("all"));
-    let name = agent.name.clone();
-    team.add_subagent(node, agent)?;
-    Ok(name)
-}
-
-fn mcp_workbench(config: &mut Object, team: &mut Team, folder: &mut Folder) -> Result<String> {
-    config.entries("tool_overrides")?.iter().for_each(|(_, changes)| ignore_override(changes));
-    if let Some(client) = config.filled("model_client") {
+fn mcp_workbench(config: &mut Object, team: &mut TeamFile, folder: &mut Folder) -> Result<String> {
+    for (_, tool_override) in config.entries("tool_overrides")? {
+        ignore_override(&tool_override);
+    }
+    if let Some(client) = config.non_empty("model_client") {
         client.warn("the server cannot ask for a model's reply", "give it a model of its own");
     }
-    Ok(format!("{}/*", team.servers.add(&config.need("server_params")?, folder)?))
+    Ok(format!("{}/*", add_server(config, team, folder)?))
 }
 
-fn read_override<'a>(node: &Node<'a>) -> Result<Override<'a>> {
-    let mut changes = node.object()?;
-    Ok(Override { name: changes.text("name")?, description: changes.text("description")? })
+/// Returns the name of the server's `[mcp]` table.
+fn add_server(config: &mut Object, team: &mut TeamFile, folder: &mut Folder) -> Result<String> {
+    let parameters = config.require("server_params")?;
+    team.servers.add(&parameters, &mut folder.secrets, &mut folder.tool_sources)
+}
+
+fn read_override<'a>(node: &Node<'a>) -> Result<ToolOverride<'a>> {
+    let mut fields = node.object()?;
+    Ok(ToolOverride { name: fields.text("name")?, description: fields.text("description")? })
 }
 
 fn ignore_override(node: &Node) {

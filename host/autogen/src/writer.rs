@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 use toml_writer::{ToTomlKey as _, ToTomlValue as _, TomlStringBuilder};
 
-use crate::File;
+use crate::file::{File, Section};
 
 const WIDTH: usize = 100;
 
-/// Keys in the order in which they were set.
+/// A TOML table, whose keys keep the order in which they were set.
 pub(crate) struct Table {
     place: String,
     entries: Vec<Entry>,
@@ -26,17 +26,17 @@ impl Table {
         Self { place: place.into(), entries: Vec::new() }
     }
 
-    /// `None` sets nothing. A `${` in the value stays text.
+    /// `None` sets nothing. A `${` in the value is escaped, so that it is not read as a variable.
     pub(crate) fn set(&mut self, key: &'static str, value: impl Into<Value>) {
         self.push(key, escape_all(value.into()), None);
     }
 
-    /// Like `set`, for a value with a place of its own.
+    /// Like `set`, for a value that came from another place than its table.
     pub(crate) fn set_from(&mut self, place: &str, key: &'static str, value: impl Into<Value>) {
         self.push(key, escape_all(value.into()), Some(place.into()));
     }
 
-    /// For a value that may name variables. The rest of its text must have been [`escape`]d.
+    /// Sets a value that may name variables. The rest of its text must have been [`escape`]d.
     pub(crate) fn set_template(&mut self, key: &'static str, value: impl Into<Value>) {
         self.push(key, value.into(), None);
     }
@@ -59,7 +59,7 @@ impl Table {
         self.entries.is_empty()
     }
 
-    /// The same for two tables that say the same, wherever they came from.
+    /// Returns a text that is equal for tables with the same contents, wherever they came from.
     pub(crate) fn identity(&self) -> String {
         self.entries.iter().map(|entry| format!("{}={};", entry.key, entry.value)).collect()
     }
@@ -81,8 +81,8 @@ fn escape_all(value: Value) -> Value {
     }
 }
 
-/// A length of time, as a team file spells it.
-pub(crate) fn span(duration: Duration) -> String {
+/// Returns a duration as a team file writes it.
+pub(crate) fn duration_text(duration: Duration) -> String {
     humantime::format_duration(duration).to_string()
 }
 
@@ -90,7 +90,7 @@ pub(crate) fn span(duration: Duration) -> String {
 pub(crate) struct Writer {
     text: String,
     lines: usize,
-    places: Vec<(usize, String)>,
+    sections: Vec<Section>,
 }
 
 impl Writer {
@@ -104,37 +104,45 @@ impl Writer {
             self.line("");
         }
         if !header.is_empty() {
-            self.begin(&table.place);
+            self.begin_section(&table.place);
             self.line(header);
         }
         for Entry { key, value, place } in &table.entries {
-            self.begin(place.as_ref().unwrap_or(&table.place));
+            self.begin_section(place.as_ref().unwrap_or(&table.place));
             self.entry(key, value);
         }
     }
 
-    fn begin(&mut self, place: &str) {
-        if self.places.last().is_none_or(|(_, last)| last != place) {
-            self.places.push((self.lines + 1, place.into()));
+    fn begin_section(&mut self, place: &str) {
+        if self.sections.last().is_none_or(|last| last.place != place) {
+            self.sections.push(Section { first_line: self.lines + 1, place: place.into() });
         }
     }
 
-    /// What is too long for a line is folded: a text, a list, and the list in `{ any = [...] }`.
+    /// A text, a list, or the list in `{ any = [...] }` is folded if it is too long for one line.
     fn entry(&mut self, key: &str, value: &Value) {
         let line = format!("{key} = {}", inline(value));
-        let only_field = value.as_object().filter(|fields| fields.len() == 1);
-        let (open, items, close) = match (value, only_field.and_then(|field| field.iter().next())) {
-            _ if line.len() <= WIDTH => return self.line(&line),
-            (Value::String(text), _) if !text.contains('\n') => {
-                return self.line(&format!("{key} = {}", folded(text)));
+        if line.len() <= WIDTH {
+            return self.line(&line);
+        }
+        match value {
+            Value::String(text) if !text.contains('\n') => {
+                self.line(&format!("{key} = {}", folded(text)));
             }
-            (Value::Array(items), _) => ("[".into(), items, "]"),
-            (_, Some((name, Value::Array(items)))) => {
-                (format!("{{ {} = [", name.to_toml_key()), items, "] }")
-            }
-            _ => return self.line(&line),
-        };
-        self.line(&format!("{key} = {open}"));
+            Value::Array(items) => self.folded_list(&format!("{key} = ["), items, "]"),
+            Value::Object(fields) if fields.len() == 1 => match fields.iter().next() {
+                Some((name, Value::Array(items))) => {
+                    let open = format!("{key} = {{ {} = [", name.to_toml_key());
+                    self.folded_list(&open, items, "] }");
+                }
+                _ => self.line(&line),
+            },
+            _ => self.line(&line),
+        }
+    }
+
+    fn folded_list(&mut self, open: &str, items: &[Value], close: &str) {
+        self.line(open);
         for item in items.iter().filter(|item| !item.is_null()) {
             self.line(&format!("    {},", inline(item)));
         }
@@ -147,24 +155,24 @@ impl Writer {
     }
 
     pub(crate) fn finish(self, path: String) -> File {
-        File { path, text: self.text, places: self.places }
+        File { path, text: self.text, sections: self.sections }
     }
 }
 
-/// One paragraph, with the end of its last line.
+/// Returns a text as one wrapped comment, which ends with a newline.
 pub(crate) fn comment(text: &str) -> String {
     let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
     let text = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     wrap(&text).iter().map(|line| format!("# {}\n", line.trim_end())).collect()
 }
 
-/// A text of one line on several, each continued by a backslash.
+/// Writes a one-line text on several lines, each of which is continued by a backslash.
 fn folded(text: &str) -> String {
     let quoted = TomlStringBuilder::new(text).as_basic().to_toml_value();
     format!("\"\"\"\n{}\"\"\"", wrap(&quoted[1..quoted.len() - 1]).join("\\\n"))
 }
 
-/// Breaks after spaces and never before one, which TOML would drop from the start of a line.
+/// Breaks lines after spaces and never before one, because TOML drops a space that starts a line.
 fn wrap(text: &str) -> Vec<String> {
     let mut lines = Vec::<String>::new();
     for word in text.split_inclusive(' ') {
@@ -176,7 +184,7 @@ fn wrap(text: &str) -> Vec<String> {
     lines
 }
 
-/// TOML has no null, so a key or an item that is null is left out.
+/// Returns a value as inline TOML. TOML has no null, so a key or an item that is null is left out.
 pub(crate) fn inline(value: &Value) -> String {
     match value {
         Value::String(text) => text.to_toml_value(),
@@ -207,7 +215,8 @@ mod tests {
         for text in
             ["\nfirst\r\nsecond\\", "'''\"\"\"\n'", "\0\u{7f}\u{1b}\t", "你好\u{2028}", "", &long]
         {
-            let (mut writer, mut table) = (Writer::default(), Table::new(""));
+            let mut writer = Writer::default();
+            let mut table = Table::new("");
             table.set("plain", text);
             table.set("inner", json!([{ text: text, "absent": null }]));
             writer.comment(text);
@@ -220,7 +229,8 @@ mod tests {
 
     #[test]
     fn each_line_knows_its_place() {
-        let (mut writer, mut table) = (Writer::default(), Table::new("agent"));
+        let mut writer = Writer::default();
+        let mut table = Table::new("agent");
         table.set("instructions", "one\ntwo");
         table.set_from("tool", "tools", ["add"]);
         table.set("name", "ann");

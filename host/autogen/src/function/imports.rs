@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::words::{calls, names};
+use super::identifiers::{calls, identifiers};
 use crate::json::{Node, Object, Result};
 
 const TOKEN: &str = "CancellationToken";
 
-/// An export has only the imports that were declared, and `tools=[function]` declares none. These
-/// are the names that can hardly mean anything else.
+/// An export has only the imports that were declared, and `tools=[function]` declares none. So these
+/// names are imported if the code uses them, since they can hardly mean anything else.
 const TYPES: [&str; 11] = [
     "Annotated",
     "Any",
@@ -24,11 +24,11 @@ const TYPES: [&str; 11] = [
 ];
 const MODULES: [&str; 8] = ["asyncio", "base64", "json", "math", "os", "random", "re", "uuid"];
 
-/// Those that were declared, those that are plainly missing, and then ours.
+/// Returns the declared imports, then those that are clearly missing, and then Folkmoot's own.
 pub(super) fn lines(config: &mut Object, code: &str) -> Result<String> {
     let mut lines =
         config.items("global_imports")?.iter().map(statement).collect::<Result<Vec<_>>>()?;
-    // The sandbox has a token of its own.
+    // The sandbox has no `autogen_core`, and supplies its own `CancellationToken`.
     let token = format!(" import {TOKEN}");
     lines.retain(|line| !(line.starts_with("from autogen_core") && line.ends_with(&token)));
     lines.extend(missing(&lines, code));
@@ -36,7 +36,9 @@ pub(super) fn lines(config: &mut Object, code: &str) -> Result<String> {
         lines.push(String::new());
     }
     lines.push("import folkmoot.autogen".into());
-    lines.extend(code.contains(TOKEN).then(|| format!("from folkmoot.autogen{token}")));
+    if code.contains(TOKEN) {
+        lines.push(format!("from folkmoot.autogen{token}"));
+    }
     Ok(lines.join("\n") + "\n")
 }
 
@@ -44,29 +46,31 @@ fn missing(declared: &[String], code: &str) -> Vec<String> {
     let is_import = |line: &&str| line.starts_with("import ") || line.starts_with("from ");
     let imports =
         code.lines().map(str::trim).filter(is_import).chain(declared.iter().map(String::as_str));
-    let known: BTreeSet<_> = imports.flat_map(names).collect();
+    let known: BTreeSet<_> = imports.flat_map(identifiers).collect();
     let modules = MODULES
         .into_iter()
         .filter(|name| !known.contains(name) && calls(code, &format!("{name}.")));
     let mut lines: Vec<_> = modules.map(|name| format!("import {name}")).collect();
 
-    // A docstring may well begin with `List` or `Set`.
-    let used: BTreeSet<_> = code.split("\"\"\"").step_by(2).flat_map(names).collect();
+    // Docstrings are skipped, because one may well begin with `List` or `Set`.
+    let used: BTreeSet<_> = code.split("\"\"\"").step_by(2).flat_map(identifiers).collect();
     let types: Vec<_> =
         TYPES.into_iter().filter(|name| used.contains(name) && !known.contains(name)).collect();
-    lines.extend((!types.is_empty()).then(|| format!("from typing import {}", types.join(", "))));
+    if !types.is_empty() {
+        lines.push(format!("from typing import {}", types.join(", ")));
+    }
     lines
 }
 
-/// One of `global_imports`, as Python.
+/// Returns one entry of `global_imports` as a Python statement.
 fn statement(node: &Node) -> Result<String> {
     if node.peek("module").is_none() {
         return Ok(format!("import {}", imported(node)?));
     }
     let mut import = node.object()?;
     let names =
-        import.need("imports")?.items()?.iter().map(imported).collect::<Result<Vec<_>>>()?;
-    Ok(format!("from {} import {}", import.need("module")?.text()?, names.join(", ")))
+        import.require("imports")?.items()?.iter().map(imported).collect::<Result<Vec<_>>>()?;
+    Ok(format!("from {} import {}", import.require("module")?.text()?, names.join(", ")))
 }
 
 fn imported(node: &Node) -> Result<String> {
@@ -74,5 +78,5 @@ fn imported(node: &Node) -> Result<String> {
         return Ok(name.into());
     }
     let mut alias = node.object()?;
-    Ok(format!("{} as {}", alias.need("name")?.text()?, alias.need("alias")?.text()?))
+    Ok(format!("{} as {}", alias.require("name")?.text()?, alias.require("alias")?.text()?))
 }

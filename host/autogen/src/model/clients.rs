@@ -1,4 +1,4 @@
-//! What is particular to each client.
+//! The settings that differ between model clients.
 
 use serde_json::{Map, Value};
 
@@ -15,10 +15,10 @@ pub(super) fn openai(
     table: &mut Table,
     secrets: &mut Secrets,
 ) -> Result<()> {
-    let server = Server::find(model, config)?;
-    name(table, "openai", model);
-    connect(&server, config, table, secrets)?;
-    chat_completions(config, table, server.url.is_some())
+    let server = Server::openai(model, config)?;
+    set_model(table, "openai", model);
+    set_server(&server, config, table, secrets)?;
+    chat_completions_settings(config, table, server.url.is_some())
 }
 
 pub(super) fn azure(
@@ -27,15 +27,15 @@ pub(super) fn azure(
     table: &mut Table,
     secrets: &mut Secrets,
 ) -> Result<()> {
-    name(table, "azure", config.text("azure_deployment")?.unwrap_or(model));
-    let server = Server::azure(config.need("azure_endpoint")?.text()?);
+    set_model(table, "azure", config.text("azure_deployment")?.unwrap_or(model));
+    let server = Server::azure(config.require("azure_endpoint")?.text()?);
     let has_token = config.node.peek("azure_ad_token").is_some_and(|token| token.value.is_string());
-    let token_provider = config.filled("azure_ad_token_provider");
+    let token_provider = config.non_empty("azure_ad_token_provider");
     if has_token || token_provider.is_some() {
         config.skip(&["api_key"]);
         table.set("base_url", server.url);
     } else {
-        connect(&server, config, table, secrets)?;
+        set_server(&server, config, table, secrets)?;
     }
     table.set("api_version", config.text("api_version")?);
     match token_provider {
@@ -46,7 +46,7 @@ pub(super) fn azure(
         ),
         None => {}
     }
-    chat_completions(config, table, true)
+    chat_completions_settings(config, table, true)
 }
 
 pub(super) fn anthropic(
@@ -55,11 +55,11 @@ pub(super) fn anthropic(
     table: &mut Table,
     secrets: &mut Secrets,
 ) -> Result<()> {
-    name(table, "anthropic", model);
+    set_model(table, "anthropic", model);
     let server =
-        Server::of("https://api.anthropic.com", "ANTHROPIC_API_KEY", config.text("base_url")?);
-    connect(&server, config, table, secrets)?;
-    messages(config, table)
+        Server::new("https://api.anthropic.com", "ANTHROPIC_API_KEY", config.text("base_url")?);
+    set_server(&server, config, table, secrets)?;
+    messages_settings(config, table)
 }
 
 pub(super) fn bedrock(
@@ -68,8 +68,8 @@ pub(super) fn bedrock(
     table: &mut Table,
     _: &mut Secrets,
 ) -> Result<()> {
-    name(table, "bedrock", model);
-    let mut info = config.need("bedrock_info")?.object()?;
+    set_model(table, "bedrock", model);
+    let mut info = config.require("bedrock_info")?.object()?;
     table.set("region", info.text("aws_region")?);
     info.skip(&["aws_access_key", "aws_secret_key", "aws_session_token"]);
     info.node.remark(
@@ -78,21 +78,19 @@ pub(super) fn bedrock(
     );
     // AutoGen takes these, and does not use them with Bedrock.
     config.skip(&["api_key", "base_url"]);
-    messages(config, table)
+    messages_settings(config, table)
 }
 
-/// The settings of Anthropic's Messages, whoever serves them.
-fn messages(config: &mut Object, table: &mut Table) -> Result<()> {
-    // Every export has a temperature of 1, which is the default, and which newer models refuse to be told.
-    table.set(
-        "temperature",
-        config
-            .get("temperature")
-            .map(|node| node.value.clone())
-            .filter(|it| it.as_f64() != Some(1.0)),
-    );
+/// Translates the settings of Anthropic's Messages API, which Bedrock also serves.
+fn messages_settings(config: &mut Object, table: &mut Table) -> Result<()> {
+    // Every export has a temperature of 1. That is the default, and newer models refuse the setting.
+    if let Some(temperature) = config.get("temperature")
+        && temperature.value.as_f64() != Some(1.0)
+    {
+        table.set("temperature", temperature.value.clone());
+    }
     table.set("max_output_tokens", config.count("max_tokens")?);
-    pass_on(config, table, &["metadata", "stop_sequences", "thinking", "top_k", "top_p"]);
+    set_extra_body(config, table, &["metadata", "stop_sequences", "thinking", "top_k", "top_p"]);
     Ok(())
 }
 
@@ -102,46 +100,54 @@ pub(super) fn ollama(
     table: &mut Table,
     secrets: &mut Secrets,
 ) -> Result<()> {
-    name(table, "ollama", model);
-    let url = config.text("host")?.map(|host| match (host.contains("://"), host.contains(':')) {
-        (true, _) => host.into(),
-        (false, true) => format!("http://{host}"),
-        (false, false) => format!("http://{host}:11434"),
-    });
-    table.set_template(
-        "base_url",
-        url.map(|url: String| secrets.screen(&config.node, "base_url", &url)),
-    );
+    set_model(table, "ollama", model);
+    if let Some(host) = config.text("host")? {
+        let url = if host.contains("://") {
+            host.into()
+        } else if host.contains(':') {
+            format!("http://{host}")
+        } else {
+            format!("http://{host}:11434")
+        };
+        table.set_template("base_url", secrets.hide_if_secret(&config.node, "base_url", &url));
+    }
     config.skip(&["follow_redirects"]);
-    pass_on(config, table, &["options"]);
+    set_extra_body(config, table, &["options"]);
     Ok(())
 }
 
-fn name(table: &mut Table, provider: &str, model: &str) {
+fn set_model(table: &mut Table, provider: &str, model: &str) {
     table.set("provider", provider);
     table.set("model", model);
 }
 
-fn connect(
+fn set_server(
     server: &Server,
     config: &mut Object,
     table: &mut Table,
     secrets: &mut Secrets,
 ) -> Result<()> {
-    table.set_template(
-        "base_url",
-        server.url.map(|url| secrets.screen(&config.node, "base_url", url)),
-    );
-    table.set_template("api_key", server.key(config, secrets)?);
+    if let Some(url) = server.url {
+        table.set_template("base_url", secrets.hide_if_secret(&config.node, "base_url", url));
+    }
+    table.set_template("api_key", server.api_key(config, secrets)?);
     Ok(())
 }
 
+/// Translates the settings of OpenAI's Chat Completions API.
+///
 /// With `is_legacy`, the server may not know the newer name of `max_tokens`.
-fn chat_completions(config: &mut Object, table: &mut Table, is_legacy: bool) -> Result<()> {
+fn chat_completions_settings(
+    config: &mut Object,
+    table: &mut Table,
+    is_legacy: bool,
+) -> Result<()> {
     table.set("temperature", config.get("temperature").map(|node| node.value.clone()));
     if let Some(tokens) = config.count("max_tokens")? {
         table.set("max_output_tokens", tokens);
-        table.set("legacy_max_tokens", is_legacy.then_some(true));
+        if is_legacy {
+            table.set("legacy_max_tokens", true);
+        }
     }
     let keys = [
         "frequency_penalty",
@@ -155,26 +161,25 @@ fn chat_completions(config: &mut Object, table: &mut Table, is_legacy: bool) -> 
         "top_p",
         "user",
     ];
-    pass_on(config, table, &keys);
+    set_extra_body(config, table, &keys);
     // AutoGen reads only the first of `n` replies. Here speakers are always named in the text, and
     // usage is always asked for.
     config.skip(&["n", "add_name_prefixes", "include_name_in_message", "stream_options"]);
     Ok(())
 }
 
-/// What AutoGen puts into each request as it is.
-fn pass_on(config: &mut Object, table: &mut Table, keys: &[&'static str]) {
-    let field = |key: &&'static str| {
-        let mut value = config.filled(key)?.value.clone();
-        value
-            .as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        Some(((*key).into(), value))
-    };
-    table.set(
-        "extra_body",
-        Some(keys.iter().filter_map(field).collect::<Map<String, Value>>())
-            .filter(|body| !body.is_empty()),
-    );
+/// Copies into `extra_body` the keys that AutoGen puts into each request unchanged.
+fn set_extra_body(config: &mut Object, table: &mut Table, keys: &[&'static str]) {
+    let mut body = Map::new();
+    for &key in keys {
+        let Some(node) = config.non_empty(key) else { continue };
+        let mut value = node.value.clone();
+        if let Value::Object(fields) = &mut value {
+            fields.retain(|_, value| !value.is_null());
+        }
+        body.insert(key.into(), value);
+    }
+    if !body.is_empty() {
+        table.set("extra_body", body);
+    }
 }

@@ -8,63 +8,91 @@ use crate::{
     secrets::Secrets,
 };
 
-/// What an export has in the place of a key.
+/// What an export has instead of a key.
 const MASK: &str = "**********";
-const OPENAI: &str = "https://api.openai.com/v1";
+const OPENAI_URL: &str = "https://api.openai.com/v1";
 
-/// With no `base_url`, AutoGen tells the server, and the variable with its key, by the model's name.
-const BY_PREFIX: [(&str, &str, &str); 3] = [
-    ("gemini-", "https://generativelanguage.googleapis.com/v1beta/openai/", "GEMINI_API_KEY"),
-    ("claude-", "https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY"),
-    ("Llama-", "https://api.llama.com/compat/v1/", "LLAMA_API_KEY"),
+/// A server that AutoGen's OpenAI client chooses by the model's name, if it has no `base_url`.
+struct KnownServer {
+    model_prefix: &'static str,
+    url: &'static str,
+    key_variable: &'static str,
+}
+
+const KNOWN_SERVERS: [KnownServer; 3] = [
+    KnownServer {
+        model_prefix: "gemini-",
+        url: "https://generativelanguage.googleapis.com/v1beta/openai/",
+        key_variable: "GEMINI_API_KEY",
+    },
+    KnownServer {
+        model_prefix: "claude-",
+        url: "https://api.anthropic.com/v1/",
+        key_variable: "ANTHROPIC_API_KEY",
+    },
+    KnownServer {
+        model_prefix: "Llama-",
+        url: "https://api.llama.com/compat/v1/",
+        key_variable: "LLAMA_API_KEY",
+    },
 ];
 
 pub(super) struct Server<'a> {
-    /// `None` is the provider's own.
+    /// `None` means the provider's own server.
     pub(super) url: Option<&'a str>,
-    /// Where its key is looked for. A server on one's own network is presumed to need none.
-    variable: Option<String>,
+    /// The variable that holds the key. A server on a private network is assumed to need no key.
+    key_variable: Option<String>,
 }
 
 impl<'a> Server<'a> {
-    /// A provider's usual server, or the one that is given.
-    pub(super) fn of(usual: &str, variable: &str, given: Option<&'a str>) -> Self {
-        let url = given.filter(|url| url.trim_end_matches('/') != usual);
-        Self { url, variable: url.map_or(Some(variable.into()), variable_of) }
+    /// Returns the server at `given_url`, or else the provider's own.
+    pub(super) fn new(usual_url: &str, usual_variable: &str, given_url: Option<&'a str>) -> Self {
+        match given_url {
+            Some(url) if url.trim_end_matches('/') != usual_url => Self::third_party(url),
+            _ => Self { url: None, key_variable: Some(usual_variable.into()) },
+        }
+    }
+
+    fn third_party(url: &'a str) -> Self {
+        Self { url: Some(url), key_variable: key_variable_for(url) }
     }
 
     /// Only Microsoft's own hosts get the usual key.
     pub(super) fn azure(url: &'a str) -> Self {
-        let variable =
-            if is_azures_own(url) { Some("AZURE_OPENAI_API_KEY".into()) } else { variable_of(url) };
-        Self { url: Some(url), variable }
+        if !is_azures_own(url) {
+            return Self::third_party(url);
+        }
+        Self { url: Some(url), key_variable: Some("AZURE_OPENAI_API_KEY".into()) }
     }
 
     pub(super) fn is_azures_own(&self) -> bool {
         self.url.is_some_and(is_azures_own)
     }
 
-    pub(super) fn find(model: &str, config: &mut Object<'a>) -> Result<Self> {
-        let given = config.text("base_url")?;
-        let is = |known: &str, url: &str| known.trim_end_matches('/') == url.trim_end_matches('/');
-        let known = BY_PREFIX.iter().find(|(prefix, known, _)| match given {
-            Some(url) => is(known, url),
-            None => model.starts_with(prefix),
+    /// Returns the server of AutoGen's OpenAI client, which also reaches other providers.
+    pub(super) fn openai(model: &str, config: &mut Object<'a>) -> Result<Self> {
+        let given_url = config.text("base_url")?;
+        let known = KNOWN_SERVERS.iter().find(|known| match given_url {
+            Some(url) => known.url.trim_end_matches('/') == url.trim_end_matches('/'),
+            None => model.starts_with(known.model_prefix),
         });
-        Ok(match (known, given.filter(|url| !is(OPENAI, url))) {
-            (Some((_, url, variable)), _) => {
-                Self { url: Some(url), variable: Some((*variable).into()) }
+        Ok(match known {
+            Some(known) => {
+                Self { url: Some(known.url), key_variable: Some(known.key_variable.into()) }
             }
-            (None, None) => Self { url: None, variable: Some("OPENAI_API_KEY".into()) },
-            (None, Some(url)) => Self { url: Some(url), variable: variable_of(url) },
+            None => Self::new(OPENAI_URL, "OPENAI_API_KEY", given_url),
         })
     }
 
-    /// The value of `api_key`.
-    pub(super) fn key(&self, config: &mut Object, secrets: &mut Secrets) -> Result<Option<String>> {
+    /// Returns the value of the table's `api_key`, if it needs one.
+    pub(super) fn api_key(
+        &self,
+        config: &mut Object,
+        secrets: &mut Secrets,
+    ) -> Result<Option<String>> {
         let given = config.text("api_key")?;
         let node = config.get("api_key").unwrap_or_else(|| config.node.clone());
-        match (given, &self.variable) {
+        match (given, &self.key_variable) {
             (Some(key), variable) if key != MASK => {
                 Ok(Some(secrets.hide(&node, variable.as_deref().unwrap_or("API_KEY"), key)))
             }
@@ -73,16 +101,17 @@ impl<'a> Server<'a> {
                     format!("the key is masked or left out, so it is read from {variable}"),
                     format!("set {variable}, or put it in a .env beside the team's file"),
                 );
-                Ok(self.url.map(|_| format!("${{{variable}}}")))
+                // A provider's own server reads its usual variable without being told.
+                Ok(if self.url.is_some() { Some(format!("${{{variable}}}")) } else { None })
             }
             (Some(_), None) => {
-                node.warn("the key is masked, so none is sent", IF_NEEDED);
+                node.warn("the key is masked, so none is sent", SET_KEY_HINT);
                 Ok(None)
             }
             (None, None) => {
                 node.remark(
                     "no key is sent, where AutoGen would send the provider's usual one",
-                    IF_NEEDED,
+                    SET_KEY_HINT,
                 );
                 Ok(None)
             }
@@ -90,7 +119,7 @@ impl<'a> Server<'a> {
     }
 }
 
-const IF_NEEDED: &str = r#"if the server needs one, make `api_key` "${NAME}", and set NAME"#;
+const SET_KEY_HINT: &str = r#"if the server needs one, make `api_key` "${NAME}", and set NAME"#;
 
 fn is_azures_own(url: &str) -> bool {
     let endings = [".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"];
@@ -98,13 +127,14 @@ fn is_azures_own(url: &str) -> bool {
     Url::parse(url).is_ok_and(|url| url.scheme() == "https" && url.host_str().is_some_and(is_own))
 }
 
-/// A variable that is named after a public host, so that no server gets a key meant for another.
-fn variable_of(url: &str) -> Option<String> {
+/// Returns a variable that is named after a public host, so that no server gets a key meant for another.
+fn key_variable_for(url: &str) -> Option<String> {
     let url = Url::parse(url).ok()?;
     let Host::Domain(domain) = url.host()? else { return None };
     let domain = domain.trim_end_matches('.');
     let (_, ending) = domain.rsplit_once('.')?;
-    let is_public = !matches!(ending, "local" | "localhost" | "internal" | "lan");
-    let name = slug(domain, "server").to_ascii_uppercase();
-    is_public.then(|| format!("KEY_FOR_{name}"))
+    if matches!(ending, "local" | "localhost" | "internal" | "lan") {
+        return None;
+    }
+    Some(format!("KEY_FOR_{}", slug(domain, "server").to_ascii_uppercase()))
 }

@@ -7,7 +7,8 @@ fn only_agent(export: &Value) -> Value {
 #[test]
 fn an_agent_by_itself_answers_once() {
     let top = translated(&assistant("poet", json!({}))).top();
-    assert_eq!((&top["name"], &top["max_turns"]), (&json!("poet"), &json!(1)));
+    assert_eq!(top["name"], "poet");
+    assert_eq!(top["max_turns"], 1);
 }
 
 #[test]
@@ -74,7 +75,8 @@ fn a_proxy_called_user_is_renamed_wherever_it_is_named() {
     let top = translated(&team("Swarm", config)).top();
     let agents =
         json!([{ "name": "ann", "handoffs": ["User"] }, { "name": "User", "kind": "human" }]);
-    assert_eq!((&top["agents"], &top["stop"]), (&agents, &json!({ "source": "User" })));
+    assert_eq!(top["agents"], agents);
+    assert_eq!(top["stop"], json!({ "source": "User" }));
 }
 
 #[test]
@@ -105,9 +107,10 @@ fn an_executor_becomes_the_sandbox_and_says_what_it_loses() {
     let top = translation.top();
     assert_eq!(top["agents"], json!([{ "name": "runner", "kind": "executor", "from": ["user"] }]));
     assert_eq!(top["code"], json!({ "timeout": "5s" }));
-    assert!(translation.warned()[0].starts_with("config.code_executor.config.image: "));
+    assert!(translation.warning_texts()[0].starts_with("config.code_executor.config.image: "));
 
     let with_model = merged(config, json!({ "model_client": client(json!({})) }));
     let agent = only_agent(&component("CodeExecutorAgent", with_model));
-    assert_eq!((&agent["from"], &agent["after_tools"]), (&json!([]), &json!("reflect")));
+    assert_eq!(agent["from"], json!([]));
+    assert_eq!(agent["after_tools"], "reflect");
 }

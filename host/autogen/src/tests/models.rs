@@ -27,7 +27,7 @@ fn settings_are_carried_over() {
         "vision": false,
     });
     assert_eq!(translation.top()["models"]["default"], expected);
-    assert_eq!(translation.warned(), [""; 0]);
+    assert_eq!(translation.warning_texts(), [""; 0]);
 }
 
 #[test]
@@ -50,6 +50,7 @@ fn a_key_that_is_spelled_out_is_only_in_the_dotenv() {
     let translation = with_client(json!({ "api_key": "sk-hunter2" }));
     assert_eq!(translation.top()["models"]["default"]["api_key"], "${TEAM_OPENAI_API_KEY}");
     assert!(!translation.text("team.toml").contains("hunter2"));
+    assert!(!format!("{translation:?}").contains("hunter2"));
     assert_eq!(translation.dotenv().as_deref(), Some("TEAM_OPENAI_API_KEY=\"sk-hunter2\"\n"));
 }
 
@@ -78,9 +79,7 @@ fn the_other_clients_become_their_providers() {
             "ann",
             json!({ "model_client": client, "model_client_stream": true }),
         ));
-        assert_eq!(
-            (&translation.top()["models"]["default"], translation.warned()),
-            (&expected, vec![])
-        );
+        assert_eq!(translation.top()["models"]["default"], expected);
+        assert_eq!(translation.warning_texts(), [""; 0]);
     }
 }

@@ -111,7 +111,7 @@ fn a_selectors_prompt_stops_being_a_format_string() {
         json!({ "model": "o3_mini", "allow_repeat": true, "prompt": "{a} of {roles}: {history}" })
     );
     assert!(translation.remarks.iter().any(|remark| remark.message.contains("selector_func")));
-    assert!(refusal(&selector("{task}")).starts_with("config.selector_prompt: "));
+    assert!(error_text(&selector("{task}")).starts_with("config.selector_prompt: "));
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn a_gallery_gives_the_team_whose_label_is_asked_for() {
     let teams = ["First", "Second"]
         .map(|label| merged(team("RoundRobinGroupChat", json!({})), json!({ "label": label })));
     let gallery = json!({ "components": { "teams": teams } });
-    assert_eq!(refusal(&gallery), "the gallery has several teams");
+    assert_eq!(error_text(&gallery), "the gallery has several teams");
     let chosen = translate(&gallery.to_string(), "gallery", Some("Second"));
     assert_eq!(chosen.expect("it has that label").top()["name"], "Second");
 }

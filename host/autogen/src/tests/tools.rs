@@ -32,7 +32,7 @@ folkmoot.autogen.offer(
 )
 "#;
     assert_eq!(translation.text("plugins/average.py"), expected);
-    assert_eq!(translation.warned(), [""; 0]);
+    assert_eq!(translation.warning_texts(), [""; 0]);
 }
 
 #[test]

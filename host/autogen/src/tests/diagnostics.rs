@@ -1,18 +1,18 @@
 use super::*;
 
 #[test]
-fn a_component_that_we_lack_is_named_with_its_place() {
+fn a_component_that_is_not_supported_is_named_with_its_place() {
     let second =
         |agent| team("Swarm", json!({ "participants": [assistant("ann", json!({})), agent] }));
-    // It is not taken for its namesake.
+    // It is not mistaken for AutoGen's class of the same name.
     let custom = json!({ "provider": "my_package.AssistantAgent", "config": { "name": "bob" } });
     assert_eq!(
-        refusal(&second(custom)),
+        error_text(&second(custom)),
         "config.participants[1]: the agent `my_package.AssistantAgent` is not supported"
     );
     let ollama = json!({ "provider": "autogen_ext.models.ollama.Ollama", "config": {} });
     assert_eq!(
-        refusal(&second(assistant("bob", json!({ "model_client": ollama })))),
+        error_text(&second(assistant("bob", json!({ "model_client": ollama })))),
         "config.participants[1].config.model_client: \
          the model client `autogen_ext.models.ollama.Ollama` is not supported"
     );
@@ -21,11 +21,14 @@ fn a_component_that_we_lack_is_named_with_its_place() {
 #[test]
 fn a_key_that_nobody_reads_is_reported() {
     let translation = translated(&assistant("ann", json!({ "mood": "calm", "unset": null })));
-    assert_eq!(translation.warned(), ["config.mood: the key `mood` is unknown, and has no effect"]);
+    assert_eq!(
+        translation.warning_texts(),
+        ["config.mood: the key `mood` is unknown, and has no effect"]
+    );
 }
 
 #[test]
-fn a_comment_stands_by_its_line_and_the_lines_below_keep_their_places() {
+fn a_comment_is_above_its_line_and_the_lines_below_keep_their_places() {
     let participants = [assistant("ann", json!({ "mood": 1 })), assistant("bob", json!({}))];
     let translation = translated(&team("Swarm", json!({ "participants": participants })));
     let file = &translation.files[0];
@@ -37,9 +40,9 @@ fn a_comment_stands_by_its_line_and_the_lines_below_keep_their_places() {
 
 #[test]
 fn size_and_depth_have_limits() {
-    let fault = |json: String| translate(&json, "export", None).err().map(|fault| fault.message);
-    assert!(fault(" ".repeat(5 << 20)).is_some_and(|fault| fault.contains("4 MiB")));
-    assert!(fault("[".repeat(100_000)).is_some_and(|fault| fault.contains("128 levels")));
+    let error = |json: String| translate(&json, "export", None).err().map(|error| error.message);
+    assert!(error(" ".repeat(5 << 20)).is_some_and(|message| message.contains("4 MiB")));
+    assert!(error("[".repeat(100_000)).is_some_and(|message| message.contains("128 levels")));
 }
 
 #[test]

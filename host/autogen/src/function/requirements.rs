@@ -1,13 +1,13 @@
-//! What a function needs that the sandbox lacks or must be granted, as far as its text shows.
+//! Warns about the modules and grants that a function needs, as far as its source code shows.
 
 use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::words::{calls, is_name};
+use super::identifiers::{calls, is_identifier};
 use crate::{json::Node, writer::inline};
 
-/// What can be imported in the sandbox. An end-to-end test holds the list against the real thing.
+/// The modules that the sandbox has. An end-to-end test compares this list with the real sandbox.
 const MODULES: &str = include_str!("modules.txt");
 
 const WEB_CLIENTS: [&str; 4] = ["requests", "httpx", "aiohttp", "urllib3"];
@@ -34,62 +34,57 @@ const FILE_CALLS: [&str; 11] = [
 ];
 const UNAVAILABLE_CALLS: [&str; 4] = ["os.system(", "os.popen(", "to_thread(", "run_in_executor("];
 
-/// Warns of each need of the tool `name`, whose `code` is in the file `plugin`.
-pub(super) fn report(node: &Node, name: &str, plugin: &str, code: &str) {
-    let grant = |setting: String| format!("put {setting} under [plugins.{plugin}]");
+const USE_PYTHON_OR_MCP: &str = "do it in plain Python, or move the tool into an MCP server";
+
+/// Warns about each requirement of the tool `name`, whose `code` is in the file `plugin`.
+pub(super) fn warn(node: &Node, name: &str, plugin: &str, code: &str) {
+    let warn = |what: &str, hint: String| node.warn(format!("the tool `{name}` {what}"), hint);
+    let grant = |setting: &str| format!("put {setting} under [plugins.{plugin}]");
+    let grant_list =
+        |key: &str, values: BTreeSet<&str>| grant(&format!("{key} = {}", inline(&json!(values))));
+
     let modules = imports(code);
     for module in modules.iter().filter(|module| !is_available(module)) {
-        let instead = match PACKAGES.iter().find(|(known, _)| known == module) {
-            Some((_, package)) => grant(format!("packages = {}", inline(&json!([package])))),
-            None => replacement(module).map_or_else(
-                || format!("if it is pure Python, {}", grant(r#"packages = ["NAME"]"#.into())),
-                Into::into,
-            ),
+        let hint = if let Some((_, package)) = PACKAGES.iter().find(|(known, _)| known == module) {
+            grant_list("packages", [*package].into())
+        } else if let Some(replacement) = replacement(module) {
+            replacement.into()
+        } else {
+            format!("if it is pure Python, {}", grant_list("packages", ["NAME"].into()))
         };
-        node.warn(
-            format!("the tool `{name}` imports `{module}`, which the sandbox lacks"),
-            instead,
-        );
+        warn(&format!("imports `{module}`, which the sandbox lacks"), hint);
     }
-
-    let needs = |need: &str, hint: String| node.warn(format!("the tool `{name}` {need}"), hint);
     if code.contains("urlopen") || WEB_CLIENTS.iter().any(|client| modules.contains(client)) {
-        let hosts = or_else(hosts(code), "HOST");
-        needs(
-            "uses the network, which needs a grant",
-            grant(format!("http = {}", inline(&json!(hosts)))),
-        );
+        let hosts = or_placeholder(hosts(code), "HOST");
+        warn("uses the network, which needs a grant", grant_list("http", hosts));
     }
     if code.contains("environ") && modules.contains("os") || calls(code, "getenv(") {
-        let names = or_else(variables(code), "NAME");
-        needs(
-            "reads the environment, which needs a grant",
-            grant(format!("env = {}", inline(&json!(names)))),
-        );
+        let names = or_placeholder(variables(code), "NAME");
+        warn("reads the environment, which needs a grant", grant_list("env", names));
     }
     if FILE_CALLS.iter().any(|call| calls(code, call)) {
         let mounts = r#"mounts = { "/data" = "FOLDER" }, or `writable_mounts`,"#;
-        needs("uses files, and has only an empty folder for each call", grant(mounts.into()));
+        warn("uses files, and has only an empty folder for each call", grant(mounts));
     }
     if let Some(call) = UNAVAILABLE_CALLS.iter().find(|call| calls(code, call)) {
-        needs(&format!("calls {call}), and there are no programs or threads"), ELSEWHERE.into());
+        let what = format!("calls {call}), and there are no programs or threads");
+        warn(&what, USE_PYTHON_OR_MCP.into());
     }
     if code.lines().any(|line| line.trim_start().starts_with("global ")) {
-        let hint = grant("`writable_mounts`".into()) + ", and keep them in a file";
-        needs("has global variables, which do not outlive a call", hint);
+        let hint = grant("`writable_mounts`") + ", and keep them in a file";
+        warn("has global variables, which do not outlive a call", hint);
     }
 }
 
-const ELSEWHERE: &str = "do it in plain Python, or move the tool into an MCP server";
-
+/// Returns advice for a module that cannot be installed as a package.
 fn replacement(module: &str) -> Option<&'static str> {
     Some(match module {
         _ if WEB_CLIENTS.contains(&module) => "use urllib.request",
         "openai" | "anthropic" => "use urllib.request, or make an agent the tool",
         "pydantic" => "use a dataclass or a TypedDict",
         "ssl" => "urllib.request fetches https:// without it",
-        "subprocess" | "socket" | "threading" | "multiprocessing" | "ctypes" => ELSEWHERE,
-        _ if module.starts_with("autogen") => ELSEWHERE,
+        "subprocess" | "socket" | "threading" | "multiprocessing" | "ctypes" => USE_PYTHON_OR_MCP,
+        _ if module.starts_with("autogen") => USE_PYTHON_OR_MCP,
         _ => return None,
     })
 }
@@ -98,7 +93,7 @@ fn is_available(module: &str) -> bool {
     module == "folkmoot" || MODULES.split_whitespace().any(|known| known == module)
 }
 
-/// The top-level modules of the import statements, those within functions too.
+/// Returns the top-level module of each import statement, including those inside functions.
 fn imports(code: &str) -> BTreeSet<&str> {
     let mut modules = BTreeSet::new();
     let statements = code.lines().filter_map(|line| line.split('#').next());
@@ -111,7 +106,7 @@ fn imports(code: &str) -> BTreeSet<&str> {
         for entry in listed.split(',') {
             // Anything else is a line of prose in a docstring.
             if let [path] | [path, "as", _] = entry.split_whitespace().collect::<Vec<_>>()[..] {
-                modules.extend(path.split('.').next().filter(|name| is_name(name)));
+                modules.extend(path.split('.').next().filter(|name| is_identifier(name)));
             }
         }
     }
@@ -119,9 +114,9 @@ fn imports(code: &str) -> BTreeSet<&str> {
 }
 
 fn hosts(code: &str) -> BTreeSet<&str> {
-    let fits = |letter: char| letter.is_ascii_alphanumeric() || ".-:".contains(letter);
+    let is_host_letter = |letter: char| letter.is_ascii_alphanumeric() || ".-:".contains(letter);
     let starts = ["http://", "https://"].into_iter().flat_map(|scheme| code.split(scheme).skip(1));
-    let hosts = starts.filter_map(|rest| rest.split(|letter| !fits(letter)).next());
+    let hosts = starts.filter_map(|rest| rest.split(|letter| !is_host_letter(letter)).next());
     hosts.map(|host| host.trim_end_matches([':', '.'])).filter(|host| !host.is_empty()).collect()
 }
 
@@ -129,10 +124,13 @@ fn variables(code: &str) -> BTreeSet<&str> {
     let lookups = ["getenv(", "environ.get(", "environ["];
     let starts = lookups.into_iter().flat_map(|lookup| code.split(lookup).skip(1));
     let quoted = starts.filter_map(|rest| rest.trim_start().strip_prefix(['"', '\'']));
-    quoted.filter_map(|rest| rest.split(['"', '\'']).next()).filter(|name| is_name(name)).collect()
+    quoted
+        .filter_map(|rest| rest.split(['"', '\'']).next())
+        .filter(|name| is_identifier(name))
+        .collect()
 }
 
-fn or_else<'a>(found: BTreeSet<&'a str>, placeholder: &'a str) -> BTreeSet<&'a str> {
+fn or_placeholder<'a>(found: BTreeSet<&'a str>, placeholder: &'a str) -> BTreeSet<&'a str> {
     if found.is_empty() { [placeholder].into() } else { found }
 }
 
@@ -141,7 +139,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn imports_are_found_wherever_they_stand_and_not_in_prose() {
+    fn imports_are_found_wherever_they_are_and_not_in_prose() {
         let code = "import os.path, numpy as np  # import no\n\
                     def f():\n    '''Reads it\n    from the web, and can\n    import a file.'''\n    \
                     from bs4.element import Tag; import httpx\n    from . import sibling";
