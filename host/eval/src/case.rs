@@ -1,4 +1,4 @@
-//! The file of cases, one JSON object a line.
+//! The file of cases, with one JSON object on each line.
 
 use std::collections::HashMap;
 
@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 
 use crate::metric::Metric;
 
-/// A task, and what must come of it.
-#[derive(Deserialize)]
+/// A task, and what is expected of a run that is given it.
+#[derive(Debug, Deserialize)]
 #[serde(
     deny_unknown_fields,
     expecting = r#"an object such as {"task": "…", "expect": {"contains": ["…"]}}"#
@@ -24,29 +24,29 @@ pub struct Case {
     pub(crate) expect: Expect,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Expect {
     /// An empty list expects no call at all.
-    pub(crate) tools: Option<Vec<Call>>,
+    pub(crate) tools: Option<Vec<ExpectedCall>>,
     pub(crate) contains: Vec<String>,
     pub(crate) schema: Option<Schema>,
     pub(crate) judge: Option<String>,
     pub(crate) metrics: Vec<Metric>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(
     deny_unknown_fields,
     expecting = r#"an object such as {"name": "add", "arguments": {"a": 2}}"#
 )]
-pub(crate) struct Call {
+pub(crate) struct ExpectedCall {
     pub(crate) name: String,
     #[serde(default)]
     pub(crate) arguments: Map<String, Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub(crate) struct Schema(pub(crate) Validator);
 
@@ -54,7 +54,7 @@ impl TryFrom<Value> for Schema {
     type Error = String;
 
     fn try_from(schema: Value) -> Result<Self, String> {
-        // By default, a validator takes `format` for a comment.
+        // By default, a validator treats `format` as a comment.
         jsonschema::options()
             .should_validate_formats(true)
             .build(&schema)
@@ -63,35 +63,36 @@ impl TryFrom<Value> for Schema {
     }
 }
 
-/// A line that is no case.
+/// A line that is not a valid case.
 #[derive(Debug, thiserror::Error)]
-#[error("{line}: {fault}")]
+#[error("{line}: {message}")]
 pub struct BadLine {
     line: usize,
-    fault: String,
+    message: String,
 }
 
 /// Reads every case. Blank lines are skipped.
 ///
 /// # Errors
 ///
-/// The first line that is wrong.
+/// Returns the first line that is invalid.
 pub fn parse(text: &str) -> Result<Vec<Case>, BadLine> {
-    let (mut cases, mut names) = (Vec::new(), HashMap::new());
+    let mut cases = Vec::new();
+    let mut lines_by_name = HashMap::new();
     for (line, json) in (1..).zip(text.lines()).filter(|(_, json)| !json.trim().is_empty()) {
         let unreadable = |error: serde_json::Error| BadLine {
             line,
-            fault: error
+            message: error
                 .to_string()
                 .replace(" at line 1 column ", " at column ")
                 .replace("recursion limit exceeded", "it nests past 128 levels"),
         };
         let case = Case { line, ..serde_json::from_str(json).map_err(unreadable)? };
         if let Some(what) = case.blank_part() {
-            return Err(case.bad(format!("{what} is empty")));
+            return Err(case.error(format!("{what} is empty")));
         }
-        if let Some(earlier) = names.insert(case.name().to_owned(), line) {
-            return Err(case.bad(format!(
+        if let Some(earlier) = lines_by_name.insert(case.name().to_owned(), line) {
+            return Err(case.error(format!(
                 "line {earlier} has the same name or task; give this one a `name` of its own"
             )));
         }
@@ -101,22 +102,22 @@ pub fn parse(text: &str) -> Result<Vec<Case>, BadLine> {
 }
 
 impl Case {
-    /// Whether a model is to judge it.
+    /// Returns whether a model must judge this case.
     pub fn needs_judge(&self) -> bool {
         self.expect.judge.is_some()
     }
 
-    /// Whether a tool is to measure it.
+    /// Returns whether a tool must score this case.
     pub fn needs_metrics(&self) -> bool {
         !self.expect.metrics.is_empty()
     }
 
-    /// By which it is found in an earlier result.
+    /// Returns the name that identifies this case in an earlier result.
     pub(crate) fn name(&self) -> &str {
         self.name.as_ref().unwrap_or(&self.task)
     }
 
-    /// A check of an empty text could not fail.
+    /// Names the first text that is empty. Such a case is rejected, because its check could not fail.
     fn blank_part(&self) -> Option<&'static str> {
         let is_blank = |text: &String| text.trim().is_empty();
         if is_blank(&self.task) {
@@ -132,7 +133,7 @@ impl Case {
         }
     }
 
-    pub(crate) fn bad(&self, fault: String) -> BadLine {
-        BadLine { line: self.line, fault }
+    pub(crate) fn error(&self, message: String) -> BadLine {
+        BadLine { line: self.line, message }
     }
 }

@@ -1,91 +1,91 @@
-//! The result of an evaluation. Users keep these as JSON: add to them, and never rename.
+//! The result of an evaluation. Users save it as JSON, so fields may be added but never renamed.
 
 use folkmoot_host::Usage;
 use serde::{Deserialize, Serialize};
 
-/// Every case's trials.
-#[derive(Serialize, Deserialize)]
+/// The trials of every case.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
     /// The team's name.
     pub team: String,
-    /// In the file's order.
+    /// The cases, in the order of their file.
     pub cases: Vec<Scored>,
 }
 
-/// One case's trials.
-#[derive(Serialize, Deserialize)]
+/// The trials of one case.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Scored {
-    /// Its name, or else its task.
+    /// The case's name, or else its task.
     pub name: String,
-    /// In the order in which they ended.
+    /// The trials, in the order in which they ended.
     pub trials: Vec<Trial>,
 }
 
 /// One run of a case.
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Trial {
     /// The run's id.
     pub run: String,
     /// Whether every check passed.
     pub passed: bool,
-    /// The last message.
+    /// The run's answer.
     pub answer: String,
     /// What was checked.
     pub checks: Vec<Check>,
-    /// The team's own, without the judge's.
+    /// The team's usage, without the judge's.
     pub usage: Usage,
     /// How long the run took.
     pub duration_ms: u64,
 }
 
-/// One thing that was expected.
-#[derive(Serialize, Deserialize)]
+/// The result of checking one expectation.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Check {
     /// `run`, `tools`, `contains`, `schema`, `judge`, or a metric's name.
     pub kind: String,
-    /// Whether it held.
+    /// Whether the expectation was met.
     pub passed: bool,
-    /// A metric's own, or else 1 or 0.
+    /// A metric's score, or else 1 for a pass and 0 for a failure.
     pub score: f64,
-    /// Why.
+    /// Why it failed, or the explanation that a judge or a metric gave.
     pub reason: Option<String>,
 }
 
-/// How a case has fared since an earlier report.
+/// How a case compares with an earlier report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
     /// It passes less often, or as often with a lower score.
     Worse,
-    /// Neither.
+    /// It is neither worse nor better.
     Same,
-    /// The opposite of worse.
+    /// It passes more often, or as often with a higher score.
     Better,
 }
 
 impl Report {
-    /// The case of this name.
+    /// Returns the case with this name.
     pub fn case(&self, name: &str) -> Option<&Scored> {
         self.cases.iter().find(|case| case.name == name)
     }
 }
 
 impl Scored {
-    /// How many of its trials passed.
+    /// Returns how many trials passed.
     pub fn passes(&self) -> usize {
         self.trials.iter().filter(|trial| trial.passed).count()
     }
 
-    /// Whether all did.
+    /// Returns whether every trial passed.
     pub fn passed(&self) -> bool {
         self.passes() == self.trials.len()
     }
 
-    /// The mean over its trials of the mean over their checks.
+    /// Returns the mean score of the trials. A trial's score is the mean score of its checks.
     pub fn score(&self) -> f64 {
         mean(self.trials.iter().map(|trial| mean(trial.checks.iter().map(|check| check.score))))
     }
 
-    /// Differences of less than half a percent do not count.
+    /// Compares this case with its earlier result. Differences of less than 0.005 do not count.
     pub fn change(&self, earlier: &Self) -> Change {
         let rate = |case: &Self| mean(case.trials.iter().map(|trial| trial.passed.into()));
         let gains = [rate(self) - rate(earlier), self.score() - earlier.score()];
@@ -98,16 +98,44 @@ impl Scored {
 }
 
 impl Check {
-    pub(crate) fn verdict(kind: &str, result: Result<(), String>) -> Self {
+    pub(crate) fn failure(kind: &str, reason: String) -> Self {
+        Self::from_result(kind, Err(reason))
+    }
+
+    pub(crate) fn from_result(kind: &str, result: Result<(), String>) -> Self {
         let passed = result.is_ok();
         Self { kind: kind.into(), passed, score: passed.into(), reason: result.err() }
     }
 }
 
-/// That of nothing is 1, since nothing has failed.
+/// The mean of no values is 1, because nothing has failed.
 fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     match values.len() {
         0 => 1.0,
         count => values.sum::<f64>() / count as f64,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_saved_result_is_read_and_written_back_the_same() -> serde_json::Result<()> {
+        let check =
+            json!({ "kind": "judge", "passed": false, "score": 0.5, "reason": "Too curt." });
+        let trial = json!({
+            "run": "r",
+            "passed": false,
+            "answer": "Hi.",
+            "checks": [check],
+            "usage": Usage::default(),
+            "duration_ms": 7,
+        });
+        let saved = json!({ "team": "t", "cases": [{ "name": "greets", "trials": [trial] }] });
+        assert_eq!(json!(serde_json::from_value::<Report>(saved.clone())?), saved);
+        Ok(())
     }
 }

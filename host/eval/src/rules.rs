@@ -4,75 +4,79 @@ use folkmoot_core::types::text::shorten;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Check, Conduct,
-    case::{Call, Expect, Schema},
+    case::{Expect, ExpectedCall, Schema},
+    report::Check,
+    trace::RunTrace,
 };
 
-pub(crate) fn checks(expect: &Expect, conduct: &Conduct) -> Vec<Check> {
-    let has = |point: &String| {
-        conduct
-            .answer
-            .contains(point)
-            .then_some(())
-            .ok_or_else(|| format!("the answer lacks {point:?}"))
-    };
-    let tools = expect.tools.iter().map(|wanted| match &wanted[..] {
-        [] => Check::verdict("tools", none_made(conduct.calls)),
-        wanted => Check::verdict("tools", in_order(wanted, conduct.calls)),
-    });
-    let points = expect.contains.iter().map(|point| Check::verdict("contains", has(point)));
-    let schema =
-        expect.schema.iter().map(|schema| Check::verdict("schema", passes(schema, conduct.answer)));
-    tools.chain(points).chain(schema).collect()
+pub(crate) fn checks(expect: &Expect, trace: &RunTrace) -> Vec<Check> {
+    let mut checks = Vec::new();
+    match expect.tools.as_deref() {
+        Some([]) => checks.push(Check::from_result("tools", check_no_calls(trace.calls))),
+        Some(calls) => checks.push(Check::from_result("tools", check_calls(calls, trace.calls))),
+        None => {}
+    }
+    for text in &expect.contains {
+        checks.push(Check::from_result("contains", check_contains(text, trace.answer)));
+    }
+    if let Some(schema) = &expect.schema {
+        checks.push(Check::from_result("schema", check_schema(schema, trace.answer)));
+    }
+    checks
 }
 
-fn none_made(made: &[Value]) -> Result<(), String> {
-    match made.first().and_then(|call| call["name"].as_str()) {
+fn check_no_calls(actual: &[Value]) -> Result<(), String> {
+    match actual.first().and_then(|call| call["name"].as_str()) {
         Some(name) => Err(format!("`{name}` was called, and no call was expected")),
         None => Ok(()),
     }
 }
 
-/// Other calls may come between.
-fn in_order(wanted: &[Call], mut made: &[Value]) -> Result<(), String> {
-    for Call { name, arguments } in wanted {
-        let is_named = |call: &&Value| call["name"] == *name;
-        let found =
-            made.iter().position(|call| is_named(&call) && has_all(&call["arguments"], arguments));
-        let Some(place) = found else {
-            return Err(match made.iter().find(is_named) {
-                Some(call) => format!(
-                    "`{name}` was given {}, and not {}",
-                    shorten(&call["arguments"].to_string(), 200),
-                    json!(arguments)
-                ),
-                None => format!("`{name}` was not called in its place"),
-            });
-        };
-        made = &made[place + 1..];
+/// The expected calls must come in order, but other calls may come between them.
+fn check_calls(expected: &[ExpectedCall], actual: &[Value]) -> Result<(), String> {
+    let mut remaining = actual;
+    for ExpectedCall { name, arguments } in expected {
+        let is_match =
+            |call: &Value| call["name"] == *name && has_fields(&call["arguments"], arguments);
+        if let Some(index) = remaining.iter().position(is_match) {
+            remaining = &remaining[index + 1..];
+        } else if let Some(call) = remaining.iter().find(|call| call["name"] == *name) {
+            let given = call["arguments"].to_string();
+            let given = shorten(&given, 200);
+            return Err(format!("`{name}` was given {given}, and not {}", json!(arguments)));
+        } else {
+            return Err(format!("`{name}` was not called in its place"));
+        }
     }
     Ok(())
 }
 
-fn has_all(given: &Value, wanted: &Map<String, Value>) -> bool {
-    wanted.iter().all(|(key, wanted)| given.get(key).is_some_and(|given| fits(given, wanted)))
+fn has_fields(actual: &Value, expected: &Map<String, Value>) -> bool {
+    expected.iter().all(|(key, expected)| {
+        actual.get(key).is_some_and(|actual| value_matches(actual, expected))
+    })
 }
 
-fn fits(given: &Value, wanted: &Value) -> bool {
-    match (given, wanted) {
-        (Value::Object(_), Value::Object(wanted)) => has_all(given, wanted),
-        (Value::Array(given), Value::Array(wanted)) => {
-            given.len() == wanted.len()
-                && given.iter().zip(wanted).all(|(given, wanted)| fits(given, wanted))
+/// An object may have more fields than expected, at any depth. `2` matches `2.0`.
+fn value_matches(actual: &Value, expected: &Value) -> bool {
+    match (actual, expected) {
+        (Value::Object(_), Value::Object(expected)) => has_fields(actual, expected),
+        (Value::Array(actual), Value::Array(expected)) => {
+            actual.len() == expected.len()
+                && actual.iter().zip(expected).all(|(left, right)| value_matches(left, right))
         }
-        (Value::Number(one), Value::Number(other)) if one.is_f64() || other.is_f64() => {
-            one.as_f64() == other.as_f64()
+        (Value::Number(left), Value::Number(right)) if left.is_f64() || right.is_f64() => {
+            left.as_f64() == right.as_f64()
         }
-        _ => given == wanted,
+        _ => actual == expected,
     }
 }
 
-fn passes(Schema(schema): &Schema, answer: &str) -> Result<(), String> {
+fn check_contains(text: &str, answer: &str) -> Result<(), String> {
+    if answer.contains(text) { Ok(()) } else { Err(format!("the answer lacks {text:?}")) }
+}
+
+fn check_schema(Schema(schema): &Schema, answer: &str) -> Result<(), String> {
     let value =
         serde_json::from_str(answer).map_err(|error| format!("the answer is not JSON: {error}"))?;
     schema.validate(&value).map_err(|error| shorten(&error.to_string(), 300).into())
@@ -84,12 +88,12 @@ mod tests {
 
     #[test]
     fn calls_must_come_in_order_with_at_least_their_arguments() -> serde_json::Result<()> {
-        let made = [
+        let actual = [
             json!({ "name": "find", "arguments": { "where": { "city": "Oslo", "days": 2 }, "ids": [1, 2] } }),
             json!({ "name": "log", "arguments": {} }),
             json!({ "name": "book", "arguments": "not JSON" }),
         ];
-        for (wanted, fault) in [
+        for (expected, error_start) in [
             (
                 json!([{ "name": "find", "arguments": { "where": { "days": 2.0 } } }, { "name": "book" }]),
                 None,
@@ -105,11 +109,12 @@ mod tests {
             (json!([{ "name": "find", "arguments": { "ids": [1] } }]), Some("`find` was given")),
             (json!([{ "name": "log", "arguments": { "level": null } }]), Some("`log` was given")),
         ] {
-            let found = in_order(&serde_json::from_value::<Vec<_>>(wanted.clone())?, &made).err();
+            let found =
+                check_calls(&serde_json::from_value::<Vec<_>>(expected.clone())?, &actual).err();
             assert_eq!(
-                found.as_deref().map(|found| &found[..fault.map_or(0, str::len)]),
-                fault,
-                "{wanted}"
+                found.as_deref().map(|found| &found[..error_start.map_or(0, str::len)]),
+                error_start,
+                "{expected}"
             );
         }
         Ok(())
