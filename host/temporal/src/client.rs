@@ -1,18 +1,15 @@
-//! Reaches Temporal, and starts and signals the workflows of runs.
+//! Connects to Temporal, and starts and signals the workflows of runs.
 
-use std::{error::Error, time::Duration};
+use std::{error::Error, fmt, time::Duration};
 
 use async_trait::async_trait;
-use folkmoot_core::{
-    run::{Scheduler, SchedulerError, Submission},
-    types::text::root_cause,
-};
+use folkmoot_core::run::{Scheduler, SchedulerError, Submission};
 use temporalio_client::{
     Client, ClientOptions, ConnectionOptions, WorkflowExecutionStatus, WorkflowHandle,
     WorkflowIdConflictPolicy, WorkflowStartOptions,
     errors::{ClientConnectError, WorkflowInteractionError, WorkflowStartError},
     grpc::WorkflowService as _,
-    tonic::{IntoRequest as _, Status},
+    tonic::IntoRequest as _,
 };
 use temporalio_common::{
     envconfig::{ConfigError, load_client_config_profile},
@@ -24,105 +21,35 @@ use temporalio_common::{
 };
 use tokio::time::timeout;
 
-use crate::workflow::{Docket, Ending, RunWorkflow};
+use crate::{
+    error::{TemporalError, cause},
+    payloads::{EndRequest, WorkflowState},
+    workflow::RunWorkflow,
+};
 
-/// How long any call may take. The client tries again by itself for the first ten seconds.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long any call may take. The client retries by itself for the first ten seconds.
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A connection to one task queue of a Temporal server. Cloning it copies nothing.
+/// A connection to one task queue of a Temporal server. Its clones share the connection.
 #[derive(Clone)]
 pub struct Temporal {
     pub(crate) client: Client,
     pub(crate) task_queue: String,
-    /// The host and the port, and so no password.
-    name: String,
-}
-
-/// Describes a [`Temporal`].
-///
-/// What is not set here, such as TLS and an API key, comes from Temporal's own `TEMPORAL_`
-/// variables and `temporal.toml`.
-#[must_use]
-pub struct TemporalBuilder {
+    /// The host and the port. This never holds a password, so errors can show it.
     address: String,
-    namespace: Option<String>,
-    task_queue: String,
-}
-
-/// Why Temporal cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot use Temporal{at}: {cause}")]
-pub struct TemporalError {
-    at: String,
-    cause: String,
-}
-
-impl TemporalBuilder {
-    /// The default is `TEMPORAL_NAMESPACE`, or else `default`.
-    pub fn namespace(mut self, name: impl Into<String>) -> Self {
-        self.namespace = Some(name.into());
-        self
-    }
-
-    /// The queue from which workers take turns. The default is `folkmoot`.
-    pub fn task_queue(mut self, name: impl Into<String>) -> Self {
-        self.task_queue = name.into();
-        self
-    }
-
-    /// Connects.
-    ///
-    /// # Errors
-    ///
-    /// If the settings are wrong, the server does not answer, or it lacks the namespace.
-    pub async fn connect(self) -> Result<Temporal, TemporalError> {
-        let unnamed = |cause: String| TemporalError { at: String::new(), cause };
-        if self.address.contains('@') {
-            return Err(unnamed("its address takes no password; set TEMPORAL_API_KEY".into()));
-        }
-        // The rest of the message quotes the file, which may hold a key.
-        let unreadable = |error: ConfigError| unnamed(error.to_string().lines().take(1).collect());
-        let mut profile =
-            load_client_config_profile(Default::default(), None).map_err(unreadable)?;
-        let namespace =
-            self.namespace.or(profile.namespace.take()).unwrap_or_else(|| "default".into());
-        profile.address = Some(self.address);
-        let mut options = ConnectionOptions::try_from(profile).map_err(unreadable)?;
-        if options.target.scheme() == "https" {
-            options.tls_options.get_or_insert_default();
-        }
-        let name = options.target.authority().to_owned();
-        let connect = async {
-            let client = Client::connect(options, ClientOptions::new(&namespace).build()).await?;
-            let request = DescribeNamespaceRequest { namespace, ..Default::default() };
-            client
-                .clone()
-                .describe_namespace(request.into_request())
-                .await
-                .map_err(ClientConnectError::SystemInfoCallError)?;
-            Ok::<_, ClientConnectError>(client)
-        };
-        let connect = async {
-            connect.await.map_err(|error| match error {
-                ClientConnectError::SystemInfoCallError(status) => cause(&status),
-                error => cause(&error),
-            })
-        };
-        Ok(Temporal { client: patiently(&name, connect).await?, task_queue: self.task_queue, name })
-    }
 }
 
 impl Temporal {
-    /// Starts describing the server at `HOST:PORT`.
+    /// Returns a builder for a connection to the server at `HOST:PORT`.
     pub fn builder(address: impl Into<String>) -> TemporalBuilder {
         TemporalBuilder { address: address.into(), namespace: None, task_queue: "folkmoot".into() }
     }
 
-    /// Whether a worker has asked for turns in the last few minutes.
+    /// Returns whether a worker has polled the task queue in the last few minutes.
     ///
     /// # Errors
     ///
-    /// If the server does not answer.
+    /// Fails if the server does not answer.
     pub async fn has_workers(&self) -> Result<bool, TemporalError> {
         let request = DescribeTaskQueueRequest {
             namespace: self.client.options().namespace.clone(),
@@ -130,144 +57,208 @@ impl Temporal {
             task_queue_type: TaskQueueType::Activity.into(),
             ..Default::default()
         };
+        let mut client = self.client.clone();
         let describe = async {
-            self.client
-                .clone()
-                .describe_task_queue(request.into_request())
-                .await
-                .map_err(|status| cause(&status))
+            client.describe_task_queue(request.into_request()).await.map_err(|error| cause(&error))
         };
-        Ok(!patiently(&self.name, describe).await?.into_inner().pollers.is_empty())
+        let queue = with_timeout(&self.address, describe).await?.into_inner();
+        Ok(!queue.pollers.is_empty())
     }
 
-    pub(crate) fn explain(&self, error: &(dyn Error + 'static)) -> TemporalError {
-        TemporalError::new(&self.name, cause(error))
+    pub(crate) fn error(&self, error: &(dyn Error + 'static)) -> TemporalError {
+        TemporalError::at(&self.address, cause(error))
     }
 
     fn workflow(&self, run: &str) -> WorkflowHandle<Client, RunWorkflow> {
         self.client.get_workflow_handle(workflow_id(run))
     }
 
-    async fn end(&self, run: &str, ending: Ending) -> Result<(), SchedulerError> {
+    async fn signal_end(&self, run: &str, request: EndRequest) -> Result<(), SchedulerError> {
         let workflow = self.workflow(run);
         let signal = async {
-            workflow.signal(RunWorkflow::end, ending, Default::default()).await.map_err(|error| {
-                match error {
-                    WorkflowInteractionError::Rpc(status) => cause(&status),
-                    error => cause(&error),
-                }
-            })
+            match workflow.signal(RunWorkflow::end, request, Default::default()).await {
+                Ok(()) => Ok(()),
+                Err(WorkflowInteractionError::Rpc(status)) => Err(cause(&status)),
+                Err(error) => Err(cause(&error)),
+            }
         };
-        patiently(&self.name, signal).await.map_err(SchedulerError::new)
+        with_timeout(&self.address, signal).await.map_err(SchedulerError::new)
+    }
+
+    async fn is_on_another_queue(&self, run: &str) -> bool {
+        let description = self.workflow(run).describe(Default::default()).await;
+        description.is_ok_and(|description| description.task_queue() != self.task_queue)
+    }
+
+    /// Returns `None` if the workflow is still open, or if Temporal cannot say.
+    async fn why_workflow_ended(&self, run: &str) -> Option<String> {
+        let workflow = self.workflow(run);
+        let status = match workflow.describe(Default::default()).await {
+            Ok(description) => description.status(),
+            Err(WorkflowInteractionError::NotFound(_)) => {
+                return Some("Temporal has no workflow for this run".into());
+            }
+            Err(_) => return None,
+        };
+        if matches!(
+            status,
+            WorkflowExecutionStatus::Running
+                | WorkflowExecutionStatus::Paused
+                | WorkflowExecutionStatus::ContinuedAsNew
+        ) {
+            return None;
+        }
+        Some(match workflow.get_result(Default::default()).await {
+            Ok(_) => {
+                "the run's workflow has ended before it; do the workers use this store?".into()
+            }
+            Err(error) => format!("the run's workflow has ended before it: {}", cause(&error)),
+        })
     }
 }
 
 #[async_trait]
 impl Scheduler for Temporal {
     async fn submit(&self, run: &str, submission: Submission) -> Result<(), SchedulerError> {
+        let accepts_changes = matches!(submission, Submission::Resumed { accepts_changes: true });
         let start = async {
-            // A workflow keeps its queue, so a run that moves to another needs a new one.
-            let (accepts_changes, is_replaced) = match submission {
-                Submission::New => (false, true),
-                Submission::Resumed { accepts_changes } => {
-                    let open = self.workflow(run).describe(Default::default()).await;
-                    (accepts_changes, open.is_ok_and(|open| open.task_queue() != self.task_queue))
-                }
+            // A new run may have the id of a deleted one, whose workflow must not be reused. A run
+            // that moves to another queue needs a new workflow too, because a workflow cannot move.
+            let is_new = matches!(submission, Submission::New);
+            let on_conflict = if is_new || self.is_on_another_queue(run).await {
+                WorkflowIdConflictPolicy::TerminateExisting
+            } else {
+                WorkflowIdConflictPolicy::UseExisting
             };
             let options = WorkflowStartOptions::new(&self.task_queue, workflow_id(run))
-                .id_conflict_policy(if is_replaced {
-                    WorkflowIdConflictPolicy::TerminateExisting
-                } else {
-                    WorkflowIdConflictPolicy::UseExisting
-                })
+                .id_conflict_policy(on_conflict)
                 .build();
             let start = self.client.signal_with_start_workflow(
                 RunWorkflow::run,
-                Docket::new(run),
+                WorkflowState::new(run),
                 RunWorkflow::resume,
                 accepts_changes,
                 options,
             );
             start.await.map(drop).map_err(|error: WorkflowStartError| cause(&error))
         };
-        patiently(&self.name, start).await.map_err(SchedulerError::new)
+        with_timeout(&self.address, start).await.map_err(SchedulerError::new)
     }
 
     async fn cancel(&self, run: &str) -> Result<(), SchedulerError> {
-        self.end(run, Ending::Cancel).await
+        self.signal_end(run, EndRequest::Cancel).await
     }
 
     async fn stop(&self, run: &str) -> Result<(), SchedulerError> {
-        self.end(run, Ending::Stop).await
+        self.signal_end(run, EndRequest::Stop).await
     }
 
     async fn why_abandoned(&self, run: &str) -> Option<String> {
-        let workflow = self.workflow(run);
-        let lapse = async {
-            match workflow
-                .describe(Default::default())
-                .await
-                .map(|description| description.status())
-            {
-                Err(WorkflowInteractionError::NotFound(_)) => {
-                    Some("Temporal has no workflow for this run".into())
-                }
-                Ok(
-                    WorkflowExecutionStatus::Running
-                    | WorkflowExecutionStatus::Paused
-                    | WorkflowExecutionStatus::ContinuedAsNew,
-                )
-                | Err(_) => None,
-                Ok(_) => Some(match workflow.get_result(Default::default()).await {
-                    Ok(_) => {
-                        "the run's workflow has ended before it; do the workers use this store?"
-                            .into()
-                    }
-                    Err(error) => {
-                        format!("the run's workflow has ended before it: {}", cause(&error))
-                    }
-                }),
-            }
-        };
-        timeout(PATIENCE, lapse).await.ok().flatten()
+        timeout(CALL_TIMEOUT, self.why_workflow_ended(run)).await.ok().flatten()
     }
 }
 
-impl std::fmt::Debug for Temporal {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Temporal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Temporal")
-            .field("address", &self.name)
+            .field("address", &self.address)
             .field("task_queue", &self.task_queue)
             .finish_non_exhaustive()
     }
 }
 
-impl TemporalError {
-    fn new(name: &str, cause: String) -> Self {
-        Self { at: format!(" at {name}"), cause }
+/// Builds a [`Temporal`].
+///
+/// Settings that have no method here, such as TLS and an API key, come from Temporal's own
+/// `TEMPORAL_` variables and `temporal.toml`.
+#[must_use]
+pub struct TemporalBuilder {
+    address: String,
+    namespace: Option<String>,
+    task_queue: String,
+}
+
+impl TemporalBuilder {
+    /// Sets the namespace. The default is `TEMPORAL_NAMESPACE`, or else `default`.
+    pub fn namespace(mut self, name: impl Into<String>) -> Self {
+        self.namespace = Some(name.into());
+        self
     }
+
+    /// Sets the queue from which workers take turns. The default is `folkmoot`.
+    pub fn task_queue(mut self, name: impl Into<String>) -> Self {
+        self.task_queue = name.into();
+        self
+    }
+
+    /// Connects to the server.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the settings are invalid, the server does not answer, or it lacks the namespace.
+    pub async fn connect(self) -> Result<Temporal, TemporalError> {
+        if self.address.contains('@') {
+            let cause = "its address takes no password; set TEMPORAL_API_KEY";
+            return Err(TemporalError::in_settings(cause.into()));
+        }
+        // Only the first line is kept, because the rest quotes the file, which may hold a key.
+        let bad_settings = |error: ConfigError| {
+            TemporalError::in_settings(error.to_string().lines().take(1).collect())
+        };
+        let mut profile =
+            load_client_config_profile(Default::default(), None).map_err(bad_settings)?;
+        let namespace =
+            self.namespace.or(profile.namespace.take()).unwrap_or_else(|| "default".into());
+        profile.address = Some(self.address);
+        let mut options = ConnectionOptions::try_from(profile).map_err(bad_settings)?;
+        if options.target.scheme() == "https" {
+            options.tls_options.get_or_insert_default();
+        }
+        let address = options.target.authority().to_owned();
+        let client = with_timeout(&address, connect_to_namespace(options, namespace)).await?;
+        Ok(Temporal { client, task_queue: self.task_queue, address })
+    }
+}
+
+/// The address is left out, because it has not been checked for a password yet.
+impl fmt::Debug for TemporalBuilder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("TemporalBuilder")
+            .field("namespace", &self.namespace)
+            .field("task_queue", &self.task_queue)
+            .finish_non_exhaustive()
+    }
+}
+
+async fn connect_to_namespace(
+    options: ConnectionOptions,
+    namespace: String,
+) -> Result<Client, String> {
+    let client = match Client::connect(options, ClientOptions::new(&namespace).build()).await {
+        Ok(client) => client,
+        Err(ClientConnectError::SystemInfoCallError(status)) => return Err(cause(&status)),
+        Err(error) => return Err(cause(&error)),
+    };
+    // Connecting alone does not check that the namespace exists.
+    let request = DescribeNamespaceRequest { namespace, ..Default::default() };
+    let described = client.clone().describe_namespace(request.into_request()).await;
+    described.map_err(|status| cause(&status))?;
+    Ok(client)
 }
 
 fn workflow_id(run: &str) -> String {
     format!("folkmoot-{run}")
 }
 
-async fn patiently<T>(
-    name: &str,
+async fn with_timeout<T>(
+    address: &str,
     call: impl Future<Output = Result<T, String>>,
 ) -> Result<T, TemporalError> {
-    let silent = |_| Err(format!("it has not answered for {} seconds", PATIENCE.as_secs()));
-    timeout(PATIENCE, call)
-        .await
-        .unwrap_or_else(silent)
-        .map_err(|cause| TemporalError::new(name, cause))
-}
-
-/// The innermost error, since those around it print their whole structure.
-pub(crate) fn cause(error: &(dyn Error + 'static)) -> String {
-    let error = root_cause(error);
-    error
-        .downcast_ref::<Status>()
-        .map_or_else(|| error.to_string(), |status| status.message().into())
+    let Ok(result) = timeout(CALL_TIMEOUT, call).await else {
+        let cause = format!("it has not answered for {} seconds", CALL_TIMEOUT.as_secs());
+        return Err(TemporalError::at(address, cause));
+    };
+    result.map_err(|cause| TemporalError::at(address, cause))
 }

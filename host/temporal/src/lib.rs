@@ -1,13 +1,16 @@
 //! Runs as Temporal workflows. Programs depend on `folkmoot-host` with its feature `temporal`.
 //!
-//! The workflow only says that there is to be another turn, and Temporal says which worker takes
-//! it. All else is in the journal, so no payload holds a word of the chat.
+//! The workflow only decides that a run takes another turn, and Temporal decides which worker takes
+//! it. Everything else is in the journal, so no payload holds any text of the chat.
 
+mod activities;
 mod client;
-mod turns;
+mod error;
+mod payloads;
 mod worker;
 mod workflow;
 
-pub use client::{Temporal, TemporalBuilder, TemporalError};
-pub use turns::Activities;
+pub use activities::Activities;
+pub use client::{Temporal, TemporalBuilder};
+pub use error::TemporalError;
 pub use worker::work;

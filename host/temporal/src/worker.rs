@@ -1,4 +1,4 @@
-//! Asks Temporal for turns.
+//! The worker, which polls Temporal for turns.
 
 use std::{error::Error, num::NonZeroUsize, pin::pin, time::Duration};
 
@@ -10,43 +10,50 @@ use temporalio_sdk::{
 };
 use tokio::sync::Semaphore;
 
-use crate::{Activities, Temporal, TemporalError, turns::HEARTBEAT, workflow::RunWorkflow};
+use crate::{
+    activities::{Activities, HEARTBEAT_INTERVAL},
+    client::Temporal,
+    error::TemporalError,
+    workflow::RunWorkflow,
+};
 
-/// For the workflows' own steps, which take no time.
-const STEP_SLOTS: usize = 100;
-/// How long a workflow's step waits for the worker that took its last, which may be dead.
-const LOYALTY: Duration = Duration::from_secs(2);
+/// How many workflow tasks run at once. They take almost no time.
+const WORKFLOW_SLOTS: usize = 100;
+/// How long a workflow task waits for the worker that ran the previous one, which may have died.
+const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Takes up to `slots` turns at once until `stop` is done, and gives those under way `drain` to end.
+/// Takes up to `slots` turns at once until `stop` completes. The turns that are then in progress get
+/// the time `drain` to finish.
 ///
 /// # Errors
 ///
-/// If Temporal will not have this worker. While it cannot be reached, the worker waits.
+/// Fails if Temporal rejects this worker. While Temporal cannot be reached, the worker waits.
 pub fn work<'a>(
     temporal: Temporal,
-    turns: Activities,
+    activities: Activities,
     (slots, drain): (NonZeroUsize, Duration),
     stop: LocalBoxFuture<'a, ()>,
 ) -> LocalBoxFuture<'a, Result<(), TemporalError>> {
-    let (client, task_queue) = (temporal.client.clone(), temporal.task_queue.clone());
+    let client = temporal.client.clone();
+    let task_queue = temporal.task_queue.clone();
     let work = async move {
         let tuner = TunerHolder::builder()
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(
                 slots.get().min(Semaphore::MAX_PERMITS),
             ))
-            .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(STEP_SLOTS))
-            .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(STEP_SLOTS))
+            .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_SLOTS))
+            .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_SLOTS))
             .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
         let options = WorkerOptions::new(task_queue)
             .register_workflow::<RunWorkflow>()?
-            .register_activities(turns)
-            // The default is a hash of the whole program, which is slow to make.
+            .register_activities(activities)
+            // The default build id is a hash of the whole program, which is slow to compute.
             .deployment_options(WorkerDeploymentOptions::from_build_id(
                 env!("CARGO_PKG_VERSION").into(),
             ))
             .tuner(tuner.build())
-            .sticky_queue_schedule_to_start_timeout(LOYALTY)
-            .max_heartbeat_throttle_interval(HEARTBEAT)
+            .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
+            .max_heartbeat_throttle_interval(HEARTBEAT_INTERVAL)
             .graceful_shutdown_period(drain);
         let runtime = Runtime::from_current_tokio(Default::default())?;
         let mut worker = Worker::new(&runtime, client, options.build())?;
@@ -58,6 +65,6 @@ pub fn work<'a>(
         }
         Ok::<_, Box<dyn Error>>(working.await?)
     };
-    // Boxed, or else all of Temporal's worker is compiled again in each crate that awaits this.
-    work.map_err(move |error| temporal.explain(&*error)).boxed_local()
+    // Without the box, all of Temporal's worker would be compiled again in each crate that awaits this.
+    work.map_err(move |error| temporal.error(&*error)).boxed_local()
 }
