@@ -1,36 +1,47 @@
-//! A remote agent in a member's place.
+//! An agent whose turns are taken by a remote agent.
 
 use async_trait::async_trait;
 use folkmoot_core::{
     role::{Agent, Turn, TurnError},
-    types::Content,
+    types::{Content, Message},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::exchange::Letter;
+use crate::exchange::PeerMessage;
 
 const STATE_KEY: &str = "a2a";
 
-/// Sends a remote agent what has been said since its last turn, and says its answer.
+/// Makes a remote agent a member of a team. On each turn it sends the remote agent the messages
+/// since its last turn, and the answer becomes the member's message.
 ///
-/// It speaks through a [`Peer::tool`](crate::Peer::tool) of its member, so that each exchange is
-/// recorded like any call, and none is repeated by a resume or a replay.
+/// It sends them by calling a [`Peer::tool`](crate::Peer::tool) that its member must have. Each
+/// exchange is therefore recorded as a tool call, and a resume or a replay does not repeat it.
+///
+/// ```
+/// # use folkmoot_a2a::{Peer, PeerAgent};
+/// # use folkmoot_core::team::Member;
+/// let tool = Peer::new("https://agents.example.com/a2a/billing")?.tool("billing");
+/// let member = Member::new("Billing").with_tool(tool).with_agent(PeerAgent::new("billing"));
+/// # Ok::<(), folkmoot_a2a::PeerError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct PeerAgent {
     tool: String,
 }
 
+/// What the agent keeps between turns. The journal stores the names of these fields.
 #[derive(Default, Serialize, Deserialize)]
-struct Thread {
-    /// How many messages it has been sent.
-    heard: usize,
+struct PeerState {
+    /// How many of the transcript's messages the remote agent already has.
+    #[serde(rename = "heard")]
+    sent: usize,
     context: Option<String>,
     task: Option<String>,
 }
 
 impl PeerAgent {
-    /// One that speaks through the tool of this name.
+    /// Returns an agent that sends its messages by calling the member's tool of this name.
     pub fn new(tool: impl Into<String>) -> Self {
         Self { tool: tool.into() }
     }
@@ -39,32 +50,57 @@ impl PeerAgent {
 #[async_trait]
 impl Agent for PeerAgent {
     async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
-        let kept =
-            turn.context().state(STATE_KEY).and_then(|thread| Thread::deserialize(thread).ok());
-        let (Thread { heard, context, task }, transcript) =
-            (kept.unwrap_or_default(), turn.context().transcript());
-        let news: Vec<_> = transcript
+        let stored = turn.context().state(STATE_KEY);
+        let state = stored.and_then(|state| PeerState::deserialize(state).ok()).unwrap_or_default();
+        let transcript = turn.context().transcript();
+        // `Turn::new_messages` would not do, since some agents must be sent old messages again.
+        let unsent: Vec<_> = transcript
             .iter()
-            .skip(heard)
+            .skip(state.sent)
             .filter(|message| message.source() != turn.member().name())
             .collect();
-        let message = match &news[..] {
-            [] => "Continue.".into(),
-            // By itself, since it may be the answer to a question.
-            [only] => only.content().to_string(),
-            all => Vec::from_iter(
-                all.iter().map(|message| format!("{}: {}", message.source(), message.content())),
-            )
-            .join("\n\n"),
+        let request = PeerMessage {
+            message: join_messages(&unsent),
+            context: state.context,
+            task: state.task,
         };
-        let output = turn.call_tool(&self.tool, json!(Letter { message, context, task })).await?;
-        let Ok(Letter { message, context, task }) = serde_json::from_str(output.content.text())
-        else {
+
+        let output = turn.call_tool(&self.tool, json!(request)).await?;
+        let Ok(reply) = serde_json::from_str::<PeerMessage>(output.content.text()) else {
             return Err(TurnError::failed(output.content));
         };
-        // An agent that keeps no conversation must be told all of it each time.
-        let heard = if context.is_some() { transcript.len() } else { 0 };
-        turn.context_mut().set_state(STATE_KEY, json!(Thread { heard, context, task }))?;
-        Ok(Content::from(message).with_images(output.content.images().iter().cloned()))
+        // An agent that returns no context remembers nothing, so it gets the whole chat each time.
+        let sent = if reply.context.is_some() { transcript.len() } else { 0 };
+        let state = PeerState { sent, context: reply.context, task: reply.task };
+        turn.context_mut().set_state(STATE_KEY, json!(state))?;
+        Ok(Content::from(reply.message).with_images(output.content.images().iter().cloned()))
+    }
+}
+
+fn join_messages(messages: &[&Message]) -> String {
+    match messages {
+        [] => "Continue.".into(),
+        // A single message is sent without its speaker, since it may be the answer to a question.
+        [only] => only.content().to_string(),
+        several => {
+            let texts = several
+                .iter()
+                .map(|message| format!("{}: {}", message.source(), message.content()));
+            texts.collect::<Vec<_>>().join("\n\n")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_names_do_not_change() -> serde_json::Result<()> {
+        let state = json!({ "heard": 3, "context": "c", "task": "t" });
+        assert_eq!(json!(PeerState::deserialize(&state)?), state);
+        let message = json!({ "message": "Hello.", "context": "c", "task": "t" });
+        assert_eq!(json!(PeerMessage::deserialize(&message)?), message);
+        Ok(())
     }
 }

@@ -1,23 +1,24 @@
-//! A remote agent's artifacts and messages as one text, with its images.
+//! Converts a remote agent's artifacts and messages into one text with images.
 
 use a2a::{Message, Part, PartContent, Role, Task};
 use folkmoot_core::types::{Content, Image};
 
-/// A task's artifacts, and then its status message. If that is missing, the messages in its history
-/// since it was last spoken to take its place.
+/// Returns a task's artifacts, followed by its status message. If it has no status message, the
+/// agent's messages since the last user message are used instead.
 pub(crate) fn of_task(task: Task) -> Content {
     let mut images = Vec::new();
     let artifacts = task.artifacts.into_iter().flatten();
     let mut sections: Vec<_> =
-        artifacts.map(|artifact| text(join_chunks(artifact.parts), &mut images)).collect();
+        artifacts.map(|artifact| render_parts(join_chunks(artifact.parts), &mut images)).collect();
     let messages = match task.status.message {
         Some(message) => vec![message],
         None => latest_messages(task.history.unwrap_or_default()),
     };
-    let said = text(messages.into_iter().flat_map(|message| message.parts).collect(), &mut images);
-    // Many agents give their answer both ways.
-    if !sections.contains(&said) {
-        sections.push(said);
+    let message_text =
+        render_parts(messages.into_iter().flat_map(|message| message.parts).collect(), &mut images);
+    // Many agents send the same answer both as an artifact and as a message.
+    if !sections.contains(&message_text) {
+        sections.push(message_text);
     }
     sections.retain(|section| !section.is_empty());
     Content::from(sections.join("\n\n")).with_images(images)
@@ -25,16 +26,16 @@ pub(crate) fn of_task(task: Task) -> Content {
 
 pub(crate) fn of_message(message: Message) -> Content {
     let mut images = Vec::new();
-    Content::from(text(message.parts, &mut images)).with_images(images)
+    Content::from(render_parts(message.parts, &mut images)).with_images(images)
 }
 
 fn latest_messages(mut history: Vec<Message>) -> Vec<Message> {
-    let asked = history.iter().rposition(|message| message.role == Role::User);
-    history.split_off(asked.map_or(0, |index| index + 1))
+    let last_user_message = history.iter().rposition(|message| message.role == Role::User);
+    history.split_off(last_user_message.map_or(0, |index| index + 1))
 }
 
-/// A server stores each appended chunk as another part, and a chunk may end inside a word or a
-/// character.
+/// Joins the chunks of an artifact. A server stores each appended chunk as a separate part, and a
+/// chunk may end inside a word or a character.
 fn join_chunks(chunks: Vec<Part>) -> Vec<Part> {
     let mut parts: Vec<Part> = Vec::new();
     for chunk in chunks {
@@ -52,12 +53,13 @@ fn join_chunks(chunks: Vec<Part>) -> Vec<Part> {
     parts
 }
 
-/// Often only the first chunk has a name.
+/// Often only a file's first chunk has its name.
 fn is_same_file(first: &Part, next: &Part) -> bool {
     next.filename.is_none() || next.filename == first.filename
 }
 
-fn text(parts: Vec<Part>, images: &mut Vec<Image>) -> String {
+/// Returns the parts as text, and moves any images among them to `images`.
+fn render_parts(parts: Vec<Part>, images: &mut Vec<Image>) -> String {
     let lines = parts.into_iter().map(|part| match part.content {
         PartContent::Text(text) => text,
         PartContent::Data(data) => data.to_string(),

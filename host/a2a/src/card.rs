@@ -1,9 +1,9 @@
-//! What is read of an agent's card. Nothing else in it can be a reason to refuse it, and an empty
-//! field may be missing or null, as protobuf's JSON allows.
+//! The parts of an agent's card that Folkmoot reads. Other fields are ignored, so they cannot make
+//! a card invalid. An empty field may be missing or null, as protobuf's JSON allows.
 
 use serde::{Deserialize, Deserializer};
 
-use crate::{Peer, exchange::Failure};
+use crate::transport::{BoxError, PeerSettings};
 
 const CARD_PATH: &str = ".well-known/agent-card.json";
 
@@ -41,25 +41,26 @@ struct Registry {
 }
 
 impl Card {
-    pub(crate) fn json_rpc(&self) -> Option<&Interface> {
-        let binding = Some(a2a::TRANSPORT_PROTOCOL_JSONRPC);
-        self.supported_interfaces.iter().find(|it| it.protocol_binding.as_deref() == binding)
-    }
-}
-
-impl Peer {
-    pub(crate) async fn card(&self) -> Result<Card, Failure> {
-        let mut url = self.url.clone();
+    /// Fetches the card of the agent at the peer's URL.
+    pub(crate) async fn fetch(peer: &PeerSettings) -> Result<Self, BoxError> {
+        let mut url = peer.url.clone();
         if !url.path().ends_with(".json") {
-            url.set_path(&format!("{}/{CARD_PATH}", self.url.path().trim_end_matches('/')));
+            url.set_path(&format!("{}/{CARD_PATH}", peer.url.path().trim_end_matches('/')));
         }
-        self.get(url).await
+        peer.get(url).await
     }
 
-    pub(crate) async fn cards(&self, skill: &str) -> Result<Vec<Card>, Failure> {
-        let mut url = self.url.clone();
+    /// Searches the registry at the peer's URL. An empty `skill` matches every agent.
+    pub(crate) async fn search(peer: &PeerSettings, skill: &str) -> Result<Vec<Self>, BoxError> {
+        let mut url = peer.url.clone();
         url.query_pairs_mut().append_pair("skill", skill);
-        Ok(self.get::<Registry>(url).await?.agents)
+        Ok(peer.get::<Registry>(url).await?.agents)
+    }
+
+    pub(crate) fn json_rpc_interface(&self) -> Option<&Interface> {
+        let binding = Some(a2a::TRANSPORT_PROTOCOL_JSONRPC);
+        let mut interfaces = self.supported_interfaces.iter();
+        interfaces.find(|interface| interface.protocol_binding.as_deref() == binding)
     }
 }
 

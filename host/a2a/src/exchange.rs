@@ -1,4 +1,4 @@
-//! One message to a remote agent, and its answer.
+//! Sends one message to a remote agent, and waits for its answer.
 
 use std::time::Duration;
 
@@ -11,45 +11,47 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Peer, answer, card::Card, graceful, transport::Endpoint};
+use crate::{
+    answer, background,
+    card::Card,
+    transport::{BoxError, Endpoint, PeerSettings},
+};
 
-/// The wait between two looks at a task doubles from the first of these to the second.
-const FIRST_POLL: Duration = Duration::from_millis(10);
-const SLOWEST_POLL: Duration = Duration::from_millis(500);
-/// As a `history_length`.
+/// The interval between two polls of a task starts at the minimum, and doubles up to the maximum.
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(10);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// Values for a request's `history_length`.
 const NO_HISTORY: Option<i32> = Some(0);
 const WHOLE_HISTORY: Option<i32> = None;
 const CANCELLED: &str = "the exchange was cancelled";
 
-pub(crate) type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-/// Words, with what carries their conversation on. The tools take and give this.
+/// A message to or from a remote agent. It is both the arguments and the result of the tools, so
+/// models see the names of its fields, and the journal stores them.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Letter {
+pub(crate) struct PeerMessage {
     pub(crate) message: String,
+    /// The id of the A2A context, in which the agent remembers earlier messages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) context: Option<String>,
-    /// One that waits for input.
+    /// The id of a task that is waiting for input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) task: Option<String>,
 }
 
-impl Peer {
-    /// Waits until the task is over, or wants input, and gives a [`Letter`] as JSON. Dropping the
-    /// future cancels the task. `id` lets the agent drop a repeat.
-    pub(crate) async fn send(
-        &self,
-        card: &Card,
-        letter: Letter,
-        id: String,
-    ) -> Result<Content, Failure> {
-        let interface = card.json_rpc().ok_or("its card offers no JSON-RPC")?;
-        let endpoint = Endpoint::new(self, &interface.url)?;
-        let tenant = interface.tenant.clone();
-        let work = move |cancel| Exchange { endpoint, tenant, cancel }.run(letter, id);
-        graceful::run(work).await?
-    }
+/// Sends a message, and waits until the task ends or asks for input. Returns a [`PeerMessage`] as
+/// JSON. Dropping the future cancels the task. `message_id` lets the agent ignore a repeat.
+pub(crate) async fn send(
+    peer: &PeerSettings,
+    card: &Card,
+    outgoing: PeerMessage,
+    message_id: String,
+) -> Result<Content, BoxError> {
+    let interface = card.json_rpc_interface().ok_or("its card offers no JSON-RPC")?;
+    let endpoint = Endpoint::new(peer, &interface.url)?;
+    let tenant = interface.tenant.clone();
+    let work = move |cancel| Exchange { endpoint, tenant, cancel }.run(outgoing, message_id);
+    background::run(work).await?
 }
 
 struct Exchange {
@@ -60,55 +62,62 @@ struct Exchange {
 }
 
 impl Exchange {
-    async fn run(self, mut letter: Letter, id: String) -> Result<Content, Failure> {
-        // A task that was cancelled or has failed since its question would refuse every message.
-        if let Some(task) = &letter.task
-            && self.get(task, NO_HISTORY).await.is_ok_and(|task| task.status.state.is_terminal())
+    async fn run(self, mut outgoing: PeerMessage, id: String) -> Result<Content, BoxError> {
+        // The task may have ended since it asked its question. It would then reject every message,
+        // so a new task is started.
+        if let Some(task) = &outgoing.task
+            && self
+                .get_task(task, NO_HISTORY)
+                .await
+                .is_ok_and(|task| task.status.state.is_terminal())
         {
-            letter.task = None;
+            outgoing.task = None;
         }
         if self.cancel.is_cancelled() {
             return Err(CANCELLED.into());
         }
-        let response = match letter.task.clone() {
-            Some(task) => match self.cancel.run_until_cancelled(self.send(letter, id)).await {
-                Some(response) => response?,
-                None => return self.cancel_task(&task, CANCELLED.into()).await,
-            },
-            // This is not interrupted, since a new task can be cancelled only once its id is known.
-            None => self.send(letter, id).await?,
+        let response = match outgoing.task.clone() {
+            Some(task) => {
+                match self.cancel.run_until_cancelled(self.send_message(outgoing, id)).await {
+                    Some(response) => response?,
+                    None => return self.cancel_task(&task, CANCELLED.into()).await,
+                }
+            }
+            // This request is not interrupted, since a new task can be cancelled only once its id
+            // is known.
+            None => self.send_message(outgoing, id).await?,
         };
         match response {
             SendMessageResponse::Message(message) => {
                 let context = message.context_id.clone();
-                Ok(reply(&answer::of_message(message), context, None))
+                Ok(tool_result(&answer::of_message(message), context, None))
             }
-            SendMessageResponse::Task(task) => self.read(self.wait_for(task).await?).await,
+            SendMessageResponse::Task(task) => self.read_answer(self.wait_for(task).await?).await,
         }
     }
 
-    async fn wait_for(&self, mut task: Task) -> Result<Task, Failure> {
+    async fn wait_for(&self, mut task: Task) -> Result<Task, BoxError> {
         let id = task.id.clone();
-        let mut pause = FIRST_POLL;
+        let mut interval = MIN_POLL_INTERVAL;
         while matches!(task.status.state, TaskState::Submitted | TaskState::Working) {
             let poll = async {
-                tokio::time::sleep(pause).await;
-                self.get(&id, NO_HISTORY).await
+                tokio::time::sleep(interval).await;
+                self.get_task(&id, NO_HISTORY).await
             };
             match self.cancel.run_until_cancelled(poll).await {
                 Some(Ok(latest)) => task = latest,
                 Some(Err(error)) => return self.cancel_task(&id, error).await,
                 None => return self.cancel_task(&id, CANCELLED.into()).await,
             }
-            pause = SLOWEST_POLL.min(pause * 2);
+            interval = MAX_POLL_INTERVAL.min(interval * 2);
         }
         Ok(task)
     }
 
-    async fn read(&self, mut task: Task) -> Result<Content, Failure> {
+    async fn read_answer(&self, mut task: Task) -> Result<Content, BoxError> {
         let state = task.status.state.clone();
-        // An agent may say its answer or its question while it works, and then end without a word.
-        // Beside a result, such messages only tell of its progress.
+        // An agent may send its answer or its question while it works, and then stop with no final
+        // message. If there is a result, the earlier messages are only progress reports.
         let needs_history = task.status.message.is_none()
             && match state {
                 TaskState::Completed => task.artifacts.is_none(),
@@ -117,29 +126,32 @@ impl Exchange {
             };
         task.history = None;
         if needs_history {
-            let whole = self.get(&task.id, WHOLE_HISTORY).await.map_err(|error| {
+            let with_history = self.get_task(&task.id, WHOLE_HISTORY).await.map_err(|error| {
                 format!("its task is {state:?}, but its messages cannot be read: {error}")
             })?;
-            task.history = whole.history;
+            task.history = with_history.history;
         }
         let id = task.id.clone();
         let context = Some(task.context_id.clone());
         let answer = answer::of_task(task);
         match state {
-            TaskState::Completed => Ok(reply(&answer, context, None)),
-            TaskState::InputRequired => Ok(reply(&answer, context, Some(id))),
+            TaskState::Completed => Ok(tool_result(&answer, context, None)),
+            TaskState::InputRequired => Ok(tool_result(&answer, context, Some(id))),
             _ => Err(format!("its task ended as {state:?}. {}", answer.text()).into()),
         }
     }
 
-    async fn send(&self, letter: Letter, id: String) -> Result<SendMessageResponse, Failure> {
-        let Letter { message, context, task } = letter;
+    async fn send_message(
+        &self,
+        outgoing: PeerMessage,
+        id: String,
+    ) -> Result<SendMessageResponse, BoxError> {
+        let PeerMessage { message, context, task } = outgoing;
         let configuration = SendMessageConfiguration {
             accepted_output_modes: None,
             task_push_notification_config: None,
             history_length: NO_HISTORY,
-            // A task that is being answered might still show its question, if the agent replied at
-            // once.
+            // If the reply to an answer came at once, it might still show the task's question.
             return_immediately: Some(task.is_none()),
         };
         let message = Message {
@@ -157,22 +169,22 @@ impl Exchange {
         self.endpoint.call(methods::SEND_MESSAGE, &request).await
     }
 
-    async fn get(&self, id: &str, history_length: Option<i32>) -> Result<Task, Failure> {
+    async fn get_task(&self, id: &str, history_length: Option<i32>) -> Result<Task, BoxError> {
         let request = GetTaskRequest { id: id.into(), history_length, tenant: self.tenant.clone() };
         self.endpoint.call(methods::GET_TASK, &request).await
     }
 
-    /// Asks the agent to cancel a task, and fails with the reason for that.
-    async fn cancel_task<T>(&self, id: &str, reason: Failure) -> Result<T, Failure> {
+    /// Asks the agent to cancel a task, and returns `reason` as the error.
+    async fn cancel_task<T>(&self, id: &str, reason: BoxError) -> Result<T, BoxError> {
         let tenant = self.tenant.clone();
         let request = CancelTaskRequest { id: id.into(), metadata: None, tenant };
         let call = self.endpoint.call::<Task>(methods::CANCEL_TASK, &request);
-        _ = tokio::time::timeout(graceful::GRACE, call).await;
+        _ = tokio::time::timeout(background::GRACE_PERIOD, call).await;
         Err(reason)
     }
 }
 
-fn reply(answer: &Content, context: Option<String>, task: Option<String>) -> Content {
-    let letter = Letter { message: answer.text().into(), context, task };
-    Content::from(json!(letter).to_string()).with_images(answer.images().iter().cloned())
+fn tool_result(answer: &Content, context: Option<String>, task: Option<String>) -> Content {
+    let reply = PeerMessage { message: answer.text().into(), context, task };
+    Content::from(json!(reply).to_string()).with_images(answer.images().iter().cloned())
 }

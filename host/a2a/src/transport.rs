@@ -1,4 +1,6 @@
-//! HTTP and JSON-RPC. The A2A crates' own client reads a reply of any size, so it is not used.
+//! HTTP and JSON-RPC. The client of the A2A crates is not used, since it reads a reply of any size.
+
+use std::time::Duration;
 
 use a2a::{JsonRpcId, JsonRpcRequest, JsonRpcResponse};
 use a2a_pb::protojson_conv::{self, ProtoJsonPayload};
@@ -10,12 +12,22 @@ use reqwest::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{Peer, exchange::Failure};
-
 /// The most bytes in a card, or in a registry's list of them.
-const CARDS_LIMIT: u64 = 4 << 20;
+const MAX_CARDS_BYTES: u64 = 4 << 20;
 
-/// Where an agent takes JSON-RPC.
+/// Why a call to a remote agent failed. Its text goes to the model.
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// How a remote agent or a registry is reached.
+#[derive(Clone)]
+pub(crate) struct PeerSettings {
+    pub(crate) url: Url,
+    pub(crate) token: Option<String>,
+    pub(crate) timeout: Duration,
+    pub(crate) max_reply: u64,
+}
+
+/// The URL at which an agent accepts JSON-RPC, with the client that posts to it.
 pub(crate) struct Endpoint {
     client: Client,
     url: Url,
@@ -23,7 +35,7 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn new(peer: &Peer, url: &str) -> Result<Self, Failure> {
+    pub(crate) fn new(peer: &PeerSettings, url: &str) -> Result<Self, BoxError> {
         let url = url.parse()?;
         Ok(Self { client: peer.client(&url)?, url, max_reply: peer.max_reply })
     }
@@ -32,15 +44,18 @@ impl Endpoint {
         &self,
         method: &str,
         parameters: &(impl ProtoJsonPayload + Sync),
-    ) -> Result<T, Failure> {
+    ) -> Result<T, BoxError> {
         let parameters = protojson_conv::to_value(parameters)?;
         let request = JsonRpcRequest::new(JsonRpcId::Number(1), method, Some(parameters));
         let post = self.client.post(self.url.clone()).body(serde_json::to_vec(&request)?);
         let post = post.header(CONTENT_TYPE, "application/json");
-        let response =
-            post.header(a2a::SVC_PARAM_VERSION, a2a::VERSION).send().await.map_err(cause)?;
+        let response = post
+            .header(a2a::SVC_PARAM_VERSION, a2a::VERSION)
+            .send()
+            .await
+            .map_err(cause_without_url)?;
         let status = response.status();
-        let body = read(response, self.max_reply).await?.ok_or_else(|| {
+        let body = read_body(response, self.max_reply).await?.ok_or_else(|| {
             format!(
                 "its reply is larger than the limit of {} (`max_reply`)",
                 ByteSize(self.max_reply)
@@ -58,36 +73,43 @@ impl Endpoint {
     }
 }
 
-impl Peer {
-    /// A card, or a list of them.
-    pub(crate) async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T, Failure> {
+impl PeerSettings {
+    /// Fetches a card, or a registry's list of them.
+    pub(crate) async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T, BoxError> {
         let response = self.client(&url)?.get(url).send().await;
-        let response = response.and_then(Response::error_for_status).map_err(cause)?;
-        let body = read(response, CARDS_LIMIT).await?.ok_or("its card is larger than 4 MiB")?;
+        let response = response.and_then(Response::error_for_status).map_err(cause_without_url)?;
+        let body =
+            read_body(response, MAX_CARDS_BYTES).await?.ok_or("its card is larger than 4 MiB")?;
         Ok(serde_json::from_str(&body)
             .map_err(|error| format!("it gave no card of A2A 1.0: {error}"))?)
     }
 
-    fn client(&self, to: &Url) -> Result<Client, Failure> {
+    /// Returns a client for a URL. A card may name any server, so only the peer's origin gets the token.
+    fn client(&self, url: &Url) -> Result<Client, BoxError> {
         let mut headers = HeaderMap::new();
-        if let Some(token) = self.token.as_ref().filter(|_| to.origin() == self.url.origin()) {
+        if let Some(token) = &self.token
+            && url.origin() == self.url.origin()
+        {
             headers
                 .insert(AUTHORIZATION, HeaderValue::try_from(format!("Bearer {}", token.trim()))?);
         }
-        let client =
+        let mut client =
             Client::builder().default_headers(headers).redirect(reqwest::redirect::Policy::none());
-        // Reading the system's certificates takes longer than most calls on one's own network.
-        Ok(if to.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()?)
+        if url.scheme() == "http" {
+            // Loading the system's certificates takes longer than most calls on a local network.
+            client = client.tls_certs_only([]);
+        }
+        Ok(client.build()?)
     }
 }
 
-/// The body's JSON, or `None` as soon as it is known to pass the limit.
-async fn read(mut response: Response, limit: u64) -> Result<Option<String>, Failure> {
+/// Returns the body's JSON, or `None` as soon as it is known to exceed the limit.
+async fn read_body(mut response: Response, limit: u64) -> Result<Option<String>, BoxError> {
     if response.content_length().is_some_and(|length| length > limit) {
         return Ok(None);
     }
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+    while let Some(chunk) = response.chunk().await.map_err(cause_without_url)? {
         body.extend_from_slice(&chunk);
         if body.len() as u64 > limit {
             return Ok(None);
@@ -96,7 +118,7 @@ async fn read(mut response: Response, limit: u64) -> Result<Option<String>, Fail
     Ok(Some(repair_json(&body)))
 }
 
-/// What happened, without the URL, which may hold a key.
-fn cause(error: reqwest::Error) -> Failure {
+/// Returns an error's root cause. The URL is left out, since it may hold a key.
+fn cause_without_url(error: reqwest::Error) -> BoxError {
     root_cause(&error.without_url()).to_string().into()
 }

@@ -1,4 +1,6 @@
-//! The Model Context Protocol, on `rmcp`: other servers' tools as ours, and ours for other clients.
+//! The Model Context Protocol, built on `rmcp`. The client turns an MCP server's tools into
+//! Folkmoot tools. The server, behind the feature `server`, offers Folkmoot's tools to an MCP
+//! client.
 //!
 //! Programs depend on `folkmoot-host`, which re-exports the client.
 
@@ -11,6 +13,7 @@ pub use client::{McpError, McpServer, McpTools};
 #[cfg(feature = "server")]
 pub use server::{ToolSet, serve_stdio};
 
+/// Returns the name and the version that Folkmoot sends in a handshake.
 fn identity() -> rmcp::model::Implementation {
     rmcp::model::Implementation::new("folkmoot", env!("CARGO_PKG_VERSION"))
 }

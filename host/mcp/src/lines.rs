@@ -1,4 +1,5 @@
-//! Reads the lines of a pipe ahead of rmcp, which silently drops any that it cannot parse.
+//! Filters the lines of a pipe before rmcp reads them, since rmcp silently drops any line that it
+//! cannot parse.
 
 use std::io::{self, Cursor};
 
@@ -12,8 +13,8 @@ type Chunk = Cursor<Vec<u8>>;
 type Chunks = BoxStream<'static, io::Result<Chunk>>;
 pub(crate) type Lines = StreamReader<Chunks, Chunk>;
 
-/// The input with each line made valid Unicode, and then replaced by what `filter` makes of it.
-/// A line of over `limit` bytes passes unchanged, for rmcp to refuse.
+/// Returns a reader in which each line is repaired to valid Unicode, and then replaced by the
+/// output of `filter`. A line of over `limit` bytes passes unchanged, so that rmcp rejects it.
 pub(crate) fn filtered(
     input: impl AsyncRead + Send + Unpin + 'static,
     limit: usize,

@@ -18,15 +18,15 @@ use tokio::sync::{Semaphore, watch};
 
 use transport::Stdio;
 
-/// How many calls run side by side. Each may hold a plugin's whole memory.
-const AT_ONCE: usize = 16;
+/// How many calls run at once. Each may use a plugin's whole memory limit.
+const MAX_CONCURRENT_CALLS: usize = 16;
 
-/// The tools on offer at one moment. A call keeps the offer that it started with.
+/// The tools that are served at one moment. A call keeps the set that it started with.
 pub trait ToolSet: Clone + Send + Sync + 'static {
-    /// Each tool's name, purpose and parameters.
+    /// Returns each tool's name, description and parameters.
     fn specs(&self) -> impl Iterator<Item = &ToolSpec>;
 
-    /// Checks the arguments and calls a tool, or gives `None` if there is none of that name.
+    /// Checks the arguments and calls a tool. Returns `None` if there is no tool of that name.
     fn call(
         &self,
         name: &str,
@@ -34,16 +34,20 @@ pub trait ToolSet: Clone + Send + Sync + 'static {
     ) -> impl Future<Output = Option<ToolOutput>> + Send;
 }
 
-/// Serves the latest offer, and tells the client of each new one, until stdin has ended and every
-/// call is answered.
+/// Serves the latest set of tools, and notifies the client of each new set. Returns when stdin has
+/// ended and every call has been answered.
 ///
 /// # Errors
 ///
 /// If the client fails the handshake.
-pub async fn serve_stdio(offers: watch::Receiver<impl ToolSet>) -> io::Result<()> {
+pub async fn serve_stdio(tool_sets: watch::Receiver<impl ToolSet>) -> io::Result<()> {
     let (has_ended, ended) = watch::channel(false);
-    let handler =
-        Handler { offers, ended, slots: Semaphore::new(AT_ONCE), notifier: Semaphore::new(1) };
+    let handler = Handler {
+        tool_sets,
+        ended,
+        slots: Semaphore::new(MAX_CONCURRENT_CALLS),
+        notifier: Semaphore::new(1),
+    };
     match handler.serve(Stdio::new(has_ended)).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -55,19 +59,19 @@ pub async fn serve_stdio(offers: watch::Receiver<impl ToolSet>) -> io::Result<()
 }
 
 struct Handler<T> {
-    offers: watch::Receiver<T>,
+    tool_sets: watch::Receiver<T>,
     ended: watch::Receiver<bool>,
     slots: Semaphore,
-    /// Held by the one task that tells an old client of changes.
+    /// Held by the single task that notifies an older client of changes.
     notifier: Semaphore,
 }
 
 impl<T: ToolSet> Handler<T> {
-    /// Waits for a new offer, or gives false when there is nobody left to tell.
-    async fn changed(&self, offers: &mut watch::Receiver<T>) -> bool {
+    /// Waits for a new set of tools. Returns false if stdin ends first.
+    async fn changed(&self, tool_sets: &mut watch::Receiver<T>) -> bool {
         let mut ended = self.ended.clone();
         tokio::select! {
-            Ok(()) = offers.changed() => true,
+            Ok(()) = tool_sets.changed() => true,
             _ = ended.wait_for(|ended| *ended) => false,
         }
     }
@@ -89,7 +93,7 @@ impl<T: ToolSet> ServerHandler for Handler<T> {
             let schema = spec.parameters().as_object().cloned().unwrap_or_default();
             Tool::new(spec.name().to_owned(), spec.description().to_owned(), schema)
         };
-        Ok(ListToolsResult::with_all_items(self.offers.borrow().specs().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.tool_sets.borrow().specs().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -97,33 +101,35 @@ impl<T: ToolSet> ServerHandler for Handler<T> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let offer = self.offers.borrow().clone();
+        let tool_set = self.tool_sets.borrow().clone();
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let call = async {
             let _slot = self.slots.acquire().await;
-            offer.call(&request.name, &arguments).await
+            tool_set.call(&request.name, &arguments).await
         };
         let output = context.ct.run_until_cancelled(call).await;
         let output = output.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
         let output = output.ok_or_else(|| {
-            let fault = format!("there is no tool `{}`", shorten(&request.name, 100));
-            ErrorData::invalid_params(fault, None)
+            let message = format!("there is no tool `{}`", shorten(&request.name, 100));
+            ErrorData::invalid_params(message, None)
         })?;
-        let result = if output.is_error { CallToolResult::error } else { CallToolResult::success };
-        let images = output
-            .content
-            .images()
-            .iter()
-            .map(|image| ContentBlock::image(image.base64(), image.media_type()));
-        Ok(result([ContentBlock::text(output.content.text())].into_iter().chain(images).collect())
-            .into())
+        let mut blocks = vec![ContentBlock::text(output.content.text())];
+        for image in output.content.images() {
+            blocks.push(ContentBlock::image(image.base64(), image.media_type()));
+        }
+        let result = if output.is_error {
+            CallToolResult::error(blocks)
+        } else {
+            CallToolResult::success(blocks)
+        };
+        Ok(result.into())
     }
 
-    /// Before 2026-07-28, every client hears of changes.
+    /// In protocol versions before 2026-07-28, every client is notified of changes.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let Ok(_only) = self.notifier.try_acquire() else { return };
-        let mut offers = self.offers.clone();
-        while self.changed(&mut offers).await
+        let Ok(_permit) = self.notifier.try_acquire() else { return };
+        let mut tool_sets = self.tool_sets.clone();
+        while self.changed(&mut tool_sets).await
             && context.peer.notify_tool_list_changed().await.is_ok()
         {}
     }
@@ -132,16 +138,17 @@ impl<T: ToolSet> ServerHandler for Handler<T> {
         Some(SubscriptionFilter::builder().tools_list_changed().build())
     }
 
-    /// Since then, only one that asks. It also hears at once of any change before it asked.
+    /// In later versions, only a client that subscribes is notified. It is also notified at once if
+    /// the tools changed before it subscribed.
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut offers = self.offers.clone();
-        let tell = async {
-            while self.changed(&mut offers).await {
-                // It fails if the client asked for other things only.
+        let mut tool_sets = self.tool_sets.clone();
+        let notify = async {
+            while self.changed(&mut tool_sets).await {
+                // This fails if the client subscribed only to other notifications.
                 _ = context.sink().notify_tool_list_changed().await;
             }
         };
-        context.request_context().ct.run_until_cancelled(tell).await;
+        context.request_context().ct.run_until_cancelled(notify).await;
         Ok(())
     }
 }

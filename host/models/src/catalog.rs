@@ -2,13 +2,13 @@
 
 use folkmoot_core::{model::Profile, types::Price};
 
-use crate::Provider;
+use crate::provider::Provider;
 
-/// A current model of OpenAI's, for hints to name.
+/// A current OpenAI model, which the hints in error messages use as an example.
 pub const EXAMPLE_MODEL: &str = "gpt-6-luna";
 
 const TABLE: &str = include_str!("catalog.txt");
-/// Bedrock charges this much more for a model that is held to one part of the world.
+/// Bedrock multiplies its price by this for a model that is restricted to one geographic area.
 const REGIONAL_FACTOR: f64 = 1.1;
 
 /// One line of the table.
@@ -18,8 +18,8 @@ struct Entry {
     price: Price,
 }
 
-/// Fills in what the user has not declared of a model.
-pub(crate) fn complete(profile: &mut Profile, provider: Provider, model: &str) {
+/// Fills in a well-known model's price and context window, unless the user has declared them.
+pub(crate) fn complete_profile(profile: &mut Profile, provider: Provider, model: &str) {
     if let Some(entry) = find(provider, model) {
         profile.price.get_or_insert(entry.price);
         profile.listed_context_tokens.get_or_insert(entry.context_tokens);
@@ -37,7 +37,7 @@ fn find(provider: Provider, model: &str) -> Option<Entry> {
     parse(columns, if is_regional { REGIONAL_FACTOR } else { 1.0 })
 }
 
-/// The name without what gateways and clouds put around it, and without its date.
+/// Returns a model's name without its date, and without what gateways and clouds add to it.
 fn plain_name(model: &str) -> String {
     let name = model.rsplit_once('/').map_or(model, |(_vendor, name)| name);
     let name = name.split_once("anthropic.").map_or(name, |(_area, name)| name);
@@ -49,7 +49,7 @@ fn plain_name(model: &str) -> String {
     if name.starts_with("claude-") { name.replace('.', "-") } else { name.into() }
 }
 
-/// Whether it is like `-20251001` or `-2026-04-23`.
+/// Returns whether a text is like `-20251001` or `-2026-04-23`.
 fn is_date(text: &str) -> bool {
     let digits = text.replace('-', "");
     digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_digit())
@@ -59,7 +59,7 @@ fn columns_of(name: &str) -> Option<&'static str> {
     lines().find(|(listed, _)| *listed == name).map(|(_, columns)| columns)
 }
 
-/// Each model's name, and the rest of its line.
+/// Returns each model's name with the rest of its line.
 fn lines() -> impl Iterator<Item = (&'static str, &'static str)> {
     TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(' '))
 }
@@ -96,7 +96,11 @@ mod tests {
         let mut names = BTreeSet::new();
         for (name, columns) in lines() {
             assert!(parse(columns, 1.0).is_some_and(|entry| entry.price.is_valid()), "{name}");
-            assert!(columns.split_whitespace().all(|it| it == "-" || it.parse::<f64>().is_ok()));
+            assert!(
+                columns
+                    .split_whitespace()
+                    .all(|column| column == "-" || column.parse::<f64>().is_ok())
+            );
             assert!(name.ends_with(&plain_name(name)) && names.insert(name), "{name}");
         }
         assert!(names.contains(EXAMPLE_MODEL));

@@ -1,17 +1,18 @@
-//! Finds a model at Amazon, Google or Azure, and decides whether the cloud's credentials go to it.
+//! Builds the URL of a model at Amazon, Google or Azure, and decides whether it gets the cloud's
+//! credentials.
 
 mod bedrock;
 mod vertex;
 
-use std::{collections::BTreeMap, env};
-
 use reqwest::Url;
 
 use crate::{
-    Provider,
-    ask::Settings,
-    credentials::Credentials,
-    transport::{SettingError, parse_base},
+    base_url::parse_base,
+    credentials::{self, Credentials},
+    error::SettingError,
+    provider::Provider,
+    settings::Settings,
+    variables::Variables,
 };
 
 /// Azure's own hosts, each with the scope of its tokens.
@@ -28,43 +29,28 @@ const AZURE_SCOPE: &str = "https://cognitiveservices.azure.com/.default";
 
 /// The settings that only the clouds have.
 #[derive(Default)]
-pub(crate) struct Cloud {
+pub(crate) struct CloudSettings {
     pub(crate) region: Option<String>,
     pub(crate) project: Option<String>,
-    /// Whether to use the cloud's credentials, if the user has said.
+    /// Whether to use the cloud's credentials, if the user has chosen.
     pub(crate) credentials: Option<bool>,
     pub(crate) variables: Variables,
 }
 
-/// Variables that were given, and behind them the environment.
-#[derive(Clone, Default)]
-pub(crate) struct Variables(pub(crate) BTreeMap<String, String>);
-
-impl Variables {
-    /// A blank one counts as unset.
-    pub(crate) fn get(&self, name: &str) -> Option<String> {
-        let value = self.0.get(name).cloned().or_else(|| env::var(name).ok())?;
-        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
-    }
-
-    fn first(&self, names: &[&str]) -> Option<String> {
-        names.iter().find_map(|name| self.get(name))
-    }
-}
-
-/// Where a model's requests go, and what authorizes them if no key does.
+/// Where a model's requests go, and the credentials that authorize them if there is no key.
 pub(crate) struct Target {
     pub(crate) url: Url,
     pub(crate) credentials: Option<Credentials>,
 }
 
-impl Cloud {
-    /// The server that a cloud's variable names.
+impl CloudSettings {
+    /// Returns the server that the cloud's environment variable names.
     pub(crate) fn server(&self, provider: Provider) -> Option<String> {
         if provider.is_cloud() { self.variables.get(&provider.url_variable()) } else { None }
     }
 
-    /// Unless they are asked for, credentials never go to a server that a setting merely names.
+    /// Returns whether requests get the cloud's credentials. A server that only `base_url` names
+    /// gets them only if the user asks for that.
     pub(crate) fn uses_credentials(
         &self,
         provider: Provider,
@@ -81,7 +67,8 @@ impl Cloud {
         self.credentials.unwrap_or(is_usual && !has_key)
     }
 
-    /// For any provider. Only Bedrock and Vertex AI can do without a `base`.
+    /// Returns the target of a model at any provider. Only Bedrock and Vertex AI work without a
+    /// `base`.
     pub(crate) fn target(
         &self,
         settings: &Settings,
@@ -95,63 +82,36 @@ impl Cloud {
             (Provider::Vertex, _) => vertex::target(self, settings, base, uses_credentials),
             (_, Some(base)) => {
                 let url = provider.url(base, &settings.model, settings.stream, api_version)?;
-                let entra = || {
-                    Credentials::entra(&self.variables, azure_scope(base).unwrap_or(AZURE_SCOPE))
+                let credentials = if uses_credentials {
+                    let scope = azure_scope(base).unwrap_or(AZURE_SCOPE);
+                    Some(credentials::entra_credentials(&self.variables, scope)?)
+                } else {
+                    None
                 };
-                Ok(Target { url, credentials: uses_credentials.then(entra).transpose()? })
+                Ok(Target { url, credentials })
             }
             (_, None) => {
-                let fault = format!("is needed, or else {}", provider.url_variable());
-                Err(SettingError::new("base_url", fault))
+                let message = format!("is needed, or else {}", provider.url_variable());
+                Err(SettingError::new("base_url", message))
             }
         }
     }
 }
 
-/// The variables that a cloud reads, beside those of its key and its server.
-pub(crate) fn variables(provider: Provider) -> &'static [&'static str] {
-    match provider {
-        Provider::Bedrock => &[
-            "AWS_REGION",
-            "AWS_DEFAULT_REGION",
-            "AWS_PROFILE",
-            "AWS_ACCESS_KEY_ID",
-            "AWS_SECRET_ACCESS_KEY",
-            "AWS_SESSION_TOKEN",
-        ],
-        Provider::Vertex => &[
-            "GOOGLE_CLOUD_PROJECT",
-            "GOOGLE_CLOUD_LOCATION",
-            "ANTHROPIC_VERTEX_PROJECT_ID",
-            "CLOUD_ML_REGION",
-            "GOOGLE_APPLICATION_CREDENTIALS",
-            "GOOGLE_CLOUD_QUOTA_PROJECT",
-        ],
-        Provider::Azure => &[
-            "AZURE_TENANT_ID",
-            "AZURE_CLIENT_ID",
-            "AZURE_CLIENT_SECRET",
-            "AZURE_CLIENT_CERTIFICATE_PATH",
-            "AZURE_FEDERATED_TOKEN_FILE",
-            "AZURE_TOKEN_CREDENTIALS",
-        ],
-        _ => &[],
-    }
-}
-
-/// `None` is a host that is not Azure's own.
+/// Returns the scope of the tokens for a server, or `None` if the server is not Azure's own.
 fn azure_scope(base: &str) -> Option<&'static str> {
     let url = parse_base(base).ok().filter(|url| url.scheme() == "https")?;
     let host = url.host_str()?;
-    AZURE_HOSTS.iter().find(|(ending, _)| host.ends_with(ending)).map(|(_, scope)| *scope)
+    AZURE_HOSTS.iter().find(|(suffix, _)| host.ends_with(suffix)).map(|(_, scope)| *scope)
 }
 
-/// A region becomes a part of a host's name, so it must not be able to name another host.
+/// A region becomes part of a host name, so it must not be able to name another host.
 fn checked_region(region: String) -> Result<String, SettingError> {
     let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     if region.is_empty() || !region.bytes().all(is_allowed) {
-        let fault = format!("cannot be `{region}`: it has only small letters, digits and hyphens");
-        return Err(SettingError::new("region", fault));
+        let message =
+            format!("cannot be `{region}`: it has only small letters, digits and hyphens");
+        return Err(SettingError::new("region", message));
     }
     Ok(region)
 }
@@ -161,7 +121,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn credentials_go_unasked_only_to_the_clouds_own_hosts() {
+    fn by_default_credentials_go_only_to_the_clouds_own_hosts() {
         for (provider, base, has_key, expected) in [
             (Provider::Bedrock, None, false, true),
             (Provider::Bedrock, None, true, false),
@@ -172,7 +132,7 @@ mod tests {
             (Provider::Azure, Some("https://a.openai.azure.com.example"), false, false),
             (Provider::Azure, Some("https://example.com/.openai.azure.com"), false, false),
         ] {
-            let uses = Cloud::default().uses_credentials(provider, base, has_key);
+            let uses = CloudSettings::default().uses_credentials(provider, base, has_key);
             assert_eq!(uses, expected, "{provider} at {base:?}");
         }
     }

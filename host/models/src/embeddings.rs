@@ -1,6 +1,7 @@
-//! OpenAI's embeddings endpoint, and the many servers that have one like it.
+//! OpenAI's embeddings API, which many other servers also implement.
 
 use std::{
+    fmt,
     sync::atomic::{AtomicUsize, Ordering},
     time::Duration,
 };
@@ -10,11 +11,20 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    Provider,
-    transport::{Connection, Endpoint, SettingError, route},
+    base_url::route,
+    error::SettingError,
+    provider::Provider,
+    transport::{ConnectionSettings, Endpoint},
 };
 
-/// A model that turns texts into vectors.
+/// A model that turns texts into vectors, which lets memory be searched by meaning.
+///
+/// ```
+/// # use folkmoot_models::Embeddings;
+/// let embeddings = Embeddings::new("nomic-embed-text", "http://localhost:11434/v1", None)?;
+/// assert_eq!(embeddings.model(), "nomic-embed-text");
+/// # Ok::<(), folkmoot_models::SettingError>(())
+/// ```
 pub struct Embeddings {
     model: String,
     endpoint: Endpoint,
@@ -23,7 +33,7 @@ pub struct Embeddings {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct Response {
     data: Vec<Embedding>,
 }
 
@@ -35,56 +45,72 @@ struct Embedding {
 }
 
 impl Embeddings {
-    /// The model of this name, at a server such as `https://api.openai.com/v1`.
+    /// Describes a model at a server such as `https://api.openai.com/v1`. Nothing is sent yet.
     ///
     /// # Errors
     ///
-    /// The first setting that cannot work.
+    /// If `base_url` or `api_key` is invalid.
     pub fn new(
         model: impl Into<String>,
         base_url: &str,
         api_key: Option<&str>,
     ) -> Result<Self, SettingError> {
-        let mut connection = Connection::new(Provider::OpenAi);
-        (connection.key, connection.timeout) = (api_key.map(Into::into), Duration::from_secs(60));
+        let mut connection = ConnectionSettings::new(Provider::OpenAi);
+        connection.key = api_key.map(Into::into);
+        connection.timeout = Duration::from_secs(60);
         let endpoint = Endpoint::new(route(base_url, "/v1", "/embeddings")?, connection)?;
         Ok(Self { model: model.into(), endpoint, batch_size: AtomicUsize::new(usize::MAX) })
     }
 
-    /// The model's name.
+    /// Returns the model's name.
     pub fn model(&self) -> &str {
         &self.model
     }
 
-    /// A vector of length 1 for each text. A failure is not retried.
-    #[doc(hidden)]
+    /// Returns a vector for each text, normalised to length 1.
+    ///
+    /// # Errors
+    ///
+    /// If a request fails, or the server's reply is invalid. A failed request is not retried.
     pub async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
         let mut batch_size = self.batch_size.load(Ordering::Relaxed);
         let mut vectors = Vec::with_capacity(texts.len());
         while let Some(batch) = texts[vectors.len()..].chunks(batch_size).next() {
             match self.embed_batch(batch).await {
                 Ok(more) => vectors.extend(more),
-                // Servers take from one text to thousands, and each refuses more in its own words.
+                // Servers accept from one text to thousands, and each words its rejection
+                // differently.
                 Err(error) if batch.len() > 1 && may_be_too_large(&error) => {
                     batch_size = batch.len().div_ceil(2);
                 }
                 Err(error) => return Err(error),
             }
         }
-        // Only now is it known that the size was at fault.
+        // The smaller size is remembered only now, since success proves that the size was the
+        // cause.
         self.batch_size.fetch_min(batch_size, Ordering::Relaxed);
         Ok(vectors)
     }
 
     async fn embed_batch(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
         let body = json!({ "model": self.model, "input": texts }).to_string();
-        let Answer { mut data } = self.endpoint.fetch(body.into()).await?;
+        let Response { mut data } = self.endpoint.fetch(body.into()).await?;
         data.sort_by_key(|item| item.index);
         let vectors: Option<Vec<_>> =
             data.into_iter().map(|item| normalised(item.embedding)).collect();
-        let broken =
-            || ModelError::new(ModelErrorKind::Broken, "it does not hold one vector for each text");
-        vectors.filter(|vectors| vectors.len() == texts.len()).ok_or_else(broken)
+        match vectors {
+            Some(vectors) if vectors.len() == texts.len() => Ok(vectors),
+            _ => Err(ModelError::new(
+                ModelErrorKind::Broken,
+                "it does not hold one vector for each text",
+            )),
+        }
+    }
+}
+
+impl fmt::Debug for Embeddings {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Embeddings").field("model", &self.model).finish_non_exhaustive()
     }
 }
 
@@ -94,5 +120,8 @@ fn may_be_too_large(error: &ModelError) -> bool {
 
 fn normalised(vector: Vec<f32>) -> Option<Vec<f32>> {
     let length = vector.iter().map(|part| part * part).sum::<f32>().sqrt();
-    length.is_normal().then(|| vector.into_iter().map(|part| part / length).collect())
+    if !length.is_normal() {
+        return None;
+    }
+    Some(vector.into_iter().map(|part| part / length).collect())
 }

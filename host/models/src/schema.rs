@@ -1,23 +1,26 @@
-//! Makes a JSON Schema fit a provider, whatever it came from.
+//! Fits any JSON Schema to what a provider accepts.
 //!
-//! One keyword that a server cannot read fails every request, so only those known to work are sent.
-//! The rest are said in descriptions. A run checks arguments and answers against the whole schema.
+//! One keyword that a server cannot read would fail every request, so only keywords that are known
+//! to work are sent. The others are written into descriptions. The run still checks arguments and
+//! answers against the original schema.
 //!
-//! Any server may be llama.cpp, whichever API it speaks, so every dialect keeps to what that takes.
+//! Any server may be llama.cpp, whichever API it implements, so every dialect keeps to what
+//! llama.cpp accepts.
 
+mod description;
 mod keywords;
 mod structure;
-mod words;
 
 use folkmoot_core::types::ToolSpec;
 use serde_json::{Map, Value, json};
 
+use crate::json::items;
 use keywords::Subset;
 
 /// A schema that is an object, as opposed to `true` or `false`.
 type Node = Map<String, Value>;
 
-/// Whose limits a schema is to keep to.
+/// The provider whose limits a schema must keep to.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
     OpenAi,
@@ -26,14 +29,15 @@ pub(crate) enum Dialect {
     Ollama,
 }
 
-/// A tool as a provider is told of it.
-pub(crate) struct Declaration {
-    /// The tool's own, and then what is asked of its arguments as a whole.
+/// A tool as it is declared to a provider.
+pub(crate) struct Declaration<'a> {
+    pub(crate) name: &'a str,
+    /// The tool's own description, followed by the description at the top of its schema.
     pub(crate) description: String,
     pub(crate) parameters: Value,
 }
 
-pub(crate) fn tool(dialect: Dialect, tool: &ToolSpec) -> Declaration {
+pub(crate) fn declare_tool(dialect: Dialect, tool: &ToolSpec) -> Declaration<'_> {
     let subset = match dialect {
         Dialect::OpenAi | Dialect::Anthropic => Subset::Common,
         Dialect::Gemini => Subset::Gemini,
@@ -45,38 +49,40 @@ pub(crate) fn tool(dialect: Dialect, tool: &ToolSpec) -> Declaration {
     // Ollama and many chat templates do not show a model the description at a schema's top.
     let mut description = tool.description().to_owned();
     if let Some(Value::String(rules)) = parameters.shift_remove("description") {
-        words::append(&mut description, &rules);
+        description::append(&mut description, &rules);
     }
-    Declaration { description, parameters: parameters.into() }
+    Declaration { name: tool.wire_name(), description, parameters: parameters.into() }
 }
 
-/// The schema of an object as an answer is held to it, or `None` if the provider could do that
-/// only by forbidding answers that pass.
-pub(crate) fn answer(dialect: Dialect, schema: &Value) -> Option<Value> {
+/// Fits the schema of a structured answer, which must be an object. Returns `None` if the provider
+/// could enforce it only by forbidding some valid answers.
+pub(crate) fn fit_output(dialect: Dialect, schema: &Value) -> Option<Value> {
     let subset = match dialect {
         Dialect::OpenAi | Dialect::Ollama => Subset::Common,
         Dialect::Anthropic => Subset::AnthropicAnswer,
         Dialect::Gemini => Subset::Gemini,
     };
-    let structure::Simplified { mut top, is_whole } =
+    let structure::Simplified { mut top, is_complete } =
         structure::simplify(schema, subset.has_references());
-    if !is_whole {
+    if !is_complete {
         return None;
     }
     if !top.contains_key("properties") {
-        // OpenAI needs `properties`, and llama.cpp then allows no others unless it is told to.
+        // OpenAI requires `properties`. Once it is there, llama.cpp allows other properties only if
+        // `additionalProperties` says so.
         top.insert("properties".into(), json!({}));
         top.entry("additionalProperties").or_insert(true.into());
     }
     keywords::restrict_top(&mut top, subset);
     if subset == Subset::AnthropicAnswer {
-        close(&mut top)?;
+        close_objects(&mut top)?;
     }
     Some(top.into())
 }
 
-/// Anthropic needs a type for every value, and every object closed to other properties.
-fn close(node: &mut Node) -> Option<()> {
+/// Forbids additional properties in every object, as Anthropic requires. Returns `None` if a value
+/// has no type, or an object needs its additional properties.
+fn close_objects(node: &mut Node) -> Option<()> {
     if !["type", "enum", "const", "anyOf"].iter().any(|keyword| node.contains_key(*keyword)) {
         return None;
     }
@@ -87,14 +93,14 @@ fn close(node: &mut Node) -> Option<()> {
         }
         node.insert("additionalProperties".into(), false.into());
     }
-    children(node).into_iter().try_for_each(close)
+    children(node).into_iter().try_for_each(close_objects)
 }
 
 fn has_type(node: &Node, name: &str) -> bool {
-    node.get("type").is_some_and(|kind| kind == name || list(kind).iter().any(|kind| kind == name))
+    node.get("type").is_some_and(|kind| kind == name || items(kind).iter().any(|kind| kind == name))
 }
 
-/// The schemas right inside one that has been simplified.
+/// Returns the schemas that are nested directly in a simplified schema.
 fn children(node: &mut Node) -> Vec<&mut Node> {
     let mut children = Vec::new();
     for (keyword, value) in node {
@@ -112,11 +118,6 @@ fn children(node: &mut Node) -> Vec<&mut Node> {
     children
 }
 
-/// Nothing, for a value that is no array.
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 fn required(node: &Node) -> &[Value] {
-    node.get("required").map_or(&[], list)
+    node.get("required").map_or(&[], items)
 }

@@ -5,58 +5,80 @@ use std::{collections::HashMap, time::Duration};
 use async_trait::async_trait;
 use folkmoot_core::{
     model::{Model, ModelProgress, ModelRequest, Profile},
-    types::Requester,
-    types::{Content, ModelError, ModelErrorKind, ModelReply, text::counted},
+    types::{Content, ModelError, ModelErrorKind, ModelReply, Requester, text::counted},
 };
 
-use crate::{
-    Provider,
-    ask::{Ask, Settings},
-    chat,
-};
+use crate::{api::write_body, provider::Provider, request::PreparedRequest, settings::Settings};
 
-/// Gives each member its scripted replies in order, from the top in every run.
-#[derive(Clone, Default)]
+/// A model that returns scripted replies, and needs no server or key.
+///
+/// The script has a list of replies for each name. A member reads the list under its own name, and
+/// so does a custom selector that asks this model. The built-in model selector reads the list that
+/// [`selects`](Self::selects) fills. Every run starts at the top of each list, and a call past the
+/// end of a list fails.
+///
+/// ```
+/// # use folkmoot_core::{team::Member, types::ModelReply};
+/// # use folkmoot_models::Scripted;
+/// # use serde_json::json;
+/// let script = Scripted::new()
+///     .selects("Clerk")
+///     .replies("Clerk", ModelReply::default().call("stock", json!({ "sku": "A-7" })))
+///     .says("Clerk", "We have 12.");
+/// let clerk = Member::new("Clerk").with_model(script);
+/// ```
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Scripted {
-    /// By member. `None` is the selector.
-    replies: HashMap<Option<String>, Vec<ModelReply>>,
+    /// The replies for each member or custom selector, by its name.
+    replies: HashMap<String, Vec<ModelReply>>,
+    /// The model selector's replies are kept apart, since a member may have the same name.
+    selections: Vec<ModelReply>,
     pace: Duration,
     profile: Profile,
 }
 
 impl Scripted {
-    /// An empty script.
+    /// Returns an empty script.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Adds a reply of text for a member.
-    pub fn says(self, member: impl Into<String>, text: impl Into<Content>) -> Self {
-        self.replies(member, ModelReply::new(text))
+    /// Adds a text reply for the member or the custom selector of this name.
+    pub fn says(self, name: impl Into<String>, text: impl Into<Content>) -> Self {
+        self.replies(name, ModelReply::new(text))
     }
 
-    /// Adds any reply for a member, such as one that calls tools.
-    pub fn replies(mut self, member: impl Into<String>, reply: ModelReply) -> Self {
-        self.replies.entry(Some(member.into())).or_default().push(reply);
+    /// Adds any reply, such as one that calls tools, for the member or the custom selector of this
+    /// name.
+    pub fn replies(mut self, name: impl Into<String>, reply: ModelReply) -> Self {
+        self.replies.entry(name.into()).or_default().push(reply);
         self
     }
 
-    /// Adds a reply for the model selector.
+    /// Adds a reply for the built-in model selector. It is usually the next speaker's name.
     pub fn selects(mut self, answer: impl Into<Content>) -> Self {
-        self.replies.entry(None).or_default().push(ModelReply::new(answer));
+        self.selections.push(ModelReply::new(answer));
         self
     }
 
-    /// Declares what it can do, what it costs, and its fallbacks.
+    /// Declares the model's capabilities, price and fallbacks.
     pub fn profile(self, profile: Profile) -> Self {
         Self { profile, ..self }
     }
 
-    /// Streams replies a word at a time, with this pause before each.
-    pub fn pace(mut self, pause: Duration) -> Self {
-        self.pace = pause;
-        self
+    /// Streams each reply a word at a time, with this pause before each word.
+    pub fn pace(self, pause: Duration) -> Self {
+        Self { pace: pause, ..self }
+    }
+
+    fn replies_for(&self, requester: &Requester) -> &[ModelReply] {
+        match requester {
+            Requester::Selector(name) if **name == *Requester::MODEL_SELECTOR => &self.selections,
+            Requester::Member(name) | Requester::Selector(name) => {
+                self.replies.get(&**name).map_or(&[], Vec::as_slice)
+            }
+        }
     }
 }
 
@@ -71,22 +93,18 @@ impl Model for Scripted {
         request: &ModelRequest,
         progress: &mut ModelProgress,
     ) -> Result<ModelReply, ModelError> {
-        if progress.is_inspected() {
-            self.body(request).inspect(|body| progress.sending(body));
+        if progress.is_inspected()
+            && let Some(body) = self.body(request)
+        {
+            progress.sending(&body);
         }
         let requester = request.requester();
-        let name = match requester {
-            Requester::Selector(name) if **name == *Requester::MODEL_SELECTOR => None,
-            Requester::Member(name) | Requester::Selector(name) => Some(name.to_string()),
+        let replies = self.replies_for(requester);
+        let Some(reply) = replies.get(request.ordinal()) else {
+            let lines = counted(replies.len() as u64, "line");
+            let detail = format!("the script has only {lines} for {requester}");
+            return Err(ModelError::new(ModelErrorKind::Rejected, detail));
         };
-        let script = self.replies.get(&name).map_or(&[][..], Vec::as_slice);
-        let reply = script.get(request.ordinal()).ok_or_else(|| {
-            let lines = counted(script.len() as u64, "line");
-            ModelError::new(
-                ModelErrorKind::Rejected,
-                format!("the script has only {lines} for {requester}"),
-            )
-        })?;
         if self.pace.is_zero() {
             progress.text(reply.content.text()).await;
         } else {
@@ -102,13 +120,35 @@ impl Model for Scripted {
         &self.profile
     }
 
-    /// As Chat Completions would have it.
+    /// Returns the body that Chat Completions would be sent, so that requests can be inspected.
     fn body(&self, request: &ModelRequest) -> Option<Vec<u8>> {
         let settings = Settings {
             stream: false,
+            responses_api: Some(false),
             profile: self.profile.clone(),
             ..Settings::new(Provider::OpenAi, self.name().into())
         };
-        Some(chat::body(&Ask::new(&settings, request)).bytes.into())
+        Some(write_body(&PreparedRequest::new(&settings, request)).bytes.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_model_selector_reads_the_list_of_selections() {
+        let name = Requester::MODEL_SELECTOR;
+        let script = Scripted::new().selects("ann").says(name, "Hello.").says("judge", "bob");
+        for (requester, expected) in [
+            (Requester::Selector(name.into()), vec!["ann"]),
+            (Requester::Member(name.into()), vec!["Hello."]),
+            (Requester::Selector("judge".into()), vec!["bob"]),
+            (Requester::Selector("other".into()), vec![]),
+        ] {
+            let replies = script.replies_for(&requester).iter();
+            let texts: Vec<_> = replies.map(|reply| reply.content.text()).collect();
+            assert_eq!(texts, expected, "{requester:?}");
+        }
     }
 }

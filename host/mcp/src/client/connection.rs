@@ -1,4 +1,5 @@
-//! A server for as long as its tools live, through any number of sessions.
+//! The connection to a server, which lasts as long as its tools do. It opens a new MCP session
+//! whenever the previous one has ended.
 
 use std::sync::Arc;
 
@@ -17,19 +18,19 @@ use super::{
     session::Session,
 };
 
-/// How much of a server's own words one error or warning repeats.
-const SHOWN: usize = 3000;
+/// The most bytes of a server's output that one error or warning quotes.
+const MAX_QUOTED_BYTES: usize = 3000;
 /// The most bytes of a server's instructions, which go into every request to a model.
-const INSTRUCTIONS_LIMIT: usize = 32 << 10;
+const MAX_INSTRUCTIONS_BYTES: usize = 32 << 10;
 
 pub(super) struct Connection {
     name: String,
     server: McpServer,
-    pub(super) in_results: Secrets,
-    pub(super) in_errors: Secrets,
-    /// From the first session, worded for a system prompt.
+    pub(super) result_secrets: Secrets,
+    pub(super) error_secrets: Secrets,
+    /// The instructions from the first session, worded for a system prompt.
     pub(super) instructions: Option<String>,
-    /// Locked while a session starts, so that calls side by side share the new one.
+    /// This stays locked while a session starts, so that parallel calls share the new one.
     session: Mutex<Option<Arc<Session>>>,
 }
 
@@ -37,19 +38,21 @@ impl Connection {
     pub(super) async fn open(name: String, server: McpServer) -> Result<(Self, Listing), McpError> {
         let mut connection = Self {
             name,
-            in_results: secrets::in_results(&server),
-            in_errors: secrets::in_errors(&server),
+            result_secrets: secrets::in_results(&server),
+            error_secrets: secrets::in_errors(&server),
             server,
             instructions: None,
             session: None.into(),
         };
-        let (session, listing) = connection.in_time(connection.start()).await?;
-        connection.instructions = session.instructions().map(|text| connection.for_prompt(&text));
+        let (session, listing) = connection.with_start_timeout(connection.start()).await?;
+        connection.instructions =
+            session.instructions().map(|text| connection.attribute_instructions(&text));
         *connection.session.get_mut() = Some(Arc::new(session));
         Ok((connection, listing))
     }
 
-    /// Gives the result, or what to tell the model. Lines that were not MCP go to `warnings`.
+    /// Calls a tool, and returns its result or an error message for the model. Output that was not
+    /// MCP is reported in `warnings`.
     pub(super) async fn call(
         &self,
         request: CallToolRequestParams,
@@ -57,44 +60,55 @@ impl Connection {
     ) -> Result<CallToolResult, String> {
         let mut may_resend = true;
         loop {
-            let session = self.in_time(self.session()).await.map_err(|error| error.message)?;
-            // Dropping the call tells the server to cancel it.
-            let answer = timeout(self.server.timeout, session.service.call_tool(request.clone()));
-            let answer = answer.await;
-            warnings.extend(session.stray_line().map(|warning| self.about(&warning)));
-            let error = match answer {
+            let session =
+                self.with_start_timeout(self.session()).await.map_err(|error| error.message)?;
+            // Dropping the call's future tells the server to cancel the call.
+            let call = session.service.call_tool(request.clone());
+            let response = timeout(self.server.timeout, call).await;
+            if let Some(warning) = session.take_stray_line() {
+                warnings.push(self.describe(&warning));
+            }
+            let error = match response {
                 Ok(Ok(result)) => return Ok(result),
                 Ok(Err(error)) => error,
                 Err(_) => {
                     let limit = format_duration(self.server.timeout);
-                    let fault = format!("did not answer within {limit}, so the call may have run");
-                    return Err(self.about(&fault));
+                    let message =
+                        format!("did not answer within {limit}, so the call may have run");
+                    return Err(self.describe(&message));
                 }
             };
             let is_unsent = matches!(error, ServiceError::TransportSend(_));
             if is_unsent || matches!(error, ServiceError::TransportClosed) {
                 session.retire();
             }
-            // A pipe that refused the line ran nothing, whereas a failed POST may have. The one
-            // safe case there, a 404 for a forgotten session, is resent by rmcp.
+            // If a pipe refused the request, the call did not run and can be sent once more. A POST
+            // that failed may have run. The one safe HTTP case is a 404 for an expired session, and
+            // rmcp resends that itself.
             let is_piped = matches!(self.server.address, Address::Command(_));
-            if !(is_unsent && is_piped && std::mem::take(&mut may_resend)) {
-                return Err(self.about(&session.explain(error).await));
+            if !(is_unsent && is_piped && may_resend) {
+                return Err(self.describe(&session.describe_error(error).await));
             }
+            may_resend = false;
         }
     }
 
-    /// Makes a sentence about the server of `fault`, with none of its secrets.
-    pub(super) fn about(&self, fault: &str) -> String {
-        format!("the MCP server `{}` {}", self.name, shorten(&self.in_errors.redact(fault), SHOWN))
+    /// Returns "the MCP server `NAME`" followed by `message`, with the server's secrets redacted.
+    pub(super) fn describe(&self, message: &str) -> String {
+        format!(
+            "the MCP server `{}` {}",
+            self.name,
+            shorten(&self.error_secrets.redact(message), MAX_QUOTED_BYTES)
+        )
     }
 
-    /// Says whose words they are, so that a model does not take them for its user's.
-    fn for_prompt(&self, instructions: &str) -> String {
+    /// Attributes the instructions to the server, so that a model does not take them for its
+    /// user's.
+    fn attribute_instructions(&self, instructions: &str) -> String {
         format!(
             "The MCP server `{}` says this about its tools:\n{}",
             self.name,
-            shorten(&self.in_results.redact(instructions), INSTRUCTIONS_LIMIT)
+            shorten(&self.result_secrets.redact(instructions), MAX_INSTRUCTIONS_BYTES)
         )
     }
 
@@ -104,7 +118,8 @@ impl Connection {
             return Ok(Arc::clone(session));
         }
         *current = None;
-        // A team's tools are fixed, but rmcp learns from the list which arguments go in headers.
+        // A team's tools never change, but the list is still read, since it tells rmcp which
+        // arguments go in headers.
         let (session, _) = self.start().await?;
         Ok(Arc::clone(current.insert(Arc::new(session))))
     }
@@ -113,21 +128,22 @@ impl Connection {
         let session = Session::open(&self.server).await?;
         let mut listing = listing::read(&session, self.server.max_message)
             .await
-            .map_err(|fault| McpError::unreachable(&self.server, fault))?;
-        listing.warnings.extend(session.stray_line());
+            .map_err(|message| McpError::unreachable(&self.server, message))?;
+        listing.warnings.extend(session.take_stray_line());
         Ok((session, listing))
     }
 
-    async fn in_time<T>(
+    /// Runs `start` within `start_timeout`, and names the server in any error.
+    async fn with_start_timeout<T>(
         &self,
         start: impl Future<Output = Result<T, McpError>>,
     ) -> Result<T, McpError> {
         let limit = self.server.start_timeout;
         let result = timeout(limit, start).await.unwrap_or_else(|_| {
-            let fault = format!("did not list its tools within {}", format_duration(limit));
-            Err(McpError::unreachable(&self.server, fault)
+            let message = format!("did not list its tools within {}", format_duration(limit));
+            Err(McpError::unreachable(&self.server, message)
                 .with_hint("check that it is an MCP server, or raise `start_timeout`"))
         });
-        result.map_err(|error| McpError { message: self.about(&error.message), ..error })
+        result.map_err(|error| McpError { message: self.describe(&error.message), ..error })
     }
 }

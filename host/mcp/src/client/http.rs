@@ -1,4 +1,4 @@
-//! Streamable HTTP.
+//! The streamable HTTP transport.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -21,27 +21,28 @@ use sse_stream::Sse;
 
 use super::{
     McpError, McpServer,
-    failure::causes,
+    error::causes,
     incoming::{self, Incoming},
 };
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
-type Answer<T> = Result<T, StreamableHttpError<reqwest::Error>>;
+type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
 
 pub(super) fn transport(
     url: &str,
     server: &McpServer,
-) -> Result<StreamableHttpClientTransport<Http>, McpError> {
-    let url = parse(url)?;
+) -> Result<StreamableHttpClientTransport<HttpClient>, McpError> {
+    let url = parse_url(url)?;
     let mut client = Client::builder()
         .user_agent(concat!("folkmoot/", env!("CARGO_PKG_VERSION")))
-        .default_headers(headers(&server.headers)?)
+        .default_headers(parse_headers(&server.headers)?)
         .redirect(within_origin(&url))
-        // A call that meets an idle connection as it closes could not safely be sent again.
+        // Idle connections are closed early. If the server closed one just as a call used it, that
+        // call could not safely be sent again.
         .pool_idle_timeout(std::time::Duration::from_secs(2));
     if url.scheme() == "http" {
-        // Reading the system's certificates would be most of a start.
+        // Loading the system's certificates would take most of the startup time.
         client = client.tls_certs_only([]);
     }
     let client = client
@@ -49,12 +50,12 @@ pub(super) fn transport(
         .map_err(|error| McpError::new("url", format!("cannot be reached: {}", causes(&error))))?;
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .session_recovery_timeout(server.start_timeout);
-    let http = Http { client, max_message: server.max_message };
+    let http = HttpClient { client, max_message: server.max_message };
     Ok(StreamableHttpClientTransport::with_client(http, config))
 }
 
-/// Many servers send `/mcp` on to `/mcp/`. Another host must not get the headers, and any status but
-/// these would turn the POST into a GET.
+/// Returns the policy for redirects. Many servers redirect `/mcp` to `/mcp/`. Another origin must
+/// not get the headers, and any status but 307 or 308 would turn the POST into a GET.
 fn within_origin(url: &Url) -> Policy {
     let origin = url.origin();
     Policy::custom(move |attempt| {
@@ -64,7 +65,7 @@ fn within_origin(url: &Url) -> Policy {
     })
 }
 
-pub(super) fn parse(url: &str) -> Result<Url, McpError> {
+pub(super) fn parse_url(url: &str) -> Result<Url, McpError> {
     match Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
         None => Err(McpError::new("url", "`url` is not an http or https URL")
             .with_hint("write it in full, as in https://example.com/mcp")),
@@ -76,40 +77,41 @@ pub(super) fn parse(url: &str) -> Result<Url, McpError> {
     }
 }
 
-pub(super) fn headers(given: &[(String, String)]) -> Result<HeaderMap, McpError> {
+pub(super) fn parse_headers(given: &[(String, String)]) -> Result<HeaderMap, McpError> {
     const RESERVED: [&str; 5] =
         ["accept", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id"];
-    let refuse = |fault: &str, hint| McpError::new("headers", fault).with_hint(hint);
+    let invalid = |message: &str, hint| McpError::new("headers", message).with_hint(hint);
     let mut headers = HeaderMap::new();
     for (name, value) in given {
-        // Not quoted, since a whole `Name: value` may have been written as the name.
+        // The error does not quote the name, since a user may have written a whole `Name: value`
+        // there.
         let header = HeaderName::try_from(name).map_err(|_| {
-            refuse("a header's name is invalid", "a name has letters, digits and dashes")
+            invalid("a header's name is invalid", "a name has letters, digits and dashes")
         })?;
         if RESERVED.contains(&header.as_str()) {
-            return Err(refuse(&format!("the protocol sets the header `{name}`"), "remove it"));
+            return Err(invalid(&format!("the protocol sets the header `{name}`"), "remove it"));
         }
         let mut value = HeaderValue::try_from(value.trim()).map_err(|_| {
-            refuse(&format!("the header `{name}` has an invalid value"), "look for a line break")
+            invalid(&format!("the header `{name}` has an invalid value"), "look for a line break")
         })?;
         value.set_sensitive(true);
         headers
             .try_append(header, value)
-            .map_err(|_| refuse("there are too many headers", "remove some"))?;
+            .map_err(|_| invalid("there are too many headers", "remove some"))?;
     }
     Ok(headers)
 }
 
-/// rmcp's own client, but for the answers after which rmcp would leave a request waiting: an event
-/// that it cannot parse, and an error that does not name its request. Servers send the latter when
-/// they refuse a POST unread.
+/// Wraps rmcp's HTTP client, to fail a request in the two cases where rmcp would leave it waiting.
+/// One is an event that rmcp cannot parse. The other is an error with no request id, which servers
+/// send when they reject a POST without reading it.
 #[derive(Clone)]
-pub(super) struct Http {
+pub(super) struct HttpClient {
     client: Client,
     max_message: usize,
 }
 
-impl StreamableHttpClient for Http {
+impl StreamableHttpClient for HttpClient {
     type Error = reqwest::Error;
 
     async fn post_message(
@@ -119,8 +121,8 @@ impl StreamableHttpClient for Http {
         session: Option<Arc<str>>,
         token: Option<String>,
         headers: Headers,
-    ) -> Answer<StreamableHttpPostResponse> {
-        let asked = match &message {
+    ) -> HttpResult<StreamableHttpPostResponse> {
+        let request_id = match &message {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,
         };
@@ -131,15 +133,15 @@ impl StreamableHttpClient for Http {
             .client
             .post_message_with_response_limits(uri, message, session, token, headers, limits);
         match post.await? {
-            StreamableHttpPostResponse::Json(JsonRpcMessage::Error(refusal), _)
-                if asked.is_some() && refusal.id != asked =>
+            StreamableHttpPostResponse::Json(JsonRpcMessage::Error(response), _)
+                if request_id.is_some() && response.id != request_id =>
             {
-                let error = refusal.error;
+                let error = response.error;
                 let text = format!("error {}: {}", error.code.0, error.message);
                 Err(StreamableHttpError::UnexpectedServerResponse(text.into()))
             }
             StreamableHttpPostResponse::Sse(events, session) => {
-                Ok(StreamableHttpPostResponse::Sse(readable(events, asked), session))
+                Ok(StreamableHttpPostResponse::Sse(readable_events(events, request_id), session))
             }
             response => Ok(response),
         }
@@ -151,7 +153,7 @@ impl StreamableHttpClient for Http {
         session: Arc<str>,
         token: Option<String>,
         headers: Headers,
-    ) -> Answer<()> {
+    ) -> HttpResult<()> {
         self.client.delete_session(uri, session, token, headers).await
     }
 
@@ -162,37 +164,42 @@ impl StreamableHttpClient for Http {
         last_event: Option<String>,
         token: Option<String>,
         headers: Headers,
-    ) -> Answer<Events> {
+    ) -> HttpResult<Events> {
         let limit = self.max_message;
         let events = self
             .client
             .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, limit);
-        Ok(readable(events.await?, None))
+        Ok(readable_events(events.await?, None))
     }
 }
 
-/// The events, with only messages that rmcp can read. `asked` is the request that they answer.
-fn readable(events: Events, asked: Option<RequestId>) -> Events {
-    let events = events.map(move |event| match (event, &asked) {
+/// Repairs or removes the events that rmcp cannot read. `request_id` is the request that the stream
+/// answers.
+fn readable_events(events: Events, request_id: Option<RequestId>) -> Events {
+    let events = events.map(move |event| match (event, &request_id) {
         (Ok(mut event), _) => {
             if matches!(event.event.as_deref(), None | Some("" | "message")) {
-                event.data = event.data.and_then(|data| message_in(&data, asked.as_ref()));
+                event.data = event.data.and_then(|data| message_in(&data, request_id.as_ref()));
             }
             Ok(event)
         }
-        // Unless the connection broke, rmcp would resume the stream only to meet the same bytes.
-        (Err(error), Some(asked)) if !matches!(error, SseError::Body(_)) => {
-            Ok(Sse { data: Some(incoming::failure(asked.clone(), error)), ..Sse::default() })
-        }
+        // Unless the connection itself broke, rmcp would resume the stream and fail on the same
+        // bytes again.
+        (Err(error), Some(request_id)) if !matches!(error, SseError::Body(_)) => Ok(Sse {
+            data: Some(incoming::error_response(request_id.clone(), error)),
+            ..Sse::default()
+        }),
         (Err(error), _) => Err(error),
     });
     events.boxed()
 }
 
-fn message_in(data: &str, asked: Option<&RequestId>) -> Option<String> {
-    match Incoming::of(&repair_json(data.as_bytes())) {
+fn message_in(data: &str, request_id: Option<&RequestId>) -> Option<String> {
+    match Incoming::classify(&repair_json(data.as_bytes())) {
         Incoming::Message(message) | Incoming::Embedded(message) => Some(message.into()),
-        Incoming::Unreadable(id, error) => Some(incoming::failure(asked.cloned().or(id)?, error)),
+        Incoming::Unreadable { id, error } => {
+            Some(incoming::error_response(request_id.cloned().or(id)?, error))
+        }
         Incoming::Stray => None,
     }
 }

@@ -9,22 +9,24 @@ use super::session::Session;
 
 #[derive(Default)]
 pub(super) struct Listing {
-    /// Untyped, so that one malformed tool does not cost the whole page.
+    /// The tools are untyped, so that one malformed tool does not fail its whole page.
     pub(super) tools: Vec<Value>,
     pub(super) warnings: Vec<String>,
 }
 
-/// `limit` bounds the bytes of all pages together.
+/// Reads every page. `limit` is the most bytes in all pages together.
 pub(super) async fn read(session: &Session, limit: usize) -> Result<Listing, String> {
-    let (mut listing, mut size) = (Listing::default(), 0_usize);
-    let (mut cursor, mut followed) = (None, HashSet::new());
+    let mut listing = Listing::default();
+    let mut size = 0_usize;
+    let mut cursor = None;
+    let mut seen_cursors = HashSet::new();
     loop {
         let request =
             ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
         let mut page =
             match session.service.send_request(ClientRequest::ListToolsRequest(request)).await {
                 Ok(page) => serde_json::to_value(page).unwrap_or_default(),
-                Err(error) => return Err(session.explain(error).await),
+                Err(error) => return Err(session.describe_error(error).await),
             };
         size = size.saturating_add(page.to_string().len());
         if size > limit {
@@ -36,7 +38,7 @@ pub(super) async fn read(session: &Session, limit: usize) -> Result<Listing, Str
         listing.tools.extend(tools);
         cursor = match page["nextCursor"].as_str() {
             None => return Ok(listing),
-            Some(next) if followed.insert(next.to_owned()) => Some(next.to_owned()),
+            Some(next) if seen_cursors.insert(next.to_owned()) => Some(next.to_owned()),
             Some(_) => {
                 listing.warnings.push("repeated a cursor, so its list of tools ends there".into());
                 return Ok(listing);

@@ -1,92 +1,97 @@
 //! A server that runs as a child process.
 
+mod group;
+mod output;
+
 use std::{
     env, io,
     path::{self, Path},
     process::{ExitStatus, Stdio},
-    sync::{Mutex, PoisonError},
-    thread,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
+use parking_lot::Mutex;
 use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
 use tokio::{
-    process::{Child, ChildStdin, Command},
+    process::{ChildStdin, Command},
     runtime::Handle,
     task::JoinHandle,
 };
 
-use super::{McpError, McpServer, output::Output};
+use super::{McpError, McpServer};
 use crate::lines::Lines;
+use group::{GRACE_PERIOD, POLL_INTERVAL, ProcessGroup};
+use output::Output;
 
-/// What programs need to start at all, on Unix and then on Windows. None holds a key.
-const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL LC_CTYPE TZ TMPDIR \
+/// The environment variables that programs need to start at all. The first line is for Unix, and
+/// the second for Windows. None holds a key.
+const INHERITED_VARIABLES: &str = "PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL LC_CTYPE TZ TMPDIR \
     APPDATA COMSPEC LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERPROFILE";
 
-/// Counts servers within servers, so that a team that names itself as one does not fork forever.
-const DEPTH: &str = "FOLKMOOT_MCP_DEPTH";
+/// This variable counts nested servers, so that a team that is its own server does not fork
+/// forever.
+const DEPTH_VARIABLE: &str = "FOLKMOOT_MCP_DEPTH";
 const MAX_DEPTH: u8 = 4;
-
-/// How long a process has for each way of ending, before a harder one.
-const GRACE: Duration = Duration::from_secs(1);
-const POLL: Duration = Duration::from_millis(5);
 
 pub(super) type Pipes = AsyncRwTransport<RoleClient, Lines, ChildStdin>;
 
-/// Dropping it ends the process, and those that it started.
+/// A running server. Dropping it ends the process, and any processes that it started.
 pub(super) struct Process {
-    group: Mutex<Option<Group>>,
+    /// This is `None` only while the process is being dropped.
+    group: Mutex<Option<ProcessGroup>>,
     output: Output,
-    draining: JoinHandle<()>,
+    stderr_reader: JoinHandle<()>,
 }
 
 impl Process {
     pub(super) fn start(program: &Path, server: &McpServer) -> Result<(Self, Pipes), McpError> {
-        let unstarted = |error: io::Error| {
+        let start_error = |error: io::Error| {
             McpError::new("command", format!("cannot start `{}`: {error}", program.display()))
                 .with_hint(
                     "`command` is one program, in PATH or by its path; the rest goes in `args`",
                 )
         };
-        let mut child =
-            command(program, server).and_then(|mut it| it.spawn()).map_err(unstarted)?;
-        let (Some(stdin), Some(stdout), Some(stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(unstarted(io::ErrorKind::BrokenPipe.into()));
-        };
+        let command = command(program, server).map_err(start_error)?;
+        let mut group = ProcessGroup::spawn(command).map_err(start_error)?;
+        let no_pipe = || start_error(io::ErrorKind::BrokenPipe.into());
+        let stdin = group.child.stdin().take().ok_or_else(no_pipe)?;
+        let stdout = group.child.stdout().take().ok_or_else(no_pipe)?;
+        let stderr = group.child.stderr().take().ok_or_else(no_pipe)?;
         let output = Output::default();
         let messages = output.messages(stdout, server.max_message);
         let pipes = Pipes::new(messages, stdin).with_max_line_length(server.max_message);
-        let draining = tokio::spawn(output.clone().drain(stderr));
-        let group = Mutex::new(Some(Group { id: child.id(), leader: child }));
-        Ok((Self { group, output, draining }, pipes))
+        let stderr_reader = tokio::spawn(output.clone().drain(stderr));
+        let group = Mutex::new(Some(group));
+        Ok((Self { group, output, stderr_reader }, pipes))
     }
 
-    /// How it ended, if it has.
-    pub(super) fn status(&self) -> Option<ExitStatus> {
-        let mut group = self.group.lock().unwrap_or_else(PoisonError::into_inner);
-        group.as_mut()?.status()
+    /// Returns the exit status, if the process has exited.
+    pub(super) fn exit_status(&self) -> Option<ExitStatus> {
+        self.group.lock().as_mut()?.exit_status()
     }
 
-    pub(super) fn stray_line(&self) -> Option<String> {
-        self.output.stray_line()
+    pub(super) fn take_stray_line(&self) -> Option<String> {
+        self.output.take_stray_line()
     }
 
-    /// Says how a process ended whose pipes have closed.
-    pub(super) async fn last_words(&self) -> String {
-        if let Some(reason) = self.output.unreadable_answer() {
+    /// Describes how the process ended, once its pipes have closed.
+    pub(super) async fn describe_exit(&self) -> String {
+        if let Some(reason) = self.output.unreadable_response() {
             return format!(
                 "gave an answer that cannot be read, so the request may have run: {reason}"
             );
         }
-        let deadline = Instant::now() + GRACE;
-        while (self.status().is_none() || !self.draining.is_finished()) && Instant::now() < deadline
+        let deadline = Instant::now() + GRACE_PERIOD;
+        while (self.exit_status().is_none() || !self.stderr_reader.is_finished())
+            && Instant::now() < deadline
         {
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
-        let ending = self.status().map_or("closed its pipes".into(), |it| format!("ended ({it})"));
-        match self.output.end_of_stderr().as_str() {
+        let ending = match self.exit_status() {
+            Some(status) => format!("ended ({status})"),
+            None => "closed its pipes".into(),
+        };
+        match self.output.stderr_tail().as_str() {
             "" => format!("{ending} before it answered"),
             stderr => format!("{ending} before it answered. Its stderr ends:\n{stderr}"),
         }
@@ -95,9 +100,9 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let group = self.group.get_mut().unwrap_or_else(PoisonError::into_inner).take();
-        // Ending it blocks. A runtime that is shutting down waits for this task or drops it, so the
-        // process ends before ours does either way.
+        let group = self.group.get_mut().take();
+        // Ending the group blocks, so it is done on another thread. A runtime that is shutting down
+        // either waits for this task or drops it. Both end the server before our own process exits.
         if let Ok(runtime) = Handle::try_current() {
             runtime.spawn_blocking(move || drop(group));
         }
@@ -121,7 +126,7 @@ pub(super) fn check(server: &McpServer) -> Result<(), McpError> {
 }
 
 fn command(program: &Path, server: &McpServer) -> io::Result<Command> {
-    let depth: u8 = env::var(DEPTH).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
+    let depth: u8 = env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
     if depth >= MAX_DEPTH {
         return Err(io::Error::other(format!("servers are nested over {MAX_DEPTH} deep")));
     }
@@ -129,81 +134,17 @@ fn command(program: &Path, server: &McpServer) -> io::Result<Command> {
     // Systems differ on which folder a relative path starts from.
     let is_path = program.components().count() > 1;
     let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
-    let inherited = INHERITED.split(' ').filter_map(|name| Some((name, env::var_os(name)?)));
+    let inherited =
+        INHERITED_VARIABLES.split(' ').filter_map(|name| Some((name, env::var_os(name)?)));
     command
         .args(&server.args)
         .current_dir(folder)
         .env_clear()
         .envs(inherited)
         .envs(server.env.iter().cloned())
-        .env(DEPTH, (depth + 1).to_string())
+        .env(DEPTH_VARIABLE, (depth + 1).to_string())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true);
-    // Launchers such as npx and uvx run the real server as their own child.
-    #[cfg(unix)]
-    command.process_group(0);
+        .stderr(Stdio::piped());
     Ok(command)
-}
-
-struct Group {
-    leader: Child,
-    /// Until the group has been ended, after which the number may become another's.
-    id: Option<u32>,
-}
-
-enum Signal {
-    Terminate,
-    Kill,
-}
-
-impl Group {
-    fn status(&mut self) -> Option<ExitStatus> {
-        let status = self.leader.try_wait().ok()??;
-        self.signal(Signal::Kill);
-        self.id = None;
-        Some(status)
-    }
-
-    fn ends_soon(&mut self) -> bool {
-        let deadline = Instant::now() + GRACE;
-        while self.status().is_none() && Instant::now() < deadline {
-            thread::sleep(POLL);
-        }
-        self.status().is_some()
-    }
-
-    #[cfg(unix)]
-    fn signal(&mut self, signal: Signal) {
-        use rustix::process::{self, Pid};
-        let signal = match signal {
-            Signal::Terminate => process::Signal::TERM,
-            Signal::Kill => process::Signal::KILL,
-        };
-        if let Some(id) = self.id.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            // It fails only if none is left.
-            _ = process::kill_process_group(id, signal);
-        }
-    }
-
-    #[cfg(not(unix))]
-    fn signal(&mut self, _: Signal) {
-        if self.id.is_some() {
-            _ = self.leader.start_kill();
-        }
-    }
-}
-
-impl Drop for Group {
-    /// In the protocol's order: the end of its stdin, which rmcp closes, then each signal.
-    fn drop(&mut self) {
-        for signal in [Signal::Terminate, Signal::Kill] {
-            if self.ends_soon() {
-                return;
-            }
-            self.signal(signal);
-        }
-        self.ends_soon();
-    }
 }

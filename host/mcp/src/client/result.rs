@@ -1,4 +1,4 @@
-//! A call's result as a model gets it.
+//! Converts a tool call's result into the content that a model gets.
 
 use std::iter;
 
@@ -6,7 +6,8 @@ use folkmoot_core::types::{Content, Image};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 
-/// What is neither text nor an image is named, so that the model knows of it.
+/// Returns the result's text and images. Any other block is replaced by a note, so that the model
+/// knows that it was there.
 pub(super) fn content(result: CallToolResult) -> Content {
     let structured =
         result.structured_content.filter(|data| !is_repeated_in(data, &result.content));
@@ -32,21 +33,22 @@ pub(super) fn content(result: CallToolResult) -> Content {
     Content::from(parts.join("\n")).with_images(images)
 }
 
-/// Whether the blocks already say all that the structured content does.
+/// Returns whether the blocks already contain all of the structured content.
 fn is_repeated_in(data: &Value, blocks: &[ContentBlock]) -> bool {
     if blocks.is_empty() {
         return false;
     }
-    if data.is_null() || blocks.iter().any(|block| holds(block, data)) {
+    if data.is_null() || blocks.iter().any(|block| block_has(block, data)) {
         return true;
     }
     match data {
         // The Python SDK writes a block for each item.
         Value::Array(items) => {
             items.len() == blocks.len()
-                && iter::zip(blocks, items).all(|(block, item)| holds(block, item))
+                && iter::zip(blocks, items).all(|(block, item)| block_has(block, item))
         }
-        // Servers wrap what is no object under one of these names, which say nothing themselves.
+        // Servers wrap a value that is not an object under one of these names, which add no
+        // information.
         Value::Object(fields) => fields.iter().all(|(name, value)| {
             matches!(name.as_str(), "result" | "content") && is_repeated_in(value, blocks)
         }),
@@ -54,19 +56,20 @@ fn is_repeated_in(data: &Value, blocks: &[ContentBlock]) -> bool {
     }
 }
 
-fn holds(block: &ContentBlock, value: &Value) -> bool {
+fn block_has(block: &ContentBlock, value: &Value) -> bool {
     if let ContentBlock::Text(part) = block
-        && is_written_in(value, &part.text)
+        && is_in_text(value, &part.text)
     {
         return true;
     }
     serde_json::from_value::<ContentBlock>(value.clone()).is_ok_and(|copy| copy == *block)
 }
 
-fn is_written_in(value: &Value, text: &str) -> bool {
+fn is_in_text(value: &Value, text: &str) -> bool {
     if value.as_str() == Some(text) || text.parse::<Value>().is_ok_and(|parsed| parsed == *value) {
         return true;
     }
-    // An object may follow a summary. A number that does could be part of anything.
+    // An object may be embedded in a summary. A number is not searched for, since it could be part
+    // of anything.
     value.is_object() && (text.contains(&value.to_string()) || text.contains(&format!("{value:#}")))
 }

@@ -1,4 +1,4 @@
-//! One handshake with a server, and the process behind it.
+//! An MCP session, which begins with a handshake. For a command, it also owns the process.
 
 use std::sync::{
     Arc,
@@ -14,7 +14,9 @@ use rmcp::{
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{
-    Address, McpError, McpServer, failure, http,
+    Address, McpError, McpServer,
+    error::{handshake_message, request_message},
+    http,
     process::{Pipes, Process},
 };
 
@@ -27,7 +29,8 @@ pub(super) struct Session {
 }
 
 impl Session {
-    /// Asks in the newest protocol first. A server that refuses gets `initialize` instead.
+    /// Tries the handshake of the newest protocol first. A server that rejects it gets the older
+    /// `initialize`.
     pub(super) async fn open(server: &McpServer) -> Result<Self, McpError> {
         let mut lifecycle = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
@@ -38,7 +41,8 @@ impl Session {
                 Address::Command(program) => {
                     let (process, pipes) = Process::start(program, server)?;
                     let pipes = Arc::new(Mutex::new(pipes));
-                    let lend = || async { Ok(Lent(Arc::clone(&pipes).lock_owned().await)) };
+                    let lend =
+                        || async { Ok(BorrowedPipes(Arc::clone(&pipes).lock_owned().await)) };
                     (handshake(lend, &lifecycle).await?, Some(process))
                 }
                 Address::Url(url) => {
@@ -50,69 +54,70 @@ impl Session {
                 Ok(service) => return Ok(Self { service, process, is_retired: false.into() }),
                 Err(error) => error,
             };
-            let is_cut_off = matches!(
+            let is_disconnected = matches!(
                 error,
                 ClientInitializeError::ConnectionClosed(_)
                     | ClientInitializeError::TransportError { .. }
             );
-            if is_cut_off && lifecycle != ClientLifecycleMode::Initialize {
+            if is_disconnected && lifecycle != ClientLifecycleMode::Initialize {
                 // Some old servers crash on a method that they do not know.
                 lifecycle = ClientLifecycleMode::Initialize;
                 continue;
             }
-            let fault = match process {
-                Some(process) if is_cut_off => process.last_words().await,
-                _ => failure::of_handshake(error),
+            let message = match process {
+                Some(process) if is_disconnected => process.describe_exit().await,
+                _ => handshake_message(error),
             };
-            return Err(McpError::unreachable(server, fault));
+            return Err(McpError::unreachable(server, message));
         }
     }
 
-    /// What the server said in the handshake about how to use it.
+    /// Returns the instructions that the server sent in the handshake, unless they are blank.
     pub(super) fn instructions(&self) -> Option<String> {
         let server = self.service.peer_info()?;
         let text = server.instructions.as_deref()?.trim();
-        (!text.is_empty()).then(|| text.into())
+        if text.is_empty() { None } else { Some(text.into()) }
     }
 
     pub(super) fn is_usable(&self) -> bool {
         !self.is_retired.load(Ordering::Relaxed)
             && !self.service.is_transport_closed()
-            && self.process.as_ref().is_none_or(|process| process.status().is_none())
+            && self.process.as_ref().is_none_or(|process| process.exit_status().is_none())
     }
 
-    /// Keeps new calls away. Those under way go on.
+    /// Stops new calls from using this session. Calls that are already running continue.
     pub(super) fn retire(&self) {
         self.is_retired.store(true, Ordering::Relaxed);
     }
 
-    /// A warning, if the server has printed anything but MCP since the last one.
-    pub(super) fn stray_line(&self) -> Option<String> {
-        let line = self.process.as_ref()?.stray_line()?;
+    /// Returns a warning if the server has printed anything other than MCP since this was last
+    /// called.
+    pub(super) fn take_stray_line(&self) -> Option<String> {
+        let line = self.process.as_ref()?.take_stray_line()?;
         Some(format!("wrote a line that is not MCP to stdout, which was skipped: {line}"))
     }
 
-    /// What the server did, as the rest of a sentence about it.
-    pub(super) async fn explain(&self, error: ServiceError) -> String {
+    /// Describes a failed request, as the rest of a sentence that begins with the server's name.
+    pub(super) async fn describe_error(&self, error: ServiceError) -> String {
         match (&self.process, error) {
             (Some(process), ServiceError::TransportClosed | ServiceError::TransportSend(_)) => {
-                process.last_words().await
+                process.describe_exit().await
             }
-            (_, error) => failure::of_request(error),
+            (_, error) => request_message(error),
         }
     }
 }
 
-/// rmcp gives a server 10 seconds to answer in the newest protocol, and then sends `initialize`.
-/// A server that was only slow to start reads both, and refuses the second because it has taken up
-/// the first. That one is asked again in the newest protocol.
-async fn handshake<T, Opening>(
-    transport: impl Fn() -> Opening,
+/// Performs the handshake. rmcp gives a server 10 seconds to answer in the newest protocol, and
+/// then sends `initialize`. A server that was only slow to start reads both requests, accepts the
+/// first and so rejects the second. Such a server is asked again in the newest protocol.
+async fn handshake<T, F>(
+    transport: impl Fn() -> F,
     lifecycle: &ClientLifecycleMode,
 ) -> Result<Result<Service, ClientInitializeError>, McpError>
 where
     T: Transport<RoleClient> + 'static,
-    Opening: Future<Output = Result<T, McpError>>,
+    F: Future<Output = Result<T, McpError>>,
 {
     let client = ClientConfig::new(Default::default(), crate::identity())
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
@@ -129,10 +134,10 @@ where
     }
 }
 
-/// A process's pipes, which stay open for another handshake when rmcp drops them.
-struct Lent(OwnedMutexGuard<Pipes>);
+/// Lends a process's pipes to rmcp. They stay open for another handshake when rmcp drops them.
+struct BorrowedPipes(OwnedMutexGuard<Pipes>);
 
-impl Transport<RoleClient> for Lent {
+impl Transport<RoleClient> for BorrowedPipes {
     type Error = std::io::Error;
 
     fn send(

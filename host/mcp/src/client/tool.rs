@@ -1,4 +1,4 @@
-//! A server's tool behind the tool role.
+//! Makes a server's tools into Folkmoot tools.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -35,35 +35,37 @@ impl Tool for McpTool {
         let request =
             CallToolRequestParams::new(self.spec.name().to_owned()).with_arguments(arguments);
         let mut warnings = Vec::new();
-        let answer = self.connection.call(request, &mut warnings).await;
+        let response = self.connection.call(request, &mut warnings).await;
         for warning in warnings {
             context.log(Level::Warn, &warning).await;
         }
-        match answer {
+        match response {
             Ok(result) if result.is_error == Some(true) => {
-                ToolOutput::error(self.connection.in_errors.redact(content(result).text()))
+                ToolOutput::error(self.connection.error_secrets.redact(content(result).text()))
             }
             Ok(result) => {
-                ToolOutput::ok(self.connection.in_results.redact_content(content(result)))
+                ToolOutput::ok(self.connection.result_secrets.redact_content(content(result)))
             }
-            Err(fault) => ToolOutput::error(fault),
+            Err(message) => ToolOutput::error(message),
         }
     }
 }
 
-/// The listed tools that a model can be offered, and a warning for each of the others.
-pub(super) fn usable(
+/// Returns the listed tools that a model can be offered, and adds a warning for each of the others.
+pub(super) fn usable_tools(
     connection: &Arc<Connection>,
-    listed: Vec<Value>,
-) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
-    let (mut tools, mut warnings, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
-    for entry in &listed {
+    listed: &[Value],
+    warnings: &mut Vec<String>,
+) -> Vec<Arc<dyn Tool>> {
+    let mut tools = Vec::new();
+    let mut seen = HashMap::new();
+    for entry in listed {
         let Some(name) = entry["name"].as_str() else {
             warnings.push("has a tool with no name, which is left out".into());
             continue;
         };
         if let Some(earlier) = seen.insert(name, entry) {
-            // Pages may overlap.
+            // Pages may overlap, so an identical entry needs no warning.
             if earlier != entry {
                 warnings.push(format!("has several tools called `{name}`; the first is offered"));
             }
@@ -74,8 +76,8 @@ pub(super) fn usable(
         let tool: Arc<dyn Tool> = Arc::new(McpTool { spec, connection: Arc::clone(connection) });
         match StandaloneTool::new(Arc::clone(&tool)) {
             Ok(_) => tools.push(tool),
-            Err(fault) => warnings.push(format!("has a tool that is left out: {fault}")),
+            Err(message) => warnings.push(format!("has a tool that is left out: {message}")),
         }
     }
-    (tools, warnings)
+    tools
 }

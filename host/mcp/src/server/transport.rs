@@ -1,4 +1,4 @@
-//! Stdin and stdout, read no faster than calls are answered.
+//! The transport on stdin and stdout. It reads calls no faster than they are answered.
 
 use std::{collections::HashSet, future, io};
 
@@ -22,7 +22,8 @@ use crate::lines::{self, Lines};
 
 const MAX_UNANSWERED: usize = 256;
 
-/// rmcp gives up on calls five seconds after its input ends, so this holds the end back from it.
+/// Hides the end of stdin from rmcp until every call is answered, since rmcp abandons calls five
+/// seconds after its input ends.
 pub(super) struct Stdio {
     inner: AsyncRwTransport<RoleServer, Lines, Stdout>,
     unanswered: HashSet<RequestId>,
@@ -41,16 +42,17 @@ impl Stdio {
         }
     }
 
-    fn note(&mut self, message: &ClientJsonRpcMessage) {
+    fn track(&mut self, message: &ClientJsonRpcMessage) {
         match message {
-            JsonRpcMessage::Request(asked) => {
-                if let ClientRequest::CallToolRequest(_) = asked.request {
-                    self.unanswered.insert(asked.id.clone());
+            JsonRpcMessage::Request(request) => {
+                if let ClientRequest::CallToolRequest(_) = request.request {
+                    self.unanswered.insert(request.id.clone());
                 }
             }
             // A cancelled call gets no answer.
-            JsonRpcMessage::Notification(told) => {
-                if let ClientNotification::CancelledNotification(cancelled) = &told.notification
+            JsonRpcMessage::Notification(notification) => {
+                if let ClientNotification::CancelledNotification(cancelled) =
+                    &notification.notification
                     && let Some(id) = &cancelled.params.request_id
                 {
                     self.unanswered.remove(id);
@@ -83,13 +85,13 @@ impl Transport<RoleServer> for Stdio {
         if !*self.has_ended.borrow() && self.unanswered.len() < MAX_UNANSWERED {
             match self.inner.receive().await {
                 Some(message) => {
-                    self.note(&message);
+                    self.track(&message);
                     return Some(message);
                 }
                 None => _ = self.has_ended.send_replace(true),
             }
         }
-        // To send an answer, rmcp must drop this future; then it asks again.
+        // rmcp drops this future in order to send a response, and then calls `receive` again.
         if self.unanswered.is_empty() { None } else { future::pending().await }
     }
 

@@ -1,14 +1,10 @@
 //! The URL of a model on Amazon Bedrock.
 
-use super::{Cloud, Target, checked_region};
-use crate::{
-    ask::Settings,
-    credentials::{self, Credentials},
-    transport::SettingError,
-};
+use super::{CloudSettings, Target, checked_region};
+use crate::{credentials, error::SettingError, settings::Settings};
 
 pub(super) fn target(
-    cloud: &Cloud,
+    cloud: &CloudSettings,
     settings: &Settings,
     base: Option<&str>,
     uses_credentials: bool,
@@ -22,16 +18,17 @@ pub(super) fn target(
     };
     let url = settings.provider.url(&base, &settings.model, settings.stream, None)?;
     let credentials = if uses_credentials {
-        Some(Credentials::aws(&cloud.variables, region(cloud, &settings.model)?)?)
+        Some(credentials::aws_credentials(&cloud.variables, region(cloud, &settings.model)?)?)
     } else {
         None
     };
     Ok(Target { url, credentials })
 }
 
-fn region(cloud: &Cloud, model: &str) -> Result<String, SettingError> {
-    // A model that is named by its ARN exists in that region alone.
-    let in_arn = || model.strip_prefix("arn:")?.split(':').nth(2).filter(|it| !it.is_empty());
+fn region(cloud: &CloudSettings, model: &str) -> Result<String, SettingError> {
+    // A model that is named by its ARN exists only in the ARN's region.
+    let in_arn =
+        || model.strip_prefix("arn:")?.split(':').nth(2).filter(|region| !region.is_empty());
     let region = (cloud.region.clone())
         .or_else(|| in_arn().map(Into::into))
         .or_else(|| cloud.variables.first(&["AWS_REGION", "AWS_DEFAULT_REGION"]))
@@ -57,8 +54,8 @@ mod tests {
 
     #[test]
     fn the_url_follows_the_region_and_the_model() -> Result<(), SettingError> {
-        let mut cloud = Cloud::default();
-        cloud.variables.0.insert("AWS_REGION".into(), "eu-west-1".into());
+        let mut cloud = CloudSettings::default();
+        cloud.variables.set("AWS_REGION".into(), "eu-west-1".into());
         for (model, expected) in [
             (
                 "amazon.nova-pro-v1:0",

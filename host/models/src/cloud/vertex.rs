@@ -2,24 +2,23 @@
 
 use reqwest::Url;
 
-use super::{Cloud, Target, checked_region};
+use super::{CloudSettings, Target, checked_region};
 use crate::{
-    ask::Settings,
-    credentials::{self, Credentials},
-    provider::Api,
-    transport::{SettingError, parse_base},
+    base_url::parse_base, credentials, error::SettingError, provider::Api, settings::Settings,
 };
 
 pub(super) fn target(
-    cloud: &Cloud,
+    cloud: &CloudSettings,
     settings: &Settings,
     base: Option<&str>,
     uses_credentials: bool,
 ) -> Result<Target, SettingError> {
     let is_claude = settings.api == Api::Anthropic;
-    // Each model's own SDK has its own variables, which come first for it.
+    // Google's and Anthropic's SDKs each have their own variables. Those of the model's vendor come
+    // first.
     let variable = |google, anthropic| {
-        cloud.variables.first(&if is_claude { [anthropic, google] } else { [google, anthropic] })
+        let names = if is_claude { [anthropic, google] } else { [google, anthropic] };
+        cloud.variables.first(&names)
     };
     let region = (cloud.region.clone())
         .or_else(|| variable("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"))
@@ -29,34 +28,35 @@ pub(super) fn target(
         .or_else(|| variable("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"));
     let mut credentials = None;
     if uses_credentials {
-        credentials = Some(Credentials::google(&cloud.variables)?);
+        credentials = Some(credentials::google_credentials(&cloud.variables)?);
         if project.is_none() {
             project = Some(credentials::google_project(&cloud.variables)?);
         }
     }
 
-    let (version, publisher) = if is_claude { ("v1", "anthropic") } else { ("v1beta1", "google") };
-    let method = match (is_claude, settings.stream) {
-        (true, true) => "streamRawPredict",
-        (true, false) => "rawPredict",
-        (false, true) => "streamGenerateContent",
-        (false, false) => "generateContent",
+    let version = if is_claude { "v1" } else { "v1beta1" };
+    let publisher = if is_claude { "anthropic" } else { "google" };
+    let method = match settings.api {
+        Api::Anthropic if settings.stream => "streamRawPredict",
+        Api::Anthropic => "rawPredict",
+        _ if settings.stream => "streamGenerateContent",
+        _ => "generateContent",
     };
-    let call = format!("{}:{method}", bare_name(&settings.model, publisher)?);
+    let operation = format!("{}:{method}", bare_name(&settings.model, publisher)?);
     let mut segments = vec![version];
-    // A key belongs to a project, and needs none named.
+    // A key belongs to a project, so a request with a key need not name one.
     if let Some(project) = &project {
         segments.extend(["projects", project, "locations", &region]);
     }
-    segments.extend(["publishers", publisher, "models", &call]);
-    let mut url = below(base.unwrap_or(&server(&region)), &segments)?;
+    segments.extend(["publishers", publisher, "models", &operation]);
+    let mut url = replace_version(base.unwrap_or(&server(&region)), &segments)?;
     if settings.stream && !is_claude {
         url.query_pairs_mut().append_pair("alt", "sse");
     }
     Ok(Target { url, credentials })
 }
 
-/// Google's console and SDK also write a name with its publisher before it.
+/// Removes the publisher that Google's console and SDK may put before a model's name.
 fn bare_name<'a>(model: &'a str, publisher: &str) -> Result<&'a str, SettingError> {
     let Some((path, name)) = model.rsplit_once('/') else { return Ok(model) };
     if [publisher, "models", &format!("publishers/{publisher}/models")].contains(&path) {
@@ -65,8 +65,8 @@ fn bare_name<'a>(model: &'a str, publisher: &str) -> Result<&'a str, SettingErro
     Err(SettingError::new("model", "must be the name of a Gemini or a Claude model on Vertex AI"))
 }
 
-/// Adds segments to a base's path, in the place of its version if it ends in one.
-fn below(base: &str, segments: &[&str]) -> Result<Url, SettingError> {
+/// Appends segments to a base URL's path, after removing any version at its end.
+fn replace_version(base: &str, segments: &[&str]) -> Result<Url, SettingError> {
     let mut url = parse_base(base)?;
     let path = url.path().trim_end_matches('/');
     let root = path.trim_end_matches("/v1beta1").trim_end_matches("/v1").to_owned();
@@ -109,10 +109,10 @@ mod tests {
                 "aiplatform.eu.rep.googleapis.com/v1/projects/p/locations/eu/publishers/anthropic/models/claude-x:streamRawPredict",
             ),
         ] {
-            let cloud = Cloud {
+            let cloud = CloudSettings {
                 region: Some(region.into()),
                 project: Some("p".into()),
-                ..Cloud::default()
+                ..CloudSettings::default()
             };
             let settings = Settings::new(Provider::Vertex, model.into());
             let url = target(&cloud, &settings, None, false)?.url;

@@ -7,7 +7,7 @@ use aws_config::{
     BehaviorVersion, Region, meta::region::ProvideRegion, profile::ProfileFileRegionProvider,
 };
 use aws_credential_types::{
-    Credentials,
+    Credentials as AwsKeys,
     provider::{ProvideCredentials as _, error::CredentialsError},
 };
 use aws_sigv4::{
@@ -27,39 +27,46 @@ use futures_util::FutureExt as _;
 use reqwest::{Body, Request, Url};
 
 use super::{
-    Authorization, Chain,
+    Authorization, CredentialChain, Credentials,
     cache::{Cache, Expiring},
-    client::client_for,
-    explain, header_value,
+    http_client::client_for,
+    shared::{header_value, insert_header, with_causes},
 };
-use crate::cloud::Variables;
+use crate::{error::SettingError, variables::Variables};
 
-/// Keys that state no end are read again within this time, since tools rewrite the files.
-const UNDATED_LIFE: Duration = Duration::from_secs(360);
+/// The lifetime of keys that have no expiry. They are read again, since tools rewrite the files
+/// that hold them.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(360);
 
-pub(super) struct Aws {
-    variables: Variables,
+pub(crate) fn aws_credentials(
+    variables: &Variables,
     region: String,
-    cache: Cache<Credentials>,
+) -> Result<Credentials, SettingError> {
+    let secrets = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+    let secrets = secrets.into_iter().filter_map(|name| variables.get(name)).collect();
+    let chain = AwsChain { variables: variables.clone(), region, cache: Cache::new() };
+    Ok(Credentials::new(chain, secrets))
 }
 
-impl Aws {
-    pub(super) fn new(variables: Variables, region: String) -> Self {
-        Self { variables, region, cache: Cache::new() }
-    }
+struct AwsChain {
+    variables: Variables,
+    region: String,
+    cache: Cache<AwsKeys>,
+}
 
-    async fn fetch(&self) -> Result<Expiring<Credentials>, String> {
-        let value = match self.keys() {
+impl AwsChain {
+    async fn fetch(&self) -> Result<Expiring<AwsKeys>, String> {
+        let value = match self.keys_in_variables() {
             Some(keys) => keys,
-            None => self.ask_chain().await.map_err(|error| self.describe(&error))?,
+            None => self.keys_from_default_chain().await.map_err(|error| self.describe(&error))?,
         };
-        let expiry = value.expiry().unwrap_or_else(|| SystemTime::now() + UNDATED_LIFE);
+        let expiry = value.expiry().unwrap_or_else(|| SystemTime::now() + DEFAULT_LIFETIME);
         Ok(Expiring { value, expiry })
     }
 
     fn describe(&self, error: &CredentialsError) -> String {
         if !matches!(error, CredentialsError::CredentialsNotLoaded(_)) {
-            return format!("the AWS credentials cannot be loaded: {}", explain(error));
+            return format!("the AWS credentials cannot be loaded: {}", with_causes(error));
         }
         match self.variables.get("AWS_PROFILE") {
             Some(profile) => format!("no AWS credentials were found for the profile `{profile}`"),
@@ -69,15 +76,16 @@ impl Aws {
         }
     }
 
-    /// The chain starts with these too, but it sees only the process's environment.
-    fn keys(&self) -> Option<Credentials> {
+    /// Returns the keys in the variables. AWS's own chain starts with these too, but it sees only
+    /// the process's environment.
+    fn keys_in_variables(&self) -> Option<AwsKeys> {
         let id = self.variables.get("AWS_ACCESS_KEY_ID")?;
         let secret = self.variables.get("AWS_SECRET_ACCESS_KEY")?;
         let token = self.variables.get("AWS_SESSION_TOKEN");
-        Some(Credentials::new(id, secret, token, None, "variables"))
+        Some(AwsKeys::new(id, secret, token, None, "variables"))
     }
 
-    async fn ask_chain(&self) -> Result<Credentials, CredentialsError> {
+    async fn keys_from_default_chain(&self) -> Result<AwsKeys, CredentialsError> {
         let mut loader = aws_config::defaults(BehaviorVersion::latest())
             .region(Region::new(self.region.clone()))
             .http_client(http_client_fn(|_, _| SharedHttpConnector::new(Connector)));
@@ -88,11 +96,11 @@ impl Aws {
         chain.ok_or_else(CredentialsError::not_loaded_no_source)?.provide_credentials().await
     }
 
-    fn sign(&self, request: &Request, keys: Credentials) -> Result<Authorization, BoxError> {
+    fn sign(&self, request: &Request, keys: AwsKeys) -> Result<Authorization, BoxError> {
         let mut authorization = Authorization::default();
         authorization.secrets.push(keys.secret_access_key().into());
         if let Some(token) = keys.session_token() {
-            // The signer would panic over a bad one.
+            // The signer would panic on an invalid token.
             header_value(token)?;
             authorization.secrets.push(token.into());
         }
@@ -113,26 +121,27 @@ impl Aws {
         )?;
         let signed = sign(signable, &parameters.into())?;
         for (name, value) in signed.output().headers() {
-            authorization.add(name, value)?;
+            insert_header(&mut authorization.headers, name, value)?;
         }
         Ok(authorization)
     }
 }
 
 #[async_trait]
-impl Chain for Aws {
+impl CredentialChain for AwsChain {
     async fn authorize(&self, request: &Request) -> Result<Authorization, String> {
         let keys = self.cache.get(self.fetch()).await?;
         self.sign(request, keys).map_err(|error| format!("it cannot be signed: {error}"))
     }
 }
 
-pub(super) fn profile_region(variables: &Variables) -> Option<String> {
+/// Returns the region in the AWS profile. This reads only files.
+pub(crate) fn aws_profile_region(variables: &Variables) -> Option<String> {
     let mut provider = ProfileFileRegionProvider::builder();
     if let Some(profile) = variables.get("AWS_PROFILE") {
         provider = provider.profile_name(profile);
     }
-    // It is `async` in name only: it reads its files without waiting.
+    // The future is always ready, since it reads its files synchronously.
     let region = ProvideRegion::region(&provider.build()).now_or_never()??;
     Some(region.to_string())
 }
@@ -143,21 +152,21 @@ struct Connector;
 
 impl HttpConnector for Connector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        HttpConnectorFuture::new(async { exchange(request).await.map_err(ConnectorError::io) })
+        HttpConnectorFuture::new(async { send(request).await.map_err(ConnectorError::io) })
     }
 }
 
-async fn exchange(request: HttpRequest) -> Result<HttpResponse, BoxError> {
+async fn send(request: HttpRequest) -> Result<HttpResponse, BoxError> {
     let url = Url::parse(request.uri())?;
     let mut outgoing = client_for(&url)?.request(request.method().parse()?, url);
     for (name, value) in request.headers().iter_bytes() {
         outgoing = outgoing.header(name, value);
     }
     let body = request.body().bytes().unwrap_or_default().to_vec();
-    let answer = outgoing.body(body).send().await?;
-    let status = answer.status().into();
-    let headers = answer.headers().clone().try_into()?;
-    let mut response = HttpResponse::new(status, answer.bytes().await?.into());
+    let incoming = outgoing.body(body).send().await?;
+    let status = incoming.status().into();
+    let headers = incoming.headers().clone().try_into()?;
+    let mut response = HttpResponse::new(status, incoming.bytes().await?.into());
     *response.headers_mut() = headers;
     Ok(response)
 }

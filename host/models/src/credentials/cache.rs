@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use tokio::sync::Mutex;
 
-/// How long before their end credentials are replaced.
+/// Credentials are replaced this long before they expire.
 const MARGIN: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
@@ -13,28 +13,33 @@ pub(super) struct Expiring<T> {
     pub(super) expiry: SystemTime,
 }
 
-pub(super) struct Cache<T>(Mutex<Option<Expiring<T>>>);
+pub(super) struct Cache<T> {
+    entry: Mutex<Option<Expiring<T>>>,
+}
 
 impl<T: Clone> Cache<T> {
     pub(super) fn new() -> Self {
-        Self(Mutex::new(None))
+        Self { entry: Mutex::new(None) }
     }
 
-    /// Callers that come together share one fetch. If it fails, what is still valid is used.
+    /// Returns the cached value, or else fetches a new one. Concurrent callers share one fetch. If
+    /// that fails, a value that has not yet expired is still used.
     pub(super) async fn get(
         &self,
         fetch: impl Future<Output = Result<Expiring<T>, String>>,
     ) -> Result<T, String> {
-        let mut kept = self.0.lock().await;
-        let valid_for = |span| {
-            let lasting = kept.as_ref().filter(|kept| kept.expiry > SystemTime::now() + span);
-            lasting.map(|kept| kept.value.clone())
+        let mut entry = self.entry.lock().await;
+        let valid_for = |duration| match &*entry {
+            Some(cached) if cached.expiry > SystemTime::now() + duration => {
+                Some(cached.value.clone())
+            }
+            _ => None,
         };
         if let Some(value) = valid_for(MARGIN) {
             return Ok(value);
         }
         match fetch.await {
-            Ok(fresh) => Ok(kept.insert(fresh).value.clone()),
+            Ok(fresh) => Ok(entry.insert(fresh).value.clone()),
             Err(error) => valid_for(Duration::ZERO).ok_or(error),
         }
     }

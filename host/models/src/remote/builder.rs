@@ -1,6 +1,6 @@
-//! A remote model's settings.
+//! Collects and checks the settings of a remote model.
 
-use std::{num::NonZeroU16, time::Duration};
+use std::{fmt, num::NonZeroU16, time::Duration};
 
 use folkmoot_core::model::Profile;
 use reqwest::Url;
@@ -8,39 +8,59 @@ use serde_json::{Value, json};
 
 use super::Remote;
 use crate::{
-    Provider,
-    ask::Settings,
-    cloud::{Cloud, Target},
-    responses,
-    transport::{Connection, Endpoint, SettingError},
+    catalog,
+    cloud::{CloudSettings, Target},
+    error::SettingError,
+    provider::Provider,
+    settings::Settings,
+    transport::{ConnectionSettings, Endpoint},
 };
 
-/// Describes a [`Remote`] model.
+/// The settings of a [`Remote`] model. [`Remote::builder`] returns one.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use folkmoot_models::{Provider, Remote};
+/// let model = Remote::builder(Provider::Vllm, "my-model")
+///     .base_url("http://localhost:8000/v1")
+///     .max_output_tokens(2000)
+///     .timeout(Duration::from_secs(90))
+///     .extra_body("top_k", 20)
+///     .build()?;
+/// # Ok::<(), folkmoot_models::SettingError>(())
+/// ```
 #[must_use]
 pub struct RemoteBuilder {
     settings: Settings,
     base_url: Option<String>,
     api_version: Option<String>,
-    cloud: Cloud,
-    connection: Connection,
+    cloud: CloudSettings,
+    connection: ConnectionSettings,
 }
 
 impl RemoteBuilder {
     pub(super) fn new(settings: Settings) -> Self {
-        let mut connection = Connection::new(settings.provider);
+        let mut connection = ConnectionSettings::new(settings.provider);
         if settings.provider == Provider::Anthropic {
             connection.headers.push(("anthropic-version".into(), "2023-06-01".into()));
         }
-        Self { settings, base_url: None, api_version: None, cloud: Cloud::default(), connection }
+        Self {
+            settings,
+            base_url: None,
+            api_version: None,
+            cloud: CloudSettings::default(),
+            connection,
+        }
     }
 
-    /// The server. The default is the provider's usual one.
+    /// Sets the server. The default is the provider's usual one.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.base_url = Some(url.into());
         self
     }
 
-    /// The key. By default none is sent, or a cloud's credentials are.
+    /// Sets the key. Without one, a cloud's model uses the cloud's credentials, and any other model
+    /// sends no key.
     pub fn api_key(mut self, key: impl Into<String>) -> Self {
         self.connection.key = Some(key.into());
         self
@@ -52,52 +72,56 @@ impl RemoteBuilder {
         self
     }
 
-    /// Holds OpenAI or Azure to Responses, or else to Chat Completions. By default their own servers
-    /// get Responses and others Chat Completions, until the server refuses that.
+    /// Makes OpenAI or Azure always use Responses (`true`) or Chat Completions (`false`). By
+    /// default their own servers get Responses and other servers get Chat Completions, until the
+    /// server rejects that.
     pub fn responses_api(mut self, responses: bool) -> Self {
         self.settings.responses_api = Some(responses);
         self
     }
 
-    /// Bedrock's region, or Vertex AI's location. The default is that of the cloud's variables.
+    /// Sets Bedrock's region, or Vertex AI's location. The default comes from the cloud's
+    /// environment variables.
     pub fn region(mut self, region: impl Into<String>) -> Self {
         self.cloud.region = Some(region.into());
         self
     }
 
-    /// The Google Cloud project. The default is that of the variables, or of the credentials.
+    /// Sets the Google Cloud project. The default comes from the environment variables, or from the
+    /// credentials.
     pub fn project(mut self, project: impl Into<String>) -> Self {
         self.cloud.project = Some(project.into());
         self
     }
 
-    /// Whether Bedrock, Vertex AI and Azure get the cloud's usual credentials in the place of a
-    /// key. By default they do if there is no key, and the server is the usual one.
+    /// Sets whether Bedrock, Vertex AI and Azure get the cloud's credentials instead of a key. By
+    /// default they do if there is no key and the server is the usual one.
     pub fn cloud_credentials(mut self, uses: bool) -> Self {
         self.cloud.credentials = Some(uses);
         self
     }
 
-    /// Gives one of a cloud's variables, in the place of the environment's.
-    #[doc(hidden)]
-    pub fn variable(mut self, name: String, value: String) -> Self {
-        self.cloud.variables.0.insert(name, value);
+    /// Overrides one of the environment variables that [`Provider::cloud_variables`] lists.
+    pub fn variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.cloud.variables.set(name.into(), value.into());
         self
     }
 
-    /// Adds a header to every request, or replaces one of ours.
+    /// Adds a header to every request. It replaces any header of the same name.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.connection.headers.push((name.into(), value.into()));
         self
     }
 
-    /// Adds a field to every request's body. An object is merged with ours of that name.
+    /// Adds a field to every request's body. If the body already has an object of that name, the
+    /// two are merged.
     pub fn extra_body(mut self, field: impl Into<String>, value: impl Into<Value>) -> Self {
         self.settings.extra_body.insert(field.into(), value.into());
         self
     }
 
-    /// Goes through this proxy, whatever the usual variables say.
+    /// Sends requests through this proxy, instead of the one that `HTTPS_PROXY` and similar
+    /// variables name.
     pub fn proxy(mut self, url: impl Into<String>) -> Self {
         self.connection.proxy = Some(url.into());
         self
@@ -109,126 +133,142 @@ impl RemoteBuilder {
         self
     }
 
-    /// Whether to ask for the reply in fragments. The default is yes.
+    /// Sets whether the reply is streamed. By default it is, except from Llama and Mistral on
+    /// Bedrock.
     pub fn stream(mut self, stream: bool) -> Self {
         self.settings.stream = stream;
         self
     }
 
-    /// The sampling temperature.
+    /// Sets the sampling temperature.
     pub fn temperature(mut self, temperature: f64) -> Self {
         self.settings.temperature = Some(temperature);
         self
     }
 
-    /// The most tokens in one reply.
+    /// Sets the most tokens in one reply.
     pub fn max_output_tokens(mut self, tokens: u32) -> Self {
         self.settings.max_output_tokens = Some(tokens);
         self
     }
 
-    /// Whether Chat Completions sends that limit as `max_tokens`, rather than as
-    /// `max_completion_tokens`. Each provider has its default.
+    /// Sets whether Chat Completions gets the output limit as `max_tokens`, rather than as
+    /// `max_completion_tokens`. The default is `false` for OpenAI and Azure, and `true` for other
+    /// providers.
     pub fn legacy_max_tokens(mut self, legacy: bool) -> Self {
         self.settings.legacy_max_tokens = legacy;
         self
     }
 
-    /// How hard it thinks, in the provider's word, such as `low` or `high`. `none` is not at all.
+    /// Sets how much the model thinks, in the provider's own terms, such as `low` or `high`. `none`
+    /// turns thinking off.
     pub fn reasoning_effort(mut self, effort: impl Into<String>) -> Self {
         self.settings.reasoning_effort = Some(effort.into());
         self
     }
 
-    /// Declares what it can do, what it costs, and its fallbacks.
+    /// Declares the model's capabilities, price and fallbacks.
     pub fn profile(mut self, profile: Profile) -> Self {
         self.settings.profile = profile;
         self
     }
 
-    /// How long one attempt may take in all. The default is 10 minutes.
+    /// Sets the time limit for one whole attempt. The default is 10 minutes.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.connection.timeout = timeout;
         self
     }
 
-    /// How long the server may send nothing. The default is 5 minutes.
+    /// Sets how long the server may send nothing. The default is 5 minutes.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
         self.connection.idle_timeout = timeout;
         self
     }
 
-    /// How often to try again after a failure that may pass. The default is 4.
+    /// Sets how many times a temporary error is retried. The default is 4.
     pub fn max_retries(mut self, retries: u32) -> Self {
         self.connection.max_retries = retries;
         self
     }
 
-    /// How many calls may be under way at once. All the process's models that have this server and
-    /// this limit share it.
+    /// Limits how many calls run at once. All models in the process that have the same server and
+    /// the same limit share it.
     pub fn max_concurrent(mut self, calls: NonZeroU16) -> Self {
         self.connection.max_concurrent = Some(calls);
         self
     }
 
-    /// Checks the settings. Nothing is sent.
+    /// Checks the settings and returns the model. Nothing is sent.
     ///
     /// # Errors
     ///
-    /// The first setting that cannot work.
+    /// If a setting is invalid, or a required one is missing.
     pub fn build(self) -> Result<Remote, SettingError> {
         let Self { mut settings, base_url, api_version, cloud, mut connection } = self;
-        let (provider, profile) = (settings.provider, &mut settings.profile);
-        let faults = [
-            ("model", settings.model.trim().is_empty(), "is empty"),
-            (
-                "temperature",
-                settings.temperature.is_some_and(|it| !it.is_finite() || it < 0.0),
-                "must be 0 or more",
-            ),
-            ("max_output_tokens", settings.max_output_tokens == Some(0), "must be at least 1"),
-            (
-                "context_tokens",
-                profile.context_tokens.is_some_and(|tokens| tokens < 100),
-                "must be at least 100",
-            ),
-            ("price", profile.price.is_some_and(|price| !price.is_valid()), "must be 0 or more"),
-        ];
-        if let Some((setting, _, fault)) = faults.into_iter().find(|(_, is_wrong, _)| *is_wrong) {
-            return Err(SettingError::new(setting, fault));
-        }
-        crate::catalog::complete(profile, provider, &settings.model);
+        check(&settings)?;
+        let provider = settings.provider;
+        catalog::complete_profile(&mut settings.profile, provider, &settings.model);
         if provider == Provider::DeepSeek {
-            profile.structured_output.get_or_insert(false);
+            settings.profile.structured_output.get_or_insert(false);
         }
         let uses_credentials =
             cloud.uses_credentials(provider, base_url.as_deref(), connection.has_key());
         let base_url = base_url.or_else(|| cloud.server(provider));
         let base = base_url.as_deref().or(provider.base_url());
-        let api_version = api_version.as_deref().filter(|_| provider == Provider::Azure);
+        let api_version = if provider == Provider::Azure { api_version.as_deref() } else { None };
         let Target { url, credentials } =
             cloud.target(&settings, base, api_version, uses_credentials)?;
         if uses_credentials {
             connection.key = None;
             connection.credentials = credentials;
         }
-        settings.prefers_responses = provider.is_own_host(&url) && responses::takes_all(&settings);
+        settings.prefers_responses = provider.is_own_host(&url) && settings.fits_responses();
         let identity = identity(&settings, &url);
         let endpoint = Endpoint::new(url, connection)?;
-        let responses = match base {
+        let responses_endpoint = match base {
             Some(base) if provider.has_both_apis() => {
-                Some(endpoint.at(provider.responses_url(base)?))
+                Some(endpoint.with_url(provider.responses_url(base)?))
             }
             _ => None,
         };
-        Ok(Remote { settings, identity, endpoint, responses })
+        Ok(Remote { settings, identity, endpoint, responses_endpoint })
     }
 }
 
-/// What a model takes depends on its server, and on whether it is told to think. The URL is hashed,
-/// since it may hold a secret.
+/// Shows only the name, since the key, the URL and the headers may be secret.
+impl fmt::Debug for RemoteBuilder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RemoteBuilder")
+            .field("name", &self.settings.name)
+            .finish_non_exhaustive()
+    }
+}
+
+fn check(settings: &Settings) -> Result<(), SettingError> {
+    if settings.model.trim().is_empty() {
+        return Err(SettingError::new("model", "is empty"));
+    }
+    if settings.temperature.is_some_and(|value| !value.is_finite() || value < 0.0) {
+        return Err(SettingError::new("temperature", "must be 0 or more"));
+    }
+    if settings.max_output_tokens == Some(0) {
+        return Err(SettingError::new("max_output_tokens", "must be at least 1"));
+    }
+    if settings.profile.context_tokens.is_some_and(|tokens| tokens < 100) {
+        return Err(SettingError::new("context_tokens", "must be at least 100"));
+    }
+    if settings.profile.price.is_some_and(|price| !price.is_valid()) {
+        return Err(SettingError::new("price", "must be 0 or more"));
+    }
+    Ok(())
+}
+
+/// Returns the key under which a run stores this model's adjustments. What a model accepts depends
+/// on its server, and on whether it is asked to think. The URL is hashed, since it may hold a
+/// secret.
 fn identity(settings: &Settings, url: &Url) -> String {
-    let particulars = json!([url.as_str(), settings.reasoning_effort, settings.extra_body]);
-    let hash = blake3::hash(particulars.to_string().as_bytes());
+    let details = json!([url.as_str(), settings.reasoning_effort, settings.extra_body]);
+    let hash = blake3::hash(details.to_string().as_bytes());
     format!("{}@{}", settings.name, &hash.to_hex()[..8])
 }

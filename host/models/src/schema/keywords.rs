@@ -1,58 +1,61 @@
-//! Which keywords each provider is sent.
+//! Decides which keywords each provider is sent.
 
 use std::mem;
 
 use serde_json::{Value, json};
 
-use super::{Node, children, has_type, list, required, words};
+use super::{Node, children, description, has_type, required};
+use crate::json;
 
 /// llama.cpp refuses a grammar that repeats something 2,000 times.
-const MOST_REPETITIONS: u64 = 1000;
-/// A bound past this only says that a number has 64 bits, and llama.cpp overflows on some.
-const LARGEST_BOUND: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+const MAX_REPETITIONS: u64 = 1000;
+/// A larger bound only says that a number has 64 bits, and some of those overflow in llama.cpp.
+const MAX_BOUND: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
-/// A part of JSON Schema that some providers take.
+/// A subset of JSON Schema that some providers accept.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Subset {
-    /// What OpenAI, Anthropic's tools and llama.cpp all take.
+    /// The keywords that OpenAI, llama.cpp and Anthropic's tools all accept.
     Common,
-    /// What Gemini's SDK lists as supported.
+    /// The keywords that Gemini's SDK lists as supported.
     Gemini,
-    /// What every Ollama keeps of a tool. All but the newest drop the rest without a word.
+    /// The keywords of a tool that every version of Ollama keeps. All but the newest silently drop
+    /// the others.
     OllamaTool,
-    /// What Anthropic holds an answer to.
+    /// The keywords that Anthropic enforces in a structured answer.
     AnthropicAnswer,
 }
 
 impl Subset {
-    /// Gemini and Anthropic take a reference only in some places, and Ollama drops it.
+    /// Returns whether `$ref` is sent. Gemini and Anthropic accept it only in some places, and
+    /// Ollama drops it.
     pub(super) fn has_references(self) -> bool {
         self == Self::Common
     }
 
-    fn takes(self, keyword: &str, value: &Value) -> bool {
+    fn accepts(self, keyword: &str, value: &Value) -> bool {
         let is_common = self == Self::Common;
         let has_bounds = is_common || self == Self::Gemini;
-        let is_few = || value.as_u64().is_some_and(|count| count <= MOST_REPETITIONS);
+        let is_small_count = || value.as_u64().is_some_and(|count| count <= MAX_REPETITIONS);
         match keyword {
             "type" | "description" | "properties" | "required" | "items" | "anyOf" => true,
             "$ref" | "$defs" => self.has_references(),
             "additionalProperties" => self != Self::OllamaTool,
-            "enum" => list(value).iter().all(|option| self.takes_option(option)),
+            "enum" => json::items(value).iter().all(|option| self.accepts_option(option)),
             "minimum" | "maximum" => has_bounds,
-            "minItems" | "maxItems" => has_bounds && is_few(),
-            "minLength" | "maxLength" => is_common && is_few(),
+            "minItems" | "maxItems" => has_bounds && is_small_count(),
+            "minLength" | "maxLength" => is_common && is_small_count(),
             // In draft 4 these are booleans.
             "exclusiveMinimum" | "exclusiveMaximum" => is_common && value.is_number(),
             "format" => is_common || (self == Self::Gemini && value == "date-time"),
-            "pattern" => is_common && value.as_str().is_some_and(is_plain),
+            "pattern" => is_common && value.as_str().is_some_and(is_supported_pattern),
             "title" | "default" | "examples" | "const" | "multipleOf" | "uniqueItems"
             | "minProperties" | "maxProperties" => is_common,
             _ => false,
         }
     }
 
-    fn takes_option(self, option: &Value) -> bool {
+    fn accepts_option(self, option: &Value) -> bool {
         match self {
             Self::Common | Self::OllamaTool => true,
             Self::Gemini => option.is_string() || option.is_number(),
@@ -61,12 +64,12 @@ impl Subset {
     }
 }
 
-/// Makes a simplified schema keep to the subset.
+/// Restricts a simplified schema to the subset, and moves the other keywords into descriptions.
 pub(super) fn restrict_top(top: &mut Node, subset: Subset) {
     // OpenAI refuses these at the top.
     for keyword in ["enum", "const"] {
         if let Some(value) = top.shift_remove(keyword) {
-            words::tell(top, keyword, &value);
+            description::add_keyword(top, keyword, &value);
         }
     }
     restrict(top, subset);
@@ -80,33 +83,35 @@ fn restrict(node: &mut Node, subset: Subset) {
     }
     add_implied(node);
 
-    let mut refused = Vec::new();
+    let mut unsupported = Vec::new();
     for (keyword, value) in mem::take(node) {
-        if is_vast_bound(&keyword, &value) {
+        if is_huge_bound(&keyword, &value) {
             continue;
         }
-        if subset.takes(&keyword, &value) {
+        if subset.accepts(&keyword, &value) {
             node.insert(keyword, value);
         } else {
-            refused.push((keyword, value));
+            unsupported.push((keyword, value));
         }
     }
-    for (keyword, value) in refused {
-        words::tell(node, &keyword, &value);
+    for (keyword, value) in unsupported {
+        description::add_keyword(node, &keyword, &value);
     }
     if node.is_empty() {
-        // llama.cpp takes an empty schema for that of an object.
+        // llama.cpp treats an empty schema as that of an object.
         node.insert("description".into(), "Any JSON value.".into());
     }
-    children(node).into_iter().for_each(|child| restrict(child, subset));
+    for child in children(node) {
+        restrict(child, subset);
+    }
 }
 
-/// Spells out what JSON Schema leaves unsaid, and some server needs.
+/// Adds keywords that JSON Schema implies, and that some servers require.
 fn add_implied(node: &mut Node) {
     if has_type(node, "array") {
         node.entry("items").or_insert_with(|| json!({}));
     }
-    if node.get("enum").is_some_and(|options| list(options).iter().all(Value::is_string)) {
+    if node.get("enum").is_some_and(|options| json::items(options).iter().all(Value::is_string)) {
         node.entry("type").or_insert_with(|| "string".into());
     }
     let required = required(node).to_vec();
@@ -117,14 +122,15 @@ fn add_implied(node: &mut Node) {
     }
 }
 
-fn is_vast_bound(keyword: &str, value: &Value) -> bool {
+fn is_huge_bound(keyword: &str, value: &Value) -> bool {
     matches!(keyword, "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum")
-        && value.as_f64().is_some_and(|bound| bound.abs() > LARGEST_BOUND)
+        && value.as_f64().is_some_and(|bound| bound.abs() > MAX_BOUND)
 }
 
-/// Whether llama.cpp makes a sound grammar of a regular expression. It needs both anchors, knows
-/// no class such as `\d` and no lookaround, and lets `.` and `[^a]` run past the closing quote.
-fn is_plain(pattern: &str) -> bool {
+/// Returns whether llama.cpp turns a regular expression into a correct grammar. It needs both
+/// anchors, and supports neither classes such as `\d` nor lookaround. It also lets `.` and `[^a]`
+/// match past the string's closing quote.
+fn is_supported_pattern(pattern: &str) -> bool {
     let Some(inner) = pattern.strip_prefix('^').and_then(|rest| rest.strip_suffix('$')) else {
         return false;
     };

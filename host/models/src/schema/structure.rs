@@ -1,5 +1,5 @@
-//! Rewrites a schema so that others nest in it only under `properties`, `additionalProperties`,
-//! `items`, `anyOf` and `$defs`.
+//! Rewrites a schema so that other schemas are nested in it only under `properties`,
+//! `additionalProperties`, `items`, `anyOf` and `$defs`.
 
 mod combine;
 
@@ -7,18 +7,19 @@ use std::ptr;
 
 use serde_json::{Map, Value};
 
-use super::{Node, list, words};
-use combine::{either, flatten, merge};
+use super::{Node, description};
+use crate::json;
+use combine::{any_of, flatten, merge};
 
-/// References that refer to each other can grow without end as they are written out.
-const INLINED_BYTES: usize = 256 << 10;
-const INLINED_DEPTH: usize = 32;
+/// Limits on inlining, since references that refer to each other can grow without end.
+const MAX_INLINED_BYTES: usize = 256 << 10;
+const MAX_INLINED_DEPTH: usize = 32;
 
 pub(super) struct Simplified {
-    /// It is no union and no reference, which OpenAI and Anthropic refuse there.
+    /// The top is never a union or a reference, which OpenAI and Anthropic reject there.
     pub(super) top: Node,
-    /// False if a reference could be neither kept nor written out.
-    pub(super) is_whole: bool,
+    /// False if a reference could be neither kept nor inlined.
+    pub(super) is_complete: bool,
 }
 
 pub(super) fn simplify(root: &Value, keeps_references: bool) -> Simplified {
@@ -27,11 +28,11 @@ pub(super) fn simplify(root: &Value, keeps_references: bool) -> Simplified {
         keeps_references,
         definitions: Vec::new(),
         inlining: vec![root],
-        bytes_left: INLINED_BYTES,
-        is_whole: true,
+        bytes_left: MAX_INLINED_BYTES,
+        is_complete: true,
     };
     let mut top = simplifier.node(root, Position::Object, 0);
-    // Each definition may lead to more.
+    // Simplifying a definition may add more definitions.
     let mut definitions = Map::new();
     while let Some((name, target)) = simplifier.definitions.get(definitions.len()).cloned() {
         definitions.insert(name, simplifier.node(target, Position::Alone, 0).into());
@@ -39,29 +40,29 @@ pub(super) fn simplify(root: &Value, keeps_references: bool) -> Simplified {
     if !definitions.is_empty() {
         top.insert("$defs".into(), definitions.into());
     }
-    Simplified { top, is_whole: simplifier.is_whole }
+    Simplified { top, is_complete: simplifier.is_complete }
 }
 
-/// What a schema is to become.
+/// Where a schema is used, which limits the forms that it may take.
 #[derive(Clone, Copy, PartialEq)]
 enum Position {
     /// The schema of a value, which may be a reference or a union.
     Alone,
-    /// One to be merged with another, and so no reference.
+    /// A schema that will be merged with another, so it cannot be a reference.
     Part,
-    /// One set of properties, and so no union either.
+    /// A single set of properties, so it can be neither a reference nor a union.
     Object,
 }
 
 struct Simplifier<'a> {
     root: &'a Value,
     keeps_references: bool,
-    /// What the references that are kept refer to, by its name under `$defs`.
+    /// The targets of the references that are kept, each with its name under `$defs`.
     definitions: Vec<(String, &'a Value)>,
-    /// What is being written out, outermost first.
+    /// The schemas that are being inlined, with the outermost first.
     inlining: Vec<&'a Value>,
     bytes_left: usize,
-    is_whole: bool,
+    is_complete: bool,
 }
 
 impl<'a> Simplifier<'a> {
@@ -71,26 +72,27 @@ impl<'a> Simplifier<'a> {
         self.add_items(&mut node, schema, depth);
 
         // llama.cpp reads a union and ignores the properties beside it.
-        let parts = list(&schema["allOf"]);
-        let has_properties = parts.iter().chain([schema]).any(|it| it["properties"].is_object());
+        let parts = json::items(&schema["allOf"]);
+        let has_properties =
+            parts.iter().chain([schema]).any(|part| part["properties"].is_object());
         let position = if has_properties { Position::Object } else { position };
-        let of_parts = if position == Position::Alone { Position::Part } else { position };
+        let part_position = if position == Position::Alone { Position::Part } else { position };
 
         if let Some(reference) = schema["$ref"].as_str() {
-            let target = self.follow(reference, position, depth);
+            let target = self.resolve_reference(reference, position, depth);
             merge(&mut node, target);
         }
         for part in parts {
-            merge(&mut node, self.node(part, of_parts, depth));
+            merge(&mut node, self.node(part, part_position, depth));
         }
         for keyword in ["anyOf", "oneOf"] {
-            let branches = list(&schema[keyword]).iter().filter(|branch| **branch != false);
+            let branches = json::items(&schema[keyword]).iter().filter(|branch| **branch != false);
             let branches: Vec<_> =
                 branches.map(|branch| self.node(branch, position, depth)).collect();
             if position == Position::Object {
                 flatten(&mut node, keyword, &branches);
             } else {
-                merge(&mut node, either(branches));
+                merge(&mut node, any_of(branches));
             }
         }
         node
@@ -115,26 +117,27 @@ impl<'a> Simplifier<'a> {
             node.insert(keyword.clone(), value);
         }
         if node.contains_key("patternProperties") {
-            // No provider is sent those, so the names that they allow are now additional ones.
+            // No provider is sent `patternProperties`, so the names that it allows must count as
+            // additional properties.
             let others = node.insert("additionalProperties".into(), true.into());
             if let Some(others) = others {
-                words::tell(&mut node, "additionalProperties", &others);
+                description::add_keyword(&mut node, "additionalProperties", &others);
             }
         }
         node
     }
 
-    /// A tuple becomes a list of any of its items. OpenAI refuses `prefixItems` without `items`,
-    /// and given both, llama.cpp reads only `items`.
+    /// Turns a tuple into a list whose items may be any of the tuple's. OpenAI rejects
+    /// `prefixItems` without `items`, and llama.cpp reads only `items` if it gets both.
     fn add_items(&mut self, node: &mut Node, schema: &'a Value, depth: usize) {
         let (leading, rest) = match &schema["items"] {
             Value::Array(leading) => (leading.as_slice(), &schema["additionalItems"]),
-            rest => (list(&schema["prefixItems"]), rest),
+            rest => (json::items(&schema["prefixItems"]), rest),
         };
         let mut items: Vec<_> =
             leading.iter().map(|item| self.node(item, Position::Alone, depth)).collect();
         if items.iter().any(|item| *item != items[0]) {
-            words::tell_order(node, &items);
+            description::add_item_order(node, &items);
         }
         let is_full = schema["maxItems"].as_u64().is_some_and(|most| most <= leading.len() as u64);
         if *rest == false && !is_full {
@@ -143,23 +146,23 @@ impl<'a> Simplifier<'a> {
             items.push(self.node(rest, Position::Alone, depth));
         }
         if !items.is_empty() {
-            node.insert("items".into(), either(items).into());
+            node.insert("items".into(), any_of(items).into());
         }
     }
 
-    fn follow(&mut self, reference: &str, position: Position, depth: usize) -> Node {
+    fn resolve_reference(&mut self, reference: &str, position: Position, depth: usize) -> Node {
         let root = self.root;
         let name = reference.rsplit('/').next().unwrap_or_default();
         let Some(target) = reference.strip_prefix('#').and_then(|path| root.pointer(path)) else {
-            return self.leave_out(name, &Value::Null);
+            return self.omit_reference(name, &Value::Null);
         };
         if self.keeps_references && position == Position::Alone {
             let reference = format!("#/$defs/{}", self.define(name, target));
             return Node::from_iter([("$ref".into(), reference.into())]);
         }
         let is_recursive = self.inlining.iter().any(|outer| ptr::eq(*outer, target));
-        if is_recursive || depth > INLINED_DEPTH || self.bytes_left == 0 {
-            return self.leave_out(name, target);
+        if is_recursive || depth > MAX_INLINED_DEPTH || self.bytes_left == 0 {
+            return self.omit_reference(name, target);
         }
         self.bytes_left = self.bytes_left.saturating_sub(target.to_string().len());
         self.inlining.push(target);
@@ -168,9 +171,11 @@ impl<'a> Simplifier<'a> {
         node
     }
 
-    /// Gives the target's name under `$defs`, since the place where it stood may be gone.
+    /// Adds a target to `$defs` and returns its name there. Its original location may no longer
+    /// exist.
     fn define(&mut self, name: &str, target: &'a Value) -> String {
-        if let Some((name, _)) = self.definitions.iter().find(|(_, it)| ptr::eq(*it, target)) {
+        if let Some((name, _)) = self.definitions.iter().find(|(_, known)| ptr::eq(*known, target))
+        {
             return name.clone();
         }
         let mut name: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
@@ -181,10 +186,13 @@ impl<'a> Simplifier<'a> {
         name
     }
 
-    fn leave_out(&mut self, name: &str, target: &Value) -> Node {
-        self.is_whole = false;
-        let mut node = Node::from_iter(target.get("type").map(|it| ("type".into(), it.clone())));
-        words::tell_reference(&mut node, name);
+    fn omit_reference(&mut self, name: &str, target: &Value) -> Node {
+        self.is_complete = false;
+        let mut node = Node::new();
+        if let Some(kind) = target.get("type") {
+            node.insert("type".into(), kind.clone());
+        }
+        description::add_reference(&mut node, name);
         node
     }
 }

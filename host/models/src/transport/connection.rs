@@ -1,28 +1,31 @@
-//! How a server is reached.
+//! The settings of an HTTP client: its key, headers, proxy, certificates and limits.
 
 use std::{
     collections::BTreeMap,
     num::NonZeroU16,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use folkmoot_core::types::secrets::{may_be_secret_name, values_in};
+use parking_lot::Mutex;
 use reqwest::{
     Certificate, Client, Proxy, Url,
     header::{HeaderMap, HeaderName, HeaderValue},
 };
 use tokio::sync::Semaphore;
 
-use super::{SettingError, failure::causes};
-use crate::{Provider, credentials::Credentials};
+use crate::{
+    attempt_error::cause_without_url, base_url::parse_http_url, credentials::Credentials,
+    error::SettingError, provider::Provider,
+};
 
-pub(crate) struct Connection {
+pub(crate) struct ConnectionSettings {
     provider: Provider,
     pub(crate) key: Option<String>,
-    /// A cloud's, in the place of a key.
+    /// A cloud's credentials, which are used instead of a key.
     pub(crate) credentials: Option<Credentials>,
-    /// A later one replaces an earlier of its name.
+    /// A later header replaces an earlier one of the same name.
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) proxy: Option<String>,
     pub(crate) ca_cert: Option<Vec<u8>>,
@@ -32,7 +35,7 @@ pub(crate) struct Connection {
     pub(crate) max_concurrent: Option<NonZeroU16>,
 }
 
-impl Connection {
+impl ConnectionSettings {
     pub(crate) fn new(provider: Provider) -> Self {
         Self {
             provider,
@@ -55,31 +58,29 @@ impl Connection {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(30));
         if let Some(proxy) = &self.proxy {
-            let url = Url::parse(proxy.trim())
-                .ok()
-                .filter(|url| matches!(url.scheme(), "http" | "https"));
-            let proxy = url.and_then(|url| Proxy::all(url).ok());
-            client = client.proxy(proxy.ok_or_else(|| {
+            let proxy = Proxy::all(parse_http_url("proxy", proxy)?).map_err(|_| {
                 SettingError::new("proxy", "must be a URL that starts with http:// or https://")
-            })?);
+            })?;
+            client = client.proxy(proxy);
         }
         if let Some(pem) = &self.ca_cert {
-            let certificates = Certificate::from_pem_bundle(pem).ok().filter(|all| !all.is_empty());
-            client = client.tls_certs_merge(
-                certificates
-                    .ok_or_else(|| SettingError::new("ca_cert", "holds no certificate in PEM"))?,
-            );
+            let certificates = Certificate::from_pem_bundle(pem).unwrap_or_default();
+            if certificates.is_empty() {
+                return Err(SettingError::new("ca_cert", "holds no certificate in PEM"));
+            }
+            client = client.tls_certs_merge(certificates);
         } else if url.scheme() == "http" && self.proxy.is_none() {
-            // Reading the system's certificates would be most of a start.
+            // Loading the system's certificates would take most of the startup time.
             client = client.tls_certs_only([]);
         }
         let setting = if self.ca_cert.is_some() { "ca_cert" } else { "base_url" };
         client.build().map_err(|error| {
-            SettingError::new(setting, format!("cannot be used: {}", causes(error)))
+            SettingError::new(setting, format!("cannot be used: {}", cause_without_url(error)))
         })
     }
 
-    /// The key, what headers hold that are named like one, and what the URLs hold.
+    /// Returns the key, the values of headers that are named like a secret, and any secret in the
+    /// URLs.
     pub(super) fn secrets(&self, url: &Url) -> Vec<String> {
         let in_headers = self
             .headers
@@ -91,12 +92,13 @@ impl Connection {
         self.key().into_iter().chain(in_headers).chain(in_urls).map(Into::into).collect()
     }
 
-    /// The same for every model of the process that has this server and this limit.
+    /// Returns the semaphore for `max_concurrent`. All models in the process that have this server
+    /// and this limit share it.
     pub(super) fn slots(&self, url: &Url) -> Option<Arc<Semaphore>> {
         static ALL: Mutex<BTreeMap<(String, NonZeroU16), Weak<Semaphore>>> =
             Mutex::new(BTreeMap::new());
-        let (limit, mut all) =
-            (self.max_concurrent?, ALL.lock().unwrap_or_else(PoisonError::into_inner));
+        let limit = self.max_concurrent?;
+        let mut all = ALL.lock();
         all.retain(|_, slots| slots.strong_count() > 0);
         let known = all.entry((url.origin().ascii_serialization(), limit)).or_default();
         let slots = known.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(limit.get().into())));
@@ -104,11 +106,11 @@ impl Connection {
         Some(slots)
     }
 
-    /// Whether it has a key, as such or in a header of the user's.
+    /// Returns whether there is a key, either in `api_key` or in one of the user's headers.
     pub(crate) fn has_key(&self) -> bool {
-        let (own, _) = self.provider.key_header();
+        let (key_header, _) = self.provider.key_header();
         let carries_key = |name: &str| {
-            name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("authorization")
+            name.eq_ignore_ascii_case(key_header) || name.eq_ignore_ascii_case("authorization")
         };
         self.key().is_some() || self.headers.iter().any(|(name, _)| carries_key(name))
     }
@@ -118,25 +120,34 @@ impl Connection {
     }
 
     fn header_map(&self) -> Result<HeaderMap, SettingError> {
-        let pair = |name: &str, text: &str| {
-            let mut value = HeaderValue::try_from(text.trim()).ok().filter(|_| text.is_ascii())?;
-            value.set_sensitive(true);
-            Some((HeaderName::try_from(name).ok()?, value))
-        };
-        let (name, scheme) = self.provider.key_header();
-        let key = self.key().map(|key| {
-            pair(name, &format!("{scheme}{key}"))
-                .ok_or_else(|| SettingError::new("api_key", "holds a character that no key has"))
-        });
-        let others = self.headers.iter().map(|(name, value)| {
-            pair(name, value).ok_or_else(|| SettingError::new("headers", format!("cannot have `{name}`: its name or its value holds a character that no header may")))
-        });
-        key.into_iter().chain(others).try_fold(HeaderMap::new(), |mut headers, pair| {
-            let (name, value) = pair?;
+        let mut headers = HeaderMap::new();
+        if let Some(key) = self.key() {
+            let (name, prefix) = self.provider.key_header();
+            let value = sensitive_value(&format!("{prefix}{key}"))
+                .ok_or_else(|| SettingError::new("api_key", "holds a character that no key has"))?;
+            headers.insert(name, value);
+        }
+        for (name, value) in &self.headers {
+            let invalid = || {
+                let reason = "its name or its value holds a character that no header may";
+                SettingError::new("headers", format!("cannot have `{name}`: {reason}"))
+            };
+            let header = HeaderName::try_from(name).map_err(|_| invalid())?;
+            let value = sensitive_value(value).ok_or_else(invalid)?;
             headers
-                .try_insert(name, value)
+                .try_insert(header, value)
                 .map_err(|_| SettingError::new("headers", "are too many"))?;
-            Ok(headers)
-        })
+        }
+        Ok(headers)
     }
+}
+
+/// Returns `None` if the text has a character that is not allowed in a header.
+fn sensitive_value(text: &str) -> Option<HeaderValue> {
+    if !text.is_ascii() {
+        return None;
+    }
+    let mut value = HeaderValue::try_from(text.trim()).ok()?;
+    value.set_sensitive(true);
+    Some(value)
 }

@@ -1,11 +1,11 @@
-//! Makes one simplified schema of several.
+//! Combines several simplified schemas into one.
 
 use serde_json::{Map, Value};
 
-use crate::schema::{Node, required, words};
+use crate::schema::{Node, description, required};
 
-/// A schema for the values that pass any of these.
-pub(super) fn either(branches: Vec<Node>) -> Node {
+/// Returns a schema for the values that match any of the branches.
+pub(super) fn any_of(branches: Vec<Node>) -> Node {
     let mut distinct = Vec::new();
     for branch in branches {
         if !distinct.contains(&branch) {
@@ -18,7 +18,8 @@ pub(super) fn either(branches: Vec<Node>) -> Node {
     Node::from_iter([("anyOf".into(), distinct.into())])
 }
 
-/// Adds what `other` asks for. Where both have a keyword, the other's is said in words.
+/// Adds the constraints of `other`. If both have a keyword that cannot be merged, the value from
+/// `other` goes into the description.
 pub(super) fn merge(node: &mut Node, other: Node) {
     for (keyword, value) in other {
         let Some(own) = node.get_mut(&keyword) else {
@@ -27,14 +28,16 @@ pub(super) fn merge(node: &mut Node, other: Node) {
         };
         match (keyword.as_str(), own, value) {
             (_, own, value) if *own == value => {}
-            ("description", Value::String(own), Value::String(more)) => words::append(own, &more),
+            ("description", Value::String(own), Value::String(more)) => {
+                description::append(own, &more)
+            }
             ("items", Value::Object(own), Value::Object(more)) => merge(own, more),
             ("required", Value::Array(own), Value::Array(mut more)) => {
                 more.retain(|name| !own.contains(name));
                 own.extend(more);
             }
             ("properties", Value::Object(own), Value::Object(more)) => merge_properties(own, more),
-            (_, _, value) => words::tell(node, &keyword, &value),
+            (_, _, value) => description::add_keyword(node, &keyword, &value),
         }
     }
 }
@@ -48,7 +51,8 @@ fn merge_properties(properties: &mut Map<String, Value>, more: Map<String, Value
     }
 }
 
-/// Gives an object the properties of all the branches of a union, and says which go together.
+/// Adds the properties of every branch of a union to an object, and describes which of them go
+/// together.
 pub(super) fn flatten(node: &mut Node, keyword: &str, branches: &[Node]) {
     let Some(first) = branches.first() else { return };
     let properties = || branches.iter().filter_map(|branch| branch.get("properties")?.as_object());
@@ -58,18 +62,18 @@ pub(super) fn flatten(node: &mut Node, keyword: &str, branches: &[Node]) {
         let is_own = node.get("properties").is_some_and(|own| own.get(name).is_some());
         if !is_own && !offered.contains_key(name) {
             let forms = properties().filter_map(|named| named.get(name)?.as_object().cloned());
-            offered.insert(name.clone(), either(forms.collect()).into());
+            offered.insert(name.clone(), any_of(forms.collect()).into());
         }
     }
     let mut common = Node::new();
     if !offered.is_empty() {
         common.insert("properties".into(), offered.into());
     }
-    let mut always = required(first).to_vec();
-    always.retain(|name| branches.iter().all(|branch| required(branch).contains(name)));
-    if !always.is_empty() {
-        common.insert("required".into(), always.into());
+    let mut always_required = required(first).to_vec();
+    always_required.retain(|name| branches.iter().all(|branch| required(branch).contains(name)));
+    if !always_required.is_empty() {
+        common.insert("required".into(), always_required.into());
     }
     merge(node, common);
-    words::tell_forms(node, keyword, branches);
+    description::add_branches(node, keyword, branches);
 }

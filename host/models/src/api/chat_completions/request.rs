@@ -1,0 +1,180 @@
+//! Writes a request directly from the transcript, without copying the text first.
+
+use std::fmt::Display;
+
+use folkmoot_core::types::ToolCall;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use crate::{
+    api::gemini::PLACEHOLDER_SIGNATURE,
+    json::without_empty,
+    provider::Provider,
+    request::{
+        OutputFormat, PreparedRequest, RequestBody, RequestTurn, ToolResult, UserTurn, data_url,
+        object_arguments,
+    },
+    schema::{Declaration, Dialect},
+};
+
+/// The fields in which servers send reasoning, and accept it back.
+const REASONING_FIELDS: [&str; 3] = ["reasoning_details", "reasoning_content", "reasoning"];
+
+#[derive(Serialize)]
+struct Fields<'a> {
+    model: &'a str,
+    messages: Vec<Message<'a>>,
+    #[serde(flatten)]
+    rest: Value,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Message<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        #[serde(serialize_with = "serialize_user_turn")]
+        content: UserTurn<'a>,
+    },
+    Assistant {
+        content: &'a str,
+        #[serde(flatten)]
+        rest: Value,
+    },
+    Tool {
+        tool_call_id: &'a str,
+        #[serde(serialize_with = "serialize_display")]
+        content: ToolResult<'a>,
+    },
+}
+
+pub(crate) fn body(request: &PreparedRequest) -> RequestBody {
+    let settings = request.settings;
+    let dialect =
+        if settings.provider == Provider::GeminiOpenAi { Dialect::Gemini } else { Dialect::OpenAi };
+    let tools: Value = request.tools(dialect).map(tool).collect();
+    let format = request.output_format(dialect).map(|format| match format {
+        OutputFormat::Json => json!({ "type": "json_object" }),
+        OutputFormat::Schema(schema) => {
+            json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } })
+        }
+    });
+    // Mistral rejects fields that it does not know, and always reports its usage.
+    let asks_usage = settings.stream && settings.provider != Provider::Mistral;
+    let mut effort = settings.reasoning_effort.as_deref();
+    let mut thinking = None;
+    // DeepSeek turns thinking off with a field of its own.
+    if settings.provider == Provider::DeepSeek && effort == Some("none") {
+        effort = None;
+        thinking = Some(json!({ "type": "disabled" }));
+    }
+    let limit_field =
+        if settings.legacy_max_tokens { "max_tokens" } else { "max_completion_tokens" };
+    let rest = json!({
+        "tools": tools,
+        "tool_choice": request.forbids_calls().then_some("none"),
+        "response_format": format,
+        "stream": settings.stream.then_some(true),
+        "stream_options": asks_usage.then(|| json!({ "include_usage": true })),
+        "temperature": request.temperature(),
+        "reasoning_effort": effort,
+        "thinking": thinking,
+        limit_field: settings.max_output_tokens,
+    });
+    request.body(Fields {
+        model: &settings.model,
+        messages: messages(request),
+        rest: without_empty(rest),
+    })
+}
+
+fn tool(tool: Declaration) -> Value {
+    let function = json!({
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters,
+    });
+    json!({ "type": "function", "function": function })
+}
+
+fn messages<'a>(request: &PreparedRequest<'a>) -> Vec<Message<'a>> {
+    let provider = request.settings.provider;
+    let mut messages =
+        Vec::from_iter(request.system_prompt().map(|content| Message::System { content }));
+    for turn in request.turns() {
+        match turn {
+            RequestTurn::User(content) => {
+                // Mistral rejects a user message directly after a tool result, which every handoff
+                // would produce.
+                if provider == Provider::Mistral
+                    && matches!(messages.last(), Some(Message::Tool { .. }))
+                {
+                    messages.push(Message::Assistant { content: "Noted.", rest: Value::Null });
+                }
+                messages.push(Message::User { content });
+            }
+            RequestTurn::Assistant { text, calls, ids, opaque } => {
+                messages.push(Message::Assistant {
+                    content: text,
+                    rest: assistant_fields(provider, calls, &ids, opaque),
+                })
+            }
+            RequestTurn::ToolResults(results) => {
+                for content in results {
+                    messages.push(Message::Tool { tool_call_id: content.id, content });
+                }
+            }
+        }
+    }
+    messages
+}
+
+/// Returns the fields of an assistant message other than its text.
+fn assistant_fields(provider: Provider, calls: &[ToolCall], ids: &[&str], opaque: &Value) -> Value {
+    // Most messages of a long chat are plain text, so this case allocates nothing.
+    if calls.is_empty() && opaque.is_null() && provider != Provider::DeepSeek {
+        return Value::Null;
+    }
+    let is_signed = !opaque.is_null() && calls.iter().any(|call| call.opaque.is_some());
+    let calls = calls.iter().zip(ids).enumerate().map(|(index, (call, id))| {
+        let extra_content = if is_signed {
+            call.opaque.clone()
+        } else if index == 0 && provider == Provider::GeminiOpenAi {
+            Some(json!({ "google": { "thought_signature": PLACEHOLDER_SIGNATURE } }))
+        } else {
+            None
+        };
+        let function =
+            json!({ "name": call.name, "arguments": object_arguments(call).to_string() });
+        without_empty(json!({
+            "id": id,
+            "type": "function",
+            "function": function,
+            "extra_content": extra_content,
+        }))
+    });
+    let mut rest = json!({ "tool_calls": calls.collect::<Value>() });
+    match REASONING_FIELDS.into_iter().find(|field| !opaque[field].is_null()) {
+        Some(field) => rest[field] = opaque[field].clone(),
+        // DeepSeek requires a non-empty field even if there was no reasoning.
+        None if provider == Provider::DeepSeek => rest["reasoning_content"] = " ".into(),
+        None => {}
+    }
+    without_empty(rest)
+}
+
+/// Writes plain text unless there are images, since servers of text-only models reject a list of
+/// parts.
+fn serialize_user_turn<S: Serializer>(user: &UserTurn, serializer: S) -> Result<S::Ok, S::Error> {
+    if user.images().next().is_none() {
+        return serializer.collect_str(user);
+    }
+    let image = |image: &_| json!({ "type": "image_url", "image_url": { "url": data_url(image) } });
+    user.parts(|text| json!({ "type": "text", "text": text }), image).serialize(serializer)
+}
+
+fn serialize_display<S: Serializer>(text: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(text)
+}
