@@ -165,7 +165,7 @@ impl McpServer {
     }
 }
 
-/// Leaves out the URL, the arguments, the variables and the headers, any of which may hold a secret.
+/// Leaves out the URL, arguments, variables and headers, any of which may hold a secret.
 impl fmt::Debug for McpServer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut debug = formatter.debug_struct("McpServer");

@@ -25,7 +25,8 @@ use output::Output;
 
 /// The environment variables that programs need to start at all. The first line is for Unix, and
 /// the second for Windows. None holds a key.
-const INHERITED_VARIABLES: &str = "PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL LC_CTYPE TZ TMPDIR \
+const INHERITED_VARIABLES: &str = "\
+    PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL LC_CTYPE TZ TMPDIR \
     APPDATA COMSPEC LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERPROFILE";
 
 /// This variable counts nested servers, so that a team that is its own server does not fork
