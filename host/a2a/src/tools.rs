@@ -74,8 +74,8 @@ impl PeerTool {
         exchange::send(&self.peer, &card, message, context.idempotency_key()).await
     }
 
-    /// Finds an agent in the registry. A model passes only a name, so it cannot make the host send a
-    /// request to a URL of its choice.
+    /// Finds an agent in the registry. A model passes only a name, so it cannot make the host send
+    /// a request to a URL of its choice.
     async fn card_named(&self, name: &str) -> Result<Card, BoxError> {
         let mut cards = Card::search(&self.peer, "").await?;
         if let Some(position) = cards.iter().position(|card| card.name == name) {

@@ -84,7 +84,8 @@ impl PeerSettings {
             .map_err(|error| format!("it gave no card of A2A 1.0: {error}"))?)
     }
 
-    /// Returns a client for a URL. A card may name any server, so only the peer's origin gets the token.
+    /// Returns a client for a URL. A card may name any server, so only the peer's origin gets the
+    /// token.
     fn client(&self, url: &Url) -> Result<Client, BoxError> {
         let mut headers = HeaderMap::new();
         if let Some(token) = &self.token
