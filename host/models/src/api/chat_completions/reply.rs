@@ -6,7 +6,7 @@ mod tool_calls;
 
 use folkmoot_core::types::{ModelErrorKind as Kind, ModelReply, Usage, text::shorten};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     attempt_error::AttemptError,

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::*;
 use crate::{
     reply::MAX_CALLS,
