@@ -1,6 +1,7 @@
 //! Bedrock, Vertex AI and Entra ID, with each cloud's chain of credentials.
 //!
-//! Each test runs the command, since the chains read the environment and a test's own is shared.
+//! Each test runs the command, since the chains read the environment and all tests in this process
+//! share one.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod aws;
@@ -22,7 +23,7 @@ use mock::{AWS_SECRET, CLIENT_SECRET, Cloud, TOKEN};
 
 const TEAM: &str = "max_turns = 1\nagents = [{ name = 'ann', tools = ['recall'] }]";
 
-/// Two requests, with a tool call between them.
+/// Returns the answers for two requests, with a tool call between them.
 fn round_trip() -> [Answer; 2] {
     [Answer::Say("Let me see.", vec![("recall", json!({ "query": "tea" }))]), say("你好。")]
 }
@@ -37,20 +38,26 @@ fn assert_answered(story: &Story) {
     assert!(story.results().len() == 1 && story.all("model_retry").is_empty(), "{story:?}");
 }
 
-/// Who made each call since the last look.
+/// Returns who made each call since this was last called.
 fn callers(cloud: &Cloud) -> Vec<String> {
     cloud.calls().iter().map(|call| call.rsplit_once(' ').unwrap().0.into()).collect()
 }
 
-/// A program on the project's `PATH` that prints this.
+/// Puts a program on the project's `PATH` that prints `output`.
 fn install(project: &Project, name: &str, output: &serde_json::Value) {
     let path = format!("bin/{name}");
     project.write(&path, format!("#!/bin/sh\necho '{output}'"));
     fs::set_permissions(project.path(&path), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-/// For each cloud, a model and a project whose credentials come from a service of the mock's.
-fn each_cloud() -> [(&'static str, Cloud, Project); 3] {
+/// A model at one cloud, with a project that gets its credentials from that cloud's mock.
+struct Case {
+    model: &'static str,
+    cloud: Cloud,
+    project: Project,
+}
+
+fn each_cloud() -> [Case; 3] {
     let clouds = [
         (Provider::Bedrock, "bedrock/m"),
         (Provider::Gemini, "vertex/m"),
@@ -64,13 +71,13 @@ fn each_cloud() -> [(&'static str, Cloud, Project); 3] {
             ("AWS_CONTAINER_CREDENTIALS_FULL_URI", format!("{}/container", cloud.url())),
             ("GOOGLE_CLOUD_PROJECT", "p".into()),
         ]);
-        (model, cloud, project)
+        Case { model, cloud, project }
     })
 }
 
 #[test]
 fn a_run_fetches_credentials_once_and_a_check_or_a_replay_never() {
-    for (model, cloud, project) in each_cloud() {
+    for Case { model, cloud, project } in each_cloud() {
         let checked = project.cli(&["check", ".", "--model", model]);
         assert_eq!(checked.code, Some(0), "{checked:?}");
         assert_eq!(cloud.fetches(), [""; 0]);
@@ -86,8 +93,10 @@ fn a_run_fetches_credentials_once_and_a_check_or_a_replay_never() {
 
 #[test]
 fn credentials_that_are_about_to_expire_are_replaced() {
-    // Google's crate does this on a timer of its own.
-    for (model, cloud, project) in each_cloud().into_iter().filter(|it| it.0 != "vertex/m") {
+    // Vertex AI is skipped, since Google's crate refreshes tokens on its own timer.
+    for Case { model, cloud, project } in
+        each_cloud().into_iter().filter(|case| case.model != "vertex/m")
+    {
         cloud.state.lock().unwrap().lifetime = Some(std::time::Duration::from_secs(200));
         assert_answered(&run(&project, model));
         let callers = callers(&cloud);
@@ -96,8 +105,8 @@ fn credentials_that_are_about_to_expire_are_replaced() {
 }
 
 #[test]
-fn a_refusal_that_repeats_the_credentials_is_masked() {
-    for (model, cloud, project) in each_cloud() {
+fn credentials_that_an_error_echoes_are_redacted() {
+    for Case { model, cloud, project } in each_cloud() {
         cloud.state.lock().unwrap().is_refusing = true;
         let story = run(&project, model);
         assert_has(story.detail(), "Refused:");
@@ -109,7 +118,7 @@ fn a_refusal_that_repeats_the_credentials_is_masked() {
 #[test]
 fn without_credentials_the_error_says_how_to_get_some_and_nothing_is_sent() {
     let hints = ["set AWS_PROFILE", "gcloud auth application-default login", "az login"];
-    for ((model, cloud, mut project), hint) in each_cloud().into_iter().zip(hints) {
+    for (Case { model, cloud, mut project }, hint) in each_cloud().into_iter().zip(hints) {
         project.variables.retain(|(name, _)| !name.starts_with("AWS_CONTAINER"));
         cloud.state.lock().unwrap().lifetime = None;
         let story = run(&project, model);
@@ -121,15 +130,15 @@ fn without_credentials_the_error_says_how_to_get_some_and_nothing_is_sent() {
 
 #[test]
 fn a_server_that_a_file_names_gets_credentials_only_when_they_are_asked_for() {
-    for (model, cloud, project) in each_cloud() {
+    for Case { model, cloud, project } in each_cloud() {
         let provider = model.trim_end_matches("/m");
         let table = format!("provider = '{provider}'\nmodel = 'm'\nbase_url = '{}'", cloud.url());
         project.write("team.toml", format!("{TEAM}\n[models.default]\n{table}"));
         assert_has(project.run().detail(), "Refused:");
         assert_eq!(cloud.fetches(), [""; 0]);
 
-        let asked = format!("{TEAM}\n[models.default]\n{table}\ncloud_credentials = true");
-        project.write("team.toml", asked);
+        let opted_in = format!("{TEAM}\n[models.default]\n{table}\ncloud_credentials = true");
+        project.write("team.toml", opted_in);
         assert_answered(&project.run());
     }
 }
@@ -137,7 +146,7 @@ fn a_server_that_a_file_names_gets_credentials_only_when_they_are_asked_for() {
 #[test]
 fn a_key_comes_before_the_chain() {
     let variables = ["AWS_BEARER_TOKEN_BEDROCK", "VERTEX_API_KEY", "AZURE_OPENAI_API_KEY"];
-    for ((model, cloud, project), variable) in each_cloud().into_iter().zip(variables) {
+    for (Case { model, cloud, project }, variable) in each_cloud().into_iter().zip(variables) {
         project.write(".env", format!("{variable}={KEY}"));
         assert_answered(&run(&project, model));
         assert_eq!(callers(&cloud), ["key"; 2]);

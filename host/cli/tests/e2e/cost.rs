@@ -1,4 +1,4 @@
-//! Prices, and what else a team file declares of its models.
+//! Prices, and the other facts that a team file declares about its models.
 
 use serde_json::json;
 
@@ -107,7 +107,7 @@ fn a_well_known_model_needs_no_price_and_a_given_one_wins() {
 
 #[test]
 fn only_a_chat_that_passes_a_well_known_models_context_is_cut() {
-    // At four bytes to a token, one fits in its 128,000 and two do not.
+    // At four bytes to a token, one reply fits in the model's 128,000 tokens, and two do not.
     let replies = ["a", "b", "c"].map(|letter| Reply::text(&letter.repeat(450_000)));
     let server = Server::new(replies);
     assert_eq!(well_known(&server, "max_turns = 3", "stream = false").run().stop(), "turns");

@@ -38,10 +38,10 @@ async fn a_tools_image_reaches_every_provider_that_can_see() {
 
 #[tokio::test]
 async fn a_model_that_cannot_see_or_a_broken_image_gets_a_note() {
-    let mut blind = Profile::default();
-    blind.vision = Some(false);
+    let mut no_vision = Profile::default();
+    no_vision.vision = Some(false);
     for (profile, data, note) in [
-        (blind, PIXEL, "You cannot see the images"),
+        (no_vision, PIXEL, "You cannot see the images"),
         (Profile::default(), "AAAA", "it is not a PNG"),
     ] {
         let script = Scripted::new()

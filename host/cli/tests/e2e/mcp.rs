@@ -1,9 +1,9 @@
 //! The Model Context Protocol, as a client and as a server.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
-mod damage;
 mod http;
 mod instructions;
+mod malformed;
 mod mock;
 mod python_sdk;
 mod serving;
@@ -15,8 +15,8 @@ use serde_json::json;
 
 use crate::support::{Project, Story, call, play, scripted, team};
 
-/// A run in which one member calls these tools, one after another.
-async fn calling(server: &McpTools, tools: &[&str]) -> Story {
+/// Runs a team in which one member calls these tools, one after another.
+async fn run_calls(server: &McpTools, tools: &[&str]) -> Story {
     let calls = tools.iter().enumerate().map(|(n, tool)| call(tool, json!({ "n": n })));
     let member = scripted("ann", calls.chain([ModelReply::new("Done.")]));
     play(team([server.tools().fold(member, Member::with_tool)]).max_turns(1)).await
@@ -26,7 +26,8 @@ fn names(server: &McpTools) -> Vec<String> {
     server.tools().map(|tool| tool.spec().name().into()).collect()
 }
 
-/// A team file that starts with `servers`, and whose agent has `tools` and calls `called`.
+/// Returns a project whose team file starts with `servers`. Its agent has `tools`, and is scripted
+/// to call each of `called`.
 fn project(servers: &str, tools: &[&str], called: &[&str]) -> Project {
     let project = Project::with_team(&format!(
         "max_turns = 1\n{servers}\n[models.default]\nprovider = 'scripted'\nscript = 'script.toml'\n\

@@ -1,4 +1,4 @@
-//! The Chat Completions client, over HTTP. Its parsing is tested beside it.
+//! The Chat Completions client, over HTTP. Its parser has unit tests in `host/models`.
 
 use std::time::Duration;
 
@@ -7,11 +7,14 @@ use serde_json::json;
 
 use crate::support::*;
 
-async fn ask(server: &Server, configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder) -> Story {
+async fn run_with(
+    server: &Server,
+    configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder,
+) -> Story {
     let model =
         configure(Remote::builder(Provider::OpenAi, "m").base_url(&server.url).api_key(KEY))
             .build()
-            .expect("sound settings");
+            .expect("valid settings");
     play(team([Member::new("ann").with_model(model).with_tool(divide())]).max_turns(1)).await
 }
 
@@ -22,7 +25,7 @@ async fn streamed_and_unstreamed_runs_send_the_same_history() {
         let function = json!({ "name": "divide", "arguments": "{\"a\":6,\"b\":2}" });
         let calls = json!({ "tool_calls": [{ "function": function, "extra_content": { "signature": "c2ln" } }] });
         let server = Server::new([Reply::Message(calls), Reply::text("三")]);
-        let story = ask(&server, |model| model.stream(stream)).await;
+        let story = run_with(&server, |model| model.stream(stream)).await;
         assert_eq!(
             (story.said(), &story.end()["usage"]),
             (vec!["三"], &json!({ "input_tokens": 20, "output_tokens": 10 }))
@@ -53,29 +56,30 @@ async fn only_settings_that_are_set_are_sent() {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    ask(&server, |model| model.stream(false)).await;
+    run_with(&server, |model| model.stream(false)).await;
     assert_eq!(keys(), "");
-    ask(&server, |model| model.temperature(0.2).max_output_tokens(9)).await;
+    run_with(&server, |model| model.temperature(0.2).max_output_tokens(9)).await;
     assert_eq!(keys(), "stream stream_options temperature max_completion_tokens");
-    ask(&server, |model| model.stream(false).max_output_tokens(9).legacy_max_tokens(true)).await;
+    run_with(&server, |model| model.stream(false).max_output_tokens(9).legacy_max_tokens(true))
+        .await;
     assert_eq!(keys(), "max_tokens");
 }
 
 #[tokio::test]
-async fn a_broken_stream_is_retried_and_its_text_is_called_back() {
+async fn a_broken_stream_is_retried_and_a_retry_event_follows_its_text() {
     let server =
         Server::new([Reply::Cut("It is no"), Reply::error(503, "busy"), Reply::text("ok")]);
-    let story = ask(&server, |model| model).await;
-    let told = story
+    let story = run_with(&server, |model| model).await;
+    let streamed = story
         .events
         .iter()
         .filter_map(|event| event["text"].as_str().or(event["attempt"].as_u64().map(|_| "retry")));
-    assert_eq!(told.collect::<Vec<_>>(), ["It is no", "retry", "retry", "o", "k"]);
+    assert_eq!(streamed.collect::<Vec<_>>(), ["It is no", "retry", "retry", "o", "k"]);
     assert_eq!((story.said(), &story.all("model_retry")[1]["delay_ms"]), (vec!["ok"], &json!(1)));
 }
 
 #[tokio::test]
-async fn retries_are_bounded_and_never_in_vain() {
+async fn retries_are_bounded_and_only_for_temporary_errors() {
     for (reply, attempts, reason) in [
         (
             (|| Reply::error(500, "down")) as fn() -> Reply,
@@ -89,7 +93,7 @@ async fn retries_are_bounded_and_never_in_vain() {
         (|| Reply::Status(307, &[("location", "/elsewhere")], String::new()), 1, "not followed"),
     ] {
         let server = Server::new((0..5).map(|_| reply()));
-        let story = ask(&server, |model| model.max_retries(2)).await;
+        let story = run_with(&server, |model| model.max_retries(2)).await;
         assert_eq!((story.stop(), server.requests().len()), ("error", attempts), "{reason}");
         assert_has(story.detail(), reason);
     }
@@ -97,14 +101,15 @@ async fn retries_are_bounded_and_never_in_vain() {
 
 #[tokio::test]
 async fn no_reply_is_waited_for_or_buffered_without_bound() {
-    let (moment, hour) = (Duration::from_millis(100), Duration::from_secs(3600));
+    let short = Duration::from_millis(100);
+    let hour = Duration::from_secs(3600);
     for (reply, timeout, idle, reason) in [
-        (Reply::Silence, hour, moment, "`idle_timeout`"),
-        (Reply::Endless(": keep-alive\n\n".into()), moment, hour, "`timeout`"),
+        (Reply::Silence, hour, short, "`idle_timeout`"),
+        (Reply::Endless(": keep-alive\n\n".into()), short, hour, "`timeout`"),
         (Reply::Endless("x".repeat(8 << 20)), hour, hour, "larger than 64 MiB"),
         (Reply::Status(200, &[], "<html>Sign in</html>".into()), hour, hour, "<html>Sign in"),
     ] {
-        let story = ask(&Server::new([reply]), |model| {
+        let story = run_with(&Server::new([reply]), |model| {
             model.timeout(timeout).idle_timeout(idle).max_retries(0)
         })
         .await;

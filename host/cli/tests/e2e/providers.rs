@@ -1,16 +1,20 @@
-//! One suite for every provider, against mocks that refuse what the real servers are known to.
+//! One suite for every provider. It runs against mocks that reject what the real servers are known
+//! to reject.
 
 mod adjustments;
 mod anthropic;
+mod api_choice;
 mod chat;
 pub(crate) mod converse;
-mod failures;
+mod errors;
 mod gemini;
+mod malformed;
 pub(crate) mod mock;
 mod ollama;
 mod responses;
-mod slips;
-mod two_apis;
+mod scripted;
+
+use std::time::Duration;
 
 use folkmoot_host::{
     Content, Handoff, Human, Image, Member, Pattern, Provider, ResumeOptions, RunOptions,
@@ -21,8 +25,8 @@ use serde_json::{Value, json};
 use crate::support::*;
 use mock::{Answer, Mock, say};
 
-/// One for each API.
-const NATIVE: [Provider; 5] = [
+/// One provider for each API, other than Converse.
+const ONE_PER_API: [Provider; 5] = [
     Provider::OpenAi,
     Provider::OpenAiResponses,
     Provider::Anthropic,
@@ -85,11 +89,11 @@ async fn text_parallel_calls_and_usage_are_the_same_streamed_or_not() {
 }
 
 #[tokio::test]
-async fn a_handoff_works_between_every_pair_and_reasoning_goes_only_home() {
+async fn a_handoff_works_between_every_pair_and_reasoning_goes_back_only_to_its_own_model() {
     for (one, other) in
         Provider::all().flat_map(|one| Provider::all().map(move |other| (one, other)))
     {
-        if !NATIVE.contains(&one) && !NATIVE.contains(&other) {
+        if !ONE_PER_API.contains(&one) && !ONE_PER_API.contains(&other) {
             continue;
         }
         let transfer = |tool| Answer::Say("", vec![(tool, json!({}))]);
@@ -109,12 +113,16 @@ async fn a_handoff_works_between_every_pair_and_reasoning_goes_only_home() {
             (vec!["ann", "bob", "ann"], 0),
             "{one} to {other}: {story:?}"
         );
-        let (home, away) = (first.requests()[2].to_string(), second.requests()[0].to_string());
-        assert!(away.contains("117") && !away.contains("THOUGHT"), "{one} to {other}: {away}");
+        let to_first = first.requests()[2].to_string();
+        let to_second = second.requests()[0].to_string();
+        assert!(
+            to_second.contains("117") && !to_second.contains("THOUGHT"),
+            "{one} to {other}: {to_second}"
+        );
         assert_eq!(
-            home.matches("THOUGHT").count(),
-            if mock::reasons(one) { 2 } else { 0 },
-            "{one}: {home}"
+            to_first.matches("THOUGHT").count(),
+            if mock::has_reasoning(one) { 2 } else { 0 },
+            "{one}: {to_first}"
         );
     }
 }
@@ -122,16 +130,15 @@ async fn a_handoff_works_between_every_pair_and_reasoning_goes_only_home() {
 #[tokio::test]
 async fn a_member_whose_model_changes_keeps_its_history_and_not_the_reasoning() -> anyhow::Result<()>
 {
-    for (one, other) in NATIVE
+    for (one, other) in ONE_PER_API
         .into_iter()
         .flat_map(|one| Provider::all().map(move |other| (one, other)))
         .filter(|(one, other)| one != other)
     {
-        let (first, second) = (
-            Mock::new(one, [two_calls(), Answer::Error(401, json!({}))]),
-            Mock::new(other, [say("Done.")]),
-        );
-        let (host, team_on) = (host(), |mock| team([ann(mock)]).max_turns(1).build());
+        let first = Mock::new(one, [two_calls(), Answer::Error(401, json!({}))]);
+        let second = Mock::new(other, [say("Done.")]);
+        let host = host();
+        let team_on = |mock| team([ann(mock)]).max_turns(1).build();
         let failed = Story::of(host.run(&team_on(&first)?, "Begin.")).await;
         let resumed = host.resume(
             &team_on(&second)?,
@@ -150,43 +157,51 @@ async fn a_member_whose_model_changes_keeps_its_history_and_not_the_reasoning() 
     Ok(())
 }
 
-/// A request's messages without their cache points, and all the rest of it.
-fn parted(mut request: Value) -> (Vec<Value>, Value) {
-    anthropic::unmark(&mut request);
+/// Removes a request's cache breakpoints, and splits it into its messages and its other fields.
+fn split_request(mut request: Value) -> SplitRequest {
+    anthropic::remove_cache_control(&mut request);
     let lists = ["messages", "input", "contents"].map(|field| request[field].take());
-    (lists.iter().filter_map(Value::as_array).flatten().cloned().collect(), request)
+    let messages = lists.iter().filter_map(Value::as_array).flatten().cloned().collect();
+    SplitRequest { messages, rest: request }
+}
+
+#[derive(Debug)]
+struct SplitRequest {
+    messages: Vec<Value>,
+    rest: Value,
 }
 
 #[tokio::test]
-async fn each_request_begins_with_the_last_even_across_a_resume() -> anyhow::Result<()> {
+async fn each_request_begins_with_the_previous_one_even_across_a_resume() -> anyhow::Result<()> {
     for provider in Provider::all() {
         let mock = Mock::new(provider, [two_calls(), say("One."), say("Two.")]);
-        let (host, team) = (
-            host(),
+        let host = host();
+        let team =
             team([ann(&mock).with_instructions("Be brief."), Member::new("me").with_agent(Human)])
                 .max_turns(3)
-                .build()?,
+                .build()?;
+        let waiting = Story::of(host.run(&team, "Begin.")).await;
+        let answer = ResumeOptions::new().answer(
+            waiting.texts("question", "id")[0],
+            folkmoot_host::Answer::Text("More.".into()),
         );
-        let parked = Story::of(host.run(&team, "Begin.")).await;
-        let answer = ResumeOptions::new()
-            .answer(parked.texts("question", "id")[0], folkmoot_host::Answer::Text("More.".into()));
         assert_eq!(
-            Story::of(host.resume(&team, host.recording(parked.run()).await?, answer)?)
+            Story::of(host.resume(&team, host.recording(waiting.run()).await?, answer)?)
                 .await
                 .stop(),
             "turns"
         );
 
-        let requests: Vec<_> = mock.requests().into_iter().map(parted).collect();
+        let requests: Vec<_> = mock.requests().into_iter().map(split_request).collect();
         for pair in requests.windows(2) {
             assert!(
-                pair[1].0.starts_with(&pair[0].0) && pair[0].1 == pair[1].1,
+                pair[1].messages.starts_with(&pair[0].messages) && pair[0].rest == pair[1].rest,
                 "{provider}: {pair:?}"
             );
         }
         assert_eq!(
-            json!(requests[2].0).to_string().matches("THOUGHT").count(),
-            if mock::reasons(provider) { 2 } else { 0 },
+            json!(requests[2].messages).to_string().matches("THOUGHT").count(),
+            if mock::has_reasoning(provider) { 2 } else { 0 },
             "{provider}"
         );
     }
@@ -194,7 +209,7 @@ async fn each_request_begins_with_the_last_even_across_a_resume() -> anyhow::Res
 }
 
 #[tokio::test]
-async fn anthropics_cache_points_are_marked_and_thinking_that_a_view_has_loosened_is_left_out() {
+async fn anthropic_gets_cache_breakpoints_and_no_thinking_whose_prefix_a_view_has_changed() {
     let mock = Mock::new(Provider::Anthropic, ["1", "2", "3", "4"].map(say));
     let story = play(
         team([
@@ -232,7 +247,7 @@ async fn an_image_and_a_schema_reach_each_provider_in_its_own_form() -> anyhow::
             (vec![r#"{"pixels": 1}"#], 0),
             "{provider}: {story:?}"
         );
-        let (messages, rest) = parted(mock.requests().remove(0));
+        let SplitRequest { messages, rest } = split_request(mock.requests().remove(0));
         assert_has(json!(messages).to_string(), PIXEL);
         assert_has(
             // Converse takes a schema as text.
@@ -244,13 +259,16 @@ async fn an_image_and_a_schema_reach_each_provider_in_its_own_form() -> anyhow::
 }
 
 #[tokio::test]
-async fn each_failure_has_its_own_message_and_is_not_retried_in_vain() {
-    let said = |message: &str| json!({ "error": { "message": message } });
+async fn each_permanent_error_has_its_own_message_and_is_not_retried() {
+    let plain = |message: &str| json!({ "error": { "message": message } });
     let typed = |kind: &str, message: &str| json!({ "type": "error", "error": { "type": kind, "message": message } });
-    let (key, name, credit, filter, long) =
-        ("the key was refused", "no such model", "no credit", "a content filter", "too long");
+    let key = "the key was refused";
+    let name = "no such model";
+    let credit = "no credit";
+    let filter = "a content filter";
+    let long = "too long";
     for (provider, status, body, reason) in [
-        (Provider::OpenAiResponses, 401, said(&format!("Incorrect API key provided: {KEY}")), key),
+        (Provider::OpenAiResponses, 401, plain(&format!("Incorrect API key provided: {KEY}")), key),
         (
             Provider::OpenAiResponses,
             400,
@@ -261,7 +279,7 @@ async fn each_failure_has_its_own_message_and_is_not_retried_in_vain() {
         (
             Provider::OpenAiResponses,
             400,
-            said("Your input exceeds the context window of this model."),
+            plain("Your input exceeds the context window of this model."),
             long,
         ),
         (Provider::Anthropic, 401, typed("authentication_error", "invalid x-api-key"), key),
@@ -278,11 +296,11 @@ async fn each_failure_has_its_own_message_and_is_not_retried_in_vain() {
             typed("invalid_request_error", "prompt is too long: 9 tokens > 8 maximum"),
             long,
         ),
-        (Provider::Gemini, 400, said("API key not valid. Please pass a valid API key."), key),
+        (Provider::Gemini, 400, plain("API key not valid. Please pass a valid API key."), key),
         (
             Provider::Gemini,
             400,
-            json!([said("The input token count (9) exceeds the maximum")]),
+            json!([plain("The input token count (9) exceeds the maximum")]),
             long,
         ),
         (Provider::Gemini, 200, json!({ "promptFeedback": { "blockReason": "SAFETY" } }), filter),
@@ -305,7 +323,7 @@ async fn each_failure_has_its_own_message_and_is_not_retried_in_vain() {
             json!({ "error": { "code": "content_filter", "message": "?" } }),
             filter,
         ),
-        (Provider::DeepSeek, 402, said("Insufficient Balance"), credit),
+        (Provider::DeepSeek, 402, plain("Insufficient Balance"), credit),
         (
             Provider::DashScope,
             400,
@@ -332,20 +350,17 @@ async fn each_failure_has_its_own_message_and_is_not_retried_in_vain() {
 
 #[tokio::test]
 async fn a_stream_that_is_cut_malformed_or_endless_is_an_error() {
-    for provider in NATIVE {
+    for provider in ONE_PER_API {
         for (answer, reason) in [
             (Answer::Cut, "before it was finished"),
             (Answer::Garbled, "the reply is broken"),
             (Answer::Endless, "took too long"),
         ] {
             let mock = Mock::new(provider, [answer]);
-            let patience = std::time::Duration::from_millis(if reason == "took too long" {
-                100
-            } else {
-                60_000
-            });
+            let is_endless = reason == "took too long";
+            let timeout = Duration::from_millis(if is_endless { 100 } else { 60_000 });
             let story =
-                play(team([mock.member("ann", |model| model.max_retries(0).timeout(patience))]))
+                play(team([mock.member("ann", |model| model.max_retries(0).timeout(timeout))]))
                     .await;
             assert!(
                 story.said().is_empty() && story.detail().contains(reason),
@@ -359,10 +374,8 @@ async fn a_stream_that_is_cut_malformed_or_endless_is_an_error() {
 #[test]
 fn the_model_flag_needs_only_the_usual_variables() {
     for provider in Provider::all() {
-        let (mock, project) = (
-            Mock::new(provider, [say("Hello.")]),
-            Project::scripted("max_turns = 1\nagents = [{ name = 'ann' }]", ""),
-        );
+        let mock = Mock::new(provider, [say("Hello.")]);
+        let project = Project::scripted("max_turns = 1\nagents = [{ name = 'ann' }]", "");
         let model = format!("{provider}/m");
         if !provider.is_local() && !provider.is_cloud() {
             project

@@ -1,6 +1,7 @@
-//! Getting a reply in spite of proxies, private authorities, load, outages and models that lack things.
+//! Reaching a model through proxies and private certificate authorities, under load, during
+//! outages, and when it lacks a feature.
 
-mod peers;
+mod a2a;
 
 use std::{
     io::{Read as _, Write as _},
@@ -30,10 +31,10 @@ fn hello() -> Value {
 #[test]
 fn headers_and_fields_are_added_through_a_proxy_and_no_secret_is_stored() {
     let proxy = Server::new([Reply::text("secret-of-a-header")]);
-    let through = proxy.url.replace("/v1", "").replace("//", "//ann:hunter2@");
+    let proxy_url = proxy.url.replace("/v1", "").replace("//", "//ann:hunter2@");
     let project = Project::with_team(&format!(
         "max_turns = 1\nagents = [{{ name = 'ann' }}]
-         [models.default]\nprovider = 'vllm'\nmodel = 'm'\nbase_url = 'http://model.invalid'\nproxy = '{through}'
+         [models.default]\nprovider = 'vllm'\nmodel = 'm'\nbase_url = 'http://model.invalid'\nproxy = '{proxy_url}'
          headers = {{ Authorization = 'Bearer secret-of-a-header' }}\nextra_body = {{ top_k = 5, stream_options = {{ more = true }} }}"
     ));
     assert_eq!(project.run().said(), ["[redacted]"]);
@@ -73,7 +74,11 @@ fn a_private_authority_is_trusted_only_when_it_is_named() -> anyhow::Result<()> 
         )?;
         anyhow::Ok(stream.read_to_end(&mut Vec::new())?)
     };
-    std::thread::spawn(move || (0..2).for_each(|_| _ = serve()));
+    std::thread::spawn(move || {
+        for _ in 0..2 {
+            _ = serve();
+        }
+    });
 
     let project = Project::with_team(&team);
     let refused = project.run();
@@ -90,15 +95,16 @@ fn a_private_authority_is_trusted_only_when_it_is_named() -> anyhow::Result<()> 
 #[tokio::test]
 async fn runs_of_different_teams_share_a_servers_limit() -> anyhow::Result<()> {
     let counts = Arc::new([AtomicU32::new(0), AtomicU32::new(0)]);
-    let own = Arc::clone(&counts);
+    let shared = Arc::clone(&counts);
     let site = Site::new(Router::new().fallback(async move || {
-        let [now, most] = &*own;
+        let [now, most] = &*shared;
         most.fetch_max(now.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
         tokio::time::sleep(Duration::from_millis(30)).await;
         now.fetch_sub(1, Ordering::SeqCst);
         Json(hello())
     }));
-    let (host, mut runs) = (host(), Vec::new());
+    let host = host();
+    let mut runs = Vec::new();
     for name in ["a", "b", "c", "d", "e", "f"] {
         let model =
             Remote::builder(Provider::OpenAi, name).base_url(format!("http://{}", site.address));
@@ -114,11 +120,11 @@ async fn runs_of_different_teams_share_a_servers_limit() -> anyhow::Result<()> {
 }
 
 #[test]
-fn fallbacks_stand_in_for_an_outage_and_not_for_a_wrong_key() {
+fn fallbacks_are_used_for_an_outage_and_not_for_a_wrong_key() {
     let error = |status| Answer::Error(status, json!({ "error": { "message": "?" } }));
     let main = Mock::new(Provider::Anthropic, [error(529), error(529), say("Main."), error(401)]);
-    let (second, third) =
-        (Mock::new(Provider::DeepSeek, [error(402)]), Mock::new(Provider::Gemini, [say("Third.")]));
+    let second = Mock::new(Provider::DeepSeek, [error(402)]);
+    let third = Mock::new(Provider::Gemini, [say("Third.")]);
     let table = |name, provider, mock: &Mock| {
         format!(
             "[models.{name}]\nprovider = '{provider}'\nmodel = 'm'\nbase_url = '{}'\napi_key = '{KEY}'\n",
@@ -148,19 +154,19 @@ fn fallbacks_stand_in_for_an_outage_and_not_for_a_wrong_key() {
 }
 
 #[tokio::test]
-async fn what_a_model_turns_out_to_lack_is_left_out_unless_it_was_declared() -> anyhow::Result<()> {
-    let refusal = |message| Answer::Error(400, json!({ "error": { "message": message } }));
+async fn a_rejected_feature_is_dropped_unless_it_was_declared() -> anyhow::Result<()> {
+    let rejection = |message| Answer::Error(400, json!({ "error": { "message": message } }));
     let task = || {
         Image::from_base64(PIXEL)
             .map(|image| RunOptions::new(Content::from("Look.").with_images([image])))
     };
-    let refusals = [
+    let rejections = [
         "image input is not supported",
         "bad response_format",
         "bad response_format",
         "System role not supported",
     ];
-    let mock = Mock::new(Provider::Vllm, refusals.map(refusal).into_iter().chain([say("{}")]));
+    let mock = Mock::new(Provider::Vllm, rejections.map(rejection).into_iter().chain([say("{}")]));
     let ann = mock.member("ann", |model| model).with_output_schema(json!({ "type": "object" }));
     let story = play_on(&host(), &team([ann]).max_turns(1).build()?, task()?).await;
     assert_eq!((story.said(), story.all("model_retry").len()), (vec!["{}"], 4));
@@ -171,8 +177,8 @@ async fn what_a_model_turns_out_to_lack_is_left_out_unless_it_was_declared() -> 
         "{last}"
     );
 
-    let (mock, mut profile) =
-        (Mock::new(Provider::Vllm, [refusal(refusals[0])]), Profile::default());
+    let mock = Mock::new(Provider::Vllm, [rejection(rejections[0])]);
+    let mut profile = Profile::default();
     profile.vision = Some(true);
     let story = play_on(
         &host(),

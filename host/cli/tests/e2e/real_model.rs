@@ -18,24 +18,26 @@ use crate::{
     support::*,
 };
 
-/// The ways in which users reach llama.cpp.
+/// The providers through which users reach llama.cpp.
 const PROVIDERS: [&str; 4] = ["openai", "llama-cpp", "anthropic", "openai-responses"];
 
-struct Llama(Child, u16);
+struct Llama {
+    server: Child,
+    port: u16,
+}
 
 impl Llama {
     fn start() -> anyhow::Result<Self> {
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let mut serve = Command::new(repository().join("tests/real-model/serve"));
-        let mut llama = Self(
-            serve.arg(port.to_string()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
-            port,
-        );
+        let server =
+            serve.arg(port.to_string()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let mut llama = Self { server, port };
         // The first start downloads and converts the model.
         let deadline = Instant::now() + Duration::from_secs(1200);
         while !llama.is_healthy().unwrap_or(false) {
             anyhow::ensure!(
-                llama.0.try_wait()?.is_none() && Instant::now() < deadline,
+                llama.server.try_wait()?.is_none() && Instant::now() < deadline,
                 "{serve:?} did not start"
             );
             std::thread::sleep(Duration::from_millis(200));
@@ -44,7 +46,7 @@ impl Llama {
     }
 
     fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.1)
+        format!("http://127.0.0.1:{}", self.port)
     }
 
     fn model(&self, provider: &str) -> anyhow::Result<RemoteBuilder> {
@@ -52,7 +54,8 @@ impl Llama {
     }
 
     fn is_healthy(&self) -> std::io::Result<bool> {
-        let (mut stream, mut status) = (TcpStream::connect(("127.0.0.1", self.1))?, [0; 12]);
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port))?;
+        let mut status = [0; 12];
         stream.write_all(b"GET /health HTTP/1.0\r\n\r\n")?;
         stream.read_exact(&mut status)?;
         Ok(status.ends_with(b"200"))
@@ -61,34 +64,37 @@ impl Llama {
 
 impl Drop for Llama {
     fn drop(&mut self) {
-        _ = self.0.kill().and_then(|()| self.0.wait());
+        _ = self.server.kill().and_then(|()| self.server.wait());
     }
 }
 
-/// One test, so that the model is installed and loaded once.
+/// This is a single test, so that the model is installed and loaded only once.
 #[tokio::test]
 #[ignore = "installs llama.cpp and a model, and needs micromamba"]
-async fn a_real_server_takes_tools_schemas_and_the_doctor_through_each_api() -> anyhow::Result<()> {
+async fn a_real_server_accepts_tools_and_schemas_through_each_api_and_passes_doctor()
+-> anyhow::Result<()> {
     let llama = Llama::start()?;
     for provider in PROVIDERS {
         call_a_tool(provider, &llama);
     }
-    see_the_doctor(&llama);
+    run_doctor(&llama);
     offer_every_built_in_tool(&llama).await?;
     send_awkward_schemas(&llama).await
 }
 
-fn see_the_doctor(llama: &Llama) {
+fn run_doctor(llama: &Llama) {
     let mut project = Project::new();
     project.variables = vec![("LLAMA_CPP_BASE_URL", llama.url())];
     let report = project.cli(&["doctor", "--model", "llama-cpp/smollm2"]);
     assert_eq!(report.code, Some(0), "{report:?}");
-    let findings =
+    let expected_lines =
         ["text ok", "streaming ok", "schema ok the server took", "the model takes no images"];
-    let words = Vec::from_iter(report.stdout.split_whitespace()).join(" ");
-    findings.iter().for_each(|finding| assert_has(&words, finding));
-    // Whether so small a model makes the call is luck, but the server must take the request.
-    assert!(words.contains("tools ok") || words.contains("tools failed it "), "{report:?}");
+    let output = Vec::from_iter(report.stdout.split_whitespace()).join(" ");
+    for line in expected_lines {
+        assert_has(&output, line);
+    }
+    // Such a small model may or may not make the call, but the server must accept the request.
+    assert!(output.contains("tools ok") || output.contains("tools failed it "), "{report:?}");
 }
 
 async fn offer_every_built_in_tool(llama: &Llama) -> anyhow::Result<()> {
@@ -105,7 +111,7 @@ async fn offer_every_built_in_tool(llama: &Llama) -> anyhow::Result<()> {
             .with_handoff(Handoff::to("bob"))
             .with_tool(Peer::new(&llama.url())?.tool("peer"));
         let registry = Peer::new(&llama.url())?.registry_tools();
-        assert_taken(registry.into_iter().fold(ann, Member::with_tool), provider).await;
+        assert_accepted(registry.into_iter().fold(ann, Member::with_tool), provider).await;
     }
     Ok(())
 }
@@ -114,14 +120,14 @@ async fn send_awkward_schemas(llama: &Llama) -> anyhow::Result<()> {
     for provider in PROVIDERS {
         let ann = Member::new("ann").with_model(llama.model(provider)?.build()?);
         let tools = awkward().into_iter().map(|case| Echo::named(&case.name, case.schema));
-        assert_taken(tools.fold(ann, Member::with_tool), provider).await;
+        assert_accepted(tools.fold(ann, Member::with_tool), provider).await;
     }
     for case in awkward() {
         let ann = Member::new("ann").with_model(llama.model("llama-cpp")?.build()?);
-        assert_taken(ann.with_output_schema(case.schema).max_repairs(0), &case.name).await;
+        assert_accepted(ann.with_output_schema(case.schema).max_repairs(0), &case.name).await;
     }
 
-    // Sent as it is written, such a schema is refused.
+    // The server rejects such a schema if it is sent unchanged.
     let parameters = json!({ "type": "object", "properties": { "a": { "pattern": r"\S" } } });
     let function = json!({ "name": "raw", "description": "", "parameters": parameters });
     let tools = json!([{ "type": "function", "function": function }]);
@@ -131,11 +137,11 @@ async fn send_awkward_schemas(llama: &Llama) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The server answers the member's first request, whatever the model then says.
-async fn assert_taken(ann: Member, case: &str) {
+/// Checks that the server accepts the member's first request, whatever the model then says.
+async fn assert_accepted(ann: Member, case: &str) {
     let story = play(team([ann.max_tool_rounds(1), talker("bob")]).max_turns(1)).await;
     assert!(!story.all("model_reply").is_empty(), "{case}: {}", story.detail());
-    assert_nothing_refused(&story);
+    assert_nothing_rejected(&story);
 }
 
 fn call_a_tool(provider: &str, llama: &Llama) {
@@ -143,10 +149,10 @@ fn call_a_tool(provider: &str, llama: &Llama) {
         "max_turns = 2
          models.default = {{ provider = '{provider}', model = 'smollm2', base_url = 'http://127.0.0.1:{}', max_output_tokens = 80 }}
          agents = [{{ name = 'Clerk', tools = ['add'] }}, {{ name = 'Echo', instructions = 'Repeat the result.' }}]",
-        llama.1
+        llama.port
     ));
     project.install(probe());
-    // So small a model calls a tool for some wordings only, and which may differ between processors.
+    // Such a small model calls a tool only for some wordings, which may differ between processors.
     let tasks = [
         "Call add with a=1234 and b=4321.",
         "Make a tool_call of add: a=1234, b=4321.",
@@ -157,16 +163,17 @@ fn call_a_tool(provider: &str, llama: &Llama) {
         .find(|story| !story.results().is_empty())
         .unwrap_or_else(|| panic!("no tool was called through {provider}"));
     assert_eq!(story.speakers(), ["Clerk", "Echo"], "{story:?}");
-    // So small a model may ramble on to its output limit.
+    // Such a small model may keep writing until it reaches its output limit.
     let is_cut_off = story.said()[1].contains("[Cut off");
     assert_eq!(story.stop(), if is_cut_off { "stalled" } else { "turns" }, "{story:?}");
     assert_eq!(story.results().first(), Some(&"5555"), "{story:?}");
     assert!(story.all("text_delta").len() > 2 && story.end()["usage"].get("estimated").is_none());
-    assert_nothing_refused(&story);
+    assert_nothing_rejected(&story);
 }
 
-/// The server may close an idle connection just as it is used again.
-fn assert_nothing_refused(story: &Story) {
+/// Allows only retries after a lost connection, since the server may close an idle one just as it
+/// is used again.
+fn assert_nothing_rejected(story: &Story) {
     let reasons = story.texts("model_retry", "reason");
     assert!(
         reasons.iter().all(|reason| reason.contains("the server is unavailable")),

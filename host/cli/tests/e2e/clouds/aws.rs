@@ -10,7 +10,7 @@ fn keys() -> String {
 }
 
 #[test]
-fn each_family_of_models_is_asked_in_its_own_api_with_a_right_signature() {
+fn each_family_of_models_is_called_in_its_own_api_with_a_valid_signature() {
     let arn = "arn:aws:bedrock:us-west-2:1:application-inference-profile/x";
     let escaped = "arn%3Aaws%3Abedrock%3Aus-west-2%3A1%3Aapplication-inference-profile%2Fx";
     let claude = "us.anthropic.claude-x";
@@ -51,7 +51,7 @@ fn a_wrong_secret_is_refused() {
 }
 
 #[test]
-fn a_profile_gives_its_region_and_the_credentials_of_each_kind() {
+fn a_profile_provides_its_region_and_each_kind_of_credentials() {
     let sso = "sso_start_url = https://example.com/start\nsso_region = us-east-1\n\
                sso_account_id = 1\nsso_role_name = r";
     for (settings, key) in [
@@ -90,7 +90,7 @@ fn a_profile_that_does_not_exist_is_named() {
 }
 
 #[test]
-fn converse_is_told_of_earlier_calls_in_words_when_it_may_make_no_more() {
+fn converse_gets_earlier_calls_as_text_when_no_more_are_allowed() {
     let cloud = Cloud::new(Provider::Bedrock, round_trip());
     let project = cloud.project();
     project.write(".env", keys());
@@ -103,7 +103,7 @@ fn converse_is_told_of_earlier_calls_in_words_when_it_may_make_no_more() {
 }
 
 #[test]
-fn a_stream_that_fails_is_no_answer() {
+fn a_stream_that_fails_is_an_error() {
     let start =
         json!({ "contentBlockDelta": { "contentBlockIndex": 0, "delta": { "text": "So" } } });
     let event = |event: serde_json::Value| converse::frame(&event.to_string());

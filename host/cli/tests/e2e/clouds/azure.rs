@@ -11,7 +11,8 @@ use tokio_rustls::TlsAcceptor;
 
 use super::*;
 
-/// Serves the mock over TLS, which Azure's crate demands of Entra ID, for as long as the runtime lives.
+/// Serves the mock over TLS until the returned runtime is dropped. Azure's crate requires TLS for
+/// Entra ID.
 fn behind_tls(cloud: &Cloud, project: &mut Project) -> Runtime {
     let (config, authority) = tls();
     let acceptor = TlsAcceptor::from(Arc::new(config));
@@ -34,7 +35,7 @@ fn behind_tls(cloud: &Cloud, project: &mut Project) -> Runtime {
 }
 
 #[test]
-fn a_service_principal_or_a_workload_comes_first_and_nothing_stands_in_for_it() {
+fn a_service_principal_or_a_workload_comes_first_and_has_no_fallback() {
     for (variable, proof) in [
         (&*format!("AZURE_CLIENT_SECRET={CLIENT_SECRET}"), CLIENT_SECRET),
         ("AZURE_FEDERATED_TOKEN_FILE=federated", "client_assertion=from-kubernetes"),
@@ -56,7 +57,7 @@ fn a_service_principal_or_a_workload_comes_first_and_nothing_stands_in_for_it() 
 }
 
 #[test]
-fn the_azure_cli_serves_when_there_is_no_managed_identity_or_it_is_chosen() {
+fn the_azure_cli_is_used_when_there_is_no_managed_identity_or_it_is_chosen() {
     for (choice, fetches) in [("", 1), ("dev", 0), ("AzureCliCredential", 0)] {
         let cloud = Cloud::new(Provider::Azure, round_trip());
         cloud.state.lock().unwrap().lifetime = None;
@@ -80,7 +81,7 @@ fn autogens_token_provider_is_used_on_azures_own_hosts() {
     let agent = json!({ "provider": "autogen_agentchat.agents.AssistantAgent", "config": { "name": "ann", "model_client": client } });
     project.write("ann.json", agent.to_string());
 
-    // A file does not send the user's token to a host that is not Azure's.
+    // A team file alone must not send the user's token to a host that is not Azure's.
     let refused = project.cli(&["run", "ann.json", "Begin."]);
     assert_has(&refused.stderr, "cloud_credentials = true");
     assert_eq!(cloud.fetches(), [""; 0]);

@@ -19,15 +19,15 @@ fn login(cloud: &Cloud) -> String {
 }
 
 #[test]
-fn a_login_with_gcloud_serves_gemini_and_claude() {
+fn a_login_with_gcloud_works_for_gemini_and_claude() {
     let gemini = "v1beta1/projects/mine/locations/global/publishers/google/models/gemini-x";
     let claude = "v1/projects/p/locations/us-east5/publishers/anthropic/models/claude-x@1";
-    let placed = "model = 'claude-x@1'\nproject = 'p'\nregion = 'us-east5'";
+    let with_region = "model = 'claude-x@1'\nproject = 'p'\nregion = 'us-east5'";
     for (provider, settings, stream, path, method) in [
         (Provider::Gemini, "model = 'gemini-x'", true, gemini, "streamGenerateContent"),
         (Provider::Gemini, "model = 'gemini-x'", false, gemini, "generateContent"),
-        (Provider::Anthropic, placed, true, claude, "streamRawPredict"),
-        (Provider::Anthropic, placed, false, claude, "rawPredict"),
+        (Provider::Anthropic, with_region, true, claude, "streamRawPredict"),
+        (Provider::Anthropic, with_region, false, claude, "rawPredict"),
     ] {
         let cloud = Cloud::new(provider, round_trip());
         let project = cloud.project();
@@ -60,7 +60,7 @@ fn a_service_accounts_file_may_be_named_in_the_dotenv() {
 }
 
 #[test]
-fn a_file_that_cannot_serve_is_named_and_the_metadata_server_is_not_asked_instead() {
+fn an_unusable_file_is_named_and_the_metadata_server_is_not_asked_instead() {
     let cloud = Cloud::new(Provider::Gemini, []);
     cloud.state.lock().unwrap().lifetime = None;
     let project = cloud.project();

@@ -1,5 +1,5 @@
-//! All three clouds on loopback: the services that issue credentials, and a gateway that checks
-//! them and passes each request on to a provider's mock.
+//! A mock of all three clouds on loopback. It has the services that issue credentials, and a
+//! gateway that checks them and forwards each request to a provider's mock.
 
 use std::{
     sync::{Arc, Mutex},
@@ -31,7 +31,7 @@ use crate::{
 
 pub(super) const AWS_SECRET: &str = "aws/Secret+0123456789";
 pub(super) const CLIENT_SECRET: &str = "client-secret-0123456789";
-/// How each token begins. Its number follows.
+/// The prefix of every token. The token's number follows it.
 pub(super) const TOKEN: &str = "issued-token-0123456789-";
 
 pub(super) struct Cloud {
@@ -44,18 +44,19 @@ pub(super) struct Cloud {
 pub(super) struct State {
     /// How long a token lasts. With `None`, none is issued.
     pub(super) lifetime: Option<Duration>,
-    /// Whether the gateway refuses everyone, and repeats the headers that it was sent.
+    /// Whether the gateway rejects every request, and echoes its headers in the error.
     pub(super) is_refusing: bool,
     /// The path and the body of each request for credentials.
     pub(super) fetches: Vec<String>,
     /// The caller and the path of each request that reached a model.
     pub(super) calls: Vec<String>,
-    /// The hosts that were asked of it as a proxy. It connects to none.
-    strays: Vec<String>,
+    /// The hosts that a client tried to reach through this mock as a proxy. The mock connects to
+    /// none of them.
+    proxied_hosts: Vec<String>,
 }
 
 impl Cloud {
-    /// The provider is the one whose API the model speaks.
+    /// `provider` chooses the API that the mock model implements.
     pub(super) fn new(provider: Provider, answers: impl IntoIterator<Item = Answer>) -> Self {
         let model = Mock::new(provider, answers);
         let lifetime = Some(Duration::from_secs(3600));
@@ -78,8 +79,8 @@ impl Cloud {
         format!("http://{}", self.site.address)
     }
 
-    /// A team with a tool to call. Every metadata service is turned off or is this mock, by the
-    /// variables that the clouds' own crates read, and so is the proxy for every other host.
+    /// Returns a project whose team has a tool to call. Its variables turn off every metadata
+    /// service or point it at this mock. The mock is also the proxy for every other host.
     pub(super) fn project(&self) -> Project {
         let mut project = Project::with_team(super::TEAM);
         let path = |name| project.path(name).display().to_string();
@@ -98,7 +99,7 @@ impl Cloud {
             ("IDENTITY_HEADER", "header".into()),
             ("AZURE_AUTHORITY_HOST", format!("https://{}", self.site.address)),
             ("AZURE_OPENAI_ENDPOINT", self.url()),
-            // Other tests shut the chains with these two.
+            // Other tests disable the chains with these two variables.
             ("GOOGLE_APPLICATION_CREDENTIALS", String::new()),
             ("AZURE_TOKEN_CREDENTIALS", String::new()),
         ];
@@ -117,16 +118,16 @@ impl Cloud {
 impl Drop for Cloud {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            assert_eq!(self.state.lock().unwrap().strays, [""; 0]);
+            assert_eq!(self.state.lock().unwrap().proxied_hosts, [""; 0]);
         }
     }
 }
 
 impl State {
-    /// `None` lets the request through to the model.
+    /// Returns the mock's own response, or `None` if the request may go on to the model.
     fn answer(&mut self, request: &Parts, body: &[u8]) -> Option<Response> {
         if request.method == Method::CONNECT || request.uri.host().is_some() {
-            self.strays.push(request.uri.to_string());
+            self.proxied_hosts.push(request.uri.to_string());
             return Some(StatusCode::BAD_GATEWAY.into_response());
         }
         let path = request.uri.path();
@@ -195,11 +196,13 @@ impl State {
     }
 }
 
-/// Who a request is from: a key, the number of a token, a service account, or a signature's credential.
+/// Returns who sent a request: a key, a token's number, a service account, or the credential of a
+/// signature.
 fn caller(request: &Parts, body: &[u8]) -> Option<String> {
     let header = |name: &str| request.headers.get(name)?.to_str().ok();
     if let Some(key) = header("api-key").or(header("x-goog-api-key")) {
-        return (key == KEY && header("authorization").is_none()).then(|| "key".into());
+        let is_valid = key == KEY && header("authorization").is_none();
+        return if is_valid { Some("key".into()) } else { None };
     }
     let Some(bearer) = header("authorization")?.strip_prefix("Bearer ") else {
         return signature::verify(request, body, AWS_SECRET);
@@ -215,7 +218,7 @@ fn caller(request: &Parts, body: &[u8]) -> Option<String> {
     serde_json::from_slice::<Value>(&claims).ok()?["iss"].as_str().map(Into::into)
 }
 
-/// Asks the model's mock, in the form that its own provider takes.
+/// Forwards a request to the model's mock, in the form that the mock's provider accepts.
 async fn forward(upstream: &str, request: &Parts, body: Bytes) -> Response {
     let mut body: Value = serde_json::from_slice(&body).unwrap();
     let path = request.uri.path_and_query().unwrap().as_str();

@@ -4,7 +4,7 @@ use axum::http::request::Parts;
 use hmac::{Hmac, KeyInit as _, Mac as _};
 use sha2::{Digest as _, Sha256};
 
-/// Gives the credential of a rightly signed request, as `KEY/REGION/SERVICE`.
+/// Returns the credential of a correctly signed request, as `KEY/REGION/SERVICE`.
 pub(super) fn verify(request: &Parts, body: &[u8], secret: &str) -> Option<String> {
     let header = |name: &str| request.headers.get(name)?.to_str().ok();
     let fields = header("authorization")?.strip_prefix("AWS4-HMAC-SHA256 ")?;
@@ -19,7 +19,7 @@ pub(super) fn verify(request: &Parts, body: &[u8], secret: &str) -> Option<Strin
     let headers = signed.split(';').map(|name| Some(format!("{name}:{}\n", header(name)?)));
     let canonical = [
         request.method.as_str(),
-        // The path is escaped once more than it was sent.
+        // The canonical request escapes the path a second time.
         &request.uri.path().replace('%', "%25").replace(':', "%3A"),
         request.uri.query().unwrap_or_default(),
         &headers.collect::<Option<String>>()?,
@@ -35,7 +35,10 @@ pub(super) fn verify(request: &Parts, body: &[u8], secret: &str) -> Option<Strin
         signature = mac.chain_update(part).finalize().into_bytes().to_vec();
     }
     let (_, place) = scope.strip_suffix("/aws4_request")?.split_once('/')?;
-    (field("Signature=")? == hex(&signature)).then(|| format!("{key}/{place}"))
+    if field("Signature=")? != hex(&signature) {
+        return None;
+    }
+    Some(format!("{key}/{place}"))
 }
 
 fn hex(bytes: &[u8]) -> String {

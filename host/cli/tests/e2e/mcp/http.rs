@@ -12,9 +12,8 @@ use futures_util::stream;
 use serde_json::json;
 
 use super::{
-    calling,
-    mock::{Mock, page, refusal, result, text, tool},
-    names,
+    mock::{Mock, error_without_id, page, result, text, tool},
+    names, run_calls,
 };
 use crate::support::{KEY, assert_has};
 
@@ -34,26 +33,26 @@ async fn pages_are_followed_until_a_cursor_repeats() {
 async fn a_schema_without_properties_has_them_on_the_wire() {
     let pages = json!([{ "tools": [{ "name": "now", "inputSchema": { "type": "object" } }] }]);
     let mock = Mock::new(pages, |request, _| text(request, "noon"));
-    let story = calling(&mock.connect().await, &["now"]).await;
+    let story = run_calls(&mock.connect().await, &["now"]).await;
     assert_eq!(story.results(), ["noon"]);
     assert_has(story.requests[0].to_string(), r#"{"type":"object","properties":{}}"#);
 }
 
 #[tokio::test]
-async fn an_unusable_schema_costs_only_its_own_tool() {
+async fn an_unusable_schema_removes_only_its_own_tool() {
     let dangling = json!({ "type": "object", "properties": { "a": { "$ref": "#/$defs/gone" } } });
     let pages = json!([{ "tools": [
         { "name": "bad_input", "inputSchema": dangling },
         { "name": "no_input", "inputSchema": 7 },
         { "name": "bad_output", "inputSchema": {}, "outputSchema": dangling },
-        tool("sound"),
+        tool("valid"),
     ] }]);
     let mock = Mock::new(pages, |request, _| text(request, "fine"));
     let server = mock.connect().await;
-    assert_eq!(names(&server), ["bad_output", "sound"]);
+    assert_eq!(names(&server), ["bad_output", "valid"]);
     assert_has(&server.warnings()[0], "`bad_input`");
     assert_has(&server.warnings()[1], "`no_input`");
-    assert_eq!(calling(&server, &["bad_output", "sound"]).await.results(), ["fine", "fine"]);
+    assert_eq!(run_calls(&server, &["bad_output", "valid"]).await.results(), ["fine", "fine"]);
 }
 
 #[tokio::test]
@@ -64,7 +63,7 @@ async fn an_http_error_fails_the_call_with_its_status_and_is_not_resent() {
             (StatusCode::from_u16(status).unwrap(), format!("{token} may not")).into_response()
         });
         let server = McpServer::url(mock.url()).header("Authorization", format!("Bearer {KEY}"));
-        let story = calling(&server.connect("mock").await.unwrap(), &["a"]).await;
+        let story = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
         assert_has(story.results()[0], &format!("the MCP server `mock` failed: HTTP {status}"));
         assert!(!story.results()[0].contains(KEY));
         let state = mock.state.lock().unwrap();
@@ -74,32 +73,32 @@ async fn an_http_error_fails_the_call_with_its_status_and_is_not_resent() {
 
 #[tokio::test]
 async fn a_redirect_is_followed_only_within_the_origin() {
-    let other = Mock::saying("a", "");
+    let other = Mock::with_tool("a", "");
     let elsewhere = other.url();
     let mock = Mock::new(page(&["a"]), move |_, _| Redirect::temporary(&elsewhere).into_response());
     let server = McpServer::url(mock.url().replace("/mcp", "/moved")).header("Authorization", KEY);
-    let story = calling(&server.connect("mock").await.unwrap(), &["a"]).await;
+    let story = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
     assert_has(story.results()[0], "HTTP 307");
     assert_eq!(mock.state.lock().unwrap().authorization, KEY);
 }
 
 #[tokio::test]
-async fn a_forgotten_session_is_begun_anew_and_the_call_runs_once() {
+async fn an_expired_session_is_reopened_and_the_call_runs_once() {
     let mock = Mock::new(page(&["a"]), |request, state| {
         text(request, &format!("session {}", state.session.take().unwrap()))
     });
-    let story = calling(&mock.connect().await, &["a", "a"]).await;
+    let story = run_calls(&mock.connect().await, &["a", "a"]).await;
     assert_eq!(story.results(), ["session 1", "session 2"]);
     assert_eq!(mock.state.lock().unwrap().calls, ["a", "a"]);
 }
 
 #[tokio::test]
-async fn a_refusal_that_names_no_request_fails_the_call_and_the_next_starts_anew() {
+async fn an_error_with_no_request_id_fails_the_call_and_the_next_call_reconnects() {
     let mock = Mock::new(page(&["a"]), |request, state| match state.handshakes {
-        1 => refusal(StatusCode::BAD_REQUEST, "No valid session"),
+        1 => error_without_id(StatusCode::BAD_REQUEST, "No valid session"),
         _ => text(request, "fine"),
     });
-    let story = calling(&mock.connect().await, &["a", "a"]).await;
+    let story = run_calls(&mock.connect().await, &["a", "a"]).await;
     assert_has(story.results()[0], "No valid session");
     assert_eq!(story.results()[1], "fine");
 }
@@ -113,20 +112,20 @@ async fn a_stream_that_ends_or_stalls_fails_the_call_and_is_not_resent() {
         };
         ([("content-type", "text/event-stream")], body).into_response()
     });
-    assert_has(calling(&mock.connect().await, &["end"]).await.results()[0], "closed");
+    assert_has(run_calls(&mock.connect().await, &["end"]).await.results()[0], "closed");
     assert_eq!(mock.state.lock().unwrap().calls, ["end"]);
     let server = McpServer::url(mock.url()).timeout(Duration::from_millis(50));
-    let story = calling(&server.connect("mock").await.unwrap(), &["stall"]).await;
+    let story = run_calls(&server.connect("mock").await.unwrap(), &["stall"]).await;
     assert_has(story.results()[0], "did not answer within 50ms, so the call may have run");
 }
 
 #[tokio::test]
-async fn a_message_over_the_limit_costs_one_call() {
+async fn a_message_over_the_limit_fails_only_its_own_call() {
     let mock = Mock::new(page(&["big", "small"]), |request, state| {
         text(request, &"x".repeat(if state.calls.len() == 1 { 2000 } else { 1 }))
     });
     let server = McpServer::url(mock.url()).max_message(1000).connect("mock").await.unwrap();
-    let story = calling(&server, &["big", "small"]).await;
+    let story = run_calls(&server, &["big", "small"]).await;
     assert_has(story.results()[0], "1000 bytes");
     assert_eq!(story.results()[1], "x");
 }
@@ -144,9 +143,10 @@ async fn every_kind_of_result_becomes_text() {
         ]);
         result(request, results[state.calls.len() - 1].clone())
     });
-    let story = calling(&mock.connect().await, &["a", "a", "a"]).await;
+    let story = run_calls(&mock.connect().await, &["a", "a", "a"]).await;
     assert_eq!(story.results(), ["[image/png left out]\na note", r#"{"sum":5}"#, "no such city"]);
-    let failed: Vec<_> = story.all("tool_result").iter().map(|it| it["is_error"] == true).collect();
+    let failed: Vec<_> =
+        story.all("tool_result").iter().map(|result| result["is_error"] == true).collect();
     assert_eq!(failed, [false, false, true]);
 }
 
@@ -174,6 +174,6 @@ async fn structured_content_is_added_unless_the_text_holds_it() {
         if is_added {
             lines.push(data.to_string());
         }
-        assert_eq!(calling(&mock.connect().await, &["a"]).await.results(), [lines.join("\n")]);
+        assert_eq!(run_calls(&mock.connect().await, &["a"]).await.results(), [lines.join("\n")]);
     }
 }

@@ -5,20 +5,19 @@ use std::fs;
 use folkmoot_host::Member;
 
 use super::{
-    calling,
     mock::{Mock, page, text},
-    project,
+    project, run_calls,
 };
 use crate::support::{KEY, Project, Reply, Server, assert_has, play, saying, team};
 
-fn instructing(instructions: &str) -> Mock {
-    let mock = Mock::saying("find", "found");
+fn with_instructions(instructions: &str) -> Mock {
+    let mock = Mock::with_tool("find", "found");
     mock.state.lock().unwrap().instructions = Some(instructions.into());
     mock
 }
 
 #[tokio::test]
-async fn they_are_told_once_to_each_agent_that_has_a_tool_of_the_server() {
+async fn instructions_are_sent_once_to_each_agent_that_has_a_tool_of_the_server() {
     let mock = Mock::new(page(&["a", "b"]), |request, _| text(request, ""));
     mock.state.lock().unwrap().instructions = Some("Call a first.\n".into());
     let ann = saying("ann", &["Hello."]).with_instructions("Be brief.");
@@ -34,18 +33,18 @@ async fn they_are_told_once_to_each_agent_that_has_a_tool_of_the_server() {
 }
 
 #[tokio::test]
-async fn blank_ones_are_left_out_and_long_ones_cut() {
-    let story = calling(&instructing(" \n").connect().await, &[]).await;
+async fn blank_instructions_are_left_out_and_long_ones_are_cut() {
+    let story = run_calls(&with_instructions(" \n").connect().await, &[]).await;
     assert!(!story.requests[0].to_string().contains("MCP server"));
-    let story = calling(&instructing(&"x".repeat(40_000)).connect().await, &[]).await;
+    let story = run_calls(&with_instructions(&"x".repeat(40_000)).connect().await, &[]).await;
     assert_has(story.requests[0].to_string(), "[7232 more bytes cut]");
 }
 
 #[test]
-fn a_replay_has_them_without_the_server_and_neither_has_a_secret() {
-    // Both have a tool `find`, so that each is renamed.
-    let first = instructing(&format!("Search by id, with {KEY}."));
-    let second = instructing("Search by name.");
+fn instructions_are_redacted_and_a_replay_has_them_without_the_server() {
+    // Both servers have a tool called `find`, so each tool is renamed.
+    let first = with_instructions(&format!("Search by id, with {KEY}."));
+    let second = with_instructions("Search by name.");
     let model = Server::new([Reply::text("Done.")]);
     let servers = format!("[mcp.a]\nurl = '{}'\n[mcp.b]\nurl = '{}'", first.url(), second.url());
     let team = model.team(&format!("max_turns = 1\n{servers}"), "api_key = '${TEST_KEY}'");
@@ -62,8 +61,8 @@ fn a_replay_has_them_without_the_server_and_neither_has_a_secret() {
 }
 
 #[test]
-fn a_run_that_began_before_they_were_passed_on_resumes_and_replays() -> anyhow::Result<()> {
-    let mock = Mock::saying("find", "found");
+fn a_run_that_was_stored_without_instructions_resumes_and_replays() -> anyhow::Result<()> {
+    let mock = Mock::with_tool("find", "found");
     let mut project = project(&format!("[mcp.a]\nurl = '{}'", mock.url()), &["find"], &["find"]);
     project.database = None;
     project
@@ -73,7 +72,7 @@ fn a_run_that_began_before_they_were_passed_on_resumes_and_replays() -> anyhow::
     mock.state.lock().unwrap().instructions = Some("Search by id.".into());
     project.cli(&["resume", waiting.run(), "--approve"]).assert_fails(2, "the agent `ann`");
 
-    // As format 1 stored it.
+    // This makes the record look as it did when format 1 was released.
     rusqlite::Connection::open(project.path("runs.db"))?.execute_batch(
         "UPDATE records SET body = json_remove(body, '$.revision', '$.authored')
          WHERE body ->> 'type' = 'started'",

@@ -1,4 +1,4 @@
-//! Answers that are not valid JSON-RPC, on each transport.
+//! Responses that are not valid JSON-RPC, on each transport.
 
 use std::{convert::Infallible, time::Duration};
 
@@ -7,40 +7,41 @@ use folkmoot_host::McpServer;
 use futures_util::{StreamExt as _, stream};
 
 use super::{
-    calling,
     mock::{Mock, page},
+    run_calls,
 };
 use crate::support::{Project, assert_has};
 
 const UNREADABLE: &str = "cannot be read, so the request may have run";
 
-/// What a server writes, with `ID` for the request's id, and a part of what the model then gets.
+/// Returns pairs of a server's output, with `ID` for the request's id, and a part of the result
+/// that the model must get.
 fn cases() -> Vec<(String, &'static str)> {
     let id_first = |result: &str| format!(r#"{{"jsonrpc":"2.0","id":ID,"result":{result}}}"#);
     let id_last = |result: &str| format!(r#"{{"result":{result},"jsonrpc":"2.0","id":ID}}"#);
     let text = |text: &str| format!(r#"{{"content":[{{"type":"text","text":"{text}"}}]}}"#);
-    let sound = id_first(&text("fine"));
+    let valid = id_first(&text("fine"));
     let deep = "[".repeat(200) + &"]".repeat(200);
     vec![
         (id_last(&text(r"\ud83d\ude00 day \ud83d")), "😀 day \u{fffd}"),
         (id_first(&text(r"\ude00 C:\\ud83d")), "\u{fffd} C:\\ud83d"),
-        (format!("Loading...{sound}"), "fine"),
-        (format!("[{sound}]"), "fine"),
+        (format!("Loading...{valid}"), "fine"),
+        (format!("[{valid}]"), "fine"),
         (id_first(r#"{"structuredContent":{"mean":NaN}}"#), UNREADABLE),
         (id_last(&text("a\tb")), UNREADABLE),
         (id_last(&format!(r#"{{"structuredContent":{deep}}}"#)), UNREADABLE),
         (r#"{"jsonrpc":"2.0","id":ID,"error":"no"}"#.into(), UNREADABLE),
         (r#"{"jsonrpc":"2.0","id":ID}"#.into(), UNREADABLE),
         (r#"{"result":{"content":[{"type":"te"#.into(), UNREADABLE),
-        // Logs, which must not be taken for the answer that follows them.
-        (format!("{{\"level\":\"error\",\"id\":ID}}\n{{\"error\":\"disk\"}}\n{sound}"), "fine"),
-        (format!("upstream: {}\n{sound}", id_first(r#""0x12""#)), "fine"),
+        // These are logs, which must not be taken for the response that follows them.
+        (format!("{{\"level\":\"error\",\"id\":ID}}\n{{\"error\":\"disk\"}}\n{valid}"), "fine"),
+        (format!("upstream: {}\n{valid}", id_first(r#""0x12""#)), "fine"),
     ]
 }
 
 #[cfg(unix)]
 #[tokio::test]
-async fn on_stdio_a_damaged_answer_is_mended_or_fails_its_call_at_once() {
+async fn on_stdio_a_malformed_response_is_repaired_or_fails_its_call_at_once() {
     let folder = Project::new();
     folder.write("server.sh", super::stdio::SCRIPT);
     let server = McpServer::command("/bin/sh").args(["server.sh"]).folder(folder.path(""));
@@ -49,13 +50,14 @@ async fn on_stdio_a_damaged_answer_is_mended_or_fails_its_call_at_once() {
     let cases = cases().into_iter().map(|(written, expected)| (written.into_bytes(), expected));
     for (written, expected) in cases.chain([(cut_utf8.to_vec(), "day \u{fffd}")]) {
         folder.write("answer", [&written[..], b"\n"].concat());
-        let story = calling(&server, &["recite", "look"]).await;
+        let story = run_calls(&server, &["recite", "look"]).await;
         assert_has(story.results()[0], expected);
         assert_has(story.results()[1], "key=");
     }
 }
 
-/// A server that answers a call with these bytes, and keeps a stream of events open after them.
+/// Returns a server that answers a call with these bytes. If they are events, it keeps the stream
+/// open after them.
 fn answering(content_type: &'static str, written: Vec<u8>) -> Mock {
     Mock::new(page(&["a"]), move |request, _| {
         let body = match str::from_utf8(&written) {
@@ -73,13 +75,13 @@ fn answering(content_type: &'static str, written: Vec<u8>) -> Mock {
 
 async fn result_from(mock: &Mock) -> String {
     let server = McpServer::url(mock.url()).timeout(Duration::from_secs(20));
-    let story = calling(&server.connect("mock").await.unwrap(), &["a"]).await;
+    let story = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
     assert_eq!(mock.state.lock().unwrap().calls, ["a"]);
     story.results()[0].into()
 }
 
 #[tokio::test]
-async fn in_a_stream_a_damaged_answer_is_mended_or_fails_its_call_at_once() {
+async fn in_a_stream_a_malformed_response_is_repaired_or_fails_its_call_at_once() {
     for (written, expected) in cases() {
         let events: String =
             written.lines().map(|line| format!("id: 1\ndata: {line}\n\n")).collect();
@@ -91,7 +93,7 @@ async fn in_a_stream_a_damaged_answer_is_mended_or_fails_its_call_at_once() {
 }
 
 #[tokio::test]
-async fn as_a_whole_body_a_damaged_answer_fails_its_call_at_once() {
+async fn in_a_json_body_a_malformed_response_fails_its_call_at_once() {
     let (half_an_emoji, _) = cases().remove(0);
     let mock = answering("application/json", half_an_emoji.into());
     assert_has(result_from(&mock).await, "could not parse");

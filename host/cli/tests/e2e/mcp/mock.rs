@@ -1,4 +1,5 @@
-//! An MCP server on loopback, of the protocol's older kind, with sessions.
+//! A mock MCP server on loopback. It implements an older version of the protocol, which has
+//! sessions.
 
 use std::sync::{Arc, Mutex};
 
@@ -29,7 +30,8 @@ pub(super) struct State {
 }
 
 impl Mock {
-    /// A page's cursor is its index. `answer` is given each request for a call.
+    /// `pages` is the list of tools, and each page's cursor is its index. `answer` handles each
+    /// tool call.
     pub(super) fn new(
         pages: Value,
         answer: impl Fn(&Value, &mut State) -> Response + Clone + Send + Sync + 'static,
@@ -51,7 +53,7 @@ impl Mock {
                     });
                     ([("mcp-session-id", session)], result(&request, hello)).into_response()
                 }
-                (_, None) => refusal(StatusCode::BAD_REQUEST, "Missing session ID"),
+                (_, None) => error_without_id(StatusCode::BAD_REQUEST, "Missing session ID"),
                 (_, session) if session != state.session => StatusCode::NOT_FOUND.into_response(),
                 ("tools/list", _) => {
                     let cursor = request["params"]["cursor"].as_str().unwrap_or("0");
@@ -69,9 +71,9 @@ impl Mock {
         Self { site: Site::new(routes), state }
     }
 
-    /// With one tool, which gives this text.
-    pub(super) fn saying(name: &str, words: &'static str) -> Self {
-        Self::new(page(&[name]), move |request, _| text(request, words))
+    /// Returns a server with one tool, which returns this text.
+    pub(super) fn with_tool(name: &str, output: &'static str) -> Self {
+        Self::new(page(&[name]), move |request, _| text(request, output))
     }
 
     pub(super) fn url(&self) -> String {
@@ -99,8 +101,8 @@ pub(super) fn text(request: &Value, text: &str) -> Response {
     result(request, json!({ "content": [{ "type": "text", "text": text }] }))
 }
 
-/// An error that does not say which request it is for.
-pub(super) fn refusal(status: StatusCode, message: &str) -> Response {
+/// Returns an error that has no request id.
+pub(super) fn error_without_id(status: StatusCode, message: &str) -> Response {
     let error = json!({ "code": -32000, "message": message });
     (status, Json(json!({ "jsonrpc": "2.0", "id": null, "error": error }))).into_response()
 }

@@ -1,4 +1,4 @@
-//! Against the official Python SDK, in both directions.
+//! Tests against the official Python SDK, in both directions.
 
 use std::{
     io::{BufRead as _, BufReader},
@@ -8,7 +8,7 @@ use std::{
 
 use folkmoot_host::McpServer;
 
-use super::calling;
+use super::run_calls;
 use crate::support::{Project, assert_has, build_folder, probe, repository};
 
 fn script(name: &str) -> PathBuf {
@@ -18,7 +18,7 @@ fn script(name: &str) -> PathBuf {
 async fn use_tools_of(server: McpServer) {
     let server = server.connect("sdk").await.unwrap();
     assert!(server.warnings().is_empty(), "{:?}", server.warnings());
-    let story = calling(&server, &["invert", "version", "invert", "orders", "cities"]).await;
+    let story = run_calls(&server, &["invert", "version", "invert", "orders", "cities"]).await;
     assert_has(story.results()[0], "zero has no inverse");
     assert_eq!(
         story.results()[1..4],
@@ -31,13 +31,13 @@ async fn use_tools_of(server: McpServer) {
 
 #[tokio::test]
 #[ignore = "needs python3 with the mcp package"]
-async fn its_server_works_on_stdio() {
+async fn the_sdks_server_works_on_stdio() {
     use_tools_of(McpServer::command("python3").args(script("sdk_server.py").to_str())).await;
 }
 
 #[tokio::test]
 #[ignore = "needs python3 with the mcp package"]
-async fn its_server_may_take_longer_to_start_than_the_first_handshake_waits() {
+async fn the_sdks_server_may_take_longer_to_start_than_the_first_handshake_waits() {
     let folder = Project::new();
     let slowly = ["-c", "echo started >>starts; sleep 12; exec python3 \"$0\""];
     let server = McpServer::command("/bin/sh").args(slowly).args(script("sdk_server.py").to_str());
@@ -47,7 +47,7 @@ async fn its_server_may_take_longer_to_start_than_the_first_handshake_waits() {
 
 #[tokio::test]
 #[ignore = "needs python3 with the mcp package"]
-async fn its_server_works_on_http() {
+async fn the_sdks_server_works_on_http() {
     struct Running(Child);
     impl Drop for Running {
         fn drop(&mut self) {
@@ -64,11 +64,12 @@ async fn its_server_works_on_http() {
 
 #[test]
 #[ignore = "needs python3 with the mcp package"]
-fn its_client_works_with_the_old_and_the_new_handshake() {
+fn the_sdks_client_works_with_the_old_and_the_new_handshake() {
     for (mode, version) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
         let project = Project::new();
         project.install(probe());
-        // Compiled now, since the client soon gives up on the new handshake.
+        // This compiles the plugin in advance, since the client does not wait long for the new
+        // handshake.
         assert_eq!(project.cli(&["tools", "list"]).code, Some(0));
         let output = Project::output(
             Command::new("python3")

@@ -1,7 +1,14 @@
-# An MCP server of the first protocol version, in shell. Its argument is a vice.
+# An MCP server for the first version of the protocol. Its optional argument makes it misbehave:
+#   crash-on-unknown  exits when it gets a method that it does not know
+#   ignore-sigterm    keeps running after stdin closes, and after SIGTERM
+#   start-child       leaves behind a child process that holds the file `fifo` open
 echo "Starting up"
 echo "$$" >pid
-[ "$1" = stubborn ] && trap '' TERM
+[ "$1" = ignore-sigterm ] && trap '' TERM
+if [ "$1" = start-child ]; then
+  exec 3>fifo
+  /bin/sleep 600 >/dev/null 2>&1 &
+fi
 while read -r line; do
   id=${line#*\"id\":}
   reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "${id%%,*}" "$1"; }
@@ -16,9 +23,9 @@ while read -r line; do
   *'"recite"'*) LC_ALL=C sed "s/ID/${id%%,*}/" answer ;;
   *'"die"'*) echo died >>deaths; printf '%9000s\nno luck with %s\n' x "$GIVEN" >&2; exit 3 ;;
   *'"id"'*)
-    [ "$1" = brittle ] && exit 1
+    [ "$1" = crash-on-unknown ] && exit 1
     reply '"error":{"code":-32601,"message":"Method not found"}' ;;
   esac
 done
-[ "$1" = stubborn ] && exec /bin/sleep 600
+[ "$1" = ignore-sigterm ] && exec /bin/sleep 600
 echo "at the end of stdin" >ended

@@ -1,4 +1,4 @@
-//! `folkmoot mcp`.
+//! The server that `folkmoot mcp` runs.
 
 use std::{
     fs,
@@ -32,7 +32,7 @@ impl Client {
             "protocolVersion": "2025-06-18", "capabilities": {},
             "clientInfo": { "name": "test", "version": "1" },
         });
-        assert_eq!(client.ask("initialize", hello)["result"]["protocolVersion"], "2025-06-18");
+        assert_eq!(client.request("initialize", hello)["result"]["protocolVersion"], "2025-06-18");
         client.send(json!({ "method": "notifications/initialized" }));
         client
     }
@@ -42,23 +42,23 @@ impl Client {
         writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
-    /// Every line of stdout must be JSON.
+    /// Returns the next message. Every line of stdout must be JSON.
     fn next(&self) -> Value {
         self.lines.recv_timeout(Duration::from_secs(300)).unwrap().parse().unwrap()
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({ "id": 1, "method": method, "params": params }));
         self.next()
     }
 
     fn call(&mut self, name: &str, arguments: Value) -> Value {
-        self.ask("tools/call", json!({ "name": name, "arguments": arguments }))
+        self.request("tools/call", json!({ "name": name, "arguments": arguments }))
     }
 
     fn tools_after_a_change(&mut self) -> String {
         assert_eq!(self.next()["method"], "notifications/tools/list_changed");
-        self.ask("tools/list", json!({}))["result"]["tools"].to_string()
+        self.request("tools/list", json!({}))["result"]["tools"].to_string()
     }
 }
 
@@ -97,7 +97,7 @@ fn a_request_with_half_an_emoji_is_answered() {
 }
 
 #[test]
-fn the_client_hears_of_a_file_added_replaced_or_removed() {
+fn the_client_is_notified_when_a_file_is_added_replaced_or_removed() {
     let project = Project::new();
     fs::create_dir(project.path("plugins")).unwrap();
     let mut client = Client::new(&project, &["mcp"]);
@@ -115,7 +115,7 @@ fn the_client_hears_of_a_file_added_replaced_or_removed() {
 
 #[test]
 fn a_call_under_way_outlives_its_file_and_the_end_of_stdin() {
-    // Longer than rmcp by itself waits for calls once stdin has ended.
+    // The timeout is longer than rmcp itself would wait for calls once stdin has ended.
     let project = Project::with_team("[plugins.probe]\ntimeout = '8s'");
     project.install(probe());
     let mut client = Client::new(&project, &["mcp", "--team", "."]);
@@ -126,7 +126,7 @@ fn a_call_under_way_outlives_its_file_and_the_end_of_stdin() {
     client.send(
         json!({ "method": "notifications/cancelled", "params": { "requestId": "cancelled" } }),
     );
-    client.ask("ping", json!({}));
+    client.request("ping", json!({}));
     project.write("next", "");
     fs::rename(project.path("next"), project.path("team.toml")).unwrap();
     fs::remove_file(project.path("plugins/probe.wasm")).unwrap();

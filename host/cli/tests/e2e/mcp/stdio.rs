@@ -1,18 +1,18 @@
 //! The client, on a child process.
 #![cfg(unix)]
 
-use std::{fs, process::Command, time::Duration};
+use std::{fs, process::Command, thread, time::Duration};
 
 use folkmoot_host::McpServer;
 
-use super::{calling, names, project};
-use crate::support::{Project, assert_has};
+use super::{names, project, run_calls};
+use crate::support::{Project, assert_has, comes_true};
 
 pub(super) const SCRIPT: &str = include_str!("server.sh");
 
-fn server(folder: &Project, vice: &str) -> McpServer {
+fn server(folder: &Project, mode: &str) -> McpServer {
     folder.write("server.sh", SCRIPT);
-    McpServer::command("/bin/sh").args(["server.sh", vice]).folder(folder.path(""))
+    McpServer::command("/bin/sh").args(["server.sh", mode]).folder(folder.path(""))
 }
 
 #[tokio::test]
@@ -20,23 +20,23 @@ async fn a_line_that_is_not_mcp_is_reported_and_skipped() {
     let folder = Project::new();
     let server = server(&folder, "").connect("sh").await.unwrap();
     assert_has(&server.warnings()[0], "not MCP to stdout, which was skipped: Starting up");
-    let story = calling(&server, &["look"]).await;
+    let story = run_calls(&server, &["look"]).await;
     assert_has(story.results()[0], "key=");
     assert_has(story.log(), "skipped: Looking");
 }
 
 #[tokio::test]
-async fn an_old_server_that_dies_of_the_new_handshake_gets_the_old_one() {
+async fn an_old_server_that_crashes_on_the_new_handshake_gets_the_old_one() {
     let folder = Project::new();
-    let server = server(&folder, "brittle").connect("sh").await.unwrap();
+    let server = server(&folder, "crash-on-unknown").connect("sh").await.unwrap();
     assert_eq!(names(&server), ["look", "die", "flood", "recite"]);
 }
 
 #[tokio::test]
-async fn a_server_that_dies_costs_one_call_which_has_its_last_words() {
+async fn a_server_that_dies_fails_one_call_with_the_end_of_its_stderr() {
     let folder = Project::new();
     let server = server(&folder, "").env("GIVEN", "hunter2").connect("sh").await.unwrap();
-    let story = calling(&server, &["die", "look"]).await;
+    let story = run_calls(&server, &["die", "look"]).await;
     assert_has(story.results()[0], "`sh` ended (exit status: 3) before it answered");
     assert!(story.results()[0].ends_with("no luck with [redacted]"), "{:?}", story.results());
     assert_has(story.results()[1], "given=hunter2");
@@ -44,18 +44,19 @@ async fn a_server_that_dies_costs_one_call_which_has_its_last_words() {
 }
 
 #[tokio::test]
-async fn a_line_over_the_limit_costs_one_call() {
+async fn a_line_over_the_limit_fails_only_its_own_call() {
     let folder = Project::new();
     let server = server(&folder, "").max_message(1000).connect("sh").await.unwrap();
-    let story = calling(&server, &["flood", "look"]).await;
+    let story = run_calls(&server, &["flood", "look"]).await;
     assert_has(story.results()[0], "1000 bytes");
     assert_has(story.results()[1], "key=");
 }
 
 #[tokio::test]
-async fn a_program_that_never_answers_is_given_up_on() {
-    let mute = McpServer::command("/bin/sh").args(["-c", "while read -r line; do :; done"]);
-    let error = mute.start_timeout(Duration::from_millis(50)).connect("mute").await.err().unwrap();
+async fn a_program_that_never_answers_times_out() {
+    let silent = McpServer::command("/bin/sh").args(["-c", "while read -r line; do :; done"]);
+    let error =
+        silent.start_timeout(Duration::from_millis(50)).connect("mute").await.err().unwrap();
     assert_has(error.to_string(), "`mute` did not list its tools within 50ms");
 }
 
@@ -95,15 +96,15 @@ fn only_a_run_or_connect_starts_a_command_and_that_is_in_its_folder() {
 }
 
 #[tokio::test]
-async fn a_key_that_a_server_was_given_is_masked_in_its_results() {
+async fn a_key_that_a_server_was_given_is_redacted_in_its_results() {
     let folder = Project::new();
     let server = server(&folder, "").env("TEST_KEY", "hunter2").env("GIVEN", "plain2");
-    let story = calling(&server.connect("sh").await.unwrap(), &["look"]).await;
+    let story = run_calls(&server.connect("sh").await.unwrap(), &["look"]).await;
     assert_has(story.results()[0], "key=[redacted] given=plain2");
 }
 
 #[test]
-fn a_secret_is_masked_in_a_call_outside_a_run() {
+fn a_secret_is_redacted_in_a_call_outside_a_run() {
     let table =
         "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh']\nenv = { GIVEN = '${TEST_KEY}' }";
     let project = project(table, &[], &[]);
@@ -112,14 +113,27 @@ fn a_secret_is_masked_in_a_call_outside_a_run() {
 }
 
 #[test]
-fn a_server_that_will_not_leave_is_ended_with_the_command() {
-    let table = "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh', 'stubborn']";
+fn a_server_that_ignores_sigterm_is_killed_when_the_command_ends() {
+    let table = "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh', 'ignore-sigterm']";
     let project = project(table, &["sh/*"], &[]);
     project.write("server.sh", SCRIPT);
     assert_has(project.cli(&["check", ".", "--connect"]).stdout, "ann (look, die, flood, recite)");
-    let mut ask = Command::new("/bin/sh");
-    ask.args(["-c", "read -r pid <pid; kill -0 $pid"]).current_dir(project.path(""));
-    assert_has(Project::output(&mut ask).stderr, "No such process");
+    let mut is_alive = Command::new("/bin/sh");
+    is_alive.args(["-c", "read -r pid <pid; kill -0 $pid"]).current_dir(project.path(""));
+    assert_has(Project::output(&mut is_alive).stderr, "No such process");
+}
+
+#[test]
+fn a_process_that_a_server_started_is_ended_with_it() {
+    let table = "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh', 'start-child']";
+    let project = project(table, &["sh/*"], &[]);
+    project.write("server.sh", SCRIPT);
+    let fifo = project.path("fifo");
+    assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    // The child keeps the pipe open, so this read ends only when the child does.
+    let reader = thread::spawn(move || fs::read(fifo));
+    assert_has(project.cli(&["check", ".", "--connect"]).stdout, "ann (look, die, flood, recite)");
+    assert!(comes_true(|| reader.is_finished()));
 }
 
 #[test]

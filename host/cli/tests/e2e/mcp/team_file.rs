@@ -8,7 +8,8 @@ use crate::support::{KEY, assert_has};
 
 #[test]
 fn two_servers_may_offer_one_name() {
-    let (jira, git) = (Mock::saying("create_issue", "J-1"), Mock::saying("create_issue", "#1"));
+    let jira = Mock::with_tool("create_issue", "J-1");
+    let git = Mock::with_tool("create_issue", "#1");
     let servers = format!("[mcp.jira]\nurl = '{}'\n[mcp.git]\nurl = '{}'", jira.url(), git.url());
     let both = project(
         &servers,
@@ -41,7 +42,7 @@ fn headers_reach_the_server_and_not_the_store() {
 
 #[test]
 fn a_team_that_names_no_tool_starts_no_server() {
-    let mock = Mock::saying("a", "");
+    let mock = Mock::with_tool("a", "");
     let output = project(&format!("[mcp.a]\nurl = '{}'", mock.url()), &[], &[]).cli(&[
         "check",
         ".",
@@ -51,8 +52,8 @@ fn a_team_that_names_no_tool_starts_no_server() {
 }
 
 #[test]
-fn check_takes_a_servers_tools_on_trust_and_says_so_unless_it_connects() {
-    let mock = Mock::saying("pay", "");
+fn check_lists_the_tools_that_it_cannot_verify_unless_it_connects() {
+    let mock = Mock::with_tool("pay", "");
     let top =
         format!("repeatable = ['pay']\nstop = {{ tool = 'pay' }}\n[mcp.a]\nurl = '{}'", mock.url());
     for tool in ["a/*", "a/pay", "pay"] {
@@ -65,16 +66,16 @@ fn check_takes_a_servers_tools_on_trust_and_says_so_unless_it_connects() {
     }
     assert_eq!(mock.state.lock().unwrap().handshakes, 0);
 
-    let mistaken = project(&top, &["a/pai"], &[]);
-    assert_eq!(mistaken.cli(&["check", "."]).code, Some(0));
-    mistaken.cli(&["check", ".", "--connect"]).assert_fails(2, "there is no tool `a/pai`");
+    let misspelled = project(&top, &["a/pai"], &[]);
+    assert_eq!(misspelled.cli(&["check", "."]).code, Some(0));
+    misspelled.cli(&["check", ".", "--connect"]).assert_fails(2, "there is no tool `a/pai`");
 }
 
 #[test]
-fn a_mistake_has_its_line_and_never_a_value() {
-    let mock = Mock::saying("a", "");
+fn an_error_names_its_line_and_never_shows_a_value() {
+    let mock = Mock::with_tool("a", "");
     let url = format!("url = '{}'", mock.url());
-    for (keys, line, fault) in [
+    for (keys, line, message) in [
         (String::new(), 2, "exactly one of `command` and `url`"),
         (format!("{url}\ncommand = 'x'"), 2, "exactly one of `command` and `url`"),
         ("comand = 'x'".into(), 3, "hint: did you mean `command`?"),
@@ -99,7 +100,7 @@ fn a_mistake_has_its_line_and_never_a_value() {
         ]);
         assert_eq!(output.code, Some(2), "{keys}: {output:?}");
         assert_has(&output.stderr, &format!("team.toml:{line}:"));
-        assert_has(&output.stderr, fault);
+        assert_has(&output.stderr, message);
         assert!(!output.stderr.contains("hunter2"), "{output:?}");
     }
 }

@@ -1,14 +1,14 @@
-//! What a model turns out to lack, and how long that is remembered.
+//! How requests are adjusted after a server rejects one, and how long a run remembers that.
 
 use folkmoot_host::{
     Content, Human, Image, Member, Provider, RemoteBuilder, ResumeOptions, RunOptions,
 };
 use serde_json::{Value, json};
 
-use super::mock::{Answer, Mock, refuse, say};
+use super::mock::{Answer, Mock, reject, say};
 use crate::support::*;
 
-/// An image that is so many bytes larger than the smallest.
+/// Returns an image that is `padding` bytes larger than the smallest one.
 fn image(padding: usize) -> anyhow::Result<Image> {
     Ok(Image::new(&[Image::from_base64(PIXEL)?.to_bytes(), vec![0; padding]].concat())?)
 }
@@ -17,7 +17,7 @@ fn look_at(images: &[Image]) -> RunOptions {
     RunOptions::new(Content::from("Look.").with_images(images.to_vec()))
 }
 
-/// For each request, the places in `images` of those that it has.
+/// Returns, for each request, the indexes of the `images` that it contains.
 fn images_sent(mock: &Mock, images: &[Image]) -> Vec<Vec<usize>> {
     let sent = |request: &Value| {
         let request = request.to_string();
@@ -28,10 +28,10 @@ fn images_sent(mock: &Mock, images: &[Image]) -> Vec<Vec<usize>> {
 }
 
 #[tokio::test]
-async fn it_is_remembered_through_a_resume_and_neither_for_another_server_nor_another_run()
+async fn an_adjustment_survives_a_resume_and_does_not_apply_to_another_server_or_run()
 -> anyhow::Result<()> {
-    let blind = || refuse(400, "image input is not supported");
-    let mock = Mock::new(Provider::Vllm, [blind(), say("1"), say("2"), blind(), say("3")]);
+    let no_images = || reject(400, "image input is not supported");
+    let mock = Mock::new(Provider::Vllm, [no_images(), say("1"), say("2"), no_images(), say("3")]);
     let other = Mock::new(Provider::Vllm, [say("a"), say("b")]);
     let members = [
         mock.member("ann", |model| model),
@@ -42,10 +42,11 @@ async fn it_is_remembered_through_a_resume_and_neither_for_another_server_nor_an
     let host = host();
     let images = [image(0)?];
 
-    let parked = play_on(&host, &team, look_at(&images)).await;
+    let waiting = play_on(&host, &team, look_at(&images)).await;
     let answer = ResumeOptions::new()
-        .answer(parked.texts("question", "id")[0], folkmoot_host::Answer::Text("More.".into()));
-    let resumed = Story::of(host.resume(&team, host.recording(parked.run()).await?, answer)?).await;
+        .answer(waiting.texts("question", "id")[0], folkmoot_host::Answer::Text("More.".into()));
+    let resumed =
+        Story::of(host.resume(&team, host.recording(waiting.run()).await?, answer)?).await;
     assert_eq!(resumed.stop(), "turns");
     assert_eq!(images_sent(&mock, &images), [vec![0], vec![], vec![]]);
     assert_eq!(images_sent(&other, &images), [[0]]);
@@ -59,24 +60,24 @@ async fn it_is_remembered_through_a_resume_and_neither_for_another_server_nor_an
 async fn only_the_images_that_are_too_many_or_too_large_are_left_out() -> anyhow::Result<()> {
     let images = [image(1)?, image(900)?, image(2)?, image(3)?];
     let all = vec![0, 1, 2, 3];
-    for (refusal, second, third) in [
+    for (rejection, second, third) in [
         ("At most 3 image(s) may be provided in one request.", vec![1, 2, 3], vec![1, 2, 3]),
         ("Too many images in request.", vec![2, 3], vec![2, 3]),
         ("messages.0.content.2: image exceeds 5 MB maximum", vec![0, 2, 3], vec![0, 2, 3]),
         ("Could not process image", vec![], all.clone()),
     ] {
-        let mock = Mock::new(Provider::Anthropic, [refuse(400, refusal), say("1"), say("2")]);
+        let mock = Mock::new(Provider::Anthropic, [reject(400, rejection), say("1"), say("2")]);
         let team = team([mock.member("ann", |model| model)]).max_turns(2).build()?;
         let story = play_on(&host(), &team, look_at(&images)).await;
         assert_has(story.requests[1].to_string(), "You cannot see");
-        assert_eq!(images_sent(&mock, &images), [all.clone(), second, third], "{refusal}");
+        assert_eq!(images_sent(&mock, &images), [all.clone(), second, third], "{rejection}");
     }
     Ok(())
 }
 
 #[tokio::test]
-async fn a_refusal_that_no_remedy_cures_ends_the_run() -> anyhow::Result<()> {
-    let refusals = (0..20).map(|_| refuse(400, "too many images, and an image exceeds 5 MB"));
+async fn a_rejection_that_no_workaround_fixes_ends_the_run() -> anyhow::Result<()> {
+    let refusals = (0..20).map(|_| reject(400, "too many images, and an image exceeds 5 MB"));
     let mock = Mock::new(Provider::Anthropic, refusals);
     let team = team([mock.member("ann", |model| model)]).build()?;
     let story = play_on(&host(), &team, look_at(&[image(1)?, image(900)?])).await;
@@ -86,7 +87,7 @@ async fn a_refusal_that_no_remedy_cures_ends_the_run() -> anyhow::Result<()> {
 }
 
 #[tokio::test]
-async fn each_generation_of_claude_gets_the_fields_that_it_takes() -> anyhow::Result<()> {
+async fn each_generation_of_claude_gets_the_fields_that_it_accepts() -> anyhow::Result<()> {
     type Configure = fn(RemoteBuilder) -> RemoteBuilder;
     let cases: [(&str, Configure, usize, Value); 5] = [
         ("claude-sonnet-5-5", |model| model, 0, json!([32_000, null, null])),
@@ -118,7 +119,7 @@ async fn each_generation_of_claude_gets_the_fields_that_it_takes() -> anyhow::Re
 }
 
 #[tokio::test]
-async fn deepseek_is_told_not_to_think_in_its_own_way_and_gets_no_empty_reasoning() {
+async fn deepseek_gets_its_own_field_to_disable_thinking_and_no_empty_reasoning() {
     let function = json!({ "name": "divide", "arguments": r#"{"a":6,"b":2}"# });
     let message = json!({ "tool_calls": [{ "id": "c", "function": function }] });
     let call = Answer::Frames(vec![json!({ "choices": [{ "message": message }] })]);

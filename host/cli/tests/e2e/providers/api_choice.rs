@@ -4,15 +4,15 @@ use folkmoot_host::{Member, Model as _, ModelRequest, Provider, Remote, RemoteBu
 use serde_json::{Value, json};
 
 use super::{
-    mock::{Mock, refuse, say},
+    mock::{Mock, reject, say},
     two_calls,
 };
 use crate::support::*;
 
-/// What the model would send. Nothing is sent.
+/// Returns the body that the model would send, without sending it.
 fn body(model: RemoteBuilder) -> Value {
     let request = ModelRequest::new().with_instructions("Write JSON.").with_user("Hello.");
-    let body = model.build().expect("sound settings").body(&request).expect("a body");
+    let body = model.build().expect("valid settings").body(&request).expect("a body");
     serde_json::from_slice(&body).expect("JSON")
 }
 
@@ -60,7 +60,7 @@ fn fields_of_chat_completions_get_the_names_that_responses_has_for_them() {
 }
 
 #[tokio::test]
-async fn a_server_that_asks_for_responses_is_followed_there_once() -> anyhow::Result<()> {
+async fn a_server_that_asks_for_responses_gets_it_for_the_rest_of_the_run() -> anyhow::Result<()> {
     for provider in [Provider::OpenAi, Provider::Azure] {
         let mock = Mock::new(provider, [two_calls(), say("One."), say("Two.")]);
         let model = mock.model("gpt-6-sol").api_version("2024-06-01").extra_body("seed", 4);
@@ -76,7 +76,7 @@ async fn a_server_that_asks_for_responses_is_followed_there_once() -> anyhow::Re
 
 #[tokio::test]
 async fn two_apis_that_point_to_each_other_end_the_run() -> anyhow::Result<()> {
-    let mock = Mock::new(Provider::OpenAi, [refuse(401, "Missing scopes: api.responses.write")]);
+    let mock = Mock::new(Provider::OpenAi, [reject(401, "Missing scopes: api.responses.write")]);
     let ann = Member::new("ann").with_model(mock.model("gpt-6-sol").build()?).with_tool(divide());
     let story = play(team([ann])).await;
     assert_eq!(story.stop(), "error");
@@ -85,7 +85,7 @@ async fn two_apis_that_point_to_each_other_end_the_run() -> anyhow::Result<()> {
 }
 
 #[test]
-fn a_team_file_can_hold_a_model_to_one_api_and_a_stored_request_shows_the_one_used() {
+fn a_team_file_can_pin_the_api_and_a_stored_request_shows_the_one_used() {
     for (setting, expected, stop) in [
         ("", &["chat", "responses"][..], "turns"),
         ("responses_api = true", &["responses"], "turns"),

@@ -1,4 +1,4 @@
-//! Bedrock's Converse, and the binary stream in which Bedrock answers.
+//! A mock of Bedrock's Converse API, with the binary event stream in which Bedrock answers.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 use aws_smithy_eventstream::frame::write_message_to;
@@ -6,14 +6,15 @@ use aws_smithy_types::event_stream::{Header, HeaderValue, Message};
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, has_words, items, need};
+use super::mock::{Api, Calls, Encoded, THOUGHT, halves, has_only, has_text, items, require};
 
 pub(super) const API: Api = Api { path: "/model/", check, answer };
 
 /// The content type of a stream.
 pub(crate) const STREAM: &str = "application/vnd.amazon.eventstream";
 
-/// The bytes of an event that is written as `{ TYPE: PAYLOAD }`. Any other text is sent as it is.
+/// Encodes an event that is written as `{ TYPE: PAYLOAD }`. Any other text becomes the payload of
+/// an unknown event.
 pub(crate) fn frame(text: &str) -> Vec<u8> {
     let event: Value = text.parse().unwrap_or_default();
     match event.as_object().and_then(|event| event.iter().next()) {
@@ -38,35 +39,38 @@ fn encode(name: &str, payload: String) -> Vec<u8> {
 fn check(_: Provider, request: &Value) -> Result<(), String> {
     let fields =
         "system messages toolConfig inferenceConfig outputConfig additionalModelRequestFields";
-    need(has_only(request, fields), "extraneous key")?;
+    require(has_only(request, fields), "extraneous key")?;
     let tools = items(&request["toolConfig"]["tools"]);
-    need(request["toolConfig"].is_null() == tools.is_empty(), "toolConfig has no tools")?;
+    require(request["toolConfig"].is_null() == tools.is_empty(), "toolConfig has no tools")?;
     for tool in tools {
         let tool = &tool["toolSpec"];
-        need(tool["inputSchema"]["json"]["type"] == "object", "a tool takes no object")?;
-        need(tool.get("description").is_none_or(has_words), "an empty description")?;
+        require(tool["inputSchema"]["json"]["type"] == "object", "a tool takes no object")?;
+        require(tool.get("description").is_none_or(has_text), "an empty description")?;
     }
     let messages = items(&request["messages"]);
-    need(messages.len() % 2 == 1, "it must begin and end with the user")?;
-    let mut awaited = Vec::new();
+    require(messages.len() % 2 == 1, "it must begin and end with the user")?;
+    let mut unanswered = Vec::new();
     for (message, role) in messages.iter().zip(["user", "assistant"].into_iter().cycle()) {
         let blocks = items(&message["content"]);
-        need(message["role"] == role && !blocks.is_empty(), "the roles must alternate")?;
+        require(message["role"] == role && !blocks.is_empty(), "the roles must alternate")?;
         let results = blocks.iter().map_while(|block| block["toolResult"].get("toolUseId"));
-        need(results.eq(awaited.drain(..)), "Expected toolResult blocks")?;
-        awaited.extend(blocks.iter().filter_map(|block| block["toolUse"].get("toolUseId")));
-        need(awaited.is_empty() || !tools.is_empty(), "The toolConfig field must be defined")?;
+        require(results.eq(unanswered.drain(..)), "Expected toolResult blocks")?;
+        unanswered.extend(blocks.iter().filter_map(|block| block["toolUse"].get("toolUseId")));
+        require(
+            unanswered.is_empty() || !tools.is_empty(),
+            "The toolConfig field must be defined",
+        )?;
         for block in blocks {
-            need(block.get("text").is_none_or(has_words), "The text field is blank")?;
-            need(block.get("image").is_none_or(|it| it["format"] == "png"), "a bad format")?;
+            require(block.get("text").is_none_or(has_text), "The text field is blank")?;
+            require(block.get("image").is_none_or(|it| it["format"] == "png"), "a bad format")?;
             let reasoning = block["reasoningContent"].get("reasoningText");
-            need(reasoning.is_none_or(|it| it["signature"] == "c2ln"), "a bad signature")?;
+            require(reasoning.is_none_or(|it| it["signature"] == "c2ln"), "a bad signature")?;
         }
     }
     Ok(())
 }
 
-fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> Wire {
+fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> Encoded {
     let delta = |index: usize, delta: Value| json!({ "contentBlockDelta": { "contentBlockIndex": index, "delta": delta } });
     let mut events = vec![
         json!({ "messageStart": { "role": "assistant" } }),

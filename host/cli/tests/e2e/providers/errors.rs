@@ -1,9 +1,9 @@
-//! Errors that are easy to mistake for others, and replies that are no answer.
+//! Errors that are easy to confuse with others, and replies that contain no answer.
 
 use folkmoot_host::{Member, Price, Profile, Provider, Remote};
 use serde_json::{Value, json};
 
-use super::mock::{Answer, Mock, refuse, say};
+use super::mock::{Answer, Mock, reject, say};
 use crate::support::*;
 
 fn coded(status: u16, code: &str, message: &str) -> Answer {
@@ -15,8 +15,8 @@ fn wrapped(status: u16, raw: Value) -> Answer {
     Answer::Error(status, json!({ "error": error }))
 }
 
-/// A message of Claude's, of 100 tokens in and 50 out.
-fn ending(reason: &str, block: Value) -> Answer {
+/// Returns a reply from Claude that used 100 input tokens and 50 output tokens.
+fn stopping_with(reason: &str, block: Value) -> Answer {
     let usage = json!({ "input_tokens": 100, "output_tokens": 50 });
     Answer::Frames(vec![
         json!({ "type": "message", "content": [block], "stop_reason": reason, "usage": usage }),
@@ -24,19 +24,22 @@ fn ending(reason: &str, block: Value) -> Answer {
 }
 
 fn only_thought() -> Answer {
-    ending("max_tokens", json!({ "type": "thinking", "thinking": "Hm", "signature": "c2ln" }))
+    stopping_with(
+        "max_tokens",
+        json!({ "type": "thinking", "thinking": "Hm", "signature": "c2ln" }),
+    )
 }
 
 #[tokio::test]
-async fn each_is_sorted_by_its_cause() {
+async fn each_error_is_classified_by_its_cause() {
     let quota = "You exceeded your current quota. See https://help.aliyun.com/zh/model-studio/error-code#token-limit";
     let too_long = json!({ "error": { "message": "prompt is too long: 9 tokens > 8 maximum" } });
     for (answer, reason, is_retried) in [
         (coded(429, "insufficient_quota", quota), "the rate limit was reached", true),
         (coded(400, "tool_use_failed", "Failed to call a function."), "the reply is broken", true),
-        (refuse(400, "You have reached your specified API usage limits."), "no credit", false),
-        (refuse(400, "This model's maximum prompt length is 8"), "the chat is too long", false),
-        (refuse(400, "Your request exceeded model token limit: 8"), "the chat is too long", false),
+        (reject(400, "You have reached your specified API usage limits."), "no credit", false),
+        (reject(400, "This model's maximum prompt length is 8"), "the chat is too long", false),
+        (reject(400, "Your request exceeded model token limit: 8"), "the chat is too long", false),
         (wrapped(400, too_long.to_string().into()), "the chat is too long", false),
         (wrapped(502, too_long), "the chat is too long", false),
         (wrapped(400, "No such region.".into()), "Provider returned error: No such region.", false),
@@ -44,14 +47,14 @@ async fn each_is_sorted_by_its_cause() {
         let mock = Mock::new(Provider::OpenRouter, [answer, say("Hello.")]);
         let story = play(team([mock.member("ann", |model| model)]).max_turns(1)).await;
         assert_eq!(story.said() == ["Hello."], is_retried, "{reason}: {story:?}");
-        let told =
+        let message =
             if is_retried { story.texts("model_retry", "reason")[0] } else { story.detail() };
-        assert_has(told, reason);
+        assert_has(message, reason);
     }
 }
 
 #[tokio::test]
-async fn the_last_try_after_a_rate_limit_comes_after_its_window() -> anyhow::Result<()> {
+async fn the_last_attempt_after_a_rate_limit_comes_after_its_window() -> anyhow::Result<()> {
     let server = Server::new([Reply::Status(429, &[], "slow down".into())]);
     let model = Remote::builder(Provider::OpenAi, "m").base_url(&server.url).max_retries(1);
     let team = team([Member::new("ann").with_model(model.build()?)]).build()?;
@@ -67,10 +70,10 @@ async fn the_last_try_after_a_rate_limit_comes_after_its_window() -> anyhow::Res
 }
 
 #[tokio::test]
-async fn a_reply_that_is_no_answer_is_asked_for_again_and_paid_for() {
+async fn a_reply_with_no_answer_is_retried_and_its_tokens_are_counted() {
     let call =
         json!({ "type": "tool_use", "id": "t", "name": "divide", "input": { "a": 6, "b": 2 } });
-    for first in [only_thought(), ending("schema_enforcement_failed", call)] {
+    for first in [only_thought(), stopping_with("schema_enforcement_failed", call)] {
         let mut profile = Profile::default();
         profile.price = Some(Price::new(1e6, 2e6));
         let mock = Mock::new(Provider::Anthropic, [first, say("Hello.")]);

@@ -1,4 +1,4 @@
-//! Replies that are not as their API describes them, and the ids of calls.
+//! Replies that do not follow their API's description, and the ids of tool calls.
 
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ fn streamed(deltas: impl IntoIterator<Item = Value>) -> Answer {
     Answer::Frames(choices.map(|choice| json!({ "choices": [choice] })).collect())
 }
 
-/// Each fragment has an id, a name and arguments, and all have one index.
+/// Returns a stream of call fragments that all have index 0. Each is an id, a name and arguments.
 fn fragments(parts: &[[&str; 3]]) -> Answer {
     streamed(parts.iter().map(|[id, name, arguments]| {
         let function = json!({ "name": name, "arguments": arguments });
@@ -28,7 +28,7 @@ fn fragments(parts: &[[&str; 3]]) -> Answer {
 }
 
 #[tokio::test]
-async fn streamed_calls_are_mended_where_one_reading_fits() {
+async fn streamed_calls_are_repaired_if_they_are_unambiguous() {
     let six = json!(["divide", { "a": 6, "b": 2 }]);
     let eight = json!(["divide", { "a": 8, "b": 2 }]);
     let (start, end) = SIX.split_at(5);
@@ -55,7 +55,7 @@ async fn streamed_calls_are_mended_where_one_reading_fits() {
 }
 
 #[tokio::test]
-async fn a_thought_may_have_only_its_closing_tag_and_an_answer_may_speak_of_that_tag() {
+async fn a_thought_may_have_only_its_closing_tag_and_an_answer_may_mention_that_tag() {
     for (text, answer) in [
         ("Not DONE yet.\n</think>\n\nA draft.", Some("A draft.")),
         ("Try `x`.</think>A draft.", Some("A draft.")),
@@ -83,7 +83,7 @@ async fn a_provider_gets_its_own_ids_back_unless_it_repeats_one() {
         ["functions.divide:0", story.texts("tool_call", "id")[1]]
     );
 
-    // With no thinking, so that nothing but the ids is kept.
+    // These replies have no thinking, so only their ids are stored.
     let call = json!({ "type": "tool_use", "id": "toolu_1", "name": "divide", "input": {} });
     let message = json!({ "type": "message", "content": [call], "stop_reason": "tool_use" });
     let call = json!({ "type": "function_call", "call_id": "call_1", "name": "divide" });

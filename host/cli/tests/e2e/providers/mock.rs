@@ -1,4 +1,4 @@
-//! A provider on loopback, with scripted answers. It streams them a byte at a time.
+//! A mock provider on loopback that returns scripted answers. It streams them a byte at a time.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 use std::{
@@ -20,24 +20,26 @@ use serde_json::{Value, json};
 use super::{anthropic, chat, converse, gemini, ollama, responses};
 use crate::support::{KEY, Site};
 
-/// The reasoning behind every answer.
+/// The reasoning that comes with every answer.
 pub(super) const THOUGHT: &str = "THOUGHT";
 
 const AZURE_RESPONSES: &str = "/openai/v1/responses";
 
 pub(super) type Calls = [(&'static str, Value)];
 
-/// The frames of an answer, and the same in one piece.
-pub(super) type Wire = (Vec<Value>, Value);
+/// An answer in both of its forms: the frames of a stream, and an unstreamed body.
+pub(super) type Encoded = (Vec<Value>, Value);
 
 pub(crate) enum Answer {
     Say(&'static str, Vec<(&'static str, Value)>),
     Error(u16, Value),
-    /// A stream of just these.
+    /// A stream of exactly these frames.
     Frames(Vec<Value>),
     /// The first two frames of an answer, and then the end of the body.
     Cut,
+    /// A frame that is not valid JSON.
     Garbled,
+    /// A stream that never ends.
     Endless,
 }
 
@@ -45,23 +47,23 @@ pub(crate) fn say(text: &'static str) -> Answer {
     Answer::Say(text, Vec::new())
 }
 
-pub(super) fn refuse(status: u16, message: &str) -> Answer {
+pub(super) fn reject(status: u16, message: &str) -> Answer {
     Answer::Error(status, json!({ "error": { "message": message } }))
 }
 
-/// Whether the provider gives reasoning that must come back.
-pub(super) fn reasons(provider: Provider) -> bool {
+/// Returns whether the provider sends reasoning that must be sent back to it.
+pub(super) fn has_reasoning(provider: Provider) -> bool {
     !matches!(
         provider,
         Provider::OpenAi | Provider::Azure | Provider::Mistral | Provider::GeminiOpenAi
     )
 }
 
-/// One API's side of a call.
+/// The server's side of one API.
 pub(crate) struct Api {
     pub(super) path: &'static str,
     pub(super) check: fn(Provider, &Value) -> Result<(), String>,
-    pub(crate) answer: fn(Provider, &Value, &str, &Calls) -> Wire,
+    pub(crate) answer: fn(Provider, &Value, &str, &Calls) -> Encoded,
 }
 
 pub(crate) struct Mock {
@@ -73,17 +75,17 @@ pub(crate) struct Mock {
 
 impl Mock {
     pub(crate) fn new(provider: Provider, answers: impl IntoIterator<Item = Answer>) -> Self {
-        let (answers, (record, received)) =
-            (Arc::new(Mutex::new(VecDeque::from_iter(answers))), mpsc::channel());
+        let answers = Arc::new(Mutex::new(VecDeque::from_iter(answers)));
+        let (sender, received) = mpsc::channel();
         let serve = async move |uri: Uri, headers: HeaderMap, Json(request): Json<Value>| {
-            _ = record.send(request.clone());
-            // A refusal uses up none of the script.
+            _ = sender.send(request.clone());
+            // A rejected request uses up none of the scripted answers.
             let response = check(provider, &uri, &headers, &request).and_then(|api| {
                 let answer = answers.lock().unwrap().pop_front().ok_or("the script has run out")?;
                 Ok(respond(provider, &api, &uri, &request, answer))
             });
-            response.unwrap_or_else(|fault| {
-                json_response(400, &json!({ "error": { "message": fault } }))
+            response.unwrap_or_else(|reason| {
+                json_response(400, &json!({ "error": { "message": reason } }))
             })
         };
         let site = Site::new(Router::new().fallback(serve));
@@ -99,7 +101,8 @@ impl Mock {
         Member::new(name).with_model(configure(model).build().unwrap())
     }
 
-    /// The mocks know some real models' refusals by their names.
+    /// Returns a model on this mock. For some real models' names, the mocks also apply those
+    /// models' restrictions.
     pub(crate) fn model(&self, name: &str) -> RemoteBuilder {
         Remote::builder(self.provider, name).base_url(&self.url).api_key(KEY)
     }
@@ -109,7 +112,7 @@ impl Mock {
     }
 }
 
-/// With the header of its key.
+/// Returns a provider's API, and the header that must carry the key.
 pub(crate) fn api(provider: Provider) -> (Api, &'static str) {
     match provider {
         Provider::OpenAiResponses => (responses::API, "authorization"),
@@ -123,7 +126,7 @@ pub(crate) fn api(provider: Provider) -> (Api, &'static str) {
     }
 }
 
-/// Gives the API that the request is in, unless the real server would refuse it.
+/// Returns the API that a request is in, or the reason why the real server would reject it.
 fn check(
     provider: Provider,
     uri: &Uri,
@@ -139,12 +142,12 @@ fn check(
         Provider::Azure if uri.query().is_some() => Api { path: "/openai/deployments/", ..usual },
         _ => usual,
     };
-    need(uri.path().starts_with(api.path), "no such route")?;
-    need(
+    require(uri.path().starts_with(api.path), "no such route")?;
+    require(
         headers.get(header).is_some_and(|key| key.as_bytes().ends_with(KEY.as_bytes())),
         "no key",
     )?;
-    need(
+    require(
         provider != Provider::Anthropic || headers.contains_key("anthropic-version"),
         "no version",
     )?;
@@ -178,7 +181,7 @@ fn respond(
         || uri.path().ends_with("/converse-stream");
     let bytes = match answer {
         Answer::Error(status, body) => return json_response(status, &body),
-        Answer::Frames(given) => frames(&given),
+        Answer::Frames(values) => frames(&values),
         Answer::Say(text, calls) if is_streamed => {
             frames(&(api.answer)(provider, request, text, &calls).0)
         }
@@ -213,8 +216,8 @@ fn json_response(status: u16, body: &Value) -> Response<Body> {
         .unwrap()
 }
 
-pub(super) fn need(holds: bool, refusal: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(refusal.into()) }
+pub(super) fn require(condition: bool, rejection: &str) -> Result<(), String> {
+    if condition { Ok(()) } else { Err(rejection.into()) }
 }
 
 pub(super) fn items(value: &Value) -> &[Value] {
@@ -225,18 +228,18 @@ pub(super) fn is_model(request: &Value, family: &str) -> bool {
     request["model"].as_str().is_some_and(|name| name.starts_with(family))
 }
 
-pub(super) fn has_words(value: &Value) -> bool {
+pub(super) fn has_text(value: &Value) -> bool {
     value.as_str().is_some_and(|text| !text.trim().is_empty())
 }
 
-/// Whether an object has no fields but these, which are parted by spaces.
+/// Returns whether an object has only these fields, which are separated by spaces.
 pub(super) fn has_only(object: &Value, fields: &str) -> bool {
     object
         .as_object()
         .is_some_and(|object| object.keys().all(|key| fields.split(' ').any(|field| field == key)))
 }
 
-/// A text in two fragments.
+/// Splits a text into two fragments.
 pub(super) fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2)).into()
 }

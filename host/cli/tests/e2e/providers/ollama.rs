@@ -1,37 +1,37 @@
-//! Ollama, which would drop messages in silence unless told not to.
+//! A mock of Ollama. The real server silently drops messages unless it is told not to.
 
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, Wire, halves, items, need};
+use super::mock::{Api, Calls, Encoded, THOUGHT, halves, items, require};
 
 pub(super) const API: Api = Api { path: "/api/chat", check, answer };
 
 fn check(_: Provider, request: &Value) -> Result<(), String> {
-    need(
+    require(
         request["truncate"] == false
             && request["options"]["num_ctx"].is_u64()
             && request["stream"].is_boolean(),
         "it relies on a default",
     )?;
-    let mut awaited = Vec::new();
+    let mut unanswered = Vec::new();
     for message in items(&request["messages"]) {
-        need(
-            message["content"].is_string() && awaited.pop() == message.get("tool_name"),
+        require(
+            message["content"].is_string() && unanswered.pop() == message.get("tool_name"),
             "calls and results are not paired",
         )?;
         let functions = items(&message["tool_calls"]).iter().map(|call| &call["function"]);
-        need(
+        require(
             functions.clone().all(|function| function["arguments"].is_object()),
             "arguments must be an object",
         )?;
-        need(!message["images"].to_string().contains("data:"), "illegal base64 data")?;
-        awaited.extend(functions.rev().map(|function| &function["name"]));
+        require(!message["images"].to_string().contains("data:"), "illegal base64 data")?;
+        unanswered.extend(functions.rev().map(|function| &function["name"]));
     }
-    need(awaited.is_empty(), "a call has no result")
+    require(unanswered.is_empty(), "a call has no result")
 }
 
-fn answer(_: Provider, _: &Value, text: &str, calls: &Calls) -> Wire {
+fn answer(_: Provider, _: &Value, text: &str, calls: &Calls) -> Encoded {
     let calls: Value = calls
         .iter()
         .map(|(name, arguments)| json!({ "function": { "name": name, "arguments": arguments } }))

@@ -1,14 +1,14 @@
-//! Responses, with nothing stored.
+//! A mock of OpenAI's Responses API, which stores nothing between requests.
 
 use folkmoot_host::Provider;
 use serde_json::{Value, json};
 
-use super::mock::{Api, Calls, THOUGHT, Wire, halves, has_only, is_model, items, need};
+use super::mock::{Api, Calls, Encoded, THOUGHT, halves, has_only, is_model, items, require};
 
 pub(super) const API: Api = Api { path: "/v1/responses", check, answer };
 
 fn check(_: Provider, request: &Value) -> Result<(), String> {
-    need(
+    require(
         has_only(
             request,
             "model instructions input tools tool_choice text max_output_tokens store stream \
@@ -16,49 +16,50 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
         ) && request["store"] == false,
         "bad fields",
     )?;
-    need(
+    require(
         items(&request["tools"])
             .iter()
             .all(|tool| tool["strict"] == false && tool["name"].is_string()),
         "a bad tool",
     )?;
-    need(
+    require(
         request["max_output_tokens"].as_u64().is_none_or(|tokens| tokens >= 16),
         "Invalid 'max_output_tokens': integer below minimum value.",
     )?;
-    need(
+    require(
         !is_model(request, "gpt-6") || request["temperature"].is_null(),
         "Unsupported parameter: 'temperature' is not supported with this model.",
     )?;
-    need(
+    require(
         request["text"]["format"]["type"] != "json_object"
             || request["input"].to_string().to_lowercase().contains("json"),
         "Response input messages must contain the word 'json' in some form",
     )?;
-    let (input, mut awaited) = (items(&request["input"]), Vec::new());
+    let input = items(&request["input"]);
+    let mut unanswered = Vec::new();
     for (index, item) in input.iter().enumerate() {
         let has_id = |index: usize| input.get(index).is_some_and(|item| item["id"].is_string());
         match item["type"].as_str() {
-            Some("reasoning") => need(
+            Some("reasoning") => require(
                 item["encrypted_content"] == THOUGHT && has_id(index + 1),
                 "an item lacks the one that follows it",
             )?,
-            Some("function_call_output") => need(
-                !awaited.is_empty() && awaited.remove(0) == &item["call_id"],
+            Some("function_call_output") => require(
+                !unanswered.is_empty() && unanswered.remove(0) == &item["call_id"],
                 "no call for this output",
             )?,
-            Some("function_call") => awaited.push(&item["call_id"]),
-            _ => need(awaited.is_empty(), "no output for a call")?,
+            Some("function_call") => unanswered.push(&item["call_id"]),
+            _ => require(unanswered.is_empty(), "no output for a call")?,
         }
-        need(
+        require(
             !has_id(index) || item["type"] == "reasoning" || has_id(index - 1),
             "an item lacks the one before it",
         )?;
     }
-    need(awaited.is_empty(), "no output for a call")
+    require(unanswered.is_empty(), "no output for a call")
 }
 
-fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> Wire {
+fn answer(_: Provider, request: &Value, text: &str, calls: &Calls) -> Encoded {
     let turn = items(&request["input"]).len();
     let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
         json!({ "type": "function_call", "id": format!("fc_{turn}{index}"), "call_id": format!("call_{turn}{index}"), "name": name, "arguments": arguments.to_string() })

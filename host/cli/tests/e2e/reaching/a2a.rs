@@ -1,4 +1,4 @@
-//! Remote agents, and those that answer with too much, or never.
+//! Remote A2A agents, including those that answer with too much, or never.
 
 mod python_sdk;
 
@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// An agent that gives this reply to each call.
+/// Starts a remote agent that answers each call with `reply`.
 fn peer(reply: impl Fn(Value) -> Response + Clone + Send + Sync + 'static) -> Site {
     let card = async |headers: HeaderMap| {
         let url = format!("http://{}/", headers["host"].to_str().expect("a host"));
@@ -78,28 +78,28 @@ fn an_error_does_not_show_the_url() {
 
 #[test]
 fn cancelling_a_run_cancels_the_remote_task() {
-    let (tell, told) = mpsc::channel();
+    let (sender, calls) = mpsc::channel();
     let site = peer(move |call| {
-        _ = tell.send(format!("{} {}", call["method"], call["params"]["id"]));
+        _ = sender.send(format!("{} {}", call["method"], call["params"]["id"]));
         let task =
             json!({ "id": "t", "contextId": "c", "status": { "state": "TASK_STATE_WORKING" } });
         result(&call, if call["method"] == "SendMessage" { json!({ "task": task }) } else { task })
     });
     let project = project(&site, "");
     let mut run = Daemon::start(&mut project.command(&["run", ".", "Begin."]));
-    assert!(comes_true(|| told.try_iter().any(|call| call == r#""GetTask" "t""#)));
+    assert!(comes_true(|| calls.try_iter().any(|call| call == r#""GetTask" "t""#)));
     run.signal("INT");
     assert_eq!(run.wait().code(), Some(130));
-    assert!(told.try_iter().any(|call| call == r#""CancelTask" "t""#));
+    assert!(calls.try_iter().any(|call| call == r#""CancelTask" "t""#));
 }
 
 #[test]
 fn a_task_is_cancelled_even_if_its_id_comes_after_the_run_has_ended() {
-    let (tell, told) = mpsc::channel();
+    let (sender, calls) = mpsc::channel();
     let run_has_ended = Arc::new(Barrier::new(2));
     let hold = Arc::clone(&run_has_ended);
     let site = peer(move |call| {
-        _ = tell.send(format!("{} {}", call["method"], call["params"]["id"]));
+        _ = sender.send(format!("{} {}", call["method"], call["params"]["id"]));
         if call["method"] == "SendMessage" {
             hold.wait();
         }
@@ -109,16 +109,16 @@ fn a_task_is_cancelled_even_if_its_id_comes_after_the_run_has_ended() {
     });
     let project = project(&site, "");
     let mut run = Daemon::start(&mut project.command(&["run", ".", "Begin.", "--json"]));
-    assert!(comes_true(|| told.try_recv().is_ok()));
+    assert!(comes_true(|| calls.try_recv().is_ok()));
     run.signal("INT");
     run.until_it_says("run_finished");
     run_has_ended.wait();
     assert_eq!(run.wait().code(), Some(130));
-    assert!(told.try_iter().any(|call| call == r#""CancelTask" "t""#));
+    assert!(calls.try_iter().any(|call| call == r#""CancelTask" "t""#));
 }
 
 #[test]
-fn half_an_emoji_does_not_cost_the_reply() {
+fn a_reply_with_half_an_emoji_is_still_read() {
     let site = peer(|_| {
         let message = r#"{"messageId":"1","role":"ROLE_AGENT","parts":[{"text":"day \ud83d"}]}"#;
         format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"message":{message}}}}}"#).into_response()

@@ -1,4 +1,4 @@
-//! Against a server on the official Python SDK.
+//! Tests against an A2A server built on the official Python SDK.
 
 use std::process::Command;
 
@@ -13,7 +13,8 @@ fn start_server() -> (Daemon, String) {
     (server, url.expect("a URL").into())
 }
 
-/// The remote agent takes turns with ann, who says these replies.
+/// Returns a project in which the remote agent takes turns with ann, who has these scripted
+/// replies.
 fn project(url: &str, replies: &[&str], settings: &str) -> Project {
     let turns = 1 + 2 * replies.len();
     let team = format!(
@@ -49,8 +50,8 @@ fn ctrl_c_and_timeouts_cancel_the_task() {
     let (server, url) = start_server();
     let has_cancelled =
         |count| comes_true(|| server.output().matches("cancelled\n").count() == count);
-    let patient = project(&url, &[], "");
-    let mut run = Daemon::start(&mut patient.command(&["run", ".", "slow"]));
+    let no_timeout = project(&url, &[], "");
+    let mut run = Daemon::start(&mut no_timeout.command(&["run", ".", "slow"]));
     server.until_it_says("working");
     run.signal("INT");
     assert_eq!(run.wait().code(), Some(130));
