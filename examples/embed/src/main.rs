@@ -14,7 +14,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let stock = FnTool::new("stock", "Counts an item in the warehouse.", |item: Item| async move {
         if item.sku == "A-7" { Ok(12) } else { Err("no such item") }
     });
-    // For a real model: Remote::builder(Provider::OpenAi, name).api_key(key).build()?
+    // These replies are scripted. For a real model, use
+    // `Remote::builder(Provider::OpenAi, name).api_key(key).build()?` instead.
     let model = Scripted::new()
         .replies("Clerk", ModelReply::default().call("stock", json!({ "sku": "A-7" })))
         .says("Clerk", "We have 12 (a scripted reply).");

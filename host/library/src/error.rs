@@ -1,23 +1,41 @@
-//! What can go wrong outside a run. Within one, a failure is its last event.
+//! What can go wrong outside a run. A failure inside a run is reported by its last event.
 
 use std::{
     fmt,
     path::{Path, PathBuf},
 };
 
-use crate::{ImageError, McpError, SettingError, StoreError, TeamError};
+use folkmoot_core::{
+    journal::StoreError,
+    run::{RequestError, ResumeError},
+    types::{ImageError, TeamError, text::shorten},
+};
+use folkmoot_mcp::McpError;
+use folkmoot_models::SettingError;
 
-/// An error of a [`Host`](crate::Host).
+/// Why a [`Host`](crate::Host) could not do what was asked.
+///
+/// ```
+/// use folkmoot_host::{Error, Host, store::StoreError};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Error> {
+/// let host = Host::builder().store_in_memory().build()?;
+/// let result = host.recording("8baf").await;
+/// assert!(matches!(result, Err(Error::Store(StoreError::NoSuchRun(_)))));
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A team's files are wrong.
+    /// A team file, a plugin or another file is invalid or cannot be read.
     #[error(transparent)]
     Invalid(#[from] FileError),
-    /// A team that is built in code is wrong.
+    /// A team that was built in code is invalid.
     #[error(transparent)]
     Team(#[from] TeamError),
-    /// A model's setting is wrong.
+    /// A model's setting is invalid.
     #[error(transparent)]
     Setting(#[from] SettingError),
     /// An image cannot be used.
@@ -29,8 +47,24 @@ pub enum Error {
     /// A remote agent cannot be used.
     #[cfg(feature = "a2a")]
     #[error(transparent)]
-    Peer(#[from] crate::PeerError),
-    /// An argument is wrong.
+    Peer(#[from] folkmoot_a2a::PeerError),
+    /// A file cannot be attached to a task.
+    #[error(transparent)]
+    Attachment(AttachmentError),
+    /// A run cannot be resumed with the given team and answers.
+    #[error(transparent)]
+    Resume(ResumeError),
+    /// A stored run's request to a model cannot be shown.
+    #[error(transparent)]
+    Request(RequestError),
+    /// A stored run's team cannot be loaded, because it never had a file.
+    #[error("the team of the run {run} was built in code, not from a file")]
+    #[non_exhaustive]
+    TeamBuiltInCode {
+        /// The run's id.
+        run: String,
+    },
+    /// Some other argument is invalid.
     #[error("{0}")]
     Usage(String),
     /// The store cannot do what was asked.
@@ -39,13 +73,48 @@ pub enum Error {
     /// Temporal cannot be used.
     #[cfg(feature = "temporal")]
     #[error(transparent)]
-    Temporal(#[from] crate::TemporalError),
-    /// The machine or its settings do not let the host work.
+    Temporal(#[from] folkmoot_temporal::TemporalError),
+    /// The machine or its environment variables do not let the host work.
     #[error("{0}")]
     Environment(String),
 }
 
-/// A fault in a file, for whoever wrote it. It never quotes the line, which may hold a key.
+impl From<AttachmentError> for Error {
+    fn from(error: AttachmentError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+impl From<ResumeError> for Error {
+    fn from(error: ResumeError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+impl From<RequestError> for Error {
+    fn from(error: RequestError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+impl Error {
+    /// Whether the arguments of the call were wrong, so that the caller can put it right by passing
+    /// others. This is so for [`Usage`](Self::Usage), [`Attachment`](Self::Attachment),
+    /// [`Resume`](Self::Resume), [`Request`](Self::Request) and
+    /// [`TeamBuiltInCode`](Self::TeamBuiltInCode).
+    pub fn is_usage(&self) -> bool {
+        matches!(
+            self,
+            Self::Usage(_)
+                | Self::Attachment(_)
+                | Self::Resume(_)
+                | Self::Request(_)
+                | Self::TeamBuiltInCode { .. }
+        )
+    }
+}
+
+/// An error in a file, with its position and a hint. It never quotes the line, which may hold a key.
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct FileError {
     file: PathBuf,
@@ -59,11 +128,12 @@ impl FileError {
         Self { file: file.into(), position: None, message: message.to_string(), hint: None }
     }
 
-    /// Places it at a byte of the file's text.
+    /// Sets the position to that of a byte in the file's text.
     pub(crate) fn at(mut self, text: &str, offset: usize) -> Self {
         let before = &text[..text.floor_char_boundary(offset)];
-        let column = before.chars().rev().take_while(|letter| *letter != '\n').count();
-        self.position = Some((before.matches('\n').count() + 1, column + 1));
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|character| *character != '\n').count() + 1;
+        self.position = Some((line, column));
         self
     }
 
@@ -72,7 +142,7 @@ impl FileError {
         self
     }
 
-    /// The file.
+    /// The file's path.
     pub fn file(&self) -> &Path {
         &self.file
     }
@@ -100,6 +170,50 @@ impl fmt::Display for FileError {
             write!(formatter, ":{line}:{column}")?;
         }
         write!(formatter, ": {}", self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(formatter, "\nhint: {hint}"))
+        if let Some(hint) = &self.hint {
+            write!(formatter, "\nhint: {hint}")?;
+        }
+        Ok(())
     }
+}
+
+/// Why a file cannot be among a task's [`Attachments`](crate::run::Attachments).
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot attach `{}`: {kind}", shorten(.name, 255))]
+#[non_exhaustive]
+pub struct AttachmentError {
+    /// The file's name.
+    pub name: String,
+    /// What is wrong with the file.
+    pub kind: AttachmentErrorKind,
+}
+
+impl AttachmentError {
+    pub(crate) fn new(name: &str, kind: AttachmentErrorKind) -> Self {
+        Self { name: name.into(), kind }
+    }
+}
+
+/// The cause of an [`AttachmentError`].
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum AttachmentErrorKind {
+    /// The name is empty or too long, or holds a folder or a control character.
+    #[error("its name must be that of a file, with no folder")]
+    InvalidName,
+    /// Another attachment has the same name.
+    #[error("two files have this name")]
+    DuplicateName,
+    /// The workspace is the user's own folder, and has a different file of the same name.
+    #[error("the workspace has another file of that name")]
+    AlreadyInWorkspace,
+    /// The file is an image, and the team can neither see images nor run code.
+    #[error("nobody could see it, since each model has vision = false")]
+    NoVision,
+    /// The file is neither an image nor text, and the team runs no code.
+    #[error("{}, nor UTF-8 text, and the team runs no code", ImageError::Unknown)]
+    Binary,
+    /// The file is an image that cannot be sent to a model.
+    #[error(transparent)]
+    Image(ImageError),
 }

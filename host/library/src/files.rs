@@ -1,4 +1,4 @@
-//! Where a team's files are read from.
+//! Reads a team's files, from the disk or from memory, with a limit on their size.
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +9,7 @@ use std::{
 
 use folkmoot_core::types::text::decode;
 
-use crate::FileError;
+use crate::error::FileError;
 
 const MIB: u64 = 1 << 20;
 pub(crate) const TEXT_LIMIT: u64 = 4 * MIB;
@@ -18,13 +18,13 @@ const COMPONENT_LIMIT: u64 = 256 * MIB;
 
 pub(crate) enum Files {
     Disk,
-    /// These and no others: a translation, or what a run recorded.
+    /// Only these files exist. They were translated from AutoGen's JSON, or stored with a run.
     Memory(BTreeMap<PathBuf, Vec<u8>>),
 }
 
 impl Files {
     pub(crate) fn text(&self, path: &Path) -> Result<String, FileError> {
-        decode(&self.bytes(path, TEXT_LIMIT)?).map_err(|fault| FileError::new(path, fault))
+        decode(&self.bytes(path, TEXT_LIMIT)?).map_err(|error| FileError::new(path, error))
     }
 
     pub(crate) fn component(&self, path: &Path) -> Result<Vec<u8>, FileError> {
@@ -32,28 +32,17 @@ impl Files {
     }
 
     pub(crate) fn bytes(&self, path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
-        let too_large =
-            || io::Error::other(format!("it is larger than the limit of {} MiB", limit / MIB));
-        let read = || {
-            let mut bytes = Vec::new();
-            match self {
-                Self::Memory(files) => {
-                    bytes.extend(files.get(path).ok_or(io::ErrorKind::NotFound)?)
-                }
-                Self::Disk if fs::metadata(path)?.len() > limit => return Err(too_large()),
-                Self::Disk => _ = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?,
+        self.read(path, limit).map_err(|error| {
+            if error.kind() == io::ErrorKind::NotFound && path.ends_with("team.toml") {
+                let hint = "`folkmoot init DIR` writes a starter team";
+                return FileError::new(path, error).with_hint(hint.to_owned());
             }
-            if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
-        };
-        read().map_err(|error| {
-            let is_team = error.kind() == io::ErrorKind::NotFound && path.ends_with("team.toml");
             FileError::new(path, error)
-                .with_hint(is_team.then(|| "`folkmoot init DIR` writes a starter team".into()))
         })
     }
 
-    /// A team's file, given that or its folder.
-    pub(crate) fn team_at(&self, path: PathBuf) -> PathBuf {
+    /// The path of a team's file, given either that file or its folder.
+    pub(crate) fn team_file_at(&self, path: PathBuf) -> PathBuf {
         let is_folder = match self {
             Self::Memory(files) => !files.contains_key(&path),
             Self::Disk => path.is_dir(),
@@ -61,16 +50,29 @@ impl Files {
         if is_folder { path.join("team.toml") } else { path }
     }
 
-    /// A folder that does not exist is an empty one.
+    /// The paths in a folder. A folder that does not exist counts as empty.
     pub(crate) fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, FileError> {
-        let read =
-            || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>();
         match self {
             Self::Memory(files) => {
                 Ok(files.keys().filter(|path| path.parent() == Some(folder)).cloned().collect())
             }
-            Self::Disk if folder.is_dir() => read().map_err(|error| FileError::new(folder, error)),
+            Self::Disk if folder.is_dir() => fs::read_dir(folder)
+                .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+                .map_err(|error| FileError::new(folder, error)),
             Self::Disk => Ok(Vec::new()),
         }
+    }
+
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let too_large =
+            || io::Error::other(format!("it is larger than the limit of {} MiB", limit / MIB));
+        let mut bytes = Vec::new();
+        match self {
+            Self::Memory(files) => bytes.extend(files.get(path).ok_or(io::ErrorKind::NotFound)?),
+            Self::Disk if fs::metadata(path)?.len() > limit => return Err(too_large()),
+            // A pipe or a device has no length to check in advance.
+            Self::Disk => _ = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?,
+        }
+        if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
     }
 }

@@ -1,55 +1,70 @@
 //! The store, the cache and the plugin engine that a program's teams share.
+//!
+//! Each topic adds its own methods to [`Host`], in its own module: `run.rs` has `Host::run`, for
+//! example. This module therefore imports none of them.
 
 mod backend;
 mod builder;
-mod runs;
-mod workspaces;
 
 use std::{
+    fmt,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
-use crate::sandbox::PrepareError;
-use folkmoot_core::{journal::WorkspaceStore, run::Scheduler};
+use folkmoot_core::{
+    journal::{MemoryStore, StoreError},
+    run::RunServices,
+};
 use folkmoot_wasm::Runtime;
 
 use backend::Backend;
 pub use builder::HostBuilder;
-pub(crate) use workspaces::is_workspace_name;
 
-use crate::{
-    Error, Fact, FileError, Memory, Plugin, PluginOptions, Preparation, Sandbox, SandboxOptions,
-    TeamFile, Tools, files::Files, folder::Folder, protection::ProtectedFiles,
-};
+pub(crate) use crate::workspace_name::is_workspace_name;
+use crate::{error::Error, protection::ProtectedFiles, sandbox::Preparation, workspace_name};
 
-/// Loads and runs teams. Make one and share it; cloning it copies nothing.
+/// Loads and runs teams. Make one and share it, since it is cheap to clone.
 ///
 /// It needs a tokio runtime with time and I/O enabled.
+///
+/// ```
+/// use folkmoot_host::{Host, Member, Scripted, Team};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), folkmoot_host::Error> {
+/// let poet = Member::new("Poet").with_model(Scripted::new().says("Poet", "Snow on the pines."));
+/// let team = Team::builder("haiku").member(poet).max_turns(1).build()?;
+///
+/// let host = Host::builder().store_in_memory().build()?;
+/// host.run(&team, "Write about winter.").finish().await;
+/// assert_eq!(host.runs(10).await?[0].team, "haiku");
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
-pub struct Host(Arc<Shared>);
+pub struct Host(Arc<HostInner>);
 
-type Listener = dyn Fn(Option<&Preparation>) + Send + Sync;
+type ProgressListener = dyn Fn(Option<&Preparation>) + Send + Sync;
 
-struct Shared {
+struct HostInner {
     backend: Backend,
+    services: RunServices,
+    memory_store: Option<Arc<dyn MemoryStore>>,
     cache: Option<PathBuf>,
     total_memory: u64,
-    workspaces: PathBuf,
-    protected: Arc<ProtectedFiles>,
-    workspace_store: Option<Arc<dyn WorkspaceStore>>,
-    scheduler: Option<Arc<dyn Scheduler>>,
-    on_progress: Option<Box<Listener>>,
-    /// Started by the first plugin or sandbox.
+    protected_files: Arc<ProtectedFiles>,
+    on_progress: Box<ProgressListener>,
+    /// The first plugin or sandbox starts this.
     runtime: OnceLock<Result<Arc<Runtime>, String>>,
 }
 
 impl Host {
-    /// A host with the same store and cache as the `folkmoot` command.
+    /// Makes a host with the same store and cache as the `folkmoot` command.
     ///
     /// # Errors
     ///
-    /// If there is no place for the store.
+    /// As [`HostBuilder::build`].
     pub fn new() -> Result<Self, Error> {
         Self::builder().build()
     }
@@ -59,118 +74,87 @@ impl Host {
         HostBuilder::default()
     }
 
-    /// Starts loading a `.toml` file, the `team.toml` in a folder, or AutoGen's `.json`.
-    pub fn team_file(&self, path: impl Into<PathBuf>) -> TeamFile {
-        TeamFile::new(self.clone(), path.into())
-    }
-
-    /// Loads a `.wasm` or `.py` plugin, for a team that is built in code.
-    ///
-    /// # Errors
-    ///
-    /// If the file is not a plugin that this host can run.
-    pub async fn plugin(
-        &self,
-        path: impl Into<PathBuf>,
-        options: PluginOptions,
-    ) -> Result<Plugin, Error> {
-        Plugin::load(self, &Files::Disk, path.into(), options).await
-    }
-
-    /// Loads a folder's tools, with nothing granted.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such folder. A broken file is among the result's warnings instead.
-    pub async fn tools(&self, folder: impl Into<PathBuf>) -> Result<Tools, Error> {
-        let path = folder.into();
-        path.read_dir().map_err(|error| FileError::new(&path, error))?;
-        let mut folder = Folder::list(&Files::Disk, &path)?;
-        folder.load(self, &Files::Disk, |_| Some(PluginOptions::default())).await?;
-        Ok(Tools::new(self.clone(), &path, &folder.catalog(), folder.problems()))
-    }
-
-    /// Makes a Python sandbox. The first on a machine downloads and compiles the runtime, which
-    /// takes minutes.
-    ///
-    /// # Errors
-    ///
-    /// If the runtime, a package or a font cannot be had.
-    pub async fn sandbox(&self, mut options: SandboxOptions) -> Result<Sandbox, Error> {
-        options.settings.grants.policy = Some(self.protected_files());
-        let (runtime, host) = (self.runtime()?, self.clone());
-        let prepare = tokio::task::spawn_blocking(move || {
-            let report = host.0.on_progress.as_deref().unwrap_or(&|_| {});
-            Sandbox::prepare(runtime, options.settings, &options.source, report)
-        });
-        match prepare.await.map_err(|panic| Error::Environment(panic.to_string()))? {
-            Ok(sandbox) => Ok(sandbox),
-            Err(PrepareError::Runtime(cause)) => Err(Error::Environment(cause)),
-            Err(PrepareError::Settings(cause)) => Err(Error::Usage(cause)),
-        }
-    }
-
-    /// The tools `remember` and `recall`, on this host's store.
-    pub fn memory(&self) -> Memory {
-        Memory::new(self.0.backend.store())
-    }
-
-    /// All that has been remembered, oldest first.
-    ///
-    /// # Errors
-    ///
-    /// If the store cannot be read.
-    pub async fn facts(&self) -> Result<Vec<Fact>, Error> {
-        Ok(self.0.backend.store().facts(None).await?)
-    }
-
-    /// What has been remembered for one user, oldest first.
-    ///
-    /// # Errors
-    ///
-    /// If the store cannot be read.
-    pub async fn facts_of(&self, user: &str) -> Result<Vec<Fact>, Error> {
-        Ok(self.0.backend.store().facts(Some(user)).await?)
-    }
-
-    /// Deletes the facts of these ids, and gives how many there were.
-    ///
-    /// # Errors
-    ///
-    /// If the store cannot be written.
-    pub async fn forget(&self, ids: impl IntoIterator<Item = i64>) -> Result<u64, Error> {
-        let ids = Vec::from_iter(ids);
-        if ids.is_empty() {
-            return Ok(0);
-        }
-        Ok(self.0.backend.store().forget(ids).await?)
+    /// Names the store for a log or an error message: the SQLite file's path, the PostgreSQL URL
+    /// without its password, or the type of a store of your own.
+    pub fn store_name(&self) -> String {
+        self.0.backend.name().into()
     }
 
     /// The folder of runtimes, build tools and compiled code. It may not exist yet.
     ///
     /// # Errors
     ///
-    /// If there is no place for it.
-    #[doc(hidden)]
+    /// If no folder was chosen and the user has no home folder.
     pub fn cache(&self) -> Result<&Path, Error> {
-        let homeless = || Error::Environment("there is no home folder; set FOLKMOOT_CACHE".into());
-        self.0.cache.as_deref().ok_or_else(homeless)
+        let no_home = || Error::Environment("there is no home folder; set FOLKMOOT_CACHE".into());
+        self.0.cache.as_deref().ok_or_else(no_home)
+    }
+
+    /// Returns a new path for the workspace of code that runs outside any run, as in an
+    /// [`ExecutionRequest`](crate::code::ExecutionRequest). The folder is not created.
+    ///
+    /// # Panics
+    ///
+    /// If the system has no random numbers.
+    pub fn new_workspace(&self) -> PathBuf {
+        self.0.services.workspaces.join(workspace_name::standalone(random_seed()))
+    }
+
+    /// Copies the runs and memories of a SQLite file into this host's PostgreSQL store. Whatever is
+    /// there already is skipped, so this is safe to repeat.
+    ///
+    /// # Errors
+    ///
+    /// If this host's store is not on PostgreSQL, one of the file's runs is still going, or either
+    /// store cannot be used.
+    #[cfg(feature = "postgres")]
+    pub async fn copy_from(&self, file: impl AsRef<Path>) -> Result<folkmoot_store::Copied, Error> {
+        let Backend::Postgres(store) = &self.0.backend else {
+            return Err(Error::Usage(
+                "to copy a store, FOLKMOOT_STORE must be the postgres:// URL that it goes to"
+                    .into(),
+            ));
+        };
+        let file = file.as_ref();
+        file.metadata().map_err(|error| crate::error::FileError::new(file, error))?;
+        Ok(store.copy_from(&folkmoot_store::SqliteStore::new(file)).await?)
+    }
+
+    pub(crate) fn services(&self) -> &RunServices {
+        &self.0.services
+    }
+
+    /// This fails if the embedder gave the host a store for runs and none for memories.
+    pub(crate) fn memory_store(&self) -> Result<&dyn MemoryStore, StoreError> {
+        let cause = "it keeps no memories; give the host a store for them with `memories_in`";
+        self.0.memory_store.as_deref().ok_or_else(|| StoreError::unusable(self.store_name(), cause))
+    }
+
+    pub(crate) fn protected_files(&self) -> Arc<ProtectedFiles> {
+        Arc::clone(&self.0.protected_files)
+    }
+
+    pub(crate) fn progress_listener(&self) -> &ProgressListener {
+        &*self.0.on_progress
     }
 
     pub(crate) fn runtime(&self) -> Result<Arc<Runtime>, Error> {
         let cache = self.cache()?;
-        let start = || Runtime::new(cache, self.0.total_memory).map(Arc::new);
+        let start = || match Runtime::new(cache, self.0.total_memory) {
+            Ok(runtime) => Ok(Arc::new(runtime)),
+            Err(error) => Err(error.to_string()),
+        };
         self.0.runtime.get_or_init(start).clone().map_err(Error::Environment)
     }
 }
 
-impl std::fmt::Debug for Host {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Host {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Host").field("store", &self.store_name()).finish_non_exhaustive()
     }
 }
 
-fn seed() -> [u8; 32] {
+pub(crate) fn random_seed() -> [u8; 32] {
     let mut seed = [0; 32];
     getrandom::fill(&mut seed).expect("the system has random numbers");
     seed

@@ -1,8 +1,8 @@
 //! Run teams of agents inside your own program.
 //!
-//! A [`Host`] holds the store and the plugin engine. A [`Team`] comes from a file, by
-//! [`Host::team_file`], or from code, by [`Team::builder`]. [`Host::run`] gives a [`Run`], which is
-//! a stream of [`Event`]s.
+//! A [`Host`] holds the store and the plugin engine. A [`Team`] comes from a file, through
+//! [`Host::team_file`], or from code, through [`Team::builder`]. [`Host::run`] returns a [`Run`],
+//! which is a stream of [`Event`]s.
 //!
 //! ```
 //! use folkmoot_host::{Host, Member, Scripted, StopCondition, StopKind, Team};
@@ -18,75 +18,106 @@
 //!
 //! let host = Host::builder().store_in_memory().build()?;
 //! let outcome = host.run(&team, "Write about winter.").finish().await;
-//! assert_eq!((outcome.stop.kind, outcome.turns), (StopKind::Text, 2));
+//! assert_eq!(outcome.stop.kind, StopKind::Text);
+//! assert_eq!(outcome.turns, 2);
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! Each module covers one topic and starts with an example. The names that most programs need are
+//! also exported here, at the root.
+//!
+//! | To | See |
+//! |---|---|
+//! | Describe a team | [`team`], [`team_file`], [`registry`] |
+//! | Run it and read what happens | [`run`], [`event`], [`message`] |
+//! | Give it models and tools | [`model`], [`tool`], [`code`], [`plugin`], [`mcp`], [`memory`] |
+//! | Write a role in Rust | [`agent`], [`selector`], [`hook`], [`person`] |
+//! | Keep runs in your own database | [`store`] |
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `a2a` | Remote agents, in the module `a2a` |
+//! | `temporal` | Workers that take the turns of runs, in the module `temporal` |
+//! | `postgres` | `HostBuilder::store_in_postgres` |
+//! | `s3` | `HostBuilder::workspaces_in_s3` |
+//! | `bedrock`, `vertex`, `entra` | Models that use the credentials of AWS, Google Cloud or Azure |
 
-mod attachments;
+#![warn(missing_debug_implementations)]
+
+#[cfg(feature = "a2a")]
+pub mod a2a;
+pub mod agent;
+pub mod code;
+pub mod event;
+pub mod hook;
+pub mod mcp;
+pub mod memory;
+pub mod message;
+pub mod model;
+pub mod person;
+pub mod plugin;
+pub mod registry;
+pub mod run;
+pub mod selector;
+pub mod store;
+pub mod team;
+pub mod team_file;
+#[cfg(feature = "temporal")]
+pub mod temporal;
+pub mod tool;
+
 mod catalog;
 mod error;
 mod files;
-mod folder;
 mod host;
-mod memory;
-mod plugin;
+mod origin;
+mod plugin_folder;
 mod protection;
-mod recording;
 mod sandbox;
-mod shelf;
-mod team_file;
-#[cfg(feature = "temporal")]
-mod worker;
+mod workspace_name;
 
-/// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Person`], [`Selector`] or
-/// [`Tool`].
+/// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Person`], [`Selector`],
+/// [`Tool`] or [`Store`](store::Store).
 pub use async_trait::async_trait;
-pub use attachments::Attachments;
-pub use catalog::Tools;
-pub use error::{Error, FileError};
-#[cfg(feature = "a2a")]
-pub use folkmoot_a2a::{Peer, PeerAgent, PeerError};
-pub use folkmoot_core::{
-    builtin::{
-        CodeAgent, FnTool, GetState, Human, ModelSelector, RandomSelector, RunCode, SetState,
-    },
-    journal::{DeleteRuns, Fact, RunQuery, RunStatus, RunSummary, StoreError},
-    model::{Model, ModelMessage, ModelProgress, ModelRequest, Profile, SpeakerFilter, View},
-    role::{
-        Agent, Choice, Context, Divergence, Execution, ExecutionRequest, Executor, ExecutorError,
-        Hook, HookError, Limit, Moment, Person, Selection, Selector, Tool, ToolContext, Turn,
-        TurnError,
-    },
-    run::{Outcome, ResumeOptions, Run, RunHandle, RunOptions},
-    team::{
-        Edge, Graph, Handoff, Join, Member, Pattern, StopCondition, Subagent, Team, TeamBuilder,
-    },
-    types::{
-        AfterTools, Answer, Content, Cost, Event, HookAction, Image, ImageError, Level, MemberInfo,
-        Message, ModelError, ModelErrorKind, ModelReply, Point, Price, Question, QuestionKind,
-        Requester, Stop, StopKind, TeamError, ToolCall, ToolOutput, ToolSpec, Transcript, Usage,
-        Verdict,
-    },
-};
-pub use folkmoot_mcp::{McpError, McpServer, McpTools};
-pub use folkmoot_models::{Embeddings, Provider, Remote, RemoteBuilder, Scripted, SettingError};
-#[cfg(feature = "postgres")]
-pub use folkmoot_store::Copied;
-#[cfg(feature = "temporal")]
-pub use folkmoot_temporal::{Temporal, TemporalBuilder, TemporalError};
+pub use error::{AttachmentError, AttachmentErrorKind, Error, FileError};
 pub use host::{Host, HostBuilder};
-pub use memory::Memory;
-pub use plugin::{Plugin, PluginOptions};
-pub use recording::Recording;
-pub use sandbox::{Preparation, Sandbox, SandboxOptions};
-#[doc(hidden)]
-pub use shelf::{FileVersions, TeamRegistry};
-pub use team_file::TeamFile;
-#[cfg(feature = "temporal")]
-pub use worker::Worker;
-/// These appear in this API, and so keep their major versions.
+/// These crates appear in this API, so their major versions change only with this crate's.
 pub use {schemars, serde, serde_json};
+
+#[cfg(feature = "a2a")]
+#[doc(no_inline)]
+pub use crate::a2a::{Peer, PeerAgent};
+#[cfg(feature = "temporal")]
+#[doc(no_inline)]
+pub use crate::temporal::Temporal;
+#[doc(no_inline)]
+pub use crate::{
+    agent::{Agent, Context, Turn, TurnError},
+    code::{
+        CodeAgent, Execution, ExecutionRequest, Executor, ExecutorError, RunCode, Sandbox,
+        SandboxOptions,
+    },
+    event::{Event, StopKind},
+    hook::{Hook, HookError, Moment, Point, Verdict},
+    mcp::{McpError, McpServer},
+    message::{Content, Message},
+    model::{
+        Model, ModelError, ModelErrorKind, ModelMessage, ModelProgress, ModelReply, ModelRequest,
+        Profile, Provider, Remote, Scripted, View,
+    },
+    person::{Answer, Human, Person, Question, QuestionKind},
+    plugin::PluginOptions,
+    run::{Attachments, Outcome, Recording, ResumeOptions, Run, RunOptions},
+    selector::{Choice, ModelSelector, Selection, Selector},
+    team::{Handoff, Member, Pattern, StopCondition, Subagent, Team, TeamBuilder},
+    team_file::TeamFile,
+    tool::{FnTool, Tool, ToolContext, ToolOutput, ToolSpec},
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guides/embedding.md")]
@@ -99,3 +130,32 @@ struct McpManual;
 #[cfg(all(doctest, feature = "temporal"))]
 #[doc = include_str!("../../../docs/guides/temporal.md")]
 struct TemporalManual;
+
+// Other crates of this workspace still import these names from the root.
+#[cfg(feature = "a2a")]
+#[doc(no_inline)]
+pub use crate::a2a::PeerError;
+#[cfg(feature = "postgres")]
+#[doc(no_inline)]
+pub use crate::store::Copied;
+#[cfg(feature = "temporal")]
+#[doc(no_inline)]
+pub use crate::temporal::{TemporalBuilder, TemporalError, Worker};
+#[doc(no_inline)]
+pub use crate::{
+    agent::Divergence,
+    code::{Limit, Preparation},
+    event::{Cost, Level, Stop, Usage},
+    hook::HookAction,
+    mcp::McpTools,
+    memory::{Fact, Memory},
+    message::{Image, ImageError, Transcript},
+    model::{Embeddings, Price, RemoteBuilder, Requester, SettingError, SpeakerFilter},
+    plugin::Plugin,
+    registry::{FileVersions, TeamRegistry},
+    run::RunHandle,
+    selector::RandomSelector,
+    store::{DeleteRuns, RunQuery, RunStatus, RunSummary, StoreError},
+    team::{AfterTools, Edge, Graph, Join, MemberInfo, TeamError},
+    tool::{GetState, SetState, ToolCall, Tools},
+};

@@ -1,41 +1,114 @@
-//! The tools `remember` and `recall`.
+//! The tools `remember` and `recall`, which keep facts from one run to the next.
+//!
+//! ```
+//! use folkmoot_host::{Host, Member, ModelReply, RunOptions, Scripted, Team, serde_json::json};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), folkmoot_host::Error> {
+//! let host = Host::builder().store_in_memory().build()?;
+//! let memory = host.memory();
+//!
+//! let call = ModelReply::default().call("remember", json!({ "fact": "Ada avoids peanuts." }));
+//! let script = Scripted::new().replies("Concierge", call).says("Concierge", "Noted.");
+//! let concierge = Member::new("Concierge")
+//!     .with_model(script)
+//!     .with_tool(memory.remember())
+//!     .with_tool(memory.recall());
+//! let team = Team::builder("hotel").member(concierge).max_turns(1).build()?;
+//!
+//! host.run(&team, RunOptions::new("I am allergic to peanuts.").user("ada")).finish().await;
+//! assert_eq!(host.facts_of("ada").await?[0].text, "Ada avoids peanuts.");
+//! # Ok(())
+//! # }
+//! ```
 
-use std::{iter, sync::Arc};
+mod search;
+
+use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
-use folkmoot_core::journal::{MemoryScope, MemoryStore};
+#[doc(inline)]
+pub use folkmoot_core::journal::Fact;
+use folkmoot_core::{
+    journal::{MemoryScope, StoreError},
+    role::{Tool, ToolContext},
+    types::{Level, ToolOutput, ToolSpec},
+};
+use folkmoot_models::Embeddings;
 use serde_json::{Value, json};
 
-use crate::{Embeddings, Fact, Level, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::{error::Error, host::Host};
 
-/// The most letters in a fact or a query.
+/// The most characters in a fact or a query.
 const TEXT_LIMIT: u32 = 2000;
-/// How many facts are given their vectors, and stored, at a time.
-const BATCH: u32 = 63;
+const DEFAULT_RECALL_LIMIT: u32 = 5;
 
-/// Facts that outlive a run. By default each user of each team has their own.
+/// Makes the tools `remember` and `recall`. By default, each user of each team has their own facts.
+///
+/// ```
+/// use folkmoot_host::{Host, Member};
+///
+/// let host = Host::builder().store_in_memory().build()?;
+/// // Every user of every team that has these tools shares the same facts.
+/// let handbook = host.memory().named("handbook").for_team();
+/// let clerk = Member::new("Clerk").with_tool(handbook.remember()).with_tool(handbook.recall());
+/// # Ok::<(), folkmoot_host::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Memory {
-    store: Arc<dyn MemoryStore>,
+    host: Host,
     name: Option<String>,
     is_for_team: bool,
     embeddings: Option<Arc<Embeddings>>,
 }
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-impl Memory {
-    pub(crate) fn new(store: Arc<dyn MemoryStore>) -> Self {
-        Self { store, name: None, is_for_team: false, embeddings: None }
+impl Host {
+    /// Starts describing the tools `remember` and `recall`, on this host's store.
+    pub fn memory(&self) -> Memory {
+        Memory { host: self.clone(), name: None, is_for_team: false, embeddings: None }
     }
 
-    /// Teams whose memories have one name share them. The default is the run's team's name.
+    /// Returns every fact that has been remembered, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    pub async fn facts(&self) -> Result<Vec<Fact>, Error> {
+        Ok(self.memory_store()?.facts(None).await?)
+    }
+
+    /// Returns the facts that have been remembered for one user, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    pub async fn facts_of(&self, user: &str) -> Result<Vec<Fact>, Error> {
+        Ok(self.memory_store()?.facts(Some(user)).await?)
+    }
+
+    /// Deletes the facts that have these ids, and returns how many there were.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be written.
+    pub async fn forget(&self, ids: impl IntoIterator<Item = i64>) -> Result<u64, Error> {
+        let ids = Vec::from_iter(ids);
+        if ids.is_empty() {
+            return Ok(0);
+        }
+        Ok(self.memory_store()?.forget(ids).await?)
+    }
+}
+
+impl Memory {
+    /// Names the memory. Teams share their facts if their memories have the same name. The default is
+    /// the name of the run's team.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// Gives all the team's users the same facts.
+    /// Lets all the team's users share the same facts.
     pub fn for_team(self) -> Self {
         Self { is_for_team: true, ..self }
     }
@@ -45,33 +118,38 @@ impl Memory {
         Self { embeddings: Some(Arc::new(embeddings)), ..self }
     }
 
-    /// The tool `remember`.
+    /// Returns the tool `remember`.
     pub fn remember(&self) -> impl Tool + use<> {
-        let fact = text("One fact, in a sentence that makes sense by itself.");
+        let fact = text_parameter("One fact, in a sentence that makes sense by itself.");
         let parameters = json!({ "properties": { "fact": fact }, "required": ["fact"] });
-        Remember(
-            self.clone(),
-            ToolSpec::new("remember", "Keeps a fact for later conversations.", parameters),
-        )
+        let spec = ToolSpec::new("remember", "Keeps a fact for later conversations.", parameters);
+        Remember { memory: self.clone(), spec }
     }
 
-    /// The tool `recall`.
+    /// Returns the tool `recall`.
     pub fn recall(&self) -> impl Tool + use<> {
-        let limit = json!({ "type": "integer", "minimum": 1, "maximum": 50, "description": "How many facts. The default is 5." });
-        let parameters = json!({ "properties": { "query": text("Words that the fact would hold."), "limit": limit }, "required": ["query"] });
-        Recall(
-            self.clone(),
-            ToolSpec::new(
-                "recall",
-                "Searches the facts that were kept in earlier conversations.",
-                parameters,
-            ),
-        )
+        let query = text_parameter("Words that the fact would hold.");
+        let limit = json!({
+            "type": "integer",
+            "minimum": 1,
+            "maximum": 50,
+            "description": "How many facts. The default is 5.",
+        });
+        let parameters =
+            json!({ "properties": { "query": query, "limit": limit }, "required": ["query"] });
+        let description = "Searches the facts that were kept in earlier conversations.";
+        Recall { memory: self.clone(), spec: ToolSpec::new("recall", description, parameters) }
     }
 
     fn scope(&self, context: &ToolContext) -> MemoryScope {
-        let name = self.name.as_deref().or(context.team()).unwrap_or_default().into();
-        MemoryScope { name, user: context.user().filter(|_| !self.is_for_team).map(Into::into) }
+        let name = self.name.as_deref().or(context.team()).unwrap_or_default();
+        let user = if self.is_for_team { None } else { context.user() };
+        MemoryScope { name: name.into(), user: user.map(Into::into) }
+    }
+
+    /// Returns `false` if the memory is full.
+    async fn add(&self, fact: &str, context: &ToolContext) -> Result<bool, StoreError> {
+        self.host.memory_store()?.remember(&self.scope(context), fact).await
     }
 
     async fn search(
@@ -79,72 +157,47 @@ impl Memory {
         query: &str,
         limit: u32,
         context: &ToolContext,
-    ) -> Result<Vec<Fact>, Failure> {
+    ) -> Result<Vec<Fact>, StoreError> {
+        let store = self.host.memory_store()?;
         let scope = self.scope(context);
-        let by_words = self.store.search(&scope, query, limit).await?;
+        let by_words = store.search(&scope, query, limit).await?;
         let Some(embeddings) = &self.embeddings else { return Ok(by_words) };
-        match self.by_meaning(embeddings, &scope, query, limit).await {
-            Ok(by_meaning) => Ok(fuse([by_meaning, by_words]).take(limit as usize).collect()),
+        match search::by_meaning(store, embeddings, &scope, query, limit).await {
+            Ok(by_meaning) => Ok(search::fuse([by_meaning, by_words], limit)),
             Err(error) => {
-                context
-                    .log(
-                        Level::Warn,
-                        &format!("searched by words alone, since the embeddings failed: {error}"),
-                    )
-                    .await;
+                let warning =
+                    format!("searched by words alone, since the embeddings failed: {error}");
+                context.log(Level::Warn, &warning).await;
                 Ok(by_words)
             }
         }
     }
+}
 
-    /// Facts get their vectors here, beside the query's, so that remembering needs no network.
-    async fn by_meaning(
-        &self,
-        embeddings: &Embeddings,
-        scope: &MemoryScope,
-        query: &str,
-        limit: u32,
-    ) -> Result<Vec<Fact>, Failure> {
-        let model = embeddings.model();
-        loop {
-            let new = self.store.unembedded(scope, model, BATCH).await?;
-            let is_last = new.len() < BATCH as usize;
-            let texts: Vec<_> = new.iter().map(|fact| &*fact.text).chain([query]).collect();
-            let mut vectors = embeddings.embed(&texts).await?;
-            let wanted = vectors.pop().unwrap_or_default();
-            let vectors = iter::zip(new, vectors).map(|(fact, vector)| (fact.id, vector));
-            self.store.embed(model, vectors.collect()).await?;
-            if is_last {
-                return Ok(self.store.nearest(scope, model, wanted, limit).await?);
-            }
-        }
+impl fmt::Debug for Memory {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Memory")
+            .field("name", &self.name)
+            .field("is_for_team", &self.is_for_team)
+            .field("embeddings", &self.embeddings.as_deref().map(Embeddings::model))
+            .finish_non_exhaustive()
     }
 }
 
-fn text(description: &str) -> Value {
+fn text_parameter(description: &str) -> Value {
     json!({ "type": "string", "minLength": 1, "maxLength": TEXT_LIMIT, "description": description })
 }
 
-/// Reciprocal rank fusion: what both rankings hold comes first.
-fn fuse(rankings: [Vec<Fact>; 2]) -> impl Iterator<Item = Fact> {
-    let mut scored = Vec::<(f64, Fact)>::new();
-    for (rank, fact) in rankings.into_iter().flat_map(|ranking| (60..).zip(ranking)) {
-        let score = f64::from(rank).recip();
-        match scored.iter_mut().find(|(_, known)| known.id == fact.id) {
-            Some((sum, _)) => *sum += score,
-            None => scored.push((score, fact)),
-        }
-    }
-    scored.sort_by(|(one, _), (other, _)| other.total_cmp(one));
-    scored.into_iter().map(|(_, fact)| fact)
+struct Remember {
+    memory: Memory,
+    spec: ToolSpec,
 }
-
-struct Remember(Memory, ToolSpec);
 
 #[async_trait]
 impl Tool for Remember {
     fn spec(&self) -> &ToolSpec {
-        &self.1
+        &self.spec
     }
 
     fn is_repeatable(&self) -> bool {
@@ -156,7 +209,7 @@ impl Tool for Remember {
         if fact.is_empty() {
             return ToolOutput::error("Not remembered: `fact` is blank.");
         }
-        match self.0.store.remember(&self.0.scope(context), fact).await {
+        match self.memory.add(fact, context).await {
             Ok(true) => ToolOutput::ok("Remembered."),
             Ok(false) => ToolOutput::error(format!(
                 "Not remembered: the memory is full, with {} facts.",
@@ -167,12 +220,15 @@ impl Tool for Remember {
     }
 }
 
-struct Recall(Memory, ToolSpec);
+struct Recall {
+    memory: Memory,
+    spec: ToolSpec,
+}
 
 #[async_trait]
 impl Tool for Recall {
     fn spec(&self) -> &ToolSpec {
-        &self.1
+        &self.spec
     }
 
     fn is_repeatable(&self) -> bool {
@@ -184,17 +240,19 @@ impl Tool for Recall {
         if query.trim().is_empty() {
             return ToolOutput::error("`query` is blank. Give some words to search for.");
         }
-        let limit = arguments["limit"].as_f64();
-        // The day lets a model tell which of two facts that clash is the later.
-        let line = |fact: &Fact| {
-            format!("- ({:.10}) {}", humantime::format_rfc3339(fact.stored).to_string(), fact.text)
-        };
-        match self.0.search(query, limit.map_or(5, |limit| limit as u32), context).await {
+        let limit = arguments["limit"].as_f64().map_or(DEFAULT_RECALL_LIMIT, |limit| limit as u32);
+        match self.memory.search(query, limit, context).await {
             Ok(facts) if facts.is_empty() => {
                 ToolOutput::ok("No fact fits. Other words may find one.")
             }
-            Ok(facts) => ToolOutput::ok(facts.iter().map(line).collect::<Vec<_>>().join("\n")),
+            Ok(facts) => ToolOutput::ok(Vec::from_iter(facts.iter().map(dated_line)).join("\n")),
             Err(error) => ToolOutput::error(error.to_string()),
         }
     }
+}
+
+/// The date shows a model which of two conflicting facts is the later one.
+fn dated_line(fact: &Fact) -> String {
+    let timestamp = humantime::format_rfc3339(fact.stored).to_string();
+    format!("- ({timestamp:.10}) {}", fact.text)
 }

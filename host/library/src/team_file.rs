@@ -1,170 +1,253 @@
-//! Loads a team from `team.toml`, or from AutoGen's JSON.
+//! Teams loaded from `team.toml`, or from AutoGen's JSON.
+//!
+//! ```
+//! use folkmoot_host::Host;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let scratch = tempfile::tempdir()?;
+//! # let folder = scratch.path();
+//! let text = r#"
+//!     name = "review"
+//!     agents = [{ name = "Editor", kind = "human" }]
+//! "#;
+//! std::fs::write(folder.join("team.toml"), text)?;
+//!
+//! let host = Host::builder().store_in_memory().build()?;
+//! let team = host.team_file(folder).load().await?;
+//! assert_eq!(team.name(), "review");
+//! # Ok(())
+//! # }
+//! ```
 
-mod agent;
-mod autogen;
-mod cast;
-mod code;
+// Each group of modules imports only from itself and from the groups above it.
+
+// Reading TOML: positions, variables and secrets.
 mod document;
-mod first_hash;
-mod grants;
-mod loader;
+mod options;
+mod secrets;
+mod values;
+mod variables;
+
+// The tables of a team file. Each module has a table's keys and makes what the table describes.
+// Editors show the comments on those keys, through the JSON Schema. `team` is the top level.
+mod a2a;
+mod agent;
+mod code;
+mod context;
+mod graph;
 mod mcp;
 mod memory;
 mod model;
 mod models;
-mod origin;
-mod pattern;
-mod peers;
+mod plugin;
 mod plugins;
-mod schema;
 mod script;
-mod secrets;
+mod selector;
 mod stop;
-mod values;
-mod variables;
-mod view;
+mod team;
 
-use std::{path::PathBuf, sync::Arc};
+// From the tables to a `TeamBuilder`.
+mod members;
+mod pattern;
 
+// From the files to a `Team`.
+mod autogen;
+mod file_set;
+mod former_hash;
+mod loader;
+mod stored_file;
+mod tools;
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use folkmoot_core::{model::Model, role::Tool, team::Team};
 use schemars::generate::SchemaSettings;
 
-use crate::{Error, FileError, Host, Model, Recording, Team, Tool, Tools, files::Files};
-use loader::{Loader, Source};
-pub(crate) use origin::Origin;
+use crate::{
+    error::{Error, FileError},
+    host::Host,
+    origin::Origin,
+    run::Recording,
+    tool::Tools,
+};
+use file_set::FileSet;
+use loader::Loader;
+use options::LoadOptions;
+use team::TeamTable;
 
-/// A team file, and how to load it.
+/// A team file, and the options for loading it. [`Host::team_file`] makes one.
+///
+/// ```no_run
+/// use folkmoot_host::Host;
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), folkmoot_host::Error> {
+/// let team = Host::new()?
+///     .team_file("teams/review")
+///     .model("ollama/qwen3")
+///     .on_warning(|warning| eprintln!("{warning}"))
+///     .load()
+///     .await?;
+/// # Ok(())
+/// # }
+/// ```
 #[must_use]
 pub struct TeamFile {
-    host: Host,
-    path: PathBuf,
-    model: Option<String>,
-    tools: Vec<Arc<dyn Tool>>,
-    on_warning: Box<dyn Fn(&FileError) + Send + Sync>,
-    /// For a replay, what the run recorded of its team.
-    recorded: Option<Origin>,
-    /// Whether its MCP servers are started or reached.
-    connects: bool,
+    options: LoadOptions,
+}
+
+impl Host {
+    /// Starts loading a `.toml` file, the `team.toml` in a folder, or AutoGen's `.json`.
+    pub fn team_file(&self, path: impl Into<PathBuf>) -> TeamFile {
+        TeamFile { options: LoadOptions::new(self.clone(), path.into()) }
+    }
+
+    /// Starts loading the file that a run's team came from, as that file is now.
+    ///
+    /// # Errors
+    ///
+    /// If that team was [built in code](Error::TeamBuiltInCode), or its file no longer exists.
+    pub fn team_file_of(&self, recording: &Recording) -> Result<TeamFile, Error> {
+        let origin = recording.origin()?;
+        let path = Path::new(&origin.path);
+        if !path.exists() {
+            let error = FileError::new(path, "the run's team is no longer here");
+            return Err(error.with_hint("--team says where it is now".to_owned()).into());
+        }
+        Ok(self.team_file_at(&origin))
+    }
+
+    /// Loads a run's team as it was then, only to [replay](Self::replay) it. Its agent and selector
+    /// plugins come from the export if the run was imported, and otherwise from their files.
+    ///
+    /// # Errors
+    ///
+    /// If that team was [built in code](Error::TeamBuiltInCode), or one of those plugins no longer
+    /// exists.
+    pub async fn recorded_team(&self, recording: &Recording) -> Result<Team, Error> {
+        let origin = recording.origin()?;
+        let file = self.team_file_at(&origin).for_replay(recording);
+        let files = FileSet::stored(recording, &origin)?;
+        Ok(Loader::new(&file.options, &files)?.load().await?.team)
+    }
+
+    fn team_file_at(&self, origin: &Origin) -> TeamFile {
+        let mut file = self.team_file(&origin.path);
+        file.options.model = origin.model.clone();
+        file
+    }
 }
 
 impl TeamFile {
-    pub(crate) fn new(host: Host, path: PathBuf) -> Self {
-        let on_warning = Box::new(|problem: &FileError| tracing::warn!(%problem));
-        Self {
-            host,
-            path,
-            model: None,
-            tools: Vec::new(),
-            on_warning,
-            recorded: None,
-            connects: true,
-        }
-    }
-
-    pub(crate) fn of(host: Host, origin: Origin) -> Self {
-        Self { model: origin.model, ..Self::new(host, origin.path.into()) }
-    }
-
-    /// A JSON Schema of `team.toml`, for editors. It knows the keys and their types, and not what
-    /// goes with what.
+    /// Returns a JSON Schema of `team.toml`, for editors. It describes the keys and their types, but
+    /// not which keys may be used together.
     pub fn schema() -> serde_json::Value {
-        // The draft that TOML editors read.
-        SchemaSettings::draft07().into_generator().into_root_schema_for::<schema::File>().into()
+        // TOML editors read draft 7.
+        SchemaSettings::draft07().into_generator().into_root_schema_for::<TeamTable>().into()
     }
 
     /// Replaces every model with this one, given as `provider/name`.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.model = Some(model.into());
+        self.options.model = Some(model.into());
         self
     }
 
     /// Adds a tool that the file's agents may name.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
-        self.tools.push(Arc::new(tool));
+        self.options.tools.push(Arc::new(tool));
         self
     }
 
-    /// Hears of problems that the team can run with, such as a broken plugin that it does not use.
-    /// By default they go to `tracing`.
+    /// Calls `listener` for each problem that does not stop the team from running, such as a broken
+    /// plugin that it does not use. By default these warnings go to `tracing`.
     pub fn on_warning(mut self, listener: impl Fn(&FileError) + Send + Sync + 'static) -> Self {
-        self.on_warning = Box::new(listener);
+        self.options.on_warning = Box::new(listener);
         self
     }
 
-    /// Loads the team to [replay](Host::replay) this run, and nothing else. It then needs no key,
-    /// starts no server, and grants no host or folder. If the run's models were replaced, so are
-    /// these.
+    /// Loads the team only to [replay](Host::replay) this run. It then needs no key, starts no
+    /// server, and grants no host or folder. If the run's models were replaced, so are the team's.
     pub fn for_replay(mut self, recording: &Recording) -> Self {
         let origin = recording.origin().unwrap_or_default();
-        self.model = self.model.or(origin.model.clone());
-        self.recorded = Some(origin);
+        self.options.model = self.options.model.or(origin.model.clone());
+        self.options.replayed = Some(origin);
         self
     }
 
-    /// Reads the file, loads its plugins, starts its MCP servers, and checks all that can be known
-    /// without a model call.
+    /// Reads the file, loads its plugins, starts its MCP servers, and checks all that can be checked
+    /// without calling a model.
     ///
     /// # Errors
     ///
-    /// The first problem found.
+    /// The first error that is found.
     pub async fn load(self) -> Result<Team, Error> {
-        let source = self.source()?;
-        Loader::new(&self, &source)?.team().await.map_err(|error| source.explain(error))
+        Ok(self.load_with_notes().await?.0)
     }
 
-    /// Loads the team to look at, and never to run: no MCP server is started or reached. Gives
-    /// notes of what could not be checked without them too.
-    #[doc(hidden)]
+    /// Checks the team without starting or contacting any MCP server, as `folkmoot check` does.
+    ///
+    /// Returns the team, and notes on what could not be checked without those servers. Use that team
+    /// only to look at: its MCP tools cannot be called, and settings that name them are left out.
+    ///
+    /// # Errors
+    ///
+    /// The first error that is found.
     pub async fn inspect(mut self) -> Result<(Team, Vec<FileError>), Error> {
-        self.connects = false;
-        let source = self.source()?;
-        Loader::new(&self, &source)?.inspect().await.map_err(|error| source.explain(error))
+        self.options.connects_to_mcp = false;
+        self.load_with_notes().await
     }
 
     /// Loads only the tools that the file's agents could name, with their settings and grants.
     ///
     /// # Errors
     ///
-    /// The first problem found.
+    /// The first error that is found.
     pub async fn tools(self) -> Result<Tools, Error> {
-        let source = self.source()?;
-        Loader::new(&self, &source)?.tools().await.map_err(|error| source.explain(error))
+        let files = FileSet::open(&self.options)?;
+        Loader::new(&self.options, &files)?.tools().await.map_err(|error| files.locate_error(error))
     }
 
-    /// Loads only the model that judges in an evaluation.
-    #[doc(hidden)]
+    /// Loads only the model that judges an evaluation. That is the [replacement](Self::model) if there
+    /// is one, or else the file's `[models.judge]`, or else its `[models.default]`.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such model, or the file's models are invalid.
     pub fn judge(self) -> Result<Arc<dyn Model>, Error> {
-        let source = self.source()?;
-        Loader::new(&self, &source)?.judge().map_err(|error| source.explain(error))
+        let files = FileSet::open(&self.options)?;
+        Loader::new(&self.options, &files)?.judge().map_err(|error| files.locate_error(error))
     }
 
-    /// Makes the model that `provider/name` stands for, as [`model`](Self::model) does, from the
-    /// environment alone.
-    #[doc(hidden)]
+    /// Makes the model that `provider/name` stands for, as [`model`](Self::model) does, but with no
+    /// team file. Its key and its server come from the environment, and no `.env` is read.
+    ///
+    /// # Errors
+    ///
+    /// If the provider is unknown, or needs a key that is not set.
     pub fn model_alone(host: &Host, name: &str) -> Result<Arc<dyn Model>, Error> {
         let file = host.team_file("team.toml").model(name);
-        let empty = Files::Memory([(file.path.clone(), Vec::new())].into());
-        // As for an export, no `.env` is read, since the user has named no folder.
-        let source = Source { is_foreign: true, ..Source::new(empty, file.path.clone()) };
-        Loader::new(&file, &source)?.judge()
+        Loader::new(&file.options, &FileSet::empty(&file.options.path))?.judge()
     }
 
-    pub(crate) async fn load_recorded(self, recording: &Recording) -> Result<Team, Error> {
-        let origin = recording.origin()?;
-        let texts =
-            origin.files.iter().map(|(name, text)| (name.clone(), text.clone().into_bytes()));
-        let files = texts
-            .chain(recording.plugins(&origin)?)
-            .map(|(name, bytes)| (origin.folder().join(name), bytes));
-        let source =
-            Source::new(Files::Memory(files.collect()), origin.folder().join(&origin.root));
-        let source = Source { is_foreign: recording.is_imported(), is_stored: true, ..source };
-        Loader::new(&self, &source)?.team().await
+    async fn load_with_notes(self) -> Result<(Team, Vec<FileError>), Error> {
+        let files = FileSet::open(&self.options)?;
+        let loader = Loader::new(&self.options, &files)?;
+        let loaded = loader.load().await.map_err(|error| files.locate_error(error))?;
+        Ok((loaded.team, loaded.unchecked))
     }
+}
 
-    fn source(&self) -> Result<Source, FileError> {
-        if autogen::is_export(&self.path) {
-            return autogen::source(&self.path, &self.on_warning);
-        }
-        Ok(Source::new(Files::Disk, Files::Disk.team_at(self.path.clone())))
+impl fmt::Debug for TeamFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("TeamFile")
+            .field("path", &self.options.path)
+            .field("model", &self.options.model)
+            .finish_non_exhaustive()
     }
 }

@@ -1,110 +1,150 @@
-//! Where a host keeps things.
+//! A host's settings, and their defaults from the environment.
 
 use std::{
-    env,
+    any, env, fmt,
     path::PathBuf,
     sync::{Arc, OnceLock},
 };
 
 use bytesize::ByteSize;
 use etcetera::BaseStrategy as _;
-use folkmoot_core::{journal::WorkspaceStore, run::Scheduler};
+use folkmoot_core::{
+    journal::{MemoryStore, Store, WorkspaceStore},
+    run::{RunServices, Scheduler},
+};
 use folkmoot_store::SqliteStore;
 
-use super::{Backend, Host, Listener, Shared};
-use crate::{Error, Preparation, protection::ProtectedFiles};
+use super::{Backend, Host, HostInner, ProgressListener};
+use crate::{error::Error, protection::ProtectedFiles, sandbox::Preparation};
 
-const TOTAL_MEMORY: u64 = 4 << 30;
+const DEFAULT_TOTAL_MEMORY: u64 = 4 << 30;
 
 /// Describes a [`Host`].
+///
+/// ```
+/// use folkmoot_host::Host;
+///
+/// let host = Host::builder()
+///     .store("data/runs.db")
+///     .cache("data/cache")
+///     .total_memory(2 << 30)
+///     .build()?;
+/// assert!(host.cache()?.ends_with("cache"));
+/// # Ok::<(), folkmoot_host::Error>(())
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct HostBuilder {
-    store: Option<Location>,
+    store: Option<StoreLocation>,
+    memory_store: Option<Arc<dyn MemoryStore>>,
     is_for_one_run: bool,
     cache: Option<PathBuf>,
     total_memory: Option<u64>,
     workspaces: Option<PathBuf>,
     bucket: Option<String>,
     scheduler: Option<Arc<dyn Scheduler>>,
-    on_progress: Option<Box<Listener>>,
+    on_progress: Option<Box<ProgressListener>>,
 }
 
-enum Location {
+enum StoreLocation {
     File(PathBuf),
     Memory,
     #[cfg(feature = "postgres")]
     Postgres(String),
+    Custom(Backend),
 }
 
 impl HostBuilder {
     /// Keeps runs in this SQLite file. The default is `FOLKMOOT_STORE`, or else `folkmoot/runs.db`
     /// in the user's data folder.
     pub fn store(mut self, path: impl Into<PathBuf>) -> Self {
-        self.store = Some(Location::File(path.into()));
+        self.store = Some(StoreLocation::File(path.into()));
         self
     }
 
     /// Keeps runs in the PostgreSQL database at this URL.
     #[cfg(feature = "postgres")]
     pub fn store_in_postgres(mut self, url: impl Into<String>) -> Self {
-        self.store = Some(Location::Postgres(url.into()));
+        self.store = Some(StoreLocation::Postgres(url.into()));
         self
     }
 
-    /// Keeps runs only as long as the host lasts.
+    /// Keeps runs and memories only as long as the host lasts.
     pub fn store_in_memory(mut self) -> Self {
-        self.store = Some(Location::Memory);
+        self.store = Some(StoreLocation::Memory);
         self
     }
 
-    /// Lets a SQLite store block the runtime, on which there is nothing else to do.
-    #[doc(hidden)]
+    /// Keeps runs in a [store of your own](crate::store). Pass an `Arc` to go on using it yourself.
+    ///
+    /// The tools `remember` and `recall` then fail, unless you also call
+    /// [`memories_in`](Self::memories_in).
+    pub fn store_in<S: Store + 'static>(mut self, store: S) -> Self {
+        let backend = Backend::Custom { store: Arc::new(store), type_name: any::type_name::<S>() };
+        self.store = Some(StoreLocation::Custom(backend));
+        self
+    }
+
+    /// Keeps the facts of [`remember` and `recall`](crate::memory) in a store of your own. By
+    /// default they are in the same SQLite or PostgreSQL database as the runs.
+    pub fn memories_in(mut self, store: impl MemoryStore + 'static) -> Self {
+        self.memory_store = Some(Arc::new(store));
+        self
+    }
+
+    /// Lets a SQLite file be read and written on the calling thread, which blocks the runtime.
+    ///
+    /// Use this only in a process that has one run and nothing else to do. Such a process waits for
+    /// each write anyway, and saves the cost of waking another thread for it.
     pub fn for_one_run(mut self) -> Self {
         self.is_for_one_run = true;
         self
     }
 
-    /// Keeps runtimes and compiled code in this folder, which only trusted users may be able to
+    /// Keeps runtimes and compiled code in this folder, which only trusted users should be able to
     /// write. The default is `FOLKMOOT_CACHE`, or else `folkmoot` in the user's cache folder.
     pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
         self.cache = Some(folder.into());
         self
     }
 
-    /// The bytes of memory that all plugins and scripts have between them. One that finds none
-    /// free waits. The default is `FOLKMOOT_TOTAL_MEMORY`, or else 4 GiB.
+    /// Sets how many bytes of memory all plugins and scripts may use together. A call waits while
+    /// none is free. The default is `FOLKMOOT_TOTAL_MEMORY`, or else 4 GiB.
     pub fn total_memory(mut self, bytes: u64) -> Self {
         self.total_memory = Some(bytes);
         self
     }
 
-    /// Gives each run that runs code a workspace under this folder. The default is
-    /// `FOLKMOOT_WORKSPACES`, or else `workspaces` beside a SQLite file, `folkmoot/workspaces` in the
-    /// user's data folder for PostgreSQL, and the temporary folder for a store in memory.
+    /// Gives each run that runs code a workspace under this folder.
+    ///
+    /// The default is `FOLKMOOT_WORKSPACES`, or else depends on the store. It is `workspaces` beside
+    /// a SQLite file, the temporary folder for [`store_in_memory`](Self::store_in_memory), and
+    /// `folkmoot/workspaces` in the user's data folder for any other store.
     pub fn workspaces(mut self, folder: impl Into<PathBuf>) -> Self {
         self.workspaces = Some(folder.into());
         self
     }
 
-    /// Also keeps their files at `s3://BUCKET/PREFIX`, so that they follow a run to another machine.
-    /// The `AWS_` variables say how to reach it. The default is `FOLKMOOT_WORKSPACES`, if that is
-    /// such a URL.
+    /// Also keeps workspaces' files at `s3://BUCKET/PREFIX`, so that they follow a run to another
+    /// machine. The `AWS_` variables say how to reach the bucket. The default is
+    /// `FOLKMOOT_WORKSPACES`, if that is such a URL.
     #[cfg(feature = "s3")]
     pub fn workspaces_in_s3(mut self, url: impl Into<String>) -> Self {
         self.bucket = Some(url.into());
         self
     }
 
-    /// Submits the runs that it starts or resumes to [workers](Host::worker), and follows them.
-    /// They have no [`TextDelta`](crate::Event::TextDelta), and do not wait for their reader.
+    /// Submits the runs that the host starts or resumes to [workers](Host::worker), and follows them.
+    /// Such runs emit no [`TextDelta`](crate::event::Event::TextDelta), and do not wait for their
+    /// events to be read.
     #[cfg(feature = "temporal")]
-    pub fn temporal(mut self, temporal: crate::Temporal) -> Self {
+    pub fn temporal(mut self, temporal: folkmoot_temporal::Temporal) -> Self {
         self.scheduler = Some(Arc::new(temporal));
         self
     }
 
-    /// Hears of the slow steps of a first use, and `None` when each is over.
+    /// Calls `listener` during each slow step of preparing a sandbox, and with `None` when that step
+    /// is over.
     pub fn on_progress(
         mut self,
         listener: impl Fn(Option<&Preparation>) + Send + Sync + 'static,
@@ -117,74 +157,124 @@ impl HostBuilder {
     ///
     /// # Errors
     ///
-    /// If there is no place for the store, or a `FOLKMOOT_` variable cannot be used.
-    pub fn build(self) -> Result<Host, Error> {
-        let location = self.store.map_or_else(default_store, Ok)?;
-        let store_file =
-            if let Location::File(path) = &location { Some(path.clone()) } else { None };
-        let (backend, usual_workspaces) = match location {
-            Location::File(path) => (
-                Backend::Sqlite(Arc::new(if self.is_for_one_run {
-                    SqliteStore::blocking(&path)
-                } else {
-                    SqliteStore::new(&path)
-                })),
-                Ok(path.with_file_name("workspaces")),
-            ),
-            Location::Memory => {
-                (Backend::Sqlite(SqliteStore::in_memory().into()), Ok::<_, Error>(env::temp_dir()))
-            }
-            #[cfg(feature = "postgres")]
-            Location::Postgres(url) => (
-                Backend::Postgres(folkmoot_store::PostgresStore::new(&url)?.into()),
-                in_data_folder("workspaces", "FOLKMOOT_WORKSPACES"),
-            ),
+    /// If a default needs a home folder and there is none, or if a URL or a `FOLKMOOT_` variable is
+    /// invalid.
+    pub fn build(mut self) -> Result<Host, Error> {
+        self.read_workspaces_variable();
+        let location = match self.store {
+            Some(location) => location,
+            None => default_store()?,
         };
-        let usual_cache =
-            || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("folkmoot"));
-        let (folder, bucket) =
-            match variable("FOLKMOOT_WORKSPACES").filter(|_| self.workspaces.is_none()) {
-                Some(url) if url.to_string_lossy().contains("://") => {
-                    (None, Some(url.display().to_string()))
-                }
-                folder => (folder, None),
-            };
-        let workspaces = self.workspaces.or(folder).map_or(usual_workspaces, Ok)?;
-        Ok(Host(Arc::new(Shared {
+        let store_file = location.file();
+        let default_workspaces = location.default_workspaces();
+        let backend = location.into_backend(self.is_for_one_run)?;
+        let workspaces = match self.workspaces {
+            Some(folder) => folder,
+            None => default_workspaces?,
+        };
+        let total_memory = match self.total_memory {
+            Some(bytes) => bytes,
+            None => default_total_memory()?,
+        };
+        Ok(Host(Arc::new(HostInner {
+            protected_files: Arc::new(ProtectedFiles::new(store_file, workspaces.clone())),
+            services: RunServices {
+                store: backend.store(),
+                workspaces,
+                workspace_store: self.bucket.as_deref().map(workspace_store).transpose()?,
+                scheduler: self.scheduler,
+            },
+            memory_store: self.memory_store.or_else(|| backend.memory_store()),
             backend,
-            cache: self.cache.or_else(|| variable("FOLKMOOT_CACHE")).or_else(usual_cache),
-            total_memory: self.total_memory.map_or_else(default_total_memory, Ok)?,
-            protected: Arc::new(ProtectedFiles::new(store_file, workspaces.clone())),
-            workspaces,
-            workspace_store: self.bucket.or(bucket).as_deref().map(workspace_store).transpose()?,
-            scheduler: self.scheduler,
-            on_progress: self.on_progress,
+            cache: self.cache.or_else(default_cache),
+            total_memory,
+            on_progress: self.on_progress.unwrap_or_else(|| Box::new(|_| {})),
             runtime: OnceLock::new(),
         })))
     }
-}
 
-fn default_store() -> Result<Location, Error> {
-    let Some(place) = variable("FOLKMOOT_STORE") else {
-        return in_data_folder("runs.db", "FOLKMOOT_STORE").map(Location::File);
-    };
-    let refuse = |fault: &str| Err(Error::Environment(format!("FOLKMOOT_STORE {fault}")));
-    let text = place.to_string_lossy().into_owned();
-    match text.split_once("://") {
-        None => Ok(Location::File(place)),
-        #[cfg(feature = "postgres")]
-        Some(("postgres" | "postgresql", _)) => Ok(Location::Postgres(text)),
-        #[cfg(not(feature = "postgres"))]
-        Some(("postgres" | "postgresql", _)) => {
-            refuse("names PostgreSQL, and this program was built without the feature `postgres`")
+    /// `FOLKMOOT_WORKSPACES` names a folder or a bucket. It is ignored once a folder has been chosen.
+    fn read_workspaces_variable(&mut self) {
+        if self.workspaces.is_some() {
+            return;
         }
-        Some(_) => refuse("must be the path of a SQLite file, or a postgres:// URL"),
+        match variable("FOLKMOOT_WORKSPACES") {
+            Some(url) if url.to_string_lossy().contains("://") => {
+                self.bucket.get_or_insert(url.display().to_string());
+            }
+            folder => self.workspaces = folder,
+        }
     }
 }
 
+/// The store is left out, since its URL may hold a password.
+impl fmt::Debug for HostBuilder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("HostBuilder")
+            .field("cache", &self.cache)
+            .field("total_memory", &self.total_memory)
+            .field("workspaces", &self.workspaces)
+            .finish_non_exhaustive()
+    }
+}
+
+impl StoreLocation {
+    fn file(&self) -> Option<PathBuf> {
+        match self {
+            Self::File(path) => Some(path.clone()),
+            _ => None,
+        }
+    }
+
+    fn default_workspaces(&self) -> Result<PathBuf, Error> {
+        match self {
+            Self::File(path) => Ok(path.with_file_name("workspaces")),
+            Self::Memory => Ok(env::temp_dir()),
+            _ => in_data_folder("workspaces", "FOLKMOOT_WORKSPACES"),
+        }
+    }
+
+    fn into_backend(self, may_block: bool) -> Result<Backend, Error> {
+        Ok(match self {
+            Self::File(path) if may_block => Backend::Sqlite(SqliteStore::blocking(path).into()),
+            Self::File(path) => Backend::Sqlite(SqliteStore::new(path).into()),
+            Self::Memory => Backend::Sqlite(SqliteStore::in_memory().into()),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(url) => {
+                Backend::Postgres(folkmoot_store::PostgresStore::new(&url)?.into())
+            }
+            Self::Custom(backend) => backend,
+        })
+    }
+}
+
+fn default_store() -> Result<StoreLocation, Error> {
+    let Some(value) = variable("FOLKMOOT_STORE") else {
+        return in_data_folder("runs.db", "FOLKMOOT_STORE").map(StoreLocation::File);
+    };
+    let invalid = |reason: &str| Err(Error::Environment(format!("FOLKMOOT_STORE {reason}")));
+    let text = value.to_string_lossy().into_owned();
+    match text.split_once("://") {
+        None => Ok(StoreLocation::File(value)),
+        #[cfg(feature = "postgres")]
+        Some(("postgres" | "postgresql", _)) => Ok(StoreLocation::Postgres(text)),
+        #[cfg(not(feature = "postgres"))]
+        Some(("postgres" | "postgresql", _)) => {
+            invalid("names PostgreSQL, and this program was built without the feature `postgres`")
+        }
+        Some(_) => invalid("must be the path of a SQLite file, or a postgres:// URL"),
+    }
+}
+
+fn default_cache() -> Option<PathBuf> {
+    variable("FOLKMOOT_CACHE")
+        .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("folkmoot")))
+}
+
 fn default_total_memory() -> Result<u64, Error> {
-    let Some(text) = variable("FOLKMOOT_TOTAL_MEMORY") else { return Ok(TOTAL_MEMORY) };
-    // A bare number such as 8 is bytes, which was hardly meant.
+    let Some(text) = variable("FOLKMOOT_TOTAL_MEMORY") else { return Ok(DEFAULT_TOTAL_MEMORY) };
+    // A bare number such as 8 is read as bytes, so a very small size is almost surely a typo.
     match text.to_string_lossy().trim().parse::<ByteSize>() {
         Ok(size) if size >= ByteSize::mib(1) => Ok(size.as_u64()),
         _ => Err(Error::Environment(
@@ -205,9 +295,10 @@ fn workspace_store(_: &str) -> Result<Arc<dyn WorkspaceStore>, Error> {
     ))
 }
 
-fn in_data_folder(name: &str, instead: &str) -> Result<PathBuf, Error> {
+/// If there is no home folder, the error suggests setting `variable_name`.
+fn in_data_folder(name: &str, variable_name: &str) -> Result<PathBuf, Error> {
     let home = etcetera::choose_base_strategy()
-        .map_err(|_| Error::Environment(format!("there is no home folder; set {instead}")))?;
+        .map_err(|_| Error::Environment(format!("there is no home folder; set {variable_name}")))?;
     Ok(home.data_dir().join("folkmoot").join(name))
 }
 

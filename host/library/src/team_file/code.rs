@@ -1,55 +1,100 @@
 //! The `[code]` table.
 
-use folkmoot_core::types::ConfigPath;
+use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
 
-use super::{document::Document, schema, values::Maybe as _};
-use crate::{Error, Host, Sandbox, SandboxOptions, TeamError};
+use folkmoot_core::types::{ConfigPath, TeamError};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-pub(super) const TOOL: &str = "run_code";
+use super::{
+    document::Document,
+    values::{Maybe as _, Size, TimeSpan},
+};
+use crate::{
+    error::Error,
+    host::Host,
+    sandbox::{Sandbox, SandboxOptions},
+};
 
-/// The team's sandbox, if any of its agents runs code. Either way, guests are kept from its files.
-pub(super) async fn sandbox(
-    host: &Host,
-    document: &Document<'_>,
-    file: &schema::File,
-) -> Result<Option<Sandbox>, Error> {
-    host.protected_files().add_team(document.path(), &document.parse()?);
-    let options = options(document, &file.code).map_err(|mistake| document.problem(&mistake))?;
-    if !file.tools().contains(&TOOL) {
-        return Ok(None);
+/// The name of the tool that runs code.
+pub(super) const RUN_CODE: &str = "run_code";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a [code] table")]
+#[schemars(rename = "Code")]
+pub(super) struct CodeTable {
+    /// Pure-Python packages, with optional versions.
+    packages: Vec<String>,
+    /// Font files for matplotlib.
+    fonts: Vec<PathBuf>,
+    /// Folders that code may read, by the path at which it sees them.
+    mounts: BTreeMap<String, PathBuf>,
+    /// Hosts that code may fetch from.
+    http: Vec<String>,
+    /// Environment variables.
+    env: BTreeMap<String, String>,
+    /// How much one script may compute. An instruction costs about one unit.
+    fuel: Option<u64>,
+    /// The memory of one script, including the interpreter's own 105 MiB.
+    memory: Option<Size>,
+    /// How long one script may take.
+    timeout: Option<TimeSpan>,
+    /// How much the workspace and `/tmp` may hold together.
+    disk: Option<Size>,
+    /// How many files and folders the workspace and `/tmp` may hold together.
+    max_files: Option<u64>,
+    /// How much of stdout is kept. As much of stderr is kept too.
+    output: Option<Size>,
+    /// How many scripts may run at once, over all the team's runs.
+    max_parallel: Option<NonZeroUsize>,
+    /// How many tool calls one script may make.
+    max_tool_calls: Option<u32>,
+}
+
+impl CodeTable {
+    pub(super) fn options(&self, document: &Document) -> Result<SandboxOptions, TeamError> {
+        let at = |path: ConfigPath| move |error: Error| TeamError::new(path, error.to_string());
+        let key = |key| ConfigPath::top("code").key(key);
+        let mut options = SandboxOptions::default();
+        for (index, package) in self.packages.iter().enumerate() {
+            options = options.package(package).map_err(at(key("packages").index(index)))?;
+        }
+        for (index, host) in self.http.iter().enumerate() {
+            options = options.http(host).map_err(at(key("http").index(index)))?;
+        }
+        for (guest_path, folder) in &self.mounts {
+            options = options
+                .mount(guest_path, document.resolve(folder))
+                .map_err(at(key("mounts").key(guest_path)))?;
+        }
+        for font in &self.fonts {
+            options = options.font(document.resolve(font));
+        }
+        for (name, value) in &self.env {
+            options = options.env(name, value);
+        }
+        Ok(options
+            .maybe(self.fuel, SandboxOptions::fuel)
+            .maybe(self.memory.map(Size::bytes), SandboxOptions::memory)
+            .maybe(self.timeout.map(TimeSpan::duration), SandboxOptions::timeout)
+            .maybe(self.disk.map(Size::bytes), SandboxOptions::disk)
+            .maybe(self.max_files, SandboxOptions::max_files)
+            .maybe(self.output.map(Size::bytes), SandboxOptions::output)
+            .maybe(self.max_parallel, SandboxOptions::max_parallel)
+            .maybe(self.max_tool_calls, SandboxOptions::max_tool_calls))
     }
-    host.sandbox(options).await.map(Some).map_err(|error| match error {
-        Error::Usage(fault) => {
-            document.problem(&TeamError::new(ConfigPath::top("code"), fault)).into()
+}
+
+/// Makes the sandbox. An error in its settings is reported at the file's `[code]` table.
+pub(super) async fn prepare(
+    host: &Host,
+    options: SandboxOptions,
+    document: &Document<'_>,
+) -> Result<Sandbox, Error> {
+    host.sandbox(options).await.map_err(|error| match error {
+        Error::Usage(message) => {
+            document.locate(&TeamError::new(ConfigPath::top("code"), message)).into()
         }
         other => other,
     })
-}
-
-fn options(document: &Document, code: &schema::Code) -> Result<SandboxOptions, TeamError> {
-    let at = |place: ConfigPath| move |error: Error| TeamError::new(place, error.to_string());
-    let key = |key| ConfigPath::top("code").key(key);
-    let mut options = SandboxOptions::default();
-    for (index, package) in code.packages.iter().enumerate() {
-        options = options.package(package).map_err(at(key("packages").index(index)))?;
-    }
-    for (index, host) in code.http.iter().enumerate() {
-        options = options.http(host).map_err(at(key("http").index(index)))?;
-    }
-    for (guest, folder) in &code.mounts {
-        options =
-            options.mount(guest, document.beside(folder)).map_err(at(key("mounts").key(guest)))?;
-    }
-    let options =
-        code.fonts.iter().fold(options, |options, font| options.font(document.beside(font)));
-    let options = code.env.iter().fold(options, |options, (name, value)| options.env(name, value));
-    Ok(options
-        .maybe(code.fuel, SandboxOptions::fuel)
-        .maybe(code.memory.map(|size| size.0), SandboxOptions::memory)
-        .maybe(code.timeout.map(|span| span.0), SandboxOptions::timeout)
-        .maybe(code.disk.map(|size| size.0), SandboxOptions::disk)
-        .maybe(code.max_files, SandboxOptions::max_files)
-        .maybe(code.output.map(|size| size.0), SandboxOptions::output)
-        .maybe(code.max_parallel, SandboxOptions::max_parallel)
-        .maybe(code.max_tool_calls, SandboxOptions::max_tool_calls))
 }

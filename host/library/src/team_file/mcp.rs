@@ -1,131 +1,148 @@
-//! The `[mcp]` tables.
+//! The `[mcp.NAME]` tables.
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use folkmoot_core::types::{ConfigPath, text::quoted};
+use folkmoot_core::types::{ConfigPath, TeamError, text::quoted};
+use folkmoot_mcp::{McpError, McpServer};
 use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     document::Document,
-    origin::StandIn,
     plugins::Plugins,
-    values::{Maybe as _, Pairs, Size, Span},
+    values::{Maybe as _, Pairs, Size, TimeSpan},
 };
-use crate::{FileError, McpError, McpServer, TeamError, Tool};
-
-pub(super) type Servers = BTreeMap<String, Server>;
+use crate::{error::FileError, origin::ReplayTool};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [mcp.files]")]
-pub(super) struct Server {
+#[schemars(rename = "Server")]
+pub(super) struct ServerTable {
     /// A program that speaks MCP on stdio.
     command: Option<PathBuf>,
-    /// Its arguments.
+    /// The program's arguments.
     #[serde(default)]
     args: Vec<String>,
-    /// Its variables.
+    /// The program's environment variables.
     #[serde(default)]
     env: Pairs,
-    /// The folder that it runs in. The default is the team file's.
+    /// The folder that the program runs in. The default is the team file's folder.
     folder: Option<PathBuf>,
     /// Instead of `command`, a server that speaks streamable HTTP.
     url: Option<String>,
-    /// Sent with every request to `url`.
+    /// Headers that are sent with every request to `url`.
     #[serde(default)]
     headers: Pairs,
-    /// For one call.
-    timeout: Option<Span>,
-    /// For starting, the handshake and the list of tools.
-    start_timeout: Option<Span>,
-    /// For one message from the server.
+    /// How long one call may take.
+    timeout: Option<TimeSpan>,
+    /// How long the server may take to start, complete the handshake and list its tools.
+    start_timeout: Option<TimeSpan>,
+    /// The largest message that is accepted from the server.
     max_message: Option<Size>,
 }
 
-/// Checks every table. With `connect`, also starts the servers and adds their tools.
-pub(super) async fn load(
+/// Checks every table, and returns the servers by name without starting any.
+pub(super) fn check<'a>(
+    document: &Document,
+    tables: &'a BTreeMap<String, ServerTable>,
+) -> Result<BTreeMap<&'a str, McpServer>, FileError> {
+    let mut servers = BTreeMap::new();
+    for (name, table) in tables {
+        let server = table.build(name, document).map_err(|error| document.locate(&error))?;
+        servers.insert(name.as_str(), server);
+    }
+    Ok(servers)
+}
+
+/// Starts or contacts all the servers at once, and adds their tools.
+pub(super) async fn connect(
     document: &Document<'_>,
-    servers: &Servers,
-    connect: bool,
+    servers: BTreeMap<&str, McpServer>,
     plugins: &mut Plugins,
 ) -> Result<(), FileError> {
-    let described =
-        servers.iter().map(|(name, table)| Ok((name, describe(document, name, table)?)));
-    let described: Vec<_> =
-        described.collect::<Result<_, _>>().map_err(|mistake| document.problem(&mistake))?;
-    if !connect {
-        return Ok(());
+    let mut connections = Vec::new();
+    for (name, server) in servers {
+        connections.push(async move {
+            let tools = server.connect(name).await.map_err(|error| team_error(name, &error))?;
+            Ok((name, tools))
+        });
     }
-    let connecting = described.into_iter().map(|(name, server)| async move {
-        server.connect(name).await.map(|tools| (name, tools)).map_err(|error| mistake(name, &error))
-    });
-    for (name, server) in try_join_all(connecting).await.map_err(|it| document.problem(&it))? {
-        let warn = |warning| document.problem(&TeamError::new(place(name), warning));
-        plugins.warnings.extend(server.warnings().iter().map(warn));
+    let connected = try_join_all(connections).await.map_err(|error| document.locate(&error))?;
+    for (name, server) in connected {
+        for warning in server.warnings() {
+            plugins.mcp_warnings.push(document.locate(&TeamError::new(path_of(name), warning)));
+        }
         plugins.catalog.add(name, server.tools());
     }
     Ok(())
 }
 
-/// Takes each wanted tool that nothing else has to be a server's, without asking the servers.
-/// Gives a note of what is then not known, if there are servers.
-pub(super) fn assume(
+/// Assumes that each named tool which no other source has belongs to a server, without asking the
+/// servers. If there are any servers, returns a note on what has therefore not been checked.
+pub(super) fn assume_tools(
     document: &Document,
-    servers: &Servers,
-    wanted: &[&str],
+    servers: &BTreeMap<String, ServerTable>,
+    references: &[&str],
     plugins: &mut Plugins,
 ) -> Option<FileError> {
     let first_server = servers.keys().next()?;
-    let mut wanted = wanted.to_vec();
-    // `SERVER/NAME` comes first, since it gives `NAME` a source too.
-    wanted.sort_by_key(|tool| (!tool.contains('/'), *tool));
-    wanted.dedup();
-    for tool in wanted {
-        let (source, name) = match tool.rsplit_once('/') {
-            Some((server, "*")) if servers.contains_key(server) => (server, tool),
+    let mut references = references.to_vec();
+    // `SERVER/NAME` is handled first, because the tool that it adds also satisfies a plain `NAME`.
+    references.sort_by_key(|reference| (!reference.contains('/'), *reference));
+    references.dedup();
+    for reference in references {
+        let (source, name) = match reference.rsplit_once('/') {
+            Some((server, "*")) if servers.contains_key(server) => (server, reference),
             Some((server, name)) if servers.contains_key(server) => (server, name),
-            _ if plugins.catalog.matching(tool).next().is_some() => continue,
-            _ => ("", tool),
+            _ if plugins.catalog.contains(reference) => continue,
+            _ => ("", reference),
         };
-        let stand_in: Arc<dyn Tool> = Arc::new(StandIn::named(name));
-        plugins.catalog.add(source, [stand_in]);
-        plugins.assumed.push(tool.into());
+        plugins.catalog.add(source, [Arc::new(ReplayTool::named(name)) as _]);
+        plugins.assumed_tools.push(reference.into());
     }
     let mut note = format!("no MCP server was started or reached ({})", quoted(servers.keys()));
-    if !plugins.assumed.is_empty() {
-        note += &format!(", so these tools are not checked: {}", quoted(&plugins.assumed));
+    if !plugins.assumed_tools.is_empty() {
+        note += &format!(", so these tools are not checked: {}", quoted(&plugins.assumed_tools));
     }
-    Some(document.problem(&TeamError::new(place(first_server), note)))
+    Some(document.locate(&TeamError::new(path_of(first_server), note)))
 }
 
-fn describe(document: &Document, name: &str, table: &Server) -> Result<McpServer, TeamError> {
-    let server = match (&table.command, &table.url) {
-        (Some(command), None) => McpServer::command(command).folder(document.beside(".")),
-        (None, Some(url)) => McpServer::url(url),
-        _ => {
-            let fault = format!("the MCP server `{name}` needs exactly one of `command` and `url`");
-            return Err(TeamError::new(place(name), fault)
-                .or_hint("`command` starts a program; `url` reaches a server that is running"));
+impl ServerTable {
+    fn build(&self, name: &str, document: &Document) -> Result<McpServer, TeamError> {
+        let mut server = match (&self.command, &self.url) {
+            (Some(command), None) => McpServer::command(command).folder(document.resolve(".")),
+            (None, Some(url)) => McpServer::url(url),
+            _ => {
+                let message =
+                    format!("the MCP server `{name}` needs exactly one of `command` and `url`");
+                return Err(TeamError::new(path_of(name), message).or_hint(
+                    "`command` starts a program; `url` reaches a server that is running",
+                ));
+            }
+        };
+        for (variable, value) in self.env.iter() {
+            server = server.env(variable, value);
         }
-    };
-    let server = table.env.0.iter().fold(server, |server, (name, value)| server.env(name, value));
-    let server =
-        table.headers.0.iter().fold(server, |server, (name, value)| server.header(name, value));
-    let server = server
-        .args(&table.args)
-        .maybe(table.folder.as_ref().map(|folder| document.beside(folder)), McpServer::folder)
-        .maybe(table.timeout.map(|span| span.0), McpServer::timeout)
-        .maybe(table.start_timeout.map(|span| span.0), McpServer::start_timeout)
-        .maybe(table.max_message.map(|size| size.0), McpServer::max_message);
-    server.check().map(|()| server).map_err(|error| mistake(name, &error))
+        for (header, value) in self.headers.iter() {
+            server = server.header(header, value);
+        }
+        let server = server
+            .args(&self.args)
+            .maybe(self.folder.as_ref().map(|folder| document.resolve(folder)), McpServer::folder)
+            .maybe(self.timeout.map(TimeSpan::duration), McpServer::timeout)
+            .maybe(self.start_timeout.map(TimeSpan::duration), McpServer::start_timeout)
+            .maybe(self.max_message.map(Size::bytes), McpServer::max_message);
+        server.check().map_err(|error| team_error(name, &error))?;
+        Ok(server)
+    }
 }
 
-fn mistake(name: &str, error: &McpError) -> TeamError {
-    TeamError::new(place(name).key(error.key()), error.message())
+fn team_error(server: &str, error: &McpError) -> TeamError {
+    TeamError::new(path_of(server).key(error.key()), error.message())
         .maybe(error.hint(), TeamError::or_hint)
 }
 
-fn place(name: &str) -> ConfigPath {
-    ConfigPath::top("mcp").key(name)
+fn path_of(server: &str) -> ConfigPath {
+    ConfigPath::top("mcp").key(server)
 }

@@ -1,25 +1,31 @@
 //! The `[memory]` table.
 
 use folkmoot_core::types::ConfigPath;
+use folkmoot_models::{Embeddings, Provider};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{document::Document, model, values::Maybe as _, variables::Variables};
-use crate::{Embeddings, FileError, Host, Memory, Provider};
+use super::{
+    document::Document,
+    model::{self, LoadError},
+    values::Maybe as _,
+    variables::Variables,
+};
+use crate::{error::FileError, host::Host, memory::Memory};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a [memory] table")]
 #[schemars(rename = "Memory")]
-pub(super) struct Table {
-    /// Whether each user has their own facts.
+pub(super) struct MemoryTable {
+    /// Whether each user has their own facts, or the whole team shares them.
     scope: Scope,
-    /// Teams whose memories have one name share them.
+    /// Teams share their facts if their memories have the same name.
     name: Option<String>,
-    /// An endpoint like OpenAI's, to search by meaning.
-    embeddings: Option<Endpoint>,
+    /// An OpenAI-compatible embeddings endpoint, for searching by meaning.
+    embeddings: Option<EmbeddingsTable>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Scope {
     #[default]
@@ -30,37 +36,39 @@ enum Scope {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [memory.embeddings] table")]
 #[schemars(rename = "Embeddings")]
-struct Endpoint {
+struct EmbeddingsTable {
     model: String,
     base_url: Option<String>,
     api_key: Option<String>,
 }
 
-impl Table {
-    pub(super) fn memory(
+impl MemoryTable {
+    pub(super) fn build(
         &self,
         host: &Host,
         document: &Document,
         variables: &mut Variables,
     ) -> Result<Memory, FileError> {
-        let memory = host.memory().maybe(self.name.as_ref(), Memory::named);
-        let memory = match self.scope {
-            Scope::User => memory,
-            Scope::Team => memory.for_team(),
-        };
-        let Some(Endpoint { model, base_url, api_key }) = &self.embeddings else {
-            return Ok(memory);
-        };
-        let place = ConfigPath::top("memory").key("embeddings");
-        let key =
-            model::key(Provider::OpenAi, api_key.as_deref(), base_url.is_some(), &place, variables);
-        let (key, base_url) = (
-            key.map_err(|fault| fault.in_file(document))?,
-            base_url.as_deref().or(Provider::OpenAi.base_url()),
-        );
-        let embeddings = Embeddings::new(model, base_url.unwrap_or_default(), key.as_deref());
-        Ok(memory.with_embeddings(
-            embeddings.map_err(|error| document.problem(&model::mistake(&place, &error)))?,
-        ))
+        let mut memory = host.memory().maybe(self.name.as_ref(), Memory::named);
+        if self.scope == Scope::Team {
+            memory = memory.for_team();
+        }
+        if let Some(table) = &self.embeddings {
+            let embeddings = table.build(variables).map_err(|error| error.locate(document))?;
+            memory = memory.with_embeddings(embeddings);
+        }
+        Ok(memory)
+    }
+}
+
+impl EmbeddingsTable {
+    fn build(&self, variables: &mut Variables) -> Result<Embeddings, LoadError> {
+        let path = ConfigPath::top("memory").key("embeddings");
+        let provider = Provider::OpenAi;
+        let base_url = self.base_url.as_deref();
+        let key = model::api_key(provider, self.api_key.as_deref(), base_url, &path, variables)?;
+        let base_url = base_url.or(provider.base_url()).unwrap_or_default();
+        Embeddings::new(&self.model, base_url, key.as_deref())
+            .map_err(|error| model::setting_error(&path, &error).into())
     }
 }

@@ -2,8 +2,11 @@
 
 use std::{num::NonZeroU16, path::PathBuf, sync::Arc};
 
-use folkmoot_core::types::ConfigPath;
-use folkmoot_models::EXAMPLE_MODEL;
+use folkmoot_core::{
+    model::{Model, Profile},
+    types::{ConfigPath, Price, TeamError},
+};
+use folkmoot_models::{EXAMPLE_MODEL, Provider, Remote, RemoteBuilder, Scripted, SettingError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -11,33 +14,30 @@ use serde_json::{Map, Value};
 use super::{
     document::Document,
     script,
-    values::{Maybe as _, Pairs, Span},
+    values::{Maybe as _, Pairs, TimeSpan},
     variables::Variables,
 };
-use crate::{
-    FileError, Model, Price, Profile, Provider, Remote, RemoteBuilder, Scripted, SettingError,
-    TeamError, files::Files,
-};
+use crate::{error::FileError, files::Files};
 
 const SCRIPTED: &str = "scripted";
 
-/// A model. Each provider reads its own keys, so changing `provider` alone changes the model.
+/// A model. Each provider reads only the keys that it uses, so you can switch by changing `provider`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [models.default]")]
 #[schemars(rename = "Model")]
-pub(super) struct Table {
-    /// Who serves it.
-    #[schemars(extend("examples" = providers()))]
+pub(super) struct ModelTable {
+    /// Who serves the model.
+    #[schemars(extend("examples" = provider_names()))]
     provider: String,
-    /// Their name for it.
+    /// The provider's name for the model.
     model: Option<String>,
-    /// For the provider `scripted`, the file of its replies.
+    /// For the provider `scripted`, the file that holds the replies.
     script: Option<PathBuf>,
-    /// The server, if it is not the provider's usual one.
+    /// The server's URL, if it is not the provider's usual one.
     base_url: Option<String>,
-    /// The default is the provider's variable, unless `base_url` is set.
+    /// The API key. The default is the provider's usual variable, unless `base_url` is set.
     api_key: Option<String>,
-    /// For Azure.
+    /// For Azure, the version of the API.
     api_version: Option<String>,
     /// For Bedrock, its region. For Vertex AI, its location.
     region: Option<String>,
@@ -45,86 +45,86 @@ pub(super) struct Table {
     project: Option<String>,
     /// For Bedrock, Vertex AI and Azure, whether to use the cloud's credentials instead of a key.
     cloud_credentials: Option<bool>,
-    /// Added to each request.
+    /// Headers that are added to each request.
     #[serde(default)]
     headers: Pairs,
-    /// Fields added to each request.
+    /// Fields that are added to the body of each request.
     #[serde(default)]
     extra_body: Map<String, Value>,
     /// The URL of an HTTP proxy.
     proxy: Option<String>,
-    /// A PEM file of authorities to trust beside the system's.
+    /// A PEM file of certificate authorities to trust besides the system's.
     ca_cert: Option<PathBuf>,
-    /// Whether to ask for the reply in fragments.
+    /// Whether to stream replies.
     stream: Option<bool>,
-    /// Sent only if set.
+    /// The sampling temperature. It is sent only if you set it.
     temperature: Option<f64>,
-    /// Sent only if set.
+    /// The most tokens in a reply. It is sent only if you set it.
     max_output_tokens: Option<u32>,
     /// Whether that limit is sent as `max_tokens`.
     legacy_max_tokens: Option<bool>,
     /// For `openai` and `azure`, whether to use Responses rather than Chat Completions.
     responses_api: Option<bool>,
-    /// Such as `none`, `low` or `high`.
+    /// How much the model reasons, such as `none`, `low` or `high`.
     reasoning_effort: Option<String>,
-    /// For one attempt in all.
-    timeout: Option<Span>,
-    /// For the server to send nothing.
-    idle_timeout: Option<Span>,
-    /// After a failure that may pass.
+    /// How long one attempt may take in all.
+    timeout: Option<TimeSpan>,
+    /// How long the server may send nothing.
+    idle_timeout: Option<TimeSpan>,
+    /// How often a request is sent again after a temporary failure.
     max_retries: Option<u32>,
-    /// Calls at once.
+    /// The most calls at once.
     max_concurrent: Option<NonZeroU16>,
-    /// The models to ask in order if this one cannot answer.
+    /// The models to ask, in order, if this one cannot answer.
     #[serde(default)]
     pub(super) fallbacks: Vec<String>,
     /// What a million tokens cost.
     price: Option<Price>,
-    /// Whether it sees images.
+    /// Whether the model sees images.
     vision: Option<bool>,
-    /// Whether it calls tools.
+    /// Whether the model calls tools.
     tools: Option<bool>,
-    /// Whether it has a JSON mode.
+    /// Whether the model has a JSON mode.
     json: Option<bool>,
-    /// Whether it follows a schema.
+    /// Whether the model can be held to a JSON Schema.
     structured_output: Option<bool>,
-    /// Whether it takes a system message.
+    /// Whether the model takes a system message.
     system_prompt: Option<bool>,
-    /// How many tokens it can be sent.
+    /// How many tokens the model can be sent.
     context_tokens: Option<u64>,
 }
 
-/// Why a table gives no model.
-pub(super) enum Fault {
-    Own(TeamError),
-    /// One in a file that it leads to.
-    Elsewhere(FileError),
+/// Why a model could not be made from its table.
+pub(super) enum LoadError {
+    InTable(TeamError),
+    /// The error is in another file, such as a script, a certificate or a `.env`.
+    InOtherFile(FileError),
 }
 
-impl From<TeamError> for Fault {
-    fn from(mistake: TeamError) -> Self {
-        Self::Own(mistake)
+impl From<TeamError> for LoadError {
+    fn from(error: TeamError) -> Self {
+        Self::InTable(error)
     }
 }
 
-impl From<FileError> for Fault {
-    fn from(problem: FileError) -> Self {
-        Self::Elsewhere(problem)
+impl From<FileError> for LoadError {
+    fn from(error: FileError) -> Self {
+        Self::InOtherFile(error)
     }
 }
 
-impl Fault {
-    pub(super) fn in_file(self, document: &Document) -> FileError {
+impl LoadError {
+    pub(super) fn locate(self, document: &Document) -> FileError {
         match self {
-            Self::Own(mistake) => document.problem(&mistake),
-            Self::Elsewhere(problem) => problem,
+            Self::InTable(error) => document.locate(&error),
+            Self::InOtherFile(error) => error,
         }
     }
 }
 
-impl Table {
-    /// The table that `PROVIDER/NAME` stands for.
-    pub(super) fn of(
+impl ModelTable {
+    /// Returns the table that `PROVIDER/NAME` stands for.
+    pub(super) fn from_name(
         provider: &str,
         name: &str,
         variables: &mut Variables,
@@ -135,155 +135,155 @@ impl Table {
             script: std::path::absolute(name).ok(),
             ..Self::default()
         };
-        // A cloud's server comes from its variable in any case.
+        // A cloud provider finds its server in its own variables, with or without a table.
         if let Ok(provider) = provider.parse::<Provider>()
             && !provider.is_cloud()
         {
             table.base_url = variables.get(&provider.url_variable())?.filter(|url| !url.is_empty());
-            table.api_key =
-                variables.get(&provider.key_variable())?.filter(|_| table.base_url.is_some());
+            let key = variables.get(&provider.key_variable())?;
+            // The user's own environment has named this server, so it may be sent the usual key.
+            if table.base_url.is_some() {
+                table.api_key = key;
+            }
         }
         Ok(table)
     }
 
+    /// The path of the model's script, if it is a scripted model.
     pub(super) fn script(&self, document: &Document) -> Option<PathBuf> {
-        self.script.as_ref().filter(|_| self.provider == SCRIPTED).map(|path| document.beside(path))
+        if self.provider != SCRIPTED {
+            return None;
+        }
+        self.script.as_ref().map(|path| document.resolve(path))
     }
 
-    /// For a replay, it is one that is never called.
-    pub(super) fn make(
+    /// Makes the model. A replay never calls its models, so then no key or script is read.
+    pub(super) fn build(
         &self,
         fallbacks: Vec<Arc<dyn Model>>,
-        place: &ConfigPath,
+        path: &ConfigPath,
         document: &Document,
         variables: &mut Variables,
-    ) -> Result<Arc<dyn Model>, Fault> {
+    ) -> Result<Arc<dyn Model>, LoadError> {
         let missing = |key: &str, example: &str| {
-            TeamError::new(place.clone(), format!("missing key `{key}`"))
+            TeamError::new(path.clone(), format!("missing key `{key}`"))
                 .or_hint(format!("this provider needs one, such as {key} = \"{example}\""))
         };
         if self.price.is_some_and(|price| !price.is_valid()) {
-            return Err(TeamError::new(place.key("price"), "`price` must be 0 or more").into());
+            return Err(TeamError::new(path.key("price"), "`price` must be 0 or more").into());
         }
         let profile = self.profile(fallbacks);
         if self.provider == SCRIPTED {
-            let path = self.script(document).ok_or_else(|| missing("script", "script.toml"))?;
+            let file = self.script(document).ok_or_else(|| missing("script", "script.toml"))?;
             let script =
-                if variables.is_for_replay { Scripted::new() } else { script::read(&path)? };
+                if variables.is_for_replay { Scripted::new() } else { script::read(&file)? };
             return Ok(Arc::new(script.profile(profile)));
         }
         let provider: Provider = self.provider.parse().map_err(|_| {
-            TeamError::unknown(
-                place.key("provider"),
-                "provider",
-                &self.provider,
-                providers().iter().map(String::as_str),
-            )
+            let known = provider_names();
+            let known = known.iter().map(String::as_str);
+            TeamError::unknown(path.key("provider"), "provider", &self.provider, known)
         })?;
         let name = self.model.as_ref().ok_or_else(|| missing("model", EXAMPLE_MODEL))?;
-        let model = self
-            .extra_body
-            .iter()
-            .fold(Remote::builder(provider, name), |model, (field, value)| {
-                model.extra_body(field, value.clone())
-            });
-        let model = model
-            .profile(profile)
+        let model = self.with_request_settings(Remote::builder(provider, name).profile(profile));
+        let model = if variables.is_for_replay {
+            model.base_url("http://unreached.invalid")
+        } else {
+            self.with_connection_settings(model, provider, path, document, variables)?
+        };
+        Ok(Arc::new(model.build().map_err(|error| setting_error(path, &error))?))
+    }
+
+    fn profile(&self, fallbacks: Vec<Arc<dyn Model>>) -> Profile {
+        let mut profile = Profile::default();
+        profile.vision = self.vision;
+        profile.tools = self.tools;
+        profile.json = self.json;
+        profile.structured_output = self.structured_output;
+        profile.system_prompt = self.system_prompt;
+        profile.context_tokens = self.context_tokens;
+        profile.price = self.price;
+        profile.fallbacks = fallbacks;
+        profile
+    }
+
+    /// Adds the settings that shape a request's body, which a replay needs too.
+    fn with_request_settings(&self, mut model: RemoteBuilder) -> RemoteBuilder {
+        for (field, value) in &self.extra_body {
+            model = model.extra_body(field, value.clone());
+        }
+        model
             .maybe(self.stream, RemoteBuilder::stream)
             .maybe(self.temperature, RemoteBuilder::temperature)
             .maybe(self.max_output_tokens, RemoteBuilder::max_output_tokens)
             .maybe(self.legacy_max_tokens, RemoteBuilder::legacy_max_tokens)
             .maybe(self.responses_api, RemoteBuilder::responses_api)
-            .maybe(self.reasoning_effort.as_ref(), RemoteBuilder::reasoning_effort);
-        let model = if variables.is_for_replay {
-            model.base_url("http://unreached.invalid")
-        } else {
-            self.connect(model, provider, place, document, variables)?
-        };
-        Ok(Arc::new(model.build().map_err(|error| mistake(place, &error))?))
+            .maybe(self.reasoning_effort.as_ref(), RemoteBuilder::reasoning_effort)
     }
 
-    fn profile(&self, fallbacks: Vec<Arc<dyn Model>>) -> Profile {
-        let mut profile = Profile::default();
-        (profile.vision, profile.tools, profile.json) = (self.vision, self.tools, self.json);
-        (profile.structured_output, profile.system_prompt) =
-            (self.structured_output, self.system_prompt);
-        (profile.context_tokens, profile.price, profile.fallbacks) =
-            (self.context_tokens, self.price, fallbacks);
-        profile
-    }
-
-    fn connect(
+    fn with_connection_settings(
         &self,
         mut model: RemoteBuilder,
         provider: Provider,
-        place: &ConfigPath,
+        path: &ConfigPath,
         document: &Document,
         variables: &mut Variables,
-    ) -> Result<RemoteBuilder, Fault> {
+    ) -> Result<RemoteBuilder, LoadError> {
         for name in provider.cloud_variables() {
-            if let Some(value) = variables.peek(&name)? {
+            if let Some(value) = variables.get_untracked(&name)? {
                 model = model.variable(name, value);
             }
         }
-        let key =
-            key(provider, self.api_key.as_deref(), self.base_url.is_some(), place, variables)?;
-        let ca_cert = self
-            .ca_cert
-            .as_ref()
-            .map(|path| Files::Disk.text(&document.beside(path)))
-            .transpose()?;
-        Ok(self
-            .headers
-            .0
-            .iter()
-            .fold(model, |model, (name, value)| model.header(name, value))
-            .maybe(self.base_url.as_ref(), RemoteBuilder::base_url)
+        let base_url = self.base_url.as_deref();
+        let key = api_key(provider, self.api_key.as_deref(), base_url, path, variables)?;
+        if let Some(file) = &self.ca_cert {
+            model = model.ca_cert(Files::Disk.text(&document.resolve(file))?);
+        }
+        for (name, value) in self.headers.iter() {
+            model = model.header(name, value);
+        }
+        Ok(model
+            .maybe(base_url, RemoteBuilder::base_url)
             .maybe(key, RemoteBuilder::api_key)
             .maybe(self.api_version.as_ref(), RemoteBuilder::api_version)
             .maybe(self.region.as_ref(), RemoteBuilder::region)
             .maybe(self.project.as_ref(), RemoteBuilder::project)
             .maybe(self.cloud_credentials, RemoteBuilder::cloud_credentials)
             .maybe(self.proxy.as_ref(), RemoteBuilder::proxy)
-            .maybe(ca_cert, RemoteBuilder::ca_cert)
-            .maybe(self.timeout.map(|span| span.0), RemoteBuilder::timeout)
-            .maybe(self.idle_timeout.map(|span| span.0), RemoteBuilder::idle_timeout)
+            .maybe(self.timeout.map(TimeSpan::duration), RemoteBuilder::timeout)
+            .maybe(self.idle_timeout.map(TimeSpan::duration), RemoteBuilder::idle_timeout)
             .maybe(self.max_retries, RemoteBuilder::max_retries)
             .maybe(self.max_concurrent, RemoteBuilder::max_concurrent))
     }
 }
 
-fn providers() -> Vec<String> {
-    Provider::all().map(|provider| provider.to_string()).chain([SCRIPTED.into()]).collect()
-}
-
-pub(super) fn mistake(place: &ConfigPath, error: &SettingError) -> TeamError {
-    TeamError::new(place.key(error.services()), error.to_string())
-}
-
-/// The usual key goes only to the provider's usual server, never to one that a file merely names.
-pub(super) fn key(
+/// Returns the key that a table gives, or else the one in the provider's usual variable.
+///
+/// That usual key goes only to the provider's usual server, and never to a `base_url` that a file names.
+pub(super) fn api_key(
     provider: Provider,
-    given: Option<&str>,
-    is_elsewhere: bool,
-    place: &ConfigPath,
+    given_key: Option<&str>,
+    base_url: Option<&str>,
+    path: &ConfigPath,
     variables: &mut Variables,
-) -> Result<Option<String>, Fault> {
-    let refuse = |fault: &str, hint: &str| {
-        Err(TeamError::new(place.key("api_key"), fault).or_hint(hint).into())
+) -> Result<Option<String>, LoadError> {
+    let refuse = |message: &str, hint: &str| {
+        Err(TeamError::new(path.key("api_key"), message).or_hint(hint).into())
     };
     let variable = provider.key_variable();
-    let key = match given {
+    let is_usual_server = base_url.is_none();
+    let key = match given_key {
         Some(key) if key.starts_with('$') => {
             return refuse(
                 "`api_key` starts with $, and is not a variable",
                 "write a variable as ${NAME}; it has no default",
             );
         }
-        None if !is_elsewhere => variables.get(&variable)?,
-        given => given.map(Into::into),
+        Some(key) => Some(key.to_owned()),
+        None if is_usual_server => variables.get(&variable)?,
+        None => None,
     };
-    let needs_key = !is_elsewhere && !provider.is_local() && !provider.is_cloud();
+    let needs_key = is_usual_server && !provider.is_local() && !provider.is_cloud();
     if needs_key && key.as_ref().is_none_or(|key| key.trim().is_empty()) {
         return refuse(
             &format!("{provider} needs a key"),
@@ -291,4 +291,13 @@ pub(super) fn key(
         );
     }
     Ok(key)
+}
+
+/// Reports an invalid setting at its key in the table at `path`.
+pub(super) fn setting_error(path: &ConfigPath, error: &SettingError) -> TeamError {
+    TeamError::new(path.key(error.services()), error.to_string())
+}
+
+fn provider_names() -> Vec<String> {
+    Provider::all().map(|provider| provider.to_string()).chain([SCRIPTED.into()]).collect()
 }

@@ -1,116 +1,150 @@
-//! The `[models]` tables.
+//! All the models that a team file may name: its own, and those of the teams around it.
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use folkmoot_core::types::ConfigPath;
+use folkmoot_core::{
+    model::Model,
+    types::{ConfigPath, TeamError},
+};
 use folkmoot_models::EXAMPLE_MODEL;
 
 use super::{
-    TeamFile,
     document::Document,
-    model::{Fault, Table},
-    schema, script,
+    model::{LoadError, ModelTable},
+    script,
     variables::Variables,
 };
-use crate::{Error, FileError, Model, TeamError};
+use crate::error::{Error, FileError};
 
-/// The model that judges in an evaluation, and the agent that it then is.
+const DEFAULT: &str = "default";
+/// The name of the model that judges an evaluation, and of the agent that asks that model.
 const JUDGE: &str = "judge";
 
-/// The models that a team's agents and selector may name.
 #[derive(Clone, Default)]
 pub(super) struct Models {
-    named: BTreeMap<String, Arc<dyn Model>>,
-    /// One model that stands for every name.
+    by_name: BTreeMap<String, Arc<dyn Model>>,
+    /// The model of `--model`, which stands for every name.
     replacement: Option<Arc<dyn Model>>,
-    /// Those that this file's own models read.
+    /// The scripts that this file's own models read.
     pub(super) scripts: Vec<PathBuf>,
 }
 
 impl Models {
-    /// These, and those of a file inside, which come first.
-    pub(super) fn with(
+    /// Returns these models together with a file's own, which hide any that have the same names.
+    /// `replacement` is the `PROVIDER/NAME` of `--model`.
+    pub(super) fn extended(
         &self,
+        tables: &BTreeMap<String, ModelTable>,
+        replacement: Option<&str>,
         document: &Document,
-        file: &schema::File,
-        options: &TeamFile,
         variables: &mut Variables,
     ) -> Result<Self, Error> {
         let mut models = Self { scripts: Vec::new(), ..self.clone() };
-        if let (Some(given), None) = (&options.model, &self.replacement) {
-            let (model, table) = replacement(given, document, variables)?;
-            (models.replacement, models.scripts) =
-                (Some(model), Vec::from_iter(table.script(document)));
-        }
-        models.scripts.extend(file.models.values().filter_map(|table| table.script(document)));
-        models.scripts.retain(|_| !variables.is_for_replay);
-        // Each by itself first, so that two may be each other's fallbacks.
-        let alone = file.models.iter().map(|(name, table)| (name, table, &[][..]));
-        let backed = file.models.iter().filter(|(_, table)| !table.fallbacks.is_empty());
-        for (name, table, fallbacks) in
-            alone.chain(backed.map(|(name, table)| (name, table, &table.fallbacks[..])))
+        // The outermost file makes the replacement, and the inner teams share it.
+        if let Some(name) = replacement
+            && self.replacement.is_none()
         {
-            let place = ConfigPath::top("models").key(name);
-            let find = |(index, name): (usize, &String)| {
-                models.named(name, place.key("fallbacks").index(index))
-            };
-            let fallbacks = fallbacks
-                .iter()
-                .enumerate()
-                .map(find)
-                .collect::<Result<_, _>>()
-                .map_err(|it| document.problem(&it))?;
-            let model = table
-                .make(fallbacks, &place, document, variables)
-                .map_err(|fault| fault.in_file(document))?;
-            models.named.insert(name.clone(), model);
+            models.add_replacement(name, document, variables)?;
+        }
+        models.scripts.extend(tables.values().filter_map(|table| table.script(document)));
+        if variables.is_for_replay {
+            models.scripts.clear();
+        }
+        // Each model is first made without its fallbacks, so that two can be each other's fallback.
+        for (name, table) in tables {
+            models.add(name, table, &[], document, variables)?;
+        }
+        for (name, table) in tables {
+            if !table.fallbacks.is_empty() {
+                models.add(name, table, &table.fallbacks, document, variables)?;
+            }
         }
         Ok(models)
     }
 
-    pub(super) fn check_scripts(&self, agents: &[String]) -> Result<(), FileError> {
-        let agents: Vec<_> = agents.iter().map(String::as_str).chain([JUDGE]).collect();
-        self.scripts.iter().try_for_each(|path| script::check(path, &agents))
+    /// Refuses a scripted reply for anyone but these requesters and the judge.
+    pub(super) fn check_scripts<'a>(
+        &self,
+        requesters: impl Iterator<Item = &'a str>,
+    ) -> Result<(), FileError> {
+        let requesters: Vec<_> = requesters.chain([JUDGE]).collect();
+        self.scripts.iter().try_for_each(|path| script::check(path, &requesters))
     }
 
-    /// The model that `place` names, or else the default if there is one.
-    pub(super) fn find(
+    /// Returns the model that the `model` key of the table at `path` names. If that key is not set,
+    /// returns the default model, if there is one.
+    pub(super) fn named_or_default(
         &self,
         name: Option<&str>,
-        place: &ConfigPath,
+        path: &ConfigPath,
     ) -> Result<Option<Arc<dyn Model>>, TeamError> {
-        name.map_or(Ok(self.get("default")), |name| self.named(name, place.key("model")).map(Some))
+        match name {
+            Some(name) => self.named(name, path.key("model")).map(Some),
+            None => Ok(self.get(DEFAULT)),
+        }
     }
 
-    pub(super) fn named(&self, name: &str, place: ConfigPath) -> Result<Arc<dyn Model>, TeamError> {
+    pub(super) fn named(
+        &self,
+        name: &str,
+        named_at: ConfigPath,
+    ) -> Result<Arc<dyn Model>, TeamError> {
         self.get(name).ok_or_else(|| {
-            TeamError::unknown(place, "model", name, self.named.keys().map(String::as_str))
+            TeamError::unknown(named_at, "model", name, self.by_name.keys().map(String::as_str))
                 .or_hint(format!("add a [models.{name}] table"))
         })
     }
 
     pub(super) fn judge(&self) -> Option<Arc<dyn Model>> {
-        self.get(JUDGE).or_else(|| self.get("default"))
+        self.get(JUDGE).or_else(|| self.get(DEFAULT))
     }
 
     fn get(&self, name: &str) -> Option<Arc<dyn Model>> {
-        self.replacement.as_ref().or(self.named.get(name)).cloned()
+        self.replacement.as_ref().or(self.by_name.get(name)).cloned()
     }
-}
 
-fn replacement(
-    given: &str,
-    document: &Document,
-    variables: &mut Variables,
-) -> Result<(Arc<dyn Model>, Table), Error> {
-    let refuse = |fault: &str| Error::Usage(format!("cannot use the model `{given}`: {fault}"));
-    let (provider, name) = given.split_once('/').ok_or_else(|| {
-        refuse(&format!("write it as PROVIDER/NAME, such as openai/{EXAMPLE_MODEL}"))
-    })?;
-    let table = Table::of(provider, name, variables)?;
-    match table.make(Vec::new(), &ConfigPath::default(), document, variables) {
-        Ok(model) => Ok((model, table)),
-        Err(Fault::Own(mistake)) => Err(refuse(&mistake.to_string())),
-        Err(Fault::Elsewhere(problem)) => Err(problem.into()),
+    fn add(
+        &mut self,
+        name: &str,
+        table: &ModelTable,
+        fallback_names: &[String],
+        document: &Document,
+        variables: &mut Variables,
+    ) -> Result<(), FileError> {
+        let path = ConfigPath::top("models").key(name);
+        let mut fallbacks = Vec::new();
+        for (index, fallback) in fallback_names.iter().enumerate() {
+            let named_at = path.key("fallbacks").index(index);
+            fallbacks
+                .push(self.named(fallback, named_at).map_err(|error| document.locate(&error))?);
+        }
+        let model = table
+            .build(fallbacks, &path, document, variables)
+            .map_err(|error| error.locate(document))?;
+        self.by_name.insert(name.into(), model);
+        Ok(())
+    }
+
+    fn add_replacement(
+        &mut self,
+        full_name: &str,
+        document: &Document,
+        variables: &mut Variables,
+    ) -> Result<(), Error> {
+        let refuse =
+            |reason: &str| Error::Usage(format!("cannot use the model `{full_name}`: {reason}"));
+        let Some((provider, name)) = full_name.split_once('/') else {
+            let reason = format!("write it as PROVIDER/NAME, such as openai/{EXAMPLE_MODEL}");
+            return Err(refuse(&reason));
+        };
+        let table = ModelTable::from_name(provider, name, variables)?;
+        let model = match table.build(Vec::new(), &ConfigPath::default(), document, variables) {
+            Ok(model) => model,
+            Err(LoadError::InTable(error)) => return Err(refuse(&error.to_string())),
+            Err(LoadError::InOtherFile(error)) => return Err(error.into()),
+        };
+        self.replacement = Some(model);
+        self.scripts.extend(table.script(document));
+        Ok(())
     }
 }

@@ -1,123 +1,151 @@
-//! The `plugins/` folder beside a team file, and the `[plugins]` tables.
+//! The `plugins/` folder beside a team file.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use folkmoot_core::types::{ConfigPath, text::quoted};
+use folkmoot_core::{
+    role::Tool,
+    types::{ConfigPath, TeamError, text::quoted},
+};
 
-use super::{TeamFile, document::Document, schema, variables::Variables};
-use crate::{Error, FileError, Plugin, TeamError, catalog::Catalog, files::Files, folder::Folder};
+use super::{document::Document, options::LoadOptions, plugin::PluginTable, variables::Variables};
+use crate::{
+    catalog::Catalog,
+    error::{Error, FileError},
+    files::Files,
+    plugin::Plugin,
+    plugin_folder::PluginFolder,
+};
 
-/// The plugins that a team needs, and the tools that it may name.
+/// The plugins of one team file, and every tool that the file may name.
 pub(super) struct Plugins {
-    folder: Folder,
+    folder: PluginFolder,
+    /// This starts with the plugins' tools, and those of other sources are added later.
     pub(super) catalog: Catalog,
-    /// From sources other than the folder.
-    pub(super) warnings: Vec<FileError>,
-    /// The tools that are taken to be those of MCP servers which were not asked.
-    pub(super) assumed: Vec<String>,
+    pub(super) mcp_warnings: Vec<FileError>,
+    /// The references that are assumed to be to the tools of MCP servers which were not started.
+    pub(super) assumed_tools: Vec<String>,
+}
+
+/// Which plugins to load.
+pub(super) struct PluginRequest<'a> {
+    /// The `[plugins]` tables.
+    pub(super) tables: &'a BTreeMap<String, PluginTable>,
+    /// The plugins that have a role in the team. It is an error if one of these is broken.
+    pub(super) required: Vec<&'a str>,
+    /// Whether to load all the others too. Any plugin may hold a tool that the team names.
+    pub(super) includes_all: bool,
 }
 
 impl Plugins {
-    /// Any file may hold a tool, so with `all` every one is loaded, and otherwise only those named.
     pub(super) async fn load(
-        TeamFile { host, recorded, .. }: &TeamFile,
+        request: PluginRequest<'_>,
+        options: &LoadOptions,
         files: &Files,
         document: &Document<'_>,
-        file: &schema::File,
         variables: &mut Variables,
-        all: bool,
     ) -> Result<Self, Error> {
-        let (mut folder, is_live) =
-            (Folder::list(files, &document.beside("plugins"))?, recorded.is_none());
-        if let Some(stray) = file.plugins.keys().find(|name| is_live && folder.path(name).is_none())
-        {
-            return Err(document
-                .problem(&missing(&folder, stray, ConfigPath::top("plugins").key(stray)))
-                .into());
+        let PluginRequest { tables, required, includes_all } = request;
+        let mut folder = PluginFolder::list(files, &document.resolve("plugins"))?;
+        // A replay has only the agent and selector plugins, and grants them nothing.
+        let is_live = !options.is_for_replay();
+        if is_live && let Some(name) = tables.keys().find(|name| folder.path(name).is_none()) {
+            let error = no_such_plugin(&folder, name, ConfigPath::top("plugins").key(name));
+            return Err(document.locate(&error).into());
         }
-        let named: Vec<_> =
-            file.players().into_iter().chain(file.hooks.iter().map(String::as_str)).collect();
-        let mut tables = BTreeMap::new();
-        for (name, table) in &file.plugins {
-            let options = table.options(name, document, variables)?;
-            tables.insert(
-                name.as_str(),
-                if is_live { table.grant(options, name, document)? } else { options },
-            );
+        let mut options_by_name = BTreeMap::new();
+        for (name, table) in tables {
+            let mut plugin_options = table.options(name, document, variables)?;
+            if is_live {
+                plugin_options = table.add_grants(plugin_options, name, document)?;
+            }
+            options_by_name.insert(name.as_str(), plugin_options);
         }
-        let options = |name: &str| {
-            (all || named.contains(&name)).then(|| tables.get(name).cloned().unwrap_or_default())
+        let options_for = |name: &str| {
+            if !includes_all && !required.contains(&name) {
+                return None;
+            }
+            Some(options_by_name.get(name).cloned().unwrap_or_default())
         };
-        folder.load(host, files, options).await?;
-        if let Some((_, problem)) =
-            folder.broken.iter().find(|(name, _)| named.contains(&name.as_str()))
+        folder.load(&options.host, files, options_for).await?;
+        if let Some(broken) = folder.broken.iter().find(|broken| required.contains(&&*broken.name))
         {
-            return Err(problem.clone().into());
+            return Err(broken.error.clone().into());
         }
-        Ok(Self { catalog: folder.catalog(), folder, warnings: Vec::new(), assumed: Vec::new() })
+        Ok(Self {
+            catalog: folder.catalog(),
+            folder,
+            mcp_warnings: Vec::new(),
+            assumed_tools: Vec::new(),
+        })
     }
 
-    pub(super) fn problems(&self) -> Vec<FileError> {
-        [self.folder.problems(), self.warnings.clone()].concat()
+    pub(super) fn warnings(&self) -> Vec<FileError> {
+        [self.folder.warnings(), self.mcp_warnings.clone()].concat()
     }
 
-    /// The plugin that `place` names, in one of its roles.
+    /// Returns a plugin in one of its roles. `named_at` is the key that names the plugin, and
+    /// `in_role` returns `None` if the plugin does not have that role.
     pub(super) fn role<T>(
         &self,
         name: &str,
-        place: ConfigPath,
+        named_at: ConfigPath,
         role: &str,
-        cast: fn(&Plugin) -> Option<T>,
+        in_role: impl FnOnce(&Plugin) -> Option<T>,
     ) -> Result<T, TeamError> {
-        let plugin = self
-            .folder
-            .loaded
-            .get(name)
-            .ok_or_else(|| missing(&self.folder, name, place.clone()))?;
-        cast(plugin).ok_or_else(|| {
-            TeamError::new(
-                place,
-                format!("the plugin `{name}` does not export folkmoot:plugin/{role}@1"),
-            )
-            .or_hint("`folkmoot plugin inspect FILE` shows its roles")
+        let Some(plugin) = self.folder.loaded.get(name) else {
+            return Err(no_such_plugin(&self.folder, name, named_at));
+        };
+        in_role(plugin).ok_or_else(|| {
+            let message = format!("the plugin `{name}` does not export folkmoot:plugin/{role}@1");
+            TeamError::new(named_at, message)
+                .or_hint("`folkmoot plugin inspect FILE` shows its roles")
         })
     }
 
+    pub(super) fn selector_can_ask_model(&self, name: &str) -> bool {
+        self.folder.loaded.get(name).is_some_and(Plugin::selector_can_ask_model)
+    }
+
+    /// Returns the tools that `NAME`, `SOURCE/NAME` or `SOURCE/*` stands for.
     pub(super) fn tools(
         &self,
-        name: &str,
-        place: ConfigPath,
-    ) -> Result<Vec<std::sync::Arc<dyn crate::Tool>>, TeamError> {
-        self.catalog.find(name, place).map_err(|mistake| match &self.folder.broken[..] {
-            [] => mistake
-                .or_hint("put the .wasm or .py file that has it in plugins/, beside this file"),
-            broken => mistake.or_hint(format!(
-                "it may be in {}, which did not load",
-                quoted(broken.iter().map(|(name, _)| name))
-            )),
+        reference: &str,
+        named_at: ConfigPath,
+    ) -> Result<Vec<Arc<dyn Tool>>, TeamError> {
+        self.catalog.find(reference, named_at).map_err(|error| {
+            if self.folder.broken.is_empty() {
+                return error.or_hint(
+                    "put the .wasm or .py file that has it in plugins/, beside this file",
+                );
+            }
+            let names = quoted(self.folder.broken.iter().map(|broken| &broken.name));
+            error.or_hint(format!("it may be in {names}, which did not load"))
         })
     }
 
-    /// The hash of each that the file uses, so that a resumed run can tell which has changed.
-    pub(super) fn parts(&self, file: &schema::File) -> BTreeMap<String, String> {
-        let sources = file
-            .tools()
-            .into_iter()
-            .flat_map(|tool| self.catalog.matching(tool))
-            .map(|(source, _)| source);
-        let used = sources.chain(&file.hooks).map(String::as_str).chain(file.players());
-        used.filter_map(|name| {
-            Some((format!("the plugin `{name}`"), self.folder.loaded.get(name)?.hash.clone()))
-        })
-        .collect()
+    /// Returns the hash of each plugin that has one of these tools or roles, so that a resumed run
+    /// can say which has changed. Runs store the map's keys, so those must never change.
+    pub(super) fn hashes<'a>(
+        &self,
+        tool_references: &[&str],
+        role_plugins: impl Iterator<Item = &'a str>,
+    ) -> BTreeMap<String, String> {
+        let mut used: Vec<&str> = role_plugins.collect();
+        for reference in tool_references {
+            used.extend(self.catalog.matching(reference).map(|entry| entry.source.as_str()));
+        }
+        let plugins = self.folder.loaded.iter().filter(|(name, _)| used.contains(&name.as_str()));
+        plugins
+            .map(|(name, plugin)| (format!("the plugin `{name}`"), plugin.hash.clone()))
+            .collect()
     }
 
-    pub(super) fn paths(&self, names: Vec<&str>) -> impl Iterator<Item = &Path> {
-        names.into_iter().filter_map(|name| self.folder.path(name))
+    pub(super) fn path(&self, name: &str) -> Option<&Path> {
+        self.folder.path(name)
     }
 }
 
-fn missing(folder: &Folder, name: &str, place: ConfigPath) -> TeamError {
-    TeamError::unknown(place, "plugin", name, folder.names())
+fn no_such_plugin(folder: &PluginFolder, name: &str, named_at: ConfigPath) -> TeamError {
+    TeamError::unknown(named_at, "plugin", name, folder.names())
         .or_hint(format!("put {name}.wasm in plugins/, beside this file"))
 }

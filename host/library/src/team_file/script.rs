@@ -2,34 +2,37 @@
 
 use std::path::Path;
 
-use folkmoot_core::types::ConfigPath;
+use folkmoot_core::types::{ConfigPath, ModelReply, TeamError};
+use folkmoot_models::Scripted;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{
     document::Document,
-    values::{Maybe as _, Span},
+    values::{Maybe as _, TimeSpan},
 };
-use crate::{FileError, ModelReply, Scripted, TeamError, files::Files};
+use crate::{error::FileError, files::Files};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Script {
-    pace: Option<Span>,
+    pace: Option<TimeSpan>,
+    /// The replies to the built-in model selector.
     #[serde(default)]
     selector: Vec<String>,
     #[serde(default)]
-    replies: Vec<Reply>,
+    replies: Vec<ReplyTable>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [[replies]] table")]
-struct Reply {
+struct ReplyTable {
+    /// The name of an agent, or of a selector plugin that asks a model.
     agent: String,
     #[serde(default)]
     text: String,
     #[serde(default)]
-    calls: Vec<Call>,
+    calls: Vec<CallTable>,
 }
 
 #[derive(Deserialize)]
@@ -37,7 +40,7 @@ struct Reply {
     deny_unknown_fields,
     expecting = r#"a table such as { name = "add", arguments = { a = 1 } }"#
 )]
-struct Call {
+struct CallTable {
     name: String,
     #[serde(default)]
     arguments: Map<String, Value>,
@@ -47,25 +50,28 @@ pub(super) fn read(path: &Path) -> Result<Scripted, FileError> {
     let text = Files::Disk.text(path)?;
     let script: Script = Document::new(path, &text)?.parse()?;
     let mut model = script.selector.into_iter().fold(Scripted::new(), Scripted::selects);
-    for Reply { agent, text, calls } in script.replies {
-        let call = |reply: ModelReply, call: Call| reply.call(call.name, call.arguments.into());
-        model = model.replies(agent, calls.into_iter().fold(ModelReply::new(text), call));
+    for ReplyTable { agent, text, calls } in script.replies {
+        let mut reply = ModelReply::new(text);
+        for call in calls {
+            reply = reply.call(call.name, call.arguments.into());
+        }
+        model = model.replies(agent, reply);
     }
-    Ok(model.maybe(script.pace.map(|span| span.0), Scripted::pace))
+    Ok(model.maybe(script.pace.map(TimeSpan::duration), Scripted::pace))
 }
 
-/// Refuses a reply for anyone but these agents, who are known only once the whole team is read.
-pub(super) fn check(path: &Path, agents: &[&str]) -> Result<(), FileError> {
+/// Refuses a reply for anyone but these requesters. This is separate from [`read`] because they are
+/// known only after the whole team has been read.
+pub(super) fn check(path: &Path, requesters: &[&str]) -> Result<(), FileError> {
     let text = Files::Disk.text(path)?;
     let document = Document::new(path, &text)?;
-    let mut replies = document.parse::<Script>()?.replies.into_iter().enumerate();
-    replies.find(|(_, reply)| !agents.contains(&&*reply.agent)).map_or(Ok(()), |(index, reply)| {
-        let place = ConfigPath::top("replies").index(index).key("agent");
-        Err(document.problem(&TeamError::unknown(
-            place,
-            "agent",
-            &reply.agent,
-            agents.iter().copied(),
-        )))
-    })
+    let script: Script = document.parse()?;
+    for (index, ReplyTable { agent, .. }) in script.replies.iter().enumerate() {
+        if !requesters.contains(&agent.as_str()) {
+            let named_at = ConfigPath::top("replies").index(index).key("agent");
+            let error = TeamError::unknown(named_at, "agent", agent, requesters.iter().copied());
+            return Err(document.locate(&error));
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The secrets that a team file holds, and its text without them.
+//! Finds the secrets in a team file, and masks them in the copy that a run stores.
 
 use std::ops::Range;
 
@@ -9,36 +9,36 @@ use toml::{Table, Value};
 
 use super::variables::is_reference;
 
-/// The tables that say how things are reached. The rest of a file is told to models or steers the
-/// chat, and a replay needs it as it is.
-const SETTINGS: [&str; 6] = ["models", "mcp", "a2a", "memory", "code", "plugins"];
+/// The tables that say how to reach a service, and so may hold secrets. The rest of a file is sent to
+/// models or steers the chat, so a replay needs it unchanged.
+const SETTING_TABLES: [&str; 6] = ["models", "mcp", "a2a", "memory", "code", "plugins"];
 
-/// What a run must mask if anything echoes it.
+/// Returns the secrets that a run must redact wherever they appear.
 pub(super) fn values(mut file: Table) -> Vec<String> {
     let mut secrets = Vec::new();
     visit_settings(&mut file, &mut |setting, text| {
-        // A replay leaves a variable that is not set as it was written.
+        // In a replay an unset variable stays as `${NAME}`, which is no secret.
         let found = values_in(setting.name, text).filter(|secret| !is_reference(secret));
         secrets.extend(found.map(String::from));
     });
     secrets
 }
 
-/// Masks what is, or may be, a secret that the file spells out. The file's hash is made of this,
-/// so that a new key is no change to a team, and a password cannot be guessed from the hash.
+/// Masks everything in the file that is, or may be, a secret. The file's hash is taken after this, so
+/// a new key does not count as a change of the team, and a password cannot be guessed from the hash.
 pub(super) fn mask(file: &mut Table) {
     visit_settings(file, &mut |setting, text| {
-        // No name says which header or variable is harmless.
+        // A header's or variable's name does not show whether it is harmless, so all are masked.
         if ["headers", "env"].contains(&setting.table) && !is_reference(text) {
             *text = MASK.into();
             return;
         }
-        let mut places = find(setting.name, text);
+        let mut ranges = find(setting.name, text);
         if setting.name.ends_with("url") || setting.name == "registry" {
-            places.extend(words_of(text).filter(|word| looks_random(&text[word.clone()])));
+            ranges.extend(words_of(text).filter(|word| looks_random(&text[word.clone()])));
         }
-        places.retain(|place| !is_reference(&text[place.clone()]));
-        *text = masked(text, places);
+        ranges.retain(|range| !is_reference(&text[range.clone()]));
+        *text = masked(text, ranges);
     });
 }
 
@@ -53,7 +53,7 @@ pub(super) fn mask_arguments(file: &mut Table) {
     }
 }
 
-/// Where a string stands in the file.
+/// Where a string is in the file.
 #[derive(Clone, Copy)]
 struct Setting<'a> {
     /// The key of the table or the list that holds it.
@@ -66,7 +66,7 @@ type Visitor<'a> = dyn FnMut(Setting, &mut String) + 'a;
 
 fn visit_settings(file: &mut Table, visitor: &mut Visitor) {
     for (name, value) in file {
-        if SETTINGS.contains(&name.as_str()) {
+        if SETTING_TABLES.contains(&name.as_str()) {
             visit(Setting { table: "", name }, value, visitor);
         }
     }
@@ -74,7 +74,7 @@ fn visit_settings(file: &mut Table, visitor: &mut Visitor) {
 
 fn visit(setting: Setting, value: &mut Value, visitor: &mut Visitor) {
     match value {
-        // A plugin's `secrets` call theirs `value`.
+        // In a plugin's `secrets`, the secret is under the innocent key `value`.
         Value::String(text) if setting.table == "secrets" && setting.name == "value" => {
             visitor(Setting { name: "secret", ..setting }, text)
         }
@@ -87,7 +87,7 @@ fn visit(setting: Setting, value: &mut Value, visitor: &mut Visitor) {
             }
         }
         Value::Array(items) => items.iter_mut().for_each(|item| visit(setting, item, visitor)),
-        // The keys of these are tools and paths, which say nothing of their values.
+        // The keys of these tables are tools' names and paths, which say nothing about the values.
         Value::Table(_)
             if ["descriptions", "mounts", "writable_mounts"].contains(&setting.name) => {}
         Value::Table(table) => {
@@ -99,15 +99,15 @@ fn visit(setting: Setting, value: &mut Value, visitor: &mut Visitor) {
     }
 }
 
-fn masked(text: &str, mut places: Vec<Range<usize>>) -> String {
-    places.sort_by_key(|place| place.start);
+fn masked(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+    ranges.sort_by_key(|range| range.start);
     let mut masked = String::new();
     let mut copied = 0;
-    for place in places {
-        if place.start >= copied {
-            masked.extend([&text[copied..place.start], MASK]);
+    for range in ranges {
+        if range.start >= copied {
+            masked.extend([&text[copied..range.start], MASK]);
         }
-        copied = copied.max(place.end);
+        copied = copied.max(range.end);
     }
     masked + &text[copied..]
 }

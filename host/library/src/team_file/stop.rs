@@ -1,47 +1,50 @@
 //! The `stop` key.
 
-use folkmoot_core::types::ConfigPath;
+use folkmoot_core::{
+    team::StopCondition,
+    types::{ConfigPath, TeamError},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values::{Maybe as _, Names, Span};
-use crate::{StopCondition, TeamError};
+use super::values::{Maybe as _, Names, TimeSpan};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = r#"a table such as { marker = "APPROVED" }"#)]
-pub(super) struct Stop {
-    /// A message contains this.
+#[schemars(rename = "Stop")]
+pub(super) struct StopTable {
+    /// Holds when a message contains this text.
     text: Option<String>,
-    /// This is the whole last line of a message.
+    /// Holds when this is the whole last line of a message.
     marker: Option<String>,
-    /// Beside `text` or `marker`, whose messages count.
+    /// Beside `text` or `marker`, the agents whose messages count.
     from: Option<Names>,
-    /// The chat has this many, the task included.
+    /// Holds when the chat has this many messages, including the task.
     messages: Option<u32>,
-    /// Model calls have used this many.
+    /// Holds when model calls have used this many tokens.
     tokens: Option<u64>,
-    /// They have been sent this many.
+    /// Holds when models have been sent this many tokens.
     input_tokens: Option<u64>,
-    /// They have written this many.
+    /// Holds when models have written this many tokens.
     output_tokens: Option<u64>,
-    /// They have cost this much.
+    /// Holds when model calls have cost this much.
     cost: Option<f64>,
-    /// The run has lasted this long.
-    timeout: Option<Span>,
-    /// One of these has spoken.
+    /// Holds when the run has lasted this long.
+    timeout: Option<TimeSpan>,
+    /// Holds when one of these agents has spoken.
     source: Option<Names>,
-    /// One of these has ended a turn in words.
+    /// Holds when one of these agents has ended a turn with text.
     reply: Option<Repliers>,
-    /// The chat has been handed to this receiver.
+    /// Holds when the chat has been handed to this receiver.
     handoff: Option<String>,
-    /// This tool has run without error.
+    /// Holds when this tool has run without error.
     tool: Option<String>,
-    /// This tool has been called, even if the call failed.
+    /// Holds when this tool has been called, even if the call failed.
     call: Option<String>,
-    /// One of these holds.
-    any: Option<Vec<Stop>>,
-    /// Each of these has held.
-    all: Option<Vec<Stop>>,
+    /// Holds when one of these conditions holds.
+    any: Option<Vec<StopTable>>,
+    /// Holds when each of these conditions has held.
+    all: Option<Vec<StopTable>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,30 +54,35 @@ enum Repliers {
     Named(Names),
 }
 
-impl Stop {
-    /// Unless the team `knows_tools`, it is only looked at, and any tool's name passes.
-    pub(super) fn condition(
+impl StopTable {
+    pub(super) fn build(
         &self,
-        place: &ConfigPath,
-        knows_tools: bool,
+        path: &ConfigPath,
+        are_tools_known: bool,
     ) -> Result<StopCondition, TeamError> {
-        let each = |key, stops: &Option<Vec<Self>>| {
-            let condition = |(index, stop): (usize, &Self)| {
-                stop.condition(&place.key(key).index(index), knows_tools)
-            };
-            stops
-                .as_ref()
-                .map(|stops| stops.iter().enumerate().map(condition).collect::<Result<Vec<_>, _>>())
-                .transpose()
+        let mut conditions = self.simple_conditions(are_tools_known);
+        if let Some(tables) = &self.any {
+            conditions.push(StopCondition::any(each(tables, &path.key("any"), are_tools_known)?));
+        }
+        if let Some(tables) = &self.all {
+            conditions.push(StopCondition::all(each(tables, &path.key("all"), are_tools_known)?));
+        }
+        let Ok([condition]) = <[StopCondition; 1]>::try_from(conditions) else {
+            let hint = r#"join several as { any = [{ marker = "DONE" }, { messages = 20 }] }, or with `all`"#;
+            let message = "a stop table must hold exactly one condition";
+            return Err(TeamError::new(path.clone(), message).or_hint(hint));
         };
-        let reply = |repliers: &Repliers| match repliers {
-            Repliers::Anyone(stops) => stops.then(StopCondition::reply),
-            Repliers::Named(names) => Some(StopCondition::reply().only_from(names.as_slice())),
-        };
+        Ok(condition.maybe(self.from.as_ref().map(Names::as_slice), StopCondition::only_from))
+    }
+
+    /// The conditions that are set, other than `any` and `all`.
+    fn simple_conditions(&self, are_tools_known: bool) -> Vec<StopCondition> {
+        // A team whose tools are not all known is only inspected, and never run. A text condition
+        // then replaces one on a tool, so that any tool's name passes the team's checks.
         let on_tool = |name: &Option<String>, condition: fn(String) -> StopCondition| {
-            name.clone().map(if knows_tools { condition } else { StopCondition::text })
+            name.clone().map(if are_tools_known { condition } else { StopCondition::text })
         };
-        let given = [
+        let conditions = [
             self.text.as_ref().map(StopCondition::text),
             self.marker.as_ref().map(StopCondition::marker),
             self.messages.map(StopCondition::messages),
@@ -82,20 +90,32 @@ impl Stop {
             self.input_tokens.map(StopCondition::input_tokens),
             self.output_tokens.map(StopCondition::output_tokens),
             self.cost.map(StopCondition::cost),
-            self.timeout.map(|span| StopCondition::timeout(span.0)),
+            self.timeout.map(TimeSpan::duration).map(StopCondition::timeout),
             self.source.as_ref().map(Names::as_slice).map(StopCondition::source),
-            self.reply.as_ref().and_then(reply),
+            self.reply.as_ref().and_then(Repliers::condition),
             self.handoff.as_ref().map(StopCondition::handoff),
             on_tool(&self.tool, StopCondition::tool),
             on_tool(&self.call, StopCondition::call),
-            each("any", &self.any)?.map(StopCondition::any),
-            each("all", &self.all)?.map(StopCondition::all),
         ];
-        let mut given = given.into_iter().flatten();
-        match (given.next(), given.next()) {
-            (Some(condition), None) => Ok(condition.maybe(self.from.as_ref().map(Names::as_slice), StopCondition::only_from)),
-            _ => Err(TeamError::new(place.clone(), "a stop table must hold exactly one condition")
-                .or_hint(r#"join several as { any = [{ marker = "DONE" }, { messages = 20 }] }, or with `all`"#)),
+        conditions.into_iter().flatten().collect()
+    }
+}
+
+impl Repliers {
+    fn condition(&self) -> Option<StopCondition> {
+        match self {
+            Self::Anyone(false) => None,
+            Self::Anyone(true) => Some(StopCondition::reply()),
+            Self::Named(names) => Some(StopCondition::reply().only_from(names.as_slice())),
         }
     }
+}
+
+fn each(
+    tables: &[StopTable],
+    path: &ConfigPath,
+    are_tools_known: bool,
+) -> Result<Vec<StopCondition>, TeamError> {
+    let tables = tables.iter().enumerate();
+    tables.map(|(index, table)| table.build(&path.index(index), are_tools_known)).collect()
 }

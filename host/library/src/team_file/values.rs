@@ -1,4 +1,4 @@
-//! Values that a team file spells in a way of its own.
+//! Durations, sizes and other values that a team file writes in a form of its own.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -6,13 +6,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Value;
 
-/// A length of time, such as `"10s"`. A bare number has no unit, and is refused.
+/// A length of time with its unit, such as `"10s"`. A bare number is refused.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
-#[schemars(with = "String")]
-pub(super) struct Span(pub(super) Duration);
+#[schemars(with = "String", rename = "Span")]
+pub(super) struct TimeSpan(Duration);
 
-impl TryFrom<Value> for Span {
+impl TimeSpan {
+    pub(super) fn duration(self) -> Duration {
+        self.0
+    }
+}
+
+impl TryFrom<Value> for TimeSpan {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
@@ -27,29 +33,43 @@ impl TryFrom<Value> for Span {
     }
 }
 
-/// A number of bytes, such as `"256MiB"`.
+/// A number of bytes with its unit, such as `"256MiB"`.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
 #[schemars(with = "String")]
-pub(super) struct Size(pub(super) u64);
+pub(super) struct Size(u64);
+
+impl Size {
+    pub(super) fn bytes(self) -> u64 {
+        self.0
+    }
+}
 
 impl TryFrom<Value> for Size {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map(str::trim).filter(|text| text.ends_with(char::is_alphabetic));
-        let size = text.and_then(|text| text.parse::<bytesize::ByteSize>().ok());
-        size.map(|size| Self(size.as_u64()))
-            .ok_or(r#"expected a size with its unit, such as "64KiB" or "256MiB""#)
+        let text = value.as_str().unwrap_or_default().trim();
+        match text.parse::<bytesize::ByteSize>() {
+            Ok(size) if text.ends_with(char::is_alphabetic) => Ok(Self(size.as_u64())),
+            _ => Err(r#"expected a size with its unit, such as "64KiB" or "256MiB""#),
+        }
     }
 }
 
 /// Names and their values.
-// serde's own error would quote a value of the wrong type.
+// This type exists because serde's own error would quote a value of the wrong type, and these values
+// are often secrets.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
 #[schemars(with = "BTreeMap<String, String>")]
-pub(super) struct Pairs(pub(super) BTreeMap<String, String>);
+pub(super) struct Pairs(BTreeMap<String, String>);
+
+impl Pairs {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+}
 
 impl TryFrom<Value> for Pairs {
     type Error = &'static str;
@@ -79,8 +99,9 @@ impl Names {
     }
 }
 
-/// Lets a builder take a setting that the file may have left out.
+/// Lets any builder take a setting that the file may have left out.
 pub(super) trait Maybe: Sized {
+    /// Calls the builder's method `set` if there is a value.
     fn maybe<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
         match value {
             Some(value) => set(self, value),

@@ -1,4 +1,4 @@
-//! `${NAME}`: the environment, or else the `.env` beside the team file.
+//! The values of `${NAME}`, which come from the environment or else from a `.env` file.
 
 use std::{
     collections::BTreeMap,
@@ -12,116 +12,127 @@ use folkmoot_core::types::{
     text::{is_variable, split_scheme},
 };
 
-use crate::{FileError, files::Files};
+use crate::{error::FileError, files::Files};
 
+/// The variables of one team file.
+#[derive(Default)]
 pub(super) struct Variables {
-    /// The keys that an AutoGen file spelled out. They come before the environment.
-    given: BTreeMap<String, String>,
-    /// The `.env` of each team around this one, and its own last.
-    dotenv_paths: Vec<PathBuf>,
-    /// Read only when the environment lacks a name.
-    dotenv: Option<BTreeMap<String, String>>,
+    /// Values that take precedence over the environment: the keys that an AutoGen file spelled out.
+    pub(super) overrides: BTreeMap<String, String>,
     pub(super) is_for_replay: bool,
-    /// An export must not depend on a folder of the machine that it came from.
-    reads_dotenv: bool,
+    /// This is false for an export, which must not depend on a folder of the machine it came from.
+    pub(super) reads_dotenv: bool,
+    /// The `.env` of each team around this one, outermost first, and then this team's own.
+    dotenv_paths: Vec<PathBuf>,
+    /// The values in those files. They are read only when the environment lacks a name.
+    dotenv: Option<BTreeMap<String, String>>,
+    /// The variables that have been read, any of which may be a secret.
     used: BTreeMap<String, String>,
 }
 
 impl Variables {
-    pub(super) fn new(
-        given: BTreeMap<String, String>,
-        is_for_replay: bool,
-        reads_dotenv: bool,
-    ) -> Self {
+    /// Returns the variables of a team file, which are these and those in the `.env` beside it.
+    pub(super) fn for_file(&self, team_file: &Path) -> Self {
+        let mut dotenv_paths = self.dotenv_paths.clone();
+        if self.reads_dotenv {
+            dotenv_paths.push(team_file.with_file_name(".env"));
+        }
         Self {
-            given,
-            dotenv_paths: Vec::new(),
+            overrides: self.overrides.clone(),
+            is_for_replay: self.is_for_replay,
+            reads_dotenv: self.reads_dotenv,
+            dotenv_paths,
             dotenv: None,
-            is_for_replay,
-            reads_dotenv,
             used: BTreeMap::new(),
         }
     }
 
-    /// Those of a team file inside this one.
-    pub(super) fn beside(&self, team: &Path) -> Self {
-        let own = self.reads_dotenv.then(|| team.with_file_name(".env"));
-        let dotenv_paths = self.dotenv_paths.iter().cloned().chain(own).collect();
-        Self {
-            dotenv_paths,
-            ..Self::new(self.given.clone(), self.is_for_replay, self.reads_dotenv)
-        }
-    }
-
+    /// Returns a variable's value, and remembers it so that it can be redacted.
     pub(super) fn get(&mut self, name: &str) -> Result<Option<String>, FileError> {
-        let value = self.peek(name)?;
-        self.used.extend(value.clone().map(|value| (name.into(), value)));
+        let value = self.get_untracked(name)?;
+        if let Some(value) = &value {
+            self.used.insert(name.into(), value.clone());
+        }
         Ok(value)
     }
 
-    /// Like `get`, for a reader that knows by itself which of its values are secrets.
-    pub(super) fn peek(&mut self, name: &str) -> Result<Option<String>, FileError> {
-        let value =
-            match (self.given.get(name).cloned().or_else(|| env::var(name).ok()), &mut self.dotenv)
-            {
-                (Some(value), _) => Some(value),
-                (_, Some(dotenv)) => dotenv.get(name).cloned(),
-                (_, unread) => {
-                    let files = self
-                        .dotenv_paths
-                        .iter()
-                        .map(|path| read_dotenv(path))
-                        .collect::<Result<Vec<_>, _>>()?;
-                    unread.insert(files.into_iter().flatten().collect()).get(name).cloned()
-                }
-            };
-        Ok(value)
+    /// Returns a variable's value, for a caller that knows by itself which values are secrets.
+    pub(super) fn get_untracked(&mut self, name: &str) -> Result<Option<String>, FileError> {
+        if let Some(value) = self.overrides.get(name).cloned().or_else(|| env::var(name).ok()) {
+            return Ok(Some(value));
+        }
+        if self.dotenv.is_none() {
+            let mut values = BTreeMap::new();
+            for path in &self.dotenv_paths {
+                values.extend(read_dotenv(path)?);
+            }
+            self.dotenv = Some(values);
+        }
+        Ok(self.dotenv.as_ref().and_then(|values| values.get(name)).cloned())
     }
 
-    /// `$${` stands for `${`, and a `${` that no name follows stays as it is.
+    /// Replaces each `${NAME}` in a text, and calls `on_unset` for a name that has no value.
+    ///
+    /// `$${` stands for `${`, and a `${` that is not followed by a name and `}` stays as it is.
     pub(super) fn expand(
         &mut self,
         mut text: &str,
-        unset: impl Fn(&str) -> Result<String, FileError>,
+        on_unset: impl Fn(&str) -> Result<String, FileError>,
     ) -> Result<String, FileError> {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${") {
-            let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-            let (name, rest) =
-                after.split_at(after.find(|letter| !is_name(letter)).unwrap_or(after.len()));
-            let rest = rest
-                .strip_prefix('}')
-                .filter(|_| name.starts_with(|letter: char| !letter.is_ascii_digit()));
-            match (before.strip_suffix('$'), rest) {
-                (None, Some(rest)) => {
-                    expanded.extend([before, &self.get(name)?.map_or_else(|| unset(name), Ok)?]);
-                    text = rest;
-                }
-                (escaped, _) => {
-                    expanded.extend([escaped.unwrap_or(before), "${"]);
-                    text = after;
-                }
+            if let Some(before) = before.strip_suffix('$') {
+                expanded.extend([before, "${"]);
+                text = after;
+            } else if let Some((name, rest)) = split_name(after) {
+                let value = match self.get(name)? {
+                    Some(value) => value,
+                    None => on_unset(name)?,
+                };
+                expanded.extend([before, &value]);
+                text = rest;
+            } else {
+                expanded.extend([before, "${"]);
+                text = after;
             }
         }
         Ok(expanded + text)
     }
 
-    pub(super) fn used(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.used.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    /// The names and values of the variables that have been read.
+    pub(super) fn used(&self) -> &BTreeMap<String, String> {
+        &self.used
     }
 
-    /// The secrets among the values that were read, and inside them.
+    /// The secrets among the values that have been read, or inside those values.
     pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
-        // In prose, such as a task, what follows `key:` is no secret.
-        let settings = self.used().filter(|(name, value)| {
+        // A value with spaces is probably prose, such as a task, where `key:` introduces no secret.
+        let settings = self.used.iter().filter(|(name, value)| {
             is_secret_name(name) || !value.trim().contains(char::is_whitespace)
         });
         settings.flat_map(|(name, value)| values_in(name, value))
     }
 }
 
+/// Whether a value is just one `${NAME}`, perhaps after an HTTP scheme such as `Bearer`.
+pub(super) fn is_reference(text: &str) -> bool {
+    let (_, credentials) = split_scheme(text);
+    is_variable(credentials)
+}
+
+/// Splits `NAME}rest` into the name and the rest.
+fn split_name(text: &str) -> Option<(&str, &str)> {
+    let end =
+        text.find(|character: char| !character.is_ascii_alphanumeric() && character != '_')?;
+    let (name, rest) = text.split_at(end);
+    if name.is_empty() || name.starts_with(|character: char| character.is_ascii_digit()) {
+        return None;
+    }
+    Some((name, rest.strip_prefix('}')?))
+}
+
 fn read_dotenv(path: &Path) -> Result<BTreeMap<String, String>, FileError> {
-    // A folder of this name is somebody's Python environment.
+    // A folder called `.env` is usually a Python virtual environment.
     if !path.is_file() {
         return Ok(BTreeMap::new());
     }
@@ -133,9 +144,4 @@ fn read_dotenv(path: &Path) -> Result<BTreeMap<String, String>, FileError> {
             .at(&text, error.span().start)
             .with_hint("write NAME=value, and close any quote that opens the value".to_owned())
     })
-}
-
-/// Whether a value is one `${NAME}`, with at most a scheme of HTTP's before it.
-pub(super) fn is_reference(text: &str) -> bool {
-    is_variable(split_scheme(text).1)
 }

@@ -1,5 +1,7 @@
-//! The hash that runs of revision 0 stored for a team file. It tells that such a run's team is
-//! unchanged, and is never stored again. Nothing here may change, the list of names included.
+//! The hash that runs of revision 0 stored for a team file.
+//!
+//! New runs never store it. It is computed only to check that an old run's team is unchanged, so its
+//! result must never change, and neither may the list of names.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +11,16 @@ use toml::{Table, Value};
 use super::variables::is_reference;
 
 const MASK: &str = "[redacted]";
-const NAMES: &str = "KEY APIKEY TOKEN SECRET PASSWORD PASSWD PASS CREDENTIAL CREDENTIALS";
+const SECRET_WORDS: &str = "KEY APIKEY TOKEN SECRET PASSWORD PASSWD PASS CREDENTIAL CREDENTIALS";
 
-/// `translated` has the variables of an AutoGen file, if that is where the team comes from.
-pub(super) fn of(mut file: Table, translated: Option<&BTreeMap<String, String>>) -> Option<String> {
+/// `autogen_secrets` has the variables of the AutoGen file that the team comes from, if any.
+pub(super) fn of(
+    mut file: Table,
+    autogen_secrets: Option<&BTreeMap<String, String>>,
+) -> Option<String> {
     for (name, value) in &mut file {
-        if let Some(variables) = translated {
-            untranslate(name, value, variables);
+        if let Some(variables) = autogen_secrets {
+            revert_translation(name, value, variables);
         }
         if !["agents", "subagents", "state"].contains(&name.as_str()) {
             mask(name, value);
@@ -24,8 +29,8 @@ pub(super) fn of(mut file: Table, translated: Option<&BTreeMap<String, String>>)
     Some(blake3::hash(toml::to_string(&file).ok()?.as_bytes()).to_string())
 }
 
-/// Takes back what the translation of an AutoGen file has gained since.
-fn untranslate(section: &str, value: &mut Value, variables: &BTreeMap<String, String>) {
+/// Undoes the ways in which the translation of an AutoGen file has changed since revision 0.
+fn revert_translation(section: &str, value: &mut Value, variables: &BTreeMap<String, String>) {
     match value {
         Value::Table(table) => {
             if section == "stop"
@@ -33,10 +38,10 @@ fn untranslate(section: &str, value: &mut Value, variables: &BTreeMap<String, St
             {
                 table.insert("tool".into(), tool);
             }
-            table.iter_mut().for_each(|(_, value)| untranslate(section, value, variables));
+            table.iter_mut().for_each(|(_, value)| revert_translation(section, value, variables));
         }
         Value::Array(items) => {
-            items.iter_mut().for_each(|item| untranslate(section, item, variables))
+            items.iter_mut().for_each(|item| revert_translation(section, item, variables))
         }
         Value::String(text) => {
             let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
@@ -80,5 +85,7 @@ fn mask_parameter(piece: &str) -> String {
 }
 
 fn is_secret(name: &str) -> bool {
-    name.to_uppercase().split(['_', '-']).any(|word| NAMES.split(' ').any(|known| known == word))
+    name.to_uppercase()
+        .split(['_', '-'])
+        .any(|word| SECRET_WORDS.split(' ').any(|known| known == word))
 }

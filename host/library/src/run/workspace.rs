@@ -1,0 +1,76 @@
+//! Reads and deletes the files of stored runs, whether they are in a folder or in a workspace store.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use folkmoot_core::journal::StoreError;
+
+use super::recording::Recording;
+use crate::{error::Error, host::Host, workspace_name::is_run_id};
+
+impl Host {
+    /// Returns the folder on this machine that has a run's files, if its tools can write any. Files
+    /// that are in a bucket are downloaded into that folder, so call this after the run has stopped.
+    ///
+    /// # Errors
+    ///
+    /// If the bucket or the folder cannot be used.
+    pub async fn workspace(&self, run: &Recording) -> Result<Option<PathBuf>, Error> {
+        let Some((name, files)) = run.history.uploaded_files()? else {
+            return Ok(run.workspace().map(Into::into));
+        };
+        let services = self.services();
+        let folder = services.workspaces.join(name);
+        services.require_workspace_store()?.download(name, &files, &folder).await?;
+        Ok(Some(folder))
+    }
+
+    /// Opens one file of a run's workspace. Returns `None` if there is no such file, or if the path
+    /// leads out of the workspace.
+    ///
+    /// # Errors
+    ///
+    /// If the bucket cannot be used.
+    pub async fn open_file(&self, run: &Recording, path: &str) -> Result<Option<File>, Error> {
+        let Some((name, mut files)) = run.history.uploaded_files()? else {
+            return Ok(run.workspace().and_then(|folder| open_within(folder, path)));
+        };
+        files.retain(|listed, _| listed == path);
+        // The run's code may be working in its own folder, so the file is downloaded elsewhere.
+        let scratch = tempfile::tempdir()
+            .map_err(|error| StoreError::workspace("a temporary folder", error))?;
+        self.services().require_workspace_store()?.download(name, &files, scratch.path()).await?;
+        Ok(open_within(scratch.path(), path))
+    }
+
+    /// Deletes the workspace that this host would have made for a run.
+    pub(super) async fn delete_workspace(&self, run: &str) -> Result<(), StoreError> {
+        // The id comes from the store, which is not trusted to name a path.
+        if !is_run_id(run) {
+            return Ok(());
+        }
+        let services = self.services();
+        let folder = services.workspaces.join(run);
+        if let Err(error) = fs::remove_dir_all(&folder)
+            && error.kind() != io::ErrorKind::NotFound
+        {
+            return Err(StoreError::workspace(folder.display(), error));
+        }
+        if let Some(workspace_store) = &services.workspace_store {
+            workspace_store.delete(run).await?;
+        }
+        Ok(())
+    }
+}
+
+fn open_within(folder: &Path, path: &str) -> Option<File> {
+    let folder = folder.canonicalize().ok()?;
+    let file = folder.join(path).canonicalize().ok()?;
+    if !file.starts_with(&folder) || !file.is_file() {
+        return None;
+    }
+    File::open(file).ok()
+}
