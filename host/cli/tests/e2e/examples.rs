@@ -46,7 +46,8 @@ fn each_pattern_has_an_example_that_runs_and_replays() -> anyhow::Result<()> {
     for (name, speakers, stop) in expected {
         let project = Project::new();
         let story = run(&format!("patterns/{name}"), &project);
-        assert_eq!((&*story.speakers().join(" "), story.stop()), (speakers, stop));
+        assert_eq!(story.speakers().join(" "), speakers);
+        assert_eq!(story.stop(), stop);
         assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
     }
     Ok(())
@@ -54,7 +55,7 @@ fn each_pattern_has_an_example_that_runs_and_replays() -> anyhow::Result<()> {
 
 #[test]
 #[ignore = "downloads Python"]
-fn sales_report_finds_the_wrong_total_mends_its_script_and_makes_a_deck() {
+fn sales_report_finds_the_wrong_total_fixes_its_script_and_makes_a_deck() {
     let project = Project::new();
     let story = run("sales-report", &project);
     let failed: Vec<_> =

@@ -1,4 +1,4 @@
-//! Components that know nothing of Folkmoot.
+//! The exports of ordinary components, which know nothing of Folkmoot, as tools.
 
 use folkmoot_host::{Member, ModelReply, PluginOptions};
 use serde_json::{Value, json};
@@ -11,6 +11,7 @@ fn project() -> Project {
     project
 }
 
+/// A value that uses every kind of WIT type.
 pub(crate) fn everything() -> Value {
     json!({
         "yes": true, "big": u64::MAX, "small": i64::MIN, "letter": "你", "some_words": ["a"], "shade": "light_grey",
@@ -26,9 +27,10 @@ fn every_kind_of_value_goes_in_and_comes_back_exactly() {
     let mut value = everything();
     assert_eq!(echo(&value), Ok(value.to_string()));
 
-    (value["shade"], value["twice"]) = (Value::Null, Value::Null);
+    value["shade"] = Value::Null;
+    value["twice"] = Value::Null;
     let mut shorter = value.clone();
-    shorter.as_object_mut().map(|fields| fields.remove("shade"));
+    shorter.as_object_mut().expect("an object").remove("shade");
     assert_eq!(echo(&shorter), Ok(value.to_string()));
 }
 
@@ -114,7 +116,7 @@ fn maps_and_lists_of_fixed_length_are_arguments_too() -> anyhow::Result<()> {
 }
 
 /// A component whose one export, `go`, has this body in a module with these fields.
-fn tiny(fields: &str, body: &str) -> String {
+fn component(fields: &str, body: &str) -> String {
     format!(
         r#"(component (type $r (resource (rep i32))) (core func $new (canon resource.new $r))
             (core module $m (import "" "new" (func $new (param i32) (result i32))) {fields} (func (export "go") {body}))
@@ -126,26 +128,29 @@ fn tiny(fields: &str, body: &str) -> String {
 #[tokio::test]
 async fn each_limit_that_wasmtime_leaves_to_us_costs_one_call() -> anyhow::Result<()> {
     let project = project();
-    let must = |grow: &str| format!("(if (i32.lt_s {grow} (i32.const 0)) (then unreachable))");
+    let must_grow = |grow: &str| format!("(if (i32.lt_s {grow} (i32.const 0)) (then unreachable))");
     for (name, text) in [
         (
             "memories",
-            tiny(
+            component(
                 "(memory 1) (memory 1)",
                 &[0, 1]
-                    .map(|index| must(&format!("(memory.grow {index} (i32.const 200))")))
+                    .map(|index| must_grow(&format!("(memory.grow {index} (i32.const 200))")))
                     .concat(),
             ),
         ),
-        ("many", tiny(&"(memory 0)".repeat(17), "")),
+        ("many", component(&"(memory 0)".repeat(17), "")),
         (
             "table",
-            tiny("(table 0 funcref)", &must("(table.grow (ref.null func) (i32.const 9000000))")),
+            component(
+                "(table 0 funcref)",
+                &must_grow("(table.grow (ref.null func) (i32.const 9000000))"),
+            ),
         ),
-        ("handles", tiny("", "(loop (drop (call $new (i32.const 0))) (br 0))")),
+        ("handles", component("", "(loop (drop (call $new (i32.const 0))) (br 0))")),
         (
             "fill",
-            tiny(
+            component(
                 "(memory 200)",
                 "(loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 9000000)) (br 0))",
             ),

@@ -1,4 +1,4 @@
-//! A store of format 1, which every later release must open. It is never made again.
+//! A store of format 1, which every later release must open. The fixture must never be rebuilt.
 
 mod wording;
 
@@ -10,7 +10,8 @@ use crate::support::*;
 
 #[test]
 fn a_store_of_format_1_is_read_replayed_and_resumed() -> anyhow::Result<()> {
-    let (fixture, project) = (repository().join("tests/fixtures/store-1"), Project::new());
+    let fixture = repository().join("tests/fixtures/store-1");
+    let project = Project::new();
     for name in ["runs.db", "team.toml", "inner.toml", "script.toml", "export.json"] {
         project.write(name, fs::read(fixture.join(name))?);
     }
@@ -23,10 +24,10 @@ fn a_store_of_format_1_is_read_replayed_and_resumed() -> anyhow::Result<()> {
     assert_eq!([&runs[0]["status"], &runs[1]["status"]], ["waiting", "complete"]);
     let [waiting, complete] = [0, 1].map(|index| runs[index]["id"].as_str().unwrap_or_default());
 
-    let told = project.events(&["runs", "show", complete]).events;
+    let shown = project.events(&["runs", "show", complete]).events;
     let recorded = fs::read_to_string(fixture.join("events.jsonl"))?;
-    assert_eq!(told.len(), recorded.lines().count());
-    for (now, then) in told.iter().zip(recorded.lines()) {
+    assert_eq!(shown.len(), recorded.lines().count());
+    for (now, then) in shown.iter().zip(recorded.lines()) {
         let then: serde_json::Map<_, _> = serde_json::from_str(then)?;
         assert!(then.iter().all(|(field, value)| now[field] == *value), "{now} was {then:?}");
     }

@@ -1,6 +1,6 @@
-//! Feeds the parsers sound input that has been changed at random.
+//! Feeds the parsers valid input that has been changed at random.
 //!
-//! `FUZZ_CASES` makes it go on for longer, and `FUZZ_SEED` another way.
+//! Set `FUZZ_CASES` to try more cases, and `FUZZ_SEED` to try different ones.
 
 mod mutation;
 
@@ -22,14 +22,16 @@ fn runtime() -> std::io::Result<Runtime> {
     Builder::new_current_thread().enable_all().build()
 }
 
-/// Whatever is made of a reply is also stored, read back, and sent to the model again.
+/// Each parsed reply is also stored, read back, and sent to the model again.
 #[test]
 fn no_stream_or_body_breaks_a_run() -> anyhow::Result<()> {
-    let (runtime, host, answer) = (runtime()?, host(), Arc::new(Mutex::new(("", String::new()))));
+    let runtime = runtime()?;
+    let host = host();
+    let answer = Arc::new(Mutex::new(("", String::new())));
     let served = Arc::clone(&answer);
     let site = Site::new(Router::new().fallback(async move |_: axum::body::Bytes| {
-        let (kind, body) = served.lock().expect("no panic").clone();
-        ([("content-type", kind)], body)
+        let (content_type, body) = served.lock().expect("no panic").clone();
+        ([("content-type", content_type)], body)
     }));
     for provider in [
         Provider::OpenRouter,
@@ -56,8 +58,8 @@ fn no_stream_or_body_breaks_a_run() -> anyhow::Result<()> {
             "<think>好</think>你好",
             &calls,
         );
-        for sound in [json!(frames), whole] {
-            fuzz(&sound, |reply| {
+        for valid in [json!(frames), whole] {
+            fuzz(&valid, |reply| {
                 *answer.lock().expect("no panic") = match (reply.as_array(), provider) {
                     (None, _) => ("application/json", reply.to_string()),
                     (Some(frames), Provider::Ollama) => (
@@ -90,7 +92,8 @@ fn no_stream_or_body_breaks_a_run() -> anyhow::Result<()> {
 
 #[test]
 fn a_value_is_refused_or_comes_back_from_wit_the_same_every_time() -> anyhow::Result<()> {
-    let (runtime, project) = (runtime()?, Project::new());
+    let runtime = runtime()?;
+    let project = Project::new();
     project.install(plain());
     let tools = runtime.block_on(host().tools(project.path("plugins")))?;
     let echo = |value: &Value| {
@@ -119,59 +122,59 @@ fn a_value_is_refused_or_comes_back_from_wit_the_same_every_time() -> anyhow::Re
 }
 
 #[test]
-fn an_export_is_refused_or_gives_sound_files_inside_the_folder() {
-    let part = |class: &str, config: Value| json!({ "provider": format!("autogen_agentchat.module.{class}"), "config": config });
+fn an_autogen_file_is_refused_or_becomes_valid_files_inside_the_folder() {
+    let component = |class: &str, config: Value| json!({ "provider": format!("autogen_agentchat.module.{class}"), "config": config });
     let client = |class| {
-        part(
+        component(
             class,
             json!({ "model": "m", "api_key": KEY, "base_url": "http://h/v1?key=1", "temperature": 0.5, "model_info": { "vision": true } }),
         )
     };
     let agent = |name: &str| {
-        part(
+        component(
             "AssistantAgent",
             json!({ "name": name, "model_client": client("AnthropicChatCompletionClient"), "handoffs": [{ "target": "user" }] }),
         )
     };
     let source = "@wraps\nasync def f(a: Annotated[int, 'é'], b: np.ndarray) -> str:\n    import os.path, requests as r\n    return f'{a}' # ok";
-    let stop = part(
+    let stop = component(
         "OrTerminationCondition",
         json!({ "conditions": [
-        part("TextMentionTermination", json!({ "text": "DONE" })),
-        part("TimeoutTermination", json!({ "timeout_seconds": 1.5 })),
-        part("TokenUsageTermination", json!({ "max_total_token": 9 })),
-        part("SourceMatchTermination", json!({ "sources": ["ann"] })),
+        component("TextMentionTermination", json!({ "text": "DONE" })),
+        component("TimeoutTermination", json!({ "timeout_seconds": 1.5 })),
+        component("TokenUsageTermination", json!({ "max_total_token": 9 })),
+        component("SourceMatchTermination", json!({ "sources": ["ann"] })),
     ] }),
     );
-    let inner = part(
+    let inner = component(
         "SelectorGroupChat",
         json!({ "name": "inner", "participants": [agent("x"), agent("y")], "model_client": client("OpenAIChatCompletionClient"), "selector_prompt": "{roles} {{a}} {history}" }),
     );
-    let ann = part(
+    let ann = component(
         "AssistantAgent",
         json!({
             "name": "ann", "system_message": "One.\nTwo ${A}.", "model_client": client("OpenAIChatCompletionClient"), "tool_call_summary_format": "{tool_name}: {result}",
-            "model_context": part("HeadAndTailChatCompletionContext", json!({ "head_size": 1, "tail_size": 2 })),
+            "model_context": component("HeadAndTailChatCompletionContext", json!({ "head_size": 1, "tail_size": 2 })),
             "tools": [
-                part("FunctionTool", json!({ "name": "f", "description": "Does.", "source_code": source, "global_imports": ["os", { "module": "a.b", "imports": ["c", { "name": "d", "alias": "e" }] }] })),
-                part("AgentTool", json!({ "agent": agent("helper") })),
+                component("FunctionTool", json!({ "name": "f", "description": "Does.", "source_code": source, "global_imports": ["os", { "module": "a.b", "imports": ["c", { "name": "d", "alias": "e" }] }] })),
+                component("AgentTool", json!({ "agent": agent("helper") })),
             ],
-            "workbench": [part("McpWorkbench", json!({ "server_params": { "command": "run", "args": ["a"], "env": { "TOKEN": "b" } } }))],
+            "workbench": [component("McpWorkbench", json!({ "server_params": { "command": "run", "args": ["a"], "env": { "TOKEN": "b" } } }))],
         }),
     );
-    let runner = part(
+    let runner = component(
         "CodeExecutorAgent",
-        json!({ "name": "runner", "code_executor": part("LocalCommandLineCodeExecutor", json!({ "timeout": 5 })) }),
+        json!({ "name": "runner", "code_executor": component("LocalCommandLineCodeExecutor", json!({ "timeout": 5 })) }),
     );
     let graph = json!({ "nodes": { "ann": { "edges": [{ "target": "inner", "condition": "GO" }, { "target": "runner" }] }, "inner": {}, "runner": {} } });
-    let export = part(
+    let export = component(
         "GraphFlow",
         json!({ "participants": [ann, inner, runner], "graph": graph, "termination_condition": stop, "max_turns": 5 }),
     );
     let translate =
         |export: &Value| folkmoot_autogen::translate(&export.to_string(), "export", None);
     assert_eq!(
-        translate(&export).map(|sound| sound.files.len() >= 3).map_err(|fault| fault.to_string()),
+        translate(&export).map(|valid| valid.files.len() >= 3).map_err(|error| error.to_string()),
         Ok(true)
     );
     fuzz(&export, |export| {

@@ -13,7 +13,7 @@ async fn use_tools(host: &Host, memory: &Memory, user: &str, calls: ModelReply) 
         .with_tool(memory.remember())
         .with_tool(memory.recall())
         .after_tools(AfterTools::Result);
-    let team = team([ann.max_parallel_calls(1)]).max_turns(1).build().expect("a sound team");
+    let team = team([ann.max_parallel_calls(1)]).max_turns(1).build().expect("a valid team");
     play_on(host, &team, RunOptions::new("Begin.").user(user)).await
 }
 
@@ -35,16 +35,14 @@ async fn recall(host: &Host, memory: &Memory, user: &str, query: &str) -> Vec<St
 
 #[tokio::test]
 async fn facts_are_found_by_their_words_in_english_and_chinese() {
-    let (host, facts) = (
-        host(),
-        [
-            "She is allergic to peanuts.",
-            "用户住在上海，喜欢喝绿茶。",
-            "她在海上工作。",
-            "The café opens at 9.",
-            "Ask Will first.",
-        ],
-    );
+    let host = host();
+    let facts = [
+        "She is allergic to peanuts.",
+        "用户住在上海，喜欢喝绿茶。",
+        "她在海上工作。",
+        "The café opens at 9.",
+        "Ask Will first.",
+    ];
     let memory = host.memory();
     remember(&host, &memory, &facts).await;
     remember(&host, &memory, &facts[..1]).await;
@@ -65,35 +63,39 @@ async fn facts_are_found_by_their_words_in_english_and_chinese() {
 }
 
 #[tokio::test]
-async fn no_fact_crosses_to_another_user_or_memory_unless_it_is_the_teams() {
+async fn a_fact_reaches_no_other_user_or_memory_unless_the_team_shares_it() {
     let host = host();
-    let (own, teams) = (host.memory(), host.memory().for_team());
+    let own = host.memory();
+    let shared = host.memory().for_team();
     remember(&host, &own, &["a private fact"]).await;
-    remember(&host, &teams, &["a common fact"]).await;
+    remember(&host, &shared, &["a common fact"]).await;
     assert_eq!(recall(&host, &own, "bo", "fact").await, [""; 0]);
     assert_eq!(recall(&host, &own.clone().named("other"), "ada", "fact").await, [""; 0]);
-    assert_eq!(recall(&host, &teams, "bo", "fact").await, ["a common fact"]);
+    assert_eq!(recall(&host, &shared, "bo", "fact").await, ["a common fact"]);
     assert_eq!(recall(&host, &own, "ada", "fact").await, ["a private fact"]);
 }
 
 #[tokio::test]
-async fn embeddings_find_by_meaning_once_each_and_words_stand_in_when_they_fail()
--> anyhow::Result<()> {
-    let (record, inputs) = mpsc::channel();
+async fn each_fact_is_embedded_once_and_the_search_falls_back_to_words() -> anyhow::Result<()> {
+    let (sender, inputs) = mpsc::channel();
     let embed = async move |Json(request): Json<Value>| {
         let texts = request["input"].as_array().cloned().unwrap_or_default();
-        _ = record.send(texts.len());
+        _ = sender.send(texts.len());
         let is_drink =
             |text: &Value| ["tea", "beverage"].iter().any(|word| text.to_string().contains(word));
-        let data = texts.iter().enumerate().rev().map(|(index, text)| json!({ "index": index, "embedding": if is_drink(text) { [1, 0] } else { [5, 90] } }));
+        let data = texts.iter().enumerate().rev().map(|(index, text)| {
+            let embedding = if is_drink(text) { [1, 0] } else { [5, 90] };
+            json!({ "index": index, "embedding": embedding })
+        });
         Json(json!({ "data": data.collect::<Value>() }))
     };
-    let (host, site) = (host(), Site::new(Router::new().route("/v1/embeddings", post(embed))));
-    let at = |path| {
+    let host = host();
+    let site = Site::new(Router::new().route("/v1/embeddings", post(embed)));
+    let memory_at = |path| {
         Embeddings::new("e", &format!("http://{}{path}", site.address), None)
-            .map(|it| host.memory().with_embeddings(it))
+            .map(|embeddings| host.memory().with_embeddings(embeddings))
     };
-    let memory = at("/v1")?;
+    let memory = memory_at("/v1")?;
     remember(&host, &memory, &["likes tea", "owns a bicycle"]).await;
     for _ in 0..2 {
         assert_eq!(recall(&host, &memory, "ada", "beverage").await[0], "likes tea");
@@ -106,18 +108,18 @@ async fn embeddings_find_by_meaning_once_each_and_words_stand_in_when_they_fail(
         remember(&host, &memory, &Vec::from_iter(facts.iter().map(String::as_str))).await;
     }
     assert_eq!(recall(&host, &memory, "ada", "beverage").await[1], "likes green tea");
-    assert_eq!(recall(&host, &at("/absent")?, "ada", "bicycle").await, ["owns a bicycle"]);
+    assert_eq!(recall(&host, &memory_at("/absent")?, "ada", "bicycle").await, ["owns a bicycle"]);
     Ok(())
 }
 
 #[tokio::test]
-async fn embeddings_go_in_batches_that_the_server_takes() -> anyhow::Result<()> {
-    for (most, status) in [(10, StatusCode::BAD_REQUEST), (1, StatusCode::PAYLOAD_TOO_LARGE)] {
-        let (record, sizes) = mpsc::channel();
+async fn embeddings_are_sent_in_batches_that_the_server_accepts() -> anyhow::Result<()> {
+    for (max_batch, status) in [(10, StatusCode::BAD_REQUEST), (1, StatusCode::PAYLOAD_TOO_LARGE)] {
+        let (sender, sizes) = mpsc::channel();
         let embed = async move |Json(request): Json<Value>| {
             let texts = request["input"].as_array().cloned().unwrap_or_default();
-            _ = record.send(texts.len());
-            if texts.len() > most {
+            _ = sender.send(texts.len());
+            if texts.len() > max_batch {
                 return (status, Json(json!({ "error": { "message": "batch size is invalid" } })));
             }
             let item = |text: &Value| {
@@ -136,7 +138,11 @@ async fn embeddings_go_in_batches_that_the_server_takes() -> anyhow::Result<()> 
             remember(&host, &memory, &["No nuts."]).await;
             assert_eq!(recall(&host, &memory, "ada", "allergies").await[0], "No nuts.");
             let largest = sizes.try_iter().max().unwrap_or_default();
-            assert_eq!(largest > most, round == 0, "the limit is found once, and then kept to");
+            assert_eq!(
+                largest > max_batch,
+                round == 0,
+                "the limit is found once, and then respected"
+            );
         }
     }
     Ok(())

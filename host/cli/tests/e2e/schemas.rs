@@ -13,7 +13,7 @@ use crate::{
     support::*,
 };
 
-/// One for each API, and Gemini's other one.
+/// One provider for each API, including Gemini's OpenAI-compatible one.
 const PROVIDERS: [Provider; 6] = [
     Provider::OpenAi,
     Provider::OpenAiResponses,
@@ -29,15 +29,15 @@ pub(crate) struct Awkward {
     pub(crate) name: String,
     pub(crate) schema: Value,
     valid: Vec<Value>,
-    /// What the model must still learn of it.
-    told: Vec<String>,
+    /// Texts that the request must still contain, so that the model learns the schema's rules.
+    mentions: Vec<String>,
 }
 
 pub(crate) fn awkward() -> Vec<Awkward> {
     serde_json::from_str(include_str!("schemas/awkward.json")).unwrap()
 }
 
-/// A tool of any schema, which gives its arguments back.
+/// A tool of any schema, which returns its arguments.
 pub(crate) struct Echo(ToolSpec);
 
 impl Echo {
@@ -61,10 +61,10 @@ impl Tool for Echo {
     }
 }
 
-/// The one request of a turn, which the mock took.
-async fn request(provider: Provider, equip: impl FnOnce(Member) -> Member) -> Value {
+/// Runs one turn, checks that the mock accepted its only request, and returns that request.
+async fn request(provider: Provider, configure: impl FnOnce(Member) -> Member) -> Value {
     let mock = Mock::new(provider, [say("{}")]);
-    let ann = equip(mock.member("ann", |model| model)).max_repairs(0);
+    let ann = configure(mock.member("ann", |model| model)).max_repairs(0);
     let story = play(team([ann]).max_turns(1)).await;
     assert_eq!(story.all("model_reply").len(), 1, "{provider}: {story:?}");
     let [request] = mock.requests().try_into().unwrap();
@@ -95,9 +95,9 @@ fn the_mocks_refuse_each_awkward_schema_as_it_is_written() {
 }
 
 #[tokio::test]
-async fn any_tool_is_taken_with_its_valid_calls_allowed_and_its_rules_told() {
+async fn any_tool_is_accepted_with_its_valid_calls_allowed_and_its_rules_described() {
     for provider in PROVIDERS {
-        for Awkward { name, schema, valid, told } in awkward() {
+        for Awkward { name, schema, valid, mentions } in awkward() {
             let tool = Echo::new(schema.clone());
             let request = request(provider, |ann| ann.with_tool(tool)).await;
             let sent = refusals::tool_schemas(&request)[0];
@@ -105,13 +105,15 @@ async fn any_tool_is_taken_with_its_valid_calls_allowed_and_its_rules_told() {
                 assert!(jsonschema::is_valid(&schema, arguments), "{name}: {arguments}");
                 assert!(jsonschema::is_valid(sent, arguments), "{provider} {name}: {sent}");
             }
-            told.iter().for_each(|words| assert_has(request["tools"].to_string(), words));
+            for text in &mentions {
+                assert_has(request["tools"].to_string(), text);
+            }
         }
     }
 }
 
 #[tokio::test]
-async fn any_output_schema_is_taken_and_forbids_no_valid_answer() {
+async fn any_output_schema_is_accepted_and_forbids_no_valid_answer() {
     for provider in PROVIDERS {
         let mut withheld = Vec::new();
         for Awkward { name, schema, valid, .. } in awkward() {
@@ -132,7 +134,7 @@ async fn any_output_schema_is_taken_and_forbids_no_valid_answer() {
 }
 
 #[tokio::test]
-async fn a_schema_that_servers_take_is_sent_as_it_is() {
+async fn a_schema_that_servers_accept_is_sent_as_it_is() {
     let mut schema = object(json!({
         "count": { "type": "integer", "minimum": 1, "default": 5, "description": "How many." },
         "code": { "type": "string", "pattern": "^[A-Z]{3}$", "maxLength": 3 },
@@ -161,7 +163,7 @@ async fn nothing_is_sent_that_llama_cpp_would_read_as_another_type_or_range() {
 }
 
 #[tokio::test]
-async fn what_ollama_drops_and_anthropic_refuses_is_said_in_words() {
+async fn what_ollama_drops_and_anthropic_refuses_is_put_in_a_description() {
     let schema = object(json!({ "score": { "type": "integer", "minimum": 1 } }));
     let mut expected =
         object(json!({ "score": { "type": "integer", "description": "It must be at least 1." } }));
@@ -171,7 +173,7 @@ async fn what_ollama_drops_and_anthropic_refuses_is_said_in_words() {
 }
 
 #[tokio::test]
-async fn references_that_multiply_are_written_out_only_so_far() {
+async fn references_that_multiply_are_inlined_only_up_to_a_limit() {
     let level = |number: u32| {
         let next = json!({ "$ref": format!("#/$defs/{}", number + 1) });
         (number.to_string(), object(json!({ "left": next, "right": next })))

@@ -52,7 +52,8 @@ fn weather_finds_the_place_and_then_its_weather() -> anyhow::Result<()> {
     let site = Site::new(
         Router::new().route("/v1/search", get(search)).route("/v1/forecast", get(forecast)),
     );
-    let (project, host) = (copy_of("weather"), &site.address);
+    let project = copy_of("weather");
+    let host = &site.address;
     let real = r#"http = ["geocoding-api.open-meteo.com", "api.open-meteo.com"]"#;
     let mock = format!(
         "http = ['{host}']\nsettings = {{ geocoding_url = 'http://{host}', forecast_url = 'http://{host}' }}"
@@ -69,6 +70,7 @@ fn weather_finds_the_place_and_then_its_weather() -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Stops the server when it is dropped.
 struct Prometheus(Child);
 
 impl Drop for Prometheus {
@@ -80,7 +82,7 @@ impl Drop for Prometheus {
 /// Answers as Jira Cloud does: a search with no valid login succeeds and finds nothing, and a
 /// description must be a document.
 fn jira() -> (Site, mpsc::Receiver<Value>) {
-    /// The answer to a caller who is not logged in, if this is one.
+    /// Returns the response for a caller who is not logged in, or `None` if the caller is.
     fn anonymous(headers: &HeaderMap, status: StatusCode) -> Option<Response> {
         let nothing = Json(json!({ "issues": [], "isLast": true }));
         match headers.get("authorization") {
@@ -92,7 +94,7 @@ fn jira() -> (Site, mpsc::Receiver<Value>) {
             None => Some((status, nothing).into_response()),
         }
     }
-    let (tell, created) = mpsc::channel();
+    let (sender, created) = mpsc::channel();
     let search = async move |headers: HeaderMap, Json(body): Json<Value>| {
         let old = json!({ "key": "OPS-1", "fields": { "summary": "Disk full", "status": { "name": "To Do" } } });
         let issues = if body["jql"].to_string().contains("Disk") { vec![old] } else { vec![] };
@@ -106,10 +108,10 @@ fn jira() -> (Site, mpsc::Receiver<Value>) {
         anonymous(&headers, StatusCode::NOT_FOUND).unwrap_or(shown.into_response())
     };
     let create = async move |headers: HeaderMap, Json(body): Json<Value>| {
-        let is_sound = body["fields"]["description"]["type"] == "doc"
+        let is_valid = body["fields"]["description"]["type"] == "doc"
             && !body.to_string().contains(r#""text":"""#);
-        _ = tell.send(body);
-        let status = if is_sound { StatusCode::CREATED } else { StatusCode::BAD_REQUEST };
+        _ = sender.send(body);
+        let status = if is_valid { StatusCode::CREATED } else { StatusCode::BAD_REQUEST };
         let made = (status, Json(json!({ "id": "10002", "key": "OPS-2" })));
         anonymous(&headers, StatusCode::UNAUTHORIZED).unwrap_or(made.into_response())
     };
@@ -189,10 +191,10 @@ fn prometheus_dates_a_stale_sample_and_passes_warnings_on() {
 #[ignore = "needs Debian's prometheus"]
 fn cluster_monitor_finds_the_busiest_pod_and_opens_a_ticket() -> anyhow::Result<()> {
     let metrics = "pod_cpu_percent{pod=\"web-1\"} 12\npod_cpu_percent{pod=\"checkout-1\",owner=\"a@example.com\"} 97\n";
-    let (pods, (jira, created)) =
-        (Site::new(Router::new().fallback(async move || metrics)), jira());
-    let (project, address) =
-        (copy_of("cluster-monitor"), TcpListener::bind("127.0.0.1:0")?.local_addr()?);
+    let pods = Site::new(Router::new().fallback(async move || metrics));
+    let (jira, created) = jira();
+    let project = copy_of("cluster-monitor");
+    let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
     let scrape = json!({ "job_name": "pods", "scrape_interval": "1s", "static_configs": [{ "targets": [pods.address] }] });
     project.write("prometheus.yml", json!({ "scrape_configs": [scrape] }).to_string());
     let mut command = Command::new("prometheus");
@@ -204,7 +206,11 @@ fn cluster_monitor_finds_the_busiest_pod_and_opens_a_ticket() -> anyhow::Result<
     let _prometheus =
         Prometheus(command.current_dir(project.path("")).stderr(Stdio::null()).spawn()?);
     let host = &jira.address;
-    project.write(".env", format!("PROMETHEUS_URL=http://{address}\nPROMETHEUS_HOST={address}\nJIRA_URL=http://{host}\nJIRA_HOST={host}\nJIRA_TOKEN={KEY}"));
+    let variables = format!(
+        "PROMETHEUS_URL=http://{address}\nPROMETHEUS_HOST={address}\n\
+         JIRA_URL=http://{host}\nJIRA_HOST={host}\nJIRA_TOKEN={KEY}"
+    );
+    project.write(".env", variables);
 
     let deadline = Instant::now() + Duration::from_secs(120);
     while !project

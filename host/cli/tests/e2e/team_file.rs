@@ -1,6 +1,7 @@
-//! Team files, good and bad.
+//! Valid and invalid team files.
 
 mod secrets;
+mod selector_model;
 
 use crate::support::*;
 
@@ -8,8 +9,9 @@ const MODEL: &str =
     "[models.default]\nprovider = 'openai'\nmodel = 'm'\nbase_url = 'http://127.0.0.1:1'\n";
 
 #[test]
-fn a_mistake_is_given_with_its_file_line_and_a_hint() {
-    // Each file is `top` on line 1, the model on lines 2 to 5, `model` on 6, ann on 7 and 8, then `tail`.
+fn an_error_is_reported_with_its_file_line_and_a_hint() {
+    // Each file has `top` on line 1, `MODEL` on lines 2 to 5, `model` on line 6, the agent ann on
+    // lines 7 and 8, and then `tail`.
     for (top, model, tail, expected) in [
         ("max_turn = 3", "", "", "1:1: unknown key `max_turn`\n  hint: did you mean `max_turns`?"),
         ("max_turns = '3'", "", "", "1:13: invalid type: string \"3\", expected a whole number"),
@@ -162,7 +164,7 @@ fn a_value_in_dotenv_is_read_as_typed() {
 }
 
 #[test]
-fn a_bad_line_of_dotenv_is_placed_and_not_quoted() {
+fn an_invalid_line_of_dotenv_is_reported_by_position_and_not_quoted() {
     let project = Project::with_team("name = '${NAME}'");
     for line in ["KEY sk-secret", "sk-secret", "KEY='sk-secret", "KEY='sk-'secret"] {
         project.write(".env", format!("A=1\n{line}\n"));

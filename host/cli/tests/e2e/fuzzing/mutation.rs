@@ -1,4 +1,4 @@
-//! Changes a piece of JSON in a few places.
+//! Changes a piece of JSON in a few all_pointers.
 
 use proptest::{
     collection::vec,
@@ -8,31 +8,40 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-/// What is done, where, and with what.
-type Mutation = (u8, Index, Index);
+#[derive(Debug)]
+struct Mutation {
+    /// Selects what is done, from 0 to 7.
+    kind: u8,
+    /// Selects the value that is changed, and the position inside it.
+    position: Index,
+    /// Selects what is inserted or removed there.
+    choice: Index,
+}
 
 /// Panics with the smallest change that makes `check` fail.
-pub(super) fn fuzz(sound: &Value, check: impl Fn(&Value) -> TestCaseResult) {
-    let setting =
-        |name, usual| std::env::var(name).map_or(usual, |text| text.parse().expect("a number"));
+pub(super) fn fuzz(valid: &Value, check: impl Fn(&Value) -> TestCaseResult) {
+    let variable =
+        |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
     let config = Config {
-        cases: setting("FUZZ_CASES", 64),
-        rng_seed: RngSeed::Fixed(setting("FUZZ_SEED", 1).into()),
+        cases: variable("FUZZ_CASES", 64),
+        rng_seed: RngSeed::Fixed(variable("FUZZ_SEED", 1).into()),
         failure_persistence: None,
         ..Config::default()
     };
-    let changed = vec((0..8_u8, any::<Index>(), any::<Index>()), 1..5)
-        .prop_map(|mutations| mutations.into_iter().fold(sound.clone(), mutate).to_string());
+    let mutation = (0..8_u8, any::<Index>(), any::<Index>())
+        .prop_map(|(kind, position, choice)| Mutation { kind, position, choice });
+    let changed = vec(mutation, 1..5)
+        .prop_map(|mutations| mutations.into_iter().fold(valid.clone(), mutate).to_string());
     if let Err(failure) = TestRunner::new(config).run(&changed, |text| check(&text.parse()?)) {
         panic!("{failure}");
     }
 }
 
-fn mutate(mut whole: Value, (kind, place, choice): Mutation) -> Value {
-    let places = pointers(&whole, "");
-    let other = whole.pointer(choice.get::<String>(&places)).cloned().unwrap_or_default();
+fn mutate(mut whole: Value, Mutation { kind, position, choice }: Mutation) -> Value {
+    let all_pointers = pointers(&whole, "");
+    let other = whole.pointer(choice.get::<String>(&all_pointers)).cloned().unwrap_or_default();
     let deep = (0..25).fold(Value::Null, |inner, _| json!([inner]));
-    let odd = [
+    let edge_cases = [
         json!(null),
         json!(true),
         json!(0),
@@ -46,7 +55,7 @@ fn mutate(mut whole: Value, (kind, place, choice): Mutation) -> Value {
         json!({}),
         deep,
     ];
-    let scraps = [
+    let fragments = [
         "\0",
         "é你\u{1f600}",
         "\"",
@@ -63,33 +72,35 @@ fn mutate(mut whole: Value, (kind, place, choice): Mutation) -> Value {
         "user",
         "\u{feff}",
     ];
-    let Some(target) = whole.pointer_mut(place.get::<String>(&places)) else { return whole };
+    let Some(target) = whole.pointer_mut(position.get::<String>(&all_pointers)) else {
+        return whole;
+    };
     match (kind, target) {
         (0..=2, Value::String(text)) => {
-            let at = text.floor_char_boundary(place.index(text.len() + 1));
+            let at = text.floor_char_boundary(position.index(text.len() + 1));
             if kind == 0 {
                 text.truncate(at)
             } else {
-                text.insert_str(at, choice.get::<&str>(&scraps))
+                text.insert_str(at, choice.get::<&str>(&fragments))
             }
         }
         (0..=1, Value::Array(items)) if !items.is_empty() => {
             drop(items.remove(choice.index(items.len())))
         }
         (2..=3, Value::Array(items)) if !items.is_empty() => {
-            items.insert(place.index(items.len()), choice.get(items).clone())
+            items.insert(position.index(items.len()), choice.get(items).clone())
         }
         (0..=3, Value::Object(fields)) if !fields.is_empty() => {
             let key = fields.keys().nth(choice.index(fields.len())).cloned().unwrap_or_default();
             fields.remove(&key);
         }
         (4..=5, target) => *target = other,
-        (_, target) => *target = choice.get(&odd).clone(),
+        (_, target) => *target = choice.get(&edge_cases).clone(),
     }
     whole
 }
 
-/// The JSON pointer of everything within a value, and of itself.
+/// Returns the JSON pointers of everything inside a value, and then of the value itself.
 fn pointers(value: &Value, start: &str) -> Vec<String> {
     let items =
         value.as_array().into_iter().flatten().enumerate().map(|(at, item)| (at.to_string(), item));

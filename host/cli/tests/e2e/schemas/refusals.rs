@@ -1,14 +1,14 @@
-//! The schemas that real servers are known to refuse, for the mocks to refuse too.
+//! The schemas that real servers are known to refuse, so that the mocks can refuse them too.
 
 use folkmoot_host::Provider;
 use serde_json::Value;
 
-const GEMINIS_KEYWORDS: &str = "$id $defs $ref $anchor type format title description enum items \
+const GEMINI_KEYWORDS: &str = "$id $defs $ref $anchor type format title description enum items \
     prefixItems minItems maxItems minimum maximum anyOf oneOf properties additionalProperties required";
-const ANTHROPICS_KEYWORDS: &str =
+const ANTHROPIC_KEYWORDS: &str =
     "$defs $ref type description enum const items anyOf properties additionalProperties required";
 
-/// Takes the body of a request in any API.
+/// Checks the schemas in the body of a request, which may be in any provider's API.
 pub(crate) fn check(provider: Provider, request: &Value) -> Result<(), String> {
     for schema in tool_schemas(request) {
         check_top(schema)?;
@@ -18,28 +18,29 @@ pub(crate) fn check(provider: Provider, request: &Value) -> Result<(), String> {
     check_top(schema)?;
     check_all(provider, schema)?;
     if request.pointer("/output_config/format/schema").is_some() {
-        subschemas(schema).into_iter().try_for_each(check_anthropics_answer)?;
+        subschemas(schema).into_iter().try_for_each(check_anthropic_answer)?;
     }
     Ok(())
 }
 
 pub(super) fn tool_schemas(request: &Value) -> Vec<&Value> {
-    let places = ["/function/parameters", "/parameters", "/input_schema", "/parametersJsonSchema"];
+    let pointers =
+        ["/function/parameters", "/parameters", "/input_schema", "/parametersJsonSchema"];
     let tools = request.pointer("/tools/0/functionDeclarations").unwrap_or(&request["tools"]);
     let schemas =
-        list(tools).iter().map(|tool| places.iter().find_map(|place| tool.pointer(place)));
+        list(tools).iter().map(|tool| pointers.iter().find_map(|path| tool.pointer(path)));
     schemas.flatten().collect()
 }
 
 pub(super) fn answer_schema(request: &Value) -> Option<&Value> {
-    let places = [
+    let pointers = [
         "/response_format/json_schema/schema",
         "/text/format/schema",
         "/output_config/format/schema",
         "/generationConfig/responseJsonSchema",
         "/format",
     ];
-    places.iter().find_map(|place| request.pointer(place)).filter(|schema| schema.is_object())
+    pointers.iter().find_map(|path| request.pointer(path)).filter(|schema| schema.is_object())
 }
 
 fn check_top(schema: &Value) -> Result<(), String> {
@@ -55,7 +56,7 @@ fn check_top(schema: &Value) -> Result<(), String> {
 
 fn check_all(provider: Provider, root: &Value) -> Result<(), String> {
     for schema in subschemas(root) {
-        // Ollama and llama.cpp read no `true` or `false` in the place of a schema.
+        // Ollama and llama.cpp do not accept `true` or `false` as a schema.
         let keywords = schema.as_object().ok_or("Invalid schema: it is no object")?;
         refuse_if(has_type(schema, "array") && !schema["items"].is_object(), "no items")?;
         if let Some(reference) = schema["$ref"].as_str() {
@@ -63,7 +64,7 @@ fn check_all(provider: Provider, root: &Value) -> Result<(), String> {
             refuse_if(target.and_then(|path| root.pointer(path)).is_none(), "unsupported ref")?;
         }
         if matches!(provider, Provider::Gemini | Provider::GeminiOpenAi) {
-            check_keywords(schema, GEMINIS_KEYWORDS)?;
+            check_keywords(schema, GEMINI_KEYWORDS)?;
             refuse_if(keywords.contains_key("$ref") && keywords.len() > 1, "$ref is not alone")?;
         } else {
             check_grammar(schema)?;
@@ -72,7 +73,7 @@ fn check_all(provider: Provider, root: &Value) -> Result<(), String> {
     Ok(())
 }
 
-/// What llama.cpp and LM Studio refuse, which may be behind any other provider's name.
+/// Refuses what llama.cpp and LM Studio refuse. They may be serving under any other provider's name.
 fn check_grammar(schema: &Value) -> Result<(), String> {
     if let Some(pattern) = schema["pattern"].as_str() {
         refuse_if(
@@ -93,10 +94,11 @@ fn check_grammar(schema: &Value) -> Result<(), String> {
     )
 }
 
-fn check_anthropics_answer(schema: &Value) -> Result<(), String> {
-    check_keywords(schema, ANTHROPICS_KEYWORDS)?;
-    let is_typed =
-        ["type", "enum", "const", "anyOf", "$ref"].iter().any(|it| schema.get(it).is_some());
+fn check_anthropic_answer(schema: &Value) -> Result<(), String> {
+    check_keywords(schema, ANTHROPIC_KEYWORDS)?;
+    let is_typed = ["type", "enum", "const", "anyOf", "$ref"]
+        .iter()
+        .any(|keyword| schema.get(keyword).is_some());
     refuse_if(!is_typed, "a value has no type")?;
     refuse_if(
         has_type(schema, "object") && schema["additionalProperties"] != false,
@@ -106,11 +108,11 @@ fn check_anthropics_answer(schema: &Value) -> Result<(), String> {
 
 fn check_keywords(schema: &Value, known: &str) -> Result<(), String> {
     schema.as_object().into_iter().flatten().try_for_each(|(keyword, _)| {
-        refuse_if(!known.split(' ').any(|it| it == keyword), &format!("unknown name {keyword}"))
+        refuse_if(!known.split(' ').any(|name| name == keyword), &format!("unknown name {keyword}"))
     })
 }
 
-/// A schema and all those in it.
+/// Returns a schema and all the schemas inside it.
 fn subschemas(schema: &Value) -> Vec<&Value> {
     let mut inner = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
@@ -141,6 +143,6 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn refuse_if(is_wrong: bool, fault: &str) -> Result<(), String> {
-    if is_wrong { Err(format!("Invalid schema: {fault}")) } else { Ok(()) }
+fn refuse_if(is_wrong: bool, reason: &str) -> Result<(), String> {
+    if is_wrong { Err(format!("Invalid schema: {reason}")) } else { Ok(()) }
 }

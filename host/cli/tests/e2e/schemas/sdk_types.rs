@@ -1,4 +1,4 @@
-//! Our requests against the types of the providers' own Python SDKs.
+//! Checks our requests against the types of the providers' own Python SDKs.
 
 use std::process::Command;
 
@@ -11,16 +11,24 @@ use crate::{
     support::*,
 };
 
-/// Each API's name in the script, and where its bodies have their first message.
-const APIS: [(Provider, &str, &str); 5] = [
-    (Provider::OpenAi, "chat", "/messages/0"),
-    (Provider::OpenAiResponses, "responses", "/input/0"),
-    (Provider::Anthropic, "anthropic", "/messages/0"),
-    (Provider::Gemini, "gemini", "/contents/0"),
-    (Provider::Ollama, "ollama", "/messages/0"),
+struct Api {
+    provider: Provider,
+    /// Its name in `sdk_types.py`.
+    name: &'static str,
+    /// The JSON pointer to the first message in a request's body.
+    first_message: &'static str,
+}
+
+const APIS: [Api; 5] = [
+    Api { provider: Provider::OpenAi, name: "chat", first_message: "/messages/0" },
+    Api { provider: Provider::OpenAiResponses, name: "responses", first_message: "/input/0" },
+    Api { provider: Provider::Anthropic, name: "anthropic", first_message: "/messages/0" },
+    Api { provider: Provider::Gemini, name: "gemini", first_message: "/contents/0" },
+    Api { provider: Provider::Ollama, name: "ollama", first_message: "/messages/0" },
 ];
 
-/// A chat with an image, calls that work and fail, reasoning that goes back, and a schema.
+/// Returns the requests of a chat that has an image, a successful and a failed tool call, reasoning
+/// that is sent back to the model, and an output schema.
 async fn chat(provider: Provider, stream: bool) -> Vec<Value> {
     let calls = vec![("divide", json!({ "a": 4, "b": 2 })), ("divide", json!({ "a": 1, "b": 0 }))];
     let answer = r#"{"score":2}"#;
@@ -47,25 +55,25 @@ async fn first_request(
     mock.requests().remove(0)
 }
 
-/// For each API and body, what is wrong with it, or null.
-fn faults(cases: &[(&str, Value)]) -> Vec<Value> {
+/// Returns what is wrong with each body for its API, or null if nothing is.
+fn errors(cases: &[(&str, Value)]) -> Vec<Value> {
     let project = Project::new();
     project.write("bodies.json", json!(cases).to_string());
     let mut python = Command::new("python3");
     python.arg(repository().join("tests/clients/sdk_types.py")).arg(project.path("bodies.json"));
     let output = Project::output(&mut python);
     assert_eq!(output.code, Some(0), "{}", output.stderr);
-    let faults: Vec<Value> = serde_json::from_str(&output.stdout).unwrap();
-    assert_eq!(faults.len(), cases.len());
-    faults
+    let errors: Vec<Value> = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(errors.len(), cases.len());
+    errors
 }
 
 #[tokio::test]
 #[ignore = "needs the providers' Python SDKs"]
-async fn our_requests_have_the_official_sdks_types_and_spoiled_ones_do_not() {
+async fn our_requests_have_the_official_sdks_types_and_corrupted_ones_do_not() {
     let mut ours = Vec::new();
-    let mut spoiled = Vec::new();
-    for (provider, api, first_message) in APIS {
+    let mut corrupted = Vec::new();
+    for Api { provider, name: api, first_message } in APIS {
         let mut bodies = [chat(provider, true).await, chat(provider, false).await].concat();
         for effort in ["none", "low", "high"] {
             let configure = |model: RemoteBuilder| model.reasoning_effort(effort);
@@ -75,7 +83,7 @@ async fn our_requests_have_the_official_sdks_types_and_spoiled_ones_do_not() {
         for case in awkward() {
             bodies.push(first_request(provider, case.schema, |model| model).await);
         }
-        for (place, field, value) in [
+        for (pointer, field, value) in [
             ("", "surplus", json!(1)),
             ("", "tools", json!({})),
             ("/tools/0", "surplus", json!(1)),
@@ -83,17 +91,17 @@ async fn our_requests_have_the_official_sdks_types_and_spoiled_ones_do_not() {
             (first_message, "role", json!(1)),
         ] {
             let mut body = bodies[1].clone();
-            body.pointer_mut(place).unwrap()[field] = value;
-            spoiled.push((api, body));
+            body.pointer_mut(pointer).unwrap()[field] = value;
+            corrupted.push((api, body));
         }
         ours.extend(bodies.into_iter().map(|body| (api, body)));
     }
 
-    let mut of_ours = faults(&[ours.as_slice(), &spoiled].concat());
-    let of_spoiled = of_ours.split_off(ours.len());
-    of_ours.retain(|fault| !fault.is_null());
+    let mut of_ours = errors(&[ours.as_slice(), &corrupted].concat());
+    let of_corrupted = of_ours.split_off(ours.len());
+    of_ours.retain(|error| !error.is_null());
     assert!(of_ours.is_empty(), "{of_ours:#?}");
-    for ((api, body), fault) in spoiled.iter().zip(of_spoiled) {
-        assert!(fault.is_string(), "{api} passed {body}");
+    for ((api, body), error) in corrupted.iter().zip(of_corrupted) {
+        assert!(error.is_string(), "{api} passed {body}");
     }
 }

@@ -45,7 +45,7 @@ fn a_secret_anywhere_in_the_settings_is_masked_in_the_chat_the_store_and_an_expo
 }
 
 #[test]
-fn what_only_may_be_a_secret_is_not_stored_and_is_left_in_the_chat() {
+fn a_possible_secret_is_not_stored_but_is_left_in_the_chat() {
     let id = "a1b2c3d4e5f6g7h8i9j0k1";
     let settings = format!(
         "[mcp.a]\ncommand = 'x'\nargs = ['-p', 'swordfish']\n[mcp.b]\nurl = 'http://127.0.0.1:1/{id}'"
@@ -78,7 +78,7 @@ fn a_variable_is_masked_by_its_name_or_by_what_it_holds() {
 }
 
 #[test]
-fn a_mistake_does_not_quote_a_secret() {
+fn an_error_does_not_quote_a_secret() {
     for settings in [
         "[mcp.a]\ncommand = 'x'\nargs = '--token hunter2'",
         "[mcp.a]\ncommand = 'x --token hunter2'",
@@ -93,7 +93,7 @@ fn a_mistake_does_not_quote_a_secret() {
 }
 
 #[test]
-fn a_new_key_is_no_change_to_a_team_and_another_argument_is() {
+fn a_new_argument_changes_a_team_but_a_new_key_does_not() {
     let team = |key, database| {
         let args = format!("['--api-key', '{key}', '--database', '{database}']");
         format!(
@@ -109,7 +109,7 @@ fn a_new_key_is_no_change_to_a_team_and_another_argument_is() {
 }
 
 /// Both runs wait for a person. In the first, a short password was not masked. In the second, an
-/// AutoGen team went on past a failed call of the function on which it stops.
+/// AutoGen team continued after a failed call of the function on which it stops.
 #[test]
 #[cfg(unix)]
 fn runs_that_were_stored_under_earlier_rules_replay_and_resume() -> anyhow::Result<()> {
