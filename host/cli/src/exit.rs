@@ -46,7 +46,7 @@ fn is_usage(error: &anyhow::Error) -> bool {
     match error.downcast_ref::<Error>() {
         Some(Error::Invalid(_)) => true,
         Some(Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))) => true,
-        Some(error) => matches!(error, Error::Usage(_)),
+        Some(error) => error.is_usage(),
         None => error.is::<UsageError>(),
     }
 }

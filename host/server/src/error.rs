@@ -89,7 +89,7 @@ impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         match error {
             Error::Store(error) => error.into(),
-            Error::Usage(message) => Self::unprocessable(message),
+            error if error.is_usage() => Self::unprocessable(error.to_string()),
             other => Self::internal(other.to_string()),
         }
     }
