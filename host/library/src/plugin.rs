@@ -3,34 +3,46 @@
 mod options;
 
 use std::{
+    fmt,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use folkmoot_core::{
     model::{Model, View},
+    role::{Agent, Hook, Selector, Tool},
     types::text::suggest,
 };
-use folkmoot_wasm::PluginHook;
+use folkmoot_plugins::PluginHook;
 
 pub use options::PluginOptions;
 
-use crate::{Agent, Error, FileError, Hook, Host, Selector, Tool, catalog::relabel, files::Files};
+use crate::{Error, FileError, Host, catalog::relabel, files::Files};
 
 /// A loaded component or `.py` file. Each call of it gets a fresh instance, with only what it was
 /// granted.
+///
+/// ```no_run
+/// # use folkmoot_host::{Host, PluginOptions};
+/// # async fn example(host: Host) -> Result<(), Box<dyn std::error::Error>> {
+/// let options = PluginOptions::default().http("api.example.com")?;
+/// let plugin = host.plugin("plugins/weather.wasm", options).await?;
+/// for tool in plugin.tools() {
+///     println!("{}", tool.spec().name());
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Plugin {
     name: String,
     pub(crate) hash: String,
-    /// `None` for a `.py` file.
-    component: Option<folkmoot_wasm::Plugin>,
+    /// This is `None` for a `.py` file.
+    component: Option<folkmoot_plugins::Plugin>,
     hook: Option<PluginHook>,
     tools: Vec<Arc<dyn Tool>>,
-    problems: Vec<FileError>,
+    warnings: Vec<FileError>,
 }
-
-type Offered = Vec<Result<Arc<dyn Tool>, String>>;
 
 impl Plugin {
     pub(crate) async fn load(
@@ -42,33 +54,16 @@ impl Plugin {
         host.protected_files().add_plugin(&path);
         options.grants.policy = Some(host.protected_files());
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let (mut plugin, offered) = if path.extension().is_some_and(|extension| extension == "py") {
+        let mut plugin = if path.extension().is_some_and(|extension| extension == "py") {
             Self::load_python(host, &path, files.text(&path)?, name, &options).await?
         } else {
             Self::load_component(host, &path, files.component(&path)?, name, &options).await?
         };
-        for tool in offered {
-            match tool {
-                Ok(tool) => plugin.tools.push(tool),
-                Err(reason) => plugin.problems.push(FileError::new(&path, reason)),
-            }
+        for (tool, description) in &options.descriptions {
+            plugin.set_description(&path, tool, description);
         }
-        for (name, description) in &options.descriptions {
-            match plugin.tools.iter().position(|tool| tool.spec().name() == name) {
-                Some(index) => {
-                    plugin.tools[index] = relabel(&plugin.tools[index], name, description)
-                }
-                None => {
-                    let hint = suggest(name, plugin.tools.iter().map(|tool| tool.spec().name()));
-                    plugin.problems.push(
-                        FileError::new(&path, format!("it has no tool `{name}` to describe"))
-                            .with_hint(hint),
-                    );
-                }
-            }
-        }
-        if plugin.roles().is_empty() && plugin.problems.is_empty() {
-            plugin.problems.push(FileError::new(&path, "it has no tools, and plays no role"));
+        if plugin.roles().is_empty() && plugin.warnings.is_empty() {
+            plugin.warnings.push(FileError::new(&path, "it has no tools, and plays no role"));
         }
         Ok(plugin)
     }
@@ -79,28 +74,23 @@ impl Plugin {
         wasm: Vec<u8>,
         name: String,
         options: &PluginOptions,
-    ) -> Result<(Self, Offered), Error> {
-        let broken = |error| FileError::new(path, error);
-        if options.is_for_python() {
+    ) -> Result<Self, Error> {
+        if options.has_packages() {
             return Err(FileError::new(path, "`packages` is only for a .py file").into());
         }
+        let file_error = |error| FileError::new(path, error);
         let runtime = host.runtime()?;
         let grants = options.grants.clone();
-        let loading = folkmoot_wasm::Plugin::load(&runtime, &name, &wasm, options.limits(), grants);
-        let component = loading.await.map_err(broken)?;
-        let (offered, hook) =
-            (component.tools().await.map_err(broken)?, component.hook().await.map_err(broken)?);
-        Ok((
-            Self {
-                name,
-                hash: component.hash(),
-                component: Some(component),
-                hook,
-                tools: Vec::new(),
-                problems: Vec::new(),
-            },
-            offered,
-        ))
+        let component =
+            folkmoot_plugins::Plugin::load(&runtime, &name, &wasm, options.limits(), grants)
+                .await
+                .map_err(file_error)?;
+
+        let mut plugin = Self::new(name, component.hash());
+        plugin.add_tools(path, component.tools().await.map_err(file_error)?);
+        plugin.hook = component.hook().await.map_err(file_error)?;
+        plugin.component = Some(component);
+        Ok(plugin)
     }
 
     async fn load_python(
@@ -109,27 +99,44 @@ impl Plugin {
         source: String,
         name: String,
         options: &PluginOptions,
-    ) -> Result<(Self, Offered), Error> {
+    ) -> Result<Self, Error> {
         let hash = blake3::hash(source.as_bytes()).to_string();
-        // A runtime that cannot be had is this file's problem too, so that components still load.
+        // A missing Python runtime is reported as this file's error, so that components still load.
         let sandbox = host
             .sandbox(options.sandbox(&name))
             .await
             .map_err(|error| FileError::new(path, error))?;
-        let offered = sandbox.functions(format!("{name}.py"), source).await;
-        let offered = offered
+        let tools = sandbox.0.functions(format!("{name}.py"), source).await;
+        let tools = tools
             .map_err(|traceback| FileError::new(path, format!("it cannot be run:\n{traceback}")))?;
-        Ok((
-            Self {
-                name,
-                hash,
-                component: None,
-                hook: None,
-                tools: Vec::new(),
-                problems: Vec::new(),
-            },
-            offered,
-        ))
+
+        let mut plugin = Self::new(name, hash);
+        plugin.add_tools(path, tools);
+        Ok(plugin)
+    }
+
+    fn new(name: String, hash: String) -> Self {
+        Self { name, hash, component: None, hook: None, tools: Vec::new(), warnings: Vec::new() }
+    }
+
+    /// Adds the tools, and a warning for each function that could not be one.
+    fn add_tools(&mut self, path: &Path, tools: Vec<Result<Arc<dyn Tool>, impl fmt::Display>>) {
+        for tool in tools {
+            match tool {
+                Ok(tool) => self.tools.push(tool),
+                Err(skipped) => self.warnings.push(FileError::new(path, skipped)),
+            }
+        }
+    }
+
+    fn set_description(&mut self, path: &Path, name: &str, description: &str) {
+        if let Some(tool) = self.tools.iter_mut().find(|tool| tool.spec().name() == name) {
+            *tool = relabel(tool, name, description);
+            return;
+        }
+        let hint = suggest(name, self.tools.iter().map(|tool| tool.spec().name()));
+        let warning = FileError::new(path, format!("it has no tool `{name}` to describe"));
+        self.warnings.push(warning.with_hint(hint));
     }
 
     /// Its file's name, without the extension.
@@ -137,8 +144,7 @@ impl Plugin {
         &self.name
     }
 
-    /// Which of `tools`, `selector`, `agent` and `hook` it is.
-    #[doc(hidden)]
+    /// The roles that it can play, from among `tools`, `selector`, `agent` and `hook`.
     pub fn roles(&self) -> Vec<&'static str> {
         let roles = [
             ("tools", !self.tools.is_empty()),
@@ -146,18 +152,17 @@ impl Plugin {
             ("agent", self.agent().is_some()),
             ("hook", self.hook.is_some()),
         ];
-        roles.into_iter().filter_map(|(role, is_played)| is_played.then_some(role)).collect()
+        roles.into_iter().filter(|(_, can_play)| *can_play).map(|(role, _)| role).collect()
     }
 
-    /// The interfaces that it imports, if it is a component.
-    #[doc(hidden)]
+    /// The WIT interfaces that it imports. A `.py` file has none.
     pub fn imports(&self) -> Vec<String> {
-        self.component.iter().flat_map(folkmoot_wasm::Plugin::imports).collect()
+        self.component.as_ref().map(folkmoot_plugins::Plugin::imports).unwrap_or_default()
     }
 
     /// The exports and functions that could not be made tools, and why.
     pub fn warnings(&self) -> &[FileError] {
-        &self.problems
+        &self.warnings
     }
 
     /// Its tools.
@@ -184,7 +189,7 @@ impl Plugin {
     ///
     /// A component made from Python or JavaScript imports every function, even those it never calls.
     pub fn selector_can_ask_model(&self) -> bool {
-        self.component.as_ref().is_some_and(folkmoot_wasm::Plugin::selector_can_ask_model)
+        self.component.as_ref().is_some_and(folkmoot_plugins::Plugin::selector_can_ask_model)
     }
 
     /// The plugin as an agent, if it is one.
@@ -195,5 +200,15 @@ impl Plugin {
     /// The plugin as a hook, if it is one.
     pub fn hook(&self) -> Option<impl Hook + use<>> {
         self.hook.clone()
+    }
+}
+
+impl fmt::Debug for Plugin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Plugin")
+            .field("name", &self.name)
+            .field("roles", &self.roles())
+            .finish_non_exhaustive()
     }
 }

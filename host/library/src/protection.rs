@@ -1,4 +1,4 @@
-//! The files that code and plugins are kept from, in whatever folder they are given.
+//! Decides which files scripts and plugins may not read or change, in whatever folder they are given.
 
 mod rules;
 mod teams;
@@ -6,10 +6,10 @@ mod teams;
 use std::{
     collections::BTreeMap,
     path::{self, Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use folkmoot_wasm::{Policy, Protection, Rules};
+use folkmoot_wasm::files::{FilePolicy, FileRules, Protection};
+use parking_lot::Mutex;
 
 use crate::host::is_workspace_name;
 use rules::FolderRules;
@@ -19,7 +19,7 @@ const STORE: Protection = hidden("it belongs to the store of runs");
 const OTHER_WORKSPACE: Protection = hidden("it belongs to another run");
 const TEAM: Protection = read_only("team files are read-only, and none can be added");
 const PLUGINS: Protection = read_only("plugins are read-only, and none can be added");
-const PROGRAM: Protection = read_only("a team starts an MCP server with it");
+const MCP_PROGRAM: Protection = read_only("a team starts an MCP server with it");
 const GIT: Protection = read_only("Git's own files are read-only");
 const GENERATED: Protection = read_only("installed packages and build caches are read-only");
 
@@ -31,13 +31,13 @@ const fn read_only(reason: &'static str) -> Protection {
     Protection { is_hidden: false, reason }
 }
 
-/// What one host keeps guests from.
+/// The files that one host protects from guests.
 #[derive(Debug)]
 pub(crate) struct ProtectedFiles {
-    /// Its SQLite file, if it has one.
+    /// The host's SQLite file, if it has one.
     store: Option<PathBuf>,
     workspaces: PathBuf,
-    /// The files of each team and plugin that it has loaded, whether or not they exist.
+    /// The files of each team and plugin that the host has loaded, whether or not they exist.
     loaded: Mutex<BTreeMap<PathBuf, Protection>>,
 }
 
@@ -58,32 +58,28 @@ impl ProtectedFiles {
 
     fn add(&self, path: &Path, protection: Protection) {
         let path = path::absolute(path).unwrap_or_else(|_| path.into());
-        let mut loaded = self.loaded();
+        let mut loaded = self.loaded.lock();
         let known = loaded.entry(path).or_insert(protection);
         *known = stricter(*known, protection);
     }
-
-    fn loaded(&self) -> MutexGuard<'_, BTreeMap<PathBuf, Protection>> {
-        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
-impl Policy for ProtectedFiles {
-    fn rules(&self, folder: &Path, is_writable: bool) -> Option<Box<dyn Rules>> {
+impl FilePolicy for ProtectedFiles {
+    fn rules(&self, folder: &Path, is_writable: bool) -> Option<Box<dyn FileRules>> {
         // A workspace that a host made holds only what its run put there, unless a team is run from it.
         if folder.file_name().is_some_and(|name| is_workspace_name(&name.to_string_lossy()))
-            && !self.loaded().keys().any(|path| path.starts_with(folder))
+            && !self.loaded.lock().keys().any(|path| path.starts_with(folder))
         {
             return None;
         }
         let mut rules = FolderRules::new(folder, self.store.as_deref(), &self.workspaces);
-        let loaded = self.loaded().clone();
+        let loaded = self.loaded.lock().clone();
         for (path, protection) in loaded {
             rules.protect(&path, protection);
         }
-        rules.search_above();
+        rules.protect_enclosing_teams();
         if is_writable {
-            rules.search_inside();
+            rules.protect_teams_inside();
         }
         Some(Box::new(rules))
     }

@@ -1,14 +1,80 @@
 //! The Python sandbox, as embedders see it.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
-pub(crate) use folkmoot_wasm::sandbox::PrepareError;
-use folkmoot_wasm::sandbox::{Mount, Settings, Source};
-pub use folkmoot_wasm::sandbox::{Preparation, Sandbox};
+use async_trait::async_trait;
+use folkmoot_core::role::{Execution, ExecutionRequest, Executor, ExecutorError};
+use folkmoot_sandbox::{ProgressCallback, Settings, Source};
+use folkmoot_wasm::{Mount, Runtime};
+
+pub use folkmoot_sandbox::Preparation;
+pub(crate) use folkmoot_sandbox::PrepareError;
 
 use crate::Error;
 
-/// What code may have and use. By default it has its workspace and nothing else.
+/// An [`Executor`] that runs each script in a fresh Python interpreter, inside WebAssembly.
+///
+/// [`Host::sandbox`](crate::Host::sandbox) makes one. Its clones share the limit on parallel scripts.
+///
+/// ```no_run
+/// # use folkmoot_core::role::{ExecutionRequest, Executor as _};
+/// # use folkmoot_host::{Host, SandboxOptions};
+/// # async fn example(host: Host) -> Result<(), Box<dyn std::error::Error>> {
+/// let sandbox = host.sandbox(SandboxOptions::default().mount("/data", "reports")?).await?;
+/// let code = "import os; print(os.listdir('/data'))";
+/// let execution = sandbox.execute(ExecutionRequest::new(code, "scratch")).await?;
+/// print!("{}", execution.stdout);
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Sandbox(pub(crate) folkmoot_sandbox::Sandbox);
+
+impl Sandbox {
+    /// Says, in a sentence for people, whether the Python runtime is in this cache folder or must
+    /// first be fetched.
+    ///
+    /// # Errors
+    ///
+    /// If it must be fetched, and neither `uv` nor `pip` is installed.
+    pub fn readiness(cache: &Path) -> Result<&'static str, Error> {
+        folkmoot_sandbox::Sandbox::readiness(cache)
+            .map_err(|error| Error::Environment(error.to_string()))
+    }
+
+    /// This blocks, for minutes the first time.
+    pub(crate) fn prepare(
+        runtime: Arc<Runtime>,
+        settings: Settings,
+        source: &Source,
+        on_progress: ProgressCallback,
+    ) -> Result<Self, PrepareError> {
+        folkmoot_sandbox::Sandbox::prepare(runtime, settings, source, on_progress).map(Self)
+    }
+}
+
+#[async_trait]
+impl Executor for Sandbox {
+    fn description(&self) -> String {
+        self.0.description()
+    }
+
+    async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError> {
+        self.0.execute(request).await
+    }
+}
+
+/// Converts the error for a grant or a package that is written wrongly.
+pub(crate) fn usage_error(error: impl std::error::Error) -> Error {
+    Error::Usage(error.to_string())
+}
+
+/// A sandbox's packages, grants and limits. By default, code has its workspace and nothing else.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SandboxOptions {
@@ -21,9 +87,9 @@ impl SandboxOptions {
     ///
     /// # Errors
     ///
-    /// If that is not a name with optional extras and versions.
+    /// If `requirement` is not a name with optional extras and versions.
     pub fn package(mut self, requirement: &str) -> Result<Self, Error> {
-        self.settings.packages.push(requirement.parse().map_err(Error::Usage)?);
+        self.settings.packages.push(requirement.parse().map_err(usage_error)?);
         Ok(self)
     }
 
@@ -32,8 +98,8 @@ impl SandboxOptions {
     /// # Errors
     ///
     /// If there is no such folder, or the path is the sandbox's own.
-    pub fn mount(mut self, at: &str, folder: impl Into<PathBuf>) -> Result<Self, Error> {
-        self.settings.grants.mounts.push(Mount::new(at, folder.into()).map_err(Error::Usage)?);
+    pub fn mount(mut self, path: &str, folder: impl Into<PathBuf>) -> Result<Self, Error> {
+        self.settings.grants.mounts.push(Mount::new(path, folder.into()).map_err(usage_error)?);
         Ok(self)
     }
 
@@ -41,9 +107,9 @@ impl SandboxOptions {
     ///
     /// # Errors
     ///
-    /// If that is not a host.
+    /// If `host` is not written in one of those ways.
     pub fn http(mut self, host: &str) -> Result<Self, Error> {
-        self.settings.grants.http.push(host.parse().map_err(Error::Usage)?);
+        self.settings.grants.http.push(host.parse().map_err(usage_error)?);
         Ok(self)
     }
 
@@ -59,49 +125,50 @@ impl SandboxOptions {
         self
     }
 
-    /// About one unit for each instruction. The default is 500 billion.
+    /// Sets a script's fuel, of which each instruction uses about one unit. The
+    /// default is 500 billion.
     pub fn fuel(mut self, fuel: u64) -> Self {
         self.settings.fuel = fuel;
         self
     }
 
-    /// Bytes of memory, the interpreter's own included. The default is 1 GiB.
+    /// Sets a script's memory in bytes, including the interpreter's own. The default is 1 GiB.
     pub fn memory(mut self, bytes: u64) -> Self {
         self.settings.memory = bytes;
         self
     }
 
-    /// How long a script may take, sleeps and tool calls included. The default is 60 seconds.
+    /// Sets how long a script may take, including sleeps and tool calls. The default is 60 seconds.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.settings.timeout = timeout;
         self
     }
 
-    /// Bytes in the workspace and the temporary folder. The default is 1 GiB.
+    /// Sets how many bytes the workspace and `/tmp` may hold together. The default is 1 GiB.
     pub fn disk(mut self, bytes: u64) -> Self {
         self.settings.disk = bytes;
         self
     }
 
-    /// Files and folders in the same. The default is 10,000.
+    /// Sets how many files and folders they may hold together. The default is 10,000.
     pub fn max_files(mut self, files: u64) -> Self {
         self.settings.max_files = files;
         self
     }
 
-    /// Bytes kept of stdout, and as many of stderr. The default is 32 KiB.
+    /// Sets how many bytes are kept of stdout, and again of stderr. The default is 32 KiB.
     pub fn output(mut self, bytes: u64) -> Self {
         self.settings.output = bytes;
         self
     }
 
-    /// How many scripts run at once; others wait. The default is 4.
+    /// Sets how many scripts may run at once. Others wait. The default is 4.
     pub fn max_parallel(mut self, scripts: NonZeroUsize) -> Self {
         self.settings.max_parallel = scripts;
         self
     }
 
-    /// How many tool calls one script may make. The default is 1,000.
+    /// Sets how many tool calls one script may make. The default is 1,000.
     pub fn max_tool_calls(mut self, calls: u32) -> Self {
         self.settings.max_tool_calls = calls;
         self

@@ -1,78 +1,79 @@
-//! Takes a guest's output, and keeps the start and the end of it.
+//! Captures a guest's output. If there is too much, its start and its end are kept.
 
 use std::{
     collections::VecDeque,
     io,
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     task::{Context, Poll},
 };
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::{
     cli::{IsTerminal, StdoutStream},
     p2::{OutputStream, Pollable, StreamResult},
 };
 
-/// A stream that is always ready. Wasmtime's own pipe traps when it is full.
-#[derive(Clone)]
-pub(crate) struct Capture(Arc<Mutex<Kept>>);
+/// An output stream that never fills up, unlike wasmtime's own pipe, which then traps.
+#[derive(Clone, Debug)]
+pub struct OutputCapture(Arc<Mutex<Buffer>>);
 
-#[derive(Default)]
-struct Kept {
+#[derive(Debug, Default)]
+struct Buffer {
     limit: usize,
     start: Vec<u8>,
-    /// Where a traceback or a panic is.
+    /// The end matters because that is where a traceback or a panic message is.
     end: VecDeque<u8>,
-    cut: usize,
+    /// How many bytes were dropped between the two.
+    dropped: usize,
 }
 
-impl Capture {
-    /// Keeps this many bytes in all.
-    pub(crate) fn new(limit: usize) -> Self {
-        Self(Arc::new(Mutex::new(Kept { limit, ..Kept::default() })))
+impl OutputCapture {
+    /// Creates a stream that keeps at most `limit` bytes.
+    pub fn new(limit: usize) -> Self {
+        Self(Arc::new(Mutex::new(Buffer { limit, ..Buffer::default() })))
     }
 
-    pub(crate) fn is_cut(&self) -> bool {
-        self.kept().cut > 0
+    /// Whether the middle of the output was dropped.
+    pub fn is_truncated(&self) -> bool {
+        self.0.lock().dropped > 0
     }
 
-    pub(crate) fn text(&self) -> String {
-        let Kept { start, end, cut, .. } = &mut *self.kept();
-        if *cut == 0 {
+    /// Returns the output so far, with a note in place of any part that was dropped.
+    pub fn text(&self) -> String {
+        let Buffer { start, end, dropped, .. } = &mut *self.0.lock();
+        if *dropped == 0 {
             return String::from_utf8_lossy(&[start, &*end.make_contiguous()].concat()).into();
         }
-        // The cut may have gone through a character.
-        let (start, end) =
-            (String::from_utf8_lossy(start), String::from_utf8_lossy(end.make_contiguous()));
-        let (start, end) = (start.trim_end_matches('\u{fffd}'), end.trim_start_matches('\u{fffd}'));
-        format!("{start}\n[… {cut} bytes of output left out …]\n{end}")
+        // The cut may have split a character.
+        let start = String::from_utf8_lossy(start);
+        let start = start.trim_end_matches('\u{fffd}');
+        let end = String::from_utf8_lossy(end.make_contiguous());
+        let end = end.trim_start_matches('\u{fffd}');
+        format!("{start}\n[… {dropped} bytes of output left out …]\n{end}")
     }
 
     fn push(&self, bytes: &[u8]) {
-        let Kept { limit, start, end, cut } = &mut *self.kept();
+        let Buffer { limit, start, end, dropped } = &mut *self.0.lock();
         let (first, rest) = bytes.split_at(bytes.len().min(*limit / 2 - start.len()));
         start.extend(first);
         end.extend(rest);
         let excess = end.len().saturating_sub(limit.div_ceil(2));
         end.drain(..excess);
-        *cut += excess;
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *dropped += excess;
     }
 }
 
-impl IsTerminal for Capture {
+impl IsTerminal for OutputCapture {
     fn is_terminal(&self) -> bool {
         false
     }
 }
 
-impl StdoutStream for Capture {
+impl StdoutStream for OutputCapture {
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
         Box::new(self.clone())
     }
@@ -83,11 +84,11 @@ impl StdoutStream for Capture {
 }
 
 #[async_trait]
-impl Pollable for Capture {
+impl Pollable for OutputCapture {
     async fn ready(&mut self) {}
 }
 
-impl OutputStream for Capture {
+impl OutputStream for OutputCapture {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         self.push(&bytes);
         Ok(())
@@ -102,7 +103,7 @@ impl OutputStream for Capture {
     }
 }
 
-impl AsyncWrite for Capture {
+impl AsyncWrite for OutputCapture {
     fn poll_write(
         self: Pin<&mut Self>,
         _: &mut Context<'_>,

@@ -1,8 +1,8 @@
-//! What guests may do with files, beyond WASI's own rule that no path leads out of a folder.
+//! Limits what guests may do with files, beyond WASI's own rule that no path leads out of a folder.
 //!
-//! Scripts (`sandbox/files.rs`) and components (`component.rs`) both go through one [`Guard`].
+//! Scripts and components use different versions of WASI, and both go through one [`Guard`]. It asks
+//! a [`FilePolicy`] which files are protected, and enforces the disk limit.
 
-pub(crate) mod component;
 mod folder;
 mod guard;
 mod quota;
@@ -16,57 +16,65 @@ use std::{
 
 use wasmtime_wasi::p2::FsError;
 
-pub(crate) use folder::{Folder, Location};
-pub(crate) use guard::{Guard, Opening};
-pub(crate) use quota::{DiskFull, Usage};
+pub use folder::{Folder, Location};
+pub use guard::{Guard, OpenMode, Permit};
+pub use quota::{DiskFull, DiskUsage};
 
-/// Says which of the host's files guests are kept from.
-pub trait Policy: Debug + Send + Sync {
-    /// The rules for one guest in a folder, whose path is canonical. This may block.
-    fn rules(&self, folder: &Path, is_writable: bool) -> Option<Box<dyn Rules>>;
+/// Says which of the host's files are protected from guests.
+pub trait FilePolicy: Debug + Send + Sync {
+    /// Returns the rules for one guest in one folder, or `None` if nothing there is protected. The
+    /// folder's path is canonical. This may block.
+    fn rules(&self, folder: &Path, is_writable: bool) -> Option<Box<dyn FileRules>>;
 }
 
-/// A [`Policy`] in one folder. Only the last part of a path may be a link.
-pub trait Rules: Send + Sync {
-    /// The protection of this entry and of all under it. `found` is what is there now.
-    fn protection(&self, path: &Path, found: Option<&Metadata>) -> Option<Protection>;
+/// A [`FilePolicy`] as it applies in one folder. Only the last part of a path may be a link.
+pub trait FileRules: Send + Sync {
+    /// Returns the protection of this entry, which also covers everything under it. `metadata`
+    /// describes the entry, if it exists.
+    fn protection(&self, path: &Path, metadata: Option<&Metadata>) -> Option<Protection>;
 
-    /// The protection that a file has because of what it holds. Its path is unknown if it has been
-    /// renamed since it was opened.
+    /// Returns the protection that a file has because of its contents. `path` is `None` if the file
+    /// has been renamed since it was opened.
     fn protection_of_contents(&self, path: Option<&Path>, file: &File) -> Option<Protection>;
 }
 
-/// Keeps guests from making, changing, moving or removing a file.
+/// Keeps guests from creating, changing, moving or removing a file.
 #[derive(Clone, Copy, Debug)]
 pub struct Protection {
-    /// Whether they cannot read it either.
+    /// Whether guests cannot read the file either.
     pub is_hidden: bool,
-    /// What they are told.
+    /// The reason that a refusal gives.
     pub reason: &'static str,
 }
 
-/// Why a call was not made.
+/// Why a guest's file operation failed.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
-    /// The guest is given this error.
+pub enum GuardError {
+    /// The guest receives this error and continues.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// The guest is stopped.
+    /// The disk limit was reached, which stops the guest.
     #[error(transparent)]
-    Full(#[from] DiskFull),
+    DiskFull(#[from] DiskFull),
 }
 
-impl From<rustix::io::Errno> for Fault {
+impl From<rustix::io::Errno> for GuardError {
     fn from(errno: rustix::io::Errno) -> Self {
         Self::Io(errno.into())
     }
 }
 
-impl From<Fault> for FsError {
-    fn from(fault: Fault) -> Self {
-        match fault {
-            Fault::Io(error) => error.into(),
-            Fault::Full(full) => Self::trap(full),
+impl From<GuardError> for FsError {
+    fn from(error: GuardError) -> Self {
+        match error {
+            GuardError::Io(error) => error.into(),
+            GuardError::DiskFull(error) => Self::trap(error),
         }
+    }
+}
+
+impl From<GuardError> for wasmtime_wasi::p1::types::Error {
+    fn from(error: GuardError) -> Self {
+        FsError::from(error).into()
     }
 }

@@ -1,19 +1,20 @@
-//! WebAssembly plugins and the Python sandbox, behind Folkmoot's role traits.
+//! What Folkmoot's plugins and its Python sandbox share: the WebAssembly engine, the cache of
+//! compiled code, and the limits and grants that confine a guest.
+//!
+//! A *guest* is one running instance of a plugin or of the Python interpreter. `folkmoot-plugins`
+//! and `folkmoot-sandbox` build on this crate, and it knows nothing of either. Programs depend on
+//! `folkmoot-host` instead.
 
+pub mod cache;
 mod capture;
-mod files;
+mod error;
+pub mod files;
 mod grants;
-mod guest;
-mod limits;
-mod network;
-mod plugin;
-mod raw;
+pub mod memory;
+pub mod network;
 mod runtime;
-pub mod sandbox;
 
-pub use files::{Policy, Protection, Rules};
-pub use grants::Grants;
-pub use limits::Limits;
-pub use network::{HostPattern, Secret};
-pub use plugin::{LoadError, Plugin, PluginHook};
-pub use runtime::Runtime;
+pub use capture::OutputCapture;
+pub use error::GrantError;
+pub use grants::{Grants, Mount};
+pub use runtime::{CompileError, MemoryImage, Runtime, TickGuard};

@@ -1,52 +1,51 @@
-//! HTTP on a guest's behalf, to the hosts that it was granted.
+//! Sends a guest's HTTP requests, but only to the hosts that it was granted.
 
 mod address;
-mod echo;
 mod pattern;
 mod policy;
+mod redact;
 mod secret;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::HashMap, fmt, sync::Arc};
 
 use folkmoot_core::types::text::root_cause;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use parking_lot::Mutex;
 use reqwest::{
     Client, Proxy, Request, Url,
     header::{self, HeaderValue},
     redirect,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 pub use pattern::HostPattern;
 pub use secret::Secret;
 
-use policy::{CheckedResolver, Policy, SystemResolver};
+use policy::{CheckedResolver, NetworkPolicy, SystemResolver};
 
 /// The most bytes in a response.
-pub(crate) const RESPONSE_LIMIT: usize = 64 << 20;
-/// The most clients that are kept. A guest may ask for any number of ports.
+pub const RESPONSE_LIMIT: usize = 64 << 20;
+/// The most clients that are kept. There is one for each port, and a guest may ask for any number.
 const CLIENT_LIMIT: usize = 16;
 
-type Response = http::Response<Vec<u8>>;
+/// A complete response.
+pub type Response = http::Response<Vec<u8>>;
 
-/// Why there is no response. Journals hold this.
+/// Why there is no response. Journals store this, so its serialized form must not change.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Refusal {
-    /// The host or its address is not granted. This has the line that would allow it.
+pub enum FetchError {
+    /// The host or its address is not granted. The message gives the line that would allow it.
     #[error("{0}")]
     Denied(String),
+    /// The request failed, or its response was refused.
     #[error("{0}")]
     Failed(String),
 }
 
-impl From<reqwest::Error> for Refusal {
+impl From<reqwest::Error> for FetchError {
     /// Leaves out the URL, which may hold a secret.
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
@@ -55,9 +54,9 @@ impl From<reqwest::Error> for Refusal {
     }
 }
 
-/// Sends a guest's requests. Redirects go back to the guest, so that each hop is checked.
-pub(crate) struct Network {
-    policy: Arc<Policy>,
+/// Sends a guest's requests. A redirect is returned to the guest, so that each hop is checked.
+pub struct Network {
+    policy: Arc<NetworkPolicy>,
     secrets: Vec<Secret>,
     proxies: Matcher,
     clients: Mutex<HashMap<Route, Client>>,
@@ -65,18 +64,20 @@ pub(crate) struct Network {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Route {
-    /// To this port. A resolver is not told the port, on which its answer depends.
+    /// Directly to this port. The port decides which addresses are allowed, but reqwest does not
+    /// pass it to a resolver, so each port needs its own client.
     Direct(u16),
     /// Through the proxy for this scheme.
     Proxied(String),
 }
 
 impl Network {
-    /// `table` is the table of the team file that a denial names.
-    pub(crate) fn new(hosts: &[HostPattern], secrets: &[Secret], table: String) -> Self {
+    /// Allows these hosts and those of the secrets. `table` is the table of the team file that a
+    /// denial names.
+    pub fn new(hosts: &[HostPattern], secrets: &[Secret], table: String) -> Self {
         let hosts = hosts.iter().chain(secrets.iter().map(|secret| &secret.host));
         Self {
-            policy: Arc::new(Policy {
+            policy: Arc::new(NetworkPolicy {
                 hosts: hosts.cloned().collect(),
                 table,
                 resolver: Box::new(SystemResolver),
@@ -87,27 +88,29 @@ impl Network {
         }
     }
 
-    /// Gives the whole response, with any secret that it echoes masked.
-    pub(crate) async fn fetch(&self, mut request: Request) -> Result<Response, Refusal> {
+    /// Returns the whole response. Any secret that it echoes is redacted.
+    pub async fn fetch(&self, mut request: Request) -> Result<Response, FetchError> {
         let client = self.client_for(request.url()).await?;
         // A guest's own `Host` could reach another site behind the same address.
-        for ours in [
+        for name in [
             header::HOST,
             header::CONTENT_LENGTH,
             header::TRANSFER_ENCODING,
             header::CONNECTION,
             header::UPGRADE,
         ] {
-            request.headers_mut().remove(ours);
+            request.headers_mut().remove(name);
         }
         let url = request.url().clone();
         let sent: Vec<_> = self.secrets.iter().filter(|secret| secret.is_for(&url)).collect();
-        sent.iter().for_each(|secret| secret.add_to(&mut request));
+        for secret in &sent {
+            secret.add_to(&mut request);
+        }
 
         let mut incoming = client.execute(request).await?;
         let mut encodings = incoming.headers().get_all(header::CONTENT_ENCODING).iter();
         if !sent.is_empty() && encodings.any(|encoding| is_compression(encoding.as_bytes())) {
-            return Err(Refusal::Failed(
+            return Err(FetchError::Failed(
                 "the response is compressed, so a secret in it could not be masked".into(),
             ));
         }
@@ -115,14 +118,15 @@ impl Network {
         while let Some(chunk) = incoming.chunk().await? {
             body.extend(chunk);
             if body.len() > RESPONSE_LIMIT {
-                return Err(Refusal::Failed(
+                return Err(FetchError::Failed(
                     "the response is larger than the limit of 64 MiB".into(),
                 ));
             }
         }
 
-        let mask = |bytes| self.secrets.iter().fold(bytes, |bytes, it| it.mask(bytes, &url));
-        let mut response = Response::new(mask(body));
+        let redact =
+            |bytes| self.secrets.iter().fold(bytes, |bytes, secret| secret.redact(bytes, &url));
+        let mut response = Response::new(redact(body));
         *response.status_mut() = incoming.status();
         for (name, value) in incoming.headers() {
             let value = match *name {
@@ -130,15 +134,17 @@ impl Network {
                 header::CONTENT_LENGTH if !response.body().is_empty() => {
                     Ok(response.body().len().into())
                 }
-                _ => HeaderValue::try_from(mask(value.as_bytes().into())),
+                _ => HeaderValue::try_from(redact(value.as_bytes().into())),
             };
-            response.headers_mut().extend(value.ok().map(|value| (name.clone(), value)));
+            if let Ok(value) = value {
+                response.headers_mut().append(name, value);
+            }
         }
         Ok(response)
     }
 
-    /// A client that reaches this URL only at an address that the grants allow.
-    async fn client_for(&self, url: &Url) -> Result<Client, Refusal> {
+    /// Returns a client that reaches this URL only at an address that the grants allow.
+    async fn client_for(&self, url: &Url) -> Result<Client, FetchError> {
         self.policy.check_url(url)?;
         let port = url.port_or_known_default().unwrap_or_default();
         let proxy = self.proxy_for(url);
@@ -149,15 +155,15 @@ impl Network {
             Route::Direct(port)
         };
 
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.clients.lock();
         if let Some(client) = clients.get(&route) {
             return Ok(client.clone());
         }
         let builder = Client::builder().redirect(redirect::Policy::none()).no_proxy();
         let client = match proxy {
-            Some(found) => {
-                let proxy = Proxy::all(found.uri().to_string())?;
-                builder.proxy(match found.basic_auth() {
+            Some(intercept) => {
+                let proxy = Proxy::all(intercept.uri().to_string())?;
+                builder.proxy(match intercept.basic_auth() {
                     Some(credentials) => proxy.custom_http_auth(credentials.clone()),
                     None => proxy,
                 })
@@ -183,17 +189,14 @@ impl Network {
     }
 }
 
-/// Some servers give a character set as the `Content-Encoding`, so not every value is one.
+impl fmt::Debug for Network {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Network").field("hosts", &self.policy.hosts).finish_non_exhaustive()
+    }
+}
+
+/// Some servers give a character set as the `Content-Encoding`, so not every value means compression.
 fn is_compression(encoding: &[u8]) -> bool {
     let encoding = String::from_utf8_lossy(encoding).to_ascii_lowercase();
     ["gzip", "deflate", "br", "zstd", "compress"].iter().any(|name| encoding.contains(name))
-}
-
-/// A response's status and headers.
-pub(crate) fn head(response: &Response) -> Value {
-    let headers = response
-        .headers()
-        .iter()
-        .map(|(name, value)| json!([name.as_str(), String::from_utf8_lossy(value.as_bytes())]));
-    json!({ "status": response.status().as_u16(), "headers": headers.collect::<Value>() })
 }

@@ -1,92 +1,124 @@
-//! The engine that all of a host's plugins and code share.
+//! The engine that all of a host's plugins and scripts share.
 
-pub(crate) mod cache;
-pub(crate) mod compiler;
-mod pool;
+mod compiler;
+mod load;
+mod raw;
 mod ticker;
 
 use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    fmt,
     hash::{DefaultHasher, Hash as _, Hasher as _},
-    path::{Path, PathBuf},
-    sync::OnceLock,
+    path::Path,
+    sync::{Arc, OnceLock},
 };
 
-use wasmtime::{Config, Engine, Module, component::Linker};
+use parking_lot::Mutex;
+use wasmtime::{Config, Engine};
 
-pub(crate) use cache::Cache;
-pub(crate) use pool::{Account, MemoryPool};
-pub(crate) use ticker::Ticker;
+pub use compiler::CompileError;
+pub use load::MemoryImage;
+pub use ticker::TickGuard;
 
-use crate::guest::{self, Guest};
+use crate::{
+    cache::Cache,
+    memory::{MemoryAccount, MemoryPool},
+};
+use ticker::Ticker;
 
-/// CPython recurses deeply in C.
-const STACK: usize = 8 << 20;
+/// This is large because CPython recurses deeply in C.
+const STACK_SIZE: usize = 8 << 20;
 
 /// Compiles and runs WebAssembly.
 pub struct Runtime {
-    pub(crate) engine: Engine,
-    pub(crate) cache: Cache,
-    pub(crate) ticker: Ticker,
-    pub(crate) memory: MemoryPool,
+    engine: Engine,
     /// Differs for each version and configuration of the engine.
-    version: u64,
-    linker: OnceLock<Linker<Guest>>,
-    /// The interpreter, mapped once for all sandboxes.
-    pub(crate) python: OnceLock<Module>,
+    engine_hash: u64,
+    cache: Cache,
+    ticker: Ticker,
+    memory: MemoryPool,
+    singletons: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Runtime {
-    /// Starts an engine that keeps compiled code under `cache`, and whose instances have
-    /// `total_memory` bytes between them.
+    /// Starts an engine that keeps compiled code under `cache`, and whose instances share
+    /// `total_memory` bytes.
     ///
     /// # Errors
     ///
     /// If this machine cannot run WebAssembly.
     pub fn new(cache: &Path, total_memory: u64) -> Result<Self, String> {
-        let start = || {
-            let engine = engine()?;
-            let mut hasher = DefaultHasher::new();
-            engine.precompile_compatibility_hash().hash(&mut hasher);
-            let (cache, ticker) =
-                (Cache::new(std::path::absolute(cache)?), Ticker::start(&engine)?);
-            wasmtime::Result::<_>::Ok(Self {
-                engine,
-                cache,
-                ticker,
-                memory: MemoryPool::new(total_memory),
-                version: hasher.finish(),
-                linker: OnceLock::new(),
-                python: OnceLock::new(),
-            })
-        };
-        start().map_err(|error| format!("the WebAssembly engine cannot start: {error:#}"))
+        Self::start(cache, total_memory)
+            .map_err(|error| format!("the WebAssembly engine cannot start: {error:#}"))
     }
 
-    /// Names the limit on all instances together, for one that has reached it.
-    pub(crate) fn describe_total_memory(&self) -> String {
+    fn start(cache: &Path, total_memory: u64) -> wasmtime::Result<Self> {
+        let engine = new_engine()?;
+        let mut hasher = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut hasher);
+        Ok(Self {
+            engine_hash: hasher.finish(),
+            cache: Cache::new(std::path::absolute(cache)?),
+            ticker: Ticker::start(&engine)?,
+            memory: MemoryPool::new(total_memory),
+            singletons: Mutex::default(),
+            engine,
+        })
+    }
+
+    /// The wasmtime engine. Its stores need fuel and an epoch deadline.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The cache folder.
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// Keeps the engine's epoch advancing until the guard is dropped. Hold one while a guest runs.
+    pub fn keep_ticking(&self) -> TickGuard {
+        self.ticker.keep_ticking()
+    }
+
+    /// Opens an account through which a new instance takes its share of the total memory.
+    pub fn open_memory_account(&self) -> MemoryAccount {
+        self.memory.open()
+    }
+
+    /// Describes the limit on the total memory, for the error of an instance that has reached it.
+    pub fn describe_total_memory(&self) -> String {
         format!(
             "limit of {} on the memory of all plugins and scripts (FOLKMOOT_TOTAL_MEMORY)",
             bytesize::ByteSize(self.memory.limit())
         )
     }
 
-    pub(crate) fn linker(&self) -> &Linker<Guest> {
-        self.linker
-            .get_or_init(|| guest::linker(&self.engine).expect("each import is defined once"))
-    }
-
-    /// The name in the cache of this engine's code for a source with this hash.
-    pub(crate) fn compiled_name(&self, hash: impl std::fmt::Display) -> PathBuf {
-        format!("compiled/{:016x}/{hash}.cwasm", self.version).into()
+    /// Returns this runtime's one cell for a value of type `T`.
+    ///
+    /// The crates above this one keep there what they need to make only once for an engine, such as
+    /// a linker.
+    pub fn singleton<T: Send + Sync + 'static>(&self) -> Arc<OnceLock<T>> {
+        let mut singletons = self.singletons.lock();
+        let cell =
+            singletons.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(OnceLock::<T>::new()));
+        Arc::clone(cell).downcast().expect("each cell is stored under its own type")
     }
 }
 
-fn engine() -> wasmtime::Result<Engine> {
+impl fmt::Debug for Runtime {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Runtime").field("cache", &self.cache).finish_non_exhaustive()
+    }
+}
+
+fn new_engine() -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config.consume_fuel(true).epoch_interruption(true).wasm_exceptions(true);
-    config.max_wasm_stack(STACK).async_stack_size(STACK + (2 << 20));
+    config.max_wasm_stack(STACK_SIZE).async_stack_size(STACK_SIZE + (2 << 20));
     config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
-    // Nothing reads these, and for Python they are tens of megabytes.
+    // Nothing reads this debugging information, and for Python it takes tens of megabytes.
     config.generate_address_map(false).native_unwind_info(false).wasm_backtrace_max_frames(None);
     Engine::new(&config)
 }

@@ -1,4 +1,4 @@
-//! Which paths are protected in one folder.
+//! Decides which paths are protected in one folder.
 
 use std::{
     collections::HashMap,
@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use folkmoot_wasm::{Protection, Rules};
+use folkmoot_wasm::files::{FileRules, Protection};
 use unicode_normalization::UnicodeNormalization as _;
 use walkdir::WalkDir;
 
@@ -19,7 +19,7 @@ const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 /// The most links that are followed from one path.
 const LINK_LIMIT: usize = 40;
 
-/// The paths that are kept as strings have been through [`fold`].
+/// Each path that is kept as a string has been through [`normalize`].
 pub(super) struct FolderRules {
     root: PathBuf,
     store: Option<String>,
@@ -31,7 +31,9 @@ pub(super) struct FolderRules {
 
 impl FolderRules {
     pub(super) fn new(root: &Path, store: Option<&Path>, workspaces: &Path) -> Self {
-        let resolve = |path: &Path| fold(&path.canonicalize().unwrap_or_else(|_| locate(path)));
+        let resolve = |path: &Path| {
+            normalize(&path.canonicalize().unwrap_or_else(|_| canonicalize_parent(path)))
+        };
         let mut rules = Self {
             root: root.into(),
             store: store.map(resolve),
@@ -48,7 +50,7 @@ impl FolderRules {
         rules
     }
 
-    /// Protects a path, whatever it is a link to, and the links that lead to it.
+    /// Protects a path, its target if it is a link, and any links among the folders above it.
     pub(super) fn protect(&mut self, path: &Path, protection: Protection) {
         self.protect_one(path, protection);
         // Each plugin in a folder may be a link to a file elsewhere.
@@ -59,15 +61,15 @@ impl FolderRules {
         }
     }
 
-    /// Finds the teams whose folders this one is in.
-    pub(super) fn search_above(&mut self) {
+    /// Protects the files of each team whose folder contains this one.
+    pub(super) fn protect_enclosing_teams(&mut self) {
         for folder in self.root.clone().ancestors() {
             self.protect_team(&folder.join("team.toml"));
         }
     }
 
-    /// Finds the teams in the folder, and where its protected links lead.
-    pub(super) fn search_inside(&mut self) {
+    /// Protects the files of each team in this folder, and the targets of its protected links.
+    pub(super) fn protect_teams_inside(&mut self) {
         let mut entries = WalkDir::new(&self.root).min_depth(1).into_iter();
         while let Some(entry) = entries.next() {
             let Ok(entry) = entry else { continue };
@@ -96,20 +98,24 @@ impl FolderRules {
     }
 
     fn protect_one(&mut self, path: &Path, protection: Protection) {
-        if let Ok(found) = path.metadata()
-            && found.is_file()
-            && found.nlink() > 1
+        if let Ok(metadata) = path.metadata()
+            && metadata.is_file()
+            && metadata.nlink() > 1
         {
-            let known = self.hard_links.entry((found.dev(), found.ino())).or_insert(protection);
+            let known =
+                self.hard_links.entry((metadata.dev(), metadata.ino())).or_insert(protection);
             *known = stricter(*known, protection);
         }
         let mut path = path.to_owned();
         for _ in 0..LINK_LIMIT {
-            // Such a link may still be followed to other files.
+            // A linked folder is only read-only, so that it can still be followed to other files.
             for link in path.ancestors().skip(1).filter(|folder| folder.is_symlink()) {
-                self.insert(&locate(link), Protection { is_hidden: false, ..protection });
+                self.insert(
+                    &canonicalize_parent(link),
+                    Protection { is_hidden: false, ..protection },
+                );
             }
-            path = locate(&path);
+            path = canonicalize_parent(&path);
             self.insert(&path, protection);
             let Ok(target) = fs::read_link(&path) else { return };
             path.pop();
@@ -118,13 +124,13 @@ impl FolderRules {
     }
 
     fn insert(&mut self, path: &Path, protection: Protection) {
-        let known = self.paths.entry(fold(path)).or_insert(protection);
+        let known = self.paths.entry(normalize(path)).or_insert(protection);
         *known = stricter(*known, protection);
     }
 
     fn protection_by_name(&self, path: &str) -> Option<Protection> {
         let (folder, name) = path.rsplit_once('/')?;
-        // SQLite's own side files, the owners' locks, and copies such as `runs.db.bak`.
+        // SQLite's own side files, the lock files of running processes, and copies such as `runs.db.bak`.
         let after_store = self.store.as_ref().and_then(|store| path.strip_prefix(store));
         if after_store.is_some_and(|rest| rest.starts_with(['-', '.'])) {
             return Some(STORE);
@@ -146,38 +152,46 @@ impl FolderRules {
         }
     }
 
+    fn protection_by_kind(&self, path: &Path, metadata: &Metadata) -> Option<Protection> {
+        if !metadata.is_dir() {
+            self.hard_links.get(&(metadata.dev(), metadata.ino())).copied()
+        } else if MARKERS.iter().any(|marker| path.join(marker).exists()) {
+            Some(GENERATED)
+        } else {
+            None
+        }
+    }
+
     /// The user chose this folder, so the rules that go by name alone do not apply above it.
     fn protection_of_root(&self) -> Option<Protection> {
-        self.root.ancestors().map(fold).find_map(|folder| {
-            let known = self.paths.get(&folder).copied();
-            known.or(folder.ends_with("/.git").then_some(GIT))
+        self.root.ancestors().map(normalize).find_map(|folder| match self.paths.get(&folder) {
+            Some(protection) => Some(*protection),
+            None if folder.ends_with("/.git") => Some(GIT),
+            None => None,
         })
     }
 }
 
-impl Rules for FolderRules {
-    fn protection(&self, path: &Path, found: Option<&Metadata>) -> Option<Protection> {
+impl FileRules for FolderRules {
+    fn protection(&self, path: &Path, metadata: Option<&Metadata>) -> Option<Protection> {
         if path == self.root {
             return self.protection_of_root();
         }
-        let by_kind = found.and_then(|found| {
-            if found.is_dir() {
-                MARKERS.iter().any(|marker| path.join(marker).exists()).then_some(GENERATED)
-            } else {
-                self.hard_links.get(&(found.dev(), found.ino())).copied()
-            }
-        });
-        let folded = fold(path);
-        let by_path = self.paths.get(&folded).copied();
-        [by_path, self.protection_by_name(&folded), by_kind].into_iter().flatten().reduce(stricter)
+        let by_kind = metadata.and_then(|metadata| self.protection_by_kind(path, metadata));
+        let normalized = normalize(path);
+        let by_path = self.paths.get(&normalized).copied();
+        [by_path, self.protection_by_name(&normalized), by_kind]
+            .into_iter()
+            .flatten()
+            .reduce(stricter)
     }
 
     fn protection_of_contents(&self, path: Option<&Path>, file: &File) -> Option<Protection> {
-        teams::is_team_file(path, file).then_some(TEAM)
+        if teams::is_team_file(path, file) { Some(TEAM) } else { None }
     }
 }
 
-/// `.env`, `.env.local`, `prod.env` and direnv's file, but not the blank ones that projects publish.
+/// `.env`, `.env.local`, `prod.env` and direnv's `.envrc`, but not the templates that projects publish.
 fn is_dotenv(name: &str) -> bool {
     match name.strip_prefix(".env") {
         Some(".example" | ".sample" | ".template") => false,
@@ -186,7 +200,7 @@ fn is_dotenv(name: &str) -> bool {
     }
 }
 
-/// The folder that a `.git` file names, as in a worktree.
+/// Returns the folder that a `.git` file names, as in a worktree.
 fn git_folder(path: &Path) -> Option<PathBuf> {
     if !path.ends_with(".git") || !path.is_file() {
         return None;
@@ -195,8 +209,8 @@ fn git_folder(path: &Path) -> Option<PathBuf> {
     Some(path.parent()?.join(text.strip_prefix("gitdir:")?.trim()))
 }
 
-/// The path with its folder made canonical, and its last part as it is.
-fn locate(path: &Path) -> PathBuf {
+/// Makes a path's folder canonical, and leaves its last part as it is, even if that is a link.
+fn canonicalize_parent(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let located = match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) => folder.canonicalize().map(|folder| folder.join(name)),
@@ -205,8 +219,9 @@ fn locate(path: &Path) -> PathBuf {
     located.unwrap_or(path)
 }
 
-/// One spelling for all that some file systems take for the same path.
-fn fold(path: &Path) -> String {
+/// Returns one spelling for all the paths that some file systems treat as the same, by folding case
+/// and Unicode forms.
+fn normalize(path: &Path) -> String {
     let text = path.to_string_lossy();
     if text.is_ascii() {
         text.to_ascii_lowercase()

@@ -1,5 +1,5 @@
-//! Tells a team's files from others. `serve` takes any `.toml` or `.json` file for a team, so the
-//! name alone does not say.
+//! Recognises a team's files. A file's name is not enough for that, because `serve` loads any `.toml`
+//! or `.json` file that holds a team.
 
 use std::{
     fs::File,
@@ -9,35 +9,35 @@ use std::{
 };
 
 use folkmoot_core::types::text::decode;
-use folkmoot_wasm::Protection;
+use folkmoot_wasm::files::Protection;
 use serde::de::IgnoredAny;
 use toml::{Table, Value};
 
-use super::{KEYS, PLUGINS, PROGRAM, TEAM};
+use super::{KEYS, MCP_PROGRAM, PLUGINS, TEAM};
 use crate::files::{Files, TEXT_LIMIT};
 
-/// A team's file and those that it uses. An inner team is found by itself.
+/// Returns a team's file and the files that it uses. An inner team's file is found separately.
 pub(super) fn files(path: &Path, team: &Table) -> Vec<(PathBuf, Protection)> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut files =
         vec![(path.into(), TEAM), (folder.join(".env"), KEYS), (folder.join("plugins"), PLUGINS)];
 
-    let scripts = members(team.get("models")).filter_map(|model| model.get("script"));
-    let agents = members(team.get("agents")).chain(members(team.get("subagents")));
+    let scripts = children(team.get("models")).filter_map(|model| model.get("script"));
+    let agents = children(team.get("agents")).chain(children(team.get("subagents")));
     let schemas = agents.filter_map(|agent| agent.get("output_schema"));
     let named = scripts.chain(schemas).filter_map(Value::as_str).map(|name| folder.join(name));
     files.extend(named.filter(|path| !path.is_dir()).map(|path| (path, TEAM)));
 
-    for server in members(team.get("mcp")) {
+    for server in children(team.get("mcp")) {
         let working = folder.join(server.get("cwd").and_then(Value::as_str).unwrap_or_default());
-        let words = server.get("command").into_iter().chain(members(server.get("args")));
+        let words = server.get("command").into_iter().chain(children(server.get("args")));
         let named = words.filter_map(Value::as_str).map(|word| working.join(word));
-        files.extend(named.filter(|path| path.is_file()).map(|path| (path, PROGRAM)));
+        files.extend(named.filter(|path| path.is_file()).map(|path| (path, MCP_PROGRAM)));
     }
     files
 }
 
-/// The team in a `.toml` file, if it has one. A `team.toml` is one even while it is broken.
+/// Returns the team in a `.toml` file, if it has one. A `team.toml` counts even while it is broken.
 pub(super) fn read(path: &Path) -> Option<Table> {
     if !path.is_file() {
         return None;
@@ -63,16 +63,16 @@ pub(super) fn has_extension(path: &Path, wanted: &str) -> bool {
 
 fn is_team(table: &Table) -> bool {
     ["agents", "subagents"].iter().any(|key| table.get(*key).is_some_and(Value::is_array))
-        || members(table.get("mcp")).any(|server| server.get("command").is_some())
+        || children(table.get("mcp")).any(|server| server.get("command").is_some())
 }
 
-/// The items of an array, or the values of a table.
-fn members(value: Option<&Value>) -> impl Iterator<Item = &Value> {
+/// Returns the items of an array, or the values of a table.
+fn children(value: Option<&Value>) -> impl Iterator<Item = &Value> {
     let items = value.and_then(Value::as_array).into_iter().flatten();
     items.chain(value.and_then(Value::as_table).into_iter().flat_map(Table::values))
 }
 
-/// Gives `None` for what the loader would not read.
+/// Returns `None` for a file that the team loader would not read.
 fn text(mut file: &File) -> Option<String> {
     if file.metadata().ok()?.len() > TEXT_LIMIT {
         return None;
@@ -82,7 +82,8 @@ fn text(mut file: &File) -> Option<String> {
     decode(&bytes).ok()
 }
 
-/// This is asked after every write, so it reads little of a file that is unfinished or is JSON Lines.
+/// Whether the file is one JSON object. This runs after every write, so it avoids reading much of a
+/// file that is unfinished or is JSON Lines.
 fn is_one_object(mut file: &File) -> io::Result<bool> {
     let length = file.metadata()?.len();
     if length > TEXT_LIMIT {
@@ -95,7 +96,7 @@ fn is_one_object(mut file: &File) -> io::Result<bool> {
     }
     file.rewind()?;
     let mut reader = BufReader::new(file);
-    // Past any byte order mark.
+    // This skips any byte order mark.
     reader.skip_until(b'{')?;
     Ok(serde_json::from_reader::<_, IgnoredAny>(b"{".chain(reader)).is_ok())
 }

@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsString,
+    fmt,
     fs::{self, Metadata},
     io, iter,
     os::unix::fs::MetadataExt as _,
@@ -11,37 +12,38 @@ use std::{
 
 use rustix::io::Errno;
 use walkdir::WalkDir;
-use wasmtime_wasi::FsPerms;
+use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
-use super::{Policy, Protection, Rules};
+use super::{FilePolicy, FileRules, Protection};
 
-/// As on Linux.
+/// These limits are the same as Linux's.
 const LINK_LIMIT: usize = 40;
 const PATH_LIMIT: usize = 4096;
 
-pub(crate) struct Folder {
-    /// Canonical.
-    pub(crate) root: PathBuf,
-    /// Where the guest sees it.
-    pub(crate) guest: String,
-    pub(crate) is_writable: bool,
+/// A folder that one guest can see.
+pub struct Folder {
+    /// Its canonical path on this machine.
+    pub(super) root: PathBuf,
+    guest_path: String,
+    pub(super) is_writable: bool,
     /// Whether it lasts only as long as its guest.
     pub(super) is_temporary: bool,
-    policy: Option<Arc<dyn Policy>>,
-    /// Made at first use, since that reads the folder.
-    rules: OnceLock<Option<Box<dyn Rules>>>,
+    policy: Option<Arc<dyn FilePolicy>>,
+    /// The rules are made at first use, because making them reads the folder.
+    rules: OnceLock<Option<Box<dyn FileRules>>>,
 }
 
 impl Folder {
-    pub(crate) fn new(
-        host: &Path,
-        guest: &str,
+    /// Describes the folder at `host_path`, which the guest will see at `guest_path`.
+    pub fn new(
+        host_path: &Path,
+        guest_path: &str,
         is_writable: bool,
-        policy: Option<Arc<dyn Policy>>,
+        policy: Option<Arc<dyn FilePolicy>>,
     ) -> io::Result<Self> {
         Ok(Self {
-            root: host.canonicalize()?,
-            guest: guest.into(),
+            root: host_path.canonicalize()?,
+            guest_path: guest_path.into(),
             is_writable,
             is_temporary: false,
             policy,
@@ -49,37 +51,53 @@ impl Folder {
         })
     }
 
-    pub(crate) fn temporary(host: &Path, guest: &str) -> io::Result<Self> {
-        Ok(Self { is_temporary: true, ..Self::new(host, guest, true, None)? })
+    /// Describes a writable folder that lasts only as long as its guest.
+    pub fn temporary(host_path: &Path, guest_path: &str) -> io::Result<Self> {
+        Ok(Self { is_temporary: true, ..Self::new(host_path, guest_path, true, None)? })
     }
 
-    pub(crate) fn permissions(&self) -> FsPerms {
-        if self.is_writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly }
+    /// Its canonical path on this machine.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
-    pub(super) fn rules(&self) -> Option<&dyn Rules> {
+    /// Opens the folder in a guest's WASI context.
+    pub fn preopen(&self, wasi: &mut WasiCtxBuilder) -> wasmtime::Result<()> {
+        let permissions = if self.is_writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
+        wasi.preopened_dir(&self.root, &self.guest_path, permissions)?;
+        Ok(())
+    }
+
+    pub(super) fn rules(&self) -> Option<&dyn FileRules> {
         let make = || self.policy.as_ref()?.rules(&self.root, self.is_writable);
         self.rules.get_or_init(make).as_deref()
     }
 
-    /// Of this entry alone, whatever the folders above it have.
-    pub(super) fn protection(&self, path: &Path, found: Option<&Metadata>) -> Option<Protection> {
-        self.rules()?.protection(path, found)
+    /// Returns this entry's own protection, ignoring that of the folders above it.
+    pub(super) fn protection(
+        &self,
+        path: &Path,
+        metadata: Option<&Metadata>,
+    ) -> Option<Protection> {
+        self.rules()?.protection(path, metadata)
     }
 
-    /// Everything in it that is not protected. No link is followed.
-    pub(crate) fn walk(&self) -> impl Iterator<Item = io::Result<(PathBuf, Metadata)>> {
+    /// Lists everything in the folder that is not protected. Links are not followed.
+    pub fn walk(&self) -> impl Iterator<Item = io::Result<(PathBuf, Metadata)>> {
         let mut entries = WalkDir::new(&self.root).min_depth(1).into_iter();
         iter::from_fn(move || {
             loop {
                 let entry = entries.next()?.and_then(|entry| Ok((entry.metadata()?, entry)));
                 match entry.map_err(io::Error::from) {
-                    Ok((found, entry)) if self.protection(entry.path(), Some(&found)).is_none() => {
-                        return Some(Ok((entry.into_path(), found)));
+                    Ok((metadata, entry))
+                        if self.protection(entry.path(), Some(&metadata)).is_none() =>
+                    {
+                        return Some(Ok((entry.into_path(), metadata)));
                     }
                     Ok((_, entry)) if entry.file_type().is_dir() => entries.skip_current_dir(),
                     Ok(_) => {}
-                    // What we may not enter, a guest may not either; and another may be deleting.
+                    // A guest cannot enter a folder that the host cannot, and another guest may be
+                    // deleting files.
                     Err(error)
                         if matches!(
                             error.kind(),
@@ -92,64 +110,79 @@ impl Folder {
     }
 }
 
+impl fmt::Debug for Folder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Folder")
+            .field("root", &self.root)
+            .field("is_writable", &self.is_writable)
+            .finish_non_exhaustive()
+    }
+}
+
 /// A path in a [`Folder`], with no `..` and no link before its last part.
-#[derive(Clone)]
-pub(crate) struct Location {
+#[derive(Clone, Debug)]
+pub struct Location {
     pub(super) folder: Arc<Folder>,
-    pub(crate) path: PathBuf,
-    /// What was there when the path was resolved.
-    pub(super) found: Option<Metadata>,
+    pub(super) path: PathBuf,
+    /// Describes the entry as it was when the path was resolved, if it existed.
+    pub(super) metadata: Option<Metadata>,
 }
 
 impl Location {
     pub(super) fn root(folder: &Arc<Folder>) -> Self {
-        Self { folder: Arc::clone(folder), path: folder.root.clone(), found: None }
+        Self { folder: Arc::clone(folder), path: folder.root.clone(), metadata: None }
     }
 
-    /// Where a guest's path leads from this folder, and the links on the way.
-    pub(super) fn resolve(&self, path: &str, follows: bool) -> io::Result<(Self, Vec<Self>)> {
+    /// The path on this machine.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Returns where a guest's path leads from this folder, and the links that it passes through.
+    pub(super) fn resolve(&self, path: &str, follows_link: bool) -> io::Result<(Self, Vec<Self>)> {
         self.ensure_unmoved()?;
-        let mut pending = steps(Path::new(path))?;
-        let mut at = self.path.clone();
+        let mut pending = parts(Path::new(path))?;
+        let mut current = self.path.clone();
         let mut links = Vec::new();
-        while let Some(step) = pending.pop() {
-            if step == ".." {
-                if at == self.path {
+        while let Some(part) = pending.pop() {
+            if part == ".." {
+                if current == self.path {
                     return Err(Errno::PERM.into());
                 }
-                at.pop();
+                current.pop();
                 continue;
             }
-            at.push(step);
-            if pending.is_empty() && !(follows && at.is_symlink()) {
+            current.push(part);
+            if pending.is_empty() && !(follows_link && current.is_symlink()) {
                 break;
             }
-            let found = at.symlink_metadata()?;
-            if found.is_symlink() {
+            let metadata = current.symlink_metadata()?;
+            if metadata.is_symlink() {
                 if links.len() == LINK_LIMIT {
                     return Err(Errno::LOOP.into());
                 }
-                pending.extend(steps(&fs::read_link(&at)?)?);
-                links.push(self.at(at.clone())?);
-                at.pop();
-            } else if !found.is_dir() {
+                pending.extend(parts(&fs::read_link(&current)?)?);
+                links.push(self.with_path(current.clone())?);
+                current.pop();
+            } else if !metadata.is_dir() {
                 return Err(Errno::NOTDIR.into());
             }
         }
-        Ok((self.at(at)?, links))
+        Ok((self.with_path(current)?, links))
     }
 
-    /// Another path in the same folder, which is known to be resolved.
-    pub(super) fn at(&self, path: PathBuf) -> io::Result<Self> {
-        let found = match path.symlink_metadata() {
-            Ok(found) => Some(found),
+    /// Returns the location of another path in the same folder. The path must already be resolved.
+    pub(super) fn with_path(&self, path: PathBuf) -> io::Result<Self> {
+        let metadata = match path.symlink_metadata() {
+            Ok(metadata) => Some(metadata),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
-        Ok(Self { folder: Arc::clone(&self.folder), path, found })
+        Ok(Self { folder: Arc::clone(&self.folder), path, metadata })
     }
 
-    /// The strictest of its own and those of the folders above it.
+    /// Returns the strictest protection of this entry and the folders above it.
     pub(super) fn protection(&self) -> Option<Protection> {
         let rules = self.folder.rules()?;
         self.path
@@ -159,22 +192,22 @@ impl Location {
             .max_by_key(|protection| protection.is_hidden)
     }
 
-    /// Whether its path leads to this file now.
-    pub(super) fn holds(&self, file: &Metadata) -> bool {
+    /// Whether the path still leads to this file.
+    pub(super) fn leads_to(&self, file: &Metadata) -> bool {
         self.path.symlink_metadata().is_ok_and(|now| identity(&now) == identity(file))
     }
 
-    /// The names in this folder, but for those that are hidden.
-    pub(crate) fn entries(
+    /// Lists the entries in this folder, except for those that are hidden.
+    pub fn entries(
         &self,
     ) -> io::Result<impl Iterator<Item = io::Result<(OsString, Metadata)>> + use<>> {
         self.ensure_unmoved()?;
         let folder = Arc::clone(&self.folder);
         Ok(fs::read_dir(&self.path)?.filter_map(move |entry| {
             match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
-                Ok((found, entry)) => match folder.protection(&entry.path(), Some(&found)) {
+                Ok((metadata, entry)) => match folder.protection(&entry.path(), Some(&metadata)) {
                     Some(Protection { is_hidden: true, .. }) => None,
-                    _ => Some(Ok((entry.file_name(), found))),
+                    _ => Some(Ok((entry.file_name(), metadata))),
                 },
                 Err(error) if error.kind() == io::ErrorKind::NotFound => None,
                 Err(error) => Some(Err(error)),
@@ -184,13 +217,13 @@ impl Location {
 
     pub(super) fn guest_path(&self) -> PathBuf {
         let inside = self.path.strip_prefix(&self.folder.root).unwrap_or(Path::new(""));
-        Path::new(&self.folder.guest).iter().chain(inside).collect()
+        Path::new(&self.folder.guest_path).iter().chain(inside).collect()
     }
 
-    /// Once an open folder is renamed, a check of its old path would say nothing about it.
+    /// Fails if this open folder has been renamed, because checks of its old path no longer apply.
     fn ensure_unmoved(&self) -> io::Result<()> {
-        match &self.found {
-            Some(found) if !self.holds(found) => Err(Errno::NOENT.into()),
+        match &self.metadata {
+            Some(metadata) if !self.leads_to(metadata) => Err(Errno::NOENT.into()),
             _ => Ok(()),
         }
     }
@@ -200,8 +233,8 @@ pub(super) fn identity(file: &Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
 
-/// The parts of a relative path, last first.
-fn steps(path: &Path) -> io::Result<Vec<OsString>> {
+/// Returns the parts of a relative path in reverse order.
+fn parts(path: &Path) -> io::Result<Vec<OsString>> {
     if path.as_os_str().is_empty() {
         Err(Errno::NOENT.into())
     } else if path.as_os_str().len() > PATH_LIMIT {

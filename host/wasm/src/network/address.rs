@@ -1,4 +1,4 @@
-//! Tells public addresses from those of one's own network and machine.
+//! Classifies addresses as public, private or local.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -7,7 +7,7 @@ use url::{Host, Url};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scope {
     Public,
-    /// Any other that the internet does not route.
+    /// Not routed on the internet, and not local.
     Private,
     /// Loopback, link-local, or a cloud's metadata service.
     Local,
@@ -37,12 +37,12 @@ impl Scope {
     }
 
     fn of_v6(address: Ipv6Addr) -> Self {
-        let carried = |high, low| Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low));
+        let embedded_v4 = |high, low| Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low));
         match address.segments() {
             // IPv4-compatible (which covers `::` and `::1`), IPv4-mapped, NAT64 and 6to4.
             [0, 0, 0, 0, 0, 0 | 0xffff, high, low]
             | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
-            | [0x2002, high, low, ..] => Self::of_v4(carried(high, low)),
+            | [0x2002, high, low, ..] => Self::of_v4(embedded_v4(high, low)),
             [0xfe80..=0xfebf, ..] => Self::Local,
             // The metadata services of AWS and Google.
             [0xfd00, 0xec2, ..] | [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254] => Self::Local,
@@ -54,7 +54,7 @@ impl Scope {
     }
 }
 
-/// The URL's host, if that is an address.
+/// Returns the URL's host, if that is an address.
 pub(super) fn in_url(url: &Url) -> Option<IpAddr> {
     match url.host()? {
         Host::Domain(_) => None,
@@ -63,11 +63,12 @@ pub(super) fn in_url(url: &Url) -> Option<IpAddr> {
     }
 }
 
-/// Whether it is one of the names that RFC 6761 reserves for loopback.
+/// Whether this is one of the names that RFC 6761 reserves for loopback.
 pub(super) fn is_localhost(name: &str) -> bool {
     name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
 }
 
 pub(super) fn is_this_machine(url: &Url) -> bool {
-    url.domain().is_some_and(is_localhost) || in_url(url).is_some_and(|it| it.is_loopback())
+    url.domain().is_some_and(is_localhost)
+        || in_url(url).is_some_and(|address| address.is_loopback())
 }

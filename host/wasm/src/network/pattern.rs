@@ -6,6 +6,7 @@ use ipnet::IpNet;
 use url::{Host, Url};
 
 use super::address;
+use crate::GrantError;
 
 /// What a guest may reach: `api.example.com`, `*.example.com` or an address, each with or without
 /// a port, or a range such as `10.0.0.0/8`.
@@ -18,20 +19,21 @@ pub struct HostPattern {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Hosts {
     Name(String),
-    /// The names below this one, and not itself.
+    /// Every name under this one, but not this name itself.
     Subdomains(String),
     Address(IpAddr),
     Range(IpNet),
 }
 
 impl FromStr for HostPattern {
-    type Err = String;
+    type Err = GrantError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, GrantError> {
         parse(text.trim()).ok_or_else(|| {
-            format!(
-                "`{text}` is not a host, such as api.example.com, *.example.com, localhost:9090 or 10.0.0.0/8"
-            )
+            GrantError::new(format!(
+                "`{text}` is not a host, such as api.example.com, *.example.com, localhost:9090 or \
+                 10.0.0.0/8"
+            ))
         })
     }
 }
@@ -45,7 +47,7 @@ fn parse(text: &str) -> Option<HostPattern> {
     if authority.contains(['/', '\\', '@', '*', '?', '#']) {
         return None;
     }
-    // Parsed as a URL's is, so that both are spelt the same way.
+    // Parsing it as a URL normalises it in the same way as the URLs that it is compared with.
     let url = Url::parse(&format!("http://{authority}")).ok()?;
     let hosts = match url.host()? {
         Host::Domain(name) if parent.is_some() => Hosts::Subdomains(name.into()),
@@ -67,15 +69,19 @@ impl fmt::Display for HostPattern {
             Hosts::Address(IpAddr::V6(address)) => write!(formatter, "[{address}]"),
             Hosts::Range(range) => write!(formatter, "{range}"),
         }?;
-        self.port.iter().try_for_each(|port| write!(formatter, ":{port}"))
+        if let Some(port) = self.port {
+            write!(formatter, ":{port}")?;
+        }
+        Ok(())
     }
 }
 
 impl HostPattern {
     pub(super) fn matches(&self, url: &Url) -> bool {
-        let ("http" | "https", Some(port)) = (url.scheme(), url.port_or_known_default()) else {
+        if !matches!(url.scheme(), "http" | "https") {
             return false;
-        };
+        }
+        let Some(port) = url.port_or_known_default() else { return false };
         match address::in_url(url) {
             Some(address) => self.has_address(address, port),
             None => url.domain().is_some_and(|name| self.has_name(name, port)),

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use reqwest::{Url, dns};
 
 use super::{
-    HostPattern, Refusal,
+    FetchError, HostPattern,
     address::{Scope, is_localhost},
 };
 
@@ -28,16 +28,16 @@ impl Resolver for SystemResolver {
     }
 }
 
-pub(super) struct Policy {
+pub(super) struct NetworkPolicy {
     pub(super) hosts: Vec<HostPattern>,
     /// The table of the team file that a denial names.
     pub(super) table: String,
     pub(super) resolver: Box<dyn Resolver>,
 }
 
-impl Policy {
+impl NetworkPolicy {
     /// Refuses a URL whose host was not granted.
-    pub(super) fn check_url(&self, url: &Url) -> Result<(), Refusal> {
+    pub(super) fn check_url(&self, url: &Url) -> Result<(), FetchError> {
         if self.hosts.iter().any(|host| host.matches(url)) {
             return Ok(());
         }
@@ -45,42 +45,46 @@ impl Policy {
         Err(self.denial(&format!("{host} is not granted"), &host))
     }
 
-    /// Those of a granted name's addresses that it may lead to.
-    pub(super) async fn addresses(&self, name: &str, port: u16) -> Result<Vec<IpAddr>, Refusal> {
-        let found = self.resolver.resolve(name).await;
-        let found = found.map_err(|error| Refusal::Failed(error.to_string()))?;
+    /// Looks a granted name up, and returns those of its addresses that are allowed.
+    pub(super) async fn allowed_addresses(
+        &self,
+        name: &str,
+        port: u16,
+    ) -> Result<Vec<IpAddr>, FetchError> {
+        let addresses = self.resolver.resolve(name).await;
+        let addresses = addresses.map_err(|error| FetchError::Failed(error.to_string()))?;
         let mut allowed = Vec::new();
-        let mut refusal = Refusal::Failed(format!("{name} has no address"));
-        for address in found {
+        let mut error = FetchError::Failed(format!("{name} has no address"));
+        for address in addresses {
             match self.check_address(name, address, port) {
                 Ok(()) => allowed.push(address),
-                Err(denial) => refusal = denial,
+                Err(denial) => error = denial,
             }
         }
-        if allowed.is_empty() { Err(refusal) } else { Ok(allowed) }
+        if allowed.is_empty() { Err(error) } else { Ok(allowed) }
     }
 
-    /// A proxy looks the name up again and chooses the address, so this is stricter.
-    pub(super) async fn check_for_proxy(&self, url: &Url) -> Result<(), Refusal> {
-        let (Some(name), Some(port)) = (url.domain(), url.port_or_known_default()) else {
-            return Ok(());
-        };
+    /// Checks a request that goes through a proxy. This is stricter, because the proxy looks the name
+    /// up again and chooses the address itself.
+    pub(super) async fn check_for_proxy(&self, url: &Url) -> Result<(), FetchError> {
+        let Some(name) = url.domain() else { return Ok(()) };
+        let Some(port) = url.port_or_known_default() else { return Ok(()) };
         let is_exact = self.is_exact(name, port);
         // With TLS, a server at any other address lacks the name's certificate and gets no request.
         if !is_exact && url.scheme() != "https" {
             let reason = format!("through a proxy, a wildcard reaches {name} only over HTTPS");
             return Err(self.denial(&reason, &authority(url)));
         }
-        let found = self.resolver.resolve(name).await.unwrap_or_default();
+        let addresses = self.resolver.resolve(name).await.unwrap_or_default();
         // On some networks only the proxy can look up outside names.
-        if !is_exact && found.is_empty() {
+        if !is_exact && addresses.is_empty() {
             let reason = format!("{name} cannot be looked up here, so it may be private");
             return Err(self.denial(&reason, &authority(url)));
         }
-        found.into_iter().try_for_each(|address| self.check_address(name, address, port))
+        addresses.into_iter().try_for_each(|address| self.check_address(name, address, port))
     }
 
-    fn check_address(&self, name: &str, address: IpAddr, port: u16) -> Result<(), Refusal> {
+    fn check_address(&self, name: &str, address: IpAddr, port: u16) -> Result<(), FetchError> {
         let address = address.to_canonical();
         if self.hosts.iter().any(|host| host.has_address(address, port)) {
             return Ok(());
@@ -110,8 +114,8 @@ impl Policy {
         self.hosts.iter().any(|host| host.is_one_host() && host.has_name(name, port))
     }
 
-    fn denial(&self, reason: &str, grant: &str) -> Refusal {
-        Refusal::Denied(format!(
+    fn denial(&self, reason: &str, grant: &str) -> FetchError {
+        FetchError::Denied(format!(
             "{reason}; http = [\"{grant}\"] under {} would allow it",
             self.table
         ))
@@ -120,13 +124,16 @@ impl Policy {
 
 fn authority(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
-    url.port().map_or_else(|| host.into(), |port| format!("{host}:{port}"))
+    match url.port() {
+        Some(port) => format!("{host}:{port}"),
+        None => host.into(),
+    }
 }
 
-/// A client connects to the very addresses that this has checked, so a name's owner gains nothing
-/// by changing its address between two lookups.
+/// The resolver of a client. The client connects to exactly the addresses that were checked, so DNS
+/// rebinding cannot get around the check.
 pub(super) struct CheckedResolver {
-    pub(super) policy: Arc<Policy>,
+    pub(super) policy: Arc<NetworkPolicy>,
     pub(super) port: u16,
 }
 
@@ -135,7 +142,7 @@ impl dns::Resolve for CheckedResolver {
         let policy = Arc::clone(&self.policy);
         let port = self.port;
         Box::pin(async move {
-            let addresses = policy.addresses(name.as_str(), port).await?;
+            let addresses = policy.allowed_addresses(name.as_str(), port).await?;
             let sockets = addresses.into_iter().map(move |address| SocketAddr::new(address, port));
             Ok(Box::new(sockets) as dns::Addrs)
         })

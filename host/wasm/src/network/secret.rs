@@ -7,21 +7,22 @@ use reqwest::{
     header::{self, HeaderName, HeaderValue},
 };
 
-use super::{HostPattern, address, echo::Echoes};
+use super::{HostPattern, address, redact::Redactor};
+use crate::GrantError;
 
 /// A header or a query parameter for one host.
 #[derive(Clone)]
 pub struct Secret {
     pub(super) host: HostPattern,
-    place: Place,
+    placement: Placement,
     value: String,
-    echoes: Echoes,
+    redactor: Redactor,
 }
 
 #[derive(Clone)]
-enum Place {
-    Header(HeaderName, HeaderValue),
-    Query(String),
+enum Placement {
+    Header { name: HeaderName, value: HeaderValue },
+    Query { name: String },
 }
 
 impl Secret {
@@ -29,44 +30,49 @@ impl Secret {
     ///
     /// # Errors
     ///
-    /// If the host is not one host, or these cannot be in a header.
-    pub fn header(host: &str, name: &str, value: &str) -> Result<Self, String> {
-        let name = name.parse().map_err(|_| format!("`{name}` cannot be the name of a header"))?;
-        let mut header =
-            HeaderValue::try_from(value.trim()).map_err(|_| "the value cannot be in a header")?;
+    /// If `host` is not a single host, or the name or the value is not valid in a header.
+    pub fn header(host: &str, name: &str, value: &str) -> Result<Self, GrantError> {
+        let name = name
+            .parse()
+            .map_err(|_| GrantError::new(format!("`{name}` cannot be the name of a header")))?;
+        let mut header = HeaderValue::try_from(value.trim())
+            .map_err(|_| GrantError::new("the value cannot be in a header"))?;
         header.set_sensitive(true);
-        Self::new(host, Place::Header(name, header), value)
+        Self::new(host, Placement::Header { name, value: header }, value)
     }
 
     /// Sends `value` to `host` as the query parameter `name`.
     ///
     /// # Errors
     ///
-    /// If the host is not one host.
-    pub fn query(host: &str, name: &str, value: &str) -> Result<Self, String> {
-        Self::new(host, Place::Query(name.into()), value)
+    /// If `host` is not a single host.
+    pub fn query(host: &str, name: &str, value: &str) -> Result<Self, GrantError> {
+        Self::new(host, Placement::Query { name: name.into() }, value)
     }
 
-    fn new(host: &str, place: Place, value: &str) -> Result<Self, String> {
+    fn new(host: &str, placement: Placement, value: &str) -> Result<Self, GrantError> {
         let host: HostPattern = host.parse()?;
         let value = value.trim();
         if !host.is_one_host() {
-            return Err("a secret is for one host, with no * or range".into());
+            return Err(GrantError::new("a secret is for one host, with no * or range"));
         }
         if value.is_empty() {
-            return Err("the secret is empty".into());
+            return Err(GrantError::new("the secret is empty"));
         }
-        let echoes = Echoes::of(value).map_err(|_| "the secret is too long")?;
-        Ok(Self { host, place, value: value.into(), echoes })
+        let redactor =
+            Redactor::new(value).map_err(|_| GrantError::new("the secret is too long"))?;
+        Ok(Self { host, placement, value: value.into(), redactor })
     }
 
-    /// Takes it out of a part of the response from `url`.
-    pub(super) fn mask(&self, bytes: Vec<u8>, url: &Url) -> Vec<u8> {
-        let bytes = self.echoes.mask_long(bytes);
-        // From any other host, a few equal letters are a coincidence.
-        if self.host.matches(url) { self.echoes.mask_short(bytes) } else { bytes }
+    /// Redacts the secret from a header or the body of the response from `url`.
+    pub(super) fn redact(&self, bytes: Vec<u8>, url: &Url) -> Vec<u8> {
+        let bytes = self.redactor.redact_long(bytes);
+        // In a response from any other host, a short match is a coincidence.
+        if self.host.matches(url) { self.redactor.redact_short(bytes) } else { bytes }
     }
 
+    /// Whether the secret is added to a request for this URL.
+    ///
     /// A guest must not be able to send it in the clear, or to another service on the same machine,
     /// unless the user has named that port.
     pub(super) fn is_for(&self, url: &Url) -> bool {
@@ -77,13 +83,15 @@ impl Secret {
     }
 
     pub(super) fn add_to(&self, request: &mut Request) {
-        // An echo could not be masked in a compressed or partial response.
+        // An echo could not be redacted in a compressed or partial response.
         request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         request.headers_mut().remove(header::RANGE);
-        match &self.place {
-            Place::Header(name, value) => _ = request.headers_mut().insert(name, value.clone()),
-            Place::Query(name) => {
-                let own: Vec<_> = request
+        match &self.placement {
+            Placement::Header { name, value } => {
+                _ = request.headers_mut().insert(name, value.clone())
+            }
+            Placement::Query { name } => {
+                let others: Vec<_> = request
                     .url()
                     .query_pairs()
                     .into_owned()
@@ -93,7 +101,7 @@ impl Secret {
                     .url_mut()
                     .query_pairs_mut()
                     .clear()
-                    .extend_pairs(own)
+                    .extend_pairs(others)
                     .append_pair(name, &self.value);
             }
         }

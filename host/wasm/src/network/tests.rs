@@ -19,27 +19,28 @@ use super::{policy::Resolver, *};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Gives each answer once, and then knows no name.
-struct Scripted(Mutex<VecDeque<Vec<IpAddr>>>);
+/// Returns each answer once, and then fails every lookup.
+struct ScriptedResolver(Mutex<VecDeque<Vec<IpAddr>>>);
 
 #[async_trait]
-impl Resolver for Scripted {
+impl Resolver for ScriptedResolver {
     async fn resolve(&self, _: &str) -> io::Result<Vec<IpAddr>> {
-        self.0.lock().expect("a lock").pop_front().ok_or(io::ErrorKind::NotFound.into())
+        self.0.lock().pop_front().ok_or(io::ErrorKind::NotFound.into())
     }
 }
 
-/// The grants, and the addresses of each answer, are parted by spaces.
-fn policy(grants: &str, answers: &[&str]) -> Policy {
-    let answer = |text: &&str| text.split(' ').map(|it| it.parse().expect("an address")).collect();
-    Policy {
+/// Spaces separate the grants, and the addresses in each answer.
+fn policy(grants: &str, answers: &[&str]) -> NetworkPolicy {
+    let answer =
+        |text: &&str| text.split(' ').map(|address| address.parse().expect("an address")).collect();
+    NetworkPolicy {
         hosts: grants.split(' ').map(|host| host.parse().expect("a host")).collect(),
         table: "[code]".into(),
-        resolver: Box::new(Scripted(Mutex::new(answers.iter().map(answer).collect()))),
+        resolver: Box::new(ScriptedResolver(Mutex::new(answers.iter().map(answer).collect()))),
     }
 }
 
-fn network(policy: Policy, proxy: Option<SocketAddr>) -> Network {
+fn network(policy: NetworkPolicy, proxy: Option<SocketAddr>) -> Network {
     let proxy = proxy.map(|address| format!("http://ann:pass@{address}")).unwrap_or_default();
     Network {
         policy: Arc::new(policy),
@@ -49,25 +50,25 @@ fn network(policy: Policy, proxy: Option<SocketAddr>) -> Network {
     }
 }
 
-async fn get(network: &Network, url: String) -> std::result::Result<Response, Refusal> {
+async fn get(network: &Network, url: String) -> std::result::Result<Response, FetchError> {
     network.fetch(Request::new(Method::GET, url.parse().expect("a URL"))).await
 }
 
-/// Answers every request with these headers, forwards nothing, and tells what it was sent.
+/// Answers every request with these headers, forwards nothing, and passes the request to the test.
 async fn serve(at: &str, headers: &'static str) -> Result<(SocketAddr, mpsc::Receiver<String>)> {
     let listener = TcpListener::bind(at).await?;
     let address = listener.local_addr()?;
-    let (tell, told) = mpsc::channel(8);
+    let (sender, requests) = mpsc::channel(8);
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
             let mut request = [0; 4096];
             let length = stream.read(&mut request).await.unwrap_or(0);
-            _ = tell.send(String::from_utf8_lossy(&request[..length]).into_owned()).await;
+            _ = sender.send(String::from_utf8_lossy(&request[..length]).into_owned()).await;
             let head = format!("HTTP/1.1 200 OK\r\n{headers}connection: close\r\n\r\n");
             _ = stream.write_all(head.as_bytes()).await;
         }
     });
-    Ok((address, told))
+    Ok((address, requests))
 }
 
 #[tokio::test]
@@ -82,7 +83,7 @@ async fn a_wildcard_reaches_public_addresses_and_a_name_private_ones_too() {
     {
         for address in addresses.split(' ') {
             for (grant, expected) in [("*.site.test", by_wildcard), ("a.site.test", by_name)] {
-                let allowed = policy(grant, &[address]).addresses("a.site.test", 443).await;
+                let allowed = policy(grant, &[address]).allowed_addresses("a.site.test", 443).await;
                 assert_eq!(allowed.is_ok(), expected, "{grant} at {address}");
             }
         }
@@ -104,7 +105,7 @@ async fn a_grant_can_spell_an_address_out() {
         ("*.localhost", "a.localhost", "203.0.113.7", false),
         ("localhost.test", "localhost.test", "127.0.0.1", false),
     ] {
-        let allowed = policy(grants, &[address]).addresses(name, 80).await;
+        let allowed = policy(grants, &[address]).allowed_addresses(name, 80).await;
         assert_eq!(allowed.is_ok(), expected, "{grants}: {name} at {address}");
     }
 }
@@ -112,7 +113,10 @@ async fn a_grant_can_spell_an_address_out() {
 #[tokio::test]
 async fn of_several_addresses_only_the_allowed_are_tried() -> Result {
     let policy = policy("*.site.test", &["10.0.0.1 203.0.113.7 ::1"]);
-    assert_eq!(policy.addresses("a.site.test", 80).await?, [IpAddr::from([203, 0, 113, 7])]);
+    assert_eq!(
+        policy.allowed_addresses("a.site.test", 80).await?,
+        [IpAddr::from([203, 0, 113, 7])]
+    );
     Ok(())
 }
 
@@ -124,7 +128,7 @@ async fn a_name_that_changes_its_address_is_checked_at_each_connection() -> Resu
     let url = format!("http://a.test:{}/", granted.port());
 
     get(&network, url.clone()).await?;
-    let Err(Refusal::Denied(denial)) = get(&network, url).await else { panic!("not denied") };
+    let Err(FetchError::Denied(denial)) = get(&network, url).await else { panic!("not denied") };
     assert!(denial.ends_with(&format!("http = [\"{other}\"] under [code] would allow it")));
     assert!(at_granted.try_recv().is_ok() && at_other.try_recv().is_err());
     Ok(())
@@ -137,7 +141,7 @@ async fn an_address_that_is_granted_on_one_port_is_not_reached_on_another() -> R
     let network = network(policy(&format!("a.test {granted}"), &["127.0.0.1"; 2]), None);
     get(&network, format!("http://a.test:{}/", granted.port())).await?;
     let refused = get(&network, format!("http://a.test:{}/", other.port())).await;
-    assert!(matches!(refused, Err(Refusal::Denied(_))) && at_other.try_recv().is_err());
+    assert!(matches!(refused, Err(FetchError::Denied(_))) && at_other.try_recv().is_err());
     Ok(())
 }
 
@@ -164,7 +168,7 @@ async fn a_proxy_gets_only_checked_requests_and_none_for_this_machine() -> Resul
     let network = network(policy("a.test localhost", &["127.0.0.1"; 2]), Some(proxy));
     let url = |name| format!("http://{name}:{}/", site.port());
 
-    assert!(matches!(get(&network, url("a.test")).await, Err(Refusal::Denied(_))));
+    assert!(matches!(get(&network, url("a.test")).await, Err(FetchError::Denied(_))));
     get(&network, url("localhost")).await?;
     assert!(at_site.try_recv().is_ok() && at_proxy.try_recv().is_err());
 
@@ -180,7 +184,7 @@ async fn a_compressed_answer_to_a_secret_is_refused() -> Result {
     let mut network = network(policy(&site.to_string(), &[]), None);
     get(&network, format!("http://{site}/")).await?;
     network.secrets.push(Secret::query(&site.to_string(), "key", "a-long-secret")?);
-    let refusal = get(&network, format!("http://{site}/")).await.expect_err("a refusal");
-    assert!(refusal.to_string().contains("compressed"), "{refusal}");
+    let error = get(&network, format!("http://{site}/")).await.expect_err("it is refused");
+    assert!(error.to_string().contains("compressed"), "{error}");
     Ok(())
 }

@@ -12,22 +12,25 @@ use wasmtime::Engine;
 /// How long a guest may keep its thread from other work.
 const TICK: Duration = Duration::from_millis(5);
 
-/// Ticks only while a guest is running, so an idle host wakes nobody.
-pub(crate) struct Ticker {
+/// Ticks only while a guest is running, so that an idle host uses no processor time.
+pub(super) struct Ticker {
     thread: Thread,
-    /// One reference is ours, and each running guest holds another.
+    /// The ticker holds one reference, and each running guest holds another.
     running: Option<Arc<()>>,
 }
 
-/// Keeps the ticker going until it is dropped.
-pub(crate) struct Ticking {
+/// Keeps the engine's epoch advancing until it is dropped.
+#[derive(Debug)]
+#[must_use]
+pub struct TickGuard {
     _running: Option<Arc<()>>,
 }
 
 impl Ticker {
-    pub(crate) fn start(engine: &Engine) -> io::Result<Self> {
+    pub(super) fn start(engine: &Engine) -> io::Result<Self> {
         let running = Arc::new(());
-        let (engine, watched) = (engine.clone(), Arc::downgrade(&running));
+        let engine = engine.clone();
+        let watched = Arc::downgrade(&running);
         let tick = move || {
             loop {
                 match watched.strong_count() {
@@ -44,10 +47,10 @@ impl Ticker {
         Ok(Self { thread, running: Some(running) })
     }
 
-    pub(crate) fn wake(&self) -> Ticking {
-        let ticking = Ticking { _running: self.running.clone() };
+    pub(super) fn keep_ticking(&self) -> TickGuard {
+        let guard = TickGuard { _running: self.running.clone() };
         self.thread.unpark();
-        ticking
+        guard
     }
 }
 

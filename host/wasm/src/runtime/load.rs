@@ -1,0 +1,86 @@
+//! Loads compiled code and memory images from the cache, and makes those that it lacks.
+
+use std::{
+    fmt::Display,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use wasmtime::{Memory, Module, Result, Store, component::Component};
+
+use super::{CompileError, Runtime, compiler, raw};
+
+impl Runtime {
+    /// Loads a component whose bytes have this hash. If it is not in the cache, it is compiled in a
+    /// child process, which is killed if the future is dropped.
+    pub async fn load_component(
+        self: &Arc<Self>,
+        wasm: &[u8],
+        hash: &blake3::Hash,
+    ) -> Result<Component, CompileError> {
+        let name = self.compiled_name(hash);
+        let cached = || raw::load_component(&self.engine, &self.cache.existing(&name)?).ok();
+        if let Some(component) = cached() {
+            return Ok(component);
+        }
+        let _claim = self.cache.claim(&name).await;
+        if let Some(component) = cached() {
+            return Ok(component);
+        }
+        let code = compiler::compile(wasm).await?;
+
+        let runtime = Arc::clone(self);
+        let saving = tokio::task::spawn_blocking(move || runtime.save_and_load(&name, &code));
+        let component = saving.await.map_err(io::Error::from)?;
+        component.map_err(|error| CompileError::Invalid(error.root_cause().to_string()))
+    }
+
+    /// If the cache cannot be written, this loads the code from memory instead.
+    fn save_and_load(&self, name: &Path, code: &[u8]) -> Result<Component> {
+        let saved = self.cache.file(name, |temporary| Ok(fs::write(temporary, code)?));
+        saved.and_then(|path| raw::load_component(&self.engine, &path)).or_else(|error| {
+            tracing::warn!("compiled code was not cached: {error:#}");
+            raw::load_compiled(&self.engine, code)
+        })
+    }
+
+    /// Loads the core module that `key` identifies. If it is not in the cache, this compiles the
+    /// bytes that `wasm` returns, which blocks and has no time limit.
+    pub fn load_module(&self, key: &str, wasm: impl FnOnce() -> Result<Vec<u8>>) -> Result<Module> {
+        let path = self.cache.file(self.compiled_name(key), |temporary| {
+            Ok(fs::write(temporary, self.engine.precompile_module(&wasm()?)?)?)
+        })?;
+        raw::load_module(&self.engine, &path)
+    }
+
+    /// Opens the memory image with this name. If it is not in the cache, `make` is called first to
+    /// write the bytes of a guest's whole memory at a temporary path.
+    pub fn load_memory_image(
+        &self,
+        name: &str,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<MemoryImage> {
+        Ok(MemoryImage(File::open(self.cache.file(name, make)?)?))
+    }
+
+    fn compiled_name(&self, key: impl Display) -> PathBuf {
+        format!("compiled/{:016x}/{key}.cwasm", self.engine_hash).into()
+    }
+}
+
+/// A saved copy of a guest's memory, from which new instances can start.
+#[derive(Debug)]
+pub struct MemoryImage(File);
+
+impl MemoryImage {
+    /// Grows `memory` to the image's size and gives it the image's contents. A page is copied only
+    /// when the guest writes to it.
+    pub async fn restore<T: Send>(&self, memory: Memory, store: &mut Store<T>) -> Result<()> {
+        let pages = self.0.metadata()?.len() / memory.page_size(&*store);
+        let missing_pages = pages.saturating_sub(memory.size(&*store));
+        memory.grow_async(&mut *store, missing_pages).await?;
+        Ok(raw::overlay(memory.data_mut(store), &self.0)?)
+    }
+}

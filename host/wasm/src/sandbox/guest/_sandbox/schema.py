@@ -1,1 +1,0 @@
-../../../../../../sdk/python/src/folkmoot/_schema.py
