@@ -3,7 +3,8 @@
     docstrings.py record PACKAGE   natively, writes PACKAGE.json in the working folder
     docstrings.py check PACKAGE    in the sandbox, lists what differs from that, and fails if anything does
 
-Values are left out, since many examples are random. Those that are slow or fail natively are left out whole.
+Values are not compared, since many examples are random.
+A docstring is skipped if it is slow or fails natively.
 """
 
 import contextlib
@@ -38,19 +39,20 @@ SECONDS_EACH = 0.25
 
 
 def docstrings(package):
-    """Each public name's examples, with those of a class's members."""
+    """Yields each public name with its examples. The members of classes are included."""
     if package == "sklearn":
         for feature in ("halving_search_cv", "iterative_imputer"):
             importlib.import_module(f"sklearn.experimental.enable_{feature}")
     found = {}
     for path in MODULES[package].split():
         module = importlib.import_module(package if path == "." else f"{package}.{path}")
-        things = {name: getattr(module, name) for name in sorted(getattr(module, "__all__", dir(module)))}
-        for name, thing in things.items():
-            members = inspect.getmembers_static(thing) if inspect.isclass(thing) else []
-            for suffix, each in [("", thing), *((f".{key}", it) for key, it in members if key[0] != "_")]:
-                text = getattr(each, "__doc__", None)
-                if isinstance(text, str) and ">>>" in text and not inspect.ismodule(each):
+        exports = {name: getattr(module, name) for name in sorted(getattr(module, "__all__", dir(module)))}
+        for name, export in exports.items():
+            members = inspect.getmembers_static(export) if inspect.isclass(export) else []
+            public_members = [(f".{key}", member) for key, member in members if key[0] != "_"]
+            for suffix, value in [("", export), *public_members]:
+                text = getattr(value, "__doc__", None)
+                if isinstance(text, str) and ">>>" in text and not inspect.ismodule(value):
                     found.setdefault(text, f"{module.__name__}.{name}{suffix}")
     for text, name in found.items():
         with contextlib.suppress(ValueError):
@@ -78,7 +80,7 @@ def types_in(value, depth=0):
 
 
 def run(sources):
-    """For each example, the types of its value or of the variables that it sets."""
+    """Yields, for each example, the types of its value or of the variables that it sets."""
     np.random.seed(0)
     variables = {"np": np, "pd": pd}
     for source in sources:

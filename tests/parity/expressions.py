@@ -152,7 +152,7 @@ def expand(template, rng):
 
 
 def describe(value):
-    """Types and values, with floats to as many digits as processors agree on."""
+    """Describes a value and its type, with floats to as many digits as processors agree on."""
     if isinstance(value, pd.DataFrame):
         return describe(dict(value.items()))
     if isinstance(value, pd.Series):

@@ -1,4 +1,19 @@
-//! A plugin, as embedders see it.
+//! Loads WebAssembly components and `.py` files for a team that is built in code.
+//!
+//! A team file loads its own plugins. In code, load each with [`Host::plugin`], grant it what it needs
+//! with [`PluginOptions`], and add its tools, agent, selector or hook to the team.
+//!
+//! ```no_run
+//! # use folkmoot_host::{Host, PluginOptions};
+//! # async fn example(host: Host) -> Result<(), Box<dyn std::error::Error>> {
+//! let options = PluginOptions::default().http("api.example.com")?;
+//! let plugin = host.plugin("plugins/weather.wasm", options).await?;
+//! for tool in plugin.tools() {
+//!     println!("{}", tool.spec().name());
+//! }
+//! # Ok(())
+//! # }
+//! ```
 
 mod options;
 
@@ -22,17 +37,7 @@ use crate::{Error, FileError, Host, catalog::relabel, files::Files};
 /// A loaded component or `.py` file. Each call of it gets a fresh instance, with only what it was
 /// granted.
 ///
-/// ```no_run
-/// # use folkmoot_host::{Host, PluginOptions};
-/// # async fn example(host: Host) -> Result<(), Box<dyn std::error::Error>> {
-/// let options = PluginOptions::default().http("api.example.com")?;
-/// let plugin = host.plugin("plugins/weather.wasm", options).await?;
-/// for tool in plugin.tools() {
-///     println!("{}", tool.spec().name());
-/// }
-/// # Ok(())
-/// # }
-/// ```
+/// [`Host::plugin`] loads one.
 #[derive(Clone)]
 pub struct Plugin {
     name: String,

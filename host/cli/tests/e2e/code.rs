@@ -1,9 +1,12 @@
 //! Code in a chat: the `run_code` tool, the executor agent, and `folkmoot exec`.
 
+use std::{num::NonZeroUsize, sync::Arc, sync::OnceLock, time::Duration};
+
 use folkmoot_host::{
-    CodeAgent, FnTool, Member, ModelReply, RunCode, RunOptions, SandboxOptions, StopCondition,
+    CodeAgent, ExecutionRequest, Executor as _, FnTool, Member, ModelReply, RunCode, RunOptions,
+    SandboxOptions, StopCondition, Tool, ToolContext, ToolOutput, ToolSpec, async_trait,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -15,7 +18,7 @@ fn fenced(code: &str) -> String {
     format!("```python\n{code}\n```")
 }
 
-async fn equipped(member: Member) -> Member {
+async fn with_run_code(member: Member) -> Member {
     member.with_tool(RunCode::new(sandbox(SandboxOptions::default().max_tool_calls(5)).await))
 }
 
@@ -26,8 +29,9 @@ async fn each_run_has_a_workspace_of_its_own_unless_one_is_named() -> anyhow::Re
         "ann",
         [script("import os; print(os.listdir()); open('a', 'w')"), ModelReply::new("done")],
     );
-    let (host, team, project) =
-        (host(), team([equipped(ann).await]).max_turns(1).build()?, Project::new());
+    let host = host();
+    let team = team([with_run_code(ann).await]).max_turns(1).build()?;
+    let project = Project::new();
     for _ in 0..2 {
         let story = Story::of(host.run(&team, "Begin.")).await;
         assert_eq!(story.results(), ["[]\n[Files written: a]"]);
@@ -58,7 +62,7 @@ while True: divide(1, 1)";
     let ann = scripted("ann", [script(code), ModelReply::new("done")])
         .with_tool(divide())
         .with_tool(dump);
-    let story = play(team([equipped(ann).await]).stop(StopCondition::tool("divide"))).await;
+    let story = play(team([with_run_code(ann).await]).stop(StopCondition::tool("divide"))).await;
     let result = &lines(&story.requests[1])[2];
     assert_has(result, "4 1048576\nToolError\nToolError\nTypeError\nNameError\n");
     assert_has(result, "ToolError: a script may call tools 5 times");
@@ -81,7 +85,9 @@ async fn an_executor_runs_new_blocks_of_those_it_trusts_up_to_the_first_failure(
     let members = [
         saying("ann", &[&blocks, "Thanks.", "```python print(3)```"]),
         saying("eve", &[&fenced("print('eve')"), "a", "b"]),
-        equipped(Member::new("runner")).await.with_agent(CodeAgent::default().only_from(["ann"])),
+        with_run_code(Member::new("runner"))
+            .await
+            .with_agent(CodeAgent::default().only_from(["ann"])),
     ];
     let story = play(team(members).max_turns(9)).await;
     assert_eq!(story.results(), ["1", "[Exit code 3.]"]);
@@ -93,10 +99,10 @@ async fn an_executor_runs_new_blocks_of_those_it_trusts_up_to_the_first_failure(
 
 #[tokio::test]
 #[ignore = "downloads Python"]
-async fn an_executor_with_a_model_mends_code_a_bounded_number_of_times() {
+async fn an_executor_with_a_model_fixes_code_a_bounded_number_of_times() {
     let runner = async |lines: [&str; 2]| {
         let lines = lines.map(fenced);
-        equipped(saying("runner", &[&lines[0], &lines[1]]))
+        with_run_code(saying("runner", &[&lines[0], &lines[1]]))
             .await
             .with_agent(CodeAgent::default().max_attempts(2))
     };
@@ -143,10 +149,10 @@ async fn exec_runs_a_file_with_no_python_on_the_host_and_says_where_its_files_ar
 #[ignore = "downloads Python"]
 async fn a_call_that_is_under_way_when_its_script_is_stopped_gets_a_result_that_says_so() {
     let wait = FnTool::new("wait", "", |_: Pair| std::future::pending::<Result<(), String>>());
-    let brief = sandbox(SandboxOptions::default().timeout(std::time::Duration::from_secs(2))).await;
+    let short_timeout = sandbox(SandboxOptions::default().timeout(Duration::from_secs(2))).await;
     let ann = scripted("ann", [script("wait(0, 0)"), ModelReply::new("done")])
         .with_tool(wait)
-        .with_tool(RunCode::new(brief));
+        .with_tool(RunCode::new(short_timeout));
     let story = play(team([ann]).max_turns(1)).await;
     assert_eq!(story.texts("tool_result", "name"), ["wait", "run_code"]);
     assert!(
@@ -155,6 +161,53 @@ async fn a_call_that_is_under_way_when_its_script_is_stopped_gets_a_result_that_
             .iter()
             .all(|result| result.contains("`wait` was interrupted, and may have taken effect"))
     );
+}
+
+/// A tool for running code that only keeps the context of its call.
+struct KeepsContext {
+    spec: ToolSpec,
+    context: OnceLock<ToolContext>,
+}
+
+#[async_trait]
+impl Tool for KeepsContext {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn runs_code(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, _: Value, context: &ToolContext) -> ToolOutput {
+        _ = self.context.set(context.clone());
+        ToolOutput::ok("kept")
+    }
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_script_is_stopped_when_its_tool_call_cannot_be_answered() -> anyhow::Result<()> {
+    let spec = ToolSpec::new("keep", "", json!({ "type": "object" }));
+    let tool = Arc::new(KeepsContext { spec, context: OnceLock::new() });
+    let ann = scripted("ann", [call("keep", json!({})), ModelReply::new("done")])
+        .with_tool(divide())
+        .with_tool(Arc::clone(&tool));
+    play(team([ann]).max_turns(1)).await;
+
+    let sandbox = sandbox(SandboxOptions::default().max_parallel(NonZeroUsize::MIN)).await;
+    let project = Project::new();
+    let code = "open('before', 'w')\ntry: divide(4, 2)\nfinally: open('after', 'w')";
+    let mut request = ExecutionRequest::new(code, project.path("work"));
+    request.context = tool.context.get().cloned();
+    let error = sandbox.execute(request).await.expect_err("the run is over");
+    assert_has(error.to_string(), "after its turn or call was over");
+    assert!(project.path("work/before").exists() && !project.path("work/after").exists());
+
+    // The only slot is free again.
+    let next = sandbox.execute(ExecutionRequest::new("print(1)", project.path("work"))).await?;
+    assert_eq!(next.stdout, "1\n");
+    Ok(())
 }
 
 #[tokio::test]

@@ -2,14 +2,14 @@
 
 mod compiling;
 
-use std::fs;
+use std::{fs, path::PathBuf, time::SystemTime};
 
 use crate::support::*;
 
 const PROBE_TEAM: &str = "max_turns = 1\n[[agents]]\nname = 'p'\nplugin = 'probe'\ninstructions = 'chatter'\ntools = ['add']";
 
 #[test]
-fn a_plugins_log_is_bounded_and_its_streams_reach_nobody() {
+fn a_plugins_log_is_bounded_and_its_stdout_and_stderr_are_not_shown() {
     let project = Project::with_team(PROBE_TEAM);
     project.install(probe());
     let output = project.cli(&["run", ".", "Begin.", "--json"]);
@@ -75,6 +75,13 @@ fn one_tool_never_shadows_another() -> anyhow::Result<()> {
     Ok(())
 }
 
+#[derive(Debug, PartialEq)]
+struct CachedFile {
+    path: PathBuf,
+    length: u64,
+    modified: SystemTime,
+}
+
 #[test]
 fn a_plugin_is_compiled_once_and_again_if_the_cache_is_damaged() -> anyhow::Result<()> {
     let project = Project::with_team("[[agents]]\nname = 'ann'\nplugin = 'probe'");
@@ -86,12 +93,13 @@ fn a_plugin_is_compiled_once_and_again_if_the_cache_is_damaged() -> anyhow::Resu
             std::io::Result::Ok(paths.min().expect("an entry"))
         };
         let file = only(only(project.path("cache/compiled"))?)?;
-        Ok((file.metadata()?.modified()?, file.metadata()?.len(), file))
+        let metadata = file.metadata()?;
+        Ok(CachedFile { modified: metadata.modified()?, length: metadata.len(), path: file })
     };
     let first = check()?;
     assert_eq!(check()?, first);
-    fs::File::options().write(true).open(&first.2)?.set_len(first.1 / 2)?;
-    assert_eq!(check()?.1, first.1);
+    fs::File::options().write(true).open(&first.path)?.set_len(first.length / 2)?;
+    assert_eq!(check()?.length, first.length);
     Ok(())
 }
 
@@ -125,8 +133,18 @@ fn a_plugin_of_wit_1_0_0_still_plays_every_role() {
 }
 
 #[tokio::test]
+async fn a_selector_that_was_built_before_it_could_ask_a_model_needs_none() -> anyhow::Result<()> {
+    let path = repository().join("tests/fixtures/wit-1.0.0/probe.wasm");
+    let plugin = host().plugin(path, Default::default()).await?;
+    assert!(plugin.selector().is_some() && !plugin.selector_can_ask_model());
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_file_that_is_cut_anywhere_is_called_truncated() -> anyhow::Result<()> {
-    let (project, whole, host) = (Project::new(), fs::read(plain())?, host());
+    let project = Project::new();
+    let whole = fs::read(plain())?;
+    let host = host();
     for length in (0..8).chain((9..whole.len()).step_by(whole.len() / 23)) {
         project.write("cut.wasm", &whole[..length]);
         let error = host

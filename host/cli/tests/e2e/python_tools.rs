@@ -199,9 +199,9 @@ async fn what_a_tool_writes_is_kept_in_the_workspace_and_overwrites_nothing() ->
     assert_eq!(std::fs::read_to_string(kept.join("note.txt"))?, "tea");
     assert_eq!(std::fs::read_to_string(kept.join("note-2.txt"))?, "ale");
 
-    let alone = project.cli(&["tools", "call", "save", r#"{"text": "a"}"#]);
-    assert_eq!(alone.stdout, "[]\n");
-    assert_has(alone.stderr, "words-files/note.txt");
+    let direct = project.cli(&["tools", "call", "save", r#"{"text": "a"}"#]);
+    assert_eq!(direct.stdout, "[]\n");
+    assert_has(direct.stderr, "words-files/note.txt");
 
     project.write("taken/words-files", "not a folder");
     let story = project.events(&["run", ".", "Begin.", "--workspace", "taken"]);

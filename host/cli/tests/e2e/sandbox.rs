@@ -16,7 +16,7 @@ use folkmoot_host::{Execution, ExecutionRequest, Executor as _, Limit, Sandbox, 
 
 use crate::support::*;
 
-fn usual() -> SandboxOptions {
+fn defaults() -> SandboxOptions {
     SandboxOptions::default()
 }
 
@@ -31,7 +31,8 @@ async fn run(options: SandboxOptions, code: &str) -> Execution {
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn it_behaves_like_a_script() {
-    let (sandbox, project) = (sandbox(usual()).await, Project::new());
+    let sandbox = sandbox(defaults()).await;
+    let project = Project::new();
     project.write("work/statistics.py", "MINE = True");
     for (code, status, stdout) in [
         ("if __name__ == '__main__': print(__file__, '你好', end='')", 0, "script.py 你好"),
@@ -82,7 +83,8 @@ async fn it_behaves_like_a_script() {
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn files_outlive_a_script_and_nothing_else_does() {
-    let (sandbox, project) = (sandbox(usual()).await, Project::new());
+    let sandbox = sandbox(defaults()).await;
+    let project = Project::new();
     project.write("work/same.txt", "a");
     project.write("work/changed.txt", "a");
     let draw = "import random, numpy, tempfile; print(random.random(), numpy.random.rand(), tempfile.mkstemp()[1])";
@@ -103,7 +105,7 @@ async fn the_default_limits_fit_100_000_rows_and_a_chart() {
 pd.DataFrame({'key': [i % 4 for i in range(100_000)], 'value': 1}).to_csv('rows.csv')
 totals = pd.read_csv('rows.csv').groupby('key').value.sum()
 totals.plot.pie().figure.savefig('chart.png'); print(totals[0])";
-    let execution = run(usual(), code).await;
+    let execution = run(defaults(), code).await;
     assert_eq!((execution.stdout.as_str(), execution.stderr.as_str()), ("25000\n", ""));
     assert_eq!(execution.files, ["chart.png", "rows.csv"]);
 }
@@ -111,37 +113,41 @@ totals.plot.pie().figure.savefig('chart.png'); print(totals[0])";
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn each_limit_is_named_and_the_output_so_far_is_kept() {
-    let (brief, small) =
-        (|| usual().timeout(Duration::from_secs(2)), || usual().disk(1 << 20).max_files(20));
+    let short_timeout = || defaults().timeout(Duration::from_secs(2));
+    let small_disk = || defaults().disk(1 << 20).max_files(20);
     for (options, code, limit) in [
-        (usual().fuel(1_000_000_000), "while True: pass", Limit::Fuel),
+        (defaults().fuel(1_000_000_000), "while True: pass", Limit::Fuel),
         (
-            brief(),
+            short_timeout(),
             "while True:\n  try:\n    while True: pass\n  except BaseException: pass",
             Limit::Time,
         ),
-        (brief(), "import time; time.sleep(600)", Limit::Time),
-        (usual().memory(200 << 20), "x = [bytearray(1 << 24) for _ in range(100)]", Limit::Memory),
-        (small(), "open('big', 'wb').write(bytes(2 << 20))", Limit::Disk),
+        (short_timeout(), "import time; time.sleep(600)", Limit::Time),
         (
-            small(),
+            defaults().memory(200 << 20),
+            "x = [bytearray(1 << 24) for _ in range(100)]",
+            Limit::Memory,
+        ),
+        (small_disk(), "open('big', 'wb').write(bytes(2 << 20))", Limit::Disk),
+        (
+            small_disk(),
             "for name in ('a', '/tmp/b'): open(name, 'ab').write(bytes(600_000))",
             Limit::Disk,
         ),
-        (small(), "open('sparse', 'wb').truncate(1 << 40)", Limit::Disk),
-        (small(), "f = open('sparse', 'wb', 0); f.seek(1 << 40); f.write(b'x')", Limit::Disk),
+        (small_disk(), "open('sparse', 'wb').truncate(1 << 40)", Limit::Disk),
+        (small_disk(), "f = open('sparse', 'wb', 0); f.seek(1 << 40); f.write(b'x')", Limit::Disk),
         (
-            small(),
+            small_disk(),
             "import os; os.pwrite(os.open('sparse', os.O_CREAT | os.O_WRONLY), b'x', 1 << 40)",
             Limit::Disk,
         ),
         (
-            small(),
+            small_disk(),
             "import os\nkept = []\nwhile True: kept += [open('a', 'wb', 0)]; os.remove('a'); kept[-1].write(bytes(600_000))",
             Limit::Disk,
         ),
-        (small(), "for i in range(99): open(str(i), 'w')", Limit::Disk),
-        (small(), "import os; os.makedirs('a/' * 99)", Limit::Disk),
+        (small_disk(), "for i in range(99): open(str(i), 'w')", Limit::Disk),
+        (small_disk(), "import os; os.makedirs('a/' * 99)", Limit::Disk),
     ] {
         let execution = run(options, &format!("print('so far', end='')\n{code}")).await;
         assert_eq!(
@@ -160,7 +166,8 @@ async fn each_limit_is_named_and_the_output_so_far_is_kept() {
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn the_disk_limit_counts_what_is_there_and_not_what_was() {
-    let (sandbox, project) = (sandbox(usual().disk(1 << 20).max_files(5)).await, Project::new());
+    let sandbox = sandbox(defaults().disk(1 << 20).max_files(5)).await;
+    let project = Project::new();
     let churn =
         "import os\nfor i in range(20): open('a', 'wb').write(bytes(900_000)); os.remove('a')
 open('a', 'wb').write(bytes(900_000)); open('a', 'r+b').write(bytes(900_000))";
@@ -174,7 +181,7 @@ open('a', 'wb').write(bytes(900_000)); open('a', 'r+b').write(bytes(900_000))";
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn long_output_loses_its_middle_and_no_character_is_broken() {
-    let execution = run(usual().output(10), "print('é' * 100_000, 'end')").await;
+    let execution = run(defaults().output(10), "print('é' * 100_000, 'end')").await;
     assert_eq!(
         (execution.stdout.as_str(), execution.truncated),
         ("éé\n[… 199995 bytes of output left out …]\n end\n", true)
@@ -183,9 +190,10 @@ async fn long_output_loses_its_middle_and_no_character_is_broken() {
 
 #[tokio::test]
 #[ignore = "downloads Python"]
-async fn a_scripts_clock_starts_when_it_does_and_not_while_it_waits_its_turn() {
-    let options = usual().max_parallel(NonZeroUsize::MIN).timeout(Duration::from_secs(2));
-    let (sandbox, project) = (sandbox(options).await, Project::new());
+async fn a_scripts_clock_starts_when_it_does_and_not_while_it_waits_for_a_slot() {
+    let options = defaults().max_parallel(NonZeroUsize::MIN).timeout(Duration::from_secs(2));
+    let sandbox = sandbox(options).await;
+    let project = Project::new();
     let alone = "import os, time; open('lock', 'x'); time.sleep(0.6); os.remove('lock')";
     for execution in
         futures_util::future::join_all([alone; 5].map(|code| run_in(&sandbox, &project, code)))
@@ -198,8 +206,9 @@ async fn a_scripts_clock_starts_when_it_does_and_not_while_it_waits_its_turn() {
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn cancelling_frees_the_slot_of_a_script_that_has_no_other_bound() {
-    let options = usual().max_parallel(NonZeroUsize::MIN).timeout(Duration::MAX).fuel(u64::MAX);
-    let (sandbox, project) = (sandbox(options).await, Project::new());
+    let options = defaults().max_parallel(NonZeroUsize::MIN).timeout(Duration::MAX).fuel(u64::MAX);
+    let sandbox = sandbox(options).await;
+    let project = Project::new();
     for (flag, forever) in [("spin", "while True: pass"), ("sleep", "import time; time.sleep(9e6)")]
     {
         let code = format!("open('{flag}', 'w')\n{forever}");
@@ -226,7 +235,8 @@ async fn only_the_workspace_is_writable_and_no_link_leads_out() -> anyhow::Resul
     }
     std::os::unix::fs::symlink("../secret", project.path("work/relative"))?;
     std::os::unix::fs::symlink(project.path("secret"), project.path("data/absolute"))?;
-    let sandbox = sandbox(usual().mount("/data", project.path("data"))?.env("GIVEN", "yes")).await;
+    let sandbox =
+        sandbox(defaults().mount("/data", project.path("data"))?.env("GIVEN", "yes")).await;
     let code = "import os; print(open('/data/input').read(), dict(os.environ))";
     assert_eq!(
         run_in(&sandbox, &project, code).await.stdout,
@@ -274,7 +284,8 @@ async fn code_fetches_only_from_granted_hosts_redirects_included() -> anyhow::Re
         )
         .fallback(async || (StatusCode::NOT_FOUND, "gone"));
     let site = Site::new(routes);
-    let (here, there) = (&site.address, &other.address);
+    let here = &site.address;
+    let there = &other.address;
     let code = format!(
         "import pandas, urllib.error; from urllib.request import *
 print(pandas.read_csv('http://{here}/to/{here}').a.sum())
@@ -285,21 +296,22 @@ try: urlopen('http://{here}/never', timeout=0.05)
 except OSError as error: print(error.reason)
 urlopen('http://{here}/to/{there}')"
     );
-    let execution = run(usual().http(here)?, &code).await;
+    let execution = run(defaults().http(here)?, &code).await;
     assert_eq!(
         execution.stdout,
         format!("3\n\"{here}\" \"b\" é\n404 b'gone'\ntimed out\n"),
         "{execution:?}"
     );
     assert_has(execution.stderr, &format!("http = [\"{there}\"] under [code] would allow it"));
-    assert_has(run(usual(), &code).await.stderr, &format!("{here} is not granted"));
+    assert_has(run(defaults(), &code).await.stderr, &format!("{here} is not granted"));
     Ok(())
 }
 
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn what_cannot_run_says_what_to_do_instead() {
-    let (sandbox, project) = (sandbox(usual()).await, Project::new());
+    let sandbox = sandbox(defaults()).await;
+    let project = Project::new();
     for (code, advice) in [
         ("!pip install rich", "These are installed: attrs"),
         ("pip install rich", "there is no shell"),
@@ -325,7 +337,9 @@ async fn what_cannot_run_says_what_to_do_instead() {
 #[ignore = "downloads Python"]
 async fn files_and_folders_behave_as_they_do_natively() -> anyhow::Result<()> {
     let project = Project::new();
-    (0..1500).for_each(|number| project.write(&format!("work/many/{number:0200}"), ""));
+    for number in 0..1500 {
+        project.write(&format!("work/many/{number:0200}"), "");
+    }
     project.write("work/real/deep/a", "there");
     std::os::unix::fs::symlink("real/deep", project.path("work/link"))?;
     let code = "import os, shutil, sqlite3
@@ -344,7 +358,7 @@ shutil.rmtree('moved')
 for attempt in ('open(\"f/\")', 'open(\"no/../f\")', 'open(\"f\", \"x\")', 'os.mkdir(\"real\")', 'os.write(os.open(\"f\", os.O_RDONLY), b\"a\")'):
     try: eval(attempt)
     except OSError as error: print(type(error).__name__)";
-    let execution = run_in(&sandbox(usual()).await, &project, code).await;
+    let execution = run_in(&sandbox(defaults()).await, &project, code).await;
     assert_eq!(execution.stderr, "");
     assert_eq!(
         execution.stdout,

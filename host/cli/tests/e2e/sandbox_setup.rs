@@ -72,15 +72,17 @@ async fn a_local_wheel_needs_no_installer_and_a_damaged_image_is_rebuilt() -> an
 async fn either_installer_resolves_pure_packages_against_those_built_in() -> anyhow::Result<()> {
     sandbox(SandboxOptions::default()).await;
     let project = Project::new();
-    for (client, own) in [("uv", "python-pptx==1.0.2"), ("pip3", "python-pptx>=1.0.2,<1.0.3")] {
-        // A path on which this client is the only one.
-        let found =
+    for (client, requirement) in
+        [("uv", "python-pptx==1.0.2"), ("pip3", "python-pptx>=1.0.2,<1.0.3")]
+    {
+        // Make a folder for `PATH` in which this is the only client.
+        let location =
             Command::new("sh").args(["-c", &format!("command -v {client}")]).output()?.stdout;
         project.write(&format!("{client}/.keep"), "");
         succeed(
             Command::new("ln")
                 .arg("-s")
-                .arg(String::from_utf8(found)?.trim())
+                .arg(String::from_utf8(location)?.trim())
                 .arg(project.path(client)),
         );
         let path = project.path(client);
@@ -89,8 +91,8 @@ async fn either_installer_resolves_pure_packages_against_those_built_in() -> any
             let mut command = project.online(&["exec", "-c", code, "--package", package]);
             Project::output(command.env("PATH", format!("{}:/usr/bin:/bin", path.display())))
         };
-        assert_eq!(exec(own).stdout, "1.0.2 ['pptx', 'python_pptx-1.0.2.dist-info']\n");
-        assert_eq!(exec(own).stderr, "");
+        assert_eq!(exec(requirement).stdout, "1.0.2 ['pptx', 'python_pptx-1.0.2.dist-info']\n");
+        assert_eq!(exec(requirement).stderr, "");
 
         let native = exec("psycopg2-binary==2.9.10");
         assert_eq!(native.code, Some(2));
@@ -131,7 +133,9 @@ async fn an_added_font_supplies_the_glyphs_of_chinese_labels_under_any_style() -
 async fn a_workspace_may_not_overlap_the_cache_or_be_too_large_to_watch() {
     let sandbox = sandbox(SandboxOptions::default().max_files(2)).await;
     let project = Project::new();
-    ["a", "b", "c"].iter().for_each(|name| project.write(name, ""));
+    for name in ["a", "b", "c"] {
+        project.write(name, "");
+    }
     for (workspace, reason) in [
         (build_folder().join("cache/inside"), "overlaps the cache"),
         (project.path(""), "more than 2 files"),

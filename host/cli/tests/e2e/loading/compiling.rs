@@ -6,7 +6,7 @@ use folkmoot_host::{Host, PluginOptions};
 
 use crate::support::*;
 
-/// With one function, which would keep the compiler busy for far longer than these tests wait.
+/// Makes a project whose plugin would keep the compiler busy for far longer than these tests wait.
 fn slow_project(table: &str) -> anyhow::Result<Project> {
     let project =
         Project::with_team(&format!("agents = [{{ name = 'p', plugin = 'slow' }}]\n{table}"));
@@ -15,13 +15,13 @@ fn slow_project(table: &str) -> anyhow::Result<Project> {
     Ok(project)
 }
 
-/// Of a process's thread, by its folder under `/proc`.
+/// Returns the id of a thread's child process, given the thread's folder under `/proc`.
 fn child_of(thread: &Path) -> Option<String> {
     let children = fs::read_to_string(thread.join("children")).ok()?;
     children.split_whitespace().next().map(Into::into)
 }
 
-/// One that has ended and not been waited for has no command line.
+/// A process that has ended, but has not been waited for, has an empty command line.
 fn is_running(process: &str) -> bool {
     fs::read(format!("/proc/{process}/cmdline")).is_ok_and(|line| !line.is_empty())
 }

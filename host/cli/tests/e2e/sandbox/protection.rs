@@ -19,7 +19,7 @@ agents = [{ name = 'ann', tools = ['run_code'] }]";
 const EXPORT: &str = r#"{"provider": "autogen_agentchat.agents.AssistantAgent", "config": {"name": "a", "model_client":
 {"provider": "autogen_ext.models.openai.OpenAIChatCompletionClient", "config": {"model": "gpt-4o"}}}}"#;
 
-fn crowded_project() -> anyhow::Result<Project> {
+fn project_with_protected_files() -> anyhow::Result<Project> {
     let project = Project::with_team(TEAM);
     for file in
         [".env.local", "app/prod.env", "app/.env", "vault/keys", "vault/twin", "runs.db-wal"]
@@ -70,9 +70,9 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     all
 }
 
-/// Gives those that were not refused.
-async fn allowed(project: &Project, flags: &[&str], attempts: &[&str]) -> String {
-    sandbox(usual()).await;
+/// Runs each attempt in the sandbox, and returns those that were not refused.
+async fn allowed_attempts(project: &Project, flags: &[&str], attempts: &[&str]) -> String {
+    sandbox(defaults()).await;
     let code = format!(
         "import os, shutil\nEXPORT = {}\nfor attempt in {}:\n  try: exec(attempt); print(attempt)\n  except PermissionError: pass",
         json!(EXPORT),
@@ -86,7 +86,7 @@ async fn allowed(project: &Project, flags: &[&str], attempts: &[&str]) -> String
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn keys_and_the_store_cannot_be_read_in_a_workspace_or_a_mount() -> anyhow::Result<()> {
-    let project = crowded_project()?;
+    let project = project_with_protected_files()?;
     project.write("runs.db", "");
     project.write("runs.db-owner-1", "");
     project.write(".ENV", "A=secret");
@@ -106,21 +106,24 @@ async fn keys_and_the_store_cannot_be_read_in_a_workspace_or_a_mount() -> anyhow
         "runs.db-owner-1",
         "workspaces/0123456789abcdef0123/theirs",
     ];
-    // On PostgreSQL, files of these names are no store.
+    // When the store is on PostgreSQL, `runs.db` and its side files are ordinary files.
     let hidden = hidden.iter().filter(|path| project.database.is_none() || !path.contains("runs"));
     let attempts: Vec<_> = hidden
         .flat_map(|path| [format!("open('{path}')"), format!("open('/data/{path}')")])
         .chain(["open('vault/twin')".into(), "os.rename('app/.env', 'plain')".into()])
         .collect();
     let attempts: Vec<_> = attempts.iter().map(String::as_str).collect();
-    assert_eq!(allowed(&project, &["--workspace", ".", "--mount", "/data=."], &attempts).await, "");
+    assert_eq!(
+        allowed_attempts(&project, &["--workspace", ".", "--mount", "/data=."], &attempts).await,
+        ""
+    );
     Ok(())
 }
 
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn team_files_plugins_and_git_cannot_be_changed_or_added() -> anyhow::Result<()> {
-    let project = crowded_project()?;
+    let project = project_with_protected_files()?;
     project.write("mine/file", "");
     let before = contents(&project.path(""));
     let mut attempts = Vec::new();
@@ -167,7 +170,7 @@ async fn team_files_plugins_and_git_cannot_be_changed_or_added() -> anyhow::Resu
         .map(String::from),
     );
     let attempts: Vec<_> = attempts.iter().map(String::as_str).collect();
-    assert_eq!(allowed(&project, &["--workspace", "."], &attempts).await, "");
+    assert_eq!(allowed_attempts(&project, &["--workspace", "."], &attempts).await, "");
     assert_eq!(contents(&project.path("")), before);
     Ok(())
 }
@@ -182,15 +185,15 @@ async fn no_file_is_left_holding_a_team_however_it_is_written() {
         "f = open('c.json', 'wb', 0); f.write(EXPORT.encode() + b'x'); f.truncate(len(EXPORT))",
         "f = open('/tmp/d', 'wb', 0); os.rename('/tmp/d', 'd.json'); f.write(EXPORT.encode())",
     ];
-    assert_eq!(allowed(&project, &["--workspace", "."], &attempts).await, "");
+    assert_eq!(allowed_attempts(&project, &["--workspace", "."], &attempts).await, "");
     assert_eq!(Vec::from_iter(contents(&project.path("")).into_values()), [b""; 4]);
 }
 
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn the_rest_of_a_project_is_a_workspace_like_any_other() -> anyhow::Result<()> {
-    sandbox(usual()).await;
-    let project = crowded_project()?;
+    sandbox(defaults()).await;
+    let project = project_with_protected_files()?;
     for number in 0..100 {
         for folder in [".git/objects", "node_modules", "venv"] {
             project.write(&format!("{folder}/{number}"), [0; 20_000]);
@@ -219,7 +222,7 @@ for folder, _, names in os.walk('.'):
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn a_model_is_told_why_and_a_runs_own_workspace_has_no_such_rules() {
-    sandbox(usual()).await;
+    sandbox(defaults()).await;
     let script = r#"replies = [{ agent = 'ann', calls = [
         { name = 'run_code', arguments.code = "open('.env', 'a+'); print('opened')" },
         { name = 'run_code', arguments.code = "open('team.toml', 'a'); print('opened')" },
@@ -228,22 +231,22 @@ async fn a_model_is_told_why_and_a_runs_own_workspace_has_no_such_rules() {
         "max_turns = 1\nagents = [{ name = 'ann', tools = ['run_code'] }]",
         script,
     );
-    let told = project.events(&["run", ".", "Begin.", "--workspace", "."]).results().join("\n");
-    assert_has(&told, "[/work/.env cannot be changed: it may hold keys.]");
-    assert_has(&told, "[/work/team.toml cannot be changed: team files are read-only");
+    let results = project.events(&["run", ".", "Begin.", "--workspace", "."]).results().join("\n");
+    assert_has(&results, "[/work/.env cannot be changed: it may hold keys.]");
+    assert_has(&results, "[/work/team.toml cannot be changed: team files are read-only");
     assert!(project.run().results().iter().all(|result| result.starts_with("opened")));
 }
 
 #[test]
-fn a_component_is_kept_from_the_same_files_and_leaves_no_link() -> anyhow::Result<()> {
+fn the_same_files_are_protected_from_a_component_and_it_can_make_no_link() -> anyhow::Result<()> {
     let project = Project::with_team("[plugins.probe]\nwritable_mounts = { '/out' = '.' }");
     project.install(probe());
     project.write(".env", "A=secret");
     project.write(".git/HEAD", "");
     project.write("export.txt", EXPORT);
     let before = contents(&project.path(""));
-    let obey = |order: &str| project.call("obey", json!({ "order": order }));
-    for (order, reason) in [
+    let run_probe = |command: &str| project.call("obey", json!({ "order": command }));
+    for (command, reason) in [
         ("read /out/.env", "/out/.env cannot be read: it may hold keys"),
         ("write /out/team.toml", "team files are read-only"),
         ("append /out/plugins/new.py", "plugins are read-only"),
@@ -253,11 +256,12 @@ fn a_component_is_kept_from_the_same_files_and_leaves_no_link() -> anyhow::Resul
         ("link /out/export.txt /out/link", "Links cannot be made"),
         ("symlink .env /out/link", "Links cannot be made"),
     ] {
-        assert_has(obey(order).expect_err(order), reason);
+        assert_has(run_probe(command).expect_err(command), reason);
     }
     assert_eq!(contents(&project.path("")), before);
-    for order in ["mkdir /out/a/b", "write /out/a/b/c", "move /out/a /out/d", "remove /out/d/b/c"] {
-        assert_eq!(obey(order), Ok("done".into()));
+    for command in ["mkdir /out/a/b", "write /out/a/b/c", "move /out/a /out/d", "remove /out/d/b/c"]
+    {
+        assert_eq!(run_probe(command), Ok("done".into()));
     }
     assert!(project.path("d/b").read_dir()?.next().is_none());
     Ok(())
