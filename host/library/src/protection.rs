@@ -11,7 +11,7 @@ use std::{
 use folkmoot_wasm::files::{FilePolicy, FileRules, Protection};
 use parking_lot::Mutex;
 
-use crate::host::is_workspace_name;
+use crate::workspace_name::is_workspace_name;
 use rules::FolderRules;
 
 const KEYS: Protection = hidden("it may hold keys");

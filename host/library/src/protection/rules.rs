@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization as _;
 use walkdir::WalkDir;
 
 use super::{GENERATED, GIT, KEYS, OTHER_WORKSPACE, PLUGINS, STORE, TEAM, stricter, teams};
-use crate::{files::Files, host::is_workspace_name};
+use crate::{files::Files, workspace_name::is_workspace_name};
 
 /// A folder with one of these is a Python environment, or a cache such as Cargo's `target`.
 const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
