@@ -1,76 +1,77 @@
-//! Runs the manual's commands, and loads its snippets. Those in Rust are documentation tests.
+//! Tests the manual: the README and every page under `docs/`.
+//!
+//! A page is followed from top to bottom, as a reader would follow it. The first line of a fenced
+//! block decides what happens to the block:
+//!
+//! | Block | What the tests do with it |
+//! |---|---|
+//! | Any with `title="PATH"` | It is written to that file. Under `examples/`, it must equal that file |
+//! | `sh` | Each command is run. It must exit with 0, unless it ends in `# exits with N` |
+//! | `text`, straight after `sh` | It is compared with what those commands print. See [`output`] |
+//! | `toml`, a team with its models | It is checked, and then run against a mock model |
+//! | `toml`, scripted replies | A team is run on them |
+//! | `toml`, part of a team file | It is checked against the schema |
+//! | `rust` | It is a documentation test of the crate that includes the page |
+//! | Any other | It is an illustration, unless a test in [`snippets`] picks it out |
+//!
+//! In a command, `RUN` stands for the latest run. [`commands`] has the rules by which a command is
+//! skipped or sent to a local server, and [`prerequisites`] has the files that a page may take for
+//! granted. A new page needs no entry anywhere.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod commands;
+mod mock;
+mod output;
+mod page;
+mod prerequisites;
 mod snippets;
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
-
-use crate::support::*;
-
-/// By their paths in the repository.
-fn pages() -> Vec<String> {
-    let docs = ["docs", "docs/guides", "docs/reference"].into_iter().flat_map(|folder| {
-        let entries = fs::read_dir(repository().join(folder)).unwrap();
-        entries.map(move |entry| format!("{folder}/{}", entry.unwrap().file_name().display()))
-    });
-    docs.filter(|name| name.ends_with(".md")).chain(["README.md".into()]).collect()
-}
-
-fn text(page: &str) -> String {
-    fs::read_to_string(repository().join(page)).unwrap()
-}
-
-/// A page's fenced blocks in one language.
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = text(page);
-    let events: Vec<_> = Parser::new(&text).collect();
-    let block = |pair: &[Event]| match pair {
-        [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))), Event::Text(code)]
-            if **name == *language =>
-        {
-            Some(code.to_string())
-        }
-        _ => None,
-    };
-    events.windows(2).filter_map(block).collect()
-}
+use crate::support::repository;
+use page::Page;
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
-    let anchor = |heading: &str| {
-        heading
-            .trim_start_matches('#')
-            .trim()
-            .to_lowercase()
-            .replace(' ', "-")
-            .replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
-    };
-    for page in pages() {
-        for event in Parser::new_ext(&text(&page), pulldown_cmark::Options::ENABLE_TABLES) {
-            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) =
-                event
-            else {
-                continue;
-            };
-            let (file, heading) = link.split_once('#').unwrap_or((&link, ""));
-            let target = if file.is_empty() {
-                page.as_str().into()
-            } else {
-                Path::new(&page).with_file_name(file)
-            };
-            let has_heading = || {
-                text(&target.to_string_lossy())
-                    .lines()
-                    .any(|line| line.starts_with('#') && anchor(line) == heading)
-            };
-            assert!(
-                link.starts_with("https:")
-                    || repository().join(&target).exists() && (heading.is_empty() || has_heading()),
-                "{page}: {link}"
-            );
+    let mut broken = Vec::new();
+    for page in Page::all() {
+        for link in page.links() {
+            if !link.starts_with("https:") && !resolves(&page, &link) {
+                broken.push(format!("{}: {link}", page.path));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
+}
+
+fn resolves(page: &Page, link: &str) -> bool {
+    let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+    if file.is_empty() {
+        return page.has_anchor(anchor);
+    }
+    let target = Path::new(&page.path).with_file_name(file);
+    if !repository().join(&target).exists() {
+        return false;
+    }
+    anchor.is_empty() || Page::read(&target.to_string_lossy()).has_anchor(anchor)
+}
+
+#[test]
+fn the_index_links_to_every_page() {
+    let links = Page::read("docs/README.md").links();
+    for page in Page::all() {
+        let Some(name) = page.path.strip_prefix("docs/") else { continue };
+        assert!(name == "README.md" || links.iter().any(|link| link == name), "{name}");
+    }
+}
+
+/// Commands in a block of such a language would never be run.
+#[test]
+fn no_block_has_another_name_for_the_shell_or_no_language() {
+    for page in Page::all() {
+        for block in &page.blocks {
+            let is_overlooked = ["", "bash", "console", "shell", "zsh"].contains(&&*block.language);
+            assert!(!is_overlooked, "{}: mark this as `sh` or `text`:\n{}", page.path, block.code);
         }
     }
 }

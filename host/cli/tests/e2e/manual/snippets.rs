@@ -1,70 +1,110 @@
-//! The manual's team files, events and plugins.
+//! Tests the blocks that no command on their page uses: team files, scripts, events and plugins.
 
+use folkmoot_host::{Event, TeamFile};
 use serde_json::{Value, json};
 
-use super::*;
+use super::{mock, page::Page};
+use crate::support::*;
+
+/// A `toml` block.
+struct TomlBlock {
+    page: String,
+    /// Whether it has a title, in which case the commands of its page run it.
+    is_file: bool,
+    code: String,
+    value: Value,
+}
+
+impl TomlBlock {
+    fn all() -> Vec<Self> {
+        let mut blocks = Vec::new();
+        for page in Page::all() {
+            for block in page.blocks.into_iter().filter(|block| block.language == "toml") {
+                let value = toml::from_str(&block.code)
+                    .unwrap_or_else(|error| panic!("{}: {error}", page.path));
+                let is_file = block.file.is_some();
+                blocks.push(Self { page: page.path.clone(), is_file, code: block.code, value });
+            }
+        }
+        blocks
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.value.get(key).is_some()
+    }
+
+    fn is_script(&self) -> bool {
+        self.has("replies")
+    }
+
+    /// Whether it is a whole team that no command of its page runs.
+    fn is_loose_team(&self) -> bool {
+        !self.is_file && self.has("models") && self.has("agents")
+    }
+}
 
 #[test]
-fn every_piece_of_a_team_file_fits_the_schema_and_each_whole_one_loads() -> anyhow::Result<()> {
-    let (schema, mut loaded) = (jsonschema::validator_for(&folkmoot_host::TeamFile::schema())?, 0);
-    for (page, block) in pages()
-        .iter()
-        .flat_map(|page| blocks(page, "toml").into_iter().map(move |block| (page, block)))
-    {
-        let piece: Value = toml::from_str(&block)?;
-        if piece.get("replies").is_some() {
-            assert_eq!(
-                Project::scripted("max_turns = 1\nagents = [{ name = 'Clerk' }]", &block)
-                    .run()
-                    .said(),
-                ["We have 12."]
-            );
-            continue;
-        }
-        assert_eq!(
-            schema.validate(&piece).map_err(|fault| fault.to_string()),
-            Ok(()),
-            "{page}: {block}"
-        );
-        if piece.get("models").is_some() && piece.get("agents").is_some() {
-            let checked = Project::output(
-                Project::with_team(&block).command(&["check", "."]).env("OPENAI_API_KEY", KEY),
-            );
-            assert_eq!(checked.code, Some(0), "{page}: {checked:?}");
-            loaded += 1;
-        }
+fn every_part_of_a_team_file_fits_the_schema() -> anyhow::Result<()> {
+    let schema = jsonschema::validator_for(&TeamFile::schema())?;
+    for block in TomlBlock::all().iter().filter(|block| !block.is_script()) {
+        let validity = schema.validate(&block.value).map_err(|error| error.to_string());
+        assert_eq!(validity, Ok(()), "{}: {}", block.page, block.code);
     }
-    assert!(loaded > 0);
     Ok(())
 }
 
 #[test]
-fn the_events_are_as_they_are_printed() -> anyhow::Result<()> {
-    for line in blocks("docs/reference/events.md", "json")[0].lines() {
-        assert_eq!(
-            json!(serde_json::from_str::<folkmoot_host::Event>(line)?),
-            line.parse::<Value>()?
-        );
+fn every_whole_team_file_loads_and_runs() {
+    let mock = mock::start();
+    let teams: Vec<_> = TomlBlock::all().into_iter().filter(TomlBlock::is_loose_team).collect();
+    assert!(!teams.is_empty());
+    for team in teams {
+        let project = Project::with_team(&team.code);
+        let checked = Project::output(project.command(&["check", "."]).env("OPENAI_API_KEY", KEY));
+        assert_eq!(checked.code, Some(0), "{}: {checked:?}", team.page);
+
+        // Such a team would start a program or reach a server that the page only imagines.
+        if team.has("mcp") || team.has("a2a") {
+            continue;
+        }
+        project.write("team.toml", mock::replace_models(&team.code, &mock));
+        let ran = project.cli(&["run", ".", "Begin."]);
+        assert_eq!(ran.code, Some(0), "{}: {ran:?}", team.page);
     }
-    assert_eq!(
-        serde_json::from_str::<folkmoot_host::Event>(r#"{"type": "later", "a": 1}"#)?,
-        folkmoot_host::Event::Unknown
-    );
+}
+
+#[test]
+fn every_script_gives_its_first_agent_its_message() {
+    for script in TomlBlock::all().iter().filter(|block| block.is_script() && !block.is_file) {
+        let replies = script.value["replies"].as_array().unwrap();
+        let agent = &replies[0]["agent"];
+        let ends_turn = |reply: &&Value| reply["agent"] == *agent && reply.get("calls").is_none();
+        let message = replies.iter().find(ends_turn).unwrap()["text"].as_str().unwrap();
+        let team = format!("max_turns = 1\nagents = [{{ name = {agent} }}]");
+        let run = Project::scripted(&team, &script.code).run();
+        assert_eq!(run.said(), [message], "{}", script.page);
+    }
+}
+
+#[test]
+fn the_events_are_as_they_are_printed() -> anyhow::Result<()> {
+    for line in Page::read("docs/reference/events.md").code("json", "run_started").lines() {
+        assert_eq!(json!(serde_json::from_str::<Event>(line)?), line.parse::<Value>()?);
+    }
+    assert_eq!(serde_json::from_str::<Event>(r#"{"type": "later", "a": 1}"#)?, Event::Unknown);
     Ok(())
 }
 
 #[test]
 #[ignore = "needs every toolchain"]
 fn each_sdks_tool_builds_and_answers() {
+    let page = Page::read("docs/guides/sdks.md");
     for (language, file) in [("python", "plugin.py"), ("js", "plugin.js"), ("c", "plugin.c")] {
         let project = Project::with_team("");
-        project.write(&format!("lengths/{file}"), &blocks("docs/guides/sdks.md", language)[0]);
+        project.write(&format!("lengths/{file}"), page.code(language, "convert"));
         succeed(&mut project.online(&["plugin", "build", "lengths", "--out", "plugins"]));
-        assert_eq!(
-            project.call("convert", json!({ "metres": 10 })),
-            Ok("32.81".into()),
-            "{language}"
-        );
+        let result = project.call("convert", json!({ "metres": 10 }));
+        assert_eq!(result, Ok("32.81".into()), "{language}");
     }
 }
 
@@ -75,9 +115,25 @@ fn the_python_files_answer() {
         "max_turns = 1\nagents = [{ name = 'ann' }]",
         "replies = [{ agent = 'ann', text = 'Well hello there' }]",
     );
-    project.write("plugins/shout.py", &blocks("docs/guides/plugins.md", "python")[0]);
+    let plugins = Page::read("docs/guides/plugins.md");
+    project.write("plugins/shout.py", plugins.code("python", "def shout"));
     assert_eq!(project.call("shout", json!({ "text": "ha", "times": 2 })), Ok("HAHA".into()));
-    project.write("plugins/overlap.py", &blocks("docs/guides/evaluation.md", "python")[0]);
-    project.write("cases.jsonl", &blocks("docs/guides/evaluation.md", "json")[1]);
+
+    let evaluation = Page::read("docs/guides/evaluation.md");
+    project.write("plugins/overlap.py", evaluation.code("python", "def overlap"));
+    project.write("cases.jsonl", evaluation.code("json", "\"overlap\""));
     assert_eq!(project.cli(&["eval", ".", "cases.jsonl"]).code, Some(0));
+}
+
+#[test]
+fn the_evaluation_cases_are_read_and_scored() {
+    let mock = mock::start();
+    let team = mock::replace_models("max_turns = 1\nagents = [{ name = 'ann' }]", &mock);
+    let project = Project::with_team(&team);
+    let page = Page::read("docs/guides/evaluation.md");
+    project.write("cases.jsonl", page.code("json", "\"expect\""));
+    // The mock calls no tool, so the cases fail. A file that cannot be read would exit with 2.
+    let scored = project.cli(&["eval", ".", "cases.jsonl"]);
+    assert_eq!(scored.code, Some(1), "{scored:?}");
+    assert!(!scored.stderr.contains("error:"), "{scored:?}");
 }

@@ -1,0 +1,77 @@
+//! What any page may take for granted. Each thing is made when a command first names it, unless the
+//! page has made it already.
+
+use std::{os::unix::fs::symlink, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// The SQLite store at its usual place. The tests run commands with `~` as the project's folder.
+const DEFAULT_STORE: &str = ".local/share/folkmoot/runs.db";
+
+/// Copies the folders of a checkout that commands refer to.
+pub(super) fn copy_checkout(project: &Project) {
+    let mut copy = Command::new("cp");
+    copy.args(["-r", "examples", "tests", "wit"]).arg(project.path("."));
+    succeed(copy.current_dir(repository()));
+}
+
+/// Makes the files that a command reads, if they are missing.
+pub(super) fn provide(command: &str, project: &Project, mock: &Site) {
+    let words = shlex::split(command).unwrap();
+    for pair in words.windows(2) {
+        let [before, word] = pair else { continue };
+        let is_output = ["init", "--out", ">", "-p", "mkdir"].contains(&before.as_str());
+        if !is_output {
+            provide_file(word.trim_start_matches("~/"), project, mock);
+        }
+    }
+}
+
+fn provide_file(name: &str, project: &Project, mock: &Site) {
+    let is_missing = |path| !project.path(path).exists();
+    match name {
+        "my-team" if is_missing("my-team/team.toml") => {
+            succeed(&mut project.command(&["init", "my-team"]));
+        }
+        "teams" if is_missing(name) => succeed(&mut project.command(&["init", "teams/one"])),
+        "team.json" if is_missing(name) => project.write(name, autogen_export(mock).to_string()),
+        "cases.jsonl" if is_missing(name) => {
+            let case = json!({ "task": "Write a slogan.", "expect": { "contains": ["words"] } });
+            project.write(name, case.to_string());
+        }
+        "wqy-microhei.ttc" if is_missing(name) => {
+            symlink("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc", project.path(name)).unwrap();
+        }
+        DEFAULT_STORE if is_missing(name) => {
+            succeed(run_example(project).env("FOLKMOOT_STORE", DEFAULT_STORE));
+        }
+        _ => {}
+    }
+}
+
+/// Returns the id of the latest run, and makes one if the page has not.
+pub(super) fn latest_run(project: &Project) -> String {
+    let runs: Value = project.cli(&["runs", "list", "--json"]).stdout.parse().unwrap();
+    if let Some(id) = runs[0]["id"].as_str() {
+        return id.into();
+    }
+    succeed(&mut run_example(project));
+    latest_run(project)
+}
+
+fn run_example(project: &Project) -> Command {
+    project.command(&["run", "examples/patterns/round-robin"])
+}
+
+fn autogen_export(mock: &Site) -> Value {
+    let client = json!({
+        "provider": "OpenAIChatCompletionClient",
+        "config": { "model": "mock", "base_url": format!("http://{}/v1", mock.address) },
+    });
+    json!({
+        "provider": "autogen_agentchat.agents.AssistantAgent",
+        "config": { "name": "ann", "model_client": client },
+    })
+}
