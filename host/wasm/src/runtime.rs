@@ -48,9 +48,8 @@ impl Runtime {
     /// # Errors
     ///
     /// If this machine cannot run WebAssembly.
-    pub fn new(cache: &Path, total_memory: u64) -> Result<Self, String> {
-        Self::start(cache, total_memory)
-            .map_err(|error| format!("the WebAssembly engine cannot start: {error:#}"))
+    pub fn new(cache: &Path, total_memory: u64) -> Result<Self, StartError> {
+        Self::start(cache, total_memory).map_err(StartError)
     }
 
     fn start(cache: &Path, total_memory: u64) -> wasmtime::Result<Self> {
@@ -112,6 +111,11 @@ impl fmt::Debug for Runtime {
         formatter.debug_struct("Runtime").field("cache", &self.cache).finish_non_exhaustive()
     }
 }
+
+/// Why a [`Runtime`] could not be started.
+#[derive(Debug, thiserror::Error)]
+#[error("the WebAssembly engine cannot start: {0:#}")]
+pub struct StartError(wasmtime::Error);
 
 fn new_engine() -> wasmtime::Result<Engine> {
     let mut config = Config::new();
