@@ -48,10 +48,12 @@ impl Fact {
 #[async_trait]
 #[auto_impl(Arc)]
 pub trait MemoryStore: Send + Sync {
-    /// Adds a text, unless the scope has it already. Returns `false` if the scope is full.
+    /// Adds a text, unless the scope has exactly that text already. Returns `false` if the text is
+    /// new and the scope is full.
     async fn remember(&self, scope: &MemoryScope, text: &str) -> Result<bool, StoreError>;
 
-    /// The facts that share words with the query, best first.
+    /// The facts that share words with the query, best first. Case is ignored, and no character is
+    /// an operator.
     async fn search(
         &self,
         scope: &MemoryScope,
@@ -67,7 +69,7 @@ pub trait MemoryStore: Send + Sync {
         limit: u32,
     ) -> Result<Vec<Fact>, StoreError>;
 
-    /// Stores a unit vector for each of these facts, by its id.
+    /// Stores a unit vector for each of these facts, by its id. Unknown ids are ignored.
     async fn embed(&self, model: &str, vectors: Vec<(i64, Vec<f32>)>) -> Result<(), StoreError>;
 
     /// The facts whose vectors from this model have the highest cosine similarity, best first.
@@ -82,6 +84,6 @@ pub trait MemoryStore: Send + Sync {
     /// The facts of one user, or else everyone's, oldest first.
     async fn facts(&self, user: Option<&str>) -> Result<Vec<Fact>, StoreError>;
 
-    /// Deletes facts for good, and returns how many there were.
+    /// Deletes facts for good, and returns how many there were. Unknown ids are ignored.
     async fn forget(&self, ids: Vec<i64>) -> Result<u64, StoreError>;
 }

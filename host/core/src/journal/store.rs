@@ -11,13 +11,26 @@ use crate::types::StopKind;
 /// Holds the journals of many runs.
 ///
 /// A run has at most one owner, who holds its [`Journal`] and alone may append to it.
+///
+/// A store keeps each record as its JSON, with the keys in their order, and any text may hold any
+/// character. It must also read a few records. The first two entries give a run's team, user and
+/// task. `Finished` sets the run's status and releases it at once, and `Resumed` makes it
+/// unfinished again.
+///
+/// Where a method takes the prefix of an id, the prefix is literal and case-sensitive. The error is
+/// [`NoSuchRun`](StoreError::NoSuchRun) if it is empty or matches nothing, and
+/// [`Ambiguous`](StoreError::Ambiguous) if it matches several runs.
 #[async_trait]
 #[auto_impl(Arc)]
 pub trait Store: Send + Sync {
     /// Adds a run with its first entries, and makes the caller its owner.
     ///
-    /// With a `link`, this is refused unless the run that it follows is still the latest of its
-    /// session and is not running.
+    /// # Errors
+    ///
+    /// [`Exists`](StoreError::Exists) if the id is taken. With a `link`, [`Busy`](StoreError::Busy)
+    /// if the run that it follows is not the session's latest or a process owns that run,
+    /// [`WithWorkers`](StoreError::WithWorkers) if workers have it, and
+    /// [`NoSuchRun`](StoreError::NoSuchRun) if it follows a run and the session has none.
     async fn create(
         &self,
         run: &str,
@@ -25,10 +38,15 @@ pub trait Store: Send + Sync {
         first_entries: &[Entry],
     ) -> Result<Box<dyn Journal>, StoreError>;
 
-    /// Makes the caller a run's owner, and returns the entries after the first `known`.
+    /// Makes the caller the owner of the run whose id starts with `run`, and returns the entries
+    /// after the first `known`.
     ///
-    /// This is refused if a live process owns the run, if workers have it and the claimant is not
-    /// one of them, or if a later run has continued its session.
+    /// # Errors
+    ///
+    /// [`Busy`](StoreError::Busy) if a live process owns the run.
+    /// [`WithWorkers`](StoreError::WithWorkers) if workers have it and the claimant is not one of
+    /// them. [`Overtaken`](StoreError::Overtaken) if a later run has continued its session.
+    /// [`Superseded`](StoreError::Superseded) if the claimant is a worker that comes too late.
     async fn claim(
         &self,
         run: &str,
@@ -46,7 +64,13 @@ pub trait Store: Send + Sync {
     /// `known` are left out.
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError>;
 
-    /// Deletes runs for good, and returns their ids. Call [`reclaim`](Self::reclaim) afterwards.
+    /// Deletes runs for good, and returns their ids in any order. Call [`reclaim`](Self::reclaim)
+    /// afterwards. If a session's latest run is deleted, the one before it becomes the latest.
+    ///
+    /// # Errors
+    ///
+    /// As [`claim`](Self::claim) by a process, for a run that is named. [`DeleteRuns::IdleSince`]
+    /// skips running sessions without an error.
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError>;
 
     /// Erases what deleted runs have left on the disk, unless the database does that by itself.
@@ -58,10 +82,16 @@ pub trait Store: Send + Sync {
 /// The owner's handle on one run's journal. Dropping it releases the run.
 #[async_trait]
 pub trait Journal: Send + Sync {
-    /// Stores all of `entries` or none. This is refused once the run has a newer owner.
+    /// Stores all of `entries` or none.
+    ///
+    /// # Errors
+    ///
+    /// [`Superseded`](StoreError::Superseded) once the run has a newer owner or has been deleted,
+    /// even if its id has been used again.
     async fn append(&self, entries: &[Entry]) -> Result<(), StoreError>;
 
     /// Hands the run to the workers. It then counts as running until it stops, even if they die.
+    /// This changes nothing if the run has stopped or has a newer owner.
     async fn hand_over(self: Box<Self>) -> Result<(), StoreError>;
 }
 
@@ -74,7 +104,8 @@ pub enum Claimant {
     /// when it drops the [`Journal`].
     Worker {
         /// When the scheduler gave it the turn, in microseconds since 1970. The claim is refused if
-        /// another worker has claimed the run with a later time. A claim with `None` always wins.
+        /// a worker has claimed the run with the same time or a later one. A claim with `None`
+        /// always wins.
         scheduled_at: Option<i64>,
     },
 }
@@ -85,9 +116,9 @@ pub enum Claimant {
 pub struct RunQuery {
     /// How many at most.
     pub limit: u32,
-    /// Only the run of this id.
+    /// Only the run with this whole id.
     pub id: Option<String>,
-    /// Only those that began before the run of this id.
+    /// Only those that began before the run with this whole id. An unknown id matches nothing.
     pub before: Option<String>,
     /// Only those of the team of this name.
     pub team: Option<String>,
@@ -111,8 +142,8 @@ pub enum DeleteRuns {
     Run(String),
     /// That run, and all the others of its session.
     ConversationOf(String),
-    /// The runs and whole sessions in which nothing has happened since this time, and which
-    /// wait for nobody.
+    /// The sessions to which nothing has been appended since this time, unless their latest run
+    /// waits for a person. A run with no session counts as a session by itself.
     IdleSince(SystemTime),
 }
 
