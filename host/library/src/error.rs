@@ -50,13 +50,13 @@ pub enum Error {
     Peer(#[from] folkmoot_a2a::PeerError),
     /// A file cannot be attached to a task.
     #[error(transparent)]
-    Attachment(AttachmentError),
+    Attachment(#[from] AttachmentError),
     /// A run cannot be resumed with the given team and answers.
     #[error(transparent)]
-    Resume(ResumeError),
+    Resume(#[from] ResumeError),
     /// A stored run's request to a model cannot be shown.
     #[error(transparent)]
-    Request(RequestError),
+    Request(#[from] RequestError),
     /// A stored run's team cannot be loaded, because it never had a file.
     #[error("the team of the run {run} was built in code, not from a file")]
     #[non_exhaustive]
@@ -77,24 +77,6 @@ pub enum Error {
     /// The machine or its environment variables do not let the host work.
     #[error("{0}")]
     Environment(String),
-}
-
-impl From<AttachmentError> for Error {
-    fn from(error: AttachmentError) -> Self {
-        Self::Usage(error.to_string())
-    }
-}
-
-impl From<ResumeError> for Error {
-    fn from(error: ResumeError) -> Self {
-        Self::Usage(error.to_string())
-    }
-}
-
-impl From<RequestError> for Error {
-    fn from(error: RequestError) -> Self {
-        Self::Usage(error.to_string())
-    }
 }
 
 impl Error {
@@ -217,3 +199,6 @@ pub enum AttachmentErrorKind {
     #[error(transparent)]
     Image(ImageError),
 }
+
+#[cfg(test)]
+mod tests;

@@ -21,7 +21,6 @@ use folkmoot_wasm::Runtime;
 use backend::Backend;
 pub use builder::HostBuilder;
 
-pub(crate) use crate::workspace_name::is_workspace_name;
 use crate::{error::Error, protection::ProtectedFiles, sandbox::Preparation, workspace_name};
 
 /// Loads and runs teams. Make one and share it, since it is cheap to clone.

@@ -178,7 +178,7 @@ impl Recording {
 
     pub(crate) fn origin(&self) -> Result<Origin, Error> {
         Origin::deserialize(&self.history.fingerprint().origin)
-            .map_err(|_| Error::Usage(Error::TeamBuiltInCode { run: self.id().into() }.to_string()))
+            .map_err(|_| Error::TeamBuiltInCode { run: self.id().into() })
     }
 
     /// Returns the run's agent and selector plugins, by their paths from the team's folder.

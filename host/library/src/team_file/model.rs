@@ -295,7 +295,7 @@ pub(super) fn api_key(
 
 /// Reports an invalid setting at its key in the table at `path`.
 pub(super) fn setting_error(path: &ConfigPath, error: &SettingError) -> TeamError {
-    TeamError::new(path.key(error.services()), error.to_string())
+    TeamError::new(path.key(error.setting()), error.to_string())
 }
 
 fn provider_names() -> Vec<String> {
