@@ -18,9 +18,4 @@ impl SettingError {
     pub fn setting(&self) -> &str {
         self.setting
     }
-
-    /// Returns the setting's name, as a team file spells it.
-    pub fn services(&self) -> &str {
-        self.setting
-    }
 }
