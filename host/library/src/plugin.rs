@@ -1,7 +1,7 @@
 //! Loads WebAssembly components and `.py` files for a team that is built in code.
 //!
-//! A team file loads its own plugins. In code, load each with [`Host::plugin`], grant it what it needs
-//! with [`PluginOptions`], and add its tools, agent, selector or hook to the team.
+//! A team file loads its own plugins. In code, load each with [`Host::plugin`], grant it what it
+//! needs with [`PluginOptions`], and add its tools, agent, selector or hook to the team.
 //!
 //! ```no_run
 //! # use folkmoot_host::{Host, PluginOptions};
@@ -192,7 +192,8 @@ impl Plugin {
 
     /// Whether it is a selector that imports the function for asking a model.
     ///
-    /// A component made from Python or JavaScript imports every function, even those it never calls.
+    /// A component made from Python or JavaScript imports every function, even those it never
+    /// calls.
     pub fn selector_can_ask_model(&self) -> bool {
         self.component.as_ref().is_some_and(folkmoot_plugins::Plugin::selector_can_ask_model)
     }

@@ -1,4 +1,5 @@
-//! Decides which files scripts and plugins may not read or change, in whatever folder they are given.
+//! Decides which files scripts and plugins may not read or change, in whatever folder they are
+//! given.
 
 mod rules;
 mod teams;
@@ -66,7 +67,8 @@ impl ProtectedFiles {
 
 impl FilePolicy for ProtectedFiles {
     fn rules(&self, folder: &Path, is_writable: bool) -> Option<Box<dyn FileRules>> {
-        // A workspace that a host made holds only what its run put there, unless a team is run from it.
+        // A workspace that a host made holds only what its run put there, unless a team is run from
+        // it.
         if folder.file_name().is_some_and(|name| is_workspace_name(&name.to_string_lossy()))
             && !self.loaded.lock().keys().any(|path| path.starts_with(folder))
         {

@@ -19,7 +19,8 @@ use crate::Error;
 
 /// An [`Executor`] that runs each script in a fresh Python interpreter, inside WebAssembly.
 ///
-/// [`Host::sandbox`](crate::Host::sandbox) makes one. Its clones share the limit on parallel scripts.
+/// [`Host::sandbox`](crate::Host::sandbox) makes one. Its clones share the limit on parallel
+/// scripts.
 ///
 /// ```no_run
 /// # use folkmoot_core::role::{ExecutionRequest, Executor as _};
@@ -119,7 +120,7 @@ impl SandboxOptions {
         self
     }
 
-    /// Gives code an environment variable.
+    /// Sets an environment variable for scripts.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.settings.grants.env.insert(name.into(), value.into());
         self

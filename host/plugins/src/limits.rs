@@ -9,7 +9,8 @@ pub struct Limits {
     pub fuel: u64,
     /// Bytes in all of its memories.
     pub memory: u64,
-    /// Its running time, including sleeps. Time spent waiting for its model or tools does not count.
+    /// Its running time, including sleeps. Time spent waiting for its model or tools does not
+    /// count.
     pub timeout: Duration,
     /// How often an agent or a selector may ask its model or call a tool.
     pub max_calls: u32,

@@ -215,7 +215,8 @@ impl HostMonotonicClock for RecordedClock {
     }
 }
 
-/// Both kinds use BLAKE3's output stream, because `rand`'s standard generator may change in any version.
+/// Both kinds use BLAKE3's output stream, because `rand`'s standard generator may change in any
+/// version.
 enum Random {
     Recorded(Arc<RecordedWasi>),
     Derived(Box<blake3::OutputReader>),

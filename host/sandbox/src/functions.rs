@@ -167,8 +167,8 @@ async fn log_output(execution: &Execution, has_failed: bool, context: &ToolConte
     }
 }
 
-/// Says where a call's files are now. This is added to the result only for a model, because a script
-/// or a program parses the result.
+/// Says where a call's files are now. This is added to the result only for a model, because a
+/// script or a program parses the result.
 async fn report_files(output: &mut ToolOutput, error: Option<String>, context: &ToolContext) {
     let mut notes = Vec::from_iter(files_written(&output.files));
     if let Some(error) = error {

@@ -117,7 +117,8 @@ impl<'a> Interpreter<'a> {
         Ok(Self { python, settings, store, account, stdout, stderr, _temporary: temporary })
     }
 
-    /// Executes `source` until it ends, reaches a limit, or its host channel is closed. This blocks.
+    /// Executes `source` until it ends, reaches a limit, or its host channel is closed. This
+    /// blocks.
     ///
     /// If the source runs to its last line, `save_memory` is called with the interpreter's memory.
     pub(crate) fn run(

@@ -1,9 +1,9 @@
 //! Runs untrusted Python, as CPython compiled to WebAssembly.
 //!
-//! [`Sandbox::prepare`] downloads and compiles the interpreter, imports the usual libraries once, and
-//! saves its memory as an image. Each script then starts from a fresh copy of that image. The Python
-//! that runs inside, around a script, is in `src/guest`. Programs depend on `folkmoot-host` instead
-//! of this crate.
+//! [`Sandbox::prepare`] downloads and compiles the interpreter, imports the usual libraries once,
+//! and saves its memory as an image. Each script then starts from a fresh copy of that image. The
+//! Python that runs inside, around a script, is in `src/guest`. Programs depend on `folkmoot-host`
+//! instead of this crate.
 
 mod functions;
 mod interpreter;

@@ -28,7 +28,8 @@ use artifacts::Artifacts;
 use progress::ProgressStep;
 
 impl Sandbox {
-    /// Makes a sandbox. This blocks, for minutes the first time, and needs a tokio runtime's context.
+    /// Makes a sandbox. This blocks, for minutes the first time, and needs a tokio runtime's
+    /// context.
     ///
     /// # Errors
     ///
@@ -47,7 +48,8 @@ impl Sandbox {
             .map_err(|error| PrepareError::Settings(format!("{error:#}")))
     }
 
-    /// Says, in a sentence for people, whether the Python runtime is in this cache or must be fetched.
+    /// Says, in a sentence for people, whether the Python runtime is in this cache or must be
+    /// fetched.
     ///
     /// # Errors
     ///

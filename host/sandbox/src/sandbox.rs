@@ -103,8 +103,8 @@ impl Sandbox {
         let joined = tokio::select! {
             joined = &mut script => joined,
             handled = account.run_nested(handler.handle_all(host_calls)) => {
-                // If the handler failed, the script is being stopped. Waiting for it ensures that it
-                // has ended, and freed its slot, before the error is reported.
+                // If the handler failed, the script is being stopped. Waiting for it ensures that
+                // it has ended, and freed its slot, before the error is reported.
                 let joined = script.await;
                 handled.map_err(ExecutorError::new)?;
                 joined

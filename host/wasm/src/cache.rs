@@ -34,7 +34,8 @@ impl Cache {
         self.entry(name.as_ref(), is_intact, |temporary, path| {
             make(temporary)?;
             File::open(temporary)?.sync_all()?;
-            // The checksum is written before the rename, so that no process sees a file without one.
+            // The checksum is written before the rename, so that no process sees a file without
+            // one.
             let checksum = format!("{} {}", hash(temporary)?, size_and_time(temporary)?);
             Ok(fs::write(checksum_path(path), checksum)?)
         })
@@ -104,8 +105,8 @@ impl Cache {
         if is_ready(&path) {
             return Ok(path);
         }
-        // Anything in this folder was left by a process that died. A child of that process may still
-        // be writing there, so the temporary path is unique to this process.
+        // Anything in this folder was left by a process that died. A child of that process may
+        // still be writing there, so the temporary path is unique to this process.
         let scratch = path.with_added_extension("draft");
         _ = fs::remove_dir_all(&scratch);
         fs::create_dir_all(&scratch)?;

@@ -1,7 +1,7 @@
 //! Limits what guests may do with files, beyond WASI's own rule that no path leads out of a folder.
 //!
-//! Scripts and components use different versions of WASI, and both go through one [`Guard`]. It asks
-//! a [`FilePolicy`] which files are protected, and enforces the disk limit.
+//! Scripts and components use different versions of WASI, and both go through one [`Guard`]. It
+//! asks a [`FilePolicy`] which files are protected, and enforces the disk limit.
 
 mod folder;
 mod guard;

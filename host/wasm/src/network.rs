@@ -195,7 +195,8 @@ impl fmt::Debug for Network {
     }
 }
 
-/// Some servers give a character set as the `Content-Encoding`, so not every value means compression.
+/// Some servers give a character set as the `Content-Encoding`, so not every value means
+/// compression.
 fn is_compression(encoding: &[u8]) -> bool {
     let encoding = String::from_utf8_lossy(encoding).to_ascii_lowercase();
     ["gzip", "deflate", "br", "zstd", "compress"].iter().any(|name| encoding.contains(name))

@@ -14,7 +14,8 @@ use crate::{
 
 /// A plugin's grants, and the limits on each call of it. By default it is granted nothing.
 ///
-/// The defaults below are for a component. A `.py` file has the [sandbox's](SandboxOptions) defaults.
+/// The defaults below are for a component. A `.py` file has the [sandbox's](SandboxOptions)
+/// defaults.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct PluginOptions {
@@ -31,7 +32,8 @@ pub struct PluginOptions {
 }
 
 impl PluginOptions {
-    /// Lets the plugin fetch from a host: `api.example.com`, `*.example.com`, or either with a port.
+    /// Lets the plugin fetch from a host: `api.example.com`, `*.example.com`, or either with a
+    /// port.
     ///
     /// # Errors
     ///
@@ -110,7 +112,8 @@ impl PluginOptions {
         self
     }
 
-    /// Sets a call's fuel, of which each instruction uses about one unit. The default is 20 billion.
+    /// Sets a call's fuel, of which each instruction uses about one unit. The default is 20
+    /// billion.
     pub fn fuel(self, fuel: u64) -> Self {
         Self { fuel: Some(fuel), ..self }
     }

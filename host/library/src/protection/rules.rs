@@ -130,7 +130,8 @@ impl FolderRules {
 
     fn protection_by_name(&self, path: &str) -> Option<Protection> {
         let (folder, name) = path.rsplit_once('/')?;
-        // SQLite's own side files, the lock files of running processes, and copies such as `runs.db.bak`.
+        // SQLite's own side files, the lock files of running processes, and copies such as
+        // `runs.db.bak`.
         let after_store = self.store.as_ref().and_then(|store| path.strip_prefix(store));
         if after_store.is_some_and(|rest| rest.starts_with(['-', '.'])) {
             return Some(STORE);
@@ -191,7 +192,8 @@ impl FileRules for FolderRules {
     }
 }
 
-/// `.env`, `.env.local`, `prod.env` and direnv's `.envrc`, but not the templates that projects publish.
+/// `.env`, `.env.local`, `prod.env` and direnv's `.envrc`, but not the templates that projects
+/// publish.
 fn is_dotenv(name: &str) -> bool {
     match name.strip_prefix(".env") {
         Some(".example" | ".sample" | ".template") => false,

@@ -1,5 +1,5 @@
-//! Recognises a team's files. A file's name is not enough for that, because `serve` loads any `.toml`
-//! or `.json` file that holds a team.
+//! Recognises a team's files. A file's name is not enough for that, because `serve` loads any
+//! `.toml` or `.json` file that holds a team.
 
 use std::{
     fs::File,

@@ -41,8 +41,8 @@ type Handle = Resource<Descriptor>;
 /// A component's folders, and what it has open in them.
 pub(super) struct Files {
     pub(super) guard: Arc<Guard>,
-    /// The location of each descriptor, by its index in the resource table. An entry is replaced when
-    /// its index is reused.
+    /// The location of each descriptor, by its index in the resource table. An entry is replaced
+    /// when its index is reused.
     locations: HashMap<u32, Location>,
 }
 

@@ -63,8 +63,8 @@ impl HostChannel {
         (Self(sender), receiver)
     }
 
-    /// Sends a call and waits for its reply. Fails if the host drops the call instead, which it does
-    /// when the plugin's role may not make it.
+    /// Sends a call and waits for its reply. Fails if the host drops the call instead, which it
+    /// does when the plugin's role may not make it.
     pub(super) async fn call<T>(
         &self,
         make_call: impl FnOnce(Reply<T>) -> HostCall,

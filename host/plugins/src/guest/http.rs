@@ -110,7 +110,8 @@ impl ClientInner {
         }
     }
 
-    /// Returns the recorded result of this request. If there is none, sends it and records the result.
+    /// Returns the recorded result of this request. If there is none, sends it and records the
+    /// result.
     async fn fetch_once(
         &self,
         recorded: &RecordedWasi,

@@ -1,7 +1,7 @@
 //! The host's side of the `folkmoot:plugin` WIT.
 //!
-//! An instance serves only one call. So the handles for the turn, the chat and the like hold no data,
-//! and their methods all read the instance's [`CallInput`].
+//! An instance serves only one call. So the handles for the turn, the chat and the like hold no
+//! data, and their methods all read the instance's [`CallInput`].
 //!
 //! [`CallInput`]: super::CallInput
 
@@ -280,8 +280,8 @@ impl host::HostTurn for Guest {
         name: String,
         arguments: String,
     ) -> Result<Result<Vec<Part>, String>> {
-        // Text that is not JSON is passed on as a string, and fails the check of the arguments, just
-        // as it does in a model's call.
+        // Text that is not JSON is passed on as a string, and fails the check of the arguments,
+        // just as it does in a model's call.
         let arguments = serde_json::from_str(&arguments).unwrap_or_else(|_| arguments.into());
         let output = self.host.call(|reply| HostCall::CallTool { name, arguments, reply }).await?;
         Ok(if output.is_error {

@@ -15,8 +15,8 @@ use crate::guest::{CallInput, Guest, HostChannel};
 impl Plugin {
     /// Runs `invoke` on a fresh instance, and returns its result.
     ///
-    /// The plugin's own error, a trap or a limit becomes a [`TurnError::Failed`], whose message also
-    /// names any grant that the plugin lacked.
+    /// The plugin's own error, a trap or a limit becomes a [`TurnError::Failed`], whose message
+    /// also names any grant that the plugin lacked.
     pub(super) async fn call<Export, T>(
         &self,
         context: CallContext<'_>,

@@ -122,7 +122,8 @@ impl<'a, 'b> HostCallHandler<'a, 'b> {
         Ok(GuestClock::Running)
     }
 
-    /// A line past the limit leaves the clock running, so that a loop that only logs still times out.
+    /// A line past the limit leaves the clock running, so that a loop that only logs still times
+    /// out.
     pub(super) async fn log(&mut self, level: Level, text: &str) -> GuestClock {
         self.lines_logged = self.lines_logged.saturating_add(1);
         if self.lines_logged <= LOG_LIMIT {

@@ -16,8 +16,8 @@ pub(super) struct Seen {
     /// Each clock's readings after it has become coarse, each with the number of times it was read.
     #[serde(default, skip_serializing_if = "are_empty")]
     pub(super) coarse: [VecDeque<(u64, u64)>; 2],
-    /// The key from which the random numbers derive. It is stored as numbers and not as text, so that
-    /// the redaction of secrets cannot change it.
+    /// The key from which the random numbers derive. It is stored as numbers and not as text, so
+    /// that the redaction of secrets cannot change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) random: Option<[u8; 32]>,
     /// How many earlier records this one continues. A record with 0 replaces those before it.

@@ -23,8 +23,8 @@ pub(super) struct SavedFiles {
     pub(super) error: Option<String>,
 }
 
-/// Copies `files` from the call's folder to the plugin's subfolder of the workspace. Nothing there is
-/// overwritten, because the tool was not granted the workspace.
+/// Copies `files` from the call's folder to the plugin's subfolder of the workspace. Nothing there
+/// is overwritten, because the tool was not granted the workspace.
 pub(super) async fn save(
     plugin: &PythonFile,
     folder: TempDir,

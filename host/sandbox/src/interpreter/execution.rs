@@ -37,7 +37,8 @@ pub(super) fn describe(interpreter: &Interpreter, result: Result<i32>) -> Result
             last_note = Some(format!("Python crashed: {}.", error.root_cause()));
         }
     }
-    // A script may catch its `MemoryError` and still succeed, so the limit is named only if it failed.
+    // A script may catch its `MemoryError` and still succeed, so the limit is named only if it
+    // failed.
     if was_refused_memory && execution.exit_code != 0 {
         execution.limit.get_or_insert(Limit::Memory);
     }

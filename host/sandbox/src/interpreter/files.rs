@@ -62,7 +62,8 @@ impl Files {
 /// Each gets the WASI function's raw arguments as one tuple.
 macro_rules! replace {
     ($linker:ident, $($name:ident),* $(,)?) => {$(
-        $linker.func_wrap_async(WASI_MODULE, stringify!($name), |mut caller: Caller<'_, SandboxState>, arguments| {
+        let name = stringify!($name);
+        $linker.func_wrap_async(WASI_MODULE, name, |mut caller: Caller<'_, SandboxState>, arguments| {
             Box::new(async move {
                 let Some(Extern::Memory(memory)) = caller.get_export("memory") else {
                     bail!("it has no memory")
@@ -143,8 +144,8 @@ impl SandboxState {
         Ok(memory.write(GuestPtr::new(out), fd)?)
     }
 
-    /// WASI does not say which file a descriptor refers to. The new file is the only one in its table
-    /// that is not yet shared with [`Files`].
+    /// WASI does not say which file a descriptor refers to. The new file is the only one in its
+    /// table that is not yet shared with [`Files`].
     fn newly_opened_file(&mut self) -> Option<Arc<File>> {
         self.wasi.ctx().table.iter_mut().find_map(|entry| match entry.downcast_ref() {
             Some(Descriptor::File(open)) if Arc::strong_count(&open.file) == 1 => {

@@ -1,6 +1,8 @@
-//! Patches the interpreter's module before it is compiled, because it cannot be rebuilt from source.
+//! Patches the interpreter's module before it is compiled, because it cannot be rebuilt from
+//! source.
 //!
-//! The addresses and the indices of locals here are valid only for the module that `artifacts` pins.
+//! The addresses and the indices of locals here are valid only for the module that `artifacts`
+//! pins.
 
 mod editor;
 mod int64;

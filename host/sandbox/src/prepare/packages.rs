@@ -21,7 +21,8 @@ use crate::{interpreter::Python, settings::Requirement};
 /// The suffix of a placeholder wheel's version, so that no wheel in an index can be taken for one.
 const BUILT_IN: &str = "+builtin";
 
-/// Compiles the packages to bytecode. Importing them from source would cost each script up to seconds.
+/// Compiles the packages to bytecode. Importing them from source would cost each script up to
+/// seconds.
 const COMPILE: &str = "import compileall, py_compile
 _ = compileall.compile_dir('/work', ddir='/packages', quiet=2, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)";
 

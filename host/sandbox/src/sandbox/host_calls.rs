@@ -65,7 +65,8 @@ struct Response {
 enum CallError {
     /// The script receives this message, and raises it as an exception that it can catch.
     Raise(String),
-    /// The run has ended, or the tool call that started the script has. The script must not continue.
+    /// The run has ended, or the tool call that started the script has. The script must not
+    /// continue.
     Stop(TurnError),
 }
 

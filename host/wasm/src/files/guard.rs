@@ -337,8 +337,8 @@ impl Permit {
             "" => ".".to_owned(),
             inside => inside.to_owned(),
         };
-        // A final slash asks for a folder, so WASI refuses anything else. The slash is dropped for a
-        // folder or a link, because WASI could not remove that folder and would follow that link.
+        // A final slash asks for a folder, so WASI refuses anything else. The slash is dropped for
+        // a folder or a link, because WASI could not remove that folder and would follow that link.
         if requested.ends_with('/') && location.metadata.as_ref().is_none_or(Metadata::is_file) {
             path.push('/');
         }

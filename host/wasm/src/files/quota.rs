@@ -1,7 +1,7 @@
 //! Enforces the disk limit, which WASI lacks.
 //!
-//! Each call that can take space is charged before it is made. Guests that write in the same folders
-//! form a group, and are charged together.
+//! Each call that can take space is charged before it is made. Guests that write in the same
+//! folders form a group, and are charged together.
 
 use std::{
     collections::BTreeMap,
@@ -81,7 +81,8 @@ struct Group {
     /// The number of files that have been charged for, and that WASI has not created yet.
     reserved: AtomicU64,
     temporary: Mutex<Vec<Weak<Folder>>>,
-    /// Their open files. One that is deleted while it is open is in no folder, but still takes space.
+    /// Their open files. One that is deleted while it is open is in no folder, but still takes
+    /// space.
     open: Mutex<Vec<Weak<File>>>,
 }
 

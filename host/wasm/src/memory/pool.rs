@@ -1,7 +1,7 @@
 //! The memory that all of a host's instances share.
 //!
-//! An instance is charged as it grows, and waits when there is no room. The [`Ledger`] decides which
-//! waiting instance continues.
+//! An instance is charged as it grows, and waits when there is no room. The [`Ledger`] decides
+//! which waiting instance continues.
 
 mod clock;
 mod ledger;
@@ -37,8 +37,8 @@ impl MemoryPool {
         self.ledger().limit
     }
 
-    /// Opens an account for a new instance. Inside [`MemoryAccount::run_nested`], the new account is
-    /// nested in that one.
+    /// Opens an account for a new instance. Inside [`MemoryAccount::run_nested`], the new account
+    /// is nested in that one.
     pub(crate) fn open(&self) -> MemoryAccount {
         let caller = CALLER.try_with(MemoryAccount::clone).ok();
         let caller = caller.filter(|caller| Arc::ptr_eq(&caller.0.pool.0, &self.0));
@@ -78,16 +78,16 @@ impl MemoryAccount {
         reply.unwrap_or(false)
     }
 
-    /// Runs work that this instance is waiting for, such as its tool call. Any instance that the work
-    /// starts is nested in this one.
+    /// Runs work that this instance is waiting for, such as its tool call. Any instance that the
+    /// work starts is nested in this one.
     pub async fn run_nested<T>(&self, work: impl Future<Output = T>) -> T {
         CALLER.scope(self.clone(), work).await
     }
 
     /// Waits for a slot that other instances hold.
     ///
-    /// Returns `None`, to run without a slot, if other instances are waiting for this call's memory.
-    /// They may be the ones that hold the slots, so waiting for them could deadlock.
+    /// Returns `None`, to run without a slot, if other instances are waiting for this call's
+    /// memory. They may be the ones that hold the slots, so waiting for them could deadlock.
     pub async fn wait_for_slot<T>(&self, slot: impl Future<Output = T>) -> Option<T> {
         let AccountInner { pool, id, .. } = &*self.0;
         let mut slot = std::pin::pin!(slot);

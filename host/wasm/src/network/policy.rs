@@ -64,8 +64,8 @@ impl NetworkPolicy {
         if allowed.is_empty() { Err(error) } else { Ok(allowed) }
     }
 
-    /// Checks a request that goes through a proxy. This is stricter, because the proxy looks the name
-    /// up again and chooses the address itself.
+    /// Checks a request that goes through a proxy. This is stricter, because the proxy looks the
+    /// name up again and chooses the address itself.
     pub(super) async fn check_for_proxy(&self, url: &Url) -> Result<(), FetchError> {
         let Some(name) = url.domain() else { return Ok(()) };
         let Some(port) = url.port_or_known_default() else { return Ok(()) };

@@ -95,7 +95,8 @@ fn encoded(bytes: &[u8]) -> Vec<String> {
     forms
 }
 
-/// Returns a pattern that matches the text with any of its punctuation escaped for a URL, JSON or HTML.
+/// Returns a pattern that matches the text with any of its punctuation escaped for a URL, JSON or
+/// HTML.
 fn escaped(text: &str) -> String {
     let pattern = |character: char| {
         if character.is_ascii_alphanumeric() {

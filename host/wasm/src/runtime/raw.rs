@@ -13,8 +13,9 @@ use wasmtime::{Engine, Module, component::Component};
 use super::compiler;
 
 /// Runs before `main`, in every program that links this crate.
-// SAFETY: the loader calls each pointer in this section as a C function. This one takes nothing, and
-// uses only parts of `std` that need no `main`: the environment, the standard streams and threads.
+// SAFETY: the loader calls each pointer in this section as a C function. This one takes nothing,
+// and uses only parts of `std` that need no `main`: the environment, the standard streams and
+// threads.
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
 #[used]
@@ -46,7 +47,8 @@ pub(super) fn own_shared_library() -> Option<PathBuf> {
     if own.dli_fbase == program.dli_fbase || own.dli_fname.is_null() {
         return None;
     }
-    // SAFETY: the name is a C string that lasts while its library is loaded, and this code is in it.
+    // SAFETY: the name is a C string that lasts while its library is loaded, and this code is in
+    // it.
     Some(OsStr::from_bytes(unsafe { CStr::from_ptr(own.dli_fname) }.to_bytes()).into())
 }
 
@@ -84,10 +86,11 @@ pub(super) fn overlay(memory: &mut [u8], image: &File) -> io::Result<()> {
     }
     let (protection, flags) =
         (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
-    // SAFETY: we borrow all of these bytes exclusively, and they stay readable and writable, so this
-    // is no more than writing to them. They are whole pages of a mapping that wasmtime's on-demand
-    // allocator made for this one memory and will unmap; our engine does not use the pooling
-    // allocator, which would reuse them. The file covers them all, and the cache never shortens a file.
+    // SAFETY: we borrow all of these bytes exclusively, and they stay readable and writable, so
+    // this is no more than writing to them. They are whole pages of a mapping that wasmtime's
+    // on-demand allocator made for this one memory and will unmap; our engine does not use the
+    // pooling allocator, which would reuse them. The file covers them all, and the cache never
+    // shortens a file.
     unsafe { mmap(memory.as_mut_ptr().cast(), memory.len(), protection, flags, image, 0) }?;
     Ok(())
 }

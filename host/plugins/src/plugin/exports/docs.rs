@@ -20,7 +20,8 @@ impl Docs {
         let mut docs = Self::default();
         for payload in Parser::new(0).parse_all(wasm).map_while(Result::ok) {
             if let Payload::CustomSection(section) = payload
-                && let ("package-docs", [0 | 1, json @ ..]) = (section.name(), section.data())
+                && section.name() == "package-docs"
+                && let [0 | 1, json @ ..] = section.data()
                 && let Ok(package) = serde_json::from_slice::<Value>(json)
             {
                 docs.add_interfaces(&package["interfaces"]);

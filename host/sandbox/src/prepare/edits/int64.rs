@@ -134,7 +134,8 @@ fn index_arrays(lookup: Lookup) -> Result<Edit> {
     /// The block whose end frees the indices and returns an error, as seen from within two `if`s.
     const FAILED: u32 = 18;
 
-    // At this point the function is about to store `.value = -1, .type = HAS_FANCY` in `indices[current]`.
+    // At this point the function is about to store `.value = -1, .type = HAS_FANCY` in
+    // `indices[current]`.
     let site = [
         LocalGet(3),
         LocalGet(7),

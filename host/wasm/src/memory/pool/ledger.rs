@@ -130,7 +130,8 @@ impl Ledger {
         }
     }
 
-    /// Returns whether the call may have these bytes, and gives it the reserve if that is needed and free.
+    /// Returns whether the call may have these bytes, and gives it the reserve if that is needed
+    /// and free.
     fn admit(&mut self, call: InstanceId, bytes: u64) -> bool {
         if bytes > self.limit - self.used {
             return false;
@@ -153,8 +154,8 @@ impl Ledger {
         if self.instances.iter().any(is_running) {
             return;
         }
-        // No instance will free anything, so one request must fail. The first choice is from the call
-        // for which even the reserve was not enough.
+        // No instance will free anything, so one request must fail. The first choice is from the
+        // call for which even the reserve was not enough.
         let mut waiting = self.requests.keys().copied();
         if let Some(id) = waiting.clone().rfind(holds_reserve).or_else(|| waiting.next_back()) {
             self.reply(id, false);
