@@ -3,6 +3,7 @@
 use std::{
     env, fs,
     process::{Child, Command, Stdio},
+    thread,
 };
 
 use folkmoot_store::{PostgresStore, conformance};
@@ -113,8 +114,15 @@ fn an_owner_that_wakes_after_its_run_was_taken_writes_nothing() -> anyhow::Resul
     let signal = |name: &str| succeed(Command::new("kill").args([name, &child.id().to_string()]));
     signal("-STOP");
     server.control("restart");
-    let resumed = project.events(&["resume", &id]);
-    signal("-CONT");
+    let resumed = thread::scope(|scope| {
+        // The owner wakes as soon as its run is claimed. On a busy machine the whole resumed run
+        // outlasts the store's timeout, and the owner would then report that timeout instead.
+        scope.spawn(|| {
+            first_row(&project, "SELECT id FROM runs WHERE epoch > 1");
+            signal("-CONT");
+        });
+        project.events(&["resume", &id])
+    });
     assert_eq!(resumed.stop(), "turns");
     assert_has(
         String::from_utf8(child.wait_with_output()?.stderr)?,
