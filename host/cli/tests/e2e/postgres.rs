@@ -23,10 +23,10 @@ const SHARED_TESTS: [&str; 16] = [
     "replaying::a_",
     "resuming::",
     "server::lifecycle::",
-    "server::refusals::the_list",
+    "server::recovery::",
     "server::runs::",
-    "server::store_faults::",
-    "server::stranded::",
+    "server::store_failures::",
+    "server::validation::the_list",
     "sessions::",
     "stored_runs::",
 ];
