@@ -1,16 +1,7 @@
 //! The turn loop and its steps.
 //!
-//! A model request is made and recorded along this path:
-//!
-//! | Function | Does |
-//! |---|---|
-//! | `Chat::run` (`chat.rs`) | Takes turns until there is a reason to stop |
-//! | `Chat::run_turn` | Selects the speakers, lets them speak, and commits the turn |
-//! | `turn::run` | Lets one member speak, between its hooks |
-//! | `tool_loop::answer` | Goes between the member's model and its tools |
-//! | `model_call::complete` | Fits the request to the member's view, and takes it as a step |
-//! | `Recorder::step` (`step.rs`) | Uses the record, or else executes the step and appends its record |
-//! | `ModelCall::execute` | Asks the hooks, and has `ModelSender` call `Model::complete` |
+//! Start at `chat.rs`, which is the loop, and at `step.rs`, which decides whether a step is executed
+//! or read from the journal. `docs/architecture.md` follows a model request through these files.
 
 mod callbacks;
 mod chat;

@@ -29,7 +29,9 @@ pub(crate) use history::History;
 pub use in_memory::InMemoryStore;
 pub use key::Key;
 pub use memory::{Fact, MemoryScope, MemoryStore};
-pub use record::{Adjustments, Entry, Header, Record, RejectedRequest, ReplyRecord, ToolStart};
+pub use record::{
+    AdjustmentRecord, Entry, Header, Record, RejectedRequest, ReplyRecord, ToolStart,
+};
 pub(crate) use record_index::{RecordIndex, Records};
 pub use session::SessionHistory;
 pub use store::{

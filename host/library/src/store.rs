@@ -44,9 +44,9 @@ pub mod record {
     #[doc(inline)]
     pub use folkmoot_core::{
         journal::{
-            Adjustments, Checkpoint, Completion, FileHashes, Header, MessageBody, MessageRecord,
-            Record, RejectedRequest, ReplyRecord, SubagentCall, TeamFingerprint, ToolStart,
-            TurnRecord,
+            AdjustmentRecord, Checkpoint, Completion, FileHashes, Header, MessageBody,
+            MessageRecord, Record, RejectedRequest, ReplyRecord, SubagentCall, TeamFingerprint,
+            ToolStart, TurnRecord,
         },
         types::{Changes, Ending},
     };

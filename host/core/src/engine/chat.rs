@@ -69,7 +69,7 @@ impl Chat {
     }
 
     async fn run_turn(&mut self) -> Result<(), TurnError> {
-        self.scope.counter().met.clone_from(&self.state.checkpoint.met);
+        self.scope.begin_turn(&self.state.checkpoint);
         match self.speak_until_deadline().await? {
             TurnOutcome::Spoken(mut turn) => {
                 verify::turn(self, &mut turn)?;
@@ -81,7 +81,7 @@ impl Chat {
                     recorder.forget_open_turn();
                 }
             }
-            TurnOutcome::Complete(completion) => self.complete(completion).await?,
+            TurnOutcome::Complete(completion) => self.end_by_selector(completion).await?,
             TurnOutcome::TimedOut => self.update_checkpoint(),
         }
         Ok(())
@@ -125,7 +125,7 @@ impl Chat {
     }
 
     /// Ends the chat as the selectors have decided, and keeps the state that they changed.
-    async fn complete(&mut self, mut completion: Completion) -> Result<(), StoreError> {
+    async fn end_by_selector(&mut self, mut completion: Completion) -> Result<(), StoreError> {
         // Runs of revision 0 dropped that state, and must behave the same when they are resumed.
         if self.recorder().history.revision() == 0 {
             completion = Completion { reason: completion.reason, ..Completion::default() };
@@ -135,7 +135,7 @@ impl Chat {
             let record = Record::Completed(completion.clone());
             self.recorder().append(&self.state.turn_key(), record).await?;
         }
-        self.state.complete(&completion);
+        self.state.apply_completion(&completion);
         Ok(())
     }
 

@@ -1,4 +1,6 @@
-//! The step that asks a model. Every request of a run is made and recorded here.
+//! The step that asks a model. Every request of a run goes through here.
+//!
+//! Its record holds the reply and a hash of the request. The request itself is not stored.
 
 mod window;
 
@@ -32,7 +34,7 @@ pub(super) struct KeyedReply {
     pub(super) is_recorded: bool,
 }
 
-/// Asks a model about as much of a request as `view` lets through.
+/// Narrows a request to what `view` lets through, and asks the model.
 ///
 /// With `streams`, the reply's text is emitted as it arrives.
 pub(super) async fn complete(
@@ -109,7 +111,7 @@ impl Step for ModelCall<'_> {
             let record = Box::new(record.clone());
             return Recorded::Done(CallOutcome::Replied { record, is_recorded: true });
         }
-        // A resumed run asks the hooks again.
+        // Only a replay takes a hook's block from the record. A resumed run asks the hooks again.
         if self.participant.recorder().is_replay()
             && let HookOutcome::Blocked(reason) =
                 hooks::recorded_outcome(history, key, Point::BeforeModel)

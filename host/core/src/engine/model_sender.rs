@@ -6,7 +6,7 @@ use tracing::Instrument as _;
 
 use super::{participant::Participant, progress::CallProgress, trace};
 use crate::{
-    journal::{Adjustments, Key},
+    journal::{AdjustmentRecord, Key},
     model::{
         Item, Model, ModelMessage, ModelProgress, ModelRequest, ProgressHost, estimate_tokens,
         with_fallbacks,
@@ -63,7 +63,7 @@ impl<'a> ModelSender<'a> {
     }
 
     /// How the model that was asked last has changed the request to suit its server.
-    pub(super) fn adjustments(&self) -> Option<Box<Adjustments>> {
+    pub(super) fn adjustments(&self) -> Option<Box<AdjustmentRecord>> {
         self.progress.adjustments()
     }
 

@@ -16,8 +16,13 @@ use crate::{
     types::{Answer, Content, Level, QuestionKind, Requester, State, Transcript, secrets::Secrets},
 };
 
+/// What a member and a selector have in common while they act in one turn.
+///
+/// It stands behind their [`Context`]. A member also has a `Speaker` (`turn.rs`), which adds its tools
+/// and its message, and a selector has a `RunningSelector` (`select/ask.rs`).
 pub(super) struct Participant {
     pub(super) scope: Arc<ChatScope>,
+    /// Which member or selector this is.
     pub(super) requester: Requester,
     /// Its steps are under this key.
     pub(super) key: Key,

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Recorder, millis, participant::Participant};
 use crate::{
-    journal::{Adjustments, Key, Record},
+    journal::{AdjustmentRecord, Key, Record},
     model::{Model, ProgressHost},
     types::{Event, ModelError, Price, Requester, Usage, storable},
 };
@@ -67,10 +67,10 @@ impl CallProgress {
         }
     }
 
-    pub(super) fn adjustments(&self) -> Option<Box<Adjustments>> {
+    pub(super) fn adjustments(&self) -> Option<Box<AdjustmentRecord>> {
         let attempts = self.attempts.lock();
         let adjustments = attempts.adjustments.clone()?;
-        Some(Box::new(Adjustments { model: attempts.model.clone(), adjustments }))
+        Some(Box::new(AdjustmentRecord { model: attempts.model.clone(), adjustments }))
     }
 
     /// Emits the text that was held back, and returns what was paid for besides the reply.

@@ -122,7 +122,8 @@ impl Recorder {
         self.append_all(vec![Entry::new(key, record)]).await
     }
 
-    /// Stores all of the entries or none, and then emits their events.
+    /// Counts the entries' tokens, stores all of them or none, and then emits their events. A
+    /// replay does the same, but its writer stores nothing.
     pub(super) async fn append_all(&self, entries: Vec<Entry>) -> Result<(), StoreError> {
         if entries.is_empty() {
             return Ok(());
@@ -152,7 +153,8 @@ impl Recorder {
         self.append_note(key, Record::Logged { source: source.map(Into::into), level, text }).await;
     }
 
-    /// Emits the events of recorded entries in a replay. A resumed run has emitted them already.
+    /// In a replay, counts recorded entries and emits their events. A resumed run has done both
+    /// already.
     pub(super) fn emit_if_replaying<'a>(
         &self,
         entries: impl IntoIterator<Item = &'a Entry>,

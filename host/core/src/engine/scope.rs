@@ -12,15 +12,21 @@ use crate::{
     types::{Point, Stop, TeamPath, Usage},
 };
 
+/// The part of a [`Chat`](super::Chat) that its steps share while they run in parallel.
+///
+/// An inner chat's scope links to the outer one's, so that hooks and budgets cover inner teams.
 pub(crate) struct ChatScope {
     pub(super) recorder: Arc<Recorder>,
     pub(super) team: Team,
+    /// The members and subagents that lead to this chat. It is empty for the run's own.
     pub(super) within: TeamPath,
     /// The team's own hooks, and then those of the teams around it, so the outermost team's run
     /// last.
     pub(super) hooks: Vec<Arc<dyn Hook>>,
     outer: Option<Arc<ChatScope>>,
     counter: Mutex<UsageCounter>,
+    /// The stop conditions that had held when the current turn began.
+    met: Mutex<Vec<(usize, Stop)>>,
 }
 
 /// What a chat and the chats inside it have done, for its stop conditions.
@@ -31,8 +37,6 @@ pub(super) struct UsageCounter {
     pub(super) tools_run: BTreeSet<String>,
     /// The tools of which a call has failed or was refused.
     pub(super) tools_failed: BTreeSet<String>,
-    /// The stop conditions that had held when the turn under way began.
-    pub(super) met: Vec<(usize, Stop)>,
 }
 
 impl ChatScope {
@@ -45,6 +49,7 @@ impl ChatScope {
             within: TeamPath::default(),
             outer: None,
             counter: Mutex::default(),
+            met: Mutex::default(),
         }
     }
 
@@ -56,6 +61,7 @@ impl ChatScope {
             hooks: [&team.0.hooks[..], &self.hooks].concat(),
             outer: Some(Arc::clone(self)),
             counter: Mutex::default(),
+            met: Mutex::default(),
         }
     }
 
@@ -104,14 +110,19 @@ impl ChatScope {
         }
     }
 
+    /// Notes which stop conditions have held, so that inner chats can check this chat's budgets
+    /// during the turn.
+    pub(super) fn begin_turn(&self, checkpoint: &Checkpoint) {
+        self.met.lock().clone_from(&checkpoint.met);
+    }
+
     /// The stop of an outer team whose budget has been spent.
     pub(super) fn outer_budget_stop(&self) -> Option<Stop> {
         self.ancestors().skip(1).find_map(|scope| {
             let condition = scope.team.0.stop.as_ref()?;
-            let counter = scope.counter();
-            let mut met = counter.met.clone();
-            condition
-                .evaluate(&StopInput { usage: counter.usage, ..StopInput::default() }, &mut met);
+            let input = StopInput { usage: scope.counter().usage, ..StopInput::default() };
+            let mut met = scope.met.lock().clone();
+            condition.evaluate(&input, &mut met);
             condition.stop(&met)
         })
     }

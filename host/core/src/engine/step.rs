@@ -13,7 +13,7 @@ use crate::{
 pub(super) enum Recorded<T> {
     /// The same step, with its result.
     Done(T),
-    /// The start of the same step, with no result.
+    /// The step was begun and has no result. A tool's start shows that, and so does a retry.
     Unfinished,
     /// Another step. The text says how it differs.
     Different(String),
@@ -29,8 +29,8 @@ pub(super) trait Step: Send + Sync {
 
     fn find(&self, history: &History, key: &Key) -> Recorded<Self::Output>;
 
-    /// Repeats what the recorded step did to the run in memory. By default that is only to emit its
-    /// events in a replay.
+    /// Repeats what the recorded step did to the run in memory. By default, a replay emits the
+    /// step's events and counts its tokens.
     fn restore(
         &self,
         recorder: &Recorder,
@@ -75,8 +75,8 @@ impl Recorder {
         Ok(output)
     }
 
-    /// Checks a result that a replay computes again against the record: a choice of speakers, a
-    /// turn's messages, or a chat's end. `describe` says what the replay does.
+    /// Checks a result that a replay computes again, such as a choice of speakers, against the
+    /// record. `describe` says what the replay does. `verify.rs` has the comparisons.
     pub(super) fn verify(
         &self,
         key: &Key,
@@ -90,7 +90,8 @@ impl Recorder {
         }
     }
 
-    fn diverged(&self, key: &Key, mut how: String) -> TurnError {
+    /// The error for a step that differs from its record, with a hint at the likely cause.
+    pub(super) fn diverged(&self, key: &Key, mut how: String) -> TurnError {
         let history = &self.history;
         if self.is_replay() && *history.latest_fingerprint() != history.header.fingerprint {
             how += "; the run went on with a changed team, and a replay has only one";

@@ -12,6 +12,7 @@ use crate::{
     },
 };
 
+/// Checks a replay's choice of speakers against the record.
 pub(super) fn speakers(chat: &Chat, chosen: &[String]) -> Result<(), TurnError> {
     let recorder = chat.recorder();
     if !recorder.is_replay() {
@@ -29,7 +30,9 @@ pub(super) fn speakers(chat: &Chat, chosen: &[String]) -> Result<(), TurnError> 
     recorder.verify(&key, recorded, describe)
 }
 
-/// Where only Folkmoot's own wording has changed, this puts the recorded words into `turn`.
+/// Checks a replayed turn's messages against the record.
+///
+/// If only Folkmoot's own wording has changed since the run, the recorded words are put into `turn`.
 pub(super) fn turn(chat: &Chat, turn: &mut TurnRecord) -> Result<(), TurnError> {
     let recorder = chat.recorder();
     if !recorder.is_replay() {
@@ -87,54 +90,64 @@ fn is_written_by_folkmoot(chat: &Chat, message: &MessageRecord) -> bool {
     matches!(message.body, MessageBody::Content(_)) && !has_custom_agent
 }
 
-/// Returns the chat's stop, which in a replay may be the recorded one.
+/// Checks how a replayed chat has ended, and returns its stop. That may be the recorded one.
 pub(super) fn ending(chat: &Chat, ended: Result<Stop, TurnError>) -> Result<Stop, TurnError> {
-    let recorder = chat.recorder();
-    if !recorder.is_replay() {
+    if !chat.recorder().is_replay() {
         return ended;
     }
-    let key = chat.state.turn_key();
-    let has_more_turns = recorder.history.records().turn(&key).is_some();
-    let recorded = recorder.history.stop(&chat.state.key);
-    let (stop, comparison) = match (ended, recorded) {
-        (Ok(stop), _) if has_more_turns => {
-            let how = format!("the chat ends ({}), and went on", stop.detail);
-            (stop, Recorded::Different(how))
-        }
-        (Ok(stop), None) => (stop, Recorded::Done(())),
-        (Ok(stop), Some(recorded)) => compare_stops(chat, stop, recorded),
-        (Err(TurnError::Diverged(divergence)), _) if has_more_turns => {
-            return Err(TurnError::Diverged(Divergence { is_unrecorded: false, ..divergence }));
-        }
-        // The replay has come to the end of the record, and wants to go on.
-        (Err(TurnError::Diverged(next)), Some(recorded)) if next.is_unrecorded => {
-            if is_from_outside(chat, recorded) {
-                return Ok(recorded.clone());
-            }
-            let how = format!("{}: it ended ({})", next.how, recorded.detail);
-            (recorded.clone(), Recorded::Different(how))
-        }
-        (Err(TurnError::Diverged(next)), None) if next.is_unrecorded && !chat.scope.is_inner() => {
-            return Ok(Stop::new(StopKind::Cancelled, "the record ends here, before the run did"));
-        }
-        (Err(error), _) => return Err(error),
+    match ended {
+        Ok(stop) => check_stop(chat, stop),
+        Err(TurnError::Diverged(next)) if next.is_unrecorded => check_unrecorded_step(chat, next),
+        Err(error) => Err(error),
+    }
+}
+
+/// The replay has stopped by itself. The recorded run must have stopped here too, and in this way.
+fn check_stop(chat: &Chat, stop: Stop) -> Result<Stop, TurnError> {
+    let recorder = chat.recorder();
+    let diverged = |what_the_run_did: &str| {
+        let how =
+            format!("the chat ends ({}), but the recorded run {what_the_run_did}", stop.detail);
+        recorder.diverged(&chat.state.turn_key(), how)
     };
-    recorder.verify(&key, comparison, || "the chat ends".into())?;
+    if has_next_turn(chat) {
+        return Err(diverged("went on"));
+    }
+    let Some(recorded) = recorder.history.stop(&chat.state.key) else { return Ok(stop) };
+    // Releases differ in what they count as stalled.
+    let is_newly_stalled =
+        stop.kind == StopKind::Stalled && recorder.history.is_of_other_revision();
+    if is_from_outside(chat, recorded) || is_newly_stalled {
+        return Ok(recorded.clone());
+    }
+    if stop.kind != recorded.kind {
+        return Err(diverged(&format!("ended otherwise ({})", recorded.detail)));
+    }
     Ok(stop)
 }
 
-fn compare_stops(chat: &Chat, stop: Stop, recorded: &Stop) -> (Stop, Recorded<()>) {
-    // Releases differ in what they count as stalled.
-    let is_newly_stalled =
-        stop.kind == StopKind::Stalled && chat.recorder().history.is_of_other_revision();
-    if is_from_outside(chat, recorded) || is_newly_stalled {
-        return (recorded.clone(), Recorded::Done(()));
+/// The replay wants a step that the record lacks. That is fine if the run was cut short here.
+fn check_unrecorded_step(chat: &Chat, next: Divergence) -> Result<Stop, TurnError> {
+    let recorder = chat.recorder();
+    if has_next_turn(chat) {
+        // The recorded turn was finished without this step.
+        return Err(TurnError::Diverged(Divergence { is_unrecorded: false, ..next }));
     }
-    if stop.kind == recorded.kind {
-        return (stop, Recorded::Done(()));
+    match recorder.history.stop(&chat.state.key) {
+        Some(recorded) if is_from_outside(chat, recorded) => Ok(recorded.clone()),
+        Some(recorded) => {
+            let how = format!("{}: it ended ({})", next.how, recorded.detail);
+            Err(recorder.diverged(&chat.state.turn_key(), how))
+        }
+        // Only the outermost chat can tell whether the whole run was cut short.
+        None if chat.scope.is_inner() => Err(TurnError::Diverged(next)),
+        None => Ok(Stop::new(StopKind::Cancelled, "the record ends here, before the run did")),
     }
-    let how = format!("the chat ends ({}), and ended otherwise ({})", stop.detail, recorded.detail);
-    (stop, Recorded::Different(how))
+}
+
+/// Whether the recorded run finished the turn that comes next.
+fn has_next_turn(chat: &Chat) -> bool {
+    chat.recorder().history.records().turn(&chat.state.turn_key()).is_some()
 }
 
 /// Whether a stop came from outside the chat, so that a replay cannot reproduce it.

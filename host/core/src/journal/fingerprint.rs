@@ -34,6 +34,9 @@ impl TeamFingerprint {
     ///
     /// Those words go into the hashes of teams and requests. So for a run of another revision, only
     /// the words that its user wrote are compared.
+    ///
+    /// The loop also checks a run's revision wherever it now behaves otherwise, so that an old run
+    /// resumes and replays as it began. Revision 0 is the release that wrote store format 1.
     pub const REVISION: u32 = 1;
 
     /// The parts that differ in `now`, or that only one of the two has.

@@ -1,8 +1,8 @@
 //! One run's journal, as it was read from the store.
 
 use super::{
-    Adjustments, Checkpoint, Entry, Header, Key, Record, RecordIndex, Records, RejectedRequest,
-    ReplyRecord, Store, StoreError, TeamFingerprint, ToolStart,
+    AdjustmentRecord, Checkpoint, Entry, Header, Key, Record, RecordIndex, Records,
+    RejectedRequest, ReplyRecord, Store, StoreError, TeamFingerprint, ToolStart,
 };
 use crate::types::{Answer, Content, Question, Stop, StopKind, ToolOutput, Usage};
 
@@ -18,7 +18,7 @@ pub(crate) struct History {
 pub(crate) struct SentRequest<'a> {
     pub(crate) hash: &'a str,
     pub(crate) shrunk_to: Option<u64>,
-    pub(crate) adjusted: Option<&'a Adjustments>,
+    pub(crate) adjusted: Option<&'a AdjustmentRecord>,
     pub(crate) is_rejected: bool,
 }
 

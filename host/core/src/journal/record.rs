@@ -173,7 +173,7 @@ pub struct ReplyRecord {
     pub shrunk_to: Option<u64>,
     /// How the model changed the request to suit its server. Its later requests start from that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub adjusted: Option<Box<Adjustments>>,
+    pub adjusted: Option<Box<AdjustmentRecord>>,
     /// Why a hook blocked the reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,
@@ -205,12 +205,12 @@ pub struct RejectedRequest {
     pub shrunk_to: Option<u64>,
     /// As [`ReplyRecord::adjusted`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub adjusted: Option<Box<Adjustments>>,
+    pub adjusted: Option<Box<AdjustmentRecord>>,
 }
 
 /// How a model changed a request to suit its server.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Adjustments {
+pub struct AdjustmentRecord {
     /// The model's [`identity`](crate::model::Model::identity).
     pub(crate) model: String,
     /// What it gave to [`ModelProgress::adjust`](crate::model::ModelProgress::adjust).

@@ -69,6 +69,7 @@ pub async fn request_at(
 fn replay_with(team: &Team, history: SessionHistory, options: TaskOptions) -> Run {
     task::spawn(team.clone(), history.id().into(), options, async move {
         Ok(ClaimedRun {
+            // The header and the task. The chat emits all later events as it comes to them.
             first_entries: history.run.entries()[..2].to_vec(),
             history,
             placement: Placement::Here(Mode::Replay),

@@ -62,6 +62,7 @@ pub fn resume(
             services.require_workspace_store()?;
         }
         let submission = Submission::Resumed { accepts_changes };
+        // The header, so that the events start with `RunStarted`.
         let mut first_entries = history.run.entries()[..1].to_vec();
         let placement = match claim(&*services.store, &mut history, changed, &answers).await {
             Ok((journal, appended)) => {

@@ -1,7 +1,13 @@
 //! When a chat should end.
 //!
-//! Each kind of condition is a [`Rule`], with a constructor here. `check.rs` refuses one that makes
-//! no sense for its team, and `evaluate.rs` says whether it holds after a turn.
+//! To add a kind of condition:
+//!
+//! 1. Add a [`Rule`] and its constructor here. The compiler then points to each `match` to extend.
+//! 2. In `stop/check.rs`, refuse values that make no sense, and say whether it takes `from`.
+//! 3. In `stop/evaluate.rs`, say when it holds, and which `StopKind` it reports.
+//! 4. Test it in `tests/turn_loop/stopping.rs`.
+//! 5. Give it a key in the library's `team_file/stop.rs`, and a row in `docs/reference/team-file.md`.
+//!    `host/cli/tests/e2e/team_file.rs` tests the keys' errors.
 
 mod check;
 mod evaluate;
@@ -14,6 +20,9 @@ pub(crate) use evaluate::StopInput;
 use crate::types::Cost;
 
 /// A reason to end a run. Conditions are checked after whole turns, and one that has held stays held.
+///
+/// A condition on messages sees every message that ends a turn, and never the task. That includes a
+/// person's answer to a handoff, and the note that Folkmoot writes for a member whose turn failed.
 ///
 /// ```
 /// # use folkmoot_core::team::StopCondition;

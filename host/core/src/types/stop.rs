@@ -36,11 +36,16 @@ impl Stop {
 }
 
 /// The class of a [`Stop`].
+///
+/// Several stop conditions may share a kind, and [`Stop::detail`] tells them apart.
+// A new condition reuses the nearest kind unless programs need to tell it apart. Kinds are stored and
+// appear in events, so a new one raises the store's format. Check it in `is_failure` and
+// `is_resumable` below, in the engine's `stall_if_unanswered`, and in its `is_from_outside`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StopKind {
-    /// A member said the stop text or marker.
+    /// A message held the text of a `text` or `marker` condition.
     Text,
     /// The chat reached its number of messages.
     Messages,
@@ -52,11 +57,11 @@ pub enum StopKind {
     Cost,
     /// The time is up.
     Timeout,
-    /// A named member spoke.
+    /// A named member spoke, or a member met a `reply` condition.
     Source,
     /// A member handed the chat to a named receiver.
     Handoff,
-    /// A named tool ran.
+    /// A named tool ran, or was called under a `call` condition.
     Tool,
     /// A selector ended the chat, or nobody may speak.
     Complete,

@@ -36,7 +36,7 @@ impl Chat {
                 return Ok(Some(limit));
             };
             let stop = Stop::new(StopKind::Complete, &completion.reason);
-            self.complete(completion).await?;
+            self.end_by_selector(completion).await?;
             return Ok(Some(stop));
         }
         if stop_asked.is_cancelled() {

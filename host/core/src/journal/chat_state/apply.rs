@@ -35,13 +35,13 @@ impl ChatState {
             self.apply_edited(turn, records, &edit)?;
         }
         if let Some(completion) = records.completion(&self.turn_key()) {
-            self.complete(completion);
+            self.apply_completion(completion);
         }
         Ok(())
     }
 
     /// Applies the selectors' decision to end the chat.
-    pub(crate) fn complete(&mut self, completion: &Completion) {
+    pub(crate) fn apply_completion(&mut self, completion: &Completion) {
         self.team.apply_changes(&completion.state);
         self.shared.apply(completion.shared.clone());
         self.completion = Some(completion.reason.clone());

@@ -1,4 +1,4 @@
-//! Refuses a stop condition that could never hold, or always would.
+//! Refuses a stop condition with an unknown name, an empty text or a count of zero.
 
 use std::slice;
 
@@ -28,7 +28,18 @@ impl StopCondition {
             match self.rule {
                 Rule::Text(_) | Rule::Marker(_) => agents("from", from)?,
                 Rule::Reply => agents("reply", from)?,
-                _ => return refuse("from", "goes only beside `text` or `marker`"),
+                Rule::Messages(_)
+                | Rule::Tokens(..)
+                | Rule::Cost(_)
+                | Rule::Timeout(_)
+                | Rule::Source(_)
+                | Rule::Handoff(_)
+                | Rule::Tool(_)
+                | Rule::Call(_)
+                | Rule::Any(_)
+                | Rule::All(_) => {
+                    return refuse("from", "goes only beside `text`, `marker` or `reply`");
+                }
             }
         }
         match &self.rule {

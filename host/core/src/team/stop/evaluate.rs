@@ -5,7 +5,11 @@ use std::{collections::BTreeSet, time::Duration};
 use super::{Rule, StopCondition, TokenKind};
 use crate::types::{Message, Stop, StopKind, Usage, strip_emphasis, text::counted};
 
-/// Where a chat stands after a turn. A condition can depend on nothing else.
+/// Where a chat stands. A condition can depend on nothing else.
+///
+/// Conditions are evaluated after each turn. They are also evaluated with no new messages: when a
+/// chat opens or times out, and with only `usage` when an inner chat checks an outer budget. So a
+/// condition must never hold because something is absent.
 pub(crate) struct StopInput<'a> {
     /// This turn's messages.
     pub(crate) new_messages: &'a [Message],
