@@ -22,7 +22,8 @@ async fn main() -> Result<()> {
     let [_, url, turns, chats] = &env::args().collect::<Vec<_>>()[..] else {
         bail!("usage: adk-chat URL TURNS CHATS")
     };
-    let (turns, chats): (u32, u32) = (turns.parse()?, chats.parse()?);
+    let turns: u32 = turns.parse()?;
+    let chats: u32 = chats.parse()?;
     let model = Arc::new(OpenAIClient::compatible("none", url, "scripted")?);
     let agent = |name| {
         let agent =

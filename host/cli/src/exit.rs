@@ -2,7 +2,7 @@
 
 use std::{io, process::ExitCode};
 
-use folkmoot_host::{Error, StoreError};
+use folkmoot_host::{Error, store::StoreError};
 
 use crate::terminal;
 

@@ -84,7 +84,7 @@ pub trait Model: Send + Sync {
         None
     }
 
-    /// The keys that it holds. A run masks them wherever they appear.
+    /// The keys that it holds. A run redacts them wherever they appear.
     fn secrets(&self) -> Vec<String> {
         Vec::new()
     }

@@ -100,7 +100,7 @@ pub(crate) struct BoundedView {
 pub struct TeamSource {
     /// The files and plugin folders on which loading depended, whether or not they exist.
     pub files: Vec<PathBuf>,
-    /// Whatever the loader needs to load it again. This is stored with each run, with secrets masked.
+    /// Whatever the loader needs to load it again. This is stored with each run, with secrets redacted.
     pub origin: Value,
     /// A hash of each file, under a name that a person can be told.
     pub hashes: BTreeMap<String, String>,

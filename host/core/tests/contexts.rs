@@ -109,7 +109,7 @@ async fn a_context_closes_when_its_role_returns() {
 }
 
 #[tokio::test]
-async fn a_selectors_model_is_counted_masked_and_recorded() {
+async fn a_selectors_model_is_counted_redacted_and_recorded() {
     let model = Echo::default();
     let selector = FnSelector::new(model.clone(), async |mut selection| {
         let reply = selection.ask(question(&format!("Bob {KEY}"))).await?;

@@ -66,7 +66,7 @@ impl TryFrom<Value> for Schema {
 /// A line that is not a valid case.
 #[derive(Debug, thiserror::Error)]
 #[error("{line}: {message}")]
-pub struct BadLine {
+pub struct CaseError {
     line: usize,
     message: String,
 }
@@ -76,11 +76,11 @@ pub struct BadLine {
 /// # Errors
 ///
 /// Returns the first line that is invalid.
-pub fn parse(text: &str) -> Result<Vec<Case>, BadLine> {
+pub fn parse(text: &str) -> Result<Vec<Case>, CaseError> {
     let mut cases = Vec::new();
     let mut lines_by_name = HashMap::new();
     for (line, json) in (1..).zip(text.lines()).filter(|(_, json)| !json.trim().is_empty()) {
-        let unreadable = |error: serde_json::Error| BadLine {
+        let unreadable = |error: serde_json::Error| CaseError {
             line,
             message: error
                 .to_string()
@@ -133,7 +133,7 @@ impl Case {
         }
     }
 
-    pub(crate) fn error(&self, message: String) -> BadLine {
-        BadLine { line: self.line, message }
+    pub(crate) fn error(&self, message: String) -> CaseError {
+        CaseError { line: self.line, message }
     }
 }

@@ -7,13 +7,13 @@ use std::{
     time::Instant,
 };
 
-use folkmoot_host::{Host, RunOptions, StopKind, Team, Tools};
+use folkmoot_host::{Host, RunOptions, StopKind, Team, tool::Tools};
 use futures_util::{StreamExt as _, stream};
 
 use crate::{
-    case::{BadLine, Case},
+    case::{Case, CaseError},
     judge::Judge,
-    report::{Check, Report, Scored, Trial},
+    report::{CaseResult, Check, Report, Trial},
     rules,
     trace::{RunTrace, collect_calls},
 };
@@ -36,7 +36,7 @@ impl Evaluation {
     /// # Errors
     ///
     /// Returns the first line with a metric that cannot be called.
-    pub fn check(&self, cases: &[Case]) -> Result<(), BadLine> {
+    pub fn check(&self, cases: &[Case]) -> Result<(), CaseError> {
         for case in cases {
             for metric in &case.expect.metrics {
                 metric.validate(self.metrics.as_ref()).map_err(|message| case.error(message))?;
@@ -53,7 +53,8 @@ impl Evaluation {
         jobs: usize,
         on_trial: impl Fn(),
     ) -> Report {
-        let without_trials = |case: &Case| Scored { name: case.name().into(), trials: Vec::new() };
+        let without_trials =
+            |case: &Case| CaseResult { name: case.name().into(), trials: Vec::new() };
         let mut scored = Vec::from_iter(cases.iter().map(without_trials));
         let indices = (0..cases.len()).flat_map(|index| iter::repeat_n(index, repeats));
         let trials = indices.map(async |index| (index, self.run_trial(&cases[index]).await));

@@ -8,7 +8,7 @@ mod report;
 mod rules;
 mod trace;
 
-pub use case::{BadLine, Case, parse};
+pub use case::{Case, CaseError, parse};
 pub use evaluation::Evaluation;
 pub use judge::Judge;
-pub use report::{Change, Check, Report, Scored, Trial};
+pub use report::{CaseResult, Change, Check, Report, Trial};

@@ -1,7 +1,7 @@
 //! The user's own metrics. Each is a tool in the team's folder.
 
 use folkmoot_core::types::text::{shorten, suggest};
-use folkmoot_host::{ToolSpec, Tools};
+use folkmoot_host::{ToolSpec, tool::Tools};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

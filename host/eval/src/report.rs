@@ -1,6 +1,6 @@
 //! The result of an evaluation. Users save it as JSON, so fields may be added but never renamed.
 
-use folkmoot_host::Usage;
+use folkmoot_host::event::Usage;
 use serde::{Deserialize, Serialize};
 
 /// The trials of every case.
@@ -9,12 +9,12 @@ pub struct Report {
     /// The team's name.
     pub team: String,
     /// The cases, in the order of their file.
-    pub cases: Vec<Scored>,
+    pub cases: Vec<CaseResult>,
 }
 
 /// The trials of one case.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Scored {
+pub struct CaseResult {
     /// The case's name, or else its task.
     pub name: String,
     /// The trials, in the order in which they ended.
@@ -64,12 +64,12 @@ pub enum Change {
 
 impl Report {
     /// Returns the case with this name.
-    pub fn case(&self, name: &str) -> Option<&Scored> {
+    pub fn case(&self, name: &str) -> Option<&CaseResult> {
         self.cases.iter().find(|case| case.name == name)
     }
 }
 
-impl Scored {
+impl CaseResult {
     /// Returns how many trials passed.
     pub fn passes(&self) -> usize {
         self.trials.iter().filter(|trial| trial.passed).count()

@@ -95,7 +95,7 @@ impl Host {
     /// # Panics
     ///
     /// If the system has no random numbers.
-    pub fn new_workspace(&self) -> PathBuf {
+    pub fn new_workspace_path(&self) -> PathBuf {
         self.0.services.workspaces.join(workspace_name::standalone(random_seed()))
     }
 

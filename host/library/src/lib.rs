@@ -130,32 +130,3 @@ struct McpManual;
 #[cfg(all(doctest, feature = "temporal"))]
 #[doc = include_str!("../../../docs/guides/temporal.md")]
 struct TemporalManual;
-
-// Other crates of this workspace still import these names from the root.
-#[cfg(feature = "a2a")]
-#[doc(no_inline)]
-pub use crate::a2a::PeerError;
-#[cfg(feature = "postgres")]
-#[doc(no_inline)]
-pub use crate::store::Copied;
-#[cfg(feature = "temporal")]
-#[doc(no_inline)]
-pub use crate::temporal::{TemporalBuilder, TemporalError, Worker};
-#[doc(no_inline)]
-pub use crate::{
-    agent::Divergence,
-    code::{Limit, Preparation},
-    event::{Cost, Level, Stop, Usage},
-    hook::HookAction,
-    mcp::McpTools,
-    memory::{Fact, Memory},
-    message::{Image, ImageError, Transcript},
-    model::{Embeddings, Price, RemoteBuilder, Requester, SettingError, SpeakerFilter},
-    plugin::Plugin,
-    registry::{FileVersions, TeamRegistry},
-    run::RunHandle,
-    selector::RandomSelector,
-    store::{DeleteRuns, RunQuery, RunStatus, RunSummary, StoreError},
-    team::{AfterTools, Edge, Graph, Join, MemberInfo, TeamError},
-    tool::{GetState, SetState, ToolCall, Tools},
-};

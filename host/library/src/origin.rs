@@ -25,7 +25,7 @@ pub(crate) struct Origin {
     pub(crate) model: Option<String>,
     /// The outermost team's file.
     pub(crate) root: String,
-    /// The text of every team file and output schema, with its secrets masked.
+    /// The text of every team file and output schema, with its secrets redacted.
     pub(crate) files: BTreeMap<String, String>,
     /// The agent and selector plugins.
     pub(crate) plugins: BTreeSet<String>,

@@ -32,7 +32,12 @@ use folkmoot_plugins::PluginHook;
 
 pub use options::PluginOptions;
 
-use crate::{Error, FileError, Host, catalog::relabel, files::Files};
+use crate::{
+    catalog::relabel,
+    error::{Error, FileError},
+    files::Files,
+    host::Host,
+};
 
 /// A loaded component or `.py` file. Each call of it gets a fresh instance, with only what it was
 /// granted.

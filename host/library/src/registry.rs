@@ -132,7 +132,7 @@ impl TeamRegistry {
     }
 
     /// Returns the version of a run's team that the run had, or else the latest version.
-    pub fn of(&self, run: &Recording) -> Option<Team> {
+    pub fn for_run(&self, run: &Recording) -> Option<Team> {
         let teams = self.teams.read();
         let versions = teams.get(run.team())?;
         versions.iter().find(|team| run.changes(team).is_empty()).or(versions.front()).cloned()
@@ -156,7 +156,7 @@ impl TeamRegistry {
         let mut reloaded = Vec::new();
         for path in candidates {
             let file = files.entry(path.clone()).or_default();
-            let now = FileVersions::of(&file.watched_paths(&path));
+            let now = FileVersions::read(&file.watched_paths(&path));
             let is_settled = file.at_last_poll == now;
             file.at_last_poll = now.clone();
             let has_changed = file.at_last_load.as_ref() != Some(&now);
@@ -250,7 +250,7 @@ impl WatchedFile {
             Err(error) => self.error = Some(Arc::new(error)),
         }
         // The team may depend on other files now. If one changed during the load, it is loaded again.
-        let after = FileVersions::of(&self.watched_paths(path));
+        let after = FileVersions::read(&self.watched_paths(path));
         self.at_last_load = if before.is_any_modified_in(&after) { None } else { Some(after) };
     }
 }

@@ -15,7 +15,7 @@ use folkmoot_wasm::{Mount, Runtime};
 pub use folkmoot_sandbox::Preparation;
 pub(crate) use folkmoot_sandbox::PrepareError;
 
-use crate::Error;
+use crate::error::Error;
 
 /// An [`Executor`] that runs each script in a fresh Python interpreter, inside WebAssembly.
 ///

@@ -218,9 +218,9 @@ impl TeamFile {
     /// # Errors
     ///
     /// If there is no such model, or the file's models are invalid.
-    pub fn judge(self) -> Result<Arc<dyn Model>, Error> {
+    pub fn judge_model(self) -> Result<Arc<dyn Model>, Error> {
         let files = FileSet::open(&self.options)?;
-        Loader::new(&self.options, &files)?.judge().map_err(|error| files.locate_error(error))
+        Loader::new(&self.options, &files)?.judge_model().map_err(|error| files.locate_error(error))
     }
 
     /// Makes the model that `provider/name` stands for, as [`model`](Self::model) does, but with no
@@ -229,9 +229,9 @@ impl TeamFile {
     /// # Errors
     ///
     /// If the provider is unknown, or needs a key that is not set.
-    pub fn model_alone(host: &Host, name: &str) -> Result<Arc<dyn Model>, Error> {
+    pub fn model_from_env(host: &Host, name: &str) -> Result<Arc<dyn Model>, Error> {
         let file = host.team_file("team.toml").model(name);
-        Loader::new(&file.options, &FileSet::empty(&file.options.path))?.judge()
+        Loader::new(&file.options, &FileSet::empty(&file.options.path))?.judge_model()
     }
 
     async fn load_with_notes(self) -> Result<(Team, Vec<FileError>), Error> {

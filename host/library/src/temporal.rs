@@ -96,7 +96,8 @@ impl Worker {
             Ok(team)
         };
         let activities = Activities::new(services, Box::new(resolve_team), on_warning);
-        Ok(folkmoot_temporal::work(temporal, activities, (slots, drain), Box::pin(stop)).await?)
+        Ok(folkmoot_temporal::run_worker(temporal, activities, slots, drain, Box::pin(stop))
+            .await?)
     }
 }
 

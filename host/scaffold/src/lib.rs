@@ -12,6 +12,6 @@ mod toolchain;
 mod world;
 
 pub use language::Language;
-pub use project::{Project, WrongFolder};
+pub use project::{FolderError, Project};
 pub use role::Role;
 pub use toolchain::Toolchains;

@@ -29,11 +29,11 @@ pub struct Project {
 /// The user named a folder that cannot be used. This is a usage error, unlike a failed build.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct WrongFolder {
+pub struct FolderError {
     message: String,
 }
 
-impl WrongFolder {
+impl FolderError {
     fn new(path: &Path, problem: &str) -> Self {
         Self { message: format!("{} {problem}", path.display()) }
     }
@@ -44,7 +44,7 @@ impl Project {
     ///
     /// # Errors
     ///
-    /// [`WrongFolder`] if that would overwrite a file, or if the folder already holds a plugin.
+    /// [`FolderError`] if that would overwrite a file, or if the folder already holds a plugin.
     /// Nothing is written in that case.
     pub fn create(folder: &Path, language: Language, role: Role) -> Result<Self> {
         let mut templates = Vec::new();
@@ -57,7 +57,7 @@ impl Project {
             let path = folder.join(name);
             if path.symlink_metadata().is_ok() {
                 let problem = "exists already\nhint: name another folder";
-                return Err(WrongFolder::new(&path, problem).into());
+                return Err(FolderError::new(&path, problem).into());
             }
         }
 
@@ -75,7 +75,7 @@ impl Project {
     ///
     /// # Errors
     ///
-    /// [`WrongFolder`] unless the folder holds exactly one plugin.
+    /// [`FolderError`] unless the folder holds exactly one plugin.
     pub fn open(folder: &Path) -> Result<Self> {
         let mut found = Vec::new();
         let mut missing = Vec::new();
@@ -97,7 +97,7 @@ impl Project {
             [] if !folder.is_dir() => format!("is not a folder\n{hint}"),
             [] => format!("has none of {}\n{hint}", missing.join(", ")),
         };
-        Err(WrongFolder::new(folder, &problem).into())
+        Err(FolderError::new(folder, &problem).into())
     }
 
     /// Builds the component into `out`, and returns its path.
@@ -128,7 +128,7 @@ impl Project {
         let name = path.file_name().or(folder.file_name());
         let Some(name) = name.and_then(|name| name.to_str()) else {
             let problem = "cannot name a plugin\nhint: use another folder";
-            return Err(WrongFolder::new(path, problem).into());
+            return Err(FolderError::new(path, problem).into());
         };
         Ok(Self { name: name.to_owned(), folder, language })
     }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use folkmoot_host::{
-    Answer, Error, Host, Recording, ResumeOptions, RunQuery, RunStatus, StopKind, StoreError,
-    TeamRegistry,
+    Answer, Error, Host, Recording, ResumeOptions, StopKind,
+    registry::TeamRegistry,
+    store::{RunQuery, RunStatus, StoreError},
 };
 
 use crate::{

@@ -5,7 +5,7 @@ use axum::{
     http::{HeaderName, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use folkmoot_host::{Error, StoreError};
+use folkmoot_host::{Error, store::StoreError};
 use serde_json::{Value, json};
 
 #[derive(Debug)]

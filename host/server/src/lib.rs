@@ -27,7 +27,7 @@ mod unanswered;
 use std::{fmt, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::get, serve::ListenerExt as _};
-use folkmoot_host::{Host, TeamRegistry};
+use folkmoot_host::{Host, registry::TeamRegistry};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 

@@ -6,7 +6,7 @@ use std::{collections::HashMap, future::pending, sync::Arc};
 
 use axum::http::StatusCode;
 use folkmoot_host::{
-    Event, Host, Recording, ResumeOptions, Run, RunHandle, RunOptions, StoreError, Team,
+    Event, Host, Recording, ResumeOptions, Run, RunOptions, Team, run::RunHandle, store::StoreError,
 };
 use parking_lot::Mutex;
 use tokio::sync::{

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use folkmoot_core::types::text::shorten;
-use folkmoot_host::{Recording, Team, TeamRegistry};
+use folkmoot_host::{Recording, Team, registry::TeamRegistry};
 
 use crate::error::ApiError;
 
@@ -26,7 +26,7 @@ impl Teams {
 
     /// Returns the version of its team that a run used, if that is still loaded, or else the latest.
     pub(crate) fn for_run(&self, run: &Recording) -> Result<Team, ApiError> {
-        self.registry.of(run).ok_or_else(|| no_such_team(run.team()))
+        self.registry.for_run(run).ok_or_else(|| no_such_team(run.team()))
     }
 
     /// Returns the team to resume a run with. That is the version that the run used, or with

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use folkmoot_host::RunHandle;
+use folkmoot_host::run::RunHandle;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 

@@ -13,4 +13,4 @@ mod workflow;
 pub use activities::Activities;
 pub use client::{Temporal, TemporalBuilder};
 pub use error::TemporalError;
-pub use worker::work;
+pub use worker::run_worker;

@@ -28,10 +28,11 @@ const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
 /// # Errors
 ///
 /// Fails if Temporal rejects this worker. While Temporal cannot be reached, the worker waits.
-pub fn work<'a>(
+pub fn run_worker<'a>(
     temporal: Temporal,
     activities: Activities,
-    (slots, drain): (NonZeroUsize, Duration),
+    slots: NonZeroUsize,
+    drain: Duration,
     stop: LocalBoxFuture<'a, ()>,
 ) -> LocalBoxFuture<'a, Result<(), TemporalError>> {
     let client = temporal.client.clone();

@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::Context as _;
-use folkmoot_eval::{BadLine, Case, Evaluation, Judge, Report, Scored};
+use folkmoot_eval::{Case, CaseError, CaseResult, Evaluation, Judge, Report};
 use indicatif::ProgressBar;
 
 use crate::{
@@ -94,7 +94,7 @@ impl Eval {
             table::print(&report, earlier.as_ref())?;
         }
         save_result?;
-        let all_passed = report.cases.iter().all(Scored::passed);
+        let all_passed = report.cases.iter().all(CaseResult::passed);
         Ok(if all_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
@@ -107,7 +107,7 @@ impl Eval {
         Ok(cases)
     }
 
-    fn case_error(&self, line: &BadLine) -> UsageError {
+    fn case_error(&self, line: &CaseError) -> UsageError {
         UsageError(format!("{}:{line}", self.cases.display()))
     }
 
@@ -118,7 +118,7 @@ impl Eval {
         if cases.iter().any(Case::needs_judge) {
             // `--model` replaces the team's models, but not the judge.
             let file = with_model(host.team_file(&self.team.path), self.judge.as_deref());
-            judge = Some(Judge::new(file.judge()?)?);
+            judge = Some(Judge::new(file.judge_model()?)?);
         }
         let mut metrics = None;
         if cases.iter().any(Case::needs_metrics) {

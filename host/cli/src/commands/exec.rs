@@ -115,7 +115,7 @@ impl Exec {
         let code = self.read_code()?;
         let host = load::host()?;
         let sandbox = host.sandbox(self.sandbox_options()?).await?;
-        let workspace = self.workspace.clone().unwrap_or_else(|| host.new_workspace());
+        let workspace = self.workspace.clone().unwrap_or_else(|| host.new_workspace_path());
         let mut request = ExecutionRequest::new(&code, &workspace);
         if let Some(name) = self.script_name() {
             request.argv = vec![name];

@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, process::ExitCode, time::Duration};
 
-use folkmoot_host::{FileVersions, Host, ToolOutput, ToolSpec, Tools};
+use folkmoot_host::{Host, ToolOutput, ToolSpec, registry::FileVersions, tool::Tools};
 use folkmoot_mcp::ToolSet;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -23,7 +23,7 @@ impl Mcp {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = load::host()?;
         // The versions are read before the load, so that a change during it is noticed.
-        let versions = FileVersions::of(&self.source.paths());
+        let versions = FileVersions::read(&self.source.paths());
         let (sender, receiver) = watch::channel(ServedTools(self.source.load(&host).await?));
         tokio::select! {
             served = folkmoot_mcp::serve_stdio(receiver) => served?,
@@ -42,7 +42,7 @@ impl Mcp {
         let mut previous = loaded.clone();
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
-            let current = FileVersions::of(&paths);
+            let current = FileVersions::read(&paths);
             // A file that has changed since the previous poll may be only half written.
             if current != loaded && current == previous {
                 loaded = current.clone();

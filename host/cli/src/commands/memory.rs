@@ -4,7 +4,7 @@ use std::{io::Write as _, process::ExitCode};
 
 use anyhow::bail;
 use folkmoot_core::types::text::counted;
-use folkmoot_host::{Fact, Host};
+use folkmoot_host::{Host, memory::Fact};
 use serde_json::{Value, json};
 
 use crate::{

@@ -9,7 +9,7 @@ use std::{
 };
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use folkmoot_scaffold::{Language, Project, Role, Toolchains, WrongFolder};
+use folkmoot_scaffold::{FolderError, Language, Project, Role, Toolchains};
 
 use crate::{exit::UsageError, load, terminal};
 use inspect::Inspect;
@@ -49,7 +49,7 @@ impl Plugin {
             Self::Build { dir, out } => build(&dir, &out),
             Self::Inspect(command) => command.execute().await,
         };
-        result.map_err(|error| match error.downcast::<WrongFolder>() {
+        result.map_err(|error| match error.downcast::<FolderError>() {
             Ok(wrong) => UsageError(wrong.to_string()).into(),
             Err(other) => other,
         })

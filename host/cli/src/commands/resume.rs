@@ -70,7 +70,7 @@ pub(crate) struct Resume {
 
 impl Resume {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = self.temporal.build_host(host_builder().for_one_run()).await?;
+        let host = self.temporal.build_host(host_builder().blocking_store()).await?;
         let recording = host.recording(&self.run).await?;
         let prompter = Prompter::new();
         let mut options =

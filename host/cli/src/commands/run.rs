@@ -57,7 +57,7 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let host = self.temporal.build_host(host_builder().for_one_run()).await?;
+        let host = self.temporal.build_host(host_builder().blocking_store()).await?;
         let team = self.team.load(&host).await?;
         let attachments = read_attachments(&self.attach)?;
         let task = read_task(self.task.as_deref(), &team)?;

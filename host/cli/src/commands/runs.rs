@@ -14,7 +14,10 @@ use std::{
 
 use anyhow::{Context as _, bail};
 use folkmoot_core::types::text::counted;
-use folkmoot_host::{DeleteRuns, Error, Host, RunQuery, RunSummary, StopKind, StoreError};
+use folkmoot_host::{
+    Error, Host, StopKind,
+    store::{DeleteRuns, RunQuery, RunSummary, StoreError},
+};
 use serde_json::{Value, json};
 
 use super::temporal::TemporalArguments;
@@ -129,7 +132,7 @@ impl Runs {
             Self::Delete { runs, conversation } => {
                 for run in runs {
                     let selection = if conversation {
-                        DeleteRuns::ConversationOf(run)
+                        DeleteRuns::SessionOf(run)
                     } else {
                         DeleteRuns::Run(run)
                     };

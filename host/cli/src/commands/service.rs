@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use folkmoot_core::types::text::quoted;
-use folkmoot_host::{Host, Team, TeamRegistry};
+use folkmoot_host::{Host, Team, registry::TeamRegistry};
 use tokio::sync::Notify;
 
 use crate::{exit::UsageError, interrupt::on_interrupt, terminal};

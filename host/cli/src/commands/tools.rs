@@ -67,7 +67,7 @@ impl Tools {
 
 impl ToolSource {
     /// Loads the tools, and prints a warning for each one that had to be left out.
-    pub(super) async fn load(&self, host: &Host) -> Result<folkmoot_host::Tools, Error> {
+    pub(super) async fn load(&self, host: &Host) -> Result<folkmoot_host::tool::Tools, Error> {
         let tools = match &self.team {
             Some(team) => host.team_file(team).on_warning(print_warning).tools().await?,
             None => host.tools(&self.plugins).await?,

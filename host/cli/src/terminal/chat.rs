@@ -4,7 +4,10 @@ use std::{collections::HashMap, mem, path::PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use folkmoot_core::types::text::{counted, shorten};
-use folkmoot_host::{Answer, Event, Level, Question, QuestionKind, Stop, Usage};
+use folkmoot_host::{
+    Answer, Event, Question, QuestionKind,
+    event::{Level, Stop, Usage},
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use folkmoot_host::Preparation;
+use folkmoot_host::code::Preparation;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 

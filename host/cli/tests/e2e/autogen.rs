@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn export(server: &Server, tools: Value) -> Value {
+fn export(server: &ModelServer, tools: Value) -> Value {
     let client = json!({ "provider": "autogen_ext.models.openai.OpenAIChatCompletionClient", "config": { "model": "m", "base_url": server.url, "api_key": KEY } });
     let config = json!({ "name": "ann", "system_message": "Cost: ${PRICE}", "model_client": client, "tools": tools, "reflect_on_tool_use": false });
     let ann = json!({ "provider": "autogen_agentchat.agents.AssistantAgent", "config": config });
@@ -15,7 +15,7 @@ fn export(server: &Server, tools: Value) -> Value {
 
 #[test]
 fn a_file_and_its_import_send_the_same_request_and_keep_the_key_apart() -> anyhow::Result<()> {
-    let server = Server::new(["a", "b"].map(Reply::text));
+    let server = ModelServer::new(["a", "b"].map(Reply::text));
     let project = Project::new();
     project.write("chat.json", export(&server, json!([])).to_string());
     let direct = project.events(&["run", "chat.json", "Begin."]);
@@ -38,7 +38,7 @@ fn a_file_and_its_import_send_the_same_request_and_keep_the_key_apart() -> anyho
 
 #[test]
 fn check_and_run_say_what_the_export_lost_as_import_does() {
-    let server = Server::new([Reply::text("a")]);
+    let server = ModelServer::new([Reply::text("a")]);
     let project = Project::new();
     let mut team = export(&server, json!([]));
     team["config"]["termination_condition"] =
@@ -59,7 +59,7 @@ fn check_and_run_say_what_the_export_lost_as_import_does() {
 #[cfg(unix)]
 fn a_server_runs_in_its_cwd_and_a_failed_call_of_it_ends_the_chat() -> anyhow::Result<()> {
     let calls = json!({ "tool_calls": [{ "function": { "name": "die", "arguments": "{}" } }] });
-    let server = Server::new([Reply::Message(calls.clone()), Reply::Message(calls)]);
+    let server = ModelServer::new([Reply::Message(calls.clone()), Reply::Message(calls)]);
     let project = Project::new();
     project.write("sub/server.sh", include_str!("mcp/server.sh"));
     let args = ["-c", ". ./server.sh # --token pa$sword1"];
@@ -88,7 +88,7 @@ fn a_server_runs_in_its_cwd_and_a_failed_call_of_it_ends_the_chat() -> anyhow::R
 
 #[test]
 fn an_error_gives_its_path_in_the_json() {
-    let server = Server::new([]);
+    let server = ModelServer::new([]);
     let project = Project::new();
     for (pointer, value, reason) in [
         ("/config/participants/0/provider", "mine.Agent", "team.json: config.participants[0]"),
@@ -109,7 +109,7 @@ fn an_error_gives_its_path_in_the_json() {
 #[ignore = "downloads Python"]
 fn a_function_runs_in_the_sandbox_and_what_it_lacks_is_named() {
     let calls = json!({ "tool_calls": [{ "function": { "name": "where", "arguments": "{}" } }] });
-    let server = Server::new([Reply::Message(calls)]);
+    let server = ModelServer::new([Reply::Message(calls)]);
     let project = Project::new();
     let source = "def where() -> str:\n    import sys\n    if sys.platform != 'wasi':\n        import requests\n    return sys.platform\n";
     let config = json!({ "source_code": source, "name": "where", "description": "", "global_imports": [], "has_cancellation_support": false });
@@ -121,8 +121,13 @@ fn a_function_runs_in_the_sandbox_and_what_it_lacks_is_named() {
         )
         .to_string(),
     );
-    let output = Project::output(&mut project.online(&["run", "team.json", "Begin.", "--json"]));
-    assert_eq!(output.story().said(), ["wasi"], "{output:?}");
+    let output = Project::output(&mut project.command_with_own_env(&[
+        "run",
+        "team.json",
+        "Begin.",
+        "--json",
+    ]));
+    assert_eq!(output.captured_run().said(), ["wasi"], "{output:?}");
     assert_has(output.stderr, "urllib");
 }
 
@@ -136,7 +141,7 @@ fn import_knows_which_modules_the_sandbox_has() {
     const UNUSABLE: &str = "antigravity ctypes curses host multiprocessing pty socket ssl \
         subprocess this threading tty turtle";
     let project = Project::new();
-    let output = Project::output(&mut project.online(&["exec", "-c", LIST]));
+    let output = Project::output(&mut project.command_with_own_env(&["exec", "-c", LIST]));
     let found = output.stdout.split_whitespace().chain(["__future__"]);
     let mut usable: Vec<_> =
         found.filter(|name| !UNUSABLE.split(' ').any(|other| other == *name)).collect();

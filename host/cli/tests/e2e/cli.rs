@@ -29,7 +29,7 @@ fn the_starter_team_runs_with_no_key_and_no_engine_and_is_never_overwritten() {
 #[test]
 fn the_chat_is_shown_by_speaker_and_control_characters_are_escaped() {
     let calls = json!({ "content": "Hm.", "tool_calls": [{ "function": { "name": "x\u{1b}[2J", "arguments": "{}" } }] });
-    let server = Server::new([
+    let server = ModelServer::new([
         Reply::Message(calls),
         Reply::text("a\u{1b}]0;title\u{7}\u{9b}\r\n\nbob\n\u{202e}b"),
     ]);
@@ -57,12 +57,13 @@ Stopped (turns) after 1 turn: the limit on turns was reached · 20 tokens in, 10
 
 #[test]
 fn the_exit_status_says_how_the_run_ended() {
-    let status =
-        |arguments: &[&str]| Project::with_team(&Server::new([]).team("", "")).cli(arguments).code;
+    let status = |arguments: &[&str]| {
+        Project::with_team(&ModelServer::new([]).team("", "")).cli(arguments).code
+    };
     assert_eq!(status(&["run", "."]), Some(2));
     assert_eq!(status(&["runs", "show", "nothing"]), Some(2));
     for replies in [vec![Reply::error(401, "no")], ["", "", ""].map(Reply::text).into()] {
-        let server = Server::new(replies);
+        let server = ModelServer::new(replies);
         assert_eq!(
             Project::with_team(&server.team("", "")).cli(&["run", ".", "Begin."]).code,
             Some(1)
@@ -72,10 +73,12 @@ fn the_exit_status_says_how_the_run_ended() {
 
 #[test]
 fn a_task_may_come_from_stdin() -> anyhow::Result<()> {
-    let server = Server::new([Reply::text("hello")]);
+    let server = ModelServer::new([Reply::text("hello")]);
     let project = Project::with_team(&server.team("max_turns = 1", ""));
     project.write("task.txt", "\u{feff}One.\r\nTwo.\r\n");
-    succeed(project.command(&["run", ".", "-"]).stdin(fs::File::open(project.path("task.txt"))?));
+    assert_succeeds(
+        project.command(&["run", ".", "-"]).stdin(fs::File::open(project.path("task.txt"))?),
+    );
     assert_eq!(lines(&server.next_request().1), ["user: One.\nTwo."]);
     assert_has(project.cli(&["runs", "list", "--json"]).stdout, r#""task":"One.\nTwo.""#);
     Ok(())
@@ -84,12 +87,12 @@ fn a_task_may_come_from_stdin() -> anyhow::Result<()> {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_ends_the_run_cleanly() -> anyhow::Result<()> {
-    let server = Server::new([Reply::Silence]);
+    let server = ModelServer::new([Reply::Silence]);
     let project = Project::with_team(&server.team("", ""));
     let child =
         project.command(&["run", ".", "Begin.", "--json"]).stdout(Stdio::piped()).spawn()?;
     server.next_request();
-    succeed(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]));
+    assert_succeeds(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]));
     let output = child.wait_with_output()?;
     assert_eq!(output.status.code(), Some(130));
     assert_has(
@@ -101,7 +104,7 @@ fn ctrl_c_ends_the_run_cleanly() -> anyhow::Result<()> {
 
 #[test]
 fn a_closed_pipe_cancels_the_run_quietly() -> anyhow::Result<()> {
-    let server = Server::new([Reply::Silence]);
+    let server = ModelServer::new([Reply::Silence]);
     let project = Project::with_team(&server.team("", ""));
     let (_, closed) = std::io::pipe()?;
     assert_eq!(Project::output(project.command(&["run", ".", "Begin."]).stdout(closed)).stderr, "");

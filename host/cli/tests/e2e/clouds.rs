@@ -28,14 +28,17 @@ fn round_trip() -> [Answer; 2] {
     [Answer::Say("Let me see.", vec![("recall", json!({ "query": "tea" }))]), say("你好。")]
 }
 
-fn run(project: &Project, model: &str) -> Story {
+fn run(project: &Project, model: &str) -> CapturedRun {
     project.events(&["run", ".", "Begin.", "--model", model])
 }
 
 #[track_caller]
-fn assert_answered(story: &Story) {
-    assert_eq!(story.said(), ["你好。"], "{story:?}");
-    assert!(story.results().len() == 1 && story.all("model_retry").is_empty(), "{story:?}");
+fn assert_answered(captured: &CapturedRun) {
+    assert_eq!(captured.said(), ["你好。"], "{captured:?}");
+    assert!(
+        captured.results().len() == 1 && captured.all("model_retry").is_empty(),
+        "{captured:?}"
+    );
 }
 
 /// Returns who made each call since this was last called.
@@ -82,9 +85,9 @@ fn a_run_fetches_credentials_once_and_a_check_or_a_replay_never() {
         assert_eq!(checked.code, Some(0), "{checked:?}");
         assert_eq!(cloud.fetches(), [""; 0]);
 
-        let story = run(&project, model);
-        assert_answered(&story);
-        let replayed = project.cli(&["replay", story.run()]);
+        let captured = run(&project, model);
+        assert_answered(&captured);
+        let replayed = project.cli(&["replay", captured.run()]);
         assert_eq!(replayed.code, Some(0), "{replayed:?}");
         assert_eq!(cloud.fetches().len(), 1, "{model}");
         assert_eq!(cloud.calls().len(), 2, "{model}");
@@ -108,10 +111,10 @@ fn credentials_that_are_about_to_expire_are_replaced() {
 fn credentials_that_an_error_echoes_are_redacted() {
     for Case { model, cloud, project } in each_cloud() {
         cloud.state.lock().unwrap().is_refusing = true;
-        let story = run(&project, model);
-        assert_has(story.detail(), "Refused:");
-        assert_has(story.detail(), "[redacted]");
-        assert!(!format!("{story:?}{}", project.stored()).contains(TOKEN), "{story:?}");
+        let captured = run(&project, model);
+        assert_has(captured.detail(), "Refused:");
+        assert_has(captured.detail(), "[redacted]");
+        assert!(!format!("{captured:?}{}", project.stored()).contains(TOKEN), "{captured:?}");
     }
 }
 
@@ -121,10 +124,10 @@ fn without_credentials_the_error_says_how_to_get_some_and_nothing_is_sent() {
     for (Case { model, cloud, mut project }, hint) in each_cloud().into_iter().zip(hints) {
         project.variables.retain(|(name, _)| !name.starts_with("AWS_CONTAINER"));
         cloud.state.lock().unwrap().lifetime = None;
-        let story = run(&project, model);
-        assert_eq!(story.stop(), "error");
-        assert_has(story.detail(), hint);
-        assert!(story.all("model_retry").is_empty() && cloud.calls().is_empty(), "{story:?}");
+        let captured = run(&project, model);
+        assert_eq!(captured.stop(), "error");
+        assert_has(captured.detail(), hint);
+        assert!(captured.all("model_retry").is_empty() && cloud.calls().is_empty(), "{captured:?}");
     }
 }
 

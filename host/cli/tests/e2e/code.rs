@@ -33,17 +33,18 @@ async fn each_run_has_a_workspace_of_its_own_unless_one_is_named() -> anyhow::Re
     let team = team([with_run_code(ann).await]).max_turns(1).build()?;
     let project = Project::new();
     for _ in 0..2 {
-        let story = Story::of(host.run(&team, "Begin.")).await;
-        assert_eq!(story.results(), ["[]\n[Files written: a]"]);
+        let captured = CapturedRun::of(host.run(&team, "Begin.")).await;
+        assert_eq!(captured.results(), ["[]\n[Files written: a]"]);
         assert!(
-            std::path::Path::new(story.texts("run_started", "workspace")[0]).join("a").exists()
+            std::path::Path::new(captured.texts("run_started", "workspace")[0]).join("a").exists()
         );
     }
     project.write("b", "");
-    let story =
-        Story::of(host.run(&team, RunOptions::new("Begin.").workspace(project.path("")))).await;
+    let captured =
+        CapturedRun::of(host.run(&team, RunOptions::new("Begin.").workspace(project.path(""))))
+            .await;
     assert_eq!(
-        (story.results()[0].lines().next(), &story.all("tool_result")[0]["files"]),
+        (captured.results()[0].lines().next(), &captured.all("tool_result")[0]["files"]),
         (Some("['b']"), &json!(["a"]))
     );
     Ok(())
@@ -62,14 +63,15 @@ while True: divide(1, 1)";
     let ann = scripted("ann", [script(code), ModelReply::new("done")])
         .with_tool(divide())
         .with_tool(dump);
-    let story = play(team([with_run_code(ann).await]).stop(StopCondition::tool("divide"))).await;
-    let result = &lines(&story.requests[1])[2];
+    let captured =
+        run_team(team([with_run_code(ann).await]).stop(StopCondition::tool("divide"))).await;
+    let result = &lines(&captured.requests[1])[2];
     assert_has(result, "4 1048576\nToolError\nToolError\nTypeError\nNameError\n");
     assert_has(result, "ToolError: a script may call tools 5 times");
 
-    let calls = story.all("tool_call");
+    let calls = captured.all("tool_call");
     assert!(calls.len() == 6 && calls[1..].iter().all(|call| call["parent"] == calls[0]["id"]));
-    assert_eq!(story.stop(), "tool");
+    assert_eq!(captured.stop(), "tool");
 }
 
 #[tokio::test]
@@ -89,12 +91,15 @@ async fn an_executor_runs_new_blocks_of_those_it_trusts_up_to_the_first_failure(
             .await
             .with_agent(CodeAgent::default().only_from(["ann"])),
     ];
-    let story = play(team(members).max_turns(9)).await;
-    assert_eq!(story.results(), ["1", "[Exit code 3.]"]);
-    assert_has(story.said()[2], "A shell block was not run");
-    assert_has(story.said()[2], "1\n\n[Exit code 3.]\n\nThe blocks after this one were not run.");
-    assert_has(story.said()[5], "There is no code to run");
-    assert_has(story.said()[8], "Put each fence on a line of its own");
+    let captured = run_team(team(members).max_turns(9)).await;
+    assert_eq!(captured.results(), ["1", "[Exit code 3.]"]);
+    assert_has(captured.said()[2], "A shell block was not run");
+    assert_has(
+        captured.said()[2],
+        "1\n\n[Exit code 3.]\n\nThe blocks after this one were not run.",
+    );
+    assert_has(captured.said()[5], "There is no code to run");
+    assert_has(captured.said()[8], "Put each fence on a line of its own");
 }
 
 #[tokio::test]
@@ -106,25 +111,25 @@ async fn an_executor_with_a_model_fixes_code_a_bounded_number_of_times() {
             .await
             .with_agent(CodeAgent::default().max_attempts(2))
     };
-    let story =
-        play_task(team([runner(["1 / 0", "print(42)"]).await]).max_turns(1), &fenced("print(x)"))
+    let captured =
+        run_task(team([runner(["1 / 0", "print(42)"]).await]).max_turns(1), &fenced("print(x)"))
             .await;
-    assert_has(lines(&story.requests[0]).concat(), "NameError");
-    assert_has(lines(&story.requests[1]).concat(), "ZeroDivisionError");
-    assert_eq!(story.said(), [fenced("print(42)") + "\n\n42"]);
+    assert_has(lines(&captured.requests[0]).concat(), "NameError");
+    assert_has(lines(&captured.requests[1]).concat(), "ZeroDivisionError");
+    assert_eq!(captured.said(), [fenced("print(42)") + "\n\n42"]);
 
-    let story = play(team([runner(["exit(1)", "exit(2)"]).await]).max_turns(1)).await;
-    assert_eq!(story.said(), [fenced("exit(2)") + "\n\n[Exit code 2.]"]);
+    let captured = run_team(team([runner(["exit(1)", "exit(2)"]).await]).max_turns(1)).await;
+    assert_eq!(captured.said(), [fenced("exit(2)") + "\n\n[Exit code 2.]"]);
 }
 
 #[test]
 fn code_is_off_unless_the_team_asks() {
     let calls = json!({ "tool_calls": [{ "function": { "name": "run_code", "arguments": { "code": "print(1)" } } }] });
-    let server = Server::new([Reply::Message(calls), Reply::text(&fenced("print(1)"))]);
-    let story =
+    let server = ModelServer::new([Reply::Message(calls), Reply::text(&fenced("print(1)"))]);
+    let captured =
         Project::with_team(&(server.team("max_turns = 1", "") + "[code]\ntimeout = '1s'")).run();
-    assert_eq!(story.results(), ["There is no tool `run_code`; you have no tools"]);
-    assert!(story.events[0].get("workspace").is_none());
+    assert_eq!(captured.results(), ["There is no tool `run_code`; you have no tools"]);
+    assert!(captured.events[0].get("workspace").is_none());
 }
 
 #[tokio::test]
@@ -153,10 +158,10 @@ async fn a_call_that_is_under_way_when_its_script_is_stopped_gets_a_result_that_
     let ann = scripted("ann", [script("wait(0, 0)"), ModelReply::new("done")])
         .with_tool(wait)
         .with_tool(RunCode::new(short_timeout));
-    let story = play(team([ann]).max_turns(1)).await;
-    assert_eq!(story.texts("tool_result", "name"), ["wait", "run_code"]);
+    let captured = run_team(team([ann]).max_turns(1)).await;
+    assert_eq!(captured.texts("tool_result", "name"), ["wait", "run_code"]);
     assert!(
-        story
+        captured
             .results()
             .iter()
             .all(|result| result.contains("`wait` was interrupted, and may have taken effect"))
@@ -193,7 +198,7 @@ async fn a_script_is_stopped_when_its_tool_call_cannot_be_answered() -> anyhow::
     let ann = scripted("ann", [call("keep", json!({})), ModelReply::new("done")])
         .with_tool(divide())
         .with_tool(Arc::clone(&tool));
-    play(team([ann]).max_turns(1)).await;
+    run_team(team([ann]).max_turns(1)).await;
 
     let sandbox = sandbox(SandboxOptions::default().max_parallel(NonZeroUsize::MIN)).await;
     let project = Project::new();
@@ -213,8 +218,8 @@ async fn a_script_is_stopped_when_its_tool_call_cannot_be_answered() -> anyhow::
 #[tokio::test]
 async fn an_executors_model_may_answer_with_a_block_that_is_not_code() {
     let answer = "```json\n{}\n```";
-    let story =
-        play(team([saying("runner", &[answer]).with_agent(CodeAgent::default())]).max_turns(1))
+    let captured =
+        run_team(team([saying("runner", &[answer]).with_agent(CodeAgent::default())]).max_turns(1))
             .await;
-    assert_eq!(story.said(), [answer]);
+    assert_eq!(captured.said(), [answer]);
 }

@@ -6,14 +6,14 @@ use crate::support::*;
 
 #[test]
 fn a_run_continues_while_nobody_reads_the_commands_output() -> anyhow::Result<()> {
-    let server = Server::new([Reply::text(&"word ".repeat(4000))]);
+    let server = ModelServer::new([Reply::text(&"word ".repeat(4000))]);
     let project = Project::with_team(&server.team("max_turns = 1", ""));
     let mut command = project.command(&["run", ".", "Begin.", "--json"]);
     // The reply's fragments are far more than a pipe holds.
     let child = command.stdout(Stdio::piped()).spawn()?;
     server.next_request();
     let is_stored =
-        comes_true(|| project.cli(&["runs", "show", "--json"]).stdout.contains("model_reply"));
+        wait_until(|| project.cli(&["runs", "show", "--json"]).stdout.contains("model_reply"));
     assert!(child.wait_with_output()?.status.success());
     assert!(is_stored, "the run waited for its output to be read");
     Ok(())
@@ -21,11 +21,11 @@ fn a_run_continues_while_nobody_reads_the_commands_output() -> anyhow::Result<()
 
 #[test]
 fn the_command_fails_if_a_run_ends_on_an_empty_reply() {
-    let server = Server::new([Reply::text(""), Reply::text("")]);
+    let server = ModelServer::new([Reply::text(""), Reply::text("")]);
     let project = Project::with_team(&server.team("pattern = 'sequence'", ""));
     let output = project.cli(&["run", ".", "Begin.", "--json"]);
-    let story = output.story();
+    let captured = output.captured_run();
     assert_eq!(output.code, Some(1));
-    assert_eq!(story.stop(), "stalled");
-    assert_eq!(project.events(&["replay", story.run()]).stop(), "stalled");
+    assert_eq!(captured.stop(), "stalled");
+    assert_eq!(project.events(&["replay", captured.run()]).stop(), "stalled");
 }

@@ -8,20 +8,20 @@ const MODEL: &str = "[models.default]\nprovider = 'ollama'\nmodel = 'm'";
 
 #[test]
 fn the_cost_counts_selectors_and_inner_teams() {
-    let server = Server::new(["inner", "x 1", "x 2", "x 3", "never"].map(Reply::text));
+    let server = ModelServer::new(["inner", "x 1", "x 2", "x 3", "never"].map(Reply::text));
     let top = "pattern = 'selector'\nstop = { cost = 0.08 }";
     let project = Project::with_team(
         &(server.team(top, "price = { input = 1000, output = 2000 }")
             + "[[agents]]\nname = 'inner'\nteam = 'inner.toml'"),
     );
     project.write("inner.toml", "agents = [{ name = 'x' }]");
-    let story = project.run();
+    let captured = project.run();
     assert_eq!(
-        (story.said().len(), story.detail(), &story.end()["usage"]["cost"]),
+        (captured.said().len(), captured.detail(), &captured.end()["usage"]["cost"]),
         (3, "spent 0.08 of 0.08", &json!(0.08))
     );
     assert_has(project.cli(&["runs", "show", "--stats"]).stdout, "0.0600");
-    assert_eq!(project.events(&["replay", story.run()]).stop(), "cost");
+    assert_eq!(project.events(&["replay", captured.run()]).stop(), "cost");
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_team_that_needs_what_a_model_lacks_is_refused() {
     }
 }
 
-fn well_known(server: &Server, top: &str, model: &str) -> Project {
+fn well_known(server: &ModelServer, top: &str, model: &str) -> Project {
     Project::with_team(
         &server.team(top, model).replace("model = 'm'", "model = 'gpt-4o-2024-11-20'"),
     )
@@ -94,11 +94,11 @@ fn well_known(server: &Server, top: &str, model: &str) -> Project {
 
 #[test]
 fn a_well_known_model_needs_no_price_and_a_given_one_wins() {
-    let server = Server::new(["one", "two"].map(Reply::text));
+    let server = ModelServer::new(["one", "two"].map(Reply::text));
     let cost = |model| {
-        let story = well_known(&server, "stop = { cost = 0.00001 }", model).run();
-        assert_eq!(story.stop(), "cost");
-        story.end()["usage"]["cost"].clone()
+        let captured = well_known(&server, "stop = { cost = 0.00001 }", model).run();
+        assert_eq!(captured.stop(), "cost");
+        captured.end()["usage"]["cost"].clone()
     };
     // The server counts 10 tokens in and 5 out.
     assert_eq!(cost(""), json!(0.000075));
@@ -109,7 +109,7 @@ fn a_well_known_model_needs_no_price_and_a_given_one_wins() {
 fn only_a_chat_that_passes_a_well_known_models_context_is_cut() {
     // At four bytes to a token, one reply fits in the model's 128,000 tokens, and two do not.
     let replies = ["a", "b", "c"].map(|letter| Reply::text(&letter.repeat(450_000)));
-    let server = Server::new(replies);
+    let server = ModelServer::new(replies);
     assert_eq!(well_known(&server, "max_turns = 3", "stream = false").run().stop(), "turns");
     let sizes: Vec<_> = server.requests().iter().map(|request| request.to_string().len()).collect();
     assert!(sizes[1] > 450_000 && sizes[2] < 400_000, "{sizes:?}");

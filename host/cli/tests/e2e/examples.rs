@@ -4,9 +4,9 @@ use std::fs;
 
 use crate::support::*;
 
-fn run(example: &str, project: &Project) -> Story {
+fn run(example: &str, project: &Project) -> CapturedRun {
     let team = repository().join("examples").join(example);
-    let output = Project::output(&mut project.online(&[
+    let output = Project::output(&mut project.command_with_own_env(&[
         "run",
         &team.to_string_lossy(),
         "--json",
@@ -14,7 +14,7 @@ fn run(example: &str, project: &Project) -> Story {
         "work",
     ]));
     assert_eq!(output.code, Some(0), "{output:?}");
-    output.story()
+    output.captured_run()
 }
 
 fn starts_with(project: &Project, file: &str, magic: &[u8]) -> bool {
@@ -23,12 +23,12 @@ fn starts_with(project: &Project, file: &str, magic: &[u8]) -> bool {
 
 #[test]
 fn design_review_uses_a_plugin_in_each_role() {
-    let story = run("design-review", &Project::new());
-    assert_eq!(story.speakers(), ["PM", "Architect", "Tester", "Architect", "Tester", "PM"]);
-    assert_eq!(story.texts("speaker_selected", "by"), ["review-flow"; 6]);
-    assert_has(story.results()[0], "4.228%");
-    assert_has(story.log(), "objections: 2 before, 0 now");
-    assert_eq!(story.detail(), "PM said \"APPROVED\"");
+    let captured = run("design-review", &Project::new());
+    assert_eq!(captured.speakers(), ["PM", "Architect", "Tester", "Architect", "Tester", "PM"]);
+    assert_eq!(captured.texts("speaker_selected", "by"), ["review-flow"; 6]);
+    assert_has(captured.results()[0], "4.228%");
+    assert_has(captured.log(), "objections: 2 before, 0 now");
+    assert_eq!(captured.detail(), "PM said \"APPROVED\"");
 }
 
 #[test]
@@ -45,10 +45,10 @@ fn each_pattern_has_an_example_that_runs_and_replays() -> anyhow::Result<()> {
     assert_eq!(fs::read_dir(repository().join("examples/patterns"))?.count(), expected.len());
     for (name, speakers, stop) in expected {
         let project = Project::new();
-        let story = run(&format!("patterns/{name}"), &project);
-        assert_eq!(story.speakers().join(" "), speakers);
-        assert_eq!(story.stop(), stop);
-        assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
+        let captured = run(&format!("patterns/{name}"), &project);
+        assert_eq!(captured.speakers().join(" "), speakers);
+        assert_eq!(captured.stop(), stop);
+        assert_eq!(project.events(&["replay", captured.run()]).said(), captured.said());
     }
     Ok(())
 }
@@ -57,11 +57,11 @@ fn each_pattern_has_an_example_that_runs_and_replays() -> anyhow::Result<()> {
 #[ignore = "downloads Python"]
 fn sales_report_finds_the_wrong_total_fixes_its_script_and_makes_a_deck() {
     let project = Project::new();
-    let story = run("sales-report", &project);
+    let captured = run("sales-report", &project);
     let failed: Vec<_> =
-        story.all("tool_result").iter().map(|result| result["is_error"] == true).collect();
+        captured.all("tool_result").iter().map(|result| result["is_error"] == true).collect();
     assert_eq!(failed, [false, true, false, false]);
-    assert_has(story.results()[2], "rows add up to 4,705; the report says 4,750");
+    assert_has(captured.results()[2], "rows add up to 4,705; the report says 4,750");
     assert!(
         starts_with(&project, "sales.pptx", b"PK")
             && starts_with(&project, "sales.png", b"\x89PNG")
@@ -72,9 +72,9 @@ fn sales_report_finds_the_wrong_total_fixes_its_script_and_makes_a_deck() {
 #[ignore = "downloads Python"]
 fn data_analyst_makes_a_donut_chart_and_a_dashboard() {
     let project = Project::new();
-    let story = run("data-analyst", &project);
-    assert_eq!(story.speakers(), ["Analyst", "Runner", "Analyst", "Runner", "Analyst"]);
-    assert_has(story.said()[3], "Coffee leads with 46% of 9,618");
+    let captured = run("data-analyst", &project);
+    assert_eq!(captured.speakers(), ["Analyst", "Runner", "Analyst", "Runner", "Analyst"]);
+    assert_has(captured.said()[3], "Coffee leads with 46% of 9,618");
     assert!(
         starts_with(&project, "share.png", b"\x89PNG")
             && starts_with(&project, "dashboard.html", b"<!doctype html>")

@@ -175,9 +175,10 @@ async fn each_limit_that_wasmtime_leaves_to_us_costs_one_call() -> anyhow::Resul
         let plugin = host().plugin(project.path(&format!("plugins/{file}.wasm")), options).await?;
         let ann =
             scripted("ann", [call(tool, json!({ "count": 1 << 20 })), ModelReply::new("done")]);
-        let story = play(team([plugin.tools().fold(ann, Member::with_tool)]).max_turns(1)).await;
-        assert_has(&lines(&story.requests[1])[2], reason);
-        assert_eq!(story.said(), ["done"]);
+        let captured =
+            run_team(team([plugin.tools().fold(ann, Member::with_tool)]).max_turns(1)).await;
+        assert_has(&lines(&captured.requests[1])[2], reason);
+        assert_eq!(captured.said(), ["done"]);
     }
     Ok(())
 }

@@ -29,7 +29,7 @@ fn no_stream_or_body_breaks_a_run() -> anyhow::Result<()> {
     let host = host();
     let answer = Arc::new(Mutex::new(("", String::new())));
     let served = Arc::clone(&answer);
-    let site = Site::new(Router::new().fallback(async move |_: axum::body::Bytes| {
+    let site = HttpServer::new(Router::new().fallback(async move |_: axum::body::Bytes| {
         let (content_type, body) = served.lock().expect("no panic").clone();
         ([("content-type", content_type)], body)
     }));
@@ -72,16 +72,16 @@ fn no_stream_or_body_breaks_a_run() -> anyhow::Result<()> {
                     ),
                 };
                 runtime.block_on(async {
-                    let story = Story::of(host.run(&team, "Begin.")).await;
+                    let captured = CapturedRun::of(host.run(&team, "Begin.")).await;
                     prop_assert!(
-                        story.stop() != "error"
-                            || story.detail().starts_with(&format!("{provider}/m: ")),
+                        captured.stop() != "error"
+                            || captured.detail().starts_with(&format!("{provider}/m: ")),
                         "{}",
-                        story.end()
+                        captured.end()
                     );
-                    prop_assert!(!story.log().contains("panicked"), "{}", story.log());
-                    let stored = host.recording(story.run()).await?.events()?;
-                    prop_assert_eq!(&json!(stored.last()), story.end());
+                    prop_assert!(!captured.log().contains("panicked"), "{}", captured.log());
+                    let stored = host.recording(captured.run()).await?.events()?;
+                    prop_assert_eq!(&json!(stored.last()), captured.end());
                     Ok(())
                 })
             });

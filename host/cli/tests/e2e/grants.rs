@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::support::*;
 
 /// Starts a site that echoes the credentials that it is sent, and also passes them to the test.
-fn echo() -> (Site, mpsc::Receiver<String>) {
+fn echo() -> (HttpServer, mpsc::Receiver<String>) {
     let (sender, requests) = mpsc::channel();
     let answer = async move |uri: Uri, headers: HeaderMap| {
         let seen = format!("{uri} {:?}", headers.get("authorization"));
@@ -22,7 +22,7 @@ fn echo() -> (Site, mpsc::Receiver<String>) {
         seen
     };
     let redirect = async |Path(host): Path<String>| Redirect::to(&format!("http://{host}/landed"));
-    (Site::new(Router::new().route("/to/{host}", get(redirect)).fallback(answer)), requests)
+    (HttpServer::new(Router::new().route("/to/{host}", get(redirect)).fallback(answer)), requests)
 }
 
 fn project_with_grants(table: &str) -> Project {
@@ -66,9 +66,9 @@ fn a_secret_goes_to_its_host_alone_and_is_never_seen_even_if_echoed() -> anyhow:
                     {{ host = '{here}', query = 'key', value = 'a/literal&one' }}]
          [[agents]]\nname = 'p'\nplugin = 'probe'\ninstructions = 'fetch http://{here}/a?key=forged&b=1'"
     ));
-    let story = project.run();
+    let captured = project.run();
     assert_eq!(at_here.try_recv()?, format!("/a?b=1&key=a%2Fliteral%26one Some(\"Bearer {KEY}\")"));
-    assert_eq!(story.said()[0], "/a?b=1&key=[redacted] Some(\"[redacted]\")");
+    assert_eq!(captured.said()[0], "/a?b=1&key=[redacted] Some(\"[redacted]\")");
     let stored = project.stored();
     assert!(
         stored.contains(r#""http":[{"request":"#)

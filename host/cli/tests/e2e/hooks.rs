@@ -61,15 +61,15 @@ async fn each_point_can_be_rewritten() {
         (Point::AfterTool, "7", ["system: Rule 6.", "assistant: 6?", "tool: 7"], "It is 6."),
         (Point::AfterTurn, "6", ["system: Rule 6.", "assistant: 6?", "tool: 6"], "It is 7."),
     ] {
-        let story = play(one_turn().hook(hook_at(point, rewrite_numbers))).await;
-        let request = lines(&story.requests[1]);
+        let captured = run_team(one_turn().hook(hook_at(point, rewrite_numbers))).await;
+        let request = lines(&captured.requests[1]);
         assert_eq!(
-            (story.results(), [&*request[0], &request[2], &request[3]], story.said()),
+            (captured.results(), [&*request[0], &request[2], &request[3]], captured.said()),
             (vec![result], sent, vec![said]),
             "{point:?}"
         );
         assert_eq!(
-            story.all("text_delta").is_empty(),
+            captured.all("text_delta").is_empty(),
             matches!(point, Point::AfterModel | Point::AfterTurn)
         );
     }
@@ -85,20 +85,23 @@ async fn each_point_can_be_answered_blocked_or_ended() {
         (Point::AfterTool, 1, true),
         (Point::AfterTurn, 2, false),
     ] {
-        let outcome =
-            |story: &Story| if is_tool { story.results().concat() } else { story.said().concat() };
+        let outcome = |captured: &CapturedRun| {
+            if is_tool { captured.results().concat() } else { captured.said().concat() }
+        };
         assert_eq!(
             outcome(
-                &play(one_turn().hook(hook_at(point, |_| Verdict::Answer("mine".into())))).await
+                &run_team(one_turn().hook(hook_at(point, |_| Verdict::Answer("mine".into()))))
+                    .await
             ),
             "mine"
         );
 
-        let blocked = play(one_turn().hook(hook_at(point, |_| Verdict::Block("no".into())))).await;
+        let blocked =
+            run_team(one_turn().hook(hook_at(point, |_| Verdict::Block("no".into())))).await;
         assert_has(outcome(&blocked), "blocked by the hook `guard`: no");
         assert_eq!(blocked.stop(), "turns");
 
-        let ended = play(one_turn().hook(hook_at(point, |_| Verdict::End("no".into())))).await;
+        let ended = run_team(one_turn().hook(hook_at(point, |_| Verdict::End("no".into())))).await;
         assert_eq!(
             (ended.stop(), ended.detail(), ended.requests.len()),
             ("hook", "the hook `guard` ended the run: no", requests),
@@ -115,9 +118,9 @@ async fn hooks_run_in_order_and_what_they_write_is_checked() {
         hook_at(Point::BeforeTool, rewrite_numbers),
         hook_at(Point::BeforeTool, repeat),
     ];
-    let story = play(hooks.into_iter().fold(one_turn(), TeamBuilder::hook)).await;
+    let captured = run_team(hooks.into_iter().fold(one_turn(), TeamBuilder::hook)).await;
     assert_eq!(
-        (story.results(), story.texts("hook", "action")),
+        (captured.results(), captured.texts("hook", "action")),
         (vec![r#"{"a":7,"b":1}"#], vec!["rewrite", "answer"])
     );
 
@@ -127,7 +130,7 @@ async fn hooks_run_in_order_and_what_they_write_is_checked() {
         (|_| panic!("a bug"), "Not run: blocked"),
     ] {
         assert_has(
-            play(one_turn().hook(hook_at(Point::BeforeTool, verdict))).await.results()[0],
+            run_team(one_turn().hook(hook_at(Point::BeforeTool, verdict))).await.results()[0],
             reason,
         );
     }
@@ -151,9 +154,9 @@ async fn a_plugin_can_return_each_verdict_and_one_that_traps_blocks() -> anyhow:
             "Not run: blocked by the hook `probe`: it failed: the plugin reached its fuel limit",
         ),
     ] {
-        let story = play_task(one_turn().hook(plugin.hook().expect("a hook")), order).await;
-        assert!(story.results()[0].starts_with(result), "{order}: {:?}", story.results());
-        assert_has(story.log(), "divide");
+        let captured = run_task(one_turn().hook(plugin.hook().expect("a hook")), order).await;
+        assert!(captured.results()[0].starts_with(result), "{order}: {:?}", captured.results());
+        assert_has(captured.log(), "divide");
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! Images from the task, a tool and the sandbox.
 
 use folkmoot_host::{
-    FnTool, Image, Member, ModelReply, Profile, Provider, RunCode, SandboxOptions, Scripted,
+    FnTool, Member, ModelReply, Profile, Provider, RunCode, SandboxOptions, Scripted,
+    message::Image,
 };
 use serde_json::{Map, Value, json};
 
@@ -20,16 +21,17 @@ fn camera(data: &'static str) -> FnTool {
 async fn a_tools_image_reaches_every_provider_that_can_see() {
     for provider in Provider::all() {
         let mock = Mock::new(provider, [Answer::Say("", vec![("look", json!({}))]), say("A dot.")]);
-        let story =
-            play(team([mock.member("ann", |model| model).with_tool(camera(PIXEL))]).max_turns(1))
-                .await;
+        let captured = run_team(
+            team([mock.member("ann", |model| model).with_tool(camera(PIXEL))]).max_turns(1),
+        )
+        .await;
         assert_eq!(
-            (story.said(), story.results()),
+            (captured.said(), captured.results()),
             (vec!["A dot."], vec!["[An image.]"]),
-            "{provider}: {story:?}"
+            "{provider}: {captured:?}"
         );
         assert_eq!(
-            story.all("tool_result")[0]["images"],
+            captured.all("tool_result")[0]["images"],
             json!([{ "media_type": "image/png", "data": PIXEL }])
         );
         assert_eq!(mock.requests()[1].to_string().matches(PIXEL).count(), 1, "{provider}");
@@ -48,11 +50,11 @@ async fn a_model_that_cannot_see_or_a_broken_image_gets_a_note() {
             .replies("ann", call("look", json!({})))
             .says("ann", "Hm.")
             .profile(profile);
-        let story = play(
+        let captured = run_team(
             team([Member::new("ann").with_model(script).with_tool(camera(data))]).max_turns(1),
         )
         .await;
-        let sent = story.requests[1].to_string();
+        let sent = captured.requests[1].to_string();
         assert!(sent.contains(note) && !sent.contains(data), "{sent}");
     }
 }
@@ -66,9 +68,9 @@ fn attached_files_join_the_task_and_are_stored_with_it() -> anyhow::Result<()> {
     let pixel = Image::from_base64(PIXEL)?.to_bytes();
     project.write("misnamed.jpg", &pixel);
     project.write("notes.txt", "\u{feff}one\r\ntwo\r\n");
-    let story =
+    let captured =
         project.events(&["run", ".", "Look.", "--attach", "misnamed.jpg", "--attach", "notes.txt"]);
-    let task = story.all("message")[0];
+    let task = captured.all("message")[0];
     assert_eq!(
         json!([task["content"], task["images"][0]["media_type"]]),
         json!(["Look.\n\n[The file notes.txt:]\none\ntwo", "image/png"])
@@ -96,15 +98,15 @@ async fn a_chart_that_code_draws_is_shown_to_its_model() {
     let code = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('chart.png')\nopen('fake.png', 'w').write('no')";
     let ann =
         scripted("ann", [call("run_code", json!({ "code": code })), ModelReply::new("It rises.")]);
-    let story = play(
+    let captured = run_team(
         team([ann.with_tool(RunCode::new(sandbox(SandboxOptions::default()).await))]).max_turns(1),
     )
     .await;
     assert_eq!(
-        story.requests[1].to_string().matches("data:image/png;base64,iVBOR").count(),
+        captured.requests[1].to_string().matches("data:image/png;base64,iVBOR").count(),
         1,
         "{:?}",
-        story.results()
+        captured.results()
     );
 }
 

@@ -3,8 +3,9 @@
 use std::{fs, process::Stdio};
 
 use folkmoot_host::{
-    Error, Event, Host, Member, ModelReply, ModelSelector, PluginOptions, RunOptions, RunQuery,
-    Scripted, StopCondition, StoreError,
+    Error, Event, Host, Member, ModelReply, ModelSelector, PluginOptions, RunOptions, Scripted,
+    StopCondition,
+    store::{RunQuery, StoreError},
 };
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -48,7 +49,7 @@ async fn each_result_is_stored_under_a_structural_key() -> anyhow::Result<()> {
         .build()?;
     let run = host.run(&team, "Begin.");
     let id = run.id().to_owned();
-    let mut live = Story::of(run).await.events;
+    let mut live = CapturedRun::of(run).await.events;
 
     let records = records(&project)?;
     let outline: Vec<_> = records
@@ -121,7 +122,7 @@ async fn an_owner_that_has_been_replaced_can_write_no_more() -> anyhow::Result<(
 
 #[test]
 fn a_killed_run_keeps_its_turns_and_is_listed_as_interrupted() -> anyhow::Result<()> {
-    let server = Server::new([Reply::text("first"), Reply::Silence]);
+    let server = ModelServer::new([Reply::text("first"), Reply::Silence]);
     let project = Project::with_team(&server.team("", "api_key = '${TEST_KEY}'"));
     let mut child = project.command(&["run", ".", "Begin."]).stdout(Stdio::null()).spawn()?;
     server.next_request();
@@ -130,14 +131,14 @@ fn a_killed_run_keeps_its_turns_and_is_listed_as_interrupted() -> anyhow::Result
     child.kill()?;
     child.wait()?;
     assert_has(project.cli(&["runs", "list"]).stdout, "interrupted");
-    assert_eq!(project.cli(&["runs", "show", "--json"]).story().said(), ["first"]);
+    assert_eq!(project.cli(&["runs", "show", "--json"]).captured_run().said(), ["first"]);
     assert_has(project.stored(), "${TEST_KEY}");
     Ok(())
 }
 
 #[test]
 fn processes_share_a_new_store() -> anyhow::Result<()> {
-    let server = Server::new((0..6).map(|_| Reply::text("hello")));
+    let server = ModelServer::new((0..6).map(|_| Reply::text("hello")));
     let project = Project::with_team(&server.team("max_turns = 1", ""));
     let start = |_| project.command(&["run", ".", "Begin."]).stdout(Stdio::null()).spawn();
     for mut child in (0..6).map(start).collect::<Result<Vec<_>, _>>()? {
@@ -154,7 +155,7 @@ fn a_foreign_or_newer_file_is_reported_and_left_unchanged() -> anyhow::Result<()
         (Some("CREATE TABLE customers (name)"), "another program's database"),
         (Some("PRAGMA application_id = 0x466f6c6b; PRAGMA user_version = 99"), "it has format 99"),
     ] {
-        let server = Server::new([]);
+        let server = ModelServer::new([]);
         let project = Project::with_team(&server.team("", ""));
         match sql {
             Some(sql) => Connection::open(project.path("runs.db"))?.execute_batch(sql)?,
@@ -181,7 +182,7 @@ async fn any_text_can_be_stored_and_looked_for() -> anyhow::Result<()> {
     ];
     let ann = scripted("ann", replies).with_tool(memory.remember()).with_tool(memory.recall());
     let options = RunOptions::new(&*odd).session(&*odd).user(&*odd);
-    let live = Story::of(host.run(&team([ann]).max_turns(1).build()?, options)).await;
+    let live = CapturedRun::of(host.run(&team([ann]).max_turns(1).build()?, options)).await;
     assert_has(live.results()[1], "tea \0 \\u0000 '");
     let mut query = RunQuery::from(1);
     query.user = Some(odd.clone());
@@ -202,7 +203,8 @@ async fn whatever_is_stored_can_be_read_back() -> anyhow::Result<()> {
     let ann = scripted("ann", [call("divide", json!({ "a": deep })), ModelReply::new("done")]);
     let host = host();
     let live =
-        Story::of(host.run(&team([ann.with_tool(divide())]).max_turns(1).build()?, "Begin.")).await;
+        CapturedRun::of(host.run(&team([ann.with_tool(divide())]).max_turns(1).build()?, "Begin."))
+            .await;
     assert_has(live.results()[0], "nested at most 64 deep");
     assert_eq!(json!(host.recording(live.run()).await?.events()?.last()), *live.end());
     Ok(())

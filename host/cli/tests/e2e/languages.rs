@@ -20,17 +20,19 @@ fn check_every_role(build: &str) {
     project.write("plugins/bare.wasm", "");
     let mut words = build.split(' ');
     let mut command = Command::new(words.next().expect("a program"));
-    succeed(command.args(words).arg(project.path("plugins/bare.wasm")).current_dir(repository()));
+    assert_succeeds(
+        command.args(words).arg(project.path("plugins/bare.wasm")).current_dir(repository()),
+    );
 
-    let story = Project::output(
+    let captured = Project::output(
         project
             .command(&["run", ".", "Begin.", "--json"])
             .env("FOLKMOOT_CACHE", project.path("cache")),
     )
-    .story();
-    assert_eq!((story.said(), story.stop()), (vec!["1: É", "2: 你 B"], "complete"));
-    assert_eq!(story.texts("speaker_selected", "reason"), ["the last in line"; 2]);
-    assert_eq!(story.log(), "turn 1\nturn 2");
+    .captured_run();
+    assert_eq!((captured.said(), captured.stop()), (vec!["1: É", "2: 你 B"], "complete"));
+    assert_eq!(captured.texts("speaker_selected", "reason"), ["the last in line"; 2]);
+    assert_eq!(captured.log(), "turn 1\nturn 2");
 }
 
 #[test]

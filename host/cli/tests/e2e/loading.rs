@@ -13,7 +13,7 @@ fn a_plugins_log_is_bounded_and_its_stdout_and_stderr_are_not_shown() {
     let project = Project::with_team(PROBE_TEAM);
     project.install(probe());
     let output = project.cli(&["run", ".", "Begin.", "--json"]);
-    assert_eq!((output.story().all("log").len(), output.stderr.as_str()), (201, ""));
+    assert_eq!((output.captured_run().all("log").len(), output.stderr.as_str()), (201, ""));
 }
 
 #[test]
@@ -87,7 +87,9 @@ fn a_plugin_is_compiled_once_and_again_if_the_cache_is_damaged() -> anyhow::Resu
     let project = Project::with_team("[[agents]]\nname = 'ann'\nplugin = 'probe'");
     project.install(probe());
     let check = || -> anyhow::Result<_> {
-        succeed(project.command(&["check", "."]).env("FOLKMOOT_CACHE", project.path("cache")));
+        assert_succeeds(
+            project.command(&["check", "."]).env("FOLKMOOT_CACHE", project.path("cache")),
+        );
         let only = |folder| {
             let paths = fs::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
             std::io::Result::Ok(paths.min().expect("an entry"))
@@ -126,9 +128,9 @@ fn a_plugin_of_wit_1_0_0_still_plays_every_role() {
     );
     project.write("script.toml", "replies = [{ agent = 'one', text = 'five' }]");
     project.install(&repository().join("tests/fixtures/wit-1.0.0/probe.wasm"));
-    let story = project.cli(&["run", ".", "answer", "--json"]).story();
-    assert_eq!((story.results(), story.said()), (vec!["42"], vec!["FIVE", r#"{"a":1}"#]));
-    assert_eq!(story.all("speaker_selected")[1]["reason"], "#1 of two");
+    let captured = project.cli(&["run", ".", "answer", "--json"]).captured_run();
+    assert_eq!((captured.results(), captured.said()), (vec!["42"], vec!["FIVE", r#"{"a":1}"#]));
+    assert_eq!(captured.all("speaker_selected")[1]["reason"], "#1 of two");
     assert_eq!(project.call("add", serde_json::json!({ "a": 2, "b": 3 })), Ok("5".into()));
 }
 

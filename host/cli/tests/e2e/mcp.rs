@@ -10,16 +10,16 @@ mod serving;
 mod stdio;
 mod team_file;
 
-use folkmoot_host::{McpTools, Member, ModelReply};
+use folkmoot_host::{Member, ModelReply, mcp::McpTools};
 use serde_json::json;
 
-use crate::support::{Project, Story, call, play, scripted, team};
+use crate::support::{CapturedRun, Project, call, run_team, scripted, team};
 
 /// Runs a team in which one member calls these tools, one after another.
-async fn run_calls(server: &McpTools, tools: &[&str]) -> Story {
+async fn run_calls(server: &McpTools, tools: &[&str]) -> CapturedRun {
     let calls = tools.iter().enumerate().map(|(n, tool)| call(tool, json!({ "n": n })));
     let member = scripted("ann", calls.chain([ModelReply::new("Done.")]));
-    play(team([server.tools().fold(member, Member::with_tool)]).max_turns(1)).await
+    run_team(team([server.tools().fold(member, Member::with_tool)]).max_turns(1)).await
 }
 
 fn names(server: &McpTools) -> Vec<String> {

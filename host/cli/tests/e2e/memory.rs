@@ -3,18 +3,20 @@
 use std::sync::mpsc;
 
 use axum::{Json, Router, http::StatusCode, routing::post};
-use folkmoot_host::{AfterTools, Embeddings, Host, Memory, ModelReply, RunOptions};
+use folkmoot_host::{
+    Host, ModelReply, RunOptions, memory::Memory, model::Embeddings, team::AfterTools,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-async fn use_tools(host: &Host, memory: &Memory, user: &str, calls: ModelReply) -> Story {
+async fn use_tools(host: &Host, memory: &Memory, user: &str, calls: ModelReply) -> CapturedRun {
     let ann = scripted("ann", [calls])
         .with_tool(memory.remember())
         .with_tool(memory.recall())
         .after_tools(AfterTools::Result);
     let team = team([ann.max_parallel_calls(1)]).max_turns(1).build().expect("a valid team");
-    play_on(host, &team, RunOptions::new("Begin.").user(user)).await
+    run_on(host, &team, RunOptions::new("Begin.").user(user)).await
 }
 
 async fn remember(host: &Host, memory: &Memory, facts: &[&str]) {
@@ -28,9 +30,9 @@ async fn remember(host: &Host, memory: &Memory, facts: &[&str]) {
 }
 
 async fn recall(host: &Host, memory: &Memory, user: &str, query: &str) -> Vec<String> {
-    let story = use_tools(host, memory, user, call("recall", json!({ "query": query }))).await;
-    assert_eq!(story.all("tool_result")[0]["is_error"], false, "{story:?}");
-    story.results()[0].lines().filter_map(|line| Some(line.split_once(") ")?.1.into())).collect()
+    let captured = use_tools(host, memory, user, call("recall", json!({ "query": query }))).await;
+    assert_eq!(captured.all("tool_result")[0]["is_error"], false, "{captured:?}");
+    captured.results()[0].lines().filter_map(|line| Some(line.split_once(") ")?.1.into())).collect()
 }
 
 #[tokio::test]
@@ -90,7 +92,7 @@ async fn each_fact_is_embedded_once_and_the_search_falls_back_to_words() -> anyh
         Json(json!({ "data": data.collect::<Value>() }))
     };
     let host = host();
-    let site = Site::new(Router::new().route("/v1/embeddings", post(embed)));
+    let site = HttpServer::new(Router::new().route("/v1/embeddings", post(embed)));
     let memory_at = |path| {
         Embeddings::new("e", &format!("http://{}{path}", site.address), None)
             .map(|embeddings| host.memory().with_embeddings(embeddings))
@@ -128,7 +130,7 @@ async fn embeddings_are_sent_in_batches_that_the_server_accepts() -> anyhow::Res
             };
             (StatusCode::OK, Json(json!({ "data": texts.iter().map(item).collect::<Value>() })))
         };
-        let site = Site::new(Router::new().route("/v1/embeddings", post(embed)));
+        let site = HttpServer::new(Router::new().route("/v1/embeddings", post(embed)));
         let embeddings = Embeddings::new("e", &format!("http://{}/v1", site.address), None)?;
         let host = host();
         let memory = host.memory().with_embeddings(embeddings);
@@ -152,9 +154,9 @@ async fn embeddings_are_sent_in_batches_that_the_server_accepts() -> anyhow::Res
 async fn a_blank_fact_or_query_goes_back_to_the_model() -> anyhow::Result<()> {
     let host = host();
     let calls = call("remember", json!({ "fact": " \n" })).call("recall", json!({ "query": " " }));
-    let story = use_tools(&host, &host.memory(), "ada", calls).await;
-    assert_has(story.results()[0], "`fact` is blank");
-    assert_has(story.results()[1], "`query` is blank");
+    let captured = use_tools(&host, &host.memory(), "ada", calls).await;
+    assert_has(captured.results()[0], "`fact` is blank");
+    assert_has(captured.results()[1], "`query` is blank");
     assert!(host.facts().await?.is_empty());
     Ok(())
 }
@@ -167,12 +169,12 @@ fn a_fact_can_be_listed_and_forgotten_without_a_trace() {
         team,
         "replies = [{ agent = 'ann', calls = [{ name = 'remember', arguments = { fact = 'zanzibar' } }] }]",
     );
-    let story = project.events(&["run", ".", "Begin.", "--user", "ada"]);
+    let captured = project.events(&["run", ".", "Begin.", "--user", "ada"]);
     assert_has(project.cli(&["memory", "list", "--user", "ada"]).stdout, "zanzibar");
     assert_eq!(project.cli(&["memory", "list", "--user", "bo", "--json"]).stdout, "[]\n");
     project.cli(&["memory", "forget", "1", "--user", "bo"]).assert_fails(2, "no such fact");
     assert_eq!(project.cli(&["memory", "forget"]).code, Some(2));
     assert_has(project.cli(&["memory", "forget", "--user", "ada"]).stderr, "Forgot 1 fact.");
-    project.cli(&["runs", "delete", story.run()]);
+    project.cli(&["runs", "delete", captured.run()]);
     assert!(!project.stored().contains("zanzib"));
 }

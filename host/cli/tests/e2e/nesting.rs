@@ -10,9 +10,9 @@ fn an_inner_file_inherits_the_outer_files_models_and_variables() {
     );
     project.write(".env", "WHO=x");
     project.write("inner/team.toml", "max_turns = 1\nagents = [{ name = '${WHO}' }]");
-    let story = project.run();
-    assert_eq!(story.speakers(), ["x"]);
-    assert_eq!(story.said(), ["hello"]);
+    let captured = project.run();
+    assert_eq!(captured.speakers(), ["x"]);
+    assert_eq!(captured.said(), ["hello"]);
 }
 
 #[test]

@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use folkmoot_host::{Member, Provider, Remote, RemoteBuilder};
+use folkmoot_host::{Member, Provider, Remote, model::RemoteBuilder};
 use serde_json::json;
 
 use crate::support::*;
 
 async fn run_with(
-    server: &Server,
+    server: &ModelServer,
     configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder,
-) -> Story {
+) -> CapturedRun {
     let model =
         configure(Remote::builder(Provider::OpenAi, "m").base_url(&server.url).api_key(KEY))
             .build()
             .expect("valid settings");
-    play(team([Member::new("ann").with_model(model).with_tool(divide())]).max_turns(1)).await
+    run_team(team([Member::new("ann").with_model(model).with_tool(divide())]).max_turns(1)).await
 }
 
 #[tokio::test]
@@ -24,19 +24,19 @@ async fn streamed_and_unstreamed_runs_send_the_same_history() {
     for stream in [true, false] {
         let function = json!({ "name": "divide", "arguments": "{\"a\":6,\"b\":2}" });
         let calls = json!({ "tool_calls": [{ "function": function, "extra_content": { "signature": "c2ln" } }] });
-        let server = Server::new([Reply::Message(calls), Reply::text("三")]);
-        let story = run_with(&server, |model| model.stream(stream)).await;
+        let server = ModelServer::new([Reply::Message(calls), Reply::text("三")]);
+        let captured = run_with(&server, |model| model.stream(stream)).await;
         assert_eq!(
-            (story.said(), &story.end()["usage"]),
+            (captured.said(), &captured.end()["usage"]),
             (vec!["三"], &json!({ "input_tokens": 20, "output_tokens": 10 }))
         );
         assert_eq!(
-            story.requests,
+            captured.requests,
             server.requests(),
             "the inspector must see what the server gets"
         );
-        let id = story.texts("tool_call", "id")[0];
-        histories.push(story.requests[1]["messages"].to_string().replace(id, "ID"));
+        let id = captured.texts("tool_call", "id")[0];
+        histories.push(captured.requests[1]["messages"].to_string().replace(id, "ID"));
     }
     assert_eq!(histories[0], histories[1]);
     assert_has(&histories[0], r#""extra_content":{"signature":"c2ln"}"#);
@@ -44,7 +44,7 @@ async fn streamed_and_unstreamed_runs_send_the_same_history() {
 
 #[tokio::test]
 async fn only_settings_that_are_set_are_sent() {
-    let server = Server::new(["a", "b", "c"].map(Reply::text));
+    let server = ModelServer::new(["a", "b", "c"].map(Reply::text));
     let keys = || {
         let (headers, body) = server.next_request();
         assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
@@ -68,14 +68,17 @@ async fn only_settings_that_are_set_are_sent() {
 #[tokio::test]
 async fn a_broken_stream_is_retried_and_a_retry_event_follows_its_text() {
     let server =
-        Server::new([Reply::Cut("It is no"), Reply::error(503, "busy"), Reply::text("ok")]);
-    let story = run_with(&server, |model| model).await;
-    let streamed = story
+        ModelServer::new([Reply::Cut("It is no"), Reply::error(503, "busy"), Reply::text("ok")]);
+    let captured = run_with(&server, |model| model).await;
+    let streamed = captured
         .events
         .iter()
         .filter_map(|event| event["text"].as_str().or(event["attempt"].as_u64().map(|_| "retry")));
     assert_eq!(streamed.collect::<Vec<_>>(), ["It is no", "retry", "retry", "o", "k"]);
-    assert_eq!((story.said(), &story.all("model_retry")[1]["delay_ms"]), (vec!["ok"], &json!(1)));
+    assert_eq!(
+        (captured.said(), &captured.all("model_retry")[1]["delay_ms"]),
+        (vec!["ok"], &json!(1))
+    );
 }
 
 #[tokio::test]
@@ -92,10 +95,10 @@ async fn retries_are_bounded_and_only_for_temporary_errors() {
         (|| Reply::Status(500, &[("x-should-retry", "false")], String::new()), 1, "HTTP 500"),
         (|| Reply::Status(307, &[("location", "/elsewhere")], String::new()), 1, "not followed"),
     ] {
-        let server = Server::new((0..5).map(|_| reply()));
-        let story = run_with(&server, |model| model.max_retries(2)).await;
-        assert_eq!((story.stop(), server.requests().len()), ("error", attempts), "{reason}");
-        assert_has(story.detail(), reason);
+        let server = ModelServer::new((0..5).map(|_| reply()));
+        let captured = run_with(&server, |model| model.max_retries(2)).await;
+        assert_eq!((captured.stop(), server.requests().len()), ("error", attempts), "{reason}");
+        assert_has(captured.detail(), reason);
     }
 }
 
@@ -109,11 +112,11 @@ async fn no_reply_is_waited_for_or_buffered_without_bound() {
         (Reply::Endless("x".repeat(8 << 20)), hour, hour, "larger than 64 MiB"),
         (Reply::Status(200, &[], "<html>Sign in</html>".into()), hour, hour, "<html>Sign in"),
     ] {
-        let story = run_with(&Server::new([reply]), |model| {
+        let captured = run_with(&ModelServer::new([reply]), |model| {
             model.timeout(timeout).idle_timeout(idle).max_retries(0)
         })
         .await;
-        assert_has(story.detail(), reason);
+        assert_has(captured.detail(), reason);
     }
 }
 
@@ -122,7 +125,7 @@ fn a_key_is_in_no_output_and_no_store_whoever_echoes_it() {
     let function = json!({ "name": KEY, "arguments": json!({ "key": KEY }).to_string() });
     let calls =
         json!({ "content": format!("Use {KEY}"), "tool_calls": [{ "function": function }] });
-    let server = Server::new([
+    let server = ModelServer::new([
         Reply::error(500, KEY),
         Reply::Message(calls),
         Reply::text(KEY),
@@ -131,9 +134,9 @@ fn a_key_is_in_no_output_and_no_store_whoever_echoes_it() {
     let old = "sk-retired-9876543210";
     let project = Project::with_team(&server.team("", &format!("api_key = '{KEY}' # was {old}")));
     let output = project.cli(&["run", "team.toml", KEY, "--json", "--debug"]);
-    assert_has(output.story().detail(), "the key was refused: HTTP 401: [redacted]");
+    assert_has(output.captured_run().detail(), "the key was refused: HTTP 401: [redacted]");
 
-    let streamed = output.story().texts("text_delta", "text").concat();
+    let streamed = output.captured_run().texts("text_delta", "text").concat();
     assert_eq!(streamed, "Use [redacted][redacted]");
     let everything = format!("{output:?}{}", project.stored());
     assert!(!everything.contains(KEY) && !everything.contains(old));

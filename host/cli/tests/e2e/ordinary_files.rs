@@ -53,7 +53,7 @@ impl Sample {
             project.write(&format!("für mich/{}", sample.file), &sample.text);
         }
         project.write(&format!("für mich/{}", self.file), bytes);
-        let output = Project::output(&mut project.online(self.command));
+        let output = Project::output(&mut project.command_with_own_env(self.command));
         (output.code, output.stdout + &output.stderr)
     }
 

@@ -1,6 +1,9 @@
 //! Patterns in team files and diagrams, and the state that a team shares with its plugins.
 
-use folkmoot_host::{GetState, Member, ModelReply, Pattern, PluginOptions, SetState};
+use folkmoot_host::{
+    Member, ModelReply, Pattern, PluginOptions,
+    tool::{GetState, SetState},
+};
 use serde_json::json;
 
 use crate::support::*;
@@ -50,8 +53,9 @@ async fn models_tools_and_plugins_share_one_state_and_a_failure_changes_nothing(
         Member::new("bob").with_instructions("tally").with_agent(plugin.agent().expect("an agent"));
     let cy =
         scripted("cy", [call("get_state", json!({})), ModelReply::new("read")]).with_tool(GetState);
-    let story = play(team([ann, bob, cy]).state("given", true).pattern(Pattern::Sequence)).await;
-    assert_eq!(story.said(), ["set", "12", "read"]);
-    assert_eq!(story.results().last(), Some(&r#"{"given":true,"tally":12}"#));
+    let captured =
+        run_team(team([ann, bob, cy]).state("given", true).pattern(Pattern::Sequence)).await;
+    assert_eq!(captured.said(), ["set", "12", "read"]);
+    assert_eq!(captured.results().last(), Some(&r#"{"given":true,"tally":12}"#));
     Ok(())
 }

@@ -17,7 +17,7 @@ fn with_no_terminal_a_run_waits_and_says_how_to_answer() {
     ]";
     let project = Project::scripted(team, script);
     let waiting = project.cli(&["run", ".", "Begin.", "--json"]);
-    let id = waiting.story().run().to_owned();
+    let id = waiting.captured_run().run().to_owned();
     waiting.assert_fails(3, &format!("folkmoot resume {id} --answer NAME"));
     project
         .cli(&["resume", &id, "--answer", "cy"])
@@ -61,9 +61,9 @@ fn at_a_terminal_the_command_asks_and_ctrl_d_leaves_the_run_waiting() {
     let output = Project::output(&mut command);
     assert_eq!(output.code, Some(3), "{output:?}");
     assert_has(output.stdout, "Answer y or n.");
-    let story = project.events(&["runs", "show"]);
-    assert_eq!(story.results(), ["{}"]);
-    assert_eq!(story.said(), ["Where?", "Oslo", "Fine."]);
+    let captured = project.events(&["runs", "show"]);
+    assert_eq!(captured.results(), ["{}"]);
+    assert_eq!(captured.said(), ["Where?", "Oslo", "Fine."]);
 }
 
 #[test]

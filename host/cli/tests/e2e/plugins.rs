@@ -6,7 +6,7 @@ mod total_memory;
 
 use std::time::Duration;
 
-use folkmoot_host::{Member, ModelReply, Plugin, PluginOptions, Scripted};
+use folkmoot_host::{Member, ModelReply, PluginOptions, Scripted, plugin::Plugin};
 use serde_json::json;
 
 use crate::support::*;
@@ -30,9 +30,9 @@ fn agent(order: &str, plugin: &Plugin) -> Member {
 async fn obey(order: &str, options: PluginOptions) -> String {
     let calls = call("obey", json!({ "order": order })).call("add", json!({ "a": 2, "b": 3 }));
     let ann = with_tools(scripted("ann", [calls, ModelReply::new("done")]), &load(options).await);
-    let story = play(team([ann]).max_turns(1)).await;
-    let mut sent = lines(&story.requests[1]);
-    assert_eq!((sent[3].as_str(), story.said()), ("tool: 5", vec!["done"]));
+    let captured = run_team(team([ann]).max_turns(1)).await;
+    let mut sent = lines(&captured.requests[1]);
+    assert_eq!((sent[3].as_str(), captured.said()), ("tool: 5", vec!["done"]));
     sent.swap_remove(2)
 }
 
@@ -83,8 +83,8 @@ async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
         scripted("ann", [twice(), twice(), ModelReply::new("done")]),
         &load(PluginOptions::default()).await,
     );
-    let story = play(team([ann]).max_turns(1)).await;
-    let sent = lines(&story.requests[2]);
+    let captured = run_team(team([ann]).max_turns(1)).await;
+    let sent = lines(&captured.requests[2]);
     assert_eq!([&sent[2], &sent[5]], ["tool: 1"; 2]);
     assert!(sent[3].starts_with("tool: [\"ann\",") && sent[3] != sent[6], "{sent:?}");
 }
@@ -92,13 +92,13 @@ async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
 #[tokio::test]
 async fn an_agent_reads_the_chat_keeps_state_and_logs() -> anyhow::Result<()> {
     let plugin = load(PluginOptions::default()).await;
-    let story = play(team([agent("describe", &plugin), talker("bob")]).max_turns(3)).await;
+    let captured = run_team(team([agent("describe", &plugin), talker("bob")]).max_turns(3)).await;
     let expected = json!({
         "name": "probe", "count": 2, "tools": ["add", "obey", "whoami"],
         "members": ["probe", "bob"], "sources": ["user", "probe", "bob"],
     });
-    assert_eq!(story.said()[2].parse::<serde_json::Value>()?, expected);
-    assert_eq!(story.log(), "turn 1\nturn 2");
+    assert_eq!(captured.said()[2].parse::<serde_json::Value>()?, expected);
+    assert_eq!(captured.log(), "turn 1\nturn 2");
     Ok(())
 }
 
@@ -109,20 +109,21 @@ async fn an_agent_uses_its_model_and_tools_in_private_and_outside_its_own_timeou
         .replies("probe", call("add", json!({ "a": 1, "b": 1 })))
         .says("probe", "five");
     let slow_model = script.pace(Duration::from_millis(1200));
-    let story = play(team([agent("ask", &plugin).with_model(slow_model)]).max_turns(1)).await;
-    assert_eq!((story.results(), story.said()), (vec!["5", "2"], vec!["FIVE"]));
+    let captured =
+        run_team(team([agent("ask", &plugin).with_model(slow_model)]).max_turns(1)).await;
+    assert_eq!((captured.results(), captured.said()), (vec!["5", "2"], vec!["FIVE"]));
     assert_eq!(
-        lines(&story.requests[0]),
+        lines(&captured.requests[0]),
         ["system: Be one_second.", "user: Begin.", "assistant: Yes?", "user: 5"]
     );
-    assert!(story.all("text_delta").is_empty());
+    assert!(captured.all("text_delta").is_empty());
 }
 
 #[tokio::test]
 async fn the_failure_of_an_agents_model_ends_the_run() {
     let plugin = load(PluginOptions::default()).await;
-    let story = play(team([agent("ask", &plugin).with_model(Scripted::new())])).await;
-    assert_eq!((story.stop(), story.said().len()), ("error", 0));
+    let captured = run_team(team([agent("ask", &plugin).with_model(Scripted::new())])).await;
+    assert_eq!((captured.stop(), captured.said().len()), ("error", 0));
 }
 
 #[tokio::test]
@@ -134,22 +135,22 @@ async fn a_failing_agent_fails_only_its_own_turn() {
         ("keep too much", "limit of 1 MiB"),
         ("sleep", "time limit"),
     ] {
-        let story = play(team([agent(order, &plugin), talker("bob")]).max_turns(2)).await;
-        assert_has(story.said()[0], reason);
-        assert_eq!(story.said()[1], "bob 1");
+        let captured = run_team(team([agent(order, &plugin), talker("bob")]).max_turns(2)).await;
+        assert_has(captured.said()[0], reason);
+        assert_eq!(captured.said()[1], "bob 1");
     }
-    let story = play(team([agent("crash once", &plugin)]).max_turns(2)).await;
-    assert_eq!(story.said()[1], "1", "the state of a failed turn must be dropped");
+    let captured = run_team(team([agent("crash once", &plugin)]).max_turns(2)).await;
+    assert_eq!(captured.said()[1], "1", "the state of a failed turn must be dropped");
 }
 
 #[tokio::test]
 async fn a_selector_decides_keeps_state_and_may_crash() {
     let selector = load(PluginOptions::default()).await.selector().expect("a selector");
     let team = team(["ann", "bob", "cy"].map(talker)).selector(selector);
-    let story = play_task(team, "speak cy\nnarrow bob\ncrash\ndefer\nend").await;
-    assert_eq!(story.speakers(), ["cy", "bob", "cy", "ann"]);
-    assert_eq!(story.all("speaker_selected")[2]["fallback"], true);
-    assert_eq!((story.stop(), story.detail()), ("complete", "#4 of bob,cy"));
+    let captured = run_task(team, "speak cy\nnarrow bob\ncrash\ndefer\nend").await;
+    assert_eq!(captured.speakers(), ["cy", "bob", "cy", "ann"]);
+    assert_eq!(captured.all("speaker_selected")[2]["fallback"], true);
+    assert_eq!((captured.stop(), captured.detail()), ("complete", "#4 of bob,cy"));
 }
 
 #[tokio::test]
@@ -158,6 +159,6 @@ async fn cancelling_stops_a_spinning_guest() -> anyhow::Result<()> {
     let run = host().run(&team([agent("spin", &plugin)]).build()?, "Begin.");
     tokio::time::sleep(Duration::from_millis(100)).await;
     run.handle().cancel();
-    assert_eq!(Story::of(run).await.stop(), "cancelled");
+    assert_eq!(CapturedRun::of(run).await.stop(), "cancelled");
     Ok(())
 }

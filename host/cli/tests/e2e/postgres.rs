@@ -111,7 +111,8 @@ fn an_owner_that_wakes_after_its_run_was_taken_writes_nothing() -> anyhow::Resul
     let server = Postgres::start();
     let project = counting(&server, 1000);
     let (child, id) = start(&project)?;
-    let signal = |name: &str| succeed(Command::new("kill").args([name, &child.id().to_string()]));
+    let signal =
+        |name: &str| assert_succeeds(Command::new("kill").args([name, &child.id().to_string()]));
     signal("-STOP");
     server.control("restart");
     let resumed = thread::scope(|scope| {

@@ -17,8 +17,8 @@ mod scripted;
 use std::time::Duration;
 
 use folkmoot_host::{
-    Content, Handoff, Human, Image, Member, Pattern, Provider, ResumeOptions, RunOptions,
-    StopCondition, View,
+    Content, Handoff, Human, Member, Pattern, Provider, ResumeOptions, RunOptions, StopCondition,
+    View, message::Image,
 };
 use serde_json::{Value, json};
 
@@ -55,28 +55,28 @@ async fn text_parallel_calls_and_usage_are_the_same_streamed_or_not() {
             .member("ann", |model| model.stream(stream))
             .with_instructions("Be brief.")
             .with_tool(divide());
-        let story = play(team([ann, saying("bob", &["", "Go on."])]).max_turns(5)).await;
+        let captured = run_team(team([ann, saying("bob", &["", "Go on."])]).max_turns(5)).await;
         assert_eq!(
-            story.said(),
+            captured.said(),
             ["你好，117。", "", "", "Go on.", "Bye."],
             "{provider}: {}",
-            story.detail()
+            captured.detail()
         );
-        assert_eq!(story.results(), ["117", "division by zero"]);
+        assert_eq!(captured.results(), ["117", "division by zero"]);
         assert_eq!(
-            story.all("model_reply")[0]["usage"],
+            captured.all("model_reply")[0]["usage"],
             json!({ "input_tokens": 10, "output_tokens": 5 }),
             "{provider}"
         );
         assert_eq!(
-            story.texts("text_delta", "text").concat().contains("你好"),
+            captured.texts("text_delta", "text").concat().contains("你好"),
             stream,
             "{provider}"
         );
         assert!(
-            story.all("model_retry").is_empty()
-                && !json!(story.events).to_string().contains("THOUGHT"),
-            "{provider}: {story:?}"
+            captured.all("model_retry").is_empty()
+                && !json!(captured.events).to_string().contains("THOUGHT"),
+            "{provider}: {captured:?}"
         );
         let sent = mock.requests()[1].to_string();
         assert!(
@@ -102,16 +102,16 @@ async fn a_handoff_works_between_every_pair_and_reasoning_goes_back_only_to_its_
         let bob = second.member("bob", |model| model).with_handoff(Handoff::to("ann"));
         let stop =
             StopCondition::any([StopCondition::text("THOUGHT"), StopCondition::marker("DONE")]);
-        let story = play(
+        let captured = run_team(
             team([ann(&first).with_handoff(Handoff::to("bob")), bob])
                 .pattern(Pattern::Swarm)
                 .stop(stop),
         )
         .await;
         assert_eq!(
-            (story.speakers(), story.all("model_retry").len()),
+            (captured.speakers(), captured.all("model_retry").len()),
             (vec!["ann", "bob", "ann"], 0),
-            "{one} to {other}: {story:?}"
+            "{one} to {other}: {captured:?}"
         );
         let to_first = first.requests()[2].to_string();
         let to_second = second.requests()[0].to_string();
@@ -139,17 +139,17 @@ async fn a_member_whose_model_changes_keeps_its_history_and_not_the_reasoning() 
         let second = Mock::new(other, [say("Done.")]);
         let host = host();
         let team_on = |mock| team([ann(mock)]).max_turns(1).build();
-        let failed = Story::of(host.run(&team_on(&first)?, "Begin.")).await;
+        let failed = CapturedRun::of(host.run(&team_on(&first)?, "Begin.")).await;
         let resumed = host.resume(
             &team_on(&second)?,
             host.recording(failed.run()).await?,
             ResumeOptions::new().accept_changes(true),
         )?;
-        let story = Story::of(resumed).await;
+        let captured = CapturedRun::of(resumed).await;
         assert_eq!(
-            (story.stop(), story.all("model_retry").len()),
+            (captured.stop(), captured.all("model_retry").len()),
             ("turns", 0),
-            "{one} to {other}: {story:?}"
+            "{one} to {other}: {captured:?}"
         );
         let sent = second.requests()[0].to_string();
         assert!(sent.contains("117") && !sent.contains("THOUGHT"), "{one} to {other}: {sent}");
@@ -180,13 +180,13 @@ async fn each_request_begins_with_the_previous_one_even_across_a_resume() -> any
             team([ann(&mock).with_instructions("Be brief."), Member::new("me").with_agent(Human)])
                 .max_turns(3)
                 .build()?;
-        let waiting = Story::of(host.run(&team, "Begin.")).await;
+        let waiting = CapturedRun::of(host.run(&team, "Begin.")).await;
         let answer = ResumeOptions::new().answer(
             waiting.texts("question", "id")[0],
             folkmoot_host::Answer::Text("More.".into()),
         );
         assert_eq!(
-            Story::of(host.resume(&team, host.recording(waiting.run()).await?, answer)?)
+            CapturedRun::of(host.resume(&team, host.recording(waiting.run()).await?, answer)?)
                 .await
                 .stop(),
             "turns"
@@ -211,7 +211,7 @@ async fn each_request_begins_with_the_previous_one_even_across_a_resume() -> any
 #[tokio::test]
 async fn anthropic_gets_cache_breakpoints_and_no_thinking_whose_prefix_a_view_has_changed() {
     let mock = Mock::new(Provider::Anthropic, ["1", "2", "3", "4"].map(say));
-    let story = play(
+    let captured = run_team(
         team([
             ann(&mock).with_instructions("Be brief.").with_view(View::new().last(4)),
             talker("bob"),
@@ -219,7 +219,7 @@ async fn anthropic_gets_cache_breakpoints_and_no_thinking_whose_prefix_a_view_ha
         .max_turns(7),
     )
     .await;
-    assert_eq!((story.stop(), story.all("model_retry").len()), ("turns", 0), "{story:?}");
+    assert_eq!((captured.stop(), captured.all("model_retry").len()), ("turns", 0), "{captured:?}");
     let requests = mock.requests();
     let count = |part| {
         Vec::from_iter(requests.iter().map(|request| request.to_string().matches(part).count()))
@@ -236,16 +236,16 @@ async fn an_image_and_a_schema_reach_each_provider_in_its_own_form() -> anyhow::
         let team = team([mock.member("ann", |model| model).with_output_schema(schema.clone())])
             .max_turns(1)
             .build()?;
-        let story = play_on(
+        let captured = run_on(
             &host(),
             &team,
             RunOptions::new(Content::from("Count.").with_images([image.clone()])),
         )
         .await;
         assert_eq!(
-            (story.said(), story.all("model_retry").len()),
+            (captured.said(), captured.all("model_retry").len()),
             (vec![r#"{"pixels": 1}"#], 0),
-            "{provider}: {story:?}"
+            "{provider}: {captured:?}"
         );
         let SplitRequest { messages, rest } = split_request(mock.requests().remove(0));
         assert_has(json!(messages).to_string(), PIXEL);
@@ -338,11 +338,11 @@ async fn each_permanent_error_has_its_own_message_and_is_not_retried() {
         ),
     ] {
         let mock = Mock::new(provider, [Answer::Error(status, body)]);
-        let story = play(team([ann(&mock)])).await;
+        let captured = run_team(team([ann(&mock)])).await;
         assert!(
-            story.detail().contains(reason) && !story.detail().contains(KEY),
+            captured.detail().contains(reason) && !captured.detail().contains(KEY),
             "{provider}: {}",
-            story.detail()
+            captured.detail()
         );
         assert_eq!(mock.requests().len(), 1, "{provider}: {reason}");
     }
@@ -359,13 +359,13 @@ async fn a_stream_that_is_cut_malformed_or_endless_is_an_error() {
             let mock = Mock::new(provider, [answer]);
             let is_endless = reason == "took too long";
             let timeout = Duration::from_millis(if is_endless { 100 } else { 60_000 });
-            let story =
-                play(team([mock.member("ann", |model| model.max_retries(0).timeout(timeout))]))
+            let captured =
+                run_team(team([mock.member("ann", |model| model.max_retries(0).timeout(timeout))]))
                     .await;
             assert!(
-                story.said().is_empty() && story.detail().contains(reason),
+                captured.said().is_empty() && captured.detail().contains(reason),
                 "{provider}: {}",
-                story.detail()
+                captured.detail()
             );
         }
     }
@@ -386,8 +386,8 @@ fn the_model_flag_needs_only_the_usual_variables() {
             ".env",
             format!("{}={KEY}\n{}={}", provider.key_variable(), provider.url_variable(), mock.url),
         );
-        let story = project.events(&["run", ".", "Begin.", "--model", &model]);
-        assert_eq!(story.said(), ["Hello."], "{provider}: {story:?}");
+        let captured = project.events(&["run", ".", "Begin.", "--model", &model]);
+        assert_eq!(captured.said(), ["Hello."], "{provider}: {captured:?}");
         std::fs::remove_file(project.path(".env")).expect("it is there");
         assert_eq!(
             project.cli(&["runs", "show", "--request", "1/@ann/0"]).stdout.trim_end(),

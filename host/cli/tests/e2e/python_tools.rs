@@ -114,7 +114,7 @@ async fn dates_go_in_and_pandas_values_come_out_with_their_labels() {
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn a_file_has_its_own_grants_and_not_the_sandboxs() {
-    let site = Site::new(Router::new().fallback(async |headers: HeaderMap| {
+    let site = HttpServer::new(Router::new().fallback(async |headers: HeaderMap| {
         format!("{} {:?}", headers["x-key"] == KEY, headers["x-key"])
     }));
     let host = &site.address;
@@ -159,9 +159,9 @@ async fn code_can_call_a_python_tool_while_it_holds_the_only_slot() {
             "replies = [{{ agent = 'ann', calls = [{call}] }}, {{ agent = 'ann', text = 'ok' }}]"
         ),
     );
-    let story = project.run();
+    let captured = project.run();
     assert_eq!(
-        (story.results(), story.log().as_str()),
+        (captured.results(), captured.log().as_str()),
         (vec!["A!", "A!"], "shouting\nWARNING:root:loud")
     );
 }
@@ -186,16 +186,17 @@ async fn what_a_tool_writes_is_kept_in_the_workspace_and_overwrites_nothing() ->
         "script.toml",
         format!("replies = [{}, {}, {{ agent = 'ann', text = 'ok' }}]", reply("tea"), reply("ale")),
     );
-    let story = project.run();
+    let captured = project.run();
     assert_eq!(
-        story.results(),
+        captured.results(),
         [
             "[]\n[Files written: words-files/note.txt, words-files/sub/copy]",
             "[]\n[Files written: words-files/note-2.txt, words-files/sub/copy-2]"
         ]
     );
-    assert_eq!(story.all("tool_result")[0]["files"][0], "words-files/note.txt");
-    let kept = std::path::Path::new(story.texts("run_started", "workspace")[0]).join("words-files");
+    assert_eq!(captured.all("tool_result")[0]["files"][0], "words-files/note.txt");
+    let kept =
+        std::path::Path::new(captured.texts("run_started", "workspace")[0]).join("words-files");
     assert_eq!(std::fs::read_to_string(kept.join("note.txt"))?, "tea");
     assert_eq!(std::fs::read_to_string(kept.join("note-2.txt"))?, "ale");
 
@@ -204,7 +205,7 @@ async fn what_a_tool_writes_is_kept_in_the_workspace_and_overwrites_nothing() ->
     assert_has(direct.stderr, "words-files/note.txt");
 
     project.write("taken/words-files", "not a folder");
-    let story = project.events(&["run", ".", "Begin.", "--workspace", "taken"]);
-    assert_has(story.results()[0], "Not every file that it wrote was kept");
+    let captured = project.events(&["run", ".", "Begin.", "--workspace", "taken"]);
+    assert_has(captured.results()[0], "Not every file that it wrote was kept");
     Ok(())
 }

@@ -8,8 +8,9 @@ use std::{
 };
 
 use folkmoot_host::{
-    GetState, Handoff, Member, Peer, Remote, RemoteBuilder, RunCode, SandboxOptions, SetState,
-    Subagent,
+    Handoff, Member, Peer, Remote, RunCode, SandboxOptions, Subagent,
+    model::RemoteBuilder,
+    tool::{GetState, SetState},
 };
 use serde_json::json;
 
@@ -132,16 +133,16 @@ async fn send_awkward_schemas(llama: &Llama) -> anyhow::Result<()> {
     let function = json!({ "name": "raw", "description": "", "parameters": parameters });
     let tools = json!([{ "type": "function", "function": function }]);
     let model = llama.model("llama-cpp")?.extra_body("tools", tools).build()?;
-    let story = play(team([Member::new("ann").with_model(model)]).max_turns(1)).await;
-    assert_has(story.detail(), "Pattern must start with");
+    let captured = run_team(team([Member::new("ann").with_model(model)]).max_turns(1)).await;
+    assert_has(captured.detail(), "Pattern must start with");
     Ok(())
 }
 
 /// Checks that the server accepts the member's first request, whatever the model then says.
 async fn assert_accepted(ann: Member, case: &str) {
-    let story = play(team([ann.max_tool_rounds(1), talker("bob")]).max_turns(1)).await;
-    assert!(!story.all("model_reply").is_empty(), "{case}: {}", story.detail());
-    assert_nothing_rejected(&story);
+    let captured = run_team(team([ann.max_tool_rounds(1), talker("bob")]).max_turns(1)).await;
+    assert!(!captured.all("model_reply").is_empty(), "{case}: {}", captured.detail());
+    assert_nothing_rejected(&captured);
 }
 
 fn call_a_tool(provider: &str, llama: &Llama) {
@@ -158,23 +159,26 @@ fn call_a_tool(provider: &str, llama: &Llama) {
         "Make a tool_call of add: a=1234, b=4321.",
         "add(a=1234, b=4321)",
     ];
-    let mut stories = tasks.iter().map(|task| project.cli(&["run", ".", task, "--json"]).story());
-    let story = stories
-        .find(|story| !story.results().is_empty())
+    let mut runs =
+        tasks.iter().map(|task| project.cli(&["run", ".", task, "--json"]).captured_run());
+    let captured = runs
+        .find(|captured| !captured.results().is_empty())
         .unwrap_or_else(|| panic!("no tool was called through {provider}"));
-    assert_eq!(story.speakers(), ["Clerk", "Echo"], "{story:?}");
+    assert_eq!(captured.speakers(), ["Clerk", "Echo"], "{captured:?}");
     // Such a small model may keep writing until it reaches its output limit.
-    let is_cut_off = story.said()[1].contains("[Cut off");
-    assert_eq!(story.stop(), if is_cut_off { "stalled" } else { "turns" }, "{story:?}");
-    assert_eq!(story.results().first(), Some(&"5555"), "{story:?}");
-    assert!(story.all("text_delta").len() > 2 && story.end()["usage"].get("estimated").is_none());
-    assert_nothing_rejected(&story);
+    let is_cut_off = captured.said()[1].contains("[Cut off");
+    assert_eq!(captured.stop(), if is_cut_off { "stalled" } else { "turns" }, "{captured:?}");
+    assert_eq!(captured.results().first(), Some(&"5555"), "{captured:?}");
+    assert!(
+        captured.all("text_delta").len() > 2 && captured.end()["usage"].get("estimated").is_none()
+    );
+    assert_nothing_rejected(&captured);
 }
 
 /// Allows only retries after a lost connection, since the server may close an idle one just as it
 /// is used again.
-fn assert_nothing_rejected(story: &Story) {
-    let reasons = story.texts("model_retry", "reason");
+fn assert_nothing_rejected(captured: &CapturedRun) {
+    let reasons = captured.texts("model_retry", "reason");
     assert!(
         reasons.iter().all(|reason| reason.contains("the server is unavailable")),
         "{reasons:?}"

@@ -17,8 +17,8 @@ fn an_export_replays_elsewhere_with_no_key_file_or_network() -> anyhow::Result<(
     let fetches = Arc::new(AtomicU32::new(0));
     let count = Arc::clone(&fetches);
     let page = async move || format!("page {}", count.fetch_add(1, Ordering::Relaxed));
-    let site = Site::new(Router::new().route("/", get(page)));
-    let server = Server::new([Reply::text("read")]);
+    let site = HttpServer::new(Router::new().route("/", get(page)));
+    let server = ModelServer::new([Reply::text("read")]);
     let address = &site.address;
     let project = Project::with_team(&format!(
         "{}plugin = 'probe'\ninstructions = 'relay fetch http://{address}/'\ntools = ['probe/*']
@@ -109,7 +109,7 @@ fn a_replay_succeeds_even_if_the_run_failed_or_waits() {
         let project = Project::scripted(team, "replies = [{ agent = 'ann', text = 'a' }]");
         let output = project.cli(&["replay", project.run().run(), "--json"]);
         assert_eq!(output.code, Some(0));
-        assert_eq!(output.story().said(), ["a"]);
-        assert_eq!(output.story().stop(), stop);
+        assert_eq!(output.captured_run().said(), ["a"]);
+        assert_eq!(output.captured_run().stop(), stop);
     }
 }

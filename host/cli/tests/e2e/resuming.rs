@@ -12,7 +12,7 @@ use crate::support::*;
 #[test]
 fn a_run_can_be_resumed_only_after_its_process_has_died() -> anyhow::Result<()> {
     let server =
-        Server::new([Reply::text("one"), Reply::Silence, Reply::Silence, Reply::text("two")]);
+        ModelServer::new([Reply::text("one"), Reply::Silence, Reply::Silence, Reply::text("two")]);
     let project = Project::with_team(&server.team("max_turns = 2", ""));
     let (first, id) = start(&project, &["run", ".", "Begin."], "model_reply")?;
     server.next_request();
@@ -50,10 +50,10 @@ fn an_interrupted_call_is_made_again_only_if_the_file_declares_it_repeatable() -
         let (child, id) = start(&project, &["run", ".", "Begin."], "tool_call")?;
         kill(child)?;
         project.write_scripted(&format!("{team}\nplugins.probe.timeout = '50ms'"));
-        let story = project.events(&["resume", &id, "--accept-changes"]);
-        assert_eq!(story.all("tool_call").len(), calls);
-        assert_eq!(story.stop(), "turns");
-        assert_has(story.results()[0], result);
+        let captured = project.events(&["resume", &id, "--accept-changes"]);
+        assert_eq!(captured.all("tool_call").len(), calls);
+        assert_eq!(captured.stop(), "turns");
+        assert_has(captured.results()[0], result);
     }
     Ok(())
 }
@@ -96,7 +96,7 @@ fn a_changed_team_or_plugin_is_reported_and_a_comment_or_an_unused_plugin_is_not
 
 #[test]
 fn a_resumed_agent_plugin_gets_the_same_clock_and_random_numbers() {
-    let server = Server::new([Reply::error(401, "expired"), Reply::text("back")]);
+    let server = ModelServer::new([Reply::error(401, "expired"), Reply::text("back")]);
     let project = Project::with_team(
         &(server.team("max_turns = 1", "") + "plugin = 'probe'\ninstructions = 'relay observe'"),
     );

@@ -12,7 +12,9 @@ use axum::{
     response::Redirect,
     routing::{get, post},
 };
-use folkmoot_host::{Execution, ExecutionRequest, Executor as _, Limit, Sandbox, SandboxOptions};
+use folkmoot_host::{
+    Execution, ExecutionRequest, Executor as _, Sandbox, SandboxOptions, code::Limit,
+};
 
 use crate::support::*;
 
@@ -268,7 +270,7 @@ async fn only_the_workspace_is_writable_and_no_link_leads_out() -> anyhow::Resul
 #[tokio::test]
 #[ignore = "downloads Python"]
 async fn code_fetches_only_from_granted_hosts_redirects_included() -> anyhow::Result<()> {
-    let other = Site::new(Router::new().fallback(async || "reached"));
+    let other = HttpServer::new(Router::new().fallback(async || "reached"));
     let routes = Router::new()
         .route("/never", get(std::future::pending::<()>))
         .route("/rows", get(async || "a\n1\n2\n"))
@@ -283,7 +285,7 @@ async fn code_fetches_only_from_granted_hosts_redirects_included() -> anyhow::Re
             get(async |Path(host): Path<String>| Redirect::to(&format!("http://{host}/rows"))),
         )
         .fallback(async || (StatusCode::NOT_FOUND, "gone"));
-    let site = Site::new(routes);
+    let site = HttpServer::new(routes);
     let here = &site.address;
     let there = &other.address;
     let code = format!(

@@ -20,7 +20,9 @@ models.default = { provider = 'scripted', script = 'script.toml' }
 agents = [{ name = 'ann' }, { name = 'guest', plugin = 'all', tools = ['echo'] }]";
 
 fn build(project: &Project, name: &str) {
-    succeed(sharing_builds(&mut project.online(&["plugin", "build", name, "--out", "plugins"])));
+    assert_succeeds(with_shared_target_dir(
+        &mut project.command_with_own_env(&["plugin", "build", name, "--out", "plugins"]),
+    ));
 }
 
 #[track_caller]
@@ -38,7 +40,7 @@ fn check_scaffolds(language: &str) {
         let test = new.stderr.lines().find_map(|line| line.trim().strip_prefix("Test it with: "));
         // The build uses the release profile too, so Cargo compiles the macros only once.
         let test = test.expect(&new.stderr).replace("cargo test", "cargo test --release");
-        succeed(sharing_builds(
+        assert_succeeds(with_shared_target_dir(
             Command::new("sh").args(["-c", &test]).current_dir(project.path(".")),
         ));
         build(&project, kind);
@@ -56,9 +58,9 @@ fn check_scaffolds(language: &str) {
     let replies =
         "replies = [{ agent = 'guest', text = 'guest again' }, { agent = 'guest', text = 'é' }]";
     project.write("script.toml", replies);
-    let story = project.cli(&["run", ".", "Begin, guest.", "--json"]).story();
-    assert_eq!(story.said(), ["1. guest again", "2. é"]);
-    assert_eq!(story.texts("speaker_selected", "reason"), ["named in the last message"; 2]);
+    let captured = project.cli(&["run", ".", "Begin, guest.", "--json"]).captured_run();
+    assert_eq!(captured.said(), ["1. guest again", "2. é"]);
+    assert_eq!(captured.texts("speaker_selected", "reason"), ["named in the last message"; 2]);
 
     // A component has only the roles that its source has.
     project.write("team.toml", SCAFFOLDS.replace("plugin = 'agent'", "plugin = 'tool'"));
@@ -79,18 +81,18 @@ fn check_every_role(file: &str, empty: &str) {
     build(&project, "all");
 
     project.write(&format!("all/{file}"), empty);
-    let mut again = project.online(&["plugin", "build", "all", "--out", "plugins"]);
+    let mut again = project.command_with_own_env(&["plugin", "build", "all", "--out", "plugins"]);
     assert_fails(&mut again, 1, "it has no tool, selector or agent");
 
-    let story = project.run();
+    let captured = project.run();
     let echoed = json!({"text": "你 \"b\"", "caller": "guest", "keyed": true, "settings": {}, "shared": [1]});
-    assert_eq!((story.speakers(), story.stop()), (vec!["guest"; 2], "complete"));
-    assert_eq!(story.said()[0], echoed.to_string());
-    assert_has(story.said()[1], "once is enough");
-    assert_eq!(story.texts("speaker_selected", "reason")[0], "after user");
-    assert_eq!(story.all("speaker_selected")[1]["fallback"], false);
-    assert_eq!(story.all("model_reply").len(), 2);
-    assert_has(story.log(), "guest has echo\nno text");
+    assert_eq!((captured.speakers(), captured.stop()), (vec!["guest"; 2], "complete"));
+    assert_eq!(captured.said()[0], echoed.to_string());
+    assert_has(captured.said()[1], "once is enough");
+    assert_eq!(captured.texts("speaker_selected", "reason")[0], "after user");
+    assert_eq!(captured.all("speaker_selected")[1]["fallback"], false);
+    assert_eq!(captured.all("model_reply").len(), 2);
+    assert_has(captured.log(), "guest has echo\nno text");
 }
 
 #[test]
@@ -147,7 +149,7 @@ fn javascript_keeps_nothing_of_the_machine_that_built_it() {
     let imports = project.cli(&["plugin", "inspect", "plugins/one.wasm"]).stdout;
     assert_has(imports, "wasi:random/random");
 
-    let mut again = project.online(&["plugin", "build", "one"]);
+    let mut again = project.command_with_own_env(&["plugin", "build", "one"]);
     write("import { settings } from 'folkmoot'; const early = settings()", "early");
     assert_fails(&mut again, 1, "no settings while a plugin is built");
     write("import { hostname } from 'node:os'", "hostname()");
@@ -214,7 +216,7 @@ def draw() -> list[float]:
     assert_eq!([0, 1, 2].map(|index| first[index] == second[index]), [false, false, true]);
 
     project.write("one/plugin.py", "import folkmoot\nfolkmoot.settings()");
-    let mut again = project.online(&["plugin", "build", "one"]);
+    let mut again = project.command_with_own_env(&["plugin", "build", "one"]);
     assert_fails(&mut again, 1, "no settings while a plugin is built");
 }
 
@@ -237,7 +239,7 @@ fn new_overwrites_nothing() {
 #[test]
 fn any_folder_name_gives_a_valid_package_name() {
     let project = Project::new();
-    succeed(&mut project.command(&["plugin", "new", "2 \"Café\" tools", "--lang", "rust"]));
+    assert_succeeds(&mut project.command(&["plugin", "new", "2 \"Café\" tools", "--lang", "rust"]));
     let manifest = fs::read_to_string(project.path("2 \"Café\" tools/Cargo.toml"));
     assert_has(manifest.expect("a manifest"), "name = \"plugin-2-caf-tools\"");
 }
@@ -263,7 +265,7 @@ fn a_missing_compiler_is_named_with_its_command() {
         ("c", "apt-get install clang lld wasi-libc libclang-rt-dev-wasm32"),
     ] {
         let project = Project::new();
-        succeed(&mut project.command(&["plugin", "new", "mine", "--lang", language]));
+        assert_succeeds(&mut project.command(&["plugin", "new", "mine", "--lang", language]));
         let mut build = project.command(&["plugin", "build", "mine"]);
         build.env("PATH", project.path("nothing")).env("FOLKMOOT_CACHE", project.path("cache"));
         assert_fails(&mut build, 1, command);

@@ -65,8 +65,8 @@ impl Tool for Echo {
 async fn request(provider: Provider, configure: impl FnOnce(Member) -> Member) -> Value {
     let mock = Mock::new(provider, [say("{}")]);
     let ann = configure(mock.member("ann", |model| model)).max_repairs(0);
-    let story = play(team([ann]).max_turns(1)).await;
-    assert_eq!(story.all("model_reply").len(), 1, "{provider}: {story:?}");
+    let captured = run_team(team([ann]).max_turns(1)).await;
+    assert_eq!(captured.all("model_reply").len(), 1, "{provider}: {captured:?}");
     let [request] = mock.requests().try_into().unwrap();
     assert_eq!(refusals::check(provider, &request), Ok(()), "{provider}: {request}");
     request
@@ -190,7 +190,7 @@ async fn arguments_are_still_checked_against_what_was_not_sent() {
     let mock = Mock::new(Provider::OpenAi, [Answer::Say("", calls.into()), say("Done.")]);
     let schema = object(json!({ "year": { "type": "string", "pattern": r"\d{4}" } }));
     let ann = mock.member("ann", |model| model).with_tool(Echo::new(schema)).max_parallel_calls(1);
-    let story = play(team([ann]).max_turns(1)).await;
-    assert_eq!(story.results()[0], r#"{"year":"2027"}"#);
-    assert_has(story.results()[1], "does not match");
+    let captured = run_team(team([ann]).max_turns(1)).await;
+    assert_eq!(captured.results()[0], r#"{"year":"2027"}"#);
+    assert_has(captured.results()[1], "does not match");
 }

@@ -42,23 +42,24 @@ fn names(names: &[&str]) -> Vec<String> {
 
 #[tokio::test]
 async fn peers_are_labelled_in_the_text_and_never_in_a_name_field() {
-    let story =
-        play(team([talker("用户 甲").with_instructions("Help."), talker("bob")]).max_turns(3))
+    let captured =
+        run_team(team([talker("用户 甲").with_instructions("Help."), talker("bob")]).max_turns(3))
             .await;
-    assert_eq!(story.speakers(), ["用户 甲", "bob", "用户 甲"]);
-    assert_eq!(lines(&story.requests[1]), ["user: Begin.\n\n用户 甲: 用户 甲 1"]);
+    assert_eq!(captured.speakers(), ["用户 甲", "bob", "用户 甲"]);
+    assert_eq!(lines(&captured.requests[1]), ["user: Begin.\n\n用户 甲: 用户 甲 1"]);
     assert_eq!(
-        lines(&story.requests[2]),
+        lines(&captured.requests[2]),
         ["system: Help.", "user: Begin.", "assistant: 用户 甲 1", "user: bob: bob 1"]
     );
-    assert!(!story.requests[2].to_string().contains("\"name\""));
+    assert!(!captured.requests[2].to_string().contains("\"name\""));
 }
 
 #[tokio::test]
 async fn a_turn_with_nothing_new_gets_a_continuation_and_no_message_is_empty() {
-    let story =
-        play(team([saying("ann", &["", "two", "three"]), saying("bob", &[" ", "x"])]).max_turns(5))
-            .await;
+    let captured = run_team(
+        team([saying("ann", &["", "two", "three"]), saying("bob", &[" ", "x"])]).max_turns(5),
+    )
+    .await;
     let expected = [
         "user: Begin.",
         "assistant: (no reply)",
@@ -66,52 +67,53 @@ async fn a_turn_with_nothing_new_gets_a_continuation_and_no_message_is_empty() {
         "assistant: two",
         "user: bob: x",
     ];
-    assert_eq!(lines(&story.requests[2]), expected[..3]);
-    assert_eq!(lines(&story.requests[4]), expected);
+    assert_eq!(lines(&captured.requests[2]), expected[..3]);
+    assert_eq!(lines(&captured.requests[4]), expected);
 }
 
 #[tokio::test]
 async fn the_selectors_model_is_corrected_and_asked_again() {
-    let story = play(
+    let captured = run_team(
         team(three_members())
             .model_selector(model_selector(&["bob or cy", "nobody", " **Cy**.\n"]))
             .max_turns(1),
     )
     .await;
-    assert_eq!(story.speakers(), ["cy"]);
-    assert_eq!(story.all("speaker_selected")[0]["fallback"], false);
+    assert_eq!(captured.speakers(), ["cy"]);
+    assert_eq!(captured.all("speaker_selected")[0]["fallback"], false);
     assert_has(
-        lines(&story.requests[1]).join("\n"),
+        lines(&captured.requests[1]).join("\n"),
         "assistant: bob or cy\nuser: That names more than one member.",
     );
 }
 
 #[tokio::test]
 async fn the_fallback_is_an_eligible_speaker_and_says_so() {
-    let story =
-        play(team(three_members()).model_selector(model_selector(&["ann"; 4])).max_turns(2)).await;
-    assert_eq!(story.speakers(), ["ann", "bob"]);
-    assert_eq!(story.all("speaker_selected")[1]["fallback"], true);
-    assert_has(story.log(), "no one candidate in 3 attempts");
+    let captured =
+        run_team(team(three_members()).model_selector(model_selector(&["ann"; 4])).max_turns(2))
+            .await;
+    assert_eq!(captured.speakers(), ["ann", "bob"]);
+    assert_eq!(captured.all("speaker_selected")[1]["fallback"], true);
+    assert_has(captured.log(), "no one candidate in 3 attempts");
 }
 
 #[tokio::test]
 async fn a_lone_candidate_costs_no_model_call() {
-    let story = play(
+    let captured = run_team(
         team(["ann", "bob"].map(talker)).model_selector(model_selector(&["bob"])).max_turns(3),
     )
     .await;
-    assert_eq!((story.speakers(), story.stop()), (vec!["bob", "ann", "bob"], "turns"));
+    assert_eq!((captured.speakers(), captured.stop()), (vec!["bob", "ann", "bob"], "turns"));
 }
 
 #[tokio::test]
 async fn a_custom_prompt_is_filled_in_once() {
     let selector = model_selector(&["bob"]).prompt("{roles}\n{history}\nPick from {participants}.");
     let members = [talker("ann").with_description("Likes {participants}."), talker("bob")];
-    let story =
-        play_task(team(members).model_selector(selector).max_turns(1), "Say {roles}.").await;
+    let captured =
+        run_task(team(members).model_selector(selector).max_turns(1), "Say {roles}.").await;
     assert_eq!(
-        lines(&story.requests[0]),
+        lines(&captured.requests[0]),
         ["user: - ann: Likes {participants}.\n- bob\n\nSay {roles}.\n\nPick from ann, bob."]
     );
 }
@@ -124,60 +126,61 @@ async fn a_selector_may_name_narrow_defer_or_end() {
         Choice::Defer,
         Choice::End,
     ];
-    let story = play(
+    let captured = run_team(
         team(three_members())
             .selector(ScriptedSelector(choices))
             .model_selector(model_selector(&["ann"])),
     )
     .await;
-    assert_eq!((story.speakers(), story.stop()), (vec!["cy", "bob", "ann"], "complete"));
-    assert_eq!(story.texts("speaker_selected", "by"), ["listed", "round-robin", "model"]);
+    assert_eq!((captured.speakers(), captured.stop()), (vec!["cy", "bob", "ann"], "complete"));
+    assert_eq!(captured.texts("speaker_selected", "by"), ["listed", "round-robin", "model"]);
 }
 
 #[tokio::test]
 async fn speakers_of_one_turn_do_not_see_each_other_and_join_in_the_teams_order() {
-    let story = play(
+    let captured = run_team(
         team(three_members())
             .selector(ScriptedSelector(vec![Choice::Speak(names(&["cy", "ann"]))]))
             .max_turns(1),
     )
     .await;
-    assert_eq!(story.speakers(), ["ann", "cy"]);
-    assert_eq!(story.requests.iter().map(lines).collect::<Vec<_>>(), [["user: Begin."]; 2]);
+    assert_eq!(captured.speakers(), ["ann", "cy"]);
+    assert_eq!(captured.requests.iter().map(lines).collect::<Vec<_>>(), [["user: Begin."]; 2]);
 }
 
 #[tokio::test]
 async fn a_selector_that_breaks_the_rules_is_overruled_with_the_reason() {
     let choices = vec![Choice::speaker("Bobb"), Choice::speaker("ann"), Choice::Narrow(vec![])];
-    let story = play(team(three_members()).selector(ScriptedSelector(choices)).max_turns(3)).await;
-    assert_eq!(story.speakers(), ["ann", "bob", "cy"]);
+    let captured =
+        run_team(team(three_members()).selector(ScriptedSelector(choices)).max_turns(3)).await;
+    assert_eq!(captured.speakers(), ["ann", "bob", "cy"]);
     for reason in ["did you mean `bob`?", "`allow_repeat`", "it named nobody"] {
-        assert_has(story.log(), reason);
+        assert_has(captured.log(), reason);
     }
 }
 
 #[tokio::test]
 async fn a_cap_on_turns_in_a_row_makes_someone_else_speak() {
     let members = [talker("ann").max_consecutive_turns(2), talker("bob")];
-    let story = play(
+    let captured = run_team(
         team(members).allow_repeat(true).model_selector(model_selector(&["ann"; 3])).max_turns(4),
     )
     .await;
-    assert_eq!(story.speakers(), ["ann", "ann", "bob", "ann"]);
+    assert_eq!(captured.speakers(), ["ann", "ann", "bob", "ann"]);
 
-    let alone = play(team([talker("ann").max_consecutive_turns(2)])).await;
+    let alone = run_team(team([talker("ann").max_consecutive_turns(2)])).await;
     assert_eq!((alone.said().len(), alone.stop()), (2, "complete"));
 }
 
 #[tokio::test]
 async fn a_chat_that_completes_on_its_last_turn_is_complete() {
-    let story = play(
+    let captured = run_team(
         team(three_members())
             .selector(ScriptedSelector(vec![Choice::Defer, Choice::End]))
             .max_turns(1),
     )
     .await;
-    assert_eq!(story.stop(), "complete");
+    assert_eq!(captured.stop(), "complete");
 }
 
 /// One turn of a generated chat.
@@ -249,9 +252,9 @@ proptest! {
             .selector(ScriptedSelector(choices))
             .max_turns(turns.len() as u32);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let story = runtime.block_on(play(team));
-        prop_assert_ne!(story.stop(), "error");
-        for request in &story.requests {
+        let captured = runtime.block_on(run_team(team));
+        prop_assert_ne!(captured.stop(), "error");
+        for request in &captured.requests {
             check_request_shape(request)?;
         }
     }

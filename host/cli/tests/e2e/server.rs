@@ -75,8 +75,8 @@ impl ServeProcess {
     }
 
     /// Waits for a run to stop, and returns all its stored events.
-    async fn events(&self, run: &str) -> Story {
-        self.stream(run, "").await.story
+    async fn events(&self, run: &str) -> CapturedRun {
+        self.stream(run, "").await.captured
     }
 
     /// Waits for a run to stop, and returns its stored events after the one with this id.
@@ -90,7 +90,7 @@ impl ServeProcess {
                 && let Some(data) = field("data: ")
             {
                 stream.ids.push(id.into());
-                stream.story.events.push(data.parse().unwrap());
+                stream.captured.events.push(data.parse().unwrap());
             }
         }
         stream
@@ -122,7 +122,7 @@ impl Drop for ServeProcess {
 struct EventStream {
     /// The id of each event.
     ids: Vec<String>,
-    story: Story,
+    captured: CapturedRun,
 }
 
 struct JsonResponse {
@@ -147,12 +147,12 @@ fn run_id(path: &str) -> &str {
 }
 
 /// Returns the path of the first question among a run's events.
-fn question_path(run: &str, story: &Story) -> String {
-    format!("{run}/questions/{}", story.texts("question", "id")[0])
+fn question_path(run: &str, captured: &CapturedRun) -> String {
+    format!("{run}/questions/{}", captured.texts("question", "id")[0])
 }
 
 /// Returns a team called `team` with these top-level keys, whose member ann uses this model server.
-fn project_with_model(model: &Server, top_level: &str) -> Project {
+fn project_with_model(model: &ModelServer, top_level: &str) -> Project {
     Project::with_team(&model.team(&format!("name = 'team'\n{top_level}"), ""))
 }
 

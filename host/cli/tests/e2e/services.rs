@@ -20,7 +20,7 @@ use crate::support::*;
 
 fn copy_of(example: &str) -> Project {
     let project = Project::new();
-    succeed(
+    assert_succeeds(
         Command::new("cp")
             .arg("-r")
             .arg(repository().join("examples").join(example).join("."))
@@ -49,7 +49,7 @@ fn weather_finds_the_place_and_then_its_weather() -> anyhow::Result<()> {
             json!({ "current": { "temperature_2m": -2.5, "wind_speed_10m": 11.0, "weather_code": 73 } }),
         )
     };
-    let site = Site::new(
+    let site = HttpServer::new(
         Router::new().route("/v1/search", get(search)).route("/v1/forecast", get(forecast)),
     );
     let project = copy_of("weather");
@@ -81,7 +81,7 @@ impl Drop for Prometheus {
 
 /// Answers as Jira Cloud does: a search with no valid login succeeds and finds nothing, and a
 /// description must be a document.
-fn jira() -> (Site, mpsc::Receiver<Value>) {
+fn jira() -> (HttpServer, mpsc::Receiver<Value>) {
     /// Returns the response for a caller who is not logged in, or `None` if the caller is.
     fn anonymous(headers: &HeaderMap, status: StatusCode) -> Option<Response> {
         let nothing = Json(json!({ "issues": [], "isLast": true }));
@@ -119,7 +119,7 @@ fn jira() -> (Site, mpsc::Receiver<Value>) {
         .route("/rest/api/3/search/jql", post(search))
         .route("/rest/api/3/project/OPS", get(project))
         .route("/rest/api/3/issue", post(create));
-    (Site::new(routes), created)
+    (HttpServer::new(routes), created)
 }
 
 /// A team with one of the example's plugins, and these lines in its table.
@@ -168,7 +168,7 @@ fn prometheus_dates_a_stale_sample_and_passes_warnings_on() {
             "warnings": ["a store did not answer"], "infos": ["it might not be a counter"],
         }))
     };
-    let site = Site::new(Router::new().route("/api/v1/query_range", get(range)));
+    let site = HttpServer::new(Router::new().route("/api/v1/query_range", get(range)));
     let host = &site.address;
     let project = with_plugin(
         "prometheus",
@@ -191,7 +191,7 @@ fn prometheus_dates_a_stale_sample_and_passes_warnings_on() {
 #[ignore = "needs Debian's prometheus"]
 fn cluster_monitor_finds_the_busiest_pod_and_opens_a_ticket() -> anyhow::Result<()> {
     let metrics = "pod_cpu_percent{pod=\"web-1\"} 12\npod_cpu_percent{pod=\"checkout-1\",owner=\"a@example.com\"} 97\n";
-    let pods = Site::new(Router::new().fallback(async move || metrics));
+    let pods = HttpServer::new(Router::new().fallback(async move || metrics));
     let (jira, created) = jira();
     let project = copy_of("cluster-monitor");
     let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
@@ -220,8 +220,8 @@ fn cluster_monitor_finds_the_busiest_pod_and_opens_a_ticket() -> anyhow::Result<
         anyhow::ensure!(Instant::now() < deadline, "Prometheus has scraped nothing");
         std::thread::sleep(Duration::from_millis(500));
     }
-    let story = project.run();
-    let results = story.results();
+    let captured = project.run();
+    let results = captured.results();
     assert!(
         results[0].lines().nth(1).is_some_and(
             |line| line.ends_with("owner=[redacted] pod=checkout-1: peak 97, mean 97, now 97")

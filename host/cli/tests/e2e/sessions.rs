@@ -4,8 +4,11 @@ use crate::support::*;
 
 #[test]
 fn a_task_that_the_server_rejected_is_dropped_and_the_command_shows_its_request() {
-    let server =
-        Server::new([Reply::text("one"), Reply::error(400, "Filtered."), Reply::text("three")]);
+    let server = ModelServer::new([
+        Reply::text("one"),
+        Reply::error(400, "Filtered."),
+        Reply::text("three"),
+    ]);
     let project = Project::with_team(&server.team("max_turns = 1", ""));
     let [_, rejected, _] = ["One.", "FORBIDDEN", "Three."]
         .map(|task| project.events(&["run", ".", task, "--session", "s"]));
@@ -26,7 +29,7 @@ fn runs_that_no_model_sees_are_not_read() {
         assert_eq!(run().stop(), "turns");
     }
     let damage = "DELETE FROM records WHERE run = (SELECT min(run) FROM records)";
-    project.alter(damage, damage);
+    project.alter_store(damage, damage);
     assert_eq!(run().stop(), "turns");
     project.write_scripted(&team("instructions = 'Sees it all.'"));
     assert_has(run().detail(), "is damaged");

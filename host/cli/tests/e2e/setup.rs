@@ -56,7 +56,9 @@ fn doctor_says_what_is_missing_and_how_to_get_it_and_shows_no_key() -> anyhow::R
 #[test]
 #[ignore = "needs every toolchain"]
 fn doctor_finds_every_toolchain() {
-    let report = Project::output(Project::new().online(&["doctor"]).env("OPENAI_API_KEY", KEY));
+    let report = Project::output(
+        Project::new().command_with_own_env(&["doctor"]).env("OPENAI_API_KEY", KEY),
+    );
     assert_eq!(states(&report.stdout), ["ok"; 8], "{report:?}");
 }
 

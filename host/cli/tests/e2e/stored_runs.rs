@@ -7,7 +7,7 @@ use crate::support::*;
 #[test]
 fn show_prints_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow::Result<()> {
     let calls = ["{}", "7"].map(|arguments| json!({ "id": arguments, "function": { "name": "get_state", "arguments": arguments } }));
-    let server = Server::new([
+    let server = ModelServer::new([
         Reply::error(503, "busy"),
         Reply::Message(json!({ "tool_calls": calls })),
         Reply::text("done"),
@@ -15,7 +15,7 @@ fn show_prints_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow:
     let project = Project::with_team(
         &(server.team("max_turns = 1", "temperature = 0.5") + "tools = ['get_state']"),
     );
-    let story = project.run();
+    let captured = project.run();
     let stats: Value = project.cli(&["runs", "show", "--stats", "--json"]).stdout.parse()?;
     let ann = &stats["agents"]["ann"];
     let tool = &stats["tools"]["get_state"];
@@ -35,7 +35,8 @@ fn show_prints_what_each_agent_and_tool_used_and_each_exact_request() -> anyhow:
         "step 1/@ann/1 · 10 tokens in, 5 out",
     );
 
-    for (step, sent) in story.texts("model_reply", "step").into_iter().zip(&server.requests()[1..])
+    for (step, sent) in
+        captured.texts("model_reply", "step").into_iter().zip(&server.requests()[1..])
     {
         assert_eq!(
             project.cli(&["runs", "show", "--request", step]).stdout.trim_end(),
@@ -59,7 +60,7 @@ fn deleting_and_pruning_never_break_a_session_or_drop_a_question() {
     run("idle");
     let old = run("active");
     project.write(&format!("workspaces/{idle}/file"), "made by code");
-    project.alter(
+    project.alter_store(
         "UPDATE records SET at = at - 3 * 86400000",
         "UPDATE runs SET touched = touched - 3 * 86400000",
     );
@@ -84,7 +85,7 @@ fn deleting_and_pruning_never_break_a_session_or_drop_a_question() {
 
 #[test]
 fn a_failed_run_stays_failed_when_its_session_continues() {
-    let server = Server::new([Reply::error(400, "refused"), Reply::text("Hello.")]);
+    let server = ModelServer::new([Reply::error(400, "refused"), Reply::text("Hello.")]);
     let project = Project::with_team(&server.team("max_turns = 1", ""));
     for _ in 0..2 {
         project.cli(&["run", ".", "Begin.", "--session", "a"]);

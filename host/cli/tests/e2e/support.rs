@@ -5,11 +5,11 @@
 mod captured_run;
 mod daemon;
 mod guests;
+mod http_server;
 mod postgres;
 mod project;
 mod s3;
 mod server;
-mod site;
 mod temporal;
 mod tls;
 
@@ -21,14 +21,16 @@ use folkmoot_host::{
 };
 use serde_json::Value;
 
-pub(crate) use captured_run::Story;
-pub(crate) use daemon::{Daemon, comes_true, free_ports};
-pub(crate) use guests::{build_folder, plain, probe, repository, sharing_builds, succeed};
+pub(crate) use captured_run::CapturedRun;
+pub(crate) use daemon::{Daemon, free_ports, wait_until};
+pub(crate) use guests::{
+    assert_succeeds, build_folder, plain, probe, repository, with_shared_target_dir,
+};
+pub(crate) use http_server::HttpServer;
 pub(crate) use postgres::{PASSWORD, Postgres, TEST_SERVER, new_database, psql, test_database};
 pub(crate) use project::{KEY, Project};
 pub(crate) use s3::S3;
-pub(crate) use server::{Reply, Server};
-pub(crate) use site::Site;
+pub(crate) use server::{ModelServer, Reply};
 pub(crate) use temporal::TemporalServer;
 pub(crate) use tls::{authority, tls};
 
@@ -53,22 +55,22 @@ pub(crate) async fn sandbox(options: SandboxOptions) -> Sandbox {
 }
 
 /// Runs a team to its end on a new host, with the task "Begin.".
-pub(crate) async fn play(team: TeamBuilder) -> Story {
-    play_task(team, "Begin.").await
+pub(crate) async fn run_team(team: TeamBuilder) -> CapturedRun {
+    run_task(team, "Begin.").await
 }
 
-pub(crate) async fn play_task(team: TeamBuilder, task: &str) -> Story {
-    play_on(&host(), &team.build().unwrap(), RunOptions::new(task)).await
+pub(crate) async fn run_task(team: TeamBuilder, task: &str) -> CapturedRun {
+    run_on(&host(), &team.build().unwrap(), RunOptions::new(task)).await
 }
 
 /// Runs a team to its end, and captures its models' requests along with its events.
-pub(crate) async fn play_on(host: &Host, team: &Team, options: RunOptions) -> Story {
+pub(crate) async fn run_on(host: &Host, team: &Team, options: RunOptions) -> CapturedRun {
     let requests = Arc::new(Mutex::new(Vec::new()));
     let inspected = Arc::clone(&requests);
     let options = options
         .inspect_requests(move |_, body| inspected.lock().unwrap().push(body.parse().unwrap()));
-    let story = Story::of(host.run(team, options)).await;
-    Story { requests: std::mem::take(&mut requests.lock().unwrap()), ..story }
+    let captured = CapturedRun::of(host.run(team, options)).await;
+    CapturedRun { requests: std::mem::take(&mut requests.lock().unwrap()), ..captured }
 }
 
 pub(crate) fn team(members: impl IntoIterator<Item = Member>) -> TeamBuilder {

@@ -120,7 +120,7 @@ fn a_file_that_cannot_be_a_team_says_why() {
 
 #[test]
 fn files_saved_on_windows_send_the_same_request() {
-    let server = Server::new(["a", "b"].map(Reply::text));
+    let server = ModelServer::new(["a", "b"].map(Reply::text));
     let team = server.team("max_turns = 1", "api_key = '${FROM_FILE}'")
         + "instructions = '''\nOne.\n${TEST_KEY} $${X} ${1} $'''";
     for save in [
@@ -175,22 +175,23 @@ fn an_invalid_line_of_dotenv_is_reported_by_position_and_not_quoted() {
 
 #[test]
 fn the_usual_key_goes_to_no_server_that_a_file_merely_names() {
-    let server = Server::new([Reply::text("hello")]);
+    let server = ModelServer::new([Reply::text("hello")]);
     let project = Project::with_team(&server.team("max_turns = 1", ""));
-    succeed(project.command(&["run", ".", "Begin."]).env("OPENAI_API_KEY", KEY));
+    assert_succeeds(project.command(&["run", ".", "Begin."]).env("OPENAI_API_KEY", KEY));
     assert!(!server.next_request().0.contains_key("authorization"));
 }
 
 #[test]
 fn the_model_flag_replaces_every_model_and_its_variables() {
-    let server = Server::new(["bob", "hello"].map(Reply::text));
+    let server = ModelServer::new(["bob", "hello"].map(Reply::text));
     let agents = "[[agents]]\nname = 'ann'\n[[agents]]\nname = 'bob'\nmodel = 'other'";
     let project = Project::with_team(&format!(
         "pattern = 'selector'\nmax_turns = 1\n{MODEL}api_key = '${{UNSET}}'\n{agents}"
     ));
     project.write(".env", format!("OPENAI_BASE_URL={}", server.url));
-    let story = project.cli(&["run", ".", "Begin.", "--json", "--model", "openai/org/m2"]).story();
-    assert_eq!(story.speakers(), ["bob"]);
+    let captured =
+        project.cli(&["run", ".", "Begin.", "--json", "--model", "openai/org/m2"]).captured_run();
+    assert_eq!(captured.speakers(), ["bob"]);
     assert!(server.requests().iter().all(|request| request["model"] == "org/m2"));
 
     for (flag, reason) in [("gpt-4o", "PROVIDER/NAME"), ("opnai/x", "there is no provider `opnai`")]
@@ -215,17 +216,17 @@ async fn a_file_may_name_the_programs_own_tools() -> anyhow::Result<()> {
     let host = host();
     let team = host.team_file(project.path("")).tool(divide()).load().await?;
     assert!(team.name().starts_with("a tëam "));
-    assert_eq!(Story::of(host.run(&team, "Begin.")).await.results(), ["3"]);
+    assert_eq!(CapturedRun::of(host.run(&team, "Begin.")).await.results(), ["3"]);
     Ok(())
 }
 
 #[test]
-fn only_what_is_named_as_a_secret_is_masked() {
-    let server = Server::new([Reply::text("hello")]);
+fn only_what_is_named_as_a_secret_is_redacted() {
+    let server = ModelServer::new([Reply::text("hello")]);
     let team = server.team("max_turns = 1\ntask = '${KEYWORDS} ${MY_TOKEN}'", "");
     let project = Project::with_team(&team.replace("/v1", "/v1?api-key=hunter2&v=3"));
     project.write(".env", "KEYWORDS='electric $bicycles'\nMY_TOKEN=0123456789abcdef");
-    succeed(&mut project.command(&["run", "."]));
+    assert_succeeds(&mut project.command(&["run", "."]));
     assert_eq!(lines(&server.next_request().1), ["user: electric $bicycles [redacted]"]);
     assert_has(project.stored(), "?api-key=[redacted]&v=3");
 }

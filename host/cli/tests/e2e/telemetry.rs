@@ -13,7 +13,7 @@ use crate::support::*;
 /// Runs a scripted team with these environment variables, and returns the spans that it sends.
 fn collect_spans(variables: &[(&str, &str)]) -> anyhow::Result<Vec<Span>> {
     let (sender, bodies) = mpsc::channel();
-    let site = Site::new(
+    let site = HttpServer::new(
         Router::new().route("/v1/traces", post(async move |body: Bytes| _ = sender.send(body))),
     );
     let script = "replies = [{ agent = 'ann', calls = [{ name = 'get_state', arguments = { key = 'private' } }] }, { agent = 'ann', text = 'private' }]";

@@ -23,11 +23,11 @@ impl Cluster {
         self.server.worker(&self.project, flags)
     }
 
-    fn events(&self, arguments: &[&str]) -> Story {
+    fn events(&self, arguments: &[&str]) -> CapturedRun {
         self.project.events(&[arguments, &["--temporal", &self.server.address]].concat())
     }
 
-    fn run(&self) -> Story {
+    fn run(&self) -> CapturedRun {
         self.events(&["run", ".", "Begin."])
     }
 
@@ -41,7 +41,7 @@ impl Cluster {
             "--temporal",
             &self.server.address,
         ]));
-        follower.until_it_says("run_started");
+        follower.wait_for_output("run_started");
         let id = follower.output().split(r#""run":""#).nth(1).unwrap()[..20].to_owned();
         (follower, id)
     }
@@ -56,7 +56,7 @@ impl Cluster {
                 .cli(&format!("workflow describe --output json --workflow-id folkmoot-{run}"))
         };
         assert!(
-            comes_true(|| describe().contains(&format!("WORKFLOW_EXECUTION_STATUS_{status}"))),
+            wait_until(|| describe().contains(&format!("WORKFLOW_EXECUTION_STATUS_{status}"))),
             "{}",
             describe()
         );
@@ -79,16 +79,16 @@ fn counting(turns: u32) -> Project {
 fn a_long_run_matches_a_local_one_and_its_workflow_continues_as_new_and_holds_no_messages() {
     let cluster = Cluster::new(counting(210));
     let _workers = [cluster.worker(&[]), cluster.worker(&[])];
-    let story = cluster.run();
+    let captured = cluster.run();
     let local = cluster.project.run();
-    assert_eq!(story.said(), local.said());
-    assert_eq!(story.end(), local.end());
-    assert_eq!(story.events, cluster.project.events(&["runs", "show", story.run()]).events);
-    assert_eq!(cluster.project.events(&["replay", story.run()]).said(), local.said());
-    cluster.wait_for_status(story.run(), "COMPLETED");
-    let history = cluster.history(story.run());
+    assert_eq!(captured.said(), local.said());
+    assert_eq!(captured.end(), local.end());
+    assert_eq!(captured.events, cluster.project.events(&["runs", "show", captured.run()]).events);
+    assert_eq!(cluster.project.events(&["replay", captured.run()]).said(), local.said());
+    cluster.wait_for_status(captured.run(), "COMPLETED");
+    let history = cluster.history(captured.run());
     assert_has(&history, "continuedExecutionRunId");
-    assert_has(&history, &format!("run: {}", story.run()));
+    assert_has(&history, &format!("run: {}", captured.run()));
     assert_eq!(history.matches("ActivityTaskScheduled").count(), 10);
     assert!(!history.contains("Count") && !history.contains("Begin."), "{history}");
 }
@@ -96,14 +96,14 @@ fn a_long_run_matches_a_local_one_and_its_workflow_continues_as_new_and_holds_no
 #[test]
 #[ignore = "needs Temporal"]
 fn a_permanent_error_is_not_retried_until_the_run_is_resumed() {
-    let model = Server::new([Reply::error(401, "no such key"), Reply::text("Hello.")]);
+    let model = ModelServer::new([Reply::error(401, "no such key"), Reply::text("Hello.")]);
     let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 1", "")));
     let _worker = cluster.worker(&[]);
-    let story = cluster.run();
-    assert_has(story.detail(), "no such key");
-    cluster.wait_for_status(story.run(), "FAILED");
+    let captured = cluster.run();
+    assert_has(captured.detail(), "no such key");
+    cluster.wait_for_status(captured.run(), "FAILED");
     assert_eq!(model.requests().len(), 1);
-    assert_eq!(cluster.events(&["resume", story.run()]).texts("message", "content"), ["Hello."]);
+    assert_eq!(cluster.events(&["resume", captured.run()]).texts("message", "content"), ["Hello."]);
 }
 
 #[test]
@@ -117,9 +117,9 @@ fn a_worker_with_another_team_refuses_and_says_why_and_one_with_the_right_team_c
     );
     other.variables.push(("FOLKMOOT_STORE", cluster.project.path("runs.db").display().to_string()));
     let stale = cluster.server.worker(&other, &[]);
-    let story = cluster.run();
-    assert_eq!((story.stop(), story.said().len()), ("error", 0));
-    for message in [story.detail(), &stale.output()] {
+    let captured = cluster.run();
+    assert_eq!((captured.stop(), captured.said().len()), ("error", 0));
+    for message in [captured.detail(), &stale.output()] {
         assert_has(
             message,
             "its team differs from the run's in the agent `ann`, the plugin `plain`",
@@ -127,7 +127,7 @@ fn a_worker_with_another_team_refuses_and_says_why_and_one_with_the_right_team_c
     }
     let _right = cluster.worker(&[]);
     assert_eq!(
-        cluster.events(&["resume", story.run()]).texts("message", "content"),
+        cluster.events(&["resume", captured.run()]).texts("message", "content"),
         ["Count 1", "Count 2", "Count 3"]
     );
 }
@@ -140,8 +140,8 @@ fn a_worker_with_another_store_or_model_is_reported() {
     let lost = cluster.server.worker(&elsewhere, &["--task-queue", "lost"]);
     let _worker = cluster.worker(&["--model", "ollama/none"]);
     let (other_model, _) = cluster.start_run();
-    let story = cluster.events(&["run", ".", "Begin.", "--task-queue", "lost"]);
-    assert_has(story.detail(), "no stored run has an id");
+    let captured = cluster.events(&["run", ".", "Begin.", "--task-queue", "lost"]);
+    assert_has(captured.detail(), "no stored run has an id");
     assert_has(lost.output(), "its store has no such run");
-    other_model.until_it_says("it has --model ollama/none, and the run has no --model");
+    other_model.wait_for_output("it has --model ollama/none, and the run has no --model");
 }

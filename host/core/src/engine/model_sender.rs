@@ -125,7 +125,7 @@ impl<'a> ModelSender<'a> {
         result
     }
 
-    /// Masks a reply's secrets, bounds its depth, and gives its calls their ids.
+    /// Redacts a reply's secrets, bounds its depth, and gives its calls their ids.
     fn make_storable(&self, reply: &mut ModelReply) {
         let recorder = self.participant.recorder();
         let secrets = &recorder.secrets;

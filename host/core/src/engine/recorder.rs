@@ -74,7 +74,7 @@ impl Recorder {
             Mode::Replay => Destination::Nowhere,
         };
         let recorder = Self {
-            secrets: secrets_to_mask(&team, &history),
+            secrets: secrets_to_redact(&team, &history),
             writer: Arc::new(Writer::new(Arc::clone(&history), destination, events)),
             history,
             workspace,
@@ -248,9 +248,9 @@ impl Recorder {
     }
 }
 
-/// A run of revision 0 masked fewer secrets, so its journal may hold some in the clear. Masking
+/// A run of revision 0 redacted fewer secrets, so its journal may hold some in the clear. Redacting
 /// those now would hide nothing, and would make the run differ from its record.
-fn secrets_to_mask(team: &Team, history: &History) -> Secrets {
+fn secrets_to_redact(team: &Team, history: &History) -> Secrets {
     if history.revision() > 0 {
         return team.0.secrets.clone();
     }

@@ -254,7 +254,7 @@ impl<'a> ToolCallStep<'a> {
         tool.is_repeatable() || self.runner.scope.declares_repeatable(tool.spec().name())
     }
 
-    /// Masks a result's secrets, and lets the hooks change it.
+    /// Redacts a result's secrets, and lets the hooks change it.
     async fn review(&self, mut output: ToolOutput) -> Result<ToolOutput, TurnError> {
         let secrets = &self.recorder().secrets;
         output.content = secrets.redact_content(output.content);

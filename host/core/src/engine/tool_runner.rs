@@ -79,7 +79,7 @@ impl ToolRunner {
         Ok(output)
     }
 
-    /// Masks the secrets and bounds the depth of a call that does not come from a model.
+    /// Redacts the secrets and bounds the depth of a call that does not come from a model.
     pub(super) fn make_storable(&self, call: ToolCall) -> ToolCall {
         let secrets = &self.scope.recorder.secrets;
         ToolCall::new(secrets.redact(call.name), secrets.redact_json(storable(call.arguments)))

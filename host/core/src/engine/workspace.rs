@@ -67,7 +67,7 @@ impl Workspace {
         let Some(mirror) = &self.mirror else { return Ok(()) };
         let mut mirror = mirror.lock().await;
         let changed = mirror.store.upload(&mirror.name, &mirror.files, &self.folder).await?;
-        // A file whose name holds a secret is kept under the masked name, which the model is told.
+        // A file whose name holds a secret is kept under the redacted name, which the model is told.
         let mut files = FileHashes::new();
         for (path, content) in changed {
             let stored = files.entry(secrets.redact(path)).or_default();

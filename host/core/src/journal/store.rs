@@ -141,7 +141,7 @@ pub enum DeleteRuns {
     /// The run whose id starts this way. It is refused if a later run continues its session.
     Run(String),
     /// That run, and all the others of its session.
-    ConversationOf(String),
+    SessionOf(String),
     /// The sessions to which nothing has been appended since this time, unless their latest run
     /// waits for a person. A run with no session counts as a session by itself.
     IdleSince(SystemTime),

@@ -53,7 +53,7 @@ pub trait Selector: Send + Sync {
         true
     }
 
-    /// The model that [`Selection::ask`] calls. The team masks its key and counts its tokens.
+    /// The model that [`Selection::ask`] calls. The team redacts its key and counts its tokens.
     fn model(&self) -> Option<&Arc<dyn Model>> {
         None
     }

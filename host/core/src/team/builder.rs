@@ -149,8 +149,8 @@ impl TeamBuilder {
         self
     }
 
-    /// Masks this text in all events and in the store, unless it is short and like an ordinary word.
-    /// The models' keys are masked already.
+    /// Redacts this text in all events and in the store, unless it is short and like an ordinary word.
+    /// The models' keys are redacted already.
     pub fn secret(mut self, secret: impl Into<String>) -> Self {
         self.secrets.push(secret.into());
         self

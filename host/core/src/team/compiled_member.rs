@@ -94,7 +94,7 @@ fn system_prompt(member: &Member, schema: Option<&OutputSchema>, secrets: &Secre
     let mut seen = HashSet::new();
     for text in member.ordinary_tools().filter_map(|tool| tool.instructions()) {
         if seen.insert(text) {
-            // A replay takes this text from the stored run, where it is masked. It must be the same.
+            // A replay takes this text from the stored run, where it is redacted. It must be the same.
             additions.push(secrets.redact(text));
         }
     }

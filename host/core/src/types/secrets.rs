@@ -25,7 +25,7 @@ const SHORTEST: usize = 6;
 /// The characters that a URL must escape.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// Texts to mask.
+/// Texts to redact.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// As they were given.
@@ -36,13 +36,13 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Masks the values that can be told from ordinary text. Local servers take placeholders such
-    /// as `none` for a key, and masking those would mangle the chat.
+    /// Redacts the values that can be told from ordinary text. Local servers take placeholders such
+    /// as `none` for a key, and redacting those would mangle the chat.
     pub fn new(values: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self::exactly(values.into_iter().map(Into::into).filter(|value| is_distinctive(value)))
     }
 
-    /// Masks every one of the values, even an ordinary word.
+    /// Redacts every one of the values, even an ordinary word.
     pub fn exactly(values: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let values = distinct(values.into_iter().map(Into::into));
         let spellings = distinct(values.iter().flat_map(|value| spellings(value)));
@@ -75,19 +75,19 @@ impl Secrets {
         Self::exactly(self.values.iter().filter(|value| !is_present(value)))
     }
 
-    /// The text with each secret masked.
+    /// The text with each secret redacted.
     pub fn redact(&self, text: impl Into<String>) -> String {
         let text = text.into();
-        match self.masked(&text) {
-            Cow::Owned(masked) => masked,
+        match self.redacted(&text) {
+            Cow::Owned(redacted) => redacted,
             Cow::Borrowed(_) => text,
         }
     }
 
-    /// The content with each secret in its text masked.
+    /// The content with each secret in its text redacted.
     pub fn redact_content(&self, content: Content) -> Content {
-        match self.masked(content.text()) {
-            Cow::Owned(masked) => content.with_text(&masked),
+        match self.redacted(content.text()) {
+            Cow::Owned(redacted) => content.with_text(&redacted),
             Cow::Borrowed(_) => content,
         }
     }
@@ -125,14 +125,14 @@ impl Secrets {
         text
     }
 
-    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut masked = String::new();
+    fn redacted<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut redacted = String::new();
         let mut copied = 0;
         for found in self.matches(text) {
-            masked.extend([&text[copied..found.start()], MASK]);
+            redacted.extend([&text[copied..found.start()], MASK]);
             copied = found.end();
         }
-        if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
+        if copied == 0 { text.into() } else { (redacted + &text[copied..]).into() }
     }
 
     fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
@@ -191,7 +191,7 @@ mod tests {
     const KEY: &str = "sk-0123456789abcdef";
 
     #[test]
-    fn a_key_split_anywhere_between_fragments_is_masked() {
+    fn a_key_split_anywhere_between_fragments_is_redacted() {
         let secrets = Secrets::new([KEY]);
         let text = format!("ask é sk-0 {KEY} s");
         for (cut, _) in text.char_indices() {
@@ -206,13 +206,13 @@ mod tests {
     }
 
     #[test]
-    fn keys_are_masked_at_any_depth() {
+    fn keys_are_redacted_at_any_depth() {
         let redacted = Secrets::new([KEY]).redact_json(json!({ KEY: [{ "a": KEY }, "b"] }));
         assert_eq!(redacted, json!({ "[redacted]": [{ "a": "[redacted]" }, "b"] }));
     }
 
     #[test]
-    fn short_secrets_are_masked_and_placeholders_are_left() {
+    fn short_secrets_are_redacted_and_placeholders_are_left() {
         for secret in ["hunter2", "Tr0ub4dor&3", "p@ssword", "xKqPzvT", "482913"] {
             assert_eq!(Secrets::new([secret]).redact(format!("<{secret}>")), "<[redacted]>");
         }
@@ -229,13 +229,13 @@ mod tests {
     }
 
     #[test]
-    fn the_longest_secret_is_masked_and_a_mask_never_is() {
+    fn the_longest_secret_is_redacted_and_the_placeholder_never_is() {
         let secrets = Secrets::exactly(["act", "hunter2", "hunter2-and-more"]);
         assert_eq!(secrets.redact("hunter2-and-more hunter2"), "[redacted] [redacted]");
     }
 
     #[test]
-    fn a_secret_is_masked_as_json_and_urls_spell_it() {
+    fn a_secret_is_redacted_as_json_and_urls_spell_it() {
         let secrets = Secrets::new([r#"a"b&c/1"#, "p%40ssw0rd"]);
         let redacted = secrets.redact(r#"a\"b&c/1 a%22b%26c%2F1 p@ssw0rd"#);
         assert_eq!(redacted, "[redacted] [redacted] [redacted]");

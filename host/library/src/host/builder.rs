@@ -37,7 +37,7 @@ const DEFAULT_TOTAL_MEMORY: u64 = 4 << 30;
 pub struct HostBuilder {
     store: Option<StoreLocation>,
     memory_store: Option<Arc<dyn MemoryStore>>,
-    is_for_one_run: bool,
+    is_store_blocking: bool,
     cache: Option<PathBuf>,
     total_memory: Option<u64>,
     workspaces: Option<PathBuf>,
@@ -96,8 +96,8 @@ impl HostBuilder {
     ///
     /// Use this only in a process that has one run and nothing else to do. Such a process waits for
     /// each write anyway, and saves the cost of waking another thread for it.
-    pub fn for_one_run(mut self) -> Self {
-        self.is_for_one_run = true;
+    pub fn blocking_store(mut self) -> Self {
+        self.is_store_blocking = true;
         self
     }
 
@@ -167,7 +167,7 @@ impl HostBuilder {
         };
         let store_file = location.file();
         let default_workspaces = location.default_workspaces();
-        let backend = location.into_backend(self.is_for_one_run)?;
+        let backend = location.into_backend(self.is_store_blocking)?;
         let workspaces = match self.workspaces {
             Some(folder) => folder,
             None => default_workspaces?,

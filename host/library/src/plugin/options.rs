@@ -8,7 +8,7 @@ use folkmoot_wasm::{Grants, Mount, network::Secret};
 use serde_json::Value;
 
 use crate::{
-    Error,
+    error::Error,
     sandbox::{SandboxOptions, usage_error},
 };
 

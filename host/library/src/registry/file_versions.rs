@@ -16,9 +16,9 @@ use std::{
 /// # let scratch = tempfile::tempdir()?;
 /// # let folder = scratch.path().to_owned();
 /// let watched = [folder.clone()];
-/// let before = FileVersions::of(&watched);
+/// let before = FileVersions::read(&watched);
 /// std::fs::write(folder.join("shout.py"), "")?;
-/// assert_ne!(FileVersions::of(&watched), before);
+/// assert_ne!(FileVersions::read(&watched), before);
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +35,7 @@ struct FileVersion {
 impl FileVersions {
     /// Reads the versions of these files. A folder stands for the files directly in it, except for
     /// hidden ones.
-    pub fn of(paths: &[PathBuf]) -> Self {
+    pub fn read(paths: &[PathBuf]) -> Self {
         let in_folders = paths.iter().flat_map(|path| visible_entries(path));
         let mut versions = BTreeMap::new();
         for path in in_folders.chain(paths.iter().cloned()) {

@@ -23,7 +23,7 @@ pub(super) fn of(
             revert_translation(name, value, variables);
         }
         if !["agents", "subagents", "state"].contains(&name.as_str()) {
-            mask(name, value);
+            redact(name, value);
         }
     }
     Some(blake3::hash(toml::to_string(&file).ok()?.as_bytes()).to_string())
@@ -54,28 +54,28 @@ fn revert_translation(section: &str, value: &mut Value, variables: &BTreeMap<Str
     }
 }
 
-fn mask(name: &str, value: &mut Value) {
+fn redact(name: &str, value: &mut Value) {
     match value {
         Value::Table(table) if ["headers", "env"].contains(&name) => {
             let written_out =
                 table.iter_mut().filter(|(_, value)| !value.as_str().is_some_and(is_reference));
             written_out.for_each(|(_, value)| *value = MASK.into());
         }
-        Value::Table(table) => table.iter_mut().for_each(|(name, value)| mask(name, value)),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask(name, item)),
+        Value::Table(table) => table.iter_mut().for_each(|(name, value)| redact(name, value)),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact(name, item)),
         Value::String(text)
             if (is_secret(name) || ["value", "proxy"].contains(&name)) && !is_reference(text) =>
         {
             *text = MASK.into()
         }
         Value::String(url) if name.ends_with("url") => {
-            *url = url.split_inclusive(['?', '&']).map(mask_parameter).collect()
+            *url = url.split_inclusive(['?', '&']).map(redact_parameter).collect()
         }
         _ => {}
     }
 }
 
-fn mask_parameter(piece: &str) -> String {
+fn redact_parameter(piece: &str) -> String {
     match piece.split_once('=') {
         Some((name, value)) if is_secret(name) && !is_reference(value.trim_end_matches('&')) => {
             format!("{name}={MASK}{}", if value.ends_with('&') { "&" } else { "" })

@@ -123,7 +123,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads only the model that judges an evaluation.
-    pub(super) fn judge(self) -> Result<Arc<dyn Model>, Error> {
+    pub(super) fn judge_model(self) -> Result<Arc<dyn Model>, Error> {
         let path = &self.file_set.root;
         let text = self.file_set.files.text(path)?;
         let mut document = Document::new(path, &text)?;
@@ -135,7 +135,7 @@ impl<'a> Loader<'a> {
 
         let models =
             Models::default().extended(&table.models, replacement, &document, &mut variables)?;
-        models.judge().ok_or_else(|| {
+        models.judge_model().ok_or_else(|| {
             FileError::new(path, "there is no model to judge with")
                 .with_hint("add a [models.judge] table".to_owned())
                 .into()
@@ -323,7 +323,7 @@ impl<'a> Loader<'a> {
         self.origin.files.insert(self.file_set.stored_name(path), stored.text);
         let mut source = TeamSource::default();
         source.hashes = plugins.hashes(&table.tool_references(), table.role_plugins());
-        // A run's own copy cannot have changed, although masking has given it another hash.
+        // A run's own copy cannot have changed, although redacting has given it another hash.
         if !self.file_set.is_stored {
             source.hashes.insert(FILE_PART.into(), stored.hash);
         }

@@ -95,7 +95,7 @@ impl Models {
         })
     }
 
-    pub(super) fn judge(&self) -> Option<Arc<dyn Model>> {
+    pub(super) fn judge_model(&self) -> Option<Arc<dyn Model>> {
         self.get(JUDGE).or_else(|| self.get(DEFAULT))
     }
 

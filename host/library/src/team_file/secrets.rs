@@ -1,4 +1,4 @@
-//! Finds the secrets in a team file, and masks them in the copy that a run stores.
+//! Finds the secrets in a team file, and redacts them in the copy that a run stores.
 
 use std::ops::Range;
 
@@ -24,11 +24,11 @@ pub(super) fn values(mut file: Table) -> Vec<String> {
     secrets
 }
 
-/// Masks everything in the file that is, or may be, a secret. The file's hash is taken after this, so
+/// Redacts everything in the file that is, or may be, a secret. The file's hash is taken after this, so
 /// a new key does not count as a change of the team, and a password cannot be guessed from the hash.
-pub(super) fn mask(file: &mut Table) {
+pub(super) fn redact(file: &mut Table) {
     visit_settings(file, &mut |setting, text| {
-        // A header's or variable's name does not show whether it is harmless, so all are masked.
+        // A header's or variable's name does not show whether it is harmless, so all are redacted.
         if ["headers", "env"].contains(&setting.table) && !is_reference(text) {
             *text = MASK.into();
             return;
@@ -38,12 +38,12 @@ pub(super) fn mask(file: &mut Table) {
             ranges.extend(words_of(text).filter(|word| looks_random(&text[word.clone()])));
         }
         ranges.retain(|range| !is_reference(&text[range.clone()]));
-        *text = masked(text, ranges);
+        *text = redacted(text, ranges);
     });
 }
 
-/// Masks the arguments of MCP commands, any of which may be a key. A replay does not read them.
-pub(super) fn mask_arguments(file: &mut Table) {
+/// Redacts the arguments of MCP commands, any of which may be a key. A replay does not read them.
+pub(super) fn redact_arguments(file: &mut Table) {
     let servers = file.get_mut("mcp").and_then(Value::as_table_mut).into_iter().flatten();
     let lists = servers.filter_map(|(_, server)| server.get_mut("args")?.as_array_mut());
     for argument in lists.flatten() {
@@ -99,15 +99,15 @@ fn visit(setting: Setting, value: &mut Value, visitor: &mut Visitor) {
     }
 }
 
-fn masked(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+fn redacted(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
-    let mut masked = String::new();
+    let mut redacted = String::new();
     let mut copied = 0;
     for range in ranges {
         if range.start >= copied {
-            masked.extend([&text[copied..range.start], MASK]);
+            redacted.extend([&text[copied..range.start], MASK]);
         }
         copied = copied.max(range.end);
     }
-    masked + &text[copied..]
+    redacted + &text[copied..]
 }

@@ -6,7 +6,7 @@ use super::{document::Document, former_hash, secrets};
 use crate::error::FileError;
 
 pub(super) struct StoredFile {
-    /// The file with its variables unexpanded and its secrets masked. Its comments are dropped,
+    /// The file with its variables unexpanded and its secrets redacted. Its comments are dropped,
     /// because people leave old keys in them.
     pub(super) text: String,
     pub(super) hash: String,
@@ -25,10 +25,10 @@ impl StoredFile {
         };
         let mut table: toml::Table = document.parse()?;
         let former_hash = former_hash::of(table.clone(), autogen_secrets);
-        secrets::mask(&mut table);
-        // The hash is taken before all arguments are masked, so that a change in one is noticed.
+        secrets::redact(&mut table);
+        // The hash is taken before all arguments are redacted, so that a change in one is noticed.
         let hash = blake3::hash(to_text(&table)?.as_bytes()).to_string();
-        secrets::mask_arguments(&mut table);
+        secrets::redact_arguments(&mut table);
         Ok(Self { text: to_text(&table)?, hash, former_hash })
     }
 }

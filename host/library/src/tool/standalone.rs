@@ -108,7 +108,7 @@ impl Tools {
         log: impl Fn(Level, &str) + Sync,
     ) -> Option<ToolOutput> {
         let tool = self.tools.iter().find(|tool| tool.spec().name() == name)?;
-        let workspace = self.host.new_workspace();
+        let workspace = self.host.new_workspace_path();
         let idempotency_key = workspace.file_name().unwrap_or_default().to_string_lossy().into();
         // The context owns its logger and `log` may borrow, so the lines cross a channel.
         let (sender, mut lines) = tokio::sync::mpsc::unbounded_channel();

@@ -1,7 +1,9 @@
 //! Presents a run as an A2A task. The run's id is the task's id, and its session is the context.
 
 use a2a::{Artifact, Message, Part, Role, Task, TaskState, TaskStatus};
-use folkmoot_host::{Answer, Content, Event, Question, QuestionKind, Recording, Stop, StopKind};
+use folkmoot_host::{
+    Answer, Content, Event, Question, QuestionKind, Recording, StopKind, event::Stop,
+};
 
 use crate::error::ApiError;
 

@@ -12,7 +12,7 @@ use axum::{
         sse::{self, KeepAlive},
     },
 };
-use folkmoot_host::{Event, Stop};
+use folkmoot_host::{Event, event::Stop};
 use futures_util::StreamExt as _;
 use serde::Deserialize;
 use serde_json::json;

@@ -8,7 +8,10 @@ use axum::{
     response::IntoResponse,
 };
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use folkmoot_host::{Answer, Attachments, Event, ResumeOptions, RunQuery, RunSummary};
+use folkmoot_host::{
+    Answer, Attachments, Event, ResumeOptions,
+    store::{RunQuery, RunSummary},
+};
 use serde::Deserialize;
 use serde_json::json;
 

@@ -4,7 +4,10 @@ use std::{future::ready, sync::Arc, time::SystemTime};
 
 use async_stream::try_stream;
 use axum::http::StatusCode;
-use folkmoot_host::{Event, Stop, StopKind, Usage};
+use folkmoot_host::{
+    Event, StopKind,
+    event::{Stop, Usage},
+};
 use futures_util::{
     StreamExt as _, TryStreamExt as _,
     stream::{self, BoxStream},

@@ -5,7 +5,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use folkmoot_host::{ResumeOptions, RunHandle, RunOptions, StopKind, Team};
+use folkmoot_host::{ResumeOptions, RunOptions, StopKind, Team, run::RunHandle};
 
 use crate::{
     app::App,

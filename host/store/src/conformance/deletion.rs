@@ -64,7 +64,7 @@ async fn a_deleted_runs_journal_writes_nothing(store: &dyn Store) -> CaseResult 
 async fn a_running_run_is_never_deleted(store: &dyn Store) -> CaseResult {
     run("a").in_session("s", None).complete(store).await?;
     let journal = run("b").in_session("s", Some("a")).create(store).await?;
-    let requests = [DeleteRuns::Run("b".into()), DeleteRuns::ConversationOf("a".into())];
+    let requests = [DeleteRuns::Run("b".into()), DeleteRuns::SessionOf("a".into())];
 
     let rule = "a run that a process owns is not deleted";
     for request in requests.clone() {
@@ -102,11 +102,11 @@ async fn a_whole_session_can_be_deleted(store: &dyn Store) -> CaseResult {
     run("f").complete(store).await?;
 
     let rule = "deleting a run's session deletes its earlier and later runs too";
-    let deleted = delete_sorted(store, DeleteRuns::ConversationOf("b".into())).await?;
+    let deleted = delete_sorted(store, DeleteRuns::SessionOf("b".into())).await?;
     expect_eq(rule, deleted, ["a", "b", "c"])?;
     expect_eq(rule, store.latest("s").await?, None)?;
     let rule = "a run that is in no session counts as a session by itself";
-    expect_eq(rule, delete_sorted(store, DeleteRuns::ConversationOf("e".into())).await?, ["e"])?;
+    expect_eq(rule, delete_sorted(store, DeleteRuns::SessionOf("e".into())).await?, ["e"])?;
     expect_eq("other sessions are left alone", listed(store, all_runs()).await?, ["f", "d"])
 }
 

@@ -146,7 +146,7 @@ impl Store for BrokenStore {
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {
         match which {
             DeleteRuns::Run(prefix) if self.defect == Defect::DeletesWholeSessions => {
-                self.inner.delete(DeleteRuns::ConversationOf(prefix)).await
+                self.inner.delete(DeleteRuns::SessionOf(prefix)).await
             }
             which => self.inner.delete(which).await,
         }

@@ -23,7 +23,7 @@ pub(super) async fn delete(
 ) -> Result<Vec<String>, StoreError> {
     match which {
         DeleteRuns::Run(prefix) => database.once(delete_run(database, prefix)).await,
-        DeleteRuns::ConversationOf(prefix) => database.once(delete_session(database, prefix)).await,
+        DeleteRuns::SessionOf(prefix) => database.once(delete_session(database, prefix)).await,
         DeleteRuns::IdleSince(time) => prune(database, to_millis(*time)).await,
         other => Err(StoreError::unusable(&database.name, format!("it cannot delete {other:?}"))),
     }

@@ -40,7 +40,7 @@ pub(super) async fn delete(db: &DbThread, which: DeleteRuns) -> Result<Vec<Strin
             run.ensure_latest(database)?;
             remove(database, vec![run])
         }
-        DeleteRuns::ConversationOf(prefix) => {
+        DeleteRuns::SessionOf(prefix) => {
             let run = find(database, prefix)?;
             remove(database, session_runs(database, &run)?)
         }

@@ -9,8 +9,8 @@ use std::{
 use anyhow::{bail, ensure};
 use folkmoot_core::types::text::counted;
 use folkmoot_host::{
-    Content, Event, FnTool, Host, Image, Member, Model, RunOptions, StopKind, Team, TeamFile,
-    schemars::JsonSchema,
+    Content, Event, FnTool, Host, Member, Model, RunOptions, StopKind, Team, TeamFile,
+    message::Image, schemars::JsonSchema,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -25,8 +25,8 @@ const TOTAL: &str = "731";
 pub(super) async fn check(name: &str, team: Option<PathBuf>) -> anyhow::Result<ExitCode> {
     let host = Host::builder().store_in_memory().build()?;
     let model = match team {
-        Some(team) => host.team_file(team).model(name).judge()?,
-        None => TeamFile::model_alone(&host, name)?,
+        Some(team) => host.team_file(team).model(name).judge_model()?,
+        None => TeamFile::model_from_env(&host, name)?,
     };
     let mut checker = Checker { host, model, tokens: 0 };
 

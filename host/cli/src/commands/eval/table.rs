@@ -3,7 +3,7 @@
 use std::io::{self, Write as _};
 
 use folkmoot_core::types::text::counted;
-use folkmoot_eval::{Change, Report, Scored, Trial};
+use folkmoot_eval::{CaseResult, Change, Report, Trial};
 
 use crate::terminal::{Escaped, Table, excerpt, seconds};
 
@@ -29,7 +29,7 @@ pub(super) fn print(report: &Report, earlier: Option<&Report>) -> io::Result<()>
     print_totals(report, earlier)
 }
 
-fn row(case: &Scored, earlier: Option<&Report>) -> Vec<String> {
+fn row(case: &CaseResult, earlier: Option<&Report>) -> Vec<String> {
     let verdict = if case.passed() { "ok" } else { "FAILED" };
     let mut row = vec![verdict.into(), name(case)];
     row.extend(score_cells(case));
@@ -48,7 +48,7 @@ fn row(case: &Scored, earlier: Option<&Report>) -> Vec<String> {
     row
 }
 
-fn print_first_failure(case: &Scored) -> io::Result<()> {
+fn print_first_failure(case: &CaseResult) -> io::Result<()> {
     let Some(trial) = case.trials.iter().find(|trial| !trial.passed) else { return Ok(()) };
     let mut stdout = io::stdout();
     writeln!(stdout, "\n{} (folkmoot runs show {})", name(case), trial.run)?;
@@ -74,20 +74,20 @@ fn print_totals(report: &Report, earlier: Option<&Report>) -> io::Result<()> {
     writeln!(stdout, ".")
 }
 
-fn name(case: &Scored) -> String {
+fn name(case: &CaseResult) -> String {
     excerpt(&case.name, MAX_NAME_LENGTH)
 }
 
-fn score_cells(case: &Scored) -> [String; 2] {
+fn score_cells(case: &CaseResult) -> [String; 2] {
     [format!("{}/{}", case.passes(), case.trials.len()), format!("{:.2}", case.score())]
 }
 
-fn mean(case: &Scored, measure: fn(&Trial) -> u64) -> u64 {
+fn mean(case: &CaseResult, measure: fn(&Trial) -> u64) -> u64 {
     let sum = case.trials.iter().map(measure).fold(0, u64::saturating_add);
     sum / case.trials.len().max(1) as u64
 }
 
 /// Returns `None` for a case that the earlier report does not have.
-fn change_since(case: &Scored, earlier: &Report) -> Option<Change> {
+fn change_since(case: &CaseResult, earlier: &Report) -> Option<Change> {
     Some(case.change(earlier.case(&case.name)?))
 }

@@ -5,7 +5,7 @@ use std::{
     io::{self, Write as _},
 };
 
-use folkmoot_host::{Event, Usage};
+use folkmoot_host::{Event, event::Usage};
 use serde::Serialize;
 
 use crate::terminal::{Table, seconds};

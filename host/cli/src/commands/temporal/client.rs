@@ -38,7 +38,7 @@ pub(in crate::commands) async fn run_worker(
     host.runs(1).await?;
     let teams = service.load_teams(&host).await?;
     let stop = service::watch_until_interrupted("Taking turns of", Arc::clone(&teams))?;
-    host.worker(temporal, move |run| teams.of(run))
+    host.worker(temporal, move |run| teams.for_run(run))
         .slots(slots)
         .drain(service.drain)
         .on_warning(terminal::warning)

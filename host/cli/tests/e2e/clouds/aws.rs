@@ -32,10 +32,10 @@ fn each_family_of_models_is_called_in_its_own_api_with_a_valid_signature() {
         project.write(".env", keys());
         let table = format!("provider = 'bedrock'\nmodel = '{model}'\n{stream}");
         project.write("team.toml", format!("{TEAM}\n[models.default]\n{table}"));
-        let story = project.run();
-        assert_answered(&story);
+        let captured = project.run();
+        assert_answered(&captured);
         assert_eq!(cloud.calls(), vec![format!("KEYS/us-{region}/bedrock /model/{path}"); 2]);
-        assert_eq!(story.all("text_delta").is_empty(), !path.ends_with("stream"));
+        assert_eq!(captured.all("text_delta").is_empty(), !path.ends_with("stream"));
         let second = cloud.model.requests()[1].to_string();
         assert_has(&second, "THOUGHT");
         assert_eq!(second.contains("Let me see."), !model.contains("llama"));
@@ -119,15 +119,15 @@ fn a_stream_that_fails_is_an_error() {
     ] {
         let body = [event(start.clone()), last].concat();
         let answer = async move || ([("content-type", converse::STREAM)], body.clone());
-        let site = Site::new(Router::new().fallback(answer));
+        let site = HttpServer::new(Router::new().fallback(answer));
         let project = Project::with_team(&format!(
             "{TEAM}\n[models.default]\nprovider = 'bedrock'\nmodel = 'm'\nmax_retries = 0
              base_url = 'http://{}'\napi_key = '{KEY}'",
             site.address
         ));
-        let story = project.run();
-        assert_eq!(story.stop(), "error", "{story:?}");
-        assert_has(story.detail(), reason);
+        let captured = project.run();
+        assert_eq!(captured.stop(), "error", "{captured:?}");
+        assert_has(captured.detail(), reason);
     }
 }
 

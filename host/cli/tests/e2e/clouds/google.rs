@@ -55,7 +55,7 @@ fn a_service_accounts_file_may_be_named_in_the_dotenv() {
     project.write(".env", "GOOGLE_APPLICATION_CREDENTIALS=robot.json");
     let mut command = project.command(&["run", ".", "Begin.", "--model", "vertex/m", "--json"]);
     let output = Project::output(command.env_remove("GOOGLE_APPLICATION_CREDENTIALS"));
-    assert_answered(&output.story());
+    assert_answered(&output.captured_run());
     assert_has(&cloud.calls()[0], "robot@example.com /v1beta1/projects/its-own/");
 }
 
@@ -69,9 +69,9 @@ fn an_unusable_file_is_named_and_the_metadata_server_is_not_asked_instead() {
         [("{", "cannot be read"), ("[]", "`type` is missing"), (&login(&cloud), "invalid_grant")]
     {
         project.write(GCLOUD_FILE, text);
-        let story = run(&project, "vertex/m");
-        assert_has(story.detail(), "application_default_credentials.json");
-        assert_has(story.detail(), reason);
+        let captured = run(&project, "vertex/m");
+        assert_has(captured.detail(), "application_default_credentials.json");
+        assert_has(captured.detail(), reason);
     }
     assert!(cloud.fetches().iter().all(|fetch| fetch.starts_with("/token ")));
 }

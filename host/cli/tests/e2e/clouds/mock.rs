@@ -36,7 +36,7 @@ pub(super) const TOKEN: &str = "issued-token-0123456789-";
 
 pub(super) struct Cloud {
     pub(super) model: Mock,
-    pub(super) site: Site,
+    pub(super) site: HttpServer,
     pub(super) state: Arc<Mutex<State>>,
 }
 
@@ -63,7 +63,7 @@ impl Cloud {
         let state = Arc::new(Mutex::new(State { lifetime, ..State::default() }));
         let shared = Arc::clone(&state);
         let upstream = model.url.clone();
-        let site = Site::new(Router::new().fallback(async move |request: Request| {
+        let site = HttpServer::new(Router::new().fallback(async move |request: Request| {
             let (request, body) = request.into_parts();
             let body = to_bytes(body, usize::MAX).await.unwrap();
             let answer = shared.lock().unwrap().answer(&request, &body);

@@ -51,7 +51,7 @@ async fn an_embedder_that_gives_up_leaves_no_compiler_running() -> anyhow::Resul
         loaded = loading => panic!("it ended: {:?}", loaded.err()),
         compiler = compiler => compiler,
     };
-    assert!(comes_true(|| !is_running(&compiler)));
+    assert!(wait_until(|| !is_running(&compiler)));
     Ok(())
 }
 
@@ -65,11 +65,11 @@ fn the_compiler_ends_when_its_host_is_killed() -> anyhow::Result<()> {
     let is_compiling = |child: &String| {
         fs::read_dir(format!("/proc/{child}/task")).is_ok_and(|threads| threads.count() > 1)
     };
-    let has_begun = comes_true(|| child_of(&thread).as_ref().is_some_and(is_compiling));
+    let has_begun = wait_until(|| child_of(&thread).as_ref().is_some_and(is_compiling));
     let compiler = child_of(&thread).unwrap_or_default();
     host.kill()?;
     host.wait()?;
-    assert!(has_begun && comes_true(|| !is_running(&compiler)));
+    assert!(has_begun && wait_until(|| !is_running(&compiler)));
     Ok(())
 }
 

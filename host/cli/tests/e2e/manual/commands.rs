@@ -126,7 +126,7 @@ struct Shell<'a> {
     /// These come before the folder and the database, so that they are stopped first.
     services: Vec<Daemon>,
     project: Project,
-    mock: Site,
+    mock: HttpServer,
     postgres: Option<Postgres>,
     server_port: u16,
     temporal_port: u16,
@@ -196,7 +196,7 @@ impl<'a> Shell<'a> {
     fn start(&mut self, command: &str, service: &Service) -> String {
         // With `exec`, stopping the shell stops the service. `env` takes any variables before it.
         let daemon = Daemon::start(&mut self.bash(&format!("exec env {command}")));
-        let is_ready = comes_true(|| daemon.output().contains(service.greeting));
+        let is_ready = wait_until(|| daemon.output().contains(service.greeting));
         let printed = daemon.output();
         assert!(is_ready, "{}: {command}: {printed}", self.page.path);
         self.services.push(daemon);
@@ -243,7 +243,7 @@ impl<'a> Shell<'a> {
         let mut bash = Command::new("bash");
         bash.args(["-ec", &format!("{}{command}", self.exports)]);
         bash.current_dir(self.project.path(".")).env_clear();
-        for (name, value) in self.project.online(&[]).get_envs() {
+        for (name, value) in self.project.command_with_own_env(&[]).get_envs() {
             // The tester's own keys must not pay for a page's commands.
             if let Some(value) = value
                 && !name.to_string_lossy().ends_with("_API_KEY")
@@ -255,7 +255,7 @@ impl<'a> Shell<'a> {
         bash.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()))
             .env("OPENAI_BASE_URL", format!("http://{}/v1", self.mock.address))
             .env("TEMPORAL_VERSION_CHECK_DISABLED", "1");
-        sharing_builds(&mut bash);
+        with_shared_target_dir(&mut bash);
         bash
     }
 }

@@ -6,13 +6,13 @@ use axum::{Json, Router, routing::post};
 use serde_json::{Value, json};
 use toml::Table;
 
-use crate::support::Site;
+use crate::support::HttpServer;
 
-pub(super) fn start() -> Site {
+pub(super) fn start() -> HttpServer {
     let routes = Router::new()
         .route("/v1/chat/completions", post(complete))
         .route("/v1/traces", post(async || ()));
-    Site::new(routes)
+    HttpServer::new(routes)
 }
 
 /// Approves whatever it is asked. The replies are numbered, because a chat that repeats itself
@@ -25,7 +25,7 @@ async fn complete() -> Json<Value> {
 
 /// Returns a TOML file in which every model but the scripted ones is the mock. A file that has
 /// agents and no models gets the mock as its default.
-pub(super) fn replace_models(file: &str, mock: &Site) -> String {
+pub(super) fn replace_models(file: &str, mock: &HttpServer) -> String {
     let mut team: Table = file.parse().unwrap();
     if !team.contains_key("agents") {
         return file.into();

@@ -14,11 +14,11 @@ const DEFAULT_STORE: &str = ".local/share/folkmoot/runs.db";
 pub(super) fn copy_checkout(project: &Project) {
     let mut copy = Command::new("cp");
     copy.args(["-r", "examples", "tests", "wit"]).arg(project.path("."));
-    succeed(copy.current_dir(repository()));
+    assert_succeeds(copy.current_dir(repository()));
 }
 
 /// Makes the files that a command reads, if they are missing.
-pub(super) fn provide(command: &str, project: &Project, mock: &Site) {
+pub(super) fn provide(command: &str, project: &Project, mock: &HttpServer) {
     let words = shlex::split(command).unwrap();
     for pair in words.windows(2) {
         let [before, word] = pair else { continue };
@@ -29,13 +29,15 @@ pub(super) fn provide(command: &str, project: &Project, mock: &Site) {
     }
 }
 
-fn provide_file(name: &str, project: &Project, mock: &Site) {
+fn provide_file(name: &str, project: &Project, mock: &HttpServer) {
     let is_missing = |path| !project.path(path).exists();
     match name {
         "my-team" if is_missing("my-team/team.toml") => {
-            succeed(&mut project.command(&["init", "my-team"]));
+            assert_succeeds(&mut project.command(&["init", "my-team"]));
         }
-        "teams" if is_missing(name) => succeed(&mut project.command(&["init", "teams/one"])),
+        "teams" if is_missing(name) => {
+            assert_succeeds(&mut project.command(&["init", "teams/one"]))
+        }
         "team.json" if is_missing(name) => project.write(name, autogen_export(mock).to_string()),
         "cases.jsonl" if is_missing(name) => {
             let case = json!({ "task": "Write a slogan.", "expect": { "contains": ["words"] } });
@@ -45,7 +47,7 @@ fn provide_file(name: &str, project: &Project, mock: &Site) {
             symlink("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc", project.path(name)).unwrap();
         }
         DEFAULT_STORE if is_missing(name) => {
-            succeed(run_example(project).env("FOLKMOOT_STORE", DEFAULT_STORE));
+            assert_succeeds(run_example(project).env("FOLKMOOT_STORE", DEFAULT_STORE));
         }
         _ => {}
     }
@@ -57,7 +59,7 @@ pub(super) fn latest_run(project: &Project) -> String {
     if let Some(id) = runs[0]["id"].as_str() {
         return id.into();
     }
-    succeed(&mut run_example(project));
+    assert_succeeds(&mut run_example(project));
     latest_run(project)
 }
 
@@ -65,7 +67,7 @@ fn run_example(project: &Project) -> Command {
     project.command(&["run", "examples/patterns/round-robin"])
 }
 
-fn autogen_export(mock: &Site) -> Value {
+fn autogen_export(mock: &HttpServer) -> Value {
     let client = json!({
         "provider": "OpenAIChatCompletionClient",
         "config": { "model": "mock", "base_url": format!("http://{}/v1", mock.address) },

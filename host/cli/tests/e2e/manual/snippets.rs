@@ -102,7 +102,9 @@ fn each_sdks_tool_builds_and_answers() {
     for (language, file) in [("python", "plugin.py"), ("js", "plugin.js"), ("c", "plugin.c")] {
         let project = Project::with_team("");
         project.write(&format!("lengths/{file}"), page.code(language, "convert"));
-        succeed(&mut project.online(&["plugin", "build", "lengths", "--out", "plugins"]));
+        assert_succeeds(
+            &mut project.command_with_own_env(&["plugin", "build", "lengths", "--out", "plugins"]),
+        );
         let result = project.call("convert", json!({ "metres": 10 }));
         assert_eq!(result, Ok("32.81".into()), "{language}");
     }

@@ -33,9 +33,9 @@ async fn pages_are_followed_until_a_cursor_repeats() {
 async fn a_schema_without_properties_has_them_on_the_wire() {
     let pages = json!([{ "tools": [{ "name": "now", "inputSchema": { "type": "object" } }] }]);
     let mock = Mock::new(pages, |request, _| text(request, "noon"));
-    let story = run_calls(&mock.connect().await, &["now"]).await;
-    assert_eq!(story.results(), ["noon"]);
-    assert_has(story.requests[0].to_string(), r#"{"type":"object","properties":{}}"#);
+    let captured = run_calls(&mock.connect().await, &["now"]).await;
+    assert_eq!(captured.results(), ["noon"]);
+    assert_has(captured.requests[0].to_string(), r#"{"type":"object","properties":{}}"#);
 }
 
 #[tokio::test]
@@ -63,9 +63,9 @@ async fn an_http_error_fails_the_call_with_its_status_and_is_not_resent() {
             (StatusCode::from_u16(status).unwrap(), format!("{token} may not")).into_response()
         });
         let server = McpServer::url(mock.url()).header("Authorization", format!("Bearer {KEY}"));
-        let story = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
-        assert_has(story.results()[0], &format!("the MCP server `mock` failed: HTTP {status}"));
-        assert!(!story.results()[0].contains(KEY));
+        let captured = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
+        assert_has(captured.results()[0], &format!("the MCP server `mock` failed: HTTP {status}"));
+        assert!(!captured.results()[0].contains(KEY));
         let state = mock.state.lock().unwrap();
         assert_eq!((state.calls.len(), &state.authorization), (1, &format!("Bearer {KEY}")));
     }
@@ -77,8 +77,8 @@ async fn a_redirect_is_followed_only_within_the_origin() {
     let elsewhere = other.url();
     let mock = Mock::new(page(&["a"]), move |_, _| Redirect::temporary(&elsewhere).into_response());
     let server = McpServer::url(mock.url().replace("/mcp", "/moved")).header("Authorization", KEY);
-    let story = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
-    assert_has(story.results()[0], "HTTP 307");
+    let captured = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
+    assert_has(captured.results()[0], "HTTP 307");
     assert_eq!(mock.state.lock().unwrap().authorization, KEY);
 }
 
@@ -87,8 +87,8 @@ async fn an_expired_session_is_reopened_and_the_call_runs_once() {
     let mock = Mock::new(page(&["a"]), |request, state| {
         text(request, &format!("session {}", state.session.take().unwrap()))
     });
-    let story = run_calls(&mock.connect().await, &["a", "a"]).await;
-    assert_eq!(story.results(), ["session 1", "session 2"]);
+    let captured = run_calls(&mock.connect().await, &["a", "a"]).await;
+    assert_eq!(captured.results(), ["session 1", "session 2"]);
     assert_eq!(mock.state.lock().unwrap().calls, ["a", "a"]);
 }
 
@@ -98,9 +98,9 @@ async fn an_error_with_no_request_id_fails_the_call_and_the_next_call_reconnects
         1 => error_without_id(StatusCode::BAD_REQUEST, "No valid session"),
         _ => text(request, "fine"),
     });
-    let story = run_calls(&mock.connect().await, &["a", "a"]).await;
-    assert_has(story.results()[0], "No valid session");
-    assert_eq!(story.results()[1], "fine");
+    let captured = run_calls(&mock.connect().await, &["a", "a"]).await;
+    assert_has(captured.results()[0], "No valid session");
+    assert_eq!(captured.results()[1], "fine");
 }
 
 #[tokio::test]
@@ -115,8 +115,8 @@ async fn a_stream_that_ends_or_stalls_fails_the_call_and_is_not_resent() {
     assert_has(run_calls(&mock.connect().await, &["end"]).await.results()[0], "closed");
     assert_eq!(mock.state.lock().unwrap().calls, ["end"]);
     let server = McpServer::url(mock.url()).timeout(Duration::from_millis(50));
-    let story = run_calls(&server.connect("mock").await.unwrap(), &["stall"]).await;
-    assert_has(story.results()[0], "did not answer within 50ms, so the call may have run");
+    let captured = run_calls(&server.connect("mock").await.unwrap(), &["stall"]).await;
+    assert_has(captured.results()[0], "did not answer within 50ms, so the call may have run");
 }
 
 #[tokio::test]
@@ -125,9 +125,9 @@ async fn a_message_over_the_limit_fails_only_its_own_call() {
         text(request, &"x".repeat(if state.calls.len() == 1 { 2000 } else { 1 }))
     });
     let server = McpServer::url(mock.url()).max_message(1000).connect("mock").await.unwrap();
-    let story = run_calls(&server, &["big", "small"]).await;
-    assert_has(story.results()[0], "1000 bytes");
-    assert_eq!(story.results()[1], "x");
+    let captured = run_calls(&server, &["big", "small"]).await;
+    assert_has(captured.results()[0], "1000 bytes");
+    assert_eq!(captured.results()[1], "x");
 }
 
 #[tokio::test]
@@ -143,10 +143,13 @@ async fn every_kind_of_result_becomes_text() {
         ]);
         result(request, results[state.calls.len() - 1].clone())
     });
-    let story = run_calls(&mock.connect().await, &["a", "a", "a"]).await;
-    assert_eq!(story.results(), ["[image/png left out]\na note", r#"{"sum":5}"#, "no such city"]);
+    let captured = run_calls(&mock.connect().await, &["a", "a", "a"]).await;
+    assert_eq!(
+        captured.results(),
+        ["[image/png left out]\na note", r#"{"sum":5}"#, "no such city"]
+    );
     let failed: Vec<_> =
-        story.all("tool_result").iter().map(|result| result["is_error"] == true).collect();
+        captured.all("tool_result").iter().map(|result| result["is_error"] == true).collect();
     assert_eq!(failed, [false, false, true]);
 }
 

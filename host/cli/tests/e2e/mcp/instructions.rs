@@ -8,7 +8,7 @@ use super::{
     mock::{Mock, page, text},
     project, run_calls,
 };
-use crate::support::{KEY, Project, Reply, Server, assert_has, play, saying, team};
+use crate::support::{KEY, ModelServer, Project, Reply, assert_has, run_team, saying, team};
 
 fn with_instructions(instructions: &str) -> Mock {
     let mock = Mock::with_tool("find", "found");
@@ -22,22 +22,22 @@ async fn instructions_are_sent_once_to_each_agent_that_has_a_tool_of_the_server(
     mock.state.lock().unwrap().instructions = Some("Call a first.\n".into());
     let ann = saying("ann", &["Hello."]).with_instructions("Be brief.");
     let ann = mock.connect().await.tools().fold(ann, Member::with_tool);
-    let story = play(team([ann, saying("bob", &["Hi."])]).max_turns(2)).await;
-    let prompt = story.requests[0]["messages"][0]["content"].as_str().unwrap();
+    let captured = run_team(team([ann, saying("bob", &["Hi."])]).max_turns(2)).await;
+    let prompt = captured.requests[0]["messages"][0]["content"].as_str().unwrap();
     assert_has(
         prompt,
         "Be brief.\n\nThe MCP server `mock` says this about its tools:\nCall a first.",
     );
     assert_eq!(prompt.matches("Call a first.").count(), 1);
-    assert!(!story.requests[1].to_string().contains("Call a first."));
+    assert!(!captured.requests[1].to_string().contains("Call a first."));
 }
 
 #[tokio::test]
 async fn blank_instructions_are_left_out_and_long_ones_are_cut() {
-    let story = run_calls(&with_instructions(" \n").connect().await, &[]).await;
-    assert!(!story.requests[0].to_string().contains("MCP server"));
-    let story = run_calls(&with_instructions(&"x".repeat(40_000)).connect().await, &[]).await;
-    assert_has(story.requests[0].to_string(), "[7232 more bytes cut]");
+    let captured = run_calls(&with_instructions(" \n").connect().await, &[]).await;
+    assert!(!captured.requests[0].to_string().contains("MCP server"));
+    let captured = run_calls(&with_instructions(&"x".repeat(40_000)).connect().await, &[]).await;
+    assert_has(captured.requests[0].to_string(), "[7232 more bytes cut]");
 }
 
 #[test]
@@ -45,18 +45,18 @@ fn instructions_are_redacted_and_a_replay_has_them_without_the_server() {
     // Both servers have a tool called `find`, so each tool is renamed.
     let first = with_instructions(&format!("Search by id, with {KEY}."));
     let second = with_instructions("Search by name.");
-    let model = Server::new([Reply::text("Done.")]);
+    let model = ModelServer::new([Reply::text("Done.")]);
     let servers = format!("[mcp.a]\nurl = '{}'\n[mcp.b]\nurl = '{}'", first.url(), second.url());
     let team = model.team(&format!("max_turns = 1\n{servers}"), "api_key = '${TEST_KEY}'");
     let project = Project::with_team(&(team + "tools = ['a/*', 'b/*']"));
-    let story = project.run();
+    let captured = project.run();
     let sent = model.requests()[0].to_string();
     assert_has(&sent, "`a` says this about its tools:\\nSearch by id, with [redacted].");
     assert_has(&sent, "`b` says this about its tools:\\nSearch by name.");
     assert!(!project.stored().contains(KEY));
 
     drop((first, second));
-    assert_eq!(project.events(&["replay", story.run()]).stop(), "turns");
+    assert_eq!(project.events(&["replay", captured.run()]).stop(), "turns");
     assert_eq!(project.cli(&["runs", "show", "--request", "1/@ann/0"]).stdout.trim_end(), sent);
 }
 

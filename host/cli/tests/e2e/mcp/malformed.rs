@@ -50,9 +50,9 @@ async fn on_stdio_a_malformed_response_is_repaired_or_fails_its_call_at_once() {
     let cases = cases().into_iter().map(|(written, expected)| (written.into_bytes(), expected));
     for (written, expected) in cases.chain([(cut_utf8.to_vec(), "day \u{fffd}")]) {
         folder.write("answer", [&written[..], b"\n"].concat());
-        let story = run_calls(&server, &["recite", "look"]).await;
-        assert_has(story.results()[0], expected);
-        assert_has(story.results()[1], "key=");
+        let captured = run_calls(&server, &["recite", "look"]).await;
+        assert_has(captured.results()[0], expected);
+        assert_has(captured.results()[1], "key=");
     }
 }
 
@@ -75,9 +75,9 @@ fn answering(content_type: &'static str, written: Vec<u8>) -> Mock {
 
 async fn result_from(mock: &Mock) -> String {
     let server = McpServer::url(mock.url()).timeout(Duration::from_secs(20));
-    let story = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
+    let captured = run_calls(&server.connect("mock").await.unwrap(), &["a"]).await;
     assert_eq!(mock.state.lock().unwrap().calls, ["a"]);
-    story.results()[0].into()
+    captured.results()[0].into()
 }
 
 #[tokio::test]

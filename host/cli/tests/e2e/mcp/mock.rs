@@ -9,13 +9,13 @@ use axum::{
     response::{IntoResponse as _, Redirect, Response},
     routing::post,
 };
-use folkmoot_host::{McpServer, McpTools};
+use folkmoot_host::{McpServer, mcp::McpTools};
 use serde_json::{Value, json};
 
-use crate::support::Site;
+use crate::support::HttpServer;
 
 pub(super) struct Mock {
-    site: Site,
+    site: HttpServer,
     pub(super) state: Arc<Mutex<State>>,
 }
 
@@ -68,7 +68,7 @@ impl Mock {
         };
         let moved = post(async || Redirect::temporary("/mcp"));
         let routes = Router::new().route("/mcp", post(handler)).route("/moved", moved);
-        Self { site: Site::new(routes), state }
+        Self { site: HttpServer::new(routes), state }
     }
 
     /// Returns a server with one tool, which returns this text.

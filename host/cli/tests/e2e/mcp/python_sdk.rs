@@ -18,15 +18,15 @@ fn script(name: &str) -> PathBuf {
 async fn use_tools_of(server: McpServer) {
     let server = server.connect("sdk").await.unwrap();
     assert!(server.warnings().is_empty(), "{:?}", server.warnings());
-    let story = run_calls(&server, &["invert", "version", "invert", "orders", "cities"]).await;
-    assert_has(story.results()[0], "zero has no inverse");
+    let captured = run_calls(&server, &["invert", "version", "invert", "orders", "cities"]).await;
+    assert_has(captured.results()[0], "zero has no inverse");
     assert_eq!(
-        story.results()[1..4],
+        captured.results()[1..4],
         ["2026-07-28", "0.5", "Found 2 orders.\n{\"orders\":[17,18]}"]
     );
-    assert_eq!(story.results()[4].matches("Oslo").count(), 1, "{:?}", story.results());
-    assert_has(story.requests[0].to_string(), "Never invert zero.");
-    assert_has(story.requests[0].to_string(), "Divides one by a number.");
+    assert_eq!(captured.results()[4].matches("Oslo").count(), 1, "{:?}", captured.results());
+    assert_has(captured.requests[0].to_string(), "Never invert zero.");
+    assert_has(captured.requests[0].to_string(), "Divides one by a number.");
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use std::{fs, process::Command, thread, time::Duration};
 use folkmoot_host::McpServer;
 
 use super::{names, project, run_calls};
-use crate::support::{Project, assert_has, comes_true};
+use crate::support::{Project, assert_has, wait_until};
 
 pub(super) const SCRIPT: &str = include_str!("server.sh");
 
@@ -20,9 +20,9 @@ async fn a_line_that_is_not_mcp_is_reported_and_skipped() {
     let folder = Project::new();
     let server = server(&folder, "").connect("sh").await.unwrap();
     assert_has(&server.warnings()[0], "not MCP to stdout, which was skipped: Starting up");
-    let story = run_calls(&server, &["look"]).await;
-    assert_has(story.results()[0], "key=");
-    assert_has(story.log(), "skipped: Looking");
+    let captured = run_calls(&server, &["look"]).await;
+    assert_has(captured.results()[0], "key=");
+    assert_has(captured.log(), "skipped: Looking");
 }
 
 #[tokio::test]
@@ -36,10 +36,10 @@ async fn an_old_server_that_crashes_on_the_new_handshake_gets_the_old_one() {
 async fn a_server_that_dies_fails_one_call_with_the_end_of_its_stderr() {
     let folder = Project::new();
     let server = server(&folder, "").env("GIVEN", "hunter2").connect("sh").await.unwrap();
-    let story = run_calls(&server, &["die", "look"]).await;
-    assert_has(story.results()[0], "`sh` ended (exit status: 3) before it answered");
-    assert!(story.results()[0].ends_with("no luck with [redacted]"), "{:?}", story.results());
-    assert_has(story.results()[1], "given=hunter2");
+    let captured = run_calls(&server, &["die", "look"]).await;
+    assert_has(captured.results()[0], "`sh` ended (exit status: 3) before it answered");
+    assert!(captured.results()[0].ends_with("no luck with [redacted]"), "{:?}", captured.results());
+    assert_has(captured.results()[1], "given=hunter2");
     assert_eq!(fs::read_to_string(folder.path("deaths")).unwrap(), "died\n");
 }
 
@@ -47,9 +47,9 @@ async fn a_server_that_dies_fails_one_call_with_the_end_of_its_stderr() {
 async fn a_line_over_the_limit_fails_only_its_own_call() {
     let folder = Project::new();
     let server = server(&folder, "").max_message(1000).connect("sh").await.unwrap();
-    let story = run_calls(&server, &["flood", "look"]).await;
-    assert_has(story.results()[0], "1000 bytes");
-    assert_has(story.results()[1], "key=");
+    let captured = run_calls(&server, &["flood", "look"]).await;
+    assert_has(captured.results()[0], "1000 bytes");
+    assert_has(captured.results()[1], "key=");
 }
 
 #[tokio::test]
@@ -68,7 +68,7 @@ fn a_server_runs_beside_the_team_file_without_the_hosts_keys() {
     project.write("elsewhere/empty", "");
     let mut command = project.command(&["run", "../team.toml", "Begin.", "--json"]);
     let output = Project::output(command.current_dir(project.path("elsewhere")).env("HOME", "/h"));
-    assert_eq!(output.story().results(), ["key= given=yes home=/h"]);
+    assert_eq!(output.captured_run().results(), ["key= given=yes home=/h"]);
     assert_has(output.stderr, "warning: ../team.toml:2:1: the MCP server `sh` wrote a line");
     assert!(project.path("ended").exists(), "it was not let end by itself");
 }
@@ -78,12 +78,12 @@ fn only_a_run_or_connect_starts_a_command_and_that_is_in_its_folder() {
     let table = "[mcp.sh]\ncommand = '/bin/sh'\nargs = ['server.sh']\nfolder = 'sub'";
     let project = project(table, &["sh/*"], &["look"]);
     project.write("sub/server.sh", SCRIPT);
-    let story = project.run();
+    let captured = project.run();
     fs::remove_file(project.path("sub/pid")).unwrap();
     for command in [
         &["check", "."][..],
         &["diagram", "."],
-        &["replay", story.run()],
+        &["replay", captured.run()],
         &["runs", "show", "--request", "1/@ann/0"],
     ] {
         let output = project.cli(command);
@@ -99,8 +99,8 @@ fn only_a_run_or_connect_starts_a_command_and_that_is_in_its_folder() {
 async fn a_key_that_a_server_was_given_is_redacted_in_its_results() {
     let folder = Project::new();
     let server = server(&folder, "").env("TEST_KEY", "hunter2").env("GIVEN", "plain2");
-    let story = run_calls(&server.connect("sh").await.unwrap(), &["look"]).await;
-    assert_has(story.results()[0], "key=[redacted] given=plain2");
+    let captured = run_calls(&server.connect("sh").await.unwrap(), &["look"]).await;
+    assert_has(captured.results()[0], "key=[redacted] given=plain2");
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn a_process_that_a_server_started_is_ended_with_it() {
     // The child keeps the pipe open, so this read ends only when the child does.
     let reader = thread::spawn(move || fs::read(fifo));
     assert_has(project.cli(&["check", ".", "--connect"]).stdout, "ann (look, die, flood, recite)");
-    assert!(comes_true(|| reader.is_finished()));
+    assert!(wait_until(|| reader.is_finished()));
 }
 
 #[test]

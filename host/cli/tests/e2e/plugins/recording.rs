@@ -24,11 +24,11 @@ fn project(order: &str, grants: &str) -> Project {
 #[test]
 fn random_numbers_are_new_in_each_call_and_the_same_in_a_replay() {
     let project = project("each draw, draw", "");
-    let story = project.run();
-    let (first, second) = story.said()[0].split_once(", ").expect("two numbers");
+    let captured = project.run();
+    let (first, second) = captured.said()[0].split_once(", ").expect("two numbers");
     assert_ne!(first, second);
-    assert_ne!(project.run().said(), story.said());
-    assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
+    assert_ne!(project.run().said(), captured.said());
+    assert_eq!(project.events(&["replay", captured.run()]).said(), captured.said());
 
     let draw = || project.call("obey", json!({ "order": "draw" }));
     assert_ne!(draw(), draw());
@@ -37,17 +37,17 @@ fn random_numbers_are_new_in_each_call_and_the_same_in_a_replay() {
 #[test]
 fn random_numbers_do_not_depend_on_the_seed_in_the_journal() {
     let project = project("draw", "");
-    let story = project.run();
-    let export = project.cli(&["runs", "export", story.run()]).stdout;
+    let captured = project.run();
+    let export = project.cli(&["runs", "export", captured.run()]).stdout;
     let (_, rest) = export.split_once(r#""seed":"#).expect("a seed");
     let seed = rest.split('"').nth(1).expect("a string");
     project.write("run.json", export.replace(seed, &"0".repeat(seed.len())));
-    assert_eq!(project.events(&["replay", "run.json"]).said(), story.said());
+    assert_eq!(project.events(&["replay", "run.json"]).said(), captured.said());
 }
 
 #[test]
 fn an_agent_that_is_resumed_draws_the_same_numbers() {
-    let server = Server::new([Reply::error(401, "expired"), Reply::text("back")]);
+    let server = ModelServer::new([Reply::error(401, "expired"), Reply::text("back")]);
     let project = Project::with_team(
         &(server.team("max_turns = 1", "") + "plugin = 'probe'\ninstructions = 'relay draw'"),
     );
@@ -71,10 +71,10 @@ fn a_run_that_recorded_no_random_numbers_still_replays() {
 #[test]
 fn a_clock_that_is_read_in_a_loop_keeps_advancing_and_its_record_stays_small() {
     let project = project("wait", "");
-    let story = project.run();
-    assert!(story.said()[0].parse::<u64>().is_ok(), "{story:?}");
-    assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
-    let export = project.cli(&["runs", "export", story.run()]).stdout;
+    let captured = project.run();
+    assert!(captured.said()[0].parse::<u64>().is_ok(), "{captured:?}");
+    assert_eq!(project.events(&["replay", captured.run()]).said(), captured.said());
+    let export = project.cli(&["runs", "export", captured.run()]).stdout;
     assert!(export.matches(',').count() < 20_000);
 }
 
@@ -88,7 +88,7 @@ fn a_post_is_not_sent_again_after_a_crash() {
         hung.fetch_add(1, Ordering::SeqCst);
         std::future::pending::<()>().await;
     };
-    let site = Site::new(Router::new().route("/pay", post(pay)).route("/hang", post(hang)));
+    let site = HttpServer::new(Router::new().route("/pay", post(pay)).route("/hang", post(hang)));
     let address = &site.address;
     let project = project(
         &format!(
@@ -97,7 +97,7 @@ fn a_post_is_not_sent_again_after_a_crash() {
         &format!("http = ['{address}']"),
     );
     let crashing = Daemon::start(&mut project.command(&["run", ".", "Begin.", "--json"]));
-    assert!(comes_true(|| posts.load(Ordering::SeqCst) == 3), "{}", crashing.output());
+    assert!(wait_until(|| posts.load(Ordering::SeqCst) == 3), "{}", crashing.output());
     let started: Value =
         crashing.output().lines().next().and_then(|line| line.parse().ok()).expect("an event");
     drop(crashing);

@@ -21,7 +21,7 @@ async fn agents_wait_for_memory_and_each_can_still_call_its_tool() -> anyhow::Re
     let active = Arc::new(AtomicU32::new(0));
     let peak = Arc::new(AtomicU32::new(0));
     let site_peak = Arc::clone(&peak);
-    let site = Site::new(Router::new().fallback(async move || {
+    let site = HttpServer::new(Router::new().fallback(async move || {
         site_peak.fetch_max(active.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
         tokio::time::sleep(Duration::from_millis(100)).await;
         active.fetch_sub(1, Ordering::SeqCst);
@@ -34,8 +34,8 @@ async fn agents_wait_for_memory_and_each_can_still_call_its_tool() -> anyhow::Re
     let team = team([agent(&format!("call obey {order}"), &plugin)]).max_turns(1).build()?;
 
     // These agents would fill all the memory even without their tool calls.
-    for story in join_all((0..40).map(|_| Story::of(host.run(&team, "Begin.")))).await {
-        assert_eq!(story.said(), ["held"]);
+    for captured in join_all((0..40).map(|_| CapturedRun::of(host.run(&team, "Begin.")))).await {
+        assert_eq!(captured.said(), ["held"]);
     }
     assert!(peak.load(Ordering::SeqCst) <= 2);
     Ok(())
@@ -73,8 +73,8 @@ fn scripts_share_it_with_plugins_and_their_tool_calls_still_run() {
     );
     project.install(probe());
     project.variables.push(("FOLKMOOT_TOTAL_MEMORY", "1GiB".into()));
-    let story = project.run();
-    assert_eq!(story.said().iter().map(|said| said.trim()).collect::<Vec<_>>(), ["1"; 3]);
+    let captured = project.run();
+    assert_eq!(captured.said().iter().map(|said| said.trim()).collect::<Vec<_>>(), ["1"; 3]);
 
     project.variables.push(("FOLKMOOT_TOTAL_MEMORY", "500MiB".into()));
     let too_large = project.cli(&["exec", "-c", "bytes(600 << 20)"]);

@@ -1,7 +1,8 @@
 //! How requests are adjusted after a server rejects one, and how long a run remembers that.
 
 use folkmoot_host::{
-    Content, Human, Image, Member, Provider, RemoteBuilder, ResumeOptions, RunOptions,
+    Content, Human, Member, Provider, ResumeOptions, RunOptions, message::Image,
+    model::RemoteBuilder,
 };
 use serde_json::{Value, json};
 
@@ -42,16 +43,16 @@ async fn an_adjustment_survives_a_resume_and_does_not_apply_to_another_server_or
     let host = host();
     let images = [image(0)?];
 
-    let waiting = play_on(&host, &team, look_at(&images)).await;
+    let waiting = run_on(&host, &team, look_at(&images)).await;
     let answer = ResumeOptions::new()
         .answer(waiting.texts("question", "id")[0], folkmoot_host::Answer::Text("More.".into()));
     let resumed =
-        Story::of(host.resume(&team, host.recording(waiting.run()).await?, answer)?).await;
+        CapturedRun::of(host.resume(&team, host.recording(waiting.run()).await?, answer)?).await;
     assert_eq!(resumed.stop(), "turns");
     assert_eq!(images_sent(&mock, &images), [vec![0], vec![], vec![]]);
     assert_eq!(images_sent(&other, &images), [[0]]);
 
-    play_on(&host, &team, look_at(&images)).await;
+    run_on(&host, &team, look_at(&images)).await;
     assert_eq!(images_sent(&mock, &images), [vec![0], vec![]]);
     Ok(())
 }
@@ -68,8 +69,8 @@ async fn only_the_images_that_are_too_many_or_too_large_are_left_out() -> anyhow
     ] {
         let mock = Mock::new(Provider::Anthropic, [reject(400, rejection), say("1"), say("2")]);
         let team = team([mock.member("ann", |model| model)]).max_turns(2).build()?;
-        let story = play_on(&host(), &team, look_at(&images)).await;
-        assert_has(story.requests[1].to_string(), "You cannot see");
+        let captured = run_on(&host(), &team, look_at(&images)).await;
+        assert_has(captured.requests[1].to_string(), "You cannot see");
         assert_eq!(images_sent(&mock, &images), [all.clone(), second, third], "{rejection}");
     }
     Ok(())
@@ -80,9 +81,9 @@ async fn a_rejection_that_no_workaround_fixes_ends_the_run() -> anyhow::Result<(
     let refusals = (0..20).map(|_| reject(400, "too many images, and an image exceeds 5 MB"));
     let mock = Mock::new(Provider::Anthropic, refusals);
     let team = team([mock.member("ann", |model| model)]).build()?;
-    let story = play_on(&host(), &team, look_at(&[image(1)?, image(900)?])).await;
-    assert_eq!(story.stop(), "error");
-    assert_eq!(story.requests.len(), 3);
+    let captured = run_on(&host(), &team, look_at(&[image(1)?, image(900)?])).await;
+    assert_eq!(captured.stop(), "error");
+    assert_eq!(captured.requests.len(), 3);
     Ok(())
 }
 
@@ -109,10 +110,10 @@ async fn each_generation_of_claude_gets_the_fields_that_it_accepts() -> anyhow::
     for (name, configure, retries, expected) in cases {
         let mock = Mock::new(Provider::Anthropic, ["1", "2"].map(say));
         let ann = Member::new("ann").with_model(configure(mock.model(name)).build()?);
-        let story = play(team([ann]).max_turns(2)).await;
-        assert_eq!(story.said(), ["1", "2"], "{name}: {story:?}");
-        assert_eq!(story.all("model_retry").len(), retries, "{name}");
-        let last = &story.requests[retries + 1];
+        let captured = run_team(team([ann]).max_turns(2)).await;
+        assert_eq!(captured.said(), ["1", "2"], "{name}: {captured:?}");
+        assert_eq!(captured.all("model_retry").len(), retries, "{name}");
+        let last = &captured.requests[retries + 1];
         assert_eq!(json!([last["max_tokens"], last["thinking"], last["output_config"]]), expected);
     }
     Ok(())
@@ -125,9 +126,9 @@ async fn deepseek_gets_its_own_field_to_disable_thinking_and_no_empty_reasoning(
     let call = Answer::Frames(vec![json!({ "choices": [{ "message": message }] })]);
     let mock = Mock::new(Provider::DeepSeek, [call, say("3")]);
     let ann = mock.member("ann", |model| model.reasoning_effort("none")).with_tool(divide());
-    let story = play(team([ann]).max_turns(1)).await;
-    assert_eq!(story.said(), ["3"], "{story:?}");
-    let sent = &story.requests[1];
+    let captured = run_team(team([ann]).max_turns(1)).await;
+    assert_eq!(captured.said(), ["3"], "{captured:?}");
+    let sent = &captured.requests[1];
     assert_eq!(
         json!([sent["thinking"], sent["reasoning_effort"]]),
         json!([{ "type": "disabled" }, null])

@@ -1,6 +1,6 @@
 //! The choice between Responses and Chat Completions.
 
-use folkmoot_host::{Member, Model as _, ModelRequest, Provider, Remote, RemoteBuilder};
+use folkmoot_host::{Member, Model as _, ModelRequest, Provider, Remote, model::RemoteBuilder};
 use serde_json::{Value, json};
 
 use super::{
@@ -65,11 +65,11 @@ async fn a_server_that_asks_for_responses_gets_it_for_the_rest_of_the_run() -> a
         let mock = Mock::new(provider, [two_calls(), say("One."), say("Two.")]);
         let model = mock.model("gpt-6-sol").api_version("2024-06-01").extra_body("seed", 4);
         let ann = Member::new("ann").with_model(model.build()?).with_tool(divide());
-        let story = play(team([ann]).max_turns(2)).await;
-        assert_eq!(story.said(), ["One.", "Two."], "{provider}: {story:?}");
+        let captured = run_team(team([ann]).max_turns(2)).await;
+        assert_eq!(captured.said(), ["One.", "Two."], "{provider}: {captured:?}");
         assert_eq!(apis(&mock), ["chat", "responses", "responses", "responses"]);
-        assert_has(story.texts("model_retry", "reason")[0], "Responses API, which has no seed");
-        assert_eq!(story.texts("model_reply", "model")[0], format!("{provider}/gpt-6-sol"));
+        assert_has(captured.texts("model_retry", "reason")[0], "Responses API, which has no seed");
+        assert_eq!(captured.texts("model_reply", "model")[0], format!("{provider}/gpt-6-sol"));
     }
     Ok(())
 }
@@ -78,8 +78,8 @@ async fn a_server_that_asks_for_responses_gets_it_for_the_rest_of_the_run() -> a
 async fn two_apis_that_point_to_each_other_end_the_run() -> anyhow::Result<()> {
     let mock = Mock::new(Provider::OpenAi, [reject(401, "Missing scopes: api.responses.write")]);
     let ann = Member::new("ann").with_model(mock.model("gpt-6-sol").build()?).with_tool(divide());
-    let story = play(team([ann])).await;
-    assert_eq!(story.stop(), "error");
+    let captured = run_team(team([ann])).await;
+    assert_eq!(captured.stop(), "error");
     assert_eq!(apis(&mock), ["chat", "responses"]);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Errors that are easy to confuse with others, and replies that contain no answer.
 
-use folkmoot_host::{Member, Price, Profile, Provider, Remote};
+use folkmoot_host::{Member, Profile, Provider, Remote, model::Price};
 use serde_json::{Value, json};
 
 use super::mock::{Answer, Mock, reject, say};
@@ -45,17 +45,17 @@ async fn each_error_is_classified_by_its_cause() {
         (wrapped(400, "No such region.".into()), "Provider returned error: No such region.", false),
     ] {
         let mock = Mock::new(Provider::OpenRouter, [answer, say("Hello.")]);
-        let story = play(team([mock.member("ann", |model| model)]).max_turns(1)).await;
-        assert_eq!(story.said() == ["Hello."], is_retried, "{reason}: {story:?}");
+        let captured = run_team(team([mock.member("ann", |model| model)]).max_turns(1)).await;
+        assert_eq!(captured.said() == ["Hello."], is_retried, "{reason}: {captured:?}");
         let message =
-            if is_retried { story.texts("model_retry", "reason")[0] } else { story.detail() };
+            if is_retried { captured.texts("model_retry", "reason")[0] } else { captured.detail() };
         assert_has(message, reason);
     }
 }
 
 #[tokio::test]
 async fn the_last_attempt_after_a_rate_limit_comes_after_its_window() -> anyhow::Result<()> {
-    let server = Server::new([Reply::Status(429, &[], "slow down".into())]);
+    let server = ModelServer::new([Reply::Status(429, &[], "slow down".into())]);
     let model = Remote::builder(Provider::OpenAi, "m").base_url(&server.url).max_retries(1);
     let team = team([Member::new("ann").with_model(model.build()?)]).build()?;
     let host = host();
@@ -78,11 +78,11 @@ async fn a_reply_with_no_answer_is_retried_and_its_tokens_are_counted() {
         profile.price = Some(Price::new(1e6, 2e6));
         let mock = Mock::new(Provider::Anthropic, [first, say("Hello.")]);
         let ann = mock.member("ann", |model| model.profile(profile)).with_tool(divide());
-        let story = play(team([ann]).max_turns(1)).await;
-        assert_eq!(story.said(), ["Hello."]);
-        assert!(story.results().is_empty());
+        let captured = run_team(team([ann]).max_turns(1)).await;
+        assert_eq!(captured.said(), ["Hello."]);
+        assert!(captured.results().is_empty());
         assert_eq!(
-            story.end()["usage"],
+            captured.end()["usage"],
             json!({ "input_tokens": 110, "output_tokens": 55, "cost": 220.0 })
         );
     }
@@ -91,10 +91,10 @@ async fn a_reply_with_no_answer_is_retried_and_its_tokens_are_counted() {
 #[tokio::test]
 async fn a_model_that_only_ever_thinks_has_not_answered() {
     let mock = Mock::new(Provider::Anthropic, [only_thought(), only_thought()]);
-    let story = play(team([mock.member("ann", |model| model)]).max_turns(1)).await;
-    assert_eq!(story.stop(), "stalled");
-    assert_has(story.log(), "raise `max_output_tokens`");
-    assert_eq!(story.end()["usage"]["output_tokens"], 100);
+    let captured = run_team(team([mock.member("ann", |model| model)]).max_turns(1)).await;
+    assert_eq!(captured.stop(), "stalled");
+    assert_has(captured.log(), "raise `max_output_tokens`");
+    assert_eq!(captured.end()["usage"]["output_tokens"], 100);
 }
 
 #[tokio::test]
@@ -106,17 +106,17 @@ async fn geminis_continuation_is_followed_but_not_for_ever() {
         Answer::Frames(vec![json!({ "candidates": [candidate], "usageMetadata": usage })])
     };
     let mock = Mock::new(Provider::Gemini, [piece("Hello "), say("there."), say("Bye.")]);
-    let story = play(team([mock.member("ann", |model| model)]).max_turns(2)).await;
-    assert_eq!(story.said(), ["Hello there.", "Bye."], "{story:?}");
-    assert_eq!(story.all("model_reply")[0]["usage"]["output_tokens"], 105);
-    assert_eq!(story.requests[1]["continuationToken"], "dG9r");
-    assert_eq!(story.requests[2]["contents"][1]["parts"][0]["text"], "Hello ");
-    assert!(!story.requests[2].to_string().contains("dG9r"));
+    let captured = run_team(team([mock.member("ann", |model| model)]).max_turns(2)).await;
+    assert_eq!(captured.said(), ["Hello there.", "Bye."], "{captured:?}");
+    assert_eq!(captured.all("model_reply")[0]["usage"]["output_tokens"], 105);
+    assert_eq!(captured.requests[1]["continuationToken"], "dG9r");
+    assert_eq!(captured.requests[2]["contents"][1]["parts"][0]["text"], "Hello ");
+    assert!(!captured.requests[2].to_string().contains("dG9r"));
 
     let mock = Mock::new(Provider::Gemini, (0..30).map(|_| piece("and ")));
-    let story = play(team([mock.member("ann", |model| model)]).max_turns(1)).await;
-    assert_has(story.said()[0], "Cut off");
-    assert_eq!(story.requests.len(), 17);
+    let captured = run_team(team([mock.member("ann", |model| model)]).max_turns(1)).await;
+    assert_has(captured.said()[0], "Cut off");
+    assert_eq!(captured.requests.len(), 17);
 }
 
 #[tokio::test]
@@ -132,7 +132,7 @@ async fn openais_cache_writes_are_counted() {
     });
     for (provider, reply) in [(Provider::OpenAi, chat), (Provider::OpenAiResponses, responses)] {
         let mock = Mock::new(provider, [Answer::Frames(vec![reply])]);
-        let story = play(team([mock.member("ann", |model| model)]).max_turns(1)).await;
-        assert_eq!(story.end()["usage"]["cache_write_tokens"], 7, "{provider}");
+        let captured = run_team(team([mock.member("ann", |model| model)]).max_turns(1)).await;
+        assert_eq!(captured.end()["usage"]["cache_write_tokens"], 7, "{provider}");
     }
 }

@@ -46,11 +46,11 @@ async fn streamed_calls_are_repaired_if_they_are_unambiguous() {
     ];
     for (parts, expected) in cases {
         let mock = Mock::new(Provider::Vllm, [fragments(parts), say("Done.")]);
-        let story = play(team([ann(&mock)]).max_turns(1)).await;
-        let calls = story.all("tool_call").into_iter();
+        let captured = run_team(team([ann(&mock)]).max_turns(1)).await;
+        let calls = captured.all("tool_call").into_iter();
         let calls: Value = calls.map(|call| json!([call["name"], call["arguments"]])).collect();
         assert_eq!(calls, expected, "{parts:?}");
-        assert_eq!(story.said(), ["Done."], "{parts:?}: {story:?}");
+        assert_eq!(captured.said(), ["Done."], "{parts:?}: {captured:?}");
     }
 }
 
@@ -66,8 +66,8 @@ async fn a_thought_may_have_only_its_closing_tag_and_an_answer_may_mention_that_
         (r#"{"tag":"a</think>"}"#, None),
     ] {
         let mock = Mock::new(Provider::Vllm, [streamed([json!({ "content": text })])]);
-        let story = play(team([ann(&mock)]).max_turns(1)).await;
-        assert_eq!(story.said(), [answer.unwrap_or(text)]);
+        let captured = run_team(team([ann(&mock)]).max_turns(1)).await;
+        assert_eq!(captured.said(), [answer.unwrap_or(text)]);
     }
 }
 
@@ -75,12 +75,12 @@ async fn a_thought_may_have_only_its_closing_tag_and_an_answer_may_mention_that_
 async fn a_provider_gets_its_own_ids_back_unless_it_repeats_one() {
     let call = || fragments(&[["functions.divide:0", "divide", SIX]]);
     let mock = Mock::new(Provider::Vllm, [call(), call(), say("Done.")]);
-    let story = play(team([ann(&mock)]).max_turns(1)).await;
-    assert_eq!(story.said(), ["Done."], "{story:?}");
-    let messages = &story.requests[2]["messages"];
+    let captured = run_team(team([ann(&mock)]).max_turns(1)).await;
+    assert_eq!(captured.said(), ["Done."], "{captured:?}");
+    let messages = &captured.requests[2]["messages"];
     assert_eq!(
         [&messages[2]["tool_call_id"], &messages[4]["tool_call_id"]],
-        ["functions.divide:0", story.texts("tool_call", "id")[1]]
+        ["functions.divide:0", captured.texts("tool_call", "id")[1]]
     );
 
     // These replies have no thinking, so only their ids are stored.
@@ -93,8 +93,8 @@ async fn a_provider_gets_its_own_ids_back_unless_it_repeats_one() {
         (Provider::Mistral, two_calls(), "call00101"),
     ] {
         let mock = Mock::new(provider, [first, say("Done.")]);
-        let story = play(team([ann(&mock)]).max_turns(1)).await;
-        assert_eq!(story.said(), ["Done."], "{provider}: {story:?}");
-        assert_eq!(story.requests[1].to_string().matches(id).count(), 2, "{provider}");
+        let captured = run_team(team([ann(&mock)]).max_turns(1)).await;
+        assert_eq!(captured.said(), ["Done."], "{provider}: {captured:?}");
+        assert_eq!(captured.requests[1].to_string().matches(id).count(), 2, "{provider}");
     }
 }

@@ -13,12 +13,12 @@ use axum::{
     body::Body,
     http::{HeaderMap, Response, Uri},
 };
-use folkmoot_host::{Member, Provider, Remote, RemoteBuilder};
+use folkmoot_host::{Member, Provider, Remote, model::RemoteBuilder};
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 
 use super::{anthropic, chat, converse, gemini, ollama, responses};
-use crate::support::{KEY, Site};
+use crate::support::{HttpServer, KEY};
 
 /// The reasoning that comes with every answer.
 pub(super) const THOUGHT: &str = "THOUGHT";
@@ -70,7 +70,7 @@ pub(crate) struct Mock {
     provider: Provider,
     pub(crate) url: String,
     received: mpsc::Receiver<Value>,
-    _site: Site,
+    _site: HttpServer,
 }
 
 impl Mock {
@@ -88,7 +88,7 @@ impl Mock {
                 json_response(400, &json!({ "error": { "message": reason } }))
             })
         };
-        let site = Site::new(Router::new().fallback(serve));
+        let site = HttpServer::new(Router::new().fallback(serve));
         Self { provider, url: format!("http://{}", site.address), received, _site: site }
     }
 

@@ -43,6 +43,6 @@ async fn a_custom_selector_reads_the_scripted_replies_under_its_own_name() {
         .says("bob", "First.");
     let members = ["ann", "bob"].map(|name| Member::new(name).with_model(script.clone()));
     let judge = Judge { model: Arc::new(script) };
-    let story = play(team(members).selector(judge).max_turns(2)).await;
-    assert_eq!(story.said(), ["First.", "Second."], "{story:?}");
+    let captured = run_team(team(members).selector(judge).max_turns(2)).await;
+    assert_eq!(captured.said(), ["First.", "Second."], "{captured:?}");
 }

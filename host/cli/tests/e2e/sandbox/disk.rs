@@ -86,7 +86,7 @@ async fn a_py_files_writable_mounts_have_a_limit_over_all_its_calls() {
 #[ignore = "downloads Python"]
 async fn a_named_pipe_is_refused_and_blocks_no_script_or_plugin() {
     let project = with_mount("");
-    succeed(Command::new("mkfifo").arg(project.path("work/pipe.toml")));
+    assert_succeeds(Command::new("mkfifo").arg(project.path("work/pipe.toml")));
     let sandbox = sandbox(defaults()).await;
     for attempt in
         ["open('pipe.toml')", "open('pipe.toml', 'w')", "import os; os.utime('pipe.toml')"]

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use folkmoot_host::{Content, Image, Provider, RemoteBuilder, RunOptions};
+use folkmoot_host::{Content, Provider, RunOptions, message::Image, model::RemoteBuilder};
 use serde_json::{Value, json};
 
 use super::{Echo, awkward, object};
@@ -39,9 +39,9 @@ async fn chat(provider: Provider, stream: bool) -> Vec<Value> {
     let bob = bob.with_output_schema(object(json!({ "score": { "type": "integer" } })));
     let team = team([ann, bob]).max_turns(3).build().unwrap();
     let task = Content::from("Look.").with_images([Image::from_base64(PIXEL).unwrap()]);
-    let story = play_on(&host(), &team, RunOptions::new(task)).await;
-    assert_eq!(story.said(), ["2", answer, "Bye."], "{provider}: {story:?}");
-    assert!(story.all("model_retry").is_empty(), "{provider}: {story:?}");
+    let captured = run_on(&host(), &team, RunOptions::new(task)).await;
+    assert_eq!(captured.said(), ["2", answer, "Bye."], "{provider}: {captured:?}");
+    assert!(captured.all("model_retry").is_empty(), "{provider}: {captured:?}");
     mock.requests()
 }
 
@@ -51,7 +51,7 @@ async fn first_request(
     configure: impl FnOnce(RemoteBuilder) -> RemoteBuilder,
 ) -> Value {
     let mock = Mock::new(provider, [say("Hello.")]);
-    play(team([mock.member("ann", configure).with_tool(Echo::new(schema))]).max_turns(1)).await;
+    run_team(team([mock.member("ann", configure).with_tool(Echo::new(schema))]).max_turns(1)).await;
     mock.requests().remove(0)
 }
 

@@ -11,14 +11,14 @@ fn a_remote_member_continues_its_task_and_is_not_asked_again_by_a_replay() {
         server.url
     );
     let project = Project::scripted(&team, "replies = [{ agent = 'boss', text = 'approve' }]");
-    let story = project.run();
-    assert_has(story.said()[0], "Waiting for approval of ann's call");
-    assert_eq!(story.said()[2], "Booked.");
+    let captured = project.run();
+    assert_has(captured.said()[0], "Waiting for approval of ann's call");
+    assert_eq!(captured.said()[2], "Booked.");
     assert_eq!(remote.cli(&["runs", "list"]).stdout.lines().count(), 1);
     assert!(!project.stored().contains(TOKEN));
 
     drop(server);
-    assert_eq!(project.events(&["replay", story.run()]).said(), story.said());
+    assert_eq!(project.events(&["replay", captured.run()]).said(), captured.said());
     assert_has(project.run().said()[0], "far could not take its turn: The remote agent failed");
 }
 
@@ -41,10 +41,10 @@ fn an_agent_finds_a_team_by_its_skill_and_delegates_to_it() {
          a2a.all = {{ registry = '{}/a2a', token = '{TOKEN}' }}",
         server.url
     );
-    let story =
+    let captured =
         Project::scripted(&team, &format!("replies = [{{ agent = 'ann', calls = [{calls}] }}]"))
             .run();
-    let [found, delegated, refused] = story.results()[..] else { panic!("{story:?}") };
+    let [found, delegated, refused] = captured.results()[..] else { panic!("{captured:?}") };
     assert!(found.contains("翻译 desk") && !found.contains("trips"), "{found}");
     assert_has(delegated, "Bonjour.");
     assert_has(refused, "the registry has no agent");

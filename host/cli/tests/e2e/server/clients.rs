@@ -8,7 +8,7 @@ fn run_client(server: &ServeProcess, script: &str) {
         .arg(repository().join("tests/clients").join(script))
         .args([&server.url, TOKEN])
         .current_dir(build_folder());
-    succeed(python.env("NO_PROXY", "127.0.0.1"));
+    assert_succeeds(python.env("NO_PROXY", "127.0.0.1"));
 }
 
 fn count_runs(project: &Project, team: &str) -> usize {
@@ -50,7 +50,7 @@ fn langchain_js_talks_to_a_team() {
     let tools = tools.expect("a node_modules/.bin on PATH");
     let mut node = Command::new("node");
     node.arg(repository().join("tests/clients/with_langchain.js")).args([&server.url, TOKEN]);
-    succeed(node.env_clear().env("PATH", path).env("NODE_PATH", tools.parent().unwrap()));
+    assert_succeeds(node.env_clear().env("PATH", path).env("NODE_PATH", tools.parent().unwrap()));
     assert_eq!(count_runs(&project, "broken"), 1, "a retry after a failure started a run");
     assert_eq!(count_runs(&project, "slow"), 1, "a retry after a timeout started a run");
 }
@@ -72,7 +72,11 @@ fn schemathesis_finds_nothing() {
 fn in_a_browser_a_run_is_started_approved_and_shows_its_chart() {
     let project = Project::new();
     let folder = repository().join("tests/clients/teams");
-    let mut serve =
-        project.online(&["serve", &folder.to_string_lossy(), "--listen", "127.0.0.1:0"]);
+    let mut serve = project.command_with_own_env(&[
+        "serve",
+        &folder.to_string_lossy(),
+        "--listen",
+        "127.0.0.1:0",
+    ]);
     run_client(&ServeProcess::spawn(serve.env("FOLKMOOT_TOKEN", TOKEN)), "with_chromium.py");
 }

@@ -3,7 +3,11 @@
 use super::*;
 
 fn terminate(server: &ServeProcess) {
-    succeed(Command::new("sh").args(["-c", "kill -TERM $0", &server.child.id().to_string()]));
+    assert_succeeds(Command::new("sh").args([
+        "-c",
+        "kill -TERM $0",
+        &server.child.id().to_string(),
+    ]));
 }
 
 #[tokio::test]
@@ -37,7 +41,7 @@ async fn teams_are_reloaded_but_a_run_keeps_its_version_and_a_broken_file_is_ski
 #[tokio::test]
 async fn running_and_queued_runs_resume_at_the_next_start() {
     for is_killed in [true, false] {
-        let model = Server::new([
+        let model = ModelServer::new([
             Reply::text("one"),
             Reply::Silence,
             Reply::text("two"),
@@ -64,7 +68,7 @@ async fn running_and_queued_runs_resume_at_the_next_start() {
 
 #[tokio::test]
 async fn sigterm_refuses_new_runs_and_waits_for_running_ones() {
-    let model = Server::new([Reply::Silence]);
+    let model = ModelServer::new([Reply::Silence]);
     let project = project_with_model(&model, "");
     let mut server = ServeProcess::new(&project, &["--drain", "10m"]);
     let run = server.start_run().await;
@@ -83,11 +87,11 @@ async fn two_servers_on_one_store_stream_and_answer_each_others_runs() {
     let first = ServeProcess::new(&project, &[]);
     let second = ServeProcess::new(&project, &[]);
     let run = first.start_run().await;
-    let EventStream { ids, story } = second.stream(&run, "").await;
-    let question = question_path(&run, &story);
+    let EventStream { ids, captured } = second.stream(&run, "").await;
+    let question = question_path(&run, &captured);
     assert_eq!(send(second.post(&question, json!({ "kind": "approve" }))).await.status, 200);
     assert_eq!(
-        first.stream(&run, ids.last().unwrap()).await.story.texts("message", "content"),
+        first.stream(&run, ids.last().unwrap()).await.captured.texts("message", "content"),
         ["Booked."]
     );
 }

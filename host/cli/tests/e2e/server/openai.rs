@@ -92,7 +92,7 @@ async fn an_idempotency_key_works_during_its_run_and_after_a_restart() {
 #[tokio::test]
 async fn a_run_whose_caller_does_not_come_back_is_cancelled() {
     for body in [request_body("Hi."), streamed(request_body("Hi."))] {
-        let model = Server::new([Reply::Silence]);
+        let model = ModelServer::new([Reply::Silence]);
         let project = project_with_model(&model, "max_turns = 1");
         let server = ServeProcess::new(&project, &[]);
         disconnect(&server, server.post(CHAT, body)).await;
@@ -103,7 +103,7 @@ async fn a_run_whose_caller_does_not_come_back_is_cancelled() {
 #[tokio::test]
 async fn a_retry_resumes_a_failed_run_and_an_answered_request_is_run_again() {
     let failure = Reply::error(400, "not now");
-    let model = Server::new([
+    let model = ModelServer::new([
         Reply::text("a"),
         failure,
         Reply::text("b"),
@@ -120,7 +120,7 @@ async fn a_retry_resumes_a_failed_run_and_an_answered_request_is_run_again() {
 
 #[tokio::test]
 async fn files_images_and_earlier_answers_reach_the_model() {
-    let model = Server::new(["First.", "Second."].map(Reply::text));
+    let model = ModelServer::new(["First.", "Second."].map(Reply::text));
     let project = project_with_model(&model, "max_turns = 1");
     let server = ServeProcess::new(&project, &[]);
     let image = format!("data:image/png;base64,{PIXEL}");

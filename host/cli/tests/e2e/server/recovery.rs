@@ -67,7 +67,7 @@ async fn after_an_edit_and_a_restart_a_waiting_run_is_answered_or_cancelled() {
 
 #[tokio::test]
 async fn accepting_changes_uses_the_file_as_it_is_at_that_moment() {
-    let model = Server::new([Reply::error(404, "no such model"), Reply::text("Hello.")]);
+    let model = ModelServer::new([Reply::error(404, "no such model"), Reply::text("Hello.")]);
     let project = project_with_model(&model, "max_turns = 1");
     let server = ServeProcess::new(&project, &[]);
     let run = server.start_run().await;
@@ -84,7 +84,7 @@ async fn accepting_changes_uses_the_file_as_it_is_at_that_moment() {
 
 #[tokio::test]
 async fn the_stream_of_a_run_whose_process_has_died_ends_and_its_task_has_failed() {
-    let model = Server::new([Reply::Silence]);
+    let model = ModelServer::new([Reply::Silence]);
     let project = project_with_model(&model, "");
     let first = ServeProcess::new(&project, &[]);
     let second = ServeProcess::new(&project, &[]);

@@ -7,7 +7,7 @@ async fn a_reader_that_reconnects_anywhere_loses_and_repeats_nothing() {
     let project = approval_project();
     let server = ServeProcess::new(&project, &[]);
     let run = server.start_run().await;
-    let EventStream { ids: waiting_ids, story: waiting } = server.stream(&run, "").await;
+    let EventStream { ids: waiting_ids, captured: waiting } = server.stream(&run, "").await;
     assert_eq!(waiting.stop(), "waiting");
     assert!(server.stream(&run, waiting_ids.last().unwrap()).await.ids.is_empty());
 
@@ -17,12 +17,12 @@ async fn a_reader_that_reconnects_anywhere_loses_and_repeats_nothing() {
         409
     );
     assert_eq!(send(server.post(&question, json!({ "kind": "approve" }))).await.status, 200);
-    let rest = server.stream(&run, waiting_ids.last().unwrap()).await.story;
-    let EventStream { ids, story: whole } = server.stream(&run, "").await;
+    let rest = server.stream(&run, waiting_ids.last().unwrap()).await.captured;
+    let EventStream { ids, captured: whole } = server.stream(&run, "").await;
     assert_eq!([&waiting.events[..waiting.events.len() - 1], &rest.events].concat(), whole.events);
     assert_eq!(whole.events, project.events(&["runs", "show"]).events);
     for (index, id) in ids.iter().enumerate() {
-        assert_eq!(server.stream(&run, id).await.story.events, whole.events[index + 1..]);
+        assert_eq!(server.stream(&run, id).await.captured.events, whole.events[index + 1..]);
     }
     assert_eq!(send(server.get(&run)).await.body["answer"], "Booked.");
     assert_eq!(
@@ -51,7 +51,7 @@ async fn a_slow_reader_does_not_block_the_run_and_still_gets_every_event() {
 
 #[tokio::test]
 async fn a_repeated_start_is_harmless_even_after_a_restart() {
-    let model = Server::new(["a", "b"].map(Reply::text));
+    let model = ModelServer::new(["a", "b"].map(Reply::text));
     let project = project_with_model(&model, "max_turns = 1");
     let start = async |server: &ServeProcess, key: &str| {
         let response = send(server.start_request().header("idempotency-key", key)).await;
@@ -74,7 +74,7 @@ async fn a_repeated_start_is_harmless_even_after_a_restart() {
 
 #[tokio::test]
 async fn runs_past_the_limit_queue_and_past_the_queue_are_refused() {
-    let model = Server::new([Reply::Silence, Reply::text("second")]);
+    let model = ModelServer::new([Reply::Silence, Reply::text("second")]);
     let project = project_with_model(&model, "max_turns = 1");
     let server = ServeProcess::new(&project, &["--max-runs", "1", "--max-queued", "1"]);
     let first = server.start_run().await;
@@ -105,7 +105,7 @@ async fn a_waiting_run_can_be_cancelled_and_a_busy_session_is_a_conflict() {
         "cancelled"
     );
 
-    let model = Server::new([Reply::Silence]);
+    let model = ModelServer::new([Reply::Silence]);
     let project = project_with_model(&model, "");
     let server = ServeProcess::new(&project, &[]);
     let body = json!({ "team": "team", "task": "Begin.", "session": "s" });
@@ -126,7 +126,9 @@ async fn files_are_uploaded_to_a_runs_workspace_and_only_its_own_can_be_download
         ),
     );
     let server = ServeProcess::spawn(
-        project.online(&["serve", ".", "--listen", "127.0.0.1:0"]).env("FOLKMOOT_TOKEN", TOKEN),
+        project
+            .command_with_own_env(&["serve", ".", "--listen", "127.0.0.1:0"])
+            .env("FOLKMOOT_TOKEN", TOKEN),
     );
     let upload = async |name| {
         let files = json!([{ "name": name, "data": "aGk=" }]);

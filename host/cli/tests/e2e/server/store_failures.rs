@@ -3,19 +3,19 @@
 use super::*;
 
 fn break_store(project: &Project) {
-    project.alter(
+    project.alter_store(
         "CREATE TRIGGER full_disk BEFORE INSERT ON records WHEN new.seq > 3 BEGIN SELECT raise(ABORT, 'no room'); END",
         "ALTER TABLE records ADD CONSTRAINT no_room CHECK (seq <= 3) NOT VALID",
     );
 }
 
 fn repair_store(project: &Project) {
-    project.alter("DROP TRIGGER full_disk", "ALTER TABLE records DROP CONSTRAINT no_room");
+    project.alter_store("DROP TRIGGER full_disk", "ALTER TABLE records DROP CONSTRAINT no_room");
 }
 
 #[tokio::test]
 async fn an_answer_that_was_not_stored_is_not_returned_and_the_run_fails_until_it_is_resumed() {
-    let model = Server::new([Reply::text("Hello.")]);
+    let model = ModelServer::new([Reply::text("Hello.")]);
     let project = project_with_model(&model, "max_turns = 1");
     // This run creates the store's tables.
     project.write("warm/team.toml", "agents = [{ name = 'me', kind = 'human' }]");
@@ -31,7 +31,7 @@ async fn an_answer_that_was_not_stored_is_not_returned_and_the_run_fails_until_i
     repair_store(&project);
 
     // The server stores the run's end without another request, and another process sees that.
-    assert!(comes_true(|| project.cli(&["runs", "list"]).stdout.contains(" error ")));
+    assert!(wait_until(|| project.cli(&["runs", "list"]).stdout.contains(" error ")));
     let run = format!("/v1/runs/{}", project.events(&["runs", "show"]).run());
     assert_eq!(server.events(&run).await.stop(), "error");
     assert_eq!(send(server.get(&run)).await.body["answer"], Value::Null);

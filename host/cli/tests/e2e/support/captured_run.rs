@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 /// The events of a run that has ended, and the requests that its models received, all as JSON.
 #[derive(Debug, Default)]
-pub(crate) struct Story {
+pub(crate) struct CapturedRun {
     pub(crate) events: Vec<Value>,
-    /// Only [`play_on`](super::play_on) and its shorthands fill this in.
+    /// Only [`run_on`](super::run_on) and its shorthands fill this in.
     pub(crate) requests: Vec<Value>,
 }
 
-impl Story {
+impl CapturedRun {
     /// Reads the run's remaining events.
     pub(crate) async fn of(mut run: Run) -> Self {
         let mut events = Vec::new();

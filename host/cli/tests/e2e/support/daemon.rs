@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::succeed;
+use super::assert_succeeds;
 
 /// A background process, which is killed when this is dropped.
 pub(crate) struct Daemon {
@@ -35,18 +35,23 @@ impl Daemon {
     }
 
     #[track_caller]
-    pub(crate) fn until_it_says(&self, text: &str) {
-        assert!(comes_true(|| self.output().contains(text)), "no {text:?} in:\n{}", self.output());
+    pub(crate) fn wait_for_output(&self, text: &str) {
+        assert!(wait_until(|| self.output().contains(text)), "no {text:?} in:\n{}", self.output());
     }
 
     /// Sends the process a signal, such as `STOP`.
     pub(crate) fn signal(&self, name: &str) {
-        succeed(Command::new("sh").args(["-c", "kill -$0 $1", name, &self.child.id().to_string()]));
+        assert_succeeds(Command::new("sh").args([
+            "-c",
+            "kill -$0 $1",
+            name,
+            &self.child.id().to_string(),
+        ]));
     }
 
     pub(crate) fn wait(&mut self) -> ExitStatus {
         assert!(
-            comes_true(|| self.child.try_wait().unwrap().is_some()),
+            wait_until(|| self.child.try_wait().unwrap().is_some()),
             "the process has not exited:\n{}",
             self.output()
         );
@@ -62,7 +67,7 @@ impl Drop for Daemon {
 
 /// Waits until the condition is true. Returns `false` if that takes far longer than it ever should.
 #[must_use]
-pub(crate) fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
+pub(crate) fn wait_until(mut condition: impl FnMut() -> bool) -> bool {
     let deadline = Instant::now() + Duration::from_secs(150);
     while !condition() {
         if Instant::now() > deadline {

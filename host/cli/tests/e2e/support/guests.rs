@@ -39,14 +39,14 @@ fn build(name: &str) -> PathBuf {
         "wasm32-wasip2",
         "--target-dir",
     ];
-    succeed(
+    assert_succeeds(
         Command::new(env!("CARGO")).current_dir(repository()).args(arguments).arg(build_folder()),
     );
     build_folder().join(format!("wasm32-wasip2/plugin/{name}.wasm"))
 }
 
 /// Runs a command, and asserts that it succeeds.
-pub(crate) fn succeed(command: &mut Command) {
+pub(crate) fn assert_succeeds(command: &mut Command) {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     assert!(
         output.status.success(),
@@ -58,7 +58,7 @@ pub(crate) fn succeed(command: &mut Command) {
 
 /// Makes scaffolded Rust projects share one build folder, and use only crates that are already
 /// downloaded.
-pub(crate) fn sharing_builds(command: &mut Command) -> &mut Command {
+pub(crate) fn with_shared_target_dir(command: &mut Command) -> &mut Command {
     command
         .env("CARGO_TARGET_DIR", build_folder().join("scaffolds"))
         .env("CARGO_NET_OFFLINE", "true")

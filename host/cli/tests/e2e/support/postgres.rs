@@ -13,7 +13,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{authority, free_ports, succeed, tls::loopback_certificate};
+use super::{assert_succeeds, authority, free_ports, tls::loopback_certificate};
 
 /// If this variable holds a server's URL, each test keeps its runs in a new database on that server.
 pub(crate) const TEST_SERVER: &str = "TEST_POSTGRES";
@@ -50,7 +50,7 @@ impl Postgres {
             "--locale=C",
             "--no-sync",
         ];
-        succeed(server.program("initdb").args(settings));
+        assert_succeeds(server.program("initdb").args(settings));
         server.write("authority.pem", &authority.pem());
         server.write("data/server.crt", &certificate.pem());
         server.write("data/server.key", &key.serialize_pem());
@@ -64,7 +64,7 @@ impl Postgres {
 
     /// The verb is `start`, `restart` or `stop`. The last two end the server as a crash would.
     pub(crate) fn control(&self, verb: &str) {
-        succeed(self.program("pg_ctl").args([verb, "--mode=immediate", "--log=log"]));
+        assert_succeeds(self.program("pg_ctl").args([verb, "--mode=immediate", "--log=log"]));
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -8,7 +8,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Story, build_folder, psql, test_database};
+use super::{CapturedRun, build_folder, psql, test_database};
 
 pub(crate) const KEY: &str = "sk-test-0123456789abcdef";
 
@@ -36,10 +36,10 @@ impl Output {
         );
     }
 
-    pub(crate) fn story(&self) -> Story {
-        Story {
+    pub(crate) fn captured_run(&self) -> CapturedRun {
+        CapturedRun {
             events: self.stdout.lines().map(|line| line.parse().unwrap()).collect(),
-            ..Story::default()
+            ..CapturedRun::default()
         }
     }
 }
@@ -116,7 +116,7 @@ impl Project {
     }
 
     /// Returns a command with the tester's own environment, for tests that need `pip` and its settings.
-    pub(crate) fn online(&self, arguments: &[&str]) -> Command {
+    pub(crate) fn command_with_own_env(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(arguments);
         command.envs(
             std::env::vars_os()
@@ -150,19 +150,19 @@ impl Project {
     }
 
     /// Runs the project's team with the task "Begin.".
-    pub(crate) fn run(&self) -> Story {
+    pub(crate) fn run(&self) -> CapturedRun {
         self.events(&["run", "team.toml", "Begin."])
     }
 
     /// Runs a command with `--json`, and returns the events that it prints.
-    pub(crate) fn events(&self, arguments: &[&str]) -> Story {
+    pub(crate) fn events(&self, arguments: &[&str]) -> CapturedRun {
         let output = self.cli(&[arguments, &["--json"]].concat());
         assert!(!output.stdout.is_empty(), "{output:?}");
-        output.story()
+        output.captured_run()
     }
 
     /// Changes the store directly, with whichever of these statements suits its database.
-    pub(crate) fn alter(&self, sqlite: &str, postgres: &str) {
+    pub(crate) fn alter_store(&self, sqlite: &str, postgres: &str) {
         match &self.database {
             Some(url) => drop(psql(url, postgres)),
             None => rusqlite::Connection::open(self.path("runs.db"))

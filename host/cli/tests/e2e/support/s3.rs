@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Daemon, PASSWORD, comes_true, free_ports};
+use super::{Daemon, PASSWORD, free_ports, wait_until};
 
 pub(crate) struct S3 {
     _process: Daemon,
@@ -37,7 +37,7 @@ impl S3 {
             url: format!("http://127.0.0.1:{}", ports[0]),
         };
         assert!(
-            comes_true(|| server.request("PUT", "chats").is_some()),
+            wait_until(|| server.request("PUT", "chats").is_some()),
             "SeaweedFS does not start"
         );
         server

@@ -16,7 +16,7 @@ use axum::{
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 
-use super::Site;
+use super::HttpServer;
 
 pub(crate) enum Reply {
     /// A message, which is streamed if the request asks for that.
@@ -96,13 +96,13 @@ impl Reply {
     }
 }
 
-pub(crate) struct Server {
+pub(crate) struct ModelServer {
     pub(crate) url: String,
     received: mpsc::Receiver<(HeaderMap, Value)>,
-    _site: Site,
+    _site: HttpServer,
 }
 
-impl Server {
+impl ModelServer {
     pub(crate) fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         let replies = Arc::new(Mutex::new(VecDeque::from_iter(replies)));
         let (sender, received) = mpsc::channel();
@@ -114,7 +114,7 @@ impl Server {
                 .unwrap_or_else(|| Reply::error(400, "the script has run out"))
                 .response(is_streamed)
         };
-        let site = Site::new(Router::new().route("/v1/chat/completions", post(answer)));
+        let site = HttpServer::new(Router::new().route("/v1/chat/completions", post(answer)));
         Self { url: format!("http://{}/v1", site.address), received, _site: site }
     }
 

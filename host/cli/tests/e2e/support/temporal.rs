@@ -4,7 +4,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{Daemon, Project, comes_true, free_ports};
+use super::{Daemon, Project, free_ports, wait_until};
 
 pub(crate) struct TemporalServer {
     process: Option<Daemon>,
@@ -31,7 +31,7 @@ impl TemporalServer {
                      --db-filename state.db --sqlite-pragma journal_mode=wal \
                      --sqlite-pragma synchronous=off --port";
         self.process = Some(Daemon::start(self.program(flags).arg(self.port.to_string())));
-        assert!(comes_true(|| self.try_cli("workflow count").is_some()), "Temporal does not start");
+        assert!(wait_until(|| self.try_cli("workflow count").is_some()), "Temporal does not start");
     }
 
     pub(crate) fn crash(&mut self) {
@@ -47,7 +47,7 @@ impl TemporalServer {
         let worker = Daemon::start(
             project.command(&["worker", ".", "--temporal", &self.address]).args(flags),
         );
-        worker.until_it_says("Taking turns of");
+        worker.wait_for_output("Taking turns of");
         worker
     }
 

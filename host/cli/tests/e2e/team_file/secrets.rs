@@ -13,7 +13,7 @@ fn script_saying(text: &str) -> String {
 }
 
 #[test]
-fn a_secret_anywhere_in_the_settings_is_masked_in_the_chat_the_store_and_an_export() {
+fn a_secret_anywhere_in_the_settings_is_redacted_in_the_chat_the_store_and_an_export() {
     let real = "[models.real]\nprovider = 'openai'\nmodel = 'm'";
     for settings in [
         "[mcp.a]\ncommand = 'x'\nargs = ['--api-key', 'hunter2']",
@@ -35,9 +35,9 @@ fn a_secret_anywhere_in_the_settings_is_masked_in_the_chat_the_store_and_an_expo
         let project =
             Project::scripted(&format!("{TEAM}\n{settings}"), &script_saying("hunter2, or none"));
         project.write(".env", "PLAIN=hunter2");
-        let story = project.run();
-        assert_eq!(story.said(), ["[redacted], or none"], "{settings}");
-        project.write("run.json", project.cli(&["runs", "export", story.run()]).stdout);
+        let captured = project.run();
+        assert_eq!(captured.said(), ["[redacted], or none"], "{settings}");
+        project.write("run.json", project.cli(&["runs", "export", captured.run()]).stdout);
         let export = fs::read_to_string(project.path("run.json")).expect("it was written");
         assert!(!(project.stored() + &export).contains("hunter2"), "{settings}");
         assert_eq!(project.cli(&["replay", "run.json"]).code, Some(0), "{settings}");
@@ -59,7 +59,7 @@ fn a_possible_secret_is_not_stored_but_is_left_in_the_chat() {
 }
 
 #[test]
-fn a_variable_is_masked_by_its_name_or_by_what_it_holds() {
+fn a_variable_is_redacted_by_its_name_or_by_what_it_holds() {
     let variables = [
         ("DB_PASSWORD", "Tr0ub4dor&3", "[redacted]"),
         ("DATABASE", "postgres://ann:swordfish@db", "postgres://[redacted]@db"),
@@ -101,14 +101,14 @@ fn a_new_argument_changes_a_team_but_a_new_key_does_not() {
         )
     };
     let project = Project::with_team(&team("hunter2", "test"));
-    let story = project.run();
+    let captured = project.run();
     project.write("team.toml", team("hunter2", "live"));
-    project.cli(&["resume", story.run()]).assert_fails(2, "changes in the team file");
+    project.cli(&["resume", captured.run()]).assert_fails(2, "changes in the team file");
     project.write("team.toml", team("hunter3", "test"));
-    assert_eq!(project.events(&["resume", story.run()]).stop(), "waiting");
+    assert_eq!(project.events(&["resume", captured.run()]).stop(), "waiting");
 }
 
-/// Both runs wait for a person. In the first, a short password was not masked. In the second, an
+/// Both runs wait for a person. In the first, a short password was not redacted. In the second, an
 /// AutoGen team continued after a failed call of the function on which it stops.
 #[test]
 #[cfg(unix)]
@@ -134,9 +134,9 @@ fn runs_that_were_stored_under_earlier_rules_replay_and_resume() -> anyhow::Resu
         project.cli(&[&resume[..], &answer].concat()).assert_fails(2, "changes in the team file");
         project.write(team, text);
 
-        let story = project.events(&[&resume[..], &answer].concat());
-        assert_eq!(story.stop(), "turns");
-        assert_eq!(story.texts("message", "content"), ["Is it [redacted]?"]);
+        let captured = project.events(&[&resume[..], &answer].concat());
+        assert_eq!(captured.stop(), "turns");
+        assert_eq!(captured.texts("message", "content"), ["Is it [redacted]?"]);
         assert_eq!(project.events(&["replay", run, "--team", team]).stop(), "turns");
     }
     Ok(())

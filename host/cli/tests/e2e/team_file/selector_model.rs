@@ -9,17 +9,17 @@ const TEAM: &str = "pattern = 'selector'\nmax_turns = 1\n\
     agents = [{ name = 'ann', kind = 'human' }, { name = 'bob', kind = 'human' }]";
 const SCRIPT: &str = "replies = [{ agent = 'probe', text = 'bob' }]";
 
-fn chosen(story: &Story) -> &serde_json::Value {
-    &story.all("speaker_selected")[0]["speakers"]
+fn chosen(captured: &CapturedRun) -> &serde_json::Value {
+    &captured.all("speaker_selected")[0]["speakers"]
 }
 
 #[test]
 fn a_plugin_that_cannot_ask_gets_no_model_and_no_scripted_replies() {
     let project = Project::scripted(&format!("{TEAM}\nselector = {{ plugin = 'probe' }}"), "");
     project.install(&repository().join("tests/fixtures/wit-1.0.0/probe.wasm"));
-    let story = project.events(&["run", ".", "speak bob"]);
-    assert_eq!(story.events[0]["models"], json!([]));
-    assert_eq!(chosen(&story), &json!(["bob"]));
+    let captured = project.events(&["run", ".", "speak bob"]);
+    assert_eq!(captured.events[0]["models"], json!([]));
+    assert_eq!(chosen(&captured), &json!(["bob"]));
 
     project.write("script.toml", SCRIPT);
     project.cli(&["check", "."]).assert_fails(2, "there is no agent `probe`");
@@ -31,10 +31,10 @@ fn a_team_with_no_model_loads_and_its_plugin_fails_only_when_it_asks() {
     project.install(probe());
     assert_eq!(chosen(&project.events(&["run", ".", "speak bob"])), &json!(["bob"]));
 
-    let story = project.events(&["run", ".", "ask"]);
-    assert_has(story.log(), "the selector `probe` failed");
-    assert_has(story.log(), "it has no model");
-    assert_eq!(chosen(&story), &json!(["ann"]));
+    let captured = project.events(&["run", ".", "ask"]);
+    assert_has(captured.log(), "the selector `probe` failed");
+    assert_has(captured.log(), "it has no model");
+    assert_eq!(chosen(&captured), &json!(["ann"]));
 }
 
 #[test]
@@ -42,8 +42,8 @@ fn the_model_flag_gives_the_plugin_its_model() {
     let project = Project::with_team(&format!("{TEAM}\nselector = {{ plugin = 'probe' }}"));
     project.install(probe());
     project.write("script.toml", SCRIPT);
-    let story = project.events(&["run", ".", "ask", "--model", "scripted/script.toml"]);
-    assert_eq!(chosen(&story), &json!(["bob"]));
+    let captured = project.events(&["run", ".", "ask", "--model", "scripted/script.toml"]);
+    assert_eq!(chosen(&captured), &json!(["bob"]));
 }
 
 #[test]
@@ -62,13 +62,13 @@ fn an_inner_teams_plugin_gets_the_outer_teams_model_and_script() {
     );
     project.write("panel.toml", format!("{TEAM}\nselector = {{ plugin = 'probe' }}"));
     project.install(probe());
-    let story = project.events(&["run", ".", "ask"]);
-    assert_eq!(story.all("speaker_selected")[1]["speakers"], json!(["bob"]), "{story:?}");
+    let captured = project.events(&["run", ".", "ask"]);
+    assert_eq!(captured.all("speaker_selected")[1]["speakers"], json!(["bob"]), "{captured:?}");
 }
 
 #[test]
 fn the_context_key_limits_what_the_plugins_model_sees() {
-    let server = Server::new(["bob", "Second.", "ann", "Third."].map(Reply::text));
+    let server = ModelServer::new(["bob", "Second.", "ann", "Third."].map(Reply::text));
     let project = Project::with_team(&format!(
         "pattern = 'selector'\nmax_turns = 2\nagents = [{{ name = 'ann' }}, {{ name = 'bob' }}]
          selector = {{ plugin = 'probe', context = {{ from = ['ann'] }} }}

@@ -31,7 +31,7 @@ fn a_run_that_waits_holds_no_slot_and_resumes_at_a_signal() {
 #[ignore = "needs Temporal"]
 fn a_run_is_cancelled_by_ctrl_c_or_in_temporal_and_frees_its_slot() {
     let model =
-        Server::new([Reply::Silence, Reply::Silence, Reply::Silence, Reply::text("Hello.")]);
+        ModelServer::new([Reply::Silence, Reply::Silence, Reply::Silence, Reply::text("Hello.")]);
     let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 1", "")));
     let _worker = cluster.worker(&["--slots", "1"]);
     let mut last = String::new();
@@ -71,7 +71,7 @@ fn with_no_worker_a_run_says_so_and_can_still_be_cancelled() {
 #[test]
 #[ignore = "needs Temporal"]
 fn a_run_outlives_its_follower_and_its_worker_and_stays_with_the_workers() {
-    let model = Server::new([Reply::text("one"), Reply::Silence, Reply::text("two")]);
+    let model = ModelServer::new([Reply::text("one"), Reply::Silence, Reply::text("two")]);
     let cluster = Cluster::new(Project::with_team(&model.team("max_turns = 2", "")));
     let mut worker = cluster.worker(&["--drain", "50ms"]);
     let (follower, run) = cluster.start_run();
@@ -94,7 +94,7 @@ fn a_run_outlives_its_follower_and_its_worker_and_stays_with_the_workers() {
 fn a_frozen_worker_that_wakes_while_temporal_is_down_is_refused_by_the_store() {
     let (report_request, requests) = std::sync::mpsc::channel();
     let (gate, open) = tokio::sync::watch::channel(false);
-    let model = Site::new(axum::Router::new().fallback(async move || {
+    let model = HttpServer::new(axum::Router::new().fallback(async move || {
         report_request.send(()).unwrap();
         open.clone().wait_for(|open| *open).await.unwrap();
         axum::Json(serde_json::json!({ "choices": [{ "message": { "content": "Too late." } }] }))
@@ -111,7 +111,7 @@ fn a_frozen_worker_that_wakes_while_temporal_is_down_is_refused_by_the_store() {
     assert_eq!(follower.wait().code(), Some(130));
     gate.send(true).unwrap();
     worker.signal("CONT");
-    worker.until_it_says("another process has taken this run over");
+    worker.wait_for_output("another process has taken this run over");
     assert!(!cluster.project.stored().contains("Too late."));
 }
 
@@ -135,7 +135,9 @@ fn a_waiting_run_moves_to_the_queue_on_which_it_is_answered() {
 #[ignore = "needs Temporal"]
 async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_runs_id_can_be_used_again()
 -> anyhow::Result<()> {
-    use folkmoot_host::{DeleteRuns, Event, Host, Human, Member, RunOptions, StopKind, Temporal};
+    use folkmoot_host::{
+        Event, Host, Human, Member, RunOptions, StopKind, Temporal, store::DeleteRuns,
+    };
 
     let server = TemporalServer::new();
     let temporal = Temporal::builder(&server.address).namespace("default").connect().await?;
@@ -149,10 +151,11 @@ async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_runs_id_can_be_us
     let mut seen = Vec::new();
     let work = worker.run_until(async {
         for task in ["First.", "Second."] {
-            let story =
-                Story::of(host.run(&asking, RunOptions::new(task).idempotency_key("same"))).await;
-            assert_eq!((story.said(), story.stop()), (vec!["ann 1"], "waiting"));
-            host.delete_runs(DeleteRuns::Run(story.run().into())).await.unwrap();
+            let captured =
+                CapturedRun::of(host.run(&asking, RunOptions::new(task).idempotency_key("same")))
+                    .await;
+            assert_eq!((captured.said(), captured.stop()), (vec!["ann 1"], "waiting"));
+            host.delete_runs(DeleteRuns::Run(captured.run().into())).await.unwrap();
         }
         let mut run = host.run(&endless, "Talk.");
         while !matches!(run.next_event().await.unwrap(), Event::Message { turn: 1, .. }) {}
@@ -167,7 +170,7 @@ async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_runs_id_can_be_us
 #[test]
 #[ignore = "needs Temporal"]
 fn a_run_on_workers_is_cancelled_from_anywhere_and_then_takes_no_answer() {
-    let model = Server::new([Reply::Silence]);
+    let model = ModelServer::new([Reply::Silence]);
     let team = model
         .team("max_turns = 2", "")
         .replace("[[agents]]", "[[agents]]\nname = 'me'\nkind = 'human'\n[[agents]]");

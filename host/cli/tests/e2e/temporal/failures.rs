@@ -27,7 +27,7 @@ struct Traffic {
 }
 
 /// In each turn the model calls the tool, and then repeats its result. It waits while `open` is false.
-fn model_and_service(traffic: Arc<Mutex<Traffic>>, open: watch::Receiver<bool>) -> Site {
+fn model_and_service(traffic: Arc<Mutex<Traffic>>, open: watch::Receiver<bool>) -> HttpServer {
     let of_model = Arc::clone(&traffic);
     let model = async move |headers: axum::http::HeaderMap, Json(request): Json<Value>| {
         of_model.lock().unwrap().requests += 1;
@@ -54,7 +54,7 @@ fn model_and_service(traffic: Arc<Mutex<Traffic>>, open: watch::Receiver<bool>) 
         tokio::time::sleep(Duration::from_millis(500)).await;
         format!("did {uri}")
     };
-    Site::new(Router::new().route("/v1/chat/completions", post(model)).fallback(service))
+    HttpServer::new(Router::new().route("/v1/chat/completions", post(model)).fallback(service))
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -92,12 +92,12 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
 
     let team = |chat: usize| if chat.is_multiple_of(2) { &safe } else { &once };
     let runs = (0..RUNS)
-        .map(|chat| tokio::spawn(Story::of(submitter.run(team(chat), format!("#{chat}#")))))
+        .map(|chat| tokio::spawn(CapturedRun::of(submitter.run(team(chat), format!("#{chat}#")))))
         .collect::<Vec<_>>();
     let requests = || traffic.lock().unwrap().requests;
     let load = || (requests(), psql(&database, "SELECT count(*) FROM runs WHERE owner = 0"));
     assert!(
-        comes_true(|| load() == (3 * SLOTS, RUNS.to_string())),
+        wait_until(|| load() == (3 * SLOTS, RUNS.to_string())),
         "{:?}: {}",
         load(),
         frozen.output()
@@ -109,7 +109,7 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
     for round in 0..6 {
         seed = (seed * 75 + 74) % 65537;
         calls += 30 + seed % 50;
-        assert!(comes_true(|| traffic.lock().unwrap().effects.len() >= calls));
+        assert!(wait_until(|| traffic.lock().unwrap().effects.len() >= calls));
         match round {
             2 => postgres.control("restart"),
             4 => {
@@ -125,21 +125,30 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
     // This many runs can reach their second turn only after the frozen worker has lost some of its.
     let in_second_turn =
         || traffic.lock().unwrap().effects.keys().filter(|path| path.ends_with("/2")).count();
-    assert!(comes_true(|| in_second_turn() >= RUNS - 20));
+    assert!(wait_until(|| in_second_turn() >= RUNS - 20));
     frozen.signal("CONT");
-    frozen.until_it_says("is given up");
+    frozen.wait_for_output("is given up");
 
-    let stories = tokio::time::timeout(Duration::from_secs(600), join_all(runs)).await?;
+    let runs = tokio::time::timeout(Duration::from_secs(600), join_all(runs)).await?;
     let effects = std::mem::take(&mut traffic.lock().unwrap().effects);
     let local = host();
     let expected =
-        join_all((0..RUNS).map(|chat| Story::of(local.run(team(chat), format!("#{chat}#"))))).await;
-    for (chat, (story, expected)) in stories.into_iter().zip(expected).enumerate() {
-        let story = story?;
-        assert_eq!((story.stop(), story.speakers()), ("turns", expected.speakers()), "{story:?}");
-        assert_eq!(json!(submitter.recording(story.run()).await?.events()?), json!(story.events));
-        assert_eq!(story.results().len(), TURNS);
-        for (turn, (said, expected)) in (1..).zip(story.said().into_iter().zip(expected.said())) {
+        join_all((0..RUNS).map(|chat| CapturedRun::of(local.run(team(chat), format!("#{chat}#")))))
+            .await;
+    for (chat, (captured, expected)) in runs.into_iter().zip(expected).enumerate() {
+        let captured = captured?;
+        assert_eq!(
+            (captured.stop(), captured.speakers()),
+            ("turns", expected.speakers()),
+            "{captured:?}"
+        );
+        assert_eq!(
+            json!(submitter.recording(captured.run()).await?.events()?),
+            json!(captured.events)
+        );
+        assert_eq!(captured.results().len(), TURNS);
+        for (turn, (said, expected)) in (1..).zip(captured.said().into_iter().zip(expected.said()))
+        {
             let count = effects.get(&format!("/{chat}/{turn}")).copied().unwrap_or(0);
             if chat.is_multiple_of(2) {
                 assert_eq!(said, expected);

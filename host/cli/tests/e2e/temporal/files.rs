@@ -26,17 +26,18 @@ fn three_turns() -> Project {
 /// Runs the team with a different worker for each half of the run, and returns the run's id.
 fn run_on_two_workers(cluster: &Cluster, size: u32) -> String {
     let mut first = cluster.worker(&[]);
-    let story = cluster.events(&["run", ".", "Begin.", "--attach", "in.txt", "--session", "talk"]);
-    assert_eq!(story.stop(), "waiting", "{story:?}");
+    let captured =
+        cluster.events(&["run", ".", "Begin.", "--attach", "in.txt", "--session", "talk"]);
+    assert_eq!(captured.stop(), "waiting", "{captured:?}");
     first.signal("TERM");
     first.wait();
     let _second = cluster.worker(&[]);
-    let rest = cluster.events(&["resume", story.run(), "--answer", "Go on."]);
+    let rest = cluster.events(&["resume", captured.run(), "--answer", "Go on."]);
     assert_eq!(rest.results(), [format!("['für alle', 'out.txt'] ['big', 'empty'] {size} Hello.")]);
-    let folder = Path::new(story.texts("run_started", "workspace")[0]);
+    let folder = Path::new(captured.texts("run_started", "workspace")[0]);
     assert_eq!(fs::read_to_string(folder.join("out.txt")).unwrap(), "Hello.");
     assert!(!folder.join("in.txt").exists());
-    story.run().into()
+    captured.run().into()
 }
 
 #[test]

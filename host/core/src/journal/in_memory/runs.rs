@@ -209,7 +209,7 @@ impl Runs {
                 self.check_latest(run)?;
                 vec![run]
             }
-            DeleteRuns::ConversationOf(prefix) => self.session_of(self.find(prefix)?),
+            DeleteRuns::SessionOf(prefix) => self.session_of(self.find(prefix)?),
             DeleteRuns::IdleSince(time) => self.idle_since(*time),
         };
         for run in &runs {

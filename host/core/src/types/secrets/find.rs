@@ -101,7 +101,7 @@ pub fn values_in<'a>(name: &str, value: &'a str) -> impl Iterator<Item = &'a str
     all.filter(|secret| !secret.is_empty())
 }
 
-/// Each URL's password, alone and with its user. A password that is an ordinary word can be masked
+/// Each URL's password, alone and with its user. A password that is an ordinary word can be redacted
 /// only as the pair.
 fn passwords(text: &str) -> impl Iterator<Item = &str> {
     let ends_authority = |letter: char| letter == '/' || letter.is_whitespace();

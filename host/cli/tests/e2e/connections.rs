@@ -15,7 +15,7 @@ use std::{
 };
 
 use axum::{Json, Router};
-use folkmoot_host::{Content, Image, Member, Profile, Provider, Remote, RunOptions};
+use folkmoot_host::{Content, Member, Profile, Provider, Remote, RunOptions, message::Image};
 use rustls::{ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ fn hello() -> Value {
 
 #[test]
 fn headers_and_fields_are_added_through_a_proxy_and_no_secret_is_stored() {
-    let proxy = Server::new([Reply::text("secret-of-a-header")]);
+    let proxy = ModelServer::new([Reply::text("secret-of-a-header")]);
     let proxy_url = proxy.url.replace("/v1", "").replace("//", "//ann:hunter2@");
     let project = Project::with_team(&format!(
         "max_turns = 1\nagents = [{{ name = 'ann' }}]
@@ -96,7 +96,7 @@ fn a_private_authority_is_trusted_only_when_it_is_named() -> anyhow::Result<()> 
 async fn runs_of_different_teams_share_a_servers_limit() -> anyhow::Result<()> {
     let counts = Arc::new([AtomicU32::new(0), AtomicU32::new(0)]);
     let shared = Arc::clone(&counts);
-    let site = Site::new(Router::new().fallback(async move || {
+    let site = HttpServer::new(Router::new().fallback(async move || {
         let [now, most] = &*shared;
         most.fetch_max(now.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
         tokio::time::sleep(Duration::from_millis(30)).await;
@@ -110,10 +110,13 @@ async fn runs_of_different_teams_share_a_servers_limit() -> anyhow::Result<()> {
             Remote::builder(Provider::OpenAi, name).base_url(format!("http://{}", site.address));
         let ann =
             Member::new("ann").with_model(model.max_concurrent(NonZeroU16::try_from(2)?).build()?);
-        runs.push(Story::of(host.run(&team([ann]).max_turns(1).build()?, "Begin.")));
+        runs.push(CapturedRun::of(host.run(&team([ann]).max_turns(1).build()?, "Begin.")));
     }
     assert!(
-        futures_util::future::join_all(runs).await.iter().all(|story| story.said() == ["Hello."])
+        futures_util::future::join_all(runs)
+            .await
+            .iter()
+            .all(|captured| captured.said() == ["Hello."])
     );
     assert!(counts[1].load(Ordering::SeqCst) <= 2);
     Ok(())
@@ -140,13 +143,16 @@ fn fallbacks_are_used_for_an_outage_and_not_for_a_wrong_key() {
         "agents = [{{ name = 'ann' }}]\n{}max_retries = 1\nfallbacks = ['second', 'third']",
         tables.concat()
     ));
-    let story = project.run();
+    let captured = project.run();
     assert_eq!(
-        (story.said(), story.texts("model_reply", "model")),
+        (captured.said(), captured.texts("model_reply", "model")),
         (vec!["Third.", "Main."], vec!["gemini/m", "anthropic/m"])
     );
-    assert_has(story.texts("model_retry", "reason")[2], "gemini/m takes the place of deepseek/m");
-    assert_has(story.detail(), "anthropic/m: the key was refused");
+    assert_has(
+        captured.texts("model_retry", "reason")[2],
+        "gemini/m takes the place of deepseek/m",
+    );
+    assert_has(captured.detail(), "anthropic/m: the key was refused");
     assert_eq!(
         project.cli(&["runs", "show", "--request", "1/@ann/0"]).stdout.trim_end(),
         third.requests()[0].to_string()
@@ -168,9 +174,9 @@ async fn a_rejected_feature_is_dropped_unless_it_was_declared() -> anyhow::Resul
     ];
     let mock = Mock::new(Provider::Vllm, rejections.map(rejection).into_iter().chain([say("{}")]));
     let ann = mock.member("ann", |model| model).with_output_schema(json!({ "type": "object" }));
-    let story = play_on(&host(), &team([ann]).max_turns(1).build()?, task()?).await;
-    assert_eq!((story.said(), story.all("model_retry").len()), (vec!["{}"], 4));
-    let last = &story.requests[4];
+    let captured = run_on(&host(), &team([ann]).max_turns(1).build()?, task()?).await;
+    assert_eq!((captured.said(), captured.all("model_retry").len()), (vec!["{}"], 4));
+    let last = &captured.requests[4];
     assert!(
         last["response_format"].is_null()
             && lines(last)[0].starts_with("user: Answer with nothing but JSON"),
@@ -180,13 +186,13 @@ async fn a_rejected_feature_is_dropped_unless_it_was_declared() -> anyhow::Resul
     let mock = Mock::new(Provider::Vllm, [rejection(rejections[0])]);
     let mut profile = Profile::default();
     profile.vision = Some(true);
-    let story = play_on(
+    let captured = run_on(
         &host(),
         &team([mock.member("ann", |model| model.profile(profile))]).build()?,
         task()?,
     )
     .await;
-    assert_eq!((story.stop(), story.requests.len()), ("error", 1));
+    assert_eq!((captured.stop(), captured.requests.len()), ("error", 1));
     Ok(())
 }
 
@@ -197,10 +203,10 @@ async fn a_declared_context_is_never_filled() {
     let script = (0..9).fold(folkmoot_host::Scripted::new(), |script, turn| {
         script.says("ann", format!("{turn:.<400}"))
     });
-    let story =
-        play(team([Member::new("ann").with_model(script.profile(profile))]).max_turns(9)).await;
+    let captured =
+        run_team(team([Member::new("ann").with_model(script.profile(profile))]).max_turns(9)).await;
     assert!(
-        story.stop() == "turns"
-            && story.requests.iter().all(|request| lines(request).concat().len() < 1600)
+        captured.stop() == "turns"
+            && captured.requests.iter().all(|request| lines(request).concat().len() < 1600)
     );
 }

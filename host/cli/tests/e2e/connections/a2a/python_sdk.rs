@@ -7,7 +7,7 @@ use crate::support::*;
 fn start_server() -> (Daemon, String) {
     let script = repository().join("tests/a2a/sdk_server.py");
     let server = Daemon::start(Command::new("python3").arg(script));
-    server.until_it_says(" ready");
+    server.wait_for_output(" ready");
     let output = server.output();
     let url = output.split_whitespace().find(|word| word.starts_with("http://127.0.0.1:"));
     (server, url.expect("a URL").into())
@@ -38,10 +38,10 @@ fn chunks_artifacts_and_status_messages_arrive_whole() {
     assert_eq!(answer("status"), "It is late.\nIt costs 5 more.");
     assert_has(answer("fail"), "Failed. Page 1\n\nPage 2 is missing.");
 
-    let story = project(&url, &["send"], "").events(&["run", ".", "draft"]);
-    assert_eq!(story.said(), ["Dear Ann\n\nShall I send it?", "send", "Dear Ann\n\nSent."]);
-    let story = project(&url, &["status"], "").events(&["run", ".", "ask"]);
-    assert_eq!(story.said(), ["Which one?", "status", "It is late.\nIt costs 5 more."]);
+    let captured = project(&url, &["send"], "").events(&["run", ".", "draft"]);
+    assert_eq!(captured.said(), ["Dear Ann\n\nShall I send it?", "send", "Dear Ann\n\nSent."]);
+    let captured = project(&url, &["status"], "").events(&["run", ".", "ask"]);
+    assert_eq!(captured.said(), ["Which one?", "status", "It is late.\nIt costs 5 more."]);
 }
 
 #[test]
@@ -49,17 +49,17 @@ fn chunks_artifacts_and_status_messages_arrive_whole() {
 fn ctrl_c_and_timeouts_cancel_the_task() {
     let (server, url) = start_server();
     let has_cancelled =
-        |count| comes_true(|| server.output().matches("cancelled\n").count() == count);
+        |count| wait_until(|| server.output().matches("cancelled\n").count() == count);
     let no_timeout = project(&url, &[], "");
     let mut run = Daemon::start(&mut no_timeout.command(&["run", ".", "slow"]));
-    server.until_it_says("working");
+    server.wait_for_output("working");
     run.signal("INT");
     assert_eq!(run.wait().code(), Some(130));
     assert!(has_cancelled(1), "{}", server.output());
 
     // The cancelled task had asked a question, and cannot take the message after it.
-    let story = project(&url, &["slow", "twice"], "timeout = '3s'").events(&["run", ".", "ask"]);
-    assert_has(story.said()[2], "no answer in 3s");
+    let captured = project(&url, &["slow", "twice"], "timeout = '3s'").events(&["run", ".", "ask"]);
+    assert_has(captured.said()[2], "no answer in 3s");
     assert!(has_cancelled(2), "{}", server.output());
-    assert_eq!(story.said()[4], "Paid.");
+    assert_eq!(captured.said()[4], "Paid.");
 }

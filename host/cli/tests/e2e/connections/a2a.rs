@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Starts a remote agent that answers each call with `reply`.
-fn peer(reply: impl Fn(Value) -> Response + Clone + Send + Sync + 'static) -> Site {
+fn peer(reply: impl Fn(Value) -> Response + Clone + Send + Sync + 'static) -> HttpServer {
     let card = async |headers: HeaderMap| {
         let url = format!("http://{}/", headers["host"].to_str().expect("a host"));
         Json(json!({
@@ -30,7 +30,7 @@ fn peer(reply: impl Fn(Value) -> Response + Clone + Send + Sync + 'static) -> Si
         }))
     };
     let calls = async move |Json(call): Json<Value>| reply(call);
-    Site::new(Router::new().route("/.well-known/agent-card.json", get(card)).fallback(calls))
+    HttpServer::new(Router::new().route("/.well-known/agent-card.json", get(card)).fallback(calls))
 }
 
 fn result(call: &Value, result: Value) -> Response {
@@ -42,7 +42,7 @@ fn endless(content_type: &'static str) -> Response {
     ([(CONTENT_TYPE, content_type)], Body::from_stream(chunks)).into_response()
 }
 
-fn project(site: &Site, more: &str) -> Project {
+fn project(site: &HttpServer, more: &str) -> Project {
     Project::with_team(&format!(
         "max_turns = 1\nagents = [{{ name = 'far', a2a = 'p' }}]\n[a2a.p]\nurl = 'http://{}/?key=in-the-url'\n{more}",
         site.address
@@ -55,7 +55,7 @@ fn a_card_a_reply_or_a_stream_without_end_is_cut_off() {
         let site = peer(move |_| endless(content_type));
         assert_has(project(&site, "").run().said()[0], "limit of 16.0 MiB (`max_reply`)");
     }
-    let site = Site::new(Router::new().fallback(async || endless("application/json")));
+    let site = HttpServer::new(Router::new().fallback(async || endless("application/json")));
     assert_has(project(&site, "").run().said()[0], "its card is larger than 4 MiB");
 }
 
@@ -72,8 +72,11 @@ fn a_text_file_in_a_reply_is_read_unless_the_reply_is_too_large() {
 
 #[test]
 fn an_error_does_not_show_the_url() {
-    let story = project(&Site::new(Router::new()), "").run();
-    assert!(story.said()[0].contains("404") && !story.said()[0].contains("key="), "{story:?}");
+    let captured = project(&HttpServer::new(Router::new()), "").run();
+    assert!(
+        captured.said()[0].contains("404") && !captured.said()[0].contains("key="),
+        "{captured:?}"
+    );
 }
 
 #[test]
@@ -87,7 +90,7 @@ fn cancelling_a_run_cancels_the_remote_task() {
     });
     let project = project(&site, "");
     let mut run = Daemon::start(&mut project.command(&["run", ".", "Begin."]));
-    assert!(comes_true(|| calls.try_iter().any(|call| call == r#""GetTask" "t""#)));
+    assert!(wait_until(|| calls.try_iter().any(|call| call == r#""GetTask" "t""#)));
     run.signal("INT");
     assert_eq!(run.wait().code(), Some(130));
     assert!(calls.try_iter().any(|call| call == r#""CancelTask" "t""#));
@@ -109,9 +112,9 @@ fn a_task_is_cancelled_even_if_its_id_comes_after_the_run_has_ended() {
     });
     let project = project(&site, "");
     let mut run = Daemon::start(&mut project.command(&["run", ".", "Begin.", "--json"]));
-    assert!(comes_true(|| calls.try_recv().is_ok()));
+    assert!(wait_until(|| calls.try_recv().is_ok()));
     run.signal("INT");
-    run.until_it_says("run_finished");
+    run.wait_for_output("run_finished");
     run_has_ended.wait();
     assert_eq!(run.wait().code(), Some(130));
     assert!(calls.try_iter().any(|call| call == r#""CancelTask" "t""#));

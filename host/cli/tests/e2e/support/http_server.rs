@@ -3,13 +3,13 @@
 use axum::Router;
 use tokio::{net::TcpListener, runtime, sync::oneshot};
 
-pub(crate) struct Site {
+pub(crate) struct HttpServer {
     /// The host and the port, such as `127.0.0.1:1234`.
     pub(crate) address: String,
     _stop_on_drop: oneshot::Sender<()>,
 }
 
-impl Site {
+impl HttpServer {
     pub(crate) fn new(routes: Router) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();

@@ -41,7 +41,7 @@ fn a_run_that_fills_the_disk_resumes_when_there_is_space() {
             .env("FOLKMOOT_STORE", project.path("runs.db")),
     );
     output.assert_fails(1, "make room on its disk");
-    let failed = output.story();
+    let failed = output.captured_run();
     assert_eq!(project.events(&["runs", "show"]).said(), failed.said());
     assert_eq!(project.events(&["resume", failed.run()]).stop(), "turns");
     assert_eq!(project.events(&["runs", "show"]).said().len(), 40);
@@ -96,7 +96,7 @@ fn a_damaged_file_is_named_and_left_as_it_is() -> anyhow::Result<()> {
 fn a_time_after_the_year_9999_does_not_break_the_list() {
     let project = long_chat(1);
     project.run();
-    project.alter("UPDATE records SET at = 9e18", "UPDATE runs SET started = 9e18");
+    project.alter_store("UPDATE records SET at = 9e18", "UPDATE runs SET started = 9e18");
     assert_has(project.cli(&["runs", "list", "--json"]).stdout, "9999-12-31");
 }
 
@@ -105,7 +105,7 @@ fn a_turn_that_holds_itself_as_an_inner_team_is_damaged() {
     let project = long_chat(1);
     let run = project.run();
     let change = r#"UPDATE records SET body = replace(body, '"reply":"1/@ann/0"', '"team":"1"')"#;
-    project.alter(change, change);
+    project.alter_store(change, change);
     project.cli(&["resume", run.run()]).assert_fails(1, "the record at 1 is missing");
 }
 
