@@ -114,7 +114,7 @@ async fn an_agent_uses_its_model_and_tools_in_private_and_outside_its_own_timeou
     assert_eq!((captured.results(), captured.said()), (vec!["5", "2"], vec!["FIVE"]));
     assert_eq!(
         lines(&captured.requests[0]),
-        ["system: Be one_second.", "user: Begin.", "assistant: Yes?", "user: 5"]
+        ["system: Be brief.", "user: Begin.", "assistant: Yes?", "user: 5"]
     );
     assert!(captured.all("text_delta").is_empty());
 }
