@@ -50,6 +50,13 @@ impl Files {
         if is_folder { path.join("team.toml") } else { path }
     }
 
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        match self {
+            Self::Memory(files) => files.contains_key(path),
+            Self::Disk => path.is_file(),
+        }
+    }
+
     /// The paths in a folder. A folder that does not exist counts as empty.
     pub(crate) fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, FileError> {
         match self {

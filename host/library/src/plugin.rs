@@ -15,6 +15,7 @@
 //! # }
 //! ```
 
+mod neighbours;
 mod options;
 
 use std::{
@@ -38,6 +39,7 @@ use crate::{
     files::Files,
     host::Host,
 };
+use neighbours::Neighbours;
 
 /// A loaded component or `.py` file. Each call of it gets a fresh instance, with only what it was
 /// granted.
@@ -47,6 +49,8 @@ use crate::{
 pub struct Plugin {
     name: String,
     pub(crate) hash: String,
+    /// The files that a `.py` file imports from beside it.
+    pub(crate) imported_files: Vec<PathBuf>,
     /// This is `None` for a `.py` file.
     component: Option<folkmoot_plugins::Plugin>,
     hook: Option<PluginHook>,
@@ -65,7 +69,7 @@ impl Plugin {
         options.grants.policy = Some(host.protected_files());
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut plugin = if path.extension().is_some_and(|extension| extension == "py") {
-            Self::load_python(host, &path, files.text(&path)?, name, &options).await?
+            Self::load_python(host, files, &path, name, &options).await?
         } else {
             Self::load_component(host, &path, files.component(&path)?, name, &options).await?
         };
@@ -105,28 +109,51 @@ impl Plugin {
 
     async fn load_python(
         host: &Host,
+        files: &Files,
         path: &Path,
-        source: String,
         name: String,
         options: &PluginOptions,
     ) -> Result<Self, Error> {
-        let hash = blake3::hash(source.as_bytes()).to_string();
+        let source = files.text(path)?;
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(source.as_bytes());
         // A missing Python runtime is reported as this file's error, so that components still load.
         let sandbox = host
             .sandbox(options.sandbox(&name))
             .await
             .map_err(|error| FileError::new(path, error))?;
-        let tools = sandbox.0.functions(format!("{name}.py"), source).await;
-        let tools = tools
+        let folder = path.parent().unwrap_or(path);
+        let neighbours = Neighbours { files, folder };
+        let functions = sandbox.0.functions(format!("{name}.py"), source, &neighbours).await;
+        let functions = functions
             .map_err(|traceback| FileError::new(path, format!("it cannot be run:\n{traceback}")))?;
 
-        let mut plugin = Self::new(name, hash);
-        plugin.add_tools(path, tools);
-        Ok(plugin)
+        let mut imported_files = Vec::new();
+        for module in functions.modules.values() {
+            hasher.update(format!("\0{}\0{}", module.file, module.source).as_bytes());
+            let file = folder.join(&module.file);
+            host.protected_files().add_plugin(&file);
+            imported_files.push(file);
+        }
+        let warnings = functions.warnings.iter().map(|warning| FileError::new(path, warning));
+        Ok(Self {
+            imported_files,
+            tools: functions.tools,
+            warnings: warnings.collect(),
+            ..Self::new(name, hasher.finalize().to_string())
+        })
     }
 
     fn new(name: String, hash: String) -> Self {
-        Self { name, hash, component: None, hook: None, tools: Vec::new(), warnings: Vec::new() }
+        Self {
+            name,
+            hash,
+            imported_files: Vec::new(),
+            component: None,
+            hook: None,
+            tools: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// Adds the tools, and a warning for each function that could not be one.
@@ -170,7 +197,7 @@ impl Plugin {
         self.component.as_ref().map(folkmoot_plugins::Plugin::imports).unwrap_or_default()
     }
 
-    /// The exports and functions that could not be made tools, and why.
+    /// The exports and functions that could not be made tools, and what a `.py` file lacks.
     pub fn warnings(&self) -> &[FileError] {
         &self.warnings
     }

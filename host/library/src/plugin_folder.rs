@@ -125,5 +125,9 @@ fn plugin_file(path: PathBuf) -> Option<PluginFile> {
     if !matches!(extension, "wasm" | "py") || name.is_empty() || name.starts_with('.') {
         return None;
     }
+    // Such a file is a module for the plugins to import.
+    if extension == "py" && name.starts_with('_') {
+        return None;
+    }
     Some(PluginFile { name: name.into(), path })
 }

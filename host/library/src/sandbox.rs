@@ -84,7 +84,7 @@ pub struct SandboxOptions {
 }
 
 impl SandboxOptions {
-    /// Adds a pure-Python package and its dependencies, such as `python-pptx` or `rich>=13`.
+    /// Adds a pure-Python package and its dependencies, such as `markdown` or `rich>=13`.
     ///
     /// # Errors
     ///

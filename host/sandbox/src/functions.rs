@@ -1,8 +1,9 @@
 //! Makes tools of a `.py` file's functions. `guest/_sandbox/functions.py` is the other side.
 
+mod neighbours;
 mod outputs;
 
-use std::{path::Path, sync::Arc};
+use std::{fmt, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::{
@@ -13,13 +14,16 @@ use folkmoot_core::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::sandbox::{Finished, Sandbox};
+pub use neighbours::{ModuleSource, Modules, PythonModule};
+
+use crate::sandbox::{Finished, PluginCall, Sandbox};
 
 /// The most lines of a function's output that go to the log.
 const LOG_LIMIT: usize = 200;
 
 impl Sandbox {
-    /// Runs a `.py` file, and returns each of its public functions as a tool.
+    /// Runs a `.py` file, and makes a tool of each of its public functions. The file may import
+    /// from `neighbours`.
     ///
     /// # Errors
     ///
@@ -28,20 +32,49 @@ impl Sandbox {
         self,
         file_name: String,
         source: String,
-    ) -> Result<Vec<Result<Arc<dyn Tool>, SkippedFunction>>, FunctionsError> {
-        let file = Arc::new(PythonFile { sandbox: self, name: file_name, source });
+        neighbours: &dyn ModuleSource,
+    ) -> Result<Functions, FunctionsError> {
+        let mut file =
+            PythonFile { sandbox: self, name: file_name, source, modules: Modules::new() };
         let folder = tempfile::tempdir().map_err(FunctionsError::new)?;
-        let finished =
-            file.run(json!({}), folder.path(), None).await.map_err(FunctionsError::new)?;
+        let call = PluginCall { request: json!({}), neighbours };
+        let finished = file.run(call, folder.path(), None).await.map_err(FunctionsError::new)?;
         let descriptions: Vec<Description> = parse_result(&finished).map_err(FunctionsError)?;
-        let to_tool = |description| match description {
-            Description::Tool { name, description, parameters } => {
-                let spec = ToolSpec::new(name, description, parameters);
-                Ok(Arc::new(FunctionTool { file: Arc::clone(&file), spec }) as Arc<dyn Tool>)
+
+        // Calls get the same modules as were read now, whatever happens to their files.
+        file.modules = finished.modules;
+        let mut functions =
+            Functions { tools: Vec::new(), warnings: Vec::new(), modules: file.modules.clone() };
+        let file = Arc::new(file);
+        for description in descriptions {
+            match description {
+                Description::Tool { name, description, parameters } => {
+                    let spec = ToolSpec::new(name, description, parameters);
+                    functions.tools.push(Arc::new(FunctionTool { file: Arc::clone(&file), spec }));
+                }
+                Description::Warning { warning } => functions.warnings.push(warning),
             }
-            Description::Skipped(skipped) => Err(skipped),
-        };
-        Ok(descriptions.into_iter().map(to_tool).collect())
+        }
+        Ok(functions)
+    }
+}
+
+/// What a `.py` file offers.
+pub struct Functions {
+    /// A tool for each function that can be one.
+    pub tools: Vec<Arc<dyn Tool>>,
+    /// The functions that cannot be tools, and the imports and names that are missing.
+    pub warnings: Vec<String>,
+    /// The neighbours that it imports.
+    pub modules: Modules,
+}
+
+impl fmt::Debug for Functions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Functions")
+            .field("warnings", &self.warnings)
+            .finish_non_exhaustive()
     }
 }
 
@@ -56,20 +89,12 @@ impl FunctionsError {
     }
 }
 
-/// A public function that cannot be a tool.
-#[derive(Clone, Debug, Deserialize, thiserror::Error)]
-#[error("the function `{name}` is skipped: {reason}")]
-pub struct SkippedFunction {
-    name: String,
-    reason: String,
-}
-
-/// What the guest reports about one function.
+/// What the guest reports about one function, or about the file.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Description {
     Tool { name: String, description: String, parameters: Value },
-    Skipped(SkippedFunction),
+    Warning { warning: String },
 }
 
 /// A `.py` plugin, and the sandbox that has its grants.
@@ -77,25 +102,26 @@ struct PythonFile {
     sandbox: Sandbox,
     name: String,
     source: String,
+    modules: Modules,
 }
 
 impl PythonFile {
     async fn run(
         &self,
-        plugin_request: Value,
+        call: PluginCall<'_>,
         folder: &Path,
         context: Option<&ToolContext>,
     ) -> Result<Finished, ExecutorError> {
         let mut request = ExecutionRequest::new(&self.source, folder);
         request.argv = vec![self.name.clone()];
         request.context = context.cloned();
-        self.sandbox.run(request, Some(plugin_request)).await
+        self.sandbox.run(request, Some(call)).await
     }
 }
 
 /// Returns the result that the guest sent, or else the text that explains why it sent none.
 fn parse_result<T: DeserializeOwned>(finished: &Finished) -> Result<T, String> {
-    let Finished { execution, plugin_result } = finished;
+    let Finished { execution, plugin_result, .. } = finished;
     if execution.limit.is_none()
         && let Some(json) = plugin_result
         && let Ok(result) = serde_json::from_slice(json)
@@ -137,8 +163,14 @@ impl FunctionTool {
     ) -> Result<ToolOutput, ExecutorError> {
         // The function works in an empty folder, because it was not granted the run's workspace.
         let folder = tempfile::tempdir().map_err(ExecutorError::new)?;
-        let request = json!({ "name": self.spec.name(), "arguments": arguments });
-        let finished = self.file.run(request, folder.path(), Some(context)).await?;
+        let request = json!({
+            "name": self.spec.name(),
+            "arguments": arguments,
+            "caller": context.caller(),
+            "idempotency_key": context.idempotency_key(),
+        });
+        let call = PluginCall { request, neighbours: &self.file.modules };
+        let finished = self.file.run(call, folder.path(), Some(context)).await?;
         let mut output = match parse_result::<String>(&finished) {
             Ok(text) => ToolOutput::ok(text),
             Err(message) => ToolOutput::error(message),

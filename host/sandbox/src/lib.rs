@@ -11,7 +11,7 @@ mod prepare;
 mod sandbox;
 mod settings;
 
-pub use functions::{FunctionsError, SkippedFunction};
+pub use functions::{Functions, FunctionsError, ModuleSource, Modules, PythonModule};
 pub use prepare::{MissingInstaller, Preparation, PrepareError, ProgressCallback, Source};
 pub use sandbox::Sandbox;
 pub use settings::{Requirement, RequirementError, Settings};

@@ -6,6 +6,7 @@ mod image;
 mod installer;
 mod packages;
 mod progress;
+mod wheels;
 
 use std::{
     fs,
@@ -71,7 +72,7 @@ pub enum Source {
     /// The package index that the user's `uv` or `pip` is set up for.
     #[default]
     Index,
-    /// A local copy of its wheel.
+    /// A local copy of its wheel. The wheels of the added packages are in the same folder.
     Wheel(PathBuf),
 }
 
@@ -110,7 +111,7 @@ fn load_python(
     let module = runtime.load_module(&key, || {
         let text = "Compiling Python, once; this takes about three minutes of processor time";
         step = Some(ProgressStep::begin(on_progress, text));
-        edits::apply(&fs::read(&artifacts.wasm)?)
+        edits::apply(&fs::read(&artifacts.wasm)?, &wheels::extensions(&artifacts.wheels)?)
     })?;
     drop(step);
     let PythonModule(module) = cell.get_or_init(|| PythonModule(module));
@@ -126,9 +127,10 @@ fn apply_settings(
 ) -> Result<Sandbox> {
     let fonts_key = fonts_key(&settings.fonts)?;
     let fonts = copy_fonts(&python.runtime, &settings.fonts, &fonts_key)?;
-    let packages = packages::get(&python, artifacts, &settings.packages, on_progress)?;
     let mut mounts = artifacts.mounts();
-    mounts.extend([Mount::built_in("/packages", packages), Mount::built_in("/fonts", fonts)]);
+    mounts.push(packages::added(&python, artifacts, on_progress)?);
+    mounts.push(packages::requested(&python, artifacts, &settings.packages, on_progress)?);
+    mounts.push(Mount::built_in("/fonts", fonts));
     mounts.extend(settings.grants.mounts.iter().cloned());
     let image = image::get(&python, &mounts, &fonts_key, on_progress)?;
     Ok(Sandbox::new(python, settings, mounts, image))

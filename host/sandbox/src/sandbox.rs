@@ -1,6 +1,7 @@
 //! Runs one script: waits for a slot, starts an interpreter, and answers its calls to the host.
 
 mod host_calls;
+mod http;
 mod workspace;
 
 use std::{fmt, fs, path::Path, sync::Arc};
@@ -13,6 +14,7 @@ use tokio::sync::Semaphore;
 use wasmtime::error::Context as _;
 
 use crate::{
+    functions::{ModuleSource, Modules},
     interpreter::{HostChannel, Interpreter, Python, Start, WORKSPACE},
     settings::Settings,
 };
@@ -30,7 +32,7 @@ struct SandboxInner {
     /// The folders that every script sees besides its workspace.
     mounts: Vec<Mount>,
     image: MemoryImage,
-    network: Network,
+    network: Arc<Network>,
     /// Each running script holds one permit.
     slots: Arc<Semaphore>,
 }
@@ -40,6 +42,14 @@ pub(crate) struct Finished {
     pub(crate) execution: Execution,
     /// The JSON that a `.py` plugin sent back, if it got that far.
     pub(crate) plugin_result: Option<Vec<u8>>,
+    /// The neighbours that a `.py` plugin was given.
+    pub(crate) modules: Modules,
+}
+
+/// What a `.py` plugin is to do, and what it may import.
+pub(crate) struct PluginCall<'a> {
+    pub(crate) request: Value,
+    pub(crate) neighbours: &'a dyn ModuleSource,
 }
 
 #[async_trait]
@@ -62,16 +72,17 @@ impl Sandbox {
     ) -> Self {
         let grants = &settings.grants;
         let network = Network::new(&grants.http, &grants.secrets, settings.table.clone());
+        let network = Arc::new(network);
         let slots = Semaphore::new(settings.max_parallel.get().min(Semaphore::MAX_PERMITS));
         let slots = Arc::new(slots);
         Self(Arc::new(SandboxInner { python, settings, mounts, image, network, slots }))
     }
 
-    /// With a `plugin_request`, the code is a `.py` plugin, and the request says what it is to do.
+    /// With a `plugin_call`, the code is a `.py` plugin.
     pub(crate) async fn run(
         &self,
         request: ExecutionRequest,
-        plugin_request: Option<Value>,
+        plugin_call: Option<PluginCall<'_>>,
     ) -> Result<Finished, ExecutorError> {
         let account = self.0.python.runtime.open_memory_account();
         // A tool that a script calls uses that script's slot, or the two could wait for each other.
@@ -80,7 +91,7 @@ impl Sandbox {
         } else {
             account.wait_for_slot(Arc::clone(&self.0.slots).acquire_owned()).await
         };
-        let is_for_model = request.context.is_some() && plugin_request.is_none();
+        let is_for_model = request.context.is_some() && plugin_call.is_none();
         let (channel, host_calls) = HostChannel::open();
 
         // The script gets a thread of its own, because it computes for seconds and reads files
@@ -99,7 +110,7 @@ impl Sandbox {
                 wasmtime::Result::<_>::Ok(execution)
             }
         });
-        let mut handler = HostCallHandler::new(&self.0, &request, plugin_request);
+        let mut handler = HostCallHandler::new(&self.0, &request, plugin_call);
         let joined = tokio::select! {
             joined = &mut script => joined,
             handled = account.run_nested(handler.handle_all(host_calls)) => {
@@ -113,7 +124,7 @@ impl Sandbox {
         let execution = joined
             .map_err(ExecutorError::new)?
             .map_err(|error| ExecutorError::new(format!("{error:#}")))?;
-        Ok(Finished { execution, plugin_result: handler.plugin_result })
+        Ok(Finished { execution, plugin_result: handler.plugin_result, modules: handler.modules })
     }
 
     fn run_blocking(

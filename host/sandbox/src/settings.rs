@@ -65,13 +65,13 @@ impl Settings {
         let network = if self.grants.http.is_empty() {
             " There is no network.".into()
         } else {
-            sentence("urllib.request can reach", self.grants.http.iter())
+            sentence("requests and httpx can reach", self.grants.http.iter())
         };
         format!(
-            "Runs a Python 3.15 script and gives what it prints. Files in the working folder are kept between \
-             runs; variables are not. It has numpy, pandas, scipy, scikit-learn, statsmodels, sympy, matplotlib \
-             (use savefig), seaborn, Pillow (no JPEG), openpyxl, pypdf, reportlab, lxml and beautifulsoup4.\
-             {packages}{mounts}{network} There is no shell, pip or threads. The time limit is {}.",
+            "Runs a Python 3.15 script and gives what it prints, and its last expression. Files in the working \
+             folder are kept between runs; variables are not. It has numpy, pandas, scipy, scikit-learn, statsmodels, sympy, matplotlib \
+             (charts are shown), seaborn, Pillow (no JPEG), openpyxl, python-docx, python-pptx, pypdf, reportlab, \
+             pydantic, lxml and beautifulsoup4.{packages}{mounts}{network} There is no shell or pip. The time limit is {}.",
             humantime::format_duration(self.timeout),
         )
     }
@@ -128,7 +128,7 @@ mod tests {
     #[test]
     fn the_description_lists_what_was_added() -> Result<(), Box<dyn std::error::Error>> {
         let mut settings = Settings::default();
-        let ending = "There is no shell, pip or threads. The time limit is 1m.";
+        let ending = "There is no shell or pip. The time limit is 1m.";
         let expected = format!("lxml and beautifulsoup4. There is no network. {ending}");
         assert!(settings.describe().ends_with(&expected));
 
@@ -137,7 +137,7 @@ mod tests {
         settings.grants.http.push("example.com".parse()?);
         let expected = format!(
             "beautifulsoup4. It also has rich, tabulate. It can read the folders /data. \
-             urllib.request can reach example.com. {ending}"
+             requests and httpx can reach example.com. {ending}"
         );
         assert!(settings.describe().ends_with(&expected));
         Ok(())

@@ -17,4 +17,4 @@ mod runtime;
 pub use capture::OutputCapture;
 pub use error::GrantError;
 pub use grants::{Grants, Mount};
-pub use runtime::{CompileError, MemoryImage, Runtime, StartError, TickGuard};
+pub use runtime::{CompileError, MemoryImage, Runtime, STACK_SIZE, StartError, TickGuard};

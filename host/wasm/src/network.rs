@@ -1,6 +1,7 @@
 //! Sends a guest's HTTP requests, but only to the hosts that it was granted.
 
 mod address;
+mod incoming;
 mod pattern;
 mod policy;
 mod redact;
@@ -13,19 +14,16 @@ use std::{collections::HashMap, fmt, sync::Arc};
 use folkmoot_core::types::text::root_cause;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use parking_lot::Mutex;
-use reqwest::{
-    Client, Proxy, Request, Url,
-    header::{self, HeaderValue},
-    redirect,
-};
+use reqwest::{Client, Method, Proxy, Request, Url, header, redirect};
 use serde::{Deserialize, Serialize};
 
+pub use incoming::Incoming;
 pub use pattern::HostPattern;
 pub use secret::Secret;
 
 use policy::{CheckedResolver, NetworkPolicy, SystemResolver};
 
-/// The most bytes in a response.
+/// The most bytes of a response that are held at once.
 pub const RESPONSE_LIMIT: usize = 64 << 20;
 /// The most clients that are kept. There is one for each port, and a guest may ask for any number.
 const CLIENT_LIMIT: usize = 16;
@@ -54,10 +52,19 @@ impl From<reqwest::Error> for FetchError {
     }
 }
 
+/// Why a request got no response.
+#[derive(Debug)]
+pub struct SendError {
+    /// What went wrong.
+    pub error: FetchError,
+    /// Whether the server may have received the request, so that sending it again is not safe.
+    pub was_connected: bool,
+}
+
 /// Sends a guest's requests. A redirect is returned to the guest, so that each hop is checked.
 pub struct Network {
     policy: Arc<NetworkPolicy>,
-    secrets: Vec<Secret>,
+    secrets: Arc<[Secret]>,
     proxies: Matcher,
     clients: Mutex<HashMap<Route, Client>>,
 }
@@ -89,8 +96,14 @@ impl Network {
     }
 
     /// Returns the whole response. Any secret that it echoes is redacted.
-    pub async fn fetch(&self, mut request: Request) -> Result<Response, FetchError> {
-        let client = self.client_for(request.url()).await?;
+    pub async fn fetch(&self, request: Request) -> Result<Response, FetchError> {
+        self.send(request).await.map_err(|failure| failure.error)?.into_whole().await
+    }
+
+    /// Returns as soon as the response's headers have come.
+    pub async fn send(&self, mut request: Request) -> Result<Incoming, SendError> {
+        let client = self.client_for(request.url()).await;
+        let client = client.map_err(|error| SendError { error, was_connected: false })?;
         // A guest's own `Host` could reach another site behind the same address.
         for name in [
             header::HOST,
@@ -101,46 +114,31 @@ impl Network {
         ] {
             request.headers_mut().remove(name);
         }
+        // Many servers refuse such a request unless it states its length, and reqwest leaves out a
+        // length of zero.
+        let is_empty = request.body().is_none_or(|body| body.as_bytes() == Some(&[]));
+        if is_empty && matches!(*request.method(), Method::POST | Method::PUT | Method::PATCH) {
+            request.headers_mut().insert(header::CONTENT_LENGTH, 0.into());
+        }
         let url = request.url().clone();
         let sent: Vec<_> = self.secrets.iter().filter(|secret| secret.is_for(&url)).collect();
         for secret in &sent {
             secret.add_to(&mut request);
         }
 
-        let mut incoming = client.execute(request).await?;
-        let mut encodings = incoming.headers().get_all(header::CONTENT_ENCODING).iter();
+        let response = client.execute(request).await.map_err(|error| SendError {
+            was_connected: !error.is_connect(),
+            error: error.into(),
+        })?;
+        let mut encodings = response.headers().get_all(header::CONTENT_ENCODING).iter();
         if !sent.is_empty() && encodings.any(|encoding| is_compression(encoding.as_bytes())) {
-            return Err(FetchError::Failed(
-                "the response is compressed, so a secret in it could not be masked".into(),
-            ));
+            let reason = "the response is compressed, so a secret in it could not be masked";
+            return Err(SendError {
+                error: FetchError::Failed(reason.into()),
+                was_connected: true,
+            });
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = incoming.chunk().await? {
-            body.extend(chunk);
-            if body.len() > RESPONSE_LIMIT {
-                return Err(FetchError::Failed(
-                    "the response is larger than the limit of 64 MiB".into(),
-                ));
-            }
-        }
-
-        let redact =
-            |bytes| self.secrets.iter().fold(bytes, |bytes, secret| secret.redact(bytes, &url));
-        let mut response = Response::new(redact(body));
-        *response.status_mut() = incoming.status();
-        for (name, value) in incoming.headers() {
-            let value = match *name {
-                header::TRANSFER_ENCODING | header::CONNECTION => continue,
-                header::CONTENT_LENGTH if !response.body().is_empty() => {
-                    Ok(response.body().len().into())
-                }
-                _ => HeaderValue::try_from(redact(value.as_bytes().into())),
-            };
-            if let Ok(value) = value {
-                response.headers_mut().append(name, value);
-            }
-        }
-        Ok(response)
+        Ok(Incoming::new(response, url, Arc::clone(&self.secrets)))
     }
 
     /// Returns a client that reaches this URL only at an address that the grants allow.

@@ -27,8 +27,9 @@ use crate::{
 };
 use ticker::Ticker;
 
-/// This is large because CPython recurses deeply in C.
-const STACK_SIZE: usize = 8 << 20;
+/// The bytes of stack that a guest's calls may use. This is large because CPython recurses deeply in
+/// C. Only the part that a guest reaches takes any memory.
+pub const STACK_SIZE: usize = 64 << 20;
 
 /// Compiles and runs WebAssembly.
 pub struct Runtime {

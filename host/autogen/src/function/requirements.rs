@@ -16,8 +16,8 @@ const PACKAGES: [(&str, &str); 5] = [
     ("feedparser", "feedparser"),
     ("html2text", "html2text"),
     ("markdown", "markdown"),
-    ("pptx", "python-pptx"),
-    ("docx", "python-docx"),
+    ("openai", "openai"),
+    ("anthropic", "anthropic"),
 ];
 const FILE_CALLS: [&str; 11] = [
     "open(",
@@ -32,7 +32,7 @@ const FILE_CALLS: [&str; 11] = [
     "savefig(",
     "sqlite3.connect(",
 ];
-const UNAVAILABLE_CALLS: [&str; 4] = ["os.system(", "os.popen(", "to_thread(", "run_in_executor("];
+const UNAVAILABLE_CALLS: [&str; 2] = ["os.system(", "os.popen("];
 
 const USE_PYTHON_OR_MCP: &str = "do it in plain Python, or move the tool into an MCP server";
 
@@ -67,7 +67,7 @@ pub(super) fn warn(node: &Node, name: &str, plugin: &str, code: &str) {
         warn("uses files, and has only an empty folder for each call", grant(mounts));
     }
     if let Some(call) = UNAVAILABLE_CALLS.iter().find(|call| calls(code, call)) {
-        let what = format!("calls {call}), and there are no programs or threads");
+        let what = format!("calls {call}), and there are no programs to run");
         warn(&what, USE_PYTHON_OR_MCP.into());
     }
     if code.lines().any(|line| line.trim_start().starts_with("global ")) {
@@ -79,18 +79,16 @@ pub(super) fn warn(node: &Node, name: &str, plugin: &str, code: &str) {
 /// Returns advice for a module that cannot be installed as a package.
 fn replacement(module: &str) -> Option<&'static str> {
     Some(match module {
-        _ if WEB_CLIENTS.contains(&module) => "use urllib.request",
-        "openai" | "anthropic" => "use urllib.request, or make an agent the tool",
-        "pydantic" => "use a dataclass or a TypedDict",
-        "ssl" => "urllib.request fetches https:// without it",
-        "subprocess" | "socket" | "threading" | "multiprocessing" | "ctypes" => USE_PYTHON_OR_MCP,
+        "subprocess" | "socket" | "multiprocessing" | "ctypes" => USE_PYTHON_OR_MCP,
         _ if module.starts_with("autogen") => USE_PYTHON_OR_MCP,
         _ => return None,
     })
 }
 
 fn is_available(module: &str) -> bool {
-    module == "folkmoot" || MODULES.split_whitespace().any(|known| known == module)
+    // These exist only for plugins.
+    ["autogen_core", "folkmoot"].contains(&module)
+        || MODULES.split_whitespace().any(|known| known == module)
 }
 
 /// Returns the top-level module of each import statement, including those inside functions.

@@ -45,7 +45,7 @@ fn imports_that_were_not_declared_are_supplied_where_they_are_plain() {
 
 #[test]
 fn what_a_function_needs_is_named_with_what_to_do() {
-    let source = "def find(q: str):\n    import requests, bs4, docx\n    \
+    let source = "def find(q: str):\n    import requests, bs4, markdown\n    \
                   return requests.get('https://api.example.com/' + os.getenv('FIND_KEY'))";
     let translation =
         with_tools(json!([function("find", source, json!({ "global_imports": ["os"] }))]));
@@ -54,8 +54,7 @@ fn what_a_function_needs_is_named_with_what_to_do() {
     assert_eq!(
         hints,
         [
-            r#"put packages = ["python-docx"] under [plugins.find]"#,
-            "use urllib.request",
+            r#"put packages = ["markdown"] under [plugins.find]"#,
             r#"put http = ["api.example.com"] under [plugins.find]"#,
             r#"put env = ["FIND_KEY"] under [plugins.find]"#,
         ]

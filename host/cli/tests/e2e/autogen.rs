@@ -111,7 +111,7 @@ fn a_function_runs_in_the_sandbox_and_what_it_lacks_is_named() {
     let calls = json!({ "tool_calls": [{ "function": { "name": "where", "arguments": "{}" } }] });
     let server = ModelServer::new([Reply::Message(calls)]);
     let project = Project::new();
-    let source = "def where() -> str:\n    import sys\n    if sys.platform != 'wasi':\n        import requests\n    return sys.platform\n";
+    let source = "def where() -> str:\n    import sys\n    if sys.platform != 'wasi':\n        import feedparser\n    return sys.platform\n";
     let config = json!({ "source_code": source, "name": "where", "description": "", "global_imports": [], "has_cancellation_support": false });
     project.write(
         "team.json",
@@ -128,7 +128,7 @@ fn a_function_runs_in_the_sandbox_and_what_it_lacks_is_named() {
         "--json",
     ]));
     assert_eq!(output.captured_run().said(), ["wasi"], "{output:?}");
-    assert_has(output.stderr, "urllib");
+    assert_has(output.stderr, r#"packages = ["feedparser"]"#);
 }
 
 #[test]
@@ -138,8 +138,8 @@ fn import_knows_which_modules_the_sandbox_has() {
         names = {module.name for module in pkgutil.iter_modules()} | set(sys.builtin_module_names)\n\
         print(*(name for name in names if name.isidentifier() and name[0] != '_'))";
     // The sandbox has these modules, but they do not work there or are of no use.
-    const UNUSABLE: &str = "antigravity ctypes curses host multiprocessing pty socket ssl \
-        subprocess this threading tty turtle";
+    const UNUSABLE: &str = "antigravity ctypes curses host multiprocessing pty socket \
+        subprocess this tty turtle";
     let project = Project::new();
     let output = Project::output(&mut project.command_with_own_env(&["exec", "-c", LIST]));
     let found = output.stdout.split_whitespace().chain(["__future__"]);

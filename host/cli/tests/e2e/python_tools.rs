@@ -1,5 +1,7 @@
 //! A `.py` file in the folder as a set of tools.
 
+mod as_written;
+
 use axum::{Router, http::HeaderMap};
 use folkmoot_host::SandboxOptions;
 use serde_json::{Value, json};

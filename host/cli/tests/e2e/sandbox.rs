@@ -1,17 +1,13 @@
 //! What a script can do, and what it cannot.
 
 mod disk;
+mod http;
+mod libraries;
+mod notebook;
 mod protection;
 
 use std::{num::NonZeroUsize, time::Duration};
 
-use axum::{
-    Router,
-    extract::Path,
-    http::{HeaderMap, StatusCode},
-    response::Redirect,
-    routing::{get, post},
-};
 use folkmoot_host::{
     Execution, ExecutionRequest, Executor as _, Sandbox, SandboxOptions, code::Limit,
 };
@@ -258,6 +254,7 @@ async fn only_the_workspace_is_writable_and_no_link_leads_out() -> anyhow::Resul
         "os.symlink('../secret', 'trap')",
         "open('/packages/a.py', 'w')",
         "open('/usr/local/lib/python315.zip', 'r+b')",
+        "open('/usr/local/lib/site-packages/requests/api.py', 'a')",
     ] {
         let code = format!("import os\ntry: {attempt}\nexcept OSError: print('denied')");
         let execution = run_in(&sandbox, &project, &code).await;
@@ -269,65 +266,24 @@ async fn only_the_workspace_is_writable_and_no_link_leads_out() -> anyhow::Resul
 
 #[tokio::test]
 #[ignore = "downloads Python"]
-async fn code_fetches_only_from_granted_hosts_redirects_included() -> anyhow::Result<()> {
-    let other = HttpServer::new(Router::new().fallback(async || "reached"));
-    let routes = Router::new()
-        .route("/never", get(std::future::pending::<()>))
-        .route("/rows", get(async || "a\n1\n2\n"))
-        .route(
-            "/echo",
-            post(async |headers: HeaderMap, body: String| {
-                format!("{:?} {:?} {body}", headers["host"], headers["x-a"])
-            }),
-        )
-        .route(
-            "/to/{host}",
-            get(async |Path(host): Path<String>| Redirect::to(&format!("http://{host}/rows"))),
-        )
-        .fallback(async || (StatusCode::NOT_FOUND, "gone"));
-    let site = HttpServer::new(routes);
-    let here = &site.address;
-    let there = &other.address;
-    let code = format!(
-        "import pandas, urllib.error; from urllib.request import *
-print(pandas.read_csv('http://{here}/to/{here}').a.sum())
-print(urlopen(Request('http://{here}/echo', 'é'.encode(), {{'X-A': 'b', 'Host': 'elsewhere'}})).read().decode())
-try: urlopen('http://{here}/absent')
-except urllib.error.HTTPError as error: print(error.code, error.read())
-try: urlopen('http://{here}/never', timeout=0.05)
-except OSError as error: print(error.reason)
-urlopen('http://{here}/to/{there}')"
-    );
-    let execution = run(defaults().http(here)?, &code).await;
-    assert_eq!(
-        execution.stdout,
-        format!("3\n\"{here}\" \"b\" é\n404 b'gone'\ntimed out\n"),
-        "{execution:?}"
-    );
-    assert_has(execution.stderr, &format!("http = [\"{there}\"] under [code] would allow it"));
-    assert_has(run(defaults(), &code).await.stderr, &format!("{here} is not granted"));
-    Ok(())
-}
-
-#[tokio::test]
-#[ignore = "downloads Python"]
 async fn what_cannot_run_says_what_to_do_instead() {
     let sandbox = sandbox(defaults()).await;
     let project = Project::new();
     for (code, advice) in [
-        ("!pip install rich", "These are installed: attrs"),
+        ("!pip install rich", "These are installed: aiohappyeyeballs"),
         ("pip install rich", "there is no shell"),
         ("```python\nprint(1)\n```", "no Markdown fence"),
         ("import subprocess; subprocess.run(['ls'])", "Do it in Python itself"),
         ("import os; os.system('ls')", "Do it in Python itself"),
-        ("import threading; threading.Thread().start()", "Use a plain loop"),
         ("from concurrent.futures import *; ProcessPoolExecutor()", "Use a plain loop"),
-        ("import socket; socket.socket()", "Use urllib.request"),
-        ("import requests", "'requests'\nUse urllib.request"),
+        ("import socket; socket.socket()", "Use requests or httpx"),
         ("import streamlit", "Write the app to a file"),
         ("kept = [open('/tmp/a', 'w') for _ in range(999)]", "too many files open"),
-        ("import ssl", "with no ssl module"),
-        ("import functools\nf = functools.cache(lambda n: f(n + 1))\nf(0)", "Use a loop"),
+        ("import ssl; ssl.SSLContext().wrap_socket(None)", "the host does TLS"),
+        (
+            "import functools, sys; sys.setrecursionlimit(10**6)\nf = functools.cache(lambda n: f(n + 1))\nf(0)",
+            "Use a loop",
+        ),
         ("import torch", "the team file's `packages`"),
         ("import asyncio; asyncio.run(asyncio.Event().wait())", "nothing can wake"),
     ] {

@@ -36,7 +36,10 @@ async fn a_local_wheel_needs_no_installer_and_a_damaged_image_is_rebuilt() -> an
     let project = with_own_cache().await;
     assert_succeeds(
         Command::new("pip3")
-            .args(["download", "--no-deps", "--python-version=3.15", "wasi-python==0.1.0", "-d"])
+            .args(["download", "--no-deps", "--python-version=3.14"])
+            .args(["--platform=pyemscripten_2026_0_wasm32", "--requirement"])
+            .arg(repository().join("host/sandbox/src/prepare/requirements.txt"))
+            .arg("--dest")
             .arg(project.path("")),
     );
     let offline = |arguments: &[&str]| {
@@ -73,7 +76,7 @@ async fn either_installer_resolves_pure_packages_against_those_built_in() -> any
     sandbox(SandboxOptions::default()).await;
     let project = Project::new();
     for (client, requirement) in
-        [("uv", "python-pptx==1.0.2"), ("pip3", "python-pptx>=1.0.2,<1.0.3")]
+        [("uv", "requests-toolbelt==1.0.0"), ("pip3", "requests-toolbelt>=1.0.0,<1.0.1")]
     {
         // Make a folder for `PATH` in which this is the only client.
         let location =
@@ -87,18 +90,51 @@ async fn either_installer_resolves_pure_packages_against_those_built_in() -> any
         );
         let path = project.path(client);
         let exec = |package: &str| {
-            let code = "import os, pptx; print(pptx.__version__, sorted(name for name in os.listdir('/packages') if name[0] != '.'))";
+            let code = "import os, requests_toolbelt as t; print(t.__version__, sorted(name for name in os.listdir('/packages') if name[0] != '.'))";
             let mut command =
                 project.command_with_own_env(&["exec", "-c", code, "--package", package]);
             Project::output(command.env("PATH", format!("{}:/usr/bin:/bin", path.display())))
         };
-        assert_eq!(exec(requirement).stdout, "1.0.2 ['pptx', 'python_pptx-1.0.2.dist-info']\n");
+        assert_eq!(
+            exec(requirement).stdout,
+            "1.0.0 ['requests_toolbelt', 'requests_toolbelt-1.0.0.dist-info']\n"
+        );
         assert_eq!(exec(requirement).stderr, "");
 
         let native = exec("psycopg2-binary==2.9.10");
         assert_eq!(native.code, Some(2));
         assert_has(native.stderr, "numpy 2.5.2");
     }
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "downloads Python, and needs pip or uv"]
+async fn another_version_of_an_added_package_takes_its_place() -> anyhow::Result<()> {
+    let site = HttpServer::new(axum::Router::new().fallback(async || "reached"));
+    let options = SandboxOptions::default().package("urllib3==1.26.20")?.http(&site.address)?;
+    let code = format!(
+        "import requests; print(requests.packages.urllib3.__version__, requests.get('http://{}').text)",
+        site.address
+    );
+    let project = Project::new();
+    let execution =
+        sandbox(options).await.execute(ExecutionRequest::new(code, project.path("work"))).await?;
+    assert_eq!(execution.stdout, "1.26.20 reached\n", "{execution:?}");
+    Ok(())
+}
+
+/// This package has other dependencies on Emscripten, and none of them would work.
+#[tokio::test]
+#[ignore = "downloads Python, and needs pip or uv"]
+async fn a_package_gets_the_dependencies_that_it_has_outside_a_browser() -> anyhow::Result<()> {
+    let site = HttpServer::new(axum::Router::new().fallback(async || "reached"));
+    let options = SandboxOptions::default().package("httpx2==2.18.4")?.http(&site.address)?;
+    let code = format!("import httpx2; print(httpx2.get('http://{}').text)", site.address);
+    let project = Project::new();
+    let execution =
+        sandbox(options).await.execute(ExecutionRequest::new(code, project.path("work"))).await?;
+    assert_eq!(execution.stdout, "reached\n", "{execution:?}");
     Ok(())
 }
 

@@ -35,7 +35,7 @@ pub(super) struct CodeTable {
     env: BTreeMap<String, String>,
     /// How much one script may compute. An instruction costs about one unit.
     fuel: Option<u64>,
-    /// The memory of one script, including the interpreter's own 105 MiB.
+    /// The memory of one script, including the interpreter's own 120 MiB.
     memory: Option<Size>,
     /// How long one script may take.
     timeout: Option<TimeSpan>,

@@ -170,7 +170,7 @@ impl<'a> Loader<'a> {
             }
             own.models.check_scripts(resources.requesters())?;
 
-            self.add_dependencies(&document, &own.models, &resources);
+            self.add_dependencies(&document, &own.models, &plugins, &resources);
             let source = self.team_source(path, stored, &table, &plugins);
             let builder = self.builder(&document, &table, &own.variables).source(source);
             let is_inner = !self.outer_teams.is_empty();
@@ -305,9 +305,16 @@ impl<'a> Loader<'a> {
         Err(TeamError::new(named_at, message))
     }
 
-    fn add_dependencies(&mut self, document: &Document, models: &Models, resources: &Resources) {
+    fn add_dependencies(
+        &mut self,
+        document: &Document,
+        models: &Models,
+        plugins: &Plugins,
+        resources: &Resources,
+    ) {
         self.dependencies.push(document.path().into());
         self.dependencies.extend(["plugins", ".env"].map(|name| document.resolve(name)));
+        self.dependencies.extend(plugins.imported_files());
         self.dependencies.extend(models.scripts.iter().cloned());
         self.dependencies.extend(resources.schemas.keys().map(|schema| document.resolve(schema)));
     }

@@ -1,6 +1,10 @@
 //! The `plugins/` folder beside a team file.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use folkmoot_core::{
     role::Tool,
@@ -138,6 +142,11 @@ impl Plugins {
         plugins
             .map(|(name, plugin)| (format!("the plugin `{name}`"), plugin.hash.clone()))
             .collect()
+    }
+
+    /// The files that `.py` plugins import from beside them.
+    pub(super) fn imported_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.folder.loaded.values().flat_map(|plugin| plugin.imported_files.clone())
     }
 
     pub(super) fn path(&self, name: &str) -> Option<&Path> {

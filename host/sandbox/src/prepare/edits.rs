@@ -6,25 +6,42 @@
 
 mod editor;
 mod int64;
+mod linker;
+mod module;
+mod stack;
 
 use wasm_encoder::{BlockType, Instruction::*};
 use wasmtime::Result;
 
-use editor::{Edit, Lookup};
+pub(super) use linker::Extension;
 
-/// Returns the edited module.
-pub(super) fn apply(wasm: &[u8]) -> Result<Vec<u8>> {
-    editor::apply(wasm, all)
+use super::wheels;
+use editor::{Edit, Lookup};
+use module::Module;
+
+/// Raise this when `linker` or `stack::raise_limits` changes what it writes. The cache key follows
+/// the other edits by itself.
+const REVISION: u32 = 1;
+
+/// Returns the edited module, with the extensions linked in.
+pub(super) fn apply(wasm: &[u8], extensions: &[Extension]) -> Result<Vec<u8>> {
+    let mut python = Module::read(wasm)?;
+    editor::apply(&mut python, all)?;
+    stack::raise_limits(&mut python)?;
+    linker::link(&mut python, extensions)?;
+    Ok(python.finish())
 }
 
 /// Returns a hash of the edits, for the cache key of anything that is made from the edited module.
 pub(super) fn key() -> Result<String> {
-    editor::key(all)
+    let inputs = format!("{REVISION} {} {}", editor::key(all)?, wheels::native_key());
+    Ok(format!("{:.16}", blake3::hash(inputs.as_bytes()).to_hex().as_str()))
 }
 
 fn all(lookup: Lookup) -> Result<Vec<Edit>> {
     let mut edits = int64::edits(lookup)?;
     edits.push(sqlite_seed(lookup)?);
+    edits.push(stack::count_deallocations());
     Ok(edits)
 }
 

@@ -5,7 +5,9 @@ use std::{fs, path::Path};
 use folkmoot_wasm::{MemoryImage, Mount};
 use wasmtime::Result;
 
-use super::{ProgressCallback, ProgressStep, artifacts::CACHE_FOLDER, edits, run_setup_script};
+use super::{
+    ProgressCallback, ProgressStep, artifacts::CACHE_FOLDER, edits, run_setup_script, wheels,
+};
 use crate::interpreter::Python;
 
 macro_rules! guest_files {
@@ -13,23 +15,34 @@ macro_rules! guest_files {
 }
 
 /// The name and source of each of Folkmoot's own Python files, which are part of every image.
-const GUEST: [(&str, &str); 16] = guest_files!(
+const GUEST: &[(&str, &str)] = &guest_files!(
     "__init__.py",
     "autogen.py",
     "c_types.py",
     "default_integer.py",
     "event_loop.py",
+    "frameworks.py",
     "functions.py",
     "host_channel.py",
     "image.py",
+    "neighbours.py",
+    "notebook.py",
+    "packages.py",
     "patching.py",
     "positions.py",
     "schema.py",
     "script.py",
+    "source_check.py",
     "strftime.py",
+    "threads.py",
+    "tls.py",
     "tools.py",
     "unsupported.py",
-    "web.py"
+    "web/__init__.py",
+    "web/connection.py",
+    "web/for_aiohttp.py",
+    "web/for_http_client.py",
+    "web/for_httpx.py"
 );
 
 /// Each list of mount paths and of fonts has its own image, because the interpreter remembers them.
@@ -41,7 +54,8 @@ pub(super) fn get(
 ) -> Result<MemoryImage> {
     let mount_paths: Vec<_> = mounts.iter().map(|mount| &mount.guest_path).collect();
     let edits_key = edits::key()?;
-    let inputs = format!("{edits_key} {GUEST:?} {mount_paths:?} {fonts_key}");
+    let wheels_key = wheels::key();
+    let inputs = format!("{edits_key} {wheels_key} {GUEST:?} {mount_paths:?} {fonts_key}");
     let key = blake3::hash(inputs.as_bytes()).to_string();
     python.runtime.load_memory_image(&format!("{CACHE_FOLDER}/images/{key:.32}"), |path| {
         let _step = ProgressStep::begin(on_progress, "Warming Python up");
@@ -55,11 +69,15 @@ fn warm_up(python: &Python, mounts: &[Mount], image: &Path) -> Result<()> {
     let mounts: Vec<_> = mounts.iter().map(read_only).collect();
     let workspace = tempfile::tempdir()?;
     let package = workspace.path().join(".host/_sandbox");
-    fs::create_dir_all(&package)?;
+    fs::create_dir_all(package.join("web"))?;
     for (name, source) in GUEST {
         fs::write(package.join(name), source)?;
     }
-    let source = "import sys; sys.path.insert(0, '/work/.host'); import _sandbox.image; _sandbox.image.prepare()";
+    // Many modules look for `ssl` as they are imported, so it is put in place before them.
+    let source = "import sys
+sys.path = ['/work/.host', *sys.path, '/usr/local/lib/site-packages']
+import _sandbox.tls; _sandbox.tls.install()
+import _sandbox.image; _sandbox.image.prepare()";
     run_setup_script(python, &mounts, workspace.path(), source, |memory| {
         Ok(fs::write(image, memory)?)
     })

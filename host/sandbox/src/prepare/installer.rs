@@ -2,7 +2,6 @@
 
 use std::{
     fs::{self, File},
-    io,
     path::Path,
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
@@ -10,29 +9,62 @@ use std::{
 
 use folkmoot_core::types::text::shorten;
 use walkdir::WalkDir;
-use wasmtime::{Result, bail, ensure};
+use wasmtime::{Result, bail, ensure, error::Context as _};
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// The commands to try, each with the options that make it choose wheels with no native code.
+/// The commands to try, in order.
 const CLIENTS: [&str; 3] = [
-    "uv pip install --no-cache --python-platform wasm32-pyodide2024",
-    "pip3 install --no-compile --no-user --disable-pip-version-check --platform any",
-    "python3 -m pip install --no-compile --no-user --disable-pip-version-check --platform any",
+    "uv pip install --no-cache",
+    "pip3 install --no-compile --no-user --disable-pip-version-check",
+    "python3 -m pip install --no-compile --no-user --disable-pip-version-check",
 ];
 /// Only wheels are allowed, because building from source would run a package's code on the host.
-const COMMON_OPTIONS: &str =
-    "--only-binary :all: --python-version 3.15 --target target --requirement requirements.txt";
+const COMMON_OPTIONS: &str = "--only-binary :all: --target target --requirement requirements.txt";
+
+/// The wheels that may be chosen.
+#[derive(Clone, Copy)]
+pub(super) enum Platform {
+    /// Those with no native code.
+    Pure,
+    /// Those too whose native code can be linked into the interpreter.
+    Emscripten,
+}
+
+impl Platform {
+    fn options(self, is_uv: bool) -> &'static str {
+        match self {
+            // uv has no platform for pure wheels, so this is one for which hardly any are built.
+            // Pyodide's would leave out the dependencies that a package has outside a browser.
+            Self::Pure if is_uv => {
+                "--python-version 3.15 --python-platform x86_64-apple-ios-simulator"
+            }
+            Self::Pure => "--python-version 3.15 --platform any",
+            Self::Emscripten if is_uv => {
+                "--python-version 3.14 --python-platform wasm32-pyemscripten_2026_0"
+            }
+            Self::Emscripten => "--python-version 3.14 --platform pyemscripten_2026_0_wasm32",
+        }
+    }
+}
 
 pub(super) fn is_available() -> bool {
-    CLIENTS.iter().filter_map(|client| client.split_once(' ')).any(|(program, arguments)| {
-        let help = Command::new(program)
-            .args(arguments.split(' '))
-            .arg("--help")
-            .stdin(Stdio::null())
-            .output();
-        help.is_ok_and(|help| help.status.success())
-    })
+    find_client(Platform::Emscripten).is_some()
+}
+
+/// Returns the first client that is installed and knows the platform, as an older uv does not.
+fn find_client(platform: Platform) -> Option<Command> {
+    let command = |client: &str| {
+        let (program, arguments) = client.split_once(' ').unwrap_or_default();
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).args(platform.options(program == "uv").split(' '));
+        command.stdin(Stdio::null());
+        command
+    };
+    let works = |client: &&str| {
+        command(client).arg("--help").output().is_ok_and(|help| help.status.success())
+    };
+    CLIENTS.into_iter().find(works).map(command)
 }
 
 /// Unpacks wheels into the subfolder `target` of a scratch folder.
@@ -48,8 +80,13 @@ impl<'a> Installer<'a> {
     }
 
     /// Calls `on_progress` regularly with the number of bytes downloaded so far.
-    pub(super) fn install(&self, options: &[&str], on_progress: impl Fn(u64)) -> Result<()> {
-        let mut client = self.start(options)?;
+    pub(super) fn install(
+        &self,
+        platform: Platform,
+        options: &[&str],
+        on_progress: impl Fn(u64),
+    ) -> Result<()> {
+        let mut client = self.start(platform, options)?;
         let started = Instant::now();
         let status = loop {
             if let Some(status) = client.try_wait()? {
@@ -74,22 +111,12 @@ impl<'a> Installer<'a> {
         Ok(())
     }
 
-    fn start(&self, options: &[&str]) -> Result<Child> {
-        for client in CLIENTS {
-            let (program, arguments) = client.split_once(' ').unwrap_or_default();
-            let mut command = Command::new(program);
-            command.args(arguments.split(' ').chain(COMMON_OPTIONS.split(' '))).args(options);
-            command.current_dir(self.folder).env("TMPDIR", self.folder.join("downloads"));
-            match command
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(File::create(self.folder.join("log"))?)
-                .spawn()
-            {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                started => return Ok(started?),
-            }
-        }
-        bail!("neither uv nor pip is installed")
+    fn start(&self, platform: Platform, options: &[&str]) -> Result<Child> {
+        let mut command = find_client(platform)
+            .context("neither uv nor pip is installed, or there is only a uv that is too old")?;
+        command.args(COMMON_OPTIONS.split(' ')).args(options);
+        command.current_dir(self.folder).env("TMPDIR", self.folder.join("downloads"));
+        command.stdout(Stdio::null()).stderr(File::create(self.folder.join("log"))?);
+        Ok(command.spawn()?)
     }
 }

@@ -1,58 +1,90 @@
-//! Installs pure-Python packages. Each distinct list of them is resolved once.
+//! Installs packages for scripts: those that Folkmoot adds, and each list of the user's own.
 
-use std::{
-    collections::BTreeSet,
-    fs::{self, File},
-    io::Write as _,
-    path::{Path, PathBuf},
-};
+mod built_in;
 
+use std::{collections::BTreeSet, fs, path::Path};
+
+use folkmoot_wasm::Mount;
 use wasmtime::{Result, bail, format_err};
-use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use super::{
     ProgressCallback, ProgressStep,
     artifacts::{Artifacts, CACHE_FOLDER},
-    installer::Installer,
-    run_setup_script,
+    installer::{Installer, Platform},
+    run_setup_script, wheels,
 };
 use crate::{interpreter::Python, settings::Requirement};
+use built_in::{BuiltIn, PLACEHOLDER_SUFFIX};
 
-/// The suffix of a placeholder wheel's version, so that no wheel in an index can be taken for one.
-const BUILT_IN: &str = "+builtin";
+/// Where scripts see the packages that Folkmoot adds, and the user's own.
+const ADDED: &str = "/usr/local/lib/site-packages";
+const USERS: &str = "/packages";
 
-/// Compiles the packages to bytecode. Importing them from source would cost each script up to
-/// seconds.
-const COMPILE: &str = "import compileall, py_compile
-_ = compileall.compile_dir('/work', ddir='/packages', quiet=2, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)";
-
-/// A package that is part of the runtime.
-struct BuiltIn {
-    name: String,
-    version: String,
+/// Mounts the packages that Folkmoot adds to the runtime.
+pub(super) fn added(
+    python: &Python,
+    artifacts: &Artifacts,
+    on_progress: ProgressCallback,
+) -> Result<Mount> {
+    let name = format!("{CACHE_FOLDER}/site-packages/{}", wheels::key());
+    let folder = python.runtime.cache().folder(name, |folder| {
+        let _step = ProgressStep::begin(on_progress, "Installing Python's packages");
+        copy_without_native_code(&artifacts.wheels, folder)?;
+        compile(python, artifacts, folder, ADDED)
+    })?;
+    Ok(Mount::built_in(ADDED, folder))
 }
 
-/// Returns the folder that holds these packages and their dependencies.
-pub(super) fn get(
+/// Mounts these packages and their dependencies. Each distinct list is resolved once.
+pub(super) fn requested(
     python: &Python,
     artifacts: &Artifacts,
     requirements: &[Requirement],
     on_progress: ProgressCallback,
-) -> Result<PathBuf> {
+) -> Result<Mount> {
     let requirements: BTreeSet<_> = requirements.iter().map(Requirement::as_str).collect();
     let requirements = Vec::from_iter(requirements);
-    let key = blake3::hash(requirements.join("\n").as_bytes()).to_string();
-    python.runtime.cache().folder(format!("{CACHE_FOLDER}/packages/{key:.32}"), |folder| {
+    let inputs = format!("{}\n{}", wheels::key(), requirements.join("\n"));
+    let name =
+        format!("{CACHE_FOLDER}/packages/{:.32}", blake3::hash(inputs.as_bytes()).to_string());
+    let folder = python.runtime.cache().folder(name, |folder| {
         if requirements.is_empty() {
             return Ok(());
         }
         let text = format!("Installing {}", requirements.join(", "));
         let _step = ProgressStep::begin(on_progress, &text);
-        let built_in = list_built_in(&artifacts.library)?;
-        install(&requirements, &built_in, folder)
-            .map_err(|error| install_error(&error, &requirements, &built_in))?;
-        run_setup_script(python, &artifacts.mounts(), folder, COMPILE, |_| Ok(()))
-    })
+        let built_in = built_in::list(artifacts)?;
+        // A built-in package is replaced only if the user's versions leave no other way.
+        let installed = install(&requirements, &built_in, |_| true, folder)
+            .or_else(|_| install(&requirements, &built_in, |package| package.is_fixed, folder));
+        installed.map_err(|error| install_error(&error, &requirements, &built_in))?;
+        compile(python, artifacts, folder, USERS)
+    })?;
+    Ok(Mount::built_in(USERS, folder))
+}
+
+/// The native code is already in the interpreter.
+fn copy_without_native_code(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from).min_depth(1) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir(target)?;
+        } else if target.extension().is_none_or(|extension| extension != "so") {
+            fs::copy(entry.path(), target)?;
+        }
+    }
+    Ok(())
+}
+
+/// Compiles packages to bytecode. Importing them from source would cost each script up to seconds.
+fn compile(python: &Python, artifacts: &Artifacts, folder: &Path, seen_at: &str) -> Result<()> {
+    let source = format!(
+        "import compileall, py_compile
+mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
+_ = compileall.compile_dir('/work', ddir='{seen_at}', quiet=2, invalidation_mode=mode)"
+    );
+    run_setup_script(python, &artifacts.mounts(), folder, &source, |_| Ok(()))
 }
 
 fn install_error(
@@ -61,7 +93,7 @@ fn install_error(
     built_in: &[BuiltIn],
 ) -> wasmtime::Error {
     let built_in: Vec<_> =
-        built_in.iter().map(|BuiltIn { name, version }| format!("{name} {version}")).collect();
+        built_in.iter().map(|package| format!("{} {}", package.name, package.version)).collect();
     format_err!(
         "cannot install {}: {error:#}\nhint: only pure-Python wheels can be added, so a package \
          that needs native code must be one of those built in: {}",
@@ -70,65 +102,40 @@ fn install_error(
     )
 }
 
-fn list_built_in(library: &Path) -> Result<Vec<BuiltIn>> {
-    let archive = ZipArchive::new(File::open(library)?)?;
-    let packages = archive
-        .file_names()
-        .filter_map(|name| name.strip_suffix(".dist-info/METADATA")?.split_once('-'))
-        .map(|(name, version)| BuiltIn { name: name.into(), version: version.into() });
-    Ok(packages.collect())
-}
-
-/// The resolver learns what is built in from placeholders: empty wheels with the same names and
-/// versions.
-fn install(requirements: &[&str], built_in: &[BuiltIn], into: &Path) -> Result<()> {
+/// Installs what the requirements need beyond the built-in packages. Those for which `is_kept` is
+/// true stay at their versions.
+fn install(
+    requirements: &[&str],
+    built_in: &[BuiltIn],
+    is_kept: fn(&BuiltIn) -> bool,
+    into: &Path,
+) -> Result<()> {
     let scratch = tempfile::tempdir_in(into.parent().unwrap_or(into))?;
     let folder = scratch.path();
     fs::create_dir(folder.join("built-in"))?;
     let mut constraints = String::new();
     for package in built_in {
-        write_placeholder(&folder.join("built-in"), package)?;
-        constraints += &format!("{}=={}{BUILT_IN}\n", package.name, package.version);
-    }
-    fs::write(folder.join("built-in.txt"), constraints)?;
-    Installer::new(folder, &requirements.join("\n"))?
-        .install(&["--find-links", "built-in", "--constraint", "built-in.txt"], drop)?;
-
-    for entry in fs::read_dir(folder.join("target"))? {
-        let entry = entry?;
-        let path = entry.path();
-        let name = entry.file_name();
-        match name.to_string_lossy().strip_suffix(".dist-info") {
-            Some(package) if package.ends_with(BUILT_IN) => continue,
-            Some(package) if !fs::read_to_string(path.join("WHEEL"))?.contains("-none-any") => {
-                bail!("{package} has native code")
-            }
-            _ => fs::rename(path, into.join(&name))?,
+        package.write_placeholder(&folder.join("built-in"))?;
+        if is_kept(package) {
+            constraints += &format!("{}=={}{PLACEHOLDER_SUFFIX}\n", package.name, package.version);
         }
     }
-    Ok(())
-}
+    fs::write(folder.join("built-in.txt"), constraints)?;
+    let options = ["--find-links", "built-in", "--constraint", "built-in.txt"];
+    Installer::new(folder, &requirements.join("\n"))?.install(Platform::Pure, &options, drop)?;
 
-fn write_placeholder(folder: &Path, package: &BuiltIn) -> Result<()> {
-    let BuiltIn { name, version } = package;
-    let stem = format!("{name}-{version}{BUILT_IN}");
-    let mut wheel = ZipWriter::new(File::create(folder.join(format!("{stem}-py3-none-any.whl")))?);
-    for (file, text) in [
-        (
-            "METADATA",
-            format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}{BUILT_IN}\n"),
-        ),
-        ("WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".into()),
-        (
-            "RECORD",
-            ["METADATA", "WHEEL", "RECORD"]
-                .map(|file| format!("{stem}.dist-info/{file},,\n"))
-                .concat(),
-        ),
-    ] {
-        wheel.start_file(format!("{stem}.dist-info/{file}"), SimpleFileOptions::default())?;
-        wheel.write_all(text.as_bytes())?;
+    let target = folder.join("target");
+    for entry in fs::read_dir(&target)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        let Some(package) = name.strip_suffix(".dist-info") else { continue };
+        if package.ends_with(PLACEHOLDER_SUFFIX) {
+            fs::remove_dir_all(entry.path())?;
+        } else if !fs::read_to_string(entry.path().join("WHEEL"))?.contains("-none-any") {
+            bail!("{package} has native code");
+        }
     }
-    wheel.finish()?;
-    Ok(())
+    // Renaming a folder replaces an empty one.
+    Ok(fs::rename(target, into)?)
 }

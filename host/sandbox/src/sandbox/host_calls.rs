@@ -1,29 +1,38 @@
-//! Answers what a script asks of the host: its input, a tool call, the shared state or a URL.
+//! Answers what a script asks of the host: its input, a tool call, the shared state or HTTP.
 //!
 //! A script can send anything, so nothing in a request is trusted.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use folkmoot_core::{
     role::{ExecutionRequest, ToolContext, TurnError},
     types::ToolSpec,
 };
-use reqwest::header::{HeaderName, HeaderValue};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::SandboxInner;
-use crate::interpreter::HostCall;
+use super::{
+    PluginCall, SandboxInner,
+    http::{Exchanges, RequestHead},
+};
+use crate::{functions::Modules, interpreter::HostCall};
+
+/// The most neighbours that a `.py` plugin may import, and the most bytes of source in them.
+const MODULE_LIMIT: usize = 1000;
+const SOURCE_LIMIT: usize = 16 << 20;
 
 /// Answers the calls of one script.
 pub(super) struct HostCallHandler<'a> {
     sandbox: &'a SandboxInner,
     request: &'a ExecutionRequest,
     tool_calls: u32,
+    exchanges: Exchanges,
     /// What a `.py` plugin is to do. This is `None` for an ordinary script.
-    plugin_request: Option<Value>,
+    plugin_call: Option<PluginCall<'a>>,
     pub(super) plugin_result: Option<Vec<u8>>,
+    /// The neighbours that the plugin has been given.
+    pub(super) modules: Modules,
 }
 
 /// The header of a request.
@@ -34,6 +43,10 @@ enum Operation {
     Input,
     /// Delivers a `.py` plugin's result.
     Result,
+    /// Asks for a module that is beside a `.py` plugin.
+    Module {
+        name: String,
+    },
     Tool {
         name: String,
         arguments: Value,
@@ -45,16 +58,17 @@ enum Operation {
         key: String,
         value: Value,
     },
-    Fetch(Fetch),
-}
-
-#[derive(Deserialize)]
-struct Fetch {
-    method: String,
-    url: String,
-    headers: Vec<(String, String)>,
-    #[serde(rename = "seconds")]
-    timeout_seconds: Option<f64>,
+    /// Starts an HTTP request, whose body follows the header.
+    Send(RequestHead),
+    /// Waits for the next part of any of these requests' responses.
+    Receive {
+        ids: Vec<u64>,
+        seconds: Option<f64>,
+    },
+    /// Gives up a request, and the rest of its response.
+    Close {
+        id: u64,
+    },
 }
 
 struct Response {
@@ -74,9 +88,18 @@ impl<'a> HostCallHandler<'a> {
     pub(super) fn new(
         sandbox: &'a SandboxInner,
         request: &'a ExecutionRequest,
-        plugin_request: Option<Value>,
+        plugin_call: Option<PluginCall<'a>>,
     ) -> Self {
-        Self { sandbox, request, tool_calls: 0, plugin_request, plugin_result: None }
+        let exchanges = Exchanges::new(Arc::clone(&sandbox.network));
+        Self {
+            sandbox,
+            request,
+            tool_calls: 0,
+            exchanges,
+            plugin_call,
+            plugin_result: None,
+            modules: Modules::new(),
+        }
     }
 
     /// Answers calls until the script ends.
@@ -112,6 +135,7 @@ impl<'a> HostCallHandler<'a> {
                 self.plugin_result = Some(body.into());
                 Ok(Response::with_header(json!({})))
             }
+            Operation::Module { name } => self.find_module(name),
             Operation::Tool { name, arguments } => self.call_tool(&name, arguments).await,
             Operation::GetShared { key } => {
                 let value = self.plugin_context()?.shared(&key);
@@ -121,21 +145,35 @@ impl<'a> HostCallHandler<'a> {
                 self.plugin_context()?.set_shared(&key, value).map_err(CallError::raise)?;
                 Ok(Response::with_header(json!({})))
             }
-            Operation::Fetch(fetch) => self.fetch(&fetch, body).await,
+            Operation::Send(head) => {
+                let id = self.exchanges.send(&head, body).map_err(CallError::raise)?;
+                Ok(Response::with_header(json!({ "id": id })))
+            }
+            Operation::Receive { ids, seconds } => {
+                let Some((id, mut event)) = self.exchanges.receive(&ids, seconds).await else {
+                    return Ok(Response::with_header(json!({})));
+                };
+                let body = event.take_data();
+                Ok(Response { header: json!({ "id": id, "event": event }), body })
+            }
+            Operation::Close { id } => {
+                self.exchanges.close(id);
+                Ok(Response::with_header(json!({})))
+            }
         }
     }
 
     /// The context through which an ordinary script calls its member's tools. A plugin has none,
     /// because its grants do not include those tools.
     fn script_context(&self) -> Option<&'a ToolContext> {
-        if self.plugin_request.is_none() { self.request.context.as_ref() } else { None }
+        if self.plugin_call.is_none() { self.request.context.as_ref() } else { None }
     }
 
     /// The context through which a plugin uses the shared state. An ordinary script can reach that
     /// state only through its member's tools.
     fn plugin_context(&self) -> Result<&'a ToolContext, CallError> {
         match &self.request.context {
-            Some(context) if self.plugin_request.is_some() => Ok(context),
+            Some(context) if self.plugin_call.is_some() => Ok(context),
             _ => Err(CallError::raise("only a plugin's function has the shared state")),
         }
     }
@@ -149,8 +187,25 @@ impl<'a> HostCallHandler<'a> {
             "env": grants.env,
             "settings": grants.settings,
             "tools": tools,
-            "plugin_request": self.plugin_request,
+            "plugin_request": self.plugin_call.as_ref().map(|call| &call.request),
+            "is_cell": self.script_context().is_some(),
         })
+    }
+
+    fn find_module(&mut self, name: String) -> Result<Response, CallError> {
+        let call =
+            self.plugin_call.as_ref().ok_or_else(|| CallError::raise("this is no plugin"))?;
+        let module = call.neighbours.find(&name).map_err(CallError::Raise)?;
+        let response = Response::with_header(json!({ "module": module }));
+        if let Some(module) = module {
+            let size: usize = self.modules.values().map(|known| known.source.len()).sum();
+            if self.modules.len() == MODULE_LIMIT || size + module.source.len() > SOURCE_LIMIT {
+                let limit = "a plugin may import 1,000 modules from beside it, of 16 MiB in all";
+                return Err(CallError::raise(limit));
+            }
+            self.modules.insert(name, module);
+        }
+        Ok(response)
     }
 
     async fn call_tool(&mut self, name: &str, arguments: Value) -> Result<Response, CallError> {
@@ -169,21 +224,6 @@ impl<'a> HostCallHandler<'a> {
         }
         Ok(Response { header: json!({}), body: output.content.text().into() })
     }
-
-    async fn fetch(&self, fetch: &Fetch, body: &[u8]) -> Result<Response, CallError> {
-        let request = fetch.to_request(body).map_err(CallError::raise)?;
-        let response = tokio::time::timeout(fetch.timeout(), self.sandbox.network.fetch(request))
-            .await
-            .map_err(|_| CallError::raise("timed out"))?
-            .map_err(CallError::raise)?;
-        let headers: Value = response
-            .headers()
-            .iter()
-            .map(|(name, value)| json!([name.as_str(), String::from_utf8_lossy(value.as_bytes())]))
-            .collect();
-        let header = json!({ "status": response.status().as_u16(), "headers": headers });
-        Ok(Response { header, body: response.into_body() })
-    }
 }
 
 /// Returns what `guest/_sandbox/tools.py` needs to make a Python function of a tool.
@@ -201,28 +241,6 @@ fn describe_tool(tool: &ToolSpec) -> Value {
         "parameters": parameters,
         "allows_extra_arguments": allows_extra_arguments,
     })
-}
-
-impl Fetch {
-    fn to_request(&self, body: &[u8]) -> wasmtime::Result<reqwest::Request> {
-        let mut request = reqwest::Request::new(self.method.parse()?, self.url.parse()?);
-        for (name, value) in &self.headers {
-            request
-                .headers_mut()
-                .append(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
-        }
-        if !body.is_empty() {
-            *request.body_mut() = Some(body.to_vec().into());
-        }
-        Ok(request)
-    }
-
-    /// Without a valid timeout of its own, a request is bounded by the script's time limit.
-    fn timeout(&self) -> Duration {
-        let timeout =
-            self.timeout_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        timeout.unwrap_or(Duration::MAX)
-    }
 }
 
 impl Response {

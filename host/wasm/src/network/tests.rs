@@ -44,7 +44,7 @@ fn network(policy: NetworkPolicy, proxy: Option<SocketAddr>) -> Network {
     let proxy = proxy.map(|address| format!("http://ann:pass@{address}")).unwrap_or_default();
     Network {
         policy: Arc::new(policy),
-        secrets: Vec::new(),
+        secrets: Arc::new([]),
         proxies: Matcher::builder().all(proxy).build(),
         clients: Mutex::default(),
     }
@@ -183,7 +183,7 @@ async fn a_compressed_answer_to_a_secret_is_refused() -> Result {
     let (site, _requests) = serve("127.0.0.1:0", "content-encoding: gzip\r\n").await?;
     let mut network = network(policy(&site.to_string(), &[]), None);
     get(&network, format!("http://{site}/")).await?;
-    network.secrets.push(Secret::query(&site.to_string(), "key", "a-long-secret")?);
+    network.secrets = Arc::new([Secret::query(&site.to_string(), "key", "a-long-secret")?]);
     let error = get(&network, format!("http://{site}/")).await.expect_err("it is refused");
     assert!(error.to_string().contains("compressed"), "{error}");
     Ok(())

@@ -1,7 +1,8 @@
 """Turns a function into a tool: its signature into a JSON Schema, and JSON into its arguments.
 
 The code sandbox runs this file too, so it may import only the standard library, and must stay one
-file. It has three parts: writing values as JSON, reading type hints, and reading docstrings.
+file. It has four parts: writing values as JSON, reading type hints, reading pydantic's types, and
+reading docstrings.
 """
 
 import dataclasses
@@ -16,6 +17,7 @@ import re
 import sys
 import types
 import typing
+import warnings
 from collections import abc
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union
@@ -31,6 +33,8 @@ def describe(function: Function, *, skip: Collection[str] = ()) -> dict[str, Any
     """
     description = _parse_docstring(function).description
     parameters = _signature_type(function, skip).schema
+    if definitions := _take_definitions(parameters):
+        parameters["$defs"] = definitions
     return {"name": function.__name__, "description": description, "parameters": parameters}
 
 
@@ -94,6 +98,11 @@ def _to_json_object(pairs: Iterable[tuple[object, object]]) -> dict[str, object]
 
 def _simplify(value: Any) -> object:
     """Converts a library's type to a simpler one. The values inside it are left to the caller."""
+    if pydantic := sys.modules.get("pydantic"):
+        if isinstance(value, pydantic.BaseModel) and hasattr(value, "model_dump"):
+            return value.model_dump(mode="json")
+        if isinstance(value, pydantic.AnyUrl):
+            return str(value)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, decimal.Decimal):
@@ -144,6 +153,8 @@ class _Field(NamedTuple):
     hint: Any
     is_optional: bool
     default: Any = None
+    make_default: Callable[[], Any] | None = None
+    """Makes the value of a field that is left out, if its owner would not."""
 
 
 class _DateFormat(NamedTuple):
@@ -162,7 +173,7 @@ _DATES = {
 
 
 def _signature_type(function: Function, skip: Collection[str]) -> _JsonType:
-    hints = _type_hints(function)
+    hints = type_hints(function)
     fields = []
     for name, parameter in inspect.signature(function).parameters.items():
         if name in skip or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
@@ -171,7 +182,7 @@ def _signature_type(function: Function, skip: Collection[str]) -> _JsonType:
             raise TypeError(f"{function.__name__}: `{name}` is positional-only\nhint: remove the `/`")
         has_default = parameter.default is not parameter.empty
         default = parameter.default if has_default else None
-        fields.append(_Field(name, hints.get(name, Any), has_default, default))
+        fields.append(_with_pydantic_default(_Field(name, hints.get(name, Any), has_default, default)))
     return _object_type(function, fields, construct=dict, enclosing=())
 
 
@@ -184,7 +195,8 @@ def _json_type(hint: Any, enclosing: tuple[Any, ...]) -> _JsonType:
     if hint in enclosing:
         raise TypeError(f"{hint.__name__} holds itself\nhint: use `dict[str, Any]` for the inner one")
     if origin is Annotated:
-        inner = _json_type(arguments[0], enclosing)
+        has_constraints = any(map(_is_pydantic_metadata, arguments[1:]))
+        inner = _pydantic_type(hint) if has_constraints else _json_type(arguments[0], enclosing)
         descriptions = [argument for argument in arguments[1:] if isinstance(argument, str)]
         if not descriptions:
             return inner
@@ -197,6 +209,8 @@ def _json_type(hint: Any, enclosing: tuple[Any, ...]) -> _JsonType:
         return _json_type(hint.__value__, (*enclosing, hint))
     if hint in (Any, object):
         return _JsonType({}, lambda value, _: value)
+    if hasattr(origin, "__get_pydantic_core_schema__") or hasattr(origin, "__pydantic_validator__"):
+        return _pydantic_type(hint)
     if origin in _SCALARS:
         return _scalar_type(origin)
     if origin in _DATES:
@@ -223,11 +237,13 @@ def _json_type(hint: Any, enclosing: tuple[Any, ...]) -> _JsonType:
         return _object_type(hint, list(_dataclass_fields(hint)), typing.cast(Function, hint), enclosing)
     raise TypeError(
         f"{inspect.formatannotation(hint)} has no JSON form\nhint: use str, int, float, bool, Literal, "
-        "Enum, date, datetime, Path, a dataclass, a TypedDict, or a list, dict[str, ...] or union of them"
+        "Enum, date, datetime, Path, a dataclass, a TypedDict, a pydantic model, or a list, dict[str, ...] "
+        "or union of them"
     )
 
 
-def _type_hints(owner: Any) -> dict[str, Any]:
+def type_hints(owner: Any) -> dict[str, Any]:
+    """Returns the evaluated hints of a function or a class. Raises TypeError if one is not defined."""
     try:
         return typing.get_type_hints(owner, include_extras=True)
     except NameError as error:
@@ -235,7 +251,7 @@ def _type_hints(owner: Any) -> dict[str, Any]:
 
 
 def _typed_dict_fields(typed_dict: Any) -> Iterator[_Field]:
-    for name, hint in _type_hints(typed_dict).items():
+    for name, hint in type_hints(typed_dict).items():
         # `__optional_keys__` misses a `Required` or `NotRequired` in an annotation that is a string.
         qualifier = typing.get_origin(hint)
         if qualifier in (Required, NotRequired):
@@ -245,7 +261,7 @@ def _typed_dict_fields(typed_dict: Any) -> Iterator[_Field]:
 
 
 def _dataclass_fields(dataclass: Any) -> Iterator[_Field]:
-    hints = _type_hints(dataclass)
+    hints = type_hints(dataclass)
     for field in dataclasses.fields(dataclass):
         if not field.init:
             continue
@@ -282,7 +298,9 @@ def _object_type(
             if name not in value:
                 raise ValueError(f"`{prefix}{name}` is missing")
         present = [name for name in field_types if name in value]
-        return construct(**{name: field_types[name].convert(value[name], prefix + name) for name in present})
+        defaults = {field.name: field.make_default() for field in fields if field.make_default}
+        given = {name: field_types[name].convert(value[name], prefix + name) for name in present}
+        return construct(**(defaults | given))
 
     return _JsonType({"type": "object", "properties": properties, "required": required}, convert)
 
@@ -379,6 +397,101 @@ def _mapping_type(value_type: _JsonType) -> _JsonType:
 def _require(is_valid: bool, path: str, expected: str) -> None:
     if not is_valid:
         raise ValueError(f"`{path}` must be {expected}")
+
+
+# Reading pydantic's types. A hint can have one only if pydantic has been imported.
+
+# The keywords of JSON Schema whose values map names to schemas, and those whose values are data.
+_SCHEMA_MAPS = ("properties", "patternProperties", "$defs")
+_DATA_KEYWORDS = ("const", "default", "enum", "examples")
+
+
+def _is_pydantic_metadata(value: object) -> bool:
+    package = type(value).__module__.partition(".")[0]
+    return package in ("pydantic", "annotated_types") and "pydantic" in sys.modules
+
+
+def _with_pydantic_default(field: _Field) -> _Field:
+    """Reads a parameter such as `days: int = Field(1, ge=1)`, whose default is not its value."""
+    info = field.default
+    if not (_is_pydantic_metadata(info) and hasattr(info, "is_required")):
+        return field
+    hint = Annotated[field.hint, info]  # type: ignore[name-defined]
+    if info.is_required():
+        return _Field(field.name, hint, is_optional=False)
+    default = None if info.default_factory else info.default
+    return _Field(field.name, hint, True, default, lambda: info.get_default(call_default_factory=True))
+
+
+def _pydantic_type(hint: Any) -> _JsonType:
+    pydantic = sys.modules["pydantic"]
+    try:
+        with warnings.catch_warnings():
+            # Outside a model, pydantic warns that it ignores a field's default.
+            warnings.simplefilter("ignore")
+            adapter = pydantic.TypeAdapter(hint)
+            schema = adapter.json_schema()
+    except pydantic.PydanticUserError as error:
+        raise TypeError(error.message) from None
+
+    def convert(value: Any, path: str) -> Any:
+        try:
+            # From JSON, even a strict model takes a string for a date or an enum.
+            return adapter.validate_json(_dump(value))
+        except pydantic.ValidationError as error:
+            problems = (
+                f"`{'.'.join(map(str, (path, *item['loc'])))}`: {item['msg']}" for item in error.errors()
+            )
+            raise ValueError("; ".join(problems)) from None
+
+    return _JsonType(_inline_references(schema), convert)
+
+
+def _inline_references(root: Schema) -> Schema:
+    """Writes each model where it is used, and drops pydantic's titles. Models read that more easily.
+
+    A model that holds itself stays in `$defs`.
+    """
+    definitions = root.pop("$defs", {})
+    recursive: set[str] = set()
+
+    def inline(node: Any, enclosing: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [inline(item, enclosing) for item in node]
+        if not isinstance(node, dict):
+            return node
+        name = node.get("$ref", "").removeprefix("#/$defs/")
+        if name in enclosing:
+            recursive.add(name)
+        elif name in definitions:
+            siblings = {key: value for key, value in node.items() if key != "$ref"}
+            return inline(definitions[name] | siblings, (*enclosing, name))
+        result = {}
+        for key, value in node.items():
+            if key in _SCHEMA_MAPS:
+                result[key] = {member: inline(schema, enclosing) for member, schema in value.items()}
+            elif key in _DATA_KEYWORDS:
+                result[key] = value
+            # A discriminator refers to definitions, and only repeats what their `const` fields say.
+            elif key not in ("title", "discriminator"):
+                result[key] = inline(value, enclosing)
+        return result
+
+    schema: Schema = inline(root, ())
+    kept: Schema = {}
+    while missing := recursive - kept.keys():
+        name = min(missing)
+        kept[name] = inline(definitions[name], (name,))
+    return schema | {"$defs": kept} if kept else schema
+
+
+def _take_definitions(node: Any) -> Schema:
+    """Removes and returns every `$defs` in a schema, since a reference is resolved from the root."""
+    definitions: Schema = node.pop("$defs", {}) if isinstance(node, dict) else {}
+    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    for child in children:
+        definitions.update(_take_definitions(child))
+    return definitions
 
 
 # Reading docstrings

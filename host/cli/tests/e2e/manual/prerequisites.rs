@@ -1,7 +1,7 @@
 //! What any page may take for granted. Each thing is made when a command first names it, unless the
 //! page has made it already.
 
-use std::{os::unix::fs::symlink, process::Command};
+use std::{fs, os::unix::fs::symlink, process::Command};
 
 use serde_json::{Value, json};
 
@@ -45,6 +45,9 @@ fn provide_file(name: &str, project: &Project, mock: &HttpServer) {
         }
         "wqy-microhei.ttc" if is_missing(name) => {
             symlink("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc", project.path(name)).unwrap();
+        }
+        "host/sandbox/src/prepare/requirements.txt" if is_missing(name) => {
+            project.write(name, fs::read(repository().join(name)).unwrap());
         }
         DEFAULT_STORE if is_missing(name) => {
             assert_succeeds(run_example(project).env("FOLKMOOT_STORE", DEFAULT_STORE));

@@ -120,6 +120,8 @@ fn the_python_files_answer() {
     let plugins = Page::read("docs/guides/plugins.md");
     project.write("plugins/shout.py", plugins.code("python", "def shout"));
     assert_eq!(project.call("shout", json!({ "text": "ha", "times": 2 })), Ok("HAHA".into()));
+    project.write("plugins/sums.py", plugins.code("python", "@function_tool"));
+    assert_eq!(project.call("add", json!({ "a": 40, "b": 2 })), Ok("42".into()));
 
     let evaluation = Page::read("docs/guides/evaluation.md");
     project.write("plugins/overlap.py", evaluation.code("python", "def overlap"));

@@ -1,13 +1,10 @@
 """`folkmoot.autogen`: calls a function as AutoGen's FunctionTool does."""
 
-import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from . import functions
-
-TOKEN = "cancellation_token"
 
 
 def install() -> None:
@@ -18,13 +15,15 @@ def install() -> None:
 
 def offer(function: Callable[..., Any], *, name: str, description: str) -> None:
     """Makes this function a tool. The file's other functions are then no longer tools."""
-    functions.registered[name] = _FunctionTool(function, description)
+    functions.registered[name] = _FunctionTool(function, name=name, description=description)
 
 
-class CancellationToken:
+class CancellationToken(functions.Supplied):
     """The host stops a call from outside, so only the function itself can cancel this token."""
 
-    def __init__(self) -> None:
+    parameter_name = "cancellation_token"
+
+    def __init__(self, call: functions.CallInfo | None = None) -> None:
         self._is_cancelled = False
         self._callbacks: list[Callable[[], object]] = []
 
@@ -47,17 +46,14 @@ class CancellationToken:
 
 
 class _FunctionTool(functions.Tool):
-    def __init__(self, function: Callable[..., Any], description: str) -> None:
-        takes_token = TOKEN in inspect.signature(function).parameters
-        super().__init__(function, {TOKEN: CancellationToken()} if takes_token else {})
-        self._description = description
+    def _supplied_parameters(self) -> dict[str, type[functions.Supplied]]:
+        """AutoGen goes by the parameter's name alone, whatever its type hint."""
+        name = CancellationToken.parameter_name
+        return {name: CancellationToken} if name in self.parameter_names else {}
 
-    def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "description": self._description}
-
-    def call(self, arguments: dict[str, Any]) -> str:
+    def call(self, arguments: dict[str, Any], call: functions.CallInfo) -> str:
         try:
-            return str(self.run(arguments))
+            return str(self.run(arguments, call))
         except Exception as error:
             # As in AutoGen, the model gets only the exception's message, with no traceback.
             raise SystemExit(str(error) or type(error).__name__) from None

@@ -1,24 +1,37 @@
-"""Lets asyncio run without sockets. Its event loop then has only timers to wait for."""
+"""Lets asyncio run without sockets. Its event loop waits for timers, threads and HTTP responses."""
 
 import asyncio
 import selectors
 import time
 
+from . import threads
+from .web import connection
 
-class _SleepingSelector(selectors.SelectSelector):
+
+class _Selector(selectors.SelectSelector):
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        if timeout is None:
+        # A thread runs to its end, so it starts only when no task is ready.
+        if timeout != 0 and threads.run_next():
+            return []
+        deadline = threads.earliest(
+            None if timeout is None else time.monotonic() + timeout, threads.next_start()
+        )
+        seconds = None if deadline is None else max(deadline - time.monotonic(), 0)
+        if connection.is_any_awaited():
+            connection.wait_for_any(seconds)
+        elif seconds is None:
             raise RuntimeError("every task is waiting, and nothing can wake any of them")
-        time.sleep(timeout)
+        elif seconds:
+            threads.pause(seconds)
         return []
 
 
 class _Loop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
-        super().__init__(_SleepingSelector())
+        super().__init__(_Selector())
 
     def _make_self_pipe(self) -> None:
-        """No other thread or signal exists to wake the loop."""
+        """No signal can wake the loop, and a thread runs only when the loop lets it."""
 
     _close_self_pipe = _write_to_self = _make_self_pipe
 

@@ -1,33 +1,101 @@
 """Describes or calls the functions of a `.py` plugin, once its file has run."""
 
 import asyncio
+import dataclasses
 import inspect
 import json
 import sys
 import types
+import typing
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
-from . import host_channel, schema
+from . import host_channel, schema, source_check
+
+
+@dataclasses.dataclass(frozen=True)
+class CallInfo:
+    caller: str
+    idempotency_key: str
+    settings: dict[str, Any]
+
+
+class Supplied:
+    """A parameter whose type is a subclass of this is supplied by the host, and hidden from the model."""
+
+    parameter_name: ClassVar[str | None] = None
+    """The name by which a parameter with no type hint asks for this."""
+
+    def __init__(self, call: CallInfo) -> None: ...
+
+    def finish(self) -> None:
+        """Is called when the function has returned."""
 
 
 class Tool:
-    """A function, with the arguments that are supplied for it and hidden from the model."""
+    """A function as a tool. Calling this calls the function, so a decorated one can still be used."""
 
-    def __init__(self, function: Callable[..., Any], fixed_arguments: dict[str, Any]) -> None:
-        self._function = function
-        self._fixed_arguments = fixed_arguments
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        is_decorated: bool = False,
+    ) -> None:
+        self.function = function
+        self.name = name or function.__name__
+        self.description = description
+        self.is_decorated = is_decorated
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    def _supplied_parameters(self) -> dict[str, type[Supplied]]:
+        hints = schema.type_hints(self.function)
+        by_name = {kind.parameter_name: kind for kind in _subclasses(Supplied)}
+        supplied = {}
+        for name in self.parameter_names:
+            kind = _supplied_type(hints[name]) if name in hints else by_name.get(name)
+            if kind:
+                supplied[name] = kind
+        return supplied
 
     def describe(self) -> dict[str, Any]:
-        return schema.describe(self._function, skip=self._fixed_arguments)
+        described = schema.describe(self.function, skip=self._supplied_parameters())
+        if self.description is not None:
+            described["description"] = self.description
+        return {**described, "name": self.name}
 
-    def run(self, arguments: dict[str, Any]) -> object:
-        bound = schema.bind(self._function, arguments, skip=self._fixed_arguments)
-        result = self._function(**bound, **self._fixed_arguments)
-        return asyncio.run(result) if inspect.iscoroutine(result) else result
+    def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return schema.bind(self.function, arguments, skip=self._supplied_parameters())
 
-    def call(self, arguments: dict[str, Any]) -> str:
-        return schema.to_text(self.run(arguments))
+    def run(self, arguments: dict[str, Any], call: CallInfo) -> Any:
+        supplied = {name: kind(call) for name, kind in self._supplied_parameters().items()}
+        result = self.function(**self.bind(arguments), **supplied)
+        if inspect.iscoroutine(result):
+            result = asyncio.run(result)
+        for value in supplied.values():
+            value.finish()
+        return result
+
+    def call(self, arguments: dict[str, Any], call: CallInfo) -> str:
+        return schema.to_text(self.run(arguments, call))
+
+
+def _subclasses(kind: type[Supplied]) -> list[type[Supplied]]:
+    return [found for child in kind.__subclasses__() for found in (child, *_subclasses(child))]
+
+
+def _supplied_type(hint: Any) -> type[Supplied] | None:
+    origin = typing.get_origin(hint) or hint
+    if origin in (typing.Union, types.UnionType, typing.Annotated):
+        return next(filter(None, map(_supplied_type, typing.get_args(hint))), None)
+    return origin if isinstance(origin, type) and issubclass(origin, Supplied) else None
 
 
 registered: dict[str, Tool] = {}
@@ -38,15 +106,15 @@ def install(settings: dict[str, Any]) -> None:
     """Creates the module `folkmoot`, with the part of the SDK that a tool needs."""
     module = sys.modules["folkmoot"] = types.ModuleType("folkmoot")
     vars(module).update(settings=lambda: settings, tool=lambda function: function)
-    vars(module).update(get_shared=_get_shared, set_shared=_set_shared)
+    vars(module).update(get_shared=get_shared, set_shared=set_shared)
 
 
-def _get_shared(key: str, default: Any = None) -> Any:
+def get_shared(key: str, default: Any = None) -> Any:
     value = _call_host("get_shared", key=key)["value"]
     return default if value is None else value
 
 
-def _set_shared(key: str, value: object) -> None:
+def set_shared(key: str, value: object) -> None:
     _call_host("set_shared", key=key, value=value)
 
 
@@ -57,32 +125,46 @@ def _call_host(operation: str, **fields: Any) -> dict[str, Any]:
     return response
 
 
-def handle(module: types.ModuleType, request: dict[str, Any]) -> None:
+def handle(module: types.ModuleType, source: str, request: dict[str, Any], settings: dict[str, Any]) -> bytes:
     """Calls the function that the request names. If it names none, describes all the functions."""
-    tools = registered or {name: Tool(function, {}) for name, function in _public_functions(module).items()}
+    tools = registered or _find_tools(module)
     if "name" in request:
-        result: Any = tools[request["name"]].call(request["arguments"])
-    else:
-        result = [_describe(name, tool) for name, tool in tools.items()]
-    host_channel.call("result", json.dumps(result).encode())
+        call = CallInfo(request["caller"], request["idempotency_key"], settings)
+        return json.dumps(tools[request["name"]].call(request["arguments"], call)).encode()
+    warnings = [{"warning": problem} for problem in source_check.problems(module, source)]
+    return json.dumps([*(_describe(name, tool) for name, tool in tools.items()), *warnings]).encode()
 
 
-def _public_functions(module: types.ModuleType) -> dict[str, Callable[..., Any]]:
-    def is_public(name: str, value: object) -> bool:
+def _find_tools(module: types.ModuleType) -> dict[str, Tool]:
+    def is_public(name: str, function: object) -> bool:
         if hasattr(module, "__all__"):
             return name in module.__all__
-        return not name.startswith("_") and getattr(value, "__module__", None) == module.__name__
+        return not name.startswith("_") and getattr(function, "__module__", None) == module.__name__
 
     def is_function(value: Any) -> bool:
         # Unwrapping makes a cached or decorated function count. A class does not.
         return callable(value) and inspect.isfunction(inspect.unwrap(value))
 
     members = vars(module).items()
-    return {name: value for name, value in members if is_function(value) and is_public(name, value)}
+    wrapped = [
+        value for name, value in members if isinstance(value, Tool) and is_public(name, value.function)
+    ]
+    tools = {tool.name: tool for tool in wrapped}
+    # In a file that marks its tools with a framework's decorator, the other functions are helpers.
+    if any(tool.is_decorated for tool in wrapped):
+        return tools
+    for name, value in members:
+        if (
+            is_function(value)
+            and is_public(name, value)
+            and all(tool.function is not value for tool in wrapped)
+        ):
+            tools[name] = Tool(value, name=name)
+    return tools
 
 
 def _describe(name: str, tool: Tool) -> dict[str, Any]:
     try:
-        return {**tool.describe(), "name": name}
+        return tool.describe()
     except Exception as error:
-        return {"name": name, "reason": str(error)}
+        return {"warning": f"the function `{name}` is skipped: {error}"}

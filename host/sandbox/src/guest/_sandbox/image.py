@@ -6,9 +6,19 @@ import io
 import os
 import site
 import sys
-import warnings
 
-from . import c_types, default_integer, event_loop, positions, strftime, unsupported, web
+from . import (
+    c_types,
+    default_integer,
+    event_loop,
+    notebook,
+    packages,
+    positions,
+    strftime,
+    threads,
+    unsupported,
+    web,
+)
 
 # Imports are most of a short script's time.
 PRELOADED = """
@@ -16,24 +26,29 @@ PRELOADED = """
     json math pathlib pickle pprint random re shutil sqlite3 statistics string tempfile textwrap
     typing uuid xml.etree.ElementTree zipfile zoneinfo
     numpy numpy.random pandas pandas.plotting._matplotlib matplotlib.pyplot lxml.etree
+    aiohttp anyio._backends._asyncio httpcore httpcore._backends.anyio httpx requests
+    pydantic.functional_serializers pydantic.functional_validators pydantic.networks
     _sandbox.script
 """
 
 
 def prepare() -> None:
+    packages.install()
     default_integer.install()
     positions.install()
     c_types.install()
     strftime.install()
     unsupported.install()
+    threads.install()
     event_loop.install()
+    notebook.install()
     web.install()
     for module in PRELOADED.split():
         importlib.import_module(module)
     site.setquit()
-    warnings.filterwarnings("ignore", "tqdm:disabling monitor")
     _add_fonts()
-    _fill_caches()
+    _fill_chart_caches()
+    _fill_web_caches()
 
     # The streams are unbuffered, so that no output is lost when a script is stopped.
     sys.stdout = sys.__stdout__ = _stream(1, "strict")  # type: ignore[misc]
@@ -41,7 +56,8 @@ def prepare() -> None:
     # The first entry is this package's folder, which exists only while the image is made.
     sys.path_importer_cache.pop(sys.path[0], None)
     sys.path[0] = "/work"
-    sys.path.append("/packages")
+    # A package that the user asks for takes priority over the added one of the same name.
+    sys.path.insert(-1, "/packages")
     sys.dont_write_bytecode = True
     os.environ.clear()
     os.environ["HOME"] = "/tmp"
@@ -71,7 +87,7 @@ def _add_fonts() -> None:
     manager._find_fonts_by_props = lambda *args, **kwargs: [*find(*args, **kwargs), *added]
 
 
-def _fill_caches() -> None:
+def _fill_chart_caches() -> None:
     """Runs a typical analysis once, so that the image has the lazy imports and caches that it needs."""
     import matplotlib.font_manager
     import matplotlib.pyplot as plt
@@ -87,3 +103,19 @@ def _fill_caches() -> None:
     plt.close("all")
     # An open font holds a file descriptor, which no later instance would have.
     matplotlib.font_manager._get_font.cache_clear()
+
+
+def _fill_web_caches() -> None:
+    """Does the same for the HTTP libraries and pydantic, without sending anything."""
+    import httpx
+    import pydantic
+    import requests
+
+    httpx.Client().build_request("GET", "https://example.com")
+    requests.Session().prepare_request(requests.Request("GET", "https://example.com"))
+
+    class Item(pydantic.BaseModel):
+        names: list[str] | None = pydantic.Field(None, description="")
+
+    Item.model_validate_json("{}").model_dump_json()
+    pydantic.TypeAdapter(Item).json_schema()

@@ -9,7 +9,6 @@ import re
 import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -21,8 +20,8 @@ NO_PROCESSES = (
     "there is no shell, and other programs cannot be started. Do it in Python itself, with os, "
     "pathlib and shutil; use runpy.run_path to run another script. Packages cannot be installed from here"
 )
-NO_THREADS = "threads and worker processes cannot be started. Use a plain loop, or asyncio"
-NO_SOCKETS = "there are no sockets. Use urllib.request, which reaches the hosts that the team allows"
+NO_WORKERS = "worker processes cannot be started. Use a plain loop, a ThreadPoolExecutor or asyncio"
+NO_SOCKETS = "there are no sockets. Use requests or httpx, which reach the hosts that the team allows"
 NO_SERVERS = "Nothing can be served from here. Write the app to a file, for the user to run."
 NO_TRAPS = (
     "floating-point errors cannot be trapped here, since WebAssembly does not report them. "
@@ -36,9 +35,8 @@ def install() -> None:
         setattr(os, name, _raiser(OSError, NO_PROCESSES))
     for owner, name, kind, reason in (
         (subprocess.Popen, "__init__", OSError, NO_PROCESSES),
-        (threading.Thread, "start", RuntimeError, NO_THREADS),
-        (multiprocessing.Process, "start", OSError, NO_THREADS),
-        (multiprocessing, "Pool", OSError, NO_THREADS),
+        (multiprocessing.Process, "start", OSError, NO_WORKERS),
+        (multiprocessing, "Pool", OSError, NO_WORKERS),
         (socket.socket, "__init__", OSError, NO_SOCKETS),
         (socket, "getaddrinfo", OSError, NO_SOCKETS),
     ):
@@ -78,30 +76,39 @@ def _raiser(kind: type[Exception], reason: str) -> Callable[..., NoReturn]:
     return fail
 
 
-def hint_for(error: BaseException) -> str | None:
+def hint_for(error: BaseException, *, is_plugin: bool) -> str | None:
     """Returns advice to add to the traceback of a script that ended with this error."""
-    if isinstance(error, SyntaxError):
+    if is_plugin and isinstance(error, ModuleNotFoundError):
+        return f"hint: {plugin_hint(error.name or '')}"
+    if isinstance(error, SyntaxError) and not is_plugin:
         line = (error.text or "").strip()
         if line.startswith("```"):
             return "Send the script alone, with no Markdown fence."
         if re.match(r"[!%]|(python3? -m )?(pip3?|uv|conda|apt(-get)?) +(pip|install|add)\b", line):
             return f"This is a script: {NO_PROCESSES}. {_installed()}"
     if isinstance(error, RecursionError) and "Stack overflow" in str(error):
-        return "Recursion through functools.cache or other C code stops near 200 levels here. Use a loop."
+        return "Recursion through functools.cache or other C code stops near 3,800 levels here. Use a loop."
     if isinstance(error, ValueError) and re.search("'same_value' u?longlong to long", str(error)):
         return "An index, a size or an int32 must be below 2**31 here."
     if isinstance(error, ImportError | NotImplementedError) and "multiprocessing" in str(error):
-        return f"Here, {NO_THREADS}."
+        return f"Here, {NO_WORKERS}."
     if isinstance(error, ModuleNotFoundError):
-        match (error.name or "").partition(".")[0]:
-            case "requests" | "httpx" | "aiohttp":
-                return "Use urllib.request, which reaches the hosts that the team allows."
-            case "ssl" | "_ssl":
-                return "The host does TLS itself: urllib.request fetches https:// with no ssl module."
-            case "streamlit" | "gradio" | "dash" | "flask":
-                return NO_SERVERS
+        if (error.name or "").partition(".")[0] in ("streamlit", "gradio", "dash", "flask"):
+            return NO_SERVERS
         return f"A script cannot install packages; the team file's `packages` names them. {_installed()}"
     return None
+
+
+def plugin_hint(module: str) -> str:
+    """Tells a plugin's author what to do about a module that is missing."""
+    top_level = module.partition(".")[0]
+    if top_level in sys.stdlib_module_names:
+        return "WebAssembly lacks this part of the standard library. Move the tool into an MCP server"
+    table = f"[plugins.{sys.argv[0].removesuffix('.py')}]"
+    return (
+        f"if its package is pure Python, name it in `packages` under {table}. "
+        "If it has native code, move the tool into an MCP server"
+    )
 
 
 def _installed() -> str:

@@ -1,13 +1,12 @@
 //! Replaces sequences of instructions in the functions of a WebAssembly module, found by name.
 
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
 
-use wasm_encoder::{CodeSection, Encode as _, Instruction, Module, RawSection};
-use wasmparser::{
-    BinaryReader, FunctionBody, KnownCustom, Name, Operator, OperatorsReader, Parser, Payload,
-    TypeRef,
-};
+use wasm_encoder::{Encode as _, Instruction};
+use wasmparser::{BinaryReader, FunctionBody, Operator, OperatorsReader};
 use wasmtime::{Result, ensure, error::Context as _};
+
+use super::module::Module;
 
 /// Instructions, in order.
 pub(super) type Code = Vec<Instruction<'static>>;
@@ -38,33 +37,13 @@ pub(super) fn key(edits: Edits) -> Result<String> {
     Ok(format!("{:.16}", blake3::hash(format!("{names:?} {edits:?}").as_bytes()).to_hex().as_str()))
 }
 
-/// Returns the module with these edits made.
-pub(super) fn apply(wasm: &[u8], edits: Edits) -> Result<Vec<u8>> {
-    let parts = Parts::read(wasm)?;
-    let mut edited = HashMap::<u32, Vec<u8>>::new();
-    for edit in edits(&mut |name| parts.index(name))? {
-        let index = parts.index(edit.function)?;
-        let body = match edited.get(&index) {
-            Some(body) => body,
-            None => parts.body(index)?,
-        };
-        let body = edit.apply(body).with_context(|| format!("cannot edit {}", edit.function))?;
-        edited.insert(index, body);
+/// Makes these edits, in order.
+pub(super) fn apply(module: &mut Module, edits: Edits) -> Result<()> {
+    for edit in edits(&mut |name| module.index(name))? {
+        let body = module.body_mut(module.index(edit.function)?)?;
+        *body = edit.apply(body).with_context(|| format!("cannot edit {}", edit.function))?.into();
     }
-
-    let mut code = CodeSection::new();
-    for (index, body) in (parts.imported_functions..).zip(&parts.bodies) {
-        code.raw(edited.get(&index).map_or(*body, Vec::as_slice));
-    }
-    let mut module = Module::new();
-    for section in &parts.sections {
-        if section.id == u8::from(wasm_encoder::SectionId::Code) {
-            module.section(&code);
-        } else {
-            module.section(section);
-        }
-    }
-    Ok(module.finish())
+    Ok(())
 }
 
 impl Edit {
@@ -121,69 +100,11 @@ fn encode(code: &[Instruction]) -> Vec<u8> {
     bytes
 }
 
-/// A module, taken apart as far as an edit needs.
-#[derive(Default)]
-struct Parts<'a> {
-    sections: Vec<RawSection<'a>>,
-    /// Imported functions have the first indices, and no bodies.
-    imported_functions: u32,
-    bodies: Vec<&'a [u8]>,
-    indices: HashMap<&'a str, u32>,
-}
-
-impl<'a> Parts<'a> {
-    fn read(wasm: &'a [u8]) -> Result<Self> {
-        let mut parts = Self::default();
-        for payload in Parser::new(0).parse_all(wasm) {
-            let payload = payload?;
-            if let Some((id, range)) = payload.as_section() {
-                let data = wasm.get(range).context("the module is cut short")?;
-                parts.sections.push(RawSection { id, data });
-            }
-            match payload {
-                Payload::ImportSection(imports) => {
-                    for import in imports.into_imports() {
-                        parts.imported_functions +=
-                            u32::from(matches!(import?.ty, TypeRef::Func(_)));
-                    }
-                }
-                Payload::CodeSectionEntry(body) => parts.bodies.push(body.as_bytes()),
-                Payload::CustomSection(section) => parts.read_names(section.as_known())?,
-                _ => {}
-            }
-        }
-        Ok(parts)
-    }
-
-    fn read_names(&mut self, section: KnownCustom<'a>) -> Result<()> {
-        let KnownCustom::Name(subsections) = section else { return Ok(()) };
-        for subsection in subsections {
-            if let Name::Function(names) = subsection? {
-                for naming in names {
-                    let naming = naming?;
-                    self.indices.insert(naming.name, naming.index);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn index(&self, name: &str) -> Result<u32> {
-        self.indices.get(name).copied().with_context(|| format!("there is no function {name}"))
-    }
-
-    fn body(&self, index: u32) -> Result<&'a [u8]> {
-        let position = index.checked_sub(self.imported_functions);
-        let body = position.and_then(|position| self.bodies.get(position as usize));
-        body.copied().with_context(|| format!("the function {index} has no body"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use wasm_encoder::{
-        ExportKind, ExportSection, Function, FunctionSection, Instruction::I32Const, NameMap,
-        NameSection, TypeSection, ValType,
+        CodeSection, ExportKind, ExportSection, Function, FunctionSection, Instruction::I32Const,
+        NameMap, NameSection, TypeSection, ValType,
     };
 
     use super::*;
@@ -199,7 +120,7 @@ mod tests {
         let mut names = NameSection::new();
         names.functions(&functions);
 
-        let mut module = Module::new();
+        let mut module = wasm_encoder::Module::new();
         module
             .section(&types)
             .section(FunctionSection::new().function(0))
@@ -209,13 +130,20 @@ mod tests {
         module.finish()
     }
 
+    fn edited(edits: Edits) -> Result<Vec<u8>> {
+        let wasm = module();
+        let mut module = Module::read(&wasm)?;
+        apply(&mut module, edits)?;
+        Ok(module.finish())
+    }
+
     fn swap(function: &'static str, old: i32, new: i32) -> Edit {
         Edit { function, old: vec![I32Const(old)], new: vec![I32Const(new)], times: 1 }
     }
 
     #[test]
     fn edits_are_made_in_order_and_may_change_a_functions_length() -> Result<()> {
-        let wasm = apply(&module(), |_| Ok(vec![swap("answer", 7, 8), swap("answer", 8, 70_000)]))?;
+        let wasm = edited(|_| Ok(vec![swap("answer", 7, 8), swap("answer", 8, 70_000)]))?;
         let mut store = wasmtime::Store::<()>::default();
         let module = wasmtime::Module::new(store.engine(), wasm)?;
         let instance = wasmtime::Instance::new(&mut store, &module, &[])?;
@@ -226,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_missing_site_or_function_is_an_error() {
-        let error = |edits| format!("{:#}", apply(&module(), edits).expect_err("it is missing"));
+        let error = |edits| format!("{:#}", edited(edits).expect_err("it is missing"));
         assert_eq!(
             error(|_| Ok(vec![swap("answer", 6, 8)])),
             "cannot edit answer: [I32Const(6)] is there 0 times, not 1"

@@ -1,0 +1,74 @@
+//! The habits that models bring from notebooks, in the blocks that `run_code` runs.
+
+use std::fs;
+
+use folkmoot_host::{ModelReply, RunCode, RunOptions};
+use serde_json::json;
+
+use super::defaults;
+use crate::support::*;
+
+/// Runs each block in turn, in the folder `work`.
+async fn run_blocks(project: &Project, blocks: &[&str]) -> anyhow::Result<CapturedRun> {
+    let calls = blocks.iter().map(|code| call("run_code", json!({ "code": code })));
+    let ann = scripted("ann", calls.chain([ModelReply::new("Done.")]))
+        .with_tool(RunCode::new(sandbox(defaults()).await))
+        .max_tool_rounds(50);
+    let options = RunOptions::new("Begin.").workspace(project.path("work"));
+    Ok(run_on(&host(), &team([ann]).max_turns(1).build()?, options).await)
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_blocks_last_value_is_shown_and_its_magics_work() -> anyhow::Result<()> {
+    const NOTHING: &str = "[It ran, and printed nothing. Use print() to see a value.]";
+    let cases = [
+        ("1 + 1\n'é' * 2  # twice", "'éé'"),
+        ("print(1)", "1"),
+        ("'é' * 2 ;", NOTHING),
+        ("if True:\n    5", NOTHING),
+        ("import asyncio\nawait asyncio.sleep(0, 7)", "7"),
+        ("%matplotlib inline\nif True:\n    %config A.b = 1\n(7\n% 4)", "3"),
+        ("'''\n%matplotlib inline\n'''.split()", "['%matplotlib', 'inline']"),
+        ("%pip install -q Pandas", "Requirement already satisfied: Pandas (3.0.6)"),
+        ("!pip install torch\n5", "5\ntorch is not here, and a script cannot install packages."),
+        ("!pip install 'pandas<2'", "pandas<2 cannot be installed. This has pandas 3.0.6."),
+    ];
+    let captured = run_blocks(&Project::new(), &cases.map(|(code, _)| code)).await?;
+    assert_eq!(captured.results(), cases.map(|(_, result)| result));
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_chart_that_is_shown_is_saved_once() -> anyhow::Result<()> {
+    let blocks = [
+        "import matplotlib.pyplot as plt\nplt.plot([1]); plt.show(); plt.plot([2]); plt.show(); plt.show()",
+        "import matplotlib.pyplot as plt\nplt.plot([1]); plt.savefig('mine.png'); plt.show()",
+        "import matplotlib.pyplot as plt\nplt.plot([1]); plt.savefig('mine.pdf'); plt.show()",
+        "import pandas\npandas.Series([1]).plot()",
+    ];
+    let captured = run_blocks(&Project::new(), &blocks).await?;
+    let files =
+        ["figure-1.png, figure-2.png", "mine.png", "figure-3.png, mine.pdf", "figure-4.png"];
+    assert_eq!(captured.results(), files.map(|files| format!("[Files written: {files}]")));
+    assert_eq!(captured.all("tool_result")[0]["images"].as_array().map(Vec::len), Some(2));
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_block_that_names_its_file_is_saved_there_and_run() -> anyhow::Result<()> {
+    let project = Project::new();
+    let named = "# filename: tools/app.py\nNAME = 'é'\nprint(__file__)\n";
+    let blocks = [named, "from tools.app import NAME\nNAME", "# filename: ../out.py\nprint(1)"];
+    let captured = run_blocks(&project, &blocks).await?;
+    let results = captured.results();
+    assert_eq!(
+        results[..2],
+        ["tools/app.py\n[Files written: tools/app.py]", "/work/tools/app.py\n'é'"]
+    );
+    assert_has(results[2], "outside the working folder");
+    assert_eq!(fs::read_to_string(project.path("work/tools/app.py"))?, named);
+    Ok(())
+}

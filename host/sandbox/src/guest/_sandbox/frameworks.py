@@ -1,0 +1,259 @@
+"""Stands in for the names that tools import from AutoGen, ADK, LangChain and the OpenAI Agents SDK.
+
+The frameworks themselves need native code. A tool file uses only their decorators and context types,
+so with these it runs unchanged.
+"""
+
+import functools
+import importlib.abc
+import json
+import sys
+import types
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from typing import Any, Generic, TypeVar
+
+from . import functions, schema
+from .autogen import CancellationToken
+from .functions import CallInfo, Supplied, Tool
+
+Function = Callable[..., Any]
+Context = TypeVar("Context")
+
+
+def function_tool(
+    func: Function | None = None,
+    *,
+    name_override: str | None = None,
+    description_override: str | None = None,
+    needs_approval: object = False,
+    is_enabled: object = True,
+    **options: Any,
+) -> Any:
+    """The decorator of the OpenAI Agents SDK."""
+    # Ignoring one of these would let a call through that its author meant to stop.
+    if (
+        needs_approval
+        or is_enabled is not True
+        or any(options.get(f"tool_{side}_guardrails") for side in ("input", "output"))
+    ):
+        raise TypeError(
+            "`needs_approval`, `is_enabled` and guardrails are not supported in a tool's decorator\n"
+            "hint: remove it, and use the agent's `approve` or a hook in the team file"
+        )
+    decorate = functools.partial(_decorated, name=name_override, description=description_override)
+    return decorate(func) if func else decorate
+
+
+def tool(
+    name_or_callable: str | Function | None = None,
+    *,
+    description: str | None = None,
+    args_schema: Any = None,
+    response_format: str = "content",
+    **options: Any,
+) -> Any:
+    """LangChain's decorator."""
+
+    def decorate(function: Function) -> Tool:
+        name = name_or_callable if isinstance(name_or_callable, str) else None
+        made = _LangChainTool(function, name=name, description=description, is_decorated=True)
+        made.args_schema = args_schema
+        made.has_artifact = response_format == "content_and_artifact"
+        return made
+
+    return decorate(name_or_callable) if callable(name_or_callable) else decorate
+
+
+def _decorated(function: Function, name: str | None, description: str | None) -> Tool:
+    return Tool(function, name=name, description=description, is_decorated=True)
+
+
+class _LangChainTool(Tool):
+    args_schema: Any = None
+    """A pydantic model whose fields take the place of the function's parameters."""
+    has_artifact = False
+    """Whether the function returns a pair, of which only the first item is for the model."""
+
+    def _with_model(self) -> Function:
+        def function(arguments: Any) -> None: ...
+
+        function.__annotations__ = {"arguments": self.args_schema}
+        return function
+
+    def describe(self) -> dict[str, Any]:
+        if self.args_schema is None:
+            return super().describe()
+        outer = schema.describe(self._with_model())["parameters"]
+        parameters = outer["properties"]["arguments"] | {key: outer[key] for key in outer.keys() & {"$defs"}}
+        description = (
+            self.description or schema.describe(self.function, skip=self.parameter_names)["description"]
+        )
+        return {"name": self.name, "description": description, "parameters": parameters}
+
+    def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if self.args_schema is None:
+            return super().bind(arguments)
+        return dict(schema.bind(self._with_model(), {"arguments": arguments})["arguments"])
+
+    def run(self, arguments: dict[str, Any], call: CallInfo) -> Any:
+        result = super().run(arguments, call)
+        return result[0] if self.has_artifact else result
+
+    def invoke(self, arguments: dict[str, Any] | str, *_: Any) -> Any:
+        """Lets one tool call another. A lone string is the first argument."""
+        return (
+            self.function(arguments) if isinstance(arguments, str) else self.function(**self.bind(arguments))
+        )
+
+
+class StructuredTool:
+    @staticmethod
+    def from_function(
+        func: Function | None = None,
+        coroutine: Function | None = None,
+        name: str | None = None,
+        description: str | None = None,
+        **options: Any,
+    ) -> Any:
+        return tool(name, description=description, **options)(func or coroutine)
+
+
+def wrap_function(
+    func: Function, description: str | None = None, name: str | None = None, **options: Any
+) -> Tool:
+    """The `FunctionTool` of AutoGen and of ADK."""
+    if options.get("require_confirmation"):
+        raise TypeError(
+            "`require_confirmation` is not supported\nhint: use the agent's `approve` in the team file"
+        )
+    return Tool(func, name=name, description=description)
+
+
+class ToolException(Exception):
+    """LangChain's error for the model."""
+
+
+class _SharedState:
+    """The run's shared state, as the mapping that ADK gives a tool. The host cannot list its keys."""
+
+    def __init__(self) -> None:
+        # The tool may change a value in place, as in `state["cart"].append(item)`, so each one that it
+        # has seen is kept until the call ends.
+        self._values: dict[str, Any] = {}
+
+    def get(self, key: str, default: Any = None) -> Any:
+        if key not in self._values:
+            self._values[key] = functions.get_shared(key)
+        return default if self._values[key] is None else self._values[key]
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return self._values[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self._values[key] = value
+
+    def __contains__(self, key: str) -> bool:
+        return self.get(key) is not None
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        if key not in self:
+            self[key] = default
+        return self._values[key]
+
+    def update(self, changes: dict[str, Any]) -> None:
+        self._values.update(changes)
+
+    def save(self) -> None:
+        for key, value in self._values.items():
+            if schema.to_json(value) != schema.to_json(functions.get_shared(key)):
+                functions.set_shared(key, json.loads(schema.to_json(value)))
+
+
+class _Context(Supplied):
+    def finish(self) -> None:
+        if state := vars(self).get("state"):
+            state.save()
+
+    def __getattr__(self, name: str) -> Any:
+        has = ", ".join(vars(self))
+        raise AttributeError(f"here a {type(self).__name__} has only {has}, and no {name}")
+
+
+class ToolContext(_Context):
+    """ADK's context."""
+
+    parameter_name = "tool_context"
+
+    def __init__(self, call: CallInfo) -> None:
+        self.state = _SharedState()
+        self.agent_name = call.caller
+        self.function_call_id = call.idempotency_key
+
+
+class RunContextWrapper(_Context, Generic[Context]):
+    """The context of the OpenAI Agents SDK. Its `context` has the plugin's settings as attributes."""
+
+    def __init__(self, call: CallInfo) -> None:
+        self.context = types.SimpleNamespace(**call.settings)
+        self.tool_call_id = call.idempotency_key
+
+
+class ToolRuntime(RunContextWrapper[Context]):
+    """LangChain's context."""
+
+    def __class_getitem__(cls, _: object) -> Any:
+        return cls
+
+    def __init__(self, call: CallInfo) -> None:
+        super().__init__(call)
+        self.state = _SharedState()
+
+
+class RunnableConfig(Supplied, dict[str, Any]):
+    """LangChain's configuration. Its `configurable` is the plugin's settings."""
+
+    def __init__(self, call: CallInfo) -> None:
+        dict.__init__(self, configurable=call.settings)
+
+
+_LANGCHAIN_TOOLS = {"tool": tool, "StructuredTool": StructuredTool, "ToolException": ToolException}
+_MODULES: dict[str, dict[str, Any]] = {
+    "agents": {"function_tool": function_tool, "RunContextWrapper": RunContextWrapper},
+    "agents.tool_context": {"ToolContext": RunContextWrapper},
+    "autogen_core": {"CancellationToken": CancellationToken},
+    "autogen_core.tools": {"FunctionTool": wrap_function},
+    "google": {},
+    "google.adk": {},
+    "google.adk.tools": {"FunctionTool": wrap_function, "ToolContext": ToolContext},
+    "google.adk.tools.function_tool": {"FunctionTool": wrap_function},
+    "google.adk.tools.tool_context": {"ToolContext": ToolContext},
+    "langchain": {},
+    "langchain.agents": {"tool": tool},
+    "langchain.tools": {**_LANGCHAIN_TOOLS, "ToolRuntime": ToolRuntime},
+    "langchain_core": {},
+    "langchain_core.runnables": {"RunnableConfig": RunnableConfig},
+    "langchain_core.tools": _LANGCHAIN_TOOLS,
+}
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: types.ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _MODULES:
+            return None
+        # An ImportError shows the origin, as in "cannot import name 'Agent' from 'agents' (...)".
+        return ModuleSpec(
+            name, self, origin="Folkmoot has only this framework's names for tools", is_package=True
+        )
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        vars(module).update(_MODULES[module.__name__], __file__=module.__spec__ and module.__spec__.origin)
+
+
+def install() -> None:
+    # This comes last, so that a package or a neighbour with one of these names is used instead.
+    sys.meta_path.append(_Importer())

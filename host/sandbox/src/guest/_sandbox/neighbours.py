@@ -1,0 +1,56 @@
+"""Imports the modules and packages that are beside a `.py` plugin. The host supplies their source."""
+
+import importlib.abc
+import io
+import linecache
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from . import host_channel
+
+sources: dict[str, dict[str, Any]] = {}
+"""What the host has said of each neighbour that was looked for, by the module's name."""
+
+
+def install() -> None:
+    # Neighbours come last, so that a plugin called `calendar.py` hides nothing.
+    sys.meta_path.append(_Importer())
+
+
+def find(name: str) -> dict[str, Any] | None:
+    """Returns the neighbour's `file`, `source` and `is_package`, if there is one with this name."""
+    if name not in sources:
+        reply, _ = host_channel.call("module", name=name)
+        if "error" in reply:
+            raise ImportError(reply["error"], name=name)
+        if reply["module"] is None:
+            return None
+        sources[name] = reply["module"]
+    return sources[name]
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        parent = name.rpartition(".")[0]
+        if parent and parent not in sources:
+            return None
+        found = find(name)
+        if found is None:
+            return None
+        return ModuleSpec(name, self, origin=found["file"], is_package=found["is_package"])
+
+    def exec_module(self, module: ModuleType) -> None:
+        found = sources[module.__name__]
+        module.__file__ = found["file"]
+        remember_source(found["file"], found["source"])
+        exec(compile(found["source"], found["file"], "exec", dont_inherit=True), vars(module))
+
+
+def remember_source(file: str, source: str) -> None:
+    """Lets tracebacks and `inspect` show the lines of a file that is not on the disk."""
+    linecache.cache[file] = (len(source), None, io.StringIO(source).readlines(), file)

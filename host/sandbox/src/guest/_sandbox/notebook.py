@@ -1,0 +1,152 @@
+"""What models expect from a notebook: a last value that is shown, charts that are shown, and magics."""
+
+import ast
+import importlib.metadata
+import inspect
+import itertools
+import os
+import re
+import shlex
+import sys
+import weakref
+from types import CodeType
+from typing import Any
+
+import matplotlib.figure
+import matplotlib.pyplot as plt
+
+from .patching import wrap_method
+
+_FILE_NAME = re.compile(r"\s*#\s*filename:[ \t]*(\S.*)")
+_MAGIC = re.compile(r"(\s*)([!%]\S.*?)\s*")
+_PIP_INSTALL = re.compile(r"[!%](?:(?:python3?|\{sys\.executable\}) -m |uv )?pip3? +install +(.*)")
+# These set up a notebook's display, of which there is none.
+_IGNORED_MAGIC = re.compile(r"%(matplotlib|config|load_ext autoreload|autoreload)\b.*")
+
+_saved_figures: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def install() -> None:
+    wrap_method(matplotlib.figure.Figure, "savefig", _noting_saved_figures)
+    wrap_method(matplotlib.figure.Figure, "show", lambda _: _show_figure)
+    # pyplot sets attributes of `show` when it loads a back end, so this must be a plain function.
+    plt.show = _show_all
+
+
+def _noting_saved_figures(savefig: Any) -> Any:
+    def save(figure: Any, fname: Any, *args: Any, **kwargs: Any) -> Any:
+        result = savefig(figure, fname, *args, **kwargs)
+        if isinstance(fname, str | os.PathLike):
+            path = os.path.abspath(os.fspath(fname))
+            if path.startswith("/work/") and path.lower().endswith((".png", ".jpg", ".jpeg", ".webp")):
+                _saved_figures.add(figure)
+        return result
+
+    return save
+
+
+def _show_all(*args: Any, **kwargs: Any) -> None:
+    for number in plt.get_fignums():
+        _show_figure(plt.figure(number))
+    plt.close("all")
+
+
+def _show_figure(figure: Any, *args: Any, **kwargs: Any) -> None:
+    """Saves a figure in the workspace, from where it goes to the model, unless the script already has."""
+    if figure not in _saved_figures:
+        names = (f"/work/figure-{number}.png" for number in itertools.count(1))
+        figure.savefig(next(name for name in names if not os.path.lexists(name)), bbox_inches="tight")
+
+
+def save_if_named(source: str) -> str | None:
+    """Saves a block whose first line is `# filename: NAME`, as AutoGen does, and returns that name."""
+    match = _FILE_NAME.match(source)
+    if not match:
+        return None
+    name = match[1].strip()
+    if not os.path.abspath(name).startswith("/work/"):
+        raise SystemExit(f"{name} is outside the working folder, so the block was neither saved nor run")
+    os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+    with open(name, "w", encoding="utf-8") as file:
+        file.write(source)
+    return name
+
+
+def compile_cell(source: str, name: str) -> CodeType:
+    """Compiles a block so that it prints its last expression, and may use `await` outside a function."""
+    tree = _parse(source, name)
+    last = tree.body[-1] if tree.body else None
+    if isinstance(last, ast.Expr) and not _is_silenced(source, last):
+        last.value = ast.copy_location(_call("_show_value", last.value), last.value)
+        ast.fix_missing_locations(last)
+    code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return code
+
+
+def is_awaitable(code: CodeType) -> bool:
+    return bool(code.co_flags & inspect.CO_COROUTINE)
+
+
+def _is_silenced(source: str, statement: ast.stmt) -> bool:
+    """In a notebook, a semicolon after the last expression keeps it from being shown."""
+    line = re.split(r"\r\n?|\n", source)[(statement.end_lineno or 1) - 1]
+    return line.encode()[statement.end_col_offset :].lstrip().startswith(b";")
+
+
+def _call(function: str, argument: ast.expr) -> ast.expr:
+    """Makes a call of one of this module's functions, which needs no name in the script."""
+    module = ast.Call(
+        ast.Name("__import__"), [ast.Constant(__name__)], [ast.keyword("fromlist", ast.Constant("*"))]
+    )
+    return ast.Call(ast.Attribute(module, function), [argument], [])
+
+
+def _parse(source: str, name: str) -> ast.Module:
+    """Parses a block, and replaces each magic that Python stops at. One inside a string is left alone."""
+    lines = re.split(r"\r\n?|\n", source)
+    while True:
+        try:
+            return ast.parse("\n".join(lines), name)
+        except SyntaxError as error:
+            index = min((error.lineno or 1), len(lines)) - 1
+            match = _MAGIC.fullmatch(lines[index])
+            replacement = _replace_magic(match[2]) if match else None
+            if not match or not replacement:
+                raise
+            lines[index] = match[1] + replacement
+
+
+def _replace_magic(magic: str) -> str | None:
+    if _IGNORED_MAGIC.fullmatch(magic):
+        return "pass"
+    if match := _PIP_INSTALL.fullmatch(magic):
+        return ast.unparse(_call("_pip_install", ast.Constant(match[1])))
+    return None
+
+
+def _show_value(value: object) -> None:
+    # A plotting call returns its artists, whose text says nothing. The chart is what was meant.
+    first = value[0] if isinstance(value, list | tuple) and value else value
+    if isinstance(first, plt.Artist) or type(first).__module__.startswith(("matplotlib.", "seaborn.")):
+        _show_all()
+    elif value is not None:
+        print(repr(value))
+
+
+def _pip_install(arguments: str) -> None:
+    """Says whether each package is already there. The block goes on either way, as in a notebook."""
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    for word in shlex.split(arguments, comments=True):
+        if word.startswith("-"):
+            continue
+        try:
+            requirement = Requirement(word)
+            version = importlib.metadata.version(requirement.name)
+        except (InvalidRequirement, importlib.metadata.PackageNotFoundError):
+            print(f"{word} is not here, and a script cannot install packages.", file=sys.stderr)
+            continue
+        if requirement.specifier.contains(version, prereleases=True):
+            print(f"Requirement already satisfied: {word} ({version})")
+        else:
+            print(f"{word} cannot be installed. This has {requirement.name} {version}.", file=sys.stderr)
