@@ -77,10 +77,8 @@ impl StopTable {
 
     /// The conditions that are set, other than `any` and `all`.
     fn simple_conditions(&self, are_tools_known: bool) -> Vec<StopCondition> {
-        // A team whose tools are not all known is only inspected, and never run. A text condition
-        // then replaces one on a tool, so that any tool's name passes the team's checks.
         let on_tool = |name: &Option<String>, condition: fn(String) -> StopCondition| {
-            name.clone().map(if are_tools_known { condition } else { StopCondition::text })
+            name.clone().map(if are_tools_known { condition } else { unchecked_tool_condition })
         };
         let conditions = [
             self.text.as_ref().map(StopCondition::text),
@@ -99,6 +97,13 @@ impl StopTable {
         ];
         conditions.into_iter().flatten().collect()
     }
+}
+
+/// Stands in for a condition on a tool whose name cannot be checked, because an MCP server has not
+/// been asked for its tools. Such a team is only inspected and never run, so any condition that the
+/// team's checks accept will do.
+fn unchecked_tool_condition(tool: String) -> StopCondition {
+    StopCondition::text(tool)
 }
 
 impl Repliers {
