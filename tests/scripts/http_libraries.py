@@ -164,17 +164,24 @@ def test_requests_under_gather_overlap():
     )
 
 
-def test_more_requests_than_connections_take_turns():
+def test_many_requests_take_turns():
     texts = with_aiohttp(
         lambda session: asyncio.gather(*(aiohttp_text(session, f"{URL}/rows") for _ in range(150)))
     )
     assert texts == ["a\n1\n2\n"] * 150
 
 
+def test_responses_may_be_left_unread_up_to_a_limit():
+    responses = [urllib.request.urlopen(f"{URL}/rows") for _ in range(200)]
+    with raises(urllib.error.URLError, "read or close them"):
+        responses.extend(urllib.request.urlopen(f"{URL}/rows") for _ in range(100))
+    assert {response.read() for response in responses} == {b"a\n1\n2\n"}
+
+
 def test_a_response_streams():
     # The server sends one line, and never ends the response.
     url = f"{URL}/endless"
-    for _ in range(70):
+    for _ in range(300):
         with requests.get(url, stream=True) as response:
             assert next(response.iter_lines()) == b"first"
     with httpx.stream("GET", url) as response:

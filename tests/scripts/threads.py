@@ -66,6 +66,46 @@ def test_asyncio_hands_work_to_threads():
     assert asyncio.run(main()) == ["ann", "inner", 3]
 
 
+def test_a_pool_keeps_to_its_size_and_reuses_its_workers():
+    started_workers = []
+    order = []
+    lock = threading.Lock()
+
+    def job(number):
+        for _ in range(12):
+            with lock:
+                time.sleep(0.001)
+        threading.Event().wait(0.001)
+        order.append(number)
+
+    with ThreadPoolExecutor(1, initializer=lambda: started_workers.append(1)) as pool:
+        list(pool.map(job, range(4)))
+    assert (order, started_workers) == ([0, 1, 2, 3], [1])
+
+
+def test_threads_can_be_counted_until_they_end():
+    done = []
+    before = threading.active_count()
+    for number in range(3):
+        started(done.append, number)
+    while threading.active_count() > before:
+        time.sleep(0.001)
+    assert sorted(done) == [0, 1, 2]
+
+
+def test_a_thread_may_poll_for_a_later_one():
+    flags = []
+
+    def poll():
+        while not flags:
+            time.sleep(0.1)
+
+    poller = started(poll)
+    started(flags.append, True)
+    poller.join()
+    assert flags == [True]
+
+
 def test_a_lock_guards_a_counter():
     lock = threading.Lock()
     counts = [0]

@@ -276,6 +276,7 @@ async fn what_cannot_run_says_what_to_do_instead() {
         ("import subprocess; subprocess.run(['ls'])", "Do it in Python itself"),
         ("import os; os.system('ls')", "Do it in Python itself"),
         ("from concurrent.futures import *; ProcessPoolExecutor()", "Use a plain loop"),
+        ("from multiprocessing.pool import ThreadPool; ThreadPool()", "a ThreadPoolExecutor"),
         ("import socket; socket.socket()", "Use requests or httpx"),
         ("import streamlit", "Write the app to a file"),
         ("kept = [open('/tmp/a', 'w') for _ in range(999)]", "too many files open"),

@@ -34,7 +34,10 @@ const GUEST: &[(&str, &str)] = &guest_files!(
     "script.py",
     "source_check.py",
     "strftime.py",
-    "threads.py",
+    "threads/__init__.py",
+    "threads/pool.py",
+    "threads/primitives.py",
+    "threads/scheduler.py",
     "tls.py",
     "tools.py",
     "unsupported.py",
@@ -69,9 +72,10 @@ fn warm_up(python: &Python, mounts: &[Mount], image: &Path) -> Result<()> {
     let mounts: Vec<_> = mounts.iter().map(read_only).collect();
     let workspace = tempfile::tempdir()?;
     let package = workspace.path().join(".host/_sandbox");
-    fs::create_dir_all(package.join("web"))?;
     for (name, source) in GUEST {
-        fs::write(package.join(name), source)?;
+        let path = package.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(&package))?;
+        fs::write(path, source)?;
     }
     // Many modules look for `ssl` as they are imported, so it is put in place before them.
     let source = "import sys

@@ -20,8 +20,10 @@ use tokio::{
 };
 use wasmtime::{Result, ensure};
 
-/// The most connections that a script has at once. Its other requests wait.
-const CONNECTION_LIMIT: usize = 64;
+/// The most requests of a script that wait for a response at once. Its others take turns.
+const PARALLEL_LIMIT: usize = 64;
+/// The most responses that a script may leave unread, each of which may hold a connection.
+const UNREAD_LIMIT: usize = 256;
 /// The most requests that a script may have started and not finished.
 const REQUEST_LIMIT: usize = 2000;
 /// The most bytes of requests and responses that the host holds for one script.
@@ -60,7 +62,7 @@ pub(super) enum Event {
 /// The requests of one script, by id. Dropping this cancels them.
 pub(super) struct Exchanges {
     network: Arc<Network>,
-    connections: Arc<Semaphore>,
+    turns: Arc<Semaphore>,
     open: HashMap<u64, Exchange>,
     last_id: u64,
 }
@@ -71,9 +73,10 @@ enum Exchange {
         task: JoinSet<Result<Connected, SendError>>,
         size: usize,
     },
-    Receiving(Box<Connected>),
+    Receiving(Box<Incoming>),
 }
 
+/// A response that the script has not yet been told of.
 struct Connected {
     response: Incoming,
     _permit: Option<OwnedSemaphorePermit>,
@@ -81,22 +84,27 @@ struct Connected {
 
 impl Exchanges {
     pub(super) fn new(network: Arc<Network>) -> Self {
-        let connections = Arc::new(Semaphore::new(CONNECTION_LIMIT));
-        Self { network, connections, open: HashMap::new(), last_id: 0 }
+        let turns = Arc::new(Semaphore::new(PARALLEL_LIMIT));
+        Self { network, turns, open: HashMap::new(), last_id: 0 }
     }
 
     /// Starts a request, and returns its id.
     pub(super) fn send(&mut self, head: &RequestHead, body: &[u8]) -> Result<u64> {
         let size = head.size() + body.len();
         ensure!(self.open.len() < REQUEST_LIMIT, "{REQUEST_LIMIT} requests are already under way");
+        let unread = self.open.values().filter(|open| matches!(open, Exchange::Receiving(_)));
+        ensure!(
+            unread.count() < UNREAD_LIMIT,
+            "{UNREAD_LIMIT} responses are open; read or close them"
+        );
         ensure!(self.held_bytes() + size <= HELD_LIMIT, TOO_MUCH_HELD);
         let request = head.with_body(body)?;
 
         let network = Arc::clone(&self.network);
-        let connections = Arc::clone(&self.connections);
+        let turns = Arc::clone(&self.turns);
         let mut task = JoinSet::new();
         task.spawn(async move {
-            let permit = connections.acquire_owned().await.ok();
+            let permit = turns.acquire_owned().await.ok();
             Ok(Connected { response: network.send(request).await?, _permit: permit })
         });
         self.last_id += 1;
@@ -166,7 +174,7 @@ impl Exchange {
             Self::Sending { task, .. } => match ready!(task.poll_join_next(context)) {
                 Some(Ok(Ok(connected))) => {
                     let head = Event::head(&connected.response);
-                    *self = Self::Receiving(Box::new(connected));
+                    *self = Self::Receiving(Box::new(connected.response));
                     head
                 }
                 Some(Ok(Err(SendError { error, was_connected }))) => {
@@ -174,7 +182,7 @@ impl Exchange {
                 }
                 Some(Err(_)) | None => Event::failed("the request was cancelled"),
             },
-            Self::Receiving(connected) => match ready!(connected.response.poll_data(context)) {
+            Self::Receiving(response) => match ready!(response.poll_data(context)) {
                 Ok(Some(bytes)) => Event::Data { bytes },
                 Ok(None) => Event::End,
                 Err(error) => Event::failed(error),
@@ -185,7 +193,7 @@ impl Exchange {
     fn held_bytes(&self) -> usize {
         match self {
             Self::Sending { size, .. } => *size,
-            Self::Receiving(connected) => connected.response.held_bytes(),
+            Self::Receiving(response) => response.held_bytes(),
         }
     }
 }

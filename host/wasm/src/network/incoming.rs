@@ -25,9 +25,9 @@ pub struct Incoming {
     body: Option<BoxStream<'static, reqwest::Result<Bytes>>>,
     url: Url,
     secrets: Arc<[Secret]>,
-    /// The start of a line, held back because a secret in it may be incomplete. No form of a secret
-    /// spans lines.
-    partial_line: Vec<u8>,
+    /// The start of a line, held back because a secret in it may be incomplete. If a secret has
+    /// several lines, this is the whole body so far.
+    held: Vec<u8>,
 }
 
 impl Incoming {
@@ -39,7 +39,7 @@ impl Incoming {
             body: Some(response.bytes_stream().boxed()),
             url,
             secrets,
-            partial_line: Vec::new(),
+            held: Vec::new(),
         };
         for (name, value) in &headers {
             let value = match *name {
@@ -71,7 +71,7 @@ impl Incoming {
 
     /// How many bytes have arrived and are held back.
     pub fn held_bytes(&self) -> usize {
-        self.partial_line.len()
+        self.held.len()
     }
 
     /// Polls for the next piece of the body, which is never empty. `None` is the end.
@@ -81,7 +81,7 @@ impl Incoming {
                 Some(bytes) => self.take_complete_part(&bytes)?,
                 None => {
                     self.body = None;
-                    mem::take(&mut self.partial_line)
+                    mem::take(&mut self.held)
                 }
             };
             if !complete.is_empty() {
@@ -96,14 +96,19 @@ impl Incoming {
         if !self.is_redacted() {
             return Ok(bytes.into());
         }
-        let Some(newline) = bytes.iter().rposition(|byte| *byte == b'\n') else {
-            self.partial_line.extend(bytes);
-            ensure_within_limit(&self.partial_line)?;
+        let newline = if self.secrets.iter().any(Secret::spans_lines) {
+            None
+        } else {
+            bytes.iter().rposition(|byte| *byte == b'\n')
+        };
+        let Some(newline) = newline else {
+            self.held.extend(bytes);
+            ensure_within_limit(&self.held)?;
             return Ok(Vec::new());
         };
         let (lines, rest) = bytes.split_at(newline + 1);
-        self.partial_line.extend(lines);
-        Ok(mem::replace(&mut self.partial_line, rest.into()))
+        self.held.extend(lines);
+        Ok(mem::replace(&mut self.held, rest.into()))
     }
 
     fn redact(&self, bytes: Vec<u8>) -> Vec<u8> {

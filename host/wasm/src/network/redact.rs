@@ -18,6 +18,8 @@ pub(super) struct Redactor {
     long: Option<Regex>,
     /// Matches the shorter parts, as whole words.
     short: Option<Regex>,
+    /// Whether a match may have a line break in it.
+    pub(super) spans_lines: bool,
 }
 
 impl Redactor {
@@ -33,7 +35,8 @@ impl Redactor {
                     .push(format!(r"(?-u:\b{{start-half}}){}(?-u:\b{{end-half}})", escaped(&part)));
             }
         }
-        Ok(Self { long: any_of(&long)?, short: any_of(&short)? })
+        let spans_lines = parts(value).iter().any(|part| part.contains('\n'));
+        Ok(Self { long: any_of(&long)?, short: any_of(&short)?, spans_lines })
     }
 
     pub(super) fn redact_long(&self, bytes: Vec<u8>) -> Vec<u8> {

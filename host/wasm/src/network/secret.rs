@@ -71,6 +71,10 @@ impl Secret {
         if self.host.matches(url) { self.redactor.redact_short(bytes) } else { bytes }
     }
 
+    pub(super) fn spans_lines(&self) -> bool {
+        self.redactor.spans_lines
+    }
+
     /// Whether the secret is added to a request for this URL.
     ///
     /// A guest must not be able to send it in the clear, or to another service on the same machine,

@@ -188,3 +188,14 @@ async fn a_compressed_answer_to_a_secret_is_refused() -> Result {
     assert!(error.to_string().contains("compressed"), "{error}");
     Ok(())
 }
+
+#[tokio::test]
+async fn a_secret_of_several_lines_is_redacted_from_a_body_that_comes_line_by_line() -> Result {
+    let pieces = ["<first-line\n", "second-line>\n"].map(Ok::<_, std::io::Error>);
+    let body = reqwest::Body::wrap_stream(futures_util::stream::iter(pieces));
+    let secret = Secret::query("example.com", "key", "first-line\nsecond-line")?;
+    let response = http::Response::new(body).into();
+    let incoming = Incoming::new(response, "https://example.com".parse()?, Arc::new([secret]));
+    assert_eq!(incoming.into_whole().await?.body(), b"<[redacted]>\n");
+    Ok(())
+}

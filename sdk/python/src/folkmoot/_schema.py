@@ -411,13 +411,20 @@ def _is_pydantic_metadata(value: object) -> bool:
     return package in ("pydantic", "annotated_types") and "pydantic" in sys.modules
 
 
+def _is_pydantic_field(value: object) -> bool:
+    return _is_pydantic_metadata(value) and hasattr(value, "is_required")
+
+
 def _with_pydantic_default(field: _Field) -> _Field:
-    """Reads a parameter such as `days: int = Field(1, ge=1)`, whose default is not its value."""
-    info = field.default
-    if not (_is_pydantic_metadata(info) and hasattr(info, "is_required")):
+    """Reads a default that is in a `Field`, as in `days: int = Field(1)` or `Annotated[int, Field(1)]`."""
+    hint = field.hint
+    if _is_pydantic_field(field.default):
+        hint = Annotated[hint, field.default]
+    elif field.is_optional:
         return field
-    hint = Annotated[field.hint, info]  # type: ignore[name-defined]
-    if info.is_required():
+    metadata = filter(_is_pydantic_field, getattr(hint, "__metadata__", ()))
+    info: Any = next((info for info in metadata if not info.is_required()), None)
+    if info is None:
         return _Field(field.name, hint, is_optional=False)
     default = None if info.default_factory else info.default
     return _Field(field.name, hint, True, default, lambda: info.get_default(call_default_factory=True))

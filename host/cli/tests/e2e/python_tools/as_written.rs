@@ -26,7 +26,7 @@ class Place(BaseModel):
 class Tree(BaseModel):
     children: list["Tree"] = []
 
-def visit(places: list[Place], hours: Annotated[int, Field(le=9)] = 2, days: int = Field(1, ge=1, description="Days.")) -> Place:
+def visit(places: list[Place], hours: Annotated[int, Field(2, le=9)], days: int = Field(1, ge=1, description="Days.")) -> Place:
     return Place(title=f"{places[0].title} {hours} {days}")
 
 def count(tree: Tree) -> int:
@@ -157,11 +157,8 @@ visit_tool = FunctionTool(func=visit)
 "#;
 
 const AUTOGEN: &str = r#"
-from autogen_core import CancellationToken
 from autogen_core.tools import FunctionTool
-
-def check(cancellation_token: CancellationToken) -> bool:
-    return cancellation_token.is_cancelled()
+from _checks import check
 
 check_tool = FunctionTool(check, description="Checks.", name="is_cancelled")
 "#;
@@ -173,6 +170,10 @@ async fn the_decorators_and_contexts_of_other_frameworks_work() -> anyhow::Resul
     project.write("plugins/a.py", LANGCHAIN);
     project.write("plugins/b.py", ADK);
     project.write("plugins/c.py", AUTOGEN);
+    let checks = "from autogen_core import CancellationToken
+def check(token: CancellationToken) -> bool: return token.is_cancelled()";
+    project.write("plugins/_checks.py", checks);
+    project.write("plugins/agents/notes.md", "This folder is no package.");
     project.write(
         "plugins/d.py",
         "from agents import *\n@function_tool(needs_approval=True)\ndef pay(): ...",

@@ -46,6 +46,10 @@ def work():
         ("start(work, daemon=True); q.put(1); q.join(); q.put(2)", "cannot take more"),
         ("ThreadPoolExecutor().submit(q.get)", "cannot continue"),
         ("try: start(q.get).join()\nexcept Exception: pass", "cannot continue"),
+        (
+            "import time; start(lambda: q.get(timeout=0.1)); time.sleep(0.01); q.put(1)",
+            "cannot take more",
+        ),
         ("q.get()", "no thread is left"),
     ] {
         let execution = run_in(&sandbox, &project, &format!("{start}{code}")).await;

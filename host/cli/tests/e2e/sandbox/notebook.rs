@@ -72,3 +72,12 @@ async fn a_block_that_names_its_file_is_saved_there_and_run() -> anyhow::Result<
     assert_eq!(fs::read_to_string(project.path("work/tools/app.py"))?, named);
     Ok(())
 }
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_chart_can_be_saved_after_it_is_shown() {
+    let code = "import matplotlib.pyplot as plt
+plt.plot([1, 2]); plt.savefig('before.png'); plt.show(); plt.savefig('after.png')
+print(open('before.png', 'rb').read() == open('after.png', 'rb').read())";
+    assert_eq!(super::run(defaults(), code).await.stdout, "True\n");
+}

@@ -4,17 +4,17 @@ import asyncio
 import selectors
 import time
 
-from . import threads
+from .threads import scheduler
 from .web import connection
 
 
 class _Selector(selectors.SelectSelector):
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         # A thread runs to its end, so it starts only when no task is ready.
-        if timeout != 0 and threads.run_next():
+        if timeout != 0 and scheduler.run_next():
             return []
-        deadline = threads.earliest(
-            None if timeout is None else time.monotonic() + timeout, threads.next_start()
+        deadline = scheduler.earliest(
+            None if timeout is None else time.monotonic() + timeout, scheduler.next_start()
         )
         seconds = None if deadline is None else max(deadline - time.monotonic(), 0)
         if connection.is_any_awaited():
@@ -22,7 +22,7 @@ class _Selector(selectors.SelectSelector):
         elif seconds is None:
             raise RuntimeError("every task is waiting, and nothing can wake any of them")
         elif seconds:
-            threads.pause(seconds)
+            scheduler.pause(seconds)
         return []
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any, Generic, TypeVar
 
-from . import functions, schema
+from . import functions, neighbours, schema
 from .autogen import CancellationToken
 from .functions import CallInfo, Supplied, Tool
 
@@ -141,10 +141,12 @@ class _SharedState:
         # The tool may change a value in place, as in `state["cart"].append(item)`, so each one that it
         # has seen is kept until the call ends.
         self._values: dict[str, Any] = {}
+        self._json_as_read: dict[str, str] = {}
 
     def get(self, key: str, default: Any = None) -> Any:
         if key not in self._values:
             self._values[key] = functions.get_shared(key)
+            self._json_as_read[key] = schema.to_json(self._values[key])
         return default if self._values[key] is None else self._values[key]
 
     def __getitem__(self, key: str) -> Any:
@@ -168,7 +170,7 @@ class _SharedState:
 
     def save(self) -> None:
         for key, value in self._values.items():
-            if schema.to_json(value) != schema.to_json(functions.get_shared(key)):
+            if schema.to_json(value) != self._json_as_read.get(key):
                 functions.set_shared(key, json.loads(schema.to_json(value)))
 
 
@@ -257,3 +259,4 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 def install() -> None:
     # This comes last, so that a package or a neighbour with one of these names is used instead.
     sys.meta_path.append(_Importer())
+    neighbours.not_plain_folders.update(_MODULES)

@@ -47,6 +47,7 @@ class Tool:
         self.name = name or function.__name__
         self.description = description
         self.is_decorated = is_decorated
+        self.made_in = _running_module()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -85,6 +86,14 @@ class Tool:
 
     def call(self, arguments: dict[str, Any], call: CallInfo) -> str:
         return schema.to_text(self.run(arguments, call))
+
+
+def _running_module() -> str | None:
+    """Returns the name of the module whose top-level code is running."""
+    frame: types.FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame.f_globals.get("__name__") if frame else None
 
 
 def _subclasses(kind: type[Supplied]) -> list[type[Supplied]]:
@@ -136,19 +145,17 @@ def handle(module: types.ModuleType, source: str, request: dict[str, Any], setti
 
 
 def _find_tools(module: types.ModuleType) -> dict[str, Tool]:
-    def is_public(name: str, function: object) -> bool:
+    def is_public(name: str, made_in: str | None) -> bool:
         if hasattr(module, "__all__"):
             return name in module.__all__
-        return not name.startswith("_") and getattr(function, "__module__", None) == module.__name__
+        return not name.startswith("_") and made_in == module.__name__
 
     def is_function(value: Any) -> bool:
         # Unwrapping makes a cached or decorated function count. A class does not.
         return callable(value) and inspect.isfunction(inspect.unwrap(value))
 
     members = vars(module).items()
-    wrapped = [
-        value for name, value in members if isinstance(value, Tool) and is_public(name, value.function)
-    ]
+    wrapped = [value for name, value in members if isinstance(value, Tool) and is_public(name, value.made_in)]
     tools = {tool.name: tool for tool in wrapped}
     # In a file that marks its tools with a framework's decorator, the other functions are helpers.
     if any(tool.is_decorated for tool in wrapped):
@@ -156,7 +163,7 @@ def _find_tools(module: types.ModuleType) -> dict[str, Tool]:
     for name, value in members:
         if (
             is_function(value)
-            and is_public(name, value)
+            and is_public(name, getattr(value, "__module__", None))
             and all(tool.function is not value for tool in wrapped)
         ):
             tools[name] = Tool(value, name=name)

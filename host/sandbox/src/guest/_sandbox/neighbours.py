@@ -13,6 +13,8 @@ from . import host_channel
 
 sources: dict[str, dict[str, Any]] = {}
 """What the host has said of each neighbour that was looked for, by the module's name."""
+not_plain_folders: set[str] = set()
+"""Names that a folder with no `__init__.py` cannot take, since a later importer has them."""
 
 
 def install() -> None:
@@ -26,9 +28,10 @@ def find(name: str) -> dict[str, Any] | None:
         reply, _ = host_channel.call("module", name=name)
         if "error" in reply:
             raise ImportError(reply["error"], name=name)
-        if reply["module"] is None:
+        found = reply["module"]
+        if found is None or (name in not_plain_folders and not found["file"].endswith(".py")):
             return None
-        sources[name] = reply["module"]
+        sources[name] = found
     return sources[name]
 
 

@@ -1,6 +1,7 @@
 """What models expect from a notebook: a last value that is shown, charts that are shown, and magics."""
 
 import ast
+import functools
 import importlib.metadata
 import inspect
 import itertools
@@ -24,6 +25,7 @@ _PIP_INSTALL = re.compile(r"[!%](?:(?:python3?|\{sys\.executable\}) -m |uv )?pip
 _IGNORED_MAGIC = re.compile(r"%(matplotlib|config|load_ext autoreload|autoreload)\b.*")
 
 _saved_figures: weakref.WeakSet[Any] = weakref.WeakSet()
+_last_shown: Any = None
 
 
 def install() -> None:
@@ -31,6 +33,7 @@ def install() -> None:
     wrap_method(matplotlib.figure.Figure, "show", lambda _: _show_figure)
     # pyplot sets attributes of `show` when it loads a back end, so this must be a plain function.
     plt.show = _show_all
+    plt.savefig = _falling_back_on_last_shown(plt.savefig)
 
 
 def _noting_saved_figures(savefig: Any) -> Any:
@@ -45,7 +48,22 @@ def _noting_saved_figures(savefig: Any) -> Any:
     return save
 
 
+def _falling_back_on_last_shown(savefig: Any) -> Any:
+    """`show` closes the figures, so a script that saves after it would otherwise get a blank picture."""
+
+    @functools.wraps(savefig)
+    def save(*args: Any, **kwargs: Any) -> Any:
+        if _last_shown and not plt.get_fignums():
+            return _last_shown.savefig(*args, **kwargs)
+        return savefig(*args, **kwargs)
+
+    return save
+
+
 def _show_all(*args: Any, **kwargs: Any) -> None:
+    global _last_shown
+    if plt.get_fignums():
+        _last_shown = plt.gcf()
     for number in plt.get_fignums():
         _show_figure(plt.figure(number))
     plt.close("all")

@@ -26,10 +26,10 @@ from . import (
     neighbours,
     notebook,
     packages,
-    threads,
     tools,
     unsupported,
 )
+from .threads import scheduler
 
 
 def main() -> NoReturn:
@@ -113,9 +113,9 @@ def _finishing_threads() -> Iterator[None]:
     try:
         yield
     except SystemExit:
-        threads.finish()
+        scheduler.finish()
         raise
-    threads.finish()
+    scheduler.finish()
 
 
 def _print_traceback(error: BaseException, *, is_plugin: bool) -> None:

@@ -47,13 +47,13 @@ def _exists(top_level: str) -> bool:
 
 
 def _imports(node: ast.AST, package: str, *, is_optional: bool) -> Iterator[tuple[str, bool]]:
-    """Yields each name that may be a module. An import under `try` or `if` may never be needed."""
+    """Yields each name that may be a module. An import under `try`, `if` or `with` may never be needed."""
     if isinstance(node, ast.Import):
         yield from ((alias.name, is_optional) for alias in node.names)
     elif isinstance(node, ast.ImportFrom) and (package or not node.level):
         base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
         yield from ((f"{base}.{alias.name}", is_optional) for alias in node.names)
-    is_optional = is_optional or isinstance(node, ast.Try | ast.If)
+    is_optional = is_optional or isinstance(node, ast.Try | ast.If | ast.With)
     for child in ast.iter_child_nodes(node):
         yield from _imports(child, package, is_optional=is_optional)
 

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .patching import Function, is_script, override_for_scripts, wrap_method
+from .patching import Function, after_import, is_script, override_for_scripts, wrap_method
 
 NO_PROCESSES = (
     "there is no shell, and other programs cannot be started. Do it in Python itself, with os, "
@@ -41,6 +41,9 @@ def install() -> None:
         (socket, "getaddrinfo", OSError, NO_SOCKETS),
     ):
         setattr(owner, name, _raiser(kind, reason))
+    after_import(
+        "multiprocessing.pool", lambda pool: setattr(pool.Pool, "__init__", _raiser(OSError, NO_WORKERS))
+    )
     override_for_scripts(np, {"seterr": _without_traps(np.seterr)})
     wrap_method(np.errstate, "__init__", _without_traps)
     locale._setlocale = _only_c_locale(locale._setlocale)  # type: ignore[attr-defined]
