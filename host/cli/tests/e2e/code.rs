@@ -27,7 +27,7 @@ async fn with_run_code(member: Member) -> Member {
 async fn each_run_has_a_workspace_of_its_own_unless_one_is_named() -> anyhow::Result<()> {
     let ann = scripted(
         "ann",
-        [script("import os; print(os.listdir()); open('a', 'w')"), ModelReply::new("done")],
+        [script("import os; print(os.listdir()); open('a', 'w').close()"), ModelReply::new("done")],
     );
     let host = host();
     let team = team([with_run_code(ann).await]).max_turns(1).build()?;
