@@ -4,7 +4,7 @@ mod parity;
 
 use std::{fs, path::Path, process::Command};
 
-use folkmoot_host::{ExecutionRequest, Executor as _, SandboxOptions};
+use folkmoot_host::{Execution, ExecutionRequest, Executor as _, SandboxOptions};
 
 use crate::support::*;
 
@@ -108,18 +108,21 @@ async fn either_installer_resolves_pure_packages_against_those_built_in() -> any
     Ok(())
 }
 
+/// Runs code with this package added. `URL` in it is a granted site that answers "reached".
+async fn run_with_package(package: &str, code: &str) -> anyhow::Result<Execution> {
+    let site = HttpServer::new(axum::Router::new().fallback(async || "reached"));
+    let options = SandboxOptions::default().package(package)?.http(&site.address)?;
+    let code = format!("URL = 'http://{}'\n{code}", site.address);
+    let project = Project::new();
+    Ok(sandbox(options).await.execute(ExecutionRequest::new(code, project.path("work"))).await?)
+}
+
 #[tokio::test]
 #[ignore = "downloads Python, and needs pip or uv"]
 async fn another_version_of_an_added_package_takes_its_place() -> anyhow::Result<()> {
-    let site = HttpServer::new(axum::Router::new().fallback(async || "reached"));
-    let options = SandboxOptions::default().package("urllib3==1.26.20")?.http(&site.address)?;
-    let code = format!(
-        "import requests; print(requests.packages.urllib3.__version__, requests.get('http://{}').text)",
-        site.address
-    );
-    let project = Project::new();
-    let execution =
-        sandbox(options).await.execute(ExecutionRequest::new(code, project.path("work"))).await?;
+    let code =
+        "import requests; print(requests.packages.urllib3.__version__, requests.get(URL).text)";
+    let execution = run_with_package("urllib3==1.26.20", code).await?;
     assert_eq!(execution.stdout, "1.26.20 reached\n", "{execution:?}");
     Ok(())
 }
@@ -128,12 +131,8 @@ async fn another_version_of_an_added_package_takes_its_place() -> anyhow::Result
 #[tokio::test]
 #[ignore = "downloads Python, and needs pip or uv"]
 async fn a_package_gets_the_dependencies_that_it_has_outside_a_browser() -> anyhow::Result<()> {
-    let site = HttpServer::new(axum::Router::new().fallback(async || "reached"));
-    let options = SandboxOptions::default().package("httpx2==2.18.4")?.http(&site.address)?;
-    let code = format!("import httpx2; print(httpx2.get('http://{}').text)", site.address);
-    let project = Project::new();
     let execution =
-        sandbox(options).await.execute(ExecutionRequest::new(code, project.path("work"))).await?;
+        run_with_package("httpx2==2.18.4", "import httpx2; print(httpx2.get(URL).text)").await?;
     assert_eq!(execution.stdout, "reached\n", "{execution:?}");
     Ok(())
 }

@@ -6,7 +6,8 @@ use folkmoot_wasm::{MemoryImage, Mount};
 use wasmtime::Result;
 
 use super::{
-    ProgressCallback, ProgressStep, artifacts::CACHE_FOLDER, edits, run_setup_script, wheels,
+    ProgressCallback, ProgressStep, artifacts::CACHE_FOLDER, edits, packages::ADDED,
+    run_setup_script, wheels,
 };
 use crate::interpreter::Python;
 
@@ -78,11 +79,13 @@ fn warm_up(python: &Python, mounts: &[Mount], image: &Path) -> Result<()> {
         fs::write(path, source)?;
     }
     // Many modules look for `ssl` as they are imported, so it is put in place before them.
-    let source = "import sys
-sys.path = ['/work/.host', *sys.path, '/usr/local/lib/site-packages']
+    let source = format!(
+        "import sys
+sys.path = ['/work/.host', *sys.path, '{ADDED}']
 import _sandbox.tls; _sandbox.tls.install()
-import _sandbox.image; _sandbox.image.prepare()";
-    run_setup_script(python, &mounts, workspace.path(), source, |memory| {
+import _sandbox.image; _sandbox.image.prepare()"
+    );
+    run_setup_script(python, &mounts, workspace.path(), &source, |memory| {
         Ok(fs::write(image, memory)?)
     })
 }

@@ -17,7 +17,7 @@ use crate::{interpreter::Python, settings::Requirement};
 use built_in::{BuiltIn, PLACEHOLDER_SUFFIX};
 
 /// Where scripts see the packages that Folkmoot adds, and the user's own.
-const ADDED: &str = "/usr/local/lib/site-packages";
+pub(super) const ADDED: &str = "/usr/local/lib/site-packages";
 const USERS: &str = "/packages";
 
 /// Mounts the packages that Folkmoot adds to the runtime.

@@ -20,7 +20,7 @@ use tokio::{
 };
 use wasmtime::{Result, ensure};
 
-/// The most requests of a script that wait for a response at once. Its others take turns.
+/// The most requests of a script that wait for a response at once. Its others are queued.
 const PARALLEL_LIMIT: usize = 64;
 /// The most responses that a script may leave unread, each of which may hold a connection.
 const UNREAD_LIMIT: usize = 256;
@@ -62,7 +62,7 @@ pub(super) enum Event {
 /// The requests of one script, by id. Dropping this cancels them.
 pub(super) struct Exchanges {
     network: Arc<Network>,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     open: HashMap<u64, Exchange>,
     last_id: u64,
 }
@@ -84,8 +84,8 @@ struct Connected {
 
 impl Exchanges {
     pub(super) fn new(network: Arc<Network>) -> Self {
-        let turns = Arc::new(Semaphore::new(PARALLEL_LIMIT));
-        Self { network, turns, open: HashMap::new(), last_id: 0 }
+        let permits = Arc::new(Semaphore::new(PARALLEL_LIMIT));
+        Self { network, permits, open: HashMap::new(), last_id: 0 }
     }
 
     /// Starts a request, and returns its id.
@@ -101,10 +101,10 @@ impl Exchanges {
         let request = head.with_body(body)?;
 
         let network = Arc::clone(&self.network);
-        let turns = Arc::clone(&self.turns);
+        let permits = Arc::clone(&self.permits);
         let mut task = JoinSet::new();
         task.spawn(async move {
-            let permit = turns.acquire_owned().await.ok();
+            let permit = permits.acquire_owned().await.ok();
             Ok(Connected { response: network.send(request).await?, _permit: permit })
         });
         self.last_id += 1;

@@ -9,15 +9,15 @@ import importlib.abc
 import json
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any, Generic, TypeVar
 
 from . import functions, neighbours, schema
 from .autogen import CancellationToken
 from .functions import CallInfo, Supplied, Tool
+from .patching import Function
 
-Function = Callable[..., Any]
 Context = TypeVar("Context")
 
 
@@ -41,7 +41,9 @@ def function_tool(
             "`needs_approval`, `is_enabled` and guardrails are not supported in a tool's decorator\n"
             "hint: remove it, and use the agent's `approve` or a hook in the team file"
         )
-    decorate = functools.partial(_decorated, name=name_override, description=description_override)
+    decorate = functools.partial(
+        Tool, name=name_override, description=description_override, is_decorated=True
+    )
     return decorate(func) if func else decorate
 
 
@@ -63,10 +65,6 @@ def tool(
         return made
 
     return decorate(name_or_callable) if callable(name_or_callable) else decorate
-
-
-def _decorated(function: Function, name: str | None, description: str | None) -> Tool:
-    return Tool(function, name=name, description=description, is_decorated=True)
 
 
 class _LangChainTool(Tool):
@@ -170,8 +168,9 @@ class _SharedState:
 
     def save(self) -> None:
         for key, value in self._values.items():
-            if schema.to_json(value) != self._json_as_read.get(key):
-                functions.set_shared(key, json.loads(schema.to_json(value)))
+            text = schema.to_json(value)
+            if text != self._json_as_read.get(key):
+                functions.set_shared(key, json.loads(text))
 
 
 class _Context(Supplied):

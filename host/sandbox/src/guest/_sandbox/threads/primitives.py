@@ -95,7 +95,7 @@ def _has_ended(thread: threading.Thread) -> bool:
 def _is_alive(thread: threading.Thread) -> bool:
     """Lets the thread run, or a loop that polls this would never end. A daemon may never end itself."""
     task = queued.get(thread)
-    if task and not thread.daemon and task.not_before <= time.monotonic() and task.is_startable():
+    if task and not thread.daemon and task.may_start_now():
         run(task)
     return not _has_ended(thread)
 

@@ -70,6 +70,9 @@ class Task:
     def is_startable(self) -> bool:
         return len(running) < DEPTH_LIMIT and self.has_room()
 
+    def may_start_now(self) -> bool:
+        return self.not_before <= time.monotonic() and self.is_startable()
+
 
 queued: dict[threading.Thread, Task] = {}
 """The threads that have yet to run, in order."""
@@ -91,8 +94,7 @@ def next_start() -> float | None:
 
 def run_next() -> bool:
     """Runs the first thread that may start now, and returns whether there was one."""
-    now = time.monotonic()
-    task = next((task for task in queued.values() if task.not_before <= now and task.is_startable()), None)
+    task = next((task for task in queued.values() if task.may_start_now()), None)
     if task:
         run(task)
     return task is not None
