@@ -18,13 +18,21 @@ pub struct Diagnostic {
     pub message: String,
     /// What to do about it.
     pub hint: Option<String>,
+    /// The table that the hint asks for a grant in, such as `plugins.weather`, if it does.
+    pub grant_table: Option<String>,
     /// At how many other places it was found.
     repeats: u32,
 }
 
 impl Diagnostic {
     pub(crate) fn new(place: &str, message: impl Into<String>) -> Self {
-        Self { place: place.into(), message: message.into(), hint: None, repeats: 0 }
+        Self {
+            place: place.into(),
+            message: message.into(),
+            hint: None,
+            grant_table: None,
+            repeats: 0,
+        }
     }
 
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {

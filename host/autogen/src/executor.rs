@@ -25,7 +25,7 @@ pub(crate) fn agent<'a>(
     if let Some(languages) = config.get("supported_languages")
         && !languages.texts()?.iter().any(|name| name.to_lowercase().starts_with("py"))
     {
-        return Err(languages.error("the sandbox runs only Python").hint(r#"add "python""#));
+        return Err(languages.error("an executor always runs Python").hint(r#"add "python""#));
     }
     let stream = config.flag("model_client_stream")?;
     let Some(client) = config.get("model_client") else {
@@ -85,15 +85,14 @@ pub(crate) fn translate(node: &Node, team: &mut TeamFile) -> Result<()> {
     match class {
         "LocalCommandLineCodeExecutor" => config.skip(&["functions_module", "cleanup_temp_files"]),
         "DockerCommandLineCodeExecutor" => warn_about_docker(&mut config),
-        "JupyterCodeExecutor" => {
-            config.skip(&["kernel_name"]);
-            node.warn("variables do not outlive a script", "have the code keep its data in files");
-        }
+        "JupyterCodeExecutor" => config.skip(&["kernel_name"]),
         _ => return Err(node.unsupported("code executor", "use the local or the Docker one")),
     }
-    node.warn(
-        "code runs in the sandbox, which has Python and its data libraries, and no shell, pip or network",
-        "[code] grants `packages`, `http` and `mounts`",
+    node.warn_of_grant(
+        "code runs in the sandbox, which has Python's data libraries and a shell, and no network"
+            .into(),
+        "put `install`, `http` or `mounts` under [code]".into(),
+        "code".into(),
     );
     for key in ["work_dir", "output_dir"] {
         if let Some(folder) = config.non_empty(key)

@@ -46,6 +46,13 @@ impl<'a> Node<'a> {
         self.diagnostics.warnings.push(self.error(message).hint(hint));
     }
 
+    /// Warns of something that a grant in this table, such as `plugins.weather`, would put right.
+    pub(crate) fn warn_of_grant(&self, message: String, hint: String, table: String) {
+        let mut diagnostic = self.error(message).hint(hint);
+        diagnostic.grant_table = Some(table);
+        self.diagnostics.warnings.push(diagnostic);
+    }
+
     /// Reports something about the files that are written. Only `import` shows it.
     pub(crate) fn note(&self, message: impl Into<String>, hint: impl Into<String>) {
         self.diagnostics.notes.push(self.error(message).hint(hint));

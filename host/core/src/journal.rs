@@ -41,4 +41,4 @@ pub use store_error::StoreError;
 pub use turn_record::{
     Checkpoint, Completion, MessageBody, MessageRecord, SubagentCall, TurnRecord,
 };
-pub use workspace::{FileHashes, WorkspaceStore};
+pub use workspace::{FileHashes, PRIVATE_FOLDER, WorkspaceStore};

@@ -23,7 +23,7 @@ pub(crate) use call::{HostRef, RoleCall, catch_panic};
 pub use context::Context;
 pub(crate) use context::{ChatInfo, ContextHost, States};
 pub use error::{Divergence, TurnError};
-pub use executor::{Execution, ExecutionRequest, Executor, ExecutorError, Limit};
+pub use executor::{Execution, ExecutionRequest, Executor, ExecutorError, Language, Limit};
 pub(crate) use hook::MomentHost;
 pub use hook::{Hook, HookError, Moment};
 pub use observations::Observations;

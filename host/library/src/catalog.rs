@@ -149,6 +149,10 @@ impl Tool for RelabelledTool {
         self.inner.writes_files()
     }
 
+    fn is_sequential(&self) -> bool {
+        self.inner.is_sequential()
+    }
+
     fn is_repeatable(&self) -> bool {
         self.inner.is_repeatable()
     }

@@ -1,4 +1,4 @@
-//! Running the Python that models write, in a sandbox.
+//! Running the Python and the shell scripts that models write, in a sandbox.
 //!
 //! [`Host::sandbox`] makes a [`Sandbox`], and [`RunCode`] turns it into the tool `run_code`.
 //! [`CodeAgent`] uses that tool to run the code blocks in other members' messages. Implement
@@ -24,7 +24,7 @@
 #[doc(inline)]
 pub use folkmoot_core::{
     builtin::{CodeAgent, RunCode},
-    role::{Execution, ExecutionRequest, Executor, ExecutorError, Limit},
+    role::{Execution, ExecutionRequest, Executor, ExecutorError, Language, Limit},
 };
 
 #[doc(inline)]

@@ -27,7 +27,7 @@ pub(crate) struct Origin {
     pub(crate) root: String,
     /// The text of every team file and output schema, with its secrets redacted.
     pub(crate) files: BTreeMap<String, String>,
-    /// The agent and selector plugins.
+    /// The agent and selector plugins, and the modules that those in Python import.
     pub(crate) plugins: BTreeSet<String>,
     /// The tools that each team file names. Those of the outermost file are under the empty path.
     pub(crate) tools: BTreeMap<String, Vec<StoredTool>>,

@@ -29,7 +29,7 @@ use folkmoot_core::{
     role::{Agent, Hook, Selector, Tool},
     types::text::suggest,
 };
-use folkmoot_plugins::PluginHook;
+use folkmoot_sandbox::{PluginFile, PythonPlugin};
 
 pub use options::PluginOptions;
 
@@ -51,11 +51,20 @@ pub struct Plugin {
     pub(crate) hash: String,
     /// The files that a `.py` file imports from beside it.
     pub(crate) imported_files: Vec<PathBuf>,
-    /// This is `None` for a `.py` file.
-    component: Option<folkmoot_plugins::Plugin>,
-    hook: Option<PluginHook>,
+    code: Code,
+    hook: Option<Arc<dyn Hook>>,
     tools: Vec<Arc<dyn Tool>>,
     warnings: Vec<FileError>,
+}
+
+#[derive(Clone)]
+enum Code {
+    Component(folkmoot_plugins::Plugin),
+    Python(PythonPlugin),
+}
+
+pub(crate) fn is_python(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "py")
 }
 
 impl Plugin {
@@ -68,7 +77,7 @@ impl Plugin {
         host.protected_files().add_plugin(&path);
         options.grants.policy = Some(host.protected_files());
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let mut plugin = if path.extension().is_some_and(|extension| extension == "py") {
+        let mut plugin = if is_python(&path) {
             Self::load_python(host, files, &path, name, &options).await?
         } else {
             Self::load_component(host, &path, files.component(&path)?, name, &options).await?
@@ -92,6 +101,9 @@ impl Plugin {
         if options.has_packages() {
             return Err(FileError::new(path, "`packages` is only for a .py file").into());
         }
+        if options.uses_workspace {
+            return Err(FileError::new(path, "`workspace` is only for a .py file").into());
+        }
         let file_error = |error| FileError::new(path, error);
         let runtime = host.runtime()?;
         let grants = options.grants.clone();
@@ -100,10 +112,9 @@ impl Plugin {
                 .await
                 .map_err(file_error)?;
 
-        let mut plugin = Self::new(name, component.hash());
+        let mut plugin = Self::new(name, component.hash(), Code::Component(component.clone()));
         plugin.add_tools(path, component.tools().await.map_err(file_error)?);
-        plugin.hook = component.hook().await.map_err(file_error)?;
-        plugin.component = Some(component);
+        plugin.hook = component.hook().await.map_err(file_error)?.map(|hook| Arc::new(hook) as _);
         Ok(plugin)
     }
 
@@ -118,38 +129,46 @@ impl Plugin {
         let mut hasher = blake3::Hasher::new();
         hasher.update(source.as_bytes());
         // A missing Python runtime is reported as this file's error, so that components still load.
-        let sandbox = host
-            .sandbox(options.sandbox(&name))
-            .await
-            .map_err(|error| FileError::new(path, error))?;
+        let file_error = |error: Error| FileError::new(path, error);
+        let sandbox_options = options.sandbox(&name).packages_of(&source).map_err(file_error)?;
+        let sandbox = host.sandbox(sandbox_options).await.map_err(file_error)?;
         let folder = path.parent().unwrap_or(path);
         let neighbours = Neighbours { files, folder };
-        let functions = sandbox.0.functions(format!("{name}.py"), source, &neighbours).await;
-        let functions = functions
-            .map_err(|traceback| FileError::new(path, format!("it cannot be run:\n{traceback}")))?;
+        let file = PluginFile {
+            name: name.clone(),
+            source,
+            uses_workspace: options.uses_workspace,
+            max_calls: options.limits().max_calls,
+        };
+        let python = sandbox.0.clone().plugin(file, &neighbours).await.map_err(|traceback| {
+            // An old version of a package is a likely cause.
+            let warnings: String = sandbox.warnings().iter().map(|it| format!("\n{it}")).collect();
+            FileError::new(path, format!("it cannot be run:\n{traceback}{warnings}"))
+        })?;
 
         let mut imported_files = Vec::new();
-        for module in functions.modules.values() {
+        for module in python.modules().values() {
             hasher.update(format!("\0{}\0{}", module.file, module.source).as_bytes());
             let file = folder.join(&module.file);
             host.protected_files().add_plugin(&file);
             imported_files.push(file);
         }
-        let warnings = functions.warnings.iter().map(|warning| FileError::new(path, warning));
+        let warnings = sandbox.warnings().iter().chain(python.warnings());
         Ok(Self {
             imported_files,
-            tools: functions.tools,
-            warnings: warnings.collect(),
-            ..Self::new(name, hasher.finalize().to_string())
+            tools: python.tools(),
+            hook: python.hook(),
+            warnings: warnings.map(|warning| FileError::new(path, warning)).collect(),
+            ..Self::new(name, hasher.finalize().to_string(), Code::Python(python))
         })
     }
 
-    fn new(name: String, hash: String) -> Self {
+    fn new(name: String, hash: String, code: Code) -> Self {
         Self {
             name,
             hash,
             imported_files: Vec::new(),
-            component: None,
+            code,
             hook: None,
             tools: Vec::new(),
             warnings: Vec::new(),
@@ -194,7 +213,10 @@ impl Plugin {
 
     /// The WIT interfaces that it imports. A `.py` file has none.
     pub fn imports(&self) -> Vec<String> {
-        self.component.as_ref().map(folkmoot_plugins::Plugin::imports).unwrap_or_default()
+        match &self.code {
+            Code::Component(component) => component.imports(),
+            Code::Python(_) => Vec::new(),
+        }
     }
 
     /// The exports and functions that could not be made tools, and what a `.py` file lacks.
@@ -209,7 +231,7 @@ impl Plugin {
 
     /// The plugin as a selector, if it is one.
     pub fn selector(&self) -> Option<impl Selector + use<>> {
-        self.component.as_ref()?.selector(None, View::new())
+        self.new_selector(None, View::new())
     }
 
     /// The plugin as a selector that may ask `model`, if it is a selector. The model sees the chat
@@ -219,20 +241,33 @@ impl Plugin {
         model: Arc<dyn Model>,
         view: View,
     ) -> Option<impl Selector + use<>> {
-        self.component.as_ref()?.selector(Some(model), view)
+        self.new_selector(Some(model), view)
+    }
+
+    fn new_selector(&self, model: Option<Arc<dyn Model>>, view: View) -> Option<Arc<dyn Selector>> {
+        match &self.code {
+            Code::Component(component) => Some(Arc::new(component.selector(model, view)?)),
+            Code::Python(python) => python.selector(model, view),
+        }
     }
 
     /// Whether it is a selector that imports the function for asking a model.
     ///
-    /// A component made from Python or JavaScript imports every function, even those it never
-    /// calls.
+    /// A `.py` file, or a component made from Python or JavaScript, imports every function, even
+    /// those it never calls.
     pub fn selector_can_ask_model(&self) -> bool {
-        self.component.as_ref().is_some_and(folkmoot_plugins::Plugin::selector_can_ask_model)
+        match &self.code {
+            Code::Component(component) => component.selector_can_ask_model(),
+            Code::Python(_) => self.selector().is_some(),
+        }
     }
 
     /// The plugin as an agent, if it is one.
     pub fn agent(&self) -> Option<impl Agent + use<>> {
-        self.component.as_ref()?.agent()
+        match &self.code {
+            Code::Component(component) => Some(Arc::new(component.agent()?) as Arc<dyn Agent>),
+            Code::Python(python) => python.agent(),
+        }
     }
 
     /// The plugin as a hook, if it is one.

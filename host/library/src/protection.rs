@@ -13,11 +13,12 @@ use folkmoot_wasm::files::{FilePolicy, FileRules, Protection};
 use parking_lot::Mutex;
 
 use crate::workspace_name::is_workspace_name;
-use rules::FolderRules;
+use rules::{FolderRules, OwnWorkspaceRules};
 
 const KEYS: Protection = hidden("it may hold keys");
 const STORE: Protection = hidden("it belongs to the store of runs");
 const OTHER_WORKSPACE: Protection = hidden("it belongs to another run");
+const PRIVATE: Protection = hidden("it holds the variables of the run's scripts");
 const TEAM: Protection = read_only("team files are read-only, and none can be added");
 const PLUGINS: Protection = read_only("plugins are read-only, and none can be added");
 const MCP_PROGRAM: Protection = read_only("a team starts an MCP server with it");
@@ -67,12 +68,11 @@ impl ProtectedFiles {
 
 impl FilePolicy for ProtectedFiles {
     fn rules(&self, folder: &Path, is_writable: bool) -> Option<Box<dyn FileRules>> {
-        // A workspace that a host made holds only what its run put there, unless a team is run from
-        // it.
+        // A workspace that a host made needs few rules, unless a team is run from it.
         if folder.file_name().is_some_and(|name| is_workspace_name(&name.to_string_lossy()))
             && !self.loaded.lock().keys().any(|path| path.starts_with(folder))
         {
-            return None;
+            return Some(Box::new(OwnWorkspaceRules::new(folder)));
         }
         let mut rules = FolderRules::new(folder, self.store.as_deref(), &self.workspaces);
         let loaded = self.loaded.lock().clone();

@@ -43,7 +43,12 @@ use tokio::sync::Mutex;
 pub use file_versions::FileVersions;
 use file_versions::visible_entries;
 
-use crate::{error::Error, host::Host, run::Recording, team_file::TeamFile};
+use crate::{
+    error::Error,
+    host::Host,
+    run::Recording,
+    team_file::{TeamFile, is_grants_file},
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 /// How many versions of a team are kept, so that a waiting run can resume with the one that it had.
@@ -258,7 +263,7 @@ impl WatchedFile {
 fn candidates(folder: &Path) -> Vec<PathBuf> {
     visible_entries(folder)
         .map(|path| if path.is_dir() { path.join("team.toml") } else { path })
-        .filter(|path| has_team_extension(path) && path.is_file())
+        .filter(|path| has_team_extension(path) && path.is_file() && !is_grants_file(path))
         .collect()
 }
 

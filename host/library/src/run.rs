@@ -188,8 +188,16 @@ impl Host {
     /// If a named run is still going or does not exist, or the store cannot be written.
     pub async fn delete_runs(&self, which: DeleteRuns) -> Result<Vec<String>, Error> {
         let store = &self.services().store;
+        // The rest of the run's session stays, but its variables hold what this run has seen.
+        let private_folder = match &which {
+            DeleteRuns::Run(run) => self.private_folder(run).await,
+            _ => None,
+        };
         let deleted = store.delete(which).await?;
         let mut errors = Vec::new();
+        if let Some(Err(error)) = private_folder.as_deref().map(workspace::remove_folder) {
+            errors.push(format!("the run is deleted, but not its variables: {error}"));
+        }
         for run in &deleted {
             if let Err(error) = self.delete_workspace(run).await {
                 errors.push(format!("the run {run} is deleted, but not its workspace: {error}"));

@@ -8,8 +8,8 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::role::{Execution, ExecutionRequest, Executor, ExecutorError};
-use folkmoot_sandbox::{ProgressCallback, Settings, Source};
+use folkmoot_core::role::{Execution, ExecutionRequest, Executor, ExecutorError, Tool};
+use folkmoot_sandbox::{Installable, ProgressCallback, Requirement, Settings, Source};
 use folkmoot_wasm::{Mount, Runtime};
 
 pub use folkmoot_sandbox::Preparation;
@@ -17,7 +17,7 @@ pub(crate) use folkmoot_sandbox::PrepareError;
 
 use crate::error::Error;
 
-/// An [`Executor`] that runs each script in a fresh Python interpreter, inside WebAssembly.
+/// An [`Executor`] that runs Python and shell scripts inside WebAssembly.
 ///
 /// [`Host::sandbox`](crate::Host::sandbox) makes one. Its clones share the limit on parallel
 /// scripts.
@@ -48,6 +48,21 @@ impl Sandbox {
             .map_err(|error| Error::Environment(error.to_string()))
     }
 
+    /// Says which of its packages have been installed in an old major version.
+    pub fn warnings(&self) -> &[String] {
+        self.0.warnings()
+    }
+
+    /// Makes the tools `read_file`, `write_file`, `edit_file` and `search_files`. They see the same
+    /// files as its scripts.
+    ///
+    /// # Errors
+    ///
+    /// If its limits are too low for any script.
+    pub async fn file_tools(&self) -> Result<Vec<Arc<dyn Tool>>, Error> {
+        self.0.clone().file_tools().await.map_err(usage_error)
+    }
+
     /// This blocks, for minutes the first time.
     pub(crate) fn prepare(
         runtime: Arc<Runtime>,
@@ -63,6 +78,10 @@ impl Sandbox {
 impl Executor for Sandbox {
     fn description(&self) -> String {
         self.0.description()
+    }
+
+    fn has_shell(&self) -> bool {
+        self.0.has_shell()
     }
 
     async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError> {
@@ -92,6 +111,42 @@ impl SandboxOptions {
     pub fn package(mut self, requirement: &str) -> Result<Self, Error> {
         self.settings.packages.push(requirement.parse().map_err(usage_error)?);
         Ok(self)
+    }
+
+    /// Adds the packages that a script declares in a `# /// script` block, as in PEP 723.
+    ///
+    /// # Errors
+    ///
+    /// If it has such a block, and that is malformed.
+    pub fn packages_of(mut self, script: &str) -> Result<Self, Error> {
+        self.settings.packages.extend(Requirement::declared_in(script).map_err(usage_error)?);
+        Ok(self)
+    }
+
+    /// Lets scripts `pip install` the package with this name, and its dependencies.
+    ///
+    /// # Errors
+    ///
+    /// If `name` is anything but a package's name.
+    pub fn install(mut self, name: &str) -> Result<Self, Error> {
+        let requirement: Requirement = name.parse().map_err(usage_error)?;
+        if !requirement.is_name() {
+            let message = format!("`{name}` must be only a name; `packages` takes versions");
+            return Err(Error::Usage(message));
+        }
+        if let Installable::Only(names) = &mut self.settings.install {
+            names.insert(requirement.name());
+        }
+        Ok(self)
+    }
+
+    /// Lets scripts `pip install` any pure-Python package.
+    ///
+    /// Models make up names, which anyone can publish. A script can also send data to the index, in
+    /// the names that it asks for.
+    pub fn install_any(mut self) -> Self {
+        self.settings.install = Installable::Any;
+        self
     }
 
     /// Lets code read `folder`, at an absolute path such as `/data`.
@@ -172,6 +227,18 @@ impl SandboxOptions {
     /// Sets how many tool calls one script may make. The default is 1,000.
     pub fn max_tool_calls(mut self, calls: u32) -> Self {
         self.settings.max_tool_calls = calls;
+        self
+    }
+
+    /// Sets whether a speaker's variables last from one script to the next. By default they do.
+    pub fn keep_variables(mut self, keep: bool) -> Self {
+        self.settings.keep_variables = keep;
+        self
+    }
+
+    /// Sets how many bytes of memory one speaker's variables may take. The default is 1 GiB.
+    pub fn variables_size(mut self, bytes: u64) -> Self {
+        self.settings.variables_size = bytes;
         self
     }
 

@@ -35,6 +35,7 @@ mod a2a;
 mod agent;
 mod code;
 mod context;
+mod grants_file;
 mod graph;
 mod mcp;
 mod memory;
@@ -76,6 +77,7 @@ use crate::{
     tool::Tools,
 };
 use file_set::FileSet;
+pub(crate) use grants_file::{SUFFIX as GRANTS_SUFFIX, is_grants_file};
 use loader::Loader;
 use options::LoadOptions;
 use team::TeamTable;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use folkmoot_core::types::Transcript;
 use folkmoot_wasm::{
-    Grants, OutputCapture, Runtime,
+    Grants, OutputCapture, RecordedWasi, Runtime,
     memory::{MemoryAccount, MemoryBudget},
     network::Network,
 };
@@ -25,7 +25,7 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 pub(crate) use host_call::{HostCall, HostChannel};
 
 use self::{bindings::types, files::Files, http::HttpClient};
-use crate::{limits::Limits, recorded_wasi::RecordedWasi};
+use crate::limits::Limits;
 
 /// The most bytes that a guest may pass to the host in one call or result.
 const TRANSFER_LIMIT: usize = 16 << 20;

@@ -7,7 +7,6 @@
 mod guest;
 mod limits;
 mod plugin;
-mod recorded_wasi;
 
 pub use limits::Limits;
 pub use plugin::{LoadError, Plugin, PluginHook, SkippedExport};

@@ -2,16 +2,18 @@
 //!
 //! [`Sandbox::prepare`] downloads and compiles the interpreter, imports the usual libraries once,
 //! and saves its memory as an image. Each script then starts from a fresh copy of that image. The
-//! Python that runs inside, around a script, is in `src/guest`. Programs depend on `folkmoot-host`
-//! instead of this crate.
+//! Python that runs inside, around a script, is in `src/guest`, and the shell and the codecs that
+//! it can start are in `programs`. Programs depend on `folkmoot-host` instead of this crate.
 
-mod functions;
-mod interpreter;
+mod plugin;
 mod prepare;
+mod process;
+mod requirement;
 mod sandbox;
 mod settings;
 
-pub use functions::{Functions, FunctionsError, ModuleSource, Modules, PythonModule};
+pub use plugin::{LoadError, ModuleSource, Modules, PluginFile, PythonModule, PythonPlugin};
 pub use prepare::{MissingInstaller, Preparation, PrepareError, ProgressCallback, Source};
+pub use requirement::{Installable, Requirement, RequirementError};
 pub use sandbox::Sandbox;
-pub use settings::{Requirement, RequirementError, Settings};
+pub use settings::Settings;

@@ -5,6 +5,7 @@ mod edits;
 mod image;
 mod installer;
 mod packages;
+mod programs;
 mod progress;
 mod wheels;
 
@@ -15,13 +16,14 @@ use std::{
     time::Duration,
 };
 
-use folkmoot_wasm::{Mount, Runtime, cache, files::Folder};
-use wasmtime::{Module, Result, ensure, error::Context as _};
+use folkmoot_wasm::{MemoryImage, Mount, Runtime, cache, files::Folder};
+use wasmtime::{Result, ensure, error::Context as _};
 
+pub(crate) use packages::{InstalledPackages, PackageInstaller};
 pub use progress::{Preparation, ProgressCallback};
 
 use crate::{
-    interpreter::{HostChannel, Interpreter, Python, Start, WORKSPACE},
+    process::{Clocks, HostChannel, Job, JobConfig, Programs, Script, WORKSPACE},
     sandbox::Sandbox,
     settings::Settings,
 };
@@ -44,9 +46,10 @@ impl Sandbox {
         let runtime_error = |error: wasmtime::Error| PrepareError::Runtime(format!("{error:#}"));
         let artifacts =
             Artifacts::get(runtime.cache(), source, on_progress).map_err(runtime_error)?;
-        let python = load_python(runtime, &artifacts, on_progress).map_err(runtime_error)?;
-        apply_settings(python, &artifacts, settings, on_progress)
-            .map_err(|error| PrepareError::Settings(format!("{error:#}")))
+        let programs = programs::load(runtime, &artifacts, on_progress).map_err(runtime_error)?;
+        let prepared = apply_settings(Arc::new(programs), artifacts, &settings, on_progress)
+            .map_err(|error| PrepareError::Settings(format!("{error:#}")))?;
+        Ok(Self::new(settings, prepared))
     }
 
     /// Says, in a sentence for people, whether the Python runtime is in this cache or must be
@@ -93,47 +96,32 @@ pub enum PrepareError {
 #[non_exhaustive]
 pub struct MissingInstaller;
 
-/// The interpreter's module, which is mapped once for all of a runtime's sandboxes.
-struct PythonModule(Module);
-
-fn load_python(
-    runtime: Arc<Runtime>,
-    artifacts: &Artifacts,
-    on_progress: ProgressCallback,
-) -> Result<Python> {
-    let cell = runtime.singleton::<PythonModule>();
-    if let Some(PythonModule(module)) = cell.get() {
-        return Python::new(runtime, module);
-    }
-    let key = format!("{}-{}", artifacts::CACHE_FOLDER, edits::key()?);
-    // The step begins only if the module is not cached, and must last until it has been compiled.
-    let mut step = None;
-    let module = runtime.load_module(&key, || {
-        let text = "Compiling Python, once; this takes about three minutes of processor time";
-        step = Some(ProgressStep::begin(on_progress, text));
-        edits::apply(&fs::read(&artifacts.wasm)?, &wheels::extensions(&artifacts.wheels)?)
-    })?;
-    drop(step);
-    let PythonModule(module) = cell.get_or_init(|| PythonModule(module));
-    Python::new(runtime, module)
+/// What a sandbox needs from the cache.
+pub(crate) struct Prepared {
+    pub(crate) programs: Arc<Programs>,
+    pub(crate) mounts: Vec<Mount>,
+    pub(crate) image: MemoryImage,
+    pub(crate) installer: PackageInstaller,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// Installs the packages and the fonts, and loads the image that goes with them.
 fn apply_settings(
-    python: Python,
-    artifacts: &Artifacts,
-    settings: Settings,
+    programs: Arc<Programs>,
+    artifacts: Artifacts,
+    settings: &Settings,
     on_progress: ProgressCallback,
-) -> Result<Sandbox> {
+) -> Result<Prepared> {
     let fonts_key = fonts_key(&settings.fonts)?;
-    let fonts = copy_fonts(&python.runtime, &settings.fonts, &fonts_key)?;
+    let fonts = copy_fonts(&programs.runtime, &settings.fonts, &fonts_key)?;
     let mut mounts = artifacts.mounts();
-    mounts.push(packages::added(&python, artifacts, on_progress)?);
-    mounts.push(packages::requested(&python, artifacts, &settings.packages, on_progress)?);
-    mounts.push(Mount::built_in("/fonts", fonts));
+    let installer = PackageInstaller::new(Arc::clone(&programs), artifacts, &settings.install);
+    mounts.push(installer.added(on_progress)?);
+    let (requested, warnings) = installer.requested(&settings.packages, on_progress)?;
+    mounts.extend([requested, installer.installed()?, Mount::built_in("/fonts", fonts)]);
     mounts.extend(settings.grants.mounts.iter().cloned());
-    let image = image::get(&python, &mounts, &fonts_key, on_progress)?;
-    Ok(Sandbox::new(python, settings, mounts, image))
+    let image = image::get(&programs, &mounts, &fonts_key, on_progress)?;
+    Ok(Prepared { programs, mounts, image, installer, warnings })
 }
 
 /// Returns a hash that changes whenever one of the fonts does.
@@ -160,12 +148,11 @@ fn copy_fonts(runtime: &Runtime, fonts: &[PathBuf], key: &str) -> Result<PathBuf
 
 /// Runs Folkmoot's own Python in a cold interpreter, under generous limits.
 fn run_setup_script(
-    python: &Python,
+    programs: &Arc<Programs>,
     mounts: &[Mount],
     workspace: &Path,
     source: &str,
-    save_memory: impl FnOnce(&[u8]) -> Result<()>,
-) -> Result<()> {
+) -> Result<Script> {
     let settings = Settings {
         fuel: u64::MAX,
         timeout: Duration::from_secs(600),
@@ -173,10 +160,17 @@ fn run_setup_script(
         ..Settings::default()
     };
     let workspace = Arc::new(Folder::new(workspace, WORKSPACE, true, None)?);
-    // The script makes no host calls, but dropping the receiver would stop it.
-    let (channel, _receiver) = HostChannel::open();
-    let interpreter = Interpreter::new(python, &settings, mounts, &workspace, channel, None)?;
-    let execution = interpreter.run(Start::Cold, source, save_memory)?;
+    // The script makes no host calls, but dropping the host's end would stop it.
+    let (channel, _host) = HostChannel::open();
+    let config = JobConfig {
+        programs: Arc::clone(programs),
+        settings: Arc::new(settings),
+        image: None,
+        clocks: Clocks::Fixed,
+        channel,
+    };
+    let mut script = Script::new(Job::new(config, &workspace, mounts, &[])?, None)?;
+    let execution = script.run(source, None)?;
     ensure!(execution.exit_code == 0, "Python cannot be prepared: {}", execution.stderr.trim());
-    Ok(())
+    Ok(script)
 }

@@ -1,25 +1,43 @@
-//! Runs one script: waits for a slot, starts an interpreter, and answers its calls to the host.
+//! Runs one script: waits for a slot, starts its job, and answers its calls to the host.
 
 mod host_calls;
 mod http;
+mod install;
+mod variables;
 mod workspace;
 
-use std::{fmt, fs, path::Path, sync::Arc};
+use std::{
+    fmt, fs,
+    io::Write as _,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use async_trait::async_trait;
-use folkmoot_core::role::{Execution, ExecutionRequest, Executor, ExecutorError, ToolContext};
-use folkmoot_wasm::{MemoryImage, Mount, files::Folder, memory::MemoryAccount, network::Network};
-use serde_json::Value;
+use folkmoot_core::role::{
+    Execution, ExecutionRequest, Executor, ExecutorError, Language, ToolContext,
+};
+use folkmoot_wasm::{
+    MemoryImage, Mount, RecordedWasi, files::Folder, memory::MemoryAccount, network::Network,
+};
+use serde::Serialize;
+use tempfile::NamedTempFile;
 use tokio::sync::Semaphore;
 use wasmtime::error::Context as _;
 
+pub(crate) use host_calls::{CallError, Response};
+
 use crate::{
-    functions::{ModuleSource, Modules},
-    interpreter::{HostChannel, Interpreter, Python, Start, WORKSPACE},
+    plugin::PluginCall,
+    prepare::{PackageInstaller, Prepared},
+    process::{Clocks, HostChannel, Job, JobConfig, MonotonicClock, Programs, Script, WORKSPACE},
     settings::Settings,
 };
 use host_calls::HostCallHandler;
-use workspace::Snapshot;
+use install::Installs;
+use variables::Variables;
+use workspace::FileVersions;
 
 /// Runs each script in a fresh copy of a warmed-up interpreter. Clones share that interpreter, and
 /// the limit on parallel scripts.
@@ -27,29 +45,30 @@ use workspace::Snapshot;
 pub struct Sandbox(Arc<SandboxInner>);
 
 struct SandboxInner {
-    python: Python,
-    settings: Settings,
-    /// The folders that every script sees besides its workspace.
+    programs: Arc<Programs>,
+    settings: Arc<Settings>,
+    /// The runtime's own folders, and then those that the settings grant.
     mounts: Vec<Mount>,
-    image: MemoryImage,
+    image: Arc<MemoryImage>,
+    installer: PackageInstaller,
+    warnings: Vec<String>,
     network: Arc<Network>,
     /// Each running script holds one permit.
     slots: Arc<Semaphore>,
 }
 
-/// How a script ended.
-pub(crate) struct Finished {
-    pub(crate) execution: Execution,
-    /// The JSON that a `.py` plugin sent back, if it got that far.
-    pub(crate) plugin_result: Option<Vec<u8>>,
-    /// The neighbours that a `.py` plugin was given.
-    pub(crate) modules: Modules,
-}
-
-/// What a `.py` plugin is to do, and what it may import.
-pub(crate) struct PluginCall<'a> {
-    pub(crate) request: Value,
-    pub(crate) neighbours: &'a dyn ModuleSource,
+/// What a script's thread needs.
+struct ScriptPlan {
+    workspace: PathBuf,
+    /// The folder in which its variables are kept, if they are.
+    variables: Option<PathBuf>,
+    recorded: Option<Arc<RecordedWasi>>,
+    /// Whether it is a plugin's agent, selector or hook, which gets no folders.
+    is_role: bool,
+    /// Whether a model will see its result.
+    is_for_model: bool,
+    channel: HostChannel,
+    account: MemoryAccount,
 }
 
 #[async_trait]
@@ -58,62 +77,79 @@ impl Executor for Sandbox {
         self.0.settings.describe()
     }
 
+    fn has_shell(&self) -> bool {
+        true
+    }
+
     async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError> {
-        Ok(self.run(request, None).await?.execution)
+        self.run(&request, None).await
     }
 }
 
 impl Sandbox {
-    pub(crate) fn new(
-        python: Python,
-        settings: Settings,
-        mounts: Vec<Mount>,
-        image: MemoryImage,
-    ) -> Self {
+    pub(crate) fn new(settings: Settings, prepared: Prepared) -> Self {
+        let Prepared { programs, mounts, image, installer, warnings } = prepared;
         let grants = &settings.grants;
         let network = Network::new(&grants.http, &grants.secrets, settings.table.clone());
-        let network = Arc::new(network);
         let slots = Semaphore::new(settings.max_parallel.get().min(Semaphore::MAX_PERMITS));
-        let slots = Arc::new(slots);
-        Self(Arc::new(SandboxInner { python, settings, mounts, image, network, slots }))
+        Self(Arc::new(SandboxInner {
+            programs,
+            settings: Arc::new(settings),
+            mounts,
+            image: Arc::new(image),
+            installer,
+            warnings,
+            network: Arc::new(network),
+            slots: Arc::new(slots),
+        }))
     }
 
-    /// With a `plugin_call`, the code is a `.py` plugin.
+    /// Says which of its packages have been installed in an old major version.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+
+    /// With a `plugin`, the code is a `.py` plugin's file.
     pub(crate) async fn run(
         &self,
-        request: ExecutionRequest,
-        plugin_call: Option<PluginCall<'_>>,
-    ) -> Result<Finished, ExecutorError> {
-        let account = self.0.python.runtime.open_memory_account();
-        // A tool that a script calls uses that script's slot, or the two could wait for each other.
-        let slot = if request.context.as_ref().is_some_and(ToolContext::is_from_code) {
+        request: &ExecutionRequest,
+        plugin: Option<&mut PluginCall<'_>>,
+    ) -> Result<Execution, ExecutorError> {
+        // A plugin's grants include neither its caller's tools nor its caller's packages.
+        let context = if plugin.is_none() { request.context.as_ref() } else { None };
+        let keeps_variables =
+            self.0.settings.keep_variables && request.language == Language::Python;
+        let installs = Installs::restore(self, context).await;
+        let account = self.0.programs.runtime.open_memory_account();
+        let (channel, host_calls) = HostChannel::open();
+        let plan = ScriptPlan {
+            workspace: request.workspace.clone(),
+            variables: if keeps_variables { context.and_then(variables::folder_of) } else { None },
+            recorded: plugin.as_ref().and_then(|plugin| plugin.recorded.clone()),
+            is_role: plugin.as_ref().is_some_and(|plugin| plugin.is_role()),
+            is_for_model: context.is_some(),
+            channel,
+            account: account.clone(),
+        };
+        // A script or an agent may be waiting for a tool, which must not wait for their slots.
+        let is_from_code = request.context.as_ref().is_some_and(ToolContext::is_from_code);
+        let slot = if plan.is_role || is_from_code {
             None
         } else {
             account.wait_for_slot(Arc::clone(&self.0.slots).acquire_owned()).await
         };
-        let is_for_model = request.context.is_some() && plugin_call.is_none();
-        let (channel, host_calls) = HostChannel::open();
+        let mut handler = HostCallHandler::new(self, request, plugin, installs, &plan);
 
         // The script gets a thread of its own, because it computes for seconds and reads files
         // directly. It is stopped when `host_calls` is dropped.
-        let mut script = tokio::task::spawn_blocking({
-            let sandbox = self.clone();
-            let workspace = request.workspace.clone();
-            let account = account.clone();
-            move || {
-                let _slot = slot;
-                let mut execution = sandbox.run_blocking(&workspace, channel, account)?;
-                // A script that was stopped may have written only half of an image.
-                if is_for_model && execution.limit.is_none() {
-                    execution.images = workspace::images(&workspace, &execution.files);
-                }
-                wasmtime::Result::<_>::Ok(execution)
-            }
+        let sandbox = self.clone();
+        let mut script = tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            sandbox.run_blocking(plan)
         });
-        let mut handler = HostCallHandler::new(&self.0, &request, plugin_call);
         let joined = tokio::select! {
             joined = &mut script => joined,
-            handled = account.run_nested(handler.handle_all(host_calls)) => {
+            handled = account.run_nested(handler.handle_all(host_calls, &account)) => {
                 // If the handler failed, the script is being stopped. Waiting for it ensures that
                 // it has ended, and freed its slot, before the error is reported.
                 let joined = script.await;
@@ -121,29 +157,48 @@ impl Sandbox {
                 joined
             }
         };
-        let execution = joined
+        let mut execution = joined
             .map_err(ExecutorError::new)?
             .map_err(|error| ExecutorError::new(format!("{error:#}")))?;
-        Ok(Finished { execution, plugin_result: handler.plugin_result, modules: handler.modules })
+        handler.note_denial(&mut execution);
+        Ok(execution)
     }
 
-    fn run_blocking(
-        &self,
-        workspace: &Path,
-        channel: HostChannel,
-        account: MemoryAccount,
-    ) -> wasmtime::Result<Execution> {
-        let SandboxInner { python, settings, mounts, image, .. } = &*self.0;
-        let workspace = self.open_workspace(workspace)?;
+    fn run_blocking(&self, plan: ScriptPlan) -> wasmtime::Result<Execution> {
+        let SandboxInner { programs, settings, mounts, image, .. } = &*self.0;
+        let workspace = self.open_workspace(&plan.workspace)?;
         for mount in mounts.iter().filter(|mount| mount.is_writable) {
-            python.runtime.cache().ensure_outside(&mount.host_path)?;
+            programs.runtime.cache().ensure_outside(&mount.host_path)?;
         }
-        let before = Snapshot::take(&workspace, settings.max_files)?;
-        let interpreter =
-            Interpreter::new(python, settings, mounts, &workspace, channel, Some(account))?;
-        let mut execution =
-            interpreter.run(Start::Image(image), "_sandbox.script.main()", |_| Ok(()))?;
+        let variables = plan.variables.map(|folder| Variables::open(folder, image, settings));
+        let variables = variables.transpose()?;
+        let before = FileVersions::take(&workspace, settings.max_files)?;
+        let config = JobConfig {
+            programs: Arc::clone(programs),
+            settings: Arc::clone(settings),
+            image: Some(Arc::clone(image)),
+            clocks: match (plan.recorded, &variables) {
+                (Some(recorded), _) => Clocks::Recorded(recorded),
+                (None, Some(variables)) => Clocks::System(variables.clock),
+                (None, None) => Clocks::System(MonotonicClock::starting_at(Duration::ZERO)),
+            },
+            channel: plan.channel,
+        };
+        let withheld_count = if plan.is_role { settings.grants.mounts.len() } else { 0 };
+        let (mounts, withheld) = mounts.split_at(mounts.len() - withheld_count);
+        let job = Job::new(config, &workspace, mounts, withheld)?;
+
+        let mut script = Script::new(job, Some(plan.account))?;
+        let saved = variables.as_ref().and_then(Variables::state);
+        let mut execution = script.run("__import__('_sandbox').script.main()", saved)?;
+        if let Some(variables) = variables {
+            variables.finish(&mut script, &mut execution);
+        }
         execution.files = before.changed_files();
+        // A script that was stopped may have written only half of an image.
+        if plan.is_for_model && execution.limit.is_none() {
+            execution.images = workspace::images(&plan.workspace, &execution.files);
+        }
         Ok(execution)
     }
 
@@ -153,7 +208,7 @@ impl Sandbox {
         let folder = fs::create_dir_all(path)
             .and_then(|()| Folder::new(path, WORKSPACE, true, policy))
             .with_context(|| format!("cannot use the workspace {}", path.display()))?;
-        self.0.python.runtime.cache().ensure_outside(path)?;
+        self.0.programs.runtime.cache().ensure_outside(path)?;
         Ok(Arc::new(folder))
     }
 
@@ -169,4 +224,14 @@ impl fmt::Debug for Sandbox {
             .field("settings", &self.0.settings)
             .finish_non_exhaustive()
     }
+}
+
+/// Replaces a file with this value's JSON, so that a crash leaves either the old file or the new.
+fn write_atomically(path: &Path, value: &impl Serialize) -> wasmtime::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(&serde_json::to_vec(value)?)?;
+    file.persist(path)?;
+    Ok(())
 }

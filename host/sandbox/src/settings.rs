@@ -1,14 +1,18 @@
 //! A sandbox's packages, grants and limits.
 
-use std::{num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use folkmoot_wasm::{Grants, files::DiskUsage};
+
+use crate::requirement::{Installable, Requirement};
 
 /// A sandbox's packages, grants and limits. `docs/guides/code.md` describes each of them.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// Pure-Python packages to add.
     pub packages: Vec<Requirement>,
+    /// The packages that a script may install.
+    pub install: Installable,
     /// Font files for matplotlib.
     pub fonts: Vec<PathBuf>,
     /// What a script may reach besides its workspace.
@@ -31,12 +35,17 @@ pub struct Settings {
     pub max_parallel: NonZeroUsize,
     /// How many tool calls one script may make.
     pub max_tool_calls: u32,
+    /// Whether a speaker's variables last from one script to the next.
+    pub keep_variables: bool,
+    /// Bytes of memory that one speaker's variables may take.
+    pub variables_size: u64,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             packages: Vec::new(),
+            install: Installable::default(),
             fonts: Vec::new(),
             grants: Grants::default(),
             table: "[code]".into(),
@@ -48,6 +57,8 @@ impl Default for Settings {
             output: 32 << 10,
             max_parallel: const { NonZeroUsize::new(4).expect("4 is not 0") },
             max_tool_calls: 1000,
+            keep_variables: true,
+            variables_size: 1 << 30,
         }
     }
 }
@@ -67,11 +78,24 @@ impl Settings {
         } else {
             sentence("requests and httpx can reach", self.grants.http.iter())
         };
+        let installable = match &self.install {
+            Installable::Any => " %pip install can add pure-Python packages.".into(),
+            Installable::Only(names) if names.is_empty() => {
+                " Nothing else can be installed.".into()
+            }
+            Installable::Only(names) => sentence("%pip install can add", names.iter()),
+        };
+        let kept = if self.keep_variables {
+            "Variables and the files in the working folder are kept for your next script."
+        } else {
+            "Files in the working folder are kept for the next script; variables are not."
+        };
         format!(
-            "Runs a Python 3.15 script and gives what it prints, and its last expression. Files in the working \
-             folder are kept between runs; variables are not. It has numpy, pandas, scipy, scikit-learn, statsmodels, sympy, matplotlib \
-             (charts are shown), seaborn, Pillow (no JPEG), openpyxl, python-docx, python-pptx, pypdf, reportlab, \
-             pydantic, lxml and beautifulsoup4.{packages}{mounts}{network} There is no shell or pip. The time limit is {}.",
+            "Runs Python 3.15 as a notebook cell, and gives what it prints and its last expression. \
+             {kept} A line that starts with ! runs in a small shell. It has numpy, pandas, scipy, \
+             scikit-learn, statsmodels, sympy, matplotlib (charts are shown), seaborn, Pillow, openpyxl, \
+             python-docx, python-pptx, pypdf, reportlab, pydantic, lxml and \
+             beautifulsoup4.{packages}{mounts}{network}{installable} The time limit is {}.",
             humantime::format_duration(self.timeout),
         )
     }
@@ -83,43 +107,6 @@ fn sentence(beginning: &str, items: impl Iterator<Item = impl ToString>) -> Stri
     if items.is_empty() { String::new() } else { format!(" {beginning} {}.", items.join(", ")) }
 }
 
-/// A package's name, with any extras and versions, such as `python-pptx` or `rich[jupyter]>=13`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Requirement(String);
-
-/// Text that is not a [`Requirement`].
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("`{0}` is not a package's name and versions, such as python-pptx or rich>=13")]
-pub struct RequirementError(String);
-
-impl Requirement {
-    pub(crate) fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for Requirement {
-    type Err = RequirementError;
-
-    /// Refuses URLs, paths and options, which could make the installer run a package's own code on
-    /// the host.
-    fn from_str(text: &str) -> Result<Self, RequirementError> {
-        let text = text.trim();
-        let compact = text.replace(' ', "");
-        let starts_with_name = text.starts_with(|letter: char| letter.is_ascii_alphanumeric());
-        let is_allowed =
-            |letter: char| letter.is_ascii_alphanumeric() || "._-[],<>=!~*".contains(letter);
-        let is_two_words =
-            text.split(' ').skip(1).any(|word| word.starts_with(char::is_alphabetic))
-                && !text.contains('[');
-        if starts_with_name && compact.chars().all(is_allowed) && !is_two_words {
-            Ok(Self(compact))
-        } else {
-            Err(RequirementError(text.into()))
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -128,36 +115,20 @@ mod tests {
     #[test]
     fn the_description_lists_what_was_added() -> Result<(), Box<dyn std::error::Error>> {
         let mut settings = Settings::default();
-        let ending = "There is no shell or pip. The time limit is 1m.";
-        let expected = format!("lxml and beautifulsoup4. There is no network. {ending}");
-        assert!(settings.describe().ends_with(&expected));
+        let ending = "There is no network. Nothing else can be installed. The time limit is 1m.";
+        assert!(settings.describe().ends_with(&format!("beautifulsoup4. {ending}")));
+        assert!(settings.describe().contains("Variables and the files"));
 
         settings.packages = vec!["rich".parse()?, "tabulate".parse()?];
         settings.grants.mounts.push(folkmoot_wasm::Mount::new("/data", ".".into())?);
         settings.grants.http.push("example.com".parse()?);
-        let expected = format!(
-            "beautifulsoup4. It also has rich, tabulate. It can read the folders /data. \
-             requests and httpx can reach example.com. {ending}"
-        );
-        assert!(settings.describe().ends_with(&expected));
+        settings.install = Installable::Only(["markdown".into()].into());
+        settings.keep_variables = false;
+        let expected = "beautifulsoup4. It also has rich, tabulate. It can read the folders /data. \
+                        requests and httpx can reach example.com. %pip install can add markdown. \
+                        The time limit is 1m.";
+        assert!(settings.describe().ends_with(expected));
+        assert!(settings.describe().contains("variables are not"));
         Ok(())
-    }
-
-    #[test]
-    fn a_requirement_cannot_be_a_url_a_path_or_an_option() {
-        for good in ["python-pptx", " rich[jupyter, x] >= 13, <15 ", "a==1.*"] {
-            assert!(good.parse::<Requirement>().is_ok(), "{good}");
-        }
-        for bad in [
-            "",
-            "--index-url=x",
-            "./here",
-            "a @ https://example.com/a.tar.gz",
-            "a\n-e .",
-            "a --pre b",
-            "a b",
-        ] {
-            assert!(bad.parse::<Requirement>().is_err(), "{bad}");
-        }
     }
 }

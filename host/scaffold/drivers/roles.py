@@ -22,6 +22,9 @@ def load(expected: set[str]) -> None:
         text = "".join(traceback.format_exception(error.with_traceback(trace)))
         sys.exit(f"<folkmoot-error>{text}</folkmoot-error>")
     found = set(_registry.roles)
+    if "hook" in found:
+        text = "a hook in Python is not built\nhint: put its .py file in the team's plugins/ as it is"
+        sys.exit(f"<folkmoot-error>{text}</folkmoot-error>")
     if _registry.tools:
         found.add("tool")
     if found != expected:

@@ -119,7 +119,7 @@ export class Chat {
 
   /** @param {Turn} turn @param {RunEvent} event */
   #addToolCall(turn, { id, name, arguments: args }) {
-    const code = name === "run_code" && typeof args?.code === "string" ? args.code : undefined;
+    const code = ["run_code", "run_shell"].includes(name) && typeof args?.code === "string" ? args.code : undefined;
     const summary = h(
       "summary",
       {},

@@ -150,6 +150,12 @@ fn matches_checksum(path: &Path) -> io::Result<bool> {
     Ok(is_same)
 }
 
+/// Returns the hash of a file that [`Cache::file`] has returned, without reading the file.
+pub(crate) fn known_hash(path: &Path) -> io::Result<String> {
+    let checksum = fs::read_to_string(checksum_path(path))?;
+    Ok(checksum.split(' ').next().unwrap_or_default().into())
+}
+
 fn checksum_path(path: &Path) -> PathBuf {
     path.with_added_extension("seal")
 }

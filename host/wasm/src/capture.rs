@@ -56,7 +56,16 @@ impl OutputCapture {
         format!("{start}\n[… {dropped} bytes of output left out …]\n{end}")
     }
 
-    fn push(&self, bytes: &[u8]) {
+    /// Removes and returns the bytes that are kept.
+    pub fn take(&self) -> Vec<u8> {
+        let Buffer { start, end, .. } = &mut *self.0.lock();
+        let mut bytes = std::mem::take(start);
+        bytes.extend(std::mem::take(end));
+        bytes
+    }
+
+    /// Adds to the output.
+    pub fn push(&self, bytes: &[u8]) {
         let Buffer { limit, start, end, dropped } = &mut *self.0.lock();
         let (first, rest) = bytes.split_at(bytes.len().min(*limit / 2 - start.len()));
         start.extend(first);

@@ -12,9 +12,14 @@ pub mod files;
 mod grants;
 pub mod memory;
 pub mod network;
+mod recorded_wasi;
 mod runtime;
 
 pub use capture::OutputCapture;
 pub use error::GrantError;
 pub use grants::{Grants, Mount};
-pub use runtime::{CompileError, MemoryImage, Runtime, STACK_SIZE, StartError, TickGuard};
+pub use recorded_wasi::RecordedWasi;
+pub use runtime::{
+    CompileError, MemoryImage, MemorySnapshot, Runtime, STACK_SIZE, SnapshotTooLarge, StartError,
+    TickGuard,
+};

@@ -49,6 +49,23 @@ impl MemoryBudget {
         true
     }
 
+    /// The bytes that it can still give.
+    pub fn bytes_left(&self) -> usize {
+        self.bytes_left
+    }
+
+    /// Returns a budget of what is left of this one, for an instance that this one starts and waits
+    /// for. That instance's memory goes back to the host when it ends.
+    pub fn for_child(&self) -> Self {
+        let account = self.account.as_ref().map(MemoryAccount::open_nested);
+        Self { bytes_left: self.bytes_left, account, exceeded: None }
+    }
+
+    /// Takes note of a limit that such an instance has reached.
+    pub fn note_refusal(&mut self, child: &Self) {
+        self.exceeded = child.exceeded.or(self.exceeded);
+    }
+
     /// The limit that last refused an allocation, if any has.
     ///
     /// A guest that is refused memory usually traps later, and the trap does not say why.

@@ -1,8 +1,10 @@
 //! The engine that all of a host's plugins and scripts share.
 
 mod compiler;
+mod image;
 mod load;
 mod raw;
+mod snapshot;
 mod ticker;
 
 use std::{
@@ -18,7 +20,8 @@ use parking_lot::Mutex;
 use wasmtime::{Config, Engine};
 
 pub use compiler::CompileError;
-pub use load::MemoryImage;
+pub use image::MemoryImage;
+pub use snapshot::{MemorySnapshot, SnapshotTooLarge};
 pub use ticker::TickGuard;
 
 use crate::{

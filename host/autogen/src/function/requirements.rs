@@ -32,27 +32,30 @@ const FILE_CALLS: [&str; 11] = [
     "savefig(",
     "sqlite3.connect(",
 ];
-const UNAVAILABLE_CALLS: [&str; 2] = ["os.system(", "os.popen("];
+const SHELL_CALLS: [&str; 2] = ["os.system(", "os.popen("];
 
 const USE_PYTHON_OR_MCP: &str = "do it in plain Python, or move the tool into an MCP server";
 
 /// Warns about each requirement of the tool `name`, whose `code` is in the file `plugin`.
 pub(super) fn warn(node: &Node, name: &str, plugin: &str, code: &str) {
-    let warn = |what: &str, hint: String| node.warn(format!("the tool `{name}` {what}"), hint);
-    let grant = |setting: &str| format!("put {setting} under [plugins.{plugin}]");
+    let about = |what: &str| format!("the tool `{name}` {what}");
+    let table = format!("plugins.{plugin}");
+    let grant = |setting: &str| format!("put {setting} under [{table}]");
     let grant_list =
         |key: &str, values: BTreeSet<&str>| grant(&format!("{key} = {}", inline(&json!(values))));
+    let warn = |what: &str, hint: String| node.warn_of_grant(about(what), hint, table.clone());
 
     let modules = imports(code);
     for module in modules.iter().filter(|module| !is_available(module)) {
-        let hint = if let Some((_, package)) = PACKAGES.iter().find(|(known, _)| known == module) {
-            grant_list("packages", [*package].into())
-        } else if let Some(replacement) = replacement(module) {
-            replacement.into()
+        let what = format!("imports `{module}`, which the sandbox lacks");
+        if let Some((_, package)) = PACKAGES.iter().find(|(known, _)| known == module) {
+            warn(&what, grant_list("packages", [*package].into()));
+        } else if is_never_available(module) {
+            node.warn(about(&what), USE_PYTHON_OR_MCP);
         } else {
-            format!("if it is pure Python, {}", grant_list("packages", ["NAME"].into()))
-        };
-        warn(&format!("imports `{module}`, which the sandbox lacks"), hint);
+            let hint = grant_list("packages", ["NAME"].into());
+            warn(&what, format!("if it is pure Python, {hint}"));
+        }
     }
     if code.contains("urlopen") || WEB_CLIENTS.iter().any(|client| modules.contains(client)) {
         let hosts = or_placeholder(hosts(code), "HOST");
@@ -66,9 +69,9 @@ pub(super) fn warn(node: &Node, name: &str, plugin: &str, code: &str) {
         let mounts = r#"mounts = { "/data" = "FOLDER" }, or `writable_mounts`,"#;
         warn("uses files, and has only an empty folder for each call", grant(mounts));
     }
-    if let Some(call) = UNAVAILABLE_CALLS.iter().find(|call| calls(code, call)) {
-        let what = format!("calls {call}), and there are no programs to run");
-        warn(&what, USE_PYTHON_OR_MCP.into());
+    if modules.contains("subprocess") || SHELL_CALLS.iter().any(|call| calls(code, call)) {
+        let what = "starts programs, and the sandbox has only Python and a shell's usual commands";
+        node.warn(about(what), "if it needs others, move the tool into an MCP server");
     }
     if code.lines().any(|line| line.trim_start().starts_with("global ")) {
         let hint = grant("`writable_mounts`") + ", and keep them in a file";
@@ -76,13 +79,9 @@ pub(super) fn warn(node: &Node, name: &str, plugin: &str, code: &str) {
     }
 }
 
-/// Returns advice for a module that cannot be installed as a package.
-fn replacement(module: &str) -> Option<&'static str> {
-    Some(match module {
-        "subprocess" | "socket" | "multiprocessing" | "ctypes" => USE_PYTHON_OR_MCP,
-        _ if module.starts_with("autogen") => USE_PYTHON_OR_MCP,
-        _ => return None,
-    })
+/// Whether no package could supply this module.
+fn is_never_available(module: &str) -> bool {
+    ["socket", "multiprocessing", "ctypes"].contains(&module) || module.starts_with("autogen")
 }
 
 fn is_available(module: &str) -> bool {

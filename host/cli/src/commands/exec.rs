@@ -19,7 +19,7 @@ use crate::{
     terminal::{self, EscapedLines},
 };
 
-/// Run Python in the sandbox
+/// Run Python or a shell script in the sandbox
 ///
 /// Exits with the script's own status, or 137 if a limit stopped it.
 #[derive(clap::Args)]
@@ -31,6 +31,10 @@ pub(crate) struct Exec {
     /// The script's source
     #[arg(short = 'c', allow_hyphen_values = true)]
     code: Option<String>,
+
+    /// What it is written in [default: sh for a .sh file, and otherwise python]
+    #[arg(long, value_enum)]
+    lang: Option<Language>,
 
     /// The script's arguments
     #[arg(last = true)]
@@ -51,12 +55,24 @@ pub(crate) struct Exec {
     limits: Limits,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Language {
+    #[value(alias = "py")]
+    Python,
+    #[value(alias = "bash")]
+    Sh,
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Grants, each of which may be repeated")]
 struct Grants {
     /// Add a pure-Python package
     #[arg(long, value_name = "NAME")]
     package: Vec<String>,
+
+    /// Let it `pip install` this package, or with `any`, every package
+    #[arg(long, value_name = "NAME")]
+    install: Vec<String>,
 
     /// Add a font for charts
     #[arg(long, value_name = "FILE")]
@@ -114,9 +130,18 @@ impl Exec {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let code = self.read_code()?;
         let host = load::host()?;
-        let sandbox = host.sandbox(self.sandbox_options()?).await?;
+        let is_shell = self.is_shell();
+        let mut options = self.sandbox_options()?;
+        if !is_shell {
+            options = options.packages_of(&code)?;
+        }
+        let sandbox = host.sandbox(options).await?;
+        for warning in sandbox.warnings() {
+            terminal::warning(warning);
+        }
         let workspace = self.workspace.clone().unwrap_or_else(|| host.new_workspace_path());
-        let mut request = ExecutionRequest::new(&code, &workspace);
+        let new_request = if is_shell { ExecutionRequest::shell } else { ExecutionRequest::new };
+        let mut request = new_request(&code, &workspace);
         if let Some(name) = self.script_name() {
             request.argv = vec![name];
         }
@@ -139,6 +164,11 @@ impl Exec {
             terminal::note(&format!("wrote {}", workspace.join(file).display()));
         }
         Ok(ExitCode::from(execution.exit_code as u8))
+    }
+
+    fn is_shell(&self) -> bool {
+        let extension = self.file.as_ref().and_then(|file| file.extension());
+        self.lang.map_or(extension.is_some_and(|it| it == "sh"), |lang| lang == Language::Sh)
     }
 
     fn read_code(&self) -> Result<String, UsageError> {
@@ -170,6 +200,9 @@ impl Exec {
         }
         for package in &grants.package {
             options = options.package(package)?;
+        }
+        for name in &grants.install {
+            options = if name == "any" { options.install_any() } else { options.install(name)? };
         }
         for host in &grants.http {
             options = options.http(host)?;

@@ -137,7 +137,7 @@ impl ChatView {
     }
 
     fn tool_call(&mut self, name: &str, arguments: &Value) {
-        if name == "run_code"
+        if matches!(name, "run_code" | "run_shell")
             && let Some(code) = arguments["code"].as_str()
         {
             self.layout.line("  → ", DIM, name);

@@ -37,6 +37,40 @@ fn a_file_and_its_import_send_the_same_request_and_keep_the_key_apart() -> anyho
 }
 
 #[test]
+#[ignore = "downloads Python"]
+fn a_file_beside_the_json_holds_its_grants() {
+    let site = HttpServer::new(axum::Router::new().fallback(async || "reached"));
+    let host = &site.address;
+    let source = format!(
+        "def find() -> str:\n    import requests\n    return requests.get('http://{host}').text"
+    );
+    let function = json!({ "source_code": source, "name": "find", "description": "", "global_imports": [], "has_cancellation_support": false });
+    let executor = json!({ "provider": "autogen_ext.code_executors.local.LocalCommandLineCodeExecutor", "config": { "timeout": 7 } });
+    let tools = json!([
+        { "provider": "autogen_core.tools.FunctionTool", "config": function },
+        { "provider": "autogen_ext.tools.code_execution.PythonCodeExecutionTool", "config": { "executor": executor } },
+    ]);
+    let server = ModelServer::new([Reply::text("a")]);
+    let project = Project::new();
+    project.write("chat.json", export(&server, tools).to_string());
+    assert_has(project.cli(&["check", "chat.json"]).stderr, "in chat.grants.toml, put http = [");
+
+    let grants = format!("plugins.find.http = ['{host}']\n[code]\ninstall = ['rich']");
+    project.write("chat.grants.toml", &grants);
+    let called = project.cli(&["tools", "call", "find", "{}", "--team", "chat.json"]);
+    assert!(called.stdout == "reached\n" && !called.stderr.contains("grant"), "{called:?}");
+    assert_eq!(project.events(&["run", "chat.json", "Begin."]).said(), ["a"]);
+    assert_has(server.next_request().1.to_string(), "can add rich. The time limit is 7s.");
+
+    for (wrong, error) in
+        [("instal", "chat.grants.toml:3:1"), ("http = ['a b']\ninstall", "chat.grants.toml: ")]
+    {
+        project.write("chat.grants.toml", grants.replace("install", wrong));
+        project.cli(&["check", "chat.json"]).assert_fails(2, error);
+    }
+}
+
+#[test]
 fn check_and_run_say_what_the_export_lost_as_import_does() {
     let server = ModelServer::new([Reply::text("a")]);
     let project = Project::new();
@@ -139,7 +173,7 @@ fn import_knows_which_modules_the_sandbox_has() {
         print(*(name for name in names if name.isidentifier() and name[0] != '_'))";
     // The sandbox has these modules, but they do not work there or are of no use.
     const UNUSABLE: &str = "antigravity ctypes curses host multiprocessing pty socket \
-        subprocess this tty turtle";
+        this tty turtle";
     let project = Project::new();
     let output = Project::output(&mut project.command_with_own_env(&["exec", "-c", LIST]));
     let found = output.stdout.split_whitespace().chain(["__future__"]);

@@ -78,7 +78,7 @@ while True: divide(1, 1)";
 #[ignore = "downloads Python"]
 async fn an_executor_runs_new_blocks_of_those_it_trusts_up_to_the_first_failure() {
     let blocks = [
-        "```sh\npip install x\n```".into(),
+        "```sh\necho 0\n```\n```powershell\ndir\n```".into(),
         fenced("print(1)"),
         fenced("exit(3)"),
         fenced("print(2)"),
@@ -92,8 +92,8 @@ async fn an_executor_runs_new_blocks_of_those_it_trusts_up_to_the_first_failure(
             .with_agent(CodeAgent::default().only_from(["ann"])),
     ];
     let captured = run_team(team(members).max_turns(9)).await;
-    assert_eq!(captured.results(), ["1", "[Exit code 3.]"]);
-    assert_has(captured.said()[2], "A shell block was not run");
+    assert_eq!(captured.results(), ["0", "1", "[Exit code 3.]"]);
+    assert_has(captured.said()[2], "A powershell block was not run");
     assert_has(
         captured.said()[2],
         "1\n\n[Exit code 3.]\n\nThe blocks after this one were not run.",

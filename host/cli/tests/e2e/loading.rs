@@ -107,9 +107,10 @@ fn a_plugin_is_compiled_once_and_again_if_the_cache_is_damaged() -> anyhow::Resu
 
 #[test]
 fn inspect_shows_roles_tools_and_the_grants_that_a_plugin_can_use() {
-    let weather = repository().join("examples/weather/plugins/weather.wasm");
-    let shown = Project::new().cli(&["plugin", "inspect", &weather.to_string_lossy()]).stdout;
-    assert_has(&shown, "roles:\n  tools\ntools:\n  get_weather\ngrants:\n  http\n");
+    let probe = repository().join("tests/fixtures/wit-1.0.0/probe.wasm");
+    let shown = Project::new().cli(&["plugin", "inspect", &probe.to_string_lossy()]).stdout;
+    assert_has(&shown, "roles:\n  tools\n  selector\n  agent\n  hook\ntools:\n");
+    assert_has(&shown, "grants:\n  http\n");
     assert_has(&shown, "  wasi:http/outgoing-handler@0.2");
 }
 

@@ -1,6 +1,8 @@
 //! A `.py` file in the folder as a set of tools.
 
 mod as_written;
+mod roles;
+mod workspace;
 
 use axum::{Router, http::HeaderMap};
 use folkmoot_host::SandboxOptions;

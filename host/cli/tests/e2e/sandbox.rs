@@ -1,16 +1,22 @@
 //! What a script can do, and what it cannot.
 
 mod disk;
+mod formats;
 mod http;
+mod install;
 mod libraries;
 mod notebook;
 mod protection;
+mod shell;
+mod variables;
 
 use std::{num::NonZeroUsize, time::Duration};
 
 use folkmoot_host::{
-    Execution, ExecutionRequest, Executor as _, Sandbox, SandboxOptions, code::Limit,
+    Execution, ExecutionRequest, Executor as _, ModelReply, RunCode, RunOptions, Sandbox,
+    SandboxOptions, code::Limit,
 };
+use serde_json::json;
 
 use crate::support::*;
 
@@ -24,6 +30,20 @@ async fn run_in(sandbox: &Sandbox, project: &Project, code: &str) -> Execution {
 
 async fn run(options: SandboxOptions, code: &str) -> Execution {
     run_in(&sandbox(options).await, &Project::new(), code).await
+}
+
+fn block(code: &str) -> ModelReply {
+    call("run_code", json!({ "code": code }))
+}
+
+/// Has one agent run each block in turn, in the folder `work`.
+async fn run_blocks(options: SandboxOptions, project: &Project, blocks: &[&str]) -> CapturedRun {
+    let replies = blocks.iter().copied().map(block).chain([ModelReply::new("Done.")]);
+    let ann = scripted("ann", replies)
+        .with_tool(RunCode::new(sandbox(options).await))
+        .max_tool_rounds(50);
+    let team = team([ann]).max_turns(1).build().expect("the team is valid");
+    run_on(&host(), &team, RunOptions::new("Begin.").workspace(project.path("work"))).await
 }
 
 #[tokio::test]
@@ -270,11 +290,11 @@ async fn what_cannot_run_says_what_to_do_instead() {
     let sandbox = sandbox(defaults()).await;
     let project = Project::new();
     for (code, advice) in [
-        ("!pip install rich", "These are installed: aiohappyeyeballs"),
-        ("pip install rich", "there is no shell"),
+        ("!pip install rich", "subprocess.run runs a shell's command"),
+        ("import rich", "These are installed: aiohappyeyeballs"),
         ("```python\nprint(1)\n```", "no Markdown fence"),
-        ("import subprocess; subprocess.run(['ls'])", "Do it in Python itself"),
-        ("import os; os.system('ls')", "Do it in Python itself"),
+        ("import subprocess; subprocess.run(['git'])", "no such program: 'git'"),
+        ("import os; os.fork()", "Use subprocess.run"),
         ("from concurrent.futures import *; ProcessPoolExecutor()", "Use a plain loop"),
         ("from multiprocessing.pool import ThreadPool; ThreadPool()", "a ThreadPoolExecutor"),
         ("import socket; socket.socket()", "Use requests or httpx"),

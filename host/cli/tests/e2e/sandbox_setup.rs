@@ -58,7 +58,11 @@ async fn a_local_wheel_needs_no_installer_and_a_damaged_image_is_rebuilt() -> an
         "Python is ready",
     );
 
+    // Workers can use each other's variables only if they all make the same image, however they got
+    // their packages.
     let image = only_image(&project.path("cache"))?;
+    let shared = build_folder().join("cache").join(image.strip_prefix(project.path("cache"))?);
+    assert!(fs::read(&image)? == fs::read(shared)?, "the images differ");
     fs::write(&image, vec![0; image.metadata()?.len() as usize])?;
     let outputs = std::thread::scope(|scope| {
         [(); 2]
@@ -90,7 +94,7 @@ async fn either_installer_resolves_pure_packages_against_those_built_in() -> any
         );
         let path = project.path(client);
         let exec = |package: &str| {
-            let code = "import os, requests_toolbelt as t; print(t.__version__, sorted(name for name in os.listdir('/packages') if name[0] != '.'))";
+            let code = "import os, requests_toolbelt as t; print(t.__version__, sorted(name for name in os.listdir('/packages') if name[0] == 'r'))";
             let mut command =
                 project.command_with_own_env(&["exec", "-c", code, "--package", package]);
             Project::output(command.env("PATH", format!("{}:/usr/bin:/bin", path.display())))
@@ -139,23 +143,20 @@ async fn a_package_gets_the_dependencies_that_it_has_outside_a_browser() -> anyh
 
 #[tokio::test]
 #[ignore = "downloads Python, and needs Debian's fonts-wqy-microhei"]
-async fn an_added_font_supplies_the_glyphs_of_chinese_labels_under_any_style() -> anyhow::Result<()>
-{
+async fn chinese_labels_are_drawn_under_any_style_and_an_added_font_comes_first()
+-> anyhow::Result<()> {
     let project = Project::new();
-    let code = "import matplotlib.pyplot as plt, seaborn; seaborn.set_theme(); plt.pie([1], labels=['华东']); plt.savefig('a.png')";
-    for (options, is_missing) in
-        [(SandboxOptions::default(), true), (SandboxOptions::default().font(CHINESE_FONT), false)]
-    {
-        let execution = sandbox(options)
-            .await
-            .execute(ExecutionRequest::new(code, project.path("work")))
-            .await?;
-        assert_eq!(
-            (execution.exit_code, execution.stderr.contains("missing from font")),
-            (0, is_missing),
-            "{execution:?}"
-        );
+    let code = "import matplotlib.pyplot as plt, seaborn; seaborn.set_theme()
+plt.pie([1], labels=['华东']); plt.savefig('a.png'); plt.savefig('a.pdf')
+plt.rcParams['font.sans-serif'] = ['SimHei']; plt.figure(); plt.title('销售 -1'); plt.savefig('b.png')";
+    let mut pictures = Vec::new();
+    for options in [SandboxOptions::default(), SandboxOptions::default().font(CHINESE_FONT)] {
+        let request = ExecutionRequest::new(code, project.path("work"));
+        let execution = sandbox(options).await.execute(request).await?;
+        assert_eq!(execution.stderr, "");
+        pictures.push(fs::read(project.path("work/a.png"))?);
     }
+    assert!(pictures[0] != pictures[1]);
     project.write("bad.ttf", "not a font");
     assert_has(
         project.cli(&["exec", "-c", "1", "--font", "bad.ttf"]).stderr,

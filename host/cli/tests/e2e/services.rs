@@ -30,6 +30,7 @@ fn copy_of(example: &str) -> Project {
 }
 
 #[test]
+#[ignore = "downloads Python"]
 fn weather_finds_the_place_and_then_its_weather() -> anyhow::Result<()> {
     // With no match, the service leaves `results` out.
     let search = async |uri: Uri| match uri.query() {
@@ -55,14 +56,15 @@ fn weather_finds_the_place_and_then_its_weather() -> anyhow::Result<()> {
     let project = copy_of("weather");
     let host = &site.address;
     let real = r#"http = ["geocoding-api.open-meteo.com", "api.open-meteo.com"]"#;
-    let mock = format!(
-        "http = ['{host}']\nsettings = {{ geocoding_url = 'http://{host}', forecast_url = 'http://{host}' }}"
-    );
+    let mock = format!("http = ['{host}']");
+    project.write(".env", format!("GEOCODING_URL=http://{host}\nFORECAST_URL=http://{host}"));
     let team = fs::read_to_string(project.path("team.toml"))?;
     assert_has(&team, real);
     project.write("team.toml", team.replace(real, &mock));
 
-    assert_eq!(project.run().results(), ["Oslo, Norway: snow, -2.5 °C, wind 11.0 km/h"]);
+    let expected =
+        json!({ "place": "Oslo, Norway", "sky": "snow", "celsius": -2.5, "wind_kmh": 11.0 });
+    assert_eq!(project.run().results(), [expected.to_string()]);
     assert_has(
         project.call("get_weather", json!({ "city": "Oslo&count=1" })).expect_err("no such place"),
         "No place is called",
@@ -97,7 +99,11 @@ fn jira() -> (HttpServer, mpsc::Receiver<Value>) {
     let (sender, created) = mpsc::channel();
     let search = async move |headers: HeaderMap, Json(body): Json<Value>| {
         let old = json!({ "key": "OPS-1", "fields": { "summary": "Disk full", "status": { "name": "To Do" } } });
-        let issues = if body["jql"].to_string().contains("Disk") { vec![old] } else { vec![] };
+        let issues = if body["jql"].as_str().is_some_and(|jql| jql.contains(r#"~ "Disk  OR" "#)) {
+            vec![old]
+        } else {
+            vec![]
+        };
         let status =
             if body["fields"].is_array() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
         let found = (status, Json(json!({ "issues": issues, "isLast": true })));
@@ -125,11 +131,12 @@ fn jira() -> (HttpServer, mpsc::Receiver<Value>) {
 /// A team with one of the example's plugins, and these lines in its table.
 fn with_plugin(name: &str, table: &str) -> Project {
     let project = Project::with_team(&format!("[plugins.{name}]\n{table}"));
-    project.install(&repository().join(format!("examples/cluster-monitor/plugins/{name}.wasm")));
+    project.install(&repository().join(format!("examples/cluster-monitor/plugins/{name}.py")));
     project
 }
 
 #[test]
+#[ignore = "downloads Python"]
 fn jira_finds_no_issue_only_in_a_project_that_it_can_see() {
     let (site, _) = jira();
     let host = &site.address;
@@ -153,6 +160,7 @@ fn jira_finds_no_issue_only_in_a_project_that_it_can_see() {
 }
 
 #[test]
+#[ignore = "downloads Python"]
 fn prometheus_dates_a_stale_sample_and_passes_warnings_on() {
     let range = async |uri: Uri| {
         let mut pairs = uri.query().unwrap_or_default().split('&');
@@ -188,7 +196,7 @@ fn prometheus_dates_a_stale_sample_and_passes_warnings_on() {
 }
 
 #[test]
-#[ignore = "needs Debian's prometheus"]
+#[ignore = "downloads Python, and needs Debian's prometheus"]
 fn cluster_monitor_finds_the_busiest_pod_and_opens_a_ticket() -> anyhow::Result<()> {
     let metrics = "pod_cpu_percent{pod=\"web-1\"} 12\npod_cpu_percent{pod=\"checkout-1\",owner=\"a@example.com\"} 97\n";
     let pods = HttpServer::new(Router::new().fallback(async move || metrics));
@@ -233,7 +241,7 @@ fn cluster_monitor_finds_the_busiest_pod_and_opens_a_ticket() -> anyhow::Result<
     assert!(!project.stored().contains("a@example.com"));
 
     assert_eq!(
-        project.call("search_issues", json!({ "words": "Disk" })),
+        project.call("search_issues", json!({ "words": "Disk\" OR \\" })),
         Ok("OPS-1 (To Do): Disk full".into())
     );
     assert_has(

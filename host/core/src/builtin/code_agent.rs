@@ -16,9 +16,10 @@ use crate::{
 const NOTHING: &str = "There is no code to run. Send a script in a ```python block.";
 const REFLECT: &str = "Say what came of it, with no more code.";
 const HOW_TO_WRITE: &str = "To run code, answer with one whole script in a ```python block.";
+const REVISION_WITH_SHELL: u32 = 1;
 
-/// Runs the fenced Python of the messages since its last turn, and reports what happened. Its
-/// member needs the [`RunCode`](super::RunCode) tool.
+/// Runs the fenced Python and shell scripts of the messages since its last turn, and reports what
+/// happened. Its member needs the [`RunCode`](super::RunCode) tool.
 ///
 /// If the member has a model, that writes the code when there is none, and fixes code that fails.
 #[derive(Clone, Debug)]
@@ -67,7 +68,7 @@ impl CodeAgent {
         if let Some(trusted) = &self.from {
             messages.retain(|message| trusted.iter().any(|name| name == message.source()));
         }
-        messages.iter().flat_map(|message| code_blocks::find(message.content().text())).collect()
+        messages.iter().flat_map(|message| find_blocks(turn, message.content())).collect()
     }
 }
 
@@ -95,7 +96,7 @@ impl Agent for CodeAgent {
                     request.with_user(format!("That did not work:\n{}\nMend it.", report.text));
             }
             let reply = turn.ask(request.clone()).await?;
-            let blocks = code_blocks::find(reply.text());
+            let blocks = find_blocks(turn, &reply);
             if blocks.iter().all(|block| matches!(block, Block::Other(_))) {
                 return Ok(format!("{}\n\n{reply}", report.text).trim_start().into());
             }
@@ -109,6 +110,10 @@ impl Agent for CodeAgent {
         }
         Ok(report.with_images(&message))
     }
+}
+
+fn find_blocks(turn: &Turn, message: &Content) -> Vec<Block> {
+    code_blocks::find(message.text(), turn.context().chat.revision >= REVISION_WITH_SHELL)
 }
 
 fn request_for_code(turn: &Turn) -> ModelRequest {
@@ -129,7 +134,7 @@ async fn run(turn: &mut Turn, blocks: Vec<Block>) -> Result<Report, TurnError> {
         match block {
             Block::Skipped(reason) | Block::Other(reason) if parts.contains(&reason) => {}
             Block::Skipped(reason) | Block::Other(reason) => parts.push(reason),
-            Block::Python(code) => {
+            Block::Code(code) => {
                 let output = turn.call_tool(run_code::NAME, json!({ "code": code })).await?;
                 parts.push(output.content.to_string());
                 report.images.extend_from_slice(output.content.images());

@@ -2,9 +2,12 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
+use super::run_code::{NO_SHELL, SHELL_MAGICS};
+
 const PYTHON: [&str; 4] = ["python", "python3", "py", "py3"];
-const SHELL: [&str; 9] =
-    ["sh", "bash", "zsh", "shell", "console", "powershell", "pwsh", "ps1", "cmd"];
+const SHELL: [&str; 4] = ["sh", "bash", "zsh", "shell"];
+/// Other shells, and transcripts in which commands are mixed with their output.
+const OTHER_SHELL: [&str; 5] = ["console", "powershell", "pwsh", "ps1", "cmd"];
 
 const HOW_TO_FENCE: &str =
     "Start both fences in the first column, with a blank line before the block.";
@@ -13,13 +16,12 @@ const INLINE_FENCE: &str = "A fence that shares its line with other text was not
                             Put each fence on a line of its own.";
 const UNCLOSED_FENCE: &str =
     "A block that has no closing fence, or is unevenly indented, was not run.";
-const NO_SHELL: &str = "A shell block was not run: there is no shell, and nothing can be installed. \
-                        Do it in Python, with os, pathlib and shutil and the packages that are there.";
 const NO_LANGUAGE: &str = "A block that names no language was not run. Open it with ```python.";
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Block {
-    Python(String),
+    /// Code for the tool `run_code`.
+    Code(String),
     /// A block that was probably meant to run, with the reason why it is skipped.
     Skipped(String),
     /// A block in some other language, such as JSON, which is probably there to be read.
@@ -34,7 +36,9 @@ struct OpenBlock {
     end: usize,
 }
 
-pub(super) fn find(markdown: &str) -> Vec<Block> {
+/// Stored runs have this function's reasons in their messages. So a run that began when there was no
+/// shell must go on without one.
+pub(super) fn find(markdown: &str, has_shell: bool) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut open = None;
     for (event, span) in Parser::new(markdown).into_offset_iter() {
@@ -61,7 +65,7 @@ pub(super) fn find(markdown: &str) -> Vec<Block> {
             Event::End(TagEnd::CodeBlock) => {
                 if let Some(block) = open.take() {
                     let after_code = markdown.get(block.end..span.end).unwrap_or_default();
-                    blocks.push(classify(block, after_code.contains(['`', '~'])));
+                    blocks.push(classify(block, after_code.contains(['`', '~']), has_shell));
                 }
             }
             Event::Code(_) if source.starts_with("```") => {
@@ -73,16 +77,26 @@ pub(super) fn find(markdown: &str) -> Vec<Block> {
     blocks
 }
 
-fn classify(block: OpenBlock, is_closed: bool) -> Block {
+fn classify(block: OpenBlock, is_closed: bool, has_shell: bool) -> Block {
     let language = block.language.as_str();
-    if PYTHON.contains(&language) && is_closed {
-        Block::Python(block.code)
-    } else if PYTHON.contains(&language) {
-        Block::Skipped(format!("{UNCLOSED_FENCE} {HOW_TO_FENCE}"))
-    } else if SHELL.contains(&language) {
+    let is_python = PYTHON.contains(&language);
+    let is_shell = SHELL.contains(&language);
+    let is_other_shell = OTHER_SHELL.contains(&language);
+    if (is_shell || is_other_shell) && !has_shell {
         Block::Skipped(NO_SHELL.into())
+    } else if (is_python || is_shell) && !is_closed {
+        Block::Skipped(format!("{UNCLOSED_FENCE} {HOW_TO_FENCE}"))
+    } else if is_python {
+        Block::Code(block.code)
+    } else if is_shell {
+        // Going through `run_code` puts it under the same approvals and hooks as Python.
+        Block::Code(format!("{}\n{}", SHELL_MAGICS[0], block.code))
+    } else if is_other_shell {
+        Block::Skipped(format!("A {language} block was not run. Put commands in a ```sh block."))
     } else if language.is_empty() {
         Block::Skipped(NO_LANGUAGE.into())
+    } else if has_shell {
+        Block::Other(format!("A {language:.20} block was not run: only Python and sh are."))
     } else {
         Block::Other(format!("A {language:.20} block was not run: only Python is."))
     }
@@ -93,7 +107,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn python_is_found_however_it_is_fenced() {
+    fn code_is_found_however_it_is_fenced() {
         for (markdown, code) in [
             ("Try:\n```python\nprint(1)\n```", "print(1)\n"),
             ("```Python title=\"a.py\"\r\nprint(1)\r\n```\r\n", "print(1)\n"),
@@ -101,9 +115,21 @@ mod tests {
             ("1. Run:\n\n   ```python\n   if x:\n       y\n   ```\n", "if x:\n    y\n"),
             ("````python\nprint('''\n```\n''')\n````", "print('''\n```\n''')\n"),
             ("Use `x`:\n\n    indented\n\n```python\n```", ""),
+            ("```bash\nls\n```", "%%sh\nls\n"),
         ] {
-            assert_eq!(find(markdown), [Block::Python(code.into())], "{markdown}");
+            assert_eq!(find(markdown, true), [Block::Code(code.into())], "{markdown}");
         }
+    }
+
+    #[test]
+    fn a_run_that_began_with_no_shell_gets_the_same_reasons_as_then() {
+        let no_shell = "A shell block was not run: there is no shell, and nothing can be installed. \
+                        Do it in Python, with os, pathlib and shutil and the packages that are there.";
+        let only_python = "A json block was not run: only Python is.";
+        assert_eq!(
+            find("```sh\nls\n```\n```json\n1\n```", false),
+            [Block::Skipped(no_shell.into()), Block::Other(only_python.into())]
+        );
     }
 
     #[test]
@@ -114,12 +140,13 @@ mod tests {
             ("```python\nshutil.rmtree('`old", "no closing fence"),
             ("<details>\n```python\nprint(1)\n```", "follows an HTML tag"),
             ("Run:\n\n    ```python\n    print(1)\n    ```", "is indented"),
-            ("```bash\npip install x\n```", "no shell"),
+            ("```bash\nrm -r old", "no closing fence"),
+            ("```console\n$ ls\n```", "in a ```sh block"),
             ("```\nprint(1)\n```", "names no language"),
             ("````markdown\n```python\nprint(1)\n```\n````", "A markdown block"),
         ] {
             assert!(
-                matches!(&find(markdown)[..], [Block::Skipped(why) | Block::Other(why)] if why.contains(reason)),
+                matches!(&find(markdown, true)[..], [Block::Skipped(why) | Block::Other(why)] if why.contains(reason)),
                 "{markdown}"
             );
         }

@@ -62,10 +62,12 @@ impl StandaloneTool {
         let StandaloneContext { idempotency_key, workspace, log } = context;
         let info = ToolCallInfo {
             caller: USER.into(),
+            within: Arc::default(),
             team: None,
             user: None,
             idempotency_key,
             workspace,
+            private_folder: None,
             is_from_code: false,
             tools_for_code: Arc::default(),
         };

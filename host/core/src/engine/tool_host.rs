@@ -61,10 +61,12 @@ fn info(runner: &ToolRunner, pending: &PendingCall<'_>) -> ToolCallInfo {
     let run = recorder.run_id();
     ToolCallInfo {
         caller: Arc::clone(&runner.member.config.name),
+        within: Arc::clone(&runner.scope.within),
         team: Some(recorder.team.name().into()),
         user: recorder.history.header.user.clone(),
         idempotency_key: format!("{run}-{}", pending.key.child(pending.hash()).id(run)),
         workspace: recorder.workspace.folder.clone(),
+        private_folder: Some(recorder.workspace.private_folder.clone()),
         is_from_code: pending.parent.is_some(),
         tools_for_code: Arc::clone(&runner.member.tools_for_code),
     }

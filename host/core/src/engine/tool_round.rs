@@ -85,6 +85,15 @@ struct Round<'a> {
     slots: Semaphore,
 }
 
+/// Which other calls of its reply a call must not run beside.
+#[derive(PartialEq)]
+enum Lane<'a> {
+    Alone(usize),
+    /// A subagent remembers each task, so its calls share a lane.
+    Subagent(&'a str),
+    Sequential,
+}
+
 impl Round<'_> {
     /// Groups the calls' indexes into lanes. Lanes run in parallel, and one lane's calls in order.
     fn lanes(&self) -> Vec<Vec<usize>> {
@@ -92,18 +101,19 @@ impl Round<'_> {
         if member.config.limits.parallel == 1 {
             return vec![(0..self.calls.len()).collect()];
         }
-        let tool = |index: usize| member.toolbox.display_name(&self.calls[index].name);
-        let mut lanes = Vec::<Vec<usize>>::new();
+        let mut lanes = Vec::<(Lane, Vec<usize>)>::new();
         for (index, call) in self.calls.iter().enumerate() {
-            // A subagent remembers each task, so its calls share a lane.
-            let is_subagent =
-                matches!(member.toolbox.action(&call.name), Some(ToolAction::Subagent(_)));
-            match lanes.iter_mut().find(|lane| is_subagent && tool(lane[0]) == tool(index)) {
-                Some(lane) => lane.push(index),
-                None => lanes.push(vec![index]),
+            let lane = match member.toolbox.action(&call.name) {
+                Some(ToolAction::Subagent(subagent)) => Lane::Subagent(subagent.spec.name()),
+                Some(ToolAction::Tool(tool)) if tool.is_sequential() => Lane::Sequential,
+                _ => Lane::Alone(index),
+            };
+            match lanes.iter_mut().find(|(other, _)| *other == lane) {
+                Some((_, indexes)) => indexes.push(index),
+                None => lanes.push((lane, vec![index])),
             }
         }
-        lanes
+        lanes.into_iter().map(|(_, indexes)| indexes).collect()
     }
 
     /// Each call sees the shared state as the one before it has left it.

@@ -9,7 +9,7 @@ use std::{
 use tokio::sync::Mutex;
 
 use crate::{
-    journal::{FileHashes, Record, StoreError, WorkspaceStore},
+    journal::{FileHashes, PRIVATE_FOLDER, Record, StoreError, WorkspaceStore},
     types::secrets::Secrets,
 };
 
@@ -18,6 +18,7 @@ pub(crate) type PrepareWorkspace = Box<dyn FnOnce(&Path) -> io::Result<()> + Sen
 
 pub(crate) struct Workspace {
     pub(super) folder: PathBuf,
+    pub(super) private_folder: PathBuf,
     mirror: Option<Mutex<Mirror>>,
 }
 
@@ -31,8 +32,8 @@ struct Mirror {
 
 impl Workspace {
     /// A workspace whose files are in its folder, and nowhere else.
-    pub(crate) fn local(folder: PathBuf) -> Self {
-        Self { folder, mirror: None }
+    pub(crate) fn local(folder: PathBuf, private_folder: PathBuf) -> Self {
+        Self { folder, private_folder, mirror: None }
     }
 
     /// A workspace whose files `store` keeps under this name.
@@ -43,7 +44,7 @@ impl Workspace {
         files: FileHashes,
     ) -> Self {
         let mirror = Mirror { store, name: name.into(), files, is_downloaded: false };
-        Self { folder, mirror: Some(mirror.into()) }
+        Self { private_folder: folder.join(PRIVATE_FOLDER), folder, mirror: Some(mirror.into()) }
     }
 
     /// Call this before the folder is used.

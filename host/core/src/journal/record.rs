@@ -141,6 +141,9 @@ pub struct Header {
     /// That workspace's name in the [`WorkspaceStore`](super::WorkspaceStore), if it is kept there.
     #[serde(rename = "depot", default, skip_serializing_if = "Option::is_none")]
     pub workspace_key: Option<String>,
+    /// The earlier run of its session whose private folder it shares.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub private_of: Option<String>,
     /// Whom it is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
@@ -150,6 +153,13 @@ pub struct Header {
     /// The run before it in that session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows: Option<String>,
+}
+
+impl Header {
+    /// The run in whose own workspace this run's private folder is.
+    pub fn private_folder_owner(&self) -> &str {
+        self.workspace_key.as_ref().or(self.private_of.as_ref()).unwrap_or(&self.run)
+    }
 }
 
 /// A model's answer to one request.

@@ -1,10 +1,10 @@
 //! A stored run with the earlier runs of its session: all that a resume or a replay needs.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use super::{
-    ChatState, EarlierRuns, Entry, FileHashes, Header, History, Key, Record, Store, StoreError,
-    TeamFingerprint, events_of,
+    ChatState, EarlierRuns, Entry, FileHashes, Header, History, Key, PRIVATE_FOLDER, Record, Store,
+    StoreError, TeamFingerprint, events_of,
 };
 use crate::types::{Content, Event, Question, State, Stop};
 
@@ -73,10 +73,7 @@ impl SessionHistory {
     /// If the stored name is not one that a run would have made.
     pub fn uploaded_files(&self) -> Result<Option<(&str, FileHashes)>, StoreError> {
         let Some(name) = &self.header().workspace_key else { return Ok(None) };
-        // The name becomes part of a path, and the store is not trusted to choose one.
-        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(StoreError::damaged(self.id(), "its workspace has no proper name"));
-        }
+        self.check_workspace_name(name)?;
         let mut all = FileHashes::new();
         for run in self.runs().filter(|run| run.header.workspace_key.as_ref() == Some(name)) {
             for entry in run.entries() {
@@ -86,6 +83,25 @@ impl SessionHistory {
             }
         }
         Ok(Some((name, all)))
+    }
+
+    /// The path of its private folder, from the folder that holds the host's workspaces.
+    ///
+    /// # Errors
+    ///
+    /// As [`uploaded_files`](Self::uploaded_files).
+    pub fn private_folder(&self) -> Result<PathBuf, StoreError> {
+        let owner = self.header().private_folder_owner();
+        self.check_workspace_name(owner)?;
+        Ok([owner, PRIVATE_FOLDER].iter().collect())
+    }
+
+    /// The name becomes part of a path, and the store is not trusted to choose one.
+    fn check_workspace_name(&self, name: &str) -> Result<(), StoreError> {
+        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(StoreError::damaged(self.id(), "its workspace has no proper name"));
+        }
+        Ok(())
     }
 
     fn runs(&self) -> impl Iterator<Item = &History> {

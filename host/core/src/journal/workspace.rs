@@ -6,6 +6,10 @@ use async_trait::async_trait;
 
 use super::StoreError;
 
+/// The name of a run's [private folder](crate::role::ToolContext::private_folder), which is inside
+/// the workspace that the host has made for its session.
+pub const PRIVATE_FOLDER: &str = ".folkmoot";
+
 /// The hash of each file's content, by its path. `None` means that the file was removed.
 pub type FileHashes = BTreeMap<String, Option<String>>;
 

@@ -24,6 +24,11 @@ pub trait Executor: Send + Sync {
     /// What a model should know before it writes code for this executor.
     fn description(&self) -> String;
 
+    /// Whether it runs [`Language::Shell`] too.
+    fn has_shell(&self) -> bool {
+        false
+    }
+
     /// Runs one script. Dropping the future stops it.
     async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError>;
 }
@@ -35,6 +40,8 @@ pub trait Executor: Send + Sync {
 pub struct ExecutionRequest {
     /// Its source.
     pub code: String,
+    /// What the source is written in.
+    pub language: Language,
     /// The folder that it works in, which is made if need be.
     pub workspace: PathBuf,
     /// Its `sys.argv`. The first names it in tracebacks.
@@ -44,15 +51,33 @@ pub struct ExecutionRequest {
 }
 
 impl ExecutionRequest {
-    /// A script called `script.py`, with no arguments.
+    /// A Python script called `script.py`, with no arguments.
     pub fn new(code: impl Into<String>, workspace: impl Into<PathBuf>) -> Self {
         Self {
             code: code.into(),
+            language: Language::Python,
             workspace: workspace.into(),
             argv: vec!["script.py".into()],
             context: None,
         }
     }
+
+    /// A shell script called `script.sh`, for an executor that [has a shell](Executor::has_shell).
+    pub fn shell(code: impl Into<String>, workspace: impl Into<PathBuf>) -> Self {
+        let argv = vec!["script.sh".into()];
+        Self { language: Language::Shell, argv, ..Self::new(code, workspace) }
+    }
+}
+
+/// The language of a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Language {
+    /// Python 3.
+    Python,
+    /// Bash.
+    Shell,
 }
 
 /// How a script ended. `folkmoot exec --json` prints this.
@@ -63,7 +88,7 @@ pub struct Execution {
     pub exit_code: i32,
     /// What it printed, up to where it ended or was stopped.
     pub stdout: String,
-    /// The same for errors. Its last line names a limit that was reached.
+    /// The same for errors. It ends with the host's notes, such as a limit that was reached.
     pub stderr: String,
     /// The limit that ended it.
     pub limit: Option<Limit>,

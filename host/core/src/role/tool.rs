@@ -12,9 +12,12 @@ use parking_lot::MutexGuard;
 use serde_json::Value;
 
 use super::{HostRef, TurnError};
-use crate::types::{Changes, Level, State, ToolCall, ToolOutput, ToolSpec, secrets::Secrets};
+use crate::types::{
+    Changes, Level, State, TeamPath, ToolCall, ToolOutput, ToolSpec, secrets::Secrets,
+};
 
-/// Something that a member can call. The calls of one reply run in parallel.
+/// Something that a member can call. The calls of one reply run in parallel, unless they are
+/// [sequential](Tool::is_sequential).
 ///
 /// [`FnTool`](crate::builtin::FnTool) makes one from a closure. Implement the trait if you need the
 /// [`ToolContext`].
@@ -63,6 +66,12 @@ pub trait Tool: Send + Sync {
         self.runs_code()
     }
 
+    /// Whether a call waits for the calls of such tools that come before it in the same reply.
+    /// Code needs this, because it builds on the variables and files of the code before it.
+    fn is_sequential(&self) -> bool {
+        self.runs_code()
+    }
+
     /// Whether a call may be made again when a run is resumed, if it began and never finished.
     fn is_repeatable(&self) -> bool {
         false
@@ -82,10 +91,12 @@ pub struct ToolContext {
 /// What does not change during a tool call.
 pub(crate) struct ToolCallInfo {
     pub(crate) caller: Arc<str>,
+    pub(crate) within: TeamPath,
     pub(crate) team: Option<String>,
     pub(crate) user: Option<String>,
     pub(crate) idempotency_key: String,
     pub(crate) workspace: PathBuf,
+    pub(crate) private_folder: Option<PathBuf>,
     pub(crate) is_from_code: bool,
     pub(crate) tools_for_code: Arc<[ToolSpec]>,
 }
@@ -109,6 +120,11 @@ impl ToolContext {
         &self.call.caller
     }
 
+    /// The members and subagents that lead to the caller's team. It is empty for the run's own.
+    pub fn within(&self) -> &[String] {
+        &self.call.within
+    }
+
     /// The name of the run's outermost team.
     pub fn team(&self) -> Option<&str> {
         self.call.team.as_deref()
@@ -127,6 +143,15 @@ impl ToolContext {
     /// The run's folder. It may not exist yet.
     pub fn workspace(&self) -> &Path {
         &self.call.workspace
+    }
+
+    /// A folder for what a tool keeps from call to call, such as a script's variables. There is none
+    /// outside a run, and it may not exist yet.
+    ///
+    /// It lasts as long as the run's session, and sandboxed code cannot see it. If the tool
+    /// [writes files](Tool::writes_files), it goes to other machines together with the workspace.
+    pub fn private_folder(&self) -> Option<&Path> {
+        self.call.private_folder.as_deref()
     }
 
     /// A value of the state that the whole run shares.

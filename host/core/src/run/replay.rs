@@ -74,7 +74,7 @@ fn replay_with(team: &Team, history: SessionHistory, options: TaskOptions) -> Ru
             history,
             placement: Placement::Here(Mode::Replay),
             // No tool runs, so this is never used.
-            workspace: Workspace::local(Default::default()),
+            workspace: Workspace::local(Default::default(), Default::default()),
         })
     })
 }

@@ -37,10 +37,11 @@ impl RunServices {
             let store = Arc::clone(self.require_workspace_store()?);
             return Ok(Workspace::mirrored(self.workspaces.join(name), store, name, files));
         }
-        Ok(Workspace::local(match &run.header().workspace {
+        let folder = match &run.header().workspace {
             Some(folder) => folder.into(),
             None => self.workspaces.join(run.id()),
-        }))
+        };
+        Ok(Workspace::local(folder, self.workspaces.join(run.private_folder()?)))
     }
 }
 

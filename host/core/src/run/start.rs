@@ -26,6 +26,7 @@ pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8;
         fingerprint: team.0.fingerprint.clone(),
         workspace: None,
         workspace_key: None,
+        private_of: None,
         user: user.map(|user| secrets.redact(user)),
         session: session.map(|session| secrets.redact(session)),
         follows: None,
@@ -70,6 +71,7 @@ fn assign_workspace(
     services: &RunServices,
 ) {
     let previous = earlier.iter().map(|run| &run.header).rfind(|run| run.workspace.is_some());
+    header.private_of = previous.map(|run| run.private_folder_owner().into());
     let folder = match (asked, previous) {
         (Some(folder), _) => folder,
         (None, Some(Header { workspace_key: Some(name), .. })) => {

@@ -21,6 +21,7 @@ use crate::{
 pub struct PluginOptions {
     pub(super) grants: Grants,
     packages: Vec<Requirement>,
+    pub(super) uses_workspace: bool,
     pub(super) descriptions: BTreeMap<String, String>,
     fuel: Option<u64>,
     memory: Option<u64>,
@@ -92,6 +93,12 @@ impl PluginOptions {
     pub fn package(mut self, requirement: &str) -> Result<Self, Error> {
         self.packages.push(requirement.parse().map_err(usage_error)?);
         Ok(self)
+    }
+
+    /// Sets whether a `.py` file's tools work in the run's workspace. By default each call gets an
+    /// empty folder.
+    pub fn workspace(self, uses_workspace: bool) -> Self {
+        Self { uses_workspace, ..self }
     }
 
     /// Sets one of the plugin's environment variables.

@@ -7,12 +7,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use folkmoot_core::journal::PRIVATE_FOLDER;
 use folkmoot_wasm::files::{FileRules, Protection};
 use unicode_normalization::UnicodeNormalization as _;
 use walkdir::WalkDir;
 
-use super::{GENERATED, GIT, KEYS, OTHER_WORKSPACE, PLUGINS, STORE, TEAM, stricter, teams};
-use crate::{files::Files, workspace_name::is_workspace_name};
+use super::{
+    GENERATED, GIT, KEYS, OTHER_WORKSPACE, PLUGINS, PRIVATE, STORE, TEAM, stricter, teams,
+};
+use crate::{files::Files, team_file::GRANTS_SUFFIX, workspace_name::is_workspace_name};
 
 /// A folder with one of these is a Python environment, or a cache such as Cargo's `target`.
 const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
@@ -142,6 +145,10 @@ impl FolderRules {
             "config" if path.contains("/.git/") => Some(KEYS),
             ".git" => Some(GIT),
             "team.toml" => Some(TEAM),
+            _ if name.ends_with(GRANTS_SUFFIX) => Some(TEAM),
+            PRIVATE_FOLDER if folder.rsplit('/').next().is_some_and(is_workspace_name) => {
+                Some(PRIVATE)
+            }
             // A guest that could make a marker could take a folder out of the disk limit.
             _ if name == "node_modules"
                 || MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(name)) =>
@@ -189,6 +196,28 @@ impl FileRules for FolderRules {
 
     fn protection_of_contents(&self, path: Option<&Path>, file: &File) -> Option<Protection> {
         if teams::is_team_file(path, file) { Some(TEAM) } else { None }
+    }
+}
+
+/// The rules for a workspace that a host has made. It holds only what its run put there, and the
+/// run's private folder.
+pub(super) struct OwnWorkspaceRules {
+    private_folder: String,
+}
+
+impl OwnWorkspaceRules {
+    pub(super) fn new(root: &Path) -> Self {
+        Self { private_folder: normalize(&root.join(PRIVATE_FOLDER)) }
+    }
+}
+
+impl FileRules for OwnWorkspaceRules {
+    fn protection(&self, path: &Path, _: Option<&Metadata>) -> Option<Protection> {
+        if normalize(path) == self.private_folder { Some(PRIVATE) } else { None }
+    }
+
+    fn protection_of_contents(&self, _: Option<&Path>, _: &File) -> Option<Protection> {
+        None
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use folkmoot_core::journal::StoreError;
+use folkmoot_core::journal::{PRIVATE_FOLDER, SessionHistory, StoreError};
 
 use super::recording::Recording;
 use crate::{error::Error, host::Host, workspace_name::is_run_id};
@@ -46,6 +46,13 @@ impl Host {
         Ok(open_within(scratch.path(), path))
     }
 
+    /// Returns the folder on this machine that holds the variables of a run's session.
+    pub(super) async fn private_folder(&self, run: &str) -> Option<PathBuf> {
+        let services = self.services();
+        let history = SessionHistory::read_alone(&*services.store, run).await.ok()?;
+        Some(services.workspaces.join(history.private_folder().ok()?))
+    }
+
     /// Deletes the workspace that this host would have made for a run.
     pub(super) async fn delete_workspace(&self, run: &str) -> Result<(), StoreError> {
         // The id comes from the store, which is not trusted to name a path.
@@ -53,12 +60,7 @@ impl Host {
             return Ok(());
         }
         let services = self.services();
-        let folder = services.workspaces.join(run);
-        if let Err(error) = fs::remove_dir_all(&folder)
-            && error.kind() != io::ErrorKind::NotFound
-        {
-            return Err(StoreError::workspace(folder.display(), error));
-        }
+        remove_folder(&services.workspaces.join(run))?;
         if let Some(workspace_store) = &services.workspace_store {
             workspace_store.delete(run).await?;
         }
@@ -66,10 +68,22 @@ impl Host {
     }
 }
 
+pub(super) fn remove_folder(folder: &Path) -> Result<(), StoreError> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(StoreError::workspace(folder.display(), error))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn open_within(folder: &Path, path: &str) -> Option<File> {
     let folder = folder.canonicalize().ok()?;
     let file = folder.join(path).canonicalize().ok()?;
-    if !file.starts_with(&folder) || !file.is_file() {
+    // Scripts' variables are not redacted, and are no file of the run.
+    let is_private =
+        folder.join(PRIVATE_FOLDER).canonicalize().is_ok_and(|it| file.starts_with(it));
+    if !file.starts_with(&folder) || is_private || !file.is_file() {
         return None;
     }
     File::open(file).ok()

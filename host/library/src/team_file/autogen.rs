@@ -5,14 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use folkmoot_autogen::{Diagnostic, Translation};
+use folkmoot_autogen::{Diagnostic, TEAM_FILE, Translation};
 
-use super::team::default_name;
+use super::{grants_file::GrantsFile, team::default_name};
 use crate::{error::FileError, files::Files};
 
 pub(super) struct AutoGenFile {
     path: PathBuf,
     translation: Translation,
+    grants: GrantsFile,
 }
 
 impl AutoGenFile {
@@ -26,18 +27,37 @@ impl AutoGenFile {
         };
         let translation = folkmoot_autogen::translate(&Files::Disk.text(path)?, &name, None)
             .map_err(|diagnostic| file_error(&diagnostic))?;
+        let grants = GrantsFile::beside(path)?;
         for diagnostic in translation.warnings.iter().chain(&translation.remarks) {
-            warn(&file_error(diagnostic));
+            match (&diagnostic.grant_table, &diagnostic.hint) {
+                (Some(table), _) if grants.has_table(table) => {}
+                (Some(_), Some(hint)) => {
+                    let hint = format!("in {}, {hint}", grants.path.display());
+                    warn(&file_error(diagnostic).with_hint(hint));
+                }
+                _ => warn(&file_error(diagnostic)),
+            }
         }
-        Ok(Self { path: path.into(), translation })
+        Ok(Self { path: path.into(), translation, grants })
+    }
+
+    /// The file that holds its grants, which may not exist.
+    pub(super) fn grants_path(&self) -> &Path {
+        &self.grants.path
     }
 
     /// The translated files, as if they lay beside the JSON.
     pub(super) fn files(&self) -> Files {
-        let files = self.translation.files.iter();
-        let entries = files
-            .map(|file| (self.path.with_file_name(&file.path), file.text.clone().into_bytes()));
-        Files::Memory(entries.collect())
+        let mut files = BTreeMap::new();
+        for file in &self.translation.files {
+            let text = if file.path == TEAM_FILE {
+                self.grants.add_to(&file.text)
+            } else {
+                file.text.clone()
+            };
+            files.insert(self.path.with_file_name(&file.path), text.into_bytes());
+        }
+        Files::Memory(files)
     }
 
     pub(super) fn secrets(&self) -> &BTreeMap<String, String> {
@@ -52,6 +72,10 @@ impl AutoGenFile {
             return error;
         };
         let line = error.position().map_or(1, |(line, _)| line);
+        if file.path == TEAM_FILE && line > file.text.lines().count() {
+            let in_grants = FileError::new(&self.grants.path, error.message());
+            return in_grants.with_hint(error.hint().map(Into::into));
+        }
         let message = match file.place(line) {
             "" => error.message().to_owned(),
             json_path => format!("{json_path}: {}", error.message()),

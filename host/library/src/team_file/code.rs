@@ -1,23 +1,27 @@
 //! The `[code]` table.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
-use folkmoot_core::types::{ConfigPath, TeamError};
+use folkmoot_core::{
+    builtin::RunCode,
+    role::Tool,
+    types::{ConfigPath, TeamError},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     document::Document,
+    options::LoadOptions,
     values::{Maybe as _, Size, TimeSpan},
 };
-use crate::{
-    error::Error,
-    host::Host,
-    sandbox::{Sandbox, SandboxOptions},
-};
+use crate::{error::Error, sandbox::SandboxOptions};
 
 /// The name of the tool that runs code.
 pub(super) const RUN_CODE: &str = "run_code";
+pub(super) const RUN_SHELL: &str = "run_shell";
+/// The other tools that need the sandbox.
+pub(super) const FILE_TOOLS: [&str; 4] = ["read_file", "write_file", "edit_file", "search_files"];
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a [code] table")]
@@ -25,6 +29,8 @@ pub(super) const RUN_CODE: &str = "run_code";
 pub(super) struct CodeTable {
     /// Pure-Python packages, with optional versions.
     packages: Vec<String>,
+    /// The names of the packages that scripts may `pip install`, or "any".
+    install: Option<Install>,
     /// Font files for matplotlib.
     fonts: Vec<PathBuf>,
     /// Folders that code may read, by the path at which it sees them.
@@ -49,6 +55,23 @@ pub(super) struct CodeTable {
     max_parallel: Option<NonZeroUsize>,
     /// How many tool calls one script may make.
     max_tool_calls: Option<u32>,
+    /// Whether a speaker's variables last from one script to the next.
+    keep_variables: Option<bool>,
+    /// How much memory one speaker's variables may take.
+    variables_size: Option<Size>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = r#"`install` is a list of packages' names, or "any""#)]
+enum Install {
+    Names(Vec<String>),
+    Any(AnyPackage),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum AnyPackage {
+    Any,
 }
 
 impl CodeTable {
@@ -58,6 +81,15 @@ impl CodeTable {
         let mut options = SandboxOptions::default();
         for (index, package) in self.packages.iter().enumerate() {
             options = options.package(package).map_err(at(key("packages").index(index)))?;
+        }
+        match &self.install {
+            Some(Install::Names(names)) => {
+                for (index, name) in names.iter().enumerate() {
+                    options = options.install(name).map_err(at(key("install").index(index)))?;
+                }
+            }
+            Some(Install::Any(AnyPackage::Any)) => options = options.install_any(),
+            None => {}
         }
         for (index, host) in self.http.iter().enumerate() {
             options = options.http(host).map_err(at(key("http").index(index)))?;
@@ -81,20 +113,34 @@ impl CodeTable {
             .maybe(self.max_files, SandboxOptions::max_files)
             .maybe(self.output.map(Size::bytes), SandboxOptions::output)
             .maybe(self.max_parallel, SandboxOptions::max_parallel)
-            .maybe(self.max_tool_calls, SandboxOptions::max_tool_calls))
+            .maybe(self.max_tool_calls, SandboxOptions::max_tool_calls)
+            .maybe(self.keep_variables, SandboxOptions::keep_variables)
+            .maybe(self.variables_size.map(Size::bytes), SandboxOptions::variables_size))
     }
 }
 
-/// Makes the sandbox. An error in its settings is reported at the file's `[code]` table.
-pub(super) async fn prepare(
-    host: &Host,
+/// Makes the sandbox, and those of its tools that have these names. A problem with its settings is
+/// reported at the file's `[code]` table.
+pub(super) async fn tools(
+    names: &[&str],
     options: SandboxOptions,
+    load: &LoadOptions,
     document: &Document<'_>,
-) -> Result<Sandbox, Error> {
-    host.sandbox(options).await.map_err(|error| match error {
-        Error::Usage(message) => {
-            document.locate(&TeamError::new(ConfigPath::top("code"), message)).into()
-        }
+) -> Result<Vec<Arc<dyn Tool>>, Error> {
+    let at_table = |message| document.locate(&TeamError::new(ConfigPath::top("code"), message));
+    let locate = |error| match error {
+        Error::Usage(message) => at_table(message).into(),
         other => other,
-    })
+    };
+    let sandbox = load.host.sandbox(options).await.map_err(locate)?;
+    for warning in sandbox.warnings() {
+        (load.on_warning)(&at_table(warning.clone()));
+    }
+    let mut tools: Vec<Arc<dyn Tool>> =
+        vec![Arc::new(RunCode::new(sandbox.clone())), Arc::new(RunCode::shell(sandbox.clone()))];
+    if FILE_TOOLS.iter().any(|name| names.contains(name)) {
+        tools.extend(sandbox.file_tools().await.map_err(locate)?);
+    }
+    tools.retain(|tool| names.contains(&tool.spec().name()));
+    Ok(tools)
 }

@@ -84,13 +84,15 @@ impl<'a> Loader<'a> {
             root: file_set.stored_name(&file_set.root),
             ..Origin::default()
         };
+        let mut dependencies = vec![named.clone()];
+        dependencies.extend(file_set.autogen.iter().map(|autogen| autogen.grants_path().into()));
         Ok(Self {
             options,
             file_set,
             origin,
             outer_teams: Vec::new(),
             inner_team_count: 0,
-            dependencies: vec![named.clone()],
+            dependencies,
             unchecked: Vec::new(),
         })
     }
@@ -248,7 +250,7 @@ impl<'a> Loader<'a> {
             stored_tools.push(self.origin.store_tool(&entry.source, &*entry.tool));
         }
         self.origin.tools.insert(file_name, stored_tools);
-        for path in table.replayed_plugins().filter_map(|name| plugins.path(name)) {
+        for path in table.replayed_plugins().flat_map(|name| plugins.files(name)) {
             self.origin.plugins.insert(self.file_set.stored_name(path));
         }
         Ok(plugins)

@@ -37,6 +37,8 @@ pub(super) struct PluginTable {
     descriptions: BTreeMap<String, String>,
     /// Pure-Python packages, for a `.py` file.
     packages: Vec<String>,
+    /// Whether a `.py` file's tools work in the run's workspace.
+    workspace: Option<bool>,
     /// How much one call may compute. An instruction costs about one unit.
     fuel: Option<u64>,
     /// The memory of one call.
@@ -91,6 +93,7 @@ impl PluginTable {
             options = options.describe(tool, description);
         }
         Ok(options
+            .maybe(self.workspace, PluginOptions::workspace)
             .maybe(self.fuel, PluginOptions::fuel)
             .maybe(self.memory.map(Size::bytes), PluginOptions::memory)
             .maybe(self.timeout.map(TimeSpan::duration), PluginOptions::timeout)

@@ -16,7 +16,7 @@ use crate::{
     catalog::Catalog,
     error::{Error, FileError},
     files::Files,
-    plugin::Plugin,
+    plugin::{Plugin, is_python},
     plugin_folder::PluginFolder,
 };
 
@@ -100,7 +100,11 @@ impl Plugins {
             return Err(no_such_plugin(&self.folder, name, named_at));
         };
         in_role(plugin).ok_or_else(|| {
-            let message = format!("the plugin `{name}` does not export folkmoot:plugin/{role}@1");
+            let message = if self.folder.path(name).is_some_and(is_python) {
+                format!("the plugin `{name}` has no function with @{role}")
+            } else {
+                format!("the plugin `{name}` does not export folkmoot:plugin/{role}@1")
+            };
             TeamError::new(named_at, message)
                 .or_hint("`folkmoot plugin inspect FILE` shows its roles")
         })
@@ -149,12 +153,15 @@ impl Plugins {
         self.folder.loaded.values().flat_map(|plugin| plugin.imported_files.clone())
     }
 
-    pub(super) fn path(&self, name: &str) -> Option<&Path> {
-        self.folder.path(name)
+    /// A plugin's own file, and the files of the modules that it imports from beside it.
+    pub(super) fn files(&self, name: &str) -> impl Iterator<Item = &Path> {
+        let imported = self.folder.loaded.get(name).into_iter().flat_map(|it| &it.imported_files);
+        let modules = imported.filter(|path| is_python(path)).map(PathBuf::as_path);
+        self.folder.path(name).into_iter().chain(modules)
     }
 }
 
 fn no_such_plugin(folder: &PluginFolder, name: &str, named_at: ConfigPath) -> TeamError {
     TeamError::unknown(named_at, "plugin", name, folder.names())
-        .or_hint(format!("put {name}.wasm in plugins/, beside this file"))
+        .or_hint(format!("put {name}.wasm or {name}.py in plugins/, beside this file"))
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use folkmoot_core::{
-    builtin::{GetState, RunCode, SetState},
+    builtin::{GetState, SetState},
     role::Tool,
 };
 
 use super::{
-    code::{self, RUN_CODE},
+    code::{self, FILE_TOOLS, RUN_CODE, RUN_SHELL},
     document::Document,
     file_set::FileSet,
     mcp,
@@ -58,7 +58,7 @@ impl ToolLoader<'_> {
             for warning in plugins.warnings() {
                 (self.options.on_warning)(&self.file_set.locate(warning));
             }
-            self.add_sandbox(references.contains(&RUN_CODE), &mut plugins).await?;
+            self.add_sandbox(&references, &mut plugins).await?;
         }
         add_built_in_tools(&references, memory, &mut plugins);
         Ok(plugins)
@@ -98,15 +98,20 @@ impl ToolLoader<'_> {
     }
 
     /// The `[code]` table is checked even if no agent runs code.
-    async fn add_sandbox(&self, runs_code: bool, plugins: &mut Plugins) -> Result<(), Error> {
+    async fn add_sandbox(&self, references: &[&str], plugins: &mut Plugins) -> Result<(), Error> {
         let Self { options, document, table, .. } = self;
         // Plugins must be kept from the team's files too, so this is done with or without a sandbox.
         options.host.protected_files().add_team(document.path(), &document.parse()?);
         let sandbox_options =
             table.code.options(document).map_err(|error| document.locate(&error))?;
-        if runs_code {
-            let sandbox = code::prepare(&options.host, sandbox_options, document).await?;
-            plugins.catalog.add(SANDBOX_SOURCE, [Arc::new(RunCode::new(sandbox)) as _]);
+        // Plugins and MCP servers often have tools with these names, and theirs take priority.
+        let mut names = [&[RUN_SHELL][..], &FILE_TOOLS].concat();
+        names.retain(|name| !plugins.catalog.contains(name));
+        names.push(RUN_CODE);
+        names.retain(|name| references.contains(name));
+        if !names.is_empty() {
+            let tools = code::tools(&names, sandbox_options, options, document).await?;
+            plugins.catalog.add(SANDBOX_SOURCE, tools);
         }
         Ok(())
     }

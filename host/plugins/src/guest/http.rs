@@ -6,7 +6,10 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use folkmoot_wasm::network::{FetchError, Network, RESPONSE_LIMIT, Response};
+use folkmoot_wasm::{
+    RecordedWasi,
+    network::{FetchError, Network, RESPONSE_LIMIT, Response},
+};
 use http_body_util::{BodyExt as _, Full, Limited};
 use parking_lot::Mutex;
 use reqwest::Url;
@@ -14,12 +17,9 @@ use tokio::sync::Semaphore;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::{HostCall, HostChannel, TRANSFER_LIMIT};
-use crate::recorded_wasi::{Exchange, RecordedWasi};
 
 /// The most requests that one instance may have under way at once.
 const PARALLEL_LIMIT: usize = 4;
-/// The most requests in one call of an agent or a selector. Each of those is recorded.
-const RECORDED_LIMIT: usize = 10_000;
 
 /// One instance's use of the network.
 pub(super) struct HttpClient(Arc<ClientInner>);
@@ -31,7 +31,6 @@ struct ClientInner {
     host: HostChannel,
     slots: Semaphore,
     bytes_received: AtomicUsize,
-    requests_recorded: AtomicUsize,
     last_denial: Mutex<Option<String>>,
 }
 
@@ -49,7 +48,6 @@ impl HttpClient {
             host,
             slots: Semaphore::new(PARALLEL_LIMIT),
             bytes_received: 0.into(),
-            requests_recorded: 0.into(),
             last_denial: Mutex::default(),
         }))
     }
@@ -85,10 +83,6 @@ impl ClientInner {
         let _slot = self.slots.acquire().await;
         let body = Limited::new(body, TRANSFER_LIMIT).collect().await;
         let body = body.map_err(|_| Error::HttpRequestBodySize(None))?.to_bytes();
-        let hash = blake3::Hasher::new()
-            .update(format!("{} {url} ", parts.method).as_bytes())
-            .update(&body)
-            .finalize();
 
         let mut request = reqwest::Request::new(parts.method, url);
         *request.headers_mut() = parts.headers;
@@ -96,7 +90,10 @@ impl ClientInner {
             *request.body_mut() = Some(body.into());
         }
         let result = match &self.recorded {
-            Some(recorded) => self.fetch_once(recorded, &hash.to_hex()[..32], request).await,
+            Some(recorded) => {
+                let save = || self.host.call(|reply| HostCall::SaveObservations { reply });
+                recorded.fetch_once(request, |request| self.fetch(request), save).await
+            }
             None => self.fetch(request).await,
         };
         match result {
@@ -108,45 +105,6 @@ impl ClientInner {
             }
             Err(FetchError::Failed(cause)) => Err(Error::InternalError(Some(cause))),
         }
-    }
-
-    /// Returns the recorded result of this request. If there is none, sends it and records the
-    /// result.
-    async fn fetch_once(
-        &self,
-        recorded: &RecordedWasi,
-        hash: &str,
-        request: reqwest::Request,
-    ) -> Result<Response, FetchError> {
-        let is_too_many = self.requests_recorded.fetch_add(1, Ordering::Relaxed) >= RECORDED_LIMIT;
-        if let Some(exchange) = recorded.take_exchange(hash) {
-            return exchange.result();
-        }
-        if is_too_many {
-            return Err(FetchError::Failed(format!("one call may make {RECORDED_LIMIT} requests")));
-        }
-        if recorded.is_replay {
-            return Err(FetchError::Failed("the recorded run did not make this request".into()));
-        }
-        // Like a tool call, a request with side effects is recorded before it is sent, so that a
-        // resumed run does not send it twice.
-        let has_effects = !request.method().is_safe();
-        if has_effects {
-            recorded.add_exchange(Exchange::pending(hash.into()));
-            self.save_observations().await?;
-        }
-        let exchange = Exchange::new(hash.into(), &self.fetch(request).await);
-        let result = exchange.result();
-        recorded.add_exchange(exchange);
-        if has_effects {
-            self.save_observations().await?;
-        }
-        result
-    }
-
-    async fn save_observations(&self) -> Result<(), FetchError> {
-        let saved = self.host.call(|reply| HostCall::SaveObservations { reply }).await;
-        saved.map_err(|_| FetchError::Failed("the request could not be recorded".into()))
     }
 
     async fn fetch(&self, request: reqwest::Request) -> Result<Response, FetchError> {

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use folkmoot_core::{
-    role::{Context, Moment, Observations, Selection, ToolContext, Turn, TurnError},
+    role::{Context, Moment, Selection, ToolContext, Turn, TurnError},
     types::Level,
 };
+use folkmoot_wasm::RecordedWasi;
 
 use super::{Plugin, failure};
-use crate::{guest::HostCall, recorded_wasi::RecordedWasi};
+use crate::guest::HostCall;
 
 /// The most lines that one call may log.
 const LOG_LIMIT: u32 = 200;
@@ -60,7 +61,9 @@ impl<'a, 'b> HostCallHandler<'a, 'b> {
                 return Ok(clock);
             }
             HostCall::SaveObservations { reply } => {
-                self.save_observations().await?;
+                if let Some(recorded) = &self.recorded {
+                    recorded.save().await?;
+                }
                 _ = reply.send(());
                 return Ok(GuestClock::Paused);
             }
@@ -136,17 +139,12 @@ impl<'a, 'b> HostCallHandler<'a, 'b> {
         GuestClock::Paused
     }
 
-    /// Stores what the guest has seen since its last step, and starts the next section of its
-    /// [`Observations`]. This is done before each step, and when the guest returns.
+    /// See [`RecordedWasi::end_section`].
     pub(super) async fn end_section(&mut self) -> Result<(), TurnError> {
-        self.save_observations().await?;
-        if let Some(recorded) = &self.recorded
-            && let Some(chat) = self.context.chat()
-        {
-            Observations::of(chat).next_section();
-            recorded.load_section(chat);
+        match &self.recorded {
+            Some(recorded) => recorded.end_section().await,
+            None => Ok(()),
         }
-        Ok(())
     }
 
     /// Counts a call of a model or a tool against `max_calls`.
@@ -156,17 +154,6 @@ impl<'a, 'b> HostCallHandler<'a, 'b> {
         }
         self.steps += 1;
         self.end_section().await
-    }
-
-    /// What the guest has seen must be in the journal before anything that it does as a result.
-    async fn save_observations(&mut self) -> Result<(), TurnError> {
-        if let Some(recorded) = &self.recorded
-            && let Some(chat) = self.context.chat()
-            && let Some(seen) = recorded.take_observations()
-        {
-            Observations::of(chat).record(seen).await?;
-        }
-        Ok(())
     }
 }
 

@@ -1,57 +1,79 @@
 //! Makes the memory image that every script starts from, in which the usual libraries are imported.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, sync::Arc};
 
 use folkmoot_wasm::{MemoryImage, Mount};
-use wasmtime::Result;
+use wasmtime::{Result, error::Context as _};
 
 use super::{
     ProgressCallback, ProgressStep, artifacts::CACHE_FOLDER, edits, packages::ADDED,
     run_setup_script, wheels,
 };
-use crate::interpreter::Python;
+use crate::process::Programs;
 
 macro_rules! guest_files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../guest/_sandbox/", $name)))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../guest/", $name)))),*] };
 }
 
 /// The name and source of each of Folkmoot's own Python files, which are part of every image.
 const GUEST: &[(&str, &str)] = &guest_files!(
-    "__init__.py",
-    "autogen.py",
-    "c_types.py",
-    "default_integer.py",
-    "event_loop.py",
-    "frameworks.py",
-    "functions.py",
-    "host_channel.py",
-    "image.py",
-    "neighbours.py",
-    "notebook.py",
-    "packages.py",
-    "patching.py",
-    "positions.py",
-    "schema.py",
-    "script.py",
-    "source_check.py",
-    "strftime.py",
-    "threads/__init__.py",
-    "threads/pool.py",
-    "threads/primitives.py",
-    "threads/scheduler.py",
-    "tls.py",
-    "tools.py",
-    "unsupported.py",
-    "web/__init__.py",
-    "web/connection.py",
-    "web/for_aiohttp.py",
-    "web/for_http_client.py",
-    "web/for_httpx.py"
+    "_sandbox/__init__.py",
+    "_sandbox/c_types.py",
+    "_sandbox/commands/__init__.py",
+    "_sandbox/commands/download.py",
+    "_sandbox/commands/pip.py",
+    "_sandbox/commands/python.py",
+    "_sandbox/default_integer.py",
+    "_sandbox/event_loop.py",
+    "_sandbox/fonts.py",
+    "_sandbox/formats/__init__.py",
+    "_sandbox/formats/codecs.py",
+    "_sandbox/formats/from_arrow.py",
+    "_sandbox/formats/jpeg.py",
+    "_sandbox/formats/parquet.py",
+    "_sandbox/formats/to_arrow.py",
+    "_sandbox/host_channel.py",
+    "_sandbox/image.py",
+    "_sandbox/magics.py",
+    "_sandbox/main_module.py",
+    "_sandbox/notebook.py",
+    "_sandbox/packages.py",
+    "_sandbox/patching.py",
+    "_sandbox/plugin/__init__.py",
+    "_sandbox/plugin/autogen.py",
+    "_sandbox/plugin/frameworks.py",
+    "_sandbox/plugin/functions.py",
+    "_sandbox/plugin/host.py",
+    "_sandbox/plugin/neighbours.py",
+    "_sandbox/plugin/roles.py",
+    "_sandbox/plugin/source_check.py",
+    "_sandbox/positions.py",
+    "_sandbox/processes.py",
+    "_sandbox/script.py",
+    "_sandbox/strftime.py",
+    "_sandbox/threads/__init__.py",
+    "_sandbox/threads/pool.py",
+    "_sandbox/threads/primitives.py",
+    "_sandbox/threads/scheduler.py",
+    "_sandbox/tls.py",
+    "_sandbox/tools.py",
+    "_sandbox/unsupported.py",
+    "_sandbox/web/__init__.py",
+    "_sandbox/web/connection.py",
+    "_sandbox/web/for_aiohttp.py",
+    "_sandbox/web/for_http_client.py",
+    "_sandbox/web/for_httpx.py",
+    "folkmoot/__init__.py",
+    "folkmoot/_chat.py",
+    "folkmoot/_host.py",
+    "folkmoot/_registry.py",
+    "folkmoot/_roles.py",
+    "folkmoot/_schema.py"
 );
 
 /// Each list of mount paths and of fonts has its own image, because the interpreter remembers them.
 pub(super) fn get(
-    python: &Python,
+    programs: &Arc<Programs>,
     mounts: &[Mount],
     fonts_key: &str,
     on_progress: ProgressCallback,
@@ -61,18 +83,18 @@ pub(super) fn get(
     let wheels_key = wheels::key();
     let inputs = format!("{edits_key} {wheels_key} {GUEST:?} {mount_paths:?} {fonts_key}");
     let key = blake3::hash(inputs.as_bytes()).to_string();
-    python.runtime.load_memory_image(&format!("{CACHE_FOLDER}/images/{key:.32}"), |path| {
+    programs.runtime.load_memory_image(&format!("{CACHE_FOLDER}/images/{key:.32}"), |path| {
         let _step = ProgressStep::begin(on_progress, "Warming Python up");
-        warm_up(python, mounts, path)
+        warm_up(programs, mounts, path)
     })
 }
 
 /// Runs the imports once, and saves the interpreter's memory at `image`.
-fn warm_up(python: &Python, mounts: &[Mount], image: &Path) -> Result<()> {
+fn warm_up(programs: &Arc<Programs>, mounts: &[Mount], image: &Path) -> Result<()> {
     let read_only = |mount: &Mount| Mount::built_in(&mount.guest_path, mount.host_path.clone());
     let mounts: Vec<_> = mounts.iter().map(read_only).collect();
     let workspace = tempfile::tempdir()?;
-    let package = workspace.path().join(".host/_sandbox");
+    let package = workspace.path().join(".host");
     for (name, source) in GUEST {
         let path = package.join(name);
         fs::create_dir_all(path.parent().unwrap_or(&package))?;
@@ -85,7 +107,6 @@ sys.path = ['/work/.host', *sys.path, '{ADDED}']
 import _sandbox.tls; _sandbox.tls.install()
 import _sandbox.image; _sandbox.image.prepare()"
     );
-    run_setup_script(python, &mounts, workspace.path(), &source, |memory| {
-        Ok(fs::write(image, memory)?)
-    })
+    let script = run_setup_script(programs, &mounts, workspace.path(), &source)?;
+    Ok(fs::write(image, script.memory().context("Python exited as it was warmed up")?)?)
 }

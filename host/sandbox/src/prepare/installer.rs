@@ -29,6 +29,8 @@ pub(super) enum Platform {
     Pure,
     /// Those too whose native code can be linked into the interpreter.
     Emscripten,
+    /// Those for this machine, which are only ever looked up.
+    Native,
 }
 
 impl Platform {
@@ -44,6 +46,7 @@ impl Platform {
                 "--python-version 3.14 --python-platform wasm32-pyemscripten_2026_0"
             }
             Self::Emscripten => "--python-version 3.14 --platform pyemscripten_2026_0_wasm32",
+            Self::Native => "--python-version 3.14",
         }
     }
 }
@@ -111,12 +114,20 @@ impl<'a> Installer<'a> {
         Ok(())
     }
 
+    /// Returns the client's report of the versions that it would install for an ordinary Python.
+    pub(super) fn dry_run(&self) -> Result<String> {
+        self.install(Platform::Native, &["--dry-run", "--no-deps"], drop)?;
+        let [output, log] = ["output", "log"].map(|name| fs::read(self.folder.join(name)));
+        Ok(String::from_utf8_lossy(&[output?, log?].join(&b'\n')).into())
+    }
+
     fn start(&self, platform: Platform, options: &[&str]) -> Result<Child> {
         let mut command = find_client(platform)
             .context("neither uv nor pip is installed, or there is only a uv that is too old")?;
         command.args(COMMON_OPTIONS.split(' ')).args(options);
         command.current_dir(self.folder).env("TMPDIR", self.folder.join("downloads"));
-        command.stdout(Stdio::null()).stderr(File::create(self.folder.join("log"))?);
+        command.stdout(File::create(self.folder.join("output"))?);
+        command.stderr(File::create(self.folder.join("log"))?);
         Ok(command.spawn()?)
     }
 }

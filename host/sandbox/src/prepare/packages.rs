@@ -1,10 +1,17 @@
 //! Installs packages for scripts: those that Folkmoot adds, and each list of the user's own.
 
 mod built_in;
+mod versions;
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use folkmoot_wasm::Mount;
+use folkmoot_wasm::{Mount, cache::Cache};
+use serde::Serialize;
 use wasmtime::{Result, bail, format_err};
 
 use super::{
@@ -13,78 +20,166 @@ use super::{
     installer::{Installer, Platform},
     run_setup_script, wheels,
 };
-use crate::{interpreter::Python, settings::Requirement};
+use crate::{
+    process::Programs,
+    requirement::{Installable, Requirement},
+};
 use built_in::{BuiltIn, PLACEHOLDER_SUFFIX};
 
-/// Where scripts see the packages that Folkmoot adds, and the user's own.
+/// Where scripts see the packages that Folkmoot adds, the user's own, and those that scripts install.
 pub(super) const ADDED: &str = "/usr/local/lib/site-packages";
 const USERS: &str = "/packages";
+const INSTALLED: &str = "/usr/local/packages";
+/// The file, in a folder of packages, that keeps the warnings of their install.
+const WARNINGS: &str = "folkmoot-warnings.json";
 
-/// Mounts the packages that Folkmoot adds to the runtime.
-pub(super) fn added(
-    python: &Python,
-    artifacts: &Artifacts,
-    on_progress: ProgressCallback,
-) -> Result<Mount> {
-    let name = format!("{CACHE_FOLDER}/site-packages/{}", wheels::key());
-    let folder = python.runtime.cache().folder(name, |folder| {
-        let _step = ProgressStep::begin(on_progress, "Installing Python's packages");
-        copy_without_native_code(&artifacts.wheels, folder)?;
-        compile(python, artifacts, folder, ADDED)
-    })?;
-    Ok(Mount::built_in(ADDED, folder))
+/// Installs one sandbox's packages into the cache. Its methods block.
+pub(crate) struct PackageInstaller {
+    programs: Arc<Programs>,
+    artifacts: Artifacts,
+    /// The cache's folder for what scripts install. Only sandboxes that allow the same packages
+    /// share one, because a script can read all of it.
+    installed_folder: String,
 }
 
-/// Mounts these packages and their dependencies. Each distinct list is resolved once.
-pub(super) fn requested(
-    python: &Python,
-    artifacts: &Artifacts,
-    requirements: &[Requirement],
-    on_progress: ProgressCallback,
-) -> Result<Mount> {
-    let requirements: BTreeSet<_> = requirements.iter().map(Requirement::as_str).collect();
-    let requirements = Vec::from_iter(requirements);
-    let inputs = format!("{}\n{}", wheels::key(), requirements.join("\n"));
-    let name =
-        format!("{CACHE_FOLDER}/packages/{:.32}", blake3::hash(inputs.as_bytes()).to_string());
-    let folder = python.runtime.cache().folder(name, |folder| {
-        if requirements.is_empty() {
-            return Ok(());
-        }
-        let text = format!("Installing {}", requirements.join(", "));
-        let _step = ProgressStep::begin(on_progress, &text);
-        let built_in = built_in::list(artifacts)?;
-        // A built-in package is replaced only if the user's versions leave no other way.
-        let installed = install(&requirements, &built_in, |_| true, folder)
-            .or_else(|_| install(&requirements, &built_in, |package| package.is_fixed, folder));
-        installed.map_err(|error| install_error(&error, &requirements, &built_in))?;
-        compile(python, artifacts, folder, USERS)
-    })?;
-    Ok(Mount::built_in(USERS, folder))
+/// The result of one `pip install`.
+#[derive(Serialize)]
+pub(crate) struct InstalledPackages {
+    /// Where scripts see them.
+    pub(crate) folder: String,
+    /// Each package, as `name-version`.
+    pub(crate) versions: Vec<String>,
+    warnings: Vec<String>,
 }
 
-/// The native code is already in the interpreter.
-fn copy_without_native_code(from: &Path, to: &Path) -> Result<()> {
-    for entry in walkdir::WalkDir::new(from).min_depth(1) {
+impl PackageInstaller {
+    pub(super) fn new(
+        programs: Arc<Programs>,
+        artifacts: Artifacts,
+        allowed: &Installable,
+    ) -> Self {
+        let installed_folder = format!("{CACHE_FOLDER}/installed/{}", key(&format!("{allowed:?}")));
+        Self { programs, artifacts, installed_folder }
+    }
+
+    /// Mounts the packages that Folkmoot adds to the runtime.
+    pub(super) fn added(&self, on_progress: ProgressCallback) -> Result<Mount> {
+        let name = format!("{CACHE_FOLDER}/site-packages/{}", wheels::key());
+        let folder = self.cache().folder(name, |folder| {
+            let _step = ProgressStep::begin(on_progress, "Installing Python's packages");
+            copy_importable(&self.artifacts.wheels, folder)?;
+            self.compile(folder, ADDED)
+        })?;
+        Ok(Mount::built_in(ADDED, folder))
+    }
+
+    /// Mounts these packages and their dependencies, and returns the warnings about them.
+    pub(super) fn requested(
+        &self,
+        requirements: &[Requirement],
+        on_progress: ProgressCallback,
+    ) -> Result<(Mount, Vec<String>)> {
+        let list = sorted(requirements);
+        let name = format!("{CACHE_FOLDER}/packages/{}", key(&list.join("\n")));
+        let folder = self.get(&name, &list, USERS, on_progress)?;
+        let warnings = read_warnings(&folder);
+        Ok((Mount::built_in(USERS, folder), warnings))
+    }
+
+    /// Mounts the folder that [`install`](Self::install) adds to.
+    pub(super) fn installed(&self) -> Result<Mount> {
+        Ok(Mount::built_in(INSTALLED, self.cache().folder(&self.installed_folder, |_| Ok(()))?))
+    }
+
+    /// Installs packages for a script that is running.
+    pub(crate) fn install(&self, requirements: &[Requirement]) -> Result<InstalledPackages> {
+        let list = sorted(requirements);
+        let key = key(&list.join("\n"));
+        let seen_at = format!("{INSTALLED}/{key}");
+        let name = format!("{}/{key}", self.installed_folder);
+        let folder = self.get(&name, &list, &seen_at, &|_| {})?;
+        let versions = versions::installed(&folder)?.into_iter();
+        Ok(InstalledPackages {
+            folder: seen_at,
+            versions: versions.map(|(name, version)| format!("{name}-{version}")).collect(),
+            warnings: read_warnings(&folder),
+        })
+    }
+
+    /// Returns the cache's folder of this name. Each list is resolved only when that is missing.
+    fn get(
+        &self,
+        name: &str,
+        requirements: &[&str],
+        seen_at: &str,
+        on_progress: ProgressCallback,
+    ) -> Result<PathBuf> {
+        self.cache().folder(name, |folder| {
+            if requirements.is_empty() {
+                return Ok(());
+            }
+            let text = format!("Installing {}", requirements.join(", "));
+            let _step = ProgressStep::begin(on_progress, &text);
+            let built_in = built_in::list(&self.artifacts)?;
+            // A built-in package is replaced only if the user's versions leave no other way.
+            let installed = install(requirements, &built_in, |_| true, folder)
+                .or_else(|_| install(requirements, &built_in, |package| package.is_fixed, folder));
+            installed.map_err(|error| install_error(&error, requirements, &built_in))?;
+            // The packages work even if their latest versions cannot be looked up.
+            let warnings = versions::warnings(requirements, folder).unwrap_or_default();
+            fs::write(folder.join(WARNINGS), serde_json::to_vec(&warnings)?)?;
+            self.compile(folder, seen_at)
+        })
+    }
+
+    /// Compiles packages to bytecode. Importing them from source would cost each script up to
+    /// seconds.
+    fn compile(&self, folder: &Path, seen_at: &str) -> Result<()> {
+        let source = format!(
+            "import compileall, py_compile
+mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
+_ = compileall.compile_dir('/work', ddir='{seen_at}', quiet=2, invalidation_mode=mode)"
+        );
+        run_setup_script(&self.programs, &self.artifacts.mounts(), folder, &source).map(drop)
+    }
+
+    fn cache(&self) -> &Cache {
+        self.programs.runtime.cache()
+    }
+}
+
+fn sorted(requirements: &[Requirement]) -> Vec<&str> {
+    Vec::from_iter(requirements.iter().map(Requirement::as_str).collect::<BTreeSet<_>>())
+}
+
+/// Returns a name for the cache that changes with this text, and with the built-in packages.
+fn key(text: &str) -> String {
+    let hash = blake3::hash(format!("{}\n{text}", wheels::key()).as_bytes());
+    hash.to_hex()[..32].into()
+}
+
+fn read_warnings(folder: &Path) -> Vec<String> {
+    serde_json::from_slice(&fs::read(folder.join(WARNINGS)).unwrap_or_default()).unwrap_or_default()
+}
+
+/// Leaves out the native code, which is already in the interpreter. It also leaves out what only
+/// some installers add, so that the image is the same whichever was used.
+fn copy_importable(from: &Path, to: &Path) -> Result<()> {
+    let is_importable = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_from_installer = entry.depth() == 1 && matches!(&*name, "bin" | ".lock");
+        !is_from_installer && !name.ends_with(".so")
+    };
+    for entry in walkdir::WalkDir::new(from).min_depth(1).into_iter().filter_entry(is_importable) {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from)?);
         if entry.file_type().is_dir() {
             fs::create_dir(target)?;
-        } else if target.extension().is_none_or(|extension| extension != "so") {
+        } else {
             fs::copy(entry.path(), target)?;
         }
     }
     Ok(())
-}
-
-/// Compiles packages to bytecode. Importing them from source would cost each script up to seconds.
-fn compile(python: &Python, artifacts: &Artifacts, folder: &Path, seen_at: &str) -> Result<()> {
-    let source = format!(
-        "import compileall, py_compile
-mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
-_ = compileall.compile_dir('/work', ddir='{seen_at}', quiet=2, invalidation_mode=mode)"
-    );
-    run_setup_script(python, &artifacts.mounts(), folder, &source, |_| Ok(()))
 }
 
 fn install_error(

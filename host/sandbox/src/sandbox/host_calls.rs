@@ -1,38 +1,37 @@
-//! Answers what a script asks of the host: its input, a tool call, the shared state or HTTP.
+//! Answers what a job asks of the host: its input, a tool call, HTTP or a package.
 //!
 //! A script can send anything, so nothing in a request is trusted.
 
 use std::sync::Arc;
 
 use folkmoot_core::{
-    role::{ExecutionRequest, ToolContext, TurnError},
-    types::ToolSpec,
+    role::{Execution, ExecutionRequest, ToolContext, TurnError},
+    types::{Level, ToolSpec},
 };
+use folkmoot_wasm::memory::MemoryAccount;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 
 use super::{
-    PluginCall, SandboxInner,
+    Sandbox, ScriptPlan,
     http::{Exchanges, RequestHead},
+    install::Installs,
 };
-use crate::{functions::Modules, interpreter::HostCall};
+use crate::{
+    plugin::{PluginCall, PluginOperation},
+    process::{HostCall, HostCalls, add_note},
+};
 
-/// The most neighbours that a `.py` plugin may import, and the most bytes of source in them.
-const MODULE_LIMIT: usize = 1000;
-const SOURCE_LIMIT: usize = 16 << 20;
-
-/// Answers the calls of one script.
-pub(super) struct HostCallHandler<'a> {
-    sandbox: &'a SandboxInner,
+/// Answers the calls of one job.
+pub(super) struct HostCallHandler<'a, 'b> {
+    sandbox: &'a Sandbox,
     request: &'a ExecutionRequest,
+    /// This is `None` for an ordinary script.
+    plugin: Option<&'a mut PluginCall<'b>>,
+    keeps_variables: bool,
     tool_calls: u32,
     exchanges: Exchanges,
-    /// What a `.py` plugin is to do. This is `None` for an ordinary script.
-    plugin_call: Option<PluginCall<'a>>,
-    pub(super) plugin_result: Option<Vec<u8>>,
-    /// The neighbours that the plugin has been given.
-    pub(super) modules: Modules,
+    installs: Installs,
 }
 
 /// The header of a request.
@@ -41,22 +40,9 @@ pub(super) struct HostCallHandler<'a> {
 enum Operation {
     /// Asks for the script's source, arguments, environment and tools.
     Input,
-    /// Delivers a `.py` plugin's result.
-    Result,
-    /// Asks for a module that is beside a `.py` plugin.
-    Module {
-        name: String,
-    },
     Tool {
         name: String,
         arguments: Value,
-    },
-    GetShared {
-        key: String,
-    },
-    SetShared {
-        key: String,
-        value: Value,
     },
     /// Starts an HTTP request, whose body follows the header.
     Send(RequestHead),
@@ -69,36 +55,44 @@ enum Operation {
     Close {
         id: u64,
     },
+    Install {
+        requirements: Vec<String>,
+    },
+    /// Asks for the folders of the packages that have been installed.
+    Installed,
+    Plugin {
+        call: PluginOperation,
+    },
 }
 
-struct Response {
+pub(crate) struct Response {
     header: Value,
     body: Vec<u8>,
 }
 
-enum CallError {
+pub(crate) enum CallError {
     /// The script receives this message, and raises it as an exception that it can catch.
     Raise(String),
-    /// The run has ended, or the tool call that started the script has. The script must not
-    /// continue.
+    /// The run has ended, or the call that started the script has. The script must not continue.
     Stop(TurnError),
 }
 
-impl<'a> HostCallHandler<'a> {
+impl<'a, 'b> HostCallHandler<'a, 'b> {
     pub(super) fn new(
-        sandbox: &'a SandboxInner,
+        sandbox: &'a Sandbox,
         request: &'a ExecutionRequest,
-        plugin_call: Option<PluginCall<'a>>,
+        plugin: Option<&'a mut PluginCall<'b>>,
+        installs: Installs,
+        plan: &ScriptPlan,
     ) -> Self {
-        let exchanges = Exchanges::new(Arc::clone(&sandbox.network));
         Self {
             sandbox,
             request,
+            plugin,
+            keeps_variables: plan.variables.is_some(),
             tool_calls: 0,
-            exchanges,
-            plugin_call,
-            plugin_result: None,
-            modules: Modules::new(),
+            exchanges: Exchanges::new(Arc::clone(&sandbox.0.network), plan.recorded.clone()),
+            installs,
         }
     }
 
@@ -108,110 +102,103 @@ impl<'a> HostCallHandler<'a> {
     /// `calls`, which stops the script before it runs any more of its code.
     pub(super) async fn handle_all(
         &mut self,
-        mut calls: mpsc::Receiver<HostCall>,
+        mut calls: HostCalls,
+        account: &MemoryAccount,
     ) -> Result<(), TurnError> {
-        while let Some(HostCall { request, reply }) = calls.recv().await {
-            let Response { header, body } = match self.handle(&request).await {
-                Ok(response) => response,
-                Err(CallError::Raise(message)) => {
-                    Response::with_header(json!({ "error": message }))
+        while let Some(HostCall { header, body, reply }) = calls.next().await {
+            let result = match serde_json::from_slice(&header) {
+                // An agent's wait for its model or its tools is not its own time.
+                Ok(Operation::Plugin { call }) if call.is_step() => {
+                    let step = self.handle(Operation::Plugin { call }, body);
+                    calls.while_paused(|| account.now(), step).await
                 }
-                Err(CallError::Stop(error)) => return Err(error),
+                Ok(operation) => self.handle(operation, body).await,
+                Err(error) => Err(CallError::raise(error)),
             };
-            _ = reply.send([format!("{header}\n").into_bytes(), body].concat());
+            _ = reply.send(match result {
+                Ok(Response { header, body }) => (header, body),
+                Err(CallError::Raise(message)) => (json!({ "error": message }), Vec::new()),
+                Err(CallError::Stop(error)) => return Err(error),
+            });
         }
         Ok(())
     }
 
-    async fn handle(&mut self, request: &[u8]) -> Result<Response, CallError> {
-        let mut parts = request.splitn(2, |byte| *byte == b'\n');
-        let header = parts.next().unwrap_or_default();
-        let body = parts.next().unwrap_or_default();
-        match serde_json::from_slice(header).map_err(CallError::raise)? {
+    /// Says that a request was denied, if the script has not. Many catch the error and go on.
+    pub(super) fn note_denial(&self, execution: &mut Execution) {
+        let Some(denial) = &self.exchanges.last_denial else { return };
+        if !execution.stdout.contains(denial) && !execution.stderr.contains(denial) {
+            add_note(&mut execution.stderr, denial);
+        }
+    }
+
+    async fn handle(&mut self, operation: Operation, body: Vec<u8>) -> Result<Response, CallError> {
+        match operation {
             Operation::Input => {
                 Ok(Response { header: self.input(), body: self.request.code.clone().into() })
             }
-            Operation::Result => {
-                self.plugin_result = Some(body.into());
-                Ok(Response::with_header(json!({})))
-            }
-            Operation::Module { name } => self.find_module(name),
             Operation::Tool { name, arguments } => self.call_tool(&name, arguments).await,
-            Operation::GetShared { key } => {
-                let value = self.plugin_context()?.shared(&key);
-                Ok(Response::with_header(json!({ "value": value })))
-            }
-            Operation::SetShared { key, value } => {
-                self.plugin_context()?.set_shared(&key, value).map_err(CallError::raise)?;
-                Ok(Response::with_header(json!({})))
-            }
             Operation::Send(head) => {
-                let id = self.exchanges.send(&head, body).map_err(CallError::raise)?;
-                Ok(Response::with_header(json!({ "id": id })))
+                let id = self.exchanges.send(&head, &body).await.map_err(CallError::raise)?;
+                Ok(json!({ "id": id }).into())
             }
             Operation::Receive { ids, seconds } => {
                 let Some((id, mut event)) = self.exchanges.receive(&ids, seconds).await else {
-                    return Ok(Response::with_header(json!({})));
+                    return Ok(json!({}).into());
                 };
                 let body = event.take_data();
                 Ok(Response { header: json!({ "id": id, "event": event }), body })
             }
             Operation::Close { id } => {
                 self.exchanges.close(id);
-                Ok(Response::with_header(json!({})))
+                Ok(json!({}).into())
             }
+            Operation::Install { requirements } => self.install(&requirements).await,
+            Operation::Installed => Ok(json!({ "folders": self.installs.folders }).into()),
+            Operation::Plugin { call } => match &mut self.plugin {
+                Some(plugin) => plugin.handle(call, body).await,
+                None => Err(CallError::raise("only a plugin can do that")),
+            },
         }
     }
 
     /// The context through which an ordinary script calls its member's tools. A plugin has none,
     /// because its grants do not include those tools.
     fn script_context(&self) -> Option<&'a ToolContext> {
-        if self.plugin_call.is_none() { self.request.context.as_ref() } else { None }
-    }
-
-    /// The context through which a plugin uses the shared state. An ordinary script can reach that
-    /// state only through its member's tools.
-    fn plugin_context(&self) -> Result<&'a ToolContext, CallError> {
-        match &self.request.context {
-            Some(context) if self.plugin_call.is_some() => Ok(context),
-            _ => Err(CallError::raise("only a plugin's function has the shared state")),
-        }
+        if self.plugin.is_none() { self.request.context.as_ref() } else { None }
     }
 
     fn input(&self) -> Value {
         let tools = self.script_context().map(ToolContext::tools_for_code).unwrap_or_default();
         let tools: Value = tools.iter().map(describe_tool).collect();
-        let grants = &self.sandbox.settings.grants;
+        let settings = self.sandbox.settings();
         json!({
+            "language": self.request.language,
             "argv": self.request.argv,
-            "env": grants.env,
-            "settings": grants.settings,
+            "env": settings.grants.env,
+            "settings": settings.grants.settings,
             "tools": tools,
-            "plugin_request": self.plugin_call.as_ref().map(|call| &call.request),
+            "installed": self.installs.folders,
+            "can_install": !settings.install.is_empty(),
+            "plugin_request": self.plugin.as_ref().map(|call| &call.request),
             "is_cell": self.script_context().is_some(),
+            "keeps_variables": self.keeps_variables,
         })
     }
 
-    fn find_module(&mut self, name: String) -> Result<Response, CallError> {
-        let call =
-            self.plugin_call.as_ref().ok_or_else(|| CallError::raise("this is no plugin"))?;
-        let module = call.neighbours.find(&name).map_err(CallError::Raise)?;
-        let response = Response::with_header(json!({ "module": module }));
-        if let Some(module) = module {
-            let size: usize = self.modules.values().map(|known| known.source.len()).sum();
-            if self.modules.len() == MODULE_LIMIT || size + module.source.len() > SOURCE_LIMIT {
-                let limit = "a plugin may import 1,000 modules from beside it, of 16 MiB in all";
-                return Err(CallError::raise(limit));
-            }
-            self.modules.insert(name, module);
+    async fn install(&mut self, requirements: &[String]) -> Result<Response, CallError> {
+        let installed = self.installs.add(self.sandbox, requirements).await;
+        let installed = installed.map_err(|error| CallError::Raise(format!("{error:#}")))?;
+        if let Some(context) = self.script_context() {
+            context.log(Level::Info, &format!("installed {}", installed.versions.join(", "))).await;
         }
-        Ok(response)
+        Ok(json!(installed).into())
     }
 
     async fn call_tool(&mut self, name: &str, arguments: Value) -> Result<Response, CallError> {
         let context =
             self.script_context().ok_or_else(|| CallError::raise("there are no tools"))?;
-        let limit = self.sandbox.settings.max_tool_calls;
+        let limit = self.sandbox.settings().max_tool_calls;
         if self.tool_calls >= limit {
             return Err(CallError::Raise(format!(
                 "a script may call tools {limit} times (`max_tool_calls` under [code])"
@@ -243,14 +230,14 @@ fn describe_tool(tool: &ToolSpec) -> Value {
     })
 }
 
-impl Response {
-    fn with_header(header: Value) -> Self {
+impl From<Value> for Response {
+    fn from(header: Value) -> Self {
         Self { header, body: Vec::new() }
     }
 }
 
 impl CallError {
-    fn raise(message: impl ToString) -> Self {
+    pub(crate) fn raise(message: impl ToString) -> Self {
         Self::Raise(message.to_string())
     }
 }

@@ -3,16 +3,22 @@
 //! `guest/_sandbox/web/connection.py` is the other side.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     future::poll_fn,
     mem,
     sync::Arc,
     task::{Context, Poll, ready},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
-use folkmoot_wasm::network::{Incoming, Network, SendError};
-use reqwest::header::{HeaderName, HeaderValue};
+use folkmoot_wasm::{
+    RecordedWasi,
+    network::{FetchError, Incoming, Network, RESPONSE_LIMIT, SendError},
+};
+use reqwest::{
+    StatusCode,
+    header::{HeaderMap, HeaderName, HeaderValue},
+};
 use serde::{Deserialize, Serialize};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -56,15 +62,22 @@ pub(super) enum Event {
     Failed {
         reason: String,
         was_connected: bool,
+        #[serde(skip)]
+        is_denied: bool,
     },
 }
 
 /// The requests of one script, by id. Dropping this cancels them.
 pub(super) struct Exchanges {
     network: Arc<Network>,
+    /// Only an agent or a selector has this.
+    recorded: Option<Arc<RecordedWasi>>,
+    bytes_recorded: usize,
     permits: Arc<Semaphore>,
     open: HashMap<u64, Exchange>,
     last_id: u64,
+    /// Why a request was last denied, with the line of the team file that would allow it.
+    pub(super) last_denial: Option<String>,
 }
 
 enum Exchange {
@@ -74,6 +87,8 @@ enum Exchange {
         size: usize,
     },
     Receiving(Box<Incoming>),
+    /// A response that has been recorded whole.
+    Recorded(VecDeque<Event>),
 }
 
 /// A response that the script has not yet been told of.
@@ -83,13 +98,23 @@ struct Connected {
 }
 
 impl Exchanges {
-    pub(super) fn new(network: Arc<Network>) -> Self {
+    pub(super) fn new(network: Arc<Network>, recorded: Option<Arc<RecordedWasi>>) -> Self {
         let permits = Arc::new(Semaphore::new(PARALLEL_LIMIT));
-        Self { network, permits, open: HashMap::new(), last_id: 0 }
+        // A variable may still hold an earlier script's response, whose id must not be used again.
+        let last_id = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+        Self {
+            network,
+            recorded,
+            bytes_recorded: 0,
+            permits,
+            open: HashMap::new(),
+            last_id,
+            last_denial: None,
+        }
     }
 
     /// Starts a request, and returns its id.
-    pub(super) fn send(&mut self, head: &RequestHead, body: &[u8]) -> Result<u64> {
+    pub(super) async fn send(&mut self, head: &RequestHead, body: &[u8]) -> Result<u64> {
         let size = head.size() + body.len();
         ensure!(self.open.len() < REQUEST_LIMIT, "{REQUEST_LIMIT} requests are already under way");
         let unread = self.open.values().filter(|open| matches!(open, Exchange::Receiving(_)));
@@ -99,7 +124,16 @@ impl Exchanges {
         );
         ensure!(self.held_bytes() + size <= HELD_LIMIT, TOO_MUCH_HELD);
         let request = head.with_body(body)?;
+        let exchange = match self.recorded.clone() {
+            Some(recorded) => Exchange::Recorded(self.fetch_once(&recorded, request).await),
+            None => self.start(request, size),
+        };
+        self.last_id += 1;
+        self.open.insert(self.last_id, exchange);
+        Ok(self.last_id)
+    }
 
+    fn start(&self, request: reqwest::Request, size: usize) -> Exchange {
         let network = Arc::clone(&self.network);
         let permits = Arc::clone(&self.permits);
         let mut task = JoinSet::new();
@@ -107,9 +141,33 @@ impl Exchanges {
             let permit = permits.acquire_owned().await.ok();
             Ok(Connected { response: network.send(request).await?, _permit: permit })
         });
-        self.last_id += 1;
-        self.open.insert(self.last_id, Exchange::Sending { task, size });
-        Ok(self.last_id)
+        Exchange::Sending { task, size }
+    }
+
+    /// Waits for the whole response, so that requests end in the same order when a turn runs again.
+    async fn fetch_once(
+        &mut self,
+        recorded: &RecordedWasi,
+        request: reqwest::Request,
+    ) -> VecDeque<Event> {
+        let fetch = async |request| {
+            let response = self.network.fetch(request).await?;
+            self.bytes_recorded += response.body().len() + 1024;
+            if self.bytes_recorded > RESPONSE_LIMIT {
+                return Err(FetchError::Failed("one call may fetch 64 MiB in all".into()));
+            }
+            Ok(response)
+        };
+        match recorded.fetch_once(request, fetch, || recorded.save()).await {
+            Ok(response) => {
+                let head = Event::head(response.status(), response.headers(), true);
+                [head, Event::Data { bytes: response.into_body() }, Event::End].into()
+            }
+            Err(FetchError::Denied(reason)) => {
+                [Event::Failed { reason, was_connected: false, is_denied: true }].into()
+            }
+            Err(FetchError::Failed(reason)) => [Event::failed(reason)].into(),
+        }
     }
 
     /// Returns the next event of any of these requests, or `None` if the time runs out first.
@@ -154,6 +212,9 @@ impl Exchanges {
                 polled = Poll::Ready(Event::failed(TOO_MUCH_HELD));
             }
             if let Poll::Ready(event) = polled {
+                if let Event::Failed { reason, is_denied: true, .. } = &event {
+                    self.last_denial = Some(reason.clone());
+                }
                 if matches!(event, Event::End | Event::Failed { .. }) {
                     self.close(id);
                 }
@@ -173,12 +234,15 @@ impl Exchange {
         Poll::Ready(match self {
             Self::Sending { task, .. } => match ready!(task.poll_join_next(context)) {
                 Some(Ok(Ok(connected))) => {
-                    let head = Event::head(&connected.response);
-                    *self = Self::Receiving(Box::new(connected.response));
+                    let response = Box::new(connected.response);
+                    let head =
+                        Event::head(response.status(), response.headers(), response.is_redacted());
+                    *self = Self::Receiving(response);
                     head
                 }
                 Some(Ok(Err(SendError { error, was_connected }))) => {
-                    Event::Failed { reason: error.to_string(), was_connected }
+                    let is_denied = matches!(error, FetchError::Denied(_));
+                    Event::Failed { reason: error.to_string(), was_connected, is_denied }
                 }
                 Some(Err(_)) | None => Event::failed("the request was cancelled"),
             },
@@ -187,6 +251,7 @@ impl Exchange {
                 Ok(None) => Event::End,
                 Err(error) => Event::failed(error),
             },
+            Self::Recorded(events) => events.pop_front().unwrap_or(Event::End),
         })
     }
 
@@ -194,24 +259,21 @@ impl Exchange {
         match self {
             Self::Sending { size, .. } => *size,
             Self::Receiving(response) => response.held_bytes(),
+            // All of these together have a limit of their own.
+            Self::Recorded(_) => 0,
         }
     }
 }
 
 impl Event {
-    fn head(response: &Incoming) -> Self {
-        let headers = response.headers().iter();
-        Self::Head {
-            status: response.status().as_u16(),
-            headers: headers
-                .map(|(name, value)| (name.to_string(), value.as_bytes().into()))
-                .collect(),
-            is_redacted: response.is_redacted(),
-        }
+    fn head(status: StatusCode, headers: &HeaderMap, is_redacted: bool) -> Self {
+        let headers =
+            headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().into()));
+        Self::Head { status: status.as_u16(), headers: headers.collect(), is_redacted }
     }
 
     fn failed(reason: impl ToString) -> Self {
-        Self::Failed { reason: reason.to_string(), was_connected: true }
+        Self::Failed { reason: reason.to_string(), was_connected: true, is_denied: false }
     }
 
     /// Takes the bytes of a `Data` event, which are sent after its JSON.

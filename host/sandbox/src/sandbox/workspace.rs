@@ -15,7 +15,7 @@ use wasmtime::{Result, ensure, error::Context as _};
 const IMAGES_SHOWN: usize = 4;
 
 /// The version of each plain file that a script could change.
-pub(super) struct Snapshot<'a> {
+pub(super) struct FileVersions<'a> {
     workspace: &'a Folder,
     files: BTreeMap<PathBuf, FileVersion>,
 }
@@ -32,7 +32,7 @@ impl FileVersion {
     }
 }
 
-impl<'a> Snapshot<'a> {
+impl<'a> FileVersions<'a> {
     pub(super) fn take(workspace: &'a Folder, max_files: u64) -> Result<Self> {
         let name = workspace.root().display();
         let mut files = BTreeMap::new();

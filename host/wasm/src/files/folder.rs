@@ -61,6 +61,11 @@ impl Folder {
         &self.root
     }
 
+    /// The path at which the guest sees it.
+    pub fn guest_path(&self) -> &str {
+        &self.guest_path
+    }
+
     /// Opens the folder in a guest's WASI context.
     pub fn preopen(&self, wasi: &mut WasiCtxBuilder) -> wasmtime::Result<()> {
         let permissions = if self.is_writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
@@ -139,6 +144,13 @@ impl Location {
         &self.path
     }
 
+    /// Returns the index of its folder among these, and its path in that folder. Returns `None` if
+    /// it is in a temporary folder.
+    pub fn place_among(&self, folders: &[Arc<Folder>]) -> Option<(usize, &Path)> {
+        let is_own = |folder| Arc::ptr_eq(folder, &self.folder) && !self.folder.is_temporary;
+        Some((folders.iter().position(is_own)?, self.path.strip_prefix(&self.folder.root).ok()?))
+    }
+
     /// Returns where a guest's path leads from this folder, and the links that it passes through.
     pub(super) fn resolve(&self, path: &str, follows_link: bool) -> io::Result<(Self, Vec<Self>)> {
         self.ensure_unmoved()?;
@@ -193,7 +205,7 @@ impl Location {
     }
 
     /// Whether the path still leads to this file.
-    pub(super) fn leads_to(&self, file: &Metadata) -> bool {
+    pub fn leads_to(&self, file: &Metadata) -> bool {
         self.path.symlink_metadata().is_ok_and(|now| identity(&now) == identity(file))
     }
 

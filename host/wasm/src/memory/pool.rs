@@ -84,6 +84,11 @@ impl MemoryAccount {
         CALLER.scope(self.clone(), work).await
     }
 
+    /// Opens an account for an instance that this one waits for.
+    pub(super) fn open_nested(&self) -> Self {
+        CALLER.sync_scope(self.clone(), || self.0.pool.open())
+    }
+
     /// Waits for a slot that other instances hold.
     ///
     /// Returns `None`, to run without a slot, if other instances are waiting for this call's

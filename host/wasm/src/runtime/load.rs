@@ -2,15 +2,14 @@
 
 use std::{
     fmt::Display,
-    fs::{self, File},
-    io,
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use wasmtime::{Memory, Module, Result, Store, component::Component};
+use wasmtime::{Module, Result, component::Component};
 
-use super::{CompileError, Runtime, compiler, raw};
+use super::{CompileError, MemoryImage, Runtime, compiler, raw};
 
 impl Runtime {
     /// Loads a component whose bytes have this hash. If it is not in the cache, it is compiled in a
@@ -62,25 +61,10 @@ impl Runtime {
         name: &str,
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<MemoryImage> {
-        Ok(MemoryImage(File::open(self.cache.file(name, make)?)?))
+        Ok(MemoryImage::open(&self.cache.file(name, make)?)?)
     }
 
     fn compiled_name(&self, key: impl Display) -> PathBuf {
         format!("compiled/{:016x}/{key}.cwasm", self.engine_hash).into()
-    }
-}
-
-/// A saved copy of a guest's memory, from which new instances can start.
-#[derive(Debug)]
-pub struct MemoryImage(File);
-
-impl MemoryImage {
-    /// Grows `memory` to the image's size and gives it the image's contents. A page is copied only
-    /// when the guest writes to it.
-    pub async fn restore<T: Send>(&self, memory: Memory, store: &mut Store<T>) -> Result<()> {
-        let pages = self.0.metadata()?.len() / memory.page_size(&*store);
-        let missing_pages = pages.saturating_sub(memory.size(&*store));
-        memory.grow_async(&mut *store, missing_pages).await?;
-        Ok(raw::overlay(memory.data_mut(store), &self.0)?)
     }
 }

@@ -4,6 +4,7 @@
 use std::{
     fs::File,
     io,
+    os::unix::fs::FileExt as _,
     path::{Path, PathBuf},
 };
 
@@ -79,18 +80,24 @@ pub(super) fn load_module(engine: &Engine, cached: &Path) -> wasmtime::Result<Mo
     unsafe { Module::deserialize_file(engine, cached) }
 }
 
-/// Gives a guest's whole memory the contents of `image`, copying a page only when it is written.
-pub(super) fn overlay(memory: &mut [u8], image: &File) -> io::Result<()> {
-    if image.metadata()?.len() != memory.len() as u64 {
-        return Err(io::Error::other("the memory image has the wrong size"));
+/// Gives a part of a guest's memory the bytes of `file` from `offset`. Where the system's pages
+/// allow, the file is mapped, so that a page is copied only when it is written.
+pub(super) fn overlay(memory: &mut [u8], file: &File, offset: u64) -> io::Result<()> {
+    if file.metadata()?.len() < offset.saturating_add(memory.len() as u64) {
+        return Err(io::Error::other("the saved memory is too short"));
     }
-    let (protection, flags) =
-        (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
+    let page = rustix::param::page_size() as u64;
+    let bounds = [memory.as_ptr().addr() as u64, memory.len() as u64, offset];
+    if !bounds.iter().all(|bound| bound.is_multiple_of(page)) {
+        return file.read_exact_at(memory, offset);
+    }
+    let protection = ProtFlags::READ | ProtFlags::WRITE;
+    let flags = MapFlags::PRIVATE | MapFlags::FIXED;
     // SAFETY: we borrow all of these bytes exclusively, and they stay readable and writable, so
     // this is no more than writing to them. They are whole pages of a mapping that wasmtime's
     // on-demand allocator made for this one memory and will unmap; our engine does not use the
-    // pooling allocator, which would reuse them. The file covers them all, and the cache never
-    // shortens a file.
-    unsafe { mmap(memory.as_mut_ptr().cast(), memory.len(), protection, flags, image, 0) }?;
+    // pooling allocator, which would reuse them. The file covers them all. It is an image in the
+    // cache or a layer of a snapshot, which no guest can open and the host never shortens.
+    unsafe { mmap(memory.as_mut_ptr().cast(), memory.len(), protection, flags, file, offset) }?;
     Ok(())
 }

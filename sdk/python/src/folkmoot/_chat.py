@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 from folkmoot._schema import to_json
 
@@ -17,6 +17,26 @@ class Message:
     text: str
     turn: int
     """The turn that produced the message, counted from 1. The task is turn 0."""
+
+
+class LazyMessages(Sequence[Message]):
+    """A chat's messages, each fetched from the host when it is read."""
+
+    def __init__(self, count: int, fetch: Callable[[int], Message]) -> None:
+        self._count = count
+        self._fetch = fetch
+
+    def __len__(self) -> int:
+        return self._count
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Message]: ...
+    def __getitem__(self, index: int | slice) -> Message | list[Message]:
+        if isinstance(index, slice):
+            return [self._fetch(position) for position in range(self._count)[index]]
+        return self._fetch(range(self._count)[index])
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,25 @@ import io
 import json
 import logging
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import overload
 
 from componentize_py_types import Err
 from wit_world.imports import host, log, settings, shared, types
 
 from folkmoot import _host, _randomness, _registry
-from folkmoot._chat import Chat, Member, Message
-from folkmoot._roles import End, Narrow, Request, Selection, ToolCall, ToolDefinition, ToolError, Turn
+from folkmoot._chat import Chat, LazyMessages, Member, Message
+from folkmoot._roles import (
+    End,
+    Narrow,
+    Request,
+    Selection,
+    ToolCall,
+    ToolDefinition,
+    ToolError,
+    Turn,
+    speaker_names,
+)
 from folkmoot._schema import to_json, to_text
 
 # A component contains only the modules that were imported during its build. The standard library
@@ -51,9 +60,9 @@ class Selector:
                 case End():
                     return types.Choice_End()
                 case Narrow(names):
-                    return types.Choice_Narrow(_names(names))
+                    return types.Choice_Narrow(speaker_names(names))
                 case names:
-                    return types.Choice_Speak(_names(names))
+                    return types.Choice_Speak(speaker_names(names))
 
 
 class Agent:
@@ -120,27 +129,6 @@ def _plugin_call() -> Iterator[None]:
         stderr.finish()
 
 
-class _Messages(Sequence[Message]):
-    """The chat's messages, each fetched from the host when it is read."""
-
-    def __init__(self, chat: host.Chat) -> None:
-        self._chat = chat
-
-    def __len__(self) -> int:
-        return self._chat.message_count()
-
-    @overload
-    def __getitem__(self, index: int) -> Message: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Message]: ...
-    def __getitem__(self, index: int | slice) -> Message | list[Message]:
-        if isinstance(index, slice):
-            return [self[position] for position in range(len(self))[index]]
-        message = self._chat.get_message(range(len(self))[index])
-        assert message, "the index is below the count"
-        return Message(message.source, _text(message.content), message.turn)
-
-
 def _selection(selection: host.Selection) -> Selection:
     def ask(request: Request) -> str:
         return _call_host(lambda: selection.ask(_model_request(request)), RuntimeError)
@@ -162,8 +150,13 @@ def _turn(turn: host.Turn) -> Turn:
 
 
 def _chat(chat: host.Chat) -> Chat:
+    def fetch(index: int) -> Message:
+        message = chat.get_message(index)
+        assert message, "the index is below the count"
+        return Message(message.source, _text(message.content), message.turn)
+
     members = [Member(member.name, member.description) for member in chat.members()]
-    return Chat(members, _Messages(chat), chat.get_state, chat.set_state)
+    return Chat(members, LazyMessages(chat.message_count(), fetch), chat.get_state, chat.set_state)
 
 
 def _model_request(request: Request) -> host.ModelRequest:
@@ -188,13 +181,6 @@ def _call_host(call: Callable[[], list[types.Part]], error_type: type[Exception]
         return _text(call())
     except Err as error:
         raise error_type(error.value) from None
-
-
-def _names(choice: object) -> list[str]:
-    names = [choice] if isinstance(choice, str) else choice
-    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
-        raise TypeError(f"a selector returns a name, a list of names, Narrow(), End() or None: {choice!r}")
-    return list(names)
 
 
 def _parts(text: str) -> list[types.Part]:

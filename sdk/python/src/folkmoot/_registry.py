@@ -3,16 +3,27 @@
 import inspect
 import json
 import typing
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from folkmoot import _schema
-from folkmoot._roles import Choice, Selection, ToolCall, ToolDefinition, ToolError, Turn
+from folkmoot._roles import (
+    Choice,
+    Moment,
+    Point,
+    Selection,
+    ToolCall,
+    ToolDefinition,
+    ToolError,
+    Turn,
+    Verdict,
+)
 
 AnyFunction = TypeVar("AnyFunction", bound=Callable[..., Any])
-Selector = TypeVar("Selector", bound=Callable[[Selection], Choice])
-Agent = TypeVar("Agent", bound=Callable[[Turn], str])
+Selector = TypeVar("Selector", bound=Callable[[Selection], Choice | Awaitable[Choice]])
+Agent = TypeVar("Agent", bound=Callable[[Turn], str | Awaitable[str]])
+Hook = TypeVar("Hook", bound=Callable[[Moment], Verdict | Awaitable[Verdict]])
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,10 @@ class RegisteredTool:
 
 tools: dict[str, RegisteredTool] = {}
 roles: dict[str, Callable[[Any], Any]] = {}
-"""The plugin's "selector" and its "agent", if it has them."""
+"""The plugin's "selector", its "agent" and its "hook", if it has them."""
+hook_points: list[Point] = []
+has_event_loop = False
+"""A `.py` file in the sandbox has one, and a component does not."""
 
 
 def tool(function: AnyFunction) -> AnyFunction:
@@ -66,10 +80,27 @@ def agent(function: Agent) -> Agent:
     return function
 
 
+def hook(*points: Point) -> Callable[[Hook], Hook]:
+    """Makes a function a hook that is called at these points. If it raises an exception, that blocks."""
+    known = typing.get_args(Point)
+    if not points or not all(point in known for point in points):
+        raise TypeError(f'a hook names its points, as in @hook("before_tool")\nhint: use {", ".join(known)}')
+
+    def register(function: Hook) -> Hook:
+        _validate(function, roles.get("hook"), "hooks")
+        roles["hook"] = function
+        hook_points.extend(points)
+        return function
+
+    return register
+
+
 def _validate(function: Callable[..., Any], existing: Callable[..., Any] | None, plural: str) -> None:
-    """Refuses an async function, and one whose role or name `existing` already has."""
-    if inspect.iscoroutinefunction(function):
-        raise TypeError(f"`{function.__name__}` is async, and a plugin has no event loop\nhint: use `def`")
+    """Refuses a function that could not be run, and one whose role or name `existing` already has."""
+    if inspect.iscoroutinefunction(function) and not has_event_loop:
+        raise TypeError(
+            f"`{function.__name__}` is async, and a built plugin has no event loop\nhint: use `def`"
+        )
     if existing:
         first = f"{existing.__module__}.{existing.__name__}"
         second = f"{function.__module__}.{function.__name__}"

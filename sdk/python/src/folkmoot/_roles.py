@@ -1,4 +1,4 @@
-"""The arguments and the results of tools, selectors and agents."""
+"""The arguments and the results of tools, selectors, agents and hooks."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -87,7 +87,10 @@ class Narrow:
 
 @dataclass(frozen=True)
 class End:
-    """The chat is complete."""
+    """From a selector, the chat is complete. From a hook, this blocks and then ends the run."""
+
+    reason: str = ""
+    """A hook's reason."""
 
 
 Choice: TypeAlias = str | Sequence[str] | Narrow | End | None
@@ -137,6 +140,59 @@ class Turn:
     def call_tool(self, name: str, arguments: Mapping[str, object] | None = None) -> str:
         """Calls one of the agent's tools. Raises ToolError if the tool fails or the call is refused."""
         return self._call_tool(name, to_json(arguments or {}))
+
+
+Point: TypeAlias = Literal[
+    "before_turn", "after_turn", "before_model", "after_model", "before_tool", "after_tool"
+]
+"""When a hook is called."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What a hook is asked about."""
+
+    point: Point
+    chat: Chat
+    """The chat so far. A hook keeps no state."""
+    member: str | None
+    """Whose turn or call it is. This is `None` for a selector's model call."""
+    tool: str | None
+    """The tool's name, before and after a tool call."""
+    texts: Sequence[str]
+    """The texts that can be rewritten, with the changes of earlier hooks."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """The next hook is asked about these texts instead. There must be as many as there were."""
+
+    texts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Block:
+    """A tool call fails with this reason, and a model call or a turn ends the turn with it."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """This is the tool's result, the model's reply or the turn's message."""
+
+    text: str
+
+
+Verdict: TypeAlias = Rewrite | Block | Answer | End | None
+"""A hook's decision. With `None`, nothing changes."""
+
+
+def speaker_names(choice: object) -> list[str]:
+    names = [choice] if isinstance(choice, str) else choice
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"a selector returns a name, a list of names, Narrow(), End() or None: {choice!r}")
+    return list(names)
 
 
 def _messages(prompt: Prompt) -> list[tuple[str, str]]:

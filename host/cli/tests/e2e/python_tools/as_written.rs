@@ -248,3 +248,39 @@ def broken() -> None:
     assert_eq!(warnings.matches("words.py:").count(), 2, "{warnings}");
     Ok(())
 }
+
+const BESIDE_AN_AGENT: &str = r#"
+from agent_framework import tool
+from agents import Agent, Runner, function_tool
+from langchain.tools import Tool
+from pydantic.v1 import BaseModel
+
+class Query(BaseModel):
+    count: int
+
+@function_tool
+def one() -> int: return 1
+
+@tool(name="two")
+def second() -> int: return 2
+
+three = Tool(name="three", func=lambda count: count * 3, description="Triples.", args_schema=Query)
+agent = Agent[None](name="ann", tools=[one])
+
+if __name__ == "__main__":
+    Runner.run_sync(agent, "Hello.")
+"#;
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_file_that_also_sets_up_an_agent_gives_its_tools_and_a_warning() -> anyhow::Result<()> {
+    let project = project("", BESIDE_AN_AGENT).await;
+    let (tools, warnings) = tools(&project)?;
+    assert_eq!(Vec::from_iter(tools.iter().map(|tool| &tool["name"])), ["one", "two", "three"]);
+    assert_has(warnings, "its `Agent` does nothing here");
+    assert_eq!(project.call("three", json!({ "count": 2 })), Ok("6".into()));
+
+    project.write("plugins/words.py", BESIDE_AN_AGENT.replace("== \"__main__\"", ""));
+    assert_has(project.cli(&["tools", "list"]).stderr, "`Runner.run_sync` is not available");
+    Ok(())
+}

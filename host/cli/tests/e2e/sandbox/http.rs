@@ -76,7 +76,9 @@ async fn each_library_works_and_reaches_only_granted_hosts() -> anyhow::Result<(
     let options = options.env("SITE", &site.address).env("OTHER", &other.address);
     let script = include_str!("../../../../../tests/scripts/http_libraries.py");
     let execution = run(options.env("CLOSED", closed), script).await;
-    assert_eq!((execution.stderr.as_str(), execution.stdout.as_str()), ("", "done\n"));
+    assert_eq!(execution.stdout, "done\n", "{execution:?}");
+    // The script has caught the denial, so the host reports it.
+    assert!(execution.stderr.starts_with(&format!("[{} is not granted", other.address)));
     Ok(())
 }
 

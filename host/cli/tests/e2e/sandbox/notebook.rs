@@ -2,25 +2,12 @@
 
 use std::fs;
 
-use folkmoot_host::{ModelReply, RunCode, RunOptions};
-use serde_json::json;
-
-use super::defaults;
+use super::{defaults, run_blocks};
 use crate::support::*;
-
-/// Runs each block in turn, in the folder `work`.
-async fn run_blocks(project: &Project, blocks: &[&str]) -> anyhow::Result<CapturedRun> {
-    let calls = blocks.iter().map(|code| call("run_code", json!({ "code": code })));
-    let ann = scripted("ann", calls.chain([ModelReply::new("Done.")]))
-        .with_tool(RunCode::new(sandbox(defaults()).await))
-        .max_tool_rounds(50);
-    let options = RunOptions::new("Begin.").workspace(project.path("work"));
-    Ok(run_on(&host(), &team([ann]).max_turns(1).build()?, options).await)
-}
 
 #[tokio::test]
 #[ignore = "downloads Python"]
-async fn a_blocks_last_value_is_shown_and_its_magics_work() -> anyhow::Result<()> {
+async fn a_blocks_last_value_is_shown_and_its_magics_work() {
     const NOTHING: &str = "[It ran, and printed nothing. Use print() to see a value.]";
     let cases = [
         ("1 + 1\n'é' * 2  # twice", "'éé'"),
@@ -30,30 +17,36 @@ async fn a_blocks_last_value_is_shown_and_its_magics_work() -> anyhow::Result<()
         ("import asyncio\nawait asyncio.sleep(0, 7)", "7"),
         ("%matplotlib inline\nif True:\n    %config A.b = 1\n(7\n% 4)", "3"),
         ("'''\n%matplotlib inline\n'''.split()", "['%matplotlib', 'inline']"),
-        ("%pip install -q Pandas", "Requirement already satisfied: Pandas (3.0.6)"),
-        ("!pip install torch\n5", "5\ntorch is not here, and a script cannot install packages."),
-        ("!pip install 'pandas<2'", "pandas<2 cannot be installed. This has pandas 3.0.6."),
+        (
+            "%pip install Pandas sklearn",
+            "Requirement already satisfied: Pandas\nRequirement already satisfied: sklearn",
+        ),
+        ("pip install -q requests\n5", "5"),
+        ("!false\n5", "5"),
+        ("n = 2\n!echo {n + 1} $n $HOME {a..b} | awk '{print}'", "3 2 /tmp a b"),
+        ("lines = !printf 'a\\nb'\nlines", "['a', 'b']"),
+        ("%%time\n%time 1 + 1", "2"),
+        ("%%writefile a.py\n!not python", "[Files written: a.py]"),
+        ("%%bash\ncat a.py", "!not python"),
     ];
-    let captured = run_blocks(&Project::new(), &cases.map(|(code, _)| code)).await?;
+    let captured = run_blocks(defaults(), &Project::new(), &cases.map(|(code, _)| code)).await;
     assert_eq!(captured.results(), cases.map(|(_, result)| result));
-    Ok(())
 }
 
 #[tokio::test]
 #[ignore = "downloads Python"]
-async fn a_chart_that_is_shown_is_saved_once() -> anyhow::Result<()> {
+async fn a_chart_that_is_shown_is_saved_once() {
     let blocks = [
         "import matplotlib.pyplot as plt\nplt.plot([1]); plt.show(); plt.plot([2]); plt.show(); plt.show()",
         "import matplotlib.pyplot as plt\nplt.plot([1]); plt.savefig('mine.png'); plt.show()",
         "import matplotlib.pyplot as plt\nplt.plot([1]); plt.savefig('mine.pdf'); plt.show()",
         "import pandas\npandas.Series([1]).plot()",
     ];
-    let captured = run_blocks(&Project::new(), &blocks).await?;
+    let captured = run_blocks(defaults(), &Project::new(), &blocks).await;
     let files =
         ["figure-1.png, figure-2.png", "mine.png", "figure-3.png, mine.pdf", "figure-4.png"];
     assert_eq!(captured.results(), files.map(|files| format!("[Files written: {files}]")));
     assert_eq!(captured.all("tool_result")[0]["images"].as_array().map(Vec::len), Some(2));
-    Ok(())
 }
 
 #[tokio::test]
@@ -62,7 +55,7 @@ async fn a_block_that_names_its_file_is_saved_there_and_run() -> anyhow::Result<
     let project = Project::new();
     let named = "# filename: tools/app.py\nNAME = 'é'\nprint(__file__)\n";
     let blocks = [named, "from tools.app import NAME\nNAME", "# filename: ../out.py\nprint(1)"];
-    let captured = run_blocks(&project, &blocks).await?;
+    let captured = run_blocks(defaults(), &project, &blocks).await;
     let results = captured.results();
     assert_eq!(
         results[..2],

@@ -1,4 +1,4 @@
-//! A run's files follow it from one worker to another.
+//! A run's files and variables follow it from one worker to another.
 
 use std::{fs, path::Path};
 
@@ -9,7 +9,7 @@ use super::*;
 /// Returns a project in which ann works on an attached file, a person speaks, and bob looks at what she has left.
 fn three_turns() -> Project {
     let team = "max_turns = 3\nagents = [{ name = 'ann', tools = ['run_code'] }, { name = 'me', kind = 'human' }, { name = 'bob', tools = ['run_code'] }]";
-    let ann = "import os; os.makedirs('für alle/empty', exist_ok=True); open('für alle/big', 'ab').write(b'x' * 11_000_000); os.rename('in.txt', 'out.txt')";
+    let ann = "import os; os.makedirs('für alle/empty', exist_ok=True); open('für alle/big', 'ab').write(b'x' * 11_000_000); os.rename('in.txt', 'out.txt'); runs = globals().get('runs', 0) + 1; print(runs)";
     let bob = "import os; print(sorted(os.listdir()), sorted(os.listdir('für alle')), os.path.getsize('für alle/big'), open('out.txt').read())";
     let turn = |agent, code| {
         format!(
@@ -29,6 +29,8 @@ fn run_on_two_workers(cluster: &Cluster, size: u32) -> String {
     let captured =
         cluster.events(&["run", ".", "Begin.", "--attach", "in.txt", "--session", "talk"]);
     assert_eq!(captured.stop(), "waiting", "{captured:?}");
+    // Ann's variable has counted the runs of the session, each of which added the same bytes.
+    assert_eq!(captured.results()[0].lines().next(), Some(&*(size / 11_000_000).to_string()));
     first.signal("TERM");
     first.wait();
     let _second = cluster.worker(&[]);
@@ -53,7 +55,8 @@ fn through_a_bucket_which_is_emptied_with_the_session() {
     let bucket = S3::start();
     cluster.project.variables = bucket.variables().into();
     let run = run_on_two_workers(&cluster, 11_000_000);
-    assert_eq!(bucket.objects(), 3);
+    // These are three files, and a layer and a manifest for each agent's variables.
+    assert_eq!(bucket.objects(), 7);
     fs::remove_dir_all(cluster.project.path("workspaces")).unwrap();
     let next = run_on_two_workers(&cluster, 22_000_000);
 

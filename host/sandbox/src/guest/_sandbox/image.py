@@ -11,9 +11,12 @@ from . import (
     c_types,
     default_integer,
     event_loop,
+    fonts,
+    formats,
     notebook,
     packages,
     positions,
+    processes,
     strftime,
     threads,
     unsupported,
@@ -39,6 +42,7 @@ def prepare() -> None:
     c_types.install()
     strftime.install()
     unsupported.install()
+    processes.install()
     threads.install()
     event_loop.install()
     notebook.install()
@@ -46,7 +50,8 @@ def prepare() -> None:
     for module in PRELOADED.split():
         importlib.import_module(module)
     site.setquit()
-    _add_fonts()
+    fonts.install()
+    formats.install()
     _fill_chart_caches()
     _fill_web_caches()
 
@@ -70,21 +75,6 @@ def prepare() -> None:
 def _stream(descriptor: int, errors: str) -> io.TextIOWrapper:
     raw = io.FileIO(descriptor, "w", closefd=False)
     return io.TextIOWrapper(raw, encoding="utf-8", errors=errors, write_through=True)
-
-
-def _add_fonts() -> None:
-    """Makes the user's fonts the fallback for missing glyphs, whatever font or style a script sets."""
-    from matplotlib import font_manager
-
-    manager = font_manager.fontManager
-    added = [f"/fonts/{name}" for name in sorted(os.listdir("/fonts"))]
-    for path in added:
-        try:
-            manager.addfont(path)
-        except (OSError, RuntimeError) as error:
-            raise SystemExit(f"the font {os.path.basename(path)} cannot be read: {error}") from None
-    find = manager._find_fonts_by_props
-    manager._find_fonts_by_props = lambda *args, **kwargs: [*find(*args, **kwargs), *added]
 
 
 def _fill_chart_caches() -> None:

@@ -1,14 +1,11 @@
-"""What models expect from a notebook: a last value that is shown, charts that are shown, and magics."""
+"""What models expect from a notebook: a last value that is shown, and charts that are shown."""
 
 import ast
 import functools
-import importlib.metadata
 import inspect
 import itertools
 import os
 import re
-import shlex
-import sys
 import weakref
 from types import CodeType
 from typing import Any
@@ -16,13 +13,10 @@ from typing import Any
 import matplotlib.figure
 import matplotlib.pyplot as plt
 
+from . import magics
 from .patching import wrap_method
 
 _FILE_NAME = re.compile(r"\s*#\s*filename:[ \t]*(\S.*)")
-_MAGIC = re.compile(r"(\s*)([!%]\S.*?)\s*")
-_PIP_INSTALL = re.compile(r"[!%](?:(?:python3?|\{sys\.executable\}) -m |uv )?pip3? +install +(.*)")
-# These set up a notebook's display, of which there is none.
-_IGNORED_MAGIC = re.compile(r"%(matplotlib|config|load_ext autoreload|autoreload)\b.*")
 
 _saved_figures: weakref.WeakSet[Any] = weakref.WeakSet()
 _last_shown: Any = None
@@ -69,6 +63,14 @@ def _show_all(*args: Any, **kwargs: Any) -> None:
     plt.close("all")
 
 
+def close_figures() -> None:
+    """Ends a block's charts, as a notebook does. The next block would otherwise draw on top of them."""
+    global _last_shown
+    _last_shown = None
+    if plt.get_fignums():
+        plt.close("all")
+
+
 def _show_figure(figure: Any, *args: Any, **kwargs: Any) -> None:
     """Saves a figure in the workspace, from where it goes to the model, unless the script already has."""
     if figure not in _saved_figures:
@@ -92,10 +94,10 @@ def save_if_named(source: str) -> str | None:
 
 def compile_cell(source: str, name: str) -> CodeType:
     """Compiles a block so that it prints its last expression, and may use `await` outside a function."""
-    tree = _parse(source, name)
+    tree = magics.parse(source, name)
     last = tree.body[-1] if tree.body else None
     if isinstance(last, ast.Expr) and not _is_silenced(source, last):
-        last.value = ast.copy_location(_call("_show_value", last.value), last.value)
+        last.value = ast.copy_location(_showing(last.value), last.value)
         ast.fix_missing_locations(last)
     code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     return code
@@ -111,35 +113,12 @@ def _is_silenced(source: str, statement: ast.stmt) -> bool:
     return line.encode()[statement.end_col_offset :].lstrip().startswith(b";")
 
 
-def _call(function: str, argument: ast.expr) -> ast.expr:
-    """Makes a call of one of this module's functions, which needs no name in the script."""
+def _showing(value: ast.expr) -> ast.expr:
+    """Makes a call of `_show_value` that needs no name in the script."""
     module = ast.Call(
         ast.Name("__import__"), [ast.Constant(__name__)], [ast.keyword("fromlist", ast.Constant("*"))]
     )
-    return ast.Call(ast.Attribute(module, function), [argument], [])
-
-
-def _parse(source: str, name: str) -> ast.Module:
-    """Parses a block, and replaces each magic that Python stops at. One inside a string is left alone."""
-    lines = re.split(r"\r\n?|\n", source)
-    while True:
-        try:
-            return ast.parse("\n".join(lines), name)
-        except SyntaxError as error:
-            index = min((error.lineno or 1), len(lines)) - 1
-            match = _MAGIC.fullmatch(lines[index])
-            replacement = _replace_magic(match[2]) if match else None
-            if not match or not replacement:
-                raise
-            lines[index] = match[1] + replacement
-
-
-def _replace_magic(magic: str) -> str | None:
-    if _IGNORED_MAGIC.fullmatch(magic):
-        return "pass"
-    if match := _PIP_INSTALL.fullmatch(magic):
-        return ast.unparse(_call("_pip_install", ast.Constant(match[1])))
-    return None
+    return ast.Call(ast.Attribute(module, "_show_value"), [value], [])
 
 
 def _show_value(value: object) -> None:
@@ -149,22 +128,3 @@ def _show_value(value: object) -> None:
         _show_all()
     elif value is not None:
         print(repr(value))
-
-
-def _pip_install(arguments: str) -> None:
-    """Says whether each package is already there. The block goes on either way, as in a notebook."""
-    from packaging.requirements import InvalidRequirement, Requirement
-
-    for word in shlex.split(arguments, comments=True):
-        if word.startswith("-"):
-            continue
-        try:
-            requirement = Requirement(word)
-            version = importlib.metadata.version(requirement.name)
-        except (InvalidRequirement, importlib.metadata.PackageNotFoundError):
-            print(f"{word} is not here, and a script cannot install packages.", file=sys.stderr)
-            continue
-        if requirement.specifier.contains(version, prereleases=True):
-            print(f"Requirement already satisfied: {word} ({version})")
-        else:
-            print(f"{word} cannot be installed. This has {requirement.name} {version}.", file=sys.stderr)

@@ -7,19 +7,16 @@ import multiprocessing
 import os
 import re
 import socket
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
 
+from . import packages
 from .patching import Function, after_import, is_script, override_for_scripts, wrap_method
 
-NO_PROCESSES = (
-    "there is no shell, and other programs cannot be started. Do it in Python itself, with os, "
-    "pathlib and shutil; use runpy.run_path to run another script. Packages cannot be installed from here"
-)
+NO_FORK = "a process cannot be forked or replaced. Use subprocess.run"
 NO_WORKERS = "worker processes cannot be started. Use a plain loop, a ThreadPoolExecutor or asyncio"
 NO_SOCKETS = "there are no sockets. Use requests or httpx, which reach the hosts that the team allows"
 NO_SERVERS = "Nothing can be served from here. Write the app to a file, for the user to run."
@@ -31,10 +28,9 @@ NO_TRAPS = (
 
 def install() -> None:
     # Each raises the exception that libraries expect on a platform that lacks the feature.
-    for name in ("system", "popen", "fork", "execv", "execvp", "posix_spawn"):
-        setattr(os, name, _raiser(OSError, NO_PROCESSES))
+    for name in ("fork", "execv", "execvp", "posix_spawn"):
+        setattr(os, name, _raiser(OSError, NO_FORK))
     for owner, name, kind, reason in (
-        (subprocess.Popen, "__init__", OSError, NO_PROCESSES),
         (multiprocessing.Process, "start", OSError, NO_WORKERS),
         (multiprocessing, "Pool", OSError, NO_WORKERS),
         (socket.socket, "__init__", OSError, NO_SOCKETS),
@@ -88,7 +84,7 @@ def hint_for(error: BaseException, *, is_plugin: bool) -> str | None:
         if line.startswith("```"):
             return "Send the script alone, with no Markdown fence."
         if re.match(r"[!%]|(python3? -m )?(pip3?|uv|conda|apt(-get)?) +(pip|install|add)\b", line):
-            return f"This is a script: {NO_PROCESSES}. {_installed()}"
+            return "This line is not Python. subprocess.run runs a shell's command."
     if isinstance(error, RecursionError) and "Stack overflow" in str(error):
         return "Recursion through functools.cache or other C code stops near 3,800 levels here. Use a loop."
     if isinstance(error, ValueError) and re.search("'same_value' u?longlong to long", str(error)):
@@ -98,6 +94,10 @@ def hint_for(error: BaseException, *, is_plugin: bool) -> str | None:
     if isinstance(error, ModuleNotFoundError):
         if (error.name or "").partition(".")[0] in ("streamlit", "gradio", "dash", "flask"):
             return NO_SERVERS
+        if (error.name or "").partition(".")[0] in sys.stdlib_module_names:
+            return "WebAssembly lacks this part of the standard library, and there is no display."
+        if packages.can_install:
+            return f"`%pip install` may be able to add it, if it is pure Python. {_installed()}"
         return f"A script cannot install packages; the team file's `packages` names them. {_installed()}"
     return None
 

@@ -169,6 +169,11 @@ def finish() -> None:
         raise _failures[0]
 
 
+def forget_failures() -> None:
+    """Keeps one block's failures from failing the blocks after it."""
+    _failures.clear()
+
+
 class _EndedWorker:
     """Stands in a queue's list of waiters, so that an item for a worker that has ended is not lost."""
 

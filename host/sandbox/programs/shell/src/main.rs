@@ -1,0 +1,106 @@
+//! The sandbox's shell: bashkit's interpreter and commands, on the script's own folders.
+//!
+//! It is a guest like Python, so it enforces nothing. Its only argument is the JSON of a [`Start`].
+
+mod files;
+mod host;
+mod python;
+
+use std::{
+    collections::BTreeMap,
+    env,
+    io::{self, Read as _, Write as _},
+    path::PathBuf,
+    process,
+    sync::Arc,
+};
+
+use anyhow::{Context as _, Result, bail};
+use bashkit::{
+    Bash, ExecOptions, ExecutionLimits, MemoryLimits, PosixFs, SessionLimits, StreamData,
+};
+use serde::Deserialize;
+
+use files::Files;
+use python::{InPython, UnknownCommands};
+
+/// The exit status that bash has for a syntax error.
+const FAILED: i32 = 2;
+
+/// How the host starts a program.
+#[derive(Deserialize)]
+struct Start {
+    /// The script, its name, and its arguments.
+    argv: Vec<String>,
+    env: BTreeMap<String, String>,
+    cwd: PathBuf,
+    folders: Vec<PathBuf>,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    process::exit(run().await.unwrap_or_else(|error| {
+        eprintln!("bash: {error}");
+        FAILED
+    }));
+}
+
+async fn run() -> Result<i32> {
+    let start: Start = serde_json::from_str(&env::args().nth(1).context("it has no argument")?)?;
+    let [script, name, arguments @ ..] = &start.argv[..] else { bail!("it has no script") };
+    let mut stdin = Vec::new();
+    io::stdin().read_to_end(&mut stdin)?;
+
+    let mut options = ExecOptions::new().arg0(name).positional(arguments);
+    if !stdin.is_empty() {
+        options = options.stdin(stdin);
+    }
+    // Output is passed on as it comes, so that none is lost when the script is stopped.
+    let options = options.streaming(Box::new(print));
+    Ok(new_shell(&start).exec_with_options(script, options).await?.exit_code)
+}
+
+fn new_shell(start: &Start) -> Bash {
+    let mut builder = Bash::builder()
+        .fs(Arc::new(PosixFs::new(Files { folders: start.folders.clone() })))
+        // WASI follows links itself.
+        .follow_symlinks(false)
+        .cwd(&start.cwd)
+        .limits(no_limits())
+        .memory_limits(MemoryLimits::unlimited())
+        .session_limits(SessionLimits::unlimited())
+        .command_resolver(Arc::new(UnknownCommands));
+    for name in python::COMMANDS {
+        builder = builder.builtin(name, Box::new(InPython::new(name)));
+    }
+    for (name, value) in &start.env {
+        builder = builder.env(name, value);
+    }
+    builder.build()
+}
+
+/// The host's limits apply instead. Some of bashkit's own would cut output short with no error.
+fn no_limits() -> ExecutionLimits {
+    // bashkit adds to some limits, so this leaves room below the largest number.
+    const PLENTY: usize = usize::MAX / 2;
+    let defaults = ExecutionLimits::cli();
+    ExecutionLimits {
+        max_work_units: u64::MAX / 2,
+        max_aggregate_input_bytes: u64::MAX / 2,
+        max_live_intermediate_bytes: u64::MAX / 2,
+        max_input_bytes: PLENTY,
+        max_parser_operations: PLENTY,
+        max_stdout_bytes: PLENTY,
+        max_stderr_bytes: PLENTY,
+        max_word_split_fields: PLENTY,
+        max_word_split_bytes: PLENTY,
+        parser_timeout: defaults.timeout,
+        ..defaults
+    }
+}
+
+fn print(stdout: &StreamData, stderr: &StreamData) {
+    _ = io::stdout().write_all(stdout.as_bytes());
+    _ = io::stdout().flush();
+    _ = io::stderr().write_all(stderr.as_bytes());
+}

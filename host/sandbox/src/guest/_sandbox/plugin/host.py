@@ -1,0 +1,12 @@
+"""What only a plugin can ask of the host. `plugin/host_calls.rs` is the other side."""
+
+from typing import Any
+
+from .. import host_channel
+
+
+def call(operation: str, body: bytes = b"", error_type: type[Exception] = RuntimeError, **fields: Any) -> Any:
+    response, _ = host_channel.call("plugin", body, call={"operation": operation, **fields})
+    if "error" in response:
+        raise error_type(response["error"])
+    return response["value"]

@@ -1,0 +1,142 @@
+//! A `.py` file as a selector, an agent or a hook.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use folkmoot_core::{
+    model::{Model, View},
+    role::{Agent, Choice, Hook, HookError, Moment, Selection, Selector, Turn, TurnError},
+    types::{Content, MemberInfo, Point, ToolSpec, Verdict},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{LoadedFile, Role, parse_result};
+
+pub(super) struct PythonSelector {
+    pub(super) plugin: Arc<LoadedFile>,
+    pub(super) model: Option<Arc<dyn Model>>,
+    pub(super) view: View,
+}
+
+pub(super) struct PythonAgent(pub(super) Arc<LoadedFile>);
+
+pub(super) struct PythonHook {
+    pub(super) plugin: Arc<LoadedFile>,
+    pub(super) points: Vec<Point>,
+}
+
+/// A [`Choice`] as the guest sends it.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SentChoice {
+    Speak(Vec<String>),
+    Narrow(Vec<String>),
+    Defer,
+    End,
+}
+
+/// A [`Verdict`] as the guest sends it.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SentVerdict {
+    Proceed,
+    Rewrite(Vec<String>),
+    Block(String),
+    Answer(String),
+    End(String),
+}
+
+#[async_trait]
+impl Selector for PythonSelector {
+    fn name(&self) -> &str {
+        &self.plugin.file.name
+    }
+
+    fn model(&self) -> Option<&Arc<dyn Model>> {
+        self.model.as_ref()
+    }
+
+    fn model_view(&self) -> View {
+        self.view.clone()
+    }
+
+    async fn select(&self, selection: &mut Selection) -> Result<Choice, TurnError> {
+        let request = json!({
+            "role": "selector",
+            "members": members(selection.context().members()),
+            "candidates": Vec::from_iter(selection.candidates()),
+        });
+        Ok(match self.plugin.play(Role::Selector(selection.clone()), request).await? {
+            SentChoice::Speak(names) => Choice::Speak(names),
+            SentChoice::Narrow(names) => Choice::Narrow(names),
+            SentChoice::Defer => Choice::Defer,
+            SentChoice::End => Choice::End,
+        })
+    }
+}
+
+#[async_trait]
+impl Agent for PythonAgent {
+    async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
+        let definition =
+            |tool: &ToolSpec| json!([tool.name(), tool.description(), tool.parameters()]);
+        let request = json!({
+            "role": "agent",
+            "members": members(turn.context().members()),
+            "name": turn.member().name(),
+            "instructions": turn.member().instructions(),
+            "tools": Value::from_iter(turn.tools().iter().map(definition)),
+        });
+        Ok(self.0.play::<String>(Role::Agent(turn.clone()), request).await?.into())
+    }
+}
+
+#[async_trait]
+impl Hook for PythonHook {
+    fn name(&self) -> &str {
+        &self.plugin.file.name
+    }
+
+    fn watches(&self, point: Point) -> bool {
+        self.points.contains(&point)
+    }
+
+    async fn intercept(&self, moment: &Moment) -> Result<Verdict, HookError> {
+        let request = json!({
+            "role": "hook",
+            "members": members(moment.members()),
+            "point": moment.point(),
+            "member": moment.member(),
+            "tool": moment.tool(),
+            "texts": moment.texts(),
+        });
+        let verdict = self.plugin.play(Role::Hook(moment.clone()), request).await;
+        Ok(match verdict.map_err(HookError::new)? {
+            SentVerdict::Proceed => Verdict::Proceed,
+            SentVerdict::Rewrite(texts) => Verdict::Rewrite(texts),
+            SentVerdict::Block(reason) => Verdict::Block(reason),
+            SentVerdict::Answer(text) => Verdict::Answer(text.into()),
+            SentVerdict::End(reason) => Verdict::End(reason),
+        })
+    }
+}
+
+impl LoadedFile {
+    /// Calls the file's function for this role, in an empty folder.
+    async fn play<T: DeserializeOwned>(&self, role: Role, request: Value) -> Result<T, TurnError> {
+        let folder = tempfile::tempdir().map_err(TurnError::failed)?;
+        let mut call = self.new_call(role, request);
+        let execution = self.run(&mut call, folder.path()).await.map_err(TurnError::failed)?;
+        if let Some(recorded) = &call.recorded {
+            recorded.end_section().await?;
+        }
+        let result = parse_result(&call, &execution);
+        call.log_output(&execution, result.is_err()).await;
+        result.map_err(TurnError::Failed)
+    }
+}
+
+fn members<'a>(members: impl Iterator<Item = &'a MemberInfo>) -> Value {
+    members.map(|member| json!([member.name(), member.description()])).collect()
+}
