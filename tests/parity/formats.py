@@ -5,6 +5,7 @@ import decimal
 import io
 import pathlib
 
+import dateutil.tz
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -46,6 +47,7 @@ def frames():
         "types": table,
         "filtered": table.iloc[[2, 0]][["int"]].set_axis([7, 3]),
         "levels": table[["int", "small", "float"]].set_index(["small", "int"]),
+        "years": pd.DataFrame([[1, 2]], columns=pd.Index([2020, 2021], name="year")),
         "empty": table[["int", "float"]].iloc[:0],
         "long": pd.DataFrame({"n": np.arange(50_000), "s": np.arange(50_000).astype(str)}),
     }
@@ -92,6 +94,11 @@ ARROW = {
 }
 
 
+def periods():
+    months = pd.PeriodIndex(["2024-01", None], freq="M", name="month")
+    return pd.DataFrame([[1, 2], [3, 4]], months, pd.MultiIndex.from_tuples([("v", 1), ("v", 2)]))
+
+
 def write_arrow():
     """Writes types that only other programs write, in more than one row group."""
     import pyarrow as pa
@@ -100,6 +107,7 @@ def write_arrow():
     types = {"map": pa.map_(pa.string(), pa.int32()), "view": pa.string_view()}
     columns = {name: pa.array(values, types.get(name)) for name, values in ARROW.items()}
     columns["grade"] = pa.array(pd.Categorical(ARROW["grade"], ["low", "mid", "high"], ordered=True))
+    periods().to_parquet("periods.parquet")
     pa.parquet.write_table(pa.table(columns), "arrow.parquet", row_group_size=2)
 
 
@@ -108,7 +116,28 @@ def check_arrow():
     for name, expected in ARROW.items():
         values = frame[name].astype(object).where(frame[name].notna(), None)
         assert [list(it) if isinstance(it, np.ndarray) else it for it in values] == expected, values
+    pd.testing.assert_frame_equal(pd.read_parquet("periods.parquet"), periods())
     assert frame.grade.min() == "low", frame.grade
+
+
+def check_odd_columns():
+    large = [2**60 + 1, None]
+    zoned = pd.to_datetime(["2024-01-01", "2024-07-01"]).tz_localize(dateutil.tz.gettz("UTC+3"))
+    for column in [
+        pd.Series(large, dtype=object),
+        pd.Series(pd.Categorical.from_codes([0, -1], large[:1])),
+        pd.Series(np.array([1, 2], ">i4")),
+        pd.Series(zoned),
+        pd.Series(zoned.tz_convert(dateutil.tz.tzutc())),
+    ]:
+        back = pd.read_parquet(io.BytesIO(column.to_frame("a").to_parquet())).a
+        assert back[0] == column[0] and back.isna().equals(column.isna()), (column, back)
+
+
+def check_pdf():
+    picture("RGB").save("a.pdf")
+    picture("L").save("a.pdf", append=True)
+    assert pathlib.Path("a.pdf").read_bytes().count(b"DCTDecode") == 2
 
 
 def check_bad_input():

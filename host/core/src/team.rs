@@ -36,7 +36,7 @@ pub(crate) use toolbox::{ToolAction, Toolbox};
 use crate::{
     journal::{Key, TeamFingerprint},
     model::{Model, View},
-    role::{Hook, Selector},
+    role::{Hook, Selector, Tool},
     types::{MemberInfo, State, secrets::Secrets},
 };
 
@@ -174,17 +174,19 @@ impl Team {
 
     /// Whether any member has a tool that may leave files, so that its runs have a workspace.
     pub(crate) fn writes_files(&self) -> bool {
-        self.members().any(|member| {
-            member.ordinary_tools().any(|tool| tool.writes_files())
-                || member.inner_teams().any(Self::writes_files)
-        })
+        self.has_tool(|tool| tool.writes_files())
     }
 
-    /// Whether any member can run code.
-    pub fn runs_code(&self) -> bool {
+    /// Whether any member has a tool that [uses the workspace](Tool::uses_workspace).
+    pub fn uses_workspace(&self) -> bool {
+        self.has_tool(|tool| tool.uses_workspace())
+    }
+
+    /// Inner teams count too.
+    fn has_tool(&self, is_wanted: fn(&dyn Tool) -> bool) -> bool {
         self.members().any(|member| {
-            member.ordinary_tools().any(|tool| tool.runs_code())
-                || member.inner_teams().any(Self::runs_code)
+            member.ordinary_tools().any(is_wanted)
+                || member.inner_teams().any(|inner| inner.has_tool(is_wanted))
         })
     }
 }

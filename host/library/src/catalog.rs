@@ -149,8 +149,8 @@ impl Tool for RelabelledTool {
         self.inner.writes_files()
     }
 
-    fn is_sequential(&self) -> bool {
-        self.inner.is_sequential()
+    fn uses_workspace(&self) -> bool {
+        self.inner.uses_workspace()
     }
 
     fn is_repeatable(&self) -> bool {

@@ -128,10 +128,13 @@ impl Plugin {
         let source = files.text(path)?;
         let mut hasher = blake3::Hasher::new();
         hasher.update(source.as_bytes());
+        let declared =
+            PluginFile::packages(&source).map_err(|error| FileError::new(path, error))?;
+        let mut sandbox_options = options.sandbox(&name);
+        sandbox_options.settings.packages.extend(declared);
         // A missing Python runtime is reported as this file's error, so that components still load.
-        let file_error = |error: Error| FileError::new(path, error);
-        let sandbox_options = options.sandbox(&name).packages_of(&source).map_err(file_error)?;
-        let sandbox = host.sandbox(sandbox_options).await.map_err(file_error)?;
+        let sandbox =
+            host.sandbox(sandbox_options).await.map_err(|error| FileError::new(path, error))?;
         let folder = path.parent().unwrap_or(path);
         let neighbours = Neighbours { files, folder };
         let file = PluginFile {

@@ -20,10 +20,24 @@ use serde_json::{Value, json};
 pub(crate) use host_calls::{PluginCall, PluginOperation};
 pub use neighbours::{ModuleSource, Modules, PythonModule};
 
-use crate::sandbox::Sandbox;
+use crate::{
+    requirement::{Requirement, RequirementError},
+    sandbox::Sandbox,
+};
 use host_calls::Role;
 use roles::{PythonAgent, PythonHook, PythonSelector};
 use tool::FunctionTool;
+
+/// The packages whose names for tools are in `guest/_sandbox/plugin/frameworks.py`, and our own.
+const STOOD_IN_FOR: [&str; 7] = [
+    "agent-framework",
+    "autogen-core",
+    "folkmoot",
+    "google-adk",
+    "langchain",
+    "langchain-core",
+    "openai-agents",
+];
 
 /// A `.py` file that is to be a plugin.
 #[derive(Clone, Debug)]
@@ -105,6 +119,20 @@ impl Sandbox {
         let source = include_str!("guest/file_tools.py").into();
         let file = PluginFile { name: "files".into(), source, uses_workspace: true, max_calls: 0 };
         Ok(self.plugin(file, &Modules::new()).await?.tools())
+    }
+}
+
+impl PluginFile {
+    /// Returns the packages that a plugin's source declares as in PEP 723, without those for which
+    /// the sandbox has its own stand-ins.
+    ///
+    /// # Errors
+    ///
+    /// If the declaration is malformed.
+    pub fn packages(source: &str) -> Result<Vec<Requirement>, RequirementError> {
+        let mut packages = Requirement::declared_in(source)?;
+        packages.retain(|package| !STOOD_IN_FOR.contains(&package.name().as_str()));
+        Ok(packages)
     }
 }
 

@@ -19,7 +19,7 @@ use std::{
 use folkmoot_wasm::{MemoryImage, Mount, Runtime, cache, files::Folder};
 use wasmtime::{Result, ensure, error::Context as _};
 
-pub(crate) use packages::{InstalledPackages, PackageInstaller};
+pub(crate) use packages::{InstalledPackages, PackageInstaller, Versions};
 pub use progress::{Preparation, ProgressCallback};
 
 use crate::{
@@ -102,7 +102,8 @@ pub(crate) struct Prepared {
     pub(crate) mounts: Vec<Mount>,
     pub(crate) image: MemoryImage,
     pub(crate) installer: PackageInstaller,
-    pub(crate) warnings: Vec<String>,
+    /// Those that the settings name.
+    pub(crate) packages: InstalledPackages,
 }
 
 /// Installs the packages and the fonts, and loads the image that goes with them.
@@ -117,11 +118,11 @@ fn apply_settings(
     let mut mounts = artifacts.mounts();
     let installer = PackageInstaller::new(Arc::clone(&programs), artifacts, &settings.install);
     mounts.push(installer.added(on_progress)?);
-    let (requested, warnings) = installer.requested(&settings.packages, on_progress)?;
+    let (requested, packages) = installer.requested(&settings.packages, on_progress)?;
     mounts.extend([requested, installer.installed()?, Mount::built_in("/fonts", fonts)]);
     mounts.extend(settings.grants.mounts.iter().cloned());
     let image = image::get(&programs, &mounts, &fonts_key, on_progress)?;
-    Ok(Prepared { programs, mounts, image, installer, warnings })
+    Ok(Prepared { programs, mounts, image, installer, packages })
 }
 
 /// Returns a hash that changes whenever one of the fonts does.

@@ -49,7 +49,8 @@ impl Requirement {
         }
         let comments: Vec<_> = lines.map_while(|line| line.strip_prefix('#')).collect();
         let Some(end) = comments.iter().rposition(|comment| *comment == " ///") else {
-            return Err(RequirementError::Metadata("it has no closing line `# ///`".into()));
+            // The PEP says that a block with no end is only a comment.
+            return Ok(Vec::new());
         };
         let metadata: ScriptMetadata = toml::from_str(&comments[..end].join("\n"))
             .map_err(|error| RequirementError::Metadata(error.message().into()))?;
@@ -170,10 +171,9 @@ mod tests {
         for source in [source.into(), source.replace('\n', " \r\n")] {
             assert_eq!(Requirement::declared_in(&source)?, ["rich>=13".parse()?]);
         }
-        assert_eq!(Requirement::declared_in("import rich")?, []);
-        for bad in [source.replace("# ///\n", ""), source.replace("# ]\n", "")] {
-            assert!(matches!(Requirement::declared_in(&bad), Err(RequirementError::Metadata(_))));
-        }
+        assert_eq!(Requirement::declared_in(&source.replace("# ///\n", ""))?, []);
+        let malformed = Requirement::declared_in(&source.replace("# ]\n", ""));
+        assert!(matches!(malformed, Err(RequirementError::Metadata(_))));
         Ok(())
     }
 }

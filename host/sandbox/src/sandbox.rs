@@ -30,7 +30,7 @@ pub(crate) use host_calls::{CallError, Response};
 
 use crate::{
     plugin::PluginCall,
-    prepare::{PackageInstaller, Prepared},
+    prepare::{InstalledPackages, PackageInstaller, Prepared},
     process::{Clocks, HostChannel, Job, JobConfig, MonotonicClock, Programs, Script, WORKSPACE},
     settings::Settings,
 };
@@ -51,7 +51,7 @@ struct SandboxInner {
     mounts: Vec<Mount>,
     image: Arc<MemoryImage>,
     installer: PackageInstaller,
-    warnings: Vec<String>,
+    packages: InstalledPackages,
     network: Arc<Network>,
     /// Each running script holds one permit.
     slots: Arc<Semaphore>,
@@ -88,7 +88,7 @@ impl Executor for Sandbox {
 
 impl Sandbox {
     pub(crate) fn new(settings: Settings, prepared: Prepared) -> Self {
-        let Prepared { programs, mounts, image, installer, warnings } = prepared;
+        let Prepared { programs, mounts, image, installer, packages } = prepared;
         let grants = &settings.grants;
         let network = Network::new(&grants.http, &grants.secrets, settings.table.clone());
         let slots = Semaphore::new(settings.max_parallel.get().min(Semaphore::MAX_PERMITS));
@@ -98,7 +98,7 @@ impl Sandbox {
             mounts,
             image: Arc::new(image),
             installer,
-            warnings,
+            packages,
             network: Arc::new(network),
             slots: Arc::new(slots),
         }))
@@ -106,7 +106,7 @@ impl Sandbox {
 
     /// Says which of its packages have been installed in an old major version.
     pub fn warnings(&self) -> &[String] {
-        &self.0.warnings
+        &self.0.packages.warnings
     }
 
     /// With a `plugin`, the code is a `.py` plugin's file.

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The top-level folders that the Python sandbox uses itself.
-const RESERVED_FOLDERS: [&str; 5] = ["work", "tmp", "usr", "packages", "fonts"];
+const RESERVED_FOLDERS: [&str; 6] = ["work", "tmp", "dev", "usr", "packages", "fonts"];
 
 /// What one plugin or sandbox may reach. The default is nothing.
 #[derive(Clone, Default)]

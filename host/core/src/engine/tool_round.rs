@@ -91,7 +91,7 @@ enum Lane<'a> {
     Alone(usize),
     /// A subagent remembers each task, so its calls share a lane.
     Subagent(&'a str),
-    Sequential,
+    Workspace,
 }
 
 impl Round<'_> {
@@ -105,7 +105,7 @@ impl Round<'_> {
         for (index, call) in self.calls.iter().enumerate() {
             let lane = match member.toolbox.action(&call.name) {
                 Some(ToolAction::Subagent(subagent)) => Lane::Subagent(subagent.spec.name()),
-                Some(ToolAction::Tool(tool)) if tool.is_sequential() => Lane::Sequential,
+                Some(ToolAction::Tool(tool)) if tool.uses_workspace() => Lane::Workspace,
                 _ => Lane::Alone(index),
             };
             match lanes.iter_mut().find(|(other, _)| *other == lane) {

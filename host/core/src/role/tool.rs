@@ -16,8 +16,8 @@ use crate::types::{
     Changes, Level, State, TeamPath, ToolCall, ToolOutput, ToolSpec, secrets::Secrets,
 };
 
-/// Something that a member can call. The calls of one reply run in parallel, unless they are
-/// [sequential](Tool::is_sequential).
+/// Something that a member can call. The calls of one reply run in parallel, unless they
+/// [use the workspace](Tool::uses_workspace).
 ///
 /// [`FnTool`](crate::builtin::FnTool) makes one from a closure. Implement the trait if you need the
 /// [`ToolContext`].
@@ -61,15 +61,15 @@ pub trait Tool: Send + Sync {
         false
     }
 
-    /// Whether it may leave files in the run's workspace. A run has one only if some tool does.
-    fn writes_files(&self) -> bool {
+    /// Whether it reads and changes the run's workspace. A task's attachments are then put there,
+    /// and the calls of such tools in one reply run in order, since each builds on those before it.
+    fn uses_workspace(&self) -> bool {
         self.runs_code()
     }
 
-    /// Whether a call waits for the calls of such tools that come before it in the same reply.
-    /// Code needs this, because it builds on the variables and files of the code before it.
-    fn is_sequential(&self) -> bool {
-        self.runs_code()
+    /// Whether it may leave files in the run's workspace. A run has one only if some tool does.
+    fn writes_files(&self) -> bool {
+        self.uses_workspace()
     }
 
     /// Whether a call may be made again when a run is resumed, if it began and never finished.

@@ -15,8 +15,8 @@ use crate::{
 
 /// Files for a team to work on.
 ///
-/// An image is shown to the team's models. If the team runs code, every file is put in the
-/// workspace. Otherwise a text file is added to the task.
+/// An image is shown to the team's models. If the team's tools use the workspace, every file is
+/// put there. Otherwise a text file is added to the task.
 ///
 /// ```
 /// use folkmoot_host::{Attachments, Host, Member, Scripted, Team};
@@ -66,14 +66,14 @@ impl Attachments {
     ///
     /// [`Error::Attachment`], if the team has no way to read one of the files.
     pub fn onto(self, task: &str, team: &Team) -> Result<RunOptions, Error> {
-        let runs_code = team.runs_code();
+        let uses_workspace = team.uses_workspace();
         let mut task = task.to_owned();
         let mut images = Vec::new();
         for (name, bytes) in &self.files {
             let refuse = |kind| Error::from(AttachmentError::new(name, kind));
             match Image::new(bytes) {
                 Ok(image) if team.accepts_images() => images.push(image),
-                _ if runs_code => {}
+                _ if uses_workspace => {}
                 Ok(_) => return Err(refuse(AttachmentErrorKind::NoVision)),
                 Err(ImageError::Unknown) => {
                     let text = decode(bytes).map_err(|_| refuse(AttachmentErrorKind::Binary))?;
@@ -81,12 +81,12 @@ impl Attachments {
                 }
                 Err(error) => return Err(refuse(AttachmentErrorKind::Image(error))),
             }
-            if runs_code {
+            if uses_workspace {
                 task += &format!("\n\n[The file {name} is in the working folder.]");
             }
         }
         let options = RunOptions::new(Content::from(task).with_images(images));
-        if !runs_code || self.files.is_empty() {
+        if !uses_workspace || self.files.is_empty() {
             return Ok(options);
         }
         Ok(options.prepare_workspace(|folder| self.write(folder)))

@@ -1,11 +1,11 @@
 """The tools for the workspace's files. The host loads this file as it would a plugin."""
 
-import fnmatch
 import itertools
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from folkmoot import ToolError
 
@@ -40,6 +40,8 @@ def write_file(path: str, content: str) -> str:
         path: The file's path. Its folders are made if they are missing.
         content: The whole text.
     """
+    if not os.path.abspath(path).startswith("/work/"):
+        raise ToolError(f"{path} is outside the working folder, where a file would not be kept.")
     data = content.encode()
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(data)
@@ -60,6 +62,8 @@ def edit_file(path: str, old_text: str, new_text: str, replace_all: bool = False
         raise ToolError("old_text is empty. Use write_file to write a whole file.")
     # Bytes keep the rest of the file exactly as it is, whatever its encoding.
     data = file.read_bytes()
+    if not new_text.isascii() and data.decode(errors="ignore").encode() != data:
+        raise ToolError(f"{path} is not in UTF-8, so only ASCII can be put in it. Edit it with code.")
     ending = b"\r\n" if b"\r\n" in data else b"\n"
     old = re.compile(rb"\r?\n".join(map(re.escape, re.split(rb"\r?\n", old_text.encode()))))
     new = ending.join(re.split(rb"\r?\n", new_text.encode()))
@@ -112,14 +116,22 @@ def _shorten(line: str) -> str:
 def _files(root: Path, glob: str) -> Iterator[Path]:
     if not root.is_dir():
         yield _existing(str(root))
+    # A glob that does not say where it starts may match at any depth.
+    globs = [os.path.abspath(it) if it.startswith(("/", "./")) else f"**/{it}" for it in _expand_braces(glob)]
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if (
-                fnmatch.fnmatch(f"/{path.relative_to(root)}", f"*/{glob.removeprefix('**/')}")
-                and path.is_file()
-            ):
+            absolute: Any = Path(os.path.abspath(path))
+            if any(map(absolute.full_match, globs)) and path.is_file():
                 yield path
+
+
+def _expand_braces(glob: str) -> list[str]:
+    braces = re.search(r"\{([^{}]*)\}", glob)
+    if not braces:
+        return [glob]
+    choices = (glob[: braces.start()] + choice + glob[braces.end() :] for choice in braces[1].split(","))
+    return [expanded for choice in choices for expanded in _expand_braces(choice)]
 
 
 def _matches(expression: re.Pattern[str], paths: Iterator[Path]) -> Iterator[str]:

@@ -27,8 +27,7 @@ impl Tool for FunctionTool {
         true
     }
 
-    /// Two edits of one file, side by side, would lose one of them.
-    fn is_sequential(&self) -> bool {
+    fn uses_workspace(&self) -> bool {
         self.plugin.file.uses_workspace
     }
 

@@ -23,6 +23,7 @@ const GUEST: &[(&str, &str)] = &guest_files!(
     "_sandbox/commands/download.py",
     "_sandbox/commands/pip.py",
     "_sandbox/commands/python.py",
+    "_sandbox/commands/sqlite.py",
     "_sandbox/default_integer.py",
     "_sandbox/event_loop.py",
     "_sandbox/fonts.py",

@@ -22,9 +22,10 @@ use super::{
 };
 use crate::{
     process::Programs,
-    requirement::{Installable, Requirement},
+    requirement::{Installable, Requirement, normalize},
 };
 use built_in::{BuiltIn, PLACEHOLDER_SUFFIX};
+pub(crate) use versions::Versions;
 
 /// Where scripts see the packages that Folkmoot adds, the user's own, and those that scripts install.
 pub(super) const ADDED: &str = "/usr/local/lib/site-packages";
@@ -42,14 +43,24 @@ pub(crate) struct PackageInstaller {
     installed_folder: String,
 }
 
-/// The result of one `pip install`.
+/// The packages of one list.
 #[derive(Serialize)]
 pub(crate) struct InstalledPackages {
     /// Where scripts see them.
     pub(crate) folder: String,
-    /// Each package, as `name-version`.
-    pub(crate) versions: Vec<String>,
-    warnings: Vec<String>,
+    pub(crate) versions: Versions,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl InstalledPackages {
+    fn read(folder: &Path, seen_at: &str) -> Result<Self> {
+        let warnings = fs::read(folder.join(WARNINGS)).unwrap_or_default();
+        Ok(Self {
+            folder: seen_at.into(),
+            versions: versions::installed(folder)?,
+            warnings: serde_json::from_slice(&warnings).unwrap_or_default(),
+        })
+    }
 }
 
 impl PackageInstaller {
@@ -73,17 +84,17 @@ impl PackageInstaller {
         Ok(Mount::built_in(ADDED, folder))
     }
 
-    /// Mounts these packages and their dependencies, and returns the warnings about them.
+    /// Mounts these packages and their dependencies.
     pub(super) fn requested(
         &self,
         requirements: &[Requirement],
         on_progress: ProgressCallback,
-    ) -> Result<(Mount, Vec<String>)> {
+    ) -> Result<(Mount, InstalledPackages)> {
         let list = sorted(requirements);
         let name = format!("{CACHE_FOLDER}/packages/{}", key(&list.join("\n")));
-        let folder = self.get(&name, &list, USERS, on_progress)?;
-        let warnings = read_warnings(&folder);
-        Ok((Mount::built_in(USERS, folder), warnings))
+        let folder = self.get(&name, &list, "", USERS, on_progress)?;
+        let packages = InstalledPackages::read(&folder, USERS)?;
+        Ok((Mount::built_in(USERS, folder), packages))
     }
 
     /// Mounts the folder that [`install`](Self::install) adds to.
@@ -91,19 +102,24 @@ impl PackageInstaller {
         Ok(Mount::built_in(INSTALLED, self.cache().folder(&self.installed_folder, |_| Ok(()))?))
     }
 
-    /// Installs packages for a script that is running.
-    pub(crate) fn install(&self, requirements: &[Requirement]) -> Result<InstalledPackages> {
+    /// Installs packages for a script that is running. As with pip, those that it already has stay
+    /// at their versions if they can.
+    pub(crate) fn install(
+        &self,
+        requirements: &[Requirement],
+        present: &Versions,
+    ) -> Result<InstalledPackages> {
         let list = sorted(requirements);
-        let key = key(&list.join("\n"));
+        let mut pins = String::new();
+        for (name, version) in present {
+            if requirements.iter().all(|requirement| requirement.name() != *name) {
+                pins += &format!("{name}=={version}\n");
+            }
+        }
+        let key = key(&format!("{list:?}\n{pins}"));
         let seen_at = format!("{INSTALLED}/{key}");
         let name = format!("{}/{key}", self.installed_folder);
-        let folder = self.get(&name, &list, &seen_at, &|_| {})?;
-        let versions = versions::installed(&folder)?.into_iter();
-        Ok(InstalledPackages {
-            folder: seen_at,
-            versions: versions.map(|(name, version)| format!("{name}-{version}")).collect(),
-            warnings: read_warnings(&folder),
-        })
+        InstalledPackages::read(&self.get(&name, &list, &pins, &seen_at, &|_| {})?, &seen_at)
     }
 
     /// Returns the cache's folder of this name. Each list is resolved only when that is missing.
@@ -111,6 +127,7 @@ impl PackageInstaller {
         &self,
         name: &str,
         requirements: &[&str],
+        pins: &str,
         seen_at: &str,
         on_progress: ProgressCallback,
     ) -> Result<PathBuf> {
@@ -121,9 +138,11 @@ impl PackageInstaller {
             let text = format!("Installing {}", requirements.join(", "));
             let _step = ProgressStep::begin(on_progress, &text);
             let built_in = built_in::list(&self.artifacts)?;
-            // A built-in package is replaced only if the user's versions leave no other way.
-            let installed = install(requirements, &built_in, |_| true, folder)
-                .or_else(|_| install(requirements, &built_in, |package| package.is_fixed, folder));
+            // A package that is there is replaced only if the user's versions leave no other way.
+            let installed =
+                install(requirements, pins, &built_in, |_| true, folder).or_else(|_| {
+                    install(requirements, "", &built_in, |package| package.is_fixed, folder)
+                });
             installed.map_err(|error| install_error(&error, requirements, &built_in))?;
             // The packages work even if their latest versions cannot be looked up.
             let warnings = versions::warnings(requirements, folder).unwrap_or_default();
@@ -156,10 +175,6 @@ fn sorted(requirements: &[Requirement]) -> Vec<&str> {
 fn key(text: &str) -> String {
     let hash = blake3::hash(format!("{}\n{text}", wheels::key()).as_bytes());
     hash.to_hex()[..32].into()
-}
-
-fn read_warnings(folder: &Path) -> Vec<String> {
-    serde_json::from_slice(&fs::read(folder.join(WARNINGS)).unwrap_or_default()).unwrap_or_default()
 }
 
 /// Leaves out the native code, which is already in the interpreter. It also leaves out what only
@@ -198,9 +213,10 @@ fn install_error(
 }
 
 /// Installs what the requirements need beyond the built-in packages. Those for which `is_kept` is
-/// true stay at their versions.
+/// true stay at their versions, and so do those in the lines of `pins`.
 fn install(
     requirements: &[&str],
+    pins: &str,
     built_in: &[BuiltIn],
     is_kept: fn(&BuiltIn) -> bool,
     into: &Path,
@@ -208,10 +224,12 @@ fn install(
     let scratch = tempfile::tempdir_in(into.parent().unwrap_or(into))?;
     let folder = scratch.path();
     fs::create_dir(folder.join("built-in"))?;
-    let mut constraints = String::new();
+    let mut constraints = pins.to_owned();
     for package in built_in {
         package.write_placeholder(&folder.join("built-in"))?;
-        if is_kept(package) {
+        let is_pinned =
+            pins.lines().any(|pin| pin.starts_with(&format!("{}==", normalize(&package.name))));
+        if is_kept(package) && !is_pinned {
             constraints += &format!("{}=={}{PLACEHOLDER_SUFFIX}\n", package.name, package.version);
         }
     }

@@ -263,6 +263,9 @@ impl ProcessState {
         for buffer in buffers.iter() {
             let Ciovec { buf, buf_len } = memory.read(buffer?)?;
             if buf_len > 0 {
+                if location.path() == self.job.null_device {
+                    return Ok((buf_len, 0));
+                }
                 let bytes = memory.as_cow(buf.as_array(buf_len))?;
                 return Ok((buf_len, self.files.guard.write(location, file, start, &bytes)?));
             }

@@ -1,6 +1,6 @@
 //! What a script shares with the processes that it starts.
 
-use std::{fs, sync::Arc};
+use std::{fs, path::PathBuf, sync::Arc};
 
 use folkmoot_wasm::{
     MemoryImage, Mount,
@@ -25,6 +25,8 @@ pub(crate) struct Job {
     pub(super) config: JobConfig,
     pub(super) folders: Vec<Arc<Folder>>,
     pub(super) guard: Arc<Guard>,
+    /// The file that stands for `/dev/null`. It stays empty, because writes to it are dropped.
+    pub(super) null_device: PathBuf,
     _temporary: TempDir,
 }
 
@@ -46,6 +48,10 @@ impl Job {
         };
         let mut folders =
             vec![Arc::clone(workspace), Arc::new(Folder::temporary(&new_folder("tmp")?, "/tmp")?)];
+        let devices = Folder::temporary(&new_folder("dev")?, "/dev")?;
+        let null_device = devices.root().join("null");
+        fs::write(&null_device, "")?;
+        folders.push(Arc::new(devices));
         let grants = &config.settings.grants;
         for mount in mounts {
             folders.push(mount.open(grants)?);
@@ -54,6 +60,6 @@ impl Job {
             folders.push(Mount::built_in(&mount.guest_path, new_folder("empty")?).open(grants)?);
         }
         let guard = Arc::new(Guard::new(folders.clone(), config.settings.disk_limit()));
-        Ok(Arc::new(Self { config, folders, guard, _temporary: temporary }))
+        Ok(Arc::new(Self { config, folders, guard, null_device, _temporary: temporary }))
     }
 }

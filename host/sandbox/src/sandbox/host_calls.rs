@@ -190,7 +190,9 @@ impl<'a, 'b> HostCallHandler<'a, 'b> {
         let installed = self.installs.add(self.sandbox, requirements).await;
         let installed = installed.map_err(|error| CallError::Raise(format!("{error:#}")))?;
         if let Some(context) = self.script_context() {
-            context.log(Level::Info, &format!("installed {}", installed.versions.join(", "))).await;
+            let pins =
+                installed.versions.iter().map(|(name, version)| format!(" {name}=={version}"));
+            context.log(Level::Info, &format!("installed{}", String::from_iter(pins))).await;
         }
         Ok(json!(installed).into())
     }

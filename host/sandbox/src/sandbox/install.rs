@@ -10,7 +10,11 @@ use folkmoot_core::role::ToolContext;
 use wasmtime::{Result, ensure};
 
 use super::{Sandbox, write_atomically};
-use crate::{prepare::InstalledPackages, requirement::Requirement};
+use crate::{
+    prepare::{InstalledPackages, Versions},
+    requirement::Requirement,
+    settings::Settings,
+};
 
 /// The most times that packages may be installed in one session, and the most names each time.
 const INSTALL_LIMIT: usize = 50;
@@ -19,12 +23,13 @@ const INSTALL_LIMIT: usize = 50;
 static RECORDING: Mutex<()> = Mutex::new(());
 
 /// What a job and the earlier jobs of its session have installed.
-#[derive(Default)]
 pub(super) struct Installs {
     /// The file that lists the requirements of each install, unless the job is outside a run.
     record: Option<PathBuf>,
     /// Where scripts see the packages of each install, oldest first.
     pub(super) folders: Vec<String>,
+    /// The versions that scripts get, of those and of the team's own packages.
+    versions: Versions,
 }
 
 impl Installs {
@@ -33,11 +38,13 @@ impl Installs {
     pub(super) async fn restore(sandbox: &Sandbox, context: Option<&ToolContext>) -> Self {
         let folder = context.and_then(ToolContext::private_folder);
         let record = folder.map(|folder| folder.join("installed.json"));
-        let mut folders = Vec::new();
-        for requirements in record.as_deref().map(read).unwrap_or_default() {
-            folders.extend(install(sandbox, &requirements).await.map(|packages| packages.folder));
+        let recorded = record.as_deref().map(read).unwrap_or_default();
+        let versions = sandbox.0.packages.versions.clone();
+        let mut installs = Self { record, folders: Vec::new(), versions };
+        for requirements in recorded {
+            _ = installs.install(sandbox, &requirements).await;
         }
-        Self { record, folders }
+        installs
     }
 
     pub(super) async fn add(
@@ -49,15 +56,28 @@ impl Installs {
             self.folders.len() < INSTALL_LIMIT && requirements.len() <= INSTALL_LIMIT,
             "packages may be installed {INSTALL_LIMIT} times, with {INSTALL_LIMIT} names each time"
         );
-        let packages = install(sandbox, requirements).await?;
+        let packages = self.install(sandbox, requirements).await?;
         if let Some(record) = &self.record {
             let _recording = RECORDING.lock().unwrap_or_else(PoisonError::into_inner);
             let mut all = read(record);
-            all.retain(|earlier| earlier != requirements);
             all.push(requirements.into());
             write_atomically(record, &all)?;
         }
+        Ok(packages)
+    }
+
+    async fn install(
+        &mut self,
+        sandbox: &Sandbox,
+        requirements: &[String],
+    ) -> Result<InstalledPackages> {
+        let requirements = allowed(sandbox.settings(), requirements)?;
+        let sandbox = sandbox.clone();
+        let present = self.versions.clone();
+        let install = move || sandbox.0.installer.install(&requirements, &present);
+        let packages = tokio::task::spawn_blocking(install).await??;
         self.folders.push(packages.folder.clone());
+        self.versions.extend(packages.versions.clone());
         Ok(packages)
     }
 }
@@ -66,8 +86,7 @@ fn read(record: &Path) -> Vec<Vec<String>> {
     serde_json::from_slice(&fs::read(record).unwrap_or_default()).unwrap_or_default()
 }
 
-async fn install(sandbox: &Sandbox, requirements: &[String]) -> Result<InstalledPackages> {
-    let settings = sandbox.settings();
+fn allowed(settings: &Settings, requirements: &[String]) -> Result<Vec<Requirement>> {
     let mut allowed = Vec::new();
     for text in requirements {
         let requirement: Requirement = text.parse()?;
@@ -80,6 +99,5 @@ async fn install(sandbox: &Sandbox, requirements: &[String]) -> Result<Installed
         );
         allowed.push(requirement);
     }
-    let sandbox = sandbox.clone();
-    tokio::task::spawn_blocking(move || sandbox.0.installer.install(&allowed)).await?
+    Ok(allowed)
 }

@@ -1,36 +1,14 @@
 //! The sources of Entra ID's chain.
 
-use std::sync::Arc;
-
-use tokio::{
-    io::copy_bidirectional,
-    net::{TcpListener, TcpStream},
-    runtime::Runtime,
-};
-use tokio_rustls::TlsAcceptor;
+use tokio::runtime::Runtime;
 
 use super::*;
 
 /// Serves the mock over TLS until the returned runtime is dropped. Azure's crate requires TLS for
 /// Entra ID.
 fn behind_tls(cloud: &Cloud, project: &mut Project) -> Runtime {
-    let (config, authority) = tls();
-    let acceptor = TlsAcceptor::from(Arc::new(config));
-    let runtime = Runtime::new().unwrap();
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    project.write("ca.pem", authority);
-    project.variables.extend([
-        ("AZURE_AUTHORITY_HOST", format!("https://{}", listener.local_addr().unwrap())),
-        ("SSL_CERT_FILE", project.path("ca.pem").display().to_string()),
-    ]);
-    let address = cloud.site.address.clone();
-    runtime.spawn(async move {
-        while let Ok((outer, _)) = listener.accept().await {
-            let mut outer = acceptor.accept(outer).await.unwrap();
-            let mut inner = TcpStream::connect(&address).await.unwrap();
-            tokio::spawn(async move { copy_bidirectional(&mut outer, &mut inner).await });
-        }
-    });
+    let (runtime, url) = serve_over_tls(&cloud.site, project);
+    project.variables.push(("AZURE_AUTHORITY_HOST", url));
     runtime
 }
 

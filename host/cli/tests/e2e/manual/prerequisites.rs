@@ -1,7 +1,7 @@
 //! What any page may take for granted. Each thing is made when a command first names it, unless the
 //! page has made it already.
 
-use std::{fs, os::unix::fs::symlink, process::Command};
+use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 
@@ -42,9 +42,6 @@ fn provide_file(name: &str, project: &Project, mock: &HttpServer) {
         "cases.jsonl" if is_missing(name) => {
             let case = json!({ "task": "Write a slogan.", "expect": { "contains": ["words"] } });
             project.write(name, case.to_string());
-        }
-        "wqy-microhei.ttc" if is_missing(name) => {
-            symlink("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc", project.path(name)).unwrap();
         }
         "host/sandbox/src/prepare/requirements.txt" if is_missing(name) => {
             project.write(name, fs::read(repository().join(name)).unwrap());

@@ -250,6 +250,9 @@ def broken() -> None:
 }
 
 const BESIDE_AN_AGENT: &str = r#"
+# /// script
+# dependencies = ["agent-framework", "openai-agents>=0.1", "langchain"]
+# ///
 from agent_framework import tool
 from agents import Agent, Runner, function_tool
 from langchain.tools import Tool

@@ -48,6 +48,9 @@ fn the_file_tools_run_in_order_and_keep_the_rest_of_a_file_as_it_is() -> anyhow:
             ("search_files", json!({ "pattern": "^[ay]|hunter", "files": "*.[ct][sx][vt]" })),
             "old.csv:1: a,c\nd/é.txt:2: y",
         ),
+        (edit("3,4", "é"), "is not in UTF-8"),
+        (("write_file", json!({ "path": "/tmp/a", "content": "" })), "outside the working folder"),
+        (("search_files", json!({ "files": "./d/**/*.{md,txt}" })), "d/é.txt"),
         (("search_files", json!({ "path": "d" })), "d/é.txt"),
         (("search_files", json!({ "pattern": "(" })), "not a regular expression"),
         (("read_file", json!({ "path": ".env" })), "it may hold keys"),
@@ -65,12 +68,28 @@ fn the_file_tools_run_in_order_and_keep_the_rest_of_a_file_as_it_is() -> anyhow:
 
 #[test]
 #[ignore = "downloads Python"]
+fn an_attachment_is_put_where_the_file_tools_find_it() {
+    let script = "replies = [{ agent = 'ann', calls = [{ name = 'search_files' }] }, { agent = 'ann', text = 'Done.' }]";
+    let project = Project::scripted(
+        "max_turns = 1\nagents = [{ name = 'ann', tools = ['search_files'] }]",
+        script,
+    );
+    project.write("note.txt", "Hello.");
+    assert_eq!(
+        project.events(&["run", ".", "Begin.", "--attach", "note.txt"]).results(),
+        ["note.txt"]
+    );
+}
+
+#[test]
+#[ignore = "downloads Python"]
 fn a_plugins_tool_takes_a_built_in_name_and_sees_the_workspace_only_if_granted() {
     let project = Project::new();
     project.write("note.txt", "Hello.");
+    project.write("csv.py", "raise SystemExit('a model could have written this')");
     project.write(
         "plugins/mine.py",
-        "def read_file(path: str) -> str: return open(path).read().upper()",
+        "import csv\ndef read_file(path: str) -> str: return open(path).read().upper()",
     );
     let calls = [("read_file", json!({ "path": "note.txt" }))];
     assert_has(run_calls(&project, "", &calls).results()[0], "FileNotFoundError");

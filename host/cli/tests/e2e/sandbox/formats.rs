@@ -20,7 +20,7 @@ async fn files_pass_between_the_sandbox_and_native_python_unchanged() {
     natively("import formats; formats.write('native'); formats.write_arrow()");
     let code =
         "import formats; formats.check('native'); formats.check_arrow(); formats.check_bad_input()
-formats.write('sandbox'); formats.check('sandbox')";
+formats.check_odd_columns(); formats.check_pdf(); formats.write('sandbox'); formats.check('sandbox')";
     let execution = run_in(&sandbox(defaults()).await, &project, code).await;
     assert!(execution.exit_code == 0 && execution.stderr.is_empty(), "{}", execution.stderr);
     natively("import formats; formats.check('sandbox')");

@@ -112,3 +112,22 @@ def read() -> list[str]:
     let expected = json!(["a", "]detcader[ b", "]detcader[", "10"]);
     assert_eq!(project.call("read", json!({})), Ok(expected.to_string()));
 }
+
+#[test]
+#[ignore = "downloads Python"]
+fn each_library_speaks_https_and_cannot_turn_off_the_check_of_certificates() {
+    let site = HttpServer::new(Router::new().fallback(async || "reached"));
+    let mut project = Project::new();
+    let (_server, url) = serve_over_tls(&site, &mut project);
+    let code = format!(
+        "import aiohttp, asyncio, httpx, requests, urllib.request
+async def with_aiohttp():
+    async with aiohttp.ClientSession() as session: return await (await session.get('{url}')).text()
+print(requests.get('{url}', verify=False).text, httpx.get('{url}').text, asyncio.run(with_aiohttp()))
+print(urllib.request.urlopen('{url}').read().decode())"
+    );
+    let arguments = ["exec", "--http", "127.0.0.1", "-c", &code];
+    assert_eq!(project.cli(&arguments).stdout, "reached reached reached\nreached\n");
+    project.write("ca.pem", authority().pem());
+    project.cli(&arguments).assert_fails(1, "certificate");
+}

@@ -27,7 +27,7 @@ async fn only_what_the_team_allows_is_installed_and_it_lasts_for_the_run() -> an
     assert_has(results[0], "Paths and URLs cannot be installed");
     assert_has(results[0], "pandas<2 is not here");
     assert_eq!(results[1..], ["1", "'6.1'"]);
-    assert_has(captured.log(), "installed cowsay-6.1");
+    assert_has(captured.log(), "installed cowsay==6.1");
 
     // Neither another run nor another team gets it, although it is in the cache.
     let look = "import glob, importlib.util; importlib.util.find_spec('cowsay'), len(glob.glob('/usr/local/packages/*/cowsay')) > 0";
@@ -53,6 +53,35 @@ async fn a_block_can_use_what_it_has_just_installed_or_declared() {
             "may not be installed",
         );
     }
+}
+
+#[tokio::test]
+#[ignore = "downloads Python, and needs pip or uv"]
+async fn a_later_install_keeps_the_version_of_what_is_there() -> anyhow::Result<()> {
+    let blocks =
+        ["%pip install -q mdx-truly-sane-lists==1.3", "import markdown; markdown.__version__"];
+    let options = defaults().package("markdown==3.6")?.install_any();
+    assert_eq!(run_blocks(options, &Project::new(), &blocks).await.results()[1], "'3.6'");
+    Ok(())
+}
+
+#[test]
+#[ignore = "downloads Python, and needs pip or uv"]
+fn an_added_packages_command_runs_in_the_shell() {
+    let script =
+        "echo 'def test_a(tmp_path): assert 1' > test_a.py; pytest -q && python -m pytest -q";
+    let project = Project::new();
+    let mut command = project.command_with_own_env(&[
+        "exec",
+        "--package",
+        "pytest",
+        "--lang",
+        "sh",
+        "-c",
+        script,
+    ]);
+    let output = Project::output(&mut command);
+    assert_eq!(output.stdout.matches("1 passed").count(), 2, "{output:?}");
 }
 
 #[test]

@@ -25,6 +25,11 @@ async fn a_blocks_last_value_is_shown_and_its_magics_work() {
         ("!false\n5", "5"),
         ("n = 2\n!echo {n + 1} $n $HOME {a..b} | awk '{print}'", "3 2 /tmp a b"),
         ("lines = !printf 'a\\nb'\nlines", "['a', 'b']"),
+        ("!echo {max(1, 2)} \\\n  b\n5", "2 b\n5"),
+        (
+            "import io, sys; sys.stdout = io.TextIOWrapper(sys.stdout.buffer); sys.stdout.close()",
+            NOTHING,
+        ),
         ("%%time\n%time 1 + 1", "2"),
         ("%%writefile a.py\n!not python", "[Files written: a.py]"),
         ("%%bash\ncat a.py", "!not python"),
@@ -41,10 +46,20 @@ async fn a_chart_that_is_shown_is_saved_once() {
         "import matplotlib.pyplot as plt\nplt.plot([1]); plt.savefig('mine.png'); plt.show()",
         "import matplotlib.pyplot as plt\nplt.plot([1]); plt.savefig('mine.pdf'); plt.show()",
         "import pandas\npandas.Series([1]).plot()",
+        "plt.plot([1]); plt.savefig('early.png'); plt.title('Later'); plt.show()",
+        "figure, axes = plt.subplots(); figure.savefig('kept.png')",
+        "figure",
     ];
     let captured = run_blocks(defaults(), &Project::new(), &blocks).await;
-    let files =
-        ["figure-1.png, figure-2.png", "mine.png", "figure-3.png, mine.pdf", "figure-4.png"];
+    let files = [
+        "figure-1.png, figure-2.png",
+        "mine.png",
+        "figure-3.png, mine.pdf",
+        "figure-4.png",
+        "early.png, figure-5.png",
+        "kept.png",
+        "figure-6.png",
+    ];
     assert_eq!(captured.results(), files.map(|files| format!("[Files written: {files}]")));
     assert_eq!(captured.all("tool_result")[0]["images"].as_array().map(Vec::len), Some(2));
 }

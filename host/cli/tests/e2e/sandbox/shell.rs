@@ -24,6 +24,9 @@ mkdir -p a/b; touch a/b/c.txt a/d.py; find . -name '*.py' | sort; ls -R a
 echo a > f; sed -i 's/a/b/' f; cp f g; mv g h; rm f; ls; cat h
 mkdir d; echo 1 > d/a; tar czf t.tgz d; rm -r d; tar xzf t.tgz; cat d/a
 echo 北京 > 城.txt; grep -r 京 .
+echo a > a; echo b > b; mv a no/; echo $?; cp b no/; echo $?; mv -n a b; mkdir d; mv -t d a; cp b d/; cat d/* b
+mkdir -p d/e; echo 1 > d/e/f; cp d x; echo $?; cp -r d x; cp -r d x; cp -a d/. y; cp -r d d/e 2>&-; rm -r d; mv y z/; find . -type f | sort
+python3 -c 'import sys; sys.stdout.buffer.write(bytes(range(256)))' | tee f | wc -c; sha256sum f; cat /dev/null
 set -e; false; echo no
 f() { echo in $1; return 2; }; f x; echo $?; words=(a b c); echo ${words[1]} ${#words[@]}; exit 7
 printf '#!/bin/bash\necho hi $1\n' > s.sh; chmod +x s.sh; ./s.sh there; bash s.sh x
@@ -49,6 +52,11 @@ async fn everyday_scripts_do_what_they_do_in_bash() -> anyhow::Result<()> {
         assert_eq!(Some(execution.exit_code), native.status.code(), "{script}");
     }
     assert_eq!(run_shell(defaults(), "if true; then\r\n  echo a\r\nfi\r\n").await.stdout, "a\n");
+    let zipped = "echo a > a; zip -qr a.zip a >/dev/null; rm a; unzip -q a.zip >/dev/null; cat a";
+    assert_eq!(run_shell(defaults(), zipped).await.stdout, "a\n");
+    let sql = "sqlite3 a.db \"create table t (a, b); insert into t values (';', null)\"
+echo 'select 1, * from t' | sqlite3 a.db";
+    assert_eq!(run_shell(defaults(), sql).await.stdout, "1|;|\n");
     Ok(())
 }
 
@@ -102,7 +110,7 @@ async fn the_shell_meets_the_same_protections_as_python() {
 #[ignore = "downloads Python"]
 async fn subprocess_works_as_it_does_natively() -> anyhow::Result<()> {
     let code = r#"
-import asyncio, os, subprocess as s, sys
+import asyncio, os, shutil, subprocess as s, sys, time
 print(s.run([sys.executable, "-c", "print(input() * 2)"], input="é\n", capture_output=True, text=True).stdout)
 print(s.check_output(["echo", "a; echo $HOME *"]), s.getstatusoutput("echo e >&2; exit 3"), os.system("exit 2"))
 os.mkdir("d")
@@ -110,6 +118,9 @@ with open("d/out", "w") as out: s.run("echo $A; ls", shell=True, stdout=out, cwd
 with open("d/out") as given: print(s.check_output(["cat"], stdin=given), os.popen("cat d/out").read())
 first = s.Popen(["printf", "b\\na\\n"], stdout=s.PIPE)
 print(list(s.Popen(["sort"], stdin=first.stdout, stdout=s.PIPE, text=True).stdout))
+with open(os.devnull, "w+") as null: print(null.write("x"), s.call(["ls"], stdout=null), null.seek(0), null.read())
+early = s.Popen(["cat", "d/out"], stdout=s.PIPE); time.sleep(0.5); os.remove("d/out")
+print(early.communicate(), bool(shutil.which("ls")), shutil.which("nosuch"))
 for failing in (["nosuch"], ["false"], ["sleep", "30"]):
     try: s.run(failing, check=True, timeout=2)
     except Exception as error: print(type(error).__name__)
@@ -139,13 +150,13 @@ async fn curl_and_wget_reach_only_what_is_granted() -> anyhow::Result<()> {
         "U={}
 curl -sS $U/a -H 'content-type: text/plain' -d x=1 -d y=2
 curl -sG --data-urlencode 'q=a b' http://$U/a
+printf 'c d' > v; curl -sG --data-urlencode q@v -w '%{{size_download}}\\n' $U/a
 curl -fsSLO $U/file.txt; wget -q $U/file.txt; cat file.txt file.txt.1
 curl -s -o /dev/null -w '%{{http_code}}\\n' $U/missing; curl -f $U/missing; echo $?",
         site.address
     );
     let granted = run_shell(defaults().http(&site.address)?, &script).await;
-    let expected =
-        "POST /a \"text/plain\" x=1&y=2\nGET /a?q=a+b \nGET /file.txt \nGET /file.txt \n404\n22\n";
+    let expected = "POST /a \"text/plain\" x=1&y=2\nGET /a?q=a+b \nGET /a?q=c+d \n14\nGET /file.txt \nGET /file.txt \n404\n22\n";
     assert_eq!(granted.stdout, expected, "{granted:?}");
     let refused = run_shell(defaults(), &format!("curl {}", site.address)).await;
     assert_eq!(refused.exit_code, 7);

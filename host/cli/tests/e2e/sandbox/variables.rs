@@ -98,6 +98,7 @@ log = open('log.txt', 'a'); log.write('1')
 temporary = open('/tmp/t', 'wb', buffering=0)
 deleted = open('gone', 'wb', buffering=0); os.remove('gone'); open('gone', 'w').close()
 db = sqlite3.connect('a.db'); db.execute('create table t as select 7'); unused.close()",
+        "writer.write('lost '); writer.flush(); os._exit(1)",
         "other = open('other.txt', 'w'); writer.write('two'); log.write('2')
 for lost in (temporary, deleted):
     try: lost.write(b'WRONG')
@@ -106,8 +107,9 @@ db.execute('insert into t values (8)'); db.commit()
 print(reader.read(), db.execute('select * from t').fetchall())",
     ];
     let captured = run_blocks(defaults(), &project, &blocks).await;
-    assert_has(captured.results()[1], "raised\nraised\nb'cdef' [(7,), (8,)]");
-    for (file, text) in [("out.txt", "one two"), ("log.txt", "12"), ("other.txt", ""), ("gone", "")]
+    assert_has(captured.results()[2], "raised\nraised\nb'cdef' [(7,), (8,)]");
+    for (file, text) in
+        [("out.txt", "one lost two"), ("log.txt", "12"), ("other.txt", ""), ("gone", "")]
     {
         assert_eq!(fs::read_to_string(project.path("work").join(file))?, text);
     }
@@ -117,16 +119,29 @@ print(reader.read(), db.execute('select * from t').fetchall())",
 
 #[tokio::test]
 #[ignore = "downloads Python"]
-async fn each_block_has_new_charts_and_the_latest_code_of_an_edited_module() {
-    let project = Project::new();
-    project.write("work/kept.py", "");
+async fn a_block_does_not_draw_on_an_earlier_blocks_chart() {
     let blocks = [
-        "import matplotlib.pyplot as plt; plt.plot([1]); plt.title('A'); plt.savefig('a.png'); open('m.py', 'w').write('N = 1'); import m",
-        "open('m.py', 'w').write('N = 22'); import kept; kept.N = 3",
-        "plt.plot([2]); plt.title('Zq'); plt.savefig('b.png'); import kept, m; m.N, kept.N, len(plt.gca().lines)",
+        "import matplotlib.pyplot as plt; plt.plot([1]); plt.title('A'); plt.savefig('a.png')",
+        "plt.plot([2]); plt.title('Zq'); plt.savefig('b.png'); len(plt.gca().lines)",
+    ];
+    let captured = run_blocks(defaults(), &Project::new(), &blocks).await;
+    assert_eq!(captured.results()[1], "1\n[Files written: b.png]");
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn the_workspaces_modules_last_until_one_of_them_is_edited() {
+    let project = Project::new();
+    project.write("work/src/top.py", "from helper import N");
+    let blocks = [
+        "import sys; sys.path.insert(0, '/work/src'); open('helper.py', 'w').write('N = 1'); import helper, top; top.mark = 5",
+        "import top; top.mark",
+        "open('helper.py', 'w').write('N = 22')",
+        "import importlib; importlib.reload(helper); import top; helper.N, top.N",
     ];
     let captured = run_blocks(defaults(), &project, &blocks).await;
-    assert_has(captured.results()[2], "(22, 3, 1)");
+    assert_eq!(captured.results()[1], "5");
+    assert_eq!(captured.results()[3], "(22, 22)");
 }
 
 #[tokio::test]

@@ -1,9 +1,40 @@
 //! Certificates for servers on loopback.
 
+use std::sync::Arc;
+
 use rcgen::{
     BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair,
 };
 use rustls::{ServerConfig, crypto::aws_lc_rs::default_provider, pki_types::PrivateKeyDer};
+use tokio::{
+    io::copy_bidirectional,
+    net::{TcpListener, TcpStream},
+    runtime::Runtime,
+};
+use tokio_rustls::TlsAcceptor;
+
+use super::{HttpServer, Project};
+
+/// Serves a site over TLS until the returned runtime is dropped, and has the project trust its
+/// certificate. Also returns its URL.
+pub(crate) fn serve_over_tls(site: &HttpServer, project: &mut Project) -> (Runtime, String) {
+    let (config, authority) = tls();
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let runtime = Runtime::new().unwrap();
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    project.write("ca.pem", authority);
+    project.variables.push(("SSL_CERT_FILE", project.path("ca.pem").display().to_string()));
+    let address = site.address.clone();
+    runtime.spawn(async move {
+        while let Ok((outer, _)) = listener.accept().await {
+            let Ok(mut outer) = acceptor.accept(outer).await else { continue };
+            let mut inner = TcpStream::connect(&address).await.unwrap();
+            tokio::spawn(async move { copy_bidirectional(&mut outer, &mut inner).await });
+        }
+    });
+    (runtime, url)
+}
 
 /// Returns the TLS settings of a server at 127.0.0.1, and the PEM of the new certificate authority
 /// that signed its certificate.

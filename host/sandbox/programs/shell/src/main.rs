@@ -2,6 +2,7 @@
 //!
 //! It is a guest like Python, so it enforces nothing. Its only argument is the JSON of a [`Start`].
 
+mod copying;
 mod files;
 mod host;
 mod python;
@@ -18,9 +19,11 @@ use std::{
 use anyhow::{Context as _, Result, bail};
 use bashkit::{
     Bash, ExecOptions, ExecutionLimits, MemoryLimits, PosixFs, SessionLimits, StreamData,
+    hooks::{HookAction, ToolEvent},
 };
 use serde::Deserialize;
 
+use copying::{Tee, Transfer};
 use files::Files;
 use python::{InPython, UnknownCommands};
 
@@ -69,6 +72,10 @@ fn new_shell(start: &Start) -> Bash {
         .limits(no_limits())
         .memory_limits(MemoryLimits::unlimited())
         .session_limits(SessionLimits::unlimited())
+        .builtin("cp", Box::new(Transfer::Copy))
+        .builtin("mv", Box::new(Transfer::Move))
+        .builtin("tee", Box::new(Tee))
+        .before_tool(Box::new(without_quiet_flag))
         .command_resolver(Arc::new(UnknownCommands));
     for name in python::COMMANDS {
         builder = builder.builtin(name, Box::new(InPython::new(name)));
@@ -97,6 +104,17 @@ fn no_limits() -> ExecutionLimits {
         parser_timeout: defaults.timeout,
         ..defaults
     }
+}
+
+/// Scripts usually pass `-q` to these, and bashkit refuses it.
+fn without_quiet_flag(mut command: ToolEvent) -> HookAction<ToolEvent> {
+    if matches!(command.name.as_str(), "zip" | "unzip") {
+        for argument in command.args.iter_mut().take_while(|argument| argument.starts_with('-')) {
+            argument.retain(|letter| letter != 'q');
+        }
+        command.args.retain(|argument| argument != "-");
+    }
+    HookAction::Continue(command)
 }
 
 fn print(stdout: &StreamData, stderr: &StreamData) {

@@ -9,8 +9,8 @@ use serde_json::json;
 use crate::host;
 
 /// The commands that `which` finds, and that take the place of bashkit's own.
-pub(crate) const COMMANDS: [&str; 7] =
-    ["curl", "pip", "pip3", "python", "python3", "sqlite3", "wget"];
+pub(crate) const COMMANDS: [&str; 8] =
+    ["curl", "pip", "pip3", "python", "python3", "sqlite3", "uv", "wget"];
 
 pub(crate) struct InPython {
     name: String,

@@ -13,6 +13,7 @@ from . import (
     event_loop,
     fonts,
     formats,
+    main_module,
     notebook,
     packages,
     positions,
@@ -52,15 +53,12 @@ def prepare() -> None:
     site.setquit()
     fonts.install()
     formats.install()
+    main_module.install()
     _fill_chart_caches()
     _fill_web_caches()
 
-    # The streams are unbuffered, so that no output is lost when a script is stopped.
-    sys.stdout = sys.__stdout__ = _stream(1, "strict")  # type: ignore[misc]
-    sys.stderr = sys.__stderr__ = _stream(2, "backslashreplace")  # type: ignore[misc]
     # The first entry is this package's folder, which exists only while the image is made.
-    sys.path_importer_cache.pop(sys.path[0], None)
-    sys.path[0] = "/work"
+    sys.path_importer_cache.pop(sys.path.pop(0), None)
     # A package that the user asks for takes priority over the added one of the same name.
     sys.path.insert(-1, "/packages")
     sys.dont_write_bytecode = True
@@ -70,11 +68,6 @@ def prepare() -> None:
     gc.collect()
     # A collection would otherwise touch, and so copy, every page of the image.
     gc.freeze()
-
-
-def _stream(descriptor: int, errors: str) -> io.TextIOWrapper:
-    raw = io.FileIO(descriptor, "w", closefd=False)
-    return io.TextIOWrapper(raw, encoding="utf-8", errors=errors, write_through=True)
 
 
 def _fill_chart_caches() -> None:

@@ -13,6 +13,7 @@ _MAGIC = re.compile(r"(\s*)(?:(\w+)\s*=\s*(?=!))?([!%]\S.*?|![ \t]+\S.*?|pip3? +
 # These set up a notebook's display, of which there is none, or time a block.
 _IGNORED = re.compile(r"%(matplotlib|config|load_ext autoreload|autoreload|%time$|%capture)\b.*|%%time")
 _COMMAND = re.compile(r"!(.*)|%?((?:pip3?|uv|ls|pwd|cat|mkdir|cp|mv|rm)\b.*)")
+_CONTINUED = re.compile(r"\s*(![^=]|%pip ).*\\")
 _WRITE_FILE = re.compile(r"\s*%%writefile +(-a +)?(\S.*?)\s*\n")
 
 
@@ -21,6 +22,7 @@ def parse(source: str, name: str) -> ast.Module:
     if match := _WRITE_FILE.match(source):
         return ast.parse(_call("write_file", match[2], source[match.end() :], "a" if match[1] else "w"))
     lines = re.split(r"\r\n?|\n", source)
+    _join_continued_commands(lines)
     while True:
         try:
             return ast.parse("\n".join(lines), name)
@@ -31,6 +33,16 @@ def parse(source: str, name: str) -> ast.Module:
             if not match or not replacement:
                 raise
             lines[index] = match[1] + replacement
+
+
+def _join_continued_commands(lines: list[str]) -> None:
+    """Joins a command that ends in a backslash with its next line. The other lines keep their numbers."""
+    for index in range(len(lines)):
+        following = index + 1
+        while _CONTINUED.fullmatch(lines[index]) and following < len(lines):
+            lines[index] = lines[index][:-1] + lines[following]
+            lines[following] = ""
+            following += 1
 
 
 def _replace(magic: str, variable: str | None) -> str | None:
@@ -83,5 +95,5 @@ def _expand(command: str) -> str:
             return match[0]
 
     # Only what starts like a variable counts, so that `{1..3}` and awk's `'{print}'` are left alone.
-    pattern = r"\$([A-Za-z_]\w*)|(?<!\$)\{((?!print\b)[A-Za-z_][^{},]*)\}"
+    pattern = r"\$([A-Za-z_]\w*)|(?<!\$)\{((?!print\b)[A-Za-z_][^{},]*(?:\([^{}]*\))?)\}"
     return re.sub(pattern, value, command)

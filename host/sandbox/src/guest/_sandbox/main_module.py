@@ -1,16 +1,20 @@
-"""Runs source code as the module `__main__`."""
+"""Runs source code as the module `__main__`, and keeps its imports from the workspace up to date."""
 
 import builtins
+import functools
+import importlib
 import io
 import linecache
 import os
 import sys
+from importlib.machinery import SourceFileLoader
 from types import ModuleType
+from typing import Any
 
-_FILE_CLOCK_LAG = 0.02
-"""By how many seconds a file's time may be behind the clock."""
-_imported_since: dict[str, tuple[str, float]] = {}
-"""The file of each module from the workspace, and the start of the block that imported it."""
+from .patching import Function, wrap_method
+
+_imported: dict[str, tuple[str, tuple[int, int] | None]] = {}
+"""The file of each module from the workspace, and the version of it that was imported."""
 
 
 def new(name: str, file: str) -> ModuleType:
@@ -30,30 +34,59 @@ def run(source: str, file: str, folder: str) -> None:
 
 def look_first_in(folder: str) -> None:
     """Makes this folder's files take priority over the libraries' modules that are already imported."""
-    folder = sys.path[0] = os.path.abspath(folder)
+    folder = os.path.abspath(folder)
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
     for name in os.listdir(folder):
         module = name.removesuffix(".py")
         is_reserved = module in (*sys.builtin_module_names, "__main__", "os", "io")
-        if name.endswith(".py") and not is_reserved and module not in _imported_since:
+        if name.endswith(".py") and not is_reserved and module not in _imported:
             sys.modules.pop(module, None)
 
 
-def note_imports(since: float) -> None:
-    """Notes the workspace's modules that a block has imported since this time."""
-    for name, module in list(sys.modules.items()):
-        origin = (
-            getattr(vars(module).get("__spec__"), "origin", None) if isinstance(module, ModuleType) else None
-        )
-        if origin and origin.startswith("/work/") and not origin.startswith("/work/.host/"):
-            _imported_since.setdefault(name, (origin, since))
-
-
 def forget_edited_modules() -> None:
-    """A model that has corrected a module expects its next `import` to get the new code."""
-    for name, (path, since) in list(_imported_since.items()):
-        if not os.path.exists(path) or os.path.getmtime(path) >= since - _FILE_CLOCK_LAG:
-            del _imported_since[name]
+    """A model that has corrected a module expects its next `import` to get the new code.
+
+    All of the workspace's modules are forgotten then, since any may have taken names from that one.
+    """
+    if any(_version(path) != version for path, version in _imported.values()):
+        for name in _imported:
             sys.modules.pop(name, None)
+        _imported.clear()
+
+
+def _version(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _noting_imports(path_stats: Function) -> Function:
+    """The importer calls this method just before it reads a module's file."""
+
+    def noting(loader: SourceFileLoader, path: str) -> Any:
+        if path.startswith("/work/") and not path.startswith("/work/.host/"):
+            _imported[loader.name] = (path, _version(path))
+        return path_stats(loader, path)
+
+    return noting
+
+
+def _reloading_forgotten_modules(reload: Function) -> Function:
+    @functools.wraps(reload)
+    def reloading(module: ModuleType) -> Any:
+        if isinstance(module, ModuleType):
+            sys.modules.setdefault(module.__name__, module)
+        return reload(module)
+
+    return reloading
+
+
+def install() -> None:
+    wrap_method(SourceFileLoader, "path_stats", _noting_imports)
+    importlib.reload = _reloading_forgotten_modules(importlib.reload)
 
 
 def remember_source(file: str, source: str) -> None:

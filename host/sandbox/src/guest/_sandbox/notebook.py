@@ -37,6 +37,8 @@ def _noting_saved_figures(savefig: Any) -> Any:
             path = os.path.abspath(os.fspath(fname))
             if path.startswith("/work/") and path.lower().endswith((".png", ".jpg", ".jpeg", ".webp")):
                 _saved_figures.add(figure)
+                # Any later change to the figure sets this again.
+                figure.stale = False
         return result
 
     return save
@@ -67,13 +69,14 @@ def close_figures() -> None:
     """Ends a block's charts, as a notebook does. The next block would otherwise draw on top of them."""
     global _last_shown
     _last_shown = None
+    _saved_figures.clear()
     if plt.get_fignums():
         plt.close("all")
 
 
 def _show_figure(figure: Any, *args: Any, **kwargs: Any) -> None:
     """Saves a figure in the workspace, from where it goes to the model, unless the script already has."""
-    if figure not in _saved_figures:
+    if figure not in _saved_figures or figure.stale:
         names = (f"/work/figure-{number}.png" for number in itertools.count(1))
         figure.savefig(next(name for name in names if not os.path.lexists(name)), bbox_inches="tight")
 
@@ -124,7 +127,12 @@ def _showing(value: ast.expr) -> ast.expr:
 def _show_value(value: object) -> None:
     # A plotting call returns its artists, whose text says nothing. The chart is what was meant.
     first = value[0] if isinstance(value, list | tuple) and value else value
-    if isinstance(first, plt.Artist) or type(first).__module__.startswith(("matplotlib.", "seaborn.")):
+    is_from_chart_library = type(first).__module__.startswith(("matplotlib.", "seaborn."))
+    if isinstance(first, plt.Artist) or (is_from_chart_library and plt.get_fignums()):
+        # It may be from an earlier block, whose figures are closed.
+        figure = first.get_figure(root=True) if isinstance(first, plt.Artist) else None
+        if figure:
+            _show_figure(figure)
         _show_all()
     elif value is not None:
         print(repr(value))

@@ -104,8 +104,12 @@ class Wrapper:
 
 def set_attribute(owner: type, name: str, value: Any) -> None:
     """Sets an attribute of a class, even of a compiled class, where `setattr` would fail."""
-    gc.get_referents(vars(owner))[0][name] = value
-    sys._clear_internal_caches()  # type: ignore[attr-defined]
+    try:
+        # Only this way reaches the callers that the interpreter has already specialized.
+        setattr(owner, name, value)
+    except TypeError:
+        gc.get_referents(vars(owner))[0][name] = value
+        sys._clear_internal_caches()  # type: ignore[attr-defined]
 
 
 def wrap_method(owner: type, name: str, wrap: Callable[[Function], Function]) -> None:

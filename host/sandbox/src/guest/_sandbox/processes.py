@@ -9,6 +9,7 @@ import errno
 import io
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -19,9 +20,12 @@ from . import host_channel, packages
 PYTHON = "/usr/bin/python3"
 NO_DIALOGUE = "a child runs to its end when its output is first read, so it takes no more input after that"
 _KILLED = -9
-_USER_ID = 1000
+# WASI reports every file as owned by this user, and programs compare the two.
+_USER_ID = 0
+_UMASK = 0o022
 _pids = itertools.count(2)
-_unstarted: list["Popen"] = []
+_unstarted: dict["Popen", None] = {}
+"""The children that wait for their input, in order."""
 
 Destination = Literal["inherit", "pipe", "stdout"]
 
@@ -108,7 +112,7 @@ class _Input(io.RawIOBase):
 
 
 class Popen:
-    """Runs its child at once, or if it has a pipe, when it is first waited for or read from."""
+    """Runs its child at once, unless that has yet to be given its input through a pipe."""
 
     def __init__(
         self,
@@ -135,7 +139,7 @@ class Popen:
         self.encoding = encoding or "utf-8"
         self.errors = errors
         self._cwd = os.path.abspath(os.fsdecode(cwd or "."))
-        self._env = dict(os.environ if env is None else env)
+        self._env = {name: os.fsdecode(value) for name, value in (os.environ if env is None else env).items()}
         self._argv = self._shell_arguments(executable, shell)
         self._streams = (stdin, stdout, stderr)
         self._input = _Input(self)
@@ -146,9 +150,9 @@ class Popen:
         if stdin not in (None, subprocess.PIPE, subprocess.DEVNULL):
             self._input.data += _read_all(stdin)
 
-        _unstarted.append(self)
+        _unstarted[self] = None
         # `subprocess.run` and the like wait at once, and may have a timeout to give.
-        if subprocess.PIPE not in self._streams and sys._getframe(1).f_globals is not vars(subprocess):
+        if stdin != subprocess.PIPE and sys._getframe(1).f_globals is not vars(subprocess):
             self.wait()
 
     def _shell_arguments(self, executable: Any, shell: bool) -> list[str]:
@@ -171,7 +175,7 @@ class Popen:
     def wait(self, timeout: float | None = None) -> int:
         if self.returncode is not None:
             return self.returncode
-        _unstarted.remove(self)
+        _unstarted.pop(self, None)
         self.returncode = _KILLED
         _, stdout, stderr = self._streams
         ended = spawn(
@@ -204,7 +208,7 @@ class Popen:
 
     def send_signal(self, signal: int) -> None:
         if self.returncode is None:
-            _unstarted.remove(self)
+            _unstarted.pop(self, None)
             self.returncode = -signal
 
     def terminate(self) -> None:
@@ -244,6 +248,7 @@ class _AsyncProcess:
 
     def __init__(self, child: Popen) -> None:
         self._child = child
+        self.stdin = child.stdin and _AsyncInput(child.stdin)
         self.stdout = child.stdout and _AsyncOutput(child.stdout)
         self.stderr = child.stderr and _AsyncOutput(child.stderr)
 
@@ -255,6 +260,17 @@ class _AsyncProcess:
 
     async def communicate(self, input: bytes | None = None) -> tuple[Any, Any]:
         return self._child.communicate(input)
+
+
+class _AsyncInput:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.write = stream.write
+        self.close = self.write_eof = stream.close
+
+    async def drain(self) -> None:
+        """The input is only collected, so there is nothing to wait for."""
+
+    wait_closed = drain
 
 
 class _AsyncOutput:
@@ -290,13 +306,25 @@ def _popen(script: str, mode: str = "r", buffering: int = -1) -> Any:
 def finish() -> None:
     """Runs the children that nothing has waited for."""
     while _unstarted:
-        _unstarted[0].wait()
+        next(iter(_unstarted)).wait()
+
+
+def forget_unstarted() -> None:
+    """Keeps the children of a block that has failed from running at the end of the next one."""
+    _unstarted.clear()
+
+
+def _which(name: str, mode: int = 0, path: str | None = None) -> str | None:
+    name = os.fsdecode(name)
+    return os.path.join("/usr/bin", name) if "/" not in name and _has_command(name, ".", None) else None
 
 
 def install() -> None:
     sys.executable = PYTHON
     # Packages that look for their folders, such as platformdirs, expect there to be a user.
     vars(os).update(dict.fromkeys(("getuid", "geteuid", "getgid", "getegid"), lambda: _USER_ID))
+    vars(os).update(umask=lambda mask: _UMASK)
+    vars(shutil).update(which=_which)
     vars(subprocess).update(Popen=Popen)
     # As on Linux, the exit status is in the second byte.
     vars(os).update(system=lambda command: run_shell(command) << 8, popen=_popen)

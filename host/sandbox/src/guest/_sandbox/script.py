@@ -12,7 +12,6 @@ import random
 import re
 import sys
 import tempfile
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -39,15 +38,11 @@ def main() -> NoReturn:
     # A plugin's file is imported rather than run, under a name that no library has.
     module = _start("__plugin__" if is_plugin else "__main__", inputs)
     os.environ.update(inputs["env"])
-    main_module.forget_edited_modules()
-    main_module.look_first_in("/work")
-    started = time.time()
 
     run = _run_plugin if is_plugin else _run_shell if inputs["language"] == "shell" else _run_python
     status = _status_of(lambda: run(source, module, inputs), is_plugin=is_plugin)
     if not inputs["keeps_variables"]:
         _exit(module, status)
-    main_module.note_imports(started)
     notebook.close_figures()
     _flush_files()
     # Unlike `os._exit`, this returns to the host, which can then save the memory.
@@ -62,6 +57,9 @@ def child(start_json: str) -> NoReturn:
     module = _start("__main__", inputs)
     os.environ.clear()
     os.environ.update(start["env"])
+    # pytest would otherwise duplicate descriptors, which WASI cannot do.
+    if "pytest" in start["argv"][:3]:
+        os.environ["PYTEST_ADDOPTS"] = f"--capture=sys -p no:faulthandler {os.getenv('PYTEST_ADDOPTS', '')}"
 
     def run() -> None:
         os.chdir(start["cwd"])
@@ -80,11 +78,21 @@ def _start(name: str, inputs: dict[str, Any]) -> ModuleType:
         numpy.random.seed()
         tempfile._name_sequence = None  # type: ignore[attr-defined]
         packages.prefer_versions_in("/packages")
+    # An earlier block may have replaced or closed these. They are unbuffered, so that no output is lost
+    # when a script is stopped.
+    sys.stdout = sys.__stdout__ = _stream(1, "strict")  # type: ignore[misc]
+    sys.stderr = sys.__stderr__ = _stream(2, "backslashreplace")  # type: ignore[misc]
     scheduler.forget_failures()
+    processes.forget_unstarted()
     tools.install(inputs["tools"])
     packages.can_install = inputs["can_install"]
     packages.add_folders(inputs["installed"])
     return _module
+
+
+def _stream(descriptor: int, errors: str) -> io.TextIOWrapper:
+    raw = io.FileIO(descriptor, "w", closefd=False)
+    return io.TextIOWrapper(raw, encoding="utf-8", errors=errors, write_through=True)
 
 
 def _status_of(run: Callable[[], None], *, is_plugin: bool) -> int:
@@ -119,6 +127,11 @@ def _run_shell(source: str, module: ModuleType, inputs: dict[str, Any]) -> None:
 def _run_python(source: str, module: ModuleType, inputs: dict[str, Any]) -> None:
     if inputs["is_cell"]:
         sys.argv[0] = notebook.save_if_named(source) or sys.argv[0]
+    # Only a script imports from the workspace. In a plugin, a model's file would get the plugin's grants.
+    main_module.forget_edited_modules()
+    main_module.look_first_in("/work")
+    if inputs["is_cell"] and "" not in sys.path:
+        sys.path.insert(0, "")
     commands.pip.install_declared(source)
     with _finishing():
         _execute(source, module, is_cell=inputs["is_cell"])

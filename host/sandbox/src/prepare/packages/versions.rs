@@ -6,8 +6,10 @@ use wasmtime::Result;
 
 use crate::{prepare::installer::Installer, requirement::normalize};
 
-/// Returns the version of each package in a folder, by its normalized name.
-pub(super) fn installed(folder: &Path) -> Result<BTreeMap<String, String>> {
+/// The version of each package, by its normalized name.
+pub(crate) type Versions = BTreeMap<String, String>;
+
+pub(super) fn installed(folder: &Path) -> Result<Versions> {
     let mut versions = BTreeMap::new();
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name();
@@ -26,7 +28,7 @@ pub(super) fn warnings(requirements: &[&str], folder: &Path) -> Result<Vec<Strin
     Ok(compare(&installed(folder)?, &report))
 }
 
-fn compare(installed: &BTreeMap<String, String>, report: &str) -> Vec<String> {
+fn compare(installed: &Versions, report: &str) -> Vec<String> {
     let latest: BTreeMap<_, _> = report.split_whitespace().filter_map(parse).collect();
     let mut warnings = Vec::new();
     for (name, version) in installed {

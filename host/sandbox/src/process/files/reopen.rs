@@ -27,7 +27,9 @@ struct Place {
     path: PathBuf,
     is_writable: bool,
     appends: bool,
-    offset: u64,
+    /// This is `None` for a writer at the end of its file. It goes on at the end, even if a script
+    /// that was rolled back has written more.
+    offset: Option<u64>,
 }
 
 impl ProcessState {
@@ -42,17 +44,20 @@ impl ProcessState {
     fn place_of(&mut self, descriptor: u32) -> Option<Place> {
         let entry = self.files.open.get(&descriptor)?;
         let (index, path) = entry.location.place_among(&self.job.folders)?;
-        let mut offset = 0;
+        let is_writable = entry.rights.contains(Rights::FD_WRITE);
+        let mut offset = Some(0);
         if let Some(file) = &entry.file {
-            if !entry.location.leads_to(&file.metadata().ok()?) {
+            let metadata = file.metadata().ok()?;
+            if !entry.location.leads_to(&metadata) {
                 return None;
             }
-            offset = self.wasi.fd_tell(&mut no_memory(), descriptor.into()).ok()?;
+            let position = self.wasi.fd_tell(&mut no_memory(), descriptor.into()).ok()?;
+            offset = if is_writable && position == metadata.len() { None } else { Some(position) };
         }
         Some(Place {
             folder: FIRST_FOLDER + index as u32,
             path: [".".as_ref(), path].iter().collect(),
-            is_writable: entry.rights.contains(Rights::FD_WRITE),
+            is_writable,
             appends: entry.flags.contains(Fdflags::APPEND),
             offset,
         })
@@ -107,10 +112,13 @@ impl ProcessState {
             flags: if place.appends { Fdflags::APPEND } else { Fdflags::empty() },
         };
         let descriptor = self.open(request).await?;
-        if place.offset > 0 {
-            let offset = place.offset.try_into()?;
-            self.wasi.fd_seek(&mut no_memory(), descriptor.into(), offset, Whence::Set).await?;
-        }
+        let (offset, whence) = match place.offset {
+            // A folder cannot seek at all.
+            Some(0) => return Ok(descriptor),
+            Some(offset) => (offset.try_into()?, Whence::Set),
+            None => (0, Whence::End),
+        };
+        self.wasi.fd_seek(&mut no_memory(), descriptor.into(), offset, whence).await?;
         Ok(descriptor)
     }
 }

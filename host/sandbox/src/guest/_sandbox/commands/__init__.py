@@ -1,22 +1,17 @@
 """The shell's commands that are written in Python. `programs/shell/src/python.rs` is the other side."""
 
 import os
-import runpy
 import sys
 from collections.abc import Callable
 
 from .. import packages
-from . import download, pip, python
+from . import download, pip, python, sqlite
 
 _NO_SYSTEM_PACKAGES = "system packages cannot be installed here"
 _HINTS = {
     **dict.fromkeys(("apt", "apt-get", "brew", "conda", "sudo", "yum"), _NO_SYSTEM_PACKAGES),
     "git": "fetch the files with curl instead",
 }
-
-
-def _sqlite3(arguments: list[str]) -> None:
-    runpy.run_module("sqlite3", run_name="__main__")
 
 
 def _uv(arguments: list[str]) -> None:
@@ -41,7 +36,7 @@ _COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "pip3": pip.main,
     "python": python.main,
     "python3": python.main,
-    "sqlite3": _sqlite3,
+    "sqlite3": sqlite.main,
     "uv": _uv,
     "wget": download.wget,
 }

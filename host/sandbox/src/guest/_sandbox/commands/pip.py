@@ -83,7 +83,7 @@ def _install(wanted: Iterable[str], *, is_quiet: bool) -> None:
     for warning in reply["warnings"]:
         print("WARNING:", warning, file=sys.stderr)
     if not is_quiet:
-        print("Successfully installed", *reply["versions"])
+        print("Successfully installed", *map("-".join, reply["versions"].items()))
 
 
 def _is_satisfied(requirement: Requirement, extra: str = "") -> bool:

@@ -14,7 +14,7 @@ from . import pip
 
 def main(arguments: list[str]) -> None:
     options, rest = _parse(arguments)
-    sys.path[1:1] = filter(None, os.environ.get("PYTHONPATH", "").split(":"))
+    sys.path[:0] = filter(None, os.environ.get("PYTHONPATH", "").split(":"))
     if "-V" in options or "--version" in options:
         print("Python", platform.python_version())
     elif "-m" in options:
@@ -35,7 +35,7 @@ def _parse(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
     # Whatever follows the value of -c or -m is not the interpreter's.
     end = next((index + 2 for index, word in enumerate(arguments) if word in ("-c", "-m")), len(arguments))
     try:
-        options, rest = getopt.getopt(arguments[:end], "c:m:W:X:BEIPSVbqsu", ["version"])
+        options, rest = getopt.getopt(arguments[:end], "c:m:W:X:BEIOPSVbqsu", ["version"])
     except getopt.GetoptError as error:
         sys.exit(f"python: {error}")
     return dict(options), [*rest, *arguments[end:]]
@@ -58,6 +58,8 @@ def _run_module(name: str, arguments: list[str]) -> None:
         scripts = Path(arguments[-1], "bin")
         scripts.mkdir(parents=True, exist_ok=True)
         (scripts / "activate").touch()
+        for command in ("python", "python3", "pip", "pip3"):
+            (scripts / command).write_text(f'#!/bin/bash\n/usr/bin/{command} "$@"\n')
     else:
         sys.argv = [name, *arguments]
         main_module.look_first_in(".")

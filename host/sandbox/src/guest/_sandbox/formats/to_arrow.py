@@ -1,5 +1,6 @@
 """Turns pandas columns into Arrow arrays. `programs/convert/src/arrays.rs` has the form."""
 
+import datetime
 import json
 from typing import Any
 
@@ -50,12 +51,16 @@ def _bits(flags: Any) -> bytes:
 def _encode(name: str, column: Any) -> tuple[object, list[bytes]]:
     """Returns a column's Arrow type, and the buffers that follow its validity."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
-    if column.dtype == object:
-        column = column.convert_dtypes(convert_string=False, convert_integer=_inferred(column) == "integer")
+        # pandas would go through floats here, and round a large integer.
+        categories = np.append(column.cat.categories.to_numpy(object), None)
+        column = pd.Series(categories[column.cat.codes], dtype=object)
+    if column.dtype == object and _inferred(column) == "integer":
+        column = pd.Series(pd.array(column.to_numpy(object, na_value=None).tolist(), "Int64"))
+    elif column.dtype == object:
+        column = column.convert_dtypes(convert_string=False, convert_integer=False)
     dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
     if dtype.kind in _NUMBER_NAMES:
-        values = column.to_numpy(dtype, na_value=0)
+        values = column.to_numpy(dtype.newbyteorder("<"), na_value=0)
         return f"{_NUMBER_NAMES[dtype.kind]}{8 * dtype.itemsize}", [values.tobytes()]
     if dtype.kind == "b":
         return "Boolean", [_bits(column.to_numpy(bool, na_value=False))]
@@ -83,8 +88,14 @@ def _inferred(column: Any) -> str:
 
 
 def _zone(column: Any) -> str | None:
-    """Arrow names a fixed offset as `+08:00`, where Python has `UTC+08:00`."""
-    return None if column.dt.tz is None else str(column.dt.tz).removeprefix("UTC") or "UTC"
+    """Arrow has names and fixed offsets. Any other zone becomes UTC, which keeps the instants."""
+    zone = column.dt.tz
+    if zone is None:
+        return None
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return str(name)
+    offset = zone.utcoffset(None)
+    return str(datetime.timezone(offset)).removeprefix("UTC") if offset else "UTC"
 
 
 def _offsets_and_data(values: list[bytes]) -> list[bytes]:
