@@ -119,7 +119,8 @@ export class Chat {
 
   /** @param {Turn} turn @param {RunEvent} event */
   #addToolCall(turn, { id, name, arguments: args }) {
-    const code = ["run_code", "run_shell"].includes(name) && typeof args?.code === "string" ? args.code : undefined;
+    const runsCode = name === "run_code" || name === "run_shell";
+    const code = runsCode && typeof args?.code === "string" ? args.code : undefined;
     const summary = h(
       "summary",
       {},
