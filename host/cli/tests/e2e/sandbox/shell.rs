@@ -27,6 +27,8 @@ echo 北京 > 城.txt; grep -r 京 .
 echo a > a; echo b > b; mv a no/; echo $?; cp b no/; echo $?; mv -n a b; mkdir d; mv -t d a; cp b d/; cat d/* b
 mkdir -p d/e; echo 1 > d/e/f; cp d x; echo $?; cp -r d x; cp -r d x; cp -a d/. y; cp -r d d/e 2>&-; rm -r d; mv y z/; find . -type f | sort
 python3 -c 'import sys; sys.stdout.buffer.write(bytes(range(256)))' | tee f | wc -c; sha256sum f; cat /dev/null
+printf 'b\na\n' > f; diff <(sort f) <(tac f); echo $?; sort -o f f; paste - f < f; awk '{system("echo " $1)}' f; sed -n p no; echo $?
+seq 3 > f; export N=2; while read n; do echo $n | awk '{print $1 * ENVIRON["N"]}'; sed -n ${n}p f; done < f
 set -e; false; echo no
 f() { echo in $1; return 2; }; f x; echo $?; words=(a b c); echo ${words[1]} ${#words[@]}; exit 7
 printf '#!/bin/bash\necho hi $1\n' > s.sh; chmod +x s.sh; ./s.sh there; bash s.sh x
@@ -58,6 +60,20 @@ async fn everyday_scripts_do_what_they_do_in_bash() -> anyhow::Result<()> {
 echo 'select 1, * from t' | sqlite3 a.db";
     assert_eq!(run_shell(defaults(), sql).await.stdout, "1|;|\n");
     Ok(())
+}
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn text_in_another_encoding_is_refused_until_it_is_converted() {
+    let run = async |command: &str| {
+        run_shell(defaults(), &format!(r"printf 'caf\xe9\n' > f; {command}")).await
+    };
+    for command in ["sort f", "cat f | cut -c1-4", "sed p < f", "awk 1 f", "diff f <(echo cafe)"] {
+        let execution = run(command).await;
+        assert_eq!((execution.exit_code, &*execution.stdout), (2, ""), "{command}");
+        assert!(execution.stderr.contains("is not UTF-8 text"), "{execution:?}");
+    }
+    assert_eq!(run("iconv -f latin1 -t utf-8 f | sort").await.stdout, "café\n");
 }
 
 #[tokio::test]

@@ -6,19 +6,21 @@ mod copying;
 mod files;
 mod host;
 mod python;
+mod text;
 
 use std::{
     collections::BTreeMap,
     env,
     io::{self, Read as _, Write as _},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process,
     sync::Arc,
 };
 
 use anyhow::{Context as _, Result, bail};
 use bashkit::{
-    Bash, ExecOptions, ExecutionLimits, MemoryLimits, PosixFs, SessionLimits, StreamData,
+    Bash, BashBuilder, ExecOptions, ExecutionLimits, FileSystem, MemoryLimits, PosixFs,
+    SessionLimits, StreamData,
     hooks::{HookAction, ToolEvent},
 };
 use serde::Deserialize;
@@ -26,6 +28,7 @@ use serde::Deserialize;
 use copying::{Tee, Transfer};
 use files::Files;
 use python::{InPython, UnknownCommands};
+use text::Utf8Only;
 
 /// The exit status that bash has for a syntax error.
 const FAILED: i32 = 2;
@@ -64,11 +67,25 @@ async fn run() -> Result<i32> {
 }
 
 fn new_shell(start: &Start) -> Bash {
+    let files = Arc::new(PosixFs::new(Files { folders: start.folders.clone() }));
+    let mut builder = base_shell(files, &start.cwd, &start.env);
+    for &name in text::COMMANDS {
+        builder = builder.builtin(name, Box::new(Utf8Only { name }));
+    }
+    builder.build()
+}
+
+/// A shell whose commands for text are still bashkit's own.
+fn base_shell<'a>(
+    files: Arc<dyn FileSystem>,
+    cwd: &Path,
+    env: impl IntoIterator<Item = (&'a String, &'a String)>,
+) -> BashBuilder {
     let mut builder = Bash::builder()
-        .fs(Arc::new(PosixFs::new(Files { folders: start.folders.clone() })))
+        .fs(files)
         // WASI follows links itself.
         .follow_symlinks(false)
-        .cwd(&start.cwd)
+        .cwd(cwd)
         .limits(no_limits())
         .memory_limits(MemoryLimits::unlimited())
         .session_limits(SessionLimits::unlimited())
@@ -80,10 +97,10 @@ fn new_shell(start: &Start) -> Bash {
     for name in python::COMMANDS {
         builder = builder.builtin(name, Box::new(InPython::new(name)));
     }
-    for (name, value) in &start.env {
+    for (name, value) in env {
         builder = builder.env(name, value);
     }
-    builder.build()
+    builder
 }
 
 /// The host's limits apply instead. Some of bashkit's own would cut output short with no error.
