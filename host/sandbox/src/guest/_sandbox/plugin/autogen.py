@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from . import functions
@@ -46,6 +47,7 @@ class CancellationToken(functions.Supplied):
 
 
 class _FunctionTool(functions.Tool):
+    @cached_property
     def _supplied_parameters(self) -> dict[str, type[functions.Supplied]]:
         """AutoGen goes by the parameter's name alone, whatever its type hint."""
         name = CancellationToken.parameter_name

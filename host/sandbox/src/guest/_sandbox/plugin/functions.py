@@ -7,6 +7,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 from folkmoot import ToolCall, _registry
@@ -63,6 +64,7 @@ class Tool:
     def parameter_names(self) -> list[str]:
         return list(inspect.signature(self.function).parameters)
 
+    @cached_property
     def _supplied_parameters(self) -> dict[str, type[Supplied]]:
         hints = schema.type_hints(self.function)
         by_name = {kind.parameter_name: kind for kind in _subclasses(Supplied)}
@@ -74,16 +76,16 @@ class Tool:
         return supplied
 
     def describe(self) -> dict[str, Any]:
-        described = schema.describe(self.function, skip=self._supplied_parameters())
+        described = schema.describe(self.function, skip=self._supplied_parameters)
         if self.description is not None:
             described["description"] = self.description
         return {**described, "name": self.name}
 
     def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return schema.bind(self.function, arguments, skip=self._supplied_parameters())
+        return schema.bind(self.function, arguments, skip=self._supplied_parameters)
 
     def run(self, arguments: dict[str, Any], call: CallInfo) -> Any:
-        supplied = {name: kind(call) for name, kind in self._supplied_parameters().items()}
+        supplied = {name: kind(call) for name, kind in self._supplied_parameters.items()}
         result = self.function(**self.bind(arguments), **supplied)
         if inspect.iscoroutine(result):
             result = asyncio.run(result)
