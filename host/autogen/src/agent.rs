@@ -5,7 +5,7 @@ use crate::{
     folder::Folder,
     handoff,
     json::{Node, Object, Result},
-    model,
+    model, part,
     team_file::{AgentTable, TeamFile},
     tools::{self, TranslateSubagent},
 };
@@ -24,14 +24,7 @@ pub(crate) fn assistant(
     set_model(&mut agent, &mut config, folder)?;
     agent.tools = tools::translate(&mut config, team, folder, translate_subagent)?;
     set_tool_options(&mut agent, &mut config)?;
-
-    let mut handoffs = Vec::new();
-    for node in config.items("handoffs")? {
-        handoffs.push(handoff::translate(&node, &team.participants)?);
-    }
-    if !handoffs.is_empty() {
-        agent.tail.set("handoffs", handoffs);
-    }
+    set_handoffs(&mut agent, &mut config, team)?;
 
     let mut notes = Vec::new();
     let mut context = ContextTable::read(&mut config, Some(&mut notes))?;
@@ -62,6 +55,17 @@ pub(crate) fn user_proxy(mut agent: AgentTable, mut config: Object) -> AgentTabl
     agent
 }
 
+/// Completes the table of an agent whose turns a running program takes.
+pub(crate) fn program(
+    mut agent: AgentTable,
+    mut config: Object,
+    team: &TeamFile,
+) -> Result<AgentTable> {
+    agent.head.set("plugin", part::name(&mut config)?);
+    set_handoffs(&mut agent, &mut config, team)?;
+    Ok(agent)
+}
+
 pub(crate) fn set_model(
     agent: &mut AgentTable,
     config: &mut Object,
@@ -71,6 +75,17 @@ pub(crate) fn set_model(
     let model = folder.add_model(&config.require("model_client")?, stream)?;
     if model != model::DEFAULT {
         agent.head.set("model", model);
+    }
+    Ok(())
+}
+
+fn set_handoffs(agent: &mut AgentTable, config: &mut Object, team: &TeamFile) -> Result<()> {
+    let mut handoffs = Vec::new();
+    for node in config.items("handoffs")? {
+        handoffs.push(handoff::translate(&node, &team.participants)?);
+    }
+    if !handoffs.is_empty() {
+        agent.tail.set("handoffs", handoffs);
     }
     Ok(())
 }

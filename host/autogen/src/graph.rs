@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     json::{Node, Result},
+    part,
     participants::Participants,
     writer::Table,
 };
@@ -15,6 +16,7 @@ struct Edge<'a> {
     from: &'a str,
     to: &'a str,
     when: Option<&'a str>,
+    condition: Option<&'a str>,
     /// `None` is the group that AutoGen names after the target.
     group: Option<&'a str>,
     join: Option<&'a str>,
@@ -61,6 +63,7 @@ fn read_edge<'a>(
         from: participants.agent_name(from),
         to: participants.agent_name(to),
         when: edge.text("condition")?,
+        condition: part::at(&mut edge, "condition_function")?,
         group: edge.text("activation_group")?.filter(|group| *group != to),
         join: join.or(Some("all")),
     })
@@ -80,7 +83,9 @@ fn drop_needless_joins(edges: &mut [Edge]) {
 
 /// Merges edges that differ only in their target into one edge with a list of targets.
 fn merge_edges(edges: &[Edge]) -> Option<Value> {
-    let (Edge { from, to, when, group, join }, others) = edges.split_first()?;
+    let (Edge { from, to, when, condition, group, join }, others) = edges.split_first()?;
     let to = if others.is_empty() { json!(to) } else { edges.iter().map(|edge| edge.to).collect() };
-    Some(json!({ "from": from, "to": to, "when": when, "group": group, "join": join }))
+    Some(
+        json!({ "from": from, "to": to, "when": when, "condition": condition, "group": group, "join": join }),
+    )
 }

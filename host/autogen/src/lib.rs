@@ -19,7 +19,7 @@
 //! | Job | Modules |
 //! |---|---|
 //! | Results | `diagnostic`, `file`, `translation` |
-//! | Reading JSON and writing TOML | `json`, `export`, `names`, `writer`, `annotate` |
+//! | Reading JSON and writing TOML | `json`, `part`, `export`, `names`, `writer`, `annotate` |
 //! | Tables and files that agents share | `secrets`, `model`, `mcp`, `function` |
 //! | The folder that is being built | `participants`, `team_file`, `folder` |
 //! | Parts of an agent | `context`, `handoff`, `executor`, `tools`, `agent` |
@@ -40,6 +40,7 @@ mod json;
 mod mcp;
 mod model;
 mod names;
+mod part;
 mod participants;
 mod secrets;
 mod selector;

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use crate::{
     json::{Node, Object, Result},
     names::{UniqueNames, slug},
+    part,
     secrets::Secrets,
     writer::{Table, Writer, duration_text},
 };
@@ -41,6 +42,7 @@ impl Models {
             "AnthropicChatCompletionClient" => clients::anthropic,
             "AnthropicBedrockChatCompletionClient" => clients::bedrock,
             "OllamaChatCompletionClient" => clients::ollama,
+            part::CLASS => clients::program,
             _ => {
                 return Err(node.unsupported(
                     "model client",

@@ -4,7 +4,7 @@ use crate::{
     context::ContextTable,
     folder::Folder,
     json::{Node, Object, Result},
-    model,
+    model, part,
     writer::Table,
 };
 
@@ -17,6 +17,7 @@ pub(crate) fn translate(config: &mut Object, folder: &mut Folder) -> Result<Tabl
         "if the team had one, give [selector] `transitions`, or a `plugin`",
     );
     let mut table = Table::new(&config.node.place);
+    table.set("plugin", part::at(config, "selector_func")?);
     let stream = config.flag("model_client_streaming")?;
     let model = folder.add_model(&config.require("model_client")?, stream)?;
     if model != model::DEFAULT {

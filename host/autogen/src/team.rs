@@ -12,6 +12,7 @@ use crate::{
     folder::Folder,
     graph,
     json::{Node, Object, Result},
+    part,
     participants::{RENAMED_USER, USER},
     selector, stop,
     team_file::{AgentTable, TeamFile},
@@ -75,6 +76,11 @@ fn group_chat(node: &Node, name: &str, folder: &mut Folder) -> Result<TeamFile> 
     if let Some(condition) = config.get("termination_condition") {
         let stop = stop::translate(&condition, &team.participants)?;
         team.top.set_from(&condition.place, "stop", stop);
+    }
+    team.top.set("until", part::at(&mut config, "until")?);
+    if let Some(hooks) = config.non_empty("hooks") {
+        let names: Result<Vec<_>> = hooks.items()?.iter().map(part::name_of).collect();
+        team.top.set("hooks", names?);
     }
     Ok(team)
 }
@@ -157,6 +163,7 @@ fn single_agent(
                 society_of_mind(agent, config, folder)
             }
         }
+        part::CLASS => agent::program(new_table()?, config, team),
         "MessageFilterAgent" => Err(node.unsupported("filtered agent", "join the filters into one")),
         _ => Err(node.unsupported(
             "agent",

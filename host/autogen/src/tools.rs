@@ -5,6 +5,7 @@ use crate::{
     folder::Folder,
     function::ToolOverride,
     json::{Node, Object, Result},
+    part,
     team_file::{AgentTable, TeamFile},
 };
 
@@ -77,6 +78,7 @@ fn tool(
         ignore_override(tool_override);
     }
     match class {
+        part::CLASS => Ok(part::name(&mut config)?.into()),
         "AgentTool" | "TeamTool" => {
             let mut agent = translate_subagent(class, &mut config, node, team, folder)?;
             if !config.flag("return_value_as_last_message")? {

@@ -1,4 +1,4 @@
-//! The traits of agents, tools, selectors, hooks, executors and people, and the contexts they get.
+//! The traits of agents, tools, selectors, hooks, conditions, executors and people, and their contexts.
 //!
 //! A built-in, a plugin and an embedder's own type all stand behind the same trait.
 //!
@@ -8,18 +8,21 @@
 
 mod agent;
 mod call;
+mod condition;
 mod context;
 mod error;
 mod executor;
 mod hook;
 mod observations;
 mod person;
+mod prompt;
 mod selector;
 mod tool;
 
 pub(crate) use agent::TurnHost;
 pub use agent::{Agent, Turn};
 pub(crate) use call::{HostRef, RoleCall, catch_panic};
+pub use condition::Condition;
 pub use context::Context;
 pub(crate) use context::{ChatInfo, ContextHost, States};
 pub use error::{Divergence, TurnError};
@@ -28,6 +31,7 @@ pub(crate) use hook::MomentHost;
 pub use hook::{Hook, HookError, Moment};
 pub use observations::Observations;
 pub use person::Person;
+pub use prompt::Prompt;
 pub(crate) use selector::SelectionHost;
 pub use selector::{Choice, Selection, Selector};
 pub use tool::{Tool, ToolContext};

@@ -16,6 +16,7 @@ mod result_format;
 mod stop;
 mod subagent;
 mod toolbox;
+mod until;
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 

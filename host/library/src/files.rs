@@ -20,6 +20,8 @@ pub(crate) enum Files {
     Disk,
     /// Only these files exist. They were translated from AutoGen's JSON, or stored with a run.
     Memory(BTreeMap<PathBuf, Vec<u8>>),
+    /// These files, which a program has described, and otherwise those on the disk.
+    Overlay(BTreeMap<PathBuf, Vec<u8>>),
 }
 
 impl Files {
@@ -45,7 +47,7 @@ impl Files {
     pub(crate) fn team_file_at(&self, path: PathBuf) -> PathBuf {
         let is_folder = match self {
             Self::Memory(files) => !files.contains_key(&path),
-            Self::Disk => path.is_dir(),
+            Self::Disk | Self::Overlay(_) => path.is_dir(),
         };
         if is_folder { path.join("team.toml") } else { path }
     }
@@ -53,6 +55,7 @@ impl Files {
     pub(crate) fn is_file(&self, path: &Path) -> bool {
         match self {
             Self::Memory(files) => files.contains_key(path),
+            Self::Overlay(files) => files.contains_key(path) || path.is_file(),
             Self::Disk => path.is_file(),
         }
     }
@@ -63,6 +66,7 @@ impl Files {
             Self::Memory(files) => {
                 Ok(files.keys().filter(|path| path.parent() == Some(folder)).cloned().collect())
             }
+            Self::Overlay(_) => Self::Disk.list(folder),
             Self::Disk if folder.is_dir() => fs::read_dir(folder)
                 .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
                 .map_err(|error| FileError::new(folder, error)),
@@ -76,6 +80,10 @@ impl Files {
         let mut bytes = Vec::new();
         match self {
             Self::Memory(files) => bytes.extend(files.get(path).ok_or(io::ErrorKind::NotFound)?),
+            Self::Overlay(files) => match files.get(path) {
+                Some(file) => bytes.extend(file),
+                None => return Self::Disk.read(path, limit),
+            },
             Self::Disk if fs::metadata(path)?.len() > limit => return Err(too_large()),
             // A pipe or a device has no length to check in advance.
             Self::Disk => _ = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?,

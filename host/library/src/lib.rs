@@ -81,8 +81,8 @@ mod protection;
 mod sandbox;
 mod workspace_name;
 
-/// Put this on an `impl` of [`Agent`], [`Executor`], [`Hook`], [`Model`], [`Person`], [`Selector`],
-/// [`Tool`] or [`Store`](store::Store).
+/// Put this on an `impl` of [`Agent`], [`Condition`](team::Condition), [`Executor`], [`Hook`],
+/// [`Model`], [`Person`], [`Selector`], [`Tool`] or [`Store`](store::Store).
 pub use async_trait::async_trait;
 pub use error::{AttachmentError, AttachmentErrorKind, Error, FileError};
 pub use host::{Host, HostBuilder};

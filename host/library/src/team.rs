@@ -18,6 +18,7 @@
 
 #[doc(inline)]
 pub use folkmoot_core::{
+    role::Condition,
     team::{
         Edge, Graph, Handoff, Join, Member, Pattern, StopCondition, Subagent, Team, TeamBuilder,
         TeamSource,

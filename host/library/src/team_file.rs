@@ -1,4 +1,4 @@
-//! Teams loaded from `team.toml`, or from AutoGen's JSON.
+//! Teams loaded from `team.toml`, from the same keys as JSON, or from AutoGen's JSON.
 //!
 //! ```
 //! use folkmoot_host::Host;
@@ -25,6 +25,7 @@
 // Reading TOML: positions, variables and secrets.
 mod document;
 mod options;
+mod parts;
 mod secrets;
 mod values;
 mod variables;
@@ -54,6 +55,7 @@ mod pattern;
 
 // From the files to a `Team`.
 mod autogen;
+mod description;
 mod file_set;
 mod former_hash;
 mod loader;
@@ -61,6 +63,7 @@ mod stored_file;
 mod tools;
 
 use std::{
+    collections::BTreeMap,
     fmt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -68,19 +71,26 @@ use std::{
 
 use folkmoot_core::{model::Model, role::Tool, team::Team};
 use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
 
 use crate::{
     error::{Error, FileError},
+    files::Files,
     host::Host,
     origin::Origin,
     run::Recording,
+    sandbox::SandboxOptions,
     tool::Tools,
 };
+use description::Description;
+use document::Document;
 use file_set::FileSet;
 pub(crate) use grants_file::{SUFFIX as GRANTS_SUFFIX, is_grants_file};
 use loader::Loader;
-use options::LoadOptions;
+use options::{LoadOptions, Source};
+pub use parts::Part;
 use team::TeamTable;
+use variables::Variables;
 
 /// A team file, and the options for loading it. [`Host::team_file`] makes one.
 ///
@@ -107,6 +117,42 @@ impl Host {
     /// Starts loading a `.toml` file, the `team.toml` in a folder, or AutoGen's `.json`.
     pub fn team_file(&self, path: impl Into<PathBuf>) -> TeamFile {
         TeamFile { options: LoadOptions::new(self.clone(), path.into()) }
+    }
+
+    /// Starts loading a team from the keys of a team file, given as JSON.
+    ///
+    /// An agent's `team` may be such an object too. `${NAME}` is plain text. A model with no
+    /// `base_url` takes the one in its provider's usual variable. Paths are relative to `folder`, whose
+    /// plugins are loaded only [if you ask](TeamFile::read_plugins). Such a team counts as
+    /// [built in code](Error::TeamBuiltInCode).
+    ///
+    /// ```
+    /// # use folkmoot_host::{Host, serde_json::json};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), folkmoot_host::Error> {
+    /// let host = Host::builder().store_in_memory().build()?;
+    /// let keys = json!({ "name": "review", "agents": [{ "name": "Editor", "kind": "human" }] });
+    /// let team = host.team_from_json(keys, ".").load().await?;
+    /// assert_eq!(team.name(), "review");
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn team_from_json(&self, team: Value, folder: impl AsRef<Path>) -> TeamFile {
+        self.team_in(folder.as_ref(), Source::Description(team))
+    }
+
+    /// Starts loading a team from one of AutoGen's components. It is called `name` unless it has a
+    /// name of its own, and counts as [built in code](Error::TeamBuiltInCode).
+    ///
+    /// In place of a model client, a tool, an agent or a condition, the JSON may name a [`Part`], as
+    /// `{"provider": "folkmoot.Part", "config": {"part": NAME}}`.
+    pub fn team_from_autogen(
+        &self,
+        component: Value,
+        name: impl Into<String>,
+        folder: impl AsRef<Path>,
+    ) -> TeamFile {
+        self.team_in(folder.as_ref(), Source::AutoGen { component, name: name.into() })
     }
 
     /// Starts loading the file that a run's team came from, as that file is now.
@@ -138,6 +184,12 @@ impl Host {
         Ok(Loader::new(&file.options, &files)?.load().await?.team)
     }
 
+    fn team_in(&self, folder: &Path, source: Source) -> TeamFile {
+        let mut file = self.team_file(folder.join(folkmoot_autogen::TEAM_FILE));
+        file.options.source = source;
+        file
+    }
+
     fn team_file_at(&self, origin: &Origin) -> TeamFile {
         let mut file = self.team_file(&origin.path);
         file.options.model = origin.model.clone();
@@ -148,7 +200,7 @@ impl Host {
 impl TeamFile {
     /// Returns a JSON Schema of `team.toml`, for editors. It describes the keys and their types, but
     /// not which keys may be used together.
-    pub fn schema() -> serde_json::Value {
+    pub fn schema() -> Value {
         // TOML editors read draft 7.
         SchemaSettings::draft07().into_generator().into_root_schema_for::<TeamTable>().into()
     }
@@ -162,6 +214,26 @@ impl TeamFile {
     /// Adds a tool that the file's agents may name.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.options.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// Adds one of your program's own roles. The team refers to it by `name`, which takes priority
+    /// over a plugin or a tool of that name, and which no model sees.
+    pub fn part(mut self, name: impl Into<String>, part: Part) -> Self {
+        Arc::make_mut(&mut self.options.parts).insert(name.into(), part);
+        self
+    }
+
+    /// Sets whether a team [from JSON](Host::team_from_json) loads the plugins in its folder. By
+    /// default it does not, since a program's own `plugins` may have nothing to do with Folkmoot.
+    pub fn read_plugins(mut self, read: bool) -> Self {
+        self.options.description_has_plugins = read;
+        self
+    }
+
+    /// Reads `${NAME}` and the providers' usual variables from these, and not from the process's own.
+    pub fn environment(mut self, variables: BTreeMap<String, String>) -> Self {
+        self.options.environment = Some(Arc::new(variables));
         self
     }
 
@@ -241,6 +313,27 @@ impl TeamFile {
         let loader = Loader::new(&self.options, &files)?;
         let loaded = loader.load().await.map_err(|error| files.locate_error(error))?;
         Ok((loaded.team, loaded.unchecked))
+    }
+}
+
+impl SandboxOptions {
+    /// Reads the keys of a team file's `[code]` table from JSON. Paths are relative to `folder`.
+    ///
+    /// # Errors
+    ///
+    /// If a key is unknown or its value is invalid.
+    pub fn from_json(settings: Value, folder: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = folder.as_ref().join(folkmoot_autogen::TEAM_FILE);
+        let label = Path::new("the sandbox");
+        let description = Description::new(label, &path, json!({ "code": settings }))?;
+        let text = Files::Memory(description.files()).text(&path)?;
+        let read = || {
+            let mut document = Document::new(&path, &text)?;
+            document.expand(&mut Variables::default())?;
+            let table: TeamTable = document.parse()?;
+            table.code.options(&document).map_err(|error| document.locate(&error))
+        };
+        read().map_err(|error| description.locate(error).into())
     }
 }
 

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::server::Server;
 use crate::{
     json::{Object, Result},
+    part,
     secrets::Secrets,
     writer::Table,
 };
@@ -113,6 +114,16 @@ pub(super) fn ollama(
     }
     config.skip(&["follow_redirects"]);
     set_extra_body(config, table, &["options"]);
+    Ok(())
+}
+
+pub(super) fn program(
+    _: &str,
+    config: &mut Object,
+    table: &mut Table,
+    _: &mut Secrets,
+) -> Result<()> {
+    set_model(table, "program", part::name(config)?);
     Ok(())
 }
 

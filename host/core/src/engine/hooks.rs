@@ -154,6 +154,7 @@ impl AskHooks<'_> {
             transcript: runner.transcript.clone(),
         });
         let moment = Moment {
+            run: runner.scope.recorder.run_id().into(),
             point: self.point,
             member,
             tool: runner.tool.map(Arc::from),

@@ -59,6 +59,7 @@ impl Participant {
     pub(super) fn context(self: &Arc<Self>, call: &RoleCall) -> Context {
         let recorder = self.recorder();
         let chat = ChatInfo {
+            run: recorder.run_id().into(),
             key: self.key.clone(),
             within: self.scope.within.clone(),
             members: Arc::clone(&self.scope.team.0.member_info),

@@ -92,6 +92,10 @@ impl CallProgress {
 
 #[async_trait]
 impl ProgressHost for CallProgress {
+    fn run_id(&self) -> &str {
+        self.recorder.run_id()
+    }
+
     fn is_inspected(&self) -> bool {
         self.recorder.callbacks.inspector.is_some()
     }

@@ -1,6 +1,13 @@
-//! Calls a tool outside any run.
+//! Calls a tool, or runs code, outside any run.
 
-use std::{fmt, path::PathBuf, sync::Arc};
+use std::{
+    fmt,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+};
 
 use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
@@ -27,13 +34,44 @@ pub struct InvalidSchema(String);
 type Log = dyn Fn(Level, &str) + Send + Sync;
 
 /// What a tool gets in place of a run.
+#[derive(Clone)]
 pub struct StandaloneContext {
     /// Unique to this call.
     pub idempotency_key: String,
     /// The folder for a tool that runs code.
     pub workspace: PathBuf,
+    /// See [`ToolContext::private_folder`].
+    pub private_folder: Option<PathBuf>,
+    /// The tools that code may call.
+    pub tools_for_code: Vec<StandaloneTool>,
     /// Takes the tool's log.
-    pub log: Box<Log>,
+    pub log: Arc<Log>,
+}
+
+impl StandaloneContext {
+    /// Does some work with a [`ToolContext`], which closes when the work is done.
+    pub async fn enter<Work: Future>(self, work: impl FnOnce(ToolContext) -> Work) -> Work::Output {
+        let info = ToolCallInfo {
+            caller: USER.into(),
+            within: Arc::default(),
+            run: None,
+            team: None,
+            user: None,
+            idempotency_key: self.idempotency_key.clone(),
+            workspace: self.workspace.clone(),
+            private_folder: self.private_folder.clone(),
+            is_from_code: false,
+            tools_for_code: self.tools_for_code.iter().map(|tool| tool.spec().clone()).collect(),
+        };
+        let host = Arc::new(NoRun {
+            context: self,
+            shared: Mutex::default(),
+            secrets: Secrets::default(),
+            calls: AtomicU32::new(0),
+        });
+        let call = RoleCall::default();
+        work(ToolContext::new(info, call.refer_to::<dyn ToolHost>(host.clone()))).await
+    }
 }
 
 impl StandaloneTool {
@@ -59,22 +97,8 @@ impl StandaloneTool {
             Ok((_, arguments)) => arguments,
             Err(refusal) => return ToolOutput::error(refusal),
         };
-        let StandaloneContext { idempotency_key, workspace, log } = context;
-        let info = ToolCallInfo {
-            caller: USER.into(),
-            within: Arc::default(),
-            team: None,
-            user: None,
-            idempotency_key,
-            workspace,
-            private_folder: None,
-            is_from_code: false,
-            tools_for_code: Arc::default(),
-        };
-        let host = Arc::new(NoRun { shared: Mutex::default(), secrets: Secrets::default(), log });
-        let call = RoleCall::default();
-        let context = ToolContext::new(info, call.refer_to::<dyn ToolHost>(host.clone()));
-        catch_panic(self.tool.call(arguments, &context)).await.unwrap_or_else(ToolOutput::error)
+        let call = |context| async move { self.tool.call(arguments, &context).await };
+        catch_panic(context.enter(call)).await.unwrap_or_else(ToolOutput::error)
     }
 }
 
@@ -96,9 +120,11 @@ impl fmt::Debug for StandaloneContext {
 
 /// The engine's side of a [`ToolContext`] outside a run. Its shared state lasts for the one call.
 struct NoRun {
+    context: StandaloneContext,
     shared: Mutex<State>,
     secrets: Secrets,
-    log: Box<Log>,
+    /// How many calls its code has made.
+    calls: AtomicU32,
 }
 
 #[async_trait]
@@ -112,10 +138,20 @@ impl ToolHost for NoRun {
     }
 
     async fn log(&self, level: Level, text: &str) {
-        (self.log)(level, text);
+        (self.context.log)(level, text);
     }
 
-    async fn call_from_code(&self, _: ToolCall) -> Result<ToolOutput, TurnError> {
-        Ok(ToolOutput::error("There are no tools."))
+    async fn call_from_code(&self, call: ToolCall) -> Result<ToolOutput, TurnError> {
+        let mut tools = self.context.tools_for_code.iter();
+        let Some(tool) = tools.find(|tool| tool.spec().name() == call.name) else {
+            return Ok(ToolOutput::error(format!("There is no tool `{}`.", call.name)));
+        };
+        let number = self.calls.fetch_add(1, Ordering::Relaxed);
+        let context = StandaloneContext {
+            idempotency_key: format!("{}-{number}", self.context.idempotency_key),
+            tools_for_code: Vec::new(),
+            ..self.context.clone()
+        };
+        Ok(tool.call(&call.arguments, context).await)
     }
 }

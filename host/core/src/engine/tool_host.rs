@@ -62,6 +62,7 @@ fn info(runner: &ToolRunner, pending: &PendingCall<'_>) -> ToolCallInfo {
     ToolCallInfo {
         caller: Arc::clone(&runner.member.config.name),
         within: Arc::clone(&runner.scope.within),
+        run: Some(run.into()),
         team: Some(recorder.team.name().into()),
         user: recorder.history.header.user.clone(),
         idempotency_key: format!("{run}-{}", pending.key.child(pending.hash()).id(run)),

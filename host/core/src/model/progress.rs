@@ -18,6 +18,7 @@ pub struct ModelProgress {
 /// What the engine does for a [`ModelProgress`].
 #[async_trait]
 pub(crate) trait ProgressHost: Send + Sync {
+    fn run_id(&self) -> &str;
     fn is_inspected(&self) -> bool;
     fn sending(&self, body: &[u8]);
     fn text(&self, fragment: &str);
@@ -29,6 +30,11 @@ pub(crate) trait ProgressHost: Send + Sync {
 impl ModelProgress {
     pub(crate) fn new(host: Weak<dyn ProgressHost>) -> Self {
         Self { host }
+    }
+
+    /// The id of the run that makes the call, until the call is over.
+    pub fn run_id(&self) -> Option<String> {
+        Some(self.host.upgrade()?.run_id().into())
     }
 
     /// Whether anybody looks at what [`sending`](Self::sending) is given.

@@ -10,7 +10,8 @@ use super::{HostRef, TurnError};
 use crate::{
     journal::Key,
     types::{
-        Content, Level, MemberInfo, QuestionKind, State, TeamPath, Transcript, secrets::Secrets,
+        Changes, Content, Level, MemberInfo, QuestionKind, State, TeamPath, Transcript,
+        secrets::Secrets,
     },
 };
 
@@ -26,6 +27,7 @@ pub struct Context {
 
 /// What does not change during a turn.
 pub(crate) struct ChatInfo {
+    pub(crate) run: String,
     pub(crate) key: Key,
     pub(crate) within: TeamPath,
     pub(crate) members: Arc<[MemberInfo]>,
@@ -59,6 +61,11 @@ impl Context {
         Self { chat: Arc::new(chat), host }
     }
 
+    /// The id of the run.
+    pub fn run_id(&self) -> &str {
+        &self.chat.run
+    }
+
     /// The chat so far.
     ///
     /// This copies nothing. If you keep it after the turn, the run must copy the list to add to it.
@@ -76,6 +83,11 @@ impl Context {
         self.host.get().ok()?.states().own.get(key).cloned()
     }
 
+    /// A copy of all that this agent or selector has kept.
+    pub fn all_state(&self) -> Changes {
+        self.host.get().map(|host| host.states().own.values()).unwrap_or_default()
+    }
+
     /// Keeps a value for later turns of this run; null forgets it. It is stored when the turn ends,
     /// and dropped if this agent or selector fails.
     ///
@@ -90,6 +102,11 @@ impl Context {
     /// A value of the state that the whole run shares.
     pub fn shared(&self, key: &str) -> Option<Value> {
         self.host.get().ok()?.states().shared.get(key).cloned()
+    }
+
+    /// A copy of the whole shared state.
+    pub fn all_shared(&self) -> Changes {
+        self.host.get().map(|host| host.states().shared.values()).unwrap_or_default()
     }
 
     /// Sets a value of the shared state, in the same way as [`set_state`](Self::set_state).

@@ -66,6 +66,7 @@ impl HookError {
 /// transcript and logs nothing.
 #[derive(Clone, Debug)]
 pub struct Moment {
+    pub(crate) run: Arc<str>,
     pub(crate) point: Point,
     pub(crate) member: Option<Arc<str>>,
     pub(crate) tool: Option<Arc<str>>,
@@ -82,6 +83,11 @@ pub(crate) trait MomentHost: Send + Sync {
 }
 
 impl Moment {
+    /// The id of the run.
+    pub fn run_id(&self) -> &str {
+        &self.run
+    }
+
     /// When the hook is asked.
     pub fn point(&self) -> Point {
         self.point

@@ -65,7 +65,8 @@ pub trait Selector: Send + Sync {
 }
 
 /// A selector's answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Choice {
     /// These candidates speak, in parallel if there are several.

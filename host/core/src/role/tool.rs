@@ -92,6 +92,7 @@ pub struct ToolContext {
 pub(crate) struct ToolCallInfo {
     pub(crate) caller: Arc<str>,
     pub(crate) within: TeamPath,
+    pub(crate) run: Option<String>,
     pub(crate) team: Option<String>,
     pub(crate) user: Option<String>,
     pub(crate) idempotency_key: String,
@@ -125,6 +126,11 @@ impl ToolContext {
         &self.call.within
     }
 
+    /// The id of the run, or `None` outside one.
+    pub fn run_id(&self) -> Option<&str> {
+        self.call.run.as_deref()
+    }
+
     /// The name of the run's outermost team.
     pub fn team(&self) -> Option<&str> {
         self.call.team.as_deref()
@@ -145,8 +151,8 @@ impl ToolContext {
         &self.call.workspace
     }
 
-    /// A folder for what a tool keeps from call to call, such as a script's variables. There is none
-    /// outside a run, and it may not exist yet.
+    /// A folder for what a tool keeps from call to call, such as a script's variables. It may not
+    /// exist yet, and outside a run there may be none.
     ///
     /// It lasts as long as the run's session, and sandboxed code cannot see it. If the tool
     /// [writes files](Tool::writes_files), it goes to other machines together with the workspace.
@@ -160,7 +166,7 @@ impl ToolContext {
     }
 
     /// A copy of the whole shared state.
-    pub(crate) fn all_shared(&self) -> Changes {
+    pub fn all_shared(&self) -> Changes {
         self.host.get().map(|host| host.shared().values()).unwrap_or_default()
     }
 

@@ -8,7 +8,7 @@ use super::{Member, Pattern, StopCondition, Team, TeamSource, check, compile};
 use crate::{
     builtin::ModelSelector,
     model::Model,
-    role::{Hook, Selector},
+    role::{Condition, Hook, Selector},
     types::{Changes, TeamError},
 };
 
@@ -27,6 +27,7 @@ pub struct TeamBuilder {
     pub(super) allow_repeat: bool,
     pub(super) transitions: BTreeMap<String, Vec<String>>,
     pub(super) stop: Option<StopCondition>,
+    pub(super) until: Option<Arc<dyn Condition>>,
     pub(super) max_turns: Option<u32>,
     pub(super) repeatable: Vec<String>,
     pub(super) state: Changes,
@@ -50,6 +51,7 @@ impl TeamBuilder {
             allow_repeat: false,
             transitions: BTreeMap::new(),
             stop: None,
+            until: None,
             max_turns: None,
             repeatable: Vec::new(),
             state: Changes::new(),
@@ -127,6 +129,12 @@ impl TeamBuilder {
     /// Sets the condition on which a run ends.
     pub fn stop(mut self, condition: StopCondition) -> Self {
         self.stop = Some(condition);
+        self
+    }
+
+    /// Ends a run, as complete, after a turn whose last message meets this condition.
+    pub fn until(mut self, condition: impl Condition + 'static) -> Self {
+        self.until = Some(Arc::new(condition));
         self
     }
 

@@ -4,11 +4,12 @@ use std::{collections::BTreeMap, iter, sync::Arc};
 
 use super::{
     BoundedView, CompiledMember, StopCondition, Team, TeamBuilder, TeamInner,
-    pattern::CompiledPattern,
+    pattern::CompiledPattern, until::Until,
 };
 use crate::{
     journal::TeamFingerprint,
     model::Model,
+    role::Selector,
     types::{ConfigPath, State, TeamError, secrets::Secrets},
 };
 
@@ -23,7 +24,7 @@ pub(super) fn team(team: TeamBuilder) -> Result<Team, TeamError> {
         let path = ConfigPath::top("agents").index(index);
         members.push(Arc::new(CompiledMember::new(member, &path, &team.members, &secrets)?));
     }
-    let can_stop = team.stop.is_some() || team.max_turns.is_some();
+    let can_stop = team.stop.is_some() || team.until.is_some() || team.max_turns.is_some();
     let pattern = CompiledPattern::new(&team.pattern, &team.members, can_stop)?;
     let is_open = matches!(pattern, CompiledPattern::Open);
     let default_max_turns = (!is_bounded(&team, &pattern, &models)).then_some(DEFAULT_MAX_TURNS);
@@ -33,7 +34,7 @@ pub(super) fn team(team: TeamBuilder) -> Result<Team, TeamError> {
         fingerprint: fingerprint(&team, &members, &secrets),
         bounded_views: bounded_views(&team),
         depth: team.depth(),
-        selectors: team.all_selectors().cloned().chain(pattern.selector()).collect(),
+        selectors: selectors(&team, &pattern),
         allow_repeat: team.allow_repeat || members.len() == 1 || !is_open,
         max_turns: team.max_turns.or(default_max_turns),
         member_info: members.iter().map(|member| member.info.clone()).collect(),
@@ -52,6 +53,12 @@ pub(super) fn team(team: TeamBuilder) -> Result<Team, TeamError> {
     })))
 }
 
+/// The team's selectors, in the order in which they are asked.
+fn selectors(team: &TeamBuilder, pattern: &CompiledPattern) -> Vec<Arc<dyn Selector>> {
+    let until = team.until.clone().map(|condition| Arc::new(Until(condition)) as _);
+    until.into_iter().chain(team.all_selectors().cloned()).chain(pattern.selector()).collect()
+}
+
 /// Whether every run of the team is sure to end.
 fn is_bounded(team: &TeamBuilder, pattern: &CompiledPattern, models: &[Arc<dyn Model>]) -> bool {
     // A member with an agent or a team of its own need never ask a model.
@@ -67,6 +74,7 @@ fn is_bounded(team: &TeamBuilder, pattern: &CompiledPattern, models: &[Arc<dyn M
 fn bounded_views(team: &TeamBuilder) -> Option<Vec<BoundedView>> {
     let may_read_whole_chat = !team.hooks.is_empty()
         || !team.selectors.is_empty()
+        || team.until.is_some()
         || team.inner_teams().next().is_some()
         || team.members.iter().any(|member| member.agent.is_some());
     if may_read_whole_chat {

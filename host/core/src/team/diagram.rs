@@ -119,6 +119,7 @@ impl Chart {
                 let mut rules = Vec::new();
                 rules.extend(edge.when.iter().map(|text| format!("when {text}")));
                 rules.extend(edge.unless.iter().map(|text| format!("unless {text}")));
+                rules.extend(edge.condition.iter().map(|it| format!("if {}", it.name())));
                 if group.join == Join::Any && group.edges.len() > 1 {
                     rules.push("any".into());
                 }

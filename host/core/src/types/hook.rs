@@ -1,6 +1,6 @@
 //! When a hook is asked, and what it can answer.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Content;
 
@@ -24,7 +24,8 @@ pub enum Point {
 }
 
 /// A hook's answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
     /// The next hook is asked.
@@ -34,9 +35,15 @@ pub enum Verdict {
     /// A tool call fails with this reason, and a model call or a turn ends the turn with it.
     Block(String),
     /// This is the tool's result, the model's reply or the turn's message.
+    #[serde(deserialize_with = "text")]
     Answer(Content),
     /// As [`Verdict::Block`], and then the run ends.
     End(String),
+}
+
+/// A verdict from another language has no images, since nothing would have checked them.
+fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Content, D::Error> {
+    String::deserialize(deserializer).map(Content::from)
 }
 
 /// What a hook did, in [`Event::Hook`](super::Event::Hook).

@@ -111,3 +111,16 @@ impl ConfigPath {
         &self.0
     }
 }
+
+impl fmt::Display for ConfigPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, segment) in self.0.iter().enumerate() {
+            match segment {
+                PathSegment::Key(key) if position == 0 => formatter.write_str(key)?,
+                PathSegment::Key(key) => write!(formatter, ".{key}")?,
+                PathSegment::Index(index) => write!(formatter, "[{index}]")?,
+            }
+        }
+        Ok(())
+    }
+}

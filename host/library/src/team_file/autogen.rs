@@ -6,12 +6,16 @@ use std::{
 };
 
 use folkmoot_autogen::{Diagnostic, TEAM_FILE, Translation};
+use serde_json::Value;
 
 use super::{grants_file::GrantsFile, team::default_name};
 use crate::{error::FileError, files::Files};
 
 pub(super) struct AutoGenFile {
+    /// The translated files lie beside this.
     path: PathBuf,
+    /// What errors call the team, if it has no file.
+    label: Option<PathBuf>,
     translation: Translation,
     grants: GrantsFile,
 }
@@ -38,7 +42,29 @@ impl AutoGenFile {
                 _ => warn(&file_error(diagnostic)),
             }
         }
-        Ok(Self { path: path.into(), translation, grants })
+        Ok(Self { path: path.into(), label: None, translation, grants })
+    }
+
+    /// Translates a component of a running program. Hints and remarks are left out, because they are
+    /// about files and exports.
+    pub(super) fn translate_live(
+        label: &Path,
+        path: &Path,
+        component: &Value,
+        name: &str,
+        warn: impl Fn(&FileError),
+    ) -> Result<Self, FileError> {
+        let translation = folkmoot_autogen::translate(&component.to_string(), name, None)
+            .map_err(|diagnostic| FileError::new(label, diagnostic))?;
+        for warning in &translation.warnings {
+            warn(&FileError::new(label, warning));
+        }
+        Ok(Self {
+            path: path.into(),
+            label: Some(label.into()),
+            translation,
+            grants: GrantsFile::none(),
+        })
     }
 
     /// The file that holds its grants, which may not exist.
@@ -80,7 +106,10 @@ impl AutoGenFile {
             "" => error.message().to_owned(),
             json_path => format!("{json_path}: {}", error.message()),
         };
-        FileError::new(&self.path, message).with_hint(error.hint().map(Into::into))
+        match &self.label {
+            Some(label) => FileError::new(label, message),
+            None => FileError::new(&self.path, message).with_hint(error.hint().map(Into::into)),
+        }
     }
 }
 

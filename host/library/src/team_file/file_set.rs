@@ -1,4 +1,4 @@
-//! Where a team's files come from: the disk, a translation of AutoGen's JSON, or a stored run.
+//! Where a team's files come from: the disk, a program, AutoGen's JSON, or a stored run.
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +9,9 @@ use folkmoot_autogen::TEAM_FILE;
 
 use super::{
     autogen::{self, AutoGenFile},
-    options::LoadOptions,
+    description::Description,
+    options::{LoadOptions, Source},
+    team::default_name,
 };
 use crate::{
     error::{Error, FileError},
@@ -25,6 +27,8 @@ pub(super) struct FileSet {
     pub(super) root: PathBuf,
     /// The file that these were translated from, if any.
     pub(super) autogen: Option<AutoGenFile>,
+    /// The description that these were written from, if any.
+    description: Option<Description>,
     /// This is false if the paths are not the user's own, since a `.env` there may be anybody's.
     pub(super) reads_dotenv: bool,
     /// Whether these are the copies that a run stored.
@@ -34,10 +38,24 @@ pub(super) struct FileSet {
 impl FileSet {
     pub(super) fn open(options: &LoadOptions) -> Result<Self, FileError> {
         let path = &options.path;
-        if !autogen::is_autogen_file(path) {
-            return Ok(Self::new(Files::Disk, Files::Disk.team_file_at(path.clone())));
-        }
-        let autogen = AutoGenFile::translate(path, &options.on_warning)?;
+        let warn = &options.on_warning;
+        let label = |name: &str| PathBuf::from(format!("the team `{name}`"));
+        let autogen = match &options.source {
+            Source::File if autogen::is_autogen_file(path) => AutoGenFile::translate(path, warn)?,
+            Source::File => {
+                return Ok(Self::new(Files::Disk, Files::Disk.team_file_at(path.clone())));
+            }
+            Source::AutoGen { component, name } => {
+                AutoGenFile::translate_live(&label(name), path, component, name, warn)?
+            }
+            Source::Description(team) => {
+                let name = team["name"].as_str().map_or_else(|| default_name(path), Into::into);
+                let description = Description::new(&label(&name), path, team.clone())?;
+                let mut set = Self::new(Files::Overlay(description.files()), path.clone());
+                set.description = Some(description);
+                return Ok(set);
+            }
+        };
         let mut set = Self::new(autogen.files(), path.with_file_name(TEAM_FILE));
         set.autogen = Some(autogen);
         Ok(set)
@@ -68,7 +86,7 @@ impl FileSet {
     }
 
     fn new(files: Files, root: PathBuf) -> Self {
-        Self { files, root, autogen: None, reads_dotenv: true, is_stored: false }
+        Self { files, root, autogen: None, description: None, reads_dotenv: true, is_stored: false }
     }
 
     /// The variables that hold the keys which an AutoGen file spelled out.
@@ -76,12 +94,18 @@ impl FileSet {
         self.autogen.as_ref().map(AutoGenFile::secrets)
     }
 
-    /// Makes an error point at a file that the user can see, if it is about a translated file.
+    /// Makes an error point at something that the user can see, if its file is only in memory.
     pub(super) fn locate(&self, error: FileError) -> FileError {
-        match &self.autogen {
-            Some(autogen) => autogen.locate(error),
-            None => error,
+        match (&self.autogen, &self.description) {
+            (Some(autogen), _) => autogen.locate(error),
+            (_, Some(description)) => description.locate(error),
+            (None, None) => error,
         }
+    }
+
+    /// Whether this file was written from a program's description.
+    pub(super) fn is_described(&self, path: &Path) -> bool {
+        self.description.as_ref().is_some_and(|description| description.has_file(path))
     }
 
     /// Applies [`locate`](Self::locate) to an error of any kind.

@@ -36,6 +36,11 @@ pub(crate) fn is_grants_file(path: &Path) -> bool {
 }
 
 impl GrantsFile {
+    /// For a team that has no file for grants to lie beside.
+    pub(super) fn none() -> Self {
+        Self { path: PathBuf::new(), tables: Table::new() }
+    }
+
     pub(super) fn beside(json: &Path) -> Result<Self, FileError> {
         let path = json.with_extension(SUFFIX.trim_start_matches('.'));
         if !path.exists() {

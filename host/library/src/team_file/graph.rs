@@ -1,10 +1,16 @@
 //! The `[graph]` table.
 
-use folkmoot_core::team::{Edge, Graph, Join};
+use folkmoot_core::{
+    team::{Edge, Graph, Join},
+    types::{ConfigPath, TeamError},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values::{Maybe as _, Names};
+use super::{
+    plugins::Plugins,
+    values::{Maybe as _, Names},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [graph] table")]
@@ -24,6 +30,9 @@ struct EdgeTable {
     when: Option<String>,
     /// The edge is followed only if the message lacks this text.
     unless: Option<String>,
+    /// The edge is followed only if this condition of the embedding program holds.
+    #[schemars(skip)]
+    condition: Option<String>,
     /// How many edges of its group must be followed before the agent speaks.
     join: Option<Join>,
     /// The edges to one agent form one group, unless you name separate groups here.
@@ -31,9 +40,17 @@ struct EdgeTable {
 }
 
 impl GraphTable {
-    pub(super) fn build(&self) -> Graph {
-        let graph = Graph::new().maybe(self.start.as_ref().map(Names::as_slice), Graph::start);
-        self.edges.iter().map(EdgeTable::build).fold(graph, Graph::edge)
+    pub(super) fn build(&self, plugins: &Plugins) -> Result<Graph, TeamError> {
+        let mut graph = Graph::new().maybe(self.start.as_ref().map(Names::as_slice), Graph::start);
+        for (index, table) in self.edges.iter().enumerate() {
+            let mut edge = table.build();
+            if let Some(name) = &table.condition {
+                let named_at = ConfigPath::top("graph").key("edges").index(index).key("condition");
+                edge = edge.condition(plugins.condition(name, named_at)?);
+            }
+            graph = graph.edge(edge);
+        }
+        Ok(graph)
     }
 }
 

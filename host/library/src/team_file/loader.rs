@@ -38,6 +38,8 @@ use crate::{
 const INNER_TEAM_LIMIT: usize = 100;
 /// The name under which a run stores the hash of its team file. It must never change.
 const FILE_PART: &str = "the team file";
+/// The same, for a team that has no file.
+const SETTINGS_PART: &str = "the team's settings";
 
 pub(super) struct Loader<'a> {
     options: &'a LoadOptions,
@@ -100,7 +102,7 @@ impl<'a> Loader<'a> {
     pub(super) async fn load(mut self) -> Result<LoadedTeam, Error> {
         let inherited = Inherited {
             variables: self.outermost_variables(),
-            models: Models::default(),
+            models: Models::with_parts(self.options.parts.clone()),
             memory: self.options.host.memory(),
         };
         let loaded = self.load_file(&self.file_set.root, &inherited).await?;
@@ -158,7 +160,12 @@ impl<'a> Loader<'a> {
             document.retain(|key| self.uses(key));
             let mut variables = outer.variables.for_file(path);
             document.expand(&mut variables)?;
-            let table: TeamTable = document.parse()?;
+            let mut table: TeamTable = document.parse()?;
+            if self.file_set.is_described(path) {
+                for model in table.models.values_mut() {
+                    model.use_server_from(&mut variables)?;
+                }
+            }
 
             let mut own = self.extend_inherited(outer, &table, &document, variables)?;
             let unchecked_before = self.unchecked.len();
@@ -198,6 +205,7 @@ impl<'a> Loader<'a> {
     fn outermost_variables(&self) -> Variables {
         let mut variables = Variables::default();
         variables.overrides = self.file_set.autogen_secrets().cloned().unwrap_or_default();
+        variables.environment = self.options.environment.clone();
         variables.is_for_replay = self.options.is_for_replay();
         variables.reads_dotenv = self.file_set.reads_dotenv;
         variables
@@ -334,13 +342,14 @@ impl<'a> Loader<'a> {
         source.hashes = plugins.hashes(&table.tool_references(), table.role_plugins());
         // A run's own copy cannot have changed, although redacting has given it another hash.
         if !self.file_set.is_stored {
-            source.hashes.insert(FILE_PART.into(), stored.hash);
+            let part = if self.options.has_file() { FILE_PART } else { SETTINGS_PART };
+            source.hashes.insert(part.into(), stored.hash);
         }
         if let Some(hash) = stored.former_hash {
             source.former_hashes.insert(FILE_PART.into(), hash);
         }
         // The outermost team is finished last, when the origin has every file.
-        if self.outer_teams.is_empty() {
+        if self.outer_teams.is_empty() && self.options.has_file() {
             source.origin = json!(self.origin);
             source.files = self.dependencies.clone();
         }

@@ -18,7 +18,6 @@ use super::{
     team::TeamTable,
     values::{Maybe as _, Names},
 };
-use crate::plugin::Plugin;
 
 /// Resolves the names in a file's agents to models, tools, plugins, subagents and inner teams.
 pub(super) struct MemberResolver<'a> {
@@ -100,7 +99,10 @@ impl<'a> MemberResolver<'a> {
         let table = self.table;
         for (index, name) in table.hooks.iter().enumerate() {
             let named_at = ConfigPath::top("hooks").index(index);
-            team = team.hook(self.plugins.role(name, named_at, "hook", Plugin::hook)?);
+            team = team.hook(self.plugins.hook(name, named_at)?);
+        }
+        if let Some(name) = &table.until {
+            team = team.until(self.plugins.condition(name, ConfigPath::top("until"))?);
         }
         // A tool's name cannot be checked until every MCP server has listed its tools.
         let are_tools_known = self.resources.are_tools_known;
@@ -173,8 +175,7 @@ impl<'a> MemberResolver<'a> {
             AgentKind::Assistant => {}
         }
         if let Some(name) = &agent.plugin {
-            let plugin = self.plugins.role(name, path.key("plugin"), "agent", Plugin::agent)?;
-            member = member.with_agent(plugin);
+            member = member.with_agent(self.plugins.agent(name, path.key("plugin"))?);
         }
         if let Some(context) = &agent.context {
             member = member.with_view(context.view(self.models, &path.key("context"))?);

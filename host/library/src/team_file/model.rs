@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 
 use super::{
     document::Document,
+    parts::{ModelWithProfile, Part, Parts},
     script,
     values::{Maybe as _, Pairs, TimeSpan},
     variables::Variables,
@@ -20,6 +21,8 @@ use super::{
 use crate::{error::FileError, files::Files};
 
 const SCRIPTED: &str = "scripted";
+/// The provider of the embedding program's own models.
+const PROGRAM: &str = "program";
 
 /// A model. Each provider reads only the keys that it uses, so you can switch by changing `provider`.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -135,18 +138,26 @@ impl ModelTable {
             script: std::path::absolute(name).ok(),
             ..Self::default()
         };
+        table.use_server_from(variables)?;
+        Ok(table)
+    }
+
+    /// If the table names no server, takes the one in the provider's usual variable, such as
+    /// `OPENAI_BASE_URL`.
+    pub(super) fn use_server_from(&mut self, variables: &mut Variables) -> Result<(), FileError> {
         // A cloud provider finds its server in its own variables, with or without a table.
-        if let Ok(provider) = provider.parse::<Provider>()
+        if let Ok(provider) = self.provider.parse::<Provider>()
             && !provider.is_cloud()
+            && self.base_url.is_none()
         {
-            table.base_url = variables.get(&provider.url_variable())?.filter(|url| !url.is_empty());
+            self.base_url = variables.get(&provider.url_variable())?.filter(|url| !url.is_empty());
             let key = variables.get(&provider.key_variable())?;
             // The user's own environment has named this server, so it may be sent the usual key.
-            if table.base_url.is_some() {
-                table.api_key = key;
+            if self.base_url.is_some() && self.api_key.is_none() {
+                self.api_key = key;
             }
         }
-        Ok(table)
+        Ok(())
     }
 
     /// The path of the model's script, if it is a scripted model.
@@ -161,6 +172,7 @@ impl ModelTable {
     pub(super) fn build(
         &self,
         fallbacks: Vec<Arc<dyn Model>>,
+        parts: &Parts,
         path: &ConfigPath,
         document: &Document,
         variables: &mut Variables,
@@ -178,6 +190,11 @@ impl ModelTable {
             let script =
                 if variables.is_for_replay { Scripted::new() } else { script::read(&file)? };
             return Ok(Arc::new(script.profile(profile)));
+        }
+        if self.provider == PROGRAM
+            && let Some(Part::Model(model)) = self.model.as_ref().and_then(|name| parts.get(name))
+        {
+            return Ok(Arc::new(ModelWithProfile { model: Arc::clone(model), profile }));
         }
         let provider: Provider = self.provider.parse().map_err(|_| {
             let known = provider_names();

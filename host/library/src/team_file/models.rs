@@ -11,6 +11,7 @@ use folkmoot_models::EXAMPLE_MODEL;
 use super::{
     document::Document,
     model::{LoadError, ModelTable},
+    parts::Parts,
     script,
     variables::Variables,
 };
@@ -27,9 +28,14 @@ pub(super) struct Models {
     replacement: Option<Arc<dyn Model>>,
     /// The scripts that this file's own models read.
     pub(super) scripts: Vec<PathBuf>,
+    parts: Parts,
 }
 
 impl Models {
+    pub(super) fn with_parts(parts: Parts) -> Self {
+        Self { parts, ..Self::default() }
+    }
+
     /// Returns these models together with a file's own, which hide any that have the same names.
     /// `replacement` is the `PROVIDER/NAME` of `--model`.
     pub(super) fn extended(
@@ -119,7 +125,7 @@ impl Models {
                 .push(self.named(fallback, named_at).map_err(|error| document.locate(&error))?);
         }
         let model = table
-            .build(fallbacks, &path, document, variables)
+            .build(fallbacks, &self.parts, &path, document, variables)
             .map_err(|error| error.locate(document))?;
         self.by_name.insert(name.into(), model);
         Ok(())
@@ -138,11 +144,13 @@ impl Models {
             return Err(refuse(&reason));
         };
         let table = ModelTable::from_name(provider, name, variables)?;
-        let model = match table.build(Vec::new(), &ConfigPath::default(), document, variables) {
-            Ok(model) => model,
-            Err(LoadError::InTable(error)) => return Err(refuse(&error.to_string())),
-            Err(LoadError::InOtherFile(error)) => return Err(error.into()),
-        };
+        let model =
+            match table.build(Vec::new(), &self.parts, &ConfigPath::default(), document, variables)
+            {
+                Ok(model) => model,
+                Err(LoadError::InTable(error)) => return Err(refuse(&error.to_string())),
+                Err(LoadError::InOtherFile(error)) => return Err(error.into()),
+            };
         self.replacement = Some(model);
         self.scripts.extend(table.script(document));
         Ok(())

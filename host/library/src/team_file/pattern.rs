@@ -30,7 +30,7 @@ pub(super) fn add_to(
                 return Err(TeamError::new(ConfigPath::top("pattern"), "the graph has no edges")
                     .or_hint("add a [graph] table with `edges`"));
             };
-            Pattern::Graph(graph.build())
+            Pattern::Graph(graph.build(plugins)?)
         }
         PatternName::RoundRobin => Pattern::RoundRobin,
         PatternName::Swarm => Pattern::Swarm,

@@ -7,11 +7,18 @@ use std::{
 };
 
 use folkmoot_core::{
-    role::Tool,
+    model::{Model, View},
+    role::{Agent, Condition, Hook, Selector, Tool},
     types::{ConfigPath, TeamError, text::quoted},
 };
 
-use super::{document::Document, options::LoadOptions, plugin::PluginTable, variables::Variables};
+use super::{
+    document::Document,
+    options::LoadOptions,
+    parts::{Part, Parts, SelectorWithModel},
+    plugin::PluginTable,
+    variables::Variables,
+};
 use crate::{
     catalog::Catalog,
     error::{Error, FileError},
@@ -23,6 +30,8 @@ use crate::{
 /// The plugins of one team file, and every tool that the file may name.
 pub(super) struct Plugins {
     folder: PluginFolder,
+    /// These take priority over plugins and tools of the same names.
+    parts: Parts,
     /// This starts with the plugins' tools, and those of other sources are added later.
     pub(super) catalog: Catalog,
     pub(super) mcp_warnings: Vec<FileError>,
@@ -78,6 +87,7 @@ impl Plugins {
         Ok(Self {
             catalog: folder.catalog(),
             folder,
+            parts: options.parts.clone(),
             mcp_warnings: Vec::new(),
             assumed_tools: Vec::new(),
         })
@@ -87,9 +97,63 @@ impl Plugins {
         [self.folder.warnings(), self.mcp_warnings.clone()].concat()
     }
 
+    pub(super) fn agent(
+        &self,
+        name: &str,
+        named_at: ConfigPath,
+    ) -> Result<Arc<dyn Agent>, TeamError> {
+        match self.parts.get(name) {
+            Some(Part::Agent(agent)) => Ok(Arc::clone(agent)),
+            _ => Ok(Arc::new(self.role(name, named_at, "agent", Plugin::agent)?)),
+        }
+    }
+
+    pub(super) fn hook(
+        &self,
+        name: &str,
+        named_at: ConfigPath,
+    ) -> Result<Arc<dyn Hook>, TeamError> {
+        match self.parts.get(name) {
+            Some(Part::Hook(hook)) => Ok(Arc::clone(hook)),
+            _ => Ok(Arc::new(self.role(name, named_at, "hook", Plugin::hook)?)),
+        }
+    }
+
+    /// `model` is the one that the selector may ask, with its view of the chat.
+    pub(super) fn selector(
+        &self,
+        name: &str,
+        named_at: ConfigPath,
+        model: Option<(Arc<dyn Model>, View)>,
+    ) -> Result<Arc<dyn Selector>, TeamError> {
+        Ok(match (self.parts.get(name).cloned(), model) {
+            (Some(Part::Selector(selector)), Some((model, view))) => {
+                Arc::new(SelectorWithModel { selector, model, view })
+            }
+            (Some(Part::Selector(selector)), None) => selector,
+            (_, Some((model, view))) => {
+                let with_model = |plugin: &Plugin| plugin.selector_with_model(model, view);
+                Arc::new(self.role(name, named_at, "selector", with_model)?)
+            }
+            (_, None) => Arc::new(self.role(name, named_at, "selector", Plugin::selector)?),
+        })
+    }
+
+    pub(super) fn condition(
+        &self,
+        name: &str,
+        named_at: ConfigPath,
+    ) -> Result<Arc<dyn Condition>, TeamError> {
+        match self.parts.get(name) {
+            Some(Part::Condition(condition)) => Ok(Arc::clone(condition)),
+            _ => Err(TeamError::new(named_at, format!("there is no condition `{name}`"))
+                .or_hint("only a program that embeds Folkmoot can supply one")),
+        }
+    }
+
     /// Returns a plugin in one of its roles. `named_at` is the key that names the plugin, and
     /// `in_role` returns `None` if the plugin does not have that role.
-    pub(super) fn role<T>(
+    fn role<T>(
         &self,
         name: &str,
         named_at: ConfigPath,
@@ -111,7 +175,8 @@ impl Plugins {
     }
 
     pub(super) fn selector_can_ask_model(&self, name: &str) -> bool {
-        self.folder.loaded.get(name).is_some_and(Plugin::selector_can_ask_model)
+        self.parts.contains_key(name)
+            || self.folder.loaded.get(name).is_some_and(Plugin::selector_can_ask_model)
     }
 
     /// Returns the tools that `NAME`, `SOURCE/NAME` or `SOURCE/*` stands for.
@@ -120,6 +185,9 @@ impl Plugins {
         reference: &str,
         named_at: ConfigPath,
     ) -> Result<Vec<Arc<dyn Tool>>, TeamError> {
+        if let Some(Part::Tool(tool)) = self.parts.get(reference) {
+            return Ok(vec![Arc::clone(tool)]);
+        }
         self.catalog.find(reference, named_at).map_err(|error| {
             if self.folder.broken.is_empty() {
                 return error.or_hint(

@@ -17,7 +17,6 @@ use super::{
     plugins::Plugins,
     values::{Maybe as _, Names},
 };
-use crate::plugin::Plugin;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a [selector] table")]
@@ -98,15 +97,13 @@ impl SelectorTable {
         models: &Models,
         plugins: &Plugins,
     ) -> Result<TeamBuilder, TeamError> {
-        let named_at = path().key("plugin");
+        let mut with_view = None;
         if plugins.selector_can_ask_model(name)
             && let Some(model) = models.named_or_default(self.model.as_deref(), &path())?
         {
-            let view = self.view(models)?;
-            let with_model = |plugin: &Plugin| plugin.selector_with_model(model, view);
-            return Ok(team.selector(plugins.role(name, named_at, "selector", with_model)?));
+            with_view = Some((model, self.view(models)?));
         }
-        Ok(team.selector(plugins.role(name, named_at, "selector", Plugin::selector)?))
+        Ok(team.selector(plugins.selector(name, path().key("plugin"), with_view)?))
     }
 
     fn model_selector(&self, models: &Models) -> Result<ModelSelector, TeamError> {

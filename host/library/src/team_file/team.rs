@@ -31,6 +31,9 @@ pub(super) struct TeamTable {
     pub(super) max_turns: Option<u32>,
     /// The condition that ends a run.
     pub(super) stop: Option<StopTable>,
+    /// A condition of the embedding program that ends a run.
+    #[schemars(skip)]
+    pub(super) until: Option<String>,
     /// The plugins that are hooks, in the order in which they are asked.
     pub(super) hooks: Vec<String>,
     /// The tools that a resumed run may call again.

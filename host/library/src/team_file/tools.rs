@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     error::{Error, FileError},
+    files::Files,
     memory::Memory,
     origin::{Origin, ReplayTool},
 };
@@ -50,7 +51,8 @@ impl ToolLoader<'_> {
         memory: &Memory,
     ) -> Result<Plugins, Error> {
         let references = self.table.tool_references();
-        let needs_tools = references.iter().any(|reference| *reference != RUN_CODE);
+        let is_known = |name: &&str| *name == RUN_CODE || self.options.parts.contains_key(*name);
+        let needs_tools = !references.iter().all(is_known);
         let mut plugins = self.load_sources(variables, needs_tools).await?;
         if let Some(origin) = &self.options.replayed {
             add_replay_tools(origin, file_name, &mut plugins);
@@ -81,11 +83,17 @@ impl ToolLoader<'_> {
         let Self { options, file_set, document, table } = self;
         let request = PluginRequest {
             tables: &table.plugins,
-            required: table.role_plugins().collect(),
+            required: table
+                .role_plugins()
+                .filter(|name| !options.parts.contains_key(*name))
+                .collect(),
             includes_all: needs_tools,
         };
-        let mut plugins =
-            Plugins::load(request, options, &file_set.files, document, variables).await?;
+        let ignores_folder =
+            file_set.is_described(document.path()) && !options.description_has_plugins;
+        let no_files = Files::Memory(Default::default());
+        let files = if ignores_folder { &no_files } else { &file_set.files };
+        let mut plugins = Plugins::load(request, options, files, document, variables).await?;
         let servers = mcp::check(document, &table.mcp)?;
         if needs_tools && options.connects_to_mcp {
             mcp::connect(document, servers, &mut plugins).await?;

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     env,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use adotenv::{BareKeys, Dialect};
@@ -19,6 +20,8 @@ use crate::{error::FileError, files::Files};
 pub(super) struct Variables {
     /// Values that take precedence over the environment: the keys that an AutoGen file spelled out.
     pub(super) overrides: BTreeMap<String, String>,
+    /// The variables to use in place of the process's own.
+    pub(super) environment: Option<Arc<BTreeMap<String, String>>>,
     pub(super) is_for_replay: bool,
     /// This is false for an export, which must not depend on a folder of the machine it came from.
     pub(super) reads_dotenv: bool,
@@ -39,6 +42,7 @@ impl Variables {
         }
         Self {
             overrides: self.overrides.clone(),
+            environment: self.environment.clone(),
             is_for_replay: self.is_for_replay,
             reads_dotenv: self.reads_dotenv,
             dotenv_paths,
@@ -58,7 +62,11 @@ impl Variables {
 
     /// Returns a variable's value, for a caller that knows by itself which values are secrets.
     pub(super) fn get_untracked(&mut self, name: &str) -> Result<Option<String>, FileError> {
-        if let Some(value) = self.overrides.get(name).cloned().or_else(|| env::var(name).ok()) {
+        let in_environment = || match &self.environment {
+            Some(environment) => environment.get(name).cloned(),
+            None => env::var(name).ok(),
+        };
+        if let Some(value) = self.overrides.get(name).cloned().or_else(in_environment) {
             return Ok(Some(value));
         }
         if self.dotenv.is_none() {

@@ -112,9 +112,15 @@ impl Tools {
         let idempotency_key = workspace.file_name().unwrap_or_default().to_string_lossy().into();
         // The context owns its logger and `log` may borrow, so the lines cross a channel.
         let (sender, mut lines) = tokio::sync::mpsc::unbounded_channel();
-        let send = Box::new(move |level, line: &str| _ = sender.send((level, line.to_owned())));
-        let call =
-            tool.call(arguments, StandaloneContext { idempotency_key, workspace, log: send });
+        let send = Arc::new(move |level, line: &str| _ = sender.send((level, line.to_owned())));
+        let context = StandaloneContext {
+            idempotency_key,
+            workspace,
+            private_folder: None,
+            tools_for_code: Vec::new(),
+            log: send,
+        };
+        let call = tool.call(arguments, context);
         let forward = async {
             while let Some((level, line)) = lines.recv().await {
                 log(level, &self.secrets.redact(&line));

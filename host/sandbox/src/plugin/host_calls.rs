@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use folkmoot_core::{
-    model::ModelRequest,
-    role::{Context, Execution, Moment, Selection, ToolContext, Turn, TurnError},
+    role::{Context, Execution, Moment, Prompt, Selection, ToolContext, Turn, TurnError},
     types::{Level, Transcript},
 };
 use folkmoot_wasm::RecordedWasi;
@@ -80,16 +79,6 @@ pub(crate) enum PluginOperation {
         name: String,
         arguments: Value,
     },
-}
-
-/// The SDK's `Request`.
-#[derive(Deserialize)]
-pub(crate) struct Prompt {
-    instructions: String,
-    transcript: bool,
-    /// Each message's role and text.
-    messages: Vec<(String, String)>,
-    tools: bool,
 }
 
 impl PluginOperation {
@@ -235,20 +224,7 @@ impl Role {
     }
 
     async fn ask(&mut self, prompt: Prompt) -> Result<String, CallError> {
-        let mut request = ModelRequest::new();
-        if !prompt.instructions.is_empty() {
-            request = request.with_instructions(prompt.instructions);
-        }
-        if prompt.transcript {
-            request = request.with_transcript(&self.transcript()?);
-        }
-        for (role, text) in prompt.messages {
-            request =
-                if role == "user" { request.with_user(text) } else { request.with_assistant(text) };
-        }
-        if prompt.tools {
-            request = request.with_tools();
-        }
+        let request = prompt.to_request(&self.transcript()?);
         let reply = match self {
             Self::Selector(selection) => selection.ask(request).await?,
             Self::Agent(turn) => turn.ask(request).await?,

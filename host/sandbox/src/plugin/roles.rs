@@ -8,7 +8,7 @@ use folkmoot_core::{
     role::{Agent, Choice, Hook, HookError, Moment, Selection, Selector, Turn, TurnError},
     types::{Content, MemberInfo, Point, ToolSpec, Verdict},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{LoadedFile, Role, parse_result};
@@ -24,27 +24,6 @@ pub(super) struct PythonAgent(pub(super) Arc<LoadedFile>);
 pub(super) struct PythonHook {
     pub(super) plugin: Arc<LoadedFile>,
     pub(super) points: Vec<Point>,
-}
-
-/// A [`Choice`] as the guest sends it.
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum SentChoice {
-    Speak(Vec<String>),
-    Narrow(Vec<String>),
-    Defer,
-    End,
-}
-
-/// A [`Verdict`] as the guest sends it.
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum SentVerdict {
-    Proceed,
-    Rewrite(Vec<String>),
-    Block(String),
-    Answer(String),
-    End(String),
 }
 
 #[async_trait]
@@ -67,12 +46,7 @@ impl Selector for PythonSelector {
             "members": members(selection.context().members()),
             "candidates": Vec::from_iter(selection.candidates()),
         });
-        Ok(match self.plugin.play(Role::Selector(selection.clone()), request).await? {
-            SentChoice::Speak(names) => Choice::Speak(names),
-            SentChoice::Narrow(names) => Choice::Narrow(names),
-            SentChoice::Defer => Choice::Defer,
-            SentChoice::End => Choice::End,
-        })
+        self.plugin.play(Role::Selector(selection.clone()), request).await
     }
 }
 
@@ -111,14 +85,7 @@ impl Hook for PythonHook {
             "tool": moment.tool(),
             "texts": moment.texts(),
         });
-        let verdict = self.plugin.play(Role::Hook(moment.clone()), request).await;
-        Ok(match verdict.map_err(HookError::new)? {
-            SentVerdict::Proceed => Verdict::Proceed,
-            SentVerdict::Rewrite(texts) => Verdict::Rewrite(texts),
-            SentVerdict::Block(reason) => Verdict::Block(reason),
-            SentVerdict::Answer(text) => Verdict::Answer(text.into()),
-            SentVerdict::End(reason) => Verdict::End(reason),
-        })
+        self.plugin.play(Role::Hook(moment.clone()), request).await.map_err(HookError::new)
     }
 }
 

@@ -1,13 +1,16 @@
 //! The selector that walks a checked graph.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use serde::Deserialize as _;
 use serde_json::{Value, json};
 
 use super::Join;
-use crate::role::{Choice, Selection, Selector, TurnError};
+use crate::{
+    role::{Choice, Condition, Context, Selection, Selector, TurnError},
+    types::Message,
+};
 
 /// The key of the selector's state: the edges that were followed to a member that is not yet ready.
 const FOLLOWED: &str = "followed";
@@ -28,6 +31,7 @@ pub(in crate::team) struct CompiledEdge {
     pub(in crate::team) to: usize,
     pub(in crate::team) when: Option<String>,
     pub(in crate::team) unless: Option<String>,
+    pub(in crate::team) condition: Option<Arc<dyn Condition>>,
     /// The index of the [`Edge`](super::Edge) that it comes from.
     pub(super) origin: usize,
 }
@@ -40,9 +44,26 @@ pub(in crate::team) struct JoinGroup {
 }
 
 impl CompiledEdge {
-    fn is_followed_after(&self, message: &str) -> bool {
-        self.when.as_ref().is_none_or(|text| message.contains(text))
-            && self.unless.as_ref().is_none_or(|text| !message.contains(text))
+    pub(super) fn is_unconditional(&self) -> bool {
+        self.when.is_none() && self.unless.is_none() && self.condition.is_none()
+    }
+
+    /// `message` is `None` if the speaker is an inner team that said nothing.
+    async fn is_followed_after(
+        &self,
+        message: Option<&Message>,
+        context: &mut Context,
+    ) -> Result<bool, TurnError> {
+        let said = message.map_or("", |message| message.content.text());
+        let has_right_text = self.when.as_ref().is_none_or(|text| said.contains(text))
+            && self.unless.as_ref().is_none_or(|text| !said.contains(text));
+        match (&self.condition, message) {
+            (None, _) => Ok(has_right_text),
+            (Some(condition), Some(message)) if has_right_text => {
+                condition.check(message, context).await
+            }
+            (Some(_), _) => Ok(false),
+        }
     }
 }
 
@@ -66,9 +87,11 @@ impl Selector for CompiledGraph {
         let before = selection.context().state(FOLLOWED).unwrap_or_default();
         let mut followed = BTreeSet::deserialize(&before).unwrap_or_default();
         for speaker in selection.last_speakers.iter() {
-            let text = speaker.last_message.as_ref().map_or("", |message| message.content.text());
+            let message = speaker.last_message.as_ref();
             for (index, edge) in self.edges.iter().enumerate() {
-                if *self.members[edge.from] == *speaker.member && edge.is_followed_after(text) {
+                if *self.members[edge.from] == *speaker.member
+                    && edge.is_followed_after(message, &mut selection.context).await?
+                {
                     followed.insert(index);
                 }
             }

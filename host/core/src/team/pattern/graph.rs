@@ -1,9 +1,15 @@
 //! A graph as it is described, and how its names and groups are resolved.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::compiled_graph::{CompiledEdge, CompiledGraph, JoinGroup};
-use crate::types::{ConfigPath, TeamError};
+use crate::{
+    role::Condition,
+    types::{ConfigPath, TeamError},
+};
 
 const EDGE_LIMIT: usize = 2000;
 
@@ -32,6 +38,7 @@ pub struct Edge {
     to: Vec<String>,
     when: Option<String>,
     unless: Option<String>,
+    condition: Option<Arc<dyn Condition>>,
     join: Option<Join>,
     group: Option<String>,
 }
@@ -55,7 +62,7 @@ impl Edge {
     ) -> Self {
         let from = from.into_iter().map(Into::into).collect();
         let to = to.into_iter().map(Into::into).collect();
-        Self { from, to, when: None, unless: None, join: None, group: None }
+        Self { from, to, when: None, unless: None, condition: None, join: None, group: None }
     }
 
     /// It is followed only if the message contains this text.
@@ -66,6 +73,11 @@ impl Edge {
     /// It is followed only if the message lacks this text.
     pub fn unless(self, text: impl Into<String>) -> Self {
         Self { unless: Some(text.into()), ..self }
+    }
+
+    /// It is followed only if the message meets this condition.
+    pub fn condition(self, condition: impl Condition + 'static) -> Self {
+        Self { condition: Some(Arc::new(condition)), ..self }
     }
 
     /// Sets the rule of its group. The default is [`Join::All`].
@@ -145,7 +157,8 @@ impl Graph {
                 for &to in &targets {
                     let when = edge.when.clone();
                     let unless = edge.unless.clone();
-                    single.push(CompiledEdge { from, to, when, unless, origin });
+                    let condition = edge.condition.clone();
+                    single.push(CompiledEdge { from, to, when, unless, condition, origin });
                 }
             }
         }

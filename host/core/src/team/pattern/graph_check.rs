@@ -27,7 +27,7 @@ pub(super) fn check(graph: &CompiledGraph, can_stop: bool) -> Result<(), TeamErr
         return refuse(&format!("never reaches {}", names(&(&everyone - &reached))), hint);
     }
 
-    let is_unconditional = |edge: &CompiledEdge| edge.when.is_none() && edge.unless.is_none();
+    let is_unconditional = CompiledEdge::is_unconditional;
     let endless = fixed_point(everyone, |spoken| ready_after(graph, spoken, is_unconditional));
     if !endless.is_empty() && !can_stop {
         let hint = "give an edge of the loop a `when` or an `unless`, or the team a `stop` or \
