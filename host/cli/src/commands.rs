@@ -1,5 +1,6 @@
 //! The command line. Each command has a module, and its doc comments are its `--help` text.
 
+mod bridge;
 mod check;
 mod completions;
 mod diagram;
@@ -58,6 +59,8 @@ pub(crate) enum Command {
     Doctor(doctor::Doctor),
     Schema(schema::Schema),
     Completions(completions::Completions),
+    #[command(hide = true)]
+    Bridge(bridge::Bridge),
 }
 
 impl Command {
@@ -88,6 +91,7 @@ impl Command {
             Self::Doctor(command) => command.execute().await,
             Self::Schema(command) => command.execute(),
             Self::Completions(command) => command.execute(Self::command()),
+            Self::Bridge(command) => command.execute().await,
         }
     }
 }

@@ -8,12 +8,15 @@ mod load;
 mod telemetry;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use clap::Parser as _;
 use tokio::runtime::Builder;
 
 use commands::Command;
+
+/// How long the exit waits for threads whose results nobody wants, such as one that prepares Python.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|error| exit::report(&error))
@@ -29,6 +32,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         result
     } else {
         // A single run mostly waits, and handing each wake-up to another thread triples its CPU time.
-        Builder::new_current_thread().enable_all().build()?.block_on(command.execute())
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let result = runtime.block_on(command.execute());
+        runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
+        result
     }
 }
