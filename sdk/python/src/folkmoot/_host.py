@@ -1,11 +1,11 @@
 """The plugin's settings and the run's shared state.
 
-The three callables below work without a host, as in a unit test. In a component, `_component`
-replaces them with the real host's functions.
+The callables below work without a host, as in a unit test. A plugin or a program that has a
+host replaces them with that host's functions.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from folkmoot._schema import to_json
@@ -15,6 +15,14 @@ _native_shared: dict[str, str] = {}
 read_settings: Callable[[], str] = lambda: "{}"  # noqa: E731 - the host or a test replaces it
 read_shared: Callable[[str], str | None] = _native_shared.get
 write_shared: Callable[[str, str], None] = _native_shared.__setitem__
+
+
+async def _call_directly(step: Callable[[], str]) -> str:
+    return step()
+
+
+offload: Callable[[Callable[[], str]], Awaitable[str]] = _call_directly
+"""Waits for a blocking call of a model or a tool. A program does that in another thread."""
 
 
 def settings() -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import sys
 import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -47,6 +48,11 @@ roles: dict[str, Callable[[Any], Any]] = {}
 hook_points: list[Point] = []
 has_event_loop = False
 """A `.py` file in the sandbox has one, and a component does not."""
+is_plugin = sys.platform == "wasi"
+"""A program may have any number of functions in each role, and a notebook defines them again."""
+
+HOOK_POINTS = "__folkmoot_hook_points__"
+"""The attribute in which a hook's function has its points."""
 
 
 def tool(function: AnyFunction) -> AnyFunction:
@@ -58,12 +64,16 @@ def tool(function: AnyFunction) -> AnyFunction:
     """
     name = function.__name__
     _validate(function, tools[name].function if name in tools else None, f"tools named `{name}`")
-    hints = typing.get_type_hints(function)
-    hints.pop("return", None)
-    call_parameters = [key for key, hint in hints.items() if hint in (ToolCall, ToolCall | None)]
+    call_parameters = call_parameters_of(function)
     definition = ToolDefinition(**_schema.describe(function, skip=call_parameters))
     tools[name] = RegisteredTool(function, definition, call_parameters)
     return function
+
+
+def call_parameters_of(function: Callable[..., Any]) -> list[str]:
+    """Returns the names of the parameters that receive the `ToolCall`."""
+    hints = _schema.type_hints(function)
+    return [name for name, hint in hints.items() if name != "return" and hint in (ToolCall, ToolCall | None)]
 
 
 def selector(function: Selector) -> Selector:
@@ -90,6 +100,7 @@ def hook(*points: Point) -> Callable[[Hook], Hook]:
         _validate(function, roles.get("hook"), "hooks")
         roles["hook"] = function
         hook_points.extend(points)
+        setattr(function, HOOK_POINTS, points)
         return function
 
     return register
@@ -97,6 +108,8 @@ def hook(*points: Point) -> Callable[[Hook], Hook]:
 
 def _validate(function: Callable[..., Any], existing: Callable[..., Any] | None, plural: str) -> None:
     """Refuses a function that could not be run, and one whose role or name `existing` already has."""
+    if not is_plugin:
+        return
     if inspect.iscoroutinefunction(function) and not has_event_loop:
         raise TypeError(
             f"`{function.__name__}` is async, and a built plugin has no event loop\nhint: use `def`"

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from folkmoot import _host
 from folkmoot._chat import Chat
-from folkmoot._schema import to_json
+from folkmoot._schema import to_json, to_text
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,10 @@ class Selection:
         """
         return self._ask(Request(instructions, transcript, _messages(prompt), tools=False))
 
+    async def ask_async(self, prompt: Prompt = (), *, instructions: str = "", transcript: bool = True) -> str:
+        """Does what `ask` does, in an `async def` selector."""
+        return await _host.offload(lambda: self.ask(prompt, instructions=instructions, transcript=transcript))
+
 
 @dataclass(frozen=True)
 class Narrow:
@@ -141,6 +146,23 @@ class Turn:
         """Calls one of the agent's tools. Raises ToolError if the tool fails or the call is refused."""
         return self._call_tool(name, to_json(arguments or {}))
 
+    async def ask_async(
+        self,
+        prompt: Prompt = (),
+        *,
+        instructions: str | None = None,
+        transcript: bool = True,
+        tools: bool = False,
+    ) -> str:
+        """Does what `ask` does, in an `async def` agent."""
+        return await _host.offload(
+            lambda: self.ask(prompt, instructions=instructions, transcript=transcript, tools=tools)
+        )
+
+    async def call_tool_async(self, name: str, arguments: Mapping[str, object] | None = None) -> str:
+        """Does what `call_tool` does, in an `async def` agent."""
+        return await _host.offload(lambda: self.call_tool(name, arguments))
+
 
 Point: TypeAlias = Literal[
     "before_turn", "after_turn", "before_model", "after_model", "before_tool", "after_tool"
@@ -186,6 +208,36 @@ class Answer:
 
 Verdict: TypeAlias = Rewrite | Block | Answer | End | None
 """A hook's decision. With `None`, nothing changes."""
+
+
+def encode_choice(choice: object) -> object:
+    """Returns the JSON in which the host takes a selector's result."""
+    match choice:
+        case None:
+            return "defer"
+        case End():
+            return "end"
+        case Narrow(names):
+            return {"narrow": speaker_names(names)}
+        case _:
+            return {"speak": speaker_names(choice)}
+
+
+def encode_verdict(verdict: object) -> object:
+    """Returns the JSON in which the host takes a hook's result."""
+    match verdict:
+        case None:
+            return "proceed"
+        case Rewrite(list(texts) | tuple(texts)) if all(isinstance(text, str) for text in texts):
+            return {"rewrite": texts}
+        case Block(reason):
+            return {"block": str(reason)}
+        case Answer(text):
+            return {"answer": to_text(text)}
+        case End(reason):
+            return {"end": str(reason)}
+        case _:
+            raise TypeError(f"a hook returns None, Rewrite([texts]), Block(), Answer() or End(): {verdict!r}")
 
 
 def speaker_names(choice: object) -> list[str]:

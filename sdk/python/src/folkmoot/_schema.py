@@ -20,7 +20,7 @@ import typing
 import warnings
 from collections import abc
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union
+from typing import Annotated, Any, Literal, NamedTuple, Union
 
 Function = Callable[..., Any]
 Schema = dict[str, Any]
@@ -43,8 +43,21 @@ def bind(function: Function, arguments: dict[str, Any], *, skip: Collection[str]
 
     Raises ValueError, with the argument's name, if one is missing or has the wrong type.
     """
-    bound: dict[str, Any] = _signature_type(function, skip).convert(arguments, "")
-    return bound
+    return binder(function, skip=skip)(arguments)
+
+
+def binder(function: Function, *, skip: Collection[str] = ()) -> Callable[[dict[str, Any]], dict[str, Any]]:
+    """Returns `bind` for one function, so that its signature is read only once."""
+    convert = _signature_type(function, skip).convert
+    return lambda arguments: convert(arguments, "")
+
+
+def describe_type(hint: Any) -> tuple[Schema, Callable[[Any], Any]]:
+    """Returns a type's schema, and a function that converts JSON to that type."""
+    schema, convert = _json_type(hint, enclosing=())
+    if definitions := _take_definitions(schema):
+        schema["$defs"] = definitions
+    return schema, lambda value: convert(value, "output")
 
 
 def to_text(result: object) -> str:
@@ -201,7 +214,7 @@ def _json_type(hint: Any, enclosing: tuple[Any, ...]) -> _JsonType:
         if not descriptions:
             return inner
         return _JsonType({**inner.schema, "description": descriptions[-1]}, inner.convert)
-    if origin in (Required, NotRequired, getattr(typing, "ReadOnly", Required)):
+    if _qualifier(hint):
         return _json_type(arguments[0], enclosing)
     if isinstance(hint, typing.NewType):
         return _json_type(hint.__supertype__, enclosing)
@@ -215,7 +228,9 @@ def _json_type(hint: Any, enclosing: tuple[Any, ...]) -> _JsonType:
         return _scalar_type(origin)
     if origin in _DATES:
         date_format = _DATES[origin]
-        return _string_type(origin.fromisoformat, f"like {date_format.example}", format=date_format.name)
+        return _string_type(
+            lambda text: _parse_date(origin, text), f"like {date_format.example}", format=date_format.name
+        )
     if isinstance(origin, type) and issubclass(origin, pathlib.PurePath):
         return _string_type(origin, "a path")
     if origin is Literal:
@@ -231,7 +246,7 @@ def _json_type(hint: Any, enclosing: tuple[Any, ...]) -> _JsonType:
         return _array_type(_json_type(arguments[0] if arguments else Any, enclosing), construct)
     if origin in (dict, abc.Mapping, abc.MutableMapping) and (not arguments or arguments[0] in (str, Any)):
         return _mapping_type(_json_type(arguments[1] if arguments else Any, enclosing))
-    if typing.is_typeddict(hint):
+    if isinstance(hint, type) and hasattr(hint, "__optional_keys__"):
         return _object_type(hint, list(_typed_dict_fields(hint)), hint, enclosing)
     if dataclasses.is_dataclass(hint):
         return _object_type(hint, list(_dataclass_fields(hint)), typing.cast(Function, hint), enclosing)
@@ -250,12 +265,23 @@ def type_hints(owner: Any) -> dict[str, Any]:
         raise TypeError(f"{owner.__name__}: {error}\nhint: define it at the top of the module") from None
 
 
+def _qualifier(hint: Any) -> str | None:
+    """Returns the name of a TypedDict's qualifier. Before Python 3.11 they come from `typing_extensions`."""
+    name = getattr(typing.get_origin(hint), "_name", None)
+    return name if name in ("Required", "NotRequired", "ReadOnly") else None
+
+
+def _parse_date(date_type: type[datetime.date], text: str) -> datetime.date:
+    # Python 3.10 does not know `Z`.
+    return date_type.fromisoformat(re.sub("Z$", "+00:00", text))
+
+
 def _typed_dict_fields(typed_dict: Any) -> Iterator[_Field]:
     for name, hint in type_hints(typed_dict).items():
         # `__optional_keys__` misses a `Required` or `NotRequired` in an annotation that is a string.
-        qualifier = typing.get_origin(hint)
-        if qualifier in (Required, NotRequired):
-            yield _Field(name, hint, is_optional=qualifier is NotRequired)
+        qualifier = _qualifier(hint)
+        if qualifier in ("Required", "NotRequired"):
+            yield _Field(name, hint, is_optional=qualifier == "NotRequired")
         else:
             yield _Field(name, hint, is_optional=name in typed_dict.__optional_keys__)
 

@@ -5,9 +5,9 @@ import importlib.metadata
 import importlib.util
 import re
 import sys
-import tomllib
 from collections.abc import Iterable
 
+import tomllib
 from packaging.requirements import InvalidRequirement, Requirement
 
 from .. import host_channel, packages

@@ -7,15 +7,10 @@ import json
 from typing import Any
 
 from folkmoot import (
-    Answer,
-    Block,
     Chat,
-    End,
     Member,
     Message,
     Moment,
-    Narrow,
-    Rewrite,
     Selection,
     ToolDefinition,
     ToolError,
@@ -23,7 +18,7 @@ from folkmoot import (
     _registry,
 )
 from folkmoot._chat import LazyMessages
-from folkmoot._roles import Request, speaker_names
+from folkmoot._roles import Request, encode_choice, encode_verdict
 from folkmoot._schema import to_text
 
 from . import host
@@ -33,7 +28,7 @@ def play(request: dict[str, Any]) -> object:
     chat = _chat(request["members"])
     match request["role"]:
         case "selector":
-            return _choice(_call("selector", Selection(chat, request["candidates"], _explain, _ask)))
+            return encode_choice(_call("selector", Selection(chat, request["candidates"], _explain, _ask)))
         case "agent":
             tools = [ToolDefinition(*tool) for tool in request["tools"]]
             turn = Turn(chat, request["name"], request["instructions"], tools, _ask, _call_tool)
@@ -41,7 +36,7 @@ def play(request: dict[str, Any]) -> object:
             return "" if message is None else to_text(message)
         case _:
             moment = Moment(request["point"], chat, request["member"], request["tool"], request["texts"])
-            return _verdict(_call("hook", moment))
+            return encode_verdict(_call("hook", moment))
 
 
 def _call(role: str, argument: object) -> Any:
@@ -68,31 +63,3 @@ def _ask(request: Request) -> str:
 
 def _call_tool(name: str, arguments: str) -> str:
     return str(host.call("call_tool", error_type=ToolError, name=name, arguments=json.loads(arguments)))
-
-
-def _choice(choice: object) -> object:
-    match choice:
-        case None:
-            return "defer"
-        case End():
-            return "end"
-        case Narrow(names):
-            return {"narrow": speaker_names(names)}
-        case _:
-            return {"speak": speaker_names(choice)}
-
-
-def _verdict(verdict: object) -> object:
-    match verdict:
-        case None:
-            return "proceed"
-        case Rewrite(list(texts) | tuple(texts)) if all(isinstance(text, str) for text in texts):
-            return {"rewrite": texts}
-        case Block(reason):
-            return {"block": str(reason)}
-        case Answer(text):
-            return {"answer": to_text(text)}
-        case End(reason):
-            return {"end": str(reason)}
-        case _:
-            raise TypeError(f"a hook returns None, Rewrite([texts]), Block(), Answer() or End(): {verdict!r}")
