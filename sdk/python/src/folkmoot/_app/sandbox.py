@@ -1,8 +1,10 @@
 """Runs code in the sandbox, with no team."""
 
 import contextlib
+import contextvars
 import os
 import pathlib
+import re
 import shutil
 import tempfile
 import weakref
@@ -21,6 +23,20 @@ from folkmoot._app.values import Duration, Path
 from folkmoot.events import Image
 
 Language: TypeAlias = Literal["python", "sh"]
+
+_DEFAULT_TIMEOUT = "60s"
+_SECONDS_IN = {
+    **dict.fromkeys(["ms", "msec", "millis"], 0.001),
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
+    **dict.fromkeys(["d", "day", "days"], 86400),
+}
+
+_locked_variables: contextvars.ContextVar[tuple[pathlib.Path, ...]] = contextvars.ContextVar(
+    "folkmoot_locked_variables", default=()
+)
+"""In a tool, the private folders of the sandboxes whose Python is waiting for it."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +112,12 @@ class Sandbox:
         self.workspace.mkdir(parents=True, exist_ok=True)
 
     async def run(
-        self, code: str, *, language: Language = "python", tools: Sequence[AnyFunction | Tool] = ()
+        self,
+        code: str,
+        *,
+        language: Language = "python",
+        tools: Sequence[AnyFunction | Tool] = (),
+        timeout: Duration | None = None,
     ) -> Execution:
         """Runs a script. Cancelling the task that awaits this stops it.
 
@@ -106,30 +127,50 @@ class Sandbox:
             code: Its source. As in a notebook, the value of its last expression is printed.
             language: `"python"`, or `"sh"` for a bash script.
             tools: Functions for this script, besides the sandbox's own.
+            timeout: A time limit for this script. It applies if it is shorter than the sandbox's.
         """
         if not self._delete_scratch.alive:
             raise UsageError("the sandbox is closed")
-        callable_tools = Functions()
-        for tool in [*self._tools, *map(functions.tool, tools)]:
+        locked = _locked_variables.get()
+        if language == "python" and self._settings.get("keep_variables", True):
+            if self._private_folder in locked:
+                raise UsageError("a tool cannot run Python in the sandbox whose script is waiting for it")
+            locked = (*locked, self._private_folder)
+        limit = self._settings.get("timeout", _DEFAULT_TIMEOUT)
+        settings = self._settings
+        if timeout is not None and _seconds(timeout) < _seconds(limit):
+            settings = {**settings, "timeout": values.duration_text(timeout)}
+        # A tool may take as long as its script may.
+        callable_tools = Functions(_seconds(limit))
+        for tool in [*self._tools, *map(functions.tool, values.as_list("tools", tools))]:
             callable_tools.add(tool)
         params = {
             "code": code,
             "language": language,
-            "settings": self._settings,
+            "settings": settings,
             "folder": self._folder,
             "workspace": self.workspace,
             "private_folder": self._private_folder,
             "tools": callable_tools.definitions(),
         }
-        result = await Request(self._host._connection(), "execute", params, callable_tools.call).result()
+        # The tools run with a copy of the context in which the request is made.
+        context = contextvars.copy_context()
+        context.run(_locked_variables.set, locked)
+        request = context.run(Request, self._host._connection(), "execute", params, callable_tools.call)
+        result = await request.result()
         result["images"] = [Image(**image) for image in result["images"]]
         return Execution(**{it.name: result[it.name] for it in fields(Execution)})
 
     def run_sync(
-        self, code: str, *, language: Language = "python", tools: Sequence[AnyFunction | Tool] = ()
+        self,
+        code: str,
+        *,
+        language: Language = "python",
+        tools: Sequence[AnyFunction | Tool] = (),
+        timeout: Duration | None = None,
     ) -> Execution:
         """Does what `run` does, without `await`."""
-        return threads.run_sync(self.run(code, language=language, tools=tools))
+        return threads.run_sync(self.run(code, language=language, tools=tools, timeout=timeout))
 
     def reset(self) -> None:
         """Forgets the variables, and the packages that code has installed. Files stay."""
@@ -147,6 +188,14 @@ class Sandbox:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+
+def _seconds(duration: Duration) -> float:
+    text = values.duration_text(duration)
+    part = rf"(\d+(?:\.\d+)?)\s*({'|'.join(_SECONDS_IN)})(?![a-z])"
+    if not re.fullmatch(rf"\s*(?:{part}\s*)+", text):
+        raise UsageError(f'`timeout` is a number of seconds, or text such as "2m", but it is {text!r}')
+    return sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(part, text))
 
 
 def _delete(folder: pathlib.Path, owner: int) -> None:
