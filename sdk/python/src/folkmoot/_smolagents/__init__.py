@@ -1,0 +1,1 @@
+"""The parts of `folkmoot.smolagents` that run inside the sandbox."""
