@@ -33,6 +33,8 @@ pub(crate) struct Execute {
     workspace: PathBuf,
     /// Where the variables are kept. The app owns it, so they outlive this process.
     private_folder: PathBuf,
+    /// A shorter time limit than that of the settings, such as `5s`.
+    timeout: Option<String>,
     #[serde(default)]
     tools: Vec<Definition>,
 }
@@ -78,6 +80,10 @@ impl Sandboxes {
             Language::Python => ExecutionRequest::new(params.code, &params.workspace),
             Language::Sh => ExecutionRequest::shell(params.code, &params.workspace),
         };
+        if let Some(text) = params.timeout {
+            let invalid = |error| Failure::usage(format!("`timeout` is invalid: {error}"));
+            script.timeout = Some(humantime::parse_duration(&text).map_err(invalid)?);
+        }
         let unique = host.new_workspace_path();
         let context = StandaloneContext {
             idempotency_key: unique.file_name().unwrap_or_default().to_string_lossy().into(),

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 pub(crate) use body::RequestBody;
 pub(crate) use images::data_url;
-pub(crate) use turn::{RequestTurn, ToolResult, UserTurn, object_arguments};
+pub(crate) use turn::{RequestTurn, ToolResult, UserTurn, arguments_text, object_arguments};
 
 use crate::{
     adjustments::{Adjustments, Feature, Workaround},

@@ -60,6 +60,8 @@ struct SandboxInner {
 /// What a script's thread needs.
 struct ScriptPlan {
     workspace: PathBuf,
+    /// The sandbox's settings, with the script's own time limit if that is shorter.
+    settings: Arc<Settings>,
     /// The folder in which its variables are kept, if they are.
     variables: Option<PathBuf>,
     recorded: Option<Arc<RecordedWasi>>,
@@ -124,6 +126,7 @@ impl Sandbox {
         let (channel, host_calls) = HostChannel::open();
         let plan = ScriptPlan {
             workspace: request.workspace.clone(),
+            settings: self.settings_for(request),
             variables: if keeps_variables { context.and_then(variables::folder_of) } else { None },
             recorded: plugin.as_ref().and_then(|plugin| plugin.recorded.clone()),
             is_role: plugin.as_ref().is_some_and(|plugin| plugin.is_role()),
@@ -164,8 +167,18 @@ impl Sandbox {
         Ok(execution)
     }
 
+    fn settings_for(&self, request: &ExecutionRequest) -> Arc<Settings> {
+        match request.timeout {
+            Some(timeout) if timeout < self.0.settings.timeout => {
+                Arc::new(Settings { timeout, ..Settings::clone(&self.0.settings) })
+            }
+            _ => Arc::clone(&self.0.settings),
+        }
+    }
+
     fn run_blocking(&self, plan: ScriptPlan) -> wasmtime::Result<Execution> {
-        let SandboxInner { programs, settings, mounts, image, .. } = &*self.0;
+        let SandboxInner { programs, mounts, image, .. } = &*self.0;
+        let settings = &plan.settings;
         let workspace = self.open_workspace(&plan.workspace)?;
         for mount in mounts.iter().filter(|mount| mount.is_writable) {
             programs.runtime.cache().ensure_outside(&mount.host_path)?;

@@ -43,20 +43,20 @@ pub struct SqliteStore {
 impl SqliteStore {
     /// Uses the file at `path`, from a thread of its own.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { db: Arc::new(DbThread::spawn(Some(path.into()))) }
+        Self { db: Arc::new(DbThread::new(Some(path.into()), false)) }
     }
 
-    /// Uses the file at `path`, and blocks the caller's thread during each call.
+    /// Uses the file at `path`, and blocks the caller's thread while there is at most one run.
     ///
-    /// This suits a process with one run, which waits for its writes anyway. Waking another thread
-    /// for each write would take a quarter of its CPU time.
+    /// A lone run waits for its writes anyway. Waking another thread for each write would take a
+    /// quarter of its CPU time.
     pub fn blocking(path: impl Into<PathBuf>) -> Self {
-        Self { db: Arc::new(DbThread::blocking(path.into())) }
+        Self { db: Arc::new(DbThread::new(Some(path.into()), true)) }
     }
 
     /// Creates a store that lasts only as long as this value.
     pub fn in_memory() -> Self {
-        Self { db: Arc::new(DbThread::spawn(None)) }
+        Self { db: Arc::new(DbThread::new(None, false)) }
     }
 
     /// Returns the file's path, or `in memory`.

@@ -1,10 +1,15 @@
 //! `folkmoot bridge`.
 
-use std::process::ExitCode;
+use std::{
+    io::{self, IsTerminal as _},
+    os::fd::{AsFd, OwnedFd},
+    process::ExitCode,
+};
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
+use tokio::net::unix::pipe::{Receiver, Sender};
 
-use crate::load;
+use crate::{exit::UsageError, load};
 
 /// Serve the Python or Node program that started this, on stdin and stdout
 #[derive(clap::Args)]
@@ -14,9 +19,21 @@ impl Bridge {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         // Each run holds a socket to its model. If the limit cannot be raised, fewer fit at once.
         _ = rlimit::increase_nofile_limit(1 << 20);
-        folkmoot_bridge::serve(load::host_builder(), tokio::io::stdin(), tokio::io::stdout())
+        if io::stdin().is_terminal() || io::stdout().is_terminal() {
+            bail!(UsageError("this command is for the Python and Node packages to start".into()));
+        }
+        // tokio's own stdin and stdout would wake another thread for each message.
+        let input = Receiver::from_owned_fd_unchecked(nonblocking(io::stdin())?)?;
+        let output = Sender::from_owned_fd_unchecked(nonblocking(io::stdout())?)?;
+        folkmoot_bridge::serve(load::host_builder().blocking_store(), input, output)
             .await
             .context("the connection to the program is broken")?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The stream is a pipe from Python, and a socket from Node.
+fn nonblocking(stream: impl AsFd) -> io::Result<OwnedFd> {
+    rustix::io::ioctl_fionbio(&stream, true)?;
+    stream.as_fd().try_clone_to_owned()
 }

@@ -1,6 +1,6 @@
 //! The executor role, which runs the code that models write.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 use auto_impl::auto_impl;
@@ -46,6 +46,8 @@ pub struct ExecutionRequest {
     pub workspace: PathBuf,
     /// Its `sys.argv`. The first names it in tracebacks.
     pub argv: Vec<String>,
+    /// A time limit for this script. It applies if it is shorter than the executor's own.
+    pub timeout: Option<Duration>,
     /// The tool call that runs it, if any. Through this it can call its member's other tools.
     pub context: Option<ToolContext>,
 }
@@ -58,6 +60,7 @@ impl ExecutionRequest {
             language: Language::Python,
             workspace: workspace.into(),
             argv: vec!["script.py".into()],
+            timeout: None,
             context: None,
         }
     }

@@ -92,10 +92,11 @@ impl HostBuilder {
         self
     }
 
-    /// Lets a SQLite file be read and written on the calling thread, which blocks the runtime.
+    /// Lets a SQLite file be read and written on the calling thread, which blocks the runtime, for as
+    /// long as there is at most one run.
     ///
-    /// Use this only in a process that has one run and nothing else to do. Such a process waits for
-    /// each write anyway, and saves the cost of waking another thread for it.
+    /// Use this only if the runtime has nothing but runs to attend to. A lone run waits for each write
+    /// anyway, and saves the cost of waking another thread for it.
     pub fn blocking_store(mut self) -> Self {
         self.is_store_blocking = true;
         self

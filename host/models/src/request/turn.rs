@@ -151,6 +151,11 @@ pub(crate) fn object_arguments(call: &ToolCall) -> Value {
     if call.arguments.is_object() { call.arguments.clone() } else { json!({}) }
 }
 
+/// Returns the same as JSON text.
+pub(crate) fn arguments_text(call: &ToolCall) -> String {
+    if call.arguments.is_object() { call.arguments.to_string() } else { "{}".into() }
+}
+
 impl<'a> UserTurn<'a> {
     pub(crate) fn images(&self) -> impl Iterator<Item = &'a Image> {
         self.messages.iter().flat_map(|message| message.images.iter().copied())

@@ -1,9 +1,13 @@
-//! The one thread that uses the database, and its queue of jobs.
+//! Executes jobs on the database: on its own thread, or while there is only one run, on the caller's.
 
 use std::{
     iter,
     path::PathBuf,
-    sync::mpsc::{self, RecvTimeoutError},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicUsize, Ordering},
+        mpsc::{self, RecvTimeoutError},
+    },
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -28,41 +32,37 @@ pub(super) struct DbThread {
     /// The store's name in errors.
     pub(super) name: String,
     pending_releases: PendingReleases,
-    mode: DbMode,
+    committer: Arc<Mutex<Committer>>,
+    /// Whether a caller may execute its own job, and so block, while there is at most one run.
+    may_block: bool,
+    /// How many journals are open.
+    pub(super) open_runs: AtomicUsize,
+    /// The first job that needs the thread starts it.
+    worker: OnceLock<Worker>,
 }
 
-enum DbMode {
-    /// Both fields are options so that `drop` can close the queue and then join the thread.
-    Thread {
-        /// Each caller waits for its reply, so the queue is no longer than the number of callers.
-        queue: Option<mpsc::Sender<Box<dyn Job>>>,
-        thread: Option<JoinHandle<()>>,
-    },
-    /// There is no thread. Each caller executes its own job, and so blocks.
-    Blocking(Box<Mutex<Committer>>),
+struct Worker {
+    /// Each caller waits for its reply, so the queue is no longer than the number of callers.
+    queue: mpsc::Sender<Box<dyn Job>>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl DbThread {
     /// With no `path`, the database is in memory.
-    pub(super) fn spawn(path: Option<PathBuf>) -> Self {
+    pub(super) fn new(path: Option<PathBuf>, may_block: bool) -> Self {
         let name = match &path {
             Some(path) => path.display().to_string(),
             None => "in memory".into(),
         };
-        let (queue, jobs) = mpsc::channel();
         let pending_releases = PendingReleases::default();
-        let committer = Committer::new(path, pending_releases.clone());
-        let builder = thread::Builder::new().name("folkmoot-store".into());
-        // If the thread cannot start, each job finds the queue closed and reports that.
-        let thread = builder.spawn(move || serve(committer, &jobs)).ok();
-        Self { name, pending_releases, mode: DbMode::Thread { queue: Some(queue), thread } }
-    }
-
-    pub(super) fn blocking(path: PathBuf) -> Self {
-        let name = path.display().to_string();
-        let pending_releases = PendingReleases::default();
-        let committer = Committer::new(Some(path), pending_releases.clone());
-        Self { name, pending_releases, mode: DbMode::Blocking(Box::new(Mutex::new(committer))) }
+        Self {
+            name,
+            committer: Arc::new(Mutex::new(Committer::new(path, pending_releases.clone()))),
+            pending_releases,
+            may_block,
+            open_runs: AtomicUsize::new(0),
+            worker: OnceLock::new(),
+        }
     }
 
     /// Calls `work` in a transaction, and returns once that has committed. If the transaction is
@@ -84,41 +84,57 @@ impl DbThread {
     /// Frees a run: at once for this process, and for others as soon as the file can be written.
     pub(super) fn release(&self, lease: Lease, end: UnstoredEnd) {
         self.pending_releases.lock().insert(lease, end);
-        // Any write also commits the pending releases, so an empty one is enough.
+        // Any write also commits the pending releases, so an empty one is enough. It goes to the
+        // thread, which tries again if it fails.
         let (job, _) = job::new(Access::Write, |_| Ok(()));
-        self.submit(job);
+        self.enqueue(job);
     }
 
     /// The job is executed whether or not anyone waits for its reply.
     fn submit(&self, job: Box<dyn Job>) {
-        match &self.mode {
-            DbMode::Thread { queue: Some(queue), .. } => _ = queue.send(job),
-            DbMode::Thread { queue: None, .. } => {}
-            DbMode::Blocking(committer) => committer.lock().run_jobs(vec![job]),
+        if self.may_block
+            && self.open_runs.load(Ordering::Relaxed) <= 1
+            && let Some(mut committer) = self.committer.try_lock()
+        {
+            committer.run_jobs(vec![job]);
+        } else {
+            self.enqueue(job);
         }
+    }
+
+    fn enqueue(&self, job: Box<dyn Job>) {
+        let worker = self.worker.get_or_init(|| {
+            let (queue, jobs) = mpsc::channel();
+            let committer = Arc::clone(&self.committer);
+            let builder = thread::Builder::new().name("folkmoot-store".into());
+            // If the thread cannot start, each job finds the queue closed and reports that.
+            Worker { queue, thread: builder.spawn(move || serve(&committer, &jobs)).ok() }
+        });
+        _ = worker.queue.send(job);
     }
 }
 
 impl Drop for DbThread {
-    /// Waits for the database to close, which moves its write-ahead log into the main file.
+    /// Waits for the jobs that are left. Closing the database then moves its write-ahead log into the
+    /// main file.
     fn drop(&mut self) {
-        if let DbMode::Thread { queue, thread } = &mut self.mode {
-            *queue = None;
-            if let Some(thread) = thread.take() {
-                _ = thread.join();
-            }
+        if let Some(Worker { queue, thread: Some(thread) }) = self.worker.take() {
+            drop(queue);
+            _ = thread.join();
         }
     }
 }
 
-fn serve(mut committer: Committer, jobs: &mpsc::Receiver<Box<dyn Job>>) {
+fn serve(committer: &Mutex<Committer>, jobs: &mpsc::Receiver<Box<dyn Job>>) {
     let mut last_retry = Instant::now();
+    let mut has_pending_releases = false;
     loop {
-        let next = if committer.has_pending_releases() {
+        let next = if has_pending_releases {
             jobs.recv_timeout(RETRY_INTERVAL)
         } else {
             jobs.recv().map_err(RecvTimeoutError::from)
         };
+        let mut committer = committer.lock();
         match next {
             Ok(first) => {
                 let waiting = iter::once(first).chain(jobs.try_iter()).take(BATCH_LIMIT);
@@ -132,5 +148,6 @@ fn serve(mut committer: Committer, jobs: &mpsc::Receiver<Box<dyn Job>>) {
             committer.write_pending_releases();
             last_retry = Instant::now();
         }
+        has_pending_releases = committer.has_pending_releases();
     }
 }

@@ -1,6 +1,6 @@
 //! The owner's handle on one run.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{Claimant, Entry, Journal, StoreError};
@@ -26,6 +26,7 @@ struct JournalState {
 
 impl SqliteJournal {
     pub(super) fn new(db: Arc<DbThread>, lease: Lease, claimant: Claimant) -> Self {
+        db.open_runs.fetch_add(1, Ordering::Relaxed);
         let releases_on_drop = matches!(claimant, Claimant::Process);
         Self { db, lease, state: Mutex::new(JournalState { releases_on_drop, unstored_end: None }) }
     }
@@ -62,6 +63,7 @@ impl Journal for SqliteJournal {
 
 impl Drop for SqliteJournal {
     fn drop(&mut self) {
+        self.db.open_runs.fetch_sub(1, Ordering::Relaxed);
         let state = self.state.get_mut();
         if state.releases_on_drop {
             self.db.release(self.lease, state.unstored_end.take());

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use crate::{
     api::gemini::PLACEHOLDER_SIGNATURE,
-    json::without_empty,
+    json::{non_empty, without_empty},
     provider::Provider,
     request::{
-        OutputFormat, PreparedRequest, RequestBody, RequestTurn, ToolResult, UserTurn, data_url,
-        object_arguments,
+        OutputFormat, PreparedRequest, RequestBody, RequestTurn, ToolResult, UserTurn,
+        arguments_text, data_url,
     },
     schema::{Declaration, Dialect},
 };
@@ -40,14 +40,32 @@ enum Message<'a> {
     },
     Assistant {
         content: &'a str,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Call<'a>>,
         #[serde(flatten)]
-        rest: Value,
+        reasoning: Value,
     },
     Tool {
         tool_call_id: &'a str,
         #[serde(serialize_with = "serialize_display")]
         content: ToolResult<'a>,
     },
+}
+
+/// Every request repeats all of an agent's earlier calls, so these borrow rather than build JSON.
+#[derive(Serialize)]
+struct Call<'a> {
+    id: &'a str,
+    r#type: &'static str,
+    function: Function<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<Value>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    arguments: String,
 }
 
 pub(crate) fn body(request: &PreparedRequest) -> RequestBody {
@@ -111,14 +129,19 @@ fn messages<'a>(request: &PreparedRequest<'a>) -> Vec<Message<'a>> {
                 if provider == Provider::Mistral
                     && matches!(messages.last(), Some(Message::Tool { .. }))
                 {
-                    messages.push(Message::Assistant { content: "Noted.", rest: Value::Null });
+                    messages.push(Message::Assistant {
+                        content: "Noted.",
+                        tool_calls: Vec::new(),
+                        reasoning: Value::Null,
+                    });
                 }
                 messages.push(Message::User { content });
             }
             RequestTurn::Assistant { text, calls, ids, opaque } => {
                 messages.push(Message::Assistant {
                     content: text,
-                    rest: assistant_fields(provider, calls, &ids, opaque),
+                    tool_calls: tool_calls(provider, calls, &ids, opaque),
+                    reasoning: reasoning(provider, opaque),
                 })
             }
             RequestTurn::ToolResults(results) => {
@@ -131,38 +154,35 @@ fn messages<'a>(request: &PreparedRequest<'a>) -> Vec<Message<'a>> {
     messages
 }
 
-/// Returns the fields of an assistant message other than its text.
-fn assistant_fields(provider: Provider, calls: &[ToolCall], ids: &[&str], opaque: &Value) -> Value {
-    // Most messages of a long chat are plain text, so this case allocates nothing.
-    if calls.is_empty() && opaque.is_null() && provider != Provider::DeepSeek {
-        return Value::Null;
-    }
+fn tool_calls<'a>(
+    provider: Provider,
+    calls: &'a [ToolCall],
+    ids: &[&'a str],
+    opaque: &Value,
+) -> Vec<Call<'a>> {
     let is_signed = !opaque.is_null() && calls.iter().any(|call| call.opaque.is_some());
     let calls = calls.iter().zip(ids).enumerate().map(|(index, (call, id))| {
         let extra_content = if is_signed {
-            call.opaque.clone()
+            call.opaque.clone().and_then(non_empty)
         } else if index == 0 && provider == Provider::GeminiOpenAi {
             Some(json!({ "google": { "thought_signature": PLACEHOLDER_SIGNATURE } }))
         } else {
             None
         };
-        let function =
-            json!({ "name": call.name, "arguments": object_arguments(call).to_string() });
-        without_empty(json!({
-            "id": id,
-            "type": "function",
-            "function": function,
-            "extra_content": extra_content,
-        }))
+        let function = Function { name: &call.name, arguments: arguments_text(call) };
+        Call { id, r#type: "function", function, extra_content }
     });
-    let mut rest = json!({ "tool_calls": calls.collect::<Value>() });
+    calls.collect()
+}
+
+/// Returns the field of an assistant message that has its reasoning, or null.
+fn reasoning(provider: Provider, opaque: &Value) -> Value {
     match REASONING_FIELDS.into_iter().find(|field| !opaque[field].is_null()) {
-        Some(field) => rest[field] = opaque[field].clone(),
+        Some(field) => without_empty(json!({ field: opaque[field] })),
         // DeepSeek requires a non-empty field even if there was no reasoning.
-        None if provider == Provider::DeepSeek => rest["reasoning_content"] = " ".into(),
-        None => {}
+        None if provider == Provider::DeepSeek => json!({ "reasoning_content": " " }),
+        None => Value::Null,
     }
-    without_empty(rest)
 }
 
 /// Writes plain text unless there are images, since servers of text-only models reject a list of

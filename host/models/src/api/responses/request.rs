@@ -8,9 +8,7 @@ use serde_json::{Value, json};
 use super::extra_body;
 use crate::{
     json::{items, without_empty},
-    request::{
-        OutputFormat, PreparedRequest, RequestBody, RequestTurn, data_url, object_arguments,
-    },
+    request::{OutputFormat, PreparedRequest, RequestBody, RequestTurn, arguments_text, data_url},
     schema::{Declaration, Dialect},
 };
 
@@ -95,7 +93,7 @@ fn output_items(text: &str, calls: &[ToolCall], ids: &[&str]) -> Vec<Value> {
             "type": "function_call",
             "call_id": id,
             "name": call.name,
-            "arguments": object_arguments(call).to_string(),
+            "arguments": arguments_text(call),
         }));
     }
     items

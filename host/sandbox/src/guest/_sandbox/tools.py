@@ -25,7 +25,9 @@ def install(tools: list[dict[str, Any]]) -> None:
     functions = {_identifier(tool["name"]): _function(tool) for tool in tools}
     names = {**functions, "ToolError": ToolError}
     for name, value in names.items():
-        vars(builtins).setdefault(name, value)
+        # An earlier script may have had another tool of this name. Python's own names stay.
+        if name not in vars(builtins) or getattr(vars(builtins)[name], "__module__", None) == __name__:
+            vars(builtins)[name] = value
     if not (os.path.exists("tools.py") or os.path.isdir("tools")):
         vars(sys.modules.setdefault("tools", types.ModuleType("tools"))).update(names)
 
