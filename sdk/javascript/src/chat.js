@@ -1,4 +1,4 @@
-// The code that the real host's bindings and the test kit share.
+// The code that a plugin's bindings, the test kit and programs share.
 
 /** @import { Chat, Message, Request } from "../types/index.js" */
 
@@ -49,4 +49,22 @@ export function withDefaults(request, defaultInstructions) {
     }
   }
   return { instructions, transcript, messages, tools };
+}
+
+/**
+ * Checks what a selector has returned.
+ * @param {unknown} choice
+ * @returns {{ tag: "defer" } | { tag: "end" } | { tag: "speak" | "narrow", val: string[] }}
+ */
+export function choiceOf(choice) {
+  /** @type {(value: unknown) => value is string[]} */
+  const isNames = (value) =>
+    Array.isArray(value) && value.every((name) => typeof name === "string");
+  const { narrow, end } = Object(choice);
+  if (choice === undefined || choice === null) return { tag: "defer" };
+  if (typeof choice === "string") return { tag: "speak", val: [choice] };
+  if (isNames(choice)) return { tag: "speak", val: choice };
+  if (isNames(narrow)) return { tag: "narrow", val: narrow };
+  if (end === true) return { tag: "end" };
+  throw new TypeError("a selector returns a name, names, { narrow }, { end: true } or undefined");
 }

@@ -4,7 +4,7 @@ import { ModelRequest } from "folkmoot:plugin/host@1.0.0";
 import { debug, error, info, warn } from "folkmoot:plugin/log@1.0.0";
 import { get as getSettings } from "folkmoot:plugin/settings@1.0.0";
 import { get as getShared, set as setShared } from "folkmoot:plugin/shared@1.0.0";
-import { makeChat, withDefaults } from "./chat.js";
+import { choiceOf, makeChat, withDefaults } from "./chat.js";
 import { setRandomSource } from "./globals.js";
 import { host, toText } from "./host.js";
 import { rolesOf } from "./roles.js";
@@ -142,20 +142,6 @@ function callHost(call) {
     const text = Object(thrown).payload ?? thrown;
     throw typeof text === "string" ? new Error(text) : thrown;
   }
-}
-
-/** @param {unknown} choice @returns {Wit.Choice} */
-function choiceOf(choice) {
-  /** @type {(value: unknown) => value is string[]} */
-  const isNames = (value) =>
-    Array.isArray(value) && value.every((name) => typeof name === "string");
-  const { narrow, end } = Object(choice);
-  if (choice === undefined || choice === null) return { tag: "defer" };
-  if (typeof choice === "string") return { tag: "speak", val: [choice] };
-  if (isNames(choice)) return { tag: "speak", val: choice };
-  if (isNames(narrow)) return { tag: "narrow", val: narrow };
-  if (end === true) return { tag: "end" };
-  throw new TypeError("a selector returns a name, names, { narrow }, { end: true } or undefined");
 }
 
 /** @param {unknown} value @returns {Wit.Part[]} */

@@ -17,7 +17,7 @@ export const tool = (definition, body) => {
   const defaults = {};
   const required = [];
   for (const [name, schema] of Object.entries(properties)) {
-    if (typeof schema !== "object" || schema === null || Array.isArray(schema)) {
+    if (!isJsonSchema(schema)) {
       const hint = 'write parameters: { text: { type: "string" } }';
       throw new TypeError(`the parameter \`${name}\` is not a JSON Schema\nhint: ${hint}`);
     }
@@ -34,8 +34,18 @@ export const tool = (definition, body) => {
     );
   /** @type {Api.Schema} */
   const parameters = { type: "object", properties, required };
-  return register(run, { description: definition.description, parameters, run }, body);
+  const { name, description, timeout } = definition;
+  return register(run, { name, description, timeout, parameters, run }, body);
 };
+
+/**
+ * A library's schema, such as `z.string()`, is an object too, but a model could not read it.
+ * @param {unknown} value
+ */
+function isJsonSchema(value) {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
+  return !("~standard" in value) || value.constructor === Object;
+}
 
 /** @type {typeof Api.selector} */
 export const selector = (select) => register(select, "selector");

@@ -30,8 +30,11 @@ test("a tool gets its defaults, its caller and the settings", () => {
   assert.deepEqual(settings(), {});
 });
 
-test("an invalid tool or agent is refused when it is declared", () => {
-  assert.throws(() => tool({ description: "" }, async () => ""), /remove `async`/);
+test("an invalid tool or agent is refused", () => {
+  const wait = tool({ description: "" }, async () => "");
+  assert.throws(() => tools({ wait }), /remove `async` from wait/);
+  const named = () => tool({ name: "same", description: "" }, () => "");
+  assert.throws(() => tools({ a: named(), b: named() }), /two tools are named `same`/);
   assert.throws(() => tools({ default: greet }), /has no name/);
   assert.throws(() => tools({ a: agent(() => ""), b: agent(() => "") }), /two agents/);
   const whole = { description: "", parameters: { type: "object" } };

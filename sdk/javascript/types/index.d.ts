@@ -1,18 +1,35 @@
 /**
- * Write Folkmoot tools, selectors and agents.
+ * Write Folkmoot tools, selectors and agents, and run teams from a Node.js program.
  *
  * A plugin exports any number of tools, and at most one selector and one agent. Each stays a plain
  * function, so you can call it in a unit test, and `folkmoot/testing` provides the arguments. None
- * of them may be async.
+ * of them may be async in a plugin. In a program they may.
+ *
+ * This file declares what plugins and programs share. What is in `app/` is only for programs.
  */
 
 import type { ArgumentsOf, Schema } from "./schema.js";
 
+export * from "./app/errors.js";
+export * from "./app/events.js";
+export * from "./app/functions.js";
+export * from "./app/host.js";
+export * from "./app/run.js";
+export * from "./app/sandbox.js";
+export * as stop from "./app/stop.js";
+export * from "./app/team.js";
 export type { Schema };
 
+declare const role: unique symbol;
+
+/** The mark on what `tool`, `selector`, `agent` and `hook` return. It exists only for TypeScript. */
+export interface Role<Name extends string> {
+  readonly [role]: Name;
+}
+
 /**
- * Makes a function a tool. The name that you export it under is the tool's name. The model receives
- * a string result unchanged, any other result as JSON, and a thrown error as its message.
+ * Makes a function a tool. The model receives a string result unchanged, any other result as JSON,
+ * and a thrown error as its message.
  *
  * `parameters` has a JSON Schema for each parameter. A parameter is required unless it has a
  * `default` or is listed in `optional`.
@@ -22,24 +39,41 @@ export function tool<
   const Optional extends keyof Parameters = never,
   Result = unknown,
 >(
-  definition: { description: string; parameters?: Parameters; optional?: readonly Optional[] },
+  definition: {
+    /** The default is the name that a plugin exports it under, or its key in a program's `tools`. */
+    name?: string;
+    description: string;
+    parameters?: Parameters;
+    optional?: readonly Optional[];
+    /** In a program, how many milliseconds a call may take. The default is the team's `timeout`. */
+    timeout?: number;
+  },
   run: (args: ArgumentsOf<Parameters, Optional>, call: ToolCall) => Result,
-): (
-  args: ArgumentsOf<Parameters, Optional | Defaulted<Parameters>>,
-  call?: Partial<ToolCall>,
-) => Result;
+): Role<"tool"> &
+  ((
+    args: ArgumentsOf<Parameters, Optional | Defaulted<Parameters>>,
+    call?: Partial<ToolCall>,
+  ) => Result);
 
 type Defaulted<Parameters> = {
   [Name in keyof Parameters]: Parameters[Name] extends { default: unknown } ? Name : never;
 }[keyof Parameters];
 
 /** Makes a function choose who speaks next. If it throws, the next selector chooses. */
-export function selector(
-  select: (selection: Selection) => Choice,
-): (selection: Selection) => Choice;
+export function selector<
+  Text extends Awaitable<string> = string,
+  Result extends Awaitable<Choice> = Choice,
+>(
+  select: (selection: Selection<Text>) => Result,
+): Role<"selector"> & ((selection: Selection<Text>) => Result);
 
 /** Makes a function take a member's turns. If it throws, the turn ends and the chat continues. */
-export function agent(takeTurn: (turn: Turn) => string): (turn: Turn) => string;
+export function agent<
+  Text extends Awaitable<string> = string,
+  Result extends Awaitable<string> = string,
+>(takeTurn: (turn: Turn<Text>) => Result): Role<"agent"> & ((turn: Turn<Text>) => Result);
+
+export type Awaitable<Value> = Value | PromiseLike<Value>;
 
 /** Returns this plugin's `settings` table from the team file. It is empty if there is none. */
 export function settings(): Record<string, unknown>;
@@ -62,6 +96,8 @@ export interface ToolCall {
   readonly caller: string;
   /** A key that is unique to this call of this run. It stays the same if the call is repeated. */
   readonly idempotencyKey: string;
+  /** In a program, this is aborted when the call times out or its run is cancelled. */
+  readonly signal?: AbortSignal;
 }
 
 /** A tool as a model sees it. */
@@ -94,8 +130,11 @@ export interface Chat {
   setState(key: string, value: unknown): void;
 }
 
-/** What a selector needs to choose the next speaker: the chat, the candidates and a model. */
-export interface Selection {
+/**
+ * What a selector needs to choose the next speaker: the chat, the candidates and a model. In a
+ * program, `ask` returns a promise.
+ */
+export interface Selection<Text = string> {
   readonly chat: Chat;
   /** The members who may speak now, in the team's order. There is at least one. */
   readonly candidates: readonly string[];
@@ -110,7 +149,7 @@ export interface Selection {
    * is only being asked whether the chat is complete. If the model call fails, the run ends and this
    * method does not return.
    */
-  ask(request?: string | Omit<Request, "tools">): string;
+  ask(request?: string | Omit<Request, "tools">): Text;
 }
 
 /**
@@ -137,8 +176,11 @@ export interface Request {
   tools?: boolean;
 }
 
-/** One turn of an agent. It gives access to the chat, and to the agent's model and tools. */
-export interface Turn {
+/**
+ * One turn of an agent. It gives access to the chat, and to the agent's model and tools. In a
+ * program, `ask` and `callTool` return promises.
+ */
+export interface Turn<Text = string> {
   readonly chat: Chat;
   /** The agent's name in the team. */
   readonly name: string;
@@ -153,7 +195,7 @@ export interface Turn {
    * Throws if the agent has no model. If the model call fails, the run ends and this method does not
    * return.
    */
-  ask(request?: string | Request): string;
+  ask(request?: string | Request): Text;
   /** Calls one of the agent's tools. Throws if the tool fails or the call is refused. */
-  callTool(name: string, args?: Record<string, unknown>): string;
+  callTool(name: string, args?: Record<string, unknown>): Text;
 }
