@@ -29,6 +29,8 @@ class Chat:
     tools: int = 0
     size: int = 200
     """The number of characters in each reply."""
+    calls_tool: bool = False
+    """Whether each turn calls a tool, and so asks the model twice."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ async def start_chats(url: str, count: int) -> None:
 
 
 async def measure_once(program: Program, chat: Chat) -> Cost:
-    model = Model(chat.chats, chat.size)
+    model = Model(chat.chats, chat.size, chat.calls_tool)
     with tempfile.TemporaryDirectory() as scratch:
         async with await model.start() as server:
             url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
@@ -103,7 +105,7 @@ async def measure_once(program: Program, chat: Chat) -> Cost:
                     await asyncio.sleep(0.05)
                 process.terminate()
             _, errors = await process.communicate()
-    took_every_turn = model.requests == chat.turns * chat.chats
+    took_every_turn = model.requests == chat.turns * chat.chats * (2 if chat.calls_tool else 1)
     sent_every_message = model.most_replies_in_a_request >= chat.turns - 1
     if process.returncode != 0 or not took_every_turn or not sent_every_message:
         sys.exit(f"not the whole of {chat}: {model}\n{errors.decode()[-2000:]}")

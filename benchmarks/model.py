@@ -14,6 +14,8 @@ class Model:
 
     chats: int = 1
     size: int = 200
+    calls_tool: bool = False
+    """Whether it calls the tool `stock` before each text."""
     requests: int = 0
     bytes_received: int = 0
     most_replies_in_a_request: int = 0
@@ -41,14 +43,22 @@ class Model:
         self.bytes_received += len(request)
         self.most_replies_in_a_request = max(self.most_replies_in_a_request, request.count(REPLY_PREFIX))
         text = f"{REPLY_PREFIX.decode()}{self.requests} ".ljust(self.size, "x")
-        message = {"role": "assistant", "content": text}
+        message: dict[str, object] = {"role": "assistant", "content": text}
+        finish_reason = "stop"
+        if self.calls_tool and request.rfind(b'"tool_call_id"') <= request.rfind(REPLY_PREFIX):
+            function = {"name": "stock", "arguments": '{"item": "tea"}'}
+            call = {"id": f"call-{self.requests}", "type": "function", "function": function}
+            message = {"role": "assistant", "content": None, "tool_calls": [call]}
+            finish_reason = "tool_calls"
         is_stream = re.search(rb'"stream": ?true', request)
         reply = {
             "id": f"reply-{self.requests}",
             "object": "chat.completion.chunk" if is_stream else "chat.completion",
             "created": 0,
             "model": "gpt-4o-2024-08-06",
-            "choices": [{"index": 0, "delta" if is_stream else "message": message, "finish_reason": "stop"}],
+            "choices": [
+                {"index": 0, "delta" if is_stream else "message": message, "finish_reason": finish_reason}
+            ],
             "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15},
         }
         if is_stream:

@@ -30,6 +30,7 @@ test("each program in the guide prints what the guide shows", async () => {
 
 test("a plugin is built on this package without the part for programs", async () => {
   assert.ok(await buildPlugin('() => "Hello."'));
+  await assert.rejects(buildPlugin('async () => "Hello."'), /remove `async` from greet/);
 });
 
 /** Builds a plugin whose one tool has this function, and tells whether that gave a component. */

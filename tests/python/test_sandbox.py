@@ -7,7 +7,7 @@ import os
 import threading
 
 import pytest
-from folkmoot import Sandbox, UsageError
+from folkmoot import Sandbox, Tool, UsageError
 from folkmoot._app import workspace
 
 
@@ -160,7 +160,7 @@ def test_cancelling_stops_the_script_and_rolls_it_back():
     [
         ({"memroy": 1}, "memroy"),
         ({"memory": "lots"}, "memory"),
-        ({"timeout": "soon"}, "soon"),
+        ({"timeout": "soon"}, "timeout"),
         ({"timeout": -1}, "timeout"),
     ],
 )
@@ -219,3 +219,9 @@ def test_the_program_does_not_leave_a_workspace(sandbox, tmp_path):
         workspace.write(folder, name, b"changed")
         assert workspace.read(folder, name, 7) == b"changed"
     assert outside.read_text() == "private"
+
+
+def test_a_later_script_gets_its_own_tool_of_the_same_name():
+    with Sandbox() as sandbox:
+        sandbox.run_sync("f(a=1)", tools=[Tool(lambda a: a, name="f")])
+        assert sandbox.run_sync("f(b=2)", tools=[Tool(lambda b: b, name="f")]).output == "2\n"

@@ -1,4 +1,5 @@
 import unittest
+import unittest.mock
 
 from folkmoot import ToolCall, ToolError, settings, tool
 from folkmoot.testing import FakeChat, Request, call_tool, tools, use_settings
@@ -21,7 +22,8 @@ class Tools(unittest.TestCase):
         self.assertRaisesRegex(ToolError, "^Invalid arguments: `name`", call_tool, "greet", {})
         self.assertRaisesRegex(ToolError, "no tool `wave`", call_tool, "wave", {})
 
-    def test_a_duplicate_or_async_tool_is_refused_when_it_is_declared(self) -> None:
+    @unittest.mock.patch("folkmoot._registry.is_plugin", True)
+    def test_in_a_plugin_a_duplicate_or_async_tool_is_refused_when_it_is_declared(self) -> None:
         async def wait() -> None: ...
 
         self.assertRaisesRegex(TypeError, "two tools named `greet`", tool, greet)

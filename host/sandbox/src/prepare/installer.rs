@@ -1,7 +1,9 @@
 //! Fetches wheels with the user's `uv` or `pip`, and so with its index, proxies and resolver.
 
 use std::{
+    env,
     fs::{self, File},
+    iter,
     path::Path,
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
@@ -57,17 +59,20 @@ pub(super) fn is_available() -> bool {
 
 /// Returns the first client that is installed and knows the platform, as an older uv does not.
 fn find_client(platform: Platform) -> Option<Command> {
-    let command = |client: &str| {
+    let command = |(folder, client): (&Path, &str)| {
         let (program, arguments) = client.split_once(' ').unwrap_or_default();
-        let mut command = Command::new(program);
+        let mut command = Command::new(folder.join(program));
         command.args(arguments.split(' ')).args(platform.options(program == "uv").split(' '));
         command.stdin(Stdio::null());
         command
     };
-    let works = |client: &&str| {
-        command(client).arg("--help").output().is_ok_and(|help| help.status.success())
+    let works = |client: &(&Path, &str)| {
+        command(*client).arg("--help").output().is_ok_and(|help| help.status.success())
     };
-    CLIENTS.into_iter().find(works).map(command)
+    // The wheel puts this program beside its environment's own pip, which need not be on the PATH.
+    let own_path = env::current_exe().unwrap_or_default();
+    let folders = iter::once(Path::new("")).chain(own_path.parent());
+    folders.flat_map(|folder| CLIENTS.map(|client| (folder, client))).find(works).map(command)
 }
 
 /// Unpacks wheels into the subfolder `target` of a scratch folder.

@@ -53,9 +53,10 @@ pub(super) fn build(context: &BuildContext) -> Result<Vec<u8>> {
     let sdk = context.project.join("node_modules/folkmoot/src");
 
     let in_sdk = |file: &str| json!(sdk.join(file).to_string_lossy());
+    // With an older target, async functions become plain ones, and the SDK could not refuse them.
     let bundler = format!(
         "export default {{ external: [/^(folkmoot|wasi):/], \
-         transform: {{ inject: {{ console: [{}, 'console'] }} }} }};\n",
+         transform: {{ target: 'es2017', inject: {{ console: [{}, 'console'] }} }} }};\n",
         in_sdk("globals.js")
     );
     embedded::write(&context.scratch.join("bundler.mjs"), bundler)?;

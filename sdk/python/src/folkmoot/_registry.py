@@ -126,6 +126,6 @@ def run_tool(name: str, arguments: str, call: ToolCall) -> str:
     return tools[name].run(arguments, call)
 
 
-def error_text(error: Exception) -> str:
+def error_text(error: BaseException) -> str:
     """Words an exception for the host. Without its type, a KeyError would show only the key."""
     return str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"

@@ -11,8 +11,12 @@ use crate::support::*;
 
 /// The only commands that are skipped. They build Folkmoot itself, or run these tests. `.ci/run` and
 /// `.ci/release` cover all of them but the benchmarks.
-const SKIPPED: [&str; 7] = [
+const SKIPPED: [&str; 11] = [
     "tests/run",
+    "pip install .",
+    "pip install dist/",
+    ".ci/wheel",
+    ".ci/npm",
     "cargo install",
     "cargo bench",
     "cargo run",

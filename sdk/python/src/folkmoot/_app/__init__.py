@@ -4,7 +4,7 @@ Each module imports only those before it here.
 
 | Job | Modules |
 |---|---|
-| Plain values | `errors`, `values`, `models`, `results` |
+| Plain values | `errors`, `values`, `workspace`, `models`, `results` |
 | The host's process | `threads`, `binary`, `connection` |
 | Calling the program's functions | `calls`, `functions` |
 | Describing teams | `parts`, `description`, `agent` |

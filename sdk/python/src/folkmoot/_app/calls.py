@@ -5,6 +5,7 @@ import contextlib
 import contextvars
 import json
 import logging
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -126,16 +127,19 @@ class Request:
         try:
             result = await self._handler(callback)
             self._connection.finish_callback(callback.number, {"result": result})
-        except KeyboardInterrupt:
-            raise
         except BaseException as error:
+            # Only the main thread gets Ctrl-C. Elsewhere a function has raised this itself.
+            if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
+                raise
             if callback.number not in self._tasks:
                 return
+            if callback.method == "events":
+                return self.signal("cancel")
             if isinstance(error, asyncio.CancelledError) and await self._is_shutting_down():
                 return
             if not isinstance(error, ToolError):
                 name = callback.params.get("key", "on_question").rpartition(":")[2]
-                log.error("the function `%s` failed", name, exc_info=error)
+                log.error("the function `%s` failed", name, exc_info=_without_own_frames(error))
             self._connection.finish_callback(callback.number, {"error": _registry.error_text(error)})
         finally:
             self._tasks.pop(callback.number, None)
@@ -148,6 +152,14 @@ class Request:
         with contextlib.suppress(asyncio.CancelledError):
             await asyncio.wait([self.response], timeout=1)
         return self.response.done()
+
+
+def _without_own_frames(error: BaseException) -> BaseException:
+    """Starts the traceback at the program's function, unless the error is this package's own."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__name__", "").startswith("folkmoot."):
+        trace = trace.tb_next
+    return error.with_traceback(trace or error.__traceback__)
 
 
 def decode_message(fields: Mapping[str, Any]) -> ChatMessage:

@@ -165,7 +165,7 @@ def selector(function: AnyFunction, *, may_end: bool = True, timeout: float | No
     return Function("selector", name_of(function), handle, timeout, {"may_end": may_end})
 
 
-def agent(function: AnyFunction, *, timeout: float | None = None) -> Function:
+def agent(function: AnyFunction, *, name: str | None = None, timeout: float | None = None) -> Function:
     async def handle(callback: Callback) -> object:
         def call_tool(name: str, arguments: str) -> str:
             try:
@@ -181,7 +181,7 @@ def agent(function: AnyFunction, *, timeout: float | None = None) -> Function:
         message = await threads.call(function, turn)
         return "" if message is None else _content(message)
 
-    return Function("agent", name_of(function), handle, timeout)
+    return Function("agent", name or name_of(function), handle, timeout)
 
 
 def hook(function: AnyFunction) -> Function:

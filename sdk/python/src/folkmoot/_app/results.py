@@ -32,7 +32,7 @@ class Deny:
 
 Reply: TypeAlias = bool | str | Deny
 """An answer to a question: `True`, `False` or `Deny` for an approval, and otherwise text."""
-OnQuestion: TypeAlias = Callable[[Question], Reply | None | Awaitable[Reply | None]]
+OnQuestion: TypeAlias = Callable[[Question], Reply | Awaitable[Reply | None] | None]
 """With `None`, the run stops and waits to be resumed."""
 
 

@@ -99,7 +99,9 @@ class Run:
             if callback.method != "events":
                 return await self._loader.description.functions.call(callback)
             events = self._add(callback.params)
-            return await deliver(events) if deliver else None
+            if deliver:
+                await deliver(events)
+            return None
 
         params = {
             "team": team.number,

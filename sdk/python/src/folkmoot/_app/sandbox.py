@@ -4,7 +4,6 @@ import contextlib
 import contextvars
 import os
 import pathlib
-import re
 import shutil
 import tempfile
 import weakref
@@ -24,14 +23,8 @@ from folkmoot.events import Image
 
 Language: TypeAlias = Literal["python", "sh"]
 
-_DEFAULT_TIMEOUT = "60s"
-_SECONDS_IN = {
-    **dict.fromkeys(["ms", "msec", "millis"], 0.001),
-    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
-    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
-    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
-    **dict.fromkeys(["d", "day", "days"], 86400),
-}
+_TOOL_TIMEOUT = 365 * 24 * 60 * 60
+"""A tool needs no limit of its own, since its time counts toward its script's."""
 
 _locked_variables: contextvars.ContextVar[tuple[pathlib.Path, ...]] = contextvars.ContextVar(
     "folkmoot_locked_variables", default=()
@@ -136,18 +129,14 @@ class Sandbox:
             if self._private_folder in locked:
                 raise UsageError("a tool cannot run Python in the sandbox whose script is waiting for it")
             locked = (*locked, self._private_folder)
-        limit = self._settings.get("timeout", _DEFAULT_TIMEOUT)
-        settings = self._settings
-        if timeout is not None and _seconds(timeout) < _seconds(limit):
-            settings = {**settings, "timeout": values.duration_text(timeout)}
-        # A tool may take as long as its script may.
-        callable_tools = Functions(_seconds(limit))
+        callable_tools = Functions(_TOOL_TIMEOUT)
         for tool in [*self._tools, *map(functions.tool, values.as_list("tools", tools))]:
             callable_tools.add(tool)
         params = {
             "code": code,
             "language": language,
-            "settings": settings,
+            "settings": self._settings,
+            "timeout": None if timeout is None else values.duration_text(timeout),
             "folder": self._folder,
             "workspace": self.workspace,
             "private_folder": self._private_folder,
@@ -188,14 +177,6 @@ class Sandbox:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
-
-
-def _seconds(duration: Duration) -> float:
-    text = values.duration_text(duration)
-    part = rf"(\d+(?:\.\d+)?)\s*({'|'.join(_SECONDS_IN)})(?![a-z])"
-    if not re.fullmatch(rf"\s*(?:{part}\s*)+", text):
-        raise UsageError(f'`timeout` is a number of seconds, or text such as "2m", but it is {text!r}')
-    return sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(part, text))
 
 
 def _delete(folder: pathlib.Path, owner: int) -> None:

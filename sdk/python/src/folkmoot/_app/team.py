@@ -255,7 +255,7 @@ class Team:
         return threads.run_sync(self.replay(run_id))
 
     def check(self) -> "Team":
-        """Loads the team now and not at its first run, so that a `TeamError` comes early. Returns the team."""
+        """Loads the team before its first run, so that a `TeamError` comes early. Returns the team."""
         self.name = self._loader.load_sync()
         return self
 
