@@ -5,6 +5,7 @@
 //! command, a plugin or a database belongs in `host/cli/tests/e2e`.
 
 mod answers;
+mod conditions;
 mod context;
 mod control;
 mod crashes;
