@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
 
 use super::{
     error::DbError,
@@ -65,6 +65,8 @@ impl Database {
         connection.pragma_update(None, "foreign_keys", false)?;
         // Deleted chats must not stay readable in the file.
         connection.pragma_update(None, "secure_delete", true)?;
+        // Otherwise SQLite plans some cached statements again for each new set of values.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let process_lock = ProcessLock::new(path, pending_releases);
         Ok(Self { connection, process_lock, syncs: Cell::new(None) })
     }

@@ -18,6 +18,10 @@ use crate::{
     rows::{NewRow, StatusChange, SummaryColumns, to_millis},
 };
 
+/// Selects the position of a run's next record, unless the lease has ended.
+const NEXT_SEQ: &str = "SELECT coalesce((SELECT max(seq) + 1 FROM records WHERE run = ?1), 0)
+                        FROM runs WHERE number = ?1 AND epoch = ?2";
+
 pub(super) fn create(
     database: &Database,
     run: &str,
@@ -70,10 +74,7 @@ pub(super) fn claim(
 
 pub(super) fn append(database: &Database, lease: Lease, rows: &[NewRow]) -> Result<(), DbError> {
     let connection = &database.connection;
-    let mut select = connection.prepare_cached(
-        "SELECT coalesce((SELECT max(seq) + 1 FROM records WHERE run = ?1), 0)
-         FROM runs WHERE number = ?1 AND epoch = ?2",
-    )?;
+    let mut select = connection.prepare_cached(NEXT_SEQ)?;
     let next_seq = select.query_row([lease.number, lease.epoch], |row| row.get(0)).optional()?;
     let next_seq: i64 = next_seq.ok_or(StoreError::Superseded)?;
 
@@ -119,5 +120,26 @@ pub(super) fn release(
         // The run has been claimed or deleted since.
         Err(DbError::Refused(_)) => Ok(()),
         stored => stored,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+    use crate::sqlite::process_lock::PendingReleases;
+
+    #[test]
+    fn an_append_compiles_no_sql_after_the_first() -> Result<(), DbError> {
+        let database = Database::open(None, PendingReleases::default())?;
+        let lease = create(&database, "run", None, &SummaryColumns::of(&[]), &[])?;
+        for syncs in [true, false, true] {
+            database.sync_commits(syncs)?;
+            append(&database, lease, &[])?;
+        }
+        let select = database.connection.prepare_cached(NEXT_SEQ)?;
+        assert_eq!(select.get_status(StatementStatus::RePrepare), 0);
+        Ok(())
     }
 }

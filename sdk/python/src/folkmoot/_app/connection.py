@@ -21,7 +21,7 @@ Listener: TypeAlias = Callable[[Message], None]
 """Gets a request's callbacks, and then its response. It is called on the reader's thread."""
 
 _LINE_LIMIT = 256 << 20
-_EXIT_SECONDS = 3
+_EXIT_SECONDS = 5
 """How long the host may take to end before it is killed."""
 _ERRORS: dict[str, type[Exception]] = {
     "team": TeamError,
@@ -138,7 +138,7 @@ class Connection:
                 if b"\n" in chunk:
                     *lines, pending = pending.split(b"\n")
                     for line in lines:
-                        self._route(json.loads(line))
+                        self._route(json.loads(line.decode()))
         finally:
             self._output.close()
             self.close()
@@ -182,7 +182,7 @@ def result_of(response: Message) -> Any:
 
 
 def _encode(message: Message) -> bytes:
-    text = json.dumps(message, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
+    text = _encoder.encode(message)
     # Half of a surrogate pair is not UTF-8.
     line = text.encode(errors="replace") + b"\n"
     if len(line) > _LINE_LIMIT:
@@ -198,6 +198,7 @@ def _plain(value: object) -> object:
     raise TypeError(f"a {type(value).__name__} has no JSON form")
 
 
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
 _connections: weakref.WeakSet[Connection] = weakref.WeakSet()
 
 
