@@ -15,8 +15,9 @@ use tokio::runtime::Builder;
 
 use commands::Command;
 
-/// How long the exit waits for threads whose results nobody wants, such as one that prepares Python.
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long the exit waits for background threads. It is enough to stop an MCP server that ignores signals,
+/// and not enough for work that nobody wants any more, such as preparing Python.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(4);
 
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|error| exit::report(&error))

@@ -12,7 +12,7 @@ import { FolkmootError, HostError, NotFoundError, TeamError, UsageError } from "
 
 const LINE_LIMIT = 256 << 20;
 /** How long the host may take to end before it is killed. */
-const EXIT_MILLISECONDS = 3000;
+const EXIT_MILLISECONDS = 5000;
 /** @type {Record<string, new (message: string) => Error>} */
 const ERRORS = { team: TeamError, usage: UsageError, not_found: NotFoundError, host: HostError };
 
