@@ -20,6 +20,7 @@ mod runs;
 mod schema;
 mod serve;
 mod tools;
+mod usage;
 mod worker;
 
 // These hold arguments and code that several commands share.
@@ -49,6 +50,7 @@ pub(crate) enum Command {
     Memory(memory::Memory),
     #[command(subcommand)]
     Runs(runs::Runs),
+    Usage(usage::Usage),
     #[command(subcommand)]
     Tools(tools::Tools),
     Mcp(mcp::Mcp),
@@ -83,6 +85,7 @@ impl Command {
             Self::Import(command) => command.execute(),
             Self::Memory(command) => command.execute().await,
             Self::Runs(command) => command.execute().await,
+            Self::Usage(command) => command.execute().await,
             Self::Tools(command) => command.execute().await,
             Self::Mcp(command) => command.execute().await,
             Self::Plugin(command) => command.execute().await,

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Checkpoint, Completion, FileHashes, Key, TeamFingerprint, TurnRecord};
+use super::{Checkpoint, Completion, FileHashes, ForkOrigin, Key, TeamFingerprint, TurnRecord};
 use crate::types::{
     Answer, Changes, Content, HookAction, Level, ModelReply, Point, Question, Requester, Stop,
     ToolOutput, Usage,
@@ -153,6 +153,12 @@ pub struct Header {
     /// The run before it in that session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows: Option<String>,
+    /// Where it came from, if it is a fork.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forked: Option<ForkOrigin>,
+    /// Whether it was a trial of an evaluation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub evaluation: bool,
 }
 
 impl Header {

@@ -35,6 +35,7 @@ pub struct RunOptions {
     pub(super) workspace: Option<PathBuf>,
     pub(super) session: Option<String>,
     pub(super) user: Option<String>,
+    pub(super) is_evaluation: bool,
     pub(super) for_task: TaskOptions,
 }
 
@@ -47,6 +48,7 @@ impl RunOptions {
             workspace: None,
             session: None,
             user: None,
+            is_evaluation: false,
             for_task: TaskOptions::default(),
         }
     }
@@ -67,6 +69,12 @@ impl RunOptions {
     /// Says whom the run is for. One user's sessions and memories are kept from another's.
     pub fn user(mut self, id: impl Into<String>) -> Self {
         self.user = Some(id.into());
+        self
+    }
+
+    /// Marks the run as a trial of an evaluation, which lists of runs leave out unless asked.
+    pub fn evaluation(mut self) -> Self {
+        self.is_evaluation = true;
         self
     }
 

@@ -15,7 +15,8 @@ use crate::{
 
 /// Starts a run on the current tokio runtime. Its id and its random numbers derive from `seed`.
 pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8; 32]) -> Run {
-    let RunOptions { task, idempotency_key, workspace, session, user, for_task } = options;
+    let RunOptions { task, idempotency_key, workspace, session, user, is_evaluation, for_task } =
+        options;
     let secrets = &team.0.secrets;
     let id_source = idempotency_key.as_ref().map_or(&seed[..], String::as_bytes);
     let mut header = Header {
@@ -30,6 +31,8 @@ pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8;
         user: user.map(|user| secrets.redact(user)),
         session: session.map(|session| secrets.redact(session)),
         follows: None,
+        forked: None,
+        evaluation: is_evaluation,
     };
     let task = secrets.redact_content(task);
     let team = team.clone();

@@ -32,7 +32,7 @@ pub(super) fn add_to(
             };
             Pattern::Graph(graph.build(plugins)?)
         }
-        PatternName::RoundRobin => Pattern::RoundRobin,
+        PatternName::Planner | PatternName::RoundRobin => Pattern::RoundRobin,
         PatternName::Swarm => Pattern::Swarm,
         PatternName::Sequence => Pattern::Sequence,
         PatternName::Parallel => table.merge.clone().map_or(Pattern::Parallel, Pattern::Merge),

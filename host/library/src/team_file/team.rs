@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use super::{
     a2a::PeerTable, agent::AgentTable, code::CodeTable, graph::GraphTable, mcp::ServerTable,
-    memory::MemoryTable, model::ModelTable, plugin::PluginTable, selector::SelectorTable,
-    stop::StopTable,
+    memory::MemoryTable, model::ModelTable, planner::PlannerTable, plugin::PluginTable,
+    selector::SelectorTable, stop::StopTable,
 };
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -44,6 +44,8 @@ pub(super) struct TeamTable {
     pub(super) selector: Option<SelectorTable>,
     /// With the pattern `graph`, who follows whom.
     pub(super) graph: Option<GraphTable>,
+    /// With the pattern `planner`, the lead's settings.
+    pub(super) planner: Option<PlannerTable>,
     /// The initial values of the shared state.
     pub(super) state: Map<String, Value>,
     /// Who shares the team's remembered facts, and how they are searched.
@@ -73,6 +75,7 @@ pub(super) enum PatternName {
     Graph,
     Sequence,
     Parallel,
+    Planner,
 }
 
 impl TeamTable {
