@@ -239,10 +239,11 @@ def from_dict(fields: Mapping[str, Any]) -> Event | None:
 
 
 def _build(kind: Any, fields: Mapping[str, Any]) -> Any:
-    known = {name: value for name, value in fields.items() if name in kind.__dataclass_fields__}
-    for name in known.keys() & _CONVERTERS.keys():
-        if known[name] is not None:
-            known[name] = _CONVERTERS[name](known[name])
+    names = kind.__dataclass_fields__
+    known = {}
+    for name, value in fields.items():
+        if name in names:
+            known[name] = _CONVERTERS[name](value) if name in _CONVERTERS and value is not None else value
     return kind(**known)
 
 

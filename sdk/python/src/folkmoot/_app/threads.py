@@ -95,8 +95,6 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     """Calls one of the program's functions: an `async def` on the loop, and any other in a thread."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
-    if inspect.isasyncgenfunction(function):
-        return function(*args, **kwargs)
     result = await in_thread(lambda: function(*args, **kwargs))
     # A lambda, or a decorator that knows nothing of async, may return a coroutine.
     return await result if inspect.isawaitable(result) else result
