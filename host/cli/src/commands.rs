@@ -1,12 +1,14 @@
 //! The command line. Each command has a module, and its doc comments are its `--help` text.
 
 mod bridge;
+mod chat;
 mod check;
 mod completions;
 mod diagram;
 mod doctor;
 mod eval;
 mod exec;
+mod fork;
 mod import;
 mod init;
 mod mcp;
@@ -26,6 +28,7 @@ mod worker;
 // These hold arguments and code that several commands share.
 mod follow;
 mod service;
+mod start;
 mod temporal;
 
 use std::process::ExitCode;
@@ -38,7 +41,9 @@ use clap::CommandFactory as _;
 pub(crate) enum Command {
     Init(init::Init),
     Run(run::Run),
+    Chat(chat::Chat),
     Resume(resume::Resume),
+    Fork(fork::Fork),
     Replay(replay::Replay),
     Serve(serve::Serve),
     Worker(worker::Worker),
@@ -75,7 +80,9 @@ impl Command {
         match self {
             Self::Init(command) => command.execute(),
             Self::Run(command) => command.execute().await,
+            Self::Chat(command) => command.execute().await,
             Self::Resume(command) => command.execute().await,
+            Self::Fork(command) => command.execute().await,
             Self::Replay(command) => command.execute().await,
             Self::Serve(command) => command.execute().await,
             Self::Worker(command) => command.execute().await,

@@ -2,20 +2,25 @@
 
 mod chat;
 mod layout;
+mod line_editor;
+mod markdown;
 mod output;
 mod printer;
 mod progress;
 mod prompter;
 mod table;
 mod text;
+pub(crate) mod typed_lines;
 
 use std::{fmt, io::Write as _};
 
 use anstyle::{AnsiColor, Style};
 
+pub(crate) use chat::describe_usage;
+pub(crate) use line_editor::LineEditor;
 pub(crate) use printer::Printer;
 pub(crate) use progress::progress;
-pub(crate) use prompter::Prompter;
+pub(crate) use prompter::{PendingQuestion, Prompter};
 pub(crate) use table::Table;
 pub(crate) use text::{Escaped, EscapedLines, excerpt, seconds};
 

@@ -8,6 +8,7 @@ mod chat;
 mod circuit_breaker;
 mod eligibility;
 mod hooks;
+mod inbox;
 mod inner_chat;
 mod join;
 mod model_call;
@@ -36,6 +37,7 @@ use std::time::Duration;
 
 pub(crate) use callbacks::RunCallbacks;
 pub(crate) use chat::Chat;
+pub(crate) use inbox::{Inbox, SentMessage};
 pub(crate) use recorder::{Mode, Recorder};
 pub(crate) use scope::ChatScope;
 pub use standalone::{InvalidSchema, StandaloneContext, StandaloneTool};

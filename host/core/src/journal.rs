@@ -43,4 +43,4 @@ pub use store_error::StoreError;
 pub use turn_record::{
     Checkpoint, Completion, MessageBody, MessageRecord, SubagentCall, TurnRecord,
 };
-pub use workspace::{FileHashes, PRIVATE_FOLDER, WorkspaceStore};
+pub use workspace::{FileHashes, FolderVersions, PRIVATE_FOLDER, WorkspaceStore};

@@ -1,5 +1,6 @@
-//! Starting, resuming, replaying and following a run.
+//! Starting, resuming, replaying and following a run, and forking one.
 
+mod fork;
 mod lease;
 mod options;
 mod remote;
@@ -25,6 +26,7 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+pub use fork::{ForkError, ForkOptions, fork};
 pub use lease::RunLease;
 pub use options::{ResumeOptions, RunOptions};
 pub use replay::{RequestError, replay, request_at};
@@ -34,6 +36,7 @@ pub use services::RunServices;
 pub use start::start;
 
 use crate::{
+    engine::SentMessage,
     journal::{ChatState, History, StoreError},
     types::{Content, Event, Question, Stop, StopKind, Usage},
 };
@@ -170,12 +173,19 @@ impl Stream for Run {
     }
 }
 
-/// Stops a [`Run`] from outside.
+/// Stops a [`Run`] from outside, or sends it a message.
 #[derive(Clone, Debug)]
 pub struct RunHandle {
     cancel: CancellationToken,
     stop: CancellationToken,
+    inbox: mpsc::Sender<SentMessage>,
 }
+
+/// A message has not joined its run's chat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the run has ended before the message could join it, or its turns are taken by workers")]
+#[non_exhaustive]
+pub struct MessageRefused;
 
 impl RunHandle {
     /// Ends the run at once, as [`StopKind::Cancelled`]. Calls under way are dropped.
@@ -186,5 +196,19 @@ impl RunHandle {
     /// Ends the run when its turn is over, as [`StopKind::External`].
     pub fn stop(&self) {
         self.stop.cancel();
+    }
+
+    /// Sends a message from the user, and waits until it has joined the chat before the next turn.
+    ///
+    /// It counts toward no limit. The run's events must be read meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// If the run ends first, or takes no messages because it is a replay or workers have it.
+    pub async fn send(&self, message: impl Into<Content>) -> Result<(), MessageRefused> {
+        let (joined, has_joined) = oneshot::channel();
+        let message = SentMessage { content: message.into(), joined };
+        self.inbox.send(message).await.or(Err(MessageRefused))?;
+        has_joined.await.or(Err(MessageRefused))
     }
 }

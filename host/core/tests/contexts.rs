@@ -205,6 +205,7 @@ impl Host {
             store: self.store.clone(),
             workspaces: env!("CARGO_TARGET_TMPDIR").into(),
             workspace_store: None,
+            folder_versions: None,
             scheduler: None,
         };
         let mut runs = self.runs.lock();

@@ -7,7 +7,7 @@ use std::{
 
 use folkmoot_core::{
     journal::StoreError,
-    run::{RequestError, ResumeError},
+    run::{ForkError, RequestError, ResumeError},
     types::{ImageError, TeamError, text::shorten},
 };
 use folkmoot_mcp::McpError;
@@ -54,6 +54,9 @@ pub enum Error {
     /// A run cannot be resumed with the given team and answers.
     #[error(transparent)]
     Resume(#[from] ResumeError),
+    /// A run cannot be forked as asked.
+    #[error(transparent)]
+    Fork(#[from] ForkError),
     /// A stored run's request to a model cannot be shown.
     #[error(transparent)]
     Request(#[from] RequestError),
@@ -82,7 +85,7 @@ pub enum Error {
 impl Error {
     /// Whether the arguments of the call were wrong, so that the caller can put it right by passing
     /// others. This is so for [`Usage`](Self::Usage), [`Attachment`](Self::Attachment),
-    /// [`Resume`](Self::Resume), [`Request`](Self::Request) and
+    /// [`Resume`](Self::Resume), [`Fork`](Self::Fork), [`Request`](Self::Request) and
     /// [`TeamBuiltInCode`](Self::TeamBuiltInCode).
     pub fn is_usage(&self) -> bool {
         matches!(
@@ -90,6 +93,7 @@ impl Error {
             Self::Usage(_)
                 | Self::Attachment(_)
                 | Self::Resume(_)
+                | Self::Fork(_)
                 | Self::Request(_)
                 | Self::TeamBuiltInCode { .. }
         )

@@ -1,4 +1,4 @@
-//! Starting runs, and reading, resuming, replaying and deleting stored ones.
+//! Starting runs, and reading, resuming, forking, replaying and deleting stored ones.
 //!
 //! [`Host::run`] returns a live [`Run`]. Every run is stored as it goes, and [`Host::recording`]
 //! reads it back as a [`Recording`].
@@ -24,12 +24,14 @@
 //! ```
 
 mod attachments;
+mod folder_copies;
 mod recording;
 mod workspace;
 
 #[doc(inline)]
 pub use folkmoot_core::run::{
-    Outcome, RequestError, ResumeError, ResumeOptions, Run, RunHandle, RunOptions,
+    ForkError, ForkOptions, MessageRefused, Outcome, RequestError, ResumeError, ResumeOptions, Run,
+    RunHandle, RunOptions,
 };
 use folkmoot_core::{
     journal::{DeleteRuns, RunQuery, RunStatus, RunSummary, SessionHistory},
@@ -39,6 +41,7 @@ use folkmoot_core::{
 };
 
 pub use attachments::Attachments;
+pub(crate) use folder_copies::FolderCopies;
 pub use recording::Recording;
 
 use crate::{
@@ -138,6 +141,40 @@ impl Host {
         options: ResumeOptions,
     ) -> Result<Run, Error> {
         Ok(folkmoot_core::run::resume(team, recording.history, options, self.services().clone())?)
+    }
+
+    /// Starts a new run from a stored run's earlier turns, with the files and variables of that
+    /// time and the team as it is now. The new run needs nothing more of its source.
+    ///
+    /// ```
+    /// # use folkmoot_host::{Error, Host, Outcome, Team, run::ForkOptions};
+    /// async fn try_again(host: &Host, team: &Team, run: &str) -> Result<Outcome, Error> {
+    ///     let source = host.recording(run).await?;
+    ///     let fork = host.fork(team, &source, ForkOptions::at(3).say("Mind the budget.")).await?;
+    ///     Ok(fork.finish().await)
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Fork`], if there is no such turn or speaker, or the files of that turn are gone.
+    ///
+    /// # Panics
+    ///
+    /// As [`run`](Self::run).
+    pub async fn fork(
+        &self,
+        team: &Team,
+        source: &Recording,
+        options: ForkOptions,
+    ) -> Result<Run, Error> {
+        // An export is untrusted, and must not choose the folder that code works in.
+        if source.is_imported() {
+            return Err(Error::Usage("an exported run cannot be forked".into()));
+        }
+        let services = self.services().clone();
+        Ok(folkmoot_core::run::fork(team, &source.history, options, services, random_seed())
+            .await?)
     }
 
     /// Cancels a stored run that waits for a person, was interrupted, or is with workers, and returns

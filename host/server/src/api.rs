@@ -20,6 +20,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/v1/runs", get(runs::list).post(runs::start))
         .route("/v1/runs/{id}", get(runs::read))
         .route("/v1/runs/{id}/events", get(events::stream))
+        .route("/v1/runs/{id}/messages", post(runs::send_message))
         .route("/v1/runs/{id}/cancel", post(runs::cancel))
         .route("/v1/runs/{id}/resume", post(runs::resume))
         .route("/v1/runs/{id}/questions/{question}", post(runs::answer))

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
-        runs::{AnswerRequest, ResumeRequest, RunDetail, RunList, RunView, StartRequest},
+        runs::{
+            AnswerRequest, MessageRequest, ResumeRequest, RunDetail, RunList, RunView, StartRequest,
+        },
         teams::TeamList,
     },
     app::AppState,
@@ -47,6 +49,7 @@ impl Document {
         let list = self.content::<RunList>();
         let detail = self.content::<RunDetail>();
         let start = self.request_body::<StartRequest>();
+        let message = self.request_body::<MessageRequest>();
         let resume = self.request_body::<ResumeRequest>();
         let answer = self.request_body::<AnswerRequest>();
 
@@ -72,6 +75,13 @@ impl Document {
             .returns(&json!({ "text/event-stream": {} }))
             .empty_response("204", "Nothing has come since that event.");
 
+        self.add(
+            "post /v1/runs/{id}/messages",
+            "sendMessage",
+            "Add a message before its next turn",
+        )
+        .body(message)
+        .returns(&run);
         self.add("post /v1/runs/{id}/cancel", "cancelRun", "Cancel it").returns(&run);
         self.add("post /v1/runs/{id}/resume", "resumeRun", "Go on with it")
             .body(resume)

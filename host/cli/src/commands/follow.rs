@@ -1,4 +1,4 @@
-//! Prints a run as it happens, for `run`, `resume` and `replay`.
+//! Prints a run as it happens, for the commands that start one.
 
 use std::process::ExitCode;
 
@@ -16,7 +16,7 @@ use crate::{
 pub(super) struct OutputArguments {
     /// Print events, one JSON object a line
     #[arg(long)]
-    json: bool,
+    pub(super) json: bool,
 
     /// Print the exact body of each model request to stderr, and plugins' debug logs
     #[arg(long)]
@@ -24,6 +24,10 @@ pub(super) struct OutputArguments {
 }
 
 impl OutputArguments {
+    pub(super) fn printer(&self) -> Printer {
+        if self.json { Printer::json() } else { Printer::chat().with_debug_logs(self.debug) }
+    }
+
     /// Follows a new or resumed run to its end, and returns its exit status.
     pub(super) async fn follow_live(
         &self,
@@ -34,13 +38,8 @@ impl OutputArguments {
     ) -> anyhow::Result<ExitCode> {
         let id = run.id().to_owned();
         let outcome = self.follow(run, prompter).await?;
-        // Workers wrote the run's files on other machines, so they are downloaded now. If the run
-        // is not in the store, its outcome says why.
-        if temporal.is_enabled()
-            && let Ok(run) = host.recording(&id).await
-            && let Err(error) = host.workspace(&run).await
-        {
-            terminal::warning(&error.to_string());
+        if temporal.is_enabled() {
+            download_files(host, &id).await;
         }
         report_outcome(outcome, &format!("folkmoot resume {id}{}", temporal.to_flags()))
     }
@@ -53,8 +52,7 @@ impl OutputArguments {
     ) -> anyhow::Result<Outcome> {
         let handle = run.handle();
         on_interrupt(move || handle.cancel())?;
-        let mut printer =
-            if self.json { Printer::json() } else { Printer::chat().with_debug_logs(self.debug) };
+        let mut printer = self.printer();
         let mut print_result = Ok(());
         loop {
             tokio::select! {
@@ -78,13 +76,23 @@ impl OutputArguments {
     }
 }
 
+/// Fetches the files that workers have written on other machines.
+pub(super) async fn download_files(host: &Host, run: &str) {
+    // If the run is not in the store, its outcome says why.
+    if let Ok(run) = host.recording(run).await
+        && let Err(error) = host.workspace(&run).await
+    {
+        terminal::warning(&error.to_string());
+    }
+}
+
 /// Prints a model request for `--debug`. A request that no member made is the selector's.
 pub(super) fn print_request(member: Option<&str>, body: &str) {
     terminal::note(&format!("request from {}: {body}", member.unwrap_or("the selector")));
 }
 
 /// Returns a run's exit status. If the run can continue, this also prints the command for that.
-fn report_outcome(outcome: Outcome, resume_command: &str) -> anyhow::Result<ExitCode> {
+pub(super) fn report_outcome(outcome: Outcome, resume_command: &str) -> anyhow::Result<ExitCode> {
     let Outcome { stop, questions, .. } = outcome;
     match stop.kind {
         StopKind::Waiting => {

@@ -1,21 +1,18 @@
 //! `folkmoot run`.
 
-use std::{
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{path::Path, process::ExitCode};
 
 use anyhow::bail;
-use clap::builder::NonEmptyStringValueParser;
-use folkmoot_host::{Attachments, Team};
+use folkmoot_host::Team;
 
 use super::{
     follow::{OutputArguments, print_request},
+    start::StartArguments,
     temporal::TemporalArguments,
 };
 use crate::{
     exit::UsageError,
-    files::{read_bytes, read_text},
+    files::read_text,
     load::{TeamArguments, host_builder},
     terminal::Prompter,
 };
@@ -32,21 +29,8 @@ pub(crate) struct Run {
     /// What the team is to do; - reads it from stdin [default: the team file's `task`]
     task: Option<String>,
 
-    /// Give the team a file; it may be given several times
-    #[arg(long, value_name = "FILE")]
-    attach: Vec<PathBuf>,
-
-    /// The folder that code works in [default: a new one for this run]
-    #[arg(long, value_name = "DIR")]
-    workspace: Option<PathBuf>,
-
-    /// Carry on the conversation of this id, or begin it
-    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
-    session: Option<String>,
-
-    /// Whom the run is for; users share no conversations or memories
-    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
-    user: Option<String>,
+    #[command(flatten)]
+    start: StartArguments,
 
     #[command(flatten)]
     output: OutputArguments,
@@ -59,20 +43,10 @@ impl Run {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = self.temporal.build_host(host_builder().blocking_store()).await?;
         let team = self.team.load(&host).await?;
-        let attachments = read_attachments(&self.attach)?;
         let task = read_task(self.task.as_deref(), &team)?;
 
         let prompter = Prompter::new();
-        let mut options = attachments.onto(&task, &team)?.person(prompter.person());
-        if let Some(workspace) = self.workspace {
-            options = options.workspace(workspace);
-        }
-        if let Some(session) = self.session {
-            options = options.session(session);
-        }
-        if let Some(user) = self.user {
-            options = options.user(user);
-        }
+        let mut options = self.start.options(&team, &task)?.person(prompter.person());
         if self.output.debug {
             options = options.inspect_requests(print_request);
         }
@@ -96,15 +70,4 @@ fn read_task(argument: Option<&str>, team: &Team) -> anyhow::Result<String> {
         bail!(UsageError(message.into()));
     }
     Ok(task)
-}
-
-fn read_attachments(paths: &[PathBuf]) -> anyhow::Result<Attachments> {
-    let mut attachments = Attachments::new();
-    for path in paths {
-        let bytes = read_bytes(path)
-            .map_err(|error| UsageError(format!("cannot attach {}: {error}", path.display())))?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        attachments = attachments.with(&name, bytes)?;
-    }
-    Ok(attachments)
 }

@@ -62,6 +62,7 @@ impl TemporalArguments {
     }
 }
 
-fn flag(name: &str, value: &str) -> String {
+/// Writes a flag as a person would type it, after a space.
+pub(super) fn flag(name: &str, value: &str) -> String {
     shlex::try_quote(value).map(|value| format!(" --{name} {value}")).unwrap_or_default()
 }

@@ -1,9 +1,17 @@
 //! Renders a run's events as a chat for people to read.
 
-use std::{collections::HashMap, mem, path::PathBuf};
+use std::{
+    collections::HashMap,
+    io::{self, IsTerminal as _},
+    mem,
+    path::PathBuf,
+};
 
 use anstyle::{AnsiColor, Style};
-use folkmoot_core::types::text::{counted, shorten};
+use folkmoot_core::types::{
+    USER,
+    text::{counted, shorten},
+};
 use folkmoot_host::{
     Answer, Event, Question, QuestionKind,
     event::{Level, Stop, Usage},
@@ -30,6 +38,8 @@ const MAX_LINES: usize = 30;
 pub(super) struct ChatView {
     pub(super) shows_debug_logs: bool,
     pub(super) shows_steps: bool,
+    /// Whether the reader has typed the user's messages, and waits at a prompt after each run.
+    is_conversation: bool,
     layout: Layout,
     workspace: PathBuf,
     /// Text is streamed only in a turn with one speaker. The deltas of several would interleave.
@@ -41,12 +51,21 @@ pub(super) struct ChatView {
 }
 
 impl ChatView {
+    pub(super) fn join_conversation(&mut self) {
+        self.is_conversation = true;
+        if io::stdout().is_terminal() {
+            self.layout.render_markdown();
+        }
+    }
+
     /// Returns the text to print for the next event.
     pub(super) fn render(&mut self, event: &Event) -> String {
         match event {
             Event::RunStarted { run, team, models, workspace, .. } => {
                 self.workspace = workspace.clone().unwrap_or_default().into();
-                self.run_started(run, team, models);
+                if !self.is_conversation {
+                    self.run_started(run, team, models);
+                }
             }
             Event::SpeakerSelected { speakers, by, reason, fallback, within, .. } => {
                 let note = selection_note(by, reason.as_deref(), *fallback);
@@ -77,6 +96,7 @@ impl ChatView {
                     self.info(&format!("step {step} · {} · {time}", describe_usage(*usage)));
                 }
             }
+            Event::Message { source, .. } if self.is_conversation && source == USER => {}
             Event::Message { source, content, within, .. } => {
                 self.finish_text(&speaker_path(within, source), content.text());
                 for image in content.images() {
@@ -200,6 +220,10 @@ impl ChatView {
     }
 
     fn run_finished(&mut self, Stop { kind, detail, .. }: &Stop, usage: Usage, turns: u32) {
+        self.streamed.clear();
+        if self.is_conversation && !kind.is_failure() && !kind.is_resumable() {
+            return self.layout.line("", PLAIN, "");
+        }
         let style = if kind.is_failure() { ERROR } else { PLAIN.bold() };
         let turns = counted(turns, "turn");
         let line = format!("Stopped ({kind}) after {turns}: {detail} · {}", describe_usage(usage));
@@ -247,7 +271,7 @@ fn selection_note(by: &str, reason: Option<&str>, is_fallback: bool) -> String {
     }
 }
 
-fn describe_usage(usage: Usage) -> String {
+pub(crate) fn describe_usage(usage: Usage) -> String {
     let about = if usage.estimated { "about " } else { "" };
     let cost = usage.cost.map(|cost| format!(" · cost {cost:.4}")).unwrap_or_default();
     format!("{about}{} tokens in, {} out{cost}", usage.input_tokens, usage.output_tokens)

@@ -5,7 +5,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{DIM, Escaped};
+use super::{DIM, Escaped, markdown::Markdown};
 
 const COLOURS: [AnsiColor; 5] =
     [AnsiColor::Cyan, AnsiColor::Green, AnsiColor::Magenta, AnsiColor::Blue, AnsiColor::Yellow];
@@ -19,11 +19,17 @@ pub(super) struct Layout {
     speakers: Vec<String>,
     /// The speaker of the latest heading.
     current_speaker: Option<String>,
+    markdown: Option<Markdown>,
 }
 
 impl Layout {
     pub(super) fn take(&mut self) -> String {
         std::mem::take(&mut self.buffer)
+    }
+
+    /// Styles members' text as Markdown from now on.
+    pub(super) fn render_markdown(&mut self) {
+        self.markdown = Some(Markdown::default());
     }
 
     /// Writes a heading, unless the latest one is this speaker's.
@@ -43,11 +49,20 @@ impl Layout {
 
     /// Writes a member's text, which may begin or end in the middle of a line.
     pub(super) fn text(&mut self, text: &str) {
+        let Some(markdown) = &mut self.markdown else {
+            return self.styled_text(Style::new(), text);
+        };
+        for (style, span) in markdown.push(text) {
+            self.styled_text(style, &span);
+        }
+    }
+
+    fn styled_text(&mut self, style: Style, text: &str) {
         for line in text.split_inclusive('\n') {
             let content = line.trim_end_matches(['\r', '\n']);
             if !content.is_empty() {
                 let indent = if self.is_mid_line { "" } else { "  " };
-                self.buffer += &format!("{indent}{}", Escaped(content));
+                self.buffer += &format!("{indent}{style}{}{style:#}", Escaped(content));
                 self.is_mid_line = true;
             }
             if line.ends_with('\n') {
@@ -63,6 +78,9 @@ impl Layout {
     }
 
     pub(super) fn end_line(&mut self) {
+        for (style, span) in self.markdown.as_mut().map(Markdown::finish).unwrap_or_default() {
+            self.styled_text(style, &span);
+        }
         if self.is_mid_line {
             self.buffer.push('\n');
             self.is_mid_line = false;

@@ -29,6 +29,14 @@ impl Printer {
         self
     }
 
+    /// Shows the chat to a person who takes part in it: with Markdown, and without what they know.
+    pub(crate) fn for_conversation(mut self) -> Self {
+        if let Some(chat) = &mut self.chat {
+            chat.join_conversation();
+        }
+        self
+    }
+
     /// Also shows a line in the chat for each model call, with its step.
     pub(crate) fn with_steps(mut self, are_shown: bool) -> Self {
         if let Some(chat) = &mut self.chat {

@@ -19,7 +19,7 @@ pub(crate) struct Prompter {
     stdin_thread: Option<blocking::Sender<PendingQuestion>>,
 }
 
-struct PendingQuestion {
+pub(crate) struct PendingQuestion {
     question: Question,
     /// Dropping this leaves the question open, and the run stops to wait for its answer.
     reply: oneshot::Sender<Answer>,
@@ -36,12 +36,15 @@ impl Prompter {
         TerminalPerson { prompter: self.sender.clone() }
     }
 
+    /// Waits for the next question, for a caller that reads the terminal itself.
+    pub(crate) async fn next_question(&mut self) -> PendingQuestion {
+        self.questions.recv().await.expect("this prompter holds a sender")
+    }
+
     /// Waits for the next question and starts asking it. Without a terminal, it is left open.
     pub(crate) async fn ask_next(&mut self) {
-        if let Some(pending) = self.questions.recv().await
-            && io::stdin().is_terminal()
-            && io::stderr().is_terminal()
-        {
+        let pending = self.next_question().await;
+        if io::stdin().is_terminal() && io::stderr().is_terminal() {
             _ = self.stdin_thread.get_or_insert_with(spawn_stdin_thread).send(pending);
         }
     }
@@ -61,40 +64,60 @@ impl Person for TerminalPerson {
 }
 
 fn spawn_stdin_thread() -> blocking::Sender<PendingQuestion> {
-    let (sender, questions) = blocking::channel();
+    let (sender, questions) = blocking::channel::<PendingQuestion>();
     thread::spawn(move || {
         note("Ctrl-D leaves the questions for later.");
-        for PendingQuestion { question, reply } in questions {
-            if reply.is_closed() {
+        for question in questions {
+            if question.is_withdrawn() {
                 continue;
             }
             let Some(answer) = ask(&question) else { return };
-            _ = reply.send(answer);
+            question.answer(answer);
         }
     });
     sender
 }
 
 /// Asks until the answer is valid. Returns `None` at the end of the input.
-fn ask(question: &Question) -> Option<Answer> {
-    let source = question.source.as_deref().unwrap_or_default();
-    let prompt = match &question.kind {
-        // The arguments are never shortened, because the person must see all that they approve.
-        QuestionKind::Approval { tool, arguments, .. } => {
-            format!("Let {source} call {tool} {arguments}? (y, n, or n and a reason)")
-        }
-        QuestionKind::Speaker { candidates, .. } => {
-            format!("Who speaks next? ({})", candidates.join(", "))
-        }
-        _ => format!("{source}:"),
-    };
+fn ask(question: &PendingQuestion) -> Option<Answer> {
     loop {
-        write!(anstream::stderr(), "{WARNING}{}{WARNING:#} ", Escaped(&prompt)).ok()?;
+        question.show();
         let line = io::stdin().lines().next()?.ok()?;
-        match parse_answer(question, line.trim()) {
+        match question.parse(&line) {
             Ok(answer) => return Some(answer),
             Err(error) => note(&error.to_string()),
         }
+    }
+}
+
+impl PendingQuestion {
+    /// Whether the run no longer waits for the answer.
+    pub(crate) fn is_withdrawn(&self) -> bool {
+        self.reply.is_closed()
+    }
+
+    pub(crate) fn show(&self) {
+        let source = self.question.source.as_deref().unwrap_or_default();
+        let prompt = match &self.question.kind {
+            // The arguments are never shortened, because the person must see all that they approve.
+            QuestionKind::Approval { tool, arguments, .. } => {
+                format!("Let {source} call {tool} {arguments}? (y, n, or n and a reason)")
+            }
+            QuestionKind::Speaker { candidates, .. } => {
+                format!("Who speaks next? ({})", candidates.join(", "))
+            }
+            _ => format!("{source}:"),
+        };
+        // If stderr is closed, there is nowhere left to report that.
+        _ = write!(anstream::stderr(), "{WARNING}{}{WARNING:#} ", Escaped(&prompt));
+    }
+
+    pub(crate) fn parse(&self, typed: &str) -> anyhow::Result<Answer> {
+        parse_answer(&self.question, typed.trim())
+    }
+
+    pub(crate) fn answer(self, answer: Answer) {
+        _ = self.reply.send(answer);
     }
 }
 

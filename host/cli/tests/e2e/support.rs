@@ -124,3 +124,8 @@ pub(crate) fn lines(request: &Value) -> Vec<String> {
 pub(crate) fn assert_has(text: impl AsRef<str>, part: &str) {
     assert!(text.as_ref().contains(part), "no {part:?} in:\n{}", text.as_ref());
 }
+
+#[track_caller]
+pub(crate) fn assert_lacks(text: impl AsRef<str>, part: &str) {
+    assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+}

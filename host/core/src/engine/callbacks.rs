@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 
+use super::Inbox;
 use crate::{
     journal::Key,
     role::{Person, catch_panic},
@@ -17,6 +18,7 @@ pub(crate) struct RunCallbacks {
     /// In a replay, the one model call whose request the inspector wants.
     pub(crate) inspected: Option<Key>,
     pub(crate) person: Option<Box<dyn Person>>,
+    pub(crate) inbox: Option<Inbox>,
     /// The questions that the person has left for later.
     pub(crate) unanswered: Mutex<Vec<Question>>,
 }

@@ -14,7 +14,7 @@ use super::{
     turn, verify,
 };
 use crate::{
-    journal::{ChatState, Completion, Record, StoreError, TurnRecord},
+    journal::{ChatState, Completion, History, Record, StoreError, TurnRecord},
     role::TurnError,
     team::Team,
     types::{Level, Stop},
@@ -48,11 +48,14 @@ impl Chat {
 
     async fn run_turns(&mut self, stop_asked: &CancellationToken) -> Result<Stop, TurnError> {
         self.update_checkpoint();
+        self.join_recorded_messages().await?;
         loop {
             if let Some(stop) = self.reason_to_stop(stop_asked).await? {
                 return Ok(self.stall_if_unanswered(stop));
             }
+            self.join_sent_messages().await?;
             self.run_turn().await?;
+            self.join_recorded_messages().await?;
         }
     }
 
@@ -139,7 +142,8 @@ impl Chat {
         Ok(())
     }
 
-    /// Continues a chat from where the journal has it. A replay starts from its first turn.
+    /// Continues a chat from where the journal has it. A replay starts from its first turn, or that
+    /// of a fork from the first that it took itself, since the turns before had another team.
     pub(crate) fn open(scope: ChatScope, mut state: ChatState) -> Result<Self, StoreError> {
         let history = &scope.recorder.history;
         if !scope.recorder.is_replay() {
@@ -147,6 +151,11 @@ impl Chat {
             scope.count_checkpoint(
                 history.final_checkpoint(&state.key).unwrap_or(&state.checkpoint),
             );
+        } else if !scope.is_inner()
+            && let Some(kept) = History::from_entries(history.kept_entries().to_vec())
+        {
+            state.restore(kept.records())?;
+            scope.count_checkpoint(&state.checkpoint);
         }
         let elapsed_before = Duration::from_millis(state.checkpoint.elapsed_ms);
         Ok(Self { scope: Arc::new(scope), state, started: Instant::now(), elapsed_before })

@@ -85,9 +85,12 @@ impl Recorder {
             totals: Mutex::default(),
             ended: OnceLock::new(),
         };
+        recorder.count(recorder.history.kept_entries());
+        // A fork's source has paid for the entries that it keeps.
+        recorder.totals.lock().usage = Usage::default();
         // A replay counts each record as it comes to it.
         if !is_replay {
-            recorder.count(recorder.history.entries());
+            recorder.count(recorder.history.own_entries());
         }
         recorder
     }

@@ -44,6 +44,11 @@ pub(super) async fn choose(chat: &Chat) -> Result<Decision, TurnError> {
         let names = record(chat, vec![USER.into()], explanation).await?;
         return Ok(Decision::Speak(Speakers { names, selector_state, shared }));
     }
+    if let Some(name) = named_by_fork(chat) {
+        let explanation = Explanation { by: "fork", reason: None, fallback: false };
+        let names = record(chat, vec![name], explanation).await?;
+        return Ok(Decision::Speak(Speakers { names, selector_state, shared }));
+    }
     let mut candidates = eligibility::candidates(chat);
     if candidates.is_empty() {
         return Ok(Decision::Complete(Completion {
@@ -86,6 +91,14 @@ pub(super) async fn choose(chat: &Chat) -> Result<Decision, TurnError> {
     let chosen = chosen.unwrap_or_else(|| vec![eligibility::next_in_order(chat, &candidates)]);
     let names = record(chat, chosen, explanation).await?;
     Ok(Decision::Speak(Speakers { names, selector_state, shared }))
+}
+
+/// The member that a fork has named as the speaker of this turn.
+fn named_by_fork(chat: &Chat) -> Option<Arc<str>> {
+    let origin = chat.recorder().history.header.forked.as_ref()?;
+    let name = origin.speaker.as_deref()?;
+    let is_its_turn = !chat.scope.is_inner() && chat.state.turns + 1 == origin.turn;
+    (is_its_turn && chat.team().member(name).is_some()).then(|| name.into())
 }
 
 /// Records a choice and returns the speakers. An interrupted turn keeps the speakers that it had.

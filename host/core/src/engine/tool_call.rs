@@ -176,6 +176,8 @@ impl<'a> ToolCallStep<'a> {
         if matches!(action, ToolAction::Tool(tool) if tool.writes_files()) {
             // This comes first, so that a failure here does not look like a call that may have run.
             recorder.workspace.download().await?;
+            let append = |record| async { recorder.append(&Key::ROOT, record).await };
+            recorder.workspace.save_version(pending.key.turn().unwrap_or(0), append).await?;
         }
         recorder.append(pending.key, self.start_record(arguments.clone(), attempt, false)).await?;
         // A hook may have ended the run at another call of the same reply.

@@ -1,4 +1,4 @@
-//! The folder in which a run's code works, and how its files follow the run to another machine.
+//! The folder in which a run's code works, and how its files are kept for other machines and for forks.
 
 use std::{
     io,
@@ -9,7 +9,7 @@ use std::{
 use tokio::sync::Mutex;
 
 use crate::{
-    journal::{FileHashes, PRIVATE_FOLDER, Record, StoreError, WorkspaceStore},
+    journal::{FileHashes, FolderVersions, PRIVATE_FOLDER, Record, StoreError, WorkspaceStore},
     types::secrets::Secrets,
 };
 
@@ -20,6 +20,15 @@ pub(crate) struct Workspace {
     pub(super) folder: PathBuf,
     pub(super) private_folder: PathBuf,
     mirror: Option<Mutex<Mirror>>,
+    versions: Option<Mutex<Versions>>,
+}
+
+/// How the earlier versions of a run's own folder are kept.
+struct Versions {
+    keeper: Arc<dyn FolderVersions>,
+    folder: PathBuf,
+    /// The turn at whose start it was last saved.
+    saved_at: Option<u32>,
 }
 
 /// What a [`WorkspaceStore`] has of a workspace.
@@ -33,7 +42,17 @@ struct Mirror {
 impl Workspace {
     /// A workspace whose files are in its folder, and nowhere else.
     pub(crate) fn local(folder: PathBuf, private_folder: PathBuf) -> Self {
-        Self { folder, private_folder, mirror: None }
+        Self { folder, private_folder, mirror: None, versions: None }
+    }
+
+    /// Has `keeper` save the run's own folder before each turn that changes it.
+    pub(crate) fn with_versions(
+        self,
+        keeper: Arc<dyn FolderVersions>,
+        folder: PathBuf,
+        saved_at: Option<u32>,
+    ) -> Self {
+        Self { versions: Some(Versions { keeper, folder, saved_at }.into()), ..self }
     }
 
     /// A workspace whose files `store` keeps under this name.
@@ -44,7 +63,12 @@ impl Workspace {
         files: FileHashes,
     ) -> Self {
         let mirror = Mirror { store, name: name.into(), files, is_downloaded: false };
-        Self { private_folder: folder.join(PRIVATE_FOLDER), folder, mirror: Some(mirror.into()) }
+        Self {
+            private_folder: folder.join(PRIVATE_FOLDER),
+            folder,
+            mirror: Some(mirror.into()),
+            versions: None,
+        }
     }
 
     /// Call this before the folder is used.
@@ -54,6 +78,23 @@ impl Workspace {
         if !mirror.is_downloaded {
             mirror.store.download(&mirror.name, &mirror.files, &self.folder).await?;
             mirror.is_downloaded = true;
+        }
+        Ok(())
+    }
+
+    /// Call this before the folder is changed. Only the first call in a turn does anything.
+    pub(super) async fn save_version<Stored: Future<Output = Result<(), StoreError>>>(
+        &self,
+        turn: u32,
+        append: impl FnOnce(Record) -> Stored,
+    ) -> Result<(), StoreError> {
+        let Some(versions) = &self.versions else { return Ok(()) };
+        let mut versions = versions.lock().await;
+        if versions.saved_at != Some(turn) {
+            // The run goes on without the version. Only a fork from this turn is then refused.
+            let version = versions.keeper.save(&versions.folder).await.ok();
+            append(Record::FolderSaved { turn, version }).await?;
+            versions.saved_at = Some(turn);
         }
         Ok(())
     }
@@ -85,10 +126,11 @@ impl Workspace {
         &self,
         prepare: Option<PrepareWorkspace>,
         secrets: &Secrets,
-        append: impl FnOnce(Record) -> Stored,
+        append: impl Fn(Record) -> Stored,
     ) -> Result<(), StoreError> {
         let Some(prepare) = prepare else { return Ok(()) };
         self.download().await?;
+        self.save_version(0, &append).await?;
         prepare(&self.folder)
             .map_err(|error| StoreError::workspace(self.folder.display(), error))?;
         self.upload(secrets, append).await

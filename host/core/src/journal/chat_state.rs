@@ -30,6 +30,8 @@ pub(crate) struct ChatState {
     first_own: usize,
     /// The index of the first message that its `messages` stop condition counts.
     first_counted: usize,
+    /// For each message that the user has sent, how many turns were finished by then.
+    user_message_turns: Vec<u32>,
 }
 
 /// What a team carries from one turn to the next, and from one chat to its next.
@@ -104,6 +106,7 @@ impl ChatState {
             completion: None,
             first_own: transcript.len(),
             first_counted: messages_seen.max(transcript.task_index()),
+            user_message_turns: Vec::new(),
             transcript,
         }
     }
@@ -129,9 +132,9 @@ impl ChatState {
         contents().rfind(says_more).or_else(|| contents().rfind(|content| !content.is_blank()))
     }
 
-    /// How many messages count toward its `messages` stop condition.
+    /// How many messages count toward its `messages` stop condition. Those that the user sends do not.
     pub(crate) fn message_count(&self) -> usize {
-        self.transcript.len().saturating_sub(self.first_counted)
+        self.transcript.len().saturating_sub(self.first_counted + self.user_message_turns.len())
     }
 
     pub(crate) fn state_of(&self, owner: &StateOwner) -> State {

@@ -13,12 +13,13 @@ pub(crate) struct EarlierRuns {
 }
 
 impl EarlierRuns {
-    /// A reader of the runs before this one. It has read none yet.
+    /// A reader of the runs before this one. It has read none from the store yet.
     pub(crate) fn before(run: &Header) -> Self {
-        Self { runs: VecDeque::new(), next: run.follows.clone(), seen: BTreeSet::new() }
+        let runs = inherited(run).collect();
+        Self { runs, next: run.follows.clone(), seen: BTreeSet::new() }
     }
 
-    /// Returns the run that it has read, or `None` at the start of the session.
+    /// Returns the oldest run that it now has, or `None` at the start of the session.
     pub(crate) async fn read_one_more(
         &mut self,
         store: &dyn Store,
@@ -29,7 +30,11 @@ impl EarlierRuns {
         }
         let history = History::read(store, &run).await?;
         self.next.clone_from(&history.header.follows);
+        let inherited: Vec<_> = inherited(&history.header).collect();
         self.runs.push_front(history);
+        for run in inherited.into_iter().rev() {
+            self.runs.push_front(run);
+        }
         Ok(self.runs.front())
     }
 
@@ -40,6 +45,11 @@ impl EarlierRuns {
     pub(crate) fn oldest_first(&mut self) -> &[History] {
         self.runs.make_contiguous()
     }
+}
+
+/// The runs that a fork holds copies of, oldest first.
+fn inherited(run: &Header) -> impl Iterator<Item = History> {
+    run.inherited_journals().iter().cloned().filter_map(History::from_entries)
 }
 
 impl From<EarlierRuns> for Vec<History> {

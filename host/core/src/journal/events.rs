@@ -54,6 +54,9 @@ fn event(key: &Key, record: Record) -> Option<Event> {
         Record::Task { content } => {
             Event::Message { source: USER.into(), content, turn: 0, handoff: None, within }
         }
+        Record::UserMessage { turn, content } => {
+            Event::Message { source: USER.into(), content, turn, handoff: None, within }
+        }
         Record::Selected { turn, speakers, by, reason, fallback } => {
             Event::SpeakerSelected { turn, speakers, by, reason, fallback, within }
         }
@@ -91,6 +94,7 @@ fn event(key: &Key, record: Record) -> Option<Event> {
         | Record::Completed(_)
         | Record::Observed { .. }
         | Record::FilesUploaded { .. }
+        | Record::FolderSaved { .. }
         | Record::Snapshot { .. }
         | Record::Rejected(_)
         | Record::Resumed { .. }

@@ -80,10 +80,21 @@ impl History {
         self.entries().rsplit(ends_turn).next().unwrap_or_default()
     }
 
-    /// The tokens of every reply.
+    /// The entries that a fork has copied from its source. Another run has none.
+    pub(crate) fn kept_entries(&self) -> &[Entry] {
+        let count = self.header.forked.as_ref().map_or(0, |origin| origin.kept_entries);
+        self.entries().get(..count).unwrap_or_default()
+    }
+
+    /// The entries after those.
+    pub(crate) fn own_entries(&self) -> &[Entry] {
+        &self.entries()[self.kept_entries().len()..]
+    }
+
+    /// The tokens of every reply that this run has paid for.
     pub(crate) fn usage(&self) -> Usage {
         let mut usage = Usage::default();
-        for paid in self.entries().iter().filter_map(|entry| entry.record.paid_reply()) {
+        for paid in self.own_entries().iter().filter_map(|entry| entry.record.paid_reply()) {
             usage += paid.reply.usage.unwrap_or_default();
         }
         usage
@@ -98,6 +109,14 @@ impl History {
     /// The entry that would end the run now.
     pub(crate) fn finish_entry(&self, stop: Stop) -> Entry {
         Entry::new(&Key::ROOT, Record::Finished { stop, usage: self.usage(), turns: self.turns() })
+    }
+
+    /// The turn and the version of each [`Record::FolderSaved`], in order.
+    pub(crate) fn saved_folders(&self) -> impl Iterator<Item = (u32, Option<&str>)> {
+        self.at(&Key::ROOT).filter_map(|entry| match &entry.record {
+            Record::FolderSaved { turn, version } => Some((*turn, version.as_deref())),
+            _ => None,
+        })
     }
 
     /// Its [`Record::Snapshot`], if it has one.

@@ -43,6 +43,11 @@ impl Key {
         Self(self.0.split('/').take(2).collect::<Vec<_>>().join("/"))
     }
 
+    /// The outermost chat's turn that it is in, if it is in one.
+    pub(crate) fn turn(&self) -> Option<u32> {
+        self.0.split('/').next()?.parse().ok()
+    }
+
     /// The inner teams that it leads into.
     pub(crate) fn within(&self) -> Vec<String> {
         let teams = self.0.split('/').filter_map(|segment| segment.strip_prefix('+'));

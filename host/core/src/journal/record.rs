@@ -61,6 +61,12 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         changed: Option<TeamFingerprint>,
     },
+    /// The user has sent a message, which joins the chat before the turn at this key.
+    UserMessage {
+        /// How many turns were finished.
+        turn: u32,
+        content: Content,
+    },
     /// The selectors have chosen who speaks.
     Selected {
         turn: u32,
@@ -101,6 +107,13 @@ pub enum Record {
     /// Files of the workspace have changed, and the [`WorkspaceStore`](super::WorkspaceStore) has them.
     #[serde(rename = "deposited")]
     FilesUploaded { files: FileHashes },
+    /// The run's own folder is about to change for the first time in a turn.
+    FolderSaved {
+        /// It is 0 if the change is that attachments are written.
+        turn: u32,
+        /// The name that [`FolderVersions`](super::FolderVersions) gave it, unless it was not kept.
+        version: Option<String>,
+    },
     /// A log line.
     Logged { source: Option<String>, level: Level, text: String },
     /// A turn is over. The next turn needs only this and the turns before it.
@@ -155,13 +168,18 @@ pub struct Header {
     pub follows: Option<String>,
     /// Where it came from, if it is a fork.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub forked: Option<ForkOrigin>,
+    pub forked: Option<Box<ForkOrigin>>,
     /// Whether it was a trial of an evaluation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub evaluation: bool,
 }
 
 impl Header {
+    /// The journals that a fork has copied from its source's session.
+    pub(crate) fn inherited_journals(&self) -> &[Vec<Entry>] {
+        self.forked.as_ref().map_or(&[], |origin| &origin.earlier)
+    }
+
     /// The run in whose own workspace this run's private folder is.
     pub fn private_folder_owner(&self) -> &str {
         self.workspace_key.as_ref().or(self.private_of.as_ref()).unwrap_or(&self.run)

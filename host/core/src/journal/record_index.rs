@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Completion, Entry, Key, Record, ReplyRecord, StoreError, TurnRecord};
-use crate::types::ToolOutput;
+use crate::types::{Content, ToolOutput};
 
 /// Entries in the order written, indexed by key.
 #[derive(Clone, Debug, Default)]
@@ -73,6 +73,14 @@ impl<'a> Records<'a> {
     pub(crate) fn completion(self, key: &Key) -> Option<&'a Completion> {
         self.newest_first(key).find_map(|record| match record {
             Record::Completed(completion) => Some(completion),
+            _ => None,
+        })
+    }
+
+    /// The messages that the user has sent before the turn at this key, in order.
+    pub(crate) fn user_messages(self, key: &Key) -> impl Iterator<Item = &'a Content> + use<'a> {
+        self.stored.at(key).filter_map(|entry| match &entry.record {
+            Record::UserMessage { content, .. } => Some(content),
             _ => None,
         })
     }

@@ -44,7 +44,8 @@ impl SessionHistory {
 
     /// Whether it reaches back to the first run of its session.
     pub fn is_whole(&self) -> bool {
-        self.earlier.first().unwrap_or(&self.run).header.follows.is_none()
+        let oldest = &self.earlier.first().unwrap_or(&self.run).header;
+        oldest.follows.is_none() && oldest.inherited_journals().is_empty()
     }
 
     /// Reads what has been stored since, and says whether there was anything.
@@ -72,14 +73,22 @@ impl SessionHistory {
     ///
     /// If the stored name is not one that a run would have made.
     pub fn uploaded_files(&self) -> Result<Option<(&str, FileHashes)>, StoreError> {
+        self.uploaded_files_after(self.run.entries())
+    }
+
+    /// As [`uploaded_files`](Self::uploaded_files), when the run had stored only these entries.
+    pub(crate) fn uploaded_files_after(
+        &self,
+        entries: &[Entry],
+    ) -> Result<Option<(&str, FileHashes)>, StoreError> {
         let Some(name) = &self.header().workspace_key else { return Ok(None) };
         self.check_workspace_name(name)?;
+        let sharing =
+            self.earlier.iter().filter(|run| run.header.workspace_key.as_ref() == Some(name));
         let mut all = FileHashes::new();
-        for run in self.runs().filter(|run| run.header.workspace_key.as_ref() == Some(name)) {
-            for entry in run.entries() {
-                if let Record::FilesUploaded { files } = &entry.record {
-                    all.extend(files.clone());
-                }
+        for entry in sharing.flat_map(History::entries).chain(entries) {
+            if let Record::FilesUploaded { files } = &entry.record {
+                all.extend(files.clone());
             }
         }
         Ok(Some((name, all)))
@@ -91,9 +100,15 @@ impl SessionHistory {
     ///
     /// As [`uploaded_files`](Self::uploaded_files).
     pub fn private_folder(&self) -> Result<PathBuf, StoreError> {
+        Ok([self.own_folder()?, PRIVATE_FOLDER].iter().collect())
+    }
+
+    /// The name of the folder that the host has made for its session. That holds the private
+    /// folder, and is the workspace too unless the user has chosen another.
+    pub(crate) fn own_folder(&self) -> Result<&str, StoreError> {
         let owner = self.header().private_folder_owner();
         self.check_workspace_name(owner)?;
-        Ok([owner, PRIVATE_FOLDER].iter().collect())
+        Ok(owner)
     }
 
     /// The name becomes part of a path, and the store is not trusted to choose one.

@@ -1,6 +1,6 @@
-//! The trait of the store that keeps workspaces' files for other machines.
+//! The traits that keep workspaces' files: for other machines, and as they were at earlier turns.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, io, path::Path};
 
 use async_trait::async_trait;
 
@@ -37,4 +37,15 @@ pub trait WorkspaceStore: Send + Sync {
 
     /// Deletes all that a workspace has ever held.
     async fn delete(&self, workspace: &str) -> Result<(), StoreError>;
+}
+
+/// Keeps earlier versions of the folders that a host has made for its runs, so that a fork can start
+/// from one. A workspace in a [`WorkspaceStore`] does not need this.
+#[async_trait]
+pub trait FolderVersions: Send + Sync {
+    /// Keeps a folder as it is now, and returns the version's name.
+    async fn save(&self, folder: &Path) -> io::Result<String>;
+
+    /// Fills a new folder with a version of `folder`, or with what that holds now.
+    async fn restore(&self, folder: &Path, version: Option<&str>, to: &Path) -> io::Result<()>;
 }

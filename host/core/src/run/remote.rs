@@ -125,7 +125,7 @@ impl RemoteRun {
     async fn watch(&mut self) -> Result<(), StoreError> {
         let run = self.history.id().to_owned();
         let scheduler = Arc::clone(&self.workers.scheduler);
-        let RunHandle { cancel, stop } = self.handle.clone();
+        let RunHandle { cancel, stop, .. } = self.handle.clone();
         let mut pause = SHORTEST_PAUSE;
         let mut next_check = Instant::now() + SCHEDULER_TIMEOUT;
         let mut has_cancelled = false;

@@ -21,6 +21,9 @@ pub enum RequestError {
     /// No model was asked at this step.
     #[error("the run has no model's reply at step {}", shorten(.0, 100))]
     NoSuchStep(String),
+    /// The step is in a turn that a fork has kept from this run.
+    #[error("that step was kept from the run {0}, which sent the request")]
+    Kept(String),
     /// The team no longer comes to that step. The text says where it differs.
     #[error("{0}")]
     Diverged(String),
@@ -51,6 +54,11 @@ pub async fn request_at(
     if history.run.request(&key).is_none() {
         return Err(RequestError::NoSuchStep(step.into()));
     }
+    if let Some(origin) = &history.header().forked
+        && key.turn() < Some(origin.turn)
+    {
+        return Err(RequestError::Kept(origin.run.clone()));
+    }
     let is_of_other_revision = history.run.is_of_other_revision();
     let (sender, mut bodies) = mpsc::channel(1);
     let mut options = TaskOptions::default();
@@ -68,9 +76,10 @@ pub async fn request_at(
 
 fn replay_with(team: &Team, history: SessionHistory, options: TaskOptions) -> Run {
     task::spawn(team.clone(), history.id().into(), options, async move {
+        // The header, the task and a fork's kept turns. The chat emits the rest as it comes to them.
+        let first_count = history.run.kept_entries().len().max(2);
         Ok(ClaimedRun {
-            // The header and the task. The chat emits all later events as it comes to them.
-            first_entries: history.run.entries()[..2].to_vec(),
+            first_entries: history.run.entries()[..first_count].to_vec(),
             history,
             placement: Placement::Here(Mode::Replay),
             // No tool runs, so this is never used.

@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf, sync::Arc};
 use super::Scheduler;
 use crate::{
     engine::Workspace,
-    journal::{SessionHistory, Store, StoreError, WorkspaceStore},
+    journal::{FolderVersions, SessionHistory, Store, StoreError, WorkspaceStore},
 };
 
 /// What a host gives its runs.
@@ -17,6 +17,8 @@ pub struct RunServices {
     pub workspaces: PathBuf,
     /// Keeps those workspaces' files for other machines.
     pub workspace_store: Option<Arc<dyn WorkspaceStore>>,
+    /// Keeps the earlier versions of the workspaces that are not in that store.
+    pub folder_versions: Option<Arc<dyn FolderVersions>>,
     /// Gives runs' turns to workers. With none, they are taken in this process.
     pub scheduler: Option<Arc<dyn Scheduler>>,
 }
@@ -41,7 +43,10 @@ impl RunServices {
             Some(folder) => folder.into(),
             None => self.workspaces.join(run.id()),
         };
-        Ok(Workspace::local(folder, self.workspaces.join(run.private_folder()?)))
+        let workspace = Workspace::local(folder, self.workspaces.join(run.private_folder()?));
+        let Some(keeper) = self.folder_versions.clone() else { return Ok(workspace) };
+        let saved_at = run.run.saved_folders().last().map(|(turn, _)| turn);
+        Ok(workspace.with_versions(keeper, self.workspaces.join(run.own_folder()?), saved_at))
     }
 }
 

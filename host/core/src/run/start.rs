@@ -20,7 +20,7 @@ pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8;
     let secrets = &team.0.secrets;
     let id_source = idempotency_key.as_ref().map_or(&seed[..], String::as_bytes);
     let mut header = Header {
-        run: blake3::hash(id_source).to_hex()[..20].to_owned(),
+        run: run_id(id_source),
         team: team.name().into(),
         models: team.model_names(),
         seed: blake3::Hash::from(seed).to_string(),
@@ -60,14 +60,22 @@ async fn session_link(
     store: &dyn Store,
     header: &Header,
 ) -> Result<Option<SessionLink>, StoreError> {
-    let Some(id) = &header.session else { return Ok(None) };
-    let session = json!([header.team, header.user, id]).to_string();
+    let Some(session) = session_name(header) else { return Ok(None) };
     let follows = store.latest(&session).await?;
     Ok(Some(SessionLink { session, follows }))
 }
 
+/// The name under which the store knows a run's session.
+pub(super) fn session_name(header: &Header) -> Option<String> {
+    Some(json!([header.team, header.user, header.session.as_ref()?]).to_string())
+}
+
+pub(super) fn run_id(source: &[u8]) -> String {
+    blake3::hash(source).to_hex()[..20].to_owned()
+}
+
 /// Gives a new run the workspace that it asks for, or else its session's, or else its own.
-fn assign_workspace(
+pub(super) fn assign_workspace(
     header: &mut Header,
     asked: Option<PathBuf>,
     earlier: &[History],

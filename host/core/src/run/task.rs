@@ -13,7 +13,7 @@ use super::{
     session,
 };
 use crate::{
-    engine::{Chat, ChatScope, Mode, Recorder, Workspace, trace},
+    engine::{Chat, ChatScope, Inbox, Mode, Recorder, Workspace, trace},
     journal::{Entry, History, Journal, Key, Record, SessionHistory, StoreError},
     role::{TurnError, catch_panic},
     team::Team,
@@ -22,6 +22,8 @@ use crate::{
 
 /// How many events a run may be ahead of its reader.
 const BACKLOG: usize = 32;
+/// How many sent messages may wait for the next turn. Further senders wait for room.
+const INBOX_LIMIT: usize = 32;
 
 /// A run that is ready for its next turn.
 pub(super) struct ClaimedRun {
@@ -76,7 +78,9 @@ pub(super) fn spawn(
     options: TaskOptions,
     claim: impl Future<Output = Result<ClaimedRun, StoreError>> + Send + 'static,
 ) -> Run {
-    let handle = RunHandle { cancel: CancellationToken::new(), stop: CancellationToken::new() };
+    let (inbox, sent_messages) = mpsc::channel(INBOX_LIMIT);
+    let handle =
+        RunHandle { cancel: CancellationToken::new(), stop: CancellationToken::new(), inbox };
     let (sender, events) = mpsc::channel(BACKLOG);
     let (report_stored, stored) = oneshot::channel();
     let task = RunTask { team, options, events: sender, handle: handle.clone() };
@@ -86,7 +90,7 @@ pub(super) fn spawn(
         match claim.await {
             Ok(claimed) => {
                 _ = report_stored.send(Ok(()));
-                task.run(claimed, parent).await
+                task.run(claimed, sent_messages.into(), parent).await
             }
             Err(error) => {
                 _ = report_stored.send(Err(error.clone()));
@@ -112,8 +116,11 @@ pub(super) fn spawn(
 }
 
 impl RunTask {
-    async fn run(self, claimed: ClaimedRun, parent: Span) -> Outcome {
+    async fn run(mut self, claimed: ClaimedRun, inbox: Inbox, parent: Span) -> Outcome {
         let ClaimedRun { history, placement, workspace, first_entries } = claimed;
+        // An inbox that is dropped refuses every message at once.
+        let takes_messages = matches!(placement, Placement::Here(Mode::Live { .. }));
+        self.options.callbacks.inbox = takes_messages.then_some(inbox);
         match placement {
             Placement::Here(mode) => {
                 let span = parent.in_scope(|| trace::run(history.header()));

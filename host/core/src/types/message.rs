@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Content, ModelReply, ToolOutput};
 
 /// The source of the task. No member may take this name.
-pub(crate) const USER: &str = "user";
+pub const USER: &str = "user";
 
 /// The last line of a message whose model reached its output limit.
 pub(crate) const CUT_OFF: &str = "[Cut off at the model's output limit.]";

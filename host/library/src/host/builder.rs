@@ -15,7 +15,7 @@ use folkmoot_core::{
 use folkmoot_store::SqliteStore;
 
 use super::{Backend, Host, HostInner, ProgressListener};
-use crate::{error::Error, protection::ProtectedFiles, sandbox::Preparation};
+use crate::{error::Error, protection::ProtectedFiles, run::FolderCopies, sandbox::Preparation};
 
 const DEFAULT_TOTAL_MEMORY: u64 = 4 << 30;
 
@@ -183,6 +183,7 @@ impl HostBuilder {
                 store: backend.store(),
                 workspaces,
                 workspace_store: self.bucket.as_deref().map(workspace_store).transpose()?,
+                folder_versions: Some(Arc::new(FolderCopies)),
                 scheduler: self.scheduler,
             },
             memory_store: self.memory_store.or_else(|| backend.memory_store()),

@@ -16,7 +16,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use bodies::Upload;
-pub(crate) use bodies::{AnswerRequest, ResumeRequest, RunDetail, RunList, RunView, StartRequest};
+pub(crate) use bodies::{
+    AnswerRequest, MessageRequest, ResumeRequest, RunDetail, RunList, RunView, StartRequest,
+};
 
 use super::files;
 use crate::{
@@ -98,6 +100,23 @@ pub(super) async fn read(
         questions: run.questions().iter().map(|question| json!(question)).collect(),
         files: files::written_paths(&events).into_iter().map(Into::into).collect(),
     }))
+}
+
+/// Responds once the message has joined the chat, so that a caller knows whether to send it again.
+pub(super) async fn send_message(
+    app: AppState,
+    Path(id): Path<String>,
+    JsonBody(MessageRequest { content }): JsonBody<MessageRequest>,
+) -> Result<Json<RunView>, ApiError> {
+    if content.trim().is_empty() {
+        return Err(ApiError::unprocessable("the message is empty"));
+    }
+    let Some(run) = app.runs.handle(&id) else {
+        find_run(&app, &id).await?;
+        return Err(ApiError::conflict("the run is not going on this server"));
+    };
+    run.send(content).await.map_err(|error| ApiError::conflict(error.to_string()))?;
+    Ok(Json(find_run(&app, &id).await?))
 }
 
 pub(super) async fn cancel(

@@ -156,3 +156,28 @@ async fn files_are_uploaded_to_a_runs_workspace_and_only_its_own_can_be_download
         assert_eq!(send(server.get(&path)).await.status, 404, "{path}");
     }
 }
+
+#[tokio::test]
+async fn a_message_joins_a_run_until_that_has_ended() {
+    let model = ModelServer::new([Reply::Silence, Reply::text("one")]);
+    let project = project_with_model(&model, "max_turns = 1");
+    let server = ServeProcess::new(&project, &["--max-runs", "1"]);
+    let blocking = server.start_run().await;
+    model.next_request();
+    let queued = server.start_run().await;
+    let message = |run: &str| {
+        send(server.post(&format!("{run}/messages"), json!({ "content": "In euros." })))
+    };
+
+    // The queued run takes no turn before the other is cancelled, which leaves time for the message.
+    let unblock = async {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        send(server.post(&format!("{blocking}/cancel"), json!({}))).await
+    };
+    let (joined, refused, _) = tokio::join!(message(&queued), message(&blocking), unblock);
+    assert_eq!([joined.status, refused.status], [200, 409]);
+    assert_eq!(server.events(&queued).await.said(), ["In euros.", "one"]);
+    assert_has(model.next_request().1.to_string(), "In euros.");
+    assert_eq!(message(&queued).await.status, 409);
+    assert_eq!(message("/v1/runs/0123").await.status, 404);
+}

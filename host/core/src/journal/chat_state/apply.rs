@@ -31,13 +31,29 @@ impl ChatState {
         records: Records<'_>,
         edit: impl Fn(u32, &mut Message),
     ) -> Result<(), StoreError> {
+        self.apply_user_messages(records);
         while let Some(turn) = records.turn(&self.turn_key()) {
             self.apply_edited(turn, records, &edit)?;
+            self.apply_user_messages(records);
         }
         if let Some(completion) = records.completion(&self.turn_key()) {
             self.apply_completion(completion);
         }
         Ok(())
+    }
+
+    /// Adds a message that the user has sent before the next turn.
+    pub(crate) fn add_user_message(&mut self, content: Content) {
+        self.user_message_turns.push(self.turns);
+        self.transcript.push(Message::new(USER.into(), self.within.clone(), self.turns, content));
+    }
+
+    /// Adds those that the records have for the next turn, unless they are added already.
+    pub(crate) fn apply_user_messages(&mut self, records: Records<'_>) {
+        let added = self.user_message_turns.iter().rev().take_while(|turn| **turn == self.turns);
+        for content in records.user_messages(&self.turn_key()).skip(added.count()) {
+            self.add_user_message(content.clone());
+        }
     }
 
     /// Applies the selectors' decision to end the chat.

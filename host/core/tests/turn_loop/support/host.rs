@@ -28,6 +28,7 @@ impl TestHost {
             store: Arc::new(store),
             workspaces: env!("CARGO_TARGET_TMPDIR").into(),
             workspace_store: None,
+            folder_versions: None,
             scheduler: None,
         };
         Self { services }

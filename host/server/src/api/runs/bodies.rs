@@ -68,6 +68,14 @@ pub(crate) struct ResumeRequest {
     pub(super) accept_changes: bool,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "UserMessage")]
+pub(crate) struct MessageRequest {
+    /// The text that joins the chat before the next turn.
+    pub(super) content: String,
+}
+
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct RunList {
     pub(super) runs: Vec<RunView>,

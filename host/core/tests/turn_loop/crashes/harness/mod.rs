@@ -175,7 +175,7 @@ impl Crash {
 
 fn services(store: Arc<dyn Store>) -> RunServices {
     let workspaces = env!("CARGO_TARGET_TMPDIR").into();
-    RunServices { store, workspaces, workspace_store: None, scheduler: None }
+    RunServices { store, workspaces, workspace_store: None, folder_versions: None, scheduler: None }
 }
 
 fn start(team: &Team, services: RunServices) -> Run {
