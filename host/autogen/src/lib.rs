@@ -23,7 +23,7 @@
 //! | Tables and files that agents share | `secrets`, `model`, `mcp`, `function` |
 //! | The folder that is being built | `participants`, `team_file`, `folder` |
 //! | Parts of an agent | `context`, `handoff`, `executor`, `tools`, `agent` |
-//! | Parts of a team | `stop`, `graph`, `selector`, `team` |
+//! | Parts of a team | `stop`, `graph`, `selector`, `planner`, `team` |
 
 mod agent;
 mod annotate;
@@ -42,6 +42,7 @@ mod model;
 mod names;
 mod part;
 mod participants;
+mod planner;
 mod secrets;
 mod selector;
 mod stop;

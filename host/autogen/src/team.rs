@@ -14,7 +14,7 @@ use crate::{
     json::{Node, Object, Result},
     part,
     participants::{RENAMED_USER, USER},
-    selector, stop,
+    planner, selector, stop,
     team_file::{AgentTable, TeamFile},
 };
 
@@ -48,8 +48,10 @@ fn group_chat(node: &Node, name: &str, folder: &mut Folder) -> Result<TeamFile> 
         "SelectorGroupChat" => Some("selector"),
         "Swarm" => Some("swarm"),
         "GraphFlow" => Some("graph"),
+        "MagenticOneGroupChat" => Some("planner"),
         _ => {
-            let hint = "use RoundRobinGroupChat, SelectorGroupChat, Swarm or GraphFlow";
+            let hint = "use RoundRobinGroupChat, SelectorGroupChat, Swarm, GraphFlow or \
+                        MagenticOneGroupChat";
             return Err(node.unsupported("team", hint));
         }
     };
@@ -70,11 +72,16 @@ fn group_chat(node: &Node, name: &str, folder: &mut Folder) -> Result<TeamFile> 
     } else if pattern == Some("graph") {
         team.graph = Some(graph::translate(&config.require("graph")?, &team.participants)?);
     }
-    if let Some(turns) = config.get("max_turns") {
+    if pattern == Some("planner") {
+        team.planner = Some(planner::translate(&mut config, folder)?);
+    } else if let Some(turns) = config.get("max_turns") {
         team.top.set_from(&turns.place, "max_turns", turns.count()?);
     }
     if let Some(condition) = config.get("termination_condition") {
-        let stop = stop::translate(&condition, &team.participants)?;
+        let mut stop = stop::translate(&condition, &team.participants)?;
+        if team.planner.is_some() {
+            stop.iter_mut().for_each(planner::count_task);
+        }
         team.top.set_from(&condition.place, "stop", stop);
     }
     team.top.set("until", part::at(&mut config, "until")?);

@@ -21,6 +21,7 @@ pub(crate) struct TeamFile {
     pub(crate) top: Table,
     pub(crate) selector: Option<Table>,
     pub(crate) graph: Option<Table>,
+    pub(crate) planner: Option<Table>,
     pub(crate) agents: Vec<AgentTable>,
     subagents: Vec<AgentTable>,
     /// Each subagent's JSON, by its name.
@@ -39,6 +40,7 @@ impl TeamFile {
             top,
             selector: None,
             graph: None,
+            planner: None,
             agents: Vec::new(),
             subagents: Vec::new(),
             subagent_configs: HashMap::new(),
@@ -69,7 +71,9 @@ impl TeamFile {
         if let Some(models) = models {
             models.write(writer);
         }
-        for (header, table) in [("[selector]", self.selector), ("[graph]", self.graph)] {
+        let patterns =
+            [("[selector]", self.selector), ("[graph]", self.graph), ("[planner]", self.planner)];
+        for (header, table) in patterns {
             if let Some(table) = table
                 && !table.is_empty()
             {

@@ -11,6 +11,7 @@ mod hooks;
 mod inbox;
 mod inner_chat;
 mod join;
+mod lead;
 mod model_call;
 mod model_sender;
 mod outbox;

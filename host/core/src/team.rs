@@ -28,7 +28,7 @@ pub use handoff::Handoff;
 pub use member::Member;
 pub(crate) use member::ToolLimits;
 use pattern::CompiledPattern;
-pub use pattern::{Edge, Graph, Join, Pattern};
+pub use pattern::{Edge, Graph, Join, Pattern, Planner};
 pub use stop::StopCondition;
 pub(crate) use stop::StopInput;
 pub use subagent::Subagent;
@@ -143,7 +143,7 @@ impl Team {
         self.0.task.as_deref()
     }
 
-    /// Its members, in order.
+    /// Its members, in order. A planner's lead is the last.
     pub fn members(&self) -> impl Iterator<Item = &Member> {
         self.0.members.iter().map(|compiled| &compiled.config)
     }
@@ -167,6 +167,10 @@ impl Team {
     /// Whether its members take turns freely, so that nobody's turn depends on another's message.
     pub(crate) fn is_open_discussion(&self) -> bool {
         matches!(self.0.pattern, CompiledPattern::Open) && self.0.members.len() > 1
+    }
+
+    pub(crate) fn planner(&self) -> Option<&Planner> {
+        if let CompiledPattern::Planner(planner) = &self.0.pattern { Some(planner) } else { None }
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<&Arc<CompiledMember>> {

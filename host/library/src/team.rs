@@ -20,8 +20,8 @@
 pub use folkmoot_core::{
     role::Condition,
     team::{
-        Edge, Graph, Handoff, Join, Member, Pattern, StopCondition, Subagent, Team, TeamBuilder,
-        TeamSource,
+        Edge, Graph, Handoff, Join, Member, Pattern, Planner, StopCondition, Subagent, Team,
+        TeamBuilder, TeamSource,
     },
     types::{AfterTools, ConfigPath, MemberInfo, PathSegment, TeamError},
 };

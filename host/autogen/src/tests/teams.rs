@@ -166,3 +166,32 @@ fn a_gallery_gives_the_team_whose_label_is_asked_for() {
     let chosen = translate(&gallery.to_string(), "gallery", Some("Second"));
     assert_eq!(chosen.expect("it has that label").top()["name"], "Second");
 }
+
+#[test]
+fn magentic_one_becomes_a_planner_with_the_same_limits() {
+    let conditions = [
+        component("MaxMessageTermination", json!({ "max_messages": 4 })),
+        component("TimeoutTermination", json!({ "timeout_seconds": 60 })),
+    ];
+    let config = json!({
+        "model_client": client(json!({})),
+        "max_turns": 5,
+        "max_stalls": 2,
+        "final_answer_prompt": "Answer {task}.",
+        "termination_condition": component("OrTerminationCondition", json!({ "conditions": conditions })),
+    });
+    let translation = translated(&team("MagenticOneGroupChat", config));
+    let top = translation.top();
+    let planner = json!({
+        "name": "MagenticOneOrchestrator",
+        "max_steps": 6,
+        "max_stalls": 2,
+        "max_attempts": 10,
+        "answer_prompt": "Answer {task}.",
+    });
+    assert_eq!(top["pattern"], "planner");
+    assert_eq!(top["planner"], planner);
+    assert_eq!(top["max_turns"], Value::Null);
+    assert_eq!(top["stop"]["any"][0], json!({ "messages": 5 }));
+    assert_eq!(translation.warning_texts(), [""; 0]);
+}

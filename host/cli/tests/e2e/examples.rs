@@ -37,6 +37,7 @@ fn each_pattern_has_an_example_that_runs_and_replays() -> anyhow::Result<()> {
         ("graph", "Writer Facts Style Editor Writer Facts Style Editor", "complete"),
         ("hierarchy", "Scout Critic Translator Editor", "complete"),
         ("parallel", "Price Safety Chair", "complete"),
+        ("planner", "Lead Lead Trains Lead Lead Buses Lead", "complete"),
         ("round-robin", "Poet Critic Poet Critic", "text"),
         ("selector", "Planner Buyer Planner", "text"),
         ("sequence", "Reader Sorter", "complete"),

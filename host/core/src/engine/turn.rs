@@ -3,11 +3,12 @@
 use std::{mem, sync::Arc};
 
 use async_trait::async_trait;
+use futures_util::FutureExt as _;
 use parking_lot::Mutex;
 use tracing::Instrument as _;
 
 use super::{
-    Chat, circuit_breaker::CircuitBreaker, hooks::HookOutcome, inner_chat,
+    Chat, circuit_breaker::CircuitBreaker, hooks::HookOutcome, inner_chat, lead,
     participant::Participant, tool_loop, tool_round, tool_runner::ToolRunner, trace,
 };
 use crate::{
@@ -66,7 +67,7 @@ async fn run_member(
         breaker: Mutex::new(CircuitBreaker::new(&member.config.limits)),
         draft: Mutex::default(),
     });
-    let content = match speaker.speak().await {
+    let content = match speaker.speak(chat).await {
         Err(TurnError::Failed(reason)) => speaker.give_up(reason).await,
         other => other?,
     };
@@ -94,12 +95,12 @@ pub(super) struct MessageDraft {
 
 impl Speaker {
     /// The member's message, as the hooks leave it.
-    async fn speak(self: &Arc<Self>) -> Result<Content, TurnError> {
+    async fn speak(self: &Arc<Self>, chat: &Chat) -> Result<Content, TurnError> {
         let hooks = self.participant.hooks(&self.participant.key);
         let mut content = match hooks.run(Point::BeforeTurn, Vec::new).await? {
             HookOutcome::Blocked(reason) => return Err(TurnError::Failed(reason)),
             HookOutcome::Answered(content) => content,
-            HookOutcome::Unchanged | HookOutcome::Rewritten(_) => self.write_message().await?,
+            HookOutcome::Unchanged | HookOutcome::Rewritten(_) => self.write_message(chat).await?,
         };
         if let Ending::Handoff { to, tool } = &self.draft.lock().ending {
             content = self.member.toolbox.handoff_message(tool, content, to);
@@ -113,8 +114,14 @@ impl Speaker {
         }
     }
 
-    async fn write_message(self: &Arc<Self>) -> Result<Content, TurnError> {
+    async fn write_message(self: &Arc<Self>, chat: &Chat) -> Result<Content, TurnError> {
         let config = &self.member.config;
+        if let Some(planner) = chat.team().planner()
+            && planner.lead.name == config.name
+        {
+            // Unboxed, the future is nested too deep for the compiler to prove it `Send`.
+            return lead::take_turn(self, planner, chat.state.has_plan).boxed().await;
+        }
         if let Some(agent) = &config.agent {
             return self.call_agent(&**agent).await;
         }

@@ -26,12 +26,18 @@ pub(crate) struct ChatState {
     pub(crate) checkpoint: Checkpoint,
     /// Why the chat is complete, if a [`Completion`](super::Completion) says so.
     pub(crate) completion: Option<String>,
+    /// Whether a planner's lead has made a plan in this chat.
+    pub(crate) has_plan: bool,
     /// The index of its first own message in the transcript.
     first_own: usize,
     /// The index of the first message that its `messages` stop condition counts.
     first_counted: usize,
     /// For each message that the user has sent, how many turns were finished by then.
     user_message_turns: Vec<u32>,
+    /// How many messages new plans have removed from the transcript.
+    discarded: usize,
+    /// How many of its messages were [directions](crate::types::Ending::is_direction).
+    directions: usize,
 }
 
 /// What a team carries from one turn to the next, and from one chat to its next.
@@ -104,6 +110,9 @@ impl ChatState {
             turns: 0,
             checkpoint: Checkpoint::default(),
             completion: None,
+            has_plan: false,
+            discarded: 0,
+            directions: 0,
             first_own: transcript.len(),
             first_counted: messages_seen.max(transcript.task_index()),
             user_message_turns: Vec::new(),
@@ -128,13 +137,17 @@ impl ChatState {
         let says_more = |content: &&Content| {
             !content.images().is_empty() || !has_only_stop_words(content.text(), stop_words)
         };
-        let contents = || self.own_messages().iter().map(Message::content);
+        let contents = || {
+            let messages = self.own_messages().iter();
+            messages.filter(|message| !message.ending.is_direction()).map(Message::content)
+        };
         contents().rfind(says_more).or_else(|| contents().rfind(|content| !content.is_blank()))
     }
 
     /// How many messages count toward its `messages` stop condition. Those that the user sends do not.
     pub(crate) fn message_count(&self) -> usize {
-        self.transcript.len().saturating_sub(self.first_counted + self.user_message_turns.len())
+        let uncounted = self.directions + self.user_message_turns.len();
+        (self.transcript.len() + self.discarded).saturating_sub(self.first_counted + uncounted)
     }
 
     pub(crate) fn state_of(&self, owner: &StateOwner) -> State {

@@ -175,7 +175,14 @@ impl TeamBuilder {
     /// # Errors
     ///
     /// The first problem that is found in the description.
-    pub fn build(self) -> Result<Team, TeamError> {
+    pub fn build(mut self) -> Result<Team, TeamError> {
+        // With no members the lead is left out too, so that the check finds the team empty.
+        if let Pattern::Planner(planner) = &self.pattern
+            && !self.members.is_empty()
+        {
+            planner.check(&self.members)?;
+            self.members.push(Member::clone(&planner.lead));
+        }
         check::team(&self)?;
         compile::team(self)
     }

@@ -37,6 +37,13 @@ impl Chart {
         match &team.0.pattern {
             CompiledPattern::Graph(graph) => self.graph(graph, &id),
             CompiledPattern::Swarm => self.edge(&id(USER), "-->", "", &id(names[0])),
+            CompiledPattern::Planner(planner) => {
+                let lead = planner.lead.name();
+                self.edge(&id(USER), "-->", "", &id(lead));
+                for name in names.iter().filter(|name| **name != lead) {
+                    self.edge(&id(lead), "<-->", "step", &id(name));
+                }
+            }
             CompiledPattern::Open if !team.0.transitions.is_empty() => {
                 self.transitions(team, &names, &id);
             }

@@ -3,12 +3,14 @@
 mod compiled_graph;
 mod graph;
 mod graph_check;
+mod planner;
 mod swarm;
 
 use std::sync::Arc;
 
 pub(super) use compiled_graph::CompiledGraph;
 pub use graph::{Edge, Graph, Join};
+pub use planner::Planner;
 
 use super::Member;
 use crate::{
@@ -33,6 +35,8 @@ pub enum Pattern {
     Swarm,
     /// Whoever the edges lead to.
     Graph(Graph),
+    /// A lead, and whoever it gives a step of its plan to.
+    Planner(Planner),
 }
 
 /// A pattern that has been checked against a team's members.
@@ -41,6 +45,7 @@ pub(super) enum CompiledPattern {
     Open,
     Swarm,
     Graph(Arc<CompiledGraph>),
+    Planner(Planner),
 }
 
 impl CompiledPattern {
@@ -54,17 +59,16 @@ impl CompiledPattern {
         let (name, graph) = match pattern {
             Pattern::RoundRobin => return Ok(Self::Open),
             Pattern::Swarm => return Ok(Self::Swarm),
+            Pattern::Planner(planner) => {
+                refuse_consecutive_limit(members, "planner")?;
+                return Ok(Self::Planner(planner.clone()));
+            }
             Pattern::Sequence => ("sequence", sequence(&names)),
             Pattern::Parallel => ("parallel", Graph::new()),
             Pattern::Merge(merger) => ("parallel", merge(&names, merger)?),
             Pattern::Graph(graph) => ("graph", graph.clone()),
         };
-        let limited = members.iter().position(|member| member.max_consecutive_turns.is_some());
-        if let Some(index) = limited {
-            let path = ConfigPath::top("agents").index(index);
-            let problem = format!("does not go with the {name} pattern");
-            return Err(TeamError::of_key(&path, "max_consecutive_turns", problem));
-        }
+        refuse_consecutive_limit(members, name)?;
         let graph = graph.compile(name, &names)?;
         graph_check::check(&graph, can_stop)?;
         Ok(Self::Graph(Arc::new(graph)))
@@ -75,13 +79,28 @@ impl CompiledPattern {
             Self::Open => None,
             Self::Swarm => Some(Arc::new(swarm::Swarm)),
             Self::Graph(graph) => Some(Arc::clone(graph) as _),
+            Self::Planner(planner) => {
+                Some(Arc::new(planner::FollowLead { lead: Arc::clone(&planner.lead.name) }))
+            }
         }
     }
 
     /// Whether it is sure to run out of speakers.
     pub(super) fn is_finite(&self) -> bool {
-        matches!(self, Self::Graph(graph) if !graph.has_loop)
+        match self {
+            Self::Open | Self::Swarm => false,
+            Self::Graph(graph) => !graph.has_loop,
+            Self::Planner(_) => true,
+        }
     }
+}
+
+fn refuse_consecutive_limit(members: &[Member], pattern: &str) -> Result<(), TeamError> {
+    let limited = members.iter().position(|member| member.max_consecutive_turns.is_some());
+    let Some(index) = limited else { return Ok(()) };
+    let path = ConfigPath::top("agents").index(index);
+    let problem = format!("does not go with the {pattern} pattern");
+    Err(TeamError::of_key(&path, "max_consecutive_turns", problem))
 }
 
 fn sequence(members: &[&str]) -> Graph {

@@ -16,9 +16,10 @@ impl Selector for Until {
     }
 
     async fn select(&self, selection: &mut Selection) -> Result<Choice, TurnError> {
-        // Like a stop condition, it does not look at the task.
+        // Like a stop condition, it does not look at the task, or at a planner's plans and steps.
         if !selection.is_first_turn
             && let Some(last) = selection.context().transcript().last()
+            && !last.ending.is_direction()
             && self.0.check(last, selection.context_mut()).await?
         {
             selection.explain(&format!("the condition `{}` holds", self.name()));

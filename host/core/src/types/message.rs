@@ -56,7 +56,7 @@ impl Message {
     pub(crate) fn with_rounds(self, rounds: Arc<[ToolRound]>, ending: Ending) -> Self {
         let tool_summary = match &ending {
             Ending::Handoff { tool, .. } => summarize_tool_use(&rounds, tool, &self.content).into(),
-            Ending::Text | Ending::Results => Content::default(),
+            _ => Content::default(),
         };
         Self { rounds, ending, tool_summary, ..self }
     }
@@ -119,11 +119,24 @@ pub enum Ending {
         /// The tool, as it was called.
         tool: String,
     },
+    /// With a plan by a planner's lead. It replaces that chat's earlier plan and the work on it.
+    Plan,
+    /// With a step that a planner's lead gives to a member.
+    Assignment {
+        /// The member.
+        to: String,
+    },
 }
 
 impl Ending {
     pub(crate) fn is_text(&self) -> bool {
         *self == Self::Text
+    }
+
+    /// Whether the message tells members what to do. Like the task, such a message may quote a stop
+    /// word, and is never the answer.
+    pub(crate) fn is_direction(&self) -> bool {
+        matches!(self, Self::Plan | Self::Assignment { .. })
     }
 
     pub(crate) fn handoff(&self) -> Option<&str> {

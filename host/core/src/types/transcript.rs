@@ -50,6 +50,16 @@ impl Transcript {
         Arc::make_mut(&mut self.messages).push(message);
     }
 
+    /// Removes the messages from the index `start` on, except the user's. `start` is after the task.
+    pub(crate) fn discard_from(&mut self, start: usize) {
+        let mut kept = Self { task: self.task, ..Self::skipping(self.skipped) };
+        let from_user = self[start..].iter().filter(|message| message.source() == USER);
+        for message in self[..start].iter().chain(from_user) {
+            kept.push(message.clone());
+        }
+        *self = kept;
+    }
+
     pub(crate) fn digest(&self) -> &[u8; 32] {
         &self.digest
     }

@@ -12,6 +12,7 @@ mod crashes;
 mod nesting;
 mod patterns;
 mod people;
+mod planner;
 mod replaying;
 mod resuming;
 mod sessions;

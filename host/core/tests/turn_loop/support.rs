@@ -12,7 +12,7 @@ use folkmoot_core::{
     team::{Member, Team, TeamBuilder},
     types::ModelReply,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) use captured_run::{CapturedRun, read_until_tool_call};
 pub(crate) use host::TestHost;
@@ -47,6 +47,26 @@ pub(crate) fn talker(name: &str) -> Member {
 /// A reply that calls one tool and has no text.
 pub(crate) fn call(tool: &str, arguments: Value) -> ModelReply {
     ModelReply::default().call(tool, arguments)
+}
+
+/// What a planner's lead finds in a review.
+pub(crate) enum Progress {
+    Made,
+    Stalled,
+    Finished,
+}
+
+/// A review by a planner's lead, which names the next step and who takes it.
+pub(crate) fn review(progress: &Progress, member: &str, step: &str) -> String {
+    let judged = |answer: Value| json!({ "reason": "because", "answer": answer });
+    let review = json!({
+        "is_request_satisfied": judged(matches!(progress, Progress::Finished).into()),
+        "is_in_loop": judged(false.into()),
+        "is_progress_being_made": judged((!matches!(progress, Progress::Stalled)).into()),
+        "next_speaker": judged(member.into()),
+        "instruction_or_question": judged(step.into()),
+    });
+    review.to_string()
 }
 
 #[track_caller]

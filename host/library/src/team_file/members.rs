@@ -14,8 +14,9 @@ use super::{
     agent::{AgentKind, AgentTable, OutputSchema, Returns},
     models::Models,
     pattern,
+    planner::PlannerTable,
     plugins::Plugins,
-    team::TeamTable,
+    team::{PatternName, TeamTable},
     values::{Maybe as _, Names},
 };
 
@@ -47,10 +48,14 @@ pub(super) struct Resources {
 impl Resources {
     pub(super) fn new(table: &TeamTable) -> Self {
         let agents = table.agents.iter().chain(&table.subagents);
+        let mut agent_names: Vec<_> = agents.map(|agent| agent.name.clone()).collect();
+        if table.pattern == PatternName::Planner {
+            agent_names.push(PlannerTable::lead_name(table.planner.as_ref()).into());
+        }
         Self {
             teams: HashMap::new(),
             schemas: HashMap::new(),
-            agent_names: agents.map(|agent| agent.name.clone()).collect(),
+            agent_names,
             asking_selectors: Vec::new(),
             are_tools_known: true,
         }

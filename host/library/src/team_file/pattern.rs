@@ -7,6 +7,7 @@ use folkmoot_core::{
 
 use super::{
     models::Models,
+    planner::PlannerTable,
     plugins::Plugins,
     selector::SelectorTable,
     team::{PatternName, TeamTable},
@@ -32,7 +33,11 @@ pub(super) fn add_to(
             };
             Pattern::Graph(graph.build(plugins)?)
         }
-        PatternName::Planner | PatternName::RoundRobin => Pattern::RoundRobin,
+        PatternName::Planner => {
+            let default = PlannerTable::default();
+            Pattern::Planner(table.planner.as_ref().unwrap_or(&default).build(models)?)
+        }
+        PatternName::RoundRobin => Pattern::RoundRobin,
         PatternName::Swarm => Pattern::Swarm,
         PatternName::Sequence => Pattern::Sequence,
         PatternName::Parallel => table.merge.clone().map_or(Pattern::Parallel, Pattern::Merge),
@@ -51,6 +56,9 @@ fn check_keys(table: &TeamTable) -> Result<(), TeamError> {
     }
     if table.graph.is_some() && table.pattern != PatternName::Graph {
         return misplaced("graph", "graph");
+    }
+    if table.planner.is_some() && table.pattern != PatternName::Planner {
+        return misplaced("planner", "planner");
     }
     if table.merge.is_some() && table.pattern != PatternName::Parallel {
         return misplaced("merge", "parallel");

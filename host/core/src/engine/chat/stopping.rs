@@ -52,7 +52,8 @@ impl Chat {
         if self.team().0.max_turns.is_some_and(|limit| self.state.turns >= limit) {
             return Some(Stop::new(StopKind::Turns, "the limit on turns was reached"));
         }
-        if self.state.checkpoint.idle_turns >= IDLE_TURNS {
+        // A planner's lead deals with stalls itself.
+        if self.state.checkpoint.idle_turns >= IDLE_TURNS && self.team().planner().is_none() {
             let detail = format!("{IDLE_TURNS} turns in a row were empty or repeated");
             return Some(Stop::new(StopKind::Stalled, detail));
         }
@@ -96,7 +97,9 @@ impl Chat {
 
     pub(super) fn checkpoint_after(&self, turn: &TurnRecord) -> Result<Checkpoint, StoreError> {
         let recorder = self.recorder();
-        let messages = recorder.with_records(|records| self.state.messages_of(turn, records))?;
+        let mut messages =
+            recorder.with_records(|records| self.state.messages_of(turn, records))?;
+        messages.retain(|message| !message.ending.is_direction());
         let speakers: Vec<_> = turn.messages.iter().map(|message| &*message.source).collect();
         let recorded = recorder.history.records().turn(&self.state.turn_key());
         let elapsed =

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{ChatState, SavedChat};
+use super::{ChatState, SavedChat, StateOwner};
 use crate::{
     journal::{
         Completion, Key, MessageBody, MessageRecord, Records, StoreError, SubagentCall, TurnRecord,
     },
-    types::{Content, LastSpeaker, Message, ToolRound, Transcript, USER},
+    types::{Content, Ending, LastSpeaker, Message, ToolRound, Transcript, USER},
 };
 
 impl ChatState {
@@ -97,6 +97,9 @@ impl ChatState {
             if let Some(last) = messages.last_mut() {
                 edit(turn.turn, last);
             }
+            if record.ending == Ending::Plan {
+                self.begin_plan(&member);
+            }
             by_speaker.push((member, messages));
         }
         self.add_turn(by_speaker);
@@ -121,6 +124,7 @@ impl ChatState {
                 team.has_handoff |= last.within == self.within && last.handoff().is_some();
             }
             for message in messages {
+                self.directions += usize::from(message.ending.is_direction());
                 team.latest_messages.insert(Arc::clone(&message.source), message.clone());
                 self.transcript.push(message);
             }
@@ -133,6 +137,20 @@ impl ChatState {
             team.last_speakers = speakers.into();
         }
         self.turns += 1;
+    }
+
+    /// If the lead had a plan before, the members forget that plan and their work on it, so that
+    /// they do not repeat what led to the stall.
+    fn begin_plan(&mut self, lead: &Arc<str>) {
+        if self.has_plan {
+            let length = self.transcript.len();
+            self.transcript.discard_from(self.first_own);
+            self.discarded += length - self.transcript.len();
+            let lead = StateOwner::Member(Arc::clone(lead)).to_string();
+            self.team.states.retain(|owner, _| *owner == lead || !owner.starts_with('@'));
+            self.team.saved_chats.clear();
+        }
+        self.has_plan = true;
     }
 
     /// One speaker's messages. If the speaker is an inner team, this returns its saved chat too.

@@ -3,7 +3,7 @@
 use folkmoot_core::{
     builtin::{Human, ModelSelector, RandomSelector},
     model::View,
-    team::{Edge, Graph, Handoff, Member, Pattern, StopCondition, Subagent, TeamBuilder},
+    team::{Edge, Graph, Handoff, Member, Pattern, Planner, StopCondition, Subagent, TeamBuilder},
     types::{AfterTools, ModelReply, TeamError},
 };
 use serde_json::json;
@@ -43,6 +43,20 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
     let summarizing = talker("a").with_view(View::new().last(1).summary());
     let structured =
         saying("picky", &["no", "[]", "no", "[1]"]).with_output_schema(json!({ "type": "array" }));
+    let lead = Scripted::saying(&[
+        "facts 1",
+        "plan 1",
+        "not a review",
+        &review(&Progress::Made, "a", "step 1"),
+        &review(&Progress::Stalled, "b", "step 2"),
+        &review(&Progress::Stalled, "b", ""),
+        "facts 2",
+        "plan 2",
+        &review(&Progress::Made, "a", "step 3"),
+        &review(&Progress::Finished, "a", ""),
+        "the answer",
+    ]);
+    let planner = Pattern::Planner(Planner::new(lead).max_stalls(2).with_approval());
 
     Ok(vec![
         ("round robin", members("a b").stop(both)),
@@ -52,6 +66,7 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
         ("graph", members("a b c d").pattern(Pattern::Graph(graph))),
         ("sequence", members("a b").pattern(Pattern::Sequence)),
         ("parallel", members("a b c").pattern(Pattern::Merge("c".into()))),
+        ("planner", members("a b").pattern(planner)),
         ("inner team", team([public_team, member("b")]).max_turns(3)),
         ("report", team([reporting_team]).max_turns(2)),
         ("subagent", team([boss]).max_turns(2)),
