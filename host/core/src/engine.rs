@@ -7,6 +7,7 @@ mod callbacks;
 mod chat;
 mod circuit_breaker;
 mod eligibility;
+mod fan_out;
 mod hooks;
 mod inbox;
 mod inner_chat;

@@ -27,6 +27,22 @@ fn a_graph_that_cannot_start_reach_or_end_is_refused_at_its_line() {
 }
 
 #[test]
+fn the_example_of_a_fan_out_runs_and_replays() {
+    let project = Project::new();
+    let example = repository().join("examples/fan-out");
+    let run = project.events(&["run", &example.to_string_lossy()]);
+    assert_has(run.results()[0], r#"{"task":2,"answer":"The battery is weak."}"#);
+    assert_eq!(project.events(&["replay", run.run()]).results(), run.results());
+}
+
+#[test]
+fn only_a_subagent_fans_out() {
+    Project::scripted("agents = [{ name = 'a', fan_out = 2 }]", "")
+        .cli(&["check", "."])
+        .assert_fails(2, "`fan_out` goes only under [[subagents]]");
+}
+
+#[test]
 fn a_members_name_is_escaped_in_a_diagram() {
     let project = Project::scripted(
         "pattern = 'sequence'\nagents = [{ name = 'a\"] --> x[\"<b>' }, { name = 'end' }]",

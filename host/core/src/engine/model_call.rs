@@ -183,10 +183,12 @@ impl Step for ModelCall<'_> {
 }
 
 impl ModelCall<'_> {
-    /// Text is not streamed while a hook may still change it.
+    /// Text is not streamed while a hook may still change it. Nor is it in a fan-out, whose chats
+    /// have the same name in events, so that a reader could not tell their pieces apart.
     fn may_stream(&self) -> bool {
         let scope = &self.participant.scope;
         self.streams
+            && !self.participant.key.is_fanned_out()
             && !scope.has_hook_at(Point::AfterModel)
             && !scope.has_hook_at(Point::AfterTurn)
     }

@@ -2,11 +2,13 @@
 
 use std::{mem, sync::Arc};
 
+use futures_util::FutureExt as _;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{
-    ChatScope, hooks::HookRunner, inner_chat, participant::Participant, tool_call::ToolCallStep,
+    ChatScope, fan_out::FanOut, hooks::HookRunner, inner_chat, participant::Participant,
+    tool_call::ToolCallStep,
 };
 use crate::{
     journal::{ChatState, Key, SavedChats, SubagentCall},
@@ -122,6 +124,13 @@ impl ToolRunner {
         attempt: u32,
         arguments: &Value,
     ) -> Result<ToolOutput, TurnError> {
+        if let Some(at_once) = subagent.fan_out {
+            let key = pending.key.child(attempt);
+            let fan_out = FanOut { scope: &self.scope, subagent, key, shared: pending.shared };
+            let tasks = arguments["tasks"].as_array().map(Vec::as_slice).unwrap_or_default();
+            // It is boxed so that it does not enlarge the future of every other tool call.
+            return fan_out.run(tasks, at_once.get()).boxed().await;
+        }
         let name = subagent.spec.name();
         let task = Content::from(arguments["task"].as_str().unwrap_or_default());
         let key = pending.key.child(attempt).team(name);

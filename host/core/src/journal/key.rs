@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+const FAN_OUT_PREFIX: &str = "task.";
+
 /// A path such as `3/@PM/1/0`: turn 3, the member PM, its second step, that step's first tool call.
 /// A segment such as `+Research` leads into an inner team, whose turns follow.
 ///
@@ -36,6 +38,15 @@ impl Key {
 
     pub(crate) fn team(&self, name: &str) -> Self {
         self.child(format_args!("+{}", escape(name)))
+    }
+
+    /// The key of one task of a subagent that is given a list.
+    pub(crate) fn fanned_out(&self, index: usize) -> Self {
+        self.child(format_args!("{FAN_OUT_PREFIX}{index}"))
+    }
+
+    pub(crate) fn is_fanned_out(&self) -> bool {
+        self.0.split('/').any(|segment| segment.starts_with(FAN_OUT_PREFIX))
     }
 
     /// The part of the key that names the outermost team's member or selector, such as `3/@PM`.

@@ -9,6 +9,7 @@ mod conditions;
 mod context;
 mod control;
 mod crashes;
+mod fan_out;
 mod nesting;
 mod patterns;
 mod people;

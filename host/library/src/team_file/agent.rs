@@ -1,6 +1,9 @@
 //! One `[[agents]]` or `[[subagents]]` table.
 
-use std::{num::NonZeroU32, path::PathBuf};
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+};
 
 use folkmoot_core::{
     team::{Handoff, Member},
@@ -50,6 +53,8 @@ pub(super) struct AgentTable {
     pub(super) report: Option<String>,
     /// For a subagent, which of its messages the caller gets.
     pub(super) returns: Option<Returns>,
+    /// For a subagent, makes it take a list of tasks, of which this many run at once.
+    pub(super) fan_out: Option<NonZeroUsize>,
     /// The agent's tools, as `NAME`, `SOURCE/NAME` or `SOURCE/*`.
     #[serde(default)]
     tools: Vec<String>,

@@ -91,9 +91,10 @@ impl<'a> MemberResolver<'a> {
         self.check_subagents()?;
         for (index, agent) in self.table.agents.iter().enumerate() {
             let path = ConfigPath::top("agents").index(index);
-            if agent.returns.is_some() {
-                let message = "`returns` goes only under [[subagents]]";
-                return Err(TeamError::new(path.key("returns"), message));
+            let keys = [("returns", agent.returns.is_some()), ("fan_out", agent.fan_out.is_some())];
+            if let Some((key, _)) = keys.into_iter().find(|(_, is_set)| *is_set) {
+                let message = format!("`{key}` goes only under [[subagents]]");
+                return Err(TeamError::new(path.key(key), message));
             }
             team = team.member(self.member(agent, &path)?);
         }
@@ -163,6 +164,7 @@ impl<'a> MemberResolver<'a> {
         if agent.returns == Some(Returns::All) {
             subagent = subagent.returning_all();
         }
+        subagent = subagent.maybe(agent.fan_out, Subagent::fanning_out);
         self.subagents.insert(index, subagent.clone());
         Ok(subagent)
     }

@@ -1,14 +1,20 @@
 //! The teams that the crash tests run. A feature that writes to the journal needs a team here.
 
+use std::num::NonZeroUsize;
+
 use folkmoot_core::{
     builtin::{Human, ModelSelector, RandomSelector},
     model::View,
+    role::{Agent, Turn, TurnError},
     team::{Edge, Graph, Handoff, Member, Pattern, Planner, StopCondition, Subagent, TeamBuilder},
-    types::{AfterTools, ModelReply, TeamError},
+    types::{AfterTools, Content, ModelReply, TeamError},
 };
 use serde_json::json;
 
-use super::harness::{CrashTest, effect_calls};
+use super::{
+    async_trait,
+    harness::{CrashTest, effect_calls},
+};
 use crate::support::*;
 
 /// Returns each team with the name under which a failure is reported.
@@ -38,6 +44,11 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
         .after_tools(AfterTools::Result)
         .max_tool_rounds(2)
         .with_subagent(Subagent::new(member("helper"))?);
+    let worker = Subagent::new(Member::new("worker").with_agent(Worker).with_tool(test.tool()))?;
+    let two = NonZeroUsize::MIN.saturating_add(1);
+    let fanning_out = scripted("boss", [call("worker", json!({ "tasks": ["a", "b", "c"] }))])
+        .after_tools(AfterTools::Result)
+        .with_subagent(worker.fanning_out(two));
     let needs_approval = member("a").with_approval("effect");
     let people = team([needs_approval.clone(), Member::new("me").with_agent(Human), member("b")]);
     let summarizing = talker("a").with_view(View::new().last(1).summary());
@@ -70,8 +81,20 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
         ("inner team", team([public_team, member("b")]).max_turns(3)),
         ("report", team([reporting_team]).max_turns(2)),
         ("subagent", team([boss]).max_turns(2)),
+        ("fan-out", team([fanning_out]).max_turns(1)),
         ("people", people.selector(Human).max_turns(3)),
         ("approval", team([needs_approval]).max_turns(2)),
         ("summary and schema", team([summarizing, structured, member("b")]).max_turns(5)),
     ])
+}
+
+/// Passes its task to the tool `effect`. A scripted model cannot serve several chats at once.
+struct Worker;
+
+#[async_trait]
+impl Agent for Worker {
+    async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
+        let task = turn.context().transcript().task().to_string();
+        Ok(turn.call_tool("effect", json!({ "n": task })).await?.content)
+    }
 }
