@@ -7,6 +7,7 @@ mod human;
 mod model_selector;
 mod random_selector;
 mod run_code;
+mod search_tools;
 mod shared_state;
 
 pub use code_agent::CodeAgent;
@@ -15,4 +16,5 @@ pub use human::Human;
 pub use model_selector::ModelSelector;
 pub use random_selector::RandomSelector;
 pub use run_code::{RunCode, files_written};
+pub(crate) use search_tools::SearchTools;
 pub use shared_state::{GetState, SetState};

@@ -36,6 +36,15 @@ fn the_example_of_a_fan_out_runs_and_replays() {
 }
 
 #[test]
+fn the_example_of_a_tool_search_runs_and_replays() {
+    let project = Project::new();
+    let example = repository().join("examples/tool-search");
+    let run = project.events(&["run", &example.to_string_lossy()]);
+    assert_eq!(run.results(), ["get_state: Reads the state that the whole team shares.", "340"]);
+    assert_eq!(project.events(&["replay", run.run()]).results(), run.results());
+}
+
+#[test]
 fn only_a_subagent_fans_out() {
     Project::scripted("agents = [{ name = 'a', fan_out = 2 }]", "")
         .cli(&["check", "."])

@@ -1,6 +1,6 @@
 //! Alternates between a model and its tools until the model answers in text.
 
-use std::{mem, sync::Arc};
+use std::{iter, mem, sync::Arc};
 
 use super::{
     model_call::{self, KeyedReply},
@@ -8,6 +8,7 @@ use super::{
     turn::Speaker,
 };
 use crate::{
+    builtin::SearchTools,
     model::ModelRequest,
     role::{ContextHost as _, TurnError},
     types::{AfterTools, CUT_OFF, Content, Ending, Level, ToolRound, text::counted},
@@ -66,7 +67,7 @@ struct ToolLoop<'a> {
 
 impl<'a> ToolLoop<'a> {
     fn new(speaker: &'a Speaker, mut request: ModelRequest, is_public: bool) -> Self {
-        request.tools = Arc::clone(speaker.member.toolbox.specs());
+        request.tools = speaker.member.first_offer();
         let rounds_left = speaker.member.config.tool_rounds();
         Self { speaker, request, is_public, rounds_left, is_last_reply_recorded: false }
     }
@@ -115,8 +116,25 @@ impl<'a> ToolLoop<'a> {
                 return Ok(STUCK.into());
             }
             was_refused |= results.are_all_refused;
+            if config.searches_tools {
+                self.offer_found_tools(&round);
+            }
             self.request = mem::take(&mut self.request).with_round(round);
         }
+    }
+
+    fn offer_found_tools(&mut self, round: &ToolRound) {
+        let all = self.speaker.member.toolbox.specs();
+        let found = iter::zip(&round.reply.calls, &round.outputs)
+            .filter(|(call, output)| call.name == SearchTools::NAME && !output.is_error)
+            .flat_map(|(_, output)| SearchTools::found_in(output.content.text()));
+        let mut offered = self.request.tools.to_vec();
+        for name in found {
+            if offered.iter().all(|spec| spec.wire_name() != name) {
+                offered.extend(all.iter().find(|spec| spec.wire_name() == name).cloned());
+            }
+        }
+        self.request.tools = offered.into();
     }
 
     async fn ask_model(&mut self) -> Result<KeyedReply, TurnError> {

@@ -8,8 +8,10 @@ use super::{
     Member, ToolAction, Toolbox, member_check, output_schema::OutputSchema,
     result_format::ResultFormat,
 };
-use crate::types::{
-    ConfigPath, Content, MemberInfo, TeamError, ToolSpec, secrets::Secrets, short_digest,
+use crate::{
+    builtin::SearchTools,
+    role::Tool as _,
+    types::{ConfigPath, Content, MemberInfo, TeamError, ToolSpec, secrets::Secrets, short_digest},
 };
 
 /// A member with its schemas compiled and its system prompt put together.
@@ -58,6 +60,16 @@ impl CompiledMember {
             after_tools: config.after_tools,
         };
         Ok(Self { config, info, toolbox, tools_for_code, output_schema, result_format })
+    }
+
+    /// The tools that its model is offered at the start of a turn.
+    pub(crate) fn first_offer(&self) -> Arc<[ToolSpec]> {
+        let all = self.toolbox.specs();
+        if self.config.searches_tools {
+            // Its handoffs and `search_tools` come after its own tools.
+            return all[self.config.tools.len()..].into();
+        }
+        Arc::clone(all)
     }
 
     /// A hash of all that its model is told.
@@ -115,8 +127,13 @@ fn toolbox(member: &Member, path: &ConfigPath, team: &[Member]) -> Result<Toolbo
         let spec = handoff.spec(receiver.map_or("", Member::description));
         tools.push((spec, ToolAction::Handoff(handoff.clone())));
     }
+    if member.searches_tools {
+        let search = SearchTools::new(member.tools());
+        tools.push((search.spec().clone(), ToolAction::Tool(Arc::new(search))));
+    }
     let toolbox = Toolbox::new(tools).map_err(|invalid| {
         let path = match invalid.index.checked_sub(member.tools.len()) {
+            Some(index) if index == member.handoffs.len() => path.key("tool_search"),
             Some(index) => path.key("handoffs").index(index),
             None => path.key("tools").index(invalid.index),
         };

@@ -36,6 +36,7 @@ pub struct Member {
     pub(crate) report: Option<Content>,
     /// Its tools and subagents.
     pub(super) tools: Vec<ToolAction>,
+    pub(crate) searches_tools: bool,
     pub(super) handoffs: Vec<Handoff>,
     pub(super) approvals: Vec<String>,
     pub(super) notes: Vec<String>,
@@ -70,6 +71,7 @@ impl Member {
             team: None,
             report: None,
             tools: Vec::new(),
+            searches_tools: false,
             handoffs: Vec::new(),
             approvals: Vec::new(),
             notes: Vec::new(),
@@ -116,6 +118,13 @@ impl Member {
     /// Adds an agent or a team as a tool.
     pub fn with_subagent(mut self, subagent: Subagent) -> Self {
         self.tools.push(ToolAction::Subagent(subagent));
+        self
+    }
+
+    /// Shows its model the tool `search_tools` in place of its tools and subagents. Those that a
+    /// search finds are offered for the rest of that turn.
+    pub fn with_tool_search(mut self) -> Self {
+        self.searches_tools = true;
         self
     }
 

@@ -41,6 +41,8 @@ pub(super) fn settings(member: &Member, path: &ConfigPath) -> Result<(), TeamErr
         r#"goes only beside after_tools = "result""#,
     )?;
 
+    refuse_if(member.searches_tools && is_public_team, "tool_search", "does not go with `team`")?;
+
     let limits = &member.limits;
     let at_least_one = "must be at least 1";
     refuse_if(member.max_consecutive_turns == Some(0), "max_consecutive_turns", at_least_one)?;

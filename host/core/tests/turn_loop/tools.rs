@@ -1,6 +1,7 @@
 //! The tool loop.
 
 mod arguments;
+mod search;
 
 use std::{sync::Arc, time::Duration};
 

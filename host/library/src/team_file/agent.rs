@@ -58,6 +58,9 @@ pub(super) struct AgentTable {
     /// The agent's tools, as `NAME`, `SOURCE/NAME` or `SOURCE/*`.
     #[serde(default)]
     tools: Vec<String>,
+    /// Whether the agent's model is shown only the tools that it has searched for.
+    #[serde(default)]
+    tool_search: bool,
     /// The tools whose calls a person must approve.
     #[serde(default)]
     pub(super) approve: Vec<String>,
@@ -184,6 +187,7 @@ impl AgentTable {
             .with_description(&self.description)
             .with_instructions(&*self.instructions);
         let member = self.notes.iter().fold(member, Member::with_note);
+        let member = if self.tool_search { member.with_tool_search() } else { member };
         let handoffs = self.handoffs.iter().map(HandoffTarget::build);
         handoffs
             .fold(member, Member::with_handoff)

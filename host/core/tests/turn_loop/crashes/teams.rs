@@ -49,6 +49,10 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
     let fanning_out = scripted("boss", [call("worker", json!({ "tasks": ["a", "b", "c"] }))])
         .after_tools(AfterTools::Result)
         .with_subagent(worker.fanning_out(two));
+    let search = call("search_tools", json!({ "query": "effect" }));
+    let searching = scripted("a", [search, effect_calls(1), ModelReply::new("done")])
+        .with_tool(test.tool())
+        .with_tool_search();
     let needs_approval = member("a").with_approval("effect");
     let people = team([needs_approval.clone(), Member::new("me").with_agent(Human), member("b")]);
     let summarizing = talker("a").with_view(View::new().last(1).summary());
@@ -82,6 +86,7 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
         ("report", team([reporting_team]).max_turns(2)),
         ("subagent", team([boss]).max_turns(2)),
         ("fan-out", team([fanning_out]).max_turns(1)),
+        ("tool search", team([searching]).max_turns(1)),
         ("people", people.selector(Human).max_turns(3)),
         ("approval", team([needs_approval]).max_turns(2)),
         ("summary and schema", team([summarizing, structured, member("b")]).max_turns(5)),
