@@ -5,6 +5,7 @@
 //!
 //! [`InMemoryStore`] is the simplest complete store. Read it before you write your own.
 
+mod call_usage;
 mod chat_state;
 mod earlier;
 mod events;
@@ -16,12 +17,14 @@ mod key;
 mod memory;
 mod record;
 mod record_index;
+mod search;
 mod session;
 mod store;
 mod store_error;
 mod turn_record;
 mod workspace;
 
+pub use call_usage::CallUsage;
 pub(crate) use chat_state::{ChatState, SavedChat, SavedChats, StateOwner};
 pub(crate) use earlier::EarlierRuns;
 pub(crate) use events::events_of;

@@ -24,16 +24,20 @@
 //!
 //! [`HostBuilder::store_in`]: crate::HostBuilder::store_in
 
+mod recorded;
+mod usage;
+
 #[doc(inline)]
 pub use folkmoot_core::journal::{
-    Claimant, DeleteRuns, Entry, InMemoryStore, Journal, Key, MemoryScope, MemoryStore, RunQuery,
-    RunStatus, RunSummary, SessionLink, Store, StoreError,
+    CallUsage, Claimant, DeleteRuns, Entry, InMemoryStore, Journal, Key, MemoryScope, MemoryStore,
+    RunQuery, RunStatus, RunSummary, SessionLink, Store, StoreError,
 };
 #[cfg(feature = "postgres")]
 #[doc(inline)]
 pub use folkmoot_store::Copied;
 #[doc(inline)]
 pub use folkmoot_store::conformance;
+pub use usage::{UsageGroup, UsageReport, UsageTotal};
 
 /// The records inside an [`Entry`].
 ///

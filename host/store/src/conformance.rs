@@ -32,6 +32,7 @@ macro_rules! cases {
 mod deletion;
 mod entries;
 mod expect;
+mod filters;
 mod fixtures;
 mod leases;
 mod listing;
@@ -49,7 +50,7 @@ use futures_util::future::BoxFuture;
 use expect::CaseResult;
 
 /// Checks a [`Store`] and its journals: the order of entries, ownership, workers' claims, sessions,
-/// listing and deletion. `empty_store` is called once for each case.
+/// listing, usage and deletion. `empty_store` is called once for each case.
 ///
 /// # Errors
 ///
@@ -63,6 +64,7 @@ pub async fn check_store<S: Store + 'static>(
         workers::CASES,
         sessions::CASES,
         listing::CASES,
+        filters::CASES,
         deletion::CASES,
     ];
     let mut violations = Vec::new();

@@ -10,6 +10,7 @@ mod lease;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rows;
+mod search;
 mod sqlite;
 mod vectors;
 mod words;

@@ -1,13 +1,15 @@
 //! The store in a PostgreSQL database, which several machines may share.
 //!
-//! [`database`] connects and retries. The SQL is in [`reading`], [`writing`], [`deletion`] and
-//! [`memories`]. Text from users and models is stored as bytes, because `text` cannot hold a NUL.
+//! [`database`] connects and retries. The SQL is in [`reading`], [`listing`], [`writing`],
+//! [`deletion`] and [`memories`]. Text from users and models is stored as bytes, because `text`
+//! cannot hold a NUL.
 
 mod copying;
 mod database;
 mod deletion;
 mod error;
 mod journal;
+mod listing;
 mod memories;
 mod name_hash;
 mod process_lock;
@@ -20,7 +22,8 @@ use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store, StoreError,
+    CallUsage, Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store,
+    StoreError,
 };
 
 pub use copying::Copied;
@@ -126,9 +129,17 @@ impl Store for PostgresStore {
         let list = || async {
             self.process_lock.write_pending_releases().await?;
             let mut connection = self.database.connection().await?;
-            reading::list(&mut connection, &query).await
+            listing::list(&mut connection, &query).await
         };
         self.database.with_retry(list).await
+    }
+
+    async fn usage(&self, runs: &[String]) -> Result<Vec<CallUsage>, StoreError> {
+        let read = || async {
+            let mut connection = self.database.connection().await?;
+            listing::model_calls(&mut connection, runs).await
+        };
+        self.database.with_retry(read).await
     }
 
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {

@@ -8,7 +8,7 @@ use std::{
 
 use folkmoot_core::{
     journal::{Entry, Record, RunStatus, StoreError},
-    types::StopKind,
+    types::{StopKind, Usage},
 };
 
 use crate::lease::LeaseHolder;
@@ -95,6 +95,9 @@ pub(crate) struct SummaryColumns {
     pub(crate) team: String,
     pub(crate) user: Option<String>,
     pub(crate) task: String,
+    pub(crate) session: Option<String>,
+    pub(crate) is_evaluation: bool,
+    pub(crate) kept_entries: i64,
 }
 
 impl SummaryColumns {
@@ -108,8 +111,18 @@ impl SummaryColumns {
                 team: header.team.clone(),
                 user: header.user.clone(),
                 task: excerpt(content.text()),
+                session: header.session.clone(),
+                is_evaluation: header.evaluation,
+                kept_entries: header.kept_entries().try_into().unwrap_or(i64::MAX),
             },
-            _ => Self { team: "?".into(), user: None, task: "?".into() },
+            _ => Self {
+                team: "?".into(),
+                user: None,
+                task: "?".into(),
+                session: None,
+                is_evaluation: false,
+                kept_entries: 0,
+            },
         }
     }
 }
@@ -138,6 +151,12 @@ pub(crate) fn status(
         None if holder == LeaseHolder::Nobody => RunStatus::Interrupted,
         None => RunStatus::Running,
     })
+}
+
+/// Reads the column `usage` of the view `model_calls`.
+pub(crate) fn usage(json: Option<String>) -> serde_json::Result<Usage> {
+    let usage: Option<Usage> = serde_json::from_str(json.as_deref().unwrap_or("null"))?;
+    Ok(usage.unwrap_or_default())
 }
 
 /// Returns the milliseconds since 1970.

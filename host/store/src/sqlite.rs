@@ -1,7 +1,7 @@
 //! The store in one SQLite file.
 //!
 //! Each call becomes a job, which [`db_thread`] queues and [`batch`] commits together with others.
-//! The SQL is in [`reading`], [`writing`], [`deletion`] and [`memories`].
+//! The SQL is in [`reading`], [`listing`], [`writing`], [`deletion`] and [`memories`].
 
 mod batch;
 mod db_thread;
@@ -11,6 +11,7 @@ pub(crate) mod dump;
 mod error;
 mod job;
 mod journal;
+mod listing;
 mod memories;
 mod process_lock;
 mod reading;
@@ -21,7 +22,8 @@ use std::{fmt, path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store, StoreError,
+    CallUsage, Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store,
+    StoreError,
 };
 
 use crate::{
@@ -112,7 +114,12 @@ impl Store for SqliteStore {
     }
 
     async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
-        self.db.run(Access::Read, move |database| reading::list(database, &query)).await
+        self.db.run(Access::Read, move |database| listing::list(database, &query)).await
+    }
+
+    async fn usage(&self, runs: &[String]) -> Result<Vec<CallUsage>, StoreError> {
+        let runs = runs.to_vec();
+        self.db.run(Access::Read, move |database| listing::model_calls(database, &runs)).await
     }
 
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {

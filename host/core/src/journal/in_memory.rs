@@ -13,7 +13,8 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::{
-    Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store, StoreError,
+    CallUsage, Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store,
+    StoreError,
 };
 use facts::Facts;
 use runs::{Claim, Owner, Runs};
@@ -89,6 +90,10 @@ impl Store for InMemoryStore {
 
     async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
         Ok(self.runs.lock().list(&query))
+    }
+
+    async fn usage(&self, runs: &[String]) -> Result<Vec<CallUsage>, StoreError> {
+        Ok(self.runs.lock().usage(runs))
     }
 
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {

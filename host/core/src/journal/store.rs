@@ -1,11 +1,15 @@
 //! The traits of the store that keeps runs' journals.
 
-use std::{fmt, time::SystemTime};
+use std::{fmt, str::FromStr, time::SystemTime};
 
 use async_trait::async_trait;
 use auto_impl::auto_impl;
+use serde::{
+    Deserialize as _,
+    de::value::{Error as ParseError, StrDeserializer},
+};
 
-use super::{Entry, StoreError};
+use super::{CallUsage, Entry, StoreError};
 use crate::types::StopKind;
 
 /// Holds the journals of many runs.
@@ -59,6 +63,12 @@ pub trait Store: Send + Sync {
 
     /// The latest runs, newest first.
     async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError>;
+
+    /// The model calls of the runs with these whole ids, in any order. An unknown id is skipped.
+    ///
+    /// Each `Replied` record is a call, unless its model is `hook` or it is among the
+    /// [entries that a fork has copied](super::Header::kept_entries).
+    async fn usage(&self, runs: &[String]) -> Result<Vec<CallUsage>, StoreError>;
 
     /// The entries of the one run whose id starts with `prefix`, in the order written. The first
     /// `known` are left out.
@@ -126,11 +136,39 @@ pub struct RunQuery {
     pub user: Option<String>,
     /// Only those that have not stopped: they are running, or were interrupted.
     pub is_unfinished: bool,
+    /// Only those with this status.
+    pub status: Option<RunStatus>,
+    /// Only those whose header has this session id.
+    pub session: Option<String>,
+    /// Only the trials of evaluations, or only the other runs.
+    pub is_evaluation: Option<bool>,
+    /// Only those that have an entry from this time or later.
+    pub since: Option<SystemTime>,
+    /// Only those that began before this time.
+    pub until: Option<SystemTime>,
+    /// Only those whose [usage](Store::usage) has a call of this model.
+    pub model: Option<String>,
+    /// Only those with a record that [says](super::Record::says) this.
+    pub text: Option<String>,
 }
 
 impl From<u32> for RunQuery {
     fn from(limit: u32) -> Self {
-        Self { limit, id: None, before: None, team: None, user: None, is_unfinished: false }
+        Self {
+            limit,
+            id: None,
+            before: None,
+            team: None,
+            user: None,
+            is_unfinished: false,
+            status: None,
+            session: None,
+            is_evaluation: None,
+            since: None,
+            until: None,
+            model: None,
+            text: None,
+        }
     }
 }
 
@@ -172,10 +210,14 @@ pub struct RunSummary {
     pub started: SystemTime,
     /// Whether it is running, or how it ended.
     pub status: RunStatus,
+    /// The id of the session that it is part of.
+    pub session: Option<String>,
+    /// Whether it is a trial of an evaluation.
+    pub is_evaluation: bool,
 }
 
 impl RunSummary {
-    /// A summary with these fields, for a [`Store`] to list.
+    /// A summary with these fields, for a [`Store`] to list. Set the other fields afterwards.
     pub fn new(
         id: String,
         team: String,
@@ -184,7 +226,7 @@ impl RunSummary {
         started: SystemTime,
         status: RunStatus,
     ) -> Self {
-        Self { id, team, user, task, started, status }
+        Self { id, team, user, task, started, status, session: None, is_evaluation: false }
     }
 }
 
@@ -210,6 +252,22 @@ impl fmt::Display for RunStatus {
             Self::Interrupted => formatter.pad("interrupted"),
             Self::Overtaken => formatter.pad("overtaken"),
             Self::Finished(kind) => formatter.pad(&kind.to_string()),
+        }
+    }
+}
+
+/// Reads what `Display` writes.
+impl FromStr for RunStatus {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "running" => Ok(Self::Running),
+            "interrupted" => Ok(Self::Interrupted),
+            "overtaken" => Ok(Self::Overtaken),
+            _ => StopKind::deserialize(StrDeserializer::<ParseError>::new(text))
+                .map(Self::Finished)
+                .map_err(|error| format!("{error}, `running`, `interrupted`, `overtaken`")),
         }
     }
 }

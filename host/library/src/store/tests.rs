@@ -13,7 +13,7 @@ use crate::{
     StopKind, Team, async_trait,
     serde_json::json,
     store::{
-        Claimant, DeleteRuns, Entry, InMemoryStore, Journal, MemoryStore as _, RunQuery,
+        CallUsage, Claimant, DeleteRuns, Entry, InMemoryStore, Journal, MemoryStore as _, RunQuery,
         RunSummary, SessionLink, Store, StoreError, conformance,
     },
 };
@@ -65,6 +65,10 @@ impl Store for CountingStore {
 
     async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
         self.inner.list(query).await
+    }
+
+    async fn usage(&self, runs: &[String]) -> Result<Vec<CallUsage>, StoreError> {
+        self.inner.usage(runs).await
     }
 
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {

@@ -111,7 +111,7 @@ async fn unfinished_runs_can_be_listed(store: &dyn Store) -> CaseResult {
 }
 
 /// Returns the ids of the runs that pass the filters which `set` puts in a query.
-fn filtered(
+pub(super) fn filtered(
     store: &dyn Store,
     set: impl FnOnce(&mut RunQuery),
 ) -> BoxFuture<'_, Result<Vec<String>, StoreError>> {

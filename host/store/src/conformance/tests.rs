@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    Claimant, DeleteRuns, Entry, Fact, InMemoryStore, Journal, MemoryScope, MemoryStore, RunQuery,
-    RunSummary, SessionLink, Store, StoreError,
+    CallUsage, Claimant, DeleteRuns, Entry, Fact, InMemoryStore, Journal, MemoryScope, MemoryStore,
+    RunQuery, RunSummary, SessionLink, Store, StoreError,
 };
 
 use super::{Violations, check_memory_capacity, check_memory_store, check_store};
@@ -133,6 +133,10 @@ impl Store for BrokenStore {
             query.user = None;
         }
         self.inner.list(query).await
+    }
+
+    async fn usage(&self, runs: &[String]) -> Result<Vec<CallUsage>, StoreError> {
+        self.inner.usage(runs).await
     }
 
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {

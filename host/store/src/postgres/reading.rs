@@ -1,13 +1,10 @@
 //! The SQL that finds runs and reads them.
 
-use folkmoot_core::journal::{Entry, RunQuery, RunSummary, StoreError};
-use sqlx::{PgConnection, QueryBuilder, Row as _, postgres::PgRow, query, query_as};
+use folkmoot_core::journal::{Entry, StoreError};
+use sqlx::{PgConnection, Row as _, postgres::PgRow, query, query_as};
 
 use super::{error::DbError, name_hash::NameHash};
-use crate::{
-    lease::LeaseHolder,
-    rows::{EXCERPT_LENGTH, StoredRow, excerpt, from_millis, status},
-};
+use crate::{lease::LeaseHolder, rows::StoredRow};
 
 /// The `owner` of a run while workers have it.
 pub(super) const WORKERS: i64 = 0;
@@ -53,7 +50,7 @@ impl RunRow {
     }
 }
 
-fn read_holder(row: &PgRow) -> sqlx::Result<LeaseHolder> {
+pub(super) fn read_holder(row: &PgRow) -> sqlx::Result<LeaseHolder> {
     let owner: Option<i64> = row.try_get("owner")?;
     Ok(if owner == Some(WORKERS) {
         LeaseHolder::Workers
@@ -106,58 +103,6 @@ pub(super) async fn latest(
     Ok(select.try_map(RunRow::read).fetch_optional(connection).await?)
 }
 
-pub(super) async fn list(
-    connection: &mut PgConnection,
-    query: &RunQuery,
-) -> Result<Vec<RunSummary>, DbError> {
-    // A run of format 1 has its whole task in this column. A character takes up to four bytes.
-    let task_bytes = 4 * (EXCERPT_LENGTH + 1);
-    let mut select = QueryBuilder::new(format!(
-        r#"SELECT id, team, "user", substring(task FOR {task_bytes}) AS task, started, stop,
-                owner, folkmoot.is_alive(owner),
-                EXISTS (SELECT FROM folkmoot.runs later
-                        WHERE later.conversation = runs.conversation AND later.number > runs.number)
-                    AS is_followed
-         FROM folkmoot.runs WHERE true"#,
-    ));
-    if let Some(id) = &query.id {
-        select.push(" AND id = ").push_bind(without_nul(id));
-    }
-    if let Some(id) = &query.before {
-        select
-            .push(" AND number < (SELECT number FROM folkmoot.runs WHERE id = ")
-            .push_bind(without_nul(id))
-            .push(")");
-    }
-    if let Some(team) = &query.team {
-        select.push(" AND team = ").push_bind(team.as_bytes());
-    }
-    if let Some(user) = &query.user {
-        select
-            .push(r#" AND "user" IS NOT NULL AND sha256("user") = sha256("#)
-            .push_bind(user.as_bytes())
-            .push(")");
-    }
-    if query.is_unfinished {
-        select.push(" AND stop IS NULL");
-    }
-    select.push(" ORDER BY number DESC LIMIT ").push_bind(i64::from(query.limit));
-    select.build().fetch_all(connection).await?.iter().map(read_summary).collect()
-}
-
-fn read_summary(row: &PgRow) -> Result<RunSummary, DbError> {
-    let user: Option<Vec<u8>> = row.try_get("user")?;
-    Ok(RunSummary::new(
-        row.try_get("id")?,
-        String::from_utf8(row.try_get("team")?)?,
-        user.map(String::from_utf8).transpose()?,
-        // The query may have cut the task in the middle of a character.
-        excerpt(&String::from_utf8_lossy(row.try_get("task")?)),
-        from_millis(row.try_get("started")?),
-        status(row.try_get("stop")?, row.try_get("is_followed")?, read_holder(row)?)?,
-    ))
-}
-
 /// Returns a run's entries after the first `known`.
 pub(super) async fn entries(
     connection: &mut PgConnection,
@@ -176,6 +121,6 @@ pub(super) async fn entries(
 }
 
 /// PostgreSQL rejects text that holds a NUL, whereas such an id should simply match no run.
-fn without_nul(id: &str) -> String {
+pub(super) fn without_nul(id: &str) -> String {
     id.replace('\0', " ")
 }

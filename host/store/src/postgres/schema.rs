@@ -27,7 +27,7 @@ pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), DbError
     for (from, migration) in MIGRATIONS.into_iter().enumerate().skip(found) {
         raw_sql(migration).execute(&mut *transaction).await?;
         if from == 1 {
-            fill_in_users(&mut transaction).await?;
+            fill_in_headers(&mut transaction).await?;
             index_memories(&mut transaction).await?;
         }
         query("UPDATE folkmoot.format SET version = version + 1")
@@ -57,7 +57,7 @@ async fn version(connection: &mut PgConnection) -> Result<usize, DbError> {
 }
 
 /// This is done in Rust, because the JSON functions of SQL fail on a NUL or on a damaged record.
-async fn fill_in_users(transaction: &mut PgConnection) -> Result<(), DbError> {
+async fn fill_in_headers(transaction: &mut PgConnection) -> Result<(), DbError> {
     let mut last = 0;
     loop {
         let select = query_as(
@@ -66,15 +66,21 @@ async fn fill_in_users(transaction: &mut PgConnection) -> Result<(), DbError> {
         let headers: Vec<(i64, String)> = select.bind(last).fetch_all(&mut *transaction).await?;
         let Some((newest, _)) = headers.last() else { return Ok(()) };
         last = *newest;
-        let user = |(run, body): &(i64, String)| match serde_json::from_str(body) {
-            Ok(Record::Started(header)) => Some((*run, header.user?.into_bytes())),
-            _ => None,
-        };
-        let (runs, users): (Vec<_>, Vec<_>) = headers.iter().filter_map(user).unzip();
+        let mut runs = Vec::new();
+        let mut users = Vec::new();
+        let mut sessions = Vec::new();
+        for (run, body) in &headers {
+            if let Ok(Record::Started(header)) = serde_json::from_str(body) {
+                runs.push(*run);
+                users.push(header.user.map(String::into_bytes));
+                sessions.push(header.session.map(String::into_bytes));
+            }
+        }
         let update = query(
-            r#"UPDATE folkmoot.runs SET "user" = new.id FROM unnest($1, $2) AS new (run, id) WHERE number = new.run"#,
+            r#"UPDATE folkmoot.runs SET "user" = new.user_id, session = new.session_id
+               FROM unnest($1, $2, $3) AS new (run, user_id, session_id) WHERE number = new.run"#,
         );
-        update.bind(runs).bind(users).execute(&mut *transaction).await?;
+        update.bind(runs).bind(users).bind(sessions).execute(&mut *transaction).await?;
     }
 }
 

@@ -39,17 +39,21 @@ pub(super) async fn create(
         let latest = latest.map(|run| LatestRun { id: run.id, holder: run.holder });
         check_link(link.follows.as_deref(), latest)?;
     }
-    let SummaryColumns { team, user, task } = SummaryColumns::of(entries);
-    let sql = r#"INSERT INTO folkmoot.runs (id, conversation, owner, started, touched, team, task, "user")
-                 VALUES ($1, $2, $3, $4, $4, $5, $6, $7) RETURNING number"#;
+    let summary = SummaryColumns::of(entries);
+    let sql = r#"INSERT INTO folkmoot.runs
+                     (id, conversation, owner, started, touched, team, task, "user", session, evaluation, kept_entries)
+                 VALUES ($1, $2, $3, $4, $4, $5, $6, $7, $8, $9, $10) RETURNING number"#;
     let number = query_scalar(sql)
         .bind(run)
         .bind(session.0)
         .bind(owner)
         .bind(times.first().unwrap_or(&0))
-        .bind(team.as_bytes())
-        .bind(task.as_bytes())
-        .bind(user.as_deref().map(str::as_bytes))
+        .bind(summary.team.as_bytes())
+        .bind(summary.task.as_bytes())
+        .bind(summary.user.as_deref().map(str::as_bytes))
+        .bind(summary.session.as_deref().map(str::as_bytes))
+        .bind(summary.is_evaluation)
+        .bind(summary.kept_entries)
         .fetch_one(&mut *transaction)
         .await?;
     let lease = Lease { number, epoch: 1 };

@@ -1,12 +1,12 @@
 //! The SQL that finds runs and reads them.
 
-use folkmoot_core::journal::{Entry, RunQuery, RunSummary, StoreError};
-use rusqlite::{Params, ToSql, params};
+use folkmoot_core::journal::{Entry, StoreError};
+use rusqlite::{Params, params};
 
 use super::{error::DbError, schema::Database};
 use crate::{
     lease::{Lease, LeaseHolder},
-    rows::{StoredRow, from_millis, status},
+    rows::StoredRow,
 };
 
 /// A row of the table `runs`.
@@ -74,49 +74,6 @@ pub(super) fn find(database: &Database, prefix: &str) -> Result<RunRow, DbError>
 
 pub(super) fn latest(database: &Database, session: &str) -> Result<Option<RunRow>, DbError> {
     Ok(RunRow::select(database, "conversation = ? ORDER BY number DESC LIMIT 1", [session])?.pop())
-}
-
-pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSummary>, DbError> {
-    let mut sql = String::from(
-        "SELECT number, epoch, owner, stop, id, team, user, task,
-                coalesce((SELECT at FROM records WHERE run = number AND seq = 0), 0) AS started,
-                EXISTS (SELECT * FROM runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
-                    AS is_followed
-         FROM runs WHERE true",
-    );
-    let mut values = Vec::<&dyn ToSql>::new();
-    for (condition, value) in [
-        (" AND id = ?", &query.id),
-        (" AND team = ?", &query.team),
-        (" AND user = ?", &query.user),
-        (" AND number < (SELECT number FROM runs WHERE id = ?)", &query.before),
-    ] {
-        if let Some(value) = value {
-            sql += condition;
-            values.push(value);
-        }
-    }
-    if query.is_unfinished {
-        sql += " AND stop IS NULL";
-    }
-    sql += " ORDER BY number DESC LIMIT ?";
-    values.push(&query.limit);
-
-    let mut select = database.connection.prepare_cached(&sql)?;
-    let rows = select.query_and_then(&*values, |row| {
-        let lease = Lease { number: row.get("number")?, epoch: row.get("epoch")? };
-        let owner: Option<String> = row.get("owner")?;
-        let holder = database.process_lock.holder(owner.as_deref(), lease)?;
-        Ok(RunSummary::new(
-            row.get("id")?,
-            row.get("team")?,
-            row.get("user")?,
-            row.get("task")?,
-            from_millis(row.get("started")?),
-            status(row.get("stop")?, row.get("is_followed")?, holder)?,
-        ))
-    })?;
-    rows.collect()
 }
 
 /// A run's entries as they are stored. The caller can decode them without holding up the database.

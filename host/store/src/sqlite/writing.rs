@@ -39,11 +39,13 @@ pub(super) fn create(
         };
         check_link(link.follows.as_deref(), latest)?;
     }
-    let sql = "INSERT INTO runs (id, conversation, epoch, owner, team, user, task)
-               VALUES (?, ?, 1, ?, ?, ?, ?)";
-    let session = link.map(|link| &link.session);
+    let sql = "INSERT INTO runs (id, conversation, epoch, owner, team, user, task, session, evaluation, kept_entries)
+               VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?, ?)";
+    let conversation = link.map(|link| &link.session);
     let owner = database.process_lock.token()?;
-    let values = params![run, session, owner, summary.team, summary.user, summary.task];
+    let SummaryColumns { team, user, task, session, is_evaluation, kept_entries } = summary;
+    let values =
+        params![run, conversation, owner, team, user, task, session, is_evaluation, kept_entries];
     let number = database.connection.prepare_cached(sql)?.insert(values)?;
     let lease = Lease { number, epoch: 1 };
     append(database, lease, rows)?;

@@ -1,12 +1,11 @@
 //! The stored runs, and the rules for who may create, claim and delete one.
 
+mod listing;
+
 use std::{collections::BTreeMap, time::SystemTime};
 
 use crate::{
-    journal::{
-        Claimant, DeleteRuns, Entry, Key, Record, RunQuery, RunStatus, RunSummary, SessionLink,
-        StoreError,
-    },
+    journal::{Claimant, DeleteRuns, Entry, Key, Record, SessionLink, StoreError},
     types::StopKind,
 };
 
@@ -35,6 +34,10 @@ pub(super) struct Run {
     updated: SystemTime,
     team: String,
     user: Option<String>,
+    /// The session's id as the header has it, without the team and the user.
+    session_id: Option<String>,
+    is_evaluation: bool,
+    kept_entries: usize,
     task_excerpt: String,
     entries: Vec<StoredEntry>,
 }
@@ -43,6 +46,7 @@ pub(super) struct Run {
 /// store is read back just as it would be from any other.
 struct StoredEntry {
     key: Key,
+    at: SystemTime,
     json: String,
 }
 
@@ -85,6 +89,9 @@ impl Runs {
             updated: now,
             team: "?".into(),
             user: None,
+            session_id: None,
+            is_evaluation: false,
+            kept_entries: 0,
             task_excerpt: "?".into(),
             entries: Vec::new(),
         };
@@ -95,6 +102,9 @@ impl Runs {
         {
             run.team = header.team.clone();
             run.user = header.user.clone();
+            run.session_id = header.session.clone();
+            run.is_evaluation = header.evaluation;
+            run.kept_entries = header.kept_entries();
             run.task_excerpt = excerpt(content.text());
         }
         run.append(first_entries)?;
@@ -159,45 +169,6 @@ impl Runs {
         match self.overtaken_by(run) {
             Some(latest) => Err(StoreError::Overtaken(latest.id.clone())),
             None => Ok(()),
-        }
-    }
-
-    pub(super) fn list(&self, query: &RunQuery) -> Vec<RunSummary> {
-        let mut newest_first = self.by_number.values().rev();
-        if let Some(before) = &query.before {
-            // This skips that run and all newer ones, or every run if no run has that id.
-            newest_first.find(|run| run.id == *before);
-        }
-        newest_first
-            .filter(|run| query.id.as_ref().is_none_or(|id| run.id == *id))
-            .filter(|run| !query.is_unfinished || run.stop.is_none())
-            .filter(|run| query.team.as_ref().is_none_or(|team| run.team == *team))
-            .filter(|run| query.user.is_none() || run.user == query.user)
-            .take(query.limit as usize)
-            .map(|run| self.summary(run))
-            .collect()
-    }
-
-    fn summary(&self, run: &Run) -> RunSummary {
-        RunSummary::new(
-            run.id.clone(),
-            run.team.clone(),
-            run.user.clone(),
-            run.task_excerpt.clone(),
-            run.started,
-            self.status(run),
-        )
-    }
-
-    fn status(&self, run: &Run) -> RunStatus {
-        let had_more_to_do = run.stop.is_none_or(|stop| stop.is_resumable() && !stop.is_failure());
-        if had_more_to_do && self.overtaken_by(run).is_some() {
-            return RunStatus::Overtaken;
-        }
-        match run.stop {
-            Some(stop) => RunStatus::Finished(stop),
-            None if run.owner.is_some() => RunStatus::Running,
-            None => RunStatus::Interrupted,
         }
     }
 
@@ -302,7 +273,7 @@ impl Run {
 
 fn encode(entry: &Entry) -> Result<StoredEntry, StoreError> {
     match serde_json::to_string(&entry.record) {
-        Ok(json) => Ok(StoredEntry { key: entry.key.clone(), json }),
+        Ok(json) => Ok(StoredEntry { key: entry.key.clone(), at: SystemTime::now(), json }),
         Err(error) => Err(StoreError::unusable("in memory", error)),
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use folkmoot_core::journal::{
-    Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store, StoreError,
+    CallUsage, Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store,
+    StoreError,
 };
 
 use super::async_trait;
@@ -63,6 +64,10 @@ impl Store for FaultyStore {
 
     async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
         self.inner.list(query).await
+    }
+
+    async fn usage(&self, runs: &[String]) -> Result<Vec<CallUsage>, StoreError> {
+        self.inner.usage(runs).await
     }
 
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError> {
