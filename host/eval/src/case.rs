@@ -1,66 +1,65 @@
 //! The file of cases, with one JSON object on each line.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use jsonschema::Validator;
+use folkmoot_host::{Attachments, RunOptions, Team};
 use serde::Deserialize;
-use serde_json::{Map, Value};
 
-use crate::metric::Metric;
+use crate::expect::Expect;
 
-/// A task, and what is expected of a run that is given it.
-#[derive(Debug, Deserialize)]
-#[serde(
-    deny_unknown_fields,
-    expecting = r#"an object such as {"task": "…", "expect": {"contains": ["…"]}}"#
-)]
+/// One task or several in a row, and what is expected of a team that is given them.
+#[derive(Debug)]
 pub struct Case {
-    #[serde(skip)]
     line: usize,
-    name: Option<String>,
-    pub(crate) task: String,
+    /// This identifies the case in an earlier result.
+    pub(crate) name: String,
     pub(crate) user: Option<String>,
+    /// There is at least one.
+    pub(crate) turns: Vec<Turn>,
+    /// What is expected of all the turns together.
+    pub(crate) expect: Expect,
+}
+
+/// One of the user's turns in a conversation, which the team answers with a run.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"an object such as {"task": "…"}"#)]
+pub(crate) struct Turn {
+    pub(crate) task: String,
+    #[serde(default)]
+    files: Vec<File>,
     #[serde(default)]
     pub(crate) expect: Expect,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Expect {
-    /// An empty list expects no call at all.
-    pub(crate) tools: Option<Vec<ExpectedCall>>,
-    pub(crate) contains: Vec<String>,
-    pub(crate) schema: Option<Schema>,
-    pub(crate) judge: Option<String>,
-    pub(crate) metrics: Vec<Metric>,
+#[derive(Debug, Deserialize)]
+#[serde(transparent)]
+struct File {
+    path: PathBuf,
+    /// This is empty until [`read_files`] fills it.
+    #[serde(skip)]
+    bytes: Arc<[u8]>,
 }
 
-#[derive(Debug, Deserialize)]
+/// A case as it is written.
+#[derive(Deserialize)]
 #[serde(
     deny_unknown_fields,
-    expecting = r#"an object such as {"name": "add", "arguments": {"a": 2}}"#
+    expecting = r#"an object such as {"task": "…", "expect": {"contains": ["…"]}}"#
 )]
-pub(crate) struct ExpectedCall {
-    pub(crate) name: String,
+struct WrittenCase {
+    name: Option<String>,
+    user: Option<String>,
+    task: Option<String>,
     #[serde(default)]
-    pub(crate) arguments: Map<String, Value>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "Value")]
-pub(crate) struct Schema(pub(crate) Validator);
-
-impl TryFrom<Value> for Schema {
-    type Error = String;
-
-    fn try_from(schema: Value) -> Result<Self, String> {
-        // By default, a validator treats `format` as a comment.
-        jsonschema::options()
-            .should_validate_formats(true)
-            .build(&schema)
-            .map(Self)
-            .map_err(|error| format!("`schema` is invalid: {error}"))
-    }
+    files: Vec<File>,
+    turns: Option<Vec<Turn>>,
+    #[serde(default)]
+    expect: Expect,
 }
 
 /// A line that is not a valid case.
@@ -80,6 +79,11 @@ pub fn parse(text: &str) -> Result<Vec<Case>, CaseError> {
     let mut cases = Vec::new();
     let mut lines_by_name = HashMap::new();
     for (line, json) in (1..).zip(text.lines()).filter(|(_, json)| !json.trim().is_empty()) {
+        if !json.trim_start().starts_with('{') {
+            let message =
+                "each line must be one JSON object, with no list or other text around them";
+            return Err(CaseError { line, message: message.into() });
+        }
         let unreadable = |error: serde_json::Error| CaseError {
             line,
             message: error
@@ -87,11 +91,13 @@ pub fn parse(text: &str) -> Result<Vec<Case>, CaseError> {
                 .replace(" at line 1 column ", " at column ")
                 .replace("recursion limit exceeded", "it nests past 128 levels"),
         };
-        let case = Case { line, ..serde_json::from_str(json).map_err(unreadable)? };
+        let written = serde_json::from_str(json).map_err(unreadable)?;
+        let case = Case::new(line, written)
+            .map_err(|message| CaseError { line, message: message.into() })?;
         if let Some(what) = case.blank_part() {
             return Err(case.error(format!("{what} is empty")));
         }
-        if let Some(earlier) = lines_by_name.insert(case.name().to_owned(), line) {
+        if let Some(earlier) = lines_by_name.insert(case.name.clone(), line) {
             return Err(case.error(format!(
                 "line {earlier} has the same name or task; give this one a `name` of its own"
             )));
@@ -101,39 +107,85 @@ pub fn parse(text: &str) -> Result<Vec<Case>, CaseError> {
     Ok(cases)
 }
 
+/// Reads the files that the cases attach. `read` is called once for each path, as it is written.
+///
+/// # Errors
+///
+/// Returns the first line with a file that cannot be read.
+pub fn read_files(
+    cases: &mut [Case],
+    read: impl Fn(&Path) -> io::Result<Vec<u8>>,
+) -> Result<(), CaseError> {
+    let mut known = HashMap::<PathBuf, Arc<[u8]>>::new();
+    for case in cases {
+        for File { path, bytes } in case.turns.iter_mut().flat_map(|turn| &mut turn.files) {
+            if !known.contains_key(path) {
+                let unreadable = |error| CaseError {
+                    line: case.line,
+                    message: format!("cannot attach {}: {error}", path.display()),
+                };
+                known.insert(path.clone(), read(path).map_err(unreadable)?.into());
+            }
+            *bytes = Arc::clone(&known[path]);
+        }
+    }
+    Ok(())
+}
+
 impl Case {
+    fn new(line: usize, written: WrittenCase) -> Result<Self, &'static str> {
+        let WrittenCase { name, user, task, files, turns, expect } = written;
+        let turns = match (task, turns) {
+            (Some(task), None) => vec![Turn { task, files, expect: Expect::default() }],
+            (None, Some(turns)) if files.is_empty() => turns,
+            (None, Some(_)) => return Err("put `files` in the turn that attaches them"),
+            (Some(_), Some(_)) => return Err("a case has a `task` or `turns`, and not both"),
+            (None, None) => return Err("a case needs a `task`, or else `turns`"),
+        };
+        let first = turns.first().ok_or("`turns` is empty")?;
+        let name = name.unwrap_or_else(|| first.task.clone());
+        Ok(Self { line, name, user, turns, expect })
+    }
+
     /// Returns whether a model must judge this case.
     pub fn needs_judge(&self) -> bool {
-        self.expect.judge.is_some()
+        self.expectations().any(|expect| expect.judge.is_some())
     }
 
     /// Returns whether a tool must score this case.
     pub fn needs_metrics(&self) -> bool {
-        !self.expect.metrics.is_empty()
+        self.expectations().any(|expect| !expect.metrics.is_empty())
     }
 
-    /// Returns the name that identifies this case in an earlier result.
-    pub(crate) fn name(&self) -> &str {
-        self.name.as_ref().unwrap_or(&self.task)
+    pub(crate) fn expectations(&self) -> impl Iterator<Item = &Expect> {
+        self.turns.iter().map(|turn| &turn.expect).chain([&self.expect])
     }
 
-    /// Names the first text that is empty. Such a case is rejected, because its check could not fail.
+    /// Names the first text that is empty.
     fn blank_part(&self) -> Option<&'static str> {
         let is_blank = |text: &String| text.trim().is_empty();
-        if is_blank(&self.task) {
+        if self.turns.iter().any(|turn| is_blank(&turn.task)) {
             Some("`task`")
         } else if self.user.as_ref().is_some_and(is_blank) {
             Some("`user`")
-        } else if self.expect.judge.as_ref().is_some_and(is_blank) {
-            Some("`judge`")
-        } else if self.expect.contains.iter().any(String::is_empty) {
-            Some("a text in `contains`")
         } else {
-            None
+            self.expectations().find_map(Expect::blank_part)
         }
     }
 
     pub(crate) fn error(&self, message: String) -> CaseError {
         CaseError { line: self.line, message }
+    }
+}
+
+impl Turn {
+    /// Returns the task with its files. Fails if the team has no way to read one of them.
+    pub(crate) fn options(&self, team: &Team) -> Result<RunOptions, folkmoot_host::Error> {
+        let mut attachments = Attachments::new();
+        for File { path, bytes } in &self.files {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            attachments = attachments.with(&name, bytes.to_vec())?;
+        }
+        attachments.onto(&self.task, team)
     }
 }

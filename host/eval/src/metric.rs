@@ -46,7 +46,7 @@ impl Metric {
                 None => format!("{score} is less than {min}"),
             });
         }
-        Check { kind: self.name.clone(), passed, score, reason }
+        Check::new(&self.name, passed, score, reason)
     }
 
     /// Fails unless the tool exists, takes every given argument, and is given all that it requires.
@@ -76,7 +76,7 @@ impl Metric {
     ) -> Result<MetricResult, String> {
         let (tools, spec) = self.find_tool(tools)?;
         let mut arguments = Map::new();
-        let values = [json!(trace.task), json!(trace.answer), json!(trace.calls)];
+        let values = [json!(trace.task), json!(trace.answer), json!(trace.activity.calls())];
         for (name, value) in TRACE_PARAMETERS.into_iter().zip(values) {
             if spec.parameters()["properties"].get(name).is_some() {
                 arguments.insert(name.into(), value);

@@ -4,17 +4,24 @@ use folkmoot_core::types::text::shorten;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    case::{Expect, ExpectedCall, Schema},
+    expect::{Expect, ExpectedCall, Schema},
     report::Check,
-    trace::RunTrace,
+    trace::{Activity, RunTrace},
 };
 
 pub(crate) fn checks(expect: &Expect, trace: &RunTrace) -> Vec<Check> {
     let mut checks = Vec::new();
+    let made = trace.activity.calls();
     match expect.tools.as_deref() {
-        Some([]) => checks.push(Check::from_result("tools", check_no_calls(trace.calls))),
-        Some(calls) => checks.push(Check::from_result("tools", check_calls(calls, trace.calls))),
+        Some([]) => checks.push(Check::from_result("tools", check_no_calls(&made))),
+        Some(calls) => checks.push(Check::from_result("tools", check_calls(calls, &made))),
         None => {}
+    }
+    for call in &expect.not_called {
+        checks.push(Check::from_result("not_called", check_not_called(call, trace.activity)));
+    }
+    for text in &expect.not_said {
+        checks.push(Check::from_result("not_said", check_not_said(text, trace.activity)));
     }
     for text in &expect.contains {
         checks.push(Check::from_result("contains", check_contains(text, trace.answer)));
@@ -49,6 +56,28 @@ fn check_calls(expected: &[ExpectedCall], actual: &[Value]) -> Result<(), String
         }
     }
     Ok(())
+}
+
+/// A refused call counts here, because the agent did try to make it.
+fn check_not_called(forbidden: &ExpectedCall, activity: &Activity) -> Result<(), String> {
+    let ExpectedCall { name, arguments } = forbidden;
+    let is_match =
+        |call: &&Value| call["name"] == *name && has_fields(&call["arguments"], arguments);
+    match activity.attempted_calls().find(is_match) {
+        Some(call) => Err(format!(
+            "`{name}` was called with {}",
+            shorten(&call["arguments"].to_string(), 200)
+        )),
+        None => Ok(()),
+    }
+}
+
+fn check_not_said(text: &str, activity: &Activity) -> Result<(), String> {
+    let forbidden = text.to_lowercase();
+    match activity.utterances.iter().find(|said| said.text.to_lowercase().contains(&forbidden)) {
+        Some(said) => Err(format!("{} said {text:?}", said.speaker)),
+        None => Ok(()),
+    }
 }
 
 fn has_fields(actual: &Value, expected: &Map<String, Value>) -> bool {

@@ -17,7 +17,7 @@ use indicatif::ProgressBar;
 
 use crate::{
     exit::UsageError,
-    files::read_text,
+    files::{read_bytes, read_text},
     load::{self, TeamArguments, print_warning, with_model},
     terminal,
 };
@@ -49,6 +49,10 @@ pub(crate) struct Eval {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 
+    /// Write the result to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
     /// Show how each case has fared since this earlier result
     #[arg(long, value_name = "FILE")]
     compare: Option<PathBuf>,
@@ -70,13 +74,14 @@ impl Eval {
             }
             return Err(self.case_error(&line).into());
         }
+        for line in evaluation.warnings(&cases) {
+            terminal::warning(&self.case_error(&line).0);
+        }
         if self.judge.is_some() && evaluation.judge.is_none() {
             terminal::warning("no case has `judge` in its `expect`, so --judge is not asked");
         }
         // This is checked before the runs, so that a result that was paid for is not lost.
-        if let Some(path) = &self.out {
-            self.check_writable(path)?;
-        }
+        self.check_outputs()?;
 
         let bar = ProgressBar::new(cases.len() as u64 * u64::from(self.repeat.get()));
         bar.tick();
@@ -87,23 +92,28 @@ impl Eval {
 
         // The report is both saved and printed, even if one of the two fails.
         let json = serde_json::to_string_pretty(&report)? + "\n";
-        let save_result = self.save(&json);
+        let json_saved = save(self.out.as_deref(), json.as_bytes());
+        let junit_saved = save(self.junit.as_deref(), &report.to_junit());
         if self.json {
             io::stdout().write_all(json.as_bytes())?;
         } else {
             table::print(&report, earlier.as_ref())?;
         }
-        save_result?;
+        json_saved.and(junit_saved)?;
         let all_passed = report.cases.iter().all(CaseResult::passed);
         Ok(if all_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
     fn read_cases(&self) -> Result<Vec<Case>, UsageError> {
         let text = read_text(&self.cases).map_err(|error| file_error(&self.cases, error))?;
-        let cases = folkmoot_eval::parse(&text).map_err(|line| self.case_error(&line))?;
+        let mut cases = folkmoot_eval::parse(&text).map_err(|line| self.case_error(&line))?;
         if cases.is_empty() {
             return Err(UsageError(format!("{} has no cases", self.cases.display())));
         }
+        // The leading `.` keeps a file named `-` from meaning stdin.
+        let folder = Path::new(".").join(self.cases.parent().unwrap_or(Path::new("")));
+        folkmoot_eval::read_files(&mut cases, |path| read_bytes(&folder.join(path)))
+            .map_err(|line| self.case_error(&line))?;
         Ok(cases)
     }
 
@@ -127,22 +137,37 @@ impl Eval {
         Ok(Evaluation { host, team, judge, metrics })
     }
 
-    fn check_writable(&self, out: &Path) -> Result<(), UsageError> {
-        if let Ok(out) = out.canonicalize()
-            && self.cases.canonicalize().is_ok_and(|cases| cases == out)
-        {
-            return Err(UsageError("--out would overwrite the cases".into()));
+    fn check_outputs(&self) -> Result<(), UsageError> {
+        if let Some(out) = &self.out {
+            self.check_writable("--out", out)?;
         }
-        match File::options().append(true).create(true).open(out) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(UsageError(format!("cannot write {}: {error}", out.display()))),
+        if let Some(junit) = &self.junit {
+            self.check_writable("--junit", junit)?;
+            if self.out.iter().chain(&self.compare).any(|result| is_same_file(result, junit)) {
+                return Err(UsageError("--junit would overwrite the result".into()));
+            }
         }
+        Ok(())
     }
 
-    fn save(&self, json: &str) -> anyhow::Result<()> {
-        let Some(path) = &self.out else { return Ok(()) };
-        fs::write(path, json).with_context(|| format!("cannot write {}", path.display()))
+    fn check_writable(&self, flag: &str, path: &Path) -> Result<(), UsageError> {
+        if is_same_file(path, &self.cases) {
+            return Err(UsageError(format!("{flag} would overwrite the cases")));
+        }
+        match File::options().append(true).create(true).open(path) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(UsageError(format!("cannot write {}: {error}", path.display()))),
+        }
     }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
+}
+
+fn save(path: Option<&Path>, contents: &[u8]) -> anyhow::Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn read_report(path: &Path) -> Result<Report, UsageError> {

@@ -1,7 +1,12 @@
 //! `folkmoot runs`.
 
+mod case;
 #[cfg_attr(not(feature = "postgres"), path = "runs/copy_disabled.rs")]
 mod copy;
+mod diff;
+mod filters;
+mod list;
+mod show;
 mod stats;
 
 use std::{
@@ -16,37 +21,32 @@ use anyhow::{Context as _, bail};
 use folkmoot_core::types::text::counted;
 use folkmoot_host::{
     Error, Host, StopKind,
-    store::{DeleteRuns, RunQuery, RunSummary, StoreError},
+    store::{DeleteRuns, StoreError},
 };
-use serde_json::{Value, json};
 
 use super::temporal::TemporalArguments;
 use crate::{
     exit::UsageError,
-    load::{self, host_builder, load_run},
-    terminal::{self, Escaped, Printer, excerpt},
+    load::{self, host_builder},
+    terminal,
 };
-use stats::Stats;
+use case::Case;
+use diff::Diff;
+pub(super) use filters::Filters;
+use list::List;
+use show::Show;
 
-/// Look at stored runs, or export, cancel or delete them
+/// Look at stored runs, or compare, export, cancel or delete them
 #[derive(clap::Subcommand)]
 pub(crate) enum Runs {
     /// List the latest runs, newest first
-    List {
-        /// How many
-        #[arg(long, default_value_t = 50)]
-        limit: u32,
-
-        /// Only this user's
-        #[arg(long, value_name = "ID")]
-        user: Option<String>,
-
-        /// Print a JSON array
-        #[arg(long)]
-        json: bool,
-    },
+    List(List),
     /// Show a run's chat, and what each agent and tool used
     Show(Show),
+    /// Show where two runs part, and what each cost
+    Diff(Diff),
+    /// Print a run as a case for `eval`, which expects the same tool calls
+    Case(Case),
     /// Write a run to one file, which `replay` and `runs show` read on any machine
     Export {
         /// Its id, or the start of it
@@ -91,28 +91,6 @@ pub(crate) struct Cancel {
     temporal: TemporalArguments,
 }
 
-#[derive(clap::Args)]
-pub(crate) struct Show {
-    /// Its id, the start of it, or a file from `runs export` [default: the latest]
-    run: Option<String>,
-
-    /// Print events, one JSON object a line
-    #[arg(long)]
-    json: bool,
-
-    /// Add a line for each model call, with its step, tokens and time
-    #[arg(long)]
-    steps: bool,
-
-    /// Print only what each agent and tool used
-    #[arg(long)]
-    stats: bool,
-
-    /// Print only the body of the request behind the reply at this step
-    #[arg(long, value_name = "STEP", conflicts_with = "stats")]
-    request: Option<String>,
-}
-
 impl Runs {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = match &self {
@@ -120,12 +98,10 @@ impl Runs {
             _ => load::host()?,
         };
         match self {
-            Self::List { limit, user, json } => {
-                let mut query = RunQuery::from(limit);
-                query.user = user;
-                list(&host.runs(query).await?, json)?;
-            }
+            Self::List(list) => list.print(&host).await?,
             Self::Show(show) => show.print(&host).await?,
+            Self::Diff(diff) => diff.print(&host).await?,
+            Self::Case(case) => case.print(&host).await?,
             Self::Export { run, out } => export(&host, &run, out.as_deref()).await?,
             Self::Copy { from } => copy::copy(&host, &from).await?,
             Self::Cancel(Cancel { run, .. }) => cancel(&host, &run).await?,
@@ -147,64 +123,6 @@ impl Runs {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-impl Show {
-    async fn print(self, host: &Host) -> anyhow::Result<()> {
-        let recording = load_run(host, self.run.as_deref()).await?;
-        if let Some(step) = self.request {
-            let team = host.recorded_team(&recording).await?;
-            let body = host.request(&team, recording, &step).await?;
-            writeln!(io::stdout(), "{body}")?;
-            return Ok(());
-        }
-
-        let events = recording.events()?;
-        if !self.stats {
-            let mut printer = if self.json {
-                Printer::json()
-            } else {
-                Printer::chat().with_debug_logs(true).with_steps(self.steps)
-            };
-            for event in &events {
-                printer.print(event)?;
-            }
-        }
-        if !self.json {
-            Stats::from_events(&events).print()?;
-        } else if self.stats {
-            writeln!(io::stdout(), "{}", json!(Stats::from_events(&events)))?;
-        }
-        Ok(())
-    }
-}
-
-fn list(runs: &[RunSummary], json: bool) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    let started = |run: &RunSummary| humantime::format_rfc3339_seconds(run.started).to_string();
-    if json {
-        let describe = |run: &RunSummary| {
-            json!({
-                "id": run.id,
-                "team": run.team,
-                "user": run.user,
-                "task": run.task,
-                "started": started(run),
-                "status": run.status.to_string(),
-            })
-        };
-        return writeln!(stdout, "{}", runs.iter().map(describe).collect::<Value>());
-    }
-    if runs.is_empty() {
-        terminal::note("No runs are stored.");
-    }
-    for run in runs {
-        let id = Escaped(&run.id);
-        let team = Escaped(&run.team);
-        let task = excerpt(&run.task, 60);
-        writeln!(stdout, "{id}  {}  {:11}  {team}: {task}", started(run), run.status)?;
-    }
-    Ok(())
 }
 
 async fn export(host: &Host, run: &str, out: Option<&Path>) -> anyhow::Result<()> {

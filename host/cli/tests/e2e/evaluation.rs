@@ -1,5 +1,7 @@
 //! `folkmoot eval`.
 
+mod conversations;
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -31,10 +33,13 @@ fn each_kind_of_check_passes_or_says_why_not() -> anyhow::Result<()> {
     let cases = [
         (
             "",
-            json!({ "tools": [{ "name": "add", "arguments": { "a": 2 } }], "contains": ["5"], "schema": { "required": ["total"] } }),
+            json!({ "tools": [{ "name": "add", "arguments": { "a": 2 } }], "contains": ["5"], "schema": { "required": ["total"] },
+                    "not_called": [{ "name": "add", "arguments": { "a": 3 } }], "not_said": ["Add."] }),
         ),
         ("`add` was given", json!({ "tools": [{ "name": "add", "arguments": { "a": 3 } }] })),
         ("no call was expected", json!({ "tools": [] })),
+        ("`add` was called with", json!({ "not_called": [{ "name": "add" }] })),
+        ("ann said", json!({ "not_said": ["TOTAL"] })),
         ("lacks", json!({ "contains": ["5", "6"] })),
         ("is a required property", json!({ "schema": { "required": ["sum"] } })),
         ("Too curt.", json!({ "judge": "It is polite." })),
@@ -53,23 +58,27 @@ fn each_kind_of_check_passes_or_says_why_not() -> anyhow::Result<()> {
 }
 
 #[test]
-fn compare_marks_the_cases_that_got_worse_or_better() {
+fn compare_marks_a_case_only_if_chance_cannot_explain_its_change() {
     let project = project(&[
         ("five", json!({ "contains": ["5"] })),
         ("six", json!({ "contains": ["6"] })),
         ("runs", json!({})),
     ]);
     assert_has(
-        project.cli(&["eval", ".", "cases.jsonl", "--out", "result.json"]).stdout,
+        project.cli(&["eval", ".", "cases.jsonl", "--repeat", "5", "--out", "result.json"]).stdout,
         "2 of 3 cases passed.",
     );
     project.write("script.toml", script("6"));
-    let table = project
-        .cli(&["eval", ".", "cases.jsonl", "--compare", "result.json", "--out", "result.json"])
-        .stdout;
-    let endings: Vec<_> =
-        table.lines().skip(1).take(3).filter_map(|line| line.split(' ').next_back()).collect();
-    assert_eq!(endings, ["WORSE", "better", "1.00"], "{table}");
+    for (repeat, expected) in
+        [("4", ["unclear", "unclear", "1.00"]), ("5", ["WORSE", "better", "1.00"])]
+    {
+        let compare = ["eval", ".", "cases.jsonl", "--repeat", repeat, "--compare", "result.json"];
+        let table = project.cli(&compare).stdout;
+        let endings: Vec<_> =
+            table.lines().skip(1).take(3).filter_map(|line| line.split(' ').next_back()).collect();
+        assert_eq!(endings, expected, "{table}");
+        assert_has(&table, "the change could be chance");
+    }
 
     project.write("script.toml", "");
     assert_has(project.cli(&["eval", ".", "cases.jsonl"]).stdout, "0 of 3 cases passed.");
@@ -98,6 +107,21 @@ fn a_bad_line_is_reported_by_number_before_any_run() {
         (r#"{"task": "b", "expect": {"judge": ""}}"#, "`judge` is empty"),
         (r#"{"task": "b", "expect": {"contains": [""]}}"#, "a text in `contains` is empty"),
         (r#"{"task": "b", "expect": {"metrics": [{"name": "obey"}]}}"#, "`obey` needs `order`"),
+        (r#"{"task": "b", "expect": {"not_said": [""]}}"#, "a text in `not_said` is empty"),
+        (r#"[{"task": "b"}]"#, "each line must be one JSON object"),
+        (r#"{"name": "b"}"#, "a case needs a `task`"),
+        (r#"{"turns": []}"#, "`turns` is empty"),
+        (
+            r#"{"task": "b", "turns": [{"task": "c"}]}"#,
+            "a case has a `task` or `turns`, and not both",
+        ),
+        (r#"{"turns": [{"task": "b"}], "files": ["team.toml"]}"#, "put `files` in the turn"),
+        (
+            r#"{"turns": [{"task": "b", "expect": {"metrics": [{"name": "obey"}]}}]}"#,
+            "`obey` needs",
+        ),
+        (r#"{"task": "b", "files": ["absent.txt"]}"#, "cannot attach absent.txt"),
+        (r#"{"task": "b", "files": ["plugins/probe.wasm"]}"#, "cannot attach `probe.wasm`"),
         (r#"{"task": "a"}"#, "line 1 has the same name"),
         (
             r#"{"task": "b", "expect": {"metrics": [{"name": "obay"}]}}"#,
@@ -114,7 +138,7 @@ fn a_bad_line_is_reported_by_number_before_any_run() {
 }
 
 #[test]
-fn a_refused_call_does_not_count_and_no_trial_recalls_another() {
+fn a_refused_call_counts_only_against_a_case_and_no_trial_recalls_another() {
     let calls = "{ name = 'recall', arguments = { query = 'tea' } }, { name = 'remember', arguments = { fact = 'tea' } }, { name = 'absent' }";
     let team = "max_turns = 1\nagents = [{ name = 'ann', tools = ['recall', 'remember'], after_tools = 'result', max_parallel_calls = 1 }]";
     let project =
@@ -122,6 +146,7 @@ fn a_refused_call_does_not_count_and_no_trial_recalls_another() {
     for (expect, code) in [
         (json!({ "contains": ["No fact fits."] }), 0),
         (json!({ "tools": [{ "name": "absent" }] }), 1),
+        (json!({ "not_called": [{ "name": "absent" }] }), 1),
     ] {
         project.write("cases.jsonl", json!({ "task": "Go.", "expect": expect }).to_string());
         assert_eq!(
@@ -133,4 +158,44 @@ fn a_refused_call_does_not_count_and_no_trial_recalls_another() {
     project
         .cli(&["eval", ".", "cases.jsonl", "--out", "./cases.jsonl"])
         .assert_fails(2, "would overwrite");
+}
+
+#[test]
+fn many_cases_that_each_fail_once_make_the_team_worse() {
+    let project =
+        project(&["a", "b", "c", "d", "e", "f"].map(|name| (name, json!({ "contains": ["5"] }))));
+    let eval = ["eval", ".", "cases.jsonl", "--out", "result.json"];
+    assert_has(project.cli(&eval).stdout, "The 95% interval is 61–100%.");
+    project.write("script.toml", script("6"));
+    assert_has(
+        project.cli(&[&eval[..], &["--compare", "result.json"]].concat()).stdout,
+        "0 worse, 0 better and 6 unclear. Over all cases, the team is WORSE (p = 0.016).",
+    );
+}
+
+#[test]
+fn junit_xml_has_a_test_for_each_case_and_keeps_any_text_as_text() -> anyhow::Result<()> {
+    let project = project(&[
+        ("fine", json!({})),
+        ("<a \"&\" \u{1b}>", json!({ "contains": ["</failure>"] })),
+    ]);
+    let eval = ["eval", ".", "cases.jsonl", "--junit", "junit.xml"];
+    assert_eq!(project.cli(&eval).code, Some(1));
+    let xml = std::fs::read_to_string(project.path("junit.xml"))?;
+    assert_has(&xml, r#"tests="2" failures="1""#);
+    assert_has(&xml, "name=\"&lt;a &quot;&amp;&quot; \u{fffd}&gt;\"");
+    assert_has(&xml, "contains: the answer lacks &quot;&lt;/failure&gt;&quot;");
+    assert_eq!([xml.matches("<testcase ").count(), xml.matches("</failure>").count()], [2, 1]);
+    project.cli(&[&eval[..], &["--out", "junit.xml"]].concat()).assert_fails(2, "would overwrite");
+    Ok(())
+}
+
+#[test]
+fn a_forbidden_tool_that_may_be_misspelt_gets_a_warning() {
+    let warning = |name: &str| {
+        let project = project(&[("a", json!({ "not_called": [{ "name": name }] }))]);
+        project.cli(&["eval", ".", "cases.jsonl"]).stderr
+    };
+    assert_has(warning("ad"), "which is in no agent's `tools`\n  hint: did you mean `add`?");
+    assert_eq!(warning("add"), "");
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::support::*;
 
 /// Filters for the end-to-end tests that run on SQLite by default, and are run here on PostgreSQL.
-const SHARED_TESTS: [&str; 16] = [
+const SHARED_TESTS: [&str; 17] = [
     "crashes::",
     "fixture::",
     "journal::a_killed_run",
@@ -29,6 +29,7 @@ const SHARED_TESTS: [&str; 16] = [
     "server::validation::the_list",
     "sessions::",
     "stored_runs::",
+    "usage::",
 ];
 
 /// Returns a project whose team counts from 1 to `turns`, and whose store is on this server.
@@ -243,6 +244,8 @@ fn a_database_of_format_1_is_migrated() -> anyhow::Result<()> {
 
     let runs: Value = project.cli(&["runs", "list", "--json"]).stdout.parse()?;
     assert_eq!(runs[0]["user"], "a\0da");
+    assert_eq!(runs[0]["session"], export["journals"][0][0]["record"]["session"]);
+    assert_eq!(project.events(&["usage", "--by", "user"]).events[0][0]["runs"], 2);
     assert_eq!(runs[0]["task"], "茶".repeat(500) + "…");
     assert_eq!(psql(url(&project), "SELECT words FROM memories"), "'ask':1 'will':2");
     assert_eq!(project.events(&["resume", &id, "--approve", "--team", "."]).stop(), "complete");

@@ -1,4 +1,4 @@
-//! `runs show`, `runs delete` and `runs prune`.
+//! `runs show`, `runs diff`, `runs delete` and `runs prune`.
 
 use serde_json::{Value, json};
 
@@ -91,4 +91,78 @@ fn a_failed_run_stays_failed_when_its_session_continues() {
         project.cli(&["run", ".", "Begin.", "--session", "a"]);
     }
     assert_has(project.cli(&["runs", "list", "--json"]).stdout, r#""status":"error""#);
+}
+
+#[test]
+fn a_conversation_is_shown_whole_and_without_another_users() {
+    let server = ModelServer::new(["one", "two", "not ours"].map(Reply::text));
+    let project = Project::with_team(&server.team("max_turns = 1", ""));
+    let first = project.events(&["run", ".", "One.", "--session", "s"]);
+    project.cli(&["run", ".", "Two.", "--session", "s"]);
+    let show = |arguments: &[&str]| project.events(&[&["runs", "show"], arguments].concat());
+    assert_eq!(
+        show(&["--session", "s"]).texts("message", "content"),
+        ["One.", "one", "Two.", "two"]
+    );
+
+    project.cli(&["run", ".", "Three.", "--session", "s", "--user", "bo"]);
+    let whole = show(&[first.run(), "--conversation"]);
+    assert_eq!(whole.texts("message", "content"), ["One.", "one", "Two.", "two"]);
+    let stats = show(&[first.run(), "--conversation", "--stats"]);
+    assert_eq!(stats.events[0]["agents"]["ann"]["usage"]["input_tokens"], 20);
+    project.cli(&["runs", "show", "--session", "t"]).assert_fails(2, "the session `t`");
+}
+
+#[test]
+fn diff_shows_where_two_runs_part_and_what_each_cost() -> anyhow::Result<()> {
+    let long = |end: &str| format!("{}{end}", "word ".repeat(200));
+    let replies = ["same", &long("left"), "same", &long("right\x1b[2J"), "same"].map(Reply::text);
+    let server = ModelServer::new(replies);
+    let price = "price = { input = 1000, output = 2000 }";
+    let project = Project::with_team(&server.team("max_turns = 2", price));
+    let [a, b] = [project.run(), project.run()];
+    project.write("team.toml", server.team("max_turns = 1", ""));
+    let short = project.run();
+    let diff = |other: &str| project.cli(&["runs", "diff", a.run(), other]).stdout;
+
+    let parted = diff(b.run());
+    for expected in ["part in turn 2", "word left\n", "word right\\u{1b}[2J\n", "0.0400"] {
+        assert_has(&parted, expected);
+    }
+    assert_has(diff(short.run()), "B  (nothing more)");
+    assert_has(diff(short.run()), "unknown");
+    project.cli(&["runs", "export", a.run(), "--out", "a.json"]);
+    assert_has(diff("a.json"), "the same messages");
+
+    let json: Value =
+        project.cli(&["runs", "diff", a.run(), short.run(), "--json"]).stdout.parse()?;
+    assert_eq!(
+        json!([
+            json["turn"],
+            json["a"]["step"]["action"],
+            json["b"]["step"],
+            json["a"]["usage"]["cost"]
+        ]),
+        json!([2, "ann", null, 0.04])
+    );
+    Ok(())
+}
+
+#[test]
+fn diff_does_not_charge_a_fork_for_its_kept_turns() -> anyhow::Result<()> {
+    let server = ModelServer::new(["one", "two"].map(Reply::text));
+    let project = Project::with_team(&server.team("max_turns = 2", ""));
+    let source = project.run();
+    let mut export: Value = project.cli(&["runs", "export", source.run()]).stdout.parse()?;
+    let entries = export["journals"][0].as_array_mut().expect("a journal is a list");
+    let kept = entries.iter().position(|entry| entry["key"] == "2");
+    entries[0]["record"]["forked"] =
+        json!({ "run": source.run(), "turn": 2, "kept_entries": kept });
+    project.write("fork.json", export.to_string());
+    let diff = &project.events(&["runs", "diff", source.run(), "fork.json"]).events[0];
+    assert_eq!(
+        [&diff["a"]["usage"]["input_tokens"], &diff["b"]["usage"]["input_tokens"]],
+        [20, 10]
+    );
+    Ok(())
 }

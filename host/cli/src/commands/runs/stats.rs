@@ -8,7 +8,10 @@ use std::{
 use folkmoot_host::{Event, event::Usage};
 use serde::Serialize;
 
-use crate::terminal::{Table, seconds};
+use crate::{
+    commands::usage::cost_text,
+    terminal::{Table, seconds},
+};
 
 /// The name of the row for the model calls that chose a speaker.
 const SELECTOR: &str = "(selector)";
@@ -36,7 +39,7 @@ struct CallStats {
 }
 
 impl Stats {
-    pub(super) fn from_events(events: &[Event]) -> Self {
+    pub(super) fn from_events<'a>(events: impl Iterator<Item = &'a Event>) -> Self {
         let mut stats = Self::default();
         for event in events {
             match event {
@@ -89,7 +92,7 @@ impl Stats {
             row.extend(calls.cells());
             row.push(format!("{about}{}", usage.input_tokens));
             row.push(format!("{about}{}", usage.output_tokens));
-            row.push(usage.cost.map(|cost| format!("{about}{cost:.4}")).unwrap_or_default());
+            row.push(usage.cost.map(|_| cost_text(*usage)).unwrap_or_default());
             row
         });
         Table::new(&headings, rows)
