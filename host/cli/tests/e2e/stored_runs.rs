@@ -149,7 +149,7 @@ fn diff_shows_where_two_runs_part_and_what_each_cost() -> anyhow::Result<()> {
 }
 
 #[test]
-fn diff_does_not_charge_a_fork_for_its_kept_turns() -> anyhow::Result<()> {
+fn a_fork_is_not_charged_for_its_kept_turns() -> anyhow::Result<()> {
     let server = ModelServer::new(["one", "two"].map(Reply::text));
     let project = Project::with_team(&server.team("max_turns = 2", ""));
     let source = project.run();
@@ -159,6 +159,7 @@ fn diff_does_not_charge_a_fork_for_its_kept_turns() -> anyhow::Result<()> {
     entries[0]["record"]["forked"] =
         json!({ "run": source.run(), "turn": 2, "kept_entries": kept });
     project.write("fork.json", export.to_string());
+    assert_has(project.cli(&["runs", "show", "fork.json"]).stdout, "fork used 10 tokens in");
     let diff = &project.events(&["runs", "diff", source.run(), "fork.json"]).events[0];
     assert_eq!(
         [&diff["a"]["usage"]["input_tokens"], &diff["b"]["usage"]["input_tokens"]],

@@ -13,6 +13,11 @@ impl Recording {
         self.history.own_usage()
     }
 
+    /// Whether the run begins with turns that another run took.
+    pub fn has_kept_turns(&self) -> bool {
+        self.history.header().forked.as_ref().is_some_and(|origin| origin.turn > 1)
+    }
+
     /// The [events](Self::events) of each run of the session, from its first run to this one.
     ///
     /// # Errors

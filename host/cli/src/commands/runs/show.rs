@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::stats::Stats;
 use crate::{
+    commands::usage::cost_text,
     exit::UsageError,
     load::{is_export, load_run},
     terminal::Printer,
@@ -68,6 +69,9 @@ impl Show {
         let stats = Stats::from_events(runs.iter().flatten());
         if !self.json {
             stats.print()?;
+            if recording.has_kept_turns() {
+                print_own_usage(&recording)?;
+            }
         } else if self.stats {
             writeln!(io::stdout(), "{}", json!(stats))?;
         }
@@ -97,6 +101,18 @@ impl Show {
             Printer::chat().with_debug_logs(true).with_steps(self.steps)
         }
     }
+}
+
+/// The tables describe the whole chat, and a fork did not pay for all of it.
+fn print_own_usage(fork: &Recording) -> io::Result<()> {
+    let usage = fork.own_usage();
+    writeln!(
+        io::stdout(),
+        "\nWithout the turns that it kept, this fork used {} tokens in and {} out. Cost: {}.",
+        usage.input_tokens,
+        usage.output_tokens,
+        cost_text(usage)
+    )
 }
 
 async fn latest_of_session(host: &Host, recording: Recording) -> anyhow::Result<Recording> {
