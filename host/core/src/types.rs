@@ -22,6 +22,7 @@ mod tool_output;
 mod tool_spec;
 mod transcript;
 mod usage;
+pub mod words;
 
 pub(crate) use arguments::{ArgumentValidator, schema_violations};
 pub use content::Content;

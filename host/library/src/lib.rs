@@ -32,6 +32,7 @@
 //! | Describe a team | [`team`], [`team_file`], [`registry`] |
 //! | Run it and read what happens | [`run`], [`event`], [`message`] |
 //! | Give it models and tools | [`model`], [`tool`], [`code`], [`plugin`], [`mcp`], [`memory`] |
+//! | Give it things to read | [`documents`], [`skills`], [`web`] |
 //! | Write a role in Rust | [`agent`], [`selector`], [`hook`], [`person`] |
 //! | Keep runs in your own database | [`store`] |
 //!
@@ -53,6 +54,7 @@
 pub mod a2a;
 pub mod agent;
 pub mod code;
+pub mod documents;
 pub mod event;
 pub mod hook;
 pub mod mcp;
@@ -64,12 +66,14 @@ pub mod plugin;
 pub mod registry;
 pub mod run;
 pub mod selector;
+pub mod skills;
 pub mod store;
 pub mod team;
 pub mod team_file;
 #[cfg(feature = "temporal")]
 pub mod temporal;
 pub mod tool;
+pub mod web;
 
 mod catalog;
 mod error;

@@ -34,6 +34,7 @@ use folkmoot_core::{
     role::{Tool, ToolContext},
     types::{Level, ToolOutput, ToolSpec},
 };
+use folkmoot_documents::ranking;
 use folkmoot_models::Embeddings;
 use serde_json::{Value, json};
 
@@ -163,7 +164,11 @@ impl Memory {
         let by_words = store.search(&scope, query, limit).await?;
         let Some(embeddings) = &self.embeddings else { return Ok(by_words) };
         match search::by_meaning(store, embeddings, &scope, query, limit).await {
-            Ok(by_meaning) => Ok(search::fuse([by_meaning, by_words], limit)),
+            Ok(by_meaning) => {
+                let mut facts = ranking::fuse([by_meaning, by_words], |fact| fact.id);
+                facts.truncate(limit as usize);
+                Ok(facts)
+            }
             Err(error) => {
                 let warning =
                     format!("searched by words alone, since the embeddings failed: {error}");

@@ -9,10 +9,9 @@ use std::{
 
 use async_trait::async_trait;
 use folkmoot_core::role::{Execution, ExecutionRequest, Executor, ExecutorError, Tool};
-use folkmoot_sandbox::{Installable, ProgressCallback, Requirement, Settings, Source};
+use folkmoot_sandbox::{Installable, Requirement, Settings, Source};
 use folkmoot_wasm::{Mount, Runtime};
 
-pub use folkmoot_sandbox::Preparation;
 pub(crate) use folkmoot_sandbox::PrepareError;
 
 use crate::error::Error;
@@ -68,9 +67,17 @@ impl Sandbox {
         runtime: Arc<Runtime>,
         settings: Settings,
         source: &Source,
-        on_progress: ProgressCallback,
+        on_progress: &(dyn Fn(Option<&Preparation>) + Sync),
     ) -> Result<Self, PrepareError> {
-        folkmoot_sandbox::Sandbox::prepare(runtime, settings, source, on_progress).map(Self)
+        let forward = |current: Option<&folkmoot_sandbox::Preparation>| {
+            let current = current.map(|current| Preparation {
+                step: current.step.clone(),
+                bytes: current.bytes,
+                items: None,
+            });
+            on_progress(current.as_ref());
+        };
+        folkmoot_sandbox::Sandbox::prepare(runtime, settings, source, &forward).map(Self)
     }
 }
 
@@ -89,6 +96,18 @@ impl Executor for Sandbox {
     }
 }
 
+/// A slow step that is under way, such as fetching Python or indexing documents.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Preparation {
+    /// What is being done, in words for people.
+    pub step: String,
+    /// The bytes done so far and the total, if the step counts bytes.
+    pub bytes: Option<(u64, u64)>,
+    /// The items done so far and the total, if the step counts documents or passages.
+    pub items: Option<(u64, u64)>,
+}
+
 /// Converts the error for a grant or a package that is written wrongly.
 pub(crate) fn usage_error(error: impl std::error::Error) -> Error {
     Error::Usage(error.to_string())
@@ -103,6 +122,11 @@ pub struct SandboxOptions {
 }
 
 impl SandboxOptions {
+    /// The limits for the parsers of documents, which must suffice for a book of a thousand pages.
+    pub(crate) fn for_parsers() -> Self {
+        Self::default().timeout(Duration::from_secs(600)).fuel(5_000_000_000_000).output(64 << 20)
+    }
+
     /// Adds a pure-Python package and its dependencies, such as `markdown` or `rich>=13`.
     ///
     /// # Errors

@@ -144,8 +144,8 @@ impl HostBuilder {
         self
     }
 
-    /// Calls `listener` during each slow step of preparing a sandbox, and with `None` when that step
-    /// is over.
+    /// Calls `listener` during each slow step of preparing a sandbox or indexing documents, and with
+    /// `None` when that step is over.
     pub fn on_progress(
         mut self,
         listener: impl Fn(Option<&Preparation>) + Send + Sync + 'static,

@@ -197,7 +197,9 @@ impl<'a> Loader<'a> {
     fn uses(&self, key: &str) -> bool {
         match key {
             "models" => self.options.model.is_none(),
-            "mcp" | "a2a" | "memory" | "code" | "hooks" => !self.options.is_for_replay(),
+            "mcp" | "a2a" | "memory" | "documents" | "skills" | "web" | "code" | "hooks" => {
+                !self.options.is_for_replay()
+            }
             _ => true,
         }
     }

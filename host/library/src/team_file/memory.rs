@@ -34,9 +34,9 @@ enum Scope {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a [memory.embeddings] table")]
+#[serde(deny_unknown_fields, expecting = "a table with an embedding `model`")]
 #[schemars(rename = "Embeddings")]
-struct EmbeddingsTable {
+pub(super) struct EmbeddingsTable {
     model: String,
     base_url: Option<String>,
     api_key: Option<String>,
@@ -54,7 +54,9 @@ impl MemoryTable {
             memory = memory.for_team();
         }
         if let Some(table) = &self.embeddings {
-            let embeddings = table.build(variables).map_err(|error| error.locate(document))?;
+            let path = ConfigPath::top("memory").key("embeddings");
+            let embeddings =
+                table.build(&path, variables).map_err(|error| error.locate(document))?;
             memory = memory.with_embeddings(embeddings);
         }
         Ok(memory)
@@ -62,13 +64,17 @@ impl MemoryTable {
 }
 
 impl EmbeddingsTable {
-    fn build(&self, variables: &mut Variables) -> Result<Embeddings, LoadError> {
-        let path = ConfigPath::top("memory").key("embeddings");
+    /// `path` is the table's place in the file.
+    pub(super) fn build(
+        &self,
+        path: &ConfigPath,
+        variables: &mut Variables,
+    ) -> Result<Embeddings, LoadError> {
         let provider = Provider::OpenAi;
         let base_url = self.base_url.as_deref();
-        let key = model::api_key(provider, self.api_key.as_deref(), base_url, &path, variables)?;
+        let key = model::api_key(provider, self.api_key.as_deref(), base_url, path, variables)?;
         let base_url = base_url.or(provider.base_url()).unwrap_or_default();
         Embeddings::new(&self.model, base_url, key.as_deref())
-            .map_err(|error| model::setting_error(&path, &error).into())
+            .map_err(|error| model::setting_error(path, &error).into())
     }
 }

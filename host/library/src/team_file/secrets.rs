@@ -11,7 +11,8 @@ use super::variables::is_reference;
 
 /// The tables that say how to reach a service, and so may hold secrets. The rest of a file is sent to
 /// models or steers the chat, so a replay needs it unchanged.
-const SETTING_TABLES: [&str; 6] = ["models", "mcp", "a2a", "memory", "code", "plugins"];
+const SETTING_TABLES: [&str; 7] =
+    ["models", "mcp", "a2a", "memory", "documents", "code", "plugins"];
 
 /// Returns the secrets that a run must redact wherever they appear.
 pub(super) fn values(mut file: Table) -> Vec<String> {

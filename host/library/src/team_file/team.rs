@@ -8,9 +8,19 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{
-    a2a::PeerTable, agent::AgentTable, code::CodeTable, graph::GraphTable, mcp::ServerTable,
-    memory::MemoryTable, model::ModelTable, planner::PlannerTable, plugin::PluginTable,
-    selector::SelectorTable, stop::StopTable,
+    a2a::PeerTable,
+    agent::AgentTable,
+    code::CodeTable,
+    documents::{DocumentsTable, WebTable},
+    graph::GraphTable,
+    mcp::ServerTable,
+    memory::MemoryTable,
+    model::ModelTable,
+    planner::PlannerTable,
+    plugin::PluginTable,
+    selector::SelectorTable,
+    skills::SkillsTable,
+    stop::StopTable,
 };
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -50,6 +60,12 @@ pub(super) struct TeamTable {
     pub(super) state: Map<String, Value>,
     /// Who shares the team's remembered facts, and how they are searched.
     pub(super) memory: Option<MemoryTable>,
+    /// The folders that the tool `search_documents` searches.
+    pub(super) documents: Option<DocumentsTable>,
+    /// The Agent Skills that the tool `load_skill` offers.
+    pub(super) skills: Option<SkillsTable>,
+    /// The hosts that the tool `fetch_page` may read.
+    pub(super) web: WebTable,
     /// Grants and limits, by the plugin's file name without its extension.
     pub(super) plugins: BTreeMap<String, PluginTable>,
     /// MCP servers, by name.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use folkmoot_core::{
     builtin::{GetState, SetState},
     role::Tool,
+    types::{ConfigPath, TeamError},
 };
 
 use super::{
@@ -18,10 +19,13 @@ use super::{
     variables::Variables,
 };
 use crate::{
+    documents::SEARCH_DOCUMENTS,
     error::{Error, FileError},
     files::Files,
     memory::Memory,
     origin::{Origin, ReplayTool},
+    skills::{LOAD_SKILL, Skills},
+    web::{FETCH_PAGE, FetchPage},
 };
 
 // Runs store the names of these sources, and team files may use them in `SOURCE/NAME`.
@@ -37,9 +41,19 @@ pub(super) struct ToolLoader<'a> {
 }
 
 impl ToolLoader<'_> {
-    /// Loads every plugin and server, whether or not an agent names its tools.
+    /// Loads every plugin and server, whether or not an agent names its tools. Of the built-in
+    /// tools, it loads those that work outside a run, if an agent names them.
     pub(super) async fn load_all(&self, variables: &mut Variables) -> Result<Plugins, Error> {
-        self.load_sources(variables, true).await
+        let Self { options, document, table, .. } = self;
+        let mut plugins = self.load_sources(variables, true).await?;
+        let references = table.tool_references();
+        if let Some(table) = &table.documents {
+            let documents = table.build(&options.host, document, variables)?;
+            add_if_named(Arc::new(documents.search_documents()), &references, &mut plugins);
+        }
+        self.add_skills(&references, &mut plugins)?;
+        self.add_fetch_page(&references, &mut plugins)?;
+        Ok(plugins)
     }
 
     /// Loads what the file's agents need, including the built-in tools that they name.
@@ -60,7 +74,14 @@ impl ToolLoader<'_> {
             for warning in plugins.warnings() {
                 (self.options.on_warning)(&self.file_set.locate(warning));
             }
-            self.add_sandbox(&references, &mut plugins).await?;
+            // Plugins, skills and documents must be kept from the team's files too, so this is done
+            // with or without a sandbox.
+            let protected_files = self.options.host.protected_files();
+            protected_files.add_team(self.document.path(), &self.document.parse()?);
+            let skills = self.add_skills(&references, &mut plugins)?;
+            self.add_sandbox(&references, skills.as_ref(), &mut plugins).await?;
+            self.add_fetch_page(&references, &mut plugins)?;
+            self.add_documents(&references, variables, &mut plugins).await?;
         }
         add_built_in_tools(&references, memory, &mut plugins);
         Ok(plugins)
@@ -106,12 +127,21 @@ impl ToolLoader<'_> {
     }
 
     /// The `[code]` table is checked even if no agent runs code.
-    async fn add_sandbox(&self, references: &[&str], plugins: &mut Plugins) -> Result<(), Error> {
+    async fn add_sandbox(
+        &self,
+        references: &[&str],
+        skills: Option<&Skills>,
+        plugins: &mut Plugins,
+    ) -> Result<(), Error> {
         let Self { options, document, table, .. } = self;
-        // Plugins must be kept from the team's files too, so this is done with or without a sandbox.
-        options.host.protected_files().add_team(document.path(), &document.parse()?);
-        let sandbox_options =
+        let mut sandbox_options =
             table.code.options(document).map_err(|error| document.locate(&error))?;
+        if let Some(skills) = skills {
+            sandbox_options = skills.mount_in(sandbox_options).map_err(|error| {
+                let path = ConfigPath::top("code").key("mounts");
+                document.locate(&TeamError::new(path, error.to_string()))
+            })?;
+        }
         // Plugins and MCP servers often have tools with these names, and theirs take priority.
         let mut names = [&[RUN_SHELL][..], &FILE_TOOLS].concat();
         names.retain(|name| !plugins.catalog.contains(name));
@@ -120,6 +150,79 @@ impl ToolLoader<'_> {
         if !names.is_empty() {
             let tools = code::tools(&names, sandbox_options, options, document).await?;
             plugins.catalog.add(SANDBOX_SOURCE, tools);
+        }
+        Ok(())
+    }
+
+    /// Returns the skills, if an agent has the tool that loads them.
+    fn add_skills(
+        &self,
+        references: &[&str],
+        plugins: &mut Plugins,
+    ) -> Result<Option<Skills>, Error> {
+        let Some(table) = &self.table.skills else {
+            self.refuse_without_table(LOAD_SKILL, "a [skills] table with a `path`", plugins)?;
+            return Ok(None);
+        };
+        let skills = table.build(&self.options.host, self.document)?;
+        for warning in skills.warnings() {
+            let hint = "this skill is left out".to_owned();
+            (self.options.on_warning)(&warning.clone().with_hint(hint));
+        }
+        Ok(add_if_named(Arc::new(skills.load_skill()), references, plugins).then_some(skills))
+    }
+
+    fn add_fetch_page(&self, references: &[&str], plugins: &mut Plugins) -> Result<(), Error> {
+        let hosts = self.table.web.hosts().map_err(|error| self.document.locate(&error))?;
+        // Making the tool reads the system's proxy settings, which other teams need not wait for.
+        if references.contains(&FETCH_PAGE) {
+            add_if_named(Arc::new(FetchPage::new(&self.options.host, &hosts)), references, plugins);
+        }
+        Ok(())
+    }
+
+    async fn add_documents(
+        &self,
+        references: &[&str],
+        variables: &mut Variables,
+        plugins: &mut Plugins,
+    ) -> Result<(), Error> {
+        let Self { options, file_set, document, table } = self;
+        let Some(table) = &table.documents else {
+            return self.refuse_without_table(
+                SEARCH_DOCUMENTS,
+                "a [documents] table with `paths`",
+                plugins,
+            );
+        };
+        let documents = table.build(&options.host, document, variables)?;
+        let is_used = add_if_named(Arc::new(documents.search_documents()), references, plugins);
+        // A team that is only inspected contacts no server, and an update may ask for embeddings.
+        if is_used && options.connects_to_mcp {
+            for warning in documents.update().await? {
+                let warning = TeamError::new(ConfigPath::top("documents"), warning);
+                (options.on_warning)(&file_set.locate(document.locate(&warning)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if an agent names a built-in tool whose table is missing, and nothing else can be meant.
+    fn refuse_without_table(
+        &self,
+        tool: &str,
+        table: &str,
+        plugins: &Plugins,
+    ) -> Result<(), Error> {
+        let has_other_source = plugins.catalog.contains(tool)
+            || self.options.parts.contains_key(tool)
+            || self.table.subagent_index(tool).is_some()
+            || !self.table.mcp.is_empty();
+        for (path, agent) in self.table.all_agents() {
+            if !has_other_source && agent.tool_references().any(|name| name == tool) {
+                let error = TeamError::new(path.key("tools"), format!("`{tool}` needs {table}"));
+                return Err(self.document.locate(&error).into());
+            }
         }
         Ok(())
     }
@@ -134,7 +237,7 @@ fn add_replay_tools(origin: &Origin, file_name: &str, plugins: &mut Plugins) {
     }
 }
 
-/// Adds each built-in tool that is named, unless another source has a tool of that name.
+/// Adds the named tools among those that need no table of their own.
 fn add_built_in_tools(references: &[&str], memory: &Memory, plugins: &mut Plugins) {
     let built_in: [Arc<dyn Tool>; _] = [
         Arc::new(GetState),
@@ -145,9 +248,17 @@ fn add_built_in_tools(references: &[&str], memory: &Memory, plugins: &mut Plugin
         Arc::new(ReplayTool::named(RUN_CODE)),
     ];
     for tool in built_in {
-        let name = tool.spec().name();
-        if references.contains(&name) && !plugins.catalog.contains(name) {
-            plugins.catalog.add(BUILT_IN_SOURCE, [tool]);
-        }
+        add_if_named(tool, references, plugins);
     }
+}
+
+/// Adds a built-in tool if it is named, unless another source has a tool of that name. Returns
+/// whether it did.
+fn add_if_named(tool: Arc<dyn Tool>, references: &[&str], plugins: &mut Plugins) -> bool {
+    let name = tool.spec().name();
+    let is_wanted = references.contains(&name) && !plugins.catalog.contains(name);
+    if is_wanted {
+        plugins.catalog.add(BUILT_IN_SOURCE, [tool]);
+    }
+    is_wanted
 }

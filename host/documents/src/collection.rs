@@ -1,0 +1,85 @@
+//! Some folders and their index.
+
+use std::{path::Path, sync::Arc};
+
+use folkmoot_models::Embeddings;
+
+use crate::{
+    error::{Error, Warning},
+    folder::Folder,
+    index::{Hit, Index},
+    ranking,
+    services::Services,
+    update,
+};
+
+/// How many passages each ranking offers when two are merged.
+const CANDIDATES: usize = 50;
+
+/// Some folders of documents, and their index.
+#[derive(Clone)]
+pub struct Collection {
+    folders: Vec<Folder>,
+    index: Index,
+    embeddings: Option<Arc<Embeddings>>,
+    services: Arc<dyn Services>,
+}
+
+/// The result of a search.
+#[derive(Debug)]
+pub struct Found {
+    /// The passages, best first.
+    pub hits: Vec<Hit>,
+    /// Why they were ranked by words alone, although there is an embedding model.
+    pub warning: Option<Warning>,
+}
+
+impl Collection {
+    /// Describes a collection whose index is a file in the folder `cache`. Nothing is read yet.
+    pub fn new(folders: Vec<Folder>, cache: &Path, services: Arc<dyn Services>) -> Self {
+        Self { index: Index::new(cache, &folders), folders, embeddings: None, services }
+    }
+
+    /// Ranks passages by meaning as well as by words.
+    #[must_use]
+    pub fn with_embeddings(self, embeddings: Embeddings) -> Self {
+        Self { embeddings: Some(Arc::new(embeddings)), ..self }
+    }
+
+    /// Brings the index up to date, and returns all that is left out of it.
+    ///
+    /// # Errors
+    ///
+    /// If a folder is gone, or the index or the sandbox cannot be used.
+    pub async fn update(&self) -> Result<Vec<Warning>, Error> {
+        let mut warnings = update::passages(&self.index, &self.folders, &self.services).await?;
+        if let Some(embeddings) = &self.embeddings {
+            warnings.extend(update::vectors(&self.index, embeddings, &*self.services).await?);
+        }
+        Ok(warnings)
+    }
+
+    /// Searches the documents as they were at the last update.
+    ///
+    /// # Errors
+    ///
+    /// If the index cannot be used.
+    pub async fn search(&self, query: &str, limit: usize) -> Result<Found, Error> {
+        let candidates = limit.max(CANDIDATES);
+        let mut ranking = self.index.by_words(query, candidates).await?;
+        let mut warning = None;
+        if let Some(embeddings) = &self.embeddings {
+            match embeddings.embed(&[query]).await {
+                Ok(vectors) => {
+                    let model = embeddings.model();
+                    let nearest =
+                        self.index.by_meaning(model, &vectors.concat(), candidates).await?;
+                    ranking = ranking::fuse([nearest, ranking], |id| *id);
+                }
+                Err(error) => warning = Some(Warning::Embeddings(error)),
+            }
+        }
+        ranking.truncate(limit);
+        Ok(Found { hits: self.index.passages(ranking).await?, warning })
+    }
+}
