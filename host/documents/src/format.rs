@@ -62,8 +62,12 @@ pub(crate) fn read_text(path: &Path, format: Format) -> Result<Vec<Block>, Unrea
     let bytes = fs::read(path)?;
     // A byte order mark overrides the encoding, so this reads Windows's UTF-16 too.
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed || text.contains('\0') {
+    if is_malformed {
         return Err(Unreadable("it is not UTF-8 text; save it as UTF-8".into()));
+    }
+    // These suggest UTF-16 with no byte order mark, in which no word would ever be found.
+    if text.contains('\0') {
+        return Err(Unreadable("it has NUL bytes; save it as UTF-8 without them".into()));
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     Ok(if format == Format::Markdown { markdown_blocks(&text) } else { vec![Block::Text(text)] })

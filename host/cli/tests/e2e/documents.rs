@@ -121,11 +121,13 @@ fn hidden_protected_and_linked_files_are_left_out() -> anyhow::Result<()> {
 fn an_unreadable_document_is_named_at_every_start() {
     let project = project(TEAM);
     project.write("handbook/latin.txt", b"caf\xe9");
+    project.write("handbook/wide.txt", "c\0a\0f\0e\0");
     project.write("handbook/old.doc", "");
     project.write("handbook/blank.md", "\n");
     for _ in 0..2 {
         let stderr = search(&project, "cafe").stderr;
         assert_has(&stderr, "skipped handbook/latin.txt: it is not UTF-8");
+        assert_has(&stderr, "skipped handbook/wide.txt: it has NUL bytes");
         assert_has(&stderr, "skipped handbook/old.doc: save it as .docx");
         assert_has(&stderr, "skipped handbook/blank.md: it has no text");
         assert_has(&stderr, "no document that can be searched");

@@ -219,7 +219,7 @@ class HtmlReader(HTMLParser):
 
     def end_block(self) -> None:
         text = "".join(self.parts)
-        text = text.replace("\r\n", "\n") if self.is_preformatted else " ".join(text.split())
+        text = "\n".join(text.splitlines()) if self.is_preformatted else " ".join(text.split())
         if self.heading_level is not None:
             self.blocks.append(heading(self.heading_level, text))
         elif text:
