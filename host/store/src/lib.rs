@@ -13,7 +13,6 @@ mod rows;
 mod search;
 mod sqlite;
 mod vectors;
-mod words;
 
 #[cfg(feature = "s3")]
 pub use bucket::Bucket;

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{Fact, MemoryScope, MemoryStore, StoreError};
+use folkmoot_core::types::words;
 use sqlx::{
     PgConnection, Postgres, Row as _,
     postgres::{PgArguments, PgRow},
@@ -16,7 +17,6 @@ use super::{PostgresStore, error::DbError, name_hash::NameHash};
 use crate::{
     rows::{from_millis, to_millis},
     vectors::{self, ScoredFact},
-    words,
 };
 
 /// Selects the columns that [`read_fact`] needs. The argument is the rest of the statement.

@@ -1,10 +1,11 @@
 //! Brings the database's format up to date.
 
 use folkmoot_core::journal::Record;
+use folkmoot_core::types::words;
 use sqlx::{Connection as _, PgConnection, query, query_as, query_scalar, raw_sql};
 
 use super::{error::DbError, name_hash::NameHash};
-use crate::{rows::format_too_new, words};
+use crate::rows::format_too_new;
 
 /// Each migration takes the format to the next version. A released migration never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];

@@ -4,13 +4,13 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{Fact, MemoryScope, MemoryStore, StoreError};
+use folkmoot_core::types::words;
 use rusqlite::{Params, Row, params};
 
 use super::{SqliteStore, error::DbError, job::Access, schema::Database};
 use crate::{
     rows::{from_millis, to_millis},
     vectors::{self, ScoredFact},
-    words,
 };
 
 pub(super) const SELECT: &str = "SELECT id, name, user, text, at, model, vector FROM memories";

@@ -66,7 +66,7 @@ export interface TeamOptions {
   /** The model of each agent that has none, and of the selector. */
   model?: ModelLike;
   /** Who speaks when. The default follows from `selector` or `edges`, or is a round robin. */
-  pattern?: "round-robin" | "selector" | "swarm" | "graph" | "sequence" | "parallel";
+  pattern?: "round-robin" | "selector" | "swarm" | "graph" | "sequence" | "parallel" | "planner";
   selector?: SelectorFunction | SelectorOptions;
   /** For a graph, who speaks after whom. */
   edges?: readonly Edge[];

@@ -24,7 +24,7 @@ from folkmoot._roles import Moment, Verdict
 if TYPE_CHECKING:
     from folkmoot.stop import Condition
 
-Pattern: TypeAlias = Literal["round-robin", "selector", "swarm", "graph", "sequence", "parallel"]
+Pattern: TypeAlias = Literal["round-robin", "selector", "swarm", "graph", "sequence", "parallel", "planner"]
 Files: TypeAlias = Iterable[Path] | Mapping[str, bytes]
 
 

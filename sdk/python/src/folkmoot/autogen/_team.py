@@ -21,7 +21,7 @@ from folkmoot.autogen import _callbacks, _clients, _names, _termination
 from folkmoot.autogen._components import Component, Unsupported, component, part, stock_class
 from folkmoot.autogen._messages import Messages
 
-_TEAMS = ("RoundRobinGroupChat", "SelectorGroupChat", "Swarm", "GraphFlow")
+_TEAMS = ("RoundRobinGroupChat", "SelectorGroupChat", "Swarm", "GraphFlow", "MagenticOneGroupChat")
 _EXECUTORS = ("LocalCommandLineCodeExecutor", "DockerCommandLineCodeExecutor", "JupyterCodeExecutor")
 _PERSON_TIMEOUT = 7 * 24 * 60 * 60
 """How long a `UserProxyAgent` may wait for its input."""
@@ -82,6 +82,10 @@ class _Converter:
             config["until"] = self._part(functions.chat_condition(until))
         if kind == "SelectorGroupChat":
             config |= self._selector_config(team)
+        if kind == "MagenticOneGroupChat":
+            config["model_client"] = self._model(team._model_client, streams=False)
+            config["max_stalls"] = team._max_stalls
+            config["final_answer_prompt"] = team._final_answer_prompt
         if is_graph:
             config["graph"] = self._graph(team._graph)
         return component(kind, **config)
