@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import json
 
 import folkmoot
 import pydantic
@@ -315,8 +316,25 @@ def test_the_original_team_is_left_as_it_was(assistants):
     ]
 
 
-def test_what_cannot_be_converted_says_so(client, assistants):
-    with pytest.raises(folkmoot.TeamError, match="MagenticOneGroupChat cannot be converted"):
-        convert(MagenticOneGroupChat(assistants("ann"), client("lead")))
+def test_a_magentic_one_team_plans_and_answers(assistants):
+    answers = {
+        "is_request_satisfied": True,
+        "is_in_loop": False,
+        "is_progress_being_made": True,
+        "next_speaker": "ann",
+        "instruction_or_question": "",
+    }
+    review = json.dumps({key: {"reason": "", "answer": answer} for key, answer in answers.items()})
+    lead = ReplayChatCompletionClient(["Facts.", "Plan.", review, "Done."])
+    result = convert(MagenticOneGroupChat(assistants("ann"), lead)).run_sync("Begin.")
+    assert (result.answer, result.stop.kind) == ("Done.", "complete")
+
+
+def test_what_cannot_be_converted_says_so(assistants):
+    class Relay(RoundRobinGroupChat):
+        pass
+
+    with pytest.raises(folkmoot.TeamError, match="Relay cannot be converted"):
+        convert(Relay(assistants("ann")))
     with pytest.raises(TypeError, match="not a dict"):
         convert({})
