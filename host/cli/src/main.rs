@@ -8,16 +8,12 @@ mod load;
 mod telemetry;
 mod terminal;
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use clap::Parser as _;
 use tokio::runtime::Builder;
 
 use commands::Command;
-
-/// How long the exit waits for background threads. It is enough to stop an MCP server that ignores signals,
-/// and not enough for work that nobody wants any more, such as preparing Python.
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(4);
 
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|error| exit::report(&error))
@@ -33,9 +29,6 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         result
     } else {
         // A single run mostly waits, and handing each wake-up to another thread triples its CPU time.
-        let runtime = Builder::new_current_thread().enable_all().build()?;
-        let result = runtime.block_on(command.execute());
-        runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
-        result
+        Builder::new_current_thread().enable_all().build()?.block_on(command.execute())
     }
 }

@@ -3,13 +3,19 @@
 use std::{
     io::{self, IsTerminal as _},
     os::fd::{AsFd, OwnedFd},
-    process::ExitCode,
+    process::{self, ExitCode},
+    thread,
+    time::Duration,
 };
 
 use anyhow::{Context as _, bail};
 use tokio::net::unix::pipe::{Receiver, Sender};
 
 use crate::{exit::UsageError, load};
+
+/// How long the exit waits for background threads. It is enough to stop an MCP server that ignores
+/// signals, and not enough for work that nobody wants any more, such as preparing Python.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Serve the Python or Node program that started this, on stdin and stdout
 #[derive(clap::Args)]
@@ -25,9 +31,13 @@ impl Bridge {
         // tokio's own stdin and stdout would wake another thread for each message.
         let input = Receiver::from_owned_fd_unchecked(nonblocking(io::stdin())?)?;
         let output = Sender::from_owned_fd_unchecked(nonblocking(io::stdout())?)?;
-        folkmoot_bridge::serve(load::host_builder().blocking_store(), input, output)
-            .await
-            .context("the connection to the program is broken")?;
+        let host = load::host_builder().blocking_store();
+        let served = folkmoot_bridge::serve(host, input, output).await;
+        thread::spawn(|| {
+            thread::sleep(EXIT_TIMEOUT);
+            process::exit(0);
+        });
+        served.context("the connection to the program is broken")?;
         Ok(ExitCode::SUCCESS)
     }
 }
