@@ -74,6 +74,7 @@ async fn the_openapi_schemas_keep_their_names() {
     let mut names: Vec<_> = document["components"]["schemas"].as_object().unwrap().keys().collect();
     names.sort();
     let expected = "AgentView Completion Detail File Item ItemKind ItemPart Link Message MessagePart \
-                    NewResponse Reply Resume RunList Start Summary TeamList TeamView TextSettings Upload";
+                    NewResponse Reply Resume RunList Start Summary TeamList TeamView TextSettings Upload \
+                    UserMessage";
     assert_eq!(names, Vec::from_iter(expected.split(' ')));
 }
