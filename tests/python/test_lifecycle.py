@@ -13,7 +13,9 @@ from folkmoot import Agent, Host, HostError, Team
 from support import ROOT, Scripted, calls, run_program, start_program, wait_until
 
 HANGS = """
-    import asyncio, sys, threading, folkmoot
+    import asyncio, signal, sys, threading, folkmoot
+    # A test run in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     def hang(turn):
         print(folkmoot.default_host._connection()._process.pid, flush=True)
         threading.Event().wait()
