@@ -16,7 +16,7 @@ use crate::{
 pub(super) struct OutputArguments {
     /// Print events, one JSON object a line
     #[arg(long)]
-    pub(super) json: bool,
+    json: bool,
 
     /// Print the exact body of each model request to stderr, and plugins' debug logs
     #[arg(long)]

@@ -14,10 +14,6 @@ fn script(code: &str) -> ModelReply {
     call("run_code", json!({ "code": code }))
 }
 
-fn fenced(code: &str) -> String {
-    format!("```python\n{code}\n```")
-}
-
 async fn with_run_code(member: Member) -> Member {
     member.with_tool(RunCode::new(sandbox(SandboxOptions::default().max_tool_calls(5)).await))
 }

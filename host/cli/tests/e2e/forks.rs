@@ -35,10 +35,6 @@ fn coder(scripts: &[&str]) -> Project {
     Project::scripted(&team, &format!("replies = [{}]", String::from_iter(replies)))
 }
 
-fn fenced(code: &str) -> String {
-    format!("```python\n{code}\n```")
-}
-
 #[test]
 fn a_fork_takes_the_edited_team_and_pays_only_for_its_own_turns() {
     let model = ModelServer::new(["one", "two", "three", "again"].map(Reply::text));

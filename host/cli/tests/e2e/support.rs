@@ -129,3 +129,8 @@ pub(crate) fn assert_has(text: impl AsRef<str>, part: &str) {
 pub(crate) fn assert_lacks(text: impl AsRef<str>, part: &str) {
     assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
 }
+
+/// Puts Python in a block that an executor runs.
+pub(crate) fn fenced(code: &str) -> String {
+    format!("```python\n{code}\n```")
+}

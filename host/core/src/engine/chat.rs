@@ -48,14 +48,13 @@ impl Chat {
 
     async fn run_turns(&mut self, stop_asked: &CancellationToken) -> Result<Stop, TurnError> {
         self.update_checkpoint();
-        self.join_recorded_messages().await?;
         loop {
+            self.join_recorded_messages().await?;
             if let Some(stop) = self.reason_to_stop(stop_asked).await? {
                 return Ok(self.stall_if_unanswered(stop));
             }
             self.join_sent_messages().await?;
             self.run_turn().await?;
-            self.join_recorded_messages().await?;
         }
     }
 

@@ -68,19 +68,9 @@ pub async fn fork(
         earlier: source.earlier.iter().map(without_inherited).collect(),
     };
     let mut header = Header {
-        run: start::run_id(&seed),
-        team: team.name().into(),
-        models: team.model_names(),
-        seed: source.header().seed.clone(),
-        fingerprint: team.0.fingerprint.clone(),
-        workspace: None,
-        workspace_key: None,
-        private_of: None,
         user: source.header().user.clone(),
-        session: session.map(|session| secrets.redact(session)),
-        follows: None,
         forked: Some(origin.into()),
-        evaluation: false,
+        ..start::new_header(team, &seed, source.header().seed.clone(), session)
     };
     if team.writes_files() {
         files::copy(source, turn, &mut header, &services).await?;

@@ -20,19 +20,9 @@ pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8;
     let secrets = &team.0.secrets;
     let id_source = idempotency_key.as_ref().map_or(&seed[..], String::as_bytes);
     let mut header = Header {
-        run: run_id(id_source),
-        team: team.name().into(),
-        models: team.model_names(),
-        seed: blake3::Hash::from(seed).to_string(),
-        fingerprint: team.0.fingerprint.clone(),
-        workspace: None,
-        workspace_key: None,
-        private_of: None,
         user: user.map(|user| secrets.redact(user)),
-        session: session.map(|session| secrets.redact(session)),
-        follows: None,
-        forked: None,
         evaluation: is_evaluation,
+        ..new_header(team, id_source, blake3::Hash::from(seed).to_string(), session)
     };
     let task = secrets.redact_content(task);
     let team = team.clone();
@@ -70,8 +60,28 @@ pub(super) fn session_name(header: &Header) -> Option<String> {
     Some(json!([header.team, header.user, header.session.as_ref()?]).to_string())
 }
 
-pub(super) fn run_id(source: &[u8]) -> String {
-    blake3::hash(source).to_hex()[..20].to_owned()
+/// What the header of any new run has.
+pub(super) fn new_header(
+    team: &Team,
+    id_source: &[u8],
+    seed: String,
+    session: Option<String>,
+) -> Header {
+    Header {
+        run: blake3::hash(id_source).to_hex()[..20].to_owned(),
+        team: team.name().into(),
+        models: team.model_names(),
+        seed,
+        fingerprint: team.0.fingerprint.clone(),
+        workspace: None,
+        workspace_key: None,
+        private_of: None,
+        user: None,
+        session: session.map(|session| team.0.secrets.redact(session)),
+        follows: None,
+        forked: None,
+        evaluation: false,
+    }
 }
 
 /// Gives a new run the workspace that it asks for, or else its session's, or else its own.
