@@ -38,6 +38,7 @@ pub use record::{
     AdjustmentRecord, Entry, Header, Record, RejectedRequest, ReplyRecord, ToolStart,
 };
 pub(crate) use record_index::{RecordIndex, Records};
+pub use search::Words;
 pub use session::SessionHistory;
 pub use store::{
     Claimant, DeleteRuns, Journal, RunQuery, RunStatus, RunSummary, SessionLink, Store,

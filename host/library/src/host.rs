@@ -99,7 +99,7 @@ impl Host {
         self.0.services.workspaces.join(workspace_name::standalone(random_seed()))
     }
 
-    /// Copies the runs and memories of a SQLite file into this host's PostgreSQL store. Whatever is
+    /// Copies the runs, memories and accounts of a SQLite file into this host's PostgreSQL store. Whatever is
     /// there already is skipped, so this is safe to repeat.
     ///
     /// # Errors
@@ -121,6 +121,10 @@ impl Host {
 
     pub(crate) fn services(&self) -> &RunServices {
         &self.0.services
+    }
+
+    pub(crate) fn account_store(&self) -> Option<&dyn folkmoot_store::AccountStore> {
+        self.0.backend.account_store()
     }
 
     /// This fails if the embedder gave the host a store for runs and none for memories.

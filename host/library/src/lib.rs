@@ -52,6 +52,7 @@
 
 #[cfg(feature = "a2a")]
 pub mod a2a;
+pub mod accounts;
 pub mod agent;
 pub mod code;
 pub mod documents;

@@ -25,18 +25,21 @@
 //! [`HostBuilder::store_in`]: crate::HostBuilder::store_in
 
 mod recorded;
+mod sharing;
+mod time;
 mod usage;
 
 #[doc(inline)]
 pub use folkmoot_core::journal::{
     CallUsage, Claimant, DeleteRuns, Entry, InMemoryStore, Journal, Key, MemoryScope, MemoryStore,
-    RunQuery, RunStatus, RunSummary, SessionLink, Store, StoreError,
+    RunQuery, RunStatus, RunSummary, SessionLink, Store, StoreError, Words,
 };
 #[cfg(feature = "postgres")]
 #[doc(inline)]
 pub use folkmoot_store::Copied;
 #[doc(inline)]
 pub use folkmoot_store::conformance;
+pub use time::parse_time;
 pub use usage::{UsageGroup, UsageReport, UsageTotal};
 
 /// The records inside an [`Entry`].

@@ -1,8 +1,10 @@
 //! Where Folkmoot keeps journals, memories and runs' files.
 //!
-//! [`SqliteStore`] and `PostgresStore` (feature `postgres`) hold journals and memories. `Bucket`
-//! (feature `s3`) holds the files of workspaces. [`conformance`] tests a store of your own.
+//! [`SqliteStore`] and `PostgresStore` (feature `postgres`) hold journals, memories and the
+//! server's accounts. `Bucket` (feature `s3`) holds the files of workspaces. [`conformance`] tests a
+//! store of your own.
 
+mod accounts;
 #[cfg(feature = "s3")]
 mod bucket;
 pub mod conformance;
@@ -14,6 +16,7 @@ mod search;
 mod sqlite;
 mod vectors;
 
+pub use accounts::{AccountStore, ApiKey, AuditAction, AuditEntry, Budget, Spending};
 #[cfg(feature = "s3")]
 pub use bucket::Bucket;
 #[cfg(feature = "postgres")]

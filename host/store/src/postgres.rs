@@ -1,9 +1,10 @@
 //! The store in a PostgreSQL database, which several machines may share.
 //!
 //! [`database`] connects and retries. The SQL is in [`reading`], [`listing`], [`writing`],
-//! [`deletion`] and [`memories`]. Text from users and models is stored as bytes, because `text`
-//! cannot hold a NUL.
+//! [`deletion`], [`words`], [`memories`] and [`accounts`]. Text from users and models is stored as
+//! bytes, because `text` cannot hold a NUL.
 
+mod accounts;
 mod copying;
 mod database;
 mod deletion;
@@ -16,6 +17,7 @@ mod process_lock;
 mod reading;
 mod schema;
 mod tls;
+mod words;
 mod writing;
 
 use std::{fmt, sync::Arc};
@@ -152,6 +154,15 @@ impl Store for PostgresStore {
             reading::entries(&mut connection, &run, known).await
         };
         self.database.with_retry(read).await
+    }
+
+    async fn share(&self, run: &str, readers: &[String]) -> Result<(), StoreError> {
+        let share = || async {
+            let mut transaction = self.database.begin().await?;
+            writing::share(&mut transaction, run, readers).await?;
+            Ok(transaction.commit().await?)
+        };
+        self.database.with_retry(share).await
     }
 
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {

@@ -23,6 +23,26 @@ pub(crate) struct NewRow {
     pub(crate) status_change: Option<StatusChange>,
     /// Whether the row must be on the disk before the run continues.
     pub(crate) needs_sync: bool,
+    /// What the run's user is charged, if this is a model's reply.
+    pub(crate) usage: Option<Usage>,
+}
+
+/// What some rows add to their user's spending. Floats cannot overflow, whatever a provider reports.
+pub(crate) struct Charge {
+    pub(crate) tokens: f64,
+    pub(crate) cost: f64,
+}
+
+impl Charge {
+    pub(crate) fn of(rows: &[NewRow]) -> Option<Self> {
+        let mut total = None;
+        for usage in rows.iter().filter_map(|row| row.usage) {
+            let charge = total.get_or_insert(Self { tokens: 0.0, cost: 0.0 });
+            charge.tokens += usage.total() as f64;
+            charge.cost += usage.cost.map_or(0.0, f64::from);
+        }
+        total
+    }
 }
 
 /// What an entry changes in the table `runs`.
@@ -44,8 +64,15 @@ impl NewRow {
                 _ => None,
             },
             needs_sync: needs_sync(record),
+            usage: record.paid_reply().and_then(|paid| paid.reply.usage),
         };
         entries.iter().map(encode).collect()
+    }
+
+    /// Encodes the entries that a run is created with. Any replies among them are copies, and were
+    /// charged to the run that they came from.
+    pub(crate) fn encode_first(entries: &[Entry]) -> Vec<Self> {
+        Self::encode(entries).into_iter().map(|row| Self { usage: None, ..row }).collect()
     }
 
     pub(crate) fn stops_run(&self) -> bool {
@@ -97,6 +124,7 @@ pub(crate) struct SummaryColumns {
     pub(crate) task: String,
     pub(crate) session: Option<String>,
     pub(crate) is_evaluation: bool,
+    pub(crate) forked_from: Option<String>,
     pub(crate) kept_entries: i64,
 }
 
@@ -113,6 +141,7 @@ impl SummaryColumns {
                 task: excerpt(content.text()),
                 session: header.session.clone(),
                 is_evaluation: header.evaluation,
+                forked_from: header.forked.as_ref().map(|origin| origin.run.clone()),
                 kept_entries: header.kept_entries().try_into().unwrap_or(i64::MAX),
             },
             _ => Self {
@@ -121,6 +150,7 @@ impl SummaryColumns {
                 task: "?".into(),
                 session: None,
                 is_evaluation: false,
+                forked_from: None,
                 kept_entries: 0,
             },
         }

@@ -1,8 +1,10 @@
 //! The store in one SQLite file.
 //!
 //! Each call becomes a job, which [`db_thread`] queues and [`batch`] commits together with others.
-//! The SQL is in [`reading`], [`listing`], [`writing`], [`deletion`] and [`memories`].
+//! The SQL is in [`reading`], [`listing`], [`writing`], [`deletion`], [`words`], [`memories`] and
+//! [`accounts`].
 
+mod accounts;
 mod batch;
 mod db_thread;
 mod deletion;
@@ -16,6 +18,7 @@ mod memories;
 mod process_lock;
 mod reading;
 mod schema;
+mod words;
 mod writing;
 
 use std::{fmt, path::PathBuf, sync::Arc};
@@ -87,7 +90,7 @@ impl Store for SqliteStore {
     ) -> Result<Box<dyn Journal>, StoreError> {
         let run = run.to_owned();
         let summary = SummaryColumns::of(first_entries);
-        let rows = NewRow::encode(first_entries);
+        let rows = NewRow::encode_first(first_entries);
         let access = Access::to_store(&rows);
         let create =
             move |database: &_| writing::create(database, &run, link.as_ref(), &summary, &rows);
@@ -129,6 +132,12 @@ impl Store for SqliteStore {
             StoredEntries::read(database, &run, known)
         };
         self.db.run(Access::Read, read).await?.decode()
+    }
+
+    async fn share(&self, run: &str, readers: &[String]) -> Result<(), StoreError> {
+        let run = run.to_owned();
+        let readers = readers.to_vec();
+        self.db.run(Access::Synced, move |database| writing::share(database, &run, &readers)).await
     }
 
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {

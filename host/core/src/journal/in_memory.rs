@@ -100,6 +100,10 @@ impl Store for InMemoryStore {
         self.runs.lock().find(prefix)?.entries_after(known)
     }
 
+    async fn share(&self, run: &str, readers: &[String]) -> Result<(), StoreError> {
+        self.runs.lock().share(run, readers)
+    }
+
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {
         self.runs.lock().delete(&which)
     }

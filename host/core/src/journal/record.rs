@@ -127,7 +127,7 @@ pub enum Record {
 
 impl Record {
     /// A reply that came from a model, and not from a hook.
-    pub(crate) fn paid_reply(&self) -> Option<&ReplyRecord> {
+    pub fn paid_reply(&self) -> Option<&ReplyRecord> {
         match self {
             Self::Replied(replied) if !replied.is_from_hook() => Some(replied),
             _ => None,

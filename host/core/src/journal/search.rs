@@ -1,21 +1,73 @@
-//! Finds text in what was said in a run.
+//! The words by which a run is found.
+
+use std::collections::BTreeSet;
 
 use super::{MessageBody, Record};
-use crate::types::Content;
+use crate::types::words;
 
-impl Record {
-    /// Whether this record holds a task, a model's reply or a message that contains `text`, in upper
-    /// or lower case. A store uses this for [`RunQuery::text`](super::RunQuery::text).
-    pub fn says(&self, text: &str) -> bool {
-        let text = text.to_lowercase();
-        let has_text = |content: &Content| content.text().to_lowercase().contains(&text);
-        match self {
-            Self::Task { content } => has_text(content),
-            Self::Replied(replied) => has_text(&replied.reply.content),
-            Self::Committed(turn) => turn.messages.iter().any(
-                |message| matches!(&message.body, MessageBody::Content(content) if has_text(content)),
-            ),
-            _ => false,
+/// The different words of a text, in lower case. A store uses these for
+/// [`RunQuery::text`](super::RunQuery::text), so that every store finds the same runs.
+///
+/// ```
+/// # use folkmoot_core::journal::Words;
+/// let said = Words::of("Book the CAFÉ in Oslo.");
+/// assert!(said.matches(&Words::of("oslo, café")));
+/// assert!(!said.matches(&Words::of("Os")));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Words(BTreeSet<String>);
+
+impl Words {
+    /// Only so many letters of a word count, so that encoded data does not fill an index.
+    const LONGEST: usize = 40;
+
+    /// Splits a text into words.
+    pub fn of(text: &str) -> Self {
+        let mut words = Self::default();
+        words.add_text(text);
+        words
+    }
+
+    /// Adds the words of a task, a model's reply or a message. Other records have none.
+    pub fn add(&mut self, record: &Record) {
+        match record {
+            Record::Task { content } | Record::UserMessage { content, .. } => {
+                self.add_text(content.text());
+            }
+            Record::Replied(replied) => self.add_text(replied.reply.content.text()),
+            Record::Committed(turn) => {
+                for message in &turn.messages {
+                    if let MessageBody::Content(content) = &message.body {
+                        self.add_text(content.text());
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether every word of the query is among these. A query with no words matches nothing.
+    pub fn matches(&self, query: &Self) -> bool {
+        !query.is_empty() && self.0.is_superset(&query.0)
+    }
+
+    /// Whether there are no words.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The words, which have only letters and digits.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
+    fn add_text(&mut self, text: &str) {
+        let letters = text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), " ");
+        for mut word in words::split(&letters) {
+            if let Some((end, _)) = word.char_indices().nth(Self::LONGEST) {
+                word.truncate(end);
+            }
+            self.0.insert(word);
         }
     }
 }

@@ -74,6 +74,13 @@ pub trait Store: Send + Sync {
     /// `known` are left out.
     async fn read(&self, prefix: &str, known: usize) -> Result<Vec<Entry>, StoreError>;
 
+    /// Replaces the users with whom the run with this whole id is shared. No name is given twice.
+    ///
+    /// # Errors
+    ///
+    /// [`NoSuchRun`](StoreError::NoSuchRun) if there is no such run.
+    async fn share(&self, run: &str, readers: &[String]) -> Result<(), StoreError>;
+
     /// Deletes runs for good, and returns their ids in any order. Call [`reclaim`](Self::reclaim)
     /// afterwards. If a session's latest run is deleted, the one before it becomes the latest.
     ///
@@ -134,6 +141,10 @@ pub struct RunQuery {
     pub team: Option<String>,
     /// Only those that are for this user.
     pub user: Option<String>,
+    /// Only those that are [shared](Store::share) with this user.
+    pub shared_with: Option<String>,
+    /// Only the forks of the run with this whole id.
+    pub forked_from: Option<String>,
     /// Only those that have not stopped: they are running, or were interrupted.
     pub is_unfinished: bool,
     /// Only those with this status.
@@ -148,7 +159,7 @@ pub struct RunQuery {
     pub until: Option<SystemTime>,
     /// Only those whose [usage](Store::usage) has a call of this model.
     pub model: Option<String>,
-    /// Only those with a record that [says](super::Record::says) this.
+    /// Only those whose records have all the [words](super::Words) of this text.
     pub text: Option<String>,
 }
 
@@ -160,6 +171,8 @@ impl From<u32> for RunQuery {
             before: None,
             team: None,
             user: None,
+            shared_with: None,
+            forked_from: None,
             is_unfinished: false,
             status: None,
             session: None,
@@ -214,6 +227,10 @@ pub struct RunSummary {
     pub session: Option<String>,
     /// Whether it is a trial of an evaluation.
     pub is_evaluation: bool,
+    /// The id of the run that it is a fork of.
+    pub forked_from: Option<String>,
+    /// The users with whom it is shared, in the order of their names' bytes.
+    pub readers: Vec<String>,
 }
 
 impl RunSummary {
@@ -226,7 +243,18 @@ impl RunSummary {
         started: SystemTime,
         status: RunStatus,
     ) -> Self {
-        Self { id, team, user, task, started, status, session: None, is_evaluation: false }
+        Self {
+            id,
+            team,
+            user,
+            task,
+            started,
+            status,
+            session: None,
+            is_evaluation: false,
+            forked_from: None,
+            readers: Vec::new(),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ const COMMON_WORDS: &str = "a an and are as at be by do does for from how i in i
 
 /// Returns what the index holds for a text.
 pub fn index_text(text: &str) -> String {
-    words(text).join(" ")
+    split(text).join(" ")
 }
 
 /// Returns a query for any of a text's words, in a syntax that both FTS5 and `websearch_to_tsquery`
@@ -17,7 +17,7 @@ pub fn index_text(text: &str) -> String {
 pub fn any_word_query(text: &str) -> Option<String> {
     let is_common =
         |word: &String| COMMON_WORDS.split(' ').any(|common| word.eq_ignore_ascii_case(common));
-    let mut words = words(text);
+    let mut words = split(text);
     if words.is_empty() {
         return None;
     }
@@ -27,7 +27,7 @@ pub fn any_word_query(text: &str) -> Option<String> {
     Some(format!("\"{}\"", words.join("\" OR \"")))
 }
 
-fn words(text: &str) -> Vec<String> {
+pub(crate) fn split(text: &str) -> Vec<String> {
     // Punctuation outside ASCII is left in, for the database to recognise.
     let is_separator =
         |letter: &char| letter.is_whitespace() || letter.is_ascii() && !letter.is_alphanumeric();

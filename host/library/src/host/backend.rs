@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use folkmoot_core::journal::{MemoryStore, Store};
-use folkmoot_store::SqliteStore;
+use folkmoot_store::{AccountStore, SqliteStore};
 
 pub(super) enum Backend {
     Sqlite(Arc<SqliteStore>),
@@ -32,6 +32,15 @@ impl Backend {
             #[cfg(feature = "postgres")]
             Self::Postgres(store) => store.clone(),
             Self::Custom { store, .. } => store.clone(),
+        }
+    }
+
+    pub(super) fn account_store(&self) -> Option<&dyn AccountStore> {
+        match self {
+            Self::Sqlite(store) => Some(&**store),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(store) => Some(&**store),
+            Self::Custom { .. } => None,
         }
     }
 

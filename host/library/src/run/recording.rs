@@ -129,6 +129,16 @@ impl Recording {
         self.history.header().user.as_deref()
     }
 
+    /// The id of the run before this one in its session.
+    pub fn follows(&self) -> Option<&str> {
+        self.history.header().follows.as_deref()
+    }
+
+    /// The first turn that the run took itself, if it is a fork.
+    pub fn forked_at(&self) -> Option<u32> {
+        Some(self.history.header().forked.as_ref()?.turn)
+    }
+
     /// The folder in which the run's code ran, if its team runs any.
     pub fn workspace(&self) -> Option<&Path> {
         self.history.header().workspace.as_deref().map(Path::new)

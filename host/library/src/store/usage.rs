@@ -95,6 +95,20 @@ impl Host {
             }
         }
     }
+
+    /// Returns what each of these runs has used, by its id. A run with no model call is left out.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    pub async fn usage_of(&self, runs: &[RunSummary]) -> Result<HashMap<String, Usage>, Error> {
+        let ids = Vec::from_iter(runs.iter().map(|run| run.id.clone()));
+        let mut totals = HashMap::new();
+        for call in self.services().store.usage(&ids).await? {
+            *totals.entry(call.run).or_default() += call.usage;
+        }
+        Ok(totals)
+    }
 }
 
 impl UsageReport {

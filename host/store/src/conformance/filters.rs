@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use folkmoot_core::{
-    journal::{Entry, Record, RunStatus, Store},
+    journal::{DeleteRuns, Entry, Record, RunStatus, Store, StoreError},
     types::StopKind,
 };
 use serde_json::json;
@@ -11,7 +11,7 @@ use serde_json::json;
 use super::{
     Case,
     expect::{CaseResult, expect_empty, expect_eq},
-    fixtures::{AWKWARD_TEXT, NewRun, all_runs, entry, logged, run},
+    fixtures::{AWKWARD_TEXT, NewRun, all_runs, claim, entry, finished, logged, resumed, run},
     listing::filtered,
 };
 
@@ -20,6 +20,9 @@ pub(super) const CASES: &[Case<dyn Store>] = cases![
     runs_are_found_by_session_and_as_evaluations,
     runs_are_found_by_time,
     runs_are_found_by_what_was_said,
+    a_search_sees_what_was_said_since_the_last_stop,
+    a_search_keeps_to_the_other_filters,
+    a_run_is_found_by_those_it_is_shared_with,
     only_a_runs_own_model_calls_count,
 ];
 
@@ -87,12 +90,67 @@ async fn runs_are_found_by_what_was_said(store: &dyn Store) -> CaseResult {
     run("c").create(store).await?.append(&[logged("1", "Oslo")]).await?;
 
     let saying = |text: &str| filtered(store, |query| query.text = Some(text.into()));
-    let rule = "`text` keeps only the runs that have a record which `says` it";
+    let rule = "`text` keeps only the runs whose records have all its `Words`";
     expect_eq(rule, saying("oslo").await?, ["a"])?;
-    expect_eq(rule, saying("the café").await?, ["a"])?;
+    expect_eq(rule, saying("café, the").await?, ["a"])?;
     expect_eq(rule, saying(AWKWARD_TEXT).await?, ["b"])?;
     expect_empty(rule, saying("content").await?)?;
-    expect_empty(rule, saying("B%k").await?)
+    for absent in ["B%k", "Osl", "Oslo Bergen", "Oslo OR Bergen", "*", ""] {
+        expect_empty(rule, saying(absent).await?)?;
+    }
+    Ok(())
+}
+
+async fn a_search_sees_what_was_said_since_the_last_stop(store: &dyn Store) -> CaseResult {
+    let rule = "`text` finds a run by all that was said in it, whether or not it has stopped";
+    let search = || filtered(store, |query| query.text = Some(format!("begin {AWKWARD_TEXT}")));
+    run("a").stop(store, StopKind::Waiting).await?;
+    expect_empty(rule, search().await?)?;
+    let journal = claim(store, "a").await?;
+    journal.append(&[resumed(), replied("m", 1, AWKWARD_TEXT)]).await?;
+    expect_eq(rule, search().await?, ["a"])?;
+    journal.append(&[finished(StopKind::Complete)]).await?;
+    expect_eq(rule, search().await?, ["a"])
+}
+
+async fn a_search_keeps_to_the_other_filters(store: &dyn Store) -> CaseResult {
+    let long_name = "x".repeat(100);
+    let ada = format!("{long_name} ada");
+    let bo = format!("{long_name} bo");
+    NewRun { user: Some(&ada), ..run("a") }.complete(store).await?;
+    NewRun { user: Some(&ada), ..run("b") }.interrupt(store).await?;
+    NewRun { user: Some(&bo), ..run("c") }.complete(store).await?;
+    NewRun { user: Some(&ada), ..run("d") }.complete(store).await?;
+    let page = |before: Option<&str>| {
+        filtered(store, |query| {
+            query.text = Some("begin".into());
+            query.team = Some("team".into());
+            query.user = Some(ada.clone());
+            query.before = before.map(Into::into);
+            query.limit = 2;
+        })
+    };
+    let rule = "a search is filtered, ordered and paged as any list is";
+    expect_eq(rule, page(None).await?, ["d", "b"])?;
+    expect_eq(rule, page(Some("b")).await?, ["a"])
+}
+
+async fn a_run_is_found_by_those_it_is_shared_with(store: &dyn Store) -> CaseResult {
+    run("a").complete(store).await?;
+    run("ab").complete(store).await?;
+    let shared_with = |user: &str| filtered(store, |query| query.shared_with = Some(user.into()));
+    store.share("a", &[AWKWARD_TEXT.into(), "bo".into()]).await?;
+    let rule = "`shared_with` keeps only the runs that are shared with that user";
+    expect_eq(rule, shared_with(AWKWARD_TEXT).await?, ["a"])?;
+    expect_empty(rule, shared_with("Bo").await?)?;
+    let readers = store.list(all_runs()).await?.into_iter().flat_map(|run| run.readers);
+    expect_eq("a summary has the run's readers", Vec::from_iter(readers), ["bo", AWKWARD_TEXT])?;
+
+    store.share("a", &["cy".into()]).await?;
+    expect_empty("`share` replaces the readers", shared_with("bo").await?)?;
+    store.delete(DeleteRuns::SessionOf("ab".into())).await?;
+    let missing = matches!(store.share("ab", &[]).await, Err(StoreError::NoSuchRun(_)));
+    expect_eq("`share` fails with `NoSuchRun` for an unknown id", missing, true)
 }
 
 async fn only_a_runs_own_model_calls_count(store: &dyn Store) -> CaseResult {
@@ -116,6 +174,9 @@ async fn only_a_runs_own_model_calls_count(store: &dyn Store) -> CaseResult {
     expect_eq(rule, Vec::from_iter(found), expected)?;
     let costs = Vec::from_iter(calls.iter().map(|call| call.usage.cost.map(f64::from)));
     expect_eq("`usage` has each reply's cost", costs, [Some(0.000_000_25); 3])?;
+
+    let forks = filtered(store, |query| query.forked_from = Some("source".into())).await?;
+    expect_eq("`forked_from` keeps only the forks of that run", forks, ["fork"])?;
 
     let calling = |model: &str| filtered(store, |query| query.model = Some(model.into()));
     let rule = "`model` keeps only the runs whose `usage` has that model";

@@ -147,6 +147,10 @@ impl Store for BrokenStore {
         Ok(entries)
     }
 
+    async fn share(&self, run: &str, readers: &[String]) -> Result<(), StoreError> {
+        self.inner.share(run, readers).await
+    }
+
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {
         match which {
             DeleteRuns::Run(prefix) if self.defect == Defect::DeletesWholeSessions => {

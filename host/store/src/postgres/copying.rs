@@ -1,11 +1,16 @@
 //! Copies a SQLite store into PostgreSQL.
 
+use std::collections::HashSet;
+
 use folkmoot_core::journal::{MemoryScope, StoreError};
 
 use super::{PostgresStore, error::DbError, memories, reading, writing};
-use crate::sqlite::{
-    SqliteStore,
-    dump::{DumpedFact, DumpedRun},
+use crate::{
+    accounts::AccountStore as _,
+    sqlite::{
+        SqliteStore,
+        dump::{DumpedFact, DumpedRun},
+    },
 };
 
 /// How much was copied, not counting what was there already.
@@ -19,7 +24,7 @@ pub struct Copied {
 }
 
 impl PostgresStore {
-    /// Adds the runs and facts that this store lacks. Each is copied whole or not at all.
+    /// Adds the runs, facts, keys and audit entries that this store lacks. Each is copied whole or not at all.
     ///
     /// # Errors
     ///
@@ -33,6 +38,7 @@ impl PostgresStore {
                 copied.runs += 1;
             }
         }
+        self.copy_accounts(source).await?;
         let mut last_id = 0;
         loop {
             let facts = source.dump_facts(last_id).await?;
@@ -46,9 +52,27 @@ impl PostgresStore {
         }
     }
 
+    async fn copy_accounts(&self, source: &SqliteStore) -> Result<(), StoreError> {
+        // A user who has a key here is skipped, so that a copy never undoes a revocation.
+        let existing = self.keys().await?;
+        for key in source.keys().await? {
+            if existing.iter().all(|other| other.user != key.user) {
+                self.add_key(&key).await?;
+            }
+        }
+        let logged = self.audit_log(i64::MAX, u32::MAX).await?;
+        let logged = HashSet::<_>::from_iter(logged.into_iter().map(|(_, entry)| entry));
+        for (_, entry) in source.audit_log(i64::MAX, u32::MAX).await?.iter().rev() {
+            if !logged.contains(entry) {
+                self.audit(entry).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns `false` if this store has the run already.
     async fn copy_run(&self, id: &str, run: DumpedRun) -> Result<bool, DbError> {
-        let DumpedRun { link, entries, times } = run;
+        let DumpedRun { link, entries, times, readers } = run;
         let mut transaction = self.database.begin().await?;
         if let Some(existing) = reading::by_id(&mut transaction, id).await? {
             if existing.length >= entries.len() as i64 {
@@ -66,6 +90,7 @@ impl PostgresStore {
             )));
         }
         created?;
+        writing::share(&mut transaction, id, &readers).await?;
         transaction.commit().await?;
         Ok(true)
     }

@@ -2,6 +2,8 @@
 ALTER TABLE folkmoot.runs ADD COLUMN "user" bytea, ADD COLUMN session bytea;
 -- Whether the run is a trial of an evaluation.
 ALTER TABLE folkmoot.runs ADD COLUMN evaluation boolean NOT NULL DEFAULT false;
+-- The id of a fork's source.
+ALTER TABLE folkmoot.runs ADD COLUMN forked_from text COLLATE "C";
 -- How many of a fork's first records are copies.
 ALTER TABLE folkmoot.runs ADD COLUMN kept_entries bigint NOT NULL DEFAULT 0;
 
@@ -17,8 +19,12 @@ FROM folkmoot.runs, LATERAL (
 ) AS replies
 WHERE record ->> 'model' != 'hook';
 
--- By its hash, since a user's id may be longer than an index allows.
+-- By their hashes, since a name may be longer than an index allows.
 CREATE INDEX ON folkmoot.runs (sha256("user"), number) WHERE "user" IS NOT NULL;
+CREATE INDEX ON folkmoot.runs (sha256(session), number) WHERE session IS NOT NULL;
+CREATE INDEX ON folkmoot.runs (sha256(team), number);
+CREATE INDEX ON folkmoot.runs (forked_from) WHERE forked_from IS NOT NULL;
+CREATE INDEX ON folkmoot.runs (stop, number) WHERE stop IS NOT NULL;
 CREATE INDEX ON folkmoot.memories (sha256("user")) WHERE "user" IS NOT NULL;
 
 -- English without its stop words, which include names such as Will and Don. `schema.rs` indexes
@@ -27,3 +33,42 @@ CREATE TEXT SEARCH DICTIONARY folkmoot.stems (TEMPLATE = pg_catalog.snowball, LA
 CREATE TEXT SEARCH CONFIGURATION folkmoot.english (COPY = pg_catalog.english);
 ALTER TEXT SEARCH CONFIGURATION folkmoot.english
     ALTER MAPPING REPLACE pg_catalog.english_stem WITH folkmoot.stems;
+
+-- The terms of each run as of its latest stop. `schema.rs` adds the runs of format 1.
+CREATE TABLE folkmoot.run_words (
+    run    bigint PRIMARY KEY REFERENCES folkmoot.runs ON DELETE CASCADE,
+    terms  text[] COLLATE "C" NOT NULL
+);
+CREATE INDEX ON folkmoot.run_words USING gin (terms);
+
+-- The users with whom each run is shared.
+CREATE TABLE folkmoot.readers (
+    run     bigint NOT NULL REFERENCES folkmoot.runs ON DELETE CASCADE,
+    "user"  bytea NOT NULL
+);
+CREATE INDEX ON folkmoot.readers (run);
+CREATE INDEX ON folkmoot.readers (sha256("user"));
+
+CREATE TABLE folkmoot.keys (
+    "user"   bytea PRIMARY KEY,
+    hash     bytea NOT NULL UNIQUE,
+    admin    boolean NOT NULL,
+    -- As JSON.
+    budget   text NOT NULL,
+    created  bigint NOT NULL,
+    revoked  boolean NOT NULL
+);
+
+-- What each user spent on their latest day, which is counted from 1970. It is the sum of several
+-- rows, so that one user's runs do not all wait for the lock of one row.
+CREATE TABLE folkmoot.spending (
+    user_hash  bytea,
+    shard      bigint,
+    day        bigint NOT NULL,
+    tokens     double precision NOT NULL,
+    cost       double precision NOT NULL,
+    PRIMARY KEY (user_hash, shard)
+);
+
+-- Each entry is JSON.
+CREATE TABLE folkmoot.audit (number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, entry text NOT NULL);

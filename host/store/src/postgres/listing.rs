@@ -1,69 +1,137 @@
 //! The SQL that lists runs, and what they used.
 
-use std::collections::HashSet;
-
-use folkmoot_core::journal::{CallUsage, RunQuery, RunSummary};
-use futures_util::TryStreamExt as _;
+use folkmoot_core::journal::{CallUsage, RunQuery, RunSummary, Words};
 use sqlx::{PgConnection, Postgres, QueryBuilder, Row as _, postgres::PgRow, query_as};
 
 use super::{
     error::DbError,
     reading::{read_holder, without_nul},
+    words,
 };
 use crate::{
     rows::{EXCERPT_LENGTH, excerpt, from_millis, status, to_millis, usage},
-    search::{TextSearch, status_condition},
+    search::{newest, query_terms, status_condition},
 };
 
 /// How many runs are read at a time, if some may then fail a filter that SQL cannot decide.
 const CANDIDATES_PER_PAGE: u32 = 200;
+/// How many of the latest runs are looked through for a word before the index is asked.
+const RECENT_RUNS: u32 = 3000;
+
+/// Where a listing finds its runs.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    All,
+    /// Those of the latest stopped runs that have these words. This is the quick way to a common
+    /// word, since the index gives all of a word's runs at once and in no order.
+    Recent(&'a Words),
+    /// The stopped runs that have these words in the index.
+    Indexed(&'a Words),
+    /// The unfinished runs that have these words in their records.
+    Unfinished(&'a Words),
+}
 
 pub(super) async fn list(
     connection: &mut PgConnection,
     query: &RunQuery,
 ) -> Result<Vec<RunSummary>, DbError> {
-    let is_exact = query.status.is_none() && query.text.is_none();
+    let mut runs = Vec::new();
+    match query.text.as_deref().map(Words::of) {
+        None => runs = select(connection, query, Source::All).await?,
+        Some(words) if words.is_empty() => {}
+        Some(words) => {
+            // These come first, so that a run that stops in between is still found.
+            runs.extend(select(connection, query, Source::Unfinished(&words)).await?);
+            let mut stopped = select(connection, query, Source::Recent(&words)).await?;
+            if stopped.len() < query.limit as usize {
+                stopped = select(connection, query, Source::Indexed(&words)).await?;
+            }
+            runs.extend(stopped);
+        }
+    }
+    Ok(newest(runs, query.limit))
+}
+
+/// Returns the newest runs of one source that pass the query's filters, with their numbers.
+async fn select(
+    connection: &mut PgConnection,
+    query: &RunQuery,
+    source: Source<'_>,
+) -> Result<Vec<(i64, RunSummary)>, DbError> {
+    let is_exact = query.status.is_none() && !matches!(source, Source::Unfinished(_));
     let page_size = if is_exact { query.limit } else { CANDIDATES_PER_PAGE };
     let mut runs = Vec::new();
     let mut below = i64::MAX;
     while runs.len() < query.limit as usize {
-        let mut select = select_candidates(query, below, page_size);
-        let rows = select.build().fetch_all(&mut *connection).await?;
-        let numbers: Vec<i64> =
-            rows.iter().map(|row| row.try_get("number")).collect::<Result<_, _>>()?;
-        below = numbers.last().copied().unwrap_or_default();
-        let with_text = match &query.text {
-            Some(text) => runs_that_say(connection, &numbers, &TextSearch(text)).await?,
-            None => numbers.iter().copied().collect(),
-        };
-        for (row, number) in rows.iter().zip(&numbers) {
-            let run = read_summary(row)?;
-            if with_text.contains(number) && query.status.is_none_or(|status| status == run.status)
-            {
-                runs.push(run);
-            }
+        let mut select = select_candidates(query, source, below, page_size);
+        // A cached plan may not suit the next values: one user has ten runs, and another a million.
+        let is_cached = query.id.is_some();
+        let rows = select.build().persistent(is_cached).fetch_all(&mut *connection).await?;
+        let mut page = Vec::new();
+        for row in &rows {
+            below = row.try_get("number")?;
+            page.push((below, read_summary(row)?));
         }
+        page.retain(|(_, run)| query.status.is_none_or(|status| status == run.status));
+        if let Source::Unfinished(wanted) = source {
+            let numbers = Vec::from_iter(page.iter().map(|(number, _)| *number));
+            let said = words::read(connection, &numbers).await?;
+            page.retain(|(number, _)| said.get(number).is_some_and(|said| said.matches(wanted)));
+        }
+        runs.extend(page);
         if rows.len() < page_size as usize {
             break;
         }
     }
-    runs.truncate(query.limit as usize);
     Ok(runs)
 }
 
 /// Selects the newest runs with a number under `below` that may pass the query's filters.
-fn select_candidates(query: &RunQuery, below: i64, limit: u32) -> QueryBuilder<Postgres> {
+fn select_candidates(
+    query: &RunQuery,
+    source: Source,
+    below: i64,
+    limit: u32,
+) -> QueryBuilder<Postgres> {
     // A run of format 1 has its whole task in this column. A character takes up to four bytes.
     let task_bytes = 4 * (EXCERPT_LENGTH + 1);
     let mut select = QueryBuilder::new(format!(
         r#"SELECT number, id, team, "user", substring(task FOR {task_bytes}) AS task, started, stop,
-                session, evaluation, owner, folkmoot.is_alive(owner),
+                session, evaluation, forked_from, owner, folkmoot.is_alive(owner),
                 EXISTS (SELECT FROM folkmoot.runs later
                         WHERE later.conversation = runs.conversation AND later.number > runs.number)
-                    AS is_followed
+                    AS is_followed,
+                ARRAY(SELECT "user" FROM folkmoot.readers WHERE run = number ORDER BY 1) AS readers
          FROM folkmoot.runs WHERE number < "#,
     ));
     select.push_bind(below);
+    push_source(&mut select, query, source);
+    push_filters(&mut select, query);
+    select.push(" ORDER BY number DESC LIMIT ").push_bind(i64::from(limit));
+    select
+}
+
+fn push_source(select: &mut QueryBuilder<Postgres>, query: &RunQuery, source: Source) {
+    let (table, words) = match source {
+        Source::All => return,
+        Source::Unfinished(_) => {
+            select.push(" AND stop IS NULL");
+            return;
+        }
+        Source::Recent(words) => (
+            format!("(SELECT * FROM folkmoot.run_words ORDER BY run DESC LIMIT {RECENT_RUNS})"),
+            words,
+        ),
+        Source::Indexed(words) => ("folkmoot.run_words".into(), words),
+    };
+    // An array is built first, which keeps the planner from trying every run for a word that none has.
+    select
+        .push(format!(" AND stop IS NOT NULL AND number = ANY(ARRAY(SELECT run FROM {table} words WHERE terms @> "))
+        .push_bind(query_terms(words, query))
+        .push("))");
+}
+
+fn push_filters(select: &mut QueryBuilder<Postgres>, query: &RunQuery) {
     if let Some(id) = &query.id {
         select.push(" AND id = ").push_bind(without_nul(id));
     }
@@ -74,7 +142,7 @@ fn select_candidates(query: &RunQuery, below: i64, limit: u32) -> QueryBuilder<P
             .push(")");
     }
     if let Some(team) = &query.team {
-        select.push(" AND team = ").push_bind(team.as_bytes());
+        select.push(" AND sha256(team) = sha256(").push_bind(team.as_bytes()).push(")");
     }
     if let Some(user) = &query.user {
         select
@@ -83,7 +151,19 @@ fn select_candidates(query: &RunQuery, below: i64, limit: u32) -> QueryBuilder<P
             .push(")");
     }
     if let Some(session) = &query.session {
-        select.push(" AND session = ").push_bind(session.as_bytes());
+        select
+            .push(" AND session IS NOT NULL AND sha256(session) = sha256(")
+            .push_bind(session.as_bytes())
+            .push(")");
+    }
+    if let Some(user) = &query.shared_with {
+        select
+            .push(r#" AND number IN (SELECT run FROM folkmoot.readers WHERE sha256("user") = sha256("#)
+            .push_bind(user.as_bytes())
+            .push("))");
+    }
+    if let Some(id) = &query.forked_from {
+        select.push(" AND forked_from = ").push_bind(without_nul(id));
     }
     if let Some(is_evaluation) = query.is_evaluation {
         select.push(" AND evaluation = ").push_bind(is_evaluation);
@@ -107,8 +187,6 @@ fn select_candidates(query: &RunQuery, below: i64, limit: u32) -> QueryBuilder<P
     if query.is_unfinished {
         select.push(" AND stop IS NULL");
     }
-    select.push(" ORDER BY number DESC LIMIT ").push_bind(i64::from(limit));
-    select
 }
 
 fn read_summary(row: &PgRow) -> Result<RunSummary, DbError> {
@@ -125,25 +203,10 @@ fn read_summary(row: &PgRow) -> Result<RunSummary, DbError> {
     );
     run.session = session.map(String::from_utf8).transpose()?;
     run.is_evaluation = row.try_get("evaluation")?;
+    run.forked_from = row.try_get("forked_from")?;
+    let readers: Vec<Vec<u8>> = row.try_get("readers")?;
+    run.readers = readers.into_iter().map(String::from_utf8).collect::<Result<_, _>>()?;
     Ok(run)
-}
-
-async fn runs_that_say(
-    connection: &mut PgConnection,
-    runs: &[i64],
-    search: &TextSearch<'_>,
-) -> Result<HashSet<i64>, DbError> {
-    let sql = r#"SELECT run, body FROM folkmoot.records
-                 WHERE run = ANY($1) AND strpos(lower(body COLLATE "C"), $2) > 0"#;
-    let select = query_as::<_, (i64, String)>(sql).bind(runs).bind(search.fragment());
-    let mut rows = select.fetch(connection);
-    let mut found = HashSet::new();
-    while let Some((run, body)) = rows.try_next().await? {
-        if !found.contains(&run) && search.matches(&body) {
-            found.insert(run);
-        }
-    }
-    Ok(found)
 }
 
 pub(super) async fn model_calls(

@@ -30,6 +30,7 @@ pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), DbError
         if from == 1 {
             fill_in_headers(&mut transaction).await?;
             index_memories(&mut transaction).await?;
+            super::words::index_all(&mut transaction).await?;
         }
         query("UPDATE folkmoot.format SET version = version + 1")
             .execute(&mut *transaction)

@@ -10,11 +10,13 @@ use sqlx::{PgConnection, query, query_scalar};
 use super::{
     error::DbError,
     name_hash::NameHash,
-    reading::{self, WORKERS},
+    reading::{self, WORKERS, without_nul},
+    words,
 };
 use crate::{
+    accounts::today,
     lease::{LatestRun, Lease, check_link},
-    rows::{NewRow, StatusChange, SummaryColumns, to_millis},
+    rows::{Charge, NewRow, StatusChange, SummaryColumns, to_millis},
 };
 
 /// `times` says when each entry was written. A run with no `owner` is free from the start.
@@ -41,8 +43,8 @@ pub(super) async fn create(
     }
     let summary = SummaryColumns::of(entries);
     let sql = r#"INSERT INTO folkmoot.runs
-                     (id, conversation, owner, started, touched, team, task, "user", session, evaluation, kept_entries)
-                 VALUES ($1, $2, $3, $4, $4, $5, $6, $7, $8, $9, $10) RETURNING number"#;
+                     (id, conversation, owner, started, touched, team, task, "user", session, evaluation, kept_entries, forked_from)
+                 VALUES ($1, $2, $3, $4, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING number"#;
     let number = query_scalar(sql)
         .bind(run)
         .bind(session.0)
@@ -54,10 +56,11 @@ pub(super) async fn create(
         .bind(summary.session.as_deref().map(str::as_bytes))
         .bind(summary.is_evaluation)
         .bind(summary.kept_entries)
+        .bind(summary.forked_from)
         .fetch_one(&mut *transaction)
         .await?;
     let lease = Lease { number, epoch: 1 };
-    append(transaction, lease, 0, &NewRow::encode(entries), times).await?;
+    append(transaction, lease, 0, &NewRow::encode_first(entries), times).await?;
     Ok(lease)
 }
 
@@ -91,7 +94,7 @@ pub(super) async fn append(
     rows: &[NewRow],
     times: &[i64],
 ) -> Result<(), DbError> {
-    const APPEND: &str = "
+    const APPEND: &str = r#"
         WITH run AS (
             UPDATE folkmoot.runs
             SET batch = $3,
@@ -100,11 +103,19 @@ pub(super) async fn append(
                 stop = CASE WHEN $7 THEN $8 ELSE stop END,
                 owner = CASE WHEN $8 IS NULL THEN owner END
             WHERE number = $1 AND epoch = $2 AND batch < $3
-            RETURNING length - cardinality($4) AS next
+            RETURNING length - cardinality($4) AS next, "user", evaluation
+        ), charge AS (
+            INSERT INTO folkmoot.spending (user_hash, shard, day, tokens, cost)
+            SELECT sha256("user"), $1 % 16, $9, $10, $11 FROM run
+            WHERE $10 IS NOT NULL AND "user" IS NOT NULL AND NOT evaluation
+            ON CONFLICT (user_hash, shard) DO UPDATE SET
+                day = greatest(spending.day, $9),
+                tokens = CASE WHEN spending.day < $9 THEN 0 ELSE spending.tokens END + $10,
+                cost = CASE WHEN spending.day < $9 THEN 0 ELSE spending.cost END + $11
         )
         INSERT INTO folkmoot.records (run, seq, at, key, body)
         SELECT $1, next + place - 1, at, key, body
-        FROM run, unnest($4, $5, $6) WITH ORDINALITY AS new (at, key, body, place)";
+        FROM run, unnest($4, $5, $6) WITH ORDINALITY AS new (at, key, body, place)"#;
 
     let keys = Vec::from_iter(rows.iter().map(|row| row.key.as_bytes()));
     let bodies = Vec::from_iter(rows.iter().map(|row| row.body.as_str()));
@@ -113,6 +124,11 @@ pub(super) async fn append(
         Some(StatusChange::Stops(stop)) => Some(stop.to_string()),
         Some(StatusChange::Resumes) | None => None,
     };
+    // The index comes first, so that a run is never stopped and missing from it.
+    if stop.is_some() {
+        words::index(connection, lease, rows).await?;
+    }
+    let charge = Charge::of(rows);
     let inserted = query(APPEND)
         .bind(lease.number)
         .bind(lease.epoch)
@@ -122,6 +138,9 @@ pub(super) async fn append(
         .bind(bodies)
         .bind(status_change.is_some())
         .bind(stop)
+        .bind(today())
+        .bind(charge.as_ref().map(|charge| charge.tokens))
+        .bind(charge.as_ref().map(|charge| charge.cost))
         .execute(&mut *connection)
         .await?;
     if inserted.rows_affected() == 0 {
@@ -130,6 +149,25 @@ pub(super) async fn append(
         let select = query(sql).bind(lease.number).bind(lease.epoch);
         select.fetch_optional(connection).await?.ok_or(StoreError::Superseded)?;
     }
+    Ok(())
+}
+
+pub(super) async fn share(
+    transaction: &mut PgConnection,
+    id: &str,
+    readers: &[String],
+) -> Result<(), DbError> {
+    // The lock makes two changes of one run's readers follow each other.
+    let select = query_scalar("SELECT number FROM folkmoot.runs WHERE id = $1 FOR NO KEY UPDATE");
+    let run: Option<i64> = select.bind(without_nul(id)).fetch_optional(&mut *transaction).await?;
+    let run = run.ok_or_else(|| StoreError::NoSuchRun(id.into()))?;
+    query("DELETE FROM folkmoot.readers WHERE run = $1")
+        .bind(run)
+        .execute(&mut *transaction)
+        .await?;
+    let readers = Vec::from_iter(readers.iter().map(String::as_bytes));
+    let insert = query(r#"INSERT INTO folkmoot.readers (run, "user") SELECT $1, unnest($2)"#);
+    insert.bind(run).bind(readers).execute(transaction).await?;
     Ok(())
 }
 

@@ -92,7 +92,11 @@ fn remove(database: &Database, runs: Vec<RunRow>) -> Result<Vec<String>, DbError
     for run in &runs {
         run.ensure_free(database)?;
     }
-    for sql in ["DELETE FROM runs WHERE number = ?", "INSERT INTO deleted_runs VALUES (?)"] {
+    for sql in [
+        "DELETE FROM runs WHERE number = ?",
+        "DELETE FROM readers WHERE run = ?",
+        "INSERT INTO deleted_runs VALUES (?)",
+    ] {
         let mut statement = database.connection.prepare_cached(sql)?;
         for run in &runs {
             statement.execute([run.number])?;
@@ -144,9 +148,12 @@ fn erase(database: &Database, records: &[Leftover]) -> Result<(), DbError> {
     let mut finish = connection.prepare_cached(
         "DELETE FROM deleted_runs WHERE number = ?1 AND NOT EXISTS (SELECT * FROM records WHERE run = ?1)",
     )?;
+    let mut unindex = connection.prepare_cached("DELETE FROM run_words WHERE rowid = ?")?;
     for Leftover { run, seq, .. } in records {
         erase.execute([run, seq])?;
-        finish.execute([run])?;
+        if finish.execute([run])? > 0 {
+            unindex.execute([run])?;
+        }
     }
     Ok(())
 }

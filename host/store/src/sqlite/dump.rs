@@ -15,6 +15,7 @@ pub(crate) struct DumpedRun {
     pub(crate) entries: Vec<Entry>,
     /// When each entry was written, in milliseconds since 1970.
     pub(crate) times: Vec<i64>,
+    pub(crate) readers: Vec<String>,
 }
 
 pub(crate) struct DumpedFact {
@@ -48,9 +49,13 @@ impl SqliteStore {
             let mut select = database.connection.prepare_cached(sql)?;
             let times =
                 select.query_map([run.number], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            let sql = "SELECT user FROM readers WHERE run = ?";
+            let mut select = database.connection.prepare_cached(sql)?;
+            let readers =
+                select.query_map([run.number], |row| row.get(0))?.collect::<Result<_, _>>()?;
             let entries = StoredEntries::read(database, &run, 0)?.decode()?;
             let link = run.session.map(|session| SessionLink { session, follows });
-            Ok(DumpedRun { link, entries, times })
+            Ok(DumpedRun { link, entries, times, readers })
         };
         self.db.run(Access::Read, read).await
     }

@@ -1,25 +1,60 @@
 //! The SQL that lists runs, and what they used.
 
-use folkmoot_core::journal::{CallUsage, RunQuery, RunSummary};
-use rusqlite::{Row, params, params_from_iter, types::Value};
+use folkmoot_core::journal::{CallUsage, RunQuery, RunSummary, Words};
+use rusqlite::{Row, params_from_iter, types::Value};
 
-use super::{error::DbError, schema::Database};
+use super::{error::DbError, schema::Database, words};
 use crate::{
     lease::Lease,
     rows::{from_millis, status, to_millis, usage},
-    search::{TextSearch, status_condition},
+    search::{newest, query_terms, status_condition},
 };
 
 const STARTED: &str = "coalesce((SELECT at FROM records WHERE run = number AND seq = 0), 0)";
 const TOUCHED: &str = "(SELECT at FROM records WHERE run = number ORDER BY seq DESC LIMIT 1)";
 
+/// Where a listing finds its runs.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    All,
+    /// The stopped runs that have these words in the index.
+    Indexed(&'a Words),
+    /// The unfinished runs that have these words in their records.
+    Unfinished(&'a Words),
+}
+
 pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSummary>, DbError> {
-    let (conditions, values) = conditions(query);
+    let mut runs = Vec::new();
+    match query.text.as_deref().map(Words::of) {
+        None => runs = select(database, query, Source::All)?,
+        Some(words) if words.is_empty() => {}
+        Some(words) => {
+            runs.extend(select(database, query, Source::Indexed(&words))?);
+            runs.extend(select(database, query, Source::Unfinished(&words))?);
+        }
+    }
+    Ok(newest(runs, query.limit))
+}
+
+/// Returns the newest runs of one source that pass the query's filters, with their numbers.
+fn select(
+    database: &Database,
+    query: &RunQuery,
+    source: Source,
+) -> Result<Vec<(i64, RunSummary)>, DbError> {
+    let (conditions, values) = conditions(query, source);
+    let (tables, order) = match source {
+        Source::Indexed(_) => {
+            ("run_words CROSS JOIN runs ON number = run_words.rowid", "run_words.rowid")
+        }
+        Source::All | Source::Unfinished(_) => ("runs", "number"),
+    };
     let sql = format!(
-        "SELECT number, epoch, owner, stop, id, team, user, task, session, evaluation, {STARTED} AS started,
+        "SELECT number, epoch, owner, stop, id, team, user, task, session, evaluation, forked_from, {STARTED} AS started,
                 EXISTS (SELECT * FROM runs later WHERE later.conversation = runs.conversation AND later.number > runs.number)
-                    AS is_followed
-         FROM runs WHERE {conditions} ORDER BY number DESC"
+                    AS is_followed,
+                (SELECT json_group_array(user) FROM readers WHERE run = number) AS readers
+         FROM {tables} WHERE {conditions} ORDER BY {order} DESC"
     );
     let mut select = database.connection.prepare_cached(&sql)?;
     let mut rows = select.query(params_from_iter(values))?;
@@ -28,49 +63,80 @@ pub(super) fn list(database: &Database, query: &RunQuery) -> Result<Vec<RunSumma
     while runs.len() < query.limit as usize
         && let Some(row) = rows.next()?
     {
+        let number = row.get("number")?;
         let run = read_summary(database, row)?;
         if query.status.is_some_and(|status| status != run.status) {
             continue;
         }
-        if let Some(text) = &query.text
-            && !says(database, row.get("number")?, &TextSearch(text))?
+        if let Source::Unfinished(wanted) = source
+            && !words::read(&database.connection, number)?.matches(wanted)
         {
             continue;
         }
-        runs.push(run);
+        runs.push((number, run));
     }
     Ok(runs)
 }
 
 /// Returns the text of a `WHERE` clause, and the values of its parameters.
-fn conditions(query: &RunQuery) -> (String, Vec<Value>) {
+fn conditions(query: &RunQuery, source: Source) -> (String, Vec<Value>) {
+    let mut clause = Clause::default();
     let text = |text: &Option<String>| text.clone().map(Value::from);
-    let filters = [
-        ("id = ?", text(&query.id)),
-        ("team = ?", text(&query.team)),
-        ("user = ?", text(&query.user)),
-        ("session = ?", text(&query.session)),
-        ("evaluation = ?", query.is_evaluation.map(Value::from)),
-        ("number < (SELECT number FROM runs WHERE id = ?)", text(&query.before)),
-        (&format!("{TOUCHED} >= ?"), query.since.map(|time| to_millis(time).into())),
-        (&format!("{STARTED} < ?"), query.until.map(|time| to_millis(time).into())),
-        (
-            "EXISTS (SELECT * FROM model_calls WHERE model_calls.id = runs.id AND model = ?)",
-            text(&query.model),
-        ),
-    ];
-    let mut sql = query.status.map_or("true".into(), status_condition);
-    if query.is_unfinished {
-        sql += " AND stop IS NULL";
+    if let Source::Indexed(words) = source {
+        let terms = format!("\"{}\"", query_terms(words, query).join("\" \""));
+        clause.add_if("run_words MATCH ?", Some(terms.into()));
+        clause.add("stop IS NOT NULL");
     }
-    let mut values = Vec::new();
-    for (condition, value) in filters {
+    // These go from the rarest to the commonest.
+    clause.add_if("id = ?", text(&query.id));
+    clause.add_if("forked_from = ?", text(&query.forked_from));
+    clause.add_if("number IN (SELECT run FROM readers WHERE user = ?)", text(&query.shared_with));
+    clause.add_if("session = ?", text(&query.session));
+    if query.is_unfinished || matches!(source, Source::Unfinished(_)) {
+        clause.add("stop IS NULL");
+    }
+    clause.add_if("user = ?", text(&query.user));
+    if let Some(status) = query.status {
+        clause.add(&status_condition(status));
+    }
+    clause.add_if("team = ?", text(&query.team));
+    clause.add_if("evaluation = ?", query.is_evaluation.map(Value::from));
+    clause.add_if(&format!("{TOUCHED} >= ?"), query.since.map(|time| to_millis(time).into()));
+    clause.add_if(&format!("{STARTED} < ?"), query.until.map(|time| to_millis(time).into()));
+    clause.add_if(
+        "EXISTS (SELECT * FROM model_calls WHERE model_calls.id = runs.id AND model = ?)",
+        text(&query.model),
+    );
+    let Clause { mut conditions, mut values } = clause;
+    // Every index ends in the number, so this narrows whichever one is used.
+    if let Some(id) = text(&query.before) {
+        conditions.push("number < (SELECT number FROM runs WHERE id = ?)".into());
+        values.push(id);
+    }
+    conditions.push("true".into());
+    (conditions.join(" AND "), values)
+}
+
+/// Conditions of which only the first may use an index. SQLite has no statistics here, and could
+/// choose the index of a team that has all the runs.
+#[derive(Default)]
+struct Clause {
+    conditions: Vec<String>,
+    values: Vec<Value>,
+}
+
+impl Clause {
+    fn add(&mut self, condition: &str) {
+        let no_index = if self.conditions.is_empty() { "" } else { "+" };
+        self.conditions.push(format!("{no_index}{condition}"));
+    }
+
+    fn add_if(&mut self, condition: &str, value: Option<Value>) {
         if let Some(value) = value {
-            sql += &format!(" AND {condition}");
-            values.push(value);
+            self.add(condition);
+            self.values.push(value);
         }
     }
-    (sql, values)
 }
 
 fn read_summary(database: &Database, row: &Row) -> Result<RunSummary, DbError> {
@@ -87,18 +153,10 @@ fn read_summary(database: &Database, row: &Row) -> Result<RunSummary, DbError> {
     );
     run.session = row.get("session")?;
     run.is_evaluation = row.get("evaluation")?;
+    run.forked_from = row.get("forked_from")?;
+    run.readers = serde_json::from_str(&row.get::<_, String>("readers")?)?;
+    run.readers.sort();
     Ok(run)
-}
-
-fn says(database: &Database, run: i64, search: &TextSearch) -> Result<bool, DbError> {
-    let sql = "SELECT body FROM records WHERE run = ? AND instr(lower(body), ?) > 0";
-    let mut select = database.connection.prepare_cached(sql)?;
-    for body in select.query_map(params![run, search.fragment()], |row| row.get::<_, String>(0))? {
-        if search.matches(&body?) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 pub(super) fn model_calls(database: &Database, runs: &[String]) -> Result<Vec<CallUsage>, DbError> {

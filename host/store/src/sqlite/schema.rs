@@ -13,6 +13,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
 use super::{
     error::DbError,
     process_lock::{PendingReleases, ProcessLock},
+    words,
 };
 use crate::rows::format_too_new;
 
@@ -27,6 +28,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long a checkpoint waits for other processes. Writers wait behind it meanwhile.
 const CHECKPOINT_TIMEOUT: Duration = Duration::from_millis(200);
+
+/// A server uses more statements than the default of 16, and a cache that is too small never hits.
+const CACHED_STATEMENTS: usize = 64;
 
 /// An open store.
 pub(super) struct Database {
@@ -67,6 +71,7 @@ impl Database {
         connection.pragma_update(None, "secure_delete", true)?;
         // Otherwise SQLite plans some cached statements again for each new set of values.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         let process_lock = ProcessLock::new(path, pending_releases);
         Ok(Self { connection, process_lock, syncs: Cell::new(None) })
     }
@@ -98,8 +103,12 @@ fn migrate(connection: &mut Connection) -> Result<(), DbError> {
     use_write_ahead_log(connection)?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // The version is read again under the lock, because another process may have migrated first.
-    for migration in &MIGRATIONS[format_version(&transaction)?..] {
+    for (from, migration) in MIGRATIONS.into_iter().enumerate().skip(format_version(&transaction)?)
+    {
         transaction.execute_batch(migration)?;
+        if from == 1 {
+            words::index_all(&transaction)?;
+        }
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;

@@ -8,14 +8,16 @@ use folkmoot_core::journal::{Claimant, Entry, SessionLink, StoreError};
 use rusqlite::{OptionalExtension as _, params};
 
 use super::{
+    accounts,
     error::DbError,
     process_lock::WORKERS,
     reading::{self, RunRow, StoredEntries},
     schema::Database,
+    words,
 };
 use crate::{
     lease::{LatestRun, Lease, check_link},
-    rows::{NewRow, StatusChange, SummaryColumns, to_millis},
+    rows::{Charge, NewRow, StatusChange, SummaryColumns, to_millis},
 };
 
 /// Selects the position of a run's next record, unless the lease has ended.
@@ -39,13 +41,24 @@ pub(super) fn create(
         };
         check_link(link.follows.as_deref(), latest)?;
     }
-    let sql = "INSERT INTO runs (id, conversation, epoch, owner, team, user, task, session, evaluation, kept_entries)
-               VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO runs (id, conversation, epoch, owner, team, user, task, session, evaluation, forked_from, kept_entries)
+               VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)";
     let conversation = link.map(|link| &link.session);
     let owner = database.process_lock.token()?;
-    let SummaryColumns { team, user, task, session, is_evaluation, kept_entries } = summary;
-    let values =
-        params![run, conversation, owner, team, user, task, session, is_evaluation, kept_entries];
+    let SummaryColumns { team, user, task, session, is_evaluation, forked_from, kept_entries } =
+        summary;
+    let values = params![
+        run,
+        conversation,
+        owner,
+        team,
+        user,
+        task,
+        session,
+        is_evaluation,
+        forked_from,
+        kept_entries
+    ];
     let number = database.connection.prepare_cached(sql)?.insert(values)?;
     let lease = Lease { number, epoch: 1 };
     append(database, lease, rows)?;
@@ -96,6 +109,24 @@ pub(super) fn append(database: &Database, lease: Lease, rows: &[NewRow]) -> Resu
             }
             None => {}
         }
+    }
+    if rows.iter().any(NewRow::stops_run) {
+        words::index(connection, lease.number)?;
+    }
+    if let Some(charge) = Charge::of(rows) {
+        accounts::charge(database, lease.number, &charge)?;
+    }
+    Ok(())
+}
+
+pub(super) fn share(database: &Database, id: &str, readers: &[String]) -> Result<(), DbError> {
+    let run = RunRow::select(database, "id = ?", [id])?.pop();
+    let run = run.ok_or_else(|| StoreError::NoSuchRun(id.into()))?;
+    database.connection.execute("DELETE FROM readers WHERE run = ?", [run.number])?;
+    let mut insert =
+        database.connection.prepare("INSERT INTO readers (run, user) VALUES (?, ?)")?;
+    for reader in readers {
+        insert.execute(params![run.number, reader])?;
     }
     Ok(())
 }

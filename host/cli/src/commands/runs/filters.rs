@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use folkmoot_host::store::{RunQuery, RunStatus};
+use folkmoot_host::store::{RunQuery, RunStatus, parse_time};
 
 use crate::exit::UsageError;
 
@@ -43,7 +43,7 @@ pub(crate) struct Filters {
     #[arg(long, value_name = "ID")]
     session: Option<String>,
 
-    /// With this text in the task or a message, in upper or lower case
+    /// With all these words in the task or the messages, in upper or lower case
     #[arg(long)]
     text: Option<String>,
 }
@@ -64,15 +64,6 @@ impl Filters {
         query.text = self.text;
         Ok(query)
     }
-}
-
-fn parse_time(text: &str) -> Result<SystemTime, &'static str> {
-    if let Ok(age) = humantime::parse_duration(text) {
-        return Ok(SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH));
-    }
-    parse_date(text).or_else(|_| humantime::parse_rfc3339_weak(text)).map_err(
-        |_| "expected an age such as 7days, a date such as 2026-03-31, or a time such as 2026-03-31T14:00:00Z",
-    )
 }
 
 /// Returns the start of a day.

@@ -37,7 +37,9 @@ pub(super) struct Run {
     /// The session's id as the header has it, without the team and the user.
     session_id: Option<String>,
     is_evaluation: bool,
+    forked_from: Option<String>,
     kept_entries: usize,
+    readers: Vec<String>,
     task_excerpt: String,
     entries: Vec<StoredEntry>,
 }
@@ -91,7 +93,9 @@ impl Runs {
             user: None,
             session_id: None,
             is_evaluation: false,
+            forked_from: None,
             kept_entries: 0,
+            readers: Vec::new(),
             task_excerpt: "?".into(),
             entries: Vec::new(),
         };
@@ -104,6 +108,7 @@ impl Runs {
             run.user = header.user.clone();
             run.session_id = header.session.clone();
             run.is_evaluation = header.evaluation;
+            run.forked_from = header.forked.as_ref().map(|origin| origin.run.clone());
             run.kept_entries = header.kept_entries();
             run.task_excerpt = excerpt(content.text());
         }
@@ -111,6 +116,14 @@ impl Runs {
         let claim = run.current_claim();
         self.by_number.insert(run.number, run);
         Ok(claim)
+    }
+
+    pub(super) fn share(&mut self, id: &str, readers: &[String]) -> Result<(), StoreError> {
+        let run = self.by_number.values_mut().find(|run| run.id == id);
+        let run = run.ok_or_else(|| StoreError::NoSuchRun(id.into()))?;
+        run.readers = readers.to_vec();
+        run.readers.sort();
+        Ok(())
     }
 
     /// A session is a single line of runs, so a new run may only follow the latest one.

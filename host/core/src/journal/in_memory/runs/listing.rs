@@ -1,10 +1,11 @@
 //! Lists the stored runs, and what they used.
 
 use super::{Run, Runs, StoredEntry};
-use crate::journal::{CallUsage, Record, RunQuery, RunStatus, RunSummary};
+use crate::journal::{CallUsage, Record, RunQuery, RunStatus, RunSummary, Words};
 
 impl Runs {
     pub(crate) fn list(&self, query: &RunQuery) -> Vec<RunSummary> {
+        let words = query.text.as_deref().map(Words::of);
         let mut newest_first = self.by_number.values().rev();
         if let Some(before) = &query.before {
             // This skips that run and all newer ones, or every run if no run has that id.
@@ -15,13 +16,15 @@ impl Runs {
             .filter(|run| !query.is_unfinished || run.stop.is_none())
             .filter(|run| query.team.as_ref().is_none_or(|team| run.team == *team))
             .filter(|run| query.user.is_none() || run.user == query.user)
+            .filter(|run| query.shared_with.as_ref().is_none_or(|user| run.readers.contains(user)))
+            .filter(|run| query.forked_from.is_none() || run.forked_from == query.forked_from)
             .filter(|run| query.session.is_none() || run.session_id == query.session)
             .filter(|run| query.is_evaluation.is_none_or(|wanted| run.is_evaluation == wanted))
             .filter(|run| query.since.is_none_or(|since| run.updated >= since))
             .filter(|run| query.until.is_none_or(|until| run.started < until))
             .filter(|run| query.status.is_none_or(|status| self.status(run) == status))
             .filter(|run| query.model.as_ref().is_none_or(|model| run.has_called(model)))
-            .filter(|run| query.text.as_ref().is_none_or(|text| run.says(text)))
+            .filter(|run| words.as_ref().is_none_or(|words| run.words().matches(words)))
             .take(query.limit as usize)
             .map(|run| self.summary(run))
             .collect()
@@ -41,6 +44,8 @@ impl Runs {
             status: self.status(run),
             session: run.session_id.clone(),
             is_evaluation: run.is_evaluation,
+            forked_from: run.forked_from.clone(),
+            readers: run.readers.clone(),
         }
     }
 
@@ -71,8 +76,12 @@ impl Run {
         self.calls().any(|call| call.model == model)
     }
 
-    fn says(&self, text: &str) -> bool {
-        self.entries.iter().filter_map(StoredEntry::record).any(|record| record.says(text))
+    fn words(&self) -> Words {
+        let mut words = Words::default();
+        for record in self.entries.iter().filter_map(StoredEntry::record) {
+            words.add(&record);
+        }
+        words
     }
 }
 

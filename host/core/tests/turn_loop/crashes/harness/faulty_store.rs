@@ -74,6 +74,10 @@ impl Store for FaultyStore {
         self.inner.read(prefix, known).await
     }
 
+    async fn share(&self, run: &str, readers: &[String]) -> Result<(), StoreError> {
+        self.inner.share(run, readers).await
+    }
+
     async fn delete(&self, which: DeleteRuns) -> Result<Vec<String>, StoreError> {
         self.inner.delete(which).await
     }
