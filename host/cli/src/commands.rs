@@ -1,5 +1,6 @@
 //! The command line. Each command has a module, and its doc comments are its `--help` text.
 
+mod audit;
 mod bridge;
 mod chat;
 mod check;
@@ -11,6 +12,7 @@ mod exec;
 mod fork;
 mod import;
 mod init;
+mod keys;
 mod mcp;
 mod memory;
 mod plugin;
@@ -46,6 +48,9 @@ pub(crate) enum Command {
     Fork(fork::Fork),
     Replay(replay::Replay),
     Serve(serve::Serve),
+    #[command(subcommand)]
+    Keys(keys::Keys),
+    Audit(audit::Audit),
     Worker(worker::Worker),
     Check(check::Check),
     Diagram(diagram::Diagram),
@@ -85,6 +90,8 @@ impl Command {
             Self::Fork(command) => command.execute().await,
             Self::Replay(command) => command.execute().await,
             Self::Serve(command) => command.execute().await,
+            Self::Keys(command) => command.execute().await,
+            Self::Audit(command) => command.execute().await,
             Self::Worker(command) => command.execute().await,
             Self::Check(command) => command.execute().await,
             Self::Diagram(command) => command.execute().await,

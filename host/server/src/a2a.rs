@@ -16,6 +16,7 @@ use tower::ServiceExt as _;
 
 use crate::{
     app::{App, AppState},
+    caller::Caller,
     error::ApiError,
     extract::Path,
 };
@@ -33,10 +34,11 @@ pub(crate) fn public_routes() -> Router<Arc<App>> {
 /// are added and removed while the server runs.
 async fn call(
     State(app): AppState,
+    caller: Caller,
     Path(team): Path<String>,
     mut request: Request,
 ) -> Result<Response, ApiError> {
-    let handler = handler::Handler { team: app.teams.get(&team)?, app };
+    let handler = handler::Handler { team: caller.team(&team)?, app, caller };
     let root = format!("/?{}", request.uri().query().unwrap_or_default());
     *request.uri_mut() =
         root.parse().map_err(|_| ApiError::bad_request("the query cannot be read"))?;

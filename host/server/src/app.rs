@@ -1,16 +1,16 @@
-//! The state that all routes share, and the operations that several APIs offer.
+//! The state that all routes share.
 
 use std::sync::Arc;
 
 use folkmoot_host::{
-    Answer, Error, Host, Recording, ResumeOptions, StopKind,
+    Error, Host,
     registry::TeamRegistry,
-    store::{RunQuery, RunStatus, StoreError},
+    store::{RunQuery, RunStatus},
 };
 
 use crate::{
-    error::ApiError, metrics::Metrics, run_manager::RunManager, settings::Settings, teams::Teams,
-    unanswered::UnansweredRuns,
+    caller::stop_when_spent, error::ApiError, metrics::Metrics, run_manager::RunManager,
+    settings::Settings, teams::Teams, unanswered::UnansweredRuns,
 };
 
 /// The extractor through which a handler gets the [`App`].
@@ -32,36 +32,8 @@ impl App {
         Self { host, settings, teams: Teams::new(teams), runs, metrics, unanswered: Arc::default() }
     }
 
-    /// Loads a run together with the earlier runs of its session, which a resume needs.
-    pub(crate) async fn recording(&self, id: &str) -> Result<Recording, ApiError> {
-        require_whole_id(id, self.host.recording(id).await)
-    }
-
-    /// Loads a run without the earlier runs of its session. That is enough to describe it.
-    pub(crate) async fn recording_alone(&self, id: &str) -> Result<Recording, ApiError> {
-        require_whole_id(id, self.host.recording_alone(id).await)
-    }
-
-    /// Answers a question of a waiting run, and resumes the run.
-    pub(crate) async fn answer_question(
-        &self,
-        id: &str,
-        question_id: &str,
-        answer: Answer,
-        accepts_changes: bool,
-    ) -> Result<(), ApiError> {
-        let run = self.recording(id).await?;
-        if run.stop().is_some_and(|stop| stop.kind == StopKind::Cancelled) {
-            return Err(ApiError::conflict("the run was cancelled, and takes no answer"));
-        }
-        let team = self.teams.for_resume(&run, accepts_changes).await?;
-        let options =
-            ResumeOptions::new().answer(question_id, answer).accept_changes(accepts_changes);
-        self.runs.resume(&team, run, options).await
-    }
-
     /// Resumes the runs of the served teams whose process has died, oldest first.
-    pub(crate) async fn resume_interrupted_runs(&self) -> Result<(), Error> {
+    pub(crate) async fn resume_interrupted_runs(self: &Arc<Self>) -> Result<(), Error> {
         let mut query = RunQuery::from(u32::MAX);
         query.is_unfinished = true;
         for run in self.host.runs(query).await?.into_iter().rev() {
@@ -76,21 +48,17 @@ impl App {
         Ok(())
     }
 
-    async fn resume_interrupted(&self, id: &str) -> Result<(), ApiError> {
+    async fn resume_interrupted(self: &Arc<Self>, id: &str) -> Result<(), ApiError> {
         let run = self.host.recording(id).await?;
         let team = self.teams.for_resume(&run, false).await?;
-        self.runs.resume_interrupted(&team, run).await
-    }
-}
-
-/// The store also finds a run by a prefix of its id. The server does not, because a caller could
-/// guess a prefix.
-fn require_whole_id(id: &str, found: Result<Recording, Error>) -> Result<Recording, ApiError> {
-    match found {
-        Ok(run) if run.id() == id => Ok(run),
-        Ok(_) | Err(Error::Store(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_))) => {
-            Err(ApiError::no_such_run())
+        let key = match run.user() {
+            Some(user) => self.host.accounts()?.key_of(user).await?,
+            None => None,
+        };
+        self.runs.resume_interrupted(&team, run).await?;
+        if let Some(key) = key {
+            stop_when_spent(self, id, &key.user, key.budget);
         }
-        Err(error) => Err(error.into()),
+        Ok(())
     }
 }

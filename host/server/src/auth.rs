@@ -8,8 +8,13 @@ use axum::{
     middleware::Next,
     response::Response,
 };
+use folkmoot_host::accounts::Budget;
 
-use crate::{app::AppState, error::ApiError, extract::header_text};
+use crate::{
+    app::{App, AppState},
+    error::ApiError,
+    extract::header_text,
+};
 
 /// A response may run only the server's own scripts, and may not be shown in a frame.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -22,21 +27,74 @@ const SECURITY_HEADERS: [(HeaderName, &str); 3] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-/// Rejects a request without the bearer token, if the server has one.
-pub(crate) async fn require_token(
-    app: AppState,
-    request: Request,
-    next: Next,
-) -> Result<Response, ApiError> {
-    if let Some(expected) = &app.settings.token {
-        let given = bearer_token(request.headers()).unwrap_or_default();
-        // Unlike strings, these hashes are compared in constant time.
-        if blake3::hash(expected.as_bytes()) != blake3::hash(given.as_bytes()) {
-            let message = "the bearer token is missing or wrong";
-            return Err(ApiError::new(StatusCode::UNAUTHORIZED, message));
+/// Who is calling.
+#[derive(Clone)]
+pub(crate) enum Identity {
+    /// Sees and may do everything. The server's own token has no name, and nor has the caller of a
+    /// server that asks for no key.
+    Admin(Option<String>),
+    User {
+        name: String,
+        budget: Budget,
+    },
+}
+
+impl Identity {
+    pub(crate) fn name(&self) -> Option<&str> {
+        match self {
+            Self::Admin(name) => name.as_deref(),
+            Self::User { name, .. } => Some(name),
         }
     }
+
+    pub(crate) fn is_admin(&self) -> bool {
+        matches!(self, Self::Admin(_))
+    }
+
+    pub(crate) fn budget(&self) -> Budget {
+        match self {
+            Self::Admin(_) => Budget::default(),
+            Self::User { budget, .. } => *budget,
+        }
+    }
+}
+
+/// Rejects a request from an unknown caller. Otherwise it adds the [`Identity`] to the request.
+pub(crate) async fn require_identity(
+    app: AppState,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    let identity = authenticate(&app, request.headers()).await?;
+    request.extensions_mut().insert(identity);
     Ok(next.run(request).await)
+}
+
+/// The store is asked each time, so that adding or revoking a key takes effect at once.
+pub(crate) async fn authenticate(app: &App, headers: &HeaderMap) -> Result<Identity, ApiError> {
+    let given = bearer_token(headers).unwrap_or_default();
+    // Unlike strings, these hashes are compared in constant time.
+    let is_given =
+        |token: &String| blake3::hash(token.as_bytes()) == blake3::hash(given.as_bytes());
+    if app.settings.token.as_ref().is_some_and(is_given) {
+        return Ok(Identity::Admin(None));
+    }
+    match app.host.accounts()?.find_key(given).await? {
+        Some(key) if key.is_admin => Ok(Identity::Admin(Some(key.user))),
+        Some(key) => Ok(Identity::User { name: key.user, budget: key.budget }),
+        None if is_open(app).await? => Ok(Identity::Admin(None)),
+        None => {
+            Err(ApiError::new(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong"))
+        }
+    }
+}
+
+/// Whether the server asks for no key, which only one that no other machine can reach may do.
+pub(crate) async fn is_open(app: &App) -> Result<bool, ApiError> {
+    if app.settings.token.is_some() || app.settings.is_public {
+        return Ok(false);
+    }
+    Ok(!app.host.accounts()?.has_keys().await?)
 }
 
 /// Rejects requests from other sites' pages, and adds the security headers to every response.
@@ -48,8 +106,8 @@ pub(crate) async fn require_same_origin(
     let headers = request.headers();
     let host = header_text(headers, header::HOST).unwrap_or_default();
     // A site can point its own name at loopback (DNS rebinding), and would then pass the check of
-    // `Origin`. It cannot know the token, so this matters only when there is none.
-    if app.settings.token.is_none() && !is_loopback(host) {
+    // `Origin`. It cannot know a key, so this matters only when there is none.
+    if !is_loopback(host) && is_open(&app).await? {
         let message = "with no token, the Host must be localhost or a loopback address";
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }

@@ -1,8 +1,10 @@
 //! The error response of every route. Its body has the shape that OpenAI's clients expect.
 
+use std::time::SystemTime;
+
 use axum::{
     Json,
-    http::{HeaderName, StatusCode, header},
+    http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use folkmoot_host::{Error, store::StoreError};
@@ -12,11 +14,13 @@ use serde_json::{Value, json};
 pub(crate) struct ApiError {
     pub(crate) status: StatusCode,
     pub(crate) message: String,
+    /// When a spent budget renews.
+    renews: Option<SystemTime>,
 }
 
 impl ApiError {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        Self { status, message: message.into(), renews: None }
     }
 
     /// The request does not match the schema.
@@ -27,6 +31,14 @@ impl ApiError {
     /// The request matches the schema, but the team cannot use it.
     pub(crate) fn unprocessable(message: impl Into<String>) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, message)
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message)
+    }
+
+    pub(crate) fn over_budget(message: String, renews: SystemTime) -> Self {
+        Self { status: StatusCode::TOO_MANY_REQUESTS, message, renews: Some(renews) }
     }
 
     pub(crate) fn not_found(message: impl Into<String>) -> Self {
@@ -58,15 +70,18 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let headers = match self.status {
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                Some([(header::RETRY_AFTER, "1")])
-            }
-            // Without this header, OpenAI's clients would retry and run the whole team again.
-            StatusCode::BAD_GATEWAY => Some([(HeaderName::from_static("x-should-retry"), "false")]),
-            _ => None,
-        };
+        let mut headers = HeaderMap::new();
+        if self.status == StatusCode::UNAUTHORIZED {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            let wait = self.renews.and_then(|time| time.duration_since(SystemTime::now()).ok());
+            headers.insert(header::RETRY_AFTER, (wait.unwrap_or_default().as_secs() + 1).into());
+        }
+        // Without this header, OpenAI's clients would run a failed team again, or retry in vain.
+        if self.status == StatusCode::BAD_GATEWAY || self.renews.is_some() {
+            headers.insert("x-should-retry", HeaderValue::from_static("false"));
+        }
         (self.status, headers, Json(self.body())).into_response()
     }
 }

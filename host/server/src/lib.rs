@@ -3,13 +3,15 @@
 //! This crate implements `folkmoot serve`. Its HTTP routes are stable, but its Rust API is not.
 //!
 //! The routes are in `api`, `openai`, `a2a`, `monitoring`, `openapi` and `page`. They share an
-//! `App`, whose `RunManager` owns the runs of this process.
+//! `App`, whose `RunManager` owns the runs of this process. `auth` finds out who is calling, and a
+//! `Caller` then gives a route only what that person may see.
 
 #[cfg_attr(not(feature = "a2a"), path = "a2a/disabled.rs")]
 mod a2a;
 mod api;
 mod app;
 mod auth;
+mod caller;
 mod error;
 mod extract;
 mod markdown;
@@ -114,7 +116,7 @@ fn routes(app: &Arc<App>) -> Router {
         .merge(openai::routes())
         .merge(a2a::routes())
         .route("/metrics", get(monitoring::metrics))
-        .route_layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_token));
+        .route_layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_identity));
     protected
         .merge(a2a::public_routes())
         .merge(page::routes())

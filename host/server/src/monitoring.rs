@@ -7,7 +7,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use crate::{app::AppState, error::ApiError, extract::header_text, metrics::Load};
+use crate::{app::AppState, caller::Caller, error::ApiError, extract::header_text, metrics::Load};
 
 pub(crate) async fn health(app: AppState) -> Result<Json<Value>, ApiError> {
     if app.runs.is_draining() {
@@ -18,8 +18,10 @@ pub(crate) async fn health(app: AppState) -> Result<Json<Value>, ApiError> {
 
 pub(crate) async fn metrics(
     app: AppState,
+    caller: Caller,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
+    caller.require_admin()?;
     let runs = app.runs.counts();
     let load = Load { teams: app.teams.all().len(), running: runs.running, queued: runs.queued };
     let body = app.metrics.encode(&load).map_err(|error| ApiError::internal(error.to_string()))?;

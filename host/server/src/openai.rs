@@ -31,11 +31,7 @@ use messages::Messages;
 use reply::Reply;
 pub(crate) use responses::ResponsesRequest;
 
-use crate::{
-    app::{App, AppState},
-    error::ApiError,
-    extract::Path,
-};
+use crate::{app::App, caller::Caller, error::ApiError, extract::Path};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
@@ -45,13 +41,13 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/v1/responses", post(responses::create))
 }
 
-async fn list_models(app: AppState) -> Json<Value> {
-    let models: Value = app.teams.all().iter().map(as_model).collect();
+async fn list_models(caller: Caller) -> Json<Value> {
+    let models: Value = caller.teams().iter().map(as_model).collect();
     Json(json!({ "object": "list", "data": models }))
 }
 
-async fn read_model(app: AppState, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
-    Ok(Json(as_model(&app.teams.get(&name)?)))
+async fn read_model(caller: Caller, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
+    Ok(Json(as_model(&caller.team(&name)?)))
 }
 
 fn as_model(team: &Team) -> Value {
@@ -70,8 +66,15 @@ struct Request {
 }
 
 impl Request {
-    async fn reply(self, app: &Arc<App>, headers: &HeaderMap) -> Result<Reply, ApiError> {
-        let team = app.teams.get(&self.model)?;
+    async fn reply(
+        mut self,
+        app: &Arc<App>,
+        caller: Caller,
+        headers: &HeaderMap,
+    ) -> Result<Reply, ApiError> {
+        let team = caller.team(&self.model)?;
+        // The user goes into the digest, so that nobody gets another's run by repeating their request.
+        self.user = caller.user_for(self.user)?;
         if self.tool_choice.as_ref().is_some_and(|choice| choice != "auto" && choice != "none") {
             return Err(ApiError::unprocessable(
                 "`tool_choice` must be auto or none, since a team calls only its own tools",
@@ -86,27 +89,30 @@ impl Request {
                 "the format of the reply must be text, since the team decides the form of its answer",
             ));
         }
-        let mut options = self.messages.into_run_options(&team)?;
-        if let Some(user) = self.user {
-            options = options.user(user);
-        }
+        let options = self.messages.into_run_options(&team)?;
 
         if let Some(key) = headers.get("idempotency-key")
             && !key.is_empty()
         {
             // The digest is included, so that a reused key never returns another request's answer.
             let scoped_key = json!([digest.to_hex().as_str(), key.as_bytes()]).to_string();
-            let started = app.runs.start(&team, options.idempotency_key(scoped_key)).await?;
-            return Ok(Reply::from_run(app, started.id, None));
+            let started =
+                caller.start(team, self.user, options.idempotency_key(scoped_key)).await?;
+            return Ok(Reply::from_run(caller, started.id, None));
         }
         // If the caller disconnects now, this future is dropped. The separate task still creates
         // the guard and then drops it, so the disconnect is handled like any other.
-        let attempt =
-            retry::start_or_take_over(Arc::clone(app), team, options, digest, self.is_streamed);
-        let guard = tokio::spawn(attempt)
-            .await
-            .map_err(|error| ApiError::internal(error.to_string()))??;
-        Ok(Reply::from_run(app, guard.run_id().into(), Some(guard)))
+        let attempt = retry::start_or_take_over(
+            Arc::clone(app),
+            caller.clone(),
+            team,
+            self.user,
+            options,
+            digest,
+            self.is_streamed,
+        );
+        let guard = caller.spawn(|_| attempt).await?;
+        Ok(Reply::from_run(caller, guard.run_id().into(), Some(guard)))
     }
 
     /// Two requests have the same digest if they would start the same run.

@@ -6,26 +6,32 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
+        accounts::{AuditLog, Me},
         runs::{
-            AnswerRequest, MessageRequest, ResumeRequest, RunDetail, RunList, RunView, StartRequest,
+            AnswerRequest, ForkRequest, MessageRequest, Readers, ResumeRequest, RunDetail, RunList,
+            RunView, StartRequest,
         },
         teams::TeamList,
+        usage::UsageList,
     },
     app::AppState,
+    auth,
+    error::ApiError,
     openai::{ChatRequest, ResponsesRequest},
 };
 
-pub(crate) async fn schema(app: AppState) -> Json<Value> {
+pub(crate) async fn schema(app: AppState) -> Result<Json<Value>, ApiError> {
     let generator = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into())
         .into_generator();
     let mut document = Document { generator, paths: json!({}) };
     document.add_run_routes();
+    document.add_account_routes();
     document.add_openai_routes();
     document.add_other_routes();
 
-    let security = if app.settings.token.is_some() { json!([{ "bearer": [] }]) } else { json!([]) };
-    Json(json!({
+    let security = if auth::is_open(&app).await? { json!([]) } else { json!([{ "bearer": [] }]) };
+    Ok(Json(json!({
         "openapi": "3.1.0",
         "info": { "title": "Folkmoot", "version": env!("CARGO_PKG_VERSION") },
         "security": security,
@@ -35,7 +41,7 @@ pub(crate) async fn schema(app: AppState) -> Json<Value> {
             "responses": { "Refusal": error_response() },
             "securitySchemes": { "bearer": { "type": "http", "scheme": "bearer" } },
         },
-    }))
+    })))
 }
 
 struct Document {
@@ -52,26 +58,45 @@ impl Document {
         let message = self.request_body::<MessageRequest>();
         let resume = self.request_body::<ResumeRequest>();
         let answer = self.request_body::<AnswerRequest>();
+        let fork = self.request_body::<ForkRequest>();
+        let readers = self.request_body::<Readers>();
 
         self.add("post /v1/runs", "startRun", "Start a run")
             .parameter("header", "Idempotency-Key", string())
             .body(start)
             .response("200", "The run that this idempotency key has started already.", &run)
-            .response("201", "The new run, which is stored by now.", &run);
+            .response(
+                "201",
+                "The new run, which is stored by now. With `wait`, it is a Detail.",
+                &run,
+            );
 
-        let limit = json!({ "type": "integer", "minimum": 1, "maximum": 1000, "default": 50 });
-        self.add("get /v1/runs", "listRuns", "List runs, newest first")
-            .parameter("query", "limit", limit)
+        self.add("get /v1/runs", "listRuns", "List or search runs, newest first")
+            .parameter("query", "q", json!({ "type": "string", "maxLength": 500 }))
+            .parameter("query", "limit", limit())
             .parameter("query", "before", string())
             .parameter("query", "team", string())
             .parameter("query", "user", string())
+            .parameter("query", "session", string())
+            .parameter("query", "status", string())
+            .parameter("query", "shared", boolean())
+            .parameter("query", "evaluations", boolean())
             .returns(&list);
         self.add("get /v1/runs/{id}", "readRun", "Read a run").returns(&detail);
+        self.add("delete /v1/runs/{id}", "deleteRun", "Delete it, or its whole session")
+            .parameter("query", "session", boolean())
+            .empty_response("204", "It is deleted.");
+        self.add("post /v1/runs/{id}/fork", "forkRun", "Start a run from its earlier turns")
+            .body(fork)
+            .response("201", "The fork, which is stored by now.", &run);
+        self.add("put /v1/runs/{id}/readers", "shareRun", "Say who else may read it")
+            .returns(&readers["content"])
+            .body(readers);
 
         let event_id = json!({ "type": "string", "pattern": r"^([0-9]{1,9}(\.[a-z]+)?)?$" });
         self.add("get /v1/runs/{id}/events", "followRun", "Follow its events, up to run_finished")
             .parameter("header", "Last-Event-ID", event_id)
-            .parameter("query", "html", json!({ "type": "boolean" }))
+            .parameter("query", "html", boolean())
             .returns(&json!({ "text/event-stream": {} }))
             .empty_response("204", "Nothing has come since that event.");
 
@@ -97,6 +122,26 @@ impl Document {
         let summary = "Download a file that its code wrote";
         self.add("get /v1/runs/{id}/files/{path}", "downloadFile", summary)
             .returns(&json!({ "application/octet-stream": {} }));
+    }
+
+    fn add_account_routes(&mut self) {
+        let me = self.content::<Me>();
+        let usage = self.content::<UsageList>();
+        let log = self.content::<AuditLog>();
+        self.add("get /v1/me", "readCaller", "Read the caller's name and budget").returns(&me);
+        let group = "(day|team|user|model)";
+        let groups = json!({ "type": "string", "pattern": format!("^{group}(,{group})*$") });
+        self.add("get /v1/usage", "readUsage", "Add up runs, tokens and cost")
+            .parameter("query", "by", groups)
+            .parameter("query", "since", string())
+            .parameter("query", "until", string())
+            .parameter("query", "team", string())
+            .parameter("query", "user", string())
+            .returns(&usage);
+        self.add("get /v1/audit", "readAuditLog", "Read the audit log, as an admin")
+            .parameter("query", "limit", limit())
+            .parameter("query", "before", json!({ "type": "integer", "format": "int64" }))
+            .returns(&log);
     }
 
     fn add_openai_routes(&mut self) {
@@ -147,7 +192,7 @@ impl Document {
             "operationId": id,
             "summary": summary,
             "parameters": [],
-            "responses": { "200": {}, "4XX": error, "5XX": error },
+            "responses": { "4XX": error, "5XX": error },
         });
         let mut operation = Operation { json: &mut self.paths[path][method] };
         for segment in path.split('/') {
@@ -230,6 +275,14 @@ fn error_response() -> Value {
 
 fn string() -> Value {
     json!({ "type": "string" })
+}
+
+fn boolean() -> Value {
+    json!({ "type": "boolean" })
+}
+
+fn limit() -> Value {
+    json!({ "type": "integer", "minimum": 1, "maximum": 1000, "default": 50 })
 }
 
 fn any_object() -> Value {

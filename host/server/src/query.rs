@@ -27,7 +27,12 @@ pub(crate) async fn reject_unknown(request: Request, next: Next) -> Result<Respo
 fn known_parameters(method: &Method, path: &str) -> &'static [&'static str] {
     let segments: Vec<_> = path.split('/').skip(1).collect();
     match segments[..] {
-        ["v1", "runs"] if method != Method::POST => &["limit", "before", "team", "user"],
+        ["v1", "runs"] if method != Method::POST => {
+            &["q", "team", "user", "session", "status", "shared", "evaluations", "limit", "before"]
+        }
+        ["v1", "runs", _] if method == Method::DELETE => &["session"],
+        ["v1", "usage"] => &["by", "since", "until", "team", "user"],
+        ["v1", "audit"] => &["limit", "before"],
         ["v1", "runs", _, "events"] => &["html"],
         ["v1", "runs", _, "request"] => &["step"],
         ["a2a"] => &["skill"],

@@ -6,7 +6,9 @@ use std::{collections::HashMap, future::pending, sync::Arc};
 
 use axum::http::StatusCode;
 use folkmoot_host::{
-    Event, Host, Recording, ResumeOptions, Run, RunOptions, Team, run::RunHandle, store::StoreError,
+    Event, Host, Recording, ResumeOptions, Run, RunOptions, Team,
+    run::{ForkOptions, RunHandle},
+    store::{RunQuery, RunStatus, StoreError},
 };
 use parking_lot::Mutex;
 use tokio::sync::{
@@ -52,6 +54,13 @@ struct QueuedRun {
     open_gate: oneshot::Sender<()>,
 }
 
+/// Who asks for a run to go on.
+pub(crate) struct Requester {
+    pub(crate) user: Option<String>,
+    /// How many of this user's runs may be queued or running.
+    pub(crate) runs_at_once: Option<u32>,
+}
+
 pub(crate) struct StartedRun {
     pub(crate) id: String,
     /// This is false if the idempotency key had started the run already.
@@ -80,7 +89,9 @@ impl RunManager {
         self: &Arc<Self>,
         team: &Team,
         options: RunOptions,
+        requester: &Requester,
     ) -> Result<StartedRun, ApiError> {
+        self.check_runs_at_once(requester).await?;
         let permit = Some(self.reserve()?);
         let (open_gate, gate) = gate();
         let run = self.host.run(team, options.after(gate));
@@ -91,12 +102,29 @@ impl RunManager {
         }
     }
 
+    /// Starts a fork, and returns its id once it is in the store.
+    pub(crate) async fn fork(
+        self: &Arc<Self>,
+        team: &Team,
+        source: &Recording,
+        options: ForkOptions,
+        requester: &Requester,
+    ) -> Result<String, ApiError> {
+        self.check_runs_at_once(requester).await?;
+        let permit = Some(self.reserve()?);
+        let (open_gate, gate) = gate();
+        let run = self.host.fork(team, source, options.after(gate)).await?;
+        Ok(self.spawn(QueuedRun { run, earlier_events: 0, permit, open_gate }).await?)
+    }
+
     pub(crate) async fn resume(
         self: &Arc<Self>,
         team: &Team,
         run: Recording,
         options: ResumeOptions,
+        requester: &Requester,
     ) -> Result<(), ApiError> {
+        self.check_runs_at_once(requester).await?;
         // The store does not refuse a run that is on Temporal, so without this check the server
         // would follow such a run twice.
         if run.stop().is_none() && self.live.lock().contains_key(run.id()) {
@@ -161,6 +189,18 @@ impl RunManager {
         let run = live.get(id)?;
         run.handle.cancel();
         Some(run.events.subscribe())
+    }
+
+    async fn check_runs_at_once(&self, requester: &Requester) -> Result<(), ApiError> {
+        let Some(limit) = requester.runs_at_once else { return Ok(()) };
+        let mut query = RunQuery::from(limit);
+        query.user = requester.user.clone();
+        query.status = Some(RunStatus::Running);
+        if self.host.runs(query).await?.len() < limit as usize {
+            return Ok(());
+        }
+        let message = format!("your limit of runs at once is {limit}; wait for one to end");
+        Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, message))
     }
 
     /// Reserves capacity for one more run.

@@ -4,8 +4,10 @@ use std::{fmt, time::Duration};
 
 /// The settings of a [`Server`](crate::Server).
 pub struct Settings {
-    /// The bearer token that callers must send.
+    /// A bearer token that makes its caller an admin.
     pub token: Option<String>,
+    /// Whether other machines can reach the server. If so, every caller needs a key or a token.
+    pub is_public: bool,
     /// The server's public URL, if it is behind a proxy.
     pub url: Option<String>,
     /// How many runs may be active at once.
@@ -39,6 +41,7 @@ mod tests {
     fn debug_output_leaves_out_the_token() {
         let settings = Settings {
             token: Some("a-secret".into()),
+            is_public: false,
             url: None,
             max_runs: 1,
             max_queued: 0,

@@ -20,14 +20,14 @@ use crate::{exit::UsageError, load::host_builder, terminal};
 
 /// Serve a folder's teams over HTTP and A2A, with a web page
 ///
-/// The first line on stdout is the server's URL. If FOLKMOOT_TOKEN is set, callers must send it as
-/// a bearer token.
+/// The first line on stdout is the server's URL. Once the store has a key (see `folkmoot keys`) or
+/// FOLKMOOT_TOKEN is set, callers must send one as a bearer token.
 #[derive(clap::Args)]
 pub(crate) struct Serve {
     #[command(flatten)]
     service: ServiceArguments,
 
-    /// Port 0 picks a free one. An address that is not loopback needs FOLKMOOT_TOKEN
+    /// Port 0 picks a free one. An address that is not loopback needs a key or FOLKMOOT_TOKEN
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878", value_parser = parse_address)]
     listen: SocketAddr,
 
@@ -51,15 +51,16 @@ impl Serve {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let token = read_token();
         let is_public = !self.listen.ip().is_loopback() || self.url.is_some();
-        if is_public && token.is_none() {
-            let message = "other machines could reach this server, and it has no token\n\
-                           hint: set FOLKMOOT_TOKEN to a long secret";
+        let host = self.temporal.build_host(host_builder()).await?;
+        if is_public && token.is_none() && !host.accounts()?.has_keys().await? {
+            let message = "other machines could reach this server, and it has no key or token\n\
+                           hint: run `folkmoot keys add NAME`, or set FOLKMOOT_TOKEN to a long secret";
             bail!(UsageError(message.into()));
         }
-        let host = self.temporal.build_host(host_builder()).await?;
         let teams = self.service.load_teams(&host).await?;
         let settings = Settings {
             token,
+            is_public,
             url: self.url,
             max_runs: self.max_runs.get() as usize,
             max_queued: self.max_queued as usize,

@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 
 use crate::{
     app::AppState,
+    auth,
+    caller::Caller,
     error::ApiError,
     extract::{Path, Query, header_text},
     settings::Settings,
@@ -26,7 +28,8 @@ pub(super) async fn read(
     Path(team): Path<String>,
     headers: HeaderMap,
 ) -> Result<Json<AgentCard>, ApiError> {
-    Ok(Json(agent_card(&app.teams.get(&team)?, &app.settings, &headers)))
+    let needs_key = !auth::is_open(&app).await?;
+    Ok(Json(agent_card(&app.teams.get(&team)?, &app.settings, &headers, needs_key)))
 }
 
 #[derive(Deserialize)]
@@ -38,19 +41,24 @@ pub(super) struct SearchQuery {
 /// Returns the cards whose skills contain any word of the query, best match first.
 pub(super) async fn search(
     app: AppState,
+    caller: Caller,
     Query(query): Query<SearchQuery>,
     headers: HeaderMap,
-) -> Json<Value> {
+) -> Result<Json<Value>, ApiError> {
+    let needs_key = !auth::is_open(&app).await?;
     let query = query.skill.to_lowercase();
     let words: Vec<_> = query
         .split(|letter: char| !letter.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
-    let mut cards: Vec<_> =
-        app.teams.all().iter().map(|team| agent_card(team, &app.settings, &headers)).collect();
+    let mut cards: Vec<_> = caller
+        .teams()
+        .iter()
+        .map(|team| agent_card(team, &app.settings, &headers, needs_key))
+        .collect();
     cards.retain(|card| words.is_empty() || count_matches(card, &words) > 0);
     cards.sort_by_cached_key(|card| Reverse(count_matches(card, &words)));
-    Json(json!({ "agents": cards }))
+    Ok(Json(json!({ "agents": cards })))
 }
 
 fn count_matches(card: &AgentCard, words: &[&str]) -> usize {
@@ -63,7 +71,7 @@ fn count_matches(card: &AgentCard, words: &[&str]) -> usize {
     words.iter().filter(|word| text.contains(**word)).count()
 }
 
-fn agent_card(team: &Team, settings: &Settings, headers: &HeaderMap) -> AgentCard {
+fn agent_card(team: &Team, settings: &Settings, headers: &HeaderMap, needs_key: bool) -> AgentCard {
     let url = format!("{}/a2a/{}", base_url(settings, headers), percent_encode(team.name()));
     let mut card = AgentCard {
         name: team.name().into(),
@@ -83,7 +91,7 @@ fn agent_card(team: &Team, settings: &Settings, headers: &HeaderMap) -> AgentCar
         icon_url: None,
         signatures: None,
     };
-    if settings.token.is_some() {
+    if needs_key {
         let bearer = SecurityScheme::HttpAuth(HttpAuthSecurityScheme {
             scheme: "Bearer".into(),
             description: None,

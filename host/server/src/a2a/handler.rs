@@ -8,11 +8,11 @@ use async_stream::try_stream;
 use async_trait::async_trait;
 use axum::http::StatusCode;
 use folkmoot_host::{Attachments, Event, Recording, Team};
-use futures_util::{TryStreamExt as _, stream::BoxStream};
+use futures_util::stream::BoxStream;
 use serde_json::json;
 
 use super::task;
-use crate::{app::App, error::ApiError, run_manager::follow};
+use crate::{app::App, caller::Caller, error::ApiError};
 
 type Result<T> = std::result::Result<T, A2AError>;
 type Updates = BoxStream<'static, Result<StreamResponse>>;
@@ -20,6 +20,7 @@ type Updates = BoxStream<'static, Result<StreamResponse>>;
 #[derive(Clone)]
 pub(super) struct Handler {
     pub(super) app: Arc<App>,
+    pub(super) caller: Caller,
     pub(super) team: Team,
 }
 
@@ -35,10 +36,7 @@ impl RequestHandler for Handler {
         let waits = config.and_then(|config| config.return_immediately) != Some(true);
         let id = self.receive(request).await?;
         if waits {
-            follow(Arc::clone(&self.app.runs), id.clone(), 0)
-                .map_ok(drop)
-                .try_collect::<()>()
-                .await?;
+            self.caller.wait(&id).await?;
         }
         Ok(SendMessageResponse::Task(self.load_task(&id, history_length).await?))
     }
@@ -60,7 +58,7 @@ impl RequestHandler for Handler {
         _: &ServiceParams,
         CancelTaskRequest { id, .. }: CancelTaskRequest,
     ) -> Result<Task> {
-        self.app.runs.cancel(self.load_run(&id).await?).await?;
+        self.caller.cancel(self.load_run(&id).await?.id()).await?;
         let task = self.load_task(&id, None).await?;
         if task.status.state == TaskState::Canceled {
             Ok(task)
@@ -132,7 +130,7 @@ impl RequestHandler for Handler {
 impl Handler {
     /// Loads a run. The run of another team counts as missing.
     async fn load_run(&self, id: &str) -> Result<Recording> {
-        match self.app.recording_alone(id).await {
+        match self.caller.read(id).await {
             Ok(run) if run.team() == self.team.name() => Ok(run),
             Err(error) if error.status != StatusCode::NOT_FOUND => Err(error.into()),
             _ => Err(A2AError::task_not_found(id)),
@@ -182,13 +180,15 @@ impl Handler {
         if text.trim().is_empty() || message_id.is_empty() {
             return Err(A2AError::invalid_params("a message needs an id and some text"));
         }
-        let key = json!([self.team.name(), context_id, message_id, text]).to_string();
+        let mut key =
+            vec![json!(self.team.name()), json!(context_id), json!(message_id), json!(text)];
+        key.extend(self.caller.identity().name().map(Into::into));
         let options = files
             .onto(&text, &self.team)
             .map_err(ApiError::from)?
-            .idempotency_key(key)
+            .idempotency_key(json!(key).to_string())
             .session(context_id.unwrap_or_else(new_context_id));
-        Ok(self.app.runs.start(&self.team, options).await?.id)
+        Ok(self.caller.start(self.team.clone(), None, options).await?.id)
     }
 
     /// Answers the first open question of a run.
@@ -208,7 +208,7 @@ impl Handler {
             return Err(A2AError::unsupported_operation("the task waits for no input"));
         };
         let answer = task::parse_answer(question, text);
-        Ok(self.app.answer_question(id, &question.id, answer, accepts_changes).await?)
+        Ok(self.caller.answer(id, &question.id, answer, accepts_changes).await?)
     }
 
     /// Streams the task as it is now, then each new message, and then its answer and final status.
@@ -221,7 +221,7 @@ impl Handler {
             // The last event of a stopped run is `run_finished`, which has no number.
             let event_count = run.events().map_err(ApiError::from)?.len();
             let last_sent = event_count - usize::from(run.stop().is_some());
-            for await numbered in follow(Arc::clone(&handler.app.runs), id.clone(), last_sent) {
+            for await numbered in handler.caller.follow(&id, last_sent).await? {
                 let numbered = numbered?;
                 let message = task::message(&run, numbered.number, &numbered.event);
                 if message.is_some() {
@@ -260,9 +260,9 @@ fn artifact_update(run: &Recording, artifact: Artifact) -> StreamResponse {
 }
 
 impl From<ApiError> for A2AError {
-    fn from(ApiError { status, message }: ApiError) -> Self {
+    fn from(ApiError { status, message, .. }: ApiError) -> Self {
         match status {
-            StatusCode::UNPROCESSABLE_ENTITY | StatusCode::CONFLICT => {
+            StatusCode::UNPROCESSABLE_ENTITY | StatusCode::CONFLICT | StatusCode::FORBIDDEN => {
                 Self::invalid_params(message)
             }
             _ => Self::internal(message),

@@ -3,7 +3,7 @@
 //! An event's id is its number. The id of `run_finished` is the previous number followed by the
 //! kind of stop, such as `12.waiting`. Text deltas have no id.
 
-use std::{convert::Infallible, sync::Arc};
+use std::convert::Infallible;
 
 use axum::{
     http::{HeaderMap, StatusCode},
@@ -18,11 +18,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    app::AppState,
+    caller::Caller,
     error::ApiError,
     extract::{Path, Query},
     markdown,
-    run_manager::{NumberedEvent, follow, has_own_number},
+    run_manager::{NumberedEvent, has_own_number},
 };
 
 #[derive(Deserialize)]
@@ -32,7 +32,7 @@ pub(super) struct StreamQuery {
 }
 
 pub(super) async fn stream(
-    app: AppState,
+    caller: Caller,
     Path(id): Path<String>,
     Query(query): Query<StreamQuery>,
     headers: HeaderMap,
@@ -44,14 +44,14 @@ pub(super) async fn stream(
     };
     let last_sent = parse_number(last_id).ok_or_else(invalid_id)?;
 
-    let run = app.recording_alone(&id).await?;
+    let run = caller.read(&id).await?;
     if let Some(stop) = run.stop()
         && last_id == finished_id(run.events()?.len() - 1, stop)
     {
         // The reader has every event. This status also tells a browser not to reconnect.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    let frames = follow(Arc::clone(&app.runs), id, last_sent).map(move |result| match result {
+    let frames = caller.follow(&id, last_sent).await?.map(move |result| match result {
         Ok(numbered) => frame(&numbered, query.html),
         Err(error) => sse::Event::default().event("error").data(error.body().to_string()),
     });

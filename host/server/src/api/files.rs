@@ -7,13 +7,14 @@ use folkmoot_host::Event;
 use tokio::fs::File;
 use tokio_util::io::ReaderStream;
 
-use crate::{app::AppState, error::ApiError, extract::Path};
+use crate::{app::AppState, caller::Caller, error::ApiError, extract::Path};
 
 pub(super) async fn download(
     app: AppState,
+    caller: Caller,
     Path((id, path)): Path<(String, String)>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let run = app.recording(&id).await?;
+    let run = app.host.recording(&caller.find(&id).await?.id).await?;
     let no_such_file = || ApiError::not_found("the run has no such file");
     // A workspace that the user chose may hold other files, and those must stay private.
     if !written_paths(&run.events()?).contains(path.as_str()) {

@@ -5,10 +5,10 @@ use folkmoot_host::{Member, Team};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::app::AppState;
+use crate::caller::Caller;
 
-pub(super) async fn list(app: AppState) -> Json<TeamList> {
-    Json(TeamList { teams: app.teams.all().iter().map(TeamView::new).collect() })
+pub(super) async fn list(caller: Caller) -> Json<TeamList> {
+    Json(TeamList { teams: caller.teams().iter().map(TeamView::new).collect() })
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -17,7 +17,7 @@ use super::{
     reply::{FinalAnswer, Reply, ReplyChunk},
     text_or_list::TextOrList,
 };
-use crate::{app::AppState, error::ApiError, extract::JsonBody};
+use crate::{app::AppState, caller::Caller, error::ApiError, extract::JsonBody};
 
 /// The request's tools and sampling settings are ignored, because the team has its own.
 #[derive(Deserialize, JsonSchema)]
@@ -81,6 +81,7 @@ impl From<MessagePart> for Part {
 
 pub(super) async fn complete(
     app: AppState,
+    caller: Caller,
     headers: HeaderMap,
     JsonBody(body): JsonBody<ChatRequest>,
 ) -> Result<Response, ApiError> {
@@ -97,7 +98,7 @@ pub(super) async fn complete(
         format: response_format,
         tool_choice,
     };
-    let mut reply = request.reply(&app, &headers).await?;
+    let mut reply = request.reply(&app, caller, &headers).await?;
     if is_streamed {
         let events = stream_chunks(reply, model).map(|data| sse::Event::default().data(data));
         return Ok(event_stream(events));

@@ -1,6 +1,6 @@
 //! Turns a run into a reply, which either wire format can write.
 
-use std::{future::ready, sync::Arc, time::SystemTime};
+use std::{future::ready, time::SystemTime};
 
 use async_stream::try_stream;
 use axum::http::StatusCode;
@@ -14,7 +14,7 @@ use futures_util::{
 };
 
 use super::retry::CallerGuard;
-use crate::{app::App, error::ApiError, run_manager::follow};
+use crate::{caller::Caller, error::ApiError};
 
 pub(super) struct Reply {
     /// The run's id, if there is a run.
@@ -41,16 +41,15 @@ pub(super) struct FinalAnswer {
 }
 
 impl Reply {
-    pub(super) fn from_run(app: &Arc<App>, id: String, mut guard: Option<CallerGuard>) -> Self {
-        let app = Arc::clone(app);
+    pub(super) fn from_run(caller: Caller, id: String, mut guard: Option<CallerGuard>) -> Self {
         let run_id = id.clone();
         let chunks = try_stream! {
-            for await numbered in follow(Arc::clone(&app.runs), run_id.clone(), 0) {
+            for await numbered in caller.follow(&run_id, 0).await? {
                 let event = numbered?.event;
                 if let Event::Message { source, content, turn: 1.., .. } = &*event {
                     yield ReplyChunk::Reasoning(format!("{source}: {content}\n\n"));
                 } else if let Event::RunFinished { stop, usage, .. } = &*event {
-                    let answer = load_answer(&app, &run_id, stop, *usage).await;
+                    let answer = load_answer(&caller, &run_id, stop, *usage).await;
                     if let Some(guard) = &mut guard {
                         guard.run_finished(stop.kind);
                     }
@@ -80,7 +79,7 @@ impl Reply {
 }
 
 async fn load_answer(
-    app: &App,
+    caller: &Caller,
     run_id: &str,
     stop: &Stop,
     usage: Usage,
@@ -90,7 +89,7 @@ async fn load_answer(
         let message = format!("the run {run_id} failed: {}", stop.detail);
         return Err(ApiError::new(StatusCode::BAD_GATEWAY, message));
     }
-    let mut text = app.recording_alone(run_id).await?.answer()?.unwrap_or_default().to_string();
+    let mut text = caller.read(run_id).await?.answer()?.unwrap_or_default().to_string();
     if is_waiting {
         text = format!("{text}\n\n[The run {run_id} is {}.]", stop.detail).trim_start().into();
     }

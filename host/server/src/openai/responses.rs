@@ -16,11 +16,7 @@ use super::{
     messages::{Messages, Part},
     text_or_list::TextOrList,
 };
-use crate::{
-    app::{App, AppState},
-    error::ApiError,
-    extract::JsonBody,
-};
+use crate::{app::AppState, caller::Caller, error::ApiError, extract::JsonBody};
 use output::{MESSAGE_PREFIX, REASONING_PREFIX, ResponseWriter};
 
 /// The request's tools and sampling settings are ignored, because the team has its own.
@@ -129,6 +125,7 @@ impl From<ItemPart> for Part {
 
 pub(super) async fn create(
     app: AppState,
+    caller: Caller,
     headers: HeaderMap,
     JsonBody(body): JsonBody<ResponsesRequest>,
 ) -> Result<Response, ApiError> {
@@ -137,12 +134,12 @@ pub(super) async fn create(
     let request = Request {
         model: body.model.clone(),
         user: body.user,
-        messages: collect_messages(&app, body.instructions, body.input).await?,
+        messages: collect_messages(&caller, body.instructions, body.input).await?,
         is_streamed,
         format: body.text.and_then(|text| text.format),
         tool_choice: body.tool_choice,
     };
-    let mut reply = request.reply(&app, &headers).await?;
+    let mut reply = request.reply(&app, caller, &headers).await?;
     let writer = ResponseWriter::new(&reply, body.model);
     if is_streamed {
         return Ok(event_stream(writer.into_events(reply)));
@@ -174,7 +171,7 @@ impl ResponsesRequest {
 }
 
 async fn collect_messages(
-    app: &App,
+    caller: &Caller,
     instructions: Option<String>,
     input: TextOrList<Item>,
 ) -> Result<Messages, ApiError> {
@@ -189,7 +186,7 @@ async fn collect_messages(
         }
         TextOrList::List(items) => {
             for item in items {
-                item.add_to(&mut messages, app).await?;
+                item.add_to(&mut messages, caller).await?;
             }
         }
     }
@@ -197,7 +194,7 @@ async fn collect_messages(
 }
 
 impl Item {
-    async fn add_to(self, messages: &mut Messages, app: &App) -> Result<(), ApiError> {
+    async fn add_to(self, messages: &mut Messages, caller: &Caller) -> Result<(), ApiError> {
         let Self { kind, role, content, id, name, arguments, output } = self;
         match kind.unwrap_or(ItemKind::Message) {
             ItemKind::Message => {
@@ -212,7 +209,7 @@ impl Item {
                 if id.starts_with(REASONING_PREFIX) {
                     return Ok(());
                 }
-                messages.push("assistant", [Part::Text(referenced_answer(app, &id).await?)])
+                messages.push("assistant", [Part::Text(referenced_answer(caller, &id).await?)])
             }
             ItemKind::Reasoning => Ok(()),
             ItemKind::FunctionCall => {
@@ -226,10 +223,10 @@ impl Item {
     }
 }
 
-async fn referenced_answer(app: &App, item_id: &str) -> Result<String, ApiError> {
+async fn referenced_answer(caller: &Caller, item_id: &str) -> Result<String, ApiError> {
     let unknown = || ApiError::not_found("an `item_reference` names no answer of a stored run");
     let run_id = item_id.strip_prefix(MESSAGE_PREFIX).ok_or_else(unknown)?;
-    match app.recording_alone(run_id).await {
+    match caller.read(run_id).await {
         Ok(run) => Ok(run.answer()?.unwrap_or_default().to_string()),
         Err(error) if error.status.is_client_error() => Err(unknown()),
         Err(error) => Err(error),

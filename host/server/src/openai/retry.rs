@@ -5,10 +5,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use folkmoot_host::{ResumeOptions, RunOptions, StopKind, Team, run::RunHandle};
+use folkmoot_host::{RunOptions, StopKind, Team, run::RunHandle};
 
 use crate::{
     app::App,
+    caller::Caller,
     error::ApiError,
     unanswered::{Attempt, UnansweredRuns},
 };
@@ -21,14 +22,16 @@ const KEEP_AFTER_FAILURE: Duration = Duration::from_secs(120);
 /// Takes over the run of an earlier attempt at this request, or else starts a new run.
 pub(super) async fn start_or_take_over(
     app: Arc<App>,
+    caller: Caller,
     team: Team,
+    user: Option<String>,
     options: RunOptions,
     request_digest: blake3::Hash,
     is_streamed: bool,
 ) -> Result<CallerGuard, ApiError> {
     let run_id = match app.unanswered.take(request_digest) {
-        Some(id) if take_over(&app, &team, &id).await => id,
-        _ => app.runs.start(&team, options).await?.id,
+        Some(id) if take_over(&app, &caller, &id).await => id,
+        _ => caller.start(team, user, options).await?.id,
     };
     Ok(CallerGuard {
         unanswered: Arc::clone(&app.unanswered),
@@ -40,10 +43,14 @@ pub(super) async fn start_or_take_over(
 }
 
 /// Resumes an earlier attempt's run if it has failed. Returns whether the run can answer the retry.
-async fn take_over(app: &App, team: &Team, id: &str) -> bool {
-    let Ok(run) = app.recording(id).await else { return false };
+async fn take_over(app: &App, caller: &Caller, id: &str) -> bool {
+    let Ok(run) = caller.read(id).await else { return false };
     match run.stop().map(|stop| stop.kind) {
-        Some(StopKind::Error) => app.runs.resume(team, run, ResumeOptions::new()).await.is_ok(),
+        Some(StopKind::Error) => {
+            // A retry of a team that has changed is a new request, since the change may be the fix.
+            let is_same = caller.team(run.team()).is_ok_and(|team| run.changes(&team).is_empty());
+            is_same && caller.resume(id, false).await.is_ok()
+        }
         Some(StopKind::Cancelled) => false,
         Some(_) => true,
         // If this process no longer has the run, it has ended and the store failed to record that.

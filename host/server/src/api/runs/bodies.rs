@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::api::usage::UsageView;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Start")]
@@ -16,10 +18,34 @@ pub(crate) struct StartRequest {
     pub(super) task: Option<String>,
     /// The id of the session to continue or begin.
     pub(super) session: Option<String>,
-    /// The id of the user that the run is for.
+    /// The user that the run is for. The default is the caller, and only an admin may name another.
     pub(super) user: Option<String>,
     #[serde(default)]
     pub(super) files: Vec<Upload>,
+    /// Respond only when the run has stopped, with its answer and the rest of its details.
+    #[serde(default)]
+    pub(super) wait: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Fork")]
+pub(crate) struct ForkRequest {
+    /// The first turn to take afresh, counted from 1.
+    pub(super) at: u32,
+    /// A message from the user before that turn.
+    pub(super) say: Option<String>,
+    /// Who takes that turn.
+    pub(super) speaker: Option<String>,
+    /// The id of a new session for the fork to begin. One is made up if the source has a session.
+    pub(super) session: Option<String>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Readers {
+    /// The users who may read the run, beside its own.
+    pub(super) users: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -94,6 +120,11 @@ pub(crate) struct RunView {
     pub(super) started: String,
     /// `queued`, `running`, `interrupted`, `overtaken`, or the kind of the run's stop.
     pub(super) status: String,
+    pub(super) session: Option<String>,
+    /// The id of the run that this one is a fork of.
+    pub(super) forked_from: Option<String>,
+    /// What the run's own model calls have used. A fork's kept turns are not counted.
+    pub(super) usage: UsageView,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -101,7 +132,16 @@ pub(crate) struct RunView {
 pub(crate) struct RunDetail {
     #[serde(flatten)]
     pub(super) summary: RunView,
-    pub(super) session: Option<String>,
+    /// Whether the caller may change the run. This is false if it is only shared with them.
+    pub(super) writable: bool,
+    /// The users with whom the run is shared. A reader is not told.
+    pub(super) readers: Vec<String>,
+    /// The id of the run before this one in its session.
+    pub(super) follows: Option<String>,
+    /// The first turn that the run took itself, if it is a fork.
+    pub(super) forked_at: Option<u32>,
+    /// The ids of the run's latest 100 forks, newest first.
+    pub(super) forks: Vec<String>,
     /// The last message of any agent that says more than a stop word.
     pub(super) answer: Option<String>,
     /// The `run_finished` event, if the run has stopped.
