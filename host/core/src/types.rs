@@ -11,6 +11,7 @@ mod member_info;
 mod message;
 mod model_error;
 mod names;
+mod progress;
 mod question;
 mod reply;
 pub mod secrets;
@@ -36,6 +37,7 @@ pub(crate) use message::{CUT_OFF, LastSpeaker, TeamPath, ToolRound, summarize_to
 pub use message::{Ending, Message, USER};
 pub use model_error::{ModelError, ModelErrorKind};
 pub(crate) use names::{mentioned, normalize_name};
+pub use progress::{Preparation, ProgressCallback, ProgressStep};
 pub use question::{Answer, AnswerError, Question, QuestionKind};
 pub use reply::{ModelReply, ToolCall};
 pub(crate) use state::State;

@@ -3,6 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use folkmoot_models::Embeddings;
+use futures_util::future::join;
 
 use crate::{
     error::{Error, Warning},
@@ -66,19 +67,23 @@ impl Collection {
     /// If the index cannot be used.
     pub async fn search(&self, query: &str, limit: usize) -> Result<Found, Error> {
         let candidates = limit.max(CANDIDATES);
-        let mut ranking = self.index.by_words(query, candidates).await?;
+        let by_words = self.index.by_words(query, candidates);
         let mut warning = None;
-        if let Some(embeddings) = &self.embeddings {
-            match embeddings.embed(&[query]).await {
-                Ok(vectors) => {
+        let mut ranking = match &self.embeddings {
+            None => by_words.await?,
+            Some(embeddings) => match join(by_words, embeddings.embed(&[query])).await {
+                (by_words, Ok(vectors)) => {
                     let model = embeddings.model();
                     let nearest =
                         self.index.by_meaning(model, &vectors.concat(), candidates).await?;
-                    ranking = ranking::fuse([nearest, ranking], |id| *id);
+                    ranking::fuse([nearest, by_words?], |id| *id)
                 }
-                Err(error) => warning = Some(Warning::Embeddings(error)),
-            }
-        }
+                (by_words, Err(error)) => {
+                    warning = Some(Warning::Embeddings(error));
+                    by_words?
+                }
+            },
+        };
         ranking.truncate(limit);
         Ok(Found { hits: self.index.passages(ranking).await?, warning })
     }

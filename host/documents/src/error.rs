@@ -37,6 +37,14 @@ pub enum Warning {
         /// What is wrong with it.
         reason: String,
     },
+    /// Some of a document's pages are only pictures.
+    #[error("skipped {pages} of {name}: a page with only pictures may be a scan; run OCR on it")]
+    Scans {
+        /// Its name, as a passage would cite it.
+        name: String,
+        /// Such as `pages 2, 5`.
+        pages: String,
+    },
     /// Nothing can be found, since no document has any text.
     #[error("the folders hold no document that can be searched")]
     Empty,

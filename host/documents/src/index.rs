@@ -27,7 +27,7 @@ use crate::{error::Error, folder::Folder};
 
 /// Part of the file's name. Raise it when the schema, the parsers or the splitting change, so that
 /// documents are read again.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// A search by meaning reads every vector, which large pages and a memory map make quick.
 const SETTINGS: &str = "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; \
@@ -64,7 +64,12 @@ impl Index {
                 Some(connection) => connection,
                 None => open(&index.path).map_err(|cause| index.error(cause))?,
             };
-            work(slot.insert(connection)).map_err(|cause| index.error(cause))
+            work(slot.insert(connection)).map_err(|cause| {
+                if is_damage(&cause) {
+                    return index.error(format!("{cause}; delete it, and it will be made again"));
+                }
+                index.error(cause)
+            })
         });
         task.await?
     }

@@ -23,4 +23,4 @@ pub use error::{Error, Warning};
 pub use folder::{Folder, visible_entries};
 pub use index::Hit;
 pub use page::{Page, PageError};
-pub use services::{Progress, Services};
+pub use services::Services;

@@ -147,5 +147,6 @@ fn paragraph(block: Block) -> String {
         Block::Page(label) => format!("[{label}]"),
         Block::Heading { level, title } => format!("{} {title}", "#".repeat(level.max(1).into())),
         Block::Text(text) => text.trim().into(),
+        Block::Scan(_) => "[This page has only pictures, which cannot be read.]".into(),
     }
 }

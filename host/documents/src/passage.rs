@@ -9,6 +9,8 @@ use serde::Deserialize;
 const PASSAGE_LIMIT: usize = 1500;
 /// The most bytes that are kept of a heading, since every passage under it repeats it.
 const TITLE_LIMIT: usize = 200;
+/// The most pages that a warning lists.
+const SCANS_SHOWN: usize = 10;
 /// The places at which a long text may be divided, best first.
 const BOUNDARIES: [&str; 6] = ["\n\n", ".\n", ". ", "。", "\n", " "];
 
@@ -24,6 +26,8 @@ pub(crate) enum Block {
         title: String,
     },
     Text(String),
+    /// The page that has this number holds pictures and no text.
+    Scan(u32),
 }
 
 #[derive(Debug)]
@@ -48,10 +52,30 @@ pub(crate) fn split(blocks: Vec<Block>) -> Vec<Passage> {
                 splitter.text.push_str(text.trim());
                 splitter.text.push_str("\n\n");
             }
+            Block::Scan(_) => {}
         }
     }
     splitter.end_section(0);
     splitter.passages
+}
+
+/// Names the pages that are only pictures, as in `pages 2, 5`, if there are any.
+pub(crate) fn scans(blocks: &[Block]) -> Option<String> {
+    let mut numbers = Vec::new();
+    for block in blocks {
+        if let Block::Scan(number) = block {
+            numbers.push(number.to_string());
+        }
+    }
+    match numbers.len() {
+        0 => None,
+        1 => Some(format!("page {}", numbers[0])),
+        2..=SCANS_SHOWN => Some(format!("pages {}", numbers.join(", "))),
+        count => {
+            let shown = numbers[..SCANS_SHOWN].join(", ");
+            Some(format!("pages {shown} and {} more", count - SCANS_SHOWN))
+        }
+    }
 }
 
 #[derive(Default)]

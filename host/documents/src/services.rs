@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use folkmoot_core::role::{Executor, ExecutorError};
+use folkmoot_core::{
+    role::{Executor, ExecutorError},
+    types::ProgressCallback,
+};
 use folkmoot_wasm::files::FileRules;
 
 /// What a [`Collection`](crate::Collection) needs from the host that it runs in.
@@ -19,42 +22,6 @@ pub trait Services: Send + Sync {
         mounts: Vec<(String, PathBuf)>,
     ) -> Result<Box<dyn Executor>, ExecutorError>;
 
-    /// This is called as a slow step begins or advances, and with `None` when the step ends.
-    fn show_progress(&self, progress: Option<Progress>);
-}
-
-/// How far a slow step has come.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// What is being done, in words for people.
-    pub step: &'static str,
-    /// How many documents or passages are done.
-    pub done: u64,
-    /// How many there are.
-    pub total: u64,
-}
-
-/// Reports a step's progress, and its end when it is dropped.
-pub(crate) struct ProgressStep<'a> {
-    services: &'a dyn Services,
-    progress: Progress,
-}
-
-impl<'a> ProgressStep<'a> {
-    pub(crate) fn begin(services: &'a dyn Services, step: &'static str, total: usize) -> Self {
-        let progress = Progress { step, done: 0, total: total as u64 };
-        services.show_progress(Some(progress));
-        Self { services, progress }
-    }
-
-    pub(crate) fn advance(&mut self, count: usize) {
-        self.progress.done += count as u64;
-        self.services.show_progress(Some(self.progress));
-    }
-}
-
-impl Drop for ProgressStep<'_> {
-    fn drop(&mut self) {
-        self.services.show_progress(None);
-    }
+    /// Returns the listener for the progress of slow steps.
+    fn on_progress(&self) -> ProgressCallback<'_>;
 }

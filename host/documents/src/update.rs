@@ -4,7 +4,10 @@
 
 use std::{collections::BTreeMap, fs::File, io, iter, num::NonZeroUsize, sync::Arc, thread};
 
-use folkmoot_core::role::{Executor, ExecutorError};
+use folkmoot_core::{
+    role::{Executor, ExecutorError},
+    types::ProgressStep,
+};
 use folkmoot_models::Embeddings;
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use tokio::task::spawn_blocking;
@@ -16,7 +19,7 @@ use crate::{
     index::{Change, Contents, Index, StoredDocument},
     parser::{self, Job, Parsed},
     passage,
-    services::{ProgressStep, Services},
+    services::Services,
 };
 
 /// The most documents that are read and stored together.
@@ -66,13 +69,17 @@ pub(crate) async fn passages(
     }
     let total = complex.len() + plain.len();
     if total > 0 {
-        let mut progress = ProgressStep::begin(&**services, "Indexing documents", total);
+        let mut progress =
+            ProgressStep::counting(services.on_progress(), "Indexing documents", total);
         store(index, plain, None, &mut progress).await?;
         store(index, complex, sandbox.as_deref(), &mut progress).await?;
     }
 
     for (name, reason) in index.skipped().await? {
         warnings.push(Warning::Skipped { name, reason });
+    }
+    for (name, pages) in index.partly_scanned().await? {
+        warnings.push(Warning::Scans { name, pages });
     }
     if index.is_empty().await? {
         warnings.push(Warning::Empty);
@@ -91,7 +98,11 @@ pub(crate) async fn vectors(
     if missing.is_empty() {
         return Ok(None);
     }
-    let mut progress = ProgressStep::begin(services, "Embedding passages", missing.len());
+    if let Err(error) = embeddings.prepare().await {
+        return Ok(Some(Warning::Embeddings(error)));
+    }
+    let mut progress =
+        ProgressStep::counting(services.on_progress(), "Embedding passages", missing.len());
     for ids in missing.chunks(EMBEDDING_BATCH) {
         let passages = index.passages(ids.to_vec()).await?;
         let texts =
@@ -193,12 +204,13 @@ async fn read(batch: Vec<Pending>, sandbox: Option<&dyn Executor>) -> Result<Vec
 }
 
 fn replacement(Pending { source, hash }: Pending, parsed: Parsed) -> Change {
+    let scans = parsed.as_deref().ok().and_then(passage::scans);
     let passages = match parsed.map(passage::split) {
         Ok(passages) if passages.is_empty() => Err(Unreadable("it has no text".into())),
         other => other,
     };
     Change::Replace {
         name: source.name,
-        contents: Contents { stamp: source.stamp, hash, passages },
+        contents: Contents { stamp: source.stamp, hash, passages, scans },
     }
 }

@@ -25,10 +25,11 @@
 pub use folkmoot_core::{
     builtin::{CodeAgent, RunCode},
     role::{Execution, ExecutionRequest, Executor, ExecutorError, Language, Limit},
+    types::Preparation,
 };
 
 #[doc(inline)]
-pub use crate::sandbox::{Preparation, Sandbox, SandboxOptions};
+pub use crate::sandbox::{Sandbox, SandboxOptions};
 use crate::{error::Error, host::Host, sandbox::PrepareError};
 
 impl Host {

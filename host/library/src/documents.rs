@@ -31,22 +31,21 @@ use folkmoot_core::{
 };
 use folkmoot_documents::{Collection, Folder, Hit};
 use folkmoot_models::Embeddings;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::{error::Error, host::Host};
+use crate::{error::Error, host::Host, search_request::SearchRequest};
 use services::HostServices;
 
 pub(crate) const SEARCH_DOCUMENTS: &str = "search_documents";
-const DEFAULT_LIMIT: usize = 5;
-/// A search first looks for changed files if the last update is older than this.
-const UPDATE_INTERVAL: Duration = Duration::from_secs(60);
+const DEFAULT_UPDATE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Some folders of documents, and their index in the host's cache. [`Host::documents`] makes one.
 #[derive(Clone)]
 #[must_use]
 pub struct Documents {
     collection: Collection,
+    update_interval: Duration,
     /// It is locked during an update, so that there is only one at a time.
     last_update: Arc<Mutex<Option<Update>>>,
 }
@@ -75,7 +74,11 @@ impl Documents {
     pub(crate) fn new(host: &Host, folders: Vec<Folder>) -> Result<Self, Error> {
         let cache = host.cache()?.join("documents");
         let collection = Collection::new(folders, &cache, Arc::new(HostServices(host.clone())));
-        Ok(Self { collection, last_update: Arc::default() })
+        Ok(Self {
+            collection,
+            update_interval: DEFAULT_UPDATE_INTERVAL,
+            last_update: Arc::default(),
+        })
     }
 
     /// Searches by meaning as well as by words. Every passage is sent to this model once.
@@ -83,13 +86,20 @@ impl Documents {
         Self {
             collection: self.collection.with_embeddings(embeddings),
             last_update: Arc::default(),
+            ..self
         }
+    }
+
+    /// Has a search look for changed files first if the last update is older than this. The default
+    /// is a minute.
+    pub fn update_every(self, interval: Duration) -> Self {
+        Self { update_interval: interval, ..self }
     }
 
     /// Reads the new and changed documents, and forgets those that are gone. Returns a warning for
     /// each thing that cannot be searched, such as a damaged document.
     ///
-    /// The tool also does this before its first search, and then at most once a minute.
+    /// The tool also does this before its first search, and then [at intervals](Self::update_every).
     ///
     /// # Errors
     ///
@@ -101,20 +111,7 @@ impl Documents {
 
     /// Returns the tool `search_documents`.
     pub fn search_documents(&self) -> impl Tool + use<> {
-        let query = json!({
-            "type": "string",
-            "minLength": 1,
-            "maxLength": 2000,
-            "description": "Words that the passage would hold.",
-        });
-        let limit = json!({
-            "type": "integer",
-            "minimum": 1,
-            "maximum": 20,
-            "description": "How many passages. The default is 5.",
-        });
-        let parameters =
-            json!({ "properties": { "query": query, "limit": limit }, "required": ["query"] });
+        let parameters = SearchRequest::parameters("passage", 20);
         let description = "Searches the team's documents, and gives the passages that fit best. \
                            Each comes with its file and its page or heading, which you can cite.";
         let spec = ToolSpec::new(SEARCH_DOCUMENTS, description, parameters);
@@ -130,7 +127,7 @@ impl Documents {
     /// Returns only the warnings that the last update did not have.
     async fn update_if_stale(&self) -> Result<Vec<String>, Error> {
         let mut last = self.last_update.lock().await;
-        if last.as_ref().is_some_and(|last| last.finished.elapsed() < UPDATE_INTERVAL) {
+        if last.as_ref().is_some_and(|last| last.finished.elapsed() < self.update_interval) {
             return Ok(Vec::new());
         }
         let update = self.run_update().await?;
@@ -187,12 +184,11 @@ impl Tool for SearchDocuments {
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
-        let query = arguments["query"].as_str().unwrap_or_default();
-        if query.trim().is_empty() {
-            return ToolOutput::error("`query` is blank. Give some words to search for.");
-        }
-        let limit = arguments["limit"].as_f64().map_or(DEFAULT_LIMIT, |limit| limit as usize);
-        match self.documents.search(query, limit, context).await {
+        let SearchRequest { query, limit } = match SearchRequest::parse(&arguments) {
+            Ok(request) => request,
+            Err(reason) => return ToolOutput::error(reason),
+        };
+        match self.documents.search(query, limit as usize, context).await {
             Ok(hits) if hits.is_empty() => {
                 ToolOutput::ok("No passage fits. Other words may find one.")
             }

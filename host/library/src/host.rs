@@ -15,13 +15,14 @@ use std::{
 use folkmoot_core::{
     journal::{MemoryStore, StoreError},
     run::RunServices,
+    types::Preparation,
 };
 use folkmoot_wasm::Runtime;
 
 use backend::Backend;
 pub use builder::HostBuilder;
 
-use crate::{error::Error, protection::ProtectedFiles, sandbox::Preparation, workspace_name};
+use crate::{error::Error, protection::ProtectedFiles, workspace_name};
 
 /// Loads and runs teams. Make one and share it, since it is cheap to clone.
 ///

@@ -84,6 +84,7 @@ mod origin;
 mod plugin_folder;
 mod protection;
 mod sandbox;
+mod search_request;
 mod workspace_name;
 
 /// Put this on an `impl` of [`Agent`], [`Condition`](team::Condition), [`Executor`], [`Hook`],

@@ -38,11 +38,10 @@ use folkmoot_documents::ranking;
 use folkmoot_models::Embeddings;
 use serde_json::{Value, json};
 
-use crate::{error::Error, host::Host};
+use crate::{error::Error, host::Host, search_request::SearchRequest};
 
-/// The most characters in a fact or a query.
+/// The most characters in a fact.
 const TEXT_LIMIT: u32 = 2000;
-const DEFAULT_RECALL_LIMIT: u32 = 5;
 
 /// Makes the tools `remember` and `recall`. By default, each user of each team has their own facts.
 ///
@@ -121,7 +120,12 @@ impl Memory {
 
     /// Returns the tool `remember`.
     pub fn remember(&self) -> impl Tool + use<> {
-        let fact = text_parameter("One fact, in a sentence that makes sense by itself.");
+        let fact = json!({
+            "type": "string",
+            "minLength": 1,
+            "maxLength": TEXT_LIMIT,
+            "description": "One fact, in a sentence that makes sense by itself.",
+        });
         let parameters = json!({ "properties": { "fact": fact }, "required": ["fact"] });
         let spec = ToolSpec::new("remember", "Keeps a fact for later conversations.", parameters);
         Remember { memory: self.clone(), spec }
@@ -129,15 +133,7 @@ impl Memory {
 
     /// Returns the tool `recall`.
     pub fn recall(&self) -> impl Tool + use<> {
-        let query = text_parameter("Words that the fact would hold.");
-        let limit = json!({
-            "type": "integer",
-            "minimum": 1,
-            "maximum": 50,
-            "description": "How many facts. The default is 5.",
-        });
-        let parameters =
-            json!({ "properties": { "query": query, "limit": limit }, "required": ["query"] });
+        let parameters = SearchRequest::parameters("fact", 50);
         let description = "Searches the facts that were kept in earlier conversations.";
         Recall { memory: self.clone(), spec: ToolSpec::new("recall", description, parameters) }
     }
@@ -190,10 +186,6 @@ impl fmt::Debug for Memory {
     }
 }
 
-fn text_parameter(description: &str) -> Value {
-    json!({ "type": "string", "minLength": 1, "maxLength": TEXT_LIMIT, "description": description })
-}
-
 struct Remember {
     memory: Memory,
     spec: ToolSpec,
@@ -241,11 +233,10 @@ impl Tool for Recall {
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
-        let query = arguments["query"].as_str().unwrap_or_default();
-        if query.trim().is_empty() {
-            return ToolOutput::error("`query` is blank. Give some words to search for.");
-        }
-        let limit = arguments["limit"].as_f64().map_or(DEFAULT_RECALL_LIMIT, |limit| limit as u32);
+        let SearchRequest { query, limit } = match SearchRequest::parse(&arguments) {
+            Ok(request) => request,
+            Err(reason) => return ToolOutput::error(reason),
+        };
         match self.memory.search(query, limit, context).await {
             Ok(facts) if facts.is_empty() => {
                 ToolOutput::ok("No fact fits. Other words may find one.")

@@ -18,4 +18,31 @@ pub use folkmoot_core::{
     types::{ModelError, ModelErrorKind, ModelReply, Price, Requester},
 };
 #[doc(inline)]
-pub use folkmoot_models::{Embeddings, Provider, Remote, RemoteBuilder, Scripted, SettingError};
+pub use folkmoot_models::{
+    Embeddings, LocalModel, Provider, Remote, RemoteBuilder, Scripted, SettingError,
+};
+
+use crate::{error::Error, host::Host};
+
+impl Host {
+    /// Describes an embedding model on the Hugging Face hub. It is downloaded into this host's cache
+    /// when it is first used.
+    ///
+    /// ```no_run
+    /// use folkmoot_host::{Host, model::Embeddings};
+    ///
+    /// let host = Host::new()?;
+    /// let embeddings = Embeddings::local(host.hub_model("Xenova/all-MiniLM-L6-v2")?)?;
+    /// let memory = host.memory().with_embeddings(embeddings);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the host has no cache.
+    pub fn hub_model(&self, name: &str) -> Result<LocalModel, Error> {
+        let host = self.clone();
+        let model = LocalModel::on_hub(name, self.cache()?.join("models"));
+        Ok(model.on_progress(move |progress| host.progress_listener()(progress)))
+    }
+}

@@ -8,7 +8,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use folkmoot_core::role::{Execution, ExecutionRequest, Executor, ExecutorError, Tool};
+use folkmoot_core::{
+    role::{Execution, ExecutionRequest, Executor, ExecutorError, Tool},
+    types::ProgressCallback,
+};
 use folkmoot_sandbox::{Installable, Requirement, Settings, Source};
 use folkmoot_wasm::{Mount, Runtime};
 
@@ -67,17 +70,9 @@ impl Sandbox {
         runtime: Arc<Runtime>,
         settings: Settings,
         source: &Source,
-        on_progress: &(dyn Fn(Option<&Preparation>) + Sync),
+        on_progress: ProgressCallback,
     ) -> Result<Self, PrepareError> {
-        let forward = |current: Option<&folkmoot_sandbox::Preparation>| {
-            let current = current.map(|current| Preparation {
-                step: current.step.clone(),
-                bytes: current.bytes,
-                items: None,
-            });
-            on_progress(current.as_ref());
-        };
-        folkmoot_sandbox::Sandbox::prepare(runtime, settings, source, &forward).map(Self)
+        folkmoot_sandbox::Sandbox::prepare(runtime, settings, source, on_progress).map(Self)
     }
 }
 
@@ -94,18 +89,6 @@ impl Executor for Sandbox {
     async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError> {
         self.0.execute(request).await
     }
-}
-
-/// A slow step that is under way, such as fetching Python or indexing documents.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Preparation {
-    /// What is being done, in words for people.
-    pub step: String,
-    /// The bytes done so far and the total, if the step counts bytes.
-    pub bytes: Option<(u64, u64)>,
-    /// The items done so far and the total, if the step counts documents or passages.
-    pub items: Option<(u64, u64)>,
 }
 
 /// Converts the error for a grant or a package that is written wrongly.

@@ -37,6 +37,7 @@ mod agent;
 mod code;
 mod context;
 mod documents;
+mod embeddings;
 mod grants_file;
 mod graph;
 mod mcp;

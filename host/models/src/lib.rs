@@ -32,7 +32,7 @@ mod transport;
 mod variables;
 
 pub use catalog::EXAMPLE_MODEL;
-pub use embeddings::Embeddings;
+pub use embeddings::{Embeddings, LocalModel};
 pub use error::SettingError;
 pub use provider::Provider;
 pub use remote::{Remote, RemoteBuilder};

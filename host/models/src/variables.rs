@@ -1,4 +1,4 @@
-//! The environment variables that configure a cloud.
+//! The environment variables that configure a cloud or a model hub.
 
 use std::{collections::BTreeMap, env};
 

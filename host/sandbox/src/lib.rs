@@ -13,7 +13,7 @@ mod sandbox;
 mod settings;
 
 pub use plugin::{LoadError, ModuleSource, Modules, PluginFile, PythonModule, PythonPlugin};
-pub use prepare::{MissingInstaller, Preparation, PrepareError, ProgressCallback, Source};
+pub use prepare::{MissingInstaller, PrepareError, Source};
 pub use requirement::{Installable, Requirement, RequirementError};
 pub use sandbox::Sandbox;
 pub use settings::Settings;

@@ -6,7 +6,6 @@ mod image;
 mod installer;
 mod packages;
 mod programs;
-mod progress;
 mod wheels;
 
 use std::{
@@ -16,11 +15,11 @@ use std::{
     time::Duration,
 };
 
+use folkmoot_core::types::{ProgressCallback, ProgressStep};
 use folkmoot_wasm::{MemoryImage, Mount, Runtime, cache, files::Folder};
 use wasmtime::{Result, ensure, error::Context as _};
 
 pub(crate) use packages::{InstalledPackages, PackageInstaller, Versions};
-pub use progress::{Preparation, ProgressCallback};
 
 use crate::{
     process::{Clocks, HostChannel, Job, JobConfig, Programs, Script, WORKSPACE},
@@ -28,7 +27,6 @@ use crate::{
     settings::Settings,
 };
 use artifacts::Artifacts;
-use progress::ProgressStep;
 
 impl Sandbox {
     /// Makes a sandbox. This blocks, for minutes the first time, and needs a tokio runtime's

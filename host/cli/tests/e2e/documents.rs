@@ -1,11 +1,13 @@
 //! `[documents]` and the tool `search_documents`, and in `web` the tool `fetch_page`.
 
 mod formats;
+mod local_model;
 mod web;
 
-use std::{fs, os::unix::fs::symlink, sync::mpsc};
+use std::{fs, os::unix::fs::symlink, sync::mpsc, time::Duration};
 
 use axum::{Json, Router, routing::post};
+use folkmoot_host::{Host, ModelReply};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -96,6 +98,28 @@ fn only_what_has_changed_is_read_again() -> anyhow::Result<()> {
     fs::File::open(project.path("handbook/a.md"))?.set_modified(modified)?;
     fs::remove_file(project.path("handbook/b.md"))?;
     assert_eq!(search(&project, "office").result, "[handbook/a.md]\nThe office opens at ten.");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_search_looks_for_changes_once_the_last_update_is_old() -> anyhow::Result<()> {
+    let project = Project::new();
+    project.write("handbook/a.md", "The office opens at six.");
+    let host = Host::builder().store_in_memory().cache(project.path("cache")).build()?;
+    let recent = host.documents([project.path("handbook")])?;
+    recent.update().await?;
+    project.write("handbook/a.md", "The office opens at ten.");
+    project.write("handbook/blank.md", "");
+
+    let old = recent.clone().update_every(Duration::ZERO);
+    for (documents, hour, warnings) in [(&recent, "six", 0), (&old, "ten", 1), (&old, "ten", 0)] {
+        let replies =
+            [call("search_documents", json!({ "query": "office" })), ModelReply::new("Done.")];
+        let ann = scripted("ann", replies).with_tool(documents.search_documents());
+        let captured = run_team(team([ann]).max_turns(1)).await;
+        assert_has(captured.results()[0], &format!("opens at {hour}"));
+        assert_eq!(captured.log().matches("blank.md: it has no text").count(), warnings);
+    }
     Ok(())
 }
 

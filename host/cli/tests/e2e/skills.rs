@@ -57,10 +57,33 @@ fn a_skills_files_can_be_read_and_no_others() -> anyhow::Result<()> {
 }
 
 #[test]
+fn each_way_to_write_a_text_in_the_front_matter_gives_the_same() {
+    let project = project();
+    for value in [
+        "Needs: it's café time",
+        "Needs: it's\n  café time",
+        ">-\n  Needs: it's\n\n  café time",
+        "| # a comment\n  Needs: it's\n  café time",
+        "'Needs: it''s café time' # a comment",
+        "\"Needs:\\nit's\n  caf\\u00e9 time\"",
+        "*needs",
+    ] {
+        let others = "metadata:\n  name: &needs \"Needs: it's café time\"\nallowed-tools: [Read]";
+        let keys = format!("{others}\ncompatibility: {value}\nname: haiku\ndescription: 575");
+        project.write("skills/haiku/SKILL.md", format!("\n---\n{keys}\n--- \nCount."));
+        let loaded = project.call("load_skill", json!({ "name": "haiku" }));
+        assert_eq!(loaded.as_deref(), Ok("Count.\n\n[Compatibility: Needs: it's café time]"));
+    }
+}
+
+#[test]
 fn an_invalid_skill_is_named_and_left_out() {
     let project = project();
     let invalid = [
         ("plain", "# No front matter", "must start with a line of `---`"),
+        ("open", "---\nname: open\n", "must end with a line of `---`"),
+        ("bare", "---\n---", "has no `name`"),
+        ("list", "\n---\nname: list\ndescription: [x]\n---", "line 4"),
         ("mute", "---\nname: mute\n---", "has no `description`"),
         ("moved", "---\nname: other\ndescription: x\n---", "must be its folder's name, `moved`"),
         ("a--b", "---\nname: a--b\ndescription: x\n---", "single hyphens"),

@@ -48,8 +48,16 @@ impl Index {
 
     /// Returns the name of each document that was skipped, and the reason.
     pub(crate) async fn skipped(&self) -> Result<Vec<(String, String)>, Error> {
-        self.run(|connection| {
-            let sql = "SELECT name, problem FROM documents WHERE problem NOTNULL ORDER BY name";
+        self.pairs("SELECT name, problem FROM documents WHERE problem NOTNULL ORDER BY name").await
+    }
+
+    /// Returns the name of each document that has pages of pictures alone, and those pages.
+    pub(crate) async fn partly_scanned(&self) -> Result<Vec<(String, String)>, Error> {
+        self.pairs("SELECT name, scans FROM documents WHERE scans NOTNULL ORDER BY name").await
+    }
+
+    async fn pairs(&self, sql: &'static str) -> Result<Vec<(String, String)>, Error> {
+        self.run(move |connection| {
             connection.prepare(sql)?.query_map([], |row| row.try_into())?.collect()
         })
         .await

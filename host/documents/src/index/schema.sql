@@ -3,7 +3,9 @@ CREATE TABLE IF NOT EXISTS documents (
     stamp TEXT NOT NULL,
     hash TEXT NOT NULL,
     -- Why it was skipped, if it was.
-    problem TEXT
+    problem TEXT,
+    -- Its pages that are only pictures, if it has others that were read.
+    scans TEXT
 ) STRICT, WITHOUT ROWID;
 
 -- An id is never used again, since another process may be about to store a vector for it.

@@ -31,6 +31,8 @@ pub(crate) struct Contents {
     pub(crate) stamp: String,
     pub(crate) hash: String,
     pub(crate) passages: Result<Vec<Passage>, Unreadable>,
+    /// The pages that are only pictures.
+    pub(crate) scans: Option<String>,
 }
 
 impl Index {
@@ -90,11 +92,12 @@ fn remove(connection: &Connection, name: &str) -> rusqlite::Result<()> {
 
 fn insert(connection: &Connection, name: &str, contents: Contents) -> rusqlite::Result<()> {
     let problem = contents.passages.as_ref().err().map(|Unreadable(reason)| reason);
-    connection.prepare_cached("INSERT INTO documents VALUES (?, ?, ?, ?)")?.execute(params![
+    connection.prepare_cached("INSERT INTO documents VALUES (?, ?, ?, ?, ?)")?.execute(params![
         name,
         contents.stamp,
         contents.hash,
-        problem
+        problem,
+        contents.scans
     ])?;
 
     let mut insert_passage =

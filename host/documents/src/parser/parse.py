@@ -55,7 +55,7 @@ def read(path: Path, format_name: str, url: str | None) -> Iterable[Block]:
 
 
 def heading(level: int, title: str) -> Block:
-    return {"heading": {"level": level, "title": title}}
+    return {"heading": {"level": level, "title": " ".join(title.split())}}
 
 
 def table_row(cells: Iterable[str]) -> str:
@@ -67,14 +67,24 @@ def read_pdf(path: Path) -> Iterator[Block]:
     from pypdf.errors import DependencyError, FileNotDecryptedError
 
     try:
-        texts = [page.extract_text() for page in PdfReader(path).pages]
+        pages = PdfReader(path).pages
+        texts = [page.extract_text() for page in pages]
     except (DependencyError, FileNotDecryptedError):
         raise UnreadableError("it is encrypted") from None
     if not any(text.strip() for text in texts):
         raise UnreadableError("it has no text, so it may be a scan; run OCR on it first")
     for number, text in enumerate(texts, start=1):
         yield {"page": f"page {number}"}
-        yield {"text": text}
+        if text.strip():
+            yield {"text": text}
+        elif has_picture(pages[number - 1]):
+            yield {"scan": number}
+
+
+def has_picture(page: Any) -> bool:
+    """Tells a scan from a page that was left blank, without decoding any image."""
+    contents = page.get_contents()
+    return contents is not None and any(name in (b"Do", b"INLINE IMAGE") for _, name in contents.operations)
 
 
 def check_office_file(path: Path) -> None:

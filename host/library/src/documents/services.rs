@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use folkmoot_core::role::{Executor, ExecutorError};
-use folkmoot_documents::{Progress, Services};
+use folkmoot_core::{
+    role::{Executor, ExecutorError},
+    types::ProgressCallback,
+};
+use folkmoot_documents::Services;
 use folkmoot_wasm::files::{FilePolicy as _, FileRules};
 
-use crate::{
-    host::Host,
-    sandbox::{Preparation, SandboxOptions},
-};
+use crate::{host::Host, sandbox::SandboxOptions};
 
 pub(super) struct HostServices(pub(super) Host);
 
@@ -31,12 +31,7 @@ impl Services for HostServices {
         Ok(Box::new(self.0.sandbox(options).await.map_err(ExecutorError::new)?))
     }
 
-    fn show_progress(&self, progress: Option<Progress>) {
-        let preparation = progress.map(|Progress { step, done, total }| Preparation {
-            step: step.into(),
-            bytes: None,
-            items: Some((done, total)),
-        });
-        self.0.progress_listener()(preparation.as_ref());
+    fn on_progress(&self) -> ProgressCallback<'_> {
+        self.0.progress_listener()
     }
 }

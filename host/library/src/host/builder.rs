@@ -11,11 +11,12 @@ use etcetera::BaseStrategy as _;
 use folkmoot_core::{
     journal::{MemoryStore, Store, WorkspaceStore},
     run::{RunServices, Scheduler},
+    types::Preparation,
 };
 use folkmoot_store::SqliteStore;
 
 use super::{Backend, Host, HostInner, ProgressListener};
-use crate::{error::Error, protection::ProtectedFiles, run::FolderCopies, sandbox::Preparation};
+use crate::{error::Error, protection::ProtectedFiles, run::FolderCopies};
 
 const DEFAULT_TOTAL_MEMORY: u64 = 4 << 30;
 

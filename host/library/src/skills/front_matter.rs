@@ -1,118 +1,64 @@
-//! Reads the texts at the top level of a `SKILL.md`'s front matter.
-//!
-//! That is all of YAML that a skill needs. Unlike YAML, a plain text may hold `: `, as the
-//! descriptions of many published skills do.
+//! Reads the YAML at the top of a `SKILL.md`.
+
+use serde::Deserialize;
 
 const FENCE: &str = "---";
+/// The keys that hold prose.
+const PROSE_KEYS: [&str; 2] = ["description", "compatibility"];
 
-pub(super) struct FrontMatter<'a> {
-    lines: Vec<&'a str>,
+#[derive(Default, Deserialize)]
+pub(super) struct FrontMatter {
+    pub(super) name: Option<String>,
+    pub(super) description: Option<String>,
+    pub(super) compatibility: Option<String>,
 }
 
-impl<'a> FrontMatter<'a> {
+impl FrontMatter {
     /// Returns a file's front matter, and the text after it.
-    pub(super) fn split(text: &'a str) -> Result<(Self, &'a str), String> {
-        let mut rest = text.trim_start();
-        let mut next_line = || {
-            let line = rest.split_inclusive('\n').next()?;
-            rest = &rest[line.len()..];
-            Some(line.trim_end())
-        };
-        if next_line() != Some(FENCE) {
-            return Err("it must start with a line of `---`, a `name` and a `description`".into());
+    pub(super) fn split(text: &str) -> Result<(Self, &str), String> {
+        let mut length = 0;
+        let mut has_begun = false;
+        for line in text.split_inclusive('\n') {
+            let is_fence = line.trim_end() == FENCE;
+            if is_fence && has_begun {
+                return Ok((Self::parse(&text[..length])?, &text[length + line.len()..]));
+            }
+            if !is_fence && !has_begun && !line.trim().is_empty() {
+                break;
+            }
+            has_begun |= is_fence;
+            length += line.len();
         }
-        let mut lines = Vec::new();
-        loop {
-            match next_line() {
-                Some(FENCE) => return Ok((Self { lines }, rest)),
-                Some(line) => lines.push(line),
-                None => return Err("its front matter must end with a line of `---`".into()),
+        if has_begun {
+            return Err("its front matter must end with a line of `---`".into());
+        }
+        Err("it must start with a line of `---`, a `name` and a `description`".into())
+    }
+
+    /// `yaml` starts where the file does, so that an error gives the file's own line.
+    fn parse(yaml: &str) -> Result<Self, String> {
+        match serde_saphyr::from_str::<Option<Self>>(yaml) {
+            Ok(parsed) => Ok(parsed.unwrap_or_default()),
+            Err(error) => {
+                let repaired = String::from_iter(yaml.split_inclusive('\n').map(as_block));
+                serde_saphyr::from_str(&repaired).map_err(|_| {
+                    format!("its front matter cannot be read: {}", error.without_snippet())
+                })
             }
         }
     }
-
-    /// Returns a key's text as one line, or `None` if it is missing or empty.
-    pub(super) fn text(&self, key: &str) -> Result<Option<String>, String> {
-        let mut lines = self.lines.iter().copied();
-        let value_in =
-            |line: &'a str| line.strip_prefix(key)?.trim_start().strip_prefix(':').map(str::trim);
-        let Some(first) = lines.find_map(value_in) else { return Ok(None) };
-        let mut parts = vec![first];
-        parts.extend(lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t'])));
-
-        let joined = parts.join(" ");
-        let text = match joined.trim_start().chars().next() {
-            Some('|' | '>') => parts[1..].join(" "),
-            Some(quote @ ('"' | '\'')) => {
-                unquote(&joined.trim_start()[1..], quote).ok_or_else(|| {
-                    format!("the quoted text of `{key}` is not closed, or has a bad escape")
-                })?
-            }
-            _ => Vec::from_iter(parts.into_iter().map(without_comment)).join(" "),
-        };
-        let line = Vec::from_iter(text.split_whitespace()).join(" ");
-        Ok(if line.is_empty() { None } else { Some(line) })
-    }
 }
 
-fn without_comment(line: &str) -> &str {
-    if line.starts_with('#') {
-        return "";
-    }
-    line.split_once(" #").map_or(line, |(before, _)| before)
-}
-
-/// Reads up to the closing quote. `text` starts after the opening one.
-fn unquote(text: &str, quote: char) -> Option<String> {
-    let mut letters = text.chars().peekable();
-    let mut unquoted = String::new();
-    loop {
-        match letters.next()? {
-            '\'' if quote == '\'' && letters.next_if_eq(&'\'').is_some() => unquoted.push('\''),
-            '\\' if quote == '"' => match letters.next()? {
-                'x' => unquoted.push(code_point(&mut letters, 2)?),
-                'u' => unquoted.push(code_point(&mut letters, 4)?),
-                'U' => unquoted.push(code_point(&mut letters, 8)?),
-                'n' | 'r' | 't' => unquoted.push(' '),
-                escaped => unquoted.push(escaped),
-            },
-            letter if letter == quote => return Some(unquoted),
-            letter => unquoted.push(letter),
+/// Many published skills have a description such as `Use when: asked`, which YAML forbids without
+/// quotes. This rewrites such a line as a block of text, and returns any other unchanged.
+fn as_block(line: &str) -> String {
+    match line.split_once(": ") {
+        Some((key, value))
+            if PROSE_KEYS.contains(&key)
+                && value.trim_start().starts_with(char::is_alphanumeric) =>
+        {
+            format!("{key}: >\n {}", value.trim_start())
         }
-    }
-}
-
-fn code_point(letters: &mut impl Iterator<Item = char>, digits: usize) -> Option<char> {
-    char::from_u32(u32::from_str_radix(&String::from_iter(letters.take(digits)), 16).ok()?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_way_to_write_a_text_gives_the_same() -> Result<(), String> {
-        for value in [
-            "Use when: it's café time",
-            "Use when: it's # a comment\n  café time",
-            "\n  Use when: it's café time",
-            ">-\n  Use when: it's\n\n  café time",
-            "| # a comment\n  Use when: it's\n  café time",
-            "'Use when: it''s café time' # a comment",
-            "\"Use when:\\nit's\n  caf\\u00e9 time\"",
-        ] {
-            let text = format!("---\nmetadata:\n  about: no\nabout: {value}\nname: a\n---\nBody");
-            let (front_matter, body) = FrontMatter::split(&text)?;
-            assert_eq!(front_matter.text("about")?.as_deref(), Some("Use when: it's café time"));
-            assert_eq!(body, "Body");
-        }
-        Ok(())
-    }
-
-    #[test]
-    fn what_is_not_closed_is_an_error() -> Result<(), String> {
-        assert!(FrontMatter::split("---\nname: a\n").is_err());
-        assert!(FrontMatter::split("---\nname: 'a\n---")?.0.text("name").is_err());
-        Ok(())
+        _ => line.into(),
     }
 }

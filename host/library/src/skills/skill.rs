@@ -46,21 +46,20 @@ impl Skill {
         }
         let text = Files::Disk.text(&path)?;
         let (front_matter, body) = FrontMatter::split(&text).map_err(invalid)?;
-        let required = |key| {
-            let missing = || invalid(format!("its front matter has no `{key}`"));
-            front_matter.text(key).map_err(invalid)?.ok_or_else(missing)
+        let required = |key: &str, value: Option<String>| {
+            one_line(value).ok_or_else(|| invalid(format!("its front matter has no `{key}`")))
         };
 
         let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
-        check_name(&required("name")?, &folder_name).map_err(invalid)?;
-        let description = required("description")?;
+        check_name(&required("name", front_matter.name)?, &folder_name).map_err(invalid)?;
+        let description = required("description", front_matter.description)?;
         if description.chars().count() > DESCRIPTION_LIMIT {
             return Err(invalid(format!("`description` has over {DESCRIPTION_LIMIT} characters")));
         }
         Ok(Self {
             name: folder_name.into(),
             description,
-            compatibility: front_matter.text("compatibility").map_err(invalid)?,
+            compatibility: one_line(front_matter.compatibility),
             body: body.trim().into(),
             folder: folder.canonicalize().map_err(|error| FileError::new(folder, error))?,
             protected_files,
@@ -115,6 +114,12 @@ impl Skill {
             })
             .collect()
     }
+}
+
+/// Returns `None` for a text that is missing or blank.
+fn one_line(text: Option<String>) -> Option<String> {
+    let line = Vec::from_iter(text.as_ref()?.split_whitespace()).join(" ");
+    if line.is_empty() { None } else { Some(line) }
 }
 
 fn check_name(name: &str, folder_name: &str) -> Result<(), String> {

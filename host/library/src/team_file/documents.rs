@@ -8,7 +8,7 @@ use folkmoot_wasm::network::HostPattern;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{document::Document, memory::EmbeddingsTable, variables::Variables};
+use super::{document::Document, embeddings::EmbeddingsTable, variables::Variables};
 use crate::{documents::Documents, error::Error, host::Host};
 
 #[derive(Deserialize, JsonSchema)]
@@ -17,7 +17,7 @@ use crate::{documents::Documents, error::Error, host::Host};
 pub(super) struct DocumentsTable {
     /// The folders to search, with all the folders inside them.
     paths: Vec<PathBuf>,
-    /// An OpenAI-compatible embeddings endpoint, for searching by meaning.
+    /// An embedding model, for searching by meaning.
     embeddings: Option<EmbeddingsTable>,
 }
 
@@ -41,7 +41,7 @@ impl DocumentsTable {
         }
         let mut documents = Documents::new(host, folders)?;
         if let Some(table) = &self.embeddings {
-            let embeddings = table.build(&key("embeddings"), variables);
+            let embeddings = table.build(&key("embeddings"), host, document, variables);
             documents =
                 documents.with_embeddings(embeddings.map_err(|error| error.locate(document))?);
         }

@@ -1,5 +1,10 @@
 //! The formats whose parsers run in the sandbox.
 
+use std::fs;
+
+use axum::{Router, extract::Path, http::header::CONTENT_TYPE, routing::get};
+use serde_json::json;
+
 use super::{TEAM, search};
 use crate::support::*;
 
@@ -7,6 +12,7 @@ use crate::support::*;
 const SAMPLES: &str = r#"
 from pathlib import Path
 import docx, pptx, pypdf
+from PIL import Image
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from reportlab.pdfgen.canvas import Canvas
@@ -14,6 +20,10 @@ from reportlab.pdfgen.canvas import Canvas
 pdf = Canvas("policy.pdf")
 for text in ["Welcome.", "", "Laptops last four years."]:
     pdf.drawString(72, 720, text)
+    pdf.showPage()
+Image.new("L", (8, 8)).save("scan.png")
+for draw in [pdf.drawImage, pdf.drawInlineImage]:
+    draw("scan.png", 72, 72)
     pdf.showPage()
 pdf.save()
 scan = Canvas("scan.pdf")
@@ -58,6 +68,7 @@ fn each_format_is_cited_by_page_or_heading_and_what_cannot_be_read_is_named() {
     let stderr = search(&project, "anything").stderr;
     for warning in [
         "scan.pdf: it has no text, so it may be a scan",
+        "skipped pages 4, 5 of handbook/policy.pdf: a page with only pictures",
         "locked.pdf: it is encrypted",
         "locked.docx: it is encrypted",
         "cut.pdf: it is damaged",
@@ -73,4 +84,31 @@ fn each_format_is_cited_by_page_or_heading_and_what_cannot_be_read_is_named() {
     ] {
         assert_eq!(search(&project, query).result, expected);
     }
+    assert_fetch_page_reads_the_samples(&project);
+}
+
+fn assert_fetch_page_reads_the_samples(project: &Project) {
+    let folder = project.path("handbook");
+    let word = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
+    let leave = fs::read(folder.join("leave.docx")).unwrap_or_default();
+    // A file is known by its media type, or else by its extension.
+    let file =
+        async move |Path(name): Path<String>| fs::read(folder.join(name)).unwrap_or_default();
+    let routes = Router::new()
+        .route("/leave", get(([(CONTENT_TYPE, word)], leave)))
+        .route("/{name}", get(file));
+    let site = HttpServer::new(routes);
+    let agents = "agents = [{ name = 'ann', tools = ['fetch_page'] }]";
+    project.write_scripted(&format!("{agents}\nweb.http = ['{}']", site.address));
+    let fetch = |name: &str| {
+        project.call("fetch_page", json!({ "url": format!("http://{}/{name}", site.address) }))
+    };
+    for (name, expected) in [
+        ("policy.pdf", "[page 3]\n\nLaptops last four years.\n\n[page 4]\n\n[This page has only"),
+        ("leave", "# Leave\n\n## Parents\n\nSixteen weeks."),
+        ("plan.pptx", "[slide 2]\n\n# Budget\n\nRockets cost more."),
+    ] {
+        assert_has(fetch(name).unwrap_or_else(|error| error), expected);
+    }
+    assert_has(fetch("locked.pdf").expect_err("it is refused"), "it is encrypted");
 }
