@@ -73,6 +73,18 @@ def test_a_waiting_run_is_resumed(server):
     assert team.resume_sync(done.id) == done
 
 
+def test_a_run_is_forked_and_deleted_and_takes_no_message_once_it_has_stopped(server):
+    team = server.load("shop")
+    source = team.run_sync("Write.")
+    fork = team.fork_sync(source.id, at=1, say="In French.", on_question=lambda _: False)
+    assert [message.text for message in fork.messages] == ["Write.", "In French.", "It is written."]
+    with pytest.raises(UsageError, match="409"):
+        asyncio.run(server.send(fork.id, "And in German."))
+    asyncio.run(server.delete(fork.id))
+    with pytest.raises(folkmoot.NotFoundError):
+        server.result_sync(fork.id)
+
+
 def test_cancelling_the_task_cancels_the_run_on_the_server(server):
     async def main():
         run = server.load("slow").stream("Speak.")

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ptr, sync::Arc};
 
-use folkmoot_host::{Content, Message, Run};
+use folkmoot_host::{Content, Message, Run, run::RunHandle};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -102,9 +102,14 @@ fn is_same(one: &Message, other: &Message) -> bool {
         && one.source() == other.source()
 }
 
-/// The request of each run that is going, by the run's id. It is cheap to clone.
+/// The runs that are going, by their ids. It is cheap to clone.
 #[derive(Clone, Default)]
-pub(crate) struct ActiveRuns(Arc<Mutex<HashMap<String, Arc<Request>>>>);
+pub(crate) struct ActiveRuns(Arc<Mutex<HashMap<String, ActiveRun>>>);
+
+struct ActiveRun {
+    request: Arc<Request>,
+    handle: RunHandle,
+}
 
 /// Keeps a run among the [`ActiveRuns`] until it is dropped.
 pub(crate) struct Registration {
@@ -114,7 +119,11 @@ pub(crate) struct Registration {
 
 impl ActiveRuns {
     pub(crate) fn request_of(&self, run: &str) -> Option<Arc<Request>> {
-        self.0.lock().get(run).cloned()
+        self.0.lock().get(run).map(|run| Arc::clone(&run.request))
+    }
+
+    pub(crate) fn handle_of(&self, run: &str) -> Option<RunHandle> {
+        self.0.lock().get(run).map(|run| run.handle.clone())
     }
 
     /// Starts a run for a request. `resumed` is the id of the run if it has one already.
@@ -133,7 +142,7 @@ impl ActiveRuns {
         }
         let run = start()?;
         let id = run.id().to_owned();
-        runs.insert(id.clone(), Arc::clone(request));
+        runs.insert(id.clone(), ActiveRun { request: Arc::clone(request), handle: run.handle() });
         Ok((run, Registration { runs: self.clone(), id }))
     }
 }

@@ -1,4 +1,4 @@
-//! The request that starts, resumes or replays a run, and follows it to its end.
+//! The request that starts, resumes, forks or replays a run, and follows it to its end.
 
 pub(crate) mod local;
 pub(crate) mod remote;
@@ -26,6 +26,7 @@ pub(crate) struct RunParams {
 enum Action {
     Start(Start),
     Resume(Resume),
+    Fork(Fork),
     Replay { run: String },
 }
 
@@ -59,10 +60,19 @@ struct Resume {
     accept_changes: bool,
 }
 
+#[derive(Deserialize)]
+struct Fork {
+    run: String,
+    at: u32,
+    say: Option<String>,
+    speaker: Option<String>,
+    session: Option<String>,
+}
+
 /// How a run has stopped.
 #[derive(Default, Serialize)]
 pub(crate) struct RunEnd {
-    /// A resumed run's events from before this request, without their `run_finished`.
+    /// The events that a resumed run or a fork had before this request, without `run_finished`.
     pub(crate) earlier: Vec<Json>,
     /// The events that no callback has carried. The last is `run_finished`.
     pub(crate) events: Vec<Json>,

@@ -90,6 +90,10 @@ impl Server {
         serde_json::from_slice(&read_body(response).await?).map_err(Self::unreadable)
     }
 
+    pub(crate) async fn delete(&self, path: &[&str]) -> Result<(), Failure> {
+        self.send(self.request(Method::DELETE, path, &[])).await.map(drop)
+    }
+
     /// Streams a run's events, from its start or after the event with the id `last`.
     pub(crate) async fn events(
         &self,

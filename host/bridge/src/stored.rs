@@ -24,21 +24,33 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum StoredRuns {
-    List { limit: u32, team: Option<String>, user: Option<String>, before: Option<String> },
+    List(List),
     Result { run: String },
     File { run: String, path: String },
     Cancel { run: String },
     Delete { run: String },
+    Send { run: String, content: String },
+}
+
+#[derive(Deserialize)]
+pub(crate) struct List {
+    limit: u32,
+    team: Option<String>,
+    user: Option<String>,
+    before: Option<String>,
+    /// Whether the runs that evaluations made are listed too.
+    evaluations: bool,
 }
 
 impl StoredRuns {
     pub(crate) async fn in_store(self, host: &Host, runs: &ActiveRuns) -> Result<Json, Failure> {
         match self {
-            Self::List { limit, team, user, before } => {
+            Self::List(List { limit, team, user, before, evaluations }) => {
                 let mut query = RunQuery::from(limit);
                 query.team = team;
                 query.user = user;
                 query.before = before;
+                query.is_evaluation = (!evaluations).then_some(false);
                 Ok(to_json(&Value::from_iter(host.runs(query).await?.into_iter().map(summary))))
             }
             Self::Result { run } => Ok(to_json(&result(host, &run).await?)),
@@ -62,6 +74,17 @@ impl StoredRuns {
                 Ok(to_json(&()))
             }
             Self::Delete { run } => Ok(to_json(&host.delete_runs(DeleteRuns::Run(run)).await?)),
+            Self::Send { content, .. } if content.trim().is_empty() => {
+                Err(Failure::usage("the message is empty"))
+            }
+            Self::Send { run, content } => {
+                let Some(handle) = runs.handle_of(&run) else {
+                    // An unknown id gets an error of its own.
+                    host.recording_alone(&run).await?;
+                    return Err(Failure::usage("the run has ended, or another process has it"));
+                };
+                Ok(to_json(&handle.send(content).await.map_err(Failure::usage)?))
+            }
         }
     }
 
@@ -71,7 +94,10 @@ impl StoredRuns {
         request: &Request,
     ) -> Result<Json, Failure> {
         match self {
-            Self::List { limit, team, user, before } => {
+            Self::List(List { evaluations: true, .. }) => {
+                Err(Failure::usage("a server does not list the runs of evaluations"))
+            }
+            Self::List(List { limit, team, user, before, .. }) => {
                 let mut query = vec![("limit", limit.to_string())];
                 for (name, value) in [("team", team), ("user", user), ("before", before)] {
                     query.extend(value.map(|value| (name, value)));
@@ -85,7 +111,10 @@ impl StoredRuns {
                 Ok(to_json(&BASE64_STANDARD.encode(server.download(&route, &[]).await?)))
             }
             Self::Cancel { run } => server.post(&["runs", &run, "cancel"], &json!({})).await,
-            Self::Delete { .. } => Err(Failure::usage("a server does not delete runs")),
+            Self::Delete { run } => Ok(to_json(&server.delete(&["runs", &run]).await?)),
+            Self::Send { run, content } => {
+                server.post(&["runs", &run, "messages"], &json!({ "content": content })).await
+            }
         }
     }
 }

@@ -4,11 +4,13 @@ use std::{future, sync::Arc};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use folkmoot_host::{
-    Attachments, Event, Host, Recording, ResumeOptions, Run, RunOptions, Team, run::RunHandle,
+    Attachments, Event, Host, Recording, ResumeOptions, Run, RunOptions, Team,
+    run::{ForkOptions, RunHandle},
 };
 use futures_util::StreamExt as _;
+use tokio::sync::oneshot;
 
-use super::{Action, Resume, RunEnd, RunParams, Start, reporter::Reporter};
+use super::{Action, Fork, Resume, RunEnd, RunParams, Start, reporter::Reporter};
 use crate::{
     callback::AppPerson,
     failure::Failure,
@@ -42,6 +44,23 @@ pub(crate) async fn run(
             let (mut run, _registration) =
                 runs.start(request, Some(&id), || Ok(host.resume(team, recording, options)?))?;
             run.stored().await.map_err(folkmoot_host::Error::from)?;
+            Ok(RunEnd { earlier, ..follow(run, request, reporter).await })
+        }
+        Action::Fork(fork) => {
+            let source = host.recording(&fork.run).await?;
+            let has_message = fork.say.is_some();
+            // The first turn is held until the fork's callbacks can find this request.
+            let (open_gate, gate) = oneshot::channel();
+            let options = fork_options(fork, person).after(async { _ = gate.await });
+            let run = host.fork(team, &source, options).await?;
+            let (mut run, _registration) = runs.start(request, None, || Ok(run))?;
+            run.stored().await.map_err(folkmoot_host::Error::from)?;
+            let mut earlier = earlier_events(&host.recording_alone(run.id()).await?)?;
+            if has_message {
+                // The added message is stored already, and also comes among the new events.
+                earlier.pop();
+            }
+            _ = open_gate.send(());
             Ok(RunEnd { earlier, ..follow(run, request, reporter).await })
         }
         Action::Replay { run } => {
@@ -95,6 +114,23 @@ fn resume_options(
         options = options.person(person);
     }
     Ok(options)
+}
+
+fn fork_options(fork: Fork, person: Option<AppPerson>) -> ForkOptions {
+    let mut options = ForkOptions::at(fork.at);
+    if let Some(message) = fork.say {
+        options = options.say(message);
+    }
+    if let Some(speaker) = fork.speaker {
+        options = options.speaker(speaker);
+    }
+    if let Some(session) = fork.session {
+        options = options.session(session);
+    }
+    if let Some(person) = person {
+        options = options.person(person);
+    }
+    options
 }
 
 fn earlier_events(recording: &Recording) -> Result<Vec<Json>, Failure> {

@@ -7,7 +7,7 @@ use futures_util::StreamExt as _;
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
-use super::{Action, RunEnd, RunParams, reporter::Reporter};
+use super::{Action, Fork, RunEnd, RunParams, reporter::Reporter};
 use crate::{
     failure::{Failure, FailureKind},
     message::Json,
@@ -82,6 +82,11 @@ pub(crate) async fn run(
             }
             run.resume(&detail.status, answers.pop_first(), accept_changes).await?;
             run
+        }
+        Action::Fork(Fork { run, at, say, speaker, session }) => {
+            let body = json!({ "at": at, "say": say, "speaker": speaker, "session": session });
+            let Identified { id } = server.post(&["runs", &run, "fork"], &body).await?;
+            RemoteRun::new(server, id)
         }
         Action::Replay { .. } => return Err(Failure::usage("a server does not replay runs")),
     };

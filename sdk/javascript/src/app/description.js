@@ -74,6 +74,13 @@ export class Description {
     });
   }
 
+  /** @param {unknown} planner */
+  plannerTable(planner) {
+    if (!isRecord(planner)) throw new TypeError(`\`planner\` is an object, not ${kindOf(planner)}`);
+    const { model, ...settings } = planner;
+    return toTable({ ...settings, model: model && this.addModel(Model.of(model)) });
+  }
+
   /** @param {Api.Edge} edge */
   edgeTable(edge) {
     if (typeof edge.when !== "function") return toTable(edge);

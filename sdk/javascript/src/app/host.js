@@ -43,9 +43,9 @@ export class Host {
   }
 
   /** @type {Api.Host["runs"]} */
-  async runs({ limit = 50, team, user, before, signal } = {}) {
+  async runs({ limit = 50, team, user, before, evaluations = false, signal } = {}) {
     /** @type {Record<string, any>[]} */
-    const runs = await this.#stored({ list: { limit, team, user, before } }, signal);
+    const runs = await this.#stored({ list: { limit, team, user, before, evaluations } }, signal);
     return runs.map(({ id, team, user, task, started, status }) => ({
       id,
       team,
@@ -65,6 +65,11 @@ export class Host {
   /** @type {Api.Host["readFile"]} */
   async readFile(run, path, { signal } = {}) {
     return Buffer.from(await this.#stored({ file: { run, path } }, signal), "base64");
+  }
+
+  /** @type {Api.Host["send"]} */
+  async send(run, message) {
+    await this.#stored({ send: { run, content: message } });
   }
 
   /** @param {string} run */

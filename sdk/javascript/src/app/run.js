@@ -29,6 +29,12 @@ export class Run {
    * @type {("cancel" | "stop")[]}
    */
   #unsent = [];
+  #pendingSends = 0;
+  /**
+   * Lets the run go on after its latest batch of events.
+   * @type {((value?: unknown) => void) | undefined}
+   */
+  #takeLatestBatch;
   /** @type {Api.RunEvent[]} */
   #events = [];
   /** @type {Api.Result | undefined} */
@@ -61,12 +67,32 @@ export class Run {
     this.#notify("cancel");
   }
 
+  /** @param {string} message */
+  async send(message) {
+    if (!this.id || this.#events.length === 0) {
+      throw new UsageError("the run has not started\nhint: send after its first event");
+    }
+    // The run must not pause meanwhile, because the loop that reads its events may be waiting here.
+    this.#pendingSends += 1;
+    this.#takeLatestBatch?.();
+    try {
+      await this.#loader.host.send(this.id, message);
+    } finally {
+      this.#pendingSends -= 1;
+    }
+  }
+
   async *[Symbol.asyncIterator]() {
     const emitter = new EventEmitter();
     const batches = on(emitter, "batch");
     // The host sends nothing more until a batch is taken, which is what pauses the run.
     const request = await this.#start(
-      (events) => new Promise((take) => emitter.emit("batch", events, take)),
+      (events) =>
+        new Promise((take) => {
+          emitter.emit("batch", events, take);
+          this.#takeLatestBatch = take;
+          if (this.#pendingSends > 0) take(undefined);
+        }),
     );
     void request.response.then(() => emitter.emit("batch"));
     try {
@@ -139,9 +165,9 @@ export class Run {
       throw new HostError(`${error.message}\n${hint}`, this.id);
     });
     this.#record(end.events);
-    // A resumed run has its `run_started` among its earlier events too.
-    const isResumed = end.earlier.length > 0;
-    const events = isResumed ? [...end.earlier, ...this.#events.slice(1)] : this.#events;
+    // A resumed run or a fork has its `run_started` among its earlier events too.
+    const hasEarlier = end.earlier.length > 0;
+    const events = hasEarlier ? [...end.earlier, ...this.#events.slice(1)] : this.#events;
     const result = decodeResult(events, end);
     const output = await findOutput(result, this.#loader.description.outputs);
     this.#result = { ...result, output };

@@ -113,6 +113,19 @@ export class Team {
     return new Run(this.#loader, () => ({ resume }), { onQuestion, signal }, run);
   }
 
+  /** @param {string} run @param {Api.ForkOptions} options */
+  async fork(run, options) {
+    return this.forkStream(run, options).wait();
+  }
+
+  /** @param {string} run @param {Partial<Api.ForkOptions>} options */
+  forkStream(run, { at, say, speaker, session, onQuestion, signal, ...others } = {}) {
+    refuseUnknown(others);
+    if (say === "" || session === "") throw new UsageError("`say` and `session` cannot be empty");
+    const fork = { run, at, say, speaker, session };
+    return new Run(this.#loader, () => ({ fork }), { onQuestion, signal });
+  }
+
   /** @param {string} run @param {Api.Abortable} options */
   async replay(run, { signal } = {}) {
     return new Run(this.#loader, () => ({ replay: { run } }), { signal }).wait();
@@ -170,7 +183,17 @@ export async function load(team, { model, tools, timeout, host = defaultHost } =
  * @returns {(description: Description) => Record<string, any>}
  */
 function describer(members, options) {
-  const { model, selector, edges = [], start, until, hooks = [], repeatable, ...rest } = options;
+  const {
+    model,
+    selector,
+    planner,
+    edges = [],
+    start,
+    until,
+    hooks = [],
+    repeatable,
+    ...rest
+  } = options;
   if (rest.stop !== undefined && !isRecord(rest.stop)) {
     throw new TypeError(
       '`stop` is a condition such as stop.text("DONE")\nhint: `until` takes a function',
@@ -185,7 +208,7 @@ function describer(members, options) {
   );
   const settings = toTable({
     ...rest,
-    pattern: rest.pattern ?? defaultPattern(selector, isGraph),
+    pattern: rest.pattern ?? defaultPattern(selector, planner, isGraph),
     repeatable: unlessEmpty(toolNames("repeatable", repeatable)),
   });
 
@@ -198,6 +221,7 @@ function describer(members, options) {
       subagents: unlessEmpty([...subagents.values()]),
       models: defaultModel && { default: defaultModel.describe(description) },
       selector: selector && description.selectorTable(selector),
+      planner: planner && description.plannerTable(planner),
       graph: isGraph ? graph : undefined,
       until: condition && functions.add(condition),
       hooks: unlessEmpty(
@@ -208,9 +232,10 @@ function describer(members, options) {
   };
 }
 
-/** @param {unknown} selector @param {boolean} isGraph */
-function defaultPattern(selector, isGraph) {
+/** @param {unknown} selector @param {unknown} planner @param {boolean} isGraph */
+function defaultPattern(selector, planner, isGraph) {
   if (selector) return "selector";
+  if (planner) return "planner";
   return isGraph ? "graph" : undefined;
 }
 

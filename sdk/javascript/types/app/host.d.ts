@@ -15,6 +15,12 @@ export class Host {
   result(runId: string, options?: Abortable): Promise<Result>;
   /** Reads one of a run's `files`, of at most 128 MiB. */
   readFile(runId: string, path: string, options?: Abortable): Promise<Uint8Array>;
+  /**
+   * Sends a running chat a message from the user, and waits until it has joined before the next turn.
+   *
+   * @throws {UsageError} If the run ends first, or this host is not running it.
+   */
+  send(runId: string, message: string): Promise<void>;
   /** Cancels a run that this host is running, or one that is waiting or was interrupted. */
   cancel(runId: string): Promise<void>;
   /** Deletes a stored run and its files. */
@@ -52,6 +58,8 @@ export interface RunQuery extends Abortable {
   user?: string;
   /** For the next page, the id of the last run of this one. */
   before?: string;
+  /** Whether to list the runs that `folkmoot eval` made too. */
+  evaluations?: boolean;
 }
 
 /** One line of a list of stored runs. */

@@ -17,6 +17,12 @@ export interface Run<Output = unknown> extends AsyncIterable<RunEvent>, AsyncDis
   stop(): void;
   /** Ends the run at once. Its last event still comes. */
   cancel(): void;
+  /**
+   * Sends a message from the user, and waits until it has joined the chat before the next turn.
+   *
+   * @throws {UsageError} If the run has not started, or ends first.
+   */
+  send(message: string): Promise<void>;
 }
 
 /** A run that has stopped. */
@@ -66,6 +72,17 @@ export interface ResumeOptions extends Pick<RunOptions, "onQuestion" | "signal">
   answers?: Readonly<Record<string, Reply>>;
   /** Whether to continue even if this team differs from the run's. */
   acceptChanges?: boolean;
+}
+
+export interface ForkOptions extends Pick<RunOptions, "onQuestion" | "signal"> {
+  /** The turn to take afresh, counted from 1. */
+  at: number;
+  /** A message from the user to add before that turn. */
+  say?: string;
+  /** The member who takes that turn. By default the team's pattern chooses. */
+  speaker?: string;
+  /** The id of a new conversation to begin with the fork. */
+  session?: string;
 }
 
 /** An answer to a question: `true`, `false` or a denial's reason for an approval, or else text. */

@@ -10,6 +10,7 @@ import type { Host } from "./host.js";
 import type {
   Abortable,
   ChatMessage,
+  ForkOptions,
   Path,
   Result,
   ResumeOptions,
@@ -37,6 +38,10 @@ export interface Team<Output = unknown> {
   resume(runId: string, options?: ResumeOptions): Promise<Result<Output>>;
   /** Does what `resume` does, and gives the new events as they happen. */
   resumeStream(runId: string, options?: ResumeOptions): Run<Output>;
+  /** Starts a new run with this team from a stored run's earlier turns, which are not taken again. */
+  fork(runId: string, options: ForkOptions): Promise<Result<Output>>;
+  /** Does what `fork` does, and gives the new events as they happen. */
+  forkStream(runId: string, options: ForkOptions): Run<Output>;
   /**
    * Runs a stored run again from its record. No model and none of your functions is called.
    *
@@ -65,9 +70,10 @@ export interface TeamOptions {
   task?: string;
   /** The model of each agent that has none, and of the selector. */
   model?: ModelLike;
-  /** Who speaks when. The default follows from `selector` or `edges`, or is a round robin. */
+  /** Who speaks when. The default follows from the next three, or is a round robin. */
   pattern?: "round-robin" | "selector" | "swarm" | "graph" | "sequence" | "parallel" | "planner";
   selector?: SelectorFunction | SelectorOptions;
+  planner?: PlannerOptions;
   /** For a graph, who speaks after whom. */
   edges?: readonly Edge[];
   /** For a graph, who speaks first. */
@@ -198,6 +204,26 @@ export interface SelectorOptions {
   transitions?: Readonly<Record<string, readonly string[]>>;
   /** Whether the last speaker may speak again at once. By default it may not. */
   allowRepeat?: boolean;
+}
+
+/** The lead of a team, who plans its work and gives out the steps. */
+export interface PlannerOptions {
+  /** The name under which the lead speaks. The default is `Lead`. */
+  name?: string;
+  /** The default is the team's. */
+  model?: ModelLike;
+  /** What is added to the lead's built-in system prompt. */
+  instructions?: string;
+  /** Whether a person must approve each plan. */
+  approve?: boolean;
+  /** After this many steps, the lead answers with what it has. */
+  maxSteps?: number;
+  /** The count of stalls at which the lead plans again. */
+  maxStalls?: number;
+  /** How often the model is asked for a usable review before the run fails. */
+  maxAttempts?: number;
+  /** The prompt that asks the lead for the answer. */
+  answerPrompt?: string;
 }
 
 /** Leads from each of some agents to each of some others, in a graph. */

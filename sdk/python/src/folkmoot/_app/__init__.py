@@ -16,7 +16,7 @@ from folkmoot._app.errors import FolkmootError, HostError, NotFoundError, RunErr
 from folkmoot._app.functions import Tool
 from folkmoot._app.host import Host, connect, default_host
 from folkmoot._app.models import ModelCall, ModelMessage, ModelReply, ModelRequest
-from folkmoot._app.parts import Edge, Model, Selector
+from folkmoot._app.parts import Edge, Model, Planner, Selector
 from folkmoot._app.results import ChatMessage, Deny, Result, RunSummary
 from folkmoot._app.run import Run
 from folkmoot._app.sandbox import Execution, Sandbox
@@ -37,6 +37,7 @@ __all__ = [
     "ModelReply",
     "ModelRequest",
     "NotFoundError",
+    "Planner",
     "Result",
     "Run",
     "RunError",

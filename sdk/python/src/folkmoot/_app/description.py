@@ -6,7 +6,7 @@ from typing import Any
 
 from folkmoot._app import functions, values
 from folkmoot._app.functions import Function, Functions
-from folkmoot._app.parts import Edge, Model, Selector
+from folkmoot._app.parts import Edge, Model, Planner, Selector
 
 
 class Description:
@@ -60,6 +60,12 @@ class Description:
         table["plugin"] = self.functions.add(functions.selector(function)) if callable(function) else function
         if selector.model is not None:
             table["model"] = self.add_model(Model.of(selector.model))
+        return values.table(table)
+
+    def planner_table(self, planner: Planner) -> dict[str, Any]:
+        table = {field.name: getattr(planner, field.name) for field in dataclasses.fields(planner)}
+        if planner.model is not None:
+            table["model"] = self.add_model(Model.of(planner.model))
         return values.table(table)
 
     def graph_table(self, edges: Sequence[Edge], start: str | Sequence[str] | None) -> dict[str, Any]:

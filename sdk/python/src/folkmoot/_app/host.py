@@ -45,20 +45,39 @@ class Host:
         return load(team, host=self)
 
     async def runs(
-        self, *, limit: int = 50, team: str | None = None, user: str | None = None, before: str | None = None
+        self,
+        *,
+        limit: int = 50,
+        team: str | None = None,
+        user: str | None = None,
+        before: str | None = None,
+        evaluations: bool = False,
     ) -> list[RunSummary]:
-        """Lists stored runs, newest first. For the next page, give the last one's id as `before`."""
-        runs = await self._stored("list", limit=limit, team=team, user=user, before=before)
+        """Lists stored runs, newest first. For the next page, give the last one's id as `before`.
+
+        The runs that `folkmoot eval` made are left out, unless `evaluations` is true.
+        """
+        runs = await self._stored(
+            "list", limit=limit, team=team, user=user, before=before, evaluations=evaluations
+        )
         return [
             RunSummary(run["id"], run["team"], run["user"], run["task"], _time(run["started"]), run["status"])
             for run in runs
         ]
 
     def runs_sync(
-        self, *, limit: int = 50, team: str | None = None, user: str | None = None, before: str | None = None
+        self,
+        *,
+        limit: int = 50,
+        team: str | None = None,
+        user: str | None = None,
+        before: str | None = None,
+        evaluations: bool = False,
     ) -> list[RunSummary]:
         """Does what `runs` does, without `await`."""
-        return threads.run_sync(self.runs(limit=limit, team=team, user=user, before=before))
+        return threads.run_sync(
+            self.runs(limit=limit, team=team, user=user, before=before, evaluations=evaluations)
+        )
 
     async def result(self, run_id: str) -> Result:
         """Reads a stored run. If it is still going, this waits until it stops."""
@@ -76,6 +95,14 @@ class Host:
     def read_file_sync(self, run_id: str, path: str) -> bytes:
         """Does what `read_file` does, without `await`."""
         return threads.run_sync(self.read_file(run_id, path))
+
+    async def send(self, run_id: str, message: str) -> None:
+        """Sends a running chat a message from the user, and waits until it has joined before the next turn.
+
+        Raises:
+            UsageError: If the run ends first, or this host is not running it.
+        """
+        await self._stored("send", run=run_id, content=message)
 
     async def cancel(self, run_id: str) -> None:
         """Cancels a run that this host is running, or one that is waiting or was interrupted."""

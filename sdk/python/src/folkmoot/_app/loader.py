@@ -27,7 +27,7 @@ class LoadedTeam:
 class Loader:
     def __init__(self, host: Host, description: Description) -> None:
         self.description = description
-        self._host = host
+        self.host = host
         self._lock = threading.Lock()
         self._team: LoadedTeam | None = None
 
@@ -43,7 +43,7 @@ class Loader:
         return str(result_of(self._start().response.result())["name"])
 
     def _start(self) -> LoadedTeam:
-        connection = self._host._connection()
+        connection = self.host._connection()
         with self._lock:
             if not self._team or self._team.connection is not connection or self._team.has_failed:
                 self._team = self._request(connection)

@@ -1,4 +1,4 @@
-"""The models, selectors and edges of a team that is built in code."""
+"""The models, selectors, planners and edges of a team that is built in code."""
 
 import datetime
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -99,6 +99,28 @@ class Selector:
     """Who may follow whom."""
     allow_repeat: bool | None = None
     """Whether the last speaker may speak again at once. By default it may not."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planner:
+    """The lead of a team, who plans its work and gives out the steps."""
+
+    name: str | None = None
+    """The name under which the lead speaks. The default is `Lead`."""
+    model: ModelLike | None = None
+    """The default is the team's."""
+    instructions: str | None = None
+    """What is added to the lead's built-in system prompt."""
+    approve: bool | None = None
+    """Whether a person must approve each plan."""
+    max_steps: int | None = None
+    """After this many steps, the lead answers with what it has."""
+    max_stalls: int | None = None
+    """The count of stalls at which the lead plans again."""
+    max_attempts: int | None = None
+    """How often the model is asked for a usable review before the run fails."""
+    answer_prompt: str | None = None
+    """The prompt that asks the lead for the answer."""
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ class Run:
         self._request: Request | None = None
         self._has_started = False
         self._signals: list[str] = []
+        self._pending_sends = 0
+        self._latest_batch_read: asyncio.Future[None] | None = None
         self._story: list[Event] = []
         self._result: Result | None = None
         self.id: str | None = action.get("resume", {}).get("run")
@@ -59,6 +61,23 @@ class Run:
         """Ends the run at once. Its last event still comes."""
         self._signal("cancel")
 
+    async def send(self, message: str) -> None:
+        """Sends a message from the user, and waits until it has joined the chat before the next turn.
+
+        Raises:
+            UsageError: If the run has not started, or ends first.
+        """
+        if not (self.id and self._story):
+            raise UsageError("the run has not started\nhint: send after its first event")
+        # The run must not pause meanwhile, because the loop that reads its events may be waiting here.
+        self._pending_sends += 1
+        if self._latest_batch_read:
+            threads.settle(self._latest_batch_read, None)
+        try:
+            await self._loader.host.send(self.id, message)
+        finally:
+            self._pending_sends -= 1
+
     async def __aiter__(self) -> AsyncGenerator[Event, None]:
         # Each batch comes with the future that lets the run go on. `None` says that the run is over.
         batches: asyncio.Queue[tuple[list[Event], asyncio.Future[None]] | None] = asyncio.Queue()
@@ -66,7 +85,9 @@ class Run:
         async def deliver(events: list[Event]) -> None:
             is_read = asyncio.get_running_loop().create_future()
             batches.put_nowait((events, is_read))
-            await is_read
+            self._latest_batch_read = is_read
+            if not self._pending_sends:
+                await is_read
 
         request = await self._start(deliver)
         request.response.add_done_callback(lambda _: batches.put_nowait(None))
@@ -125,7 +146,7 @@ class Run:
             named.run_id = self.id
             raise named from None
         last = self._add(end["events"])
-        # A resumed run has its `run_started` among its earlier events too.
+        # A resumed run or a fork has its `run_started` among its earlier events too.
         story = [*decode_events(end["earlier"]), *self._story[1:]] if end["earlier"] else self._story
         self._result = self._with_output(decode_result(story, end))
         return last

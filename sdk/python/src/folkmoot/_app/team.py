@@ -14,7 +14,7 @@ from folkmoot._app.errors import TeamError, UsageError
 from folkmoot._app.functions import AnyFunction, Tool
 from folkmoot._app.host import Host, default_host
 from folkmoot._app.loader import Loader
-from folkmoot._app.parts import Edge, Model, ModelLike, Selector, SelectorFunction
+from folkmoot._app.parts import Edge, Model, ModelLike, Planner, Selector, SelectorFunction
 from folkmoot._app.results import OnQuestion, Reply, Result, encode_reply
 from folkmoot._app.run import Run
 from folkmoot._app.values import Path
@@ -35,8 +35,9 @@ class Team:
         agents: Its members. A `Team` among them takes its turns as one agent.
         name: Sessions and memories belong to a team's name. The default joins its agents' names.
         model: The model of each agent that has none, and of the selector.
-        pattern: Who speaks when. The default follows from `selector` or `edges`, or is a round robin.
+        pattern: Who speaks when. The default follows from the next three, or is a round robin.
         selector: A function of a `Selection`, or a `Selector`.
+        planner: The settings of a lead who plans the work.
         edges: For a graph, who speaks after whom.
         start: For a graph, who speaks first.
         stop: A condition from `folkmoot.stop`.
@@ -61,6 +62,7 @@ class Team:
         model: ModelLike | None = None,
         pattern: Pattern | None = None,
         selector: SelectorFunction | Selector | None = None,
+        planner: Planner | None = None,
         edges: Sequence[Edge] = (),
         start: str | Sequence[str] | None = None,
         stop: "Condition | None" = None,
@@ -79,11 +81,13 @@ class Team:
         self.name = name or ", ".join(member.name for member in members) or "team"
         default_model = None if model is None else Model.of(model)
         chooser = selector if selector is None or isinstance(selector, Selector) else Selector(selector)
+        if not isinstance(planner, Planner | None):
+            raise TypeError(f"`planner` is a Planner, not a {type(planner).__name__}")
         edges = values.as_list("edges", edges)
         guards = [it if isinstance(it, str) else functions.hook(it) for it in values.as_list("hooks", hooks)]
         known = {
             "name": self.name,
-            "pattern": pattern or ("selector" if chooser else "graph" if edges else None),
+            "pattern": pattern or _default_pattern(chooser, planner, edges),
             "stop": None if stop is None else _stop_table(stop),
             "max_turns": max_turns,
             "repeatable": tool_names("repeatable", repeatable) or None,
@@ -100,6 +104,7 @@ class Team:
                 "subagents": list(subagents.values()) or None,
                 "models": default_model and {"default": description.model_table(default_model)},
                 "selector": chooser and description.selector_table(chooser),
+                "planner": planner and description.planner_table(planner),
                 "graph": description.graph_table(edges, start) if edges or start else None,
                 "until": until and add(functions.chat_condition(until)),
                 "hooks": [hook if isinstance(hook, str) else add(hook) for hook in guards] or None,
@@ -242,6 +247,61 @@ class Team:
         }
         return Run(self._loader, {"resume": resume}, on_question)
 
+    async def fork(
+        self,
+        run_id: str,
+        *,
+        at: int,
+        say: str | None = None,
+        speaker: str | None = None,
+        session: str | None = None,
+        on_question: OnQuestion | None = None,
+    ) -> Result:
+        """Starts a new run with this team from a stored run's earlier turns, which are not taken again.
+
+        Args:
+            run_id: The stored run's id.
+            at: The turn to take afresh, counted from 1.
+            say: A message from the user to add before that turn.
+            speaker: The member who takes that turn. By default the team's pattern chooses.
+            session: The id of a new conversation to begin with the fork.
+            on_question: As for `run`.
+        """
+        return await self.fork_stream(
+            run_id, at=at, say=say, speaker=speaker, session=session, on_question=on_question
+        )._wait()
+
+    def fork_sync(
+        self,
+        run_id: str,
+        *,
+        at: int,
+        say: str | None = None,
+        speaker: str | None = None,
+        session: str | None = None,
+        on_question: OnQuestion | None = None,
+    ) -> Result:
+        """Does what `fork` does, without `await`."""
+        return threads.run_sync(
+            self.fork(run_id, at=at, say=say, speaker=speaker, session=session, on_question=on_question)
+        )
+
+    def fork_stream(
+        self,
+        run_id: str,
+        *,
+        at: int,
+        say: str | None = None,
+        speaker: str | None = None,
+        session: str | None = None,
+        on_question: OnQuestion | None = None,
+    ) -> Run:
+        """Does what `fork` does, and gives the new events as they happen."""
+        if "" in (say, session):
+            raise UsageError("`say` and `session` cannot be empty")
+        fork = {"run": run_id, "at": at, "say": say, "speaker": speaker, "session": session}
+        return Run(self._loader, {"fork": fork}, on_question)
+
     async def replay(self, run_id: str) -> Result:
         """Runs a stored run again from its record. No model and none of your functions is called.
 
@@ -331,6 +391,16 @@ def _as_agent(member: "Agent | Team") -> Agent:
     if not isinstance(member, Agent):
         raise TypeError(f"a team's members are Agents and Teams, not a {type(member).__name__}")
     return member
+
+
+def _default_pattern(
+    selector: Selector | None, planner: Planner | None, edges: Sequence[Edge]
+) -> Pattern | None:
+    if selector:
+        return "selector"
+    if planner:
+        return "planner"
+    return "graph" if edges else None
 
 
 def _stop_table(stop: object) -> object:
