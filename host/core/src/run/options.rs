@@ -9,7 +9,6 @@ use futures_util::future::BoxFuture;
 
 use crate::{
     engine::{PrepareWorkspace, RunCallbacks},
-    role::Person,
     types::{Answer, Content},
 };
 
@@ -21,6 +20,36 @@ pub(super) struct TaskOptions {
     /// The next turn waits for this.
     pub(super) gate: Option<BoxFuture<'static, ()>>,
 }
+
+/// Defines the setters that starts, resumes and forks share, on a type with a field `for_task`.
+/// They are not in a trait, because every caller would have to import that.
+macro_rules! task_setters {
+    () => {
+        /// Stores the run at once, and holds its next turn until `gate` is done, as a queue needs.
+        /// That time does not count toward a timeout.
+        pub fn after(mut self, gate: impl Future<Output = ()> + Send + 'static) -> Self {
+            self.for_task.gate = Some(Box::pin(gate));
+            self
+        }
+
+        /// Puts the run's questions to this person.
+        pub fn person(mut self, person: impl $crate::role::Person + 'static) -> Self {
+            self.for_task.callbacks.person = Some(Box::new(person));
+            self
+        }
+
+        /// Calls `inspector` with the asking member (`None` for the selector) and the exact body of
+        /// each request to a model.
+        pub fn inspect_requests(
+            mut self,
+            inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
+        ) -> Self {
+            self.for_task.callbacks.inspector = Some(Box::new(inspector));
+            self
+        }
+    };
+}
+pub(super) use task_setters;
 
 /// A task, and how to run it. Any text converts into one.
 ///
@@ -85,13 +114,6 @@ impl RunOptions {
         self
     }
 
-    /// Stores the run at once, and holds its first turn until `gate` is done, as a queue needs.
-    /// That time does not count toward a timeout.
-    pub fn after(mut self, gate: impl Future<Output = ()> + Send + 'static) -> Self {
-        self.for_task.gate = Some(Box::pin(gate));
-        self
-    }
-
     /// Calls `prepare` with the workspace before the first turn, so that it can put files there.
     pub fn prepare_workspace(
         mut self,
@@ -101,21 +123,7 @@ impl RunOptions {
         self
     }
 
-    /// Puts the run's questions to this person.
-    pub fn person(mut self, person: impl Person + 'static) -> Self {
-        self.for_task.callbacks.person = Some(Box::new(person));
-        self
-    }
-
-    /// Calls `inspector` with the asking member (`None` for the selector) and the exact body of
-    /// each request to a model.
-    pub fn inspect_requests(
-        mut self,
-        inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
-    ) -> Self {
-        self.for_task.callbacks.inspector = Some(Box::new(inspector));
-        self
-    }
+    task_setters!();
 }
 
 impl<T: Into<Content>> From<T> for RunOptions {
@@ -164,26 +172,7 @@ impl ResumeOptions {
         self
     }
 
-    /// As [`RunOptions::after`].
-    pub fn after(mut self, gate: impl Future<Output = ()> + Send + 'static) -> Self {
-        self.for_task.gate = Some(Box::pin(gate));
-        self
-    }
-
-    /// As [`RunOptions::person`].
-    pub fn person(mut self, person: impl Person + 'static) -> Self {
-        self.for_task.callbacks.person = Some(Box::new(person));
-        self
-    }
-
-    /// As [`RunOptions::inspect_requests`].
-    pub fn inspect_requests(
-        mut self,
-        inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
-    ) -> Self {
-        self.for_task.callbacks.inspector = Some(Box::new(inspector));
-        self
-    }
+    task_setters!();
 }
 
 impl fmt::Debug for ResumeOptions {

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use futures_util::FutureExt as _;
-
-use crate::{role::Person, run::options::TaskOptions, types::Content};
+use crate::{
+    run::options::{TaskOptions, task_setters},
+    types::Content,
+};
 
 /// Where a fork starts, and what is to be different.
 ///
@@ -45,26 +46,7 @@ impl ForkOptions {
         self
     }
 
-    /// As [`RunOptions::after`](crate::run::RunOptions::after).
-    pub fn after(mut self, gate: impl Future<Output = ()> + Send + 'static) -> Self {
-        self.for_task.gate = Some(gate.boxed());
-        self
-    }
-
-    /// As [`RunOptions::person`](crate::run::RunOptions::person).
-    pub fn person(mut self, person: impl Person + 'static) -> Self {
-        self.for_task.callbacks.person = Some(Box::new(person));
-        self
-    }
-
-    /// As [`RunOptions::inspect_requests`](crate::run::RunOptions::inspect_requests).
-    pub fn inspect_requests(
-        mut self,
-        inspector: impl Fn(Option<&str>, &str) + Send + Sync + 'static,
-    ) -> Self {
-        self.for_task.callbacks.inspector = Some(Box::new(inspector));
-        self
-    }
+    task_setters!();
 }
 
 impl fmt::Debug for ForkOptions {
