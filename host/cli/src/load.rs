@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use folkmoot_host::{Error, FileError, Host, HostBuilder, Recording, Team, TeamFile};
+use folkmoot_host::{
+    Error, FileError, Host, HostBuilder, Recording, Team, TeamFile, store::RunQuery,
+};
 
 use crate::{exit::UsageError, terminal};
 
@@ -58,18 +60,29 @@ pub(crate) fn print_warning(warning: &FileError) {
     terminal::warning(&warning.to_string());
 }
 
-/// Loads the run that an id, a prefix of an id or an exported file names. The default is the latest.
+/// Loads the run that an id, a prefix of an id or an exported file names. The default is the
+/// latest that no evaluation made.
 pub(crate) async fn load_run(host: &Host, run: Option<&str>) -> anyhow::Result<Recording> {
     let recording = match run {
         Some(path) if is_export(path) => Recording::import(path)?,
         Some(id) => host.recording(id).await?,
-        None => {
-            let latest =
-                host.runs(1).await?.pop().ok_or(UsageError("no runs are stored".into()))?;
-            host.recording(&latest.id).await?
-        }
+        None => host.recording(&latest_run(host).await?).await?,
     };
     Ok(recording)
+}
+
+async fn latest_run(host: &Host) -> anyhow::Result<String> {
+    let mut query = RunQuery::from(1);
+    query.is_evaluation = Some(false);
+    if let Some(latest) = host.runs(query).await?.pop() {
+        return Ok(latest.id);
+    }
+    let reason = if host.runs(1).await?.is_empty() {
+        "no runs are stored"
+    } else {
+        "only the runs of evaluations are stored\nhint: `runs list --evaluations` gives their ids"
+    };
+    Err(UsageError(reason.into()).into())
 }
 
 /// Whether an argument that names a run is the path of an export. An id has only letters and digits.

@@ -1,6 +1,7 @@
 //! Everything that the command shows to a person. Untrusted text always passes through [`Escaped`].
 
 mod chat;
+mod history_file;
 mod layout;
 mod line_editor;
 mod markdown;
@@ -17,6 +18,7 @@ use std::{fmt, io::Write as _};
 use anstyle::{AnsiColor, Style};
 
 pub(crate) use chat::describe_usage;
+pub(crate) use history_file::HistoryFile;
 pub(crate) use line_editor::LineEditor;
 pub(crate) use printer::Printer;
 pub(crate) use progress::progress;

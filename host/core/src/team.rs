@@ -154,6 +154,11 @@ impl Team {
             || self.0.models.iter().any(|model| model.profile().vision != Some(false))
     }
 
+    /// The text with the team's keys and other secrets redacted, as a run would store it.
+    pub fn redact(&self, text: &str) -> String {
+        self.0.secrets.redact(text)
+    }
+
     pub(crate) fn model_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for name in self.0.models.iter().map(|model| model.name().to_owned()) {

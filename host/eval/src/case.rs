@@ -78,7 +78,9 @@ pub struct CaseError {
 pub fn parse(text: &str) -> Result<Vec<Case>, CaseError> {
     let mut cases = Vec::new();
     let mut lines_by_name = HashMap::new();
-    for (line, json) in (1..).zip(text.lines()).filter(|(_, json)| !json.trim().is_empty()) {
+    // JSON cannot have a raw CR inside a string, so a lone one ends a line too.
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    for (line, json) in (1..).zip(lines).filter(|(_, json)| !json.trim().is_empty()) {
         if !json.trim_start().starts_with('{') {
             let message =
                 "each line must be one JSON object, with no list or other text around them";
@@ -187,5 +189,19 @@ impl Turn {
             attachments = attachments.with(&name, bytes.to_vec())?;
         }
         attachments.onto(&self.task, team)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_kind_of_line_end_separates_cases() -> Result<(), CaseError> {
+        for end in ["\n", "\r\n", "\r"] {
+            let cases = parse(&[r#"{"task": "a"}"#, "", r#"{"task": "b"}"#].join(end))?;
+            assert_eq!(Vec::from_iter(cases.iter().map(|case| case.line)), [1, 3]);
+        }
+        Ok(())
     }
 }

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     exit,
     load::{TeamArguments, host_builder},
-    terminal::{self, LineEditor, describe_usage},
+    terminal::{self, HistoryFile, LineEditor, describe_usage},
 };
 use command::{Command, HELP};
 use conversation::Conversation;
@@ -104,7 +104,7 @@ async fn read_line() -> Option<io::Result<String>> {
 
 async fn in_terminal(conversation: &mut Conversation, first: Option<String>) -> anyhow::Result<()> {
     terminal::note("Type a message. /help lists the commands, and Ctrl-D leaves.");
-    let editor = LineEditor::new()?;
+    let mut editor = LineEditor::new(HistoryFile::new(conversation.team.clone()))?;
     let mut next = first.map(Command::Say);
     // Text that could not be sent is offered again, so that it need not be typed twice.
     let mut draft = String::new();
@@ -132,6 +132,10 @@ async fn in_terminal(conversation: &mut Conversation, first: Option<String>) -> 
             }
             Command::Cost => {
                 terminal::note(&describe_usage(conversation.usage));
+                continue;
+            }
+            Command::Invalid(reason) => {
+                terminal::error(&reason);
                 continue;
             }
             Command::Help => {

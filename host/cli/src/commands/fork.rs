@@ -3,16 +3,21 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::builder::NonEmptyStringValueParser;
-use folkmoot_host::run::ForkOptions;
+use folkmoot_core::types::USER;
+use folkmoot_host::{Event, Recording, StopKind, Team, run::ForkOptions};
 
 use super::{
     follow::{OutputArguments, print_request},
     temporal::TemporalArguments,
 };
 use crate::{
+    exit::UsageError,
     load::{host_builder, load_team, with_model},
-    terminal::Prompter,
+    terminal::{self, Prompter, excerpt},
 };
+
+/// How many of the latest messages are listed for someone who has named no turn.
+const LISTED_MESSAGES: usize = 20;
 
 /// Start a new run from a run's earlier turns
 ///
@@ -22,9 +27,9 @@ pub(crate) struct Fork {
     /// Its id, or the start of it
     run: String,
 
-    /// The turn to take afresh, counted from 1; the turns before it are kept
+    /// The turn to take afresh, counted from 1; the turns before it are kept. Without it, they are listed
     #[arg(long, value_name = "TURN")]
-    at: u32,
+    at: Option<u32>,
 
     /// Add a message before that turn
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
@@ -57,6 +62,7 @@ impl Fork {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let host = self.temporal.build_host(host_builder().blocking_store()).await?;
         let source = host.recording(&self.run).await?;
+        let Some(turn) = self.at else { return Err(missing_turn(&source)?.into()) };
         let file = match &self.team {
             Some(path) => host.team_file(path),
             None => host.team_file_of(&source)?,
@@ -64,7 +70,7 @@ impl Fork {
         let team = load_team(with_model(file, self.model.as_deref())).await?;
 
         let prompter = Prompter::new();
-        let mut options = ForkOptions::at(self.at).person(prompter.person());
+        let mut options = ForkOptions::at(turn).person(prompter.person());
         if let Some(message) = self.say {
             options = options.say(message);
         }
@@ -78,6 +84,35 @@ impl Fork {
             options = options.inspect_requests(print_request);
         }
         let run = host.fork(&team, &source, options).await?;
+        if starts_at_a_limit(&source, &team, turn)? {
+            terminal::warning(
+                "the kept turns have reached the team's limit\nhint: raise it in the team file",
+            );
+        }
         self.output.follow_live(&host, run, prompter, &self.temporal).await
     }
+}
+
+/// The error lists the turns, because a printed chat does not number them.
+fn missing_turn(source: &Recording) -> anyhow::Result<UsageError> {
+    let mut lines = Vec::new();
+    for event in source.events()? {
+        if let Event::Message { source, content, turn, within, .. } = event
+            && source != USER
+            && within.is_empty()
+        {
+            lines.push(format!("\n{turn:>3}  {}", excerpt(&format!("{source}: {content}"), 70)));
+        }
+    }
+    let latest = lines[lines.len().saturating_sub(LISTED_MESSAGES)..].concat();
+    Ok(UsageError(format!("say which turn to take afresh, as in --at 1{latest}")))
+}
+
+/// Whether the fork keeps every turn of a run that ended on a limit which the team still has.
+fn starts_at_a_limit(source: &Recording, team: &Team, turn: u32) -> anyhow::Result<bool> {
+    let is_limit = |kind| matches!(kind, StopKind::Turns | StopKind::Messages);
+    if !source.stop().is_some_and(|stop| is_limit(stop.kind)) || !source.changes(team).is_empty() {
+        return Ok(false);
+    }
+    Ok(matches!(source.events()?.last(), Some(Event::RunFinished { turns, .. }) if turn > *turns))
 }

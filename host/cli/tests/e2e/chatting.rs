@@ -2,7 +2,11 @@
 
 mod terminal;
 
-use std::{fs::File, process::Command};
+use std::{
+    fs::{self, File},
+    os::unix::fs::PermissionsExt as _,
+    process::Command,
+};
 
 use crate::support::*;
 use terminal::Terminal;
@@ -52,6 +56,7 @@ fn a_person_pastes_recalls_retries_attaches_and_leaves() {
     enter("/attach nothing.txt\r", "cannot attach nothing.txt");
     enter("/attach my notes.txt\r", "goes with your next message");
     enter("See this.\r", "Fourth.");
+    enter("/kost\r", "there is no command /kost");
     enter("/cost\r", "tokens in");
     enter(CTRL_D, "Go on with: folkmoot chat . --session chat-");
     assert_eq!(terminal.exit_status(), Some(0));
@@ -62,6 +67,28 @@ fn a_person_pastes_recalls_retries_attaches_and_leaves() {
     assert_has(requests[3].to_string(), "7731");
     assert_has(requests[3].to_string(), "Third.");
     assert_lacks(requests[3].to_string(), "Second.");
+}
+
+#[test]
+fn the_next_chat_recalls_the_lines_that_hold_no_secret() -> anyhow::Result<()> {
+    let model = ModelServer::new(["Noted."; 6].map(Reply::text));
+    let project = Project::with_team(&model.team("max_turns = 1", "api_key = '${TEST_KEY}'"));
+    let private = [KEY, " quietly", "use ghp_4f9a8b7c6d5e4f3a2b1c0d9e", "see db://me:hunter2@db"];
+    for lines in [[&["Hello."], &private[..]].concat(), vec![UP]] {
+        let mut terminal = Terminal::open(&project.command(&["chat", "."]));
+        for line in lines {
+            terminal.expect(PROMPT);
+            terminal.press(&format!("{line}\r"));
+            terminal.expect("Noted.");
+        }
+        terminal.expect(PROMPT);
+        terminal.press(CTRL_D);
+        assert_eq!(terminal.exit_status(), Some(0));
+    }
+    assert_eq!(user_texts(&model.requests()[5]), ["Hello."]);
+    assert_eq!(fs::read_to_string(project.path("history"))?, "#V2\nHello.\n");
+    assert_eq!(fs::metadata(project.path("history"))?.permissions().mode() & 0o077, 0);
+    Ok(())
 }
 
 #[test]

@@ -32,6 +32,38 @@ fn design_review_uses_a_plugin_in_each_role() {
 }
 
 #[test]
+fn chat_answers_each_message_in_one_conversation() -> anyhow::Result<()> {
+    let project = Project::new();
+    project.write("lines", "Bergen.\nAnd in rain?\n");
+    let team = repository().join("examples/chat");
+    let mut command = project.command(&["chat", &team.to_string_lossy(), "--session", "trip"]);
+    let output = Project::output(command.stdin(fs::File::open(project.path("lines"))?));
+    assert_eq!(output.code, Some(0), "{output:?}");
+    let shown = project.events(&["runs", "show", "--session", "trip"]);
+    assert_eq!(shown.texts("message", "source"), ["user", "Guide", "Packer"].repeat(2));
+    Ok(())
+}
+
+#[test]
+fn fork_parts_from_its_source_at_its_message_and_pays_for_one_turn() {
+    let project = Project::new();
+    let source = run("fork", &project);
+    let flags = ["--at", "2", "--speaker", "Accountant", "--say", "We have only 300."];
+    let fork = project.events(&[&["fork", source.run()], &flags[..]].concat());
+    assert_eq!(fork.speakers(), ["Accountant"]);
+    let diff = project.cli(&["runs", "diff", source.run(), fork.run()]).stdout;
+    assert_has(diff, "part in turn 2.\n\nA  Host: Take the boat.\nB  user: We have only 300.");
+    let usage = &project.events(&["usage", "--by", "team"]).events[0][0];
+    assert_eq!([&usage["runs"], &usage["calls"]], [2, 3]);
+
+    project.cli(&["fork", source.run()]).assert_fails(2, "2  Host: Take the boat.");
+    assert_has(
+        project.cli(&["fork", source.run(), "--at", "3"]).stderr,
+        "reached the team's limit",
+    );
+}
+
+#[test]
 fn each_pattern_has_an_example_that_runs_and_replays() -> anyhow::Result<()> {
     let expected = [
         ("graph", "Writer Facts Style Editor Writer Facts Style Editor", "complete"),

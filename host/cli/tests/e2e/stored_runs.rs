@@ -149,6 +149,25 @@ fn diff_shows_where_two_runs_part_and_what_each_cost() -> anyhow::Result<()> {
 }
 
 #[test]
+fn diff_ignores_the_order_of_the_steps_in_a_turn() {
+    let team = "max_turns = 1\nagents = [{ name = 'ann', tools = ['get_state'] }]";
+    let project = Project::scripted(team, "");
+    let run = |keys: [&str; 2]| {
+        let calls = keys.map(|key| format!("{{ name = 'get_state', arguments.key = '{key}' }}"));
+        let asks = format!("{{ agent = 'ann', calls = [{}] }}", calls.join(", "));
+        project.write(
+            "script.toml",
+            format!("replies = [{asks}, {{ agent = 'ann', text = 'Done.' }}]"),
+        );
+        project.run().run().to_owned()
+    };
+    let first = run(["a", "b"]);
+    let diff = |other: String| project.cli(&["runs", "diff", &first, &other]).stdout;
+    assert_has(diff(run(["b", "a"])), "the same messages");
+    assert_has(diff(run(["a", "a"])), r#"A  ann calls get_state: {"key":"b"}"#);
+}
+
+#[test]
 fn a_fork_is_not_charged_for_its_kept_turns() -> anyhow::Result<()> {
     let server = ModelServer::new(["one", "two"].map(Reply::text));
     let project = Project::with_team(&server.team("max_turns = 2", ""));

@@ -107,7 +107,9 @@ fn evaluations_are_paid_for_and_listed_only_when_asked() {
     let scored = project.cli(&["eval", &team, &format!("{team}/cases.jsonl"), "--repeat", "51"]);
     assert_eq!(scored.code, Some(0), "{scored:?}");
 
-    assert_eq!(json(&project, &["runs", "list"]).len(), 1);
+    let listed = json(&project, &["runs", "list"]);
+    assert_eq!(listed.len(), 1);
+    assert_eq!(project.events(&["runs", "show"]).run(), listed[0]["id"]);
     assert_eq!(json(&project, &["runs", "list", "--evaluations"]).len(), 50);
     assert_eq!(
         json(&project, &["runs", "list", "--evaluations", "--text", "where is", "--limit", "99"])

@@ -16,6 +16,8 @@ pub(super) enum Command {
     Retry,
     Cost,
     Help,
+    /// This holds what is wrong with the command.
+    Invalid(String),
     Leave,
 }
 
@@ -27,10 +29,14 @@ impl Command {
         match word.strip_prefix('/').filter(is_word) {
             None => Self::Say(text.into()),
             Some("attach") if !rest.trim().is_empty() => Self::Attach(path(rest.trim())),
+            Some("attach") => Self::Invalid("name a file, as in /attach notes.txt".into()),
             Some("retry") => Self::Retry,
             Some("cost") => Self::Cost,
             Some("exit" | "quit") => Self::Leave,
-            Some(_) if rest.is_empty() => Self::Help,
+            Some("help" | "") if rest.is_empty() => Self::Help,
+            Some(_) if rest.is_empty() => {
+                Self::Invalid(format!("there is no command {word}; /help lists them"))
+            }
             Some(_) => Self::Say(text.into()),
         }
     }
@@ -56,8 +62,8 @@ mod tests {
             assert_eq!(Command::parse(message), Command::Say(message.into()));
         }
         assert_eq!(Command::parse("/retry "), Command::Retry);
-        assert_eq!(Command::parse("/rety"), Command::Help);
-        assert_eq!(Command::parse("/attach"), Command::Help);
+        assert!(matches!(Command::parse("/rety"), Command::Invalid(_)));
+        assert!(matches!(Command::parse("/attach"), Command::Invalid(_)));
     }
 
     #[test]

@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) struct Conversation {
     host: Host,
-    team: Team,
+    pub(super) team: Team,
     /// Its attachments are those that wait for the next message.
     pub(super) start: StartArguments,
     pub(super) temporal: TemporalArguments,

@@ -90,16 +90,20 @@ fn print_totals(report: &Report) -> io::Result<()> {
 }
 
 fn print_comparison(report: &Report, earlier: &Report) -> io::Result<()> {
+    if report.cases.iter().all(|case| earlier.case(&case.name).is_none()) {
+        return writeln!(io::stdout(), "The earlier result has none of these cases.");
+    }
     let count = |change: Change| {
         report.cases.iter().filter(|case| change_since(case, earlier) == Some(change)).count()
     };
     let [worse, better, unclear] = [Change::Worse, Change::Better, Change::Unclear].map(count);
     let test = report.compare(earlier);
+    let p_value = p_value_text(test.p_value());
     let overall = match test.change() {
-        Change::Worse => format!("the team is WORSE (p = {:.3})", test.p_value()),
+        Change::Worse => format!("the team is WORSE ({p_value})"),
         Change::Same => "nothing has changed".into(),
-        Change::Unclear => format!("the change could be chance (p = {:.3})", test.p_value()),
-        Change::Better => format!("the team is better (p = {:.3})", test.p_value()),
+        Change::Unclear => format!("the change could be chance ({p_value})"),
+        Change::Better => format!("the team is better ({p_value})"),
     };
     writeln!(
         io::stdout(),
@@ -111,6 +115,11 @@ fn print_comparison(report: &Report, earlier: &Report) -> io::Result<()> {
         );
     }
     Ok(())
+}
+
+/// A small chance never reads as none.
+fn p_value_text(p_value: f64) -> String {
+    if p_value < 0.001 { "p < 0.001".into() } else { format!("p = {p_value:.3}") }
 }
 
 fn name(case: &CaseResult) -> String {

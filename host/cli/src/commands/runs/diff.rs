@@ -48,7 +48,7 @@ struct Side {
     stop: Option<StopKind>,
     turns: u32,
     usage: Usage,
-    /// The run's first step that the other run did not take. This is `None` if it has no more.
+    /// The run's first step that the other run did not take. This is `None` if that turn has none.
     step: Option<Step>,
 }
 

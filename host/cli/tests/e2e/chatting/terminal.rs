@@ -31,6 +31,7 @@ impl Terminal {
             .current_dir(command.get_current_dir().unwrap())
             .env_clear()
             .envs(variables)
+            .env("FOLKMOOT_HISTORY", "history")
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("TERM", "xterm")
             .stdin(Stdio::piped())

@@ -1,5 +1,6 @@
 //! Reduces a run to what its agents said and did, so that two runs can be compared.
 
+use folkmoot_core::types::USER;
 use folkmoot_host::{Content, Event};
 use serde::Serialize;
 
@@ -16,22 +17,52 @@ pub(super) struct Step {
     content: Content,
 }
 
-/// Returns each run's step at the first place where they differ. Both are `None` if there is no such place.
+/// Returns each run's first step that the other did not take. Both are `None` if there is none.
+///
+/// The order within a turn is ignored, because parallel calls and speakers finish in any order.
 pub(super) fn first_difference(a: &[Event], b: &[Event]) -> [Option<Step>; 2] {
     let a = steps(a);
     let b = steps(b);
-    let shared = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
-    [a.get(shared).cloned(), b.get(shared).cloned()]
+    let same_turn = |one: &Step, other: &Step| one.turn == other.turn;
+    let mut a_turns = a.chunk_by(same_turn);
+    let mut b_turns = b.chunk_by(same_turn);
+    loop {
+        let a_turn = a_turns.next().unwrap_or_default();
+        let b_turn = b_turns.next().unwrap_or_default();
+        let parting = [first_unmatched(a_turn, b_turn), first_unmatched(b_turn, a_turn)];
+        if a_turn.is_empty() || parting.iter().any(Option::is_some) {
+            return parting;
+        }
+    }
+}
+
+/// Each of `others` matches at most one of `steps`.
+fn first_unmatched(steps: &[Step], others: &[Step]) -> Option<Step> {
+    let mut unmatched = Vec::from_iter(others);
+    for step in steps {
+        let Some(index) = unmatched.iter().position(|other| *other == step) else {
+            return Some(step.clone());
+        };
+        unmatched.remove(index);
+    }
+    None
 }
 
 fn steps(events: &[Event]) -> Vec<Step> {
     let mut steps = Vec::new();
     let mut current_turn = 0;
     for event in events {
-        if let Event::SpeakerSelected { turn, within, .. } = event
-            && within.is_empty()
-        {
-            current_turn = *turn;
+        match event {
+            Event::SpeakerSelected { turn, within, .. } if within.is_empty() => {
+                current_turn = *turn
+            }
+            // After the task, a message from the user belongs to the turn that it precedes.
+            Event::Message { source, turn, within, .. }
+                if source == USER && within.is_empty() && !steps.is_empty() =>
+            {
+                current_turn = turn + 1;
+            }
+            _ => {}
         }
         if let Some((action, content)) = describe(event) {
             steps.push(Step { turn: current_turn, action, text: content.text().into(), content });
