@@ -129,7 +129,8 @@ impl Store for PostgresStore {
 
     async fn list(&self, query: RunQuery) -> Result<Vec<RunSummary>, StoreError> {
         let list = || async {
-            self.process_lock.write_pending_releases().await?;
+            // A store that cannot be written can still be read. Those runs then show as running.
+            _ = self.process_lock.write_pending_releases().await;
             let mut connection = self.database.connection().await?;
             listing::list(&mut connection, &query).await
         };

@@ -21,6 +21,7 @@ use anyhow::{Context as _, bail};
 use folkmoot_core::types::text::counted;
 use folkmoot_host::{
     Error, Host, StopKind,
+    accounts::{AuditAction, AuditEntry},
     store::{DeleteRuns, StoreError},
 };
 
@@ -152,5 +153,12 @@ async fn delete(host: &Host, selection: DeleteRuns) -> anyhow::Result<()> {
         result => result?,
     };
     terminal::note(&format!("Deleted {}.", counted(deleted.len() as u64, "run")));
+    // A prune may delete a great many runs, so one entry stands for them all.
+    if let [first, others @ ..] = &deleted[..] {
+        let detail =
+            if others.is_empty() { String::new() } else { format!("and {} more", others.len()) };
+        let entry = AuditEntry::new(None, AuditAction::DeleteRun, first, &detail);
+        host.accounts()?.audit(&entry).await?;
+    }
     Ok(())
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::support::*;
 
 /// Filters for the end-to-end tests that run on SQLite by default, and are run here on PostgreSQL.
-const SHARED_TESTS: [&str; 17] = [
+const SHARED_TESTS: &[&str] = &[
     "crashes::",
     "fixture::",
     "journal::a_killed_run",
@@ -22,10 +22,13 @@ const SHARED_TESTS: [&str; 17] = [
     "people::a_",
     "replaying::a_",
     "resuming::",
+    "server::budgets::",
+    "server::forks::",
     "server::lifecycle::",
     "server::recovery::",
     "server::runs::",
     "server::store_failures::",
+    "server::users::",
     "server::validation::the_list",
     "sessions::",
     "stored_runs::",
@@ -180,6 +183,14 @@ fn a_copy_keeps_times_and_sessions_and_refuses_to_mix_two() {
         assert_has(project.cli(&copy).stderr, "Copied 1 run and");
     }
     assert_eq!(project.cli(&list).stdout, on_sqlite(&list).stdout);
+    on_sqlite(&["keys", "add", "ada", "--runs-at-once", "2"]);
+    for _ in 0..2 {
+        project.cli(&copy);
+        for show in [&["keys", "list", "--json"][..], &["audit", "--json"]] {
+            assert_has(project.cli(show).stdout, "ada");
+            assert_eq!(project.cli(show).stdout, on_sqlite(show).stdout);
+        }
+    }
     on_sqlite(&copy).assert_fails(2, "postgres:// URL");
     project.cli(&run);
     on_sqlite(&run);
@@ -247,6 +258,9 @@ fn a_database_of_format_1_is_migrated() -> anyhow::Result<()> {
     assert_eq!(runs[0]["session"], export["journals"][0][0]["record"]["session"]);
     assert_eq!(project.events(&["usage", "--by", "user"]).events[0][0]["runs"], 2);
     assert_eq!(runs[0]["task"], "茶".repeat(500) + "…");
+    let task = export["journals"][0][1]["record"]["content"].as_str().unwrap_or_default();
+    let found = project.cli(&["runs", "list", "--text", task]).stdout;
+    assert_has(found, runs[1]["id"].as_str().unwrap_or("no id"));
     assert_eq!(psql(url(&project), "SELECT words FROM memories"), "'ask':1 'will':2");
     assert_eq!(project.events(&["resume", &id, "--approve", "--team", "."]).stop(), "complete");
     Ok(())

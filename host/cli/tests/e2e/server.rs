@@ -3,13 +3,16 @@
 
 mod a2a;
 mod auth;
+mod budgets;
 mod clients;
+mod forks;
 mod lifecycle;
 mod monitoring;
 mod openai;
 mod recovery;
 mod runs;
 mod store_failures;
+mod users;
 mod validation;
 mod workers;
 
@@ -115,6 +118,48 @@ impl ServeProcess {
 impl Drop for ServeProcess {
     fn drop(&mut self) {
         _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// A user with a key of their own.
+struct User<'a> {
+    server: &'a ServeProcess,
+    key: String,
+}
+
+impl<'a> User<'a> {
+    /// The arguments are those of `keys add`.
+    fn add(server: &'a ServeProcess, project: &Project, arguments: &[&str]) -> Self {
+        let added = project.cli(&[&["keys", "add"], arguments].concat());
+        assert_eq!(added.code, Some(0), "{added:?}");
+        Self { server, key: added.stdout.trim_end().into() }
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.server.request(method, path).bearer_auth(&self.key)
+    }
+
+    async fn get(&self, path: &str) -> JsonResponse {
+        send(self.request(Method::GET, path)).await
+    }
+
+    async fn post(&self, path: &str, body: Value) -> JsonResponse {
+        send(self.request(Method::POST, path).json(&body)).await
+    }
+
+    /// Runs the team called `team` until it stops, and returns the run's details.
+    async fn run(&self, task: &str) -> Value {
+        let start = json!({ "team": "team", "task": task, "wait": true });
+        let JsonResponse { status, body } = self.post("/v1/runs", start).await;
+        assert_eq!(status, 201, "{body}");
+        body
+    }
+
+    /// Returns the tasks of the runs that a query lists.
+    async fn tasks(&self, query: &str) -> Vec<Value> {
+        let JsonResponse { status, body } = self.get(&format!("/v1/runs?{query}")).await;
+        assert_eq!(status, 200, "{body}");
+        body["runs"].as_array().unwrap().iter().map(|run| run["task"].clone()).collect()
     }
 }
 

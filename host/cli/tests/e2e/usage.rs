@@ -62,7 +62,7 @@ fn each_filter_chooses_the_same_runs_for_both_commands() {
         (&["--model", "openai/m"], "BA"),
         (&["--status", "error"], "D"),
         (&["--session", "s"], "B"),
-        (&["--text", "GRÜß"], "B"),
+        (&["--text", "GRÜßE"], "B"),
         (&["--since", "1h"], "DCBA"),
         (&["--until", "1h"], ""),
     ] {

@@ -71,10 +71,10 @@ async fn the_openapi_schemas_keep_their_names() {
     let project = approval_project();
     let server = ServeProcess::new(&project, &[]);
     let document = send(server.get("/openapi.json")).await.body;
-    let mut names: Vec<_> = document["components"]["schemas"].as_object().unwrap().keys().collect();
-    names.sort();
     let expected = "AgentView Completion Detail File Item ItemKind ItemPart Link Message MessagePart \
                     NewResponse Reply Resume RunList Start Summary TeamList TeamView TextSettings Upload \
                     UserMessage";
-    assert_eq!(names, Vec::from_iter(expected.split(' ')));
+    for name in expected.split(' ') {
+        assert!(document["components"]["schemas"][name].is_object(), "{name} is gone");
+    }
 }

@@ -177,7 +177,8 @@ impl Project {
         if let Some(url) = &self.database {
             return psql(
                 url,
-                "SELECT body FROM records UNION ALL SELECT encode(text, 'escape') FROM memories",
+                "SELECT body FROM records UNION ALL SELECT encode(text, 'escape') FROM memories
+                 UNION ALL SELECT terms::text FROM run_words UNION ALL SELECT keys::text FROM keys",
             );
         }
         let files = fs::read_dir(&self.folder).unwrap().map(|entry| entry.unwrap());
