@@ -262,9 +262,13 @@ fn speaker_path(within: &[String], speaker: &str) -> String {
 fn selection_note(by: &str, reason: Option<&str>, is_fallback: bool) -> String {
     if is_fallback {
         format!("chosen by {by}, as a fallback")
-    } else if let Some(reason) = reason {
+    } else if ["sequence", "parallel", "graph"].contains(&by) {
+        String::new()
+    } else if let Some(reason) = reason
+        && by != "model"
+    {
         format!("{by}: {}", excerpt(reason, MAX_LINE_LENGTH))
-    } else if ["round-robin", "sequence", "parallel", "swarm", "graph"].contains(&by) {
+    } else if ["round-robin", "swarm", "transitions", "rules"].contains(&by) {
         String::new()
     } else {
         format!("chosen by {by}")

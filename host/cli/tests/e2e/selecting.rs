@@ -133,7 +133,7 @@ async fn a_selector_may_name_narrow_defer_or_end() {
     )
     .await;
     assert_eq!((captured.speakers(), captured.stop()), (vec!["cy", "bob", "ann"], "complete"));
-    assert_eq!(captured.texts("speaker_selected", "by"), ["listed", "round-robin", "model"]);
+    assert_eq!(captured.texts("speaker_selected", "by"), ["listed", "listed", "model"]);
 }
 
 #[tokio::test]

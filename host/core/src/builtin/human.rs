@@ -16,6 +16,10 @@ impl Agent for Human {
     async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
         turn.context_mut().ask_person(QuestionKind::Message).await
     }
+
+    fn is_person(&self) -> bool {
+        true
+    }
 }
 
 #[async_trait]

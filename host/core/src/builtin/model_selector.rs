@@ -116,7 +116,9 @@ impl Selector for ModelSelector {
             let members: Vec<&str> = selection.context.members().map(MemberInfo::name).collect();
             let problem = match mentioned(answer.text(), &members)[..] {
                 [name] if selection.candidates().any(|candidate| candidate == name) => {
-                    return Ok(Choice::speaker(name));
+                    let choice = Choice::speaker(name);
+                    selection.explain(&format!("it answered \"{}\"", answer.text().trim()));
+                    return Ok(choice);
                 }
                 [name] => format!("{name} may not speak now."),
                 [] => "That names nobody in the chat.".into(),

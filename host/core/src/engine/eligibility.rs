@@ -35,6 +35,23 @@ fn may_speak(chat: &Chat, member: &Member) -> bool {
     last_speakers.iter().any(|speaker| may_follow(&speaker.member))
 }
 
+/// Names the rule that has left only one candidate. A plain round robin needs no such explanation.
+pub(super) fn deciding_rule(chat: &Chat, candidates: &[Arc<str>]) -> Option<&'static str> {
+    let team = &chat.team().0;
+    if candidates.len() > 1 {
+        return None;
+    }
+    let has_transitions = |speaker: &str| team.transitions.contains_key(speaker);
+    let is_by_transitions = match &chat.state.team.last_speakers[..] {
+        [] => has_transitions(USER),
+        speakers => speakers.iter().all(|speaker| has_transitions(&speaker.member)),
+    };
+    if is_by_transitions {
+        return Some("transitions");
+    }
+    if team.selectors.is_empty() { None } else { Some("rules") }
+}
+
 /// The first candidate after the last speaker in the team's order, wrapping around.
 pub(super) fn next_in_order(chat: &Chat, candidates: &[Arc<str>]) -> Arc<str> {
     let last = chat.state.team.last_speakers.last().map(|speaker| &speaker.member);

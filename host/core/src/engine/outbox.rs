@@ -48,13 +48,13 @@ impl Outbox {
     }
 }
 
-/// Appends `next` to `last` if both are fragments of one speaker's text, and says whether it did.
+/// Appends `next` to `last` if both are fragments of one reply, and says whether it did.
 fn join_text(last: &mut Event, next: &Event) -> bool {
     match (last, next) {
         (
-            Event::TextDelta { source, text, within },
-            Event::TextDelta { source: next_source, text: more, within: next_within },
-        ) if source == next_source && within == next_within => {
+            Event::TextDelta { source, text, within, .. },
+            Event::TextDelta { source: next_source, text: more, offset, within: next_within },
+        ) if source == next_source && within == next_within && *offset > 0 => {
             text.push_str(more);
             true
         }

@@ -32,8 +32,17 @@ struct Attempts {
     adjustments: Option<Value>,
     /// Text that is held back because it may be the start of a secret.
     pending: String,
+    /// How many bytes of this attempt's text have been emitted.
+    emitted: usize,
     /// Tokens that were paid for besides the reply's own, such as those of discarded replies.
     spent: Usage,
+}
+
+impl Attempts {
+    fn discard_text(&mut self) {
+        self.pending.clear();
+        self.emitted = 0;
+    }
 }
 
 impl CallProgress {
@@ -50,7 +59,7 @@ impl CallProgress {
     /// Returns the adjustments that this model is to start from.
     pub(super) fn begin_attempt(&self, model: &dyn Model) -> Option<Value> {
         let mut attempts = self.attempts.lock();
-        attempts.pending.clear();
+        attempts.discard_text();
         if attempts.model != model.identity() {
             attempts.model = model.identity().into();
             attempts.adjustments = self.recorder.adjustments(model.identity());
@@ -76,16 +85,19 @@ impl CallProgress {
     /// Emits the text that was held back, and returns what was paid for besides the reply.
     pub(super) fn finish(&self) -> Usage {
         let mut attempts = self.attempts.lock();
-        self.emit(mem::take(&mut attempts.pending));
+        let text = mem::take(&mut attempts.pending);
+        self.emit(&mut attempts, text);
         attempts.spent
     }
 
-    fn emit(&self, text: String) {
+    fn emit(&self, attempts: &mut Attempts, text: String) {
         if let Some(member) = self.requester.member()
             && !text.is_empty()
         {
+            let offset = attempts.emitted;
+            attempts.emitted += text.len();
             let within = self.key.within();
-            self.recorder.emit(Event::TextDelta { source: member.into(), text, within });
+            self.recorder.emit(Event::TextDelta { source: member.into(), text, offset, within });
         }
     }
 }
@@ -108,14 +120,15 @@ impl ProgressHost for CallProgress {
         if self.streams {
             let mut attempts = self.attempts.lock();
             attempts.pending.push_str(fragment);
-            self.emit(self.recorder.secrets.take_safe_prefix(&mut attempts.pending));
+            let text = self.recorder.secrets.take_safe_prefix(&mut attempts.pending);
+            self.emit(&mut attempts, text);
         }
     }
 
     async fn retrying(&self, error: &ModelError, delay: Duration) {
         let attempt = {
             let mut attempts = self.attempts.lock();
-            attempts.pending.clear();
+            attempts.discard_text();
             attempts.failed += 1;
             attempts.failed
         };

@@ -57,7 +57,8 @@ pub(super) async fn choose(chat: &Chat) -> Result<Decision, TurnError> {
         }));
     }
 
-    let mut explanation = Explanation { by: "round-robin", reason: None, fallback: false };
+    let by = eligibility::deciding_rule(chat, &candidates).unwrap_or("round-robin");
+    let mut explanation = Explanation { by, reason: None, fallback: false };
     let mut chosen = None;
     for (index, selector) in chat.team().0.selectors.iter().enumerate() {
         let reply = match ask::ask(chat, index, &shared, &candidates, Purpose::Choose).await {
@@ -74,7 +75,12 @@ pub(super) async fn choose(chat: &Chat) -> Result<Decision, TurnError> {
         selector_state.insert(StateOwner::Selector(index).to_string(), reply.state);
         shared.apply(reply.shared);
         match reply.choice {
-            CheckedChoice::Among(fewer) => candidates = fewer,
+            CheckedChoice::Among(fewer) => {
+                if fewer.len() == 1 && candidates.len() > 1 {
+                    explanation.by = selector.name();
+                }
+                candidates = fewer;
+            }
             CheckedChoice::Speak(names) => {
                 chosen = Some(names);
                 explanation.by = selector.name();

@@ -38,6 +38,11 @@ use crate::{
 pub trait Agent: Send + Sync {
     /// Returns the message that ends the turn.
     async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError>;
+
+    /// Whether a person writes its messages. This changes only how the member is shown.
+    fn is_person(&self) -> bool {
+        false
+    }
 }
 
 /// One member's turn: the chat, and the member's own model and tools.

@@ -27,6 +27,9 @@ pub enum ForkError {
         /// How many turns the run has finished.
         turns: u32,
     },
+    /// The task is to be replaced, but turns that answer it are kept.
+    #[error("only a fork at turn 1 can have another task")]
+    TaskIsKept,
     /// The speaker is not in the team.
     #[error("the team has no member `{}`; it has {}", shorten(.name, 100), quoted(.members))]
     NoSuchSpeaker {
@@ -56,7 +59,7 @@ pub async fn fork(
     seed: [u8; 32],
 ) -> Result<Run, ForkError> {
     check(team, source, &options)?;
-    let ForkOptions { turn, message, speaker, session, mut for_task } = options;
+    let ForkOptions { turn, task, message, speaker, session, mut for_task } = options;
     let secrets = &team.0.secrets;
     let kept = kept_turns(&source.run, turn);
     let origin = ForkOrigin {
@@ -81,7 +84,11 @@ pub async fn fork(
     }
 
     let link = start::session_name(&header).map(|session| SessionLink { session, follows: None });
-    let mut run = History::new(header, source.task().clone());
+    let task = match task {
+        Some(text) => source.task().with_text(&secrets.redact(text)),
+        None => source.task().clone(),
+    };
+    let mut run = History::new(header, task);
     run.extend(kept);
     run.extend(message.map(|message| {
         let content = secrets.redact_content(message);
@@ -101,6 +108,9 @@ fn check(team: &Team, source: &SessionHistory, options: &ForkOptions) -> Result<
     let turns = source.run.turns();
     if !(1..=turns + 1).contains(&options.turn) {
         return Err(ForkError::NoSuchTurn { turns });
+    }
+    if options.task.is_some() && options.turn != 1 {
+        return Err(ForkError::TaskIsKept);
     }
     if let Some(name) = &options.speaker
         && team.member(name).is_none()

@@ -123,10 +123,7 @@ impl Chart {
         }
         for group in &graph.groups {
             for edge in group.edges.iter().map(|index| &graph.edges[*index]) {
-                let mut rules = Vec::new();
-                rules.extend(edge.when.iter().map(|text| format!("when {text}")));
-                rules.extend(edge.unless.iter().map(|text| format!("unless {text}")));
-                rules.extend(edge.condition.iter().map(|it| format!("if {}", it.name())));
+                let mut rules = edge.rules();
                 if group.join == Join::Any && group.edges.len() > 1 {
                     rules.push("any".into());
                 }

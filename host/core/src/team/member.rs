@@ -259,6 +259,11 @@ impl Member {
         })
     }
 
+    /// Whether a person takes its turns.
+    pub fn is_person(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.is_person())
+    }
+
     /// The team that takes its turns.
     pub fn team(&self) -> Option<&Team> {
         self.team.as_ref()

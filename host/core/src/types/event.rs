@@ -34,6 +34,7 @@ pub enum Event {
         /// The speakers. If there are several, they speak in parallel.
         speakers: Vec<String>,
         /// The selector that chose: the pattern, `model`, `random`, `human`, or a plugin's name.
+        /// If only one member could speak, it is `transitions`, or `rules` for a limit on repeats.
         by: String,
         /// Why, if the selector said.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,6 +52,10 @@ pub enum Event {
         source: String,
         /// The fragment.
         text: String,
+        /// How many bytes of the reply came before it. A reader can tell from this that a reply
+        /// has begun again, or that it has missed a part.
+        #[serde(default)]
+        offset: usize,
         /// The inner teams that it happened in.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         within: Vec<String>,

@@ -41,6 +41,8 @@ export interface TextDeltaEvent extends Within {
   type: "text_delta";
   source: string;
   text: string;
+  /** How many bytes of the reply came before it, in UTF-8. */
+  offset: number;
 }
 
 /** A model call has failed, and will be sent again. Discard its fragments. */

@@ -85,6 +85,8 @@ class TextDelta(_Event):
     type: Literal["text_delta"] = "text_delta"
     source: str
     text: str
+    offset: int = 0
+    """How many bytes of the reply came before it, in UTF-8."""
     within: Sequence[str] = ()
 
 

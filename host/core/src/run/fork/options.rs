@@ -16,6 +16,7 @@ use crate::{
 #[must_use]
 pub struct ForkOptions {
     pub(super) turn: u32,
+    pub(super) task: Option<String>,
     pub(super) message: Option<Content>,
     pub(super) speaker: Option<String>,
     pub(super) session: Option<String>,
@@ -25,7 +26,20 @@ pub struct ForkOptions {
 impl ForkOptions {
     /// Keeps the turns before this one, and takes it afresh. Turns are counted from 1.
     pub fn at(turn: u32) -> Self {
-        Self { turn, message: None, speaker: None, session: None, for_task: TaskOptions::default() }
+        Self {
+            turn,
+            task: None,
+            message: None,
+            speaker: None,
+            session: None,
+            for_task: TaskOptions::default(),
+        }
+    }
+
+    /// Replaces the text of the task. Only a fork at turn 1 can, since later turns answer that task.
+    pub fn task(mut self, text: impl Into<String>) -> Self {
+        self.task = Some(text.into());
+        self
     }
 
     /// Adds a message from the user before that turn.
@@ -54,6 +68,7 @@ impl fmt::Debug for ForkOptions {
         formatter
             .debug_struct("ForkOptions")
             .field("turn", &self.turn)
+            .field("task", &self.task)
             .field("message", &self.message)
             .field("speaker", &self.speaker)
             .field("session", &self.session)

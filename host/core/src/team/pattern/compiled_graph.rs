@@ -48,6 +48,15 @@ impl CompiledEdge {
         self.when.is_none() && self.unless.is_none() && self.condition.is_none()
     }
 
+    /// Its conditions in words, such as `unless APPROVED`.
+    pub(in crate::team) fn rules(&self) -> Vec<String> {
+        let mut rules = Vec::new();
+        rules.extend(self.when.iter().map(|text| format!("when {text}")));
+        rules.extend(self.unless.iter().map(|text| format!("unless {text}")));
+        rules.extend(self.condition.iter().map(|it| format!("if {}", it.name())));
+        rules
+    }
+
     /// `message` is `None` if the speaker is an inner team that said nothing.
     async fn is_followed_after(
         &self,
@@ -64,6 +73,15 @@ impl CompiledEdge {
             }
             (Some(_), _) => Ok(false),
         }
+    }
+}
+
+impl CompiledGraph {
+    /// Such as `Editor → Writer, unless APPROVED`.
+    fn describe(&self, edge: &CompiledEdge) -> String {
+        let mut parts = vec![format!("{} → {}", self.members[edge.from], self.members[edge.to])];
+        parts.extend(edge.rules());
+        parts.join(", ")
     }
 }
 
@@ -97,8 +115,11 @@ impl Selector for CompiledGraph {
             }
         }
         let mut ready = BTreeSet::new();
+        let mut taken = Vec::new();
         for group in &self.groups {
             if group.is_ready(|edge| followed.contains(&edge)) {
+                let edges = group.edges.iter().filter(|edge| followed.contains(*edge));
+                taken.extend(edges.map(|edge| self.describe(&self.edges[*edge])));
                 followed.retain(|edge| !group.edges.contains(edge));
                 ready.insert(group.to);
             }
@@ -110,6 +131,9 @@ impl Selector for CompiledGraph {
         } else if ready.is_empty() {
             selection.explain(&format!("the {} pattern has run its course", self.name));
             return Ok(Choice::End);
+        }
+        if !taken.is_empty() {
+            selection.explain(&taken.join("; "));
         }
         let after = if followed.is_empty() { Value::Null } else { json!(followed) };
         if after != before {
