@@ -128,6 +128,14 @@ impl FileError {
         self
     }
 
+    /// Shortens its path, if that is inside `folder`.
+    pub(crate) fn relative_to(mut self, folder: &Path) -> Self {
+        if let Ok(relative) = self.file.strip_prefix(folder) {
+            self.file = relative.into();
+        }
+        self
+    }
+
     /// The file's path.
     pub fn file(&self) -> &Path {
         &self.file

@@ -25,7 +25,10 @@
 //! # }
 //! ```
 
+mod editing;
 mod file_versions;
+mod status;
+mod watched_file;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -40,19 +43,15 @@ use folkmoot_core::team::Team;
 use parking_lot::RwLock;
 use tokio::sync::Mutex;
 
+pub use editing::{EditError, FileText};
 pub use file_versions::FileVersions;
-use file_versions::visible_entries;
+pub use status::FileStatus;
+use status::name_in_use;
+use watched_file::{WatchedFile, candidates};
 
-use crate::{
-    error::Error,
-    host::Host,
-    run::Recording,
-    team_file::{TeamFile, is_grants_file},
-};
+use crate::{error::Error, host::Host, run::Recording, team_file::TeamFile};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
-/// How many versions of a team are kept, so that a waiting run can resume with the one that it had.
-const KEPT_VERSIONS: usize = 4;
 
 /// The teams of one folder, by name.
 ///
@@ -66,19 +65,7 @@ pub struct TeamRegistry {
     files: Mutex<BTreeMap<PathBuf, WatchedFile>>,
     /// The versions of each team, newest first. None of the lists is empty.
     teams: RwLock<BTreeMap<String, VecDeque<Team>>>,
-}
-
-/// A file that may hold a team.
-#[derive(Default)]
-struct WatchedFile {
-    /// The teams that were loaded from it, newest first.
-    versions: VecDeque<Team>,
-    /// Why its latest text did not load.
-    error: Option<Arc<Error>>,
-    /// Its files as they were at the last attempt to load it.
-    at_last_load: Option<FileVersions>,
-    /// Its files as they were at the last poll.
-    at_last_poll: FileVersions,
+    statuses: RwLock<Vec<FileStatus>>,
 }
 
 /// When a file that has changed is loaded again.
@@ -105,6 +92,7 @@ impl TeamRegistry {
             on_warning: Arc::new(on_warning),
             files: Mutex::default(),
             teams: RwLock::default(),
+            statuses: RwLock::default(),
         };
         registry.refresh(Reload::AtOnce).await;
         registry
@@ -188,6 +176,7 @@ impl TeamRegistry {
     /// Replaces the teams on offer, and reports the errors of the files that were just reloaded.
     fn publish(&self, files: &BTreeMap<PathBuf, WatchedFile>, reloaded: &[PathBuf]) {
         let mut teams = BTreeMap::new();
+        let mut statuses = Vec::new();
         for (path, file) in files {
             // A script, a schema or an inner team is part of the team that uses it, and not a team.
             let is_used_by_another = files.iter().any(|(other_path, other)| {
@@ -206,15 +195,26 @@ impl TeamRegistry {
                 };
                 (self.on_warning)(&format!("{status}: {error}"));
             }
-            let Some(name) = file.versions.front().map(Team::name) else { continue };
-            if teams.contains_key(name) {
-                let path = path.display();
-                (self.on_warning)(&format!("not served: {path}: another team is called `{name}`"));
-            } else {
-                teams.insert(name.to_owned(), file.versions.clone());
+            let mut status = FileStatus {
+                path: path.strip_prefix(&self.folder).unwrap_or(path).into(),
+                team: None,
+                fault: file.error.as_ref().map(|error| self.fault(path, error)),
+            };
+            match file.versions.front().map(Team::name) {
+                Some(name) if teams.contains_key(name) => {
+                    (self.on_warning)(&format!("not served: {}", name_in_use(path, name)));
+                    status.fault.get_or_insert(name_in_use(&status.path, name));
+                }
+                Some(name) => {
+                    teams.insert(name.to_owned(), file.versions.clone());
+                    status.team = Some(name.into());
+                }
+                None => {}
             }
+            statuses.push(status);
         }
         *self.teams.write() = teams;
+        *self.statuses.write() = statuses;
     }
 }
 
@@ -226,47 +226,4 @@ impl fmt::Debug for TeamRegistry {
             .field("teams", &self.teams.read().keys())
             .finish_non_exhaustive()
     }
-}
-
-impl WatchedFile {
-    /// The files and folders from which its latest good version was loaded.
-    fn dependencies(&self) -> &[PathBuf] {
-        self.versions.front().map_or(&[], |team| &team.source().files)
-    }
-
-    fn watched_paths(&self, path: &Path) -> Vec<PathBuf> {
-        let mut paths = self.dependencies().to_vec();
-        // It is not known which file would fix an invalid team, so its neighbours are watched too.
-        if self.error.is_some() {
-            let neighbours = visible_entries(path.parent().unwrap_or(path));
-            paths.extend(neighbours.filter(|neighbour| has_team_extension(neighbour)));
-        }
-        paths.extend([path.into(), path.with_file_name("plugins"), path.with_file_name(".env")]);
-        paths
-    }
-
-    async fn load(&mut self, path: &Path, before: FileVersions, file: TeamFile) {
-        match file.load().await {
-            Ok(team) => {
-                self.versions.push_front(team);
-                self.versions.truncate(KEPT_VERSIONS);
-                self.error = None;
-            }
-            Err(error) => self.error = Some(Arc::new(error)),
-        }
-        // The team may depend on other files now. If one changed during the load, it is loaded again.
-        let after = FileVersions::read(&self.watched_paths(path));
-        self.at_last_load = if before.is_any_modified_in(&after) { None } else { Some(after) };
-    }
-}
-
-fn candidates(folder: &Path) -> Vec<PathBuf> {
-    visible_entries(folder)
-        .map(|path| if path.is_dir() { path.join("team.toml") } else { path })
-        .filter(|path| has_team_extension(path) && path.is_file() && !is_grants_file(path))
-        .collect()
-}
-
-fn has_team_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "toml" || extension == "json")
 }

@@ -215,6 +215,12 @@ impl TeamFile {
         self
     }
 
+    /// Reads this text in place of the file's own.
+    pub(crate) fn unsaved_text(mut self, text: &str) -> Self {
+        self.options.source = Source::Unsaved(text.into());
+        self
+    }
+
     /// Adds a tool that the file's agents may name.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.options.tools.push(Arc::new(tool));

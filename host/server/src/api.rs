@@ -2,8 +2,9 @@
 
 pub(crate) mod accounts;
 mod events;
-mod files;
+pub(crate) mod files;
 pub(crate) mod runs;
+pub(crate) mod team_files;
 pub(crate) mod teams;
 pub(crate) mod usage;
 
@@ -22,6 +23,11 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/v1/audit", get(accounts::audit_log))
         .route("/v1/usage", get(usage::report))
         .route("/v1/teams", get(teams::list))
+        .route("/v1/team-files", get(team_files::list))
+        .route(
+            "/v1/team-files/{*path}",
+            get(team_files::read).post(team_files::check).put(team_files::save),
+        )
         .route("/v1/runs", get(runs::list).post(runs::start))
         .route("/v1/runs/{id}", get(runs::read).delete(runs::delete))
         .route("/v1/runs/{id}/events", get(events::stream))
@@ -32,5 +38,6 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/v1/runs/{id}/resume", post(runs::resume))
         .route("/v1/runs/{id}/questions/{question}", post(runs::answer))
         .route("/v1/runs/{id}/request", get(runs::model_request))
+        .route("/v1/runs/{id}/files", get(files::list))
         .route("/v1/runs/{id}/files/{*path}", get(files::download))
 }

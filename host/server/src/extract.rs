@@ -52,7 +52,7 @@ impl From<JsonRejection> for ApiError {
     fn from(rejection: JsonRejection) -> Self {
         match rejection.status() {
             status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                Self::new(status, "the body is larger than the limit of 32 MiB")
+                Self::new(status, "the body is over 44 MiB, which is room for 32 MiB of files")
             }
             StatusCode::UNPROCESSABLE_ENTITY => Self::bad_request(rejection.body_text()),
             status => Self::new(status, rejection.body_text()),

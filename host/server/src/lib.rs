@@ -37,8 +37,8 @@ use app::App;
 use error::ApiError;
 pub use settings::Settings;
 
-/// The most bytes in a request's body, uploads included.
-const BODY_LIMIT: usize = 32 << 20;
+/// The most bytes in a request's body. This is room for 32 MiB of files in base64.
+const BODY_LIMIT: usize = 44 << 20;
 /// How many connections may wait to be accepted.
 const LISTEN_BACKLOG: u32 = 4096;
 /// How long a stopping server waits for its last responses to be sent.

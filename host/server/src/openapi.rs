@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 use crate::{
     api::{
         accounts::{AuditLog, Me},
+        files::FileList,
         runs::{
             AnswerRequest, ForkRequest, MessageRequest, Readers, ResumeRequest, RunDetail, RunList,
             RunView, StartRequest,
         },
+        team_files::{TeamFileList, UnsavedText, Verdict, VersionedText},
         teams::TeamList,
         usage::UsageList,
     },
@@ -27,6 +29,7 @@ pub(crate) async fn schema(app: AppState) -> Result<Json<Value>, ApiError> {
     let mut document = Document { generator, paths: json!({}) };
     document.add_run_routes();
     document.add_account_routes();
+    document.add_team_routes();
     document.add_openai_routes();
     document.add_other_routes();
 
@@ -119,6 +122,9 @@ impl Document {
         self.add("get /v1/runs/{id}/request", "readRequest", summary)
             .required_parameter("query", "step", string())
             .returns(&any_object());
+        let files = self.content::<FileList>();
+        self.add("get /v1/runs/{id}/files", "listFiles", "List its files that still exist")
+            .returns(&files);
         let summary = "Download a file that its code wrote";
         self.add("get /v1/runs/{id}/files/{path}", "downloadFile", summary)
             .returns(&json!({ "application/octet-stream": {} }));
@@ -167,9 +173,27 @@ impl Document {
             .returns(&json_or_stream);
     }
 
-    fn add_other_routes(&mut self) {
+    fn add_team_routes(&mut self) {
         let teams = self.content::<TeamList>();
+        let files = self.content::<TeamFileList>();
+        let text = self.content::<VersionedText>();
+        let verdict = self.content::<Verdict>();
+        let unsaved = self.request_body::<UnsavedText>();
+        let edited = self.request_body::<VersionedText>();
+
         self.add("get /v1/teams", "listTeams", "List the teams").returns(&teams);
+        self.add("get /v1/team-files", "listTeamFiles", "List the team files and their faults")
+            .returns(&files);
+        self.add("get /v1/team-files/{path}", "readTeamFile", "Read a team file").returns(&text);
+        self.add("post /v1/team-files/{path}", "checkTeamFile", "Check a new text for it")
+            .body(unsaved)
+            .returns(&verdict);
+        self.add("put /v1/team-files/{path}", "saveTeamFile", "Replace it")
+            .body(edited)
+            .returns(&text);
+    }
+
+    fn add_other_routes(&mut self) {
         self.add("get /a2a", "findAgents", "List Agent Cards, or find them by skill")
             .parameter("query", "skill", string())
             .returns(&any_object());

@@ -16,6 +16,8 @@ pub struct Settings {
     pub max_queued: usize,
     /// How long active runs may continue after the server is told to stop.
     pub drain: Duration,
+    /// Whether admins may read and save team files, and so run any command on this machine.
+    pub edits_teams: bool,
     /// Receives the errors that happen outside any request.
     pub on_warning: fn(&str),
 }
@@ -29,6 +31,7 @@ impl fmt::Debug for Settings {
             .field("max_runs", &self.max_runs)
             .field("max_queued", &self.max_queued)
             .field("drain", &self.drain)
+            .field("edits_teams", &self.edits_teams)
             .finish_non_exhaustive()
     }
 }
@@ -46,6 +49,7 @@ mod tests {
             max_runs: 1,
             max_queued: 0,
             drain: Duration::ZERO,
+            edits_teams: false,
             on_warning: |_| {},
         };
         let text = format!("{settings:?}");

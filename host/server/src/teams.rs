@@ -16,6 +16,10 @@ impl Teams {
         Self { registry }
     }
 
+    pub(crate) fn registry(&self) -> &TeamRegistry {
+        &self.registry
+    }
+
     pub(crate) fn all(&self) -> Vec<Team> {
         self.registry.all()
     }

@@ -43,6 +43,10 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "N", default_value = "2048")]
     max_queued: u32,
 
+    /// Let admins edit team files in the web page. A team file can start any command
+    #[arg(long)]
+    edit_teams: bool,
+
     #[command(flatten)]
     temporal: TemporalArguments,
 }
@@ -65,6 +69,7 @@ impl Serve {
             max_runs: self.max_runs.get() as usize,
             max_queued: self.max_queued as usize,
             drain: self.service.drain,
+            edits_teams: self.edit_teams,
             on_warning: terminal::warning,
         };
         let server = Server::bind(host, Arc::clone(&teams), self.listen, settings)

@@ -46,6 +46,24 @@ impl Host {
         Ok(open_within(scratch.path(), path))
     }
 
+    /// Returns those of `paths` that [`open_file`](Self::open_file) would find, and downloads none.
+    ///
+    /// # Errors
+    ///
+    /// If the journal is damaged.
+    pub fn existing_files<'a>(
+        &self,
+        run: &Recording,
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Vec<&'a str>, Error> {
+        let uploaded = run.history.uploaded_files()?;
+        let exists = |path: &&str| match &uploaded {
+            Some((_, files)) => files.get(*path).is_some_and(Option::is_some),
+            None => run.workspace().is_some_and(|folder| open_within(folder, path).is_some()),
+        };
+        Ok(paths.into_iter().filter(exists).collect())
+    }
+
     /// Returns the folder on this machine that holds the variables of a run's session.
     pub(super) async fn private_folder(&self, run: &str) -> Option<PathBuf> {
         let services = self.services();

@@ -45,6 +45,10 @@ impl FileSet {
             Source::File => {
                 return Ok(Self::new(Files::Disk, Files::Disk.team_file_at(path.clone())));
             }
+            Source::Unsaved(text) => {
+                let files = Files::Overlay([(path.clone(), text.clone().into_bytes())].into());
+                return Ok(Self::new(files, path.clone()));
+            }
             Source::AutoGen { component, name } => {
                 AutoGenFile::translate_live(&label(name), path, component, name, warn)?
             }

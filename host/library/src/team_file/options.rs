@@ -30,6 +30,8 @@ pub(super) struct LoadOptions {
 /// What describes a team.
 pub(super) enum Source {
     File,
+    /// A text that stands in for that of the `.toml` file.
+    Unsaved(String),
     /// The keys of a team file, as JSON.
     Description(Value),
     /// One of AutoGen's components.

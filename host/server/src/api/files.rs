@@ -2,12 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use axum::{body::Body, http::header, response::IntoResponse};
+use axum::{Json, body::Body, http::header, response::IntoResponse};
 use folkmoot_host::Event;
+use schemars::JsonSchema;
+use serde::Serialize;
 use tokio::fs::File;
 use tokio_util::io::ReaderStream;
 
 use crate::{app::AppState, caller::Caller, error::ApiError, extract::Path};
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct FileList {
+    /// The files that the run's code has written, and that still exist.
+    files: Vec<String>,
+}
+
+pub(super) async fn list(
+    app: AppState,
+    caller: Caller,
+    Path(id): Path<String>,
+) -> Result<Json<FileList>, ApiError> {
+    let run = app.host.recording(&caller.find(&id).await?.id).await?;
+    let events = run.events()?;
+    let existing = app.host.existing_files(&run, written_paths(&events))?;
+    Ok(Json(FileList { files: existing.into_iter().map(Into::into).collect() }))
+}
 
 pub(super) async fn download(
     app: AppState,

@@ -63,10 +63,13 @@ pub(super) async fn fork(
     app: AppState,
     caller: Caller,
     Path(id): Path<String>,
-    JsonBody(ForkRequest { at, say, speaker, session }): JsonBody<ForkRequest>,
+    JsonBody(ForkRequest { at, task, say, speaker, session }): JsonBody<ForkRequest>,
 ) -> Result<(StatusCode, Json<RunView>), ApiError> {
     let source = caller.find_own(&id).await?;
     let mut options = ForkOptions::at(at);
+    if let Some(text) = task {
+        options = options.task(require_text(text)?);
+    }
     if let Some(message) = say {
         options = options.say(require_text(message)?);
     }

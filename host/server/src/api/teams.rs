@@ -5,10 +5,13 @@ use folkmoot_host::{Member, Team};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::caller::Caller;
+use crate::{app::AppState, caller::Caller};
 
-pub(super) async fn list(caller: Caller) -> Json<TeamList> {
-    Json(TeamList { teams: caller.teams().iter().map(TeamView::new).collect() })
+pub(super) async fn list(app: AppState, caller: Caller) -> Json<TeamList> {
+    let faulty_files = app.teams.registry().files().into_iter().filter(|file| file.fault.is_some());
+    let outdated: Vec<_> = faulty_files.filter_map(|file| file.team).collect();
+    let view = |team: &Team| TeamView::new(team, outdated.iter().any(|name| name == team.name()));
+    Json(TeamList { teams: caller.teams().iter().map(view).collect() })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -25,33 +28,54 @@ struct TeamView {
     agents: Vec<AgentView>,
     /// A Mermaid flowchart.
     diagram: String,
+    /// Whether its files have a fault, so that this is its last good version.
+    outdated: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct AgentView {
     name: String,
     description: String,
+    kind: MemberKind,
     tools: Vec<String>,
+    /// The members of an inner team.
+    members: Vec<AgentView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum MemberKind {
+    Agent,
+    Person,
+    Team,
 }
 
 impl TeamView {
-    fn new(team: &Team) -> Self {
+    fn new(team: &Team, outdated: bool) -> Self {
         Self {
             name: team.name().into(),
             description: team.description().into(),
             task: team.default_task().map(Into::into),
             agents: team.members().map(AgentView::new).collect(),
             diagram: team.diagram(),
+            outdated,
         }
     }
 }
 
 impl AgentView {
     fn new(member: &Member) -> Self {
+        let kind = match member.team() {
+            Some(_) => MemberKind::Team,
+            None if member.is_person() => MemberKind::Person,
+            None => MemberKind::Agent,
+        };
         Self {
             name: member.name().into(),
             description: member.description().into(),
+            kind,
             tools: member.tools().map(|tool| tool.name().into()).collect(),
+            members: member.team().into_iter().flat_map(Team::members).map(Self::new).collect(),
         }
     }
 }

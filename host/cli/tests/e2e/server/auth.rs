@@ -21,7 +21,7 @@ async fn without_a_token_only_same_origin_requests_on_loopback_are_accepted() {
             403,
         ),
         (start().header("content-type", "text/plain").body(body.to_string()), 415),
-        (start().json(&json!({ "team": "team", "task": "x".repeat(32 << 20) })), 413),
+        (start().json(&json!({ "team": "team", "task": "x".repeat(44 << 20) })), 413),
         (start().json(&json!({ "team": "absent" })), 404),
         (start().json(&body).header("origin", &server.url), 201),
     ] {

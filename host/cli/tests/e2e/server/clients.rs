@@ -68,15 +68,13 @@ fn schemathesis_finds_nothing() {
 }
 
 #[test]
-#[ignore = "needs Chromium and Python's playwright, and downloads Python"]
-fn in_a_browser_a_run_is_started_approved_and_shows_its_chart() {
-    let project = Project::new();
-    let folder = repository().join("tests/clients/teams");
-    let mut serve = project.command_with_own_env(&[
-        "serve",
-        &folder.to_string_lossy(),
-        "--listen",
-        "127.0.0.1:0",
-    ]);
-    run_client(&ServeProcess::spawn(serve.env("FOLKMOOT_TOKEN", TOKEN)), "with_chromium.py");
+#[ignore = "needs Chromium, axe-core and Python's playwright and pytest, and downloads Python"]
+fn the_web_page_works_in_a_browser() {
+    let mut pytest = Command::new("python3");
+    pytest
+        .args(["-m", "pytest", "--quiet", "-p", "no:cacheprovider"])
+        .arg(repository().join("tests/page"))
+        .env("FOLKMOOT_BINARY", env!("CARGO_BIN_EXE_folkmoot"))
+        .env("FOLKMOOT_CACHE", build_folder().join("cache"));
+    assert_succeeds(pytest.env("NO_PROXY", "127.0.0.1"));
 }

@@ -33,6 +33,8 @@ pub(crate) struct StartRequest {
 pub(crate) struct ForkRequest {
     /// The first turn to take afresh, counted from 1.
     pub(super) at: u32,
+    /// A text in place of the task's. This needs `at` to be 1.
+    pub(super) task: Option<String>,
     /// A message from the user before that turn.
     pub(super) say: Option<String>,
     /// Who takes that turn.
