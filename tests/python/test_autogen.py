@@ -2,7 +2,9 @@
 
 import asyncio
 import copy
+import http.server
 import json
+import threading
 
 import folkmoot
 import pydantic
@@ -29,6 +31,7 @@ from autogen_ext.models.anthropic import AnthropicChatCompletionClient
 from autogen_ext.models.ollama import OllamaChatCompletionClient
 from autogen_ext.models.openai import AzureOpenAIChatCompletionClient, OpenAIChatCompletionClient
 from autogen_ext.models.replay import ReplayChatCompletionClient
+from autogen_ext.tools.http import HttpTool
 from folkmoot.autogen import _clients, convert
 from support import of_type, said, speakers
 
@@ -165,6 +168,22 @@ def test_a_tool_subclass_gives_what_it_gives_in_autogen(client, provider, caplog
     team = RoundRobinGroupChat([AssistantAgent("ann", client("ann"), tools=[Lookup()])], max_turns=2)
     assert said(convert(team).run_sync("Look.")) == [("ann", '{"approved": true}'), ("ann", "no such item")]
     assert "Traceback" in caplog.text
+
+
+def test_an_http_tool_is_called_in_the_program(client, provider):
+    class Echo(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(self.path.encode())
+
+    schema = {"type": "object", "properties": {"item": {"type": "string"}}, "required": ["item"]}
+    provider.replies["ann"] = [("look", {"item": "tea"})]
+    with http.server.HTTPServer(("127.0.0.1", 0), Echo) as site:
+        threading.Thread(target=site.handle_request, daemon=True).start()
+        tool = HttpTool("look", "127.0.0.1", site.server_port, schema, path="/items/{item}", method="GET")
+        agent = AssistantAgent("ann", client("ann"), tools=[tool])
+        assert convert(agent).run_sync("Look.").answer == "/items/tea"
 
 
 def test_a_client_of_any_kind_is_called_with_autogens_messages():

@@ -19,8 +19,8 @@ use crate::{
 /// The plugin files of all the functions in an export.
 #[derive(Default)]
 pub(crate) struct Functions {
-    /// Each plugin's name, by its text.
-    by_text: HashMap<String, String>,
+    /// Each plugin's name, by its text and its settings.
+    by_identity: HashMap<String, String>,
     /// How many plugins have a tool of each name.
     name_counts: HashMap<String, u32>,
     files: Vec<File>,
@@ -60,21 +60,38 @@ impl Functions {
             Value::from(description),
         );
 
-        let plugin = self.by_text.entry(text).or_insert_with_key(|text| {
-            let plugin = tool_sources.allocate(&slug(name, "tool"));
+        let (plugin, is_new) = self.add_file(node, name, text.clone(), text, tool_sources);
+        if is_new {
             requirements::warn(node, name, &plugin, &body);
-            let count = self.name_counts.entry(name.into()).or_default();
-            *count += 1;
-            if *count > 1 {
-                node.warn(
-                    format!("another function is called `{name}` too, so models see each with its file's name before that"),
-                    "give it a name of its own",
-                );
-            }
-            self.files.push(File::from_one_place(format!("plugins/{plugin}.py"), text.clone(), &node.place));
-            plugin
-        });
+        }
         Ok(format!("{plugin}/{name}"))
+    }
+
+    /// Adds the plugin of the tool `name`, unless one with this `identity` is there already. Returns
+    /// the plugin's name, and whether it is new.
+    pub(crate) fn add_file(
+        &mut self,
+        node: &Node,
+        name: &str,
+        identity: String,
+        text: String,
+        tool_sources: &mut UniqueNames,
+    ) -> (String, bool) {
+        if let Some(plugin) = self.by_identity.get(&identity) {
+            return (plugin.clone(), false);
+        }
+        let plugin = tool_sources.allocate(&slug(name, "tool"));
+        let count = self.name_counts.entry(name.into()).or_default();
+        *count += 1;
+        if *count > 1 {
+            node.warn(
+                format!("another function is called `{name}` too, so models see each with its file's name before that"),
+                "give it a name of its own",
+            );
+        }
+        self.files.push(File::from_one_place(format!("plugins/{plugin}.py"), text, &node.place));
+        self.by_identity.insert(identity, plugin.clone());
+        (plugin, true)
     }
 
     /// Removes `FILE/` from a function if no other function has its name.

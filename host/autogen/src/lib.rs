@@ -22,7 +22,7 @@
 //! | Reading JSON and writing TOML | `json`, `part`, `export`, `names`, `writer`, `annotate` |
 //! | Tables and files that agents share | `secrets`, `model`, `mcp`, `function` |
 //! | The folder that is being built | `participants`, `team_file`, `folder` |
-//! | Parts of an agent | `context`, `handoff`, `executor`, `tools`, `agent` |
+//! | Parts of an agent | `context`, `handoff`, `executor`, `http_tool`, `tools`, `agent`, `surfer` |
 //! | Parts of a team | `stop`, `graph`, `selector`, `planner`, `team` |
 
 mod agent;
@@ -36,6 +36,7 @@ mod folder;
 mod function;
 mod graph;
 mod handoff;
+mod http_tool;
 mod json;
 mod mcp;
 mod model;
@@ -46,6 +47,7 @@ mod planner;
 mod secrets;
 mod selector;
 mod stop;
+mod surfer;
 mod team;
 mod team_file;
 #[cfg(test)]

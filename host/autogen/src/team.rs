@@ -14,7 +14,7 @@ use crate::{
     json::{Node, Object, Result},
     part,
     participants::{RENAMED_USER, USER},
-    planner, selector, stop,
+    planner, selector, stop, surfer,
     team_file::{AgentTable, TeamFile},
 };
 
@@ -154,11 +154,17 @@ fn single_agent(
                 "give the two one name",
             );
         }
-        Ok(AgentTable::new(node, team.participants.agent_name(name), config.text("description")?))
+        let mut description = config.text("description")?;
+        if class == "MultimodalWebSurfer" {
+            description = Some(surfer::web_description(description));
+        }
+        Ok(AgentTable::new(node, team.participants.agent_name(name), description))
     };
     match class {
         "AssistantAgent" => agent::assistant(new_table()?, config, filter, team, folder, subagent),
         "CodeExecutorAgent" => executor::agent(new_table()?, config, filter, team, folder),
+        "MultimodalWebSurfer" => surfer::web(new_table()?, config, filter, folder),
+        "FileSurfer" => surfer::files(new_table()?, config, filter, folder),
         "UserProxyAgent" | "SocietyOfMindAgent" => {
             let agent = new_table()?;
             if filter.is_some() {

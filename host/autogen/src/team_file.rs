@@ -1,6 +1,9 @@
 //! The tables of one team file, while the translation fills them in.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use serde_json::Value;
 
@@ -27,6 +30,8 @@ pub(crate) struct TeamFile {
     /// Each subagent's JSON, by its name.
     subagent_configs: HashMap<String, Value>,
     pub(crate) servers: Servers,
+    /// By the plugin's name.
+    pub(crate) plugin_settings: BTreeMap<String, Table>,
     /// The longest time limit among the team's executors.
     pub(crate) code_timeout: Option<Duration>,
     pub(crate) participants: Participants,
@@ -45,6 +50,7 @@ impl TeamFile {
             subagents: Vec::new(),
             subagent_configs: HashMap::new(),
             servers: Servers::default(),
+            plugin_settings: BTreeMap::new(),
             code_timeout: None,
             participants: Participants::default(),
         }
@@ -86,6 +92,10 @@ impl TeamFile {
             let mut code = Table::new(self.top.place());
             code.set("timeout", duration_text(timeout));
             writer.table("[code]", &code);
+        }
+        // With this header, the plugin's own table can still be written later, with its grants.
+        for (plugin, settings) in &self.plugin_settings {
+            writer.table(&format!("[plugins.{plugin}.settings]"), settings);
         }
         self.servers.write(writer);
         for (header, agents) in [("[[agents]]", self.agents), ("[[subagents]]", self.subagents)] {

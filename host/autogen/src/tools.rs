@@ -4,6 +4,7 @@ use crate::{
     executor,
     folder::Folder,
     function::ToolOverride,
+    http_tool,
     json::{Node, Object, Result},
     part,
     team_file::{AgentTable, TeamFile},
@@ -69,9 +70,12 @@ fn tool(
     translate_subagent: TranslateSubagent,
 ) -> Result<String> {
     let (class, mut config) = node.component()?;
-    if class == "FunctionTool" {
+    if matches!(class, "FunctionTool" | "HttpTool") {
         let tool_override = tool_override.as_ref().map(read_override).transpose()?;
         let tool_override = tool_override.unwrap_or_default();
+        if class == "HttpTool" {
+            return http_tool::translate(node, &mut config, tool_override, team, folder);
+        }
         return folder.functions.add(node, &mut config, tool_override, &mut folder.tool_sources);
     }
     if let Some(tool_override) = &tool_override {

@@ -1,5 +1,7 @@
 //! AutoGen's JSON, run as it is and imported.
 
+mod magentic_one;
+
 use std::fs;
 
 use serde_json::{Value, json};

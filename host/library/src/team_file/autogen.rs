@@ -78,6 +78,8 @@ impl AutoGenFile {
         for file in &self.translation.files {
             let text = if file.path == TEAM_FILE {
                 self.grants.add_to(&file.text)
+            } else if file.path.ends_with(".toml") {
+                self.grants.add_to_inner(&file.text)
             } else {
                 file.text.clone()
             };
@@ -98,7 +100,7 @@ impl AutoGenFile {
             return error;
         };
         let line = error.position().map_or(1, |(line, _)| line);
-        if file.path == TEAM_FILE && line > file.text.lines().count() {
+        if file.path.ends_with(".toml") && line > file.text.lines().count() {
             let in_grants = FileError::new(&self.grants.path, error.message());
             return in_grants.with_hint(error.hint().map(Into::into));
         }

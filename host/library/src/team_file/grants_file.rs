@@ -8,7 +8,7 @@ use std::{
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::{code::CodeTable, document::Document, plugin::PluginTable};
+use super::{code::CodeTable, document::Document, documents::WebTable, plugin::PluginTable};
 use crate::{error::FileError, files::Files};
 
 pub(crate) const SUFFIX: &str = ".grants.toml";
@@ -27,6 +27,8 @@ struct Tables {
     _code: CodeTable,
     #[serde(rename = "plugins")]
     _plugins: BTreeMap<String, PluginTable>,
+    #[serde(rename = "web")]
+    _web: WebTable,
 }
 
 /// Whether this file holds the grants of a `.json` file beside it.
@@ -83,6 +85,22 @@ impl GrantsFile {
             }
         }
         format!("{team}\n{tables}")
+    }
+
+    /// Adds to an inner team's file the grants of its web surfers and its HTTP tools. Those tools are
+    /// the plugins for which the file has settings.
+    pub(super) fn add_to_inner(&self, team: &str) -> String {
+        let own: Table = team.parse().unwrap_or_default();
+        let has_settings = |name: &str| own.get("plugins").is_some_and(|it| it.get(name).is_some());
+        let mut tables = self.tables.clone();
+        tables.remove("code");
+        if let Some(Value::Table(mut plugins)) = tables.remove("plugins") {
+            plugins.retain(|name, _| has_settings(name));
+            if !plugins.is_empty() {
+                tables.insert("plugins".into(), plugins.into());
+            }
+        }
+        if tables.is_empty() { team.into() } else { format!("{team}\n{tables}") }
     }
 }
 

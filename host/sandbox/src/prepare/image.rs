@@ -45,6 +45,7 @@ const GUEST: &[(&str, &str)] = &guest_files!(
     "_sandbox/plugin/frameworks.py",
     "_sandbox/plugin/functions.py",
     "_sandbox/plugin/host.py",
+    "_sandbox/plugin/http_tool.py",
     "_sandbox/plugin/neighbours.py",
     "_sandbox/plugin/roles.py",
     "_sandbox/plugin/source_check.py",

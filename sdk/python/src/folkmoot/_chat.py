@@ -57,6 +57,10 @@ class Chat:
     """The messages, starting with the task. Each is fetched from the host only when you read it."""
     _read_state: Callable[[str], str | None]
     _write_state: Callable[[str, str], None]
+    user: str | None = None
+    """Whom the run is for. No model can change this."""
+    session: str | None = None
+    """The id of the run's conversation."""
 
     def get_state(self, key: str, default: Any = None) -> Any:
         """Returns a value that this agent or selector stored earlier in the run, read back from JSON."""

@@ -17,6 +17,10 @@ class ToolCall:
     """The name of the member that made the call."""
     idempotency_key: str = ""
     """A key that is unique to this call of this run. It stays the same if the call is repeated."""
+    user: str | None = None
+    """Whom the run is for. No model can change this."""
+    session: str | None = None
+    """The id of the run's conversation."""
 
 
 @dataclass(frozen=True)

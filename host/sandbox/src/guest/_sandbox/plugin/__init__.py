@@ -30,7 +30,13 @@ def handle(module: ModuleType, source: str, request: dict[str, Any], settings: d
             case None:
                 result = _describe(module, source)
             case "tool":
-                call = functions.CallInfo(request["caller"], request["idempotency_key"], settings)
+                call = functions.CallInfo(
+                    request["caller"],
+                    request["idempotency_key"],
+                    settings,
+                    request.get("user"),
+                    request.get("session"),
+                )
                 result = functions.find_tools(module)[request["name"]].call(request["arguments"], call)
             case _:
                 result = roles.play(request)

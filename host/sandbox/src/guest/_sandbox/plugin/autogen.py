@@ -1,11 +1,11 @@
-"""`folkmoot.autogen`: calls a function as AutoGen's FunctionTool does."""
+"""`folkmoot.autogen`: calls a function as AutoGen's FunctionTool does, or a URL as its HttpTool does."""
 
 import sys
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from . import functions
+from . import functions, http_tool
 
 
 def install() -> None:
@@ -17,6 +17,12 @@ def install() -> None:
 def offer(function: Callable[..., Any], *, name: str, description: str) -> None:
     """Makes this function a tool. The file's other functions are then no longer tools."""
     functions.registered[name] = _FunctionTool(function, name=name, description=description)
+
+
+def offer_http(**config: Any) -> None:
+    """Makes a tool of a request to the `url` in the plugin's settings."""
+    tool = http_tool.HttpTool(**config)
+    functions.registered[tool.name] = tool
 
 
 class CancellationToken(functions.Supplied):

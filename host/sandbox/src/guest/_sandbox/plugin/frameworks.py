@@ -221,6 +221,7 @@ class ToolContext(_Context):
     def __init__(self, call: CallInfo) -> None:
         self.state = _SharedState()
         self.agent_name = call.caller
+        self.user_id = call.user
         self.function_call_id = call.idempotency_key
 
 

@@ -19,6 +19,8 @@ class CallInfo:
     caller: str
     idempotency_key: str
     settings: dict[str, Any]
+    user: str | None
+    session: str | None
 
 
 class Supplied:
@@ -37,7 +39,7 @@ class _SuppliedToolCall(ToolCall, Supplied):
     """What a parameter of the SDK's type `ToolCall` gets."""
 
     def __init__(self, call: CallInfo) -> None:
-        ToolCall.__init__(self, call.caller, call.idempotency_key)
+        ToolCall.__init__(self, call.caller, call.idempotency_key, call.user, call.session)
 
 
 class Tool:

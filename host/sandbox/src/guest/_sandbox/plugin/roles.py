@@ -25,7 +25,7 @@ from . import host
 
 
 def play(request: dict[str, Any]) -> object:
-    chat = _chat(request["members"])
+    chat = _chat(request)
     match request["role"]:
         case "selector":
             return encode_choice(_call("selector", Selection(chat, request["candidates"], _explain, _ask)))
@@ -44,12 +44,14 @@ def _call(role: str, argument: object) -> Any:
     return asyncio.run(result) if inspect.iscoroutine(result) else result
 
 
-def _chat(members: list[list[str]]) -> Chat:
+def _chat(request: dict[str, Any]) -> Chat:
     return Chat(
-        [Member(*member) for member in members],
+        [Member(*member) for member in request["members"]],
         LazyMessages(host.call("message_count"), lambda index: Message(*host.call("message", index=index))),
         lambda key: json.dumps(host.call("get_state", key=key)),
         lambda key, text: host.call("set_state", key=key, value=json.loads(text)),
+        request.get("user"),
+        request.get("session"),
     )
 
 
