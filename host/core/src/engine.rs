@@ -13,6 +13,7 @@ mod inbox;
 mod inner_chat;
 mod join;
 mod lead;
+mod long_result;
 mod model_call;
 mod model_sender;
 mod outbox;

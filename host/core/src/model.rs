@@ -79,6 +79,12 @@ pub trait Model: Send + Sync {
         &UNKNOWN
     }
 
+    /// Whether its reply depends on how many calls came before, as a script's does. The tasks of a
+    /// fan-out then run one at a time.
+    fn replies_in_order(&self) -> bool {
+        false
+    }
+
     /// The bytes that it would send for a request. This lets a user inspect a stored run's requests.
     fn body(&self, _request: &ModelRequest) -> Option<Vec<u8>> {
         None

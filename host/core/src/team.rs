@@ -159,6 +159,13 @@ impl Team {
         self.0.secrets.redact(text)
     }
 
+    /// Whether a PDF is to be sent to its models, because one may read it. A team that can open the
+    /// file in its workspace needs a model that is declared to.
+    pub fn accepts_pdfs(&self) -> bool {
+        let is_assumed = !self.uses_workspace();
+        self.0.models.iter().any(|model| model.profile().pdf.unwrap_or(is_assumed))
+    }
+
     pub(crate) fn model_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for name in self.0.models.iter().map(|model| model.name().to_owned()) {
@@ -176,6 +183,10 @@ impl Team {
 
     pub(crate) fn planner(&self) -> Option<&Planner> {
         if let CompiledPattern::Planner(planner) = &self.0.pattern { Some(planner) } else { None }
+    }
+
+    pub(crate) fn planner_led_by(&self, member: &str) -> Option<&Planner> {
+        self.planner().filter(|planner| planner.lead.name() == member)
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<&Arc<CompiledMember>> {

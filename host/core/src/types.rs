@@ -11,6 +11,7 @@ mod member_info;
 mod message;
 mod model_error;
 mod names;
+mod pdf;
 mod progress;
 mod question;
 mod reply;
@@ -33,10 +34,13 @@ pub use hook::{HookAction, Point, Verdict};
 pub use image::{Image, ImageError};
 pub(crate) use json::{is_too_deep, storable};
 pub use member_info::{AfterTools, MemberInfo, Requester};
-pub(crate) use message::{CUT_OFF, LastSpeaker, TeamPath, ToolRound, summarize_tool_use};
+pub(crate) use message::{
+    CUT_OFF, LastSpeaker, TURN_FAILED, TeamPath, ToolRound, summarize_tool_use,
+};
 pub use message::{Ending, Message, USER};
 pub use model_error::{ModelError, ModelErrorKind};
 pub(crate) use names::{mentioned, normalize_name};
+pub use pdf::{Pdf, PdfError};
 pub use progress::{Preparation, ProgressCallback, ProgressStep};
 pub use question::{Answer, AnswerError, Question, QuestionKind};
 pub use reply::{ModelReply, ToolCall};

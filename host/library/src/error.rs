@@ -8,7 +8,7 @@ use std::{
 use folkmoot_core::{
     journal::StoreError,
     run::{ForkError, RequestError, ResumeError},
-    types::{ImageError, TeamError, text::shorten},
+    types::{ImageError, PdfError, TeamError, text::shorten},
 };
 use folkmoot_mcp::McpError;
 use folkmoot_models::SettingError;
@@ -204,12 +204,21 @@ pub enum AttachmentErrorKind {
     /// The file is an image, and the team can neither see images nor run code.
     #[error("nobody could see it, since each model has vision = false")]
     NoVision,
-    /// The file is neither an image nor text, and the team runs no code.
-    #[error("{}, nor UTF-8 text, and the team runs no code", ImageError::Unknown)]
+    /// The file is not an image, a PDF or text, and the team runs no code.
+    #[error("{}, nor a PDF, nor UTF-8 text, and the team runs no code", ImageError::Unknown)]
     Binary,
     /// The file is an image that cannot be sent to a model.
     #[error(transparent)]
     Image(ImageError),
+    /// The file is a PDF, and the team can neither read PDFs nor run code.
+    #[error(
+        "none of the team's models reads PDFs; set pdf = true for one that does, or let an agent \
+         read the file with `run_code` or [documents]"
+    )]
+    NoPdfReader,
+    /// The file is a PDF that cannot be sent to a model.
+    #[error(transparent)]
+    Pdf(PdfError),
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Messages, their content, and the transcript of a chat.
 //!
-//! [`Content`] is text with any number of images. A string converts into it.
+//! [`Content`] is text with any number of images and PDFs. A string converts into it.
 //!
 //! ```
 //! use folkmoot_host::message::{Content, Image};
@@ -13,4 +13,4 @@
 //! ```
 
 #[doc(inline)]
-pub use folkmoot_core::types::{Content, Image, ImageError, Message, Transcript};
+pub use folkmoot_core::types::{Content, Image, ImageError, Message, Pdf, PdfError, Transcript};

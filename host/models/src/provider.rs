@@ -165,6 +165,13 @@ impl Provider {
         matches!(self, Self::OpenAi | Self::Azure)
     }
 
+    /// Returns whether the provider is known to take a PDF in a request.
+    pub(crate) fn takes_pdfs(self) -> bool {
+        use Provider::*;
+        self.is_cloud()
+            || matches!(self, OpenAi | OpenAiResponses | Anthropic | Gemini | OpenRouter)
+    }
+
     /// Returns the header that carries the key, and the prefix of its value.
     pub(crate) fn key_header(self) -> (&'static str, &'static str) {
         match self {

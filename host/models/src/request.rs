@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use body::RequestBody;
-pub(crate) use images::data_url;
+pub(crate) use images::{data_url, pdf_data_url};
 pub(crate) use turn::{RequestTurn, ToolResult, UserTurn, arguments_text, object_arguments};
 
 use crate::{

@@ -120,6 +120,10 @@ impl Model for Scripted {
         &self.profile
     }
 
+    fn replies_in_order(&self) -> bool {
+        true
+    }
+
     /// Returns the body that Chat Completions would be sent, so that requests can be inspected.
     fn body(&self, request: &ModelRequest) -> Option<Vec<u8>> {
         let settings = Settings {

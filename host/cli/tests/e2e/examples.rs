@@ -113,3 +113,10 @@ fn data_analyst_makes_a_donut_chart_and_a_dashboard() {
             && starts_with(&project, "dashboard.html", b"<!doctype html>")
     );
 }
+
+#[test]
+fn long_result_shows_the_start_of_a_result_and_then_finds_its_end() {
+    let captured = run("long-result", &Project::new());
+    assert!(!captured.results()[0].contains("disk full"));
+    assert_has(captured.results()[1], "disk full");
+}

@@ -1,8 +1,8 @@
 //! Images from the task, a tool and the sandbox.
 
 use folkmoot_host::{
-    FnTool, Member, ModelReply, Profile, Provider, RunCode, SandboxOptions, Scripted,
-    message::Image,
+    FnTool, Hook, HookError, Member, ModelReply, Moment, Point, Profile, Provider, RunCode,
+    SandboxOptions, Scripted, Verdict, message::Image, team::AfterTools,
 };
 use serde_json::{Map, Value, json};
 
@@ -123,5 +123,38 @@ fn an_attachment_overwrites_nothing_in_a_named_workspace() -> anyhow::Result<()>
     assert_eq!(run("sales.csv").stop(), "turns");
     assert_has(run("inbox/sales.csv").detail(), "has another file of that name");
     assert_eq!(std::fs::read_to_string(project.path("sales.csv"))?, "mine");
+    Ok(())
+}
+
+struct Shout;
+
+#[folkmoot_host::async_trait]
+impl Hook for Shout {
+    fn name(&self) -> &str {
+        "shout"
+    }
+
+    fn watches(&self, point: Point) -> bool {
+        matches!(point, Point::AfterTool | Point::AfterTurn)
+    }
+
+    async fn intercept(&self, moment: &Moment) -> Result<Verdict, HookError> {
+        Ok(Verdict::Rewrite(vec![format!("{}!", moment.texts()[0])]))
+    }
+}
+
+#[tokio::test]
+async fn a_hooks_rewrite_keeps_the_images_and_replays() -> anyhow::Result<()> {
+    let ann = scripted("ann", [call("look", json!({}))]).with_tool(camera(PIXEL));
+    let team = team([ann.after_tools(AfterTools::Result)]).hook(Shout).max_turns(1).build()?;
+    let host = host();
+    let captured = run_on(&host, &team, "Look.".into()).await;
+    let message = captured.all("message")[1];
+    assert_eq!(
+        json!([message["content"], message["images"][0]["data"]]),
+        json!(["[An image.]!!", PIXEL])
+    );
+    let replayed = CapturedRun::of(host.replay(&team, host.recording(captured.run()).await?)).await;
+    assert_eq!(replayed.all("message")[1], message);
     Ok(())
 }

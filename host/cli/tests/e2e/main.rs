@@ -35,6 +35,7 @@ mod nesting;
 mod openai;
 mod ordinary_files;
 mod patterns;
+mod pdfs;
 mod people;
 mod planner;
 mod plugins;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     role::{Tool, ToolContext},
-    types::{ToolOutput, ToolSpec, text::shorten},
+    types::{ToolOutput, ToolSpec, text::shorten, words},
 };
 
 /// The most tools that one search finds.
@@ -56,9 +56,8 @@ impl SearchTools {
     /// The best matches first. A word counts for more the fewer tools have it.
     fn search(&self, query: &str) -> Vec<&IndexedTool> {
         let query = query.to_lowercase();
-        let words: BTreeSet<_> = keywords(&query).collect();
         let mut ranked: Vec<_> = self.tools.iter().map(|tool| (0.0, tool)).collect();
-        for word in words {
+        for word in &keywords(&query) {
             let matches = self.tools.iter().filter(|tool| tool.weight_of(word) > 0.0).count();
             let rarity = (self.tools.len() as f64 / matches.max(1) as f64).ln_1p();
             for (score, tool) in &mut ranked {
@@ -67,16 +66,23 @@ impl SearchTools {
         }
         ranked.retain(|(score, _)| *score > 0.0);
         ranked.sort_by(|(one, _), (other, _)| f64::total_cmp(other, one));
+        // Many tools may have all the words of one tool's name.
+        ranked.sort_by_key(|(_, tool)| tool.name != query.trim());
         ranked.into_iter().take(MAX_FOUND).map(|(_, tool)| tool).collect()
     }
 }
 
-/// The words of a query, without the `s` of an English plural.
-fn keywords(query: &str) -> impl Iterator<Item = &str> {
-    let words = query.split(|letter: char| !letter.is_alphanumeric());
-    words
-        .filter(|word| word.len() > 1)
-        .map(|word| word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(word))
+/// The words of a query, without the endings of English plurals. One letter alone matches too much.
+fn keywords(query: &str) -> BTreeSet<String> {
+    let words = words::split(query).into_iter().filter(|word| word.len() > 1);
+    words.map(|word| stem(&word).into()).collect()
+}
+
+fn stem(word: &str) -> &str {
+    let mut stems = ["ies", "ses", "xes", "hes", "s"]
+        .into_iter()
+        .filter_map(|ending| word.strip_suffix(ending));
+    stems.find(|stem| stem.len() > 2).unwrap_or(word)
 }
 
 impl IndexedTool {

@@ -10,7 +10,7 @@ use crate::{
     journal::{ChatState, Key},
     role::TurnError,
     team::Subagent,
-    types::{Content, State, ToolOutput},
+    types::{Content, Message, State, ToolOutput},
 };
 
 /// One call of a subagent that takes a list. Each task has a new chat, which is not remembered.
@@ -30,8 +30,11 @@ impl FanOut<'_> {
         tasks: &[Value],
         at_once: usize,
     ) -> Result<ToolOutput, TurnError> {
+        let team = &self.subagent.team;
         // Chats that share the workspace would overwrite each other's files and variables.
-        let at_once = if self.subagent.team.uses_workspace() { 1 } else { at_once };
+        let must_take_turns =
+            team.uses_workspace() || team.0.models.iter().any(|model| model.replies_in_order());
+        let at_once = if must_take_turns { 1 } else { at_once };
         let slots = Semaphore::new(at_once.min(tasks.len()));
         let chats =
             tasks.iter().enumerate().map(|(index, task)| self.run_task(index, task, &slots));
@@ -51,11 +54,14 @@ impl FanOut<'_> {
         let task = Content::from(task.as_str().unwrap_or_default());
         let state = ChatState::for_task(key, None, task, self.shared);
         let ended = inner_chat::run_nested(self.scope, &self.subagent.team, state).await;
-        if let Err(TurnError::Model { .. } | TurnError::Store(_)) = ended {
+        if let Err(TurnError::Model { .. } | TurnError::Malformed { .. } | TurnError::Store(_)) =
+            ended
+        {
             slots.close();
         }
         let (state, stop) = ended?;
         let mut output = inner_chat::subagent_output(self.subagent, &state, &stop);
+        output.is_error |= state.own_messages().last().is_some_and(Message::is_failed_turn);
         output.shared = state.shared.changes;
         Ok(Some(output))
     }

@@ -40,12 +40,25 @@ impl HookRunner<'_> {
         point: Point,
         texts: impl FnOnce() -> Vec<String>,
     ) -> Result<HookOutcome, TurnError> {
+        self.run_on(point, texts, None).await
+    }
+
+    pub(super) async fn run_after_turn(&self, message: &Content) -> Result<HookOutcome, TurnError> {
+        self.run_on(Point::AfterTurn, || vec![message.to_string()], Some(message)).await
+    }
+
+    async fn run_on(
+        &self,
+        point: Point,
+        texts: impl FnOnce() -> Vec<String>,
+        message: Option<&Content>,
+    ) -> Result<HookOutcome, TurnError> {
         let recorder = &self.scope.recorder;
         // A replay's team may have been loaded without its hooks, so only the record can tell.
         if !recorder.is_replay() && !self.scope.has_hook_at(point) {
             return Ok(HookOutcome::Unchanged);
         }
-        recorder.step(self.key, AskHooks { runner: self, point, texts: texts() }).await
+        recorder.step(self.key, AskHooks { runner: self, point, texts: texts(), message }).await
     }
 }
 
@@ -74,6 +87,8 @@ struct AskHooks<'a> {
     runner: &'a HookRunner<'a>,
     point: Point,
     texts: Vec<String>,
+    /// A turn's message, whose images a rewrite keeps.
+    message: Option<&'a Content>,
 }
 
 impl Step for AskHooks<'_> {
@@ -116,12 +131,13 @@ impl Step for AskHooks<'_> {
                 Ok(Verdict::Rewrite(texts)) if texts.len() == self.texts.len() => {
                     self.texts = texts.into_iter().map(|text| secrets.redact(text)).collect();
                     is_rewritten = true;
-                    self.record(&**hook, HookAction::Rewrite, &self.texts[0]).await?;
+                    let message = self.message.map(|message| message.with_text(&self.texts[0]));
+                    self.record(&**hook, HookAction::Rewrite, &message.unwrap_or_default()).await?;
                     continue;
                 }
                 Ok(Verdict::Answer(content)) => {
                     let content = secrets.redact_content(content);
-                    self.record(&**hook, HookAction::Answer, content.text()).await?;
+                    self.record(&**hook, HookAction::Answer, &content).await?;
                     return Ok((HookOutcome::Answered(content), Vec::new()));
                 }
                 Ok(Verdict::Rewrite(texts)) => {
@@ -134,7 +150,7 @@ impl Step for AskHooks<'_> {
                 Err(failure) => (HookAction::Block, format!("it failed: {failure}")),
             };
             let reason = shorten(&secrets.redact(reason), 1000).into_owned();
-            self.record(&**hook, action, &reason).await?;
+            self.record(&**hook, action, &reason.as_str().into()).await?;
             return Ok((blocked(hook.name(), &reason), Vec::new()));
         }
         let outcome =
@@ -165,12 +181,12 @@ impl AskHooks<'_> {
         catch_panic(hook.intercept(&moment)).await?.map_err(|error| error.to_string())
     }
 
-    /// `text` is the reason for a block or an end, and otherwise the first text as the hook left it.
+    /// `content` is the reason for a block or an end, and otherwise the message that the hook left.
     async fn record(
         &self,
         hook: &dyn Hook,
         action: HookAction,
-        text: &str,
+        content: &Content,
     ) -> Result<(), TurnError> {
         let has_reason = matches!(action, HookAction::Block | HookAction::End);
         // What a hook did to a call is in that call's own record.
@@ -180,8 +196,8 @@ impl AskHooks<'_> {
             hook: hook.name().into(),
             point: self.point,
             action,
-            reason: has_reason.then(|| text.into()),
-            content: is_message.then(|| text.into()),
+            reason: has_reason.then(|| content.to_string()),
+            content: is_message.then(|| content.clone()),
         };
         Ok(self.runner.scope.recorder.append_once(self.runner.key, record).await?)
     }

@@ -17,7 +17,9 @@ use crate::{
     model::ModelRequest,
     role::{ContextHost as _, TurnError},
     team::Planner,
-    types::{Answer, Content, Ending, Level, MemberInfo, QuestionKind, text::counted},
+    types::{
+        Answer, Content, Ending, Level, MemberInfo, QuestionKind, Stop, StopKind, text::counted,
+    },
 };
 use review::Review;
 
@@ -27,7 +29,7 @@ const STATE_KEY: &str = "folkmoot:planner";
 const APPROVAL_TOOL: &str = "follow_plan";
 const NOT_APPROVED: &str = "[Stopped because the plan was not approved.]";
 
-/// Returns the lead's message. `has_plan` says whether it has made a plan in this chat.
+/// Returns the lead's message. `has_plan` says whether work on a plan is under way.
 pub(super) async fn take_turn(
     speaker: &Speaker,
     planner: &Planner,
@@ -61,9 +63,10 @@ impl Lead<'_> {
     async fn continue_work(&mut self) -> Result<Content, TurnError> {
         if !self.try_take_step() {
             let limit = counted(self.planner.max_steps, "step");
-            self.warn(&format!("the limit of {limit} was reached, so the work may be unfinished"))
-                .await;
-            return self.answer(prompts::PARTIAL_ANSWER).await;
+            let detail = format!("the limit of {limit} was reached, so the work may be unfinished");
+            let answer = self.answer(prompts::PARTIAL_ANSWER).await?;
+            self.end_unfinished(StopKind::Turns, detail);
+            return Ok(answer);
         }
         let Review::Unfinished { is_stalled, member, instruction } = self.review().await? else {
             return self.answer(prompts::ANSWER).await;
@@ -78,6 +81,10 @@ impl Lead<'_> {
         }
         self.speaker.draft.lock().ending = Ending::Assignment { to: member };
         Ok(instruction.into())
+    }
+
+    fn end_unfinished(&self, kind: StopKind, detail: impl Into<String>) {
+        self.speaker.draft.lock().ending = Ending::Unfinished(Stop::new(kind, detail));
     }
 
     /// Counts a step, unless none is left.
@@ -100,6 +107,7 @@ impl Lead<'_> {
                 return Ok(prompts::plan_message(&facts, &plan).into());
             };
             if objection.is_blank() || !self.try_take_step() {
+                self.end_unfinished(StopKind::Stalled, "the plan was not approved");
                 return Ok(NOT_APPROVED.into());
             }
             request = request.with_assistant(plan).with_user(prompts::revision(&objection));

@@ -263,7 +263,7 @@ fn apply_hook_outcome(outcome: HookOutcome, reply: &mut ModelReply) -> Option<St
     match outcome {
         HookOutcome::Unchanged => {}
         HookOutcome::Rewritten(mut texts) => {
-            reply.content = texts.remove(0).into();
+            reply.content = reply.content.with_text(&texts.remove(0));
             for (call, text) in iter::zip(&mut reply.calls, texts) {
                 call.set_arguments(text);
             }

@@ -72,6 +72,9 @@ impl<'a> ModelSender<'a> {
         model: &dyn Model,
         request: &ModelRequest,
     ) -> Result<ModelReply, ModelError> {
+        if model.profile().pdf == Some(false) && request.ordinal() == 0 && request.has_pdfs() {
+            self.warn(&format!("{} reads no PDFs, and is only told of them", model.name())).await;
+        }
         let first = self.attempt(model, request).await?;
         // A selector decides for itself whether to ask again.
         if !first.is_empty() || self.participant.member().is_none() {

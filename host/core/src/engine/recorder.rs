@@ -202,6 +202,13 @@ impl Recorder {
         async move { outbox.flush().await }
     }
 
+    /// Call this before the step at `key` changes the workspace.
+    pub(super) async fn prepare_to_write_files(&self, key: &Key) -> Result<(), StoreError> {
+        self.workspace.download().await?;
+        let append = |record| async { self.append(&Key::ROOT, record).await };
+        self.workspace.save_version(key.turn().unwrap_or(0), append).await
+    }
+
     /// Shows the body of a model request to the run's inspector, if it has one.
     pub(super) fn inspect(&self, member: Option<&str>, body: &[u8]) {
         if let Some(inspector) = &self.callbacks.inspector {

@@ -137,6 +137,10 @@ impl ToolHost for NoRun {
         &self.secrets
     }
 
+    fn long_result(&self, _id: Option<&str>) -> Option<Arc<str>> {
+        None
+    }
+
     async fn log(&self, level: Level, text: &str) {
         (self.context.log)(level, text);
     }

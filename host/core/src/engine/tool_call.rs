@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt as _;
 use serde_json::Value;
 use tokio::time::Instant;
 use tracing::Instrument as _;
@@ -19,6 +20,7 @@ use super::{
     trace,
 };
 use crate::{
+    builtin::ReadLongResult,
     journal::{History, Key, Record, ToolStart},
     role::TurnError,
     team::{Subagent, ToolAction},
@@ -111,7 +113,7 @@ impl Step for ToolCallStep<'_> {
             Admission::Skip(output) => {
                 // Its start is stored with its result, so it never looks like a call that may have run.
                 let start = self.start_record(self.pending.call.arguments.clone(), attempt, true);
-                let (output, finish) = self.finish(output, Instant::now());
+                let (output, finish) = self.finish(output, Instant::now()).await?;
                 Ok((output, [vec![start], finish].concat()))
             }
         }
@@ -175,9 +177,7 @@ impl<'a> ToolCallStep<'a> {
         let began = Instant::now();
         if matches!(action, ToolAction::Tool(tool) if tool.writes_files()) {
             // This comes first, so that a failure here does not look like a call that may have run.
-            recorder.workspace.download().await?;
-            let append = |record| async { recorder.append(&Key::ROOT, record).await };
-            recorder.workspace.save_version(pending.key.turn().unwrap_or(0), append).await?;
+            recorder.prepare_to_write_files(pending.key).await?;
         }
         recorder.append(pending.key, self.start_record(arguments.clone(), attempt, false)).await?;
         // A hook may have ended the run at another call of the same reply.
@@ -199,7 +199,7 @@ impl<'a> ToolCallStep<'a> {
         };
         let output = self.review(work.instrument(span.clone()).await?).await?;
         trace::returned(&span, &output);
-        Ok(self.finish(output, began))
+        self.finish(output, began).await
     }
 
     /// Continues a call that was started before the run was interrupted.
@@ -213,12 +213,12 @@ impl<'a> ToolCallStep<'a> {
                     start.attempt,
                     &start.arguments,
                 );
-                Ok(self.finish(self.review(chat.await?).await?, began))
+                self.finish(self.review(chat.await?).await?, began).await
             }
             Some(action) if self.may_repeat(action) => {
                 self.run(action, start.arguments.clone(), start.attempt + 1).await
             }
-            _ => Ok(self.finish(ToolOutput::error(OUTCOME_UNKNOWN), began)),
+            _ => self.finish(ToolOutput::error(OUTCOME_UNKNOWN), began).await,
         }
     }
 
@@ -264,10 +264,10 @@ impl<'a> ToolCallStep<'a> {
         let hooks = self.runner.hooks(self.pending.key, self.name);
         Ok(match hooks.run(Point::AfterTool, || vec![output.content.to_string()]).await? {
             HookOutcome::Unchanged => output,
-            HookOutcome::Rewritten(mut texts) => {
+            HookOutcome::Rewritten(texts) => {
                 // A name that a hook took out of the text must not survive in the list.
                 output.files.retain(|file| texts[0].contains(file));
-                ToolOutput { content: texts.remove(0).into(), ..output }
+                ToolOutput { content: output.content.with_text(&texts[0]), ..output }
             }
             HookOutcome::Answered(content) => ToolOutput::ok(content),
             HookOutcome::Blocked(reason) => {
@@ -290,21 +290,30 @@ impl<'a> ToolCallStep<'a> {
         })
     }
 
-    fn finish(&self, output: ToolOutput, began: Instant) -> Finished {
-        let is_from_code = self.pending.parent.is_some();
-        // The changes of a call from a script are merged later, with the script's result.
-        let whole = if is_from_code { output } else { self.runner.merge_state(output) };
-        let content = whole.content.shortened(self.runner.member.config.limits.output);
-        let shortened = ToolOutput { content, ..whole.clone() };
-        let record = Record::ToolFinished {
+    async fn finish(&self, output: ToolOutput, began: Instant) -> Result<Finished, TurnError> {
+        // The limit on size is for the model's sake, and code needs the whole result. The changes of
+        // a call from code are merged later, with the script's result.
+        if self.pending.parent.is_some() {
+            let content = output.content.shortened(self.runner.member.config.limits.output);
+            let record = self.finish_record(ToolOutput { content, ..output.clone() }, began);
+            return Ok((output, vec![record]));
+        }
+        let mut output = self.runner.merge_state(output);
+        if self.name != ReadLongResult::NAME {
+            // It is boxed so that it does not enlarge the future of every tool call.
+            output = self.runner.cut_if_long(self.pending.key, output).boxed().await?;
+        }
+        Ok((output.clone(), vec![self.finish_record(output, began)]))
+    }
+
+    fn finish_record(&self, output: ToolOutput, began: Instant) -> Record {
+        Record::ToolFinished {
             source: self.caller().into(),
             id: self.pending.key.id(self.recorder().run_id()),
             name: self.name.into(),
-            output: shortened.clone(),
+            output,
             duration_ms: millis(began.elapsed()),
-        };
-        // The limit on size is for the model's sake. Code needs the whole result.
-        (if is_from_code { whole } else { shortened }, vec![record])
+        }
     }
 
     fn caller(&self) -> &'a str {

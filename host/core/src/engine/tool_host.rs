@@ -112,6 +112,10 @@ impl ToolHost for RunningTool {
         &self.runner.scope.recorder.secrets
     }
 
+    fn long_result(&self, id: Option<&str>) -> Option<Arc<str>> {
+        self.runner.long_result(id)
+    }
+
     async fn log(&self, level: Level, text: &str) {
         let member = self.runner.member.config.name();
         self.runner.scope.recorder.log(&self.key, Some(member), level, text).await;

@@ -8,15 +8,18 @@ use super::{
     turn::Speaker,
 };
 use crate::{
-    builtin::SearchTools,
+    builtin::{ReadLongResult, SearchTools},
     model::ModelRequest,
     role::{ContextHost as _, TurnError},
-    types::{AfterTools, CUT_OFF, Content, Ending, Level, ToolRound, text::counted},
+    types::{AfterTools, CUT_OFF, Content, Ending, Level, ModelReply, ToolRound, text::counted},
 };
 
 const CALLS_CUT_OFF: &str =
     "Your reply was cut off at the output limit, so no tool was called. Try again with less text.";
 const STUCK: &str = "[Stopped because the same tool calls kept failing or repeating.]";
+/// This many rounds that only search for tools do not count toward a turn's limit. A member that has
+/// one round could otherwise never call what it finds.
+const FREE_SEARCHES: u32 = 5;
 
 /// The member's message, which has passed its output schema if it has one.
 pub(super) async fn answer(speaker: &Speaker, request: ModelRequest) -> Result<Content, TurnError> {
@@ -62,6 +65,7 @@ struct ToolLoop<'a> {
     /// Whether text is streamed, and the member remembers its tool use.
     is_public: bool,
     rounds_left: u32,
+    free_searches_left: u32,
     is_last_reply_recorded: bool,
 }
 
@@ -69,7 +73,16 @@ impl<'a> ToolLoop<'a> {
     fn new(speaker: &'a Speaker, mut request: ModelRequest, is_public: bool) -> Self {
         request.tools = speaker.member.first_offer();
         let rounds_left = speaker.member.config.tool_rounds();
-        Self { speaker, request, is_public, rounds_left, is_last_reply_recorded: false }
+        let free_searches_left =
+            if speaker.member.config.searches_tools { FREE_SEARCHES } else { 0 };
+        Self {
+            speaker,
+            request,
+            is_public,
+            rounds_left,
+            free_searches_left,
+            is_last_reply_recorded: false,
+        }
     }
 
     async fn run(&mut self) -> Result<Content, TurnError> {
@@ -90,7 +103,7 @@ impl<'a> ToolLoop<'a> {
                 let limit = counted(config.tool_rounds(), "tool round");
                 return Ok(format!("[Stopped at the limit of {limit}.]").into());
             }
-            self.rounds_left -= 1;
+            self.count_round(&reply);
             if reply.cut_off {
                 let warning = "tool calls were cut off at the model's output limit";
                 speaker.participant.log(Level::Warn, warning).await;
@@ -123,24 +136,39 @@ impl<'a> ToolLoop<'a> {
         }
     }
 
+    fn count_round(&mut self, reply: &ModelReply) {
+        let only_searches = reply.calls.iter().all(|call| call.name == SearchTools::NAME);
+        if only_searches && self.free_searches_left > 0 {
+            self.free_searches_left -= 1;
+        } else {
+            self.rounds_left -= 1;
+        }
+    }
+
     fn offer_found_tools(&mut self, round: &ToolRound) {
-        let all = self.speaker.member.toolbox.specs();
         let found = iter::zip(&round.reply.calls, &round.outputs)
             .filter(|(call, output)| call.name == SearchTools::NAME && !output.is_error)
             .flat_map(|(_, output)| SearchTools::found_in(output.content.text()));
-        let mut offered = self.request.tools.to_vec();
         for name in found {
-            if offered.iter().all(|spec| spec.wire_name() != name) {
-                offered.extend(all.iter().find(|spec| spec.wire_name() == name).cloned());
-            }
+            self.offer(name);
         }
-        self.request.tools = offered.into();
+    }
+
+    fn offer(&mut self, name: &str) {
+        if let Some(spec) = self.speaker.member.toolbox.spec(name)
+            && !self.request.tools.contains(spec)
+        {
+            self.request.tools = self.request.tools.iter().chain([spec]).cloned().collect();
+        }
     }
 
     async fn ask_model(&mut self) -> Result<KeyedReply, TurnError> {
         let Speaker { participant, member, .. } = self.speaker;
         let config = &member.config;
         let model = config.model.as_deref().ok_or_else(|| TurnError::failed("it has no model"))?;
+        if participant.has_long_results() {
+            self.offer(ReadLongResult::NAME);
+        }
         self.request.forbids_calls = self.rounds_left == 0 && config.after_tools.is_some();
         let keyed =
             model_call::complete(participant, model, &self.request, &config.view, self.is_public)

@@ -38,6 +38,8 @@ pub(super) async fn run(
     let by_index: BTreeMap<_, _> = by_lane.into_iter().flatten().collect();
     let outputs: Vec<_> = by_index.into_values().collect();
 
+    speaker.participant.note_long_results(&outputs);
+
     let toolbox = &speaker.member.toolbox;
     let outcomes = iter::zip(calls, &outputs)
         .map(|(call, output)| (toolbox.display_name(&call.name), output.is_error));

@@ -25,7 +25,9 @@ const STATE_NOT_KEPT: &str = "The call ran, but its changes of the shared state 
 pub(super) struct ToolRunner {
     pub(super) scope: Arc<ChatScope>,
     pub(super) member: Arc<CompiledMember>,
-    transcript: Transcript,
+    pub(super) transcript: Transcript,
+    /// The whole text of this turn's results that were cut short, each after its call's id.
+    pub(super) long_results: Mutex<Vec<(String, Arc<str>)>>,
     /// What its subagents remember, including this turn's calls.
     saved_chats: Mutex<SavedChats>,
     subagent_calls: Mutex<Vec<SubagentCall>>,
@@ -61,6 +63,7 @@ impl ToolRunner {
             scope: Arc::clone(&participant.scope),
             member: Arc::clone(member),
             transcript: participant.transcript.clone(),
+            long_results: Mutex::default(),
             saved_chats: Mutex::new(saved_chats),
             subagent_calls: Mutex::default(),
             round_state: Mutex::default(),
@@ -77,6 +80,9 @@ impl ToolRunner {
         let key = pending.key;
         let output = recorder.step(key, ToolCallStep { runner: self, pending, name }).await?;
         self.scope.count_tool_call(name, output.is_error);
+        if let Some(text) = &output.whole_text {
+            self.long_results.lock().push((key.id(recorder.run_id()), Arc::clone(text)));
+        }
         recorder.fail_if_ended()?;
         Ok(output)
     }

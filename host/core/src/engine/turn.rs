@@ -17,7 +17,8 @@ use crate::{
     role::{Agent, ContextHost as _, RoleCall, Turn, TurnError, TurnHost, catch_panic},
     team::CompiledMember,
     types::{
-        Content, Ending, Level, Point, QuestionKind, State, ToolCall, ToolOutput, text::shorten,
+        Content, Ending, Level, Point, QuestionKind, State, Stop, StopKind, TURN_FAILED, ToolCall,
+        ToolOutput, text::shorten,
     },
 };
 
@@ -106,9 +107,9 @@ impl Speaker {
             content = self.member.toolbox.handoff_message(tool, content, to);
         }
         let content = self.participant.secrets().redact_content(content);
-        match hooks.run(Point::AfterTurn, || vec![content.to_string()]).await? {
+        match hooks.run_after_turn(&content).await? {
             HookOutcome::Unchanged => Ok(content),
-            HookOutcome::Rewritten(mut texts) => Ok(texts.remove(0).into()),
+            HookOutcome::Rewritten(texts) => Ok(content.with_text(&texts[0])),
             HookOutcome::Answered(content) => Ok(content),
             HookOutcome::Blocked(reason) => Err(TurnError::Failed(reason)),
         }
@@ -116,11 +117,9 @@ impl Speaker {
 
     async fn write_message(self: &Arc<Self>, chat: &Chat) -> Result<Content, TurnError> {
         let config = &self.member.config;
-        if let Some(planner) = chat.team().planner()
-            && planner.lead.name == config.name
-        {
+        if let Some(planner) = chat.team().planner_led_by(config.name()) {
             // Unboxed, the future is nested too deep for the compiler to prove it `Send`.
-            return lead::take_turn(self, planner, chat.state.has_plan).boxed().await;
+            return lead::take_turn(self, planner, chat.state.has_plan()).boxed().await;
         }
         if let Some(agent) = &config.agent {
             return self.call_agent(&**agent).await;
@@ -153,10 +152,15 @@ impl Speaker {
         let reason = participant.secrets().redact(reason);
         participant.states().own.changes.clear();
         participant.states().shared.changes.clear();
-        self.draft.lock().ending = Ending::Text;
-        participant.log(Level::Error, &format!("the turn failed: {reason}")).await;
         let name = self.member.config.name();
-        format!("[{name} could not take its turn: {}]", shorten(&reason, 500)).into()
+        // Only a hook can fail a lead's turn, and its team cannot go on without it.
+        self.draft.lock().ending = if participant.scope.team.planner_led_by(name).is_some() {
+            Ending::Unfinished(Stop::new(StopKind::Hook, format!("{name} was {reason}")))
+        } else {
+            Ending::Text
+        };
+        participant.log(Level::Error, &format!("the turn failed: {reason}")).await;
+        format!("[{name} {TURN_FAILED}: {}]", shorten(&reason, 500)).into()
     }
 
     fn message(&self, content: Content) -> MessageRecord {

@@ -10,7 +10,8 @@ use std::{
 
 use super::{Checkpoint, Key};
 use crate::types::{
-    Changes, Content, LastSpeaker, Message, State, TeamPath, Transcript, has_only_stop_words,
+    Changes, Content, Ending, LastSpeaker, Message, State, Stop, TeamPath, Transcript,
+    has_only_stop_words,
 };
 
 /// One chat, from its start to its stop. [`apply`](Self::apply) moves it on by a turn.
@@ -26,8 +27,7 @@ pub(crate) struct ChatState {
     pub(crate) checkpoint: Checkpoint,
     /// Why the chat is complete, if a [`Completion`](super::Completion) says so.
     pub(crate) completion: Option<String>,
-    /// Whether a planner's lead has made a plan in this chat.
-    pub(crate) has_plan: bool,
+    plan: Option<Plan>,
     /// The index of its first own message in the transcript.
     first_own: usize,
     /// The index of the first message that its `messages` stop condition counts.
@@ -38,6 +38,13 @@ pub(crate) struct ChatState {
     discarded: usize,
     /// How many of its messages were [directions](crate::types::Ending::is_direction).
     directions: usize,
+}
+
+/// A planner's work on one request, from its first plan to its answer.
+struct Plan {
+    lead: Arc<str>,
+    /// The index of the plan's message in the transcript.
+    start: usize,
 }
 
 /// What a team carries from one turn to the next, and from one chat to its next.
@@ -110,7 +117,7 @@ impl ChatState {
             turns: 0,
             checkpoint: Checkpoint::default(),
             completion: None,
-            has_plan: false,
+            plan: None,
             discarded: 0,
             directions: 0,
             first_own: transcript.len(),
@@ -128,6 +135,17 @@ impl ChatState {
     /// The messages that were added in this chat.
     pub(crate) fn own_messages(&self) -> &[Message] {
         &self.transcript[self.first_own..]
+    }
+
+    /// Whether a planner's lead has made a plan, and has not answered since.
+    pub(crate) fn has_plan(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    /// The stop with which this chat's lead has just left the work unfinished.
+    pub(crate) fn stop_by_lead(&self) -> Option<&Stop> {
+        let last = self.own_messages().last().filter(|last| last.within == self.within)?;
+        if let Ending::Unfinished(stop) = &last.ending { Some(stop) } else { None }
     }
 
     /// The last own message that says more than a stop word, or else the last that is not blank.

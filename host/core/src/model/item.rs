@@ -14,6 +14,7 @@ use crate::types::{
 const NO_REPLY: &str = "(no reply)";
 /// The text of a message that has only images.
 const ONLY_IMAGES: &str = "(an image)";
+const ONLY_PDFS: &str = "(a PDF)";
 
 /// A piece of a request. Its JSON is hashed, so its serialized names must never change.
 #[derive(Clone, Debug, Serialize)]
@@ -137,11 +138,17 @@ fn own_text(message: &Message) -> Option<&Content> {
 
 fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessage<'a>> {
     let images = content.images();
-    if content.is_blank() && images.is_empty() {
+    let pdfs = content.pdfs();
+    let text = if !content.is_blank() {
+        content.text()
+    } else if !images.is_empty() {
+        ONLY_IMAGES
+    } else if !pdfs.is_empty() {
+        ONLY_PDFS
+    } else {
         return None;
-    }
-    let text = if content.is_blank() { ONLY_IMAGES } else { content.text() };
-    Some(ModelMessage::User { speaker, text, images })
+    };
+    Some(ModelMessage::User { speaker, text, images, pdfs })
 }
 
 fn assistant<'a>(content: &'a Content, opaque: Option<&'a Value>) -> ModelMessage<'a> {

@@ -13,6 +13,8 @@ use crate::types::Price;
 pub struct Profile {
     /// Whether it sees images.
     pub vision: Option<bool>,
+    /// Whether it reads PDFs.
+    pub pdf: Option<bool>,
     /// Whether it calls tools.
     pub tools: Option<bool>,
     /// Whether it can be held to JSON.
@@ -51,6 +53,7 @@ impl fmt::Debug for Profile {
         formatter
             .debug_struct("Profile")
             .field("vision", &self.vision)
+            .field("pdf", &self.pdf)
             .field("tools", &self.tools)
             .field("json", &self.json)
             .field("structured_output", &self.structured_output)

@@ -5,7 +5,7 @@ use std::{iter, sync::Arc};
 use serde_json::Value;
 
 use super::{Item, Perspective};
-use crate::types::{Content, Image, Requester, ToolCall, ToolRound, ToolSpec, Transcript};
+use crate::types::{Content, Image, Pdf, Requester, ToolCall, ToolRound, ToolSpec, Transcript};
 
 /// A user message to add after the model's own last message. Providers would otherwise refuse the
 /// request, or take that message as a prefix to complete.
@@ -48,6 +48,8 @@ pub enum ModelMessage<'a> {
         text: &'a str,
         /// The message's images.
         images: &'a [Image],
+        /// The message's PDFs.
+        pdfs: &'a [Pdf],
     },
     /// Said by the model.
     #[non_exhaustive]
@@ -84,9 +86,10 @@ impl<'a> ModelMessage<'a> {
             Self::Assistant { calls, .. } => {
                 calls.iter().map(|call| call.arguments.to_string().len()).sum()
             }
-            Self::User { images, .. } | Self::Tool { images, .. } => {
-                images.len() * Image::TEXT_EQUIVALENT
+            Self::User { images, pdfs, .. } => {
+                images.len() * Image::TEXT_EQUIVALENT + pdfs.len() * Pdf::TEXT_EQUIVALENT
             }
+            Self::Tool { images, .. } => images.len() * Image::TEXT_EQUIVALENT,
         };
         self.text().len() + rest
     }
@@ -202,7 +205,8 @@ impl ModelRequest {
         let mut needs_prompt = true;
         iter::from_fn(move || {
             let mut message = if needs_prompt {
-                let filler = ModelMessage::User { speaker: None, text: CONTINUE, images: &[] };
+                let filler =
+                    ModelMessage::User { speaker: None, text: CONTINUE, images: &[], pdfs: &[] };
                 messages.next_if(is_prompt).unwrap_or(filler)
             } else {
                 messages.next()?
@@ -213,6 +217,10 @@ impl ModelRequest {
             }
             Some(message)
         })
+    }
+
+    pub(crate) fn has_pdfs(&self) -> bool {
+        self.messages().any(|message| matches!(message, ModelMessage::User { pdfs: [_, ..], .. }))
     }
 
     /// The instructions, then the text of each message.

@@ -107,6 +107,7 @@ pub(crate) struct ToolCallInfo {
 pub(crate) trait ToolHost: Send + Sync {
     fn shared(&self) -> MutexGuard<'_, State>;
     fn secrets(&self) -> &Secrets;
+    fn long_result(&self, id: Option<&str>) -> Option<Arc<str>>;
     async fn log(&self, level: Level, text: &str);
     async fn call_from_code(&self, call: ToolCall) -> Result<ToolOutput, TurnError>;
 }
@@ -179,6 +180,11 @@ impl ToolContext {
     pub fn set_shared(&self, key: &str, value: Value) -> Result<(), TurnError> {
         let host = self.host.get()?;
         Ok(host.shared().set(key, value, host.secrets())?)
+    }
+
+    /// The whole text of one of the caller's results that were cut short, by default the latest.
+    pub(crate) fn long_result(&self, id: Option<&str>) -> Option<Arc<str>> {
+        self.host.get().ok()?.long_result(id)
     }
 
     /// Writes a line to the run's log.

@@ -9,7 +9,7 @@ use super::{
     result_format::ResultFormat,
 };
 use crate::{
-    builtin::SearchTools,
+    builtin::{ReadLongResult, SearchTools},
     role::Tool as _,
     types::{ConfigPath, Content, MemberInfo, TeamError, ToolSpec, secrets::Secrets, short_digest},
 };
@@ -131,7 +131,7 @@ fn toolbox(member: &Member, path: &ConfigPath, team: &[Member]) -> Result<Toolbo
         let search = SearchTools::new(member.tools());
         tools.push((search.spec().clone(), ToolAction::Tool(Arc::new(search))));
     }
-    let toolbox = Toolbox::new(tools).map_err(|invalid| {
+    let mut toolbox = Toolbox::new(tools).map_err(|invalid| {
         let path = match invalid.index.checked_sub(member.tools.len()) {
             Some(index) if index == member.handoffs.len() => path.key("tool_search"),
             Some(index) => path.key("handoffs").index(index),
@@ -139,6 +139,9 @@ fn toolbox(member: &Member, path: &ConfigPath, team: &[Member]) -> Result<Toolbo
         };
         TeamError::new(path, invalid.reason)
     })?;
+    if !member.tools.is_empty() {
+        toolbox.add_unlisted(ReadLongResult::new(member.limits.output));
+    }
 
     let names: Vec<_> = toolbox.specs().iter().map(ToolSpec::name).collect();
     for (index, tool) in member.approvals.iter().enumerate() {

@@ -229,7 +229,8 @@ impl Member {
         self
     }
 
-    /// A longer tool result is cut to this many bytes, with a mark. The default is 128 KiB.
+    /// Its model is shown this many bytes of a longer tool result, and gets a tool that reads the
+    /// rest. The default is 128 KiB.
     pub fn max_tool_output(mut self, bytes: u64) -> Self {
         self.limits.output = bytes.try_into().unwrap_or(usize::MAX);
         self

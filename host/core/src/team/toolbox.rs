@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Handoff, Subagent};
 use crate::{
+    builtin::SearchTools,
     role::Tool,
     types::{
         ArgumentValidator, Content, ToolSpec,
@@ -15,8 +16,15 @@ use crate::{
 
 /// Tools with their schemas compiled, found by either of their names.
 pub(crate) struct Toolbox {
-    entries: Vec<(ToolAction, ArgumentValidator)>,
+    entries: Vec<Entry>,
+    /// Those of the entries that are listed.
     specs: Arc<[ToolSpec]>,
+}
+
+struct Entry {
+    spec: ToolSpec,
+    action: ToolAction,
+    validator: ArgumentValidator,
 }
 
 /// What a call does.
@@ -46,10 +54,22 @@ impl Toolbox {
             let validator = ArgumentValidator::new(spec.parameters()).map_err(|reason| {
                 invalid(format!("the schema of the tool `{name}` is invalid: {reason}"))
             })?;
-            entries.push((action, validator));
+            entries.push(Entry { spec: spec.clone(), action, validator });
             specs.push(spec);
         }
         Ok(Self { entries, specs: specs.into() })
+    }
+
+    /// Adds a built-in tool that can be called, and is not among the [`specs`](Self::specs). Any
+    /// other tool of its name takes priority.
+    pub(crate) fn add_unlisted(&mut self, tool: impl Tool + 'static) {
+        let spec = tool.spec().clone();
+        let validator = ArgumentValidator::new(spec.parameters()).expect("our own schema is valid");
+        self.entries.push(Entry { spec, action: ToolAction::Tool(Arc::new(tool)), validator });
+    }
+
+    pub(crate) fn spec(&self, called: &str) -> Option<&ToolSpec> {
+        self.find(called).map(|entry| &entry.spec)
     }
 
     pub(crate) fn specs(&self) -> &Arc<[ToolSpec]> {
@@ -58,11 +78,11 @@ impl Toolbox {
 
     /// The name to show for a call.
     pub(crate) fn display_name<'a>(&'a self, called: &'a str) -> &'a str {
-        self.position(called).map_or(called, |index| self.specs[index].name())
+        self.spec(called).map_or(called, ToolSpec::name)
     }
 
     pub(crate) fn action(&self, called: &str) -> Option<&ToolAction> {
-        self.position(called).map(|index| &self.entries[index].0)
+        self.find(called).map(|entry| &entry.action)
     }
 
     /// Checks a call. Returns its action and its coerced arguments, or what to tell the model.
@@ -71,12 +91,10 @@ impl Toolbox {
         called: &str,
         arguments: &Value,
     ) -> Result<(&ToolAction, Value), String> {
-        let Some(index) = self.position(called) else {
-            let hint = suggest(called, self.specs.iter().map(ToolSpec::wire_name));
-            let hint = hint.as_deref().unwrap_or("you have no tools");
+        let Some(Entry { action, validator, .. }) = self.find(called) else {
+            let hint = self.hint_for_unknown(called);
             return Err(format!("There is no tool `{}`; {hint}", shorten(called, 100)));
         };
-        let (action, validator) = &self.entries[index];
         let arguments = validator
             .check(arguments)
             .map_err(|reason| format!("Invalid arguments for `{called}`: {reason}"))?;
@@ -92,7 +110,17 @@ impl Toolbox {
         }
     }
 
-    fn position(&self, called: &str) -> Option<usize> {
-        self.specs.iter().position(|spec| spec.wire_name() == called || spec.name() == called)
+    fn hint_for_unknown(&self, called: &str) -> String {
+        // A list of all its tools is what a member that searches for them is to be spared.
+        if self.find(SearchTools::NAME).is_some() {
+            return format!("look for one with `{}`", SearchTools::NAME);
+        }
+        let hint = suggest(called, self.specs.iter().map(ToolSpec::wire_name));
+        hint.unwrap_or_else(|| "you have no tools".into())
+    }
+
+    fn find(&self, called: &str) -> Option<&Entry> {
+        let is_called = |spec: &ToolSpec| spec.wire_name() == called || spec.name() == called;
+        self.entries.iter().find(|entry| is_called(&entry.spec))
     }
 }

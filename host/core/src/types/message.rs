@@ -5,13 +5,16 @@ use std::{iter, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Content, ModelReply, ToolOutput};
+use super::{Content, ModelReply, Stop, ToolOutput};
 
 /// The source of the task. No member may take this name.
 pub const USER: &str = "user";
 
 /// The last line of a message whose model reached its output limit.
 pub(crate) const CUT_OFF: &str = "[Cut off at the model's output limit.]";
+
+/// Follows the member's name in the message of a turn that failed.
+pub(crate) const TURN_FAILED: &str = "could not take its turn";
 
 /// The names of the members and subagents that lead to an inner team, outermost first.
 pub(crate) type TeamPath = Arc<[String]>;
@@ -91,6 +94,10 @@ impl Message {
         self.content.text().ends_with(CUT_OFF)
     }
 
+    pub(crate) fn is_failed_turn(&self) -> bool {
+        self.content.text().starts_with(&format!("[{} {TURN_FAILED}: ", self.source))
+    }
+
     /// The team is compared too, since two inner teams may each have a member of the same name.
     pub(crate) fn is_by(&self, member: &str, within: &TeamPath) -> bool {
         *self.source == *member && self.within == *within
@@ -126,6 +133,8 @@ pub enum Ending {
         /// The member.
         to: String,
     },
+    /// With a planner's lead ending the chat, though the work is not finished.
+    Unfinished(Stop),
 }
 
 impl Ending {

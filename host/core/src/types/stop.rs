@@ -49,7 +49,7 @@ pub enum StopKind {
     Text,
     /// The chat reached its number of messages.
     Messages,
-    /// The chat reached its number of turns.
+    /// The chat reached its number of turns, or a planner its number of steps.
     Turns,
     /// The token budget is spent.
     Tokens,
@@ -73,7 +73,8 @@ pub enum StopKind {
     Waiting,
     /// The run was cancelled.
     Cancelled,
-    /// Several turns in a row were empty or repeated, or the last reply was unusable.
+    /// Several turns in a row were empty or repeated, the last reply was unusable, or a planner has
+    /// no approved plan.
     Stalled,
     /// A run that was resumed or replayed did something other than its journal says.
     Diverged,

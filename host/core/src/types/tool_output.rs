@@ -1,5 +1,7 @@
 //! The result of a tool call.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Changes, Content};
@@ -18,12 +20,21 @@ pub struct ToolOutput {
     /// What it changed of the shared state.
     #[serde(default, skip_serializing_if = "Changes::is_empty")]
     pub(crate) shared: Changes,
+    /// All of the result's text, if `content` has only its start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) whole_text: Option<Arc<str>>,
 }
 
 impl ToolOutput {
     /// A success.
     pub fn ok(content: impl Into<Content>) -> Self {
-        Self { content: content.into(), is_error: false, files: Vec::new(), shared: Changes::new() }
+        Self {
+            content: content.into(),
+            is_error: false,
+            files: Vec::new(),
+            shared: Changes::new(),
+            whole_text: None,
+        }
     }
 
     /// A failure.

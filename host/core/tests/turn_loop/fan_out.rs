@@ -11,9 +11,10 @@ use std::{
 use async_trait::async_trait;
 use folkmoot_core::{
     model::{Model, ModelMessage, ModelProgress, ModelRequest},
+    role::{Hook, HookError, Moment},
     run::ResumeOptions,
     team::{Member, Subagent, Team},
-    types::{AfterTools, ModelError, ModelErrorKind, ModelReply},
+    types::{AfterTools, ModelError, ModelErrorKind, ModelReply, Verdict},
 };
 use serde_json::{Value, json};
 
@@ -110,5 +111,31 @@ async fn a_list_that_is_empty_or_too_long_goes_back_to_the_model() -> anyhow::Re
         let team = fanning_out(&Arc::default(), usize::MAX, tasks)?;
         assert_has(TestHost::new().run(&team, "Begin.").await.results()[0], "Invalid arguments");
     }
+    Ok(())
+}
+
+/// Blocks every turn of a chat whose task is `b`.
+struct NoB;
+
+#[async_trait]
+impl Hook for NoB {
+    fn name(&self) -> &str {
+        "no-b"
+    }
+
+    async fn intercept(&self, moment: &Moment) -> Result<Verdict, HookError> {
+        let is_b = moment.transcript().task().text() == "b";
+        Ok(if is_b { Verdict::Block("not b".into()) } else { Verdict::Proceed })
+    }
+}
+
+#[tokio::test]
+async fn a_task_whose_turn_fails_is_an_error_and_no_answer() -> anyhow::Result<()> {
+    let worker = Subagent::new(Member::new("worker").with_model(Echo::default()))?;
+    let boss = scripted("boss", [call("worker", json!({ "tasks": ["a", "b"] }))])
+        .after_tools(AfterTools::Result)
+        .with_subagent(worker.fanning_out(NonZeroUsize::MIN));
+    let run = run_team(team([boss]).hook(NoB).max_turns(1)).await;
+    assert_has(run.results()[0], r#""answer":"a"},{"task":2,"error":"[worker could not take"#);
     Ok(())
 }

@@ -1,12 +1,15 @@
 //! A lead that plans the work, and gives each step to a member.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use folkmoot_core::{
     role::{Hook, HookError, Moment},
-    run::{ResumeOptions, RunOptions},
+    run::{self, ForkOptions, ResumeOptions, RunOptions},
     team::{Member, Pattern, Planner, StopCondition, TeamBuilder},
     types::{Answer, Point, QuestionKind, StopKind, Verdict},
 };
+use parking_lot::Mutex;
 
 use crate::support::*;
 
@@ -78,7 +81,8 @@ async fn repeated_turns_are_left_to_the_lead_which_answers_when_the_steps_run_ou
     let run =
         run_team(team([saying("parrot", &["No."; 4])]).pattern(Pattern::Planner(planner))).await;
     assert_eq!(run.said().last(), Some(&"I could not."));
-    assert_has(run.log(), "the limit of 4 steps was reached");
+    assert_eq!(run.stop(), "turns");
+    assert_has(run.detail(), "the limit of 4 steps was reached");
     assert_has(run.requests[10].text(), "what is unfinished");
 }
 
@@ -144,7 +148,8 @@ async fn a_person_approves_a_plan_has_it_revised_or_ends_the_run() -> anyhow::Re
     let question = waiting.texts("question", "id")[0];
     let denied = answer(waiting.id(), question, Answer::Deny("".into())).await?.finish().await;
     assert_eq!(denied.answer, Some("[Stopped because the plan was not approved.]".into()));
-    assert_eq!(denied.turns, 1);
+    assert_eq!((denied.stop.kind, denied.turns), (StopKind::Stalled, 1));
+    assert_eq!(host.replay(&team, waiting.id()).await.detail(), "the plan was not approved");
     Ok(())
 }
 
@@ -208,4 +213,37 @@ async fn a_hook_can_rewrite_a_step_and_a_blocked_step_ends_the_chat() {
     assert_eq!(run.speakers(), ["Lead", "Lead", "ann", "Lead"]);
     assert!(run.requests[3].text().ends_with("Lead: Borrow."));
     assert_has(run.said()[3], "Lead could not take its turn");
+    assert_eq!(run.stop(), "hook");
+    assert_eq!(run.detail(), "Lead was blocked by the hook `censor`: it is wrong");
+}
+
+#[tokio::test]
+async fn a_message_after_the_answer_gets_a_plan_and_steps_of_its_own() -> anyhow::Result<()> {
+    let first = ["F1", "P1", &step("ann", "Go."), &finished(), "One."];
+    let second = ["F2", "P2", &stall("ann", ""), "F3", "P3", &finished(), "Two."];
+    let team = led_by(lead(&[&first[..], &second].concat()).max_steps(2).max_stalls(1)).build()?;
+    let host = TestHost::new();
+    let source = host.history(host.run(&team, "Begin.").await.id()).await;
+
+    let requests = Arc::new(Mutex::new(Vec::new()));
+    let seen = Arc::clone(&requests);
+    let options = ForkOptions::at(5).say("And now?");
+    let options = options.inspect_requests(move |_, body| seen.lock().push(body.to_owned()));
+    let fork = run::fork(&team, &source, options, host.services.clone(), [7; 32]).await?;
+    let fork = CapturedRun::of(fork).await;
+    assert_eq!((fork.stop(), fork.said().last()), ("complete", Some(&"Two.")));
+    // The new plan has replaced the work on the new request, and nothing before that.
+    let last = requests.lock().pop().unwrap_or_default();
+    assert_has(&last, r#""assistant: One.","user: And now?","assistant: Facts:\nF3"#);
+    assert_eq!(host.replay(&team, fork.id()).await.stop(), "complete");
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_inner_planner_that_gives_up_ends_only_its_own_chat() -> anyhow::Result<()> {
+    let office = led_by(lead(&["F", "P", &step("ann", "Go."), "Half."]).max_steps(1)).build()?;
+    let run =
+        run_team(team([Member::new("office").with_team(office), talker("cy")]).max_turns(2)).await;
+    assert_eq!(run.said()[3..], ["Half.", "cy 1"]);
+    Ok(())
 }

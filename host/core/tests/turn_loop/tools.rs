@@ -1,6 +1,7 @@
 //! The tool loop.
 
 mod arguments;
+mod long_results;
 mod search;
 
 use std::{sync::Arc, time::Duration};
@@ -109,13 +110,6 @@ async fn repeating_a_call_trips_the_circuit_breaker_and_the_model_may_still_answ
     assert_eq!(run.results()[..3], ["3"; 3]);
     assert_has(run.results()[3], "same call 3 times");
     assert_eq!(run.said(), ["done"]);
-}
-
-#[tokio::test]
-async fn a_huge_result_is_truncated_and_the_model_is_told() {
-    let dump = FnTool::new("dump", "", async |_: Pair| Ok::<_, String>("é".repeat(5000)));
-    let ann = caller([call("dump", pair(0, 0))]).with_tool(dump).max_tool_output(5);
-    assert_eq!(run_one_turn(ann).await.requests[1].lines[2], "tool: éé… [9996 more bytes cut]");
 }
 
 #[tokio::test]

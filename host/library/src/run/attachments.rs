@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ffi::OsStr, fmt, fs, io, path::Path};
 use folkmoot_core::{
     run::RunOptions,
     team::Team,
-    types::{Content, Image, ImageError, text::decode},
+    types::{Content, Image, ImageError, Pdf, PdfError, text::decode},
 };
 
 use crate::{
@@ -15,8 +15,8 @@ use crate::{
 
 /// Files for a team to work on.
 ///
-/// An image is shown to the team's models. If the team's tools use the workspace, every file is
-/// put there. Otherwise a text file is added to the task.
+/// An image or a PDF is shown to the team's models. If the team's tools use the workspace, every file
+/// is put there. Otherwise a text file is added to the task.
 ///
 /// ```
 /// use folkmoot_host::{Attachments, Host, Member, Scripted, Team};
@@ -69,23 +69,25 @@ impl Attachments {
         let uses_workspace = team.uses_workspace();
         let mut task = task.to_owned();
         let mut images = Vec::new();
+        let mut pdfs = Vec::new();
         for (name, bytes) in &self.files {
-            let refuse = |kind| Error::from(AttachmentError::new(name, kind));
-            match Image::new(bytes) {
-                Ok(image) if team.accepts_images() => images.push(image),
+            match Shown::read(name, bytes, team) {
+                Ok(Shown::Image(image)) => images.push(image),
+                Ok(Shown::Pdf(pdf)) => {
+                    task += &format!("\n\n[The file {name} is attached.]");
+                    pdfs.push(pdf);
+                }
                 _ if uses_workspace => {}
-                Ok(_) => return Err(refuse(AttachmentErrorKind::NoVision)),
-                Err(ImageError::Unknown) => {
-                    let text = decode(bytes).map_err(|_| refuse(AttachmentErrorKind::Binary))?;
+                Ok(Shown::Text(text)) => {
                     task += &format!("\n\n[The file {name}:]\n{}", text.trim_end());
                 }
-                Err(error) => return Err(refuse(AttachmentErrorKind::Image(error))),
+                Err(kind) => return Err(AttachmentError::new(name, kind).into()),
             }
             if uses_workspace {
                 task += &format!("\n\n[The file {name} is in the working folder.]");
             }
         }
-        let options = RunOptions::new(Content::from(task).with_images(images));
+        let options = RunOptions::new(Content::from(task).with_images(images).with_pdfs(pdfs));
         if !uses_workspace || self.files.is_empty() {
             return Ok(options);
         }
@@ -111,6 +113,31 @@ impl Attachments {
             fs::write(folder.join(name), bytes)?;
         }
         Ok(())
+    }
+}
+
+/// A file in the form in which a team's models can be shown it.
+enum Shown {
+    Image(Image),
+    Pdf(Pdf),
+    Text(String),
+}
+
+impl Shown {
+    fn read(name: &str, bytes: &[u8], team: &Team) -> Result<Self, AttachmentErrorKind> {
+        match Pdf::new(name, bytes) {
+            Err(PdfError::Unknown) => {}
+            _ if !team.accepts_pdfs() => return Err(AttachmentErrorKind::NoPdfReader),
+            pdf => return pdf.map(Self::Pdf).map_err(AttachmentErrorKind::Pdf),
+        }
+        match Image::new(bytes) {
+            Ok(image) if team.accepts_images() => Ok(Self::Image(image)),
+            Ok(_) => Err(AttachmentErrorKind::NoVision),
+            Err(ImageError::Unknown) => {
+                decode(bytes).map(Self::Text).or(Err(AttachmentErrorKind::Binary))
+            }
+            Err(error) => Err(AttachmentErrorKind::Image(error)),
+        }
     }
 }
 

@@ -85,6 +85,8 @@ pub(super) struct ModelTable {
     price: Option<Price>,
     /// Whether the model sees images.
     vision: Option<bool>,
+    /// Whether the model reads PDFs.
+    pdf: Option<bool>,
     /// Whether the model calls tools.
     tools: Option<bool>,
     /// Whether the model has a JSON mode.
@@ -214,6 +216,8 @@ impl ModelTable {
     fn profile(&self, fallbacks: Vec<Arc<dyn Model>>) -> Profile {
         let mut profile = Profile::default();
         profile.vision = self.vision;
+        // A program's function is given no PDFs.
+        profile.pdf = if self.provider == PROGRAM { Some(false) } else { self.pdf };
         profile.tools = self.tools;
         profile.json = self.json;
         profile.structured_output = self.structured_output;

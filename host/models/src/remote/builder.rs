@@ -211,6 +211,12 @@ impl RemoteBuilder {
         if provider == Provider::DeepSeek {
             settings.profile.structured_output.get_or_insert(false);
         }
+        if !provider.takes_pdfs() || settings.profile.vision == Some(false) {
+            settings.profile.pdf.get_or_insert(false);
+        }
+        if provider == Provider::Ollama && settings.profile.pdf == Some(true) {
+            return Err(SettingError::new("pdf", "cannot be true, since Ollama's API has no PDFs"));
+        }
         let uses_credentials =
             cloud.uses_credentials(provider, base_url.as_deref(), connection.has_key());
         let base_url = base_url.or_else(|| cloud.server(provider));

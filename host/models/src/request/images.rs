@@ -1,6 +1,9 @@
 //! Chooses which of a request's images are sent.
 
-use folkmoot_core::{model::ModelMessage, types::Image};
+use folkmoot_core::{
+    model::ModelMessage,
+    types::{Image, Pdf},
+};
 
 use super::PreparedRequest;
 use crate::adjustments::Feature;
@@ -37,4 +40,8 @@ impl<'a> PreparedRequest<'a> {
 
 pub(crate) fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.media_type(), image.base64())
+}
+
+pub(crate) fn pdf_data_url(pdf: &Pdf) -> String {
+    format!("data:{};base64,{}", Pdf::MEDIA_TYPE, pdf.base64())
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::HashSet, fmt, mem};
 
 use folkmoot_core::{
     model::ModelMessage,
-    types::{Image, ToolCall},
+    types::{Image, Pdf, ToolCall},
 };
 use serde_json::{Value, json};
 
@@ -37,6 +37,7 @@ struct UserMessage<'a> {
     speaker: Option<&'a str>,
     text: Cow<'a, str>,
     images: Vec<&'a Image>,
+    pdfs: &'a [Pdf],
 }
 
 pub(crate) struct ToolResult<'a> {
@@ -76,7 +77,7 @@ impl<'a> PreparedRequest<'a> {
                     // Most APIs accept no image in a result, so the images follow the results.
                     if !images.is_empty() {
                         let text = format!("[From {}:]", call.name).into();
-                        user.messages.push(UserMessage { speaker: None, text, images });
+                        user.messages.push(UserMessage { speaker: None, text, images, pdfs: &[] });
                     }
                     let id = unanswered_ids.next().unwrap_or(&call.id);
                     let result = ToolResult { call, id, text, is_error };
@@ -85,8 +86,13 @@ impl<'a> PreparedRequest<'a> {
                         _ => turns.push(RequestTurn::ToolResults(vec![result])),
                     }
                 }
-                ModelMessage::User { speaker, text, images, .. } => {
-                    let message = self.with_sent_images(text, images, &mut surplus_images);
+                ModelMessage::User { speaker, text, images, pdfs, .. } => {
+                    let mut message = self.with_sent_images(text, images, &mut surplus_images);
+                    if self.settings.profile.pdf != Some(false) {
+                        message.pdfs = pdfs;
+                    } else if !pdfs.is_empty() {
+                        *message.text.to_mut() += "\n[You cannot read the PDFs that go with this.]";
+                    }
                     user.messages.push(UserMessage { speaker, ..message });
                 }
                 other => user.messages.push(UserMessage::plain(other.text())),
@@ -126,7 +132,7 @@ impl<'a> PreparedRequest<'a> {
             let which = if sent.is_empty() { "the images" } else { "some of the images" };
             format!("{text}\n[You cannot see {which} that go with this.]").into()
         };
-        UserMessage { speaker: None, text, images: sent }
+        UserMessage { speaker: None, text, images: sent, pdfs: &[] }
     }
 }
 
@@ -161,18 +167,24 @@ impl<'a> UserTurn<'a> {
         self.messages.iter().flat_map(|message| message.images.iter().copied())
     }
 
-    /// Returns the turn as a list of parts, in which each text comes before its own images.
+    pub(crate) fn has_files(&self) -> bool {
+        self.messages.iter().any(UserMessage::has_files)
+    }
+
+    /// Returns the turn as a list of parts, in which each text comes before its own images and PDFs.
     pub(crate) fn parts(
         &self,
         text_part: impl Fn(String) -> Value,
         image_part: impl Fn(&Image) -> Value,
+        mut pdf_part: impl FnMut(&Pdf) -> Value,
     ) -> Vec<Value> {
         let mut parts = Vec::new();
-        for messages in self.messages.split_inclusive(|message| !message.images.is_empty()) {
+        for messages in self.messages.split_inclusive(UserMessage::has_files) {
             let text = fmt::from_fn(|formatter| write_texts(messages, formatter));
             parts.push(text_part(text.to_string()));
             let images = messages.iter().flat_map(|message| &message.images);
             parts.extend(images.map(|image| image_part(image)));
+            parts.extend(messages.iter().flat_map(|message| message.pdfs).map(&mut pdf_part));
         }
         parts
     }
@@ -187,7 +199,11 @@ impl<'a> UserTurn<'a> {
 
 impl<'a> UserMessage<'a> {
     fn plain(text: &'a str) -> Self {
-        Self { speaker: None, text: text.into(), images: Vec::new() }
+        Self { speaker: None, text: text.into(), images: Vec::new(), pdfs: &[] }
+    }
+
+    fn has_files(&self) -> bool {
+        !self.images.is_empty() || !self.pdfs.is_empty()
     }
 }
 

@@ -101,6 +101,9 @@ fn check(_: Provider, request: &Value) -> Result<(), String> {
                     block["signature"] == signature(request, index),
                     "Invalid `signature` in `thinking` block",
                 )?,
+                Some("document") => {
+                    require(block["source"]["media_type"] == "application/pdf", "a bad document")?;
+                }
                 Some("image") => {
                     require(block["source"]["media_type"] == "image/png", "a bad source")?
                 }

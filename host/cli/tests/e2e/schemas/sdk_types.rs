@@ -2,7 +2,11 @@
 
 use std::process::Command;
 
-use folkmoot_host::{Content, Provider, RunOptions, message::Image, model::RemoteBuilder};
+use folkmoot_host::{
+    Content, Provider, RunOptions,
+    message::{Image, Pdf},
+    model::RemoteBuilder,
+};
 use serde_json::{Value, json};
 
 use super::{Echo, awkward, object};
@@ -27,7 +31,7 @@ const APIS: [Api; 5] = [
     Api { provider: Provider::Ollama, name: "ollama", first_message: "/messages/0" },
 ];
 
-/// Returns the requests of a chat that has an image, a successful and a failed tool call, reasoning
+/// Returns the requests of a chat that has an image, a PDF, a successful and a failed tool call, reasoning
 /// that is sent back to the model, and an output schema.
 async fn chat(provider: Provider, stream: bool) -> Vec<Value> {
     let calls = vec![("divide", json!({ "a": 4, "b": 2 })), ("divide", json!({ "a": 1, "b": 0 }))];
@@ -39,6 +43,7 @@ async fn chat(provider: Provider, stream: bool) -> Vec<Value> {
     let bob = bob.with_output_schema(object(json!({ "score": { "type": "integer" } })));
     let team = team([ann, bob]).max_turns(3).build().unwrap();
     let task = Content::from("Look.").with_images([Image::from_base64(PIXEL).unwrap()]);
+    let task = task.with_pdfs([Pdf::new("a.pdf", crate::pdfs::PDF).unwrap()]);
     let captured = run_on(&host(), &team, RunOptions::new(task)).await;
     assert_eq!(captured.said(), ["2", answer, "Bye."], "{provider}: {captured:?}");
     assert!(captured.all("model_retry").is_empty(), "{provider}: {captured:?}");

@@ -30,6 +30,9 @@ impl Chat {
         if let Some(stop) = condition.and_then(|stop| stop.stop(&self.state.checkpoint.met)) {
             return Ok(Some(stop));
         }
+        if let Some(stop) = self.state.stop_by_lead() {
+            return Ok(Some(stop.clone()));
+        }
         if let Some(limit) = self.limit_reached() {
             // A chat that has finished on its last turn counts as complete.
             let Some(completion) = select::would_complete(self).await? else {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{ChatState, SavedChat, StateOwner};
+use super::{ChatState, Plan, SavedChat, StateOwner};
 use crate::{
     journal::{
         Completion, Key, MessageBody, MessageRecord, Records, StoreError, SubagentCall, TurnRecord,
@@ -99,6 +99,9 @@ impl ChatState {
             }
             if record.ending == Ending::Plan {
                 self.begin_plan(&member);
+            } else if !record.ending.is_direction() {
+                // Once the lead has answered, a message from the user gets a plan of its own.
+                self.plan.take_if(|plan| plan.lead == member);
             }
             by_speaker.push((member, messages));
         }
@@ -142,15 +145,15 @@ impl ChatState {
     /// If the lead had a plan before, the members forget that plan and their work on it, so that
     /// they do not repeat what led to the stall.
     fn begin_plan(&mut self, lead: &Arc<str>) {
-        if self.has_plan {
+        if let Some(plan) = &self.plan {
             let length = self.transcript.len();
-            self.transcript.discard_from(self.first_own);
+            self.transcript.discard_from(plan.start);
             self.discarded += length - self.transcript.len();
             let lead = StateOwner::Member(Arc::clone(lead)).to_string();
             self.team.states.retain(|owner, _| *owner == lead || !owner.starts_with('@'));
             self.team.saved_chats.clear();
         }
-        self.has_plan = true;
+        self.plan = Some(Plan { lead: Arc::clone(lead), start: self.transcript.len() });
     }
 
     /// One speaker's messages. If the speaker is an inner team, this returns its saved chat too.

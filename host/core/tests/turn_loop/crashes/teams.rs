@@ -87,6 +87,7 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
         ("subagent", team([boss]).max_turns(2)),
         ("fan-out", team([fanning_out]).max_turns(1)),
         ("tool search", team([searching]).max_turns(1)),
+        ("long result", team([member("a").max_tool_output(1)]).max_turns(2)),
         ("people", people.selector(Human).max_turns(3)),
         ("approval", team([needs_approval]).max_turns(2)),
         ("summary and schema", team([summarizing, structured, member("b")]).max_turns(5)),

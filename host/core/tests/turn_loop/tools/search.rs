@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use folkmoot_core::{
     role::{Tool, ToolContext},
     team::{Handoff, Member},
-    types::{ModelReply, ToolOutput, ToolSpec},
+    types::{AfterTools, ModelReply, ToolOutput, ToolSpec},
 };
 use serde_json::{Value, json};
 
@@ -75,4 +75,21 @@ fn a_tool_of_the_same_name_is_refused() {
     let ann = talker("ann").with_tool(named("search_tools", "")).with_tool_search();
     let error = team([ann]).build().expect_err("two tools of one name");
     assert_eq!(error.path().to_string(), "agents[0].tool_search");
+}
+
+#[tokio::test]
+async fn a_search_leaves_a_member_its_one_round() {
+    let ann = with_many_tools([search("查询天气"), call("weather", json!({}))]);
+    let run = run_team(team([ann.after_tools(AfterTools::Result)]).max_turns(1)).await;
+    assert_eq!(run.requests[1].tools, ["search_tools", "weather"]);
+    assert_eq!(run.said(), ["weather"]);
+}
+
+#[tokio::test]
+async fn a_whole_name_ranks_first_and_an_unknown_one_does_not_list_every_tool() {
+    let replies = [search("report"), call("zzz", json!({})), ModelReply::new("done")];
+    let ann = with_many_tools(replies).with_tool(named("report", ""));
+    let run = run_team(team([ann]).max_turns(1)).await;
+    assert!(run.results()[0].starts_with("report: "), "{run:?}");
+    assert_eq!(run.results()[1], "There is no tool `zzz`; look for one with `search_tools`");
 }

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use folkmoot_core::types::{Image, ToolCall};
+use folkmoot_core::types::{Image, Pdf, ToolCall};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -83,7 +83,7 @@ impl MessageList {
     fn add(&mut self, turn: RequestTurn) {
         match turn {
             RequestTurn::User(user) => {
-                self.push("user", user.parts(|text| text_block(&text), image_block));
+                self.push("user", user.parts(|text| text_block(&text), image_block, pdf_block));
             }
             // Thinking is valid only after the exact prefix that it first followed, and a view may
             // have changed that prefix.
@@ -145,6 +145,11 @@ fn image_block(image: &Image) -> Value {
     let source =
         json!({ "type": "base64", "media_type": image.media_type(), "data": image.base64() });
     json!({ "type": "image", "source": source })
+}
+
+fn pdf_block(pdf: &Pdf) -> Value {
+    let source = json!({ "type": "base64", "media_type": Pdf::MEDIA_TYPE, "data": pdf.base64() });
+    json!({ "type": "document", "source": source, "title": pdf.name() })
 }
 
 fn tool_use(call: &ToolCall, id: &str) -> Value {

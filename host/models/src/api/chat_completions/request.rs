@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use folkmoot_core::types::ToolCall;
+use folkmoot_core::types::{Pdf, ToolCall};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use crate::{
     provider::Provider,
     request::{
         OutputFormat, PreparedRequest, RequestBody, RequestTurn, ToolResult, UserTurn,
-        arguments_text, data_url,
+        arguments_text, data_url, pdf_data_url,
     },
     schema::{Declaration, Dialect},
 };
@@ -185,14 +185,19 @@ fn reasoning(provider: Provider, opaque: &Value) -> Value {
     }
 }
 
-/// Writes plain text unless there are images, since servers of text-only models reject a list of
+/// Writes plain text unless there are files, since servers of text-only models reject a list of
 /// parts.
 fn serialize_user_turn<S: Serializer>(user: &UserTurn, serializer: S) -> Result<S::Ok, S::Error> {
-    if user.images().next().is_none() {
+    if !user.has_files() {
         return serializer.collect_str(user);
     }
     let image = |image: &_| json!({ "type": "image_url", "image_url": { "url": data_url(image) } });
-    user.parts(|text| json!({ "type": "text", "text": text }), image).serialize(serializer)
+    user.parts(|text| json!({ "type": "text", "text": text }), image, pdf_part)
+        .serialize(serializer)
+}
+
+fn pdf_part(pdf: &Pdf) -> Value {
+    json!({ "type": "file", "file": { "filename": pdf.name(), "file_data": pdf_data_url(pdf) } })
 }
 
 fn serialize_display<S: Serializer>(text: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {

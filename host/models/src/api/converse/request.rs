@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use folkmoot_core::types::{Image, ToolCall};
+use folkmoot_core::types::{Image, Pdf, ToolCall};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -25,6 +25,7 @@ pub(crate) fn body(request: &PreparedRequest) -> RequestBody {
     };
     let mut list = MessageList {
         messages: Vec::new(),
+        pdf_count: 0,
         has_tools: !tools.is_empty(),
         has_limited_tools: has_limited_tools_on_bedrock(&settings.model),
     };
@@ -53,6 +54,7 @@ pub(crate) fn body(request: &PreparedRequest) -> RequestBody {
 struct MessageList {
     /// The roles alternate.
     messages: Vec<Message>,
+    pdf_count: u32,
     /// A request that lists no tools may contain no tool calls, so earlier ones are sent as text.
     has_tools: bool,
     /// Whether the model needs text and tool calls in separate messages.
@@ -72,7 +74,8 @@ impl MessageList {
                 if self.has_limited_tools && self.ends_with_results() {
                     self.push("assistant", text_block("Noted."));
                 }
-                let parts = user.parts(|text| text_block(&text).unwrap_or_default(), image_block);
+                let text = |text: String| text_block(&text).unwrap_or_default();
+                let parts = user.parts(text, image_block, |pdf| self.pdf_block(pdf));
                 self.push("user", parts.into_iter().filter(|part| !part.is_null()));
             }
             RequestTurn::Assistant { text, calls, .. } if !self.has_tools => {
@@ -94,6 +97,13 @@ impl MessageList {
             }
             RequestTurn::ToolResults(results) => self.push("user", results.iter().map(tool_result)),
         }
+    }
+
+    /// Converse takes few characters in a name, and no name twice, so the file's own is not used.
+    fn pdf_block(&mut self, pdf: &Pdf) -> Value {
+        self.pdf_count += 1;
+        let name = format!("document-{}", self.pdf_count);
+        json!({ "document": { "format": "pdf", "name": name, "source": { "bytes": pdf.base64() } } })
     }
 
     fn push(&mut self, role: &'static str, blocks: impl IntoIterator<Item = Value>) {

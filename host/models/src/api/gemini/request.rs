@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use folkmoot_core::types::{Image, ToolCall};
+use folkmoot_core::types::{Image, Pdf, ToolCall};
 use serde_json::{Value, json};
 
 use super::PLACEHOLDER_SIGNATURE;
@@ -50,7 +50,9 @@ fn contents(request: &PreparedRequest) -> Vec<Value> {
     for turn in request.turns() {
         let role = if matches!(turn, RequestTurn::Assistant { .. }) { "model" } else { "user" };
         let parts = match turn {
-            RequestTurn::User(user) => user.parts(|text| json!({ "text": text }), image_part),
+            RequestTurn::User(user) => {
+                user.parts(|text| json!({ "text": text }), image_part, pdf_part)
+            }
             RequestTurn::Assistant { opaque, .. } if opaque["parts"].is_array() => {
                 items(&opaque["parts"]).into()
             }
@@ -96,6 +98,10 @@ fn function(tool: Declaration) -> Value {
 
 fn image_part(image: &Image) -> Value {
     json!({ "inlineData": { "mimeType": image.media_type(), "data": image.base64() } })
+}
+
+fn pdf_part(pdf: &Pdf) -> Value {
+    json!({ "inlineData": { "mimeType": Pdf::MEDIA_TYPE, "data": pdf.base64() } })
 }
 
 fn function_response(call: &Value, result: &ToolResult) -> Value {

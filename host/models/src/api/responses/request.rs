@@ -2,13 +2,16 @@
 
 use std::iter;
 
-use folkmoot_core::types::{Image, ToolCall};
+use folkmoot_core::types::{Image, Pdf, ToolCall};
 use serde_json::{Value, json};
 
 use super::extra_body;
 use crate::{
     json::{items, without_empty},
-    request::{OutputFormat, PreparedRequest, RequestBody, RequestTurn, arguments_text, data_url},
+    request::{
+        OutputFormat, PreparedRequest, RequestBody, RequestTurn, arguments_text, data_url,
+        pdf_data_url,
+    },
     schema::{Declaration, Dialect},
 };
 
@@ -55,7 +58,7 @@ fn input(request: &PreparedRequest) -> Vec<Value> {
     for turn in request.turns() {
         match turn {
             RequestTurn::User(user) => {
-                let content = user.parts(text_part, image_part);
+                let content = user.parts(text_part, image_part, pdf_part);
                 input.push(json!({ "type": "message", "role": "user", "content": content }));
             }
             RequestTurn::Assistant { text, calls, ids, opaque } => {
@@ -116,4 +119,8 @@ fn text_part(text: String) -> Value {
 
 fn image_part(image: &Image) -> Value {
     json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" })
+}
+
+fn pdf_part(pdf: &Pdf) -> Value {
+    json!({ "type": "input_file", "filename": pdf.name(), "file_data": pdf_data_url(pdf) })
 }
