@@ -14,8 +14,8 @@ or what kept you from it.";
 const WEB_LIMITS: &str =
     "It reads pages as text and follows links. It cannot click, type or scroll.";
 const FILE_INSTRUCTIONS: &str = "You read the files in the working folder for your team. List or \
-search them with `search_files`, and read them with `read_file`. Report what you found and in \
-which file, or what kept you from it.";
+search them with `search_files`, and read them with `read_file` or `read_document`. Report what you \
+found and in which file, or what kept you from it.";
 /// The description of AutoGen's default promises a browser, which would mislead a planner's lead.
 const BROWSER_DESCRIPTION_MARK: &str = "access to a web browser";
 const DEFAULT_START_PAGE: &str = "https://www.bing.com/";
@@ -58,11 +58,11 @@ pub(crate) fn files(
     folder: &mut Folder,
 ) -> Result<AgentTable> {
     config.node.remark(
-        "an export never holds `base_path`, so it reads the text files of the run's workspace",
-        "pass `--workspace DIR` or `--attach FILE`; for PDF and Office files, add `run_code`",
+        "an export never holds `base_path`, so it reads the files of the run's workspace",
+        "pass `--workspace DIR` or `--attach FILE`",
     );
     agent.head.set("instructions", FILE_INSTRUCTIONS);
-    agent.tools = vec!["search_files".into(), "read_file".into()];
+    agent.tools = vec!["search_files".into(), "read_file".into(), "read_document".into()];
     finish(agent, config, filter, folder)
 }
 

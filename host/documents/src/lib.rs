@@ -22,5 +22,5 @@ pub use collection::{Collection, Found};
 pub use error::{Error, Warning};
 pub use folder::{Folder, visible_entries};
 pub use index::Hit;
-pub use page::{Page, PageError};
+pub use page::{Page, PageError, read_file};
 pub use services::Services;

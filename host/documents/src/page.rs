@@ -1,6 +1,6 @@
-//! Fetches a document from the web, and reads it as text.
+//! Fetches a document from the web, and reads it or a file of a workspace as text.
 
-use std::fs;
+use std::{fs, path::Path};
 
 use encoding_rs::{Encoding, UTF_8};
 use folkmoot_core::role::{Executor, ExecutorError};
@@ -128,14 +128,41 @@ impl Page {
         written.map_err(ExecutorError::new)?;
 
         let job = Job { path, format: self.format, url: Some(self.url()) };
-        let mut paragraphs = Vec::new();
-        for parsed in parser::parse(sandbox, &[job], workspace.path()).await? {
-            let blocks = parsed.map_err(|Unreadable(reason)| PageError::Unreadable(reason))?;
-            paragraphs.extend(blocks.into_iter().map(paragraph));
-        }
-        paragraphs.retain(|paragraph| !paragraph.is_empty());
-        Ok(paragraphs.join("\n\n"))
+        parse_to_text(sandbox, job, workspace.path()).await
     }
+}
+
+/// Reads a PDF, Word, PowerPoint or HTML file of a workspace as text. The sandbox opens the file, so
+/// `path` reaches only what a script could.
+///
+/// # Errors
+///
+/// If the file is of another kind, is damaged or encrypted, or the sandbox cannot be used.
+pub async fn read_file(
+    sandbox: &dyn Executor,
+    workspace: &Path,
+    path: &str,
+) -> Result<String, PageError> {
+    let format = match Format::of(path.as_ref()) {
+        Some(Ok(format)) if format.needs_sandbox() => format,
+        Some(Err(Unreadable(reason))) => return Err(PageError::Unreadable(reason)),
+        _ => return Err(PageError::Unreadable("it is no .pdf, .docx, .pptx or .html file".into())),
+    };
+    parse_to_text(sandbox, Job { path, format, url: None }, workspace).await
+}
+
+async fn parse_to_text(
+    sandbox: &dyn Executor,
+    job: Job<'_>,
+    workspace: &Path,
+) -> Result<String, PageError> {
+    let mut paragraphs = Vec::new();
+    for parsed in parser::parse(sandbox, &[job], workspace).await? {
+        let blocks = parsed.map_err(|Unreadable(reason)| PageError::Unreadable(reason))?;
+        paragraphs.extend(blocks.into_iter().map(paragraph));
+    }
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    Ok(paragraphs.join("\n\n"))
 }
 
 fn header_text(response: &Response, name: HeaderName) -> Option<String> {

@@ -212,8 +212,8 @@ pub enum AttachmentErrorKind {
     Image(ImageError),
     /// The file is a PDF, and the team can neither read PDFs nor run code.
     #[error(
-        "none of the team's models reads PDFs; set pdf = true for one that does, or let an agent \
-         read the file with `run_code` or [documents]"
+        "none of the team's models reads PDFs; set pdf = true for one that does, or give an agent \
+         the tool `read_document`"
     )]
     NoPdfReader,
     /// The file is a PDF that cannot be sent to a model.

@@ -83,6 +83,7 @@ mod host;
 mod origin;
 mod plugin_folder;
 mod protection;
+mod read_document;
 mod sandbox;
 mod search_request;
 mod workspace_name;

@@ -40,6 +40,8 @@ def main() -> None:
             result = {"Ok": list(read(Path(job["path"]), job["format"], job["url"]))}
         except UnreadableError as error:
             result = {"Err": str(error)}
+        except FileNotFoundError:
+            result = {"Err": "there is no such file"}
         except MemoryError:
             result = {"Err": "reading it takes too much memory"}
         except Exception as error:

@@ -24,6 +24,7 @@ use crate::{
     files::Files,
     memory::Memory,
     origin::{Origin, ReplayTool},
+    read_document::ReadDocument,
     skills::{LOAD_SKILL, Skills},
     web::{FETCH_PAGE, FetchPage},
 };
@@ -81,6 +82,11 @@ impl ToolLoader<'_> {
             let skills = self.add_skills(&references, &mut plugins)?;
             self.add_sandbox(&references, skills.as_ref(), &mut plugins).await?;
             self.add_fetch_page(&references, &mut plugins)?;
+            add_if_named(
+                Arc::new(ReadDocument::new(&self.options.host)),
+                &references,
+                &mut plugins,
+            );
             self.add_documents(&references, variables, &mut plugins).await?;
         }
         add_built_in_tools(&references, memory, &mut plugins);

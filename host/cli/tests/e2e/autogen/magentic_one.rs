@@ -107,10 +107,12 @@ fn a_web_surfer_reads_only_granted_pages() {
 
 #[test]
 #[ignore = "downloads Python"]
-fn a_file_surfer_reads_the_workspace() {
+fn a_file_surfer_reads_the_workspace_and_nothing_outside_it() -> anyhow::Result<()> {
     let server = ModelServer::new([
         calling("search_files", &json!({})),
         calling("read_file", &json!({ "path": "notes.txt" })),
+        calling("read_document", &json!({ "path": "report.pdf" })),
+        calling("read_document", &json!({ "path": "../outside.html" })),
         Reply::text("Tea."),
     ]);
     let config = json!({ "name": "files", "description": "An agent that can handle local files." });
@@ -118,7 +120,19 @@ fn a_file_surfer_reads_the_workspace() {
     let project = Project::new();
     project.write("files.json", team.to_string());
     project.write("work/notes.txt", "Buy tea.");
+    project.write(
+        "work/report.pdf",
+        fs::read(repository().join("examples/sales-report/data/report.pdf"))?,
+    );
+    project.write("outside.html", "<p>Private.</p>");
     assert_eq!(project.cli(&["import", "files.json", "--out", "new"]).code, Some(0));
     let run = project.events(&["run", "new", "Go.", "--workspace", "work"]);
-    assert_eq!(run.results(), ["notes.txt", "Buy tea."]);
+    assert_eq!(run.results()[..2], ["notes.txt\nreport.pdf", "Buy tea."]);
+    assert!(
+        run.results()[2].starts_with("[page 1]") && run.results()[2].contains("4,750"),
+        "{run:?}"
+    );
+    assert_eq!(run.results()[3], "Cannot read the document: there is no such file");
+    assert_eq!(project.events(&["replay", run.run()]).results(), run.results());
+    Ok(())
 }
