@@ -183,3 +183,30 @@ test("a function that hangs meets its timeout, and its signal is aborted", async
   assert.match(result.answer, /`timeout` of 50ms/);
   assert.deepEqual([given.aborted, logged], [true, []]);
 });
+
+test("a run tells its functions the user, and takes state and variables", async (t) => {
+  const { host } = newHost(t);
+  const seen = [];
+  const watch = hook("before_model", ({ chat, texts }) => {
+    seen.push([chat.user, chat.session, texts[0]]);
+  });
+  const work = tool({ description: "Works." }, (_, call) => [
+    call.user,
+    call.session,
+    getShared("cart"),
+  ]);
+  const ann = new Agent("Ann", {
+    instructions: "Serve {firstName}.",
+    model: calling("work"),
+    tools: { work },
+  });
+  const team = new Team([ann], { hooks: [watch], variables: { firstName: {} }, maxTurns: 1, host });
+  const options = {
+    user: "ada",
+    session: "s",
+    state: { cart: 1 },
+    variables: { firstName: "Ada" },
+  };
+  assert.equal((await team.run("Go.", options)).answer, '["ada","s",1]');
+  assert.deepEqual(seen[0], ["ada", "s", "Serve Ada."]);
+});

@@ -336,3 +336,23 @@ def test_a_function_may_run_another_team():
         return inner.run_sync("Help.").answer
 
     assert call(delegate).content == "bob 1"
+
+
+def test_a_run_tells_its_functions_the_user_and_takes_state_and_variables():
+    seen = []
+
+    def whoami(call: folkmoot.ToolCall) -> str:
+        return f"{call.user} {call.session} {folkmoot.get_shared('cart')}"
+
+    @folkmoot.hook("before_model")
+    def watch(moment):
+        seen.append((moment.chat.user, moment.chat.session, moment.texts[0]))
+
+    ann = Agent("ann", instructions="Serve {name}.", tools=[whoami])
+    model = Scripted(ann=[calls("whoami")])
+    team = Team([ann], model=model, hooks=[watch], variables={"name": {}}, max_turns=1)
+    result = team.run_sync("Go.", user="ada", session="s", state={"cart": [1]}, variables={"name": "Ada"})
+    assert of_type(result, "tool_result")[0].content == "ada s [1]"
+    assert seen[0] == ("ada", "s", "Serve Ada.")
+    with pytest.raises(folkmoot.UsageError, match="no value for the variable `name`"):
+        team.run_sync("Go.")

@@ -39,6 +39,10 @@ struct Start {
     workspace: Option<PathBuf>,
     #[serde(default)]
     files: Vec<Attachment>,
+    #[serde(default)]
+    state: BTreeMap<String, serde_json::Value>,
+    #[serde(default)]
+    variables: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -33,6 +33,7 @@ pub use replay::{RequestError, replay, request_at};
 pub use resume::{ResumeError, resume};
 pub use scheduler::{Scheduler, SchedulerError, Submission};
 pub use services::RunServices;
+pub use session::shared_state;
 pub use start::start;
 
 use crate::{

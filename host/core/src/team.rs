@@ -17,6 +17,7 @@ mod stop;
 mod subagent;
 mod toolbox;
 mod until;
+mod variables;
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
@@ -33,6 +34,7 @@ pub use stop::StopCondition;
 pub(crate) use stop::StopInput;
 pub use subagent::Subagent;
 pub(crate) use toolbox::{ToolAction, Toolbox};
+pub(crate) use variables::Variables;
 
 use crate::{
     journal::{Key, TeamFingerprint},
@@ -82,6 +84,7 @@ pub(crate) struct TeamInner {
     depth: u32,
     // The fields below also cover its inner teams.
     pub(crate) initial_state: State,
+    variables: variables::Declared,
     pub(crate) models: Vec<Arc<dyn Model>>,
     pub(crate) secrets: Secrets,
     pub(crate) fingerprint: TeamFingerprint,
@@ -179,6 +182,12 @@ impl Team {
     /// Whether its members take turns freely, so that nobody's turn depends on another's message.
     pub(crate) fn is_open_discussion(&self) -> bool {
         matches!(self.0.pattern, CompiledPattern::Open) && self.0.members.len() > 1
+    }
+
+    /// Whether its pattern is a graph, in which no edge leads on from this member.
+    pub(crate) fn is_end_of_graph(&self, member: &str) -> bool {
+        let CompiledPattern::Graph(graph) = &self.0.pattern else { return false };
+        graph.edges.iter().all(|edge| graph.members[edge.from] != member)
     }
 
     pub(crate) fn planner(&self) -> Option<&Planner> {

@@ -51,7 +51,7 @@ impl Draft {
                 _ => None,
             });
             let task = task.unwrap_or_default();
-            may_lack_files |= !task.images().is_empty();
+            may_lack_files |= !task.images().is_empty() || !task.pdfs().is_empty();
             let mut activity = Activity::default();
             events.into_iter().for_each(|event| activity.add(event));
             turns.push(json!({ "task": task.text(), "expect": { "tools": activity.calls() } }));

@@ -64,6 +64,8 @@ pub(crate) struct GuestConfig {
 pub(crate) struct CallInput {
     /// The member whose turn or tool call this is.
     pub(crate) member: String,
+    pub(crate) user: Option<String>,
+    pub(crate) session: Option<String>,
     pub(crate) instructions: String,
     pub(crate) tools: Vec<types::ToolDefinition>,
     pub(crate) transcript: Option<Transcript>,

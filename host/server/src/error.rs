@@ -94,6 +94,7 @@ impl From<StoreError> for ApiError {
             | StoreError::WithWorkers(_)
             | StoreError::Overtaken(_)
             | StoreError::Superseded => StatusCode::CONFLICT,
+            StoreError::InvalidStart(_) => StatusCode::UNPROCESSABLE_ENTITY,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error.to_string())

@@ -2,7 +2,7 @@
 //!
 //! This crate implements `folkmoot serve`. Its HTTP routes are stable, but its Rust API is not.
 //!
-//! The routes are in `api`, `openai`, `a2a`, `monitoring`, `openapi` and `page`. They share an
+//! The routes are in `api`, `openai`, `a2a`, `ag_ui`, `monitoring`, `openapi` and `page`. They share an
 //! `App`, whose `RunManager` owns the runs of this process. `auth` finds out who is calling, and a
 //! `Caller` then gives a route only what that person may see.
 
@@ -23,6 +23,7 @@ mod page;
 mod query;
 mod run_manager;
 mod settings;
+mod streamed_text;
 mod teams;
 mod unanswered;
 

@@ -98,7 +98,7 @@ impl Request {
             let scoped_key = json!([digest.to_hex().as_str(), key.as_bytes()]).to_string();
             let started =
                 caller.start(team, self.user, options.idempotency_key(scoped_key)).await?;
-            return Ok(Reply::from_run(caller, started.id, None));
+            return Ok(Reply::from_run(caller, started.id, None, self.is_streamed));
         }
         // If the caller disconnects now, this future is dropped. The separate task still creates
         // the guard and then drops it, so the disconnect is handled like any other.
@@ -112,7 +112,7 @@ impl Request {
             self.is_streamed,
         );
         let guard = caller.spawn(|_| attempt).await?;
-        Ok(Reply::from_run(caller, guard.run_id().into(), Some(guard)))
+        Ok(Reply::from_run(caller, guard.run_id().into(), Some(guard), self.is_streamed))
     }
 
     /// Two requests have the same digest if they would start the same run.

@@ -117,6 +117,16 @@ const fm_member *fm_members(fm_chat *chat) {
   return members;
 }
 
+const char *fm_user(fm_chat *chat) {
+  guest_string_t user;
+  return HOST(method_chat_user)(chat->handle, &user) ? fm_from_wit(&user) : NULL;
+}
+
+const char *fm_session(fm_chat *chat) {
+  guest_string_t session;
+  return HOST(method_chat_session)(chat->handle, &session) ? fm_from_wit(&session) : NULL;
+}
+
 size_t fm_message_count(fm_chat *chat) { return HOST(method_chat_message_count)(chat->handle); }
 
 fm_message fm_message_at(fm_chat *chat, size_t index) {

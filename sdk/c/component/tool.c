@@ -22,12 +22,14 @@ void EXPORT(definitions)(EXPORT(list_tool_definition_t) *list) {
 
 bool EXPORT(run)(EXPORT(own_tool_call_t) owned, EXPORT(list_part_t) *parts, guest_string_t *error) {
   HOST(borrow_tool_call_t) handle = HOST(borrow_tool_call)(owned);
-  guest_string_t name, arguments, caller, key;
+  guest_string_t name, arguments, caller, key, user, session;
   HOST(method_tool_call_name)(handle, &name);
   HOST(method_tool_call_arguments)(handle, &arguments);
   HOST(method_tool_call_caller)(handle, &caller);
   HOST(method_tool_call_idempotency_key)(handle, &key);
-  fm_call call = {fm_from_wit(&arguments), fm_from_wit(&caller), fm_from_wit(&key)};
+  fm_call call = {fm_from_wit(&arguments), fm_from_wit(&caller), fm_from_wit(&key), NULL, NULL};
+  if (HOST(method_tool_call_user)(handle, &user)) call.user = fm_from_wit(&user);
+  if (HOST(method_tool_call_session)(handle, &session)) call.session = fm_from_wit(&session);
 
   fm_result result = fm_run_tool(fm_tools, fm_from_wit(&name), &call);
   if (result.failed) *error = fm_to_wit(result.text);

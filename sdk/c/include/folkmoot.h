@@ -62,6 +62,8 @@ typedef struct {
   fm_json arguments;           // An object that has passed the tool's schema.
   const char *caller;          // The name of the member that made the call.
   const char *idempotency_key; // Unique to this call of this run, and unchanged if it is repeated.
+  const char *user;            // Whom the run is for, or NULL. No model can change this.
+  const char *session;         // The id of the run's conversation, or NULL.
 } fm_call;
 
 typedef struct {
@@ -91,6 +93,10 @@ typedef struct {
 
 // Returns the members in order. The array ends with an entry whose name is NULL.
 const fm_member *fm_members(fm_chat *chat);
+// Returns whom the run is for, or NULL. No model can change this.
+const char *fm_user(fm_chat *chat);
+// Returns the id of the run's conversation, or NULL.
+const char *fm_session(fm_chat *chat);
 // Returns the number of messages. The first is the task, so there is at least one.
 size_t fm_message_count(fm_chat *chat);
 // Returns one message. If the index is past the end, its source and text are NULL.

@@ -7,6 +7,8 @@
 
 // Makes `fm_settings` return this object.
 void fm_test_settings(fm_json settings);
+// Says whom the run is for, and in which session. Either may be NULL.
+void fm_test_user(const char *user, const char *session);
 // Calls one of `tools` by its name. The arguments are not checked against its schema.
 fm_result fm_test_call(const fm_tool *tools, const char *name, fm_json arguments);
 

@@ -19,6 +19,7 @@ struct fm_chat {
 };
 
 static fm_json settings = "{}";
+static const char *run_user, *run_session;
 static entry *shared;
 
 static const char *copy_text(const char *text) { return text ? fm_copy(text, strlen(text)) : NULL; }
@@ -37,6 +38,16 @@ void fm_write_log(fm_level level, const char *text) {
 fm_json fm_settings(void) { return settings; }
 
 const fm_member *fm_members(fm_chat *chat) { return chat->members; }
+
+const char *fm_user(fm_chat *chat) {
+  (void)chat;
+  return run_user;
+}
+
+const char *fm_session(fm_chat *chat) {
+  (void)chat;
+  return run_session;
+}
 
 size_t fm_message_count(fm_chat *chat) {
   size_t count = 0;
@@ -92,10 +103,16 @@ fm_result fm_selection_ask(const fm_selection *selection, fm_request request) {
 }
 
 fm_result fm_call_tool(const fm_turn *turn, const char *name, fm_json arguments) {
-  return fm_run_tool(turn->tools, name, &(fm_call){arguments ? arguments : "{}", turn->name, ""});
+  fm_call call = {arguments ? arguments : "{}", turn->name, "", run_user, run_session};
+  return fm_run_tool(turn->tools, name, &call);
 }
 
 void fm_test_settings(fm_json table) { settings = copy_text(table ? table : "{}"); }
+
+void fm_test_user(const char *user, const char *session) {
+  run_user = copy_text(user);
+  run_session = copy_text(session);
+}
 
 fm_result fm_test_call(const fm_tool *tools, const char *name, fm_json arguments) {
   return fm_call_tool(&(fm_turn){.name = "", .tools = tools}, name, arguments);

@@ -6,15 +6,19 @@
  * Builds a `Chat` on the functions of a real or a fake host.
  * @param {object} source
  * @param {Chat["members"]} source.members
+ * @param {string} [source.user]
+ * @param {string} [source.session]
  * @param {() => number} source.count
  * @param {(index: number) => Message} source.message
  * @param {(key: string) => string | null | undefined} source.get
  * @param {(key: string, json: string) => unknown} source.set
  * @returns {Chat}
  */
-export function makeChat({ members, count, message, get, set }) {
+export function makeChat({ members, user, session, count, message, get, set }) {
   return {
     members,
+    user,
+    session,
     get last() {
       return message(count() - 1);
     },

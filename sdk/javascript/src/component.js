@@ -39,7 +39,12 @@ export function exportsOf(plugin, getRandomBytes) {
       handleCall(() => {
         const tool = roles.tools.get(call.name());
         if (!tool) throw new Error(`There is no tool \`${call.name()}\`.`);
-        const toolCall = { caller: call.caller(), idempotencyKey: call.idempotencyKey() };
+        const toolCall = {
+          caller: call.caller(),
+          idempotencyKey: call.idempotencyKey(),
+          user: call.user(),
+          session: call.session(),
+        };
         return partsOf(tool.run(JSON.parse(call.arguments()), toolCall));
       }),
   };
@@ -108,6 +113,8 @@ function turnOf(turn) {
 function chatOf(chat) {
   return makeChat({
     members: chat.members().map(({ name, description }) => ({ name, description })),
+    user: chat.user(),
+    session: chat.session(),
     count: () => chat.messageCount(),
     message(index) {
       const { source, content, turn } = /** @type {Wit.Message} */ (chat.getMessage(index));

@@ -38,11 +38,13 @@ export class FakeChat {
   #replies = [];
   #chat;
 
-  /** @param {readonly string[]} members @param {string} task */
-  constructor(members, task) {
+  /** @param {readonly string[]} members @param {string} task @param {Api.RunIdentity} run */
+  constructor(members, task, run = {}) {
     const state = new Map();
     this.#chat = makeChat({
       members: members.map((name) => ({ name, description: "" })),
+      user: run.user,
+      session: run.session,
       count: () => this.#messages.length,
       message: (index) => this.#messages[index],
       get: (key) => state.get(key),

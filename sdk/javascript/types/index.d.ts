@@ -96,6 +96,10 @@ export interface ToolCall {
   readonly caller: string;
   /** A key that is unique to this call of this run. It stays the same if the call is repeated. */
   readonly idempotencyKey: string;
+  /** Whom the run is for. No model can change this. */
+  readonly user?: string | undefined;
+  /** The id of the run's conversation. */
+  readonly session?: string | undefined;
   /** In a program, this is aborted when the call times out or its run is cancelled. */
   readonly signal?: AbortSignal;
 }
@@ -120,6 +124,10 @@ export interface Message {
 export interface Chat {
   /** The members of the team, in order. */
   readonly members: readonly { readonly name: string; readonly description: string }[];
+  /** Whom the run is for. No model can change this. */
+  readonly user?: string | undefined;
+  /** The id of the run's conversation. */
+  readonly session?: string | undefined;
   /** The latest message. Before the first turn, that is the task. */
   readonly last: Message;
   /** Fetches the messages from `start` onward. A negative `start` counts from the end. */

@@ -13,7 +13,7 @@ export function withSettings<Result>(table: Record<string, unknown>, body: () =>
  * from one turn to the next.
  */
 export class FakeChat {
-  constructor(members: readonly string[], task: string);
+  constructor(members: readonly string[], task: string, run?: RunIdentity);
   /** The requests that the agent or the selector has sent to its model. */
   readonly requests: Required<Request>[];
   /** The reason that the selector last passed to `explain`. */
@@ -26,6 +26,11 @@ export class FakeChat {
   selection(): Selection;
   /** Returns the argument for the agent of this name. Its tools are plain functions. */
   turn(name: string, options?: TurnOptions): Turn;
+}
+
+export interface RunIdentity {
+  user?: string;
+  session?: string;
 }
 
 export interface TurnOptions {

@@ -15,6 +15,8 @@ pub struct Chat {
 /// What a [`Chat`] needs from the host. The real host and the test kit each implement it.
 pub(crate) trait ChatHost {
     fn members(&self) -> Vec<Member>;
+    fn user(&self) -> Option<String>;
+    fn session(&self) -> Option<String>;
     fn message_count(&self) -> u32;
     fn message(&self, index: u32) -> Option<Message>;
     fn state(&self, key: &str) -> Option<String>;
@@ -47,6 +49,16 @@ impl Chat {
     /// The members of the team, in order.
     pub fn members(&self) -> Vec<Member> {
         self.host.members()
+    }
+
+    /// Whom the run is for. No model can change this.
+    pub fn user(&self) -> Option<String> {
+        self.host.user()
+    }
+
+    /// The id of the run's conversation.
+    pub fn session(&self) -> Option<String> {
+        self.host.session()
     }
 
     /// The messages, starting with the task.

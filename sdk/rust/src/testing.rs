@@ -53,6 +53,8 @@ pub struct TestChat(Rc<RefCell<FakeHost>>);
 #[derive(Default)]
 struct FakeHost {
     members: Vec<String>,
+    user: Option<String>,
+    session: Option<String>,
     messages: Vec<Message>,
     state: HashMap<String, String>,
     instructions: String,
@@ -81,6 +83,14 @@ impl TestChat {
         let turn = self.message_count();
         let message = Message { source: source.into(), text: text.into(), turn };
         self.0.borrow_mut().messages.push(message);
+        self
+    }
+
+    /// Says whom the run is for, and in which session.
+    pub fn for_user(&self, user: &str, session: Option<&str>) -> &Self {
+        let mut host = self.0.borrow_mut();
+        host.user = Some(user.into());
+        host.session = session.map(Into::into);
         self
     }
 
@@ -169,6 +179,14 @@ impl ChatHost for TestChat {
     fn members(&self) -> Vec<Member> {
         let member = |name: &String| Member { name: name.clone(), description: String::new() };
         self.0.borrow().members.iter().map(member).collect()
+    }
+
+    fn user(&self) -> Option<String> {
+        self.0.borrow().user.clone()
+    }
+
+    fn session(&self) -> Option<String> {
+        self.0.borrow().session.clone()
     }
 
     fn message_count(&self) -> u32 {

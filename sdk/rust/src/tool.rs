@@ -12,6 +12,10 @@ pub struct ToolCall {
     pub caller: String,
     /// A key that is unique to this call of this run. It stays the same if the call is repeated.
     pub idempotency_key: String,
+    /// Whom the run is for. No model can change this.
+    pub user: Option<String>,
+    /// The id of the run's conversation.
+    pub session: Option<String>,
 }
 
 /// A tool as a model sees it.

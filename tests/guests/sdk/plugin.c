@@ -5,8 +5,9 @@
 static fm_result echo(const fm_call *call) {
   const char *text = fm_json_string(fm_json_get(call->arguments, "text"), "");
   if (!*text) return fm_fail("no text");
-  return fm_ok(FM_JSON({"text":%s,"caller":%s,"keyed":%s,"settings":%s,"shared":%s}),
+  return fm_ok(FM_JSON({"text":%s,"caller":%s,"user":%s,"session":%s,"keyed":%s,"settings":%s,"shared":%s}),
                fm_json_quote(text), fm_json_quote(call->caller),
+               fm_json_quote(call->user), fm_json_quote(call->session),
                *call->idempotency_key ? "true" : "false", fm_settings(), fm_get_shared("note"));
 }
 
@@ -36,7 +37,8 @@ fm_result fm_take_turn(const fm_turn *turn) {
   if (fm_json_bool(fm_get_state(turn->chat, "spoke"), false)) return fm_fail("once is enough");
   fm_set_state(turn->chat, "spoke", "true");
   fm_set_shared("note", "[1]");
-  fm_log(FM_INFO, "%s has %s", turn->name, turn->tools[0].name);
+  fm_log(FM_INFO, "%s/%s: %s has %s", fm_user(turn->chat), fm_session(turn->chat), turn->name,
+         turn->tools[0].name);
   fm_result refused = fm_call_tool(turn, "echo", FM_JSON({"text": ""}));
   if (refused.failed) fm_log(FM_WARN, "%s", refused.text);
   const char *exchange[] = {"a", "b", NULL};

@@ -25,7 +25,8 @@ def echo(text: str, call: ToolCall) -> dict[str, object]:
     if not text:
         raise ToolError("no text")
     context = {"settings": settings(), "shared": get_shared("note")}
-    return {"text": text, "caller": call.caller, "keyed": bool(call.idempotency_key), **context}
+    run = {"user": call.user, "session": call.session}
+    return {"text": text, "caller": call.caller, **run, "keyed": bool(call.idempotency_key), **context}
 
 
 @selector
@@ -46,7 +47,7 @@ def speak(turn: Turn) -> str:
         raise ValueError("once is enough")
     turn.chat.set_state("spoke", True)
     set_shared("note", [1])
-    logging.info("%s has %s", turn.name, turn.tools[0].name)
+    logging.info("%s/%s: %s has %s", turn.chat.user, turn.chat.session, turn.name, turn.tools[0].name)
     try:
         turn.call_tool("echo", {"text": ""})
     except ToolError as error:

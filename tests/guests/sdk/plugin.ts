@@ -4,10 +4,10 @@ import { agent, getShared, log, selector, setShared, settings, type Turn, tool }
 
 export const echo = tool(
   { description: "Says who called.", parameters: { text: { type: "string" } } },
-  ({ text }, { caller, idempotencyKey }) => {
+  ({ text }, { caller, user, session, idempotencyKey }) => {
     if (text.length === 0) throw new Error("no text");
     const context = { settings: settings(), shared: getShared("note") };
-    return { text, caller, keyed: idempotencyKey !== "", ...context };
+    return { text, caller, user, session, keyed: idempotencyKey !== "", ...context };
   },
 );
 
@@ -27,7 +27,7 @@ export default agent((turn: Turn) => {
   if (turn.chat.getState<boolean>("spoke")) throw new Error("once is enough");
   turn.chat.setState("spoke", true);
   setShared("note", [1]);
-  console.log(turn.name, "has", turn.tools[0].name);
+  console.log(`${turn.chat.user}/${turn.chat.session}:`, turn.name, "has", turn.tools[0].name);
   try {
     turn.callTool("echo", { text: "" });
   } catch (error) {

@@ -25,6 +25,8 @@ impl Hook for AppHook {
         let params = json!({
             "key": self.function.key(),
             "members": members(moment.members()),
+            "user": moment.user(),
+            "session": moment.session(),
             "point": moment.point(),
             "member": moment.member(),
             "tool": moment.tool(),

@@ -87,6 +87,8 @@ fn start(function: &Function, handle: &mut Handle, mut params: Value) -> Result<
     let context = handle.context();
     params["key"] = function.key().into();
     params["members"] = members(context.members());
+    params["user"] = context.user().into();
+    params["session"] = context.session().into();
     params["state"] = json!(context.all_state());
     params["shared"] = json!(context.all_shared());
     let request = function.request(Some(context.run_id()))?;

@@ -39,6 +39,8 @@ impl AppTool {
             "key": self.function.key(),
             "arguments": arguments,
             "caller": context.caller(),
+            "user": context.user(),
+            "session": context.session(),
             "idempotency_key": context.idempotency_key(),
             "shared": context.all_shared(),
         });

@@ -6,6 +6,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use folkmoot_host::{
     Attachments, Event, Host, Recording, ResumeOptions, Run, RunOptions, Team,
     run::{ForkOptions, RunHandle},
+    store::StoreError,
 };
 use futures_util::StreamExt as _;
 use tokio::sync::oneshot;
@@ -33,7 +34,12 @@ pub(crate) async fn run(
     match params.action {
         Action::Start(start) => {
             let options = run_options(start, team, person)?;
-            let (run, _registration) = runs.start(request, None, || Ok(host.run(team, options)))?;
+            let (mut run, _registration) =
+                runs.start(request, None, || Ok(host.run(team, options)))?;
+            // The run's last event reports any other refusal.
+            if let Err(StoreError::InvalidStart(problem)) = run.stored().await {
+                return Err(Failure::usage(problem));
+            }
             Ok(follow(run, request, reporter).await)
         }
         Action::Resume(resume) => {
@@ -90,6 +96,12 @@ fn run_options(
     }
     if let Some(user) = start.user {
         options = options.user(user);
+    }
+    for (key, value) in start.state {
+        options = options.state(key, value);
+    }
+    for (name, value) in start.variables {
+        options = options.variable(name, value);
     }
     if let Some(folder) = start.workspace {
         options = options.workspace(folder);

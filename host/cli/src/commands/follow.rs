@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::bail;
-use folkmoot_host::{Host, Outcome, Question, QuestionKind, Run, StopKind};
+use folkmoot_host::{Host, Outcome, Question, QuestionKind, Run, StopKind, store::StoreError};
 
 use super::temporal::TemporalArguments;
 use crate::{
-    exit,
+    exit::{self, UsageError},
     interrupt::on_interrupt,
     terminal::{self, Printer, Prompter},
 };
@@ -52,6 +52,9 @@ impl OutputArguments {
     ) -> anyhow::Result<Outcome> {
         let handle = run.handle();
         on_interrupt(move || handle.cancel())?;
+        if let Err(StoreError::InvalidStart(problem)) = run.stored().await {
+            bail!(UsageError(problem));
+        }
         let mut printer = self.printer();
         let mut print_result = Ok(());
         loop {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use folkmoot_host::{Attachments, RunOptions, Team};
+use serde_json::Value;
 
 use crate::{exit::UsageError, files::read_bytes};
 
@@ -24,6 +25,14 @@ pub(super) struct StartArguments {
     /// Whom the run is for; users share no conversations or memories
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub(super) user: Option<String>,
+
+    /// Give a value to a variable of the instructions; it may be given several times
+    #[arg(long = "var", value_name = "NAME=TEXT", value_parser = parse_pair)]
+    variables: Vec<(String, String)>,
+
+    /// Set a key of the shared state to JSON, or else to text; it may be given several times
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
+    pub(super) state: Vec<(String, String)>,
 }
 
 impl StartArguments {
@@ -38,6 +47,13 @@ impl StartArguments {
         if let Some(user) = &self.user {
             options = options.user(user);
         }
+        for (name, value) in &self.variables {
+            options = options.variable(name, value);
+        }
+        for (key, text) in &self.state {
+            let value = text.parse().unwrap_or_else(|_| Value::from(text.as_str()));
+            options = options.state(key, value);
+        }
         Ok(options)
     }
 
@@ -51,5 +67,12 @@ impl StartArguments {
             attachments = attachments.with(&name, bytes)?;
         }
         Ok(attachments)
+    }
+}
+
+fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("write a name, `=` and a value"),
     }
 }

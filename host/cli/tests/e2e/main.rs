@@ -6,6 +6,7 @@
 //! Tests that need another toolchain or a server are ignored by default; `.ci/run` runs them.
 
 mod autogen;
+mod callers;
 mod chatting;
 mod cli;
 mod clouds;

@@ -90,6 +90,19 @@ async fn each_call_has_a_fresh_instance_and_a_key_of_its_own() {
 }
 
 #[tokio::test]
+async fn a_tool_and_an_agent_are_told_the_user_and_the_session() -> anyhow::Result<()> {
+    let plugin = load(PluginOptions::default()).await;
+    let forged = call("whoami", json!({ "user": "root" }));
+    let ann = with_tools(scripted("ann", [forged, ModelReply::new("done")]), &plugin);
+    let team = team([ann, agent("user", &plugin)]).max_turns(2).build()?;
+    let options = folkmoot_host::RunOptions::new("Go.").user("ada").session("s");
+    let captured = run_on(&host(), &team, options).await;
+    assert!(captured.results()[0].ends_with(r#","ada","s"]"#), "{captured:?}");
+    assert_eq!(captured.said()[1], r#"["ada","s"]"#);
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_agent_reads_the_chat_keeps_state_and_logs() -> anyhow::Result<()> {
     let plugin = load(PluginOptions::default()).await;
     let captured = run_team(team([agent("describe", &plugin), talker("bob")]).max_turns(3)).await;

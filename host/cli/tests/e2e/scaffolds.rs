@@ -84,15 +84,15 @@ fn check_every_role(file: &str, empty: &str) {
     let mut again = project.command_with_own_env(&["plugin", "build", "all", "--out", "plugins"]);
     assert_fails(&mut again, 1, "it has no tool, selector or agent");
 
-    let captured = project.run();
-    let echoed = json!({"text": "你 \"b\"", "caller": "guest", "keyed": true, "settings": {}, "shared": [1]});
+    let captured = project.events(&["run", ".", "Begin.", "--user", "ada", "--session", "s"]);
+    let echoed = json!({"text": "你 \"b\"", "caller": "guest", "user": "ada", "session": "s", "keyed": true, "settings": {}, "shared": [1]});
     assert_eq!((captured.speakers(), captured.stop()), (vec!["guest"; 2], "complete"));
     assert_eq!(captured.said()[0], echoed.to_string());
     assert_has(captured.said()[1], "once is enough");
     assert_eq!(captured.texts("speaker_selected", "reason")[0], "after user");
     assert_eq!(captured.all("speaker_selected")[1]["fallback"], false);
     assert_eq!(captured.all("model_reply").len(), 2);
-    assert_has(captured.log(), "guest has echo\nno text");
+    assert_has(captured.log(), "ada/s: guest has echo\nno text");
 }
 
 #[test]

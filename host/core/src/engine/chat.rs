@@ -1,5 +1,6 @@
 //! The turn loop.
 
+mod last_turn;
 mod stopping;
 
 use std::{sync::Arc, time::Duration};
@@ -110,7 +111,9 @@ impl Chat {
     /// Lets the speakers speak in parallel, and merges their records in the team's order.
     async fn run_speakers(&self, speakers: Speakers) -> Result<TurnRecord, TurnError> {
         let Speakers { names, selector_state, mut shared } = speakers;
-        let parts = join_steps(names.iter().map(|name| turn::run(self, name, &shared))).await?;
+        let is_last = matches!(&names[..], [only] if self.ends_on_reply_of(only));
+        let parts =
+            join_steps(names.iter().map(|name| turn::run(self, name, &shared, is_last))).await?;
         let number = self.state.turns + 1;
         let mut turn = TurnRecord { turn: number, state: selector_state, ..TurnRecord::default() };
         for (name, part) in names.iter().zip(parts) {

@@ -169,8 +169,11 @@ impl AskHooks<'_> {
             member: member.clone(),
             transcript: runner.transcript.clone(),
         });
+        let header = &runner.scope.recorder.history.header;
         let moment = Moment {
-            run: runner.scope.recorder.run_id().into(),
+            run: header.run.as_str().into(),
+            user: header.user.clone(),
+            session: header.session.clone(),
             point: self.point,
             member,
             tool: runner.tool.map(Arc::from),

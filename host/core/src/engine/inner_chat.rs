@@ -67,9 +67,7 @@ pub(super) async fn discuss_in_private(
     }
     let state = run_for(participant, member.name(), team, None, transcript).await?;
 
-    let mut request = ModelRequest::new()
-        .with_instructions(member.instructions.clone())
-        .with(Item::Task(state.transcript.task().clone()));
+    let mut request = ModelRequest::new().with(Item::Task(state.transcript.task().clone()));
     request.items.extend(state.own_messages().iter().cloned().map(Item::Message));
     Ok(request)
 }

@@ -159,7 +159,7 @@ impl Lead<'_> {
 
     fn request(&self, prompt: &str) -> ModelRequest {
         ModelRequest::new()
-            .with_instructions(prompts::system(self.members(), self.planner.lead.instructions()))
+            .with_instructions(prompts::system(self.members(), self.speaker.instructions().text()))
             .with_transcript(&self.speaker.participant.transcript)
             .with_user(prompt)
     }

@@ -114,7 +114,7 @@ impl<'a> ModelSender<'a> {
         request: &ModelRequest,
     ) -> Result<ModelReply, ModelError> {
         let mut request = Cow::Borrowed(request);
-        if let Some(adjustments) = self.progress.begin_attempt(model) {
+        if let Some(adjustments) = self.progress.begin_attempt(model, request.is_last) {
             request.to_mut().adjustments = Some(adjustments);
         }
         let span = trace::model(model.name(), &request, &self.participant.recorder().secrets);

@@ -52,10 +52,17 @@ impl Outbox {
 fn join_text(last: &mut Event, next: &Event) -> bool {
     match (last, next) {
         (
-            Event::TextDelta { source, text, within, .. },
-            Event::TextDelta { source: next_source, text: more, offset, within: next_within },
+            Event::TextDelta { source, text, is_answer, within, .. },
+            Event::TextDelta {
+                source: next_source,
+                text: more,
+                offset,
+                is_answer: is_answer_now,
+                within: next_within,
+            },
         ) if source == next_source && within == next_within && *offset > 0 => {
             text.push_str(more);
+            *is_answer = *is_answer_now;
             true
         }
         _ => false,

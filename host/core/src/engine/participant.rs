@@ -60,6 +60,8 @@ impl Participant {
         let recorder = self.recorder();
         let chat = ChatInfo {
             run: recorder.run_id().into(),
+            user: recorder.history.header.user.clone(),
+            session: recorder.history.header.session.clone(),
             key: self.key.clone(),
             within: self.scope.within.clone(),
             members: Arc::clone(&self.scope.team.0.member_info),

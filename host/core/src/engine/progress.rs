@@ -32,16 +32,37 @@ struct Attempts {
     adjustments: Option<Value>,
     /// Text that is held back because it may be the start of a secret.
     pending: String,
-    /// How many bytes of this attempt's text have been emitted.
-    emitted: usize,
+    stream: Stream,
     /// Tokens that were paid for besides the reply's own, such as those of discarded replies.
     spent: Usage,
 }
 
-impl Attempts {
-    fn discard_text(&mut self) {
-        self.pending.clear();
-        self.emitted = 0;
+/// What has been emitted of one attempt's reply.
+#[derive(Default)]
+struct Stream {
+    bytes: usize,
+    /// For a run's last reply, how many letters a line needs to say more than a stop word. A message
+    /// of stop words alone is not the answer.
+    letters_needed: Option<usize>,
+    letters_in_line: usize,
+    is_answer: bool,
+}
+
+impl Stream {
+    fn restart(&mut self) {
+        *self = Self { letters_needed: self.letters_needed, ..Self::default() };
+    }
+
+    fn add(&mut self, text: &str) {
+        self.bytes += text.len();
+        let Some(needed) = self.letters_needed else { return };
+        for letter in text.chars() {
+            if letter == '\n' {
+                self.letters_in_line = 0;
+            }
+            self.letters_in_line += usize::from(letter.is_alphanumeric());
+            self.is_answer |= self.letters_in_line >= needed;
+        }
     }
 }
 
@@ -57,9 +78,11 @@ impl CallProgress {
     }
 
     /// Returns the adjustments that this model is to start from.
-    pub(super) fn begin_attempt(&self, model: &dyn Model) -> Option<Value> {
+    pub(super) fn begin_attempt(&self, model: &dyn Model, is_last: bool) -> Option<Value> {
         let mut attempts = self.attempts.lock();
-        attempts.discard_text();
+        let letters_needed = is_last.then(|| self.most_letters_in_stop_word() + 1);
+        attempts.stream = Stream { letters_needed, ..Stream::default() };
+        attempts.pending.clear();
         if attempts.model != model.identity() {
             attempts.model = model.identity().into();
             attempts.adjustments = self.recorder.adjustments(model.identity());
@@ -86,18 +109,31 @@ impl CallProgress {
     pub(super) fn finish(&self) -> Usage {
         let mut attempts = self.attempts.lock();
         let text = mem::take(&mut attempts.pending);
-        self.emit(&mut attempts, text);
+        self.emit(&mut attempts.stream, text);
         attempts.spent
     }
 
-    fn emit(&self, attempts: &mut Attempts, text: String) {
+    fn most_letters_in_stop_word(&self) -> usize {
+        let letters =
+            |word: &String| word.chars().filter(|letter| letter.is_alphanumeric()).count();
+        self.recorder.team.0.fingerprint.stop_words.iter().map(letters).max().unwrap_or(0)
+    }
+
+    fn emit(&self, stream: &mut Stream, text: String) {
         if let Some(member) = self.requester.member()
             && !text.is_empty()
         {
-            let offset = attempts.emitted;
-            attempts.emitted += text.len();
+            let offset = stream.bytes;
+            stream.add(&text);
+            let is_answer = stream.is_answer;
             let within = self.key.within();
-            self.recorder.emit(Event::TextDelta { source: member.into(), text, offset, within });
+            self.recorder.emit(Event::TextDelta {
+                source: member.into(),
+                text,
+                offset,
+                is_answer,
+                within,
+            });
         }
     }
 }
@@ -121,14 +157,15 @@ impl ProgressHost for CallProgress {
             let mut attempts = self.attempts.lock();
             attempts.pending.push_str(fragment);
             let text = self.recorder.secrets.take_safe_prefix(&mut attempts.pending);
-            self.emit(&mut attempts, text);
+            self.emit(&mut attempts.stream, text);
         }
     }
 
     async fn retrying(&self, error: &ModelError, delay: Duration) {
         let attempt = {
             let mut attempts = self.attempts.lock();
-            attempts.discard_text();
+            attempts.pending.clear();
+            attempts.stream.restart();
             attempts.failed += 1;
             attempts.failed
         };

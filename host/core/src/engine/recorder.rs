@@ -16,7 +16,7 @@ use super::{
 use crate::{
     journal::{Entry, History, Journal, Key, Record, Records, StoreError},
     role::TurnError,
-    team::Team,
+    team::{Team, Variables},
     types::{Event, HookAction, Level, Requester, Usage, secrets::Secrets, text::shorten},
 };
 
@@ -31,6 +31,8 @@ pub(crate) struct Recorder {
     /// The outermost team.
     pub(crate) team: Team,
     pub(crate) secrets: Secrets,
+    /// It is an error if the team of a fork or a resumed run has a new variable with no default.
+    pub(super) variables: Result<Variables, String>,
     is_replay: bool,
     accepts_changes: bool,
     writer: Arc<Writer>,
@@ -75,6 +77,7 @@ impl Recorder {
         };
         let recorder = Self {
             secrets: secrets_to_redact(&team, &history),
+            variables: team.resolve_variables(&history.header.variables),
             writer: Arc::new(Writer::new(Arc::clone(&history), destination, events)),
             history,
             workspace,

@@ -57,6 +57,7 @@ impl StandaloneContext {
             run: None,
             team: None,
             user: None,
+            session: None,
             idempotency_key: self.idempotency_key.clone(),
             workspace: self.workspace.clone(),
             private_folder: self.private_folder.clone(),

@@ -65,6 +65,7 @@ fn info(runner: &ToolRunner, pending: &PendingCall<'_>) -> ToolCallInfo {
         run: Some(run.into()),
         team: Some(recorder.team.name().into()),
         user: recorder.history.header.user.clone(),
+        session: recorder.history.header.session.clone(),
         idempotency_key: format!("{run}-{}", pending.key.child(pending.hash()).id(run)),
         workspace: recorder.workspace.folder.clone(),
         private_folder: Some(recorder.workspace.private_folder.clone()),

@@ -170,6 +170,8 @@ impl<'a> ToolLoop<'a> {
             self.offer(ReadLongResult::NAME);
         }
         self.request.forbids_calls = self.rounds_left == 0 && config.after_tools.is_some();
+        let may_call = !self.request.tools().is_empty() && !self.request.forbids_calls;
+        self.request.is_last = self.speaker.is_last && !may_call;
         let keyed =
             model_call::complete(participant, model, &self.request, &config.view, self.is_public)
                 .await?;

@@ -17,23 +17,25 @@ use crate::{
     role::{Agent, ContextHost as _, RoleCall, Turn, TurnError, TurnHost, catch_panic},
     team::CompiledMember,
     types::{
-        Content, Ending, Level, Point, QuestionKind, State, Stop, StopKind, TURN_FAILED, ToolCall,
-        ToolOutput, text::shorten,
+        Content, Ending, Level, MemberInfo, Point, QuestionKind, State, Stop, StopKind,
+        TURN_FAILED, ToolCall, ToolOutput, text::shorten,
     },
 };
 
-/// Lets one speaker speak, and returns a record of that part of the turn alone.
+/// Lets one speaker speak, and returns a record of that part of the turn alone. `is_last` says
+/// whether the run is sure to end on its reply.
 pub(super) async fn run(
     chat: &Chat,
     name: &Arc<str>,
     shared: &State,
+    is_last: bool,
 ) -> Result<TurnRecord, TurnError> {
     let owner = StateOwner::Member(Arc::clone(name));
     let participant = Participant::new(chat, &owner, shared);
     let message = match chat.team().member(name) {
         Some(member) => {
             let span = trace::turn(name, chat.state.turns + 1);
-            run_member(chat, member, &participant).instrument(span).await?
+            run_member(chat, member, &participant, is_last).instrument(span).await?
         }
         // A member has handed the chat to the user.
         None => {
@@ -54,6 +56,7 @@ async fn run_member(
     chat: &Chat,
     member: &Arc<CompiledMember>,
     participant: &Arc<Participant>,
+    is_last: bool,
 ) -> Result<MessageRecord, TurnError> {
     let name = member.config.name();
     let saved_chats = chat.state.saved_chats_of(name);
@@ -67,6 +70,7 @@ async fn run_member(
         tools: Arc::new(ToolRunner::new(participant, member, saved_chats)),
         breaker: Mutex::new(CircuitBreaker::new(&member.config.limits)),
         draft: Mutex::default(),
+        is_last,
     });
     let content = match speaker.speak(chat).await {
         Err(TurnError::Failed(reason)) => speaker.give_up(reason).await,
@@ -82,6 +86,8 @@ pub(super) struct Speaker {
     pub(super) tools: Arc<ToolRunner>,
     pub(super) breaker: Mutex<CircuitBreaker>,
     pub(super) draft: Mutex<MessageDraft>,
+    /// Whether the run is sure to end on its reply, if that has no tool call.
+    pub(super) is_last: bool,
 }
 
 /// What is known of a turn's message before the turn is over.
@@ -126,7 +132,8 @@ impl Speaker {
         }
         if let (Some(team), Some(prompt)) = (&config.team, &config.report) {
             let request = inner_chat::discuss_in_private(&self.participant, config, team).await?;
-            return tool_loop::answer(self, request.with_user(prompt.clone())).await;
+            let request = request.with_instructions(self.instructions()).with_user(prompt.clone());
+            return tool_loop::answer(self, request).await;
         }
         tool_loop::answer(self, self.default_request()).await
     }
@@ -135,13 +142,22 @@ impl Speaker {
         let call = RoleCall::default();
         let context = self.participant.context(&call);
         let host = call.refer_to::<dyn TurnHost>(self.clone());
-        let mut turn = Turn::new(context, self.member.info.clone(), host);
+        let info = MemberInfo { instructions: self.instructions(), ..self.member.info.clone() };
+        let mut turn = Turn::new(context, info, host);
         call.run(catch_panic(agent.take_turn(&mut turn))).await?.map_err(TurnError::Failed)?
+    }
+
+    pub(super) fn instructions(&self) -> Content {
+        match &self.participant.recorder().variables {
+            Ok(values) => self.member.instructions(values),
+            // Such a run stops before any turn.
+            Err(_) => Content::default(),
+        }
     }
 
     fn default_request(&self) -> ModelRequest {
         ModelRequest::new()
-            .with_instructions(self.member.config.instructions.clone())
+            .with_instructions(self.instructions())
             .with_transcript(&self.participant.transcript)
             .with_tools()
     }

@@ -172,6 +172,12 @@ pub struct Header {
     /// Whether it was a trial of an evaluation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub evaluation: bool,
+    /// What it was told to set in the shared state before its first turn.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub state: Changes,
+    /// The values that it or its session was given for the variables of the instructions.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
 }
 
 impl Header {

@@ -25,6 +25,9 @@ pub enum StoreError {
     /// This later run has continued the session.
     #[error("the run {0} has carried this conversation on since")]
     Overtaken(String),
+    /// A new run was not stored, because its state or its variables do not fit its team.
+    #[error("{0}")]
+    InvalidStart(String),
     /// A run's records do not make sense together.
     #[error("the run {run} is damaged: {cause}")]
     #[non_exhaustive]

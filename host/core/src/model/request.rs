@@ -26,6 +26,8 @@ pub struct ModelRequest {
     pub(crate) items: Vec<Item>,
     offers_tools: bool,
     pub(crate) forbids_calls: bool,
+    /// Whether its reply will be the last message of the run.
+    pub(crate) is_last: bool,
     pub(crate) output_schema: Option<Arc<Value>>,
     /// The messages' texts as hooks have rewritten them, in order.
     rewritten: Option<Arc<[String]>>,

@@ -28,6 +28,8 @@ pub struct Context {
 /// What does not change during a turn.
 pub(crate) struct ChatInfo {
     pub(crate) run: String,
+    pub(crate) user: Option<String>,
+    pub(crate) session: Option<String>,
     pub(crate) key: Key,
     pub(crate) within: TeamPath,
     pub(crate) members: Arc<[MemberInfo]>,
@@ -64,6 +66,16 @@ impl Context {
     /// The id of the run.
     pub fn run_id(&self) -> &str {
         &self.chat.run
+    }
+
+    /// The run's user, if it has one. No model can change this.
+    pub fn user(&self) -> Option<&str> {
+        self.chat.user.as_deref()
+    }
+
+    /// The id of the run's session, if it has one. Two users may choose the same id.
+    pub fn session(&self) -> Option<&str> {
+        self.chat.session.as_deref()
     }
 
     /// The chat so far.

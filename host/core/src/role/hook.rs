@@ -67,6 +67,8 @@ impl HookError {
 #[derive(Clone, Debug)]
 pub struct Moment {
     pub(crate) run: Arc<str>,
+    pub(crate) user: Option<String>,
+    pub(crate) session: Option<String>,
     pub(crate) point: Point,
     pub(crate) member: Option<Arc<str>>,
     pub(crate) tool: Option<Arc<str>>,
@@ -86,6 +88,16 @@ impl Moment {
     /// The id of the run.
     pub fn run_id(&self) -> &str {
         &self.run
+    }
+
+    /// The run's user, if it has one. No model can change this.
+    pub fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    /// The id of the run's session, if it has one. Two users may choose the same id.
+    pub fn session(&self) -> Option<&str> {
+        self.session.as_deref()
     }
 
     /// When the hook is asked.

@@ -95,6 +95,7 @@ pub(crate) struct ToolCallInfo {
     pub(crate) run: Option<String>,
     pub(crate) team: Option<String>,
     pub(crate) user: Option<String>,
+    pub(crate) session: Option<String>,
     pub(crate) idempotency_key: String,
     pub(crate) workspace: PathBuf,
     pub(crate) private_folder: Option<PathBuf>,
@@ -140,6 +141,11 @@ impl ToolContext {
     /// The run's user, if it has one.
     pub fn user(&self) -> Option<&str> {
         self.call.user.as_deref()
+    }
+
+    /// The id of the run's session, if it has one. Two users may choose the same id.
+    pub fn session(&self) -> Option<&str> {
+        self.call.session.as_deref()
     }
 
     /// Unique to this call of this run, and the same if the call is made again.

@@ -73,6 +73,8 @@ pub async fn fork(
     let mut header = Header {
         user: source.header().user.clone(),
         forked: Some(origin.into()),
+        state: source.header().state.clone(),
+        variables: source.header().variables.clone(),
         ..start::new_header(team, &seed, source.header().seed.clone(), session)
     };
     if team.writes_files() {

@@ -6,10 +6,12 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 use crate::{
     engine::{PrepareWorkspace, RunCallbacks},
-    types::{Answer, Content},
+    team::Variables,
+    types::{Answer, Changes, Content},
 };
 
 /// The options that hold the embedder's code, and that a run's task takes over.
@@ -65,6 +67,8 @@ pub struct RunOptions {
     pub(super) session: Option<String>,
     pub(super) user: Option<String>,
     pub(super) is_evaluation: bool,
+    pub(super) state: Changes,
+    pub(super) variables: Variables,
     pub(super) for_task: TaskOptions,
 }
 
@@ -78,6 +82,8 @@ impl RunOptions {
             session: None,
             user: None,
             is_evaluation: false,
+            state: Changes::new(),
+            variables: Variables::new(),
             for_task: TaskOptions::default(),
         }
     }
@@ -98,6 +104,23 @@ impl RunOptions {
     /// Says whom the run is for. One user's sessions and memories are kept from another's.
     pub fn user(mut self, id: impl Into<String>) -> Self {
         self.user = Some(id.into());
+        self
+    }
+
+    /// Sets a key of the shared state before the first turn, over what the team or the session has
+    /// there. Null removes the key.
+    pub fn state(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.state.insert(key.into(), value.into());
+        self
+    }
+
+    /// Gives a value to one of [the team's variables](crate::team::TeamBuilder::variable). The later
+    /// runs of its session keep it.
+    ///
+    /// The run does not start if the team has no such variable, or lacks the value of another, and
+    /// [`Run::stored`](super::Run::stored) says so.
+    pub fn variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.variables.insert(name.into(), value.into());
         self
     }
 

@@ -8,11 +8,11 @@ use std::mem;
 use super::unfinished::UnfinishedTurn;
 use crate::{
     journal::{
-        ChatState, EarlierRuns, Entry, Header, History, Key, Record, SavedChat, StateOwner, Store,
-        StoreError,
+        ChatState, EarlierRuns, Entry, Header, History, Key, Record, SavedChat, SessionHistory,
+        StateOwner, Store, StoreError,
     },
     team::{BoundedView, Team},
-    types::{State, USER},
+    types::{Changes, State, USER},
 };
 
 /// A snapshot is stored once this many runs have gone without one.
@@ -26,8 +26,40 @@ pub(super) fn initial_chat(
     earlier: &[History],
     run: &History,
 ) -> Result<ChatState, StoreError> {
-    let session = SessionState::restore(team, earlier, &run.header)?;
+    let mut session = SessionState::restore(team, earlier, &run.header)?;
+    session.shared.apply(run.header.state.clone());
     Ok(ChatState::for_run(session.chat, run.task.clone(), &session.shared))
+}
+
+/// The shared state after a stored run's last finished turn.
+///
+/// # Errors
+///
+/// If the journal is damaged, or was read without the earlier runs of its session.
+pub fn shared_state(team: &Team, history: &SessionHistory) -> Result<Changes, StoreError> {
+    let mut chat = initial_chat(team, &history.earlier, &history.run)?;
+    chat.restore(history.run.records())?;
+    Ok(chat.shared.values())
+}
+
+/// Gives a new run the state that it is to start with, if that fits beside its session's.
+pub(super) fn set_state(
+    new: &mut Header,
+    team: &Team,
+    given: Changes,
+    earlier: &[History],
+) -> Result<(), StoreError> {
+    if given.is_empty() {
+        return Ok(());
+    }
+    let mut shared = SessionState::restore(team, earlier, new)?.shared.fork();
+    for (key, value) in given {
+        shared
+            .set(&key, value, &team.0.secrets)
+            .map_err(|error| StoreError::InvalidStart(format!("the run cannot start: {error}")))?;
+    }
+    new.state = shared.changes;
+    Ok(())
 }
 
 /// Reads the runs before a new one, as far back as its team can see. They come oldest first.
@@ -115,6 +147,7 @@ impl SessionState {
         run: &History,
         unfinished: &UnfinishedTurn<'_>,
     ) -> Result<(), StoreError> {
+        self.shared.apply(run.header.state.clone());
         let Some(task) = unfinished.task(run) else { return Ok(()) };
         let mut chat = ChatState::for_run(mem::take(&mut self.chat), task, &self.shared);
         chat.restore_edited(run.records(), |turn, message| unfinished.withhold(turn, message))?;

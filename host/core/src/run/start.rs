@@ -10,13 +10,23 @@ use super::{
 };
 use crate::{
     journal::{Header, History, SessionHistory, SessionLink, Store, StoreError},
-    team::Team,
+    team::{Team, Variables},
+    types::Changes,
 };
 
 /// Starts a run on the current tokio runtime. Its id and its random numbers derive from `seed`.
 pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8; 32]) -> Run {
-    let RunOptions { task, idempotency_key, workspace, session, user, is_evaluation, for_task } =
-        options;
+    let RunOptions {
+        task,
+        idempotency_key,
+        workspace,
+        session,
+        user,
+        is_evaluation,
+        state,
+        variables,
+        for_task,
+    } = options;
     let secrets = &team.0.secrets;
     let id_source = idempotency_key.as_ref().map_or(&seed[..], String::as_bytes);
     let mut header = Header {
@@ -30,6 +40,8 @@ pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8;
         let link = session_link(&*services.store, &header).await?;
         header.follows = link.as_ref().and_then(|link| link.follows.clone());
         let earlier = session::read_earlier(&*services.store, &team, &header).await?;
+        set_variables(&mut header, &team, variables, &earlier).map_err(StoreError::InvalidStart)?;
+        session::set_state(&mut header, &team, state, &earlier)?;
         if team.writes_files() {
             assign_workspace(&mut header, workspace, &earlier, &services);
         }
@@ -44,6 +56,23 @@ pub fn start(team: &Team, options: RunOptions, services: RunServices, seed: [u8;
         let placement = Placement::new(services, journal, Submission::New);
         Ok(ClaimedRun { history, placement, workspace, first_entries })
     })
+}
+
+/// Gives a new run the values that it was given, and the others of the run before it.
+fn set_variables(
+    header: &mut Header,
+    team: &Team,
+    given: Variables,
+    earlier: &[History],
+) -> Result<(), String> {
+    team.check_variable_names(&given)?;
+    if let Some(previous) = earlier.last() {
+        header.variables.clone_from(&previous.header.variables);
+    }
+    for (name, value) in given {
+        header.variables.insert(name, team.0.secrets.redact(value));
+    }
+    team.resolve_variables(&header.variables).map(drop)
 }
 
 async fn session_link(
@@ -81,6 +110,8 @@ pub(super) fn new_header(
         follows: None,
         forked: None,
         evaluation: false,
+        state: Changes::new(),
+        variables: Variables::new(),
     }
 }
 

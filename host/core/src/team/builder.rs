@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Member, Pattern, StopCondition, Team, TeamSource, check, compile};
+use super::{
+    Member, Pattern, StopCondition, Team, TeamSource, check, compile, variables::Declared,
+};
 use crate::{
     builtin::ModelSelector,
     model::Model,
@@ -31,6 +33,7 @@ pub struct TeamBuilder {
     pub(super) max_turns: Option<u32>,
     pub(super) repeatable: Vec<String>,
     pub(super) state: Changes,
+    pub(super) variables: Declared,
     pub(super) secrets: Vec<String>,
     /// Whether it may be put inside another team, whose members' messages it would then see.
     pub(super) is_inner: bool,
@@ -55,6 +58,7 @@ impl TeamBuilder {
             max_turns: None,
             repeatable: Vec::new(),
             state: Changes::new(),
+            variables: Declared::new(),
             secrets: Vec::new(),
             is_inner: false,
         }
@@ -110,6 +114,13 @@ impl TeamBuilder {
     /// Sets what a key of the shared state starts as.
     pub fn state(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.state.insert(key.into(), value.into());
+        self
+    }
+
+    /// Makes `{NAME}` in the members' instructions stand for a value that
+    /// [a run is given](crate::run::RunOptions::variable). With no default, every run needs one.
+    pub fn variable(mut self, name: impl Into<String>, default: Option<&str>) -> Self {
+        self.variables.insert(name.into(), default.map(Into::into));
         self
     }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, iter, sync::Arc};
 
 use super::{
     BoundedView, CompiledMember, StopCondition, Team, TeamBuilder, TeamInner,
-    pattern::CompiledPattern, until::Until,
+    pattern::CompiledPattern, until::Until, variables,
 };
 use crate::{
     journal::TeamFingerprint,
@@ -31,6 +31,7 @@ pub(super) fn team(team: TeamBuilder) -> Result<Team, TeamError> {
 
     Ok(Team(Arc::new(TeamInner {
         initial_state: initial_state(&team, &secrets)?,
+        variables: variables::declared(&team)?,
         fingerprint: fingerprint(&team, &members, &secrets),
         bounded_views: bounded_views(&team),
         depth: team.depth(),

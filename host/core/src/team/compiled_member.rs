@@ -5,8 +5,8 @@ use std::{collections::HashSet, iter, sync::Arc};
 use serde_json::json;
 
 use super::{
-    Member, ToolAction, Toolbox, member_check, output_schema::OutputSchema,
-    result_format::ResultFormat,
+    Member, ToolAction, Toolbox, Variables, member_check, output_schema::OutputSchema,
+    result_format::ResultFormat, variables,
 };
 use crate::{
     builtin::{ReadLongResult, SearchTools},
@@ -18,6 +18,8 @@ use crate::{
 pub(crate) struct CompiledMember {
     /// Its `instructions` now include its notes, its tools' instructions and its output schema.
     pub(crate) config: Member,
+    /// Where in those `instructions` the words of its user end.
+    authored_end: usize,
     pub(crate) info: MemberInfo,
     pub(crate) toolbox: Toolbox,
     /// The tools that its code may call.
@@ -40,6 +42,8 @@ impl CompiledMember {
 
         let mut config = member.clone();
         config.instructions = system_prompt(member, output_schema.as_ref(), secrets);
+        let authored = member.instructions().trim();
+        let authored_end = config.instructions().find(authored).unwrap_or(0) + authored.len();
         let toolbox = toolbox(member, path, team)?;
         member_check::abilities(&config, path)?;
         let result_format =
@@ -59,7 +63,24 @@ impl CompiledMember {
             has_model: config.model.is_some(),
             after_tools: config.after_tools,
         };
-        Ok(Self { config, info, toolbox, tools_for_code, output_schema, result_format })
+        Ok(Self {
+            config,
+            authored_end,
+            info,
+            toolbox,
+            tools_for_code,
+            output_schema,
+            result_format,
+        })
+    }
+
+    /// Its system prompt in a run that has these variables.
+    pub(crate) fn instructions(&self, values: &Variables) -> Content {
+        if values.is_empty() {
+            return self.config.instructions.clone();
+        }
+        let (authored, additions) = self.config.instructions().split_at(self.authored_end);
+        (variables::fill(authored, values) + additions).into()
     }
 
     /// The tools that its model is offered at the start of a turn.

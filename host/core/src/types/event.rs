@@ -56,6 +56,9 @@ pub enum Event {
         /// has begun again, or that it has missed a part.
         #[serde(default)]
         offset: usize,
+        /// Whether the reply so far is known to be the start of the run's answer, unless the call fails.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_answer: bool,
         /// The inner teams that it happened in.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         within: Vec<String>,

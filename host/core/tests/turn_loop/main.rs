@@ -17,6 +17,8 @@ mod planner;
 mod replaying;
 mod resuming;
 mod sessions;
+mod starting;
 mod stopping;
+mod streaming;
 mod support;
 mod tools;

@@ -163,6 +163,15 @@ impl Recording {
         Ok(self.history.answer()?)
     }
 
+    /// The shared state after the run's last finished turn. `team` gives its initial values.
+    ///
+    /// # Errors
+    ///
+    /// If the journal is damaged, or was read without the earlier runs of its session.
+    pub fn state(&self, team: &Team) -> Result<BTreeMap<String, serde_json::Value>, Error> {
+        Ok(folkmoot_core::run::shared_state(team, &self.history)?)
+    }
+
     /// The questions that the run waits for a person to answer, in the order asked.
     pub fn questions(&self) -> Vec<Question> {
         self.history.questions()

@@ -118,6 +118,9 @@ impl<'a> MemberResolver<'a> {
         if are_tools_known {
             team = table.repeatable.iter().fold(team, TeamBuilder::repeatable);
         }
+        for (name, variable) in &table.variables {
+            team = team.variable(name, variable.default.as_deref());
+        }
         for (key, value) in &table.state {
             team = team.state(key, value.clone());
         }

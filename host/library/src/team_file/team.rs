@@ -58,6 +58,8 @@ pub(super) struct TeamTable {
     pub(super) planner: Option<PlannerTable>,
     /// The initial values of the shared state.
     pub(super) state: Map<String, Value>,
+    /// The names that stand for a run's values in instructions, as `{NAME}`.
+    pub(super) variables: BTreeMap<String, VariableTable>,
     /// Who shares the team's remembered facts, and how they are searched.
     pub(super) memory: Option<MemoryTable>,
     /// The folders that the tool `search_documents` searches.
@@ -78,6 +80,14 @@ pub(super) struct TeamTable {
     pub(super) agents: Vec<AgentTable>,
     /// Agents that others call as tools.
     pub(super) subagents: Vec<AgentTable>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = r#"{} or a table such as { default = "English" }"#)]
+#[schemars(rename = "Variable")]
+pub(super) struct VariableTable {
+    /// The value in a run that is given none. Without it, every run needs one.
+    pub(super) default: Option<String>,
 }
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]

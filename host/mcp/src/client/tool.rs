@@ -9,7 +9,7 @@ use folkmoot_core::{
     types::{Level, ToolOutput, ToolSpec},
 };
 use rmcp::model::CallToolRequestParams;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{connection::Connection, result::content};
 
@@ -32,8 +32,9 @@ impl Tool for McpTool {
         let Value::Object(arguments) = arguments else {
             return ToolOutput::error("The arguments must be a JSON object.");
         };
-        let request =
+        let mut request =
             CallToolRequestParams::new(self.spec.name().to_owned()).with_arguments(arguments);
+        request.meta = caller_meta(context).map(Into::into);
         let mut warnings = Vec::new();
         let response = self.connection.call(request, &mut warnings).await;
         for warning in warnings {
@@ -49,6 +50,14 @@ impl Tool for McpTool {
             Err(message) => ToolOutput::error(message),
         }
     }
+}
+
+/// Whom the run is for, as a request's `_meta`. A model writes only the arguments, so it cannot forge
+/// this.
+fn caller_meta(context: &ToolContext) -> Option<Map<String, Value>> {
+    let fields = [("folkmoot/user", context.user()), ("folkmoot/session", context.session())];
+    let known = fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into())));
+    Some(known.collect::<Map<_, _>>()).filter(|meta| !meta.is_empty())
 }
 
 /// Returns the listed tools that a model can be offered, and adds a warning for each of the others.

@@ -135,6 +135,14 @@ impl host::HostToolCall for Guest {
         Ok(self.input.idempotency_key.clone())
     }
 
+    fn user(&mut self, _: Resource<ToolCall>) -> Result<Option<String>> {
+        Ok(self.input.user.clone())
+    }
+
+    fn session(&mut self, _: Resource<ToolCall>) -> Result<Option<String>> {
+        Ok(self.input.session.clone())
+    }
+
     fn drop(&mut self, _: Resource<ToolCall>) -> Result<()> {
         Ok(())
     }
@@ -162,6 +170,14 @@ impl host::HostChat for Guest {
     async fn set_state(&mut self, _: Resource<Chat>, key: String, value: String) -> Result<()> {
         let value = parse_state(&value)?;
         self.host.call(|reply| HostCall::SetState { key, value, reply }).await
+    }
+
+    fn user(&mut self, _: Resource<Chat>) -> Result<Option<String>> {
+        Ok(self.input.user.clone())
+    }
+
+    fn session(&mut self, _: Resource<Chat>) -> Result<Option<String>> {
+        Ok(self.input.session.clone())
     }
 
     fn drop(&mut self, _: Resource<Chat>) -> Result<()> {

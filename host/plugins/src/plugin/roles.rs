@@ -18,7 +18,13 @@ use crate::guest::{CallInput, convert};
 /// The part of the input that agents and selectors have in common.
 fn chat_input(context: &Context) -> CallInput {
     let members = context.members().map(convert::member).collect();
-    CallInput { transcript: Some(context.transcript()), members, ..CallInput::default() }
+    CallInput {
+        transcript: Some(context.transcript()),
+        members,
+        user: context.user().map(Into::into),
+        session: context.session().map(Into::into),
+        ..CallInput::default()
+    }
 }
 
 /// The handle that an export takes as its argument. Its number is never read, because its methods

@@ -44,6 +44,8 @@ impl Selector for PythonSelector {
         let request = json!({
             "role": "selector",
             "members": members(selection.context().members()),
+            "user": selection.context().user(),
+            "session": selection.context().session(),
             "candidates": Vec::from_iter(selection.candidates()),
         });
         self.plugin.play(Role::Selector(selection.clone()), request).await
@@ -58,6 +60,8 @@ impl Agent for PythonAgent {
         let request = json!({
             "role": "agent",
             "members": members(turn.context().members()),
+            "user": turn.context().user(),
+            "session": turn.context().session(),
             "name": turn.member().name(),
             "instructions": turn.member().instructions(),
             "tools": Value::from_iter(turn.tools().iter().map(definition)),
@@ -80,6 +84,8 @@ impl Hook for PythonHook {
         let request = json!({
             "role": "hook",
             "members": members(moment.members()),
+            "user": moment.user(),
+            "session": moment.session(),
             "point": moment.point(),
             "member": moment.member(),
             "tool": moment.tool(),

@@ -54,6 +54,8 @@ impl FunctionTool {
             "name": self.spec.name(),
             "arguments": arguments,
             "caller": context.caller(),
+            "user": context.user(),
+            "session": context.session(),
             "idempotency_key": context.idempotency_key(),
         });
         let mut call = self.plugin.new_call(Role::Tool(context.clone()), request);

@@ -49,6 +49,12 @@ pub(super) async fn start(
     if let Some(session) = request.session {
         options = options.session(session);
     }
+    for (key, value) in request.state {
+        options = options.state(key, value);
+    }
+    for (name, value) in request.variables {
+        options = options.variable(name, value);
+    }
 
     let started = caller.start(team, user, options).await?;
     let status = if started.is_new { StatusCode::CREATED } else { StatusCode::OK };

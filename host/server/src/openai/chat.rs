@@ -152,8 +152,9 @@ fn stream_chunks(reply: Reply, model: String) -> impl Stream<Item = String> {
                 Ok(ReplyChunk::Reasoning(text)) => {
                     encode(json!({ "reasoning_content": text }), None)
                 }
+                Ok(ReplyChunk::Words(text)) => encode(json!({ "content": text }), None),
                 Ok(ReplyChunk::Answer(answer)) => {
-                    encode(json!({ "content": answer.text }), Some(&answer))
+                    encode(json!({ "content": answer.unsent }), Some(&answer))
                 }
                 Err(error) => error.body().to_string(),
             };

@@ -82,7 +82,13 @@ export function toolFunction(name, tool) {
   const { description, parameters, timeout, run } = tool;
   /** @param {Callback} callback */
   async function handle({ params, signal }) {
-    const call = { caller: params.caller, idempotencyKey: params.idempotency_key, signal };
+    const call = {
+      caller: params.caller,
+      idempotencyKey: params.idempotency_key,
+      user: params.user ?? undefined,
+      session: params.session ?? undefined,
+      signal,
+    };
     return toText(await run(params.arguments, call));
   }
   const details = { description, parameters };
@@ -213,6 +219,8 @@ function chatOf(callback) {
   const members = callback.params.members;
   return makeChat({
     members: members.map(([name, description]) => ({ name, description })),
+    user: callback.params.user ?? undefined,
+    session: callback.params.session ?? undefined,
     count: () => callback.messages.length,
     message: (index) => callback.messages[index],
     get: (key) => callback.read("state", key),

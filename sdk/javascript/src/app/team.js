@@ -85,13 +85,23 @@ export class Team {
   }
 
   /** @param {string} [task] @param {Api.RunOptions} options */
-  stream(task, { session, user, files = [], workspace, onQuestion, signal, ...others } = {}) {
+  stream(
+    task,
+    { session, user, files = [], state, variables, workspace, onQuestion, signal, ...others } = {},
+  ) {
     refuseUnknown(others);
     if (task !== undefined && typeof task !== "string") {
       throw new TypeError(`a task is a string, not ${kindOf(task)}`);
     }
     if (session === "" || user === "") throw new UsageError("`session` and `user` cannot be empty");
-    const start = { task, session, user, workspace: workspace && absolutePath(workspace) };
+    const start = {
+      task,
+      session,
+      user,
+      state,
+      variables,
+      workspace: workspace && absolutePath(workspace),
+    };
     const action = async () => ({ start: { ...start, files: await attachments(files) } });
     return new Run(this.#loader, action, { onQuestion, signal });
   }

@@ -43,6 +43,8 @@ export interface TextDeltaEvent extends Within {
   text: string;
   /** How many bytes of the reply came before it, in UTF-8. */
   offset: number;
+  /** Whether the reply so far is known to be the start of the run's answer. */
+  isAnswer?: boolean;
 }
 
 /** A model call has failed, and will be sent again. Discard its fragments. */

@@ -59,6 +59,10 @@ export interface RunOptions extends Abortable {
   user?: string;
   /** Attachments: an array of paths, or contents by their names. */
   files?: readonly Path[] | Readonly<Record<string, Uint8Array | string>>;
+  /** Keys to set in the shared state before the first turn. */
+  state?: Readonly<Record<string, unknown>>;
+  /** The values of the variables in the instructions. */
+  variables?: Readonly<Record<string, string>>;
   /** The folder that code works in. The default is a new one for the run or its session. */
   workspace?: Path;
   /** Answers the run's questions. Without it, or if it returns nothing, the run stops as `waiting`. */

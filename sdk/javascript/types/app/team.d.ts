@@ -89,6 +89,8 @@ export interface TeamOptions {
   repeatable?: readonly (string | Role<"tool">)[];
   /** The initial values of the shared state. */
   state?: Readonly<Record<string, unknown>>;
+  /** The names that stand for a run's values in instructions, as `{NAME}`. */
+  variables?: Readonly<Record<string, { readonly default?: string }>>;
   code?: CodeSettings;
   /**
    * How many milliseconds one call of one of your functions may take. The default is one minute,

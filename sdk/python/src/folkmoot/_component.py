@@ -47,7 +47,7 @@ class Tools:
 
     def run(self, call: host.ToolCall) -> list[types.Part]:
         with _plugin_call():
-            tool_call = ToolCall(call.caller(), call.idempotency_key())
+            tool_call = ToolCall(call.caller(), call.idempotency_key(), call.user(), call.session())
             return _parts(_registry.run_tool(call.name(), call.arguments(), tool_call))
 
 
@@ -156,7 +156,8 @@ def _chat(chat: host.Chat) -> Chat:
         return Message(message.source, _text(message.content), message.turn)
 
     members = [Member(member.name, member.description) for member in chat.members()]
-    return Chat(members, LazyMessages(chat.message_count(), fetch), chat.get_state, chat.set_state)
+    messages = LazyMessages(chat.message_count(), fetch)
+    return Chat(members, messages, chat.get_state, chat.set_state, chat.user(), chat.session())
 
 
 def _model_request(request: Request) -> host.ModelRequest:

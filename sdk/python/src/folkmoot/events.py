@@ -87,6 +87,8 @@ class TextDelta(_Event):
     text: str
     offset: int = 0
     """How many bytes of the reply came before it, in UTF-8."""
+    is_answer: bool = False
+    """Whether the reply so far is known to be the start of the run's answer."""
     within: Sequence[str] = ()
 
 

@@ -42,7 +42,9 @@ class FakeChat:
     The plugin's state is kept from one turn to the next.
     """
 
-    def __init__(self, members: Iterable[str], task: str) -> None:
+    def __init__(
+        self, members: Iterable[str], task: str, *, user: str | None = None, session: str | None = None
+    ) -> None:
         self.requests: list[Request] = []
         """The requests that the agent or the selector has sent to its model."""
         self.reason: str | None = None
@@ -51,7 +53,12 @@ class FakeChat:
         self._replies: deque[str] = deque()
         state: dict[str, str] = {}
         self._chat = Chat(
-            [Member(name, "") for name in members], self._messages, state.get, state.__setitem__
+            [Member(name, "") for name in members],
+            self._messages,
+            state.get,
+            state.__setitem__,
+            user,
+            session,
         )
 
     def say(self, source: str, text: str) -> None:

@@ -27,7 +27,12 @@ pub(super) fn tool_definitions() -> Vec<types::ToolDefinition> {
 }
 
 pub(super) fn run_tool(handle: &host::ToolCall) -> ContentResult {
-    let call = ToolCall { caller: handle.caller(), idempotency_key: handle.idempotency_key() };
+    let call = ToolCall {
+        caller: handle.caller(),
+        idempotency_key: handle.idempotency_key(),
+        user: handle.user(),
+        session: handle.session(),
+    };
     tool::run(&handle.name(), &handle.arguments(), &call).map(parts)
 }
 
@@ -122,6 +127,14 @@ impl ChatHost for host::Chat {
             .into_iter()
             .map(|member| Member { name: member.name, description: member.description })
             .collect()
+    }
+
+    fn user(&self) -> Option<String> {
+        self.user()
+    }
+
+    fn session(&self) -> Option<String> {
+        self.session()
     }
 
     fn message_count(&self) -> u32 {

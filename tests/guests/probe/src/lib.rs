@@ -16,10 +16,10 @@ fn add(a: u32, b: u32) -> u64 {
     u64::from(a) + u64::from(b)
 }
 
-/// Says who calls, and under which key.
+/// Says who calls, under which key, and for whom.
 #[tool]
-fn whoami(call: &ToolCall) -> [String; 2] {
-    [call.caller.clone(), call.idempotency_key.clone()]
+fn whoami(call: &ToolCall) -> Value {
+    json!([call.caller, call.idempotency_key, call.user, call.session])
 }
 
 /// Does one thing that a plugin should not get away with.
@@ -34,6 +34,7 @@ fn take_turn(turn: &Turn) -> Result<String> {
     let count = chat.state::<u32>("turns")?.unwrap_or(0) + 1;
     chat.set_state("turns", count)?;
     match turn.instructions().as_str() {
+        "user" => Ok(json!([chat.user(), chat.session()]).to_string()),
         "describe" => {
             let tools: Vec<_> = turn.tools().into_iter().map(|tool| tool.name).collect();
             let members: Vec<_> = chat.members().into_iter().map(|member| member.name).collect();

@@ -75,6 +75,8 @@ impl Conversation {
     pub(super) async fn say(&mut self, message: &str) -> anyhow::Result<Reply> {
         let options = self.start.options(&self.team, message);
         self.start.attach.clear();
+        // The session carries the state on, and setting it again would undo the team's changes.
+        self.start.state.clear();
         let prompter = Prompter::new();
         let mut options = options?.person(prompter.person());
         if self.shows_requests {

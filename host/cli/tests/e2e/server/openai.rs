@@ -27,6 +27,10 @@ async fn stream_events(request: RequestBuilder) -> Vec<Value> {
     text.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect()
 }
 
+fn words_of(chunks: &[Value]) -> String {
+    chunks.iter().filter_map(|chunk| chunk["choices"][0]["delta"]["content"].as_str()).collect()
+}
+
 async fn list_runs(server: &ServeProcess) -> Vec<Value> {
     serde_json::from_value(send(server.get("/v1/runs")).await.body["runs"].take()).unwrap()
 }
@@ -80,7 +84,7 @@ async fn an_idempotency_key_works_during_its_run_and_after_a_restart() {
         stream_events(keyed(&server, CHAT, streamed(request_body("Hi.")))),
     );
     assert_eq!(text_of(&plain.body), "It took a long time.");
-    assert_eq!(chunks.last().unwrap()["choices"][0]["delta"]["content"], "It took a long time.");
+    assert_eq!(words_of(&chunks), "It took a long time.");
 
     drop(server);
     let server = ServeProcess::new(&project, &[]);
@@ -257,5 +261,44 @@ async fn a_front_ends_own_prompts_are_answered_without_the_team() {
     ] {
         let reply = send(server.post(CHAT, request_body(&from_a_person))).await.body;
         assert_has(text_of(&reply), "is waiting for approval");
+    }
+}
+
+#[tokio::test]
+async fn the_last_speakers_words_are_streamed_and_the_others_are_reasoning() {
+    let project = Project::scripted(
+        "name = 'team'\npattern = 'sequence'\nagents = [{ name = 'ann' }, { name = 'bob' }]",
+        "pace = '200ms'\nreplies = [{ agent = 'ann', text = 'A first draft.' }, { agent = 'bob', text = 'It is 42.' }]",
+    );
+    let server = ServeProcess::new(&project, &[]);
+    let pieces = |events: &[Value], pointer| -> Vec<String> {
+        let pieces = events.iter().filter_map(|event| event.pointer(pointer)?.as_str());
+        pieces.filter(|piece| !piece.is_empty()).map(Into::into).collect()
+    };
+
+    let chunks = stream_events(server.post(CHAT, streamed(request_body("Well?")))).await;
+    let words = pieces(&chunks, "/choices/0/delta/content");
+    assert!(words.len() > 1 && words.concat() == "It is 42.", "{words:?}");
+    assert_eq!(pieces(&chunks, "/choices/0/delta/reasoning_content"), ["ann: A first draft.\n\n"]);
+
+    let mut events = stream_events(server.post(RESPONSES, streamed(request_body("Well?")))).await;
+    assert_eq!(events.last().unwrap()["response"]["output"][1]["content"][0]["text"], "It is 42.");
+    events.retain(|event| event["type"] == "response.output_text.delta");
+    let words = pieces(&events, "/delta");
+    assert!(words.len() > 1 && words.concat() == "It is 42.", "{words:?}");
+}
+
+#[tokio::test]
+async fn a_streamed_answer_is_never_joined_from_two_attempts() {
+    let model = ModelServer::new([Reply::Cut("It is 7"), Reply::text("It is 42.")]);
+    let project = project_with_model(&model, "max_turns = 1");
+    let server = ServeProcess::new(&project, &[]);
+    let chunks = stream_events(server.post(CHAT, streamed(request_body("Well?")))).await;
+    // The first attempt may be over before the server follows the run.
+    if let Some(error) = chunks.last().unwrap()["error"]["message"].as_str() {
+        assert_has(error, "was interrupted");
+        assert_eq!(words_of(&chunks), "It is 7");
+    } else {
+        assert_eq!(words_of(&chunks), "It is 42.");
     }
 }

@@ -181,3 +181,30 @@ async fn a_message_joins_a_run_until_that_has_ended() {
     assert_eq!(message(&queued).await.status, 409);
     assert_eq!(message("/v1/runs/0123").await.status, 404);
 }
+
+#[tokio::test]
+async fn a_start_gives_state_and_variables() {
+    let project = Project::scripted(
+        "name = 'team'\nmax_turns = 1\nvariables.name = {}\n\
+         agents = [{ name = 'ann', instructions = 'Serve {name}.', tools = ['get_state'], after_tools = 'result' }]",
+        "replies = [{ agent = 'ann', calls = [{ name = 'get_state', arguments = { key = 'cart' } }] }]",
+    );
+    let server = ServeProcess::new(&project, &[]);
+    let refused = send(server.start_request()).await;
+    assert_eq!(refused.status, 422);
+    assert_has(refused.body.to_string(), "no value for the variable `name`");
+
+    let body = json!({
+        "team": "team", "task": "Go.", "wait": true,
+        "state": { "cart": [1] }, "variables": { "name": "Bo" },
+    });
+    let run = send(server.post("/v1/runs", body)).await.body;
+    assert_eq!(run["answer"], "[1]");
+    let request = send(server.get(&format!("{}/request?step=1/@ann/0", run_path(&run)))).await;
+    assert_has(request.body.to_string(), "Serve Bo.");
+
+    let run = project.events(&["run", ".", "Go.", "--var", "name=a=b", "--state", "cart=[2]"]);
+    assert_eq!(run.said(), ["[2]"]);
+    assert_has(project.cli(&["runs", "show", "--request", "1/@ann/0"]).stdout, "Serve a=b.");
+    project.cli(&["run", ".", "Go."]).assert_fails(2, "no value for the variable `name`");
+}

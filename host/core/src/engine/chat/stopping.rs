@@ -23,6 +23,9 @@ impl Chat {
         stop_asked: &CancellationToken,
     ) -> Result<Option<Stop>, TurnError> {
         self.recorder().fail_if_ended()?;
+        if let Err(missing) = &self.recorder().variables {
+            return Ok(Some(Stop::error(missing)));
+        }
         if let Some(reason) = &self.state.completion {
             return Ok(Some(Stop::new(StopKind::Complete, reason)));
         }

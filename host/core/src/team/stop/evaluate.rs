@@ -90,6 +90,15 @@ impl StopCondition {
         }
     }
 
+    pub(crate) fn has_timeout(&self) -> bool {
+        match &self.rule {
+            Rule::Any(conditions) | Rule::All(conditions) => {
+                conditions.iter().any(Self::has_timeout)
+            }
+            rule => matches!(rule, Rule::Timeout(_)),
+        }
+    }
+
     /// The stop of a leaf, if it holds now.
     fn holds(&self, input: &StopInput) -> Option<Stop> {
         let is_among = |names: &[String], source: &str| names.iter().any(|name| name == source);

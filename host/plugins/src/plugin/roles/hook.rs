@@ -86,6 +86,8 @@ impl Hook for PluginHook {
         let Some(point) = self.watched(moment.point()) else { return Ok(Verdict::Proceed) };
         let input = CallInput {
             member: moment.member().unwrap_or_default().into(),
+            user: moment.user().map(Into::into),
+            session: moment.session().map(Into::into),
             tool: moment.tool().unwrap_or_default().into(),
             transcript: Some(moment.transcript()),
             members: moment.members().map(convert::member).collect(),

@@ -59,6 +59,8 @@ impl PluginTool {
     async fn run(&self, arguments: Value, context: &ToolContext) -> Result<Content, TurnError> {
         let input = CallInput {
             member: context.caller().into(),
+            user: context.user().map(Into::into),
+            session: context.session().map(Into::into),
             tool: self.spec.name().into(),
             arguments: arguments.to_string(),
             idempotency_key: context.idempotency_key(),

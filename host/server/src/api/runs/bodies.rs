@@ -3,6 +3,8 @@
 //! Their doc comments and their `schemars` names are published in `/openapi.json`. Generated
 //! clients use those names, so they must not change.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -22,6 +24,12 @@ pub(crate) struct StartRequest {
     pub(super) user: Option<String>,
     #[serde(default)]
     pub(super) files: Vec<Upload>,
+    /// Keys to set in the shared state before the first turn. Null removes a key.
+    #[serde(default)]
+    pub(super) state: BTreeMap<String, serde_json::Value>,
+    /// The values of the variables in the team's instructions.
+    #[serde(default)]
+    pub(super) variables: BTreeMap<String, String>,
     /// Respond only when the run has stopped, with its answer and the rest of its details.
     #[serde(default)]
     pub(super) wait: bool,

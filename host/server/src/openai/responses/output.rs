@@ -20,6 +20,8 @@ pub(super) struct ResponseWriter {
     items: Vec<Value>,
     /// The text of the reasoning item, while that item is open.
     reasoning: Option<String>,
+    /// Whether the answer's item has been opened.
+    is_answering: bool,
     /// The events that are yet to be sent.
     pending: Vec<sse::Event>,
     sequence_number: u64,
@@ -33,6 +35,7 @@ impl ResponseWriter {
             model,
             items: Vec::new(),
             reasoning: None,
+            is_answering: false,
             pending: Vec::new(),
             sequence_number: 0,
         }
@@ -52,6 +55,7 @@ impl ResponseWriter {
             for await chunk in reply.chunks {
                 match chunk {
                     Ok(ReplyChunk::Reasoning(text)) => self.write_reasoning(&text),
+                    Ok(ReplyChunk::Words(text)) => self.write_words(&text),
                     Ok(ReplyChunk::Answer(answer)) => self.write_answer(&answer),
                     Err(error) => self.write_error(&error.message),
                 }
@@ -90,15 +94,25 @@ impl ResponseWriter {
         );
     }
 
+    fn write_words(&mut self, text: &str) {
+        if !self.is_answering {
+            self.is_answering = true;
+            self.close_reasoning();
+            let mut empty = self.message(&FinalAnswer::default());
+            empty["status"] = "in_progress".into();
+            empty["content"] = json!([]);
+            self.open_item(empty);
+            self.send_content("response.content_part.added", json!({ "part": text_part("") }));
+        }
+        if !text.is_empty() {
+            let event = json!({ "delta": text, "logprobs": [] });
+            self.send_content("response.output_text.delta", event);
+        }
+    }
+
     fn write_answer(&mut self, answer: &FinalAnswer) {
-        self.close_reasoning();
+        self.write_words(&answer.unsent);
         let text = &answer.text;
-        let mut empty = self.message(answer);
-        empty["status"] = "in_progress".into();
-        empty["content"] = json!([]);
-        self.open_item(empty);
-        self.send_content("response.content_part.added", json!({ "part": text_part("") }));
-        self.send_content("response.output_text.delta", json!({ "delta": text, "logprobs": [] }));
         self.send_content("response.output_text.done", json!({ "text": text, "logprobs": [] }));
         self.send_content("response.content_part.done", json!({ "part": text_part(text) }));
         self.close_item(self.message(answer));

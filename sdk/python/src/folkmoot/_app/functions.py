@@ -142,7 +142,7 @@ class Tool:
             arguments = self._bind(params["arguments"])
         except ValueError as error:
             raise ToolError(f"Invalid arguments: {error}") from None
-        call = ToolCall(params["caller"], params["idempotency_key"])
+        call = ToolCall(params["caller"], params["idempotency_key"], params["user"], params["session"])
         supplied = dict.fromkeys(self._call_parameters, call)
         return _content(await threads.call(self.function, **arguments, **supplied))
 
@@ -262,8 +262,12 @@ def _chat(callback: Callback) -> Chat:
         state()[key] = json.loads(text)
         callback.tell("set_state", key=key, value=state()[key])
 
-    members = [Member(*member) for member in callback.params["members"]]
-    return Chat(members, tuple(callback.messages), lambda key: json.dumps(state().get(key)), write)
+    def read(key: str) -> str:
+        return json.dumps(state().get(key))
+
+    params = callback.params
+    members = [Member(*member) for member in params["members"]]
+    return Chat(members, tuple(callback.messages), read, write, params["user"], params["session"])
 
 
 def _asker(callback: Callback) -> Callable[[Request], str]:

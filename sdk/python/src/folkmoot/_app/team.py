@@ -51,7 +51,7 @@ class Team:
             600 for an agent or a model.
         folder: The team loads the plugins in this folder's `plugins`, and its paths are relative to it.
         host: The default is `folkmoot.default_host`.
-        settings: The other keys of a team file, such as `merge`, `mcp` or `plugins`.
+        settings: The other keys of a team file, such as `merge`, `variables` or `plugins`.
     """
 
     def __init__(
@@ -127,6 +127,8 @@ class Team:
         session: str | None = None,
         user: str | None = None,
         files: Files = (),
+        state: Mapping[str, object] | None = None,
+        variables: Mapping[str, str] | None = None,
         workspace: Path | None = None,
         on_question: OnQuestion | None = None,
     ) -> Result:
@@ -137,6 +139,8 @@ class Team:
             session: The conversation to continue or begin.
             user: Whom the run is for. Users share no conversations or memories.
             files: Attachments: paths, or a mapping of names to bytes.
+            state: Keys to set in the shared state before the first turn.
+            variables: The values of the variables in the instructions.
             workspace: The folder that code works in. The default is a new one for the run or its session.
             on_question: Answers the run's questions, such as approvals. Without it, the run stops as
                 `waiting`, and `resume` takes the answer.
@@ -147,7 +151,14 @@ class Team:
             HostError: If the host's process dies.
         """
         return await self.stream(
-            task, session=session, user=user, files=files, workspace=workspace, on_question=on_question
+            task,
+            session=session,
+            user=user,
+            files=files,
+            state=state,
+            variables=variables,
+            workspace=workspace,
+            on_question=on_question,
         )._wait()
 
     def run_sync(
@@ -157,13 +168,22 @@ class Team:
         session: str | None = None,
         user: str | None = None,
         files: Files = (),
+        state: Mapping[str, object] | None = None,
+        variables: Mapping[str, str] | None = None,
         workspace: Path | None = None,
         on_question: OnQuestion | None = None,
     ) -> Result:
         """Does what `run` does, without `await`. Ctrl-C cancels the run."""
         return threads.run_sync(
             self.run(
-                task, session=session, user=user, files=files, workspace=workspace, on_question=on_question
+                task,
+                session=session,
+                user=user,
+                files=files,
+                state=state,
+                variables=variables,
+                workspace=workspace,
+                on_question=on_question,
             )
         )
 
@@ -174,6 +194,8 @@ class Team:
         session: str | None = None,
         user: str | None = None,
         files: Files = (),
+        state: Mapping[str, object] | None = None,
+        variables: Mapping[str, str] | None = None,
         workspace: Path | None = None,
         on_question: OnQuestion | None = None,
     ) -> Run:
@@ -187,6 +209,8 @@ class Team:
             "session": session,
             "user": user,
             "files": _attachments(files),
+            "state": json.loads(_schema.to_json(dict(state or {}))),
+            "variables": dict(variables or {}),
             "workspace": workspace and os.path.abspath(workspace),
         }
         return Run(self._loader, {"start": start}, on_question)
