@@ -8,6 +8,7 @@
 
 #[cfg_attr(not(feature = "a2a"), path = "a2a/disabled.rs")]
 mod a2a;
+mod ag_ui;
 mod api;
 mod app;
 mod auth;
@@ -116,6 +117,7 @@ fn routes(app: &Arc<App>) -> Router {
         .merge(api::routes())
         .merge(openai::routes())
         .merge(a2a::routes())
+        .merge(ag_ui::routes())
         .route("/metrics", get(monitoring::metrics))
         .route_layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_identity));
     protected

@@ -5,6 +5,7 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use crate::{
+    ag_ui::RunInput,
     api::{
         accounts::{AuditLog, Me},
         files::FileList,
@@ -194,6 +195,10 @@ impl Document {
     }
 
     fn add_other_routes(&mut self) {
+        let input = self.request_body::<RunInput>();
+        self.add("post /ag-ui/{team}", "runAgent", "Run a team over AG-UI")
+            .body(input)
+            .returns(&json!({ "text/event-stream": {} }));
         self.add("get /a2a", "findAgents", "List Agent Cards, or find them by skill")
             .parameter("query", "skill", string())
             .returns(&any_object());

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod a2a;
+mod ag_ui;
 mod auth;
 mod budgets;
 mod clients;

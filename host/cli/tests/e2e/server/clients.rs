@@ -11,6 +11,15 @@ fn run_client(server: &ServeProcess, script: &str) {
     assert_succeeds(python.env("NO_PROXY", "127.0.0.1"));
 }
 
+pub(super) fn run_node_client(server: &ServeProcess, script: &str) {
+    let path = std::env::var_os("PATH").unwrap();
+    let tools = std::env::split_paths(&path).find(|folder| folder.ends_with("node_modules/.bin"));
+    let tools = tools.expect("a node_modules/.bin on PATH");
+    let mut node = Command::new("node");
+    node.arg(repository().join("tests/clients").join(script)).args([&server.url, TOKEN]);
+    assert_succeeds(node.env_clear().env("PATH", path).env("NODE_PATH", tools.parent().unwrap()));
+}
+
 fn count_runs(project: &Project, team: &str) -> usize {
     project.cli(&["runs", "list"]).stdout.matches(team).count()
 }
@@ -45,12 +54,7 @@ fn openais_client_talks_to_a_team() {
 fn langchain_js_talks_to_a_team() {
     let project = teams();
     let server = ServeProcess::new(&project, &[]);
-    let path = std::env::var_os("PATH").unwrap();
-    let tools = std::env::split_paths(&path).find(|folder| folder.ends_with("node_modules/.bin"));
-    let tools = tools.expect("a node_modules/.bin on PATH");
-    let mut node = Command::new("node");
-    node.arg(repository().join("tests/clients/with_langchain.js")).args([&server.url, TOKEN]);
-    assert_succeeds(node.env_clear().env("PATH", path).env("NODE_PATH", tools.parent().unwrap()));
+    run_node_client(&server, "with_langchain.js");
     assert_eq!(count_runs(&project, "broken"), 1, "a retry after a failure started a run");
     assert_eq!(count_runs(&project, "slow"), 1, "a retry after a timeout started a run");
 }
