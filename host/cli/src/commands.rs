@@ -47,7 +47,7 @@ pub(crate) enum Command {
     Resume(resume::Resume),
     Fork(fork::Fork),
     Replay(replay::Replay),
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     #[command(subcommand)]
     Keys(keys::Keys),
     Audit(audit::Audit),

@@ -110,6 +110,8 @@ pub struct TeamSource {
     pub hashes: BTreeMap<String, String>,
     /// For some of those names, the hash under which a run of store format 1 knows the same file.
     pub former_hashes: BTreeMap<String, String>,
+    /// The only users to whom a server offers the team, besides admins. `None` is everyone.
+    pub users: Option<Vec<String>>,
 }
 
 impl Team {

@@ -2,13 +2,14 @@
 
 use std::{path::Path, sync::Arc};
 
+use folkmoot_core::types::ModelError;
 use folkmoot_models::Embeddings;
-use futures_util::future::join;
+use futures_util::future::try_join;
 
 use crate::{
     error::{Error, Warning},
     folder::Folder,
-    index::{Hit, Index},
+    index::{Hit, Index, PassageId},
     ranking,
     services::Services,
     update,
@@ -22,6 +23,8 @@ const CANDIDATES: usize = 50;
 pub struct Collection {
     folders: Vec<Folder>,
     index: Index,
+    /// The search by meaning reads this, while the search by words reads the other.
+    vector_index: Index,
     embeddings: Option<Arc<Embeddings>>,
     services: Arc<dyn Services>,
 }
@@ -38,7 +41,14 @@ pub struct Found {
 impl Collection {
     /// Describes a collection whose index is a file in the folder `cache`. Nothing is read yet.
     pub fn new(folders: Vec<Folder>, cache: &Path, services: Arc<dyn Services>) -> Self {
-        Self { index: Index::new(cache, &folders), folders, embeddings: None, services }
+        let index = Index::new(cache, &folders);
+        Self {
+            vector_index: index.with_own_connection(),
+            index,
+            folders,
+            embeddings: None,
+            services,
+        }
     }
 
     /// Ranks passages by meaning as well as by words.
@@ -68,23 +78,27 @@ impl Collection {
     pub async fn search(&self, query: &str, limit: usize) -> Result<Found, Error> {
         let candidates = limit.max(CANDIDATES);
         let by_words = self.index.by_words(query, candidates);
+        let (mut ranking, nearest) = try_join(by_words, self.nearest(query, candidates)).await?;
         let mut warning = None;
-        let mut ranking = match &self.embeddings {
-            None => by_words.await?,
-            Some(embeddings) => match join(by_words, embeddings.embed(&[query])).await {
-                (by_words, Ok(vectors)) => {
-                    let model = embeddings.model();
-                    let nearest =
-                        self.index.by_meaning(model, &vectors.concat(), candidates).await?;
-                    ranking::fuse([nearest, by_words?], |id| *id)
-                }
-                (by_words, Err(error)) => {
-                    warning = Some(Warning::Embeddings(error));
-                    by_words?
-                }
-            },
-        };
+        match nearest {
+            Ok(nearest) => ranking = ranking::fuse([nearest, ranking], |id| *id),
+            Err(error) => warning = Some(Warning::Embeddings(error)),
+        }
         ranking.truncate(limit);
         Ok(Found { hits: self.index.passages(ranking).await?, warning })
+    }
+
+    /// Ranks passages by meaning. With no embedding model, it finds none.
+    async fn nearest(
+        &self,
+        query: &str,
+        limit: usize,
+    ) -> Result<Result<Vec<PassageId>, ModelError>, Error> {
+        let Some(embeddings) = &self.embeddings else { return Ok(Ok(Vec::new())) };
+        let vector = match embeddings.embed(&[query]).await {
+            Ok(vectors) => vectors.concat(),
+            Err(error) => return Ok(Err(error)),
+        };
+        Ok(Ok(self.vector_index.by_meaning(embeddings.model(), &vector, limit).await?))
     }
 }

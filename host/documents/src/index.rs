@@ -52,6 +52,11 @@ impl Index {
         Self { path: Arc::new(cache.join(name)), connection: Arc::default() }
     }
 
+    /// Returns the same index with a connection of its own, so that both can be read at once.
+    pub(crate) fn with_own_connection(&self) -> Self {
+        Self { path: Arc::clone(&self.path), connection: Arc::default() }
+    }
+
     /// Does `work` on a thread that may block.
     async fn run<T: Send + 'static>(
         &self,

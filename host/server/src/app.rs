@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use folkmoot_host::{
     Error, Host,
+    accounts::Budget,
     registry::TeamRegistry,
     store::{RunQuery, RunStatus},
 };
 
 use crate::{
-    caller::stop_when_spent, error::ApiError, metrics::Metrics, run_manager::RunManager,
-    settings::Settings, teams::Teams, unanswered::UnansweredRuns,
+    caller::stop_when_spent, error::ApiError, metrics::Metrics, oidc::Oidc,
+    run_manager::RunManager, settings::Settings, teams::Teams, unanswered::UnansweredRuns,
 };
 
 /// The extractor through which a handler gets the [`App`].
@@ -19,6 +20,7 @@ pub(crate) type AppState = axum::extract::State<Arc<App>>;
 pub(crate) struct App {
     pub(crate) host: Host,
     pub(crate) settings: Settings,
+    pub(crate) oidc: Option<Oidc>,
     pub(crate) teams: Teams,
     pub(crate) runs: Arc<RunManager>,
     pub(crate) metrics: Arc<Metrics>,
@@ -26,10 +28,23 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub(crate) fn new(host: Host, teams: Arc<TeamRegistry>, settings: Settings) -> Self {
+    pub(crate) fn new(
+        host: Host,
+        teams: Arc<TeamRegistry>,
+        settings: Settings,
+        oidc: Option<Oidc>,
+    ) -> Self {
         let metrics = Arc::new(Metrics::new());
         let runs = Arc::new(RunManager::new(host.clone(), Arc::clone(&metrics), &settings));
-        Self { host, settings, teams: Teams::new(teams), runs, metrics, unanswered: Arc::default() }
+        Self {
+            host,
+            settings,
+            oidc,
+            teams: Teams::new(teams),
+            runs,
+            metrics,
+            unanswered: Arc::default(),
+        }
     }
 
     /// Resumes the runs of the served teams whose process has died, oldest first.
@@ -51,14 +66,22 @@ impl App {
     async fn resume_interrupted(self: &Arc<Self>, id: &str) -> Result<(), ApiError> {
         let run = self.host.recording(id).await?;
         let team = self.teams.for_resume(&run, false).await?;
-        let key = match run.user() {
-            Some(user) => self.host.accounts()?.key_of(user).await?,
+        let user = run.user().map(String::from);
+        let budget = match &user {
+            Some(user) => self.budget_of(user).await?,
             None => None,
         };
         self.runs.resume_interrupted(&team, run).await?;
-        if let Some(key) = key {
-            stop_when_spent(self, id, &key.user, key.budget);
+        if let Some((user, budget)) = user.zip(budget) {
+            stop_when_spent(self, id, &user, budget);
         }
         Ok(())
+    }
+
+    async fn budget_of(&self, user: &str) -> Result<Option<Budget>, Error> {
+        if let Some(key) = self.host.accounts()?.key_of(user).await? {
+            return Ok(Some(key.budget));
+        }
+        Ok(self.oidc.as_ref().and_then(|oidc| oidc.budget_of(user)))
     }
 }

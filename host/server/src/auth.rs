@@ -8,12 +8,13 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use folkmoot_host::accounts::Budget;
+use folkmoot_host::{Team, accounts::Budget};
 
 use crate::{
     app::{App, AppState},
     error::ApiError,
     extract::header_text,
+    oidc::is_jwt,
 };
 
 /// A response may run only the server's own scripts, and may not be shown in a frame.
@@ -51,6 +52,16 @@ impl Identity {
         matches!(self, Self::Admin(_))
     }
 
+    /// Whether the team's `users` allow this caller.
+    pub(crate) fn may_use(&self, team: &Team) -> bool {
+        match self {
+            Self::Admin(_) => true,
+            Self::User { name, .. } => {
+                team.source().users.as_ref().is_none_or(|all| all.contains(name))
+            }
+        }
+    }
+
     pub(crate) fn budget(&self) -> Budget {
         match self {
             Self::Admin(_) => Budget::default(),
@@ -79,6 +90,16 @@ pub(crate) async fn authenticate(app: &App, headers: &HeaderMap) -> Result<Ident
     if app.settings.token.as_ref().is_some_and(is_given) {
         return Ok(Identity::Admin(None));
     }
+    if let Some(oidc) = &app.oidc {
+        if is_jwt(given) {
+            return oidc.bearer(given).await;
+        }
+        if given.is_empty()
+            && let Some(identity) = oidc.session(headers)
+        {
+            return Ok(identity);
+        }
+    }
     match app.host.accounts()?.find_key(given).await? {
         Some(key) if key.is_admin => Ok(Identity::Admin(Some(key.user))),
         Some(key) => Ok(Identity::User { name: key.user, budget: key.budget }),
@@ -91,33 +112,24 @@ pub(crate) async fn authenticate(app: &App, headers: &HeaderMap) -> Result<Ident
 
 /// Whether the server asks for no key, which only one that no other machine can reach may do.
 pub(crate) async fn is_open(app: &App) -> Result<bool, ApiError> {
-    if app.settings.token.is_some() || app.settings.is_public {
+    if app.settings.token.is_some() || app.oidc.is_some() || app.settings.is_public {
         return Ok(false);
     }
     Ok(!app.host.accounts()?.has_keys().await?)
 }
 
-/// Rejects requests from other sites' pages, and adds the security headers to every response.
-pub(crate) async fn require_same_origin(
+/// Rejects a request that may come from DNS rebinding, and adds the security headers to every response.
+pub(crate) async fn require_safe_host(
     app: AppState,
     request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    let headers = request.headers();
-    let host = header_text(headers, header::HOST).unwrap_or_default();
+    let host = header_text(request.headers(), header::HOST).unwrap_or_default();
     // A site can point its own name at loopback (DNS rebinding), and would then pass the check of
     // `Origin`. It cannot know a key, so this matters only when there is none.
     if !is_loopback(host) && is_open(&app).await? {
         let message = "with no token, the Host must be localhost or a loopback address";
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
-    }
-
-    let public_host = app.settings.url.as_deref().and_then(|url| url.split('/').nth(2));
-    let is_own = |origin: &HeaderValue| {
-        origin_host(origin).is_some_and(|origin| origin == host || Some(origin) == public_host)
-    };
-    if !headers.get_all(header::ORIGIN).iter().all(is_own) {
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "requests from other sites are refused"));
     }
 
     let mut response = next.run(request).await;
@@ -132,13 +144,8 @@ fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     if scheme.eq_ignore_ascii_case("bearer") { Some(token.trim()) } else { None }
 }
 
-/// Returns the host and port of an `Origin` header.
-fn origin_host(origin: &HeaderValue) -> Option<&str> {
-    let (_scheme, host) = origin.to_str().ok()?.split_once("://")?;
-    Some(host)
-}
-
-fn is_loopback(host: &str) -> bool {
+/// `host` may have a port.
+pub(crate) fn is_loopback(host: &str) -> bool {
     let Ok(authority) = host.parse::<Authority>() else { return false };
     let name = authority.host().trim_matches(['[', ']']);
     name.eq_ignore_ascii_case("localhost")

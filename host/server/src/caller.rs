@@ -22,6 +22,7 @@ use crate::{
     auth::Identity,
     error::ApiError,
     run_manager::{NumberedEvent, follow},
+    teams::no_such_team,
 };
 
 #[derive(Clone)]
@@ -53,11 +54,15 @@ impl Caller {
     }
 
     pub(crate) fn teams(&self) -> Vec<Team> {
-        self.app.teams.all()
+        let mut teams = self.app.teams.all();
+        teams.retain(|team| self.identity.may_use(team));
+        teams
     }
 
+    /// A team that is limited to other people gets the same error as one that does not exist.
     pub(crate) fn team(&self, name: &str) -> Result<Team, ApiError> {
-        self.app.teams.get(name)
+        let team = self.app.teams.get(name)?;
+        if self.identity.may_use(&team) { Ok(team) } else { Err(no_such_team(name)) }
     }
 
     /// Returns the user that a request is about: the one that it names, or else the caller. Only an

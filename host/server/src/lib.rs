@@ -2,7 +2,7 @@
 //!
 //! This crate implements `folkmoot serve`. Its HTTP routes are stable, but its Rust API is not.
 //!
-//! The routes are in `api`, `openai`, `a2a`, `ag_ui`, `monitoring`, `openapi` and `page`. They share an
+//! The routes are in `api`, `openai`, `a2a`, `ag_ui`, `monitoring`, `oidc`, `openapi` and `page`. They share an
 //! `App`, whose `RunManager` owns the runs of this process. `auth` finds out who is calling, and a
 //! `Caller` then gives a route only what that person may see.
 
@@ -18,14 +18,17 @@ mod extract;
 mod markdown;
 mod metrics;
 mod monitoring;
+mod oidc;
 mod openai;
 mod openapi;
+mod origins;
 mod page;
 mod query;
 mod run_manager;
 mod settings;
 mod streamed_text;
 mod teams;
+mod tls;
 mod unanswered;
 
 use std::{fmt, io, net::SocketAddr, sync::Arc, time::Duration};
@@ -37,7 +40,11 @@ use tokio_util::sync::CancellationToken;
 
 use app::App;
 use error::ApiError;
+use oidc::Oidc;
+pub use oidc::{OidcSettings, People, parse_secure_url};
+pub use origins::Origin;
 pub use settings::Settings;
+pub use tls::Tls;
 
 /// The most bytes in a request's body. This is room for 32 MiB of files in base64.
 const BODY_LIMIT: usize = 44 << 20;
@@ -69,7 +76,8 @@ impl Server {
         socket.bind(address)?;
         let listener = socket.listen(LISTEN_BACKLOG)?;
 
-        let app = Arc::new(App::new(host, teams, settings));
+        let oidc = Oidc::connect(&settings).await.map_err(io::Error::other)?;
+        let app = Arc::new(App::new(host, teams, settings, oidc));
         app.resume_interrupted_runs().await.map_err(io::Error::other)?;
         Ok(Self { app, listener })
     }
@@ -90,10 +98,16 @@ impl Server {
     pub async fn serve(self, stop: impl Future<Output = ()>) {
         let Self { app, listener } = self;
         let shutdown = CancellationToken::new();
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let server = axum::serve(listener, routes(&app))
-            .with_graceful_shutdown(shutdown.clone().cancelled_owned());
-        let server = tokio::spawn(server.into_future());
+        let stopped = shutdown.clone().cancelled_owned();
+        let server = if let Some(tls) = &app.settings.tls {
+            let listener = tls.listen(listener).tap_io(|io| _ = io.get_ref().0.set_nodelay(true));
+            let server = axum::serve(listener, routes(&app)).with_graceful_shutdown(stopped);
+            tokio::spawn(server.into_future())
+        } else {
+            let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+            let server = axum::serve(listener, routes(&app)).with_graceful_shutdown(stopped);
+            tokio::spawn(server.into_future())
+        };
 
         stop.await;
         _ = tokio::time::timeout(app.settings.drain, app.runs.drain()).await;
@@ -120,14 +134,17 @@ fn routes(app: &Arc<App>) -> Router {
         .merge(ag_ui::routes())
         .route("/metrics", get(monitoring::metrics))
         .route_layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_identity));
-    protected
+    let routes = protected
         .merge(a2a::public_routes())
         .merge(page::routes())
         .route("/healthz", get(monitoring::health))
         .route("/openapi.json", get(openapi::schema))
         .route_layer(middleware::from_fn(query::reject_unknown))
+        // Providers add parameters of their own to the callback.
+        .merge(oidc::routes())
         .fallback(async || ApiError::not_found("there is no such route"))
-        .layer(DefaultBodyLimit::max(BODY_LIMIT))
-        .layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_same_origin))
+        .layer(DefaultBodyLimit::max(BODY_LIMIT));
+    origins::guard(routes, app)
+        .layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_safe_host))
         .with_state(Arc::clone(app))
 }

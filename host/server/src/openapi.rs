@@ -20,6 +20,7 @@ use crate::{
     app::AppState,
     auth,
     error::ApiError,
+    oidc::SignInMethods,
     openai::{ChatRequest, ResponsesRequest},
 };
 
@@ -31,6 +32,7 @@ pub(crate) async fn schema(app: AppState) -> Result<Json<Value>, ApiError> {
     document.add_run_routes();
     document.add_account_routes();
     document.add_team_routes();
+    document.add_sign_in_routes();
     document.add_openai_routes();
     document.add_other_routes();
 
@@ -149,6 +151,25 @@ impl Document {
             .parameter("query", "limit", limit())
             .parameter("query", "before", json!({ "type": "integer", "format": "int64" }))
             .returns(&log);
+    }
+
+    fn add_sign_in_routes(&mut self) {
+        let methods = self.content::<SignInMethods>();
+        self.add("get /auth/methods", "readSignInMethods", "Whether there is an OIDC provider")
+            .without_token()
+            .returns(&methods);
+        self.add("get /auth/login", "signIn", "Begin to sign in, in a browser")
+            .without_token()
+            .empty_response("303", "Go to the provider.");
+        self.add("get /auth/callback", "finishSignIn", "Come back from the provider")
+            .without_token()
+            .parameter("query", "code", string())
+            .parameter("query", "state", string())
+            .parameter("query", "error", string())
+            .empty_response("303", "Go to the page, with a cookie that every route accepts.");
+        self.add("post /auth/logout", "signOut", "Remove that cookie")
+            .without_token()
+            .empty_response("204", "Done.");
     }
 
     fn add_openai_routes(&mut self) {

@@ -2,6 +2,10 @@
 
 use std::{fmt, time::Duration};
 
+use axum::http::{HeaderMap, header};
+
+use crate::{extract::header_text, oidc::OidcSettings, origins::Origin, tls::Tls};
+
 /// The settings of a [`Server`](crate::Server).
 pub struct Settings {
     /// A bearer token that makes its caller an admin.
@@ -10,6 +14,12 @@ pub struct Settings {
     pub is_public: bool,
     /// The server's public URL, if it is behind a proxy.
     pub url: Option<String>,
+    /// The certificate to serve HTTPS with. Without one, the server speaks plain HTTP.
+    pub tls: Option<Tls>,
+    /// The other sites whose pages may call the server.
+    pub allowed_origins: Vec<Origin>,
+    /// The provider whose people may call the server.
+    pub oidc: Option<OidcSettings>,
     /// How many runs may be active at once.
     pub max_runs: usize,
     /// How many more runs may wait in the queue.
@@ -20,6 +30,22 @@ pub struct Settings {
     pub edits_teams: bool,
     /// Receives the errors that happen outside any request.
     pub on_warning: fn(&str),
+}
+
+impl Settings {
+    /// Whether callers reach the server over TLS, be it the server's own or a proxy's.
+    pub(crate) fn is_https(&self) -> bool {
+        self.url.as_ref().map_or(self.tls.is_some(), |url| url.starts_with("https://"))
+    }
+
+    /// Returns the URL by which a request's sender reaches the server, with no slash at its end.
+    pub(crate) fn base_url(&self, headers: &HeaderMap) -> String {
+        if let Some(url) = &self.url {
+            return url.trim_end_matches('/').into();
+        }
+        let scheme = if self.is_https() { "https" } else { "http" };
+        format!("{scheme}://{}", header_text(headers, header::HOST).unwrap_or_default())
+    }
 }
 
 impl fmt::Debug for Settings {
@@ -46,6 +72,9 @@ mod tests {
             token: Some("a-secret".into()),
             is_public: false,
             url: None,
+            tls: None,
+            allowed_origins: Vec::new(),
+            oidc: None,
             max_runs: 1,
             max_queued: 0,
             drain: Duration::ZERO,

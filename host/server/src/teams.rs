@@ -58,6 +58,6 @@ impl Teams {
     }
 }
 
-fn no_such_team(name: &str) -> ApiError {
+pub(crate) fn no_such_team(name: &str) -> ApiError {
     ApiError::not_found(format!("there is no team `{}`", shorten(name, 100)))
 }

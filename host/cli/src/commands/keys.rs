@@ -145,7 +145,7 @@ fn describe_access(key: &ApiKey) -> String {
     }
 }
 
-fn parse_cost(text: &str) -> Result<Cost, &'static str> {
+pub(super) fn parse_cost(text: &str) -> Result<Cost, &'static str> {
     match text.parse::<f64>() {
         Ok(amount) if amount.is_finite() && amount >= 0.0 => Ok(amount.into()),
         _ => Err("expected an amount such as 2.50, with no currency sign"),

@@ -1,22 +1,26 @@
 //! `folkmoot serve`.
 
+mod oidc;
+
 use std::{
     env,
     io::Write as _,
     net::{SocketAddr, ToSocketAddrs as _},
     num::NonZeroU32,
+    path::PathBuf,
     process::ExitCode,
     sync::Arc,
 };
 
 use anyhow::{Context as _, bail};
-use folkmoot_server::{Server, Settings};
+use folkmoot_server::{Origin, Server, Settings, Tls};
 
 use super::{
     service::{self, ServiceArguments},
     temporal::TemporalArguments,
 };
 use crate::{exit::UsageError, load::host_builder, terminal};
+use oidc::OidcArguments;
 
 /// Serve a folder's teams over HTTP and A2A, with a web page
 ///
@@ -27,13 +31,25 @@ pub(crate) struct Serve {
     #[command(flatten)]
     service: ServiceArguments,
 
-    /// Port 0 picks a free one. An address that is not loopback needs a key or FOLKMOOT_TOKEN
+    /// Port 0 picks a free one. An address that is not loopback needs a key, FOLKMOOT_TOKEN or OIDC
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878", value_parser = parse_address)]
     listen: SocketAddr,
 
     /// The server's URL as callers know it, if a proxy is between
     #[arg(long, value_parser = parse_url)]
     url: Option<String>,
+
+    /// Serve HTTPS with this chain of certificates, in PEM. It is read again when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+
+    /// Let the pages of this site call the server, such as `https://app.example.com`. Can be repeated
+    #[arg(long, value_name = "ORIGIN")]
+    allow_origin: Vec<Origin>,
 
     /// How many runs go at once
     #[arg(long, value_name = "N", default_value = "2048")]
@@ -49,14 +65,23 @@ pub(crate) struct Serve {
 
     #[command(flatten)]
     temporal: TemporalArguments,
+
+    #[command(flatten)]
+    oidc: OidcArguments,
 }
 
 impl Serve {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let token = read_token();
+        let token = read_secret("FOLKMOOT_TOKEN");
+        let oidc = self.oidc.into_settings()?;
+        let files = self.tls_cert.zip(self.tls_key);
+        let tls =
+            files.map(|(certificate, key)| Tls::from_files(certificate, key, terminal::warning));
+        let tls = tls.transpose().map_err(|error| UsageError(error.to_string()))?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
         let is_public = !self.listen.ip().is_loopback() || self.url.is_some();
         let host = self.temporal.build_host(host_builder()).await?;
-        if is_public && token.is_none() && !host.accounts()?.has_keys().await? {
+        if is_public && token.is_none() && oidc.is_none() && !host.accounts()?.has_keys().await? {
             let message = "other machines could reach this server, and it has no key or token\n\
                            hint: run `folkmoot keys add NAME`, or set FOLKMOOT_TOKEN to a long secret";
             bail!(UsageError(message.into()));
@@ -66,6 +91,9 @@ impl Serve {
             token,
             is_public,
             url: self.url,
+            tls,
+            allowed_origins: self.allow_origin,
+            oidc,
             max_runs: self.max_runs.get() as usize,
             max_queued: self.max_queued as usize,
             drain: self.service.drain,
@@ -76,15 +104,15 @@ impl Serve {
             .await
             .with_context(|| format!("cannot serve at {}", self.listen))?;
         let stop = service::watch_until_interrupted("Serving", teams)?;
-        writeln!(std::io::stdout(), "http://{}", server.address()?)?;
+        writeln!(std::io::stdout(), "{scheme}://{}", server.address()?)?;
         server.serve(stop).await;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn read_token() -> Option<String> {
-    let token = env::var("FOLKMOOT_TOKEN").ok()?.trim().to_owned();
-    if token.is_empty() { None } else { Some(token) }
+fn read_secret(variable: &str) -> Option<String> {
+    let secret = env::var(variable).ok()?.trim().to_owned();
+    if secret.is_empty() { None } else { Some(secret) }
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {

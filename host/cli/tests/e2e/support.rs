@@ -32,7 +32,7 @@ pub(crate) use project::{KEY, Project};
 pub(crate) use s3::S3;
 pub(crate) use server::{ModelServer, Reply};
 pub(crate) use temporal::TemporalServer;
-pub(crate) use tls::{authority, serve_over_tls, tls};
+pub(crate) use tls::{authority, loopback_certificate, serve_over_tls, tls};
 
 /// A PNG of one pixel, in base64.
 pub(crate) const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";

@@ -20,8 +20,8 @@ use super::{secrets, variables::Variables};
 use crate::error::FileError;
 
 /// People often write these after a `[table]`, where TOML makes them keys of that table.
-const TOP_LEVEL_KEYS: [&str; 7] =
-    ["task", "pattern", "max_turns", "stop", "hooks", "merge", "repeatable"];
+const TOP_LEVEL_KEYS: [&str; 8] =
+    ["task", "pattern", "max_turns", "stop", "hooks", "merge", "repeatable", "users"];
 
 pub(super) struct Document<'a> {
     path: &'a Path,

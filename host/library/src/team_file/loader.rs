@@ -167,6 +167,12 @@ impl<'a> Loader<'a> {
                 }
             }
 
+            if table.users.is_some() && !self.outer_teams.is_empty() {
+                let message = "`users` cannot limit an inner team; put it in the outermost file";
+                let error = TeamError::new(ConfigPath::top("users"), message);
+                return Err(document.locate(&error).into());
+            }
+
             let mut own = self.extend_inherited(outer, &table, &document, variables)?;
             let unchecked_before = self.unchecked.len();
             let plugins = self.load_tools(&document, &table, &mut own).await?;
@@ -341,6 +347,7 @@ impl<'a> Loader<'a> {
     ) -> TeamSource {
         self.origin.files.insert(self.file_set.stored_name(path), stored.text);
         let mut source = TeamSource::default();
+        source.users.clone_from(&table.users);
         source.hashes = plugins.hashes(&table.tool_references(), table.role_plugins());
         // A run's own copy cannot have changed, although redacting has given it another hash.
         if !self.file_set.is_stored {

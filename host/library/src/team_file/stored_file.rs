@@ -24,6 +24,8 @@ impl StoredFile {
             toml::to_string(table).map_err(|error| FileError::new(document.path(), error))
         };
         let mut table: toml::Table = document.parse()?;
+        // Who may use a team changes nothing in a run, and is not for all who can read that run.
+        table.retain(|key, _| key != "users");
         let former_hash = former_hash::of(table.clone(), autogen_secrets);
         secrets::redact(&mut table);
         // The hash is taken before all arguments are redacted, so that a change in one is noticed.

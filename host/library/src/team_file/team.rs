@@ -31,6 +31,8 @@ pub(super) struct TeamTable {
     pub(super) name: Option<String>,
     /// What the team is for. This is shown to those who might call it.
     pub(super) description: String,
+    /// The only users to whom a server offers the team, besides admins. The default is everyone.
+    pub(super) users: Option<Vec<String>>,
     /// The task to use when the command gives none.
     pub(super) task: Option<String>,
     /// Who speaks when.

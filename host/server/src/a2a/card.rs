@@ -6,10 +6,7 @@ use a2a::{
     AgentCapabilities, AgentCard, AgentInterface, AgentSkill, HttpAuthSecurityScheme,
     SecurityScheme,
 };
-use axum::{
-    Json,
-    http::{HeaderMap, header},
-};
+use axum::{Json, http::HeaderMap};
 use folkmoot_host::Team;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,8 +16,9 @@ use crate::{
     auth,
     caller::Caller,
     error::ApiError,
-    extract::{Path, Query, header_text},
+    extract::{Path, Query},
     settings::Settings,
+    teams::no_such_team,
 };
 
 pub(super) async fn read(
@@ -28,8 +26,16 @@ pub(super) async fn read(
     Path(team): Path<String>,
     headers: HeaderMap,
 ) -> Result<Json<AgentCard>, ApiError> {
+    let team = app.teams.get(&team)?;
+    // A 401 would tell a stranger that the team exists.
+    if team.source().users.is_some() {
+        let identity = auth::authenticate(&app, &headers).await;
+        if !identity.is_ok_and(|identity| identity.may_use(&team)) {
+            return Err(no_such_team(team.name()));
+        }
+    }
     let needs_key = !auth::is_open(&app).await?;
-    Ok(Json(agent_card(&app.teams.get(&team)?, &app.settings, &headers, needs_key)))
+    Ok(Json(agent_card(&team, &app.settings, &headers, needs_key)))
 }
 
 #[derive(Deserialize)]
@@ -72,7 +78,7 @@ fn count_matches(card: &AgentCard, words: &[&str]) -> usize {
 }
 
 fn agent_card(team: &Team, settings: &Settings, headers: &HeaderMap, needs_key: bool) -> AgentCard {
-    let url = format!("{}/a2a/{}", base_url(settings, headers), percent_encode(team.name()));
+    let url = format!("{}/a2a/{}", settings.base_url(headers), percent_encode(team.name()));
     let mut card = AgentCard {
         name: team.name().into(),
         description: description(team),
@@ -139,14 +145,6 @@ fn skill(id: &str, name: &str, description: &str, tags: Vec<String>) -> AgentSki
 
 fn member_names(team: &Team) -> Vec<String> {
     team.members().map(|member| member.name().into()).collect()
-}
-
-/// Returns the URL by which this caller reaches the server.
-fn base_url(settings: &Settings, headers: &HeaderMap) -> String {
-    match &settings.url {
-        Some(url) => url.trim_end_matches('/').into(),
-        None => format!("http://{}", header_text(headers, header::HOST).unwrap_or_default()),
-    }
 }
 
 fn percent_encode(segment: &str) -> String {

@@ -98,7 +98,7 @@ pub(super) async fn send_message(
     Path(id): Path<String>,
     JsonBody(MessageRequest { content }): JsonBody<MessageRequest>,
 ) -> Result<Json<RunView>, ApiError> {
-    caller.find_own(&id).await?;
+    caller.team(&caller.find_own(&id).await?.team)?;
     let content = require_text(content)?;
     let Some(run) = app.runs.handle(&id) else {
         return Err(ApiError::conflict("the run is not going on this server"));

@@ -152,6 +152,8 @@ impl Caller {
         options: ResumeOptions,
         accepts_changes: bool,
     ) -> Result<(), ApiError> {
+        // The run may go on with an earlier version of its team, but the latest says who may use it.
+        self.team(run.team())?;
         let team = self.app.teams.for_resume(&run, accepts_changes).await?;
         self.check_budget().await?;
         let id = run.id().to_owned();

@@ -54,6 +54,8 @@ async fn every_private_route_needs_the_token_and_a_run_needs_its_whole_id() {
             }
         }
     }
-    assert_eq!(open, ["/a2a/{team}/.well-known/agent-card.json", "/healthz"]);
+    let sign_in = ["/auth/methods", "/auth/login", "/auth/callback", "/auth/logout"];
+    let others = ["/a2a/{team}/.well-known/agent-card.json", "/healthz"];
+    assert_eq!(open, [&sign_in[..], &others].concat());
     assert_eq!(send(server.get(&run[..12])).await.status, 404);
 }

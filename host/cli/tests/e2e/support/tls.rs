@@ -60,7 +60,7 @@ pub(crate) fn authority() -> CertifiedIssuer<'static, KeyPair> {
 }
 
 /// Creates a certificate for 127.0.0.1, and its key.
-pub(super) fn loopback_certificate(authority: &CertifiedIssuer<KeyPair>) -> (Certificate, KeyPair) {
+pub(crate) fn loopback_certificate(authority: &CertifiedIssuer<KeyPair>) -> (Certificate, KeyPair) {
     let key = KeyPair::generate().unwrap();
     let parameters = CertificateParams::new(["127.0.0.1".into()]).unwrap();
     (parameters.signed_by(&key, authority).unwrap(), key)
