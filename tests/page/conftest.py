@@ -17,6 +17,9 @@ from window import Window
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
+# Many tests wait for the page to ask the server again, which it does every few seconds.
+FASTER_POLLS = "{ const every = setInterval; window.setInterval = (work, pause) => every(work, pause / 3); }"
+
 
 @pytest.fixture(scope="session")
 def browser() -> Iterator[Browser]:
@@ -62,6 +65,7 @@ def open_window(browser: Browser) -> Iterator[Callable[..., Window]]:
         page.on("pageerror", lambda error: problems.append(error))
         page.on("dialog", lambda dialog: problems.append(dialog.message))
         page.on("console", note_violation)
+        page.add_init_script(FASTER_POLLS)
         if key:
             page.add_init_script(f"sessionStorage.setItem('key', {json.dumps(key)})")
         return Window(page, server)

@@ -156,7 +156,7 @@ def test_costs_and_the_budget_are_shown_and_a_refused_message_stays_in_the_box(
     usage = window.stored_run()["usage"]
     tokens = usage["input_tokens"] + usage["output_tokens"]
     expect(window.page.get_by_role("navigation")).to_contain_text(f"{tokens} of 5")
-    window.button(f"Cost: {tokens} tokens · {usage['cost']:.4f}").click()
+    window.button(f"Used: {tokens} tokens · cost {usage['cost']:.4f}").click()
     expect(window.dialog.get_by_role("rowheader")).to_have_text(["Ann", "All"])
     window.page.keyboard.press("Escape")
 

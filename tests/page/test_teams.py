@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 from server import ADMIN_KEY, SCRIPTED, Server
-from teams import ASSISTANT
+from teams import ASSISTANT, CODER
 from window import Window
 
 # Counts the points along the edges that lie inside a box, and the labels that are wider than theirs.
@@ -78,7 +78,9 @@ def test_the_editor_checks_as_one_types_and_saves_only_a_valid_and_current_file(
     expect(source).to_have_value(file.read_text())
 
 
-def test_a_check_starts_no_command_and_tells_no_secret(server: Server, tmp_path: Path) -> None:
+def test_a_check_starts_no_command_downloads_no_package_and_tells_no_secret(
+    server: Server, tmp_path: Path
+) -> None:
     server.write("checked/.env", "PASSWORD=correct-horse-battery")
     server.add_team("checked", ASSISTANT)
     mark = tmp_path / "started"
@@ -92,6 +94,13 @@ def test_a_check_starts_no_command_and_tells_no_secret(server: Server, tmp_path:
             "POST", "team-files/checked/team.toml", {"text": valid.replace(word, "${PASSWORD}")}
         )
         assert verdict["fault"] and "horse" not in str(verdict), verdict
+    verdict = server.call(
+        "POST", "team-files/checked/team.toml", {"text": valid.replace("script.", "scrip.")}
+    )
+    assert verdict["fault"]["line"] == 1 and verdict["fault"]["message"].startswith("scrip.toml: ")
+
+    half_typed = f"{SCRIPTED}\n{CODER}\ncode.packages = ['no-such-package-of-folkmoot']"
+    assert server.call("POST", "team-files/checked/team.toml", {"text": half_typed})["fault"] is None
 
 
 def test_only_an_admin_saves_and_only_a_valid_team_inside_the_folder(

@@ -68,10 +68,15 @@ def test_a_turn_says_what_really_chose_its_speaker(server: Server, window: Windo
 def test_only_what_a_model_wrote_is_read_as_markdown(server: Server, window: Window) -> None:
     task = "What is 2*3*4? See __init__.py, *please*"
     team = "pattern = 'sequence'\nagents = [{ name = 'Ann' }, { name = 'Runner', kind = 'executor' }]"
-    server.add_team("literal", team, says("Ann", "**So:**\n```python\nprint('# ' + '*a*'.upper())\n```"))
+    server.add_team(
+        "literal",
+        team,
+        says("Ann", "**So:**\n\n|n|\n|-:|\n|1|\n\n```python\nprint('# ' + '*a*'.upper())\n```"),
+    )
     window.go(server.run("literal", task))
     expect(window.turn("You")).to_have_text(task)
     expect(window.turn("Ann").locator("strong")).to_have_text("So:")
+    expect(window.turn("Ann").get_by_role("cell")).to_have_css("text-align", "right")
     assert window.turn("Runner").inner_text().count("# *A*") == 1
 
 

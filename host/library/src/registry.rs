@@ -49,7 +49,7 @@ pub use status::FileStatus;
 use status::name_in_use;
 use watched_file::{WatchedFile, candidates};
 
-use crate::{error::Error, host::Host, run::Recording, team_file::TeamFile};
+use crate::{error::Error, files::Files, host::Host, run::Recording, team_file::TeamFile};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 
@@ -195,10 +195,11 @@ impl TeamRegistry {
                 };
                 (self.on_warning)(&format!("{status}: {error}"));
             }
+            let text = || Files::Disk.text(path).unwrap_or_default();
             let mut status = FileStatus {
                 path: path.strip_prefix(&self.folder).unwrap_or(path).into(),
                 team: None,
-                fault: file.error.as_ref().map(|error| self.fault(path, error)),
+                fault: file.error.as_ref().map(|error| self.fault(path, &text(), error)),
             };
             match file.versions.front().map(Team::name) {
                 Some(name) if teams.contains_key(name) => {

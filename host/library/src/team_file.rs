@@ -221,6 +221,12 @@ impl TeamFile {
         self
     }
 
+    /// Leaves out the packages under `[code]`, for a team that is only inspected.
+    pub(crate) fn without_packages(mut self) -> Self {
+        self.options.installs_packages = false;
+        self
+    }
+
     /// Adds a tool that the file's agents may name.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.options.tools.push(Arc::new(tool));

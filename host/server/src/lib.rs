@@ -13,6 +13,7 @@ mod api;
 mod app;
 mod auth;
 mod caller;
+mod drafts;
 mod error;
 mod extract;
 mod markdown;

@@ -39,7 +39,9 @@ pub(crate) fn to_safe_html(text: &str) -> String {
     });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
-    html
+    // The page allows no inline styles. These can only be our own tags, since `<` in text is escaped.
+    html.replace("<th style=\"text-align: ", "<th data-align=\"")
+        .replace("<td style=\"text-align: ", "<td data-align=\"")
 }
 
 /// Whether emphasis begins right after a letter, a digit or a bracket, as in `2*3*4`.

@@ -103,6 +103,7 @@ impl Document {
         self.add("get /v1/runs/{id}/events", "followRun", "Follow its events, up to run_finished")
             .parameter("header", "Last-Event-ID", event_id)
             .parameter("query", "html", boolean())
+            .parameter("query", "drafts", boolean())
             .returns(&json!({ "text/event-stream": {} }))
             .empty_response("204", "Nothing has come since that event.");
 

@@ -33,7 +33,7 @@ fn known_parameters(method: &Method, path: &str) -> &'static [&'static str] {
         ["v1", "runs", _] if method == Method::DELETE => &["session"],
         ["v1", "usage"] => &["by", "since", "until", "team", "user"],
         ["v1", "audit"] => &["limit", "before"],
-        ["v1", "runs", _, "events"] => &["html"],
+        ["v1", "runs", _, "events"] => &["html", "drafts"],
         ["v1", "runs", _, "request"] => &["step"],
         ["a2a"] => &["skill"],
         ["a2a", _] => &["A2A-Version", "a2a-version"],

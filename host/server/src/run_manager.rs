@@ -20,7 +20,7 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use follow::{NumberedEvent, follow, has_own_number};
 
-use crate::{error::ApiError, metrics::Metrics, settings::Settings};
+use crate::{drafts::Drafts, error::ApiError, metrics::Metrics, settings::Settings};
 
 /// How many events a reader may fall behind before it must catch up from the store.
 const EVENT_BUFFER: usize = 32;
@@ -28,6 +28,7 @@ const EVENT_BUFFER: usize = 32;
 pub(crate) struct RunManager {
     host: Host,
     metrics: Arc<Metrics>,
+    pub(crate) drafts: Drafts,
     /// Each run holds one of these permits while it is queued or running.
     capacity: Arc<Semaphore>,
     /// Each run holds one of these permits while it is running.
@@ -77,6 +78,7 @@ impl RunManager {
         Self {
             host,
             metrics,
+            drafts: Drafts::default(),
             capacity: Arc::new(Semaphore::new(settings.max_runs + settings.max_queued)),
             slots: Semaphore::new(settings.max_runs),
             live: Mutex::default(),
@@ -303,6 +305,7 @@ impl RunManager {
                 number += 1;
             }
             self.metrics.count_event(&event);
+            self.drafts.record(run.id(), &event);
             _ = events.send(NumberedEvent { number, event: Arc::new(event) });
         }
     }

@@ -13,6 +13,7 @@ use super::{Reload, TeamRegistry, status::name_in_use};
 use crate::{
     error::FileError,
     files::{Files, TEXT_LIMIT},
+    team_file::TeamFile,
 };
 
 /// The text of a team file at one moment.
@@ -56,24 +57,15 @@ impl TeamRegistry {
     }
 
     /// Checks a new text for one of the [`files`](Self::files), and returns notes on what could not
-    /// be checked. Nothing is written, and no MCP server is started or contacted.
+    /// be checked. Nothing is written, no MCP server is started or contacted, and the packages
+    /// under `[code]` are not downloaded.
     ///
     /// # Errors
     ///
     /// If there is no such file, or the team would be invalid.
     pub async fn check(&self, path: &Path, text: &str) -> Result<Vec<FileError>, EditError> {
-        self.editable_file(path)?;
-        let file = self.folder.join(path);
-        let unsaved = self.team_file(&file).unsaved_text(text).on_warning(|_| {});
-        let (team, notes) = match unsaved.inspect().await {
-            Ok(inspected) => inspected,
-            Err(error) => return Err(self.fault(&file, &error).into()),
-        };
-        let mut others = self.files().into_iter().filter(|other| other.path != path);
-        if others.any(|other| other.team.as_deref() == Some(team.name())) {
-            return Err(name_in_use(path, team.name()).into());
-        }
-        Ok(notes.into_iter().map(|note| note.relative_to(&self.folder)).collect())
+        // A name that is half typed may be that of somebody else's package.
+        self.inspect(path, text, self.team_file(&self.folder.join(path)).without_packages()).await
     }
 
     /// Replaces one of the [`files`](Self::files), loads it, and returns its new version. `version`
@@ -84,7 +76,7 @@ impl TeamRegistry {
     /// As [`check`](Self::check), or if the file has another version by now or cannot be written.
     /// The file is then unchanged.
     pub async fn save(&self, path: &Path, text: &str, version: &str) -> Result<String, EditError> {
-        self.check(path, text).await?;
+        self.inspect(path, text, self.team_file(&self.folder.join(path))).await?;
         let file = self.editable_file(path)?;
 
         // This lock keeps a second save from coming between the comparison and the write.
@@ -99,6 +91,23 @@ impl TeamRegistry {
 
         self.refresh(Reload::AtOnce).await;
         Ok(version_of(new.as_bytes()))
+    }
+
+    async fn inspect(
+        &self,
+        path: &Path,
+        text: &str,
+        file: TeamFile,
+    ) -> Result<Vec<FileError>, EditError> {
+        self.editable_file(path)?;
+        let inspected = file.unsaved_text(text).on_warning(|_| {}).inspect().await;
+        let (team, notes) =
+            inspected.map_err(|error| self.fault(&self.folder.join(path), text, &error))?;
+        let mut others = self.files().into_iter().filter(|other| other.path != path);
+        if others.any(|other| other.team.as_deref() == Some(team.name())) {
+            return Err(name_in_use(path, team.name()).into());
+        }
+        Ok(notes.into_iter().map(|note| note.relative_to(&self.folder)).collect())
     }
 
     /// Returns the real path of a listed `.toml` file, unless a link leads out of the folder.

@@ -30,17 +30,26 @@ impl TeamRegistry {
         self.statuses.read().clone()
     }
 
-    /// Describes why a file has not loaded, with a path from the folder.
-    pub(super) fn fault(&self, file: &Path, error: &Error) -> FileError {
+    /// Describes why a file has not loaded, with a path from the folder. `text` is the file's own.
+    pub(super) fn fault(&self, file: &Path, text: &str, error: &Error) -> FileError {
         let fault = match error {
-            // The path of a file that does not exist may hold the value of any variable.
-            Error::Invalid(fault) if !fault.file().exists() => {
-                FileError::new(file, format!("a file that it names: {}", fault.message()))
-            }
+            Error::Invalid(fault) if !fault.file().exists() => missing_file(file, text, fault),
             Error::Invalid(fault) => fault.clone(),
             other => FileError::new(file, other),
         };
         fault.relative_to(&self.folder)
+    }
+}
+
+/// Names a missing file only if the text spells it out, since its path may hold any variable's value.
+fn missing_file(file: &Path, text: &str, fault: &FileError) -> FileError {
+    let written = fault.file().strip_prefix(file.parent().unwrap_or(file)).unwrap_or(fault.file());
+    let name = written.to_string_lossy();
+    match text.find(&*name) {
+        Some(offset) => {
+            FileError::new(file, format!("{name}: {}", fault.message())).at(text, offset)
+        }
+        None => FileError::new(file, format!("a file that it uses: {}", fault.message())),
     }
 }
 

@@ -123,7 +123,7 @@ impl CodeTable {
 /// reported at the file's `[code]` table.
 pub(super) async fn tools(
     names: &[&str],
-    options: SandboxOptions,
+    mut options: SandboxOptions,
     load: &LoadOptions,
     document: &Document<'_>,
 ) -> Result<Vec<Arc<dyn Tool>>, Error> {
@@ -132,6 +132,9 @@ pub(super) async fn tools(
         Error::Usage(message) => at_table(message).into(),
         other => other,
     };
+    if !load.installs_packages {
+        options.settings.packages.clear();
+    }
     let sandbox = load.host.sandbox(options).await.map_err(locate)?;
     for warning in sandbox.warnings() {
         (load.on_warning)(&at_table(warning.clone()));

@@ -25,6 +25,8 @@ pub(super) struct LoadOptions {
     /// If the team is loaded for a replay, this is what the run stored about it.
     pub(super) replayed: Option<Origin>,
     pub(super) connects_to_mcp: bool,
+    /// Whether the packages under `[code]` are downloaded.
+    pub(super) installs_packages: bool,
 }
 
 /// What describes a team.
@@ -55,6 +57,7 @@ impl LoadOptions {
             on_warning: Box::new(|warning| tracing::warn!(problem = %warning)),
             replayed: None,
             connects_to_mcp: true,
+            installs_packages: true,
         }
     }
 

@@ -11,7 +11,10 @@ import { ApiError, lostConnection, request, runPath } from "./api.js";
  */
 export async function* readEvents(run, lastId, signal) {
   const headers = { "last-event-id": lastId };
-  const response = await request(`${runPath(run)}/events?html=true`, { headers, signal });
+  const response = await request(`${runPath(run)}/events?html=true&drafts=true`, {
+    headers,
+    signal,
+  });
   if (response.status === 204 || !response.body) return;
   for await (const lines of readFrames(response.body, signal)) {
     const data = field(lines, "data");

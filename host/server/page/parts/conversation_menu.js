@@ -13,12 +13,12 @@ import { openDialog } from "./dialog.js";
 export function conversationMenu(conversation) {
   const { input, output, cost } = total(repliesOf(conversation));
   const amount =
-    counted(input + output, "token") + (cost === undefined ? "" : ` · ${formatCost(cost)}`);
+    counted(input + output, "token") + (cost === undefined ? "" : ` · cost ${formatCost(cost)}`);
   const label = [icon("usage"), h("span", { class: "wide-only" }, amount)];
   return [
     button(label, () => openCosts(conversation), {
       class: "quiet",
-      "aria-label": `Cost: ${amount}`,
+      "aria-label": `Used: ${amount}`,
     }),
     conversation.latest.detail.writable && [
       iconButton("share", "Share", () => openShare(conversation)),
@@ -47,8 +47,8 @@ function total(replies) {
 function openCosts(conversation) {
   const row = (/** @type {string} */ name, /** @type {ModelReply[]} */ replies) => {
     const { input, output, cost, milliseconds } = total(replies);
-    const counts = [replies.length, input, output].map((count) => count.toLocaleString());
-    return [name, ...counts, formatCost(cost), formatSeconds(milliseconds)];
+    const counts = [input, output, replies.length].map((count) => count.toLocaleString());
+    return [name, formatCost(cost), ...counts, formatSeconds(milliseconds)];
   };
   const body = () => {
     const replies = repliesOf(conversation);
@@ -63,7 +63,7 @@ function openCosts(conversation) {
     return [
       table(
         "Cost by speaker",
-        ["Speaker", "Requests", "Tokens in", "Tokens out", "Cost", "Time"],
+        ["Speaker", "Cost", "Tokens in", "Tokens out", "Requests", "Time"],
         rows,
       ),
       h("small", {}, notes.filter(Boolean).join(" ")),

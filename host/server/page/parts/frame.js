@@ -13,7 +13,8 @@ import { sidebar } from "./sidebar.js";
  * @typedef {object} Content
  * @property {string} title
  * @property {Child} body
- * @property {Child} [bar] What follows the title.
+ * @property {Child} [badge] What follows the title.
+ * @property {Child} [bar] The buttons at the top.
  * @property {string} [conversation] The key of the conversation that it shows.
  * @property {string} [address] The address that a reload is to open.
  * @property {boolean} [needsAttention]
@@ -49,7 +50,7 @@ export function focusScreen() {
 }
 
 /** @param {Content} content @param {string} key It differs for each visit to a screen. */
-export function frame({ title, body, bar, conversation }, key) {
+export function frame({ title, body, badge, bar, conversation }, key) {
   // A link to the screen that is open changes no address, so the click itself closes the menu.
   const onclick = (/** @type {Event} */ { target }) => {
     if (target instanceof Element && target.closest("a")) closeMenu();
@@ -81,7 +82,7 @@ export function frame({ title, body, bar, conversation }, key) {
         "header",
         { class: "bar" },
         iconButton("menu", "Menu", () => setMenu(true), menuProps),
-        h("h1", {}, title),
+        h("div", { class: "title" }, h("h1", {}, title), badge),
         bar,
       ),
       connection.isLost &&

@@ -56,7 +56,13 @@ export function replyBox(conversation, onSend) {
       "p",
       { class: "foot-note" },
       h("span", {}, hint(run, isTeamGone, waitsForOthers)),
-      !isTeamGone && h("a", { href: linkTo("team", team) }, "New chat with this team"),
+      !isTeamGone &&
+        h(
+          "a",
+          { href: linkTo("team", team) },
+          "New chat",
+          h("span", { class: "wide-only" }, " with this team"),
+        ),
     ),
   ];
 }

@@ -2,10 +2,10 @@
 
 import { h } from "../lib/dom.js";
 import { hueOf, me } from "../state/account.js";
-import { turnContent } from "../state/turn_content.js";
+import { splitAttachments, turnContent } from "../state/turn_content.js";
 import { callView } from "./call.js";
 import { avatar, markdown, pictures, plainText } from "./content.js";
-import { badge } from "./controls.js";
+import { badge, icon } from "./controls.js";
 import { questionForm, questionForReplyBox } from "./questions.js";
 import { messageActions, turnActions } from "./turn_actions.js";
 
@@ -40,18 +40,19 @@ export function itemView(item, context, opensCalls = false) {
 
 /** @param {UserMessage} item @param {Run} run */
 function userMessage(item, run) {
-  const { content, images } = item.message;
+  const { images } = item.message;
+  const { text, files } = splitAttachments(item);
   const { user } = run.detail;
   const isMine = user === null || user === me.value?.user;
   return h(
     "article",
     { class: "from-user", "aria-label": isMine ? "You" : user },
     !isMine && h("small", {}, user),
+    h("div", { class: "bubble" }, plainText(text, item), pictures(images, "An attached picture")),
     h(
       "div",
-      { class: "bubble" },
-      plainText(content, item),
-      pictures(images, "An attached picture"),
+      { class: "row end" },
+      files.map((name) => h("small", { class: "attachment" }, icon("attach"), name)),
     ),
     messageActions(item, run),
   );

@@ -61,12 +61,15 @@ export function turnActions(turn, run, text) {
     isExpanded &&
       h(
         "div",
-        { class: "turn-details" },
+        { class: "turn-details", mount: reveal },
         turn.choice && h("p", {}, describeChoice(turn.choice)),
         turn.replies.map((reply) => requestPanel(reply, run)),
       ),
   ];
 }
+
+/** @param {HTMLElement} element */
+const reveal = (element) => element.scrollIntoView({ block: "nearest" });
 
 /** @param {Run} run */
 const canFork = ({ detail }) => detail.writable && findTeam(detail.team) !== undefined;

@@ -33,11 +33,8 @@ export function chatScreen(id, closed) {
     return {
       address: linkTo("run", detail.id),
       title: detail.team,
-      bar: [
-        statusBadge(detail.status),
-        h("span", { class: "spacer" }),
-        conversationMenu(conversation),
-      ],
+      badge: statusBadge(detail.status),
+      bar: conversationMenu(conversation),
       body: [
         scroller.view(messages(conversation), startAt),
         h(
@@ -57,15 +54,14 @@ export function chatScreen(id, closed) {
 
 /** @param {Conversation} conversation */
 function messages(conversation) {
-  const { runs, earlierId, isStartMissing, outbox } = conversation;
+  const { runs, earlierId, missingStart, unsent } = conversation;
   const lastWriters = findLastWriters(runs);
   const readEarlier = () => conversation.readEarlier();
   return [
     earlierId && actionButton("Show earlier messages", "earlier", readEarlier, { class: "quiet" }),
-    isStartMissing &&
-      h("p", { class: "ending" }, "What came before was deleted, or is not shared with you."),
+    missingStart && h("p", { class: "ending" }, missingStart),
     runs.map((run) => runView({ run, lastWriters })),
-    outbox.map(({ text }) =>
+    unsent.map((text) =>
       h(
         "div",
         { class: "from-user" },

@@ -28,7 +28,6 @@ export function editorScreen(path) {
     if (!file) return { title: path, body: sheet(placeholder(editor.file)) };
     const team = teamFiles.value?.find((listed) => listed.path === path)?.team;
     const bar = [
-      h("span", { class: "spacer" }),
       team &&
         h("a", { class: "button quiet wide-only", href: linkTo("team", team) }, "Open the team"),
       button("Save", save, { class: "primary", "aria-disabled": !canSave() || isUnderWay("save") }),

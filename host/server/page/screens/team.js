@@ -38,7 +38,7 @@ export function teamScreen(name) {
       : team.outdated && banner("warn", h("p", {}, OUTDATED));
     return {
       title: name,
-      bar: [h("span", { class: "spacer" }), edit],
+      bar: edit,
       body: sheet(warning, start(team), about(team)),
     };
   };

@@ -57,8 +57,6 @@ export function returnFromProvider() {
 }
 
 export async function signOut() {
-  sessionStorage.clear();
-  await signInMethods.refresh();
-  if (signInMethods.value?.oidc !== false) await request("auth/logout", { method: "POST" });
+  await request("auth/logout", { method: "POST" }).finally(() => sessionStorage.clear());
   location.replace(location.pathname);
 }

@@ -3,7 +3,6 @@
 import { hasStatus, request, send } from "../lib/api.js";
 import { encodeUploads } from "../lib/files.js";
 import { linkTo } from "../lib/links.js";
-import { redraw } from "../lib/redraw.js";
 import { me } from "./account.js";
 import { runList } from "./run_list.js";
 
@@ -50,17 +49,10 @@ export function isDeadEnd({ detail, isActive }) {
  * Sends a message, which joins the latest run if that is going, and otherwise starts the next.
  * @param {Conversation} conversation @param {string} text @param {File[]} files
  */
-export async function reply(conversation, text, files) {
-  const message = { text };
-  conversation.outbox.push(message);
-  const sent = lastMessage.then(() => deliver(conversation, text, files));
-  lastMessage = sent.catch(() => {});
-  try {
-    await sent;
-  } finally {
-    conversation.outbox = conversation.outbox.filter((waiting) => waiting !== message);
-    redraw();
-  }
+export function reply(conversation, text, files) {
+  const sending = lastMessage.then(() => deliver(conversation, text, files));
+  lastMessage = sending.catch(() => {});
+  return conversation.showWhileSending(text, sending);
 }
 
 /** @param {Conversation} conversation @param {string} text @param {File[]} files */

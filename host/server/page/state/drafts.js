@@ -1,6 +1,7 @@
 // What the person has typed or attached and not yet sent. The text outlives a reload of the tab.
 
 import { redraw } from "../lib/redraw.js";
+import { me } from "./account.js";
 
 /** @type {Map<string, Draft>} */
 const drafts = new Map();
@@ -13,7 +14,8 @@ export class Draft {
 
   /** @param {string} name */
   constructor(name) {
-    this.#item = `draft ${name}`;
+    // Somebody else may sign in to this tab after a key has expired.
+    this.#item = JSON.stringify(["draft", me.value?.user, name]);
     this.#text = sessionStorage.getItem(this.#item) ?? "";
   }
 

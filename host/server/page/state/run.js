@@ -63,6 +63,17 @@ export class Run {
     return this.isActive || this.detail.status === "waiting" ? this.detail.questions : [];
   }
 
+  /** Whether it may have events that have not been read, and that no stream is reading. */
+  get isBehind() {
+    return !this.#stream && (this.isActive || this.#stop !== this.#readUpTo);
+  }
+
+  /** It differs each time that the run stops. */
+  get #stop() {
+    const { status, finished, questions } = this.detail;
+    return JSON.stringify([status, finished, questions]);
+  }
+
   /** Why its status cannot be read. */
   get error() {
     return this.#detail.error;
@@ -97,10 +108,8 @@ export class Run {
   }
 
   #follow() {
-    const { status, finished, questions } = this.detail;
-    const stop = JSON.stringify([status, finished, questions]);
-    if (this.#stream || (!this.isActive && stop === this.#readUpTo)) return;
-    this.#stream = this.#readStream(stop).finally(() => {
+    if (!this.isBehind) return;
+    this.#stream = this.#readStream(this.#stop).finally(() => {
       this.#stream = undefined;
       redraw();
     });

@@ -2,7 +2,7 @@
 // is to appear once.
 
 /** @import { Image } from "../types.js" */
-/** @import { Call, Item, Turn } from "./transcript.js" */
+/** @import { Call, Item, Turn, UserMessage } from "./transcript.js" */
 
 /**
  * @typedef {object} TurnContent
@@ -37,6 +37,21 @@ export function turnContent({ steps, message, answer, endsOnReply }) {
       ({ data }) => !shownImages.some((shown) => shown.data === data),
     ),
   };
+}
+
+/** The server ends a task with a line for each file that it has put in the workspace.
+ * @param {UserMessage} item */
+export function splitAttachments({ isTask, message }) {
+  let text = message.content;
+  const files = [];
+  while (isTask && text.endsWith(" is in the working folder.]")) {
+    const start = text.lastIndexOf("\n\n");
+    const name = text.slice(start).match(/^\n\n\[The file (.+) is in the working folder\.\]$/)?.[1];
+    if (!name) break;
+    files.unshift(name);
+    text = text.slice(0, start);
+  }
+  return { text, files };
 }
 
 /** A call that a person approved stays, with its mark. @param {Item} step @param {string} [receiver] */

@@ -3,7 +3,7 @@
 //! An event's id is its number. The id of `run_finished` is the previous number followed by the
 //! kind of stop, such as `12.waiting`. Text deltas have no id.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, sync::Arc};
 
 use axum::{
     http::{HeaderMap, StatusCode},
@@ -18,7 +18,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
+    app::AppState,
     caller::Caller,
+    drafts::SentText,
     error::ApiError,
     extract::{Path, Query},
     markdown,
@@ -29,9 +31,12 @@ use crate::{
 pub(super) struct StreamQuery {
     #[serde(default)]
     html: bool,
+    #[serde(default)]
+    drafts: bool,
 }
 
 pub(super) async fn stream(
+    app: AppState,
     caller: Caller,
     Path(id): Path<String>,
     Query(query): Query<StreamQuery>,
@@ -51,8 +56,16 @@ pub(super) async fn stream(
         // The reader has every event. This status also tells a browser not to reconnect.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
+    let mut sent_text = SentText::default();
     let frames = caller.follow(&id, last_sent).await?.map(move |result| match result {
-        Ok(numbered) => frame(&numbered, query.html),
+        Ok(mut numbered) => {
+            if query.drafts
+                && let Some(whole) = sent_text.fill_gap(&app.runs.drafts, &id, &numbered.event)
+            {
+                numbered.event = Arc::new(whole);
+            }
+            frame(&numbered, query.html)
+        }
         Err(error) => sse::Event::default().event("error").data(error.body().to_string()),
     });
     Ok(Sse::new(frames.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response())

@@ -84,7 +84,7 @@ async fn a_reader_can_only_read_and_only_while_the_run_is_shared() {
         }
     }
     allowed.sort();
-    assert_eq!(allowed, ["downloadFile", "followRun", "readRun"]);
+    assert_eq!(allowed, ["downloadFile", "followRun", "listFiles", "readRun"]);
     let seen = bo.get(&path).await.body;
     assert_eq!(
         json!([seen["task"], seen["writable"], seen["readers"]]),
