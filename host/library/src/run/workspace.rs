@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use folkmoot_core::journal::{PRIVATE_FOLDER, SessionHistory, StoreError};
+use folkmoot_core::journal::{PRIVATE_FOLDER, RunQuery, SessionHistory, StoreError};
 
 use super::recording::Recording;
 use crate::{error::Error, host::Host, workspace_name::is_run_id};
@@ -44,6 +44,29 @@ impl Host {
             .map_err(|error| StoreError::workspace("a temporary folder", error))?;
         self.services().require_workspace_store()?.download(name, &files, scratch.path()).await?;
         Ok(open_within(scratch.path(), path))
+    }
+
+    /// As [`open_file`](Self::open_file), but returns `None` if the file has changed since the run's
+    /// last record, as it may have in a later run of the session.
+    ///
+    /// # Errors
+    ///
+    /// If the store or the bucket cannot be used.
+    pub async fn open_unchanged_file(
+        &self,
+        run: &Recording,
+        path: &str,
+    ) -> Result<Option<File>, Error> {
+        let Some(file) = self.open_file(run, path).await? else { return Ok(None) };
+        // A bucket has each run's own version.
+        if run.history.uploaded_files()?.is_some() {
+            return Ok(Some(file));
+        }
+        let modified = file.metadata().and_then(|metadata| metadata.modified());
+        let mut query = RunQuery::from(1);
+        query.id = Some(run.id().into());
+        query.since = Some(modified.map_err(|error| StoreError::workspace(path, error))?);
+        Ok(if self.runs(query).await?.is_empty() { None } else { Some(file) })
     }
 
     /// Returns those of `paths` that [`open_file`](Self::open_file) would find, and downloads none.

@@ -33,13 +33,20 @@ pub(super) async fn download(
     caller: Caller,
     Path((id, path)): Path<(String, String)>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let run = app.host.recording(&caller.find(&id).await?.id).await?;
+    let summary = caller.find(&id).await?;
+    let run = app.host.recording(&summary.id).await?;
     let no_such_file = || ApiError::not_found("the run has no such file");
     // A workspace that the user chose may hold other files, and those must stay private.
     if !written_paths(&run.events()?).contains(path.as_str()) {
         return Err(no_such_file());
     }
-    let file = File::from(app.host.open_file(&run, &path).await?.ok_or_else(no_such_file)?);
+    // The session's later runs are not shared with a reader, so neither is what they write.
+    let file = if caller.owns(&summary) {
+        app.host.open_file(&run, &path).await?
+    } else {
+        app.host.open_unchanged_file(&run, &path).await?
+    };
+    let file = File::from(file.ok_or_else(no_such_file)?);
     // Every file is sent as a download, so that its scripts never run in the page's origin.
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream"),

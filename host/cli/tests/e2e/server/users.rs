@@ -98,6 +98,37 @@ async fn a_reader_can_only_read_and_only_while_the_run_is_shared() {
 }
 
 #[tokio::test]
+#[ignore = "downloads Python"]
+async fn a_reader_does_not_get_what_a_later_run_has_written() {
+    let writes = |text| {
+        format!(
+            "{{ agent = 'ann', calls = [{{ name = 'write_file', arguments = {{ path = 'a.txt', content = '{text}' }} }}] }},
+             {{ agent = 'ann', text = 'Saved.' }}"
+        )
+    };
+    let project = Project::scripted(
+        "name = 'team'\nmax_turns = 1\nagents = [{ name = 'ann', tools = ['write_file'] }]",
+        &format!("replies = [{}, {}]", writes("shared"), writes("private")),
+    );
+    let server = ServeProcess::new(&project, &[]);
+    let ada = User::add(&server, &project, &["ada"]);
+    let bo = User::add(&server, &project, &["bo"]);
+    let start = json!({ "team": "team", "task": "Write.", "session": "s", "wait": true });
+    let first = run_path(&ada.post("/v1/runs", start.clone()).await.body);
+    let share = ada.request(Method::PUT, &format!("{first}/readers"));
+    send(share.json(&json!({ "users": ["bo"] }))).await;
+    let download = async |user: &User| {
+        let response = user.request(Method::GET, &format!("{first}/files/a.txt")).send().await;
+        response.unwrap().text().await.unwrap()
+    };
+    assert_eq!(download(&bo).await, "shared");
+
+    ada.post("/v1/runs", start).await;
+    assert_eq!(download(&ada).await, "private");
+    assert_has(download(&bo).await, "no such file");
+}
+
+#[tokio::test]
 async fn lists_searches_and_totals_are_the_callers_own_and_an_admins_are_everyones() {
     let model =
         ModelServer::new(["A walrus.", "A seal.", "Two walruses, one WALRUS."].map(Reply::text));
