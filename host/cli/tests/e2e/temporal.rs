@@ -145,3 +145,17 @@ fn a_worker_with_another_store_or_model_is_reported() {
     assert_has(lost.output(), "its store has no such run");
     other_model.wait_for_output("it has --model ollama/none, and the run has no --model");
 }
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_worker_has_the_state_and_the_variables_that_the_run_was_given() {
+    let cluster = Cluster::new(Project::scripted(
+        "name = 'team'\nmax_turns = 1\nvariables.name = {}\n\
+         agents = [{ name = 'ann', instructions = 'Serve {name}.', tools = ['get_state'], after_tools = 'result' }]",
+        "replies = [{ agent = 'ann', calls = [{ name = 'get_state', arguments = { key = 'cart' } }] }]",
+    ));
+    let _worker = cluster.worker(&[]);
+    let run = cluster.events(&["run", ".", "Go.", "--var", "name=Bo", "--state", "cart=7"]);
+    assert_eq!(run.said(), ["7"]);
+    assert_has(cluster.project.cli(&["runs", "show", "--request", "1/@ann/0"]).stdout, "Serve Bo.");
+}

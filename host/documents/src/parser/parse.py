@@ -42,6 +42,8 @@ def main() -> None:
             result = {"Err": str(error)}
         except FileNotFoundError:
             result = {"Err": "there is no such file"}
+        except PermissionError:
+            result = {"Err": "it is protected, or is outside the folder"}
         except MemoryError:
             result = {"Err": "reading it takes too much memory"}
         except Exception as error:

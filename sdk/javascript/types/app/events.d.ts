@@ -44,7 +44,7 @@ export interface TextDeltaEvent extends Within {
   /** How many bytes of the reply came before it, in UTF-8. */
   offset: number;
   /** Whether the reply so far is known to be the start of the run's answer. */
-  isAnswer?: boolean;
+  is_answer?: boolean;
 }
 
 /** A model call has failed, and will be sent again. Discard its fragments. */
@@ -131,6 +131,8 @@ export interface MessageEvent extends Within {
   source: string;
   content: string;
   images?: EventImage[];
+  /** The `data` of each is in base64. */
+  pdfs?: { name: string; data: string }[];
   turn: number;
   handoff?: string;
 }

@@ -19,6 +19,15 @@ class Image:
     data: str = field(repr=False)
     """The image in base64."""
 
+
+@dataclass(frozen=True)
+class Pdf:
+    """A PDF that was attached."""
+
+    name: str
+    data: str = field(repr=False)
+    """The file in base64."""
+
     def to_bytes(self) -> bytes:
         return base64.b64decode(self.data)
 
@@ -201,6 +210,7 @@ class Message(_Event):
     source: str
     content: str
     images: Sequence[Image] = ()
+    pdfs: Sequence[Pdf] = ()
     turn: int
     handoff: str | None = None
     within: Sequence[str] = ()
@@ -259,6 +269,7 @@ def _text(content: Any) -> Any:
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "content": _text,
     "images": lambda images: [_build(Image, image) for image in images],
+    "pdfs": lambda pdfs: [_build(Pdf, pdf) for pdf in pdfs],
     "remark": _text,
     "stop": lambda stop: _build(Stop, stop),
     "usage": lambda usage: _build(Usage, usage),

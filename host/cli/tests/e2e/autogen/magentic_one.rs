@@ -132,7 +132,7 @@ fn a_file_surfer_reads_the_workspace_and_nothing_outside_it() -> anyhow::Result<
         run.results()[2].starts_with("[page 1]") && run.results()[2].contains("4,750"),
         "{run:?}"
     );
-    assert_eq!(run.results()[3], "Cannot read the document: there is no such file");
+    assert_has(run.results()[3], "is outside the folder");
     assert_eq!(project.events(&["replay", run.run()]).results(), run.results());
     Ok(())
 }

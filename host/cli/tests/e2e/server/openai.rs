@@ -302,3 +302,16 @@ async fn a_streamed_answer_is_never_joined_from_two_attempts() {
         assert_eq!(words_of(&chunks), "It is 42.");
     }
 }
+
+#[tokio::test]
+async fn a_pdf_in_a_request_reaches_the_model() {
+    let model = ModelServer::new([Reply::text("Read.")]);
+    let project = project_with_model(&model, "max_turns = 1");
+    let server = ServeProcess::new(&project, &[]);
+    let pdf = folkmoot_host::message::Pdf::new("a.pdf", crate::pdfs::PDF).unwrap();
+    let data = format!("data:application/pdf;base64,{}", pdf.base64());
+    let part = json!({ "type": "file", "file": { "filename": "a.pdf", "file_data": data } });
+    let body = json!({ "model": "team", "messages": [{ "role": "user", "content": [part] }] });
+    assert_eq!(text_of(&send(server.post(CHAT, body)).await.body), "Read.");
+    assert_eq!(model.next_request().1["messages"][0]["content"][1], part);
+}
