@@ -2,7 +2,11 @@
 //!
 //! Start at `chat.rs`, which is the loop, and at `step.rs`, which decides whether a step is executed
 //! or read from the journal. `docs/architecture.md` follows a model request through these files.
+//!
+//! A future takes room for the largest thing that it may await, and a server holds thousands that wait
+//! for a model. So the other branches of a turn, such as tools, hooks and inner teams, are boxed.
 
+mod active_steps;
 mod callbacks;
 mod chat;
 mod circuit_breaker;

@@ -15,6 +15,7 @@ mod history;
 mod in_memory;
 mod key;
 mod memory;
+mod notifier;
 mod record;
 mod record_index;
 mod search;
@@ -34,6 +35,8 @@ pub(crate) use history::History;
 pub use in_memory::InMemoryStore;
 pub use key::Key;
 pub use memory::{Fact, MemoryScope, MemoryStore};
+pub(crate) use notifier::Fragment;
+pub use notifier::{Notice, Notifier};
 pub use record::{
     AdjustmentRecord, Entry, Header, Record, RejectedRequest, ReplyRecord, ToolStart,
 };

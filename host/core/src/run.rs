@@ -3,6 +3,7 @@
 mod fork;
 mod lease;
 mod options;
+mod relay;
 mod remote;
 mod replay;
 mod resume;
@@ -61,7 +62,7 @@ pub struct Run {
     id: String,
     handle: RunHandle,
     stored: Option<oneshot::Receiver<Result<(), StoreError>>>,
-    events: mpsc::Receiver<Event>,
+    events: mpsc::Receiver<Box<Event>>,
     /// The run's task. `RunFinished` is built from its result, so it always comes last. `None` after that.
     task: Option<JoinHandle<Outcome>>,
     outcome: Option<Outcome>,
@@ -157,8 +158,8 @@ impl Stream for Run {
     fn poll_next(mut self: Pin<&mut Self>, context: &mut poll::Context<'_>) -> Poll<Option<Event>> {
         while let Some(event) = ready!(self.events.poll_recv(context)) {
             // After a cancellation the waiting events are skipped. The store still has them.
-            if !self.handle.cancel.is_cancelled() || matches!(event, Event::RunStarted { .. }) {
-                return Poll::Ready(Some(event));
+            if !self.handle.cancel.is_cancelled() || matches!(*event, Event::RunStarted { .. }) {
+                return Poll::Ready(Some(*event));
             }
         }
         let Some(task) = &mut self.task else { return Poll::Ready(None) };
@@ -184,7 +185,9 @@ pub struct RunHandle {
 
 /// A message has not joined its run's chat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the run has ended before the message could join it, or its turns are taken by workers")]
+#[error(
+    "the run has ended before the message could join it, or it is on workers that share no PostgreSQL"
+)]
 #[non_exhaustive]
 pub struct MessageRefused;
 
@@ -205,7 +208,8 @@ impl RunHandle {
     ///
     /// # Errors
     ///
-    /// If the run ends first, or takes no messages because it is a replay or workers have it.
+    /// If the run ends first, or takes no messages because it is a replay or workers have it
+    /// and the store is not PostgreSQL.
     pub async fn send(&self, message: impl Into<Content>) -> Result<(), MessageRefused> {
         let (joined, has_joined) = oneshot::channel();
         let message = SentMessage { content: message.into(), joined };

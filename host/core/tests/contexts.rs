@@ -207,6 +207,7 @@ impl Host {
             workspace_store: None,
             folder_versions: None,
             scheduler: None,
+            notifier: None,
         };
         let mut runs = self.runs.lock();
         *runs += 1;

@@ -25,9 +25,12 @@
 
 mod attachments;
 mod folder_copies;
+mod notices;
 mod recording;
 mod workspace;
 
+#[doc(inline)]
+pub use folkmoot_core::journal::{Notice, Notifier};
 #[doc(inline)]
 pub use folkmoot_core::run::{
     ForkError, ForkOptions, MessageRefused, Outcome, RequestError, ResumeError, ResumeOptions, Run,

@@ -13,6 +13,7 @@ mod api;
 mod app;
 mod auth;
 mod caller;
+mod cluster;
 mod drafts;
 mod error;
 mod extract;
@@ -79,7 +80,8 @@ impl Server {
 
         let oidc = Oidc::connect(&settings).await.map_err(io::Error::other)?;
         let app = Arc::new(App::new(host, teams, settings, oidc));
-        app.resume_interrupted_runs().await.map_err(io::Error::other)?;
+        cluster::resume_interrupted_runs(&app).await.map_err(io::Error::other)?;
+        cluster::join(&app);
         Ok(Self { app, listener })
     }
 
@@ -99,14 +101,16 @@ impl Server {
     pub async fn serve(self, stop: impl Future<Output = ()>) {
         let Self { app, listener } = self;
         let shutdown = CancellationToken::new();
+        // Given the router itself, axum would copy every route for each connection.
+        let service = routes(&app).into_make_service();
         let stopped = shutdown.clone().cancelled_owned();
         let server = if let Some(tls) = &app.settings.tls {
             let listener = tls.listen(listener).tap_io(|io| _ = io.get_ref().0.set_nodelay(true));
-            let server = axum::serve(listener, routes(&app)).with_graceful_shutdown(stopped);
+            let server = axum::serve(listener, service).with_graceful_shutdown(stopped);
             tokio::spawn(server.into_future())
         } else {
             let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-            let server = axum::serve(listener, routes(&app)).with_graceful_shutdown(stopped);
+            let server = axum::serve(listener, service).with_graceful_shutdown(stopped);
             tokio::spawn(server.into_future())
         };
 

@@ -1,38 +1,39 @@
 //! Owns the runs of this process: limits their number, queues them, and broadcasts their events.
 
+mod answers;
+mod control;
 mod follow;
+mod queue;
+mod runs_at_once;
+mod supervisor;
 
-use std::{collections::HashMap, future::pending, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use axum::http::StatusCode;
 use folkmoot_host::{
-    Event, Host, Recording, ResumeOptions, Run, RunOptions, Team,
+    Host, Recording, ResumeOptions, RunOptions, Team,
     run::{ForkOptions, RunHandle},
-    store::{RunQuery, RunStatus, StoreError},
+    store::StoreError,
 };
 use parking_lot::Mutex;
-use tokio::sync::{
-    OwnedSemaphorePermit, Semaphore,
-    broadcast::{self, error::RecvError},
-    oneshot,
-};
+use tokio::sync::broadcast;
 use tokio_util::task::TaskTracker;
 
+pub(crate) use control::{Action, ActionResult};
 pub(crate) use follow::{NumberedEvent, follow, has_own_number};
 
 use crate::{drafts::Drafts, error::ApiError, metrics::Metrics, settings::Settings};
-
-/// How many events a reader may fall behind before it must catch up from the store.
-const EVENT_BUFFER: usize = 32;
+use answers::Answers;
+use queue::Queue;
+use runs_at_once::RunsAtOnce;
+use supervisor::Admission;
 
 pub(crate) struct RunManager {
     host: Host,
     metrics: Arc<Metrics>,
     pub(crate) drafts: Drafts,
-    /// Each run holds one of these permits while it is queued or running.
-    capacity: Arc<Semaphore>,
-    /// Each run holds one of these permits while it is running.
-    slots: Semaphore,
+    queue: Arc<Queue>,
+    runs_at_once: RunsAtOnce,
     /// The queued and running runs, by id.
     live: Mutex<HashMap<String, LiveRun>>,
     /// Tracks the runs that hold a slot, so that a drain can wait for them.
@@ -42,17 +43,8 @@ pub(crate) struct RunManager {
 struct LiveRun {
     handle: RunHandle,
     events: broadcast::Sender<NumberedEvent>,
+    answers: Arc<Answers>,
     is_queued: bool,
-}
-
-/// A run that has been created, and waits at its gate for a slot.
-struct QueuedRun {
-    run: Run,
-    /// How many numbered events the run had before it was resumed.
-    earlier_events: usize,
-    /// Its share of [`RunManager::capacity`].
-    permit: Option<OwnedSemaphorePermit>,
-    open_gate: oneshot::Sender<()>,
 }
 
 /// Who asks for a run to go on.
@@ -79,8 +71,8 @@ impl RunManager {
             host,
             metrics,
             drafts: Drafts::default(),
-            capacity: Arc::new(Semaphore::new(settings.max_runs + settings.max_queued)),
-            slots: Semaphore::new(settings.max_runs),
+            queue: Arc::new(Queue::new(settings.max_runs, settings.max_queued)),
+            runs_at_once: RunsAtOnce::default(),
             live: Mutex::default(),
             running: TaskTracker::new(),
         }
@@ -93,11 +85,9 @@ impl RunManager {
         options: RunOptions,
         requester: &Requester,
     ) -> Result<StartedRun, ApiError> {
-        self.check_runs_at_once(requester).await?;
-        let permit = Some(self.reserve()?);
-        let (open_gate, gate) = gate();
-        let run = self.host.run(team, options.after(gate));
-        match self.spawn(QueuedRun { run, earlier_events: 0, permit, open_gate }).await {
+        let admission = self.admit(requester, None).await?;
+        let options = options.after(admission.gate()).person_while_busy(admission.answers());
+        match self.spawn(self.host.run(team, options), 0, admission).await {
             Ok(id) => Ok(StartedRun { id, is_new: true }),
             Err(StoreError::Exists(id)) => Ok(StartedRun { id, is_new: false }),
             Err(error) => Err(error.into()),
@@ -112,11 +102,12 @@ impl RunManager {
         options: ForkOptions,
         requester: &Requester,
     ) -> Result<String, ApiError> {
-        self.check_runs_at_once(requester).await?;
-        let permit = Some(self.reserve()?);
-        let (open_gate, gate) = gate();
-        let run = self.host.fork(team, source, options.after(gate)).await?;
-        Ok(self.spawn(QueuedRun { run, earlier_events: 0, permit, open_gate }).await?)
+        let admission = self.admit(requester, None).await?;
+        let options = options.after(admission.gate()).person_while_busy(admission.answers());
+        let mut run = self.host.fork(team, source, options).await?;
+        run.stored().await?;
+        let kept_events = self.host.recording_alone(run.id()).await?.kept_events()?.len();
+        Ok(self.spawn(run, kept_events, admission).await?)
     }
 
     pub(crate) async fn resume(
@@ -126,51 +117,45 @@ impl RunManager {
         options: ResumeOptions,
         requester: &Requester,
     ) -> Result<(), ApiError> {
-        self.check_runs_at_once(requester).await?;
         // The store does not refuse a run that is on Temporal, so without this check the server
         // would follow such a run twice.
-        if run.stop().is_none() && self.live.lock().contains_key(run.id()) {
+        if run.stop().is_none() && self.is_live(run.id()) {
             return Err(StoreError::Busy(run.id().into()).into());
         }
-        self.resume_with_permit(team, run, options, Some(self.reserve()?)).await
+        let admission = self.admit(requester, Some(run.id())).await?;
+        self.resume_admitted(team, run, options, admission).await
     }
 
-    /// Resumes a run even if the queue is full, because an earlier server has accepted it already.
+    /// Resumes a run whatever the limits are, because an earlier server has accepted it already.
     pub(crate) async fn resume_interrupted(
         self: &Arc<Self>,
         team: &Team,
         run: Recording,
     ) -> Result<(), ApiError> {
-        self.resume_with_permit(team, run, ResumeOptions::new(), self.reserve().ok()).await
-    }
-
-    /// Cancels a run, and returns once it has stopped.
-    pub(crate) async fn cancel(&self, run: Recording) -> Result<(), ApiError> {
-        if let Some(mut events) = self.cancel_live(run.id()) {
-            while !matches!(events.recv().await, Err(RecvError::Closed)) {}
-        }
-        // A live run may have stopped to wait for an answer before it saw the cancellation, so
-        // the stored run is cancelled in either case.
-        self.host.cancel(run).await?;
-        Ok(())
+        let admission = Admission::new(self.queue.join_even_if_full(run.user()), None);
+        let options = ResumeOptions::new().only_if_interrupted();
+        self.resume_admitted(team, run, options, admission).await
     }
 
     /// Stops accepting runs, and waits for those that are running. Queued runs stay in the store.
     pub(crate) async fn drain(&self) {
-        self.capacity.close();
-        self.slots.close();
+        self.queue.close();
         self.running.close();
         self.running.wait().await;
     }
 
     pub(crate) fn is_draining(&self) -> bool {
-        self.capacity.is_closed()
+        self.running.is_closed()
     }
 
     pub(crate) fn counts(&self) -> RunCounts {
         let live = self.live.lock();
         let queued = live.values().filter(|run| run.is_queued).count();
         RunCounts { running: live.len() - queued, queued }
+    }
+
+    pub(crate) fn is_live(&self, id: &str) -> bool {
+        self.live.lock().contains_key(id)
     }
 
     pub(crate) fn is_queued(&self, id: &str) -> bool {
@@ -185,139 +170,37 @@ impl RunManager {
         self.live.lock().get(id).map(|run| run.events.subscribe())
     }
 
-    /// If this process has the run, cancels it and returns a channel that closes when it has stopped.
-    fn cancel_live(&self, id: &str) -> Option<broadcast::Receiver<NumberedEvent>> {
-        let live = self.live.lock();
-        let run = live.get(id)?;
-        run.handle.cancel();
-        Some(run.events.subscribe())
-    }
-
-    async fn check_runs_at_once(&self, requester: &Requester) -> Result<(), ApiError> {
-        let Some(limit) = requester.runs_at_once else { return Ok(()) };
-        let mut query = RunQuery::from(limit);
-        query.user = requester.user.clone();
-        query.status = Some(RunStatus::Running);
-        if self.host.runs(query).await?.len() < limit as usize {
-            return Ok(());
-        }
-        let message = format!("your limit of runs at once is {limit}; wait for one to end");
-        Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, message))
-    }
-
-    /// Reserves capacity for one more run.
-    fn reserve(&self) -> Result<OwnedSemaphorePermit, ApiError> {
-        if let Ok(permit) = Arc::clone(&self.capacity).try_acquire_owned() {
-            return Ok(permit);
-        }
+    /// Makes room for one more run. `resumed` is its id if it has one already.
+    async fn admit(
+        &self,
+        requester: &Requester,
+        resumed: Option<&str>,
+    ) -> Result<Admission, ApiError> {
         if self.is_draining() {
             return Err(ApiError::server_stopping());
         }
-        self.metrics.count_refused_run();
-        Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue of runs is full"))
+        let reservation = self.runs_at_once.reserve(&self.host, requester, resumed).await?;
+        let Some(ticket) = self.queue.join(requester.user.as_deref()) else {
+            self.metrics.count_refused_run();
+            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue of runs is full"));
+        };
+        Ok(Admission::new(ticket, reservation))
     }
 
-    async fn resume_with_permit(
+    async fn resume_admitted(
         self: &Arc<Self>,
         team: &Team,
         run: Recording,
         options: ResumeOptions,
-        permit: Option<OwnedSemaphorePermit>,
+        admission: Admission,
     ) -> Result<(), ApiError> {
         let earlier_events = run.events()?.iter().filter(|event| has_own_number(event)).count();
-        let (open_gate, gate) = gate();
+        let options = options.after(admission.gate()).person_while_busy(admission.answers());
         let run = self
             .host
-            .resume(team, run, options.after(gate))
+            .resume(team, run, options)
             .map_err(|error| ApiError::conflict(error.to_string()))?;
-        self.spawn(QueuedRun { run, earlier_events, permit, open_gate }).await?;
+        self.spawn(run, earlier_events, admission).await?;
         Ok(())
     }
-
-    /// Returns the run's id once it is in the store. The run gets its own task, so that it is not
-    /// cancelled if the caller disconnects.
-    async fn spawn(self: &Arc<Self>, queued: QueuedRun) -> Result<String, StoreError> {
-        let id = queued.run.id().to_owned();
-        let (on_stored, stored) = oneshot::channel();
-        tokio::spawn(Arc::clone(self).supervise(queued, on_stored));
-        stored.await.unwrap_or(Err(StoreError::Superseded))?;
-        Ok(id)
-    }
-
-    /// Takes a run from the queue to its end.
-    async fn supervise(
-        self: Arc<Self>,
-        queued: QueuedRun,
-        on_stored: oneshot::Sender<Result<(), StoreError>>,
-    ) {
-        let QueuedRun { mut run, earlier_events, permit, open_gate } = queued;
-        if let Err(error) = run.stored().await {
-            _ = on_stored.send(Err(error));
-            return;
-        }
-        let id = run.id().to_owned();
-        let events = broadcast::Sender::new(EVENT_BUFFER);
-        let is_queued = self.slots.available_permits() == 0;
-        let live_run = LiveRun { handle: run.handle(), events: events.clone(), is_queued };
-        self.live.lock().insert(id.clone(), live_run);
-        _ = on_stored.send(Ok(()));
-
-        // Events are read from the start, because a run may be cancelled while it is in the queue.
-        tokio::select! {
-            () = self.broadcast(run, earlier_events, &events) => {}
-            () = self.hold_slot(&id, open_gate) => {}
-        }
-
-        // If the run has been resumed in the meantime, the entry belongs to the new task.
-        let mut live = self.live.lock();
-        if live.get(&id).is_some_and(|run| run.events.same_channel(&events)) {
-            live.remove(&id);
-        }
-        drop(permit);
-    }
-
-    /// Waits for a slot and lets the run begin. It never returns, and frees the slot when dropped.
-    async fn hold_slot(&self, id: &str, open_gate: oneshot::Sender<()>) {
-        // During a drain there are no more slots, and the run stays in the queue.
-        let Ok(_slot) = self.slots.acquire().await else { return pending().await };
-        let _running = self.running.token();
-        if let Some(run) = self.live.lock().get_mut(id) {
-            run.is_queued = false;
-        }
-        _ = open_gate.send(());
-        pending().await
-    }
-
-    /// Sends the run's events to its readers. It never waits for a slow reader.
-    async fn broadcast(
-        &self,
-        mut run: Run,
-        earlier_events: usize,
-        events: &broadcast::Sender<NumberedEvent>,
-    ) {
-        let mut number = earlier_events;
-        while let Some(event) = run.next_event().await {
-            // A resumed run emits `run_started` again, but readers have the stored one.
-            if matches!(event, Event::RunStarted { .. }) && number > 0 {
-                continue;
-            }
-            if has_own_number(&event) {
-                number += 1;
-            }
-            self.metrics.count_event(&event);
-            self.drafts.record(run.id(), &event);
-            _ = events.send(NumberedEvent { number, event: Arc::new(event) });
-        }
-    }
-}
-
-/// Returns a future that completes when its sender sends. If the sender is dropped, it never does.
-fn gate() -> (oneshot::Sender<()>, impl Future<Output = ()>) {
-    let (sender, receiver) = oneshot::channel();
-    let gate = async {
-        if receiver.await.is_err() {
-            pending().await
-        }
-    };
-    (sender, gate)
 }

@@ -13,6 +13,7 @@ mod journal;
 mod listing;
 mod memories;
 mod name_hash;
+mod notifier;
 mod process_lock;
 mod reading;
 mod schema;
@@ -24,8 +25,8 @@ use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{
-    CallUsage, Claimant, DeleteRuns, Entry, Journal, RunQuery, RunSummary, SessionLink, Store,
-    StoreError,
+    CallUsage, Claimant, DeleteRuns, Entry, Journal, Notifier, RunQuery, RunSummary, SessionLink,
+    Store, StoreError,
 };
 
 pub use copying::Copied;
@@ -34,6 +35,7 @@ use crate::lease::Lease;
 use database::Database;
 use journal::PostgresJournal;
 use name_hash::NameHash;
+use notifier::PostgresNotifier;
 use process_lock::ProcessLock;
 use reading::WORKERS;
 
@@ -41,6 +43,7 @@ use reading::WORKERS;
 pub struct PostgresStore {
     database: Arc<Database>,
     process_lock: Arc<ProcessLock>,
+    notifier: Arc<PostgresNotifier>,
 }
 
 impl PostgresStore {
@@ -52,12 +55,18 @@ impl PostgresStore {
     pub fn new(url: &str) -> Result<Self, StoreError> {
         let database = Arc::new(Database::new(url)?);
         let process_lock = Arc::new(ProcessLock::new(Arc::clone(&database))?);
-        Ok(Self { database, process_lock })
+        let notifier = Arc::new(PostgresNotifier::new(Arc::clone(&database)));
+        Ok(Self { database, process_lock, notifier })
     }
 
     /// Returns the URL without its user, password and query.
     pub fn name(&self) -> &str {
         &self.database.name
+    }
+
+    /// Returns what reaches the other processes that use this database.
+    pub fn notifier(&self) -> Arc<dyn Notifier> {
+        self.notifier.clone()
     }
 
     /// Call this before the lease is committed. If the caller is then cancelled during the commit,

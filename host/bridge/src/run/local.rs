@@ -54,18 +54,14 @@ pub(crate) async fn run(
         }
         Action::Fork(fork) => {
             let source = host.recording(&fork.run).await?;
-            let has_message = fork.say.is_some();
             // The first turn is held until the fork's callbacks can find this request.
             let (open_gate, gate) = oneshot::channel();
             let options = fork_options(fork, person).after(async { _ = gate.await });
             let run = host.fork(team, &source, options).await?;
             let (mut run, _registration) = runs.start(request, None, || Ok(run))?;
             run.stored().await.map_err(folkmoot_host::Error::from)?;
-            let mut earlier = earlier_events(&host.recording_alone(run.id()).await?)?;
-            if has_message {
-                // The added message is stored already, and also comes among the new events.
-                earlier.pop();
-            }
+            let kept_events = host.recording_alone(run.id()).await?.kept_events()?;
+            let earlier = kept_events.iter().map(to_json).collect();
             _ = open_gate.send(());
             Ok(RunEnd { earlier, ..follow(run, request, reporter).await })
         }

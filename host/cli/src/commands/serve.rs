@@ -52,7 +52,7 @@ pub(crate) struct Serve {
     allow_origin: Vec<Origin>,
 
     /// How many runs go at once
-    #[arg(long, value_name = "N", default_value = "2048")]
+    #[arg(long, value_name = "N", default_value = "10000")]
     max_runs: NonZeroU32,
 
     /// How many more may wait for their turn

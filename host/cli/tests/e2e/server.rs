@@ -6,12 +6,15 @@ mod ag_ui;
 mod auth;
 mod budgets;
 mod clients;
+mod cluster;
+mod fairness;
 mod forks;
 mod lifecycle;
 mod monitoring;
 mod oidc;
 mod openai;
 mod origins;
+mod questions;
 mod recovery;
 mod runs;
 mod store_failures;
@@ -117,6 +120,36 @@ impl ServeProcess {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
         panic!("{path} never had {text:?}");
+    }
+}
+
+/// A run's stream of events, which is read a little at a time.
+struct OpenStream {
+    response: reqwest::Response,
+    unread: Vec<u8>,
+}
+
+impl OpenStream {
+    async fn new(server: &ServeProcess, run: &str) -> Self {
+        let response = server.get(&format!("{run}/events")).send().await.unwrap();
+        Self { response, unread: Vec::new() }
+    }
+
+    /// Skips to the next event of this type.
+    async fn next(&mut self, kind: &str) -> Value {
+        loop {
+            let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') else {
+                let chunk = self.response.chunk().await.unwrap();
+                self.unread.extend(chunk.unwrap_or_else(|| panic!("no more `{kind}`")));
+                continue;
+            };
+            let line = Vec::from_iter(self.unread.drain(..=end));
+            let data = line.strip_prefix(b"data: ").unwrap_or(b"null");
+            let event: Value = serde_json::from_slice(data).unwrap();
+            if event["type"] == kind {
+                return event;
+            }
+        }
     }
 }
 

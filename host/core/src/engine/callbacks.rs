@@ -1,8 +1,12 @@
 //! The embedding program's part in a run, besides reading its events.
 
+use futures_util::FutureExt as _;
 use parking_lot::Mutex;
 
-use super::Inbox;
+use super::{
+    Inbox,
+    active_steps::{ActiveSteps, StepGuard},
+};
 use crate::{
     journal::Key,
     role::{Person, catch_panic},
@@ -18,6 +22,8 @@ pub(crate) struct RunCallbacks {
     /// In a replay, the one model call whose request the inspector wants.
     pub(crate) inspected: Option<Key>,
     pub(crate) person: Option<Box<dyn Person>>,
+    /// This is `Some` if the person is waited for only while other steps are under way.
+    pub(crate) active_steps: Option<ActiveSteps>,
     pub(crate) inbox: Option<Inbox>,
     /// The questions that the person has left for later.
     pub(crate) unanswered: Mutex<Vec<Question>>,
@@ -26,10 +32,29 @@ pub(crate) struct RunCallbacks {
 impl RunCallbacks {
     /// Returns `None` if there is no person, or the person leaves the question for later. An error
     /// says why the answer is unusable.
-    pub(crate) async fn ask(&self, question: &Question) -> Result<Option<Answer>, String> {
+    pub(crate) async fn ask(
+        &self,
+        key: &Key,
+        question: &Question,
+    ) -> Result<Option<Answer>, String> {
         let Some(person) = &self.person else { return Ok(None) };
-        let Some(answer) = catch_panic(person.answer(question)).await? else { return Ok(None) };
+        let asking = catch_panic(person.answer(question));
+        let answer = match &self.active_steps {
+            None => asking.await?,
+            Some(steps) => tokio::select! {
+                biased;
+                answer = asking => answer?,
+                // This is boxed so that a turn that asks nothing does not pay for its size.
+                () = steps.until_only_questions(key).boxed() => None,
+            },
+        };
+        let Some(answer) = answer else { return Ok(None) };
         question.check(&answer).map_err(|error| error.to_string())?;
         Ok(Some(answer))
+    }
+
+    /// Counts the run as busy at this key, until the result is dropped.
+    pub(super) fn begin_step(&self, key: &Key) -> Option<StepGuard<'_>> {
+        Some(self.active_steps.as_ref()?.begin(key))
     }
 }

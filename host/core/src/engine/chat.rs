@@ -5,6 +5,7 @@ mod stopping;
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::FutureExt as _;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
@@ -93,7 +94,7 @@ impl Chat {
     /// This does not change the chat's state, so its future can be dropped at any point.
     async fn speak_until_deadline(&self) -> Result<TurnOutcome, TurnError> {
         let speak = async {
-            Ok(match select::choose(self).await? {
+            Ok(match select::choose(self).boxed().await? {
                 Decision::Speak(speakers) => {
                     TurnOutcome::Spoken(self.run_speakers(speakers).await?)
                 }

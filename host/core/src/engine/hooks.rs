@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::FutureExt as _;
 
 use super::{
     ChatScope, Recorder,
@@ -58,7 +59,8 @@ impl HookRunner<'_> {
         if !recorder.is_replay() && !self.scope.has_hook_at(point) {
             return Ok(HookOutcome::Unchanged);
         }
-        recorder.step(self.key, AskHooks { runner: self, point, texts: texts(), message }).await
+        let step = AskHooks { runner: self, point, texts: texts(), message };
+        recorder.step(self.key, step).boxed().await
     }
 }
 

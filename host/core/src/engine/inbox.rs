@@ -1,5 +1,7 @@
 //! Messages that the user sends while a run is going. They join the chat between two turns.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
@@ -21,7 +23,7 @@ pub(crate) struct SentMessage {
 impl Chat {
     /// Stores the messages that are waiting, and adds them to the chat.
     pub(super) async fn join_sent_messages(&mut self) -> Result<(), StoreError> {
-        let recorder = &self.scope.recorder;
+        let recorder = Arc::clone(&self.scope.recorder);
         let Some(inbox) = &recorder.callbacks.inbox else { return Ok(()) };
         if self.scope.is_inner() || inbox.lock().is_empty() {
             return Ok(());
@@ -35,12 +37,19 @@ impl Chat {
             let Ok(SentMessage { content, joined }) = inbox.lock().try_recv() else {
                 return Ok(());
             };
-            let content = recorder.secrets.redact_content(content);
-            let record = Record::UserMessage { turn: self.state.turns, content: content.clone() };
-            recorder.append(&key, record).await?;
-            self.state.add_user_message(content);
+            self.join_message(content).await?;
             _ = joined.send(());
         }
+    }
+
+    /// Stores a message and adds it to the chat. Call this only between two turns.
+    pub(crate) async fn join_message(&mut self, content: Content) -> Result<(), StoreError> {
+        let recorder = &self.scope.recorder;
+        let content = recorder.secrets.redact_content(content);
+        let record = Record::UserMessage { turn: self.state.turns, content: content.clone() };
+        recorder.append(&self.state.turn_key(), record).await?;
+        self.state.add_user_message(content);
+        Ok(())
     }
 
     /// In a replay, adds the messages that the recorded run got before its next turn.

@@ -1,6 +1,6 @@
 //! Runs parallel speakers, or parallel tool calls.
 
-use futures_util::future::try_join_all;
+use futures_util::{FutureExt as _, future::try_join_all};
 
 use crate::role::{Divergence, TurnError};
 
@@ -28,13 +28,14 @@ pub(super) async fn join_steps<T>(
     }
 }
 
-async fn fail_only_if_ended<T>(
+/// This is not an `async fn`, which would take room for `work` twice.
+fn fail_only_if_ended<T>(
     work: impl Future<Output = Result<T, TurnError>>,
-) -> Result<Result<T, TurnError>, TurnError> {
-    match work.await {
+) -> impl Future<Output = Result<Result<T, TurnError>, TurnError>> {
+    work.map(|result| match result {
         Err(ended @ TurnError::EndedByHook(_)) => Err(ended),
         other => Ok(other),
-    }
+    })
 }
 
 fn is_pause(error: &TurnError) -> bool {

@@ -6,6 +6,7 @@ mod window;
 
 use std::iter;
 
+use futures_util::FutureExt as _;
 use tokio::time::Instant;
 
 use super::{
@@ -46,7 +47,7 @@ pub(super) async fn complete(
 ) -> Result<KeyedReply, TurnError> {
     let mut window = window::open(participant, model, request, view);
     if view.summarizes() {
-        window::add_summary(participant, model, &mut window).await?;
+        window::add_summary(participant, model, &mut window).boxed().await?;
     }
     take_step(participant, model, window, streams).await
 }

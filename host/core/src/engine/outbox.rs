@@ -12,12 +12,13 @@ use crate::types::Event;
 /// Only [`flush`](Self::flush) waits for the reader. So a slow reader holds up neither a write nor
 /// a model's stream, and no event is lost when a wait is cancelled.
 pub(super) struct Outbox {
-    reader: mpsc::Sender<Event>,
+    /// Events are boxed, because a channel takes room for 32 items even while it is empty.
+    reader: mpsc::Sender<Box<Event>>,
     waiting: Mutex<VecDeque<Event>>,
 }
 
 impl Outbox {
-    pub(super) fn new(reader: mpsc::Sender<Event>) -> Self {
+    pub(super) fn new(reader: mpsc::Sender<Box<Event>>) -> Self {
         Self { reader, waiting: Mutex::default() }
     }
 
@@ -28,8 +29,8 @@ impl Outbox {
         }
         while let Some(next) = waiting.pop_front() {
             // A closed channel drops the event: with the reader gone, the run is being cancelled.
-            if let Err(TrySendError::Full(next)) = self.reader.try_send(next) {
-                waiting.push_front(next);
+            if let Err(TrySendError::Full(next)) = self.reader.try_send(next.into()) {
+                waiting.push_front(*next);
                 break;
             }
         }
@@ -42,7 +43,7 @@ impl Outbox {
             // Sent under the lock, so that a later event cannot overtake this one.
             let mut waiting = self.waiting.lock();
             if let Some(next) = waiting.pop_front() {
-                permit.send(next);
+                permit.send(next.into());
             }
         }
     }

@@ -49,7 +49,7 @@ impl Step for AskPerson {
             recorder.append(key, Record::Asked { question: self.0.clone() }).await?;
         }
         let Self(question) = self;
-        match recorder.callbacks.ask(&question).await {
+        match recorder.callbacks.ask(key, &question).await {
             Ok(Some(answer)) => {
                 let answer = recorder.secrets.redact_answer(answer);
                 let record = Record::Answered { id: question.id, answer: answer.clone() };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
     writer::{Destination, Writer},
 };
 use crate::{
-    journal::{Entry, History, Journal, Key, Record, Records, StoreError},
+    journal::{Entry, Fragment, History, Journal, Key, Notifier, Record, Records, StoreError},
     role::TurnError,
     team::{Team, Variables},
     types::{Event, HookAction, Level, Requester, Usage, secrets::Secrets, text::shorten},
@@ -36,6 +36,7 @@ pub(crate) struct Recorder {
     is_replay: bool,
     accepts_changes: bool,
     writer: Arc<Writer>,
+    notifier: Option<Arc<dyn Notifier>>,
     totals: Mutex<Totals>,
     /// Why a hook has ended the run.
     ended: OnceLock<String>,
@@ -46,6 +47,8 @@ pub(crate) enum Mode {
         journal: Box<dyn Journal>,
         /// Whether a step that differs from its record is simply taken again.
         accepts_changes: bool,
+        /// Passes streamed text to the processes that follow the run.
+        notifier: Option<Arc<dyn Notifier>>,
     },
     /// Nothing is stored, and every result comes from the history.
     Replay,
@@ -67,18 +70,19 @@ impl Recorder {
         mode: Mode,
         workspace: Workspace,
         callbacks: RunCallbacks,
-        events: mpsc::Sender<Event>,
+        events: mpsc::Sender<Box<Event>>,
     ) -> Self {
         let is_replay = matches!(mode, Mode::Replay);
         let accepts_changes = matches!(mode, Mode::Live { accepts_changes: true, .. });
-        let destination = match mode {
-            Mode::Live { journal, .. } => Destination::Journal(journal),
-            Mode::Replay => Destination::Nowhere,
+        let (destination, notifier) = match mode {
+            Mode::Live { journal, notifier, .. } => (Destination::Journal(journal), notifier),
+            Mode::Replay => (Destination::Nowhere, None),
         };
         let recorder = Self {
             secrets: secrets_to_redact(&team, &history),
             variables: team.resolve_variables(&history.header.variables),
             writer: Arc::new(Writer::new(Arc::clone(&history), destination, events)),
+            notifier,
             history,
             workspace,
             callbacks,
@@ -131,9 +135,8 @@ impl Recorder {
     /// Counts the entries' tokens, stores all of them or none, and then emits their events. A
     /// replay does the same, but its writer stores nothing.
     pub(super) async fn append_all(&self, entries: Vec<Entry>) -> Result<(), StoreError> {
-        if entries.is_empty() {
-            return Ok(());
-        }
+        let Some(first) = entries.first() else { return Ok(()) };
+        let _active = self.callbacks.begin_step(&first.key);
         self.count(&entries);
         self.writer.append(entries).await
     }
@@ -177,6 +180,10 @@ impl Recorder {
 
     /// Queues an event that has no record.
     pub(super) fn emit(&self, event: Event) {
+        if let Some(notifier) = &self.notifier {
+            let fragment = Fragment { after: self.writer.entry_count(), event: event.clone() };
+            notifier.offer(self.run_id(), json!(fragment).to_string());
+        }
         self.writer.outbox.push(event);
     }
 

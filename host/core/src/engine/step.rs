@@ -69,6 +69,7 @@ impl Recorder {
             }
             Recorded::Different(_) | Recorded::Missing => {}
         }
+        let _active = self.callbacks.begin_step(key);
         let (output, records) = step.execute(self, key).await?;
         self.append_all(records.into_iter().map(|record| Entry::new(key, record)).collect())
             .await?;

@@ -2,6 +2,8 @@
 
 use std::{iter, mem, sync::Arc};
 
+use futures_util::FutureExt as _;
+
 use super::{
     model_call::{self, KeyedReply},
     tool_round,
@@ -111,7 +113,7 @@ impl<'a> ToolLoop<'a> {
                 continue;
             }
 
-            let results = tool_round::run(speaker, &key, &reply.calls).await?;
+            let results = tool_round::run(speaker, &key, &reply.calls).boxed().await?;
             let round = ToolRound { reply, outputs: results.outputs };
             if self.is_public {
                 speaker.draft.lock().rounds.push(key);

@@ -39,7 +39,7 @@ pub(super) async fn run(
         }
         // A member has handed the chat to the user.
         None => {
-            let answer = participant.ask_person(QuestionKind::Message).await?;
+            let answer = participant.ask_person(QuestionKind::Message).boxed().await?;
             MessageRecord::new(name, MessageBody::Content(answer))
         }
     };
@@ -62,7 +62,7 @@ async fn run_member(
     let saved_chats = chat.state.saved_chats_of(name);
     if let Some(team) = member.config.public_team() {
         let saved = saved_chats.get(name).map(Arc::as_ref);
-        return inner_chat::speak_as_team(participant, name, team, saved).await;
+        return inner_chat::speak_as_team(participant, name, team, saved).boxed().await;
     }
     let speaker = Arc::new(Speaker {
         participant: Arc::clone(participant),
@@ -73,7 +73,7 @@ async fn run_member(
         is_last,
     });
     let content = match speaker.speak(chat).await {
-        Err(TurnError::Failed(reason)) => speaker.give_up(reason).await,
+        Err(TurnError::Failed(reason)) => speaker.give_up(reason).boxed().await,
         other => other?,
     };
     Ok(speaker.message(content))
@@ -128,10 +128,11 @@ impl Speaker {
             return lead::take_turn(self, planner, chat.state.has_plan()).boxed().await;
         }
         if let Some(agent) = &config.agent {
-            return self.call_agent(&**agent).await;
+            return self.call_agent(&**agent).boxed().await;
         }
         if let (Some(team), Some(prompt)) = (&config.team, &config.report) {
-            let request = inner_chat::discuss_in_private(&self.participant, config, team).await?;
+            let request =
+                inner_chat::discuss_in_private(&self.participant, config, team).boxed().await?;
             let request = request.with_instructions(self.instructions()).with_user(prompt.clone());
             return tool_loop::answer(self, request).await;
         }

@@ -1,6 +1,9 @@
 //! Stores a run's entries, and then emits their events in the same order.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -17,6 +20,7 @@ pub(super) struct Writer {
     destination: Arc<tokio::sync::Mutex<Destination>>,
     /// What has been written since the outermost chat's last turn, and that a turn can refer to.
     open_turn: Mutex<RecordIndex>,
+    entry_count: AtomicUsize,
     pub(super) outbox: Arc<Outbox>,
 }
 
@@ -32,9 +36,10 @@ impl Writer {
     pub(super) fn new(
         history: Arc<History>,
         destination: Destination,
-        events: mpsc::Sender<Event>,
+        events: mpsc::Sender<Box<Event>>,
     ) -> Self {
         Self {
+            entry_count: history.entries().len().into(),
             history,
             destination: Arc::new(destination.into()),
             open_turn: Mutex::default(),
@@ -51,6 +56,7 @@ impl Writer {
         let writer = Arc::clone(self);
         let write = tokio::spawn(async move {
             destination.store(&entries).await?;
+            writer.entry_count.fetch_add(entries.len(), Ordering::Relaxed);
             writer.emit(&entries)?;
             writer.remember(entries);
             Ok::<_, StoreError>(())
@@ -66,6 +72,11 @@ impl Writer {
             self.outbox.push(event);
         }
         Ok(())
+    }
+
+    /// How many entries the journal has.
+    pub(super) fn entry_count(&self) -> usize {
+        self.entry_count.load(Ordering::Relaxed)
     }
 
     fn remember(&self, entries: Vec<Entry>) {
@@ -86,7 +97,7 @@ impl Writer {
     }
 
     pub(super) fn forget_open_turn(&self) {
-        self.open_turn.lock().clear();
+        *self.open_turn.lock() = RecordIndex::default();
     }
 
     pub(super) async fn wait_for_writes(&self) {

@@ -18,11 +18,6 @@ impl RecordIndex {
         self.entries.push(entry);
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.entries.clear();
-        self.positions.clear();
-    }
-
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
     }

@@ -176,6 +176,15 @@ impl SessionHistory {
         self.run.open_questions().into_iter().map(|(_, question)| question.clone()).collect()
     }
 
+    /// The events that a fork has from its source, up to the turn that it takes afresh.
+    ///
+    /// # Errors
+    ///
+    /// If the journal is damaged.
+    pub fn kept_events(&self) -> Result<Vec<Event>, StoreError> {
+        events_of(self.run.kept_entries(), self.run.records())
+    }
+
     /// Its events as those of one unbroken run, however often it was resumed.
     ///
     /// # Errors

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use futures_util::FutureExt as _;
+use futures_util::{FutureExt as _, TryFutureExt as _};
 use tokio::sync::watch;
 
 use super::TurnError;
@@ -158,8 +158,12 @@ async fn wait_for_error(status: &watch::Sender<Status>) -> TurnError {
 }
 
 /// Runs an embedder's code, and returns the message of a panic in it as an error.
-pub(crate) async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T, String> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
+///
+/// This is not an `async fn`, which would take room for `work` twice.
+pub(crate) fn catch_panic<T>(
+    work: impl Future<Output = T>,
+) -> impl Future<Output = Result<T, String>> {
+    AssertUnwindSafe(work).catch_unwind().map_err(|panic| {
         let owned = panic.downcast_ref::<String>().map(String::as_str);
         let message = owned.or_else(|| panic.downcast_ref::<&str>().copied());
         format!("it panicked: {}", message.unwrap_or("no message"))

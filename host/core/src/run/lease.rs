@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use tokio::{sync::mpsc, time::timeout};
 use tracing::Instrument as _;
 
-use super::{RunServices, scheduler::SCHEDULER_TIMEOUT, task};
+use super::{RunServices, relay::RelayReceiver, scheduler::SCHEDULER_TIMEOUT, task};
 use crate::{
     engine::{Mode, Recorder, RunCallbacks, trace},
     journal::{Claimant, Journal, SessionHistory, Store, StoreError},
@@ -90,15 +90,22 @@ impl RunLease {
         let workspace = services.workspace_of(&self.history)?;
         let SessionHistory { run, earlier } = self.history;
         let span = trace::run(&run.header);
-        let mode = Mode::Live { journal: self.journal, accepts_changes };
-        // The events are dropped, since the submitter reads them from the journal.
+        let notifier = services.notifier.clone();
+        let relay = notifier.as_deref().map(|notifier| RelayReceiver::new(notifier, &run));
+        let mode = Mode::Live { journal: self.journal, accepts_changes, notifier };
+        // The events are dropped, since the submitter gets them from the journal and the notifier.
         let (events, _) = mpsc::channel(1);
         let callbacks = RunCallbacks::default();
         let recorder = Recorder::new(team.clone(), run, mode, workspace, callbacks, events);
         let mut chat = task::open(Arc::new(recorder), &earlier)?;
 
         let stop = match catch_panic(chat.run_one_turn()).instrument(span.clone()).await {
-            Ok(Ok(None)) => return Ok(None),
+            Ok(Ok(None)) => {
+                if let Some(message) = relay.and_then(RelayReceiver::received) {
+                    chat.join_message(message).await?;
+                }
+                return Ok(None);
+            }
             Ok(Ok(Some(stop))) => stop,
             Ok(Err(TurnError::Store(error))) => return Err(error),
             Ok(Err(error)) => task::stop_for(error, chat.recorder()),

@@ -40,6 +40,13 @@ macro_rules! task_setters {
             self
         }
 
+        /// As [`person`](Self::person), but waits for an answer only while parallel speakers or
+        /// calls are at work. The run then stops as waiting, and holds nothing meanwhile.
+        pub fn person_while_busy(mut self, person: impl $crate::role::Person + 'static) -> Self {
+            self.for_task.callbacks.active_steps = Some(Default::default());
+            self.person(person)
+        }
+
         /// Calls `inspector` with the asking member (`None` for the selector) and the exact body of
         /// each request to a model.
         pub fn inspect_requests(
@@ -173,6 +180,7 @@ impl fmt::Debug for RunOptions {
 pub struct ResumeOptions {
     pub(super) answers: Vec<(String, Answer)>,
     pub(super) accepts_changes: bool,
+    pub(super) must_be_interrupted: bool,
     pub(super) for_task: TaskOptions,
 }
 
@@ -192,6 +200,13 @@ impl ResumeOptions {
     /// taken again if it now differs.
     pub fn accept_changes(mut self, accept: bool) -> Self {
         self.accepts_changes = accept;
+        self
+    }
+
+    /// Leaves the run alone if it has stopped by the time it is claimed, as when someone has just
+    /// cancelled it. [`Run::stored`](super::Run::stored) then fails.
+    pub fn only_if_interrupted(mut self) -> Self {
+        self.must_be_interrupted = true;
         self
     }
 

@@ -1,32 +1,34 @@
 //! The submitter's side of a run that workers take: it hands the run over, and reads its journal.
 
-use std::{sync::Arc, time::Duration};
+mod updates;
+
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use tokio::{
     sync::mpsc,
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep_until, timeout},
 };
 
 use super::{
-    Outcome, RunHandle, RunLease, RunServices, Scheduler, Submission, resume,
+    Outcome, RunHandle, RunLease, RunServices, Scheduler, Submission, relay::RelaySender, resume,
     scheduler::SCHEDULER_TIMEOUT, session, task::RunTask,
 };
 use crate::{
-    engine::{RunCallbacks, Workspace},
-    journal::{Entry, Journal, Key, SessionHistory, Store, StoreError, events_of},
+    engine::{Inbox, RunCallbacks, Workspace},
+    journal::{
+        Entry, Journal, Key, Notice, Notifier, SessionHistory, Store, StoreError, events_of,
+    },
     team::Team,
     types::{Event, Question, Stop, StopKind},
 };
-
-/// The pause between two reads of the journal starts here, and doubles while nothing is new.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+use updates::Updates;
 
 /// How to reach the workers about one run.
 pub(super) struct Workers {
     store: Arc<dyn Store>,
     scheduler: Arc<dyn Scheduler>,
+    notifier: Option<Arc<dyn Notifier>>,
     submission: Submission,
 }
 
@@ -34,7 +36,8 @@ impl Workers {
     /// `None` if this host has no scheduler.
     pub(super) fn of(services: &RunServices, submission: Submission) -> Option<Self> {
         let scheduler = services.scheduler.clone()?;
-        Some(Self { store: Arc::clone(&services.store), scheduler, submission })
+        let notifier = services.notifier.clone();
+        Some(Self { store: Arc::clone(&services.store), scheduler, notifier, submission })
     }
 }
 
@@ -49,7 +52,11 @@ pub(super) async fn follow(
 ) -> Result<Outcome, StoreError> {
     let RunTask { team, options, events, handle } = task;
     let emitted = history.run.entries().len();
-    let callbacks = options.callbacks;
+    let mut callbacks = options.callbacks;
+    let inbox = callbacks.inbox.take().map(Inbox::into_inner);
+    let mut relay = RelaySender::new(workers.notifier.clone(), inbox);
+    // This comes before the hand-over, so that the first fragments of text are not missed.
+    let mut updates = Updates::of(history.id(), workers.notifier.as_deref()).await?;
     let mut run = RemoteRun { team, workers, history, callbacks, events, handle, emitted };
     run.emit(&first_entries).await?;
 
@@ -77,7 +84,7 @@ pub(super) async fn follow(
 
     run.workers.submission = Submission::Resumed { accepts_changes: false };
     loop {
-        run.watch().await?;
+        run.watch(&mut updates, &mut relay).await?;
         if !run.ask_person().await? {
             return run.outcome();
         }
@@ -89,7 +96,7 @@ struct RemoteRun {
     workers: Workers,
     history: SessionHistory,
     callbacks: RunCallbacks,
-    events: mpsc::Sender<Event>,
+    events: mpsc::Sender<Box<Event>>,
     handle: RunHandle,
     /// How many of the history's entries have been emitted.
     emitted: usize,
@@ -121,22 +128,27 @@ impl RemoteRun {
         Ok(())
     }
 
-    /// Emits what the workers store, and passes a stop or a cancellation on, until the run has stopped.
-    async fn watch(&mut self) -> Result<(), StoreError> {
+    /// Emits what the workers store, and passes on messages, a stop or a cancellation, until the run
+    /// has stopped.
+    async fn watch(
+        &mut self,
+        updates: &mut Updates,
+        relay: &mut RelaySender,
+    ) -> Result<(), StoreError> {
         let run = self.history.id().to_owned();
         let scheduler = Arc::clone(&self.workers.scheduler);
         let RunHandle { cancel, stop, .. } = self.handle.clone();
-        let mut pause = SHORTEST_PAUSE;
         let mut next_check = Instant::now() + SCHEDULER_TIMEOUT;
         let mut has_cancelled = false;
         let mut has_stopped = false;
         loop {
             if self.read().await? {
-                pause = SHORTEST_PAUSE;
+                updates.expect_more();
                 if !has_cancelled {
                     next_check = Instant::now() + SCHEDULER_TIMEOUT;
                 }
             }
+            relay.update(&self.history.run, &self.team.0.secrets).await;
             if self.history.stop().is_some() {
                 return Ok(());
             }
@@ -150,17 +162,32 @@ impl RemoteRun {
                 }
                 next_check = Instant::now() + SCHEDULER_TIMEOUT;
             }
+            let is_stopping = stop.is_cancelled();
             if cancel.is_cancelled() && !has_cancelled {
                 has_cancelled = true;
-                pause = SHORTEST_PAUSE;
+                updates.expect_more();
                 next_check = Instant::now() + SCHEDULER_TIMEOUT;
                 // If this fails, the run is ended from here at the next check.
                 _ = timeout(SCHEDULER_TIMEOUT, scheduler.cancel(&run)).await;
-            } else if stop.is_cancelled() && !has_stopped {
+            } else if is_stopping && !has_stopped {
                 has_stopped = scheduler.stop(&run).await.is_ok();
             }
-            sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            // A stop that could not be passed on is tried again after the next update or check.
+            tokio::select! {
+                () = self.emit_text_until_changed(updates) => {}
+                () = relay.take_next(&self.history.run) => {}
+                () = sleep_until(next_check) => {}
+                () = cancel.cancelled(), if !has_cancelled => {}
+                () = stop.cancelled(), if !is_stopping => {}
+            }
+        }
+    }
+
+    async fn emit_text_until_changed(&self, updates: &mut Updates) {
+        while let Notice::Message(message) = updates.next().await {
+            if let Some(event) = self.history.text_delta(&message) {
+                _ = self.events.send(event.into()).await;
+            }
         }
     }
 
@@ -172,7 +199,7 @@ impl RemoteRun {
         let callbacks = &self.callbacks;
         let secrets = &self.team.0.secrets;
         let ask = |question: Question| async move {
-            let answer = callbacks.ask(&question).await.ok().flatten()?;
+            let answer = callbacks.ask(&Key::ROOT, &question).await.ok().flatten()?;
             Some((question.id, secrets.redact_answer(answer)))
         };
         let asking = join_all(self.history.questions().into_iter().map(ask));
@@ -186,7 +213,7 @@ impl RemoteRun {
             return Ok(false);
         }
         let store = &*self.workers.store;
-        let (journal, _) = resume::claim(store, &mut self.history, None, &answers).await?;
+        let (journal, _) = resume::claim(store, &mut self.history, None, &answers, false).await?;
         self.hand_over(journal).await?;
         Ok(true)
     }
@@ -221,7 +248,7 @@ impl RemoteRun {
         for event in events_of(entries, self.history.run.records())? {
             tokio::select! {
                 biased;
-                _ = self.events.send(event) => {}
+                _ = self.events.send(event.into()) => {}
                 // A reader who has stopped reading must not hold a cancellation back.
                 () = self.handle.cancel.cancelled() => {}
             }

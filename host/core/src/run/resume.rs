@@ -42,7 +42,7 @@ pub fn resume(
     options: ResumeOptions,
     services: RunServices,
 ) -> Result<Run, ResumeError> {
-    let ResumeOptions { answers, accepts_changes, for_task } = options;
+    let ResumeOptions { answers, accepts_changes, must_be_interrupted, for_task } = options;
     let changes = team.changes_since(history.fingerprint());
     if !changes.is_empty() && !accepts_changes {
         return Err(ResumeError::TeamChanged(changes));
@@ -64,7 +64,8 @@ pub fn resume(
         let submission = Submission::Resumed { accepts_changes };
         // The header, so that the events start with `RunStarted`.
         let mut first_entries = history.run.entries()[..1].to_vec();
-        let placement = match claim(&*services.store, &mut history, changed, &answers).await {
+        let claim = claim(&*services.store, &mut history, changed, &answers, must_be_interrupted);
+        let placement = match claim.await {
             Ok((journal, appended)) => {
                 first_entries.extend(appended);
                 Placement::new(services.clone(), journal, submission)
@@ -87,10 +88,14 @@ pub(super) async fn claim(
     history: &mut SessionHistory,
     changed: Option<TeamFingerprint>,
     answers: &[(String, Answer)],
+    must_be_interrupted: bool,
 ) -> Result<(Box<dyn Journal>, Vec<Entry>), StoreError> {
     let known = history.run.entries().len();
     let (journal, unknown) = store.claim(history.id(), known, Claimant::Process).await?;
     history.extend(unknown);
+    if must_be_interrupted && history.stop().is_some() {
+        return Err(StoreError::Superseded);
+    }
     // The answers are checked again, since another owner may have come and gone since the read.
     let mut entries = answer_entries(&history.run, answers).or(Err(StoreError::Superseded))?;
     if history.stop().is_none_or(|stop| stop.kind.is_resumable()) {

@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf, sync::Arc};
 use super::Scheduler;
 use crate::{
     engine::Workspace,
-    journal::{FolderVersions, SessionHistory, Store, StoreError, WorkspaceStore},
+    journal::{FolderVersions, Notifier, SessionHistory, Store, StoreError, WorkspaceStore},
 };
 
 /// What a host gives its runs.
@@ -21,6 +21,8 @@ pub struct RunServices {
     pub folder_versions: Option<Arc<dyn FolderVersions>>,
     /// Gives runs' turns to workers. With none, they are taken in this process.
     pub scheduler: Option<Arc<dyn Scheduler>>,
+    /// Reaches the other processes that share the store. With none, they poll it.
+    pub notifier: Option<Arc<dyn Notifier>>,
 }
 
 impl RunServices {

@@ -51,7 +51,7 @@ impl Placement {
             return Self::Workers(workers, Some(journal));
         }
         let accepts_changes = matches!(submission, Submission::Resumed { accepts_changes: true });
-        Self::Here(Mode::Live { journal, accepts_changes })
+        Self::Here(Mode::Live { journal, accepts_changes, notifier: services.notifier })
     }
 
     /// `None` if this host has no scheduler.
@@ -67,7 +67,7 @@ impl Placement {
 pub(super) struct RunTask {
     pub(super) team: Team,
     pub(super) options: TaskOptions,
-    pub(super) events: mpsc::Sender<Event>,
+    pub(super) events: mpsc::Sender<Box<Event>>,
     pub(super) handle: RunHandle,
 }
 
@@ -86,6 +86,8 @@ pub(super) fn spawn(
     let task = RunTask { team, options, events: sender, handle: handle.clone() };
     let run = id.clone();
     let parent = Span::current();
+    // This is boxed so that its memory is freed once the run has begun.
+    let claim = Box::pin(claim);
     let task = tokio::spawn(async move {
         match claim.await {
             Ok(claimed) => {
@@ -96,10 +98,8 @@ pub(super) fn spawn(
                 _ = report_stored.send(Err(error.clone()));
                 let team = task.team.name().into();
                 let models = task.team.model_names();
-                _ = task
-                    .events
-                    .send(Event::RunStarted { run, team, models, workspace: None })
-                    .await;
+                let started = Event::RunStarted { run, team, models, workspace: None };
+                _ = task.events.send(started.into()).await;
                 Outcome::failed(error)
             }
         }
@@ -119,7 +119,7 @@ impl RunTask {
     async fn run(mut self, claimed: ClaimedRun, inbox: Inbox, parent: Span) -> Outcome {
         let ClaimedRun { history, placement, workspace, first_entries } = claimed;
         // An inbox that is dropped refuses every message at once.
-        let takes_messages = matches!(placement, Placement::Here(Mode::Live { .. }));
+        let takes_messages = !matches!(placement, Placement::Here(Mode::Replay));
         self.options.callbacks.inbox = takes_messages.then_some(inbox);
         match placement {
             Placement::Here(mode) => {
@@ -149,6 +149,8 @@ impl RunTask {
         let recorder = Arc::new(Recorder::new(team, run, mode, workspace, callbacks, events));
         let flush = recorder.flush();
         let opened = recorder.emit_stored(&first_entries).and_then(|()| open(recorder, &earlier));
+        // These would otherwise be kept for as long as the run goes on.
+        drop(first_entries);
         let outcome = match opened {
             Ok(chat) => run_to_end(chat, options, &handle).instrument(span.clone()).await,
             Err(error) => Outcome::failed(error),
@@ -198,7 +200,7 @@ async fn run_to_end(mut chat: Chat, options: TaskOptions, handle: &RunHandle) ->
         Err(panic) => Stop::error(panic),
     };
     let stop = redact(stop, chat.recorder());
-    match close(&mut chat, stop.clone()).await {
+    match Box::pin(close(&mut chat, stop.clone())).await {
         Err(error) if stop.kind != StopKind::Error => outcome(&chat, Stop::error(error)),
         _ => outcome(&chat, stop),
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use folkmoot_core::journal::{MemoryStore, Store};
+use folkmoot_core::journal::{MemoryStore, Notifier, Store};
 use folkmoot_store::{AccountStore, SqliteStore};
 
 pub(super) enum Backend {
@@ -41,6 +41,14 @@ impl Backend {
             #[cfg(feature = "postgres")]
             Self::Postgres(store) => Some(&**store),
             Self::Custom { .. } => None,
+        }
+    }
+
+    pub(super) fn notifier(&self) -> Option<Arc<dyn Notifier>> {
+        match self {
+            #[cfg(feature = "postgres")]
+            Self::Postgres(store) => Some(store.notifier()),
+            Self::Sqlite(_) | Self::Custom { .. } => None,
         }
     }
 

@@ -137,8 +137,8 @@ impl HostBuilder {
     }
 
     /// Submits the runs that the host starts or resumes to [workers](Host::worker), and follows them.
-    /// Such runs emit no [`TextDelta`](crate::event::Event::TextDelta), and do not wait for their
-    /// events to be read.
+    /// Such runs emit a [`TextDelta`](crate::event::Event::TextDelta) only on PostgreSQL, and do not
+    /// wait for their events to be read.
     #[cfg(feature = "temporal")]
     pub fn temporal(mut self, temporal: folkmoot_temporal::Temporal) -> Self {
         self.scheduler = Some(Arc::new(temporal));
@@ -186,6 +186,7 @@ impl HostBuilder {
                 workspace_store: self.bucket.as_deref().map(workspace_store).transpose()?,
                 folder_versions: Some(Arc::new(FolderCopies)),
                 scheduler: self.scheduler,
+                notifier: backend.notifier(),
             },
             memory_store: self.memory_store.or_else(|| backend.memory_store()),
             backend,

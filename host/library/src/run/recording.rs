@@ -191,6 +191,16 @@ impl Recording {
         Ok(self.history.events()?)
     }
 
+    /// The first of a fork's [`events`](Self::events): its start, its task and the turns that it kept.
+    /// Of these, a live fork emits only the start.
+    ///
+    /// # Errors
+    ///
+    /// If the journal is damaged.
+    pub fn kept_events(&self) -> Result<Vec<Event>, Error> {
+        Ok(self.history.kept_events()?)
+    }
+
     pub(crate) fn is_imported(&self) -> bool {
         self.imported_plugins.is_some()
     }

@@ -99,11 +99,7 @@ pub(super) async fn send_message(
     JsonBody(MessageRequest { content }): JsonBody<MessageRequest>,
 ) -> Result<Json<RunView>, ApiError> {
     caller.team(&caller.find_own(&id).await?.team)?;
-    let content = require_text(content)?;
-    let Some(run) = app.runs.handle(&id) else {
-        return Err(ApiError::conflict("the run is not going on this server"));
-    };
-    run.send(content).await.map_err(|error| ApiError::conflict(error.to_string()))?;
+    app.runs.send(&id, require_text(content)?).await?;
     Ok(Json(view(&app, &caller, &id).await?))
 }
 

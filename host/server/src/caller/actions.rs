@@ -63,12 +63,19 @@ impl Caller {
 
     pub(crate) async fn resume(&self, id: &str, accepts_changes: bool) -> Result<(), ApiError> {
         let run = self.read_own(id).await?;
-        let options = ResumeOptions::new();
-        self.spawn(async move |caller| caller.resume_with(run, options, accepts_changes).await)
-            .await
+        let team = self.team_for_resume(&run, accepts_changes).await?;
+        let options = ResumeOptions::new().accept_changes(accepts_changes);
+        let id = id.to_owned();
+        self.spawn(async move |caller| {
+            caller.check_budget().await?;
+            caller.app.runs.resume(&team, run, options, &caller.requester()).await?;
+            caller.watch_budget(&id);
+            Ok(())
+        })
+        .await
     }
 
-    /// Answers a question of a waiting run, and resumes the run.
+    /// Answers a question, and resumes the run if it has stopped to wait.
     pub(crate) async fn answer(
         &self,
         id: &str,
@@ -82,10 +89,18 @@ impl Caller {
         }
         let question = run.questions().into_iter().find(|question| question.id == question_id);
         let decision = question.and_then(|question| describe_decision(&question, &answer));
-        let options = ResumeOptions::new().answer(question_id, answer);
+        let team = self.team_for_resume(&run, accepts_changes).await?;
+        let question = question_id.to_owned();
         let id = id.to_owned();
         self.spawn(async move |caller| {
-            caller.resume_with(run, options, accepts_changes).await?;
+            caller.check_budget().await?;
+            let requester = caller.requester();
+            caller
+                .app
+                .runs
+                .answer(&team, run, &question, answer, accepts_changes, &requester)
+                .await?;
+            caller.watch_budget(&id);
             if let Some((action, detail)) = decision {
                 caller.audit(action, &id, &detail).await;
             }
@@ -146,21 +161,14 @@ impl Caller {
         task.await.map_err(|error| ApiError::internal(error.to_string()))?
     }
 
-    async fn resume_with(
+    /// The run may go on with an earlier version of its team, but the latest says who may use it.
+    async fn team_for_resume(
         &self,
-        run: Recording,
-        options: ResumeOptions,
+        run: &Recording,
         accepts_changes: bool,
-    ) -> Result<(), ApiError> {
-        // The run may go on with an earlier version of its team, but the latest says who may use it.
+    ) -> Result<Team, ApiError> {
         self.team(run.team())?;
-        let team = self.app.teams.for_resume(&run, accepts_changes).await?;
-        self.check_budget().await?;
-        let id = run.id().to_owned();
-        let options = options.accept_changes(accepts_changes);
-        self.app.runs.resume(&team, run, options, &self.requester()).await?;
-        self.watch_budget(&id);
-        Ok(())
+        self.app.teams.for_resume(run, accepts_changes).await
     }
 
     fn requester(&self) -> Requester {

@@ -1,6 +1,8 @@
 //! Streams a run's events to one reader: first the stored ones, and then the live ones.
 
-use std::{sync::Arc, time::Duration};
+mod elsewhere;
+
+use std::sync::Arc;
 
 use async_stream::try_stream;
 use folkmoot_host::Event;
@@ -8,12 +10,7 @@ use futures_util::Stream;
 
 use super::RunManager;
 use crate::error::ApiError;
-
-/// How often the store is read for a run that another process owns.
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
-/// How many polls in a row must find a run interrupted before its stream ends. After PostgreSQL
-/// restarts, a healthy run looks interrupted for up to a second.
-const INTERRUPTED_POLLS: u32 = 4;
+use elsewhere::{News, RunElsewhere};
 
 #[derive(Clone)]
 pub(crate) struct NumberedEvent {
@@ -39,24 +36,24 @@ pub(crate) fn follow(
     try_stream! {
         // A live `run_finished` is kept here, because the store lacks it if the store has failed.
         let mut finished = None;
-        // While another process owns the run, it is kept here so that a poll reads only new records.
-        let mut polled_run = None;
-        let mut interrupted_polls = 0;
+        // While another process has the run, it is kept here so that only new records are read.
+        let mut kept_run = None;
+        let mut elsewhere = None;
+        let mut has_changed = true;
         // The number of the last stored event, as of the last read.
         let mut last_stored = 0;
         loop {
             // Subscribing comes before reading the store, so that no event falls between the two.
             let live_events = manager.subscribe(&id);
-            let mut has_changed = true;
-            let run = match polled_run.take() {
-                Some(mut run) => {
-                    has_changed = manager.host.refresh(&mut run).await?;
-                    run
+            let mut run = match kept_run.take() {
+                Some(run) if live_events.is_none() => run,
+                _ => {
+                    has_changed = true;
+                    Box::pin(manager.host.recording_alone(&id)).await?
                 }
-                None => manager.host.recording_alone(&id).await?,
             };
 
-            if has_changed {
+            if std::mem::take(&mut has_changed) {
                 last_stored = 0;
                 for event in run.events()? {
                     if !has_own_number(&event) {
@@ -76,21 +73,25 @@ pub(crate) fn follow(
             }
 
             let Some(mut live_events) = live_events else {
-                let interruption =
-                    if has_changed { None } else { manager.host.interruption(&run).await? };
-                if let Some(event) = interruption {
-                    interrupted_polls += 1;
-                    if interrupted_polls == INTERRUPTED_POLLS {
+                let mut watched = match elsewhere.take() {
+                    Some(watched) => watched,
+                    None => Box::pin(RunElsewhere::watch(&manager.host, &id)).await?,
+                };
+                match Box::pin(watched.next(&manager.host, &mut run)).await? {
+                    News::Changed => has_changed = true,
+                    News::Quiet => {}
+                    News::Text(event) => {
                         yield NumberedEvent { number: last_stored, event: Arc::new(event) };
-                        return;
                     }
-                } else {
-                    interrupted_polls = 0;
+                    News::Interrupted(event) => finished = Some(Arc::new(event)),
                 }
-                polled_run = Some(run);
-                tokio::time::sleep(POLL_INTERVAL).await;
+                kept_run = Some(run);
+                elsewhere = Some(watched);
                 continue;
             };
+            // A reader of a live run holds no copy of it, since there may be thousands.
+            drop(run);
+            elsewhere = None;
 
             // Leaving this loop reads the store again. That happens when the reader has missed an
             // event, and at the end of the run.

@@ -72,3 +72,15 @@ CREATE TABLE folkmoot.spending (
 
 -- Each entry is JSON.
 CREATE TABLE folkmoot.audit (number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, entry text NOT NULL);
+
+-- Whether another process has asked to hear of the run's changes.
+ALTER TABLE folkmoot.runs ADD followed boolean NOT NULL DEFAULT false;
+
+-- Any role may listen and notify on a channel whose name it knows, so the name is a secret.
+CREATE TABLE folkmoot.channel AS SELECT gen_random_uuid()::text AS name;
+
+CREATE FUNCTION folkmoot.notify_followers() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN PERFORM pg_notify(name, OLD.id) FROM folkmoot.channel; RETURN NULL; END';
+
+CREATE TRIGGER notify_followers AFTER UPDATE OR DELETE ON folkmoot.runs
+    FOR EACH ROW WHEN (OLD.followed) EXECUTE FUNCTION folkmoot.notify_followers();

@@ -1,6 +1,6 @@
 //! The SQL that lists runs, and what they used.
 
-use folkmoot_core::journal::{CallUsage, RunQuery, RunSummary, Words};
+use folkmoot_core::journal::{CallUsage, RunQuery, RunStatus, RunSummary, Words};
 use sqlx::{PgConnection, Postgres, QueryBuilder, Row as _, postgres::PgRow, query_as};
 
 use super::{
@@ -183,6 +183,10 @@ fn push_filters(select: &mut QueryBuilder<Postgres>, query: &RunQuery) {
     }
     if let Some(status) = query.status {
         select.push(" AND ").push(status_condition(status));
+    }
+    if query.status == Some(RunStatus::Interrupted) {
+        // Every server asks this every few seconds, so the running runs should not be sent to it.
+        select.push(" AND NOT folkmoot.is_alive(owner)");
     }
     if query.is_unfinished {
         select.push(" AND stop IS NULL");

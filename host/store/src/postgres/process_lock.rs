@@ -19,9 +19,12 @@ use crate::{lease::Lease, rows::UnstoredEnd};
 /// How often the lock's connection is checked, so that the lock is retaken after a database restart.
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
-/// With these settings the server notices within 25 seconds when a whole machine is gone.
-const SET_KEEPALIVE: &str = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5;
-                             SET tcp_keepalives_count = 3; SET tcp_user_timeout = 25000";
+/// With these settings the server notices within 15 seconds when a whole machine is gone. The last
+/// also covers a frozen process, and a proxy that keeps the socket open. It came with PostgreSQL 14.
+const SET_KEEPALIVE: &str = "
+    SET tcp_keepalives_idle = 6; SET tcp_keepalives_interval = 3;
+    SET tcp_keepalives_count = 3; SET tcp_user_timeout = 15000;
+    SELECT set_config(name, '15s', false) FROM pg_settings WHERE name = 'idle_session_timeout'";
 
 pub(super) struct ProcessLock {
     database: Arc<Database>,

@@ -85,7 +85,9 @@ async fn accepting_changes_uses_the_file_as_it_is_at_that_moment() {
 #[tokio::test]
 async fn the_stream_of_a_run_whose_process_has_died_ends_and_its_task_has_failed() {
     let model = ModelServer::new([Reply::Silence]);
-    let project = project_with_model(&model, "");
+    let mut project = project_with_model(&model, "");
+    // On PostgreSQL the second server would take the run over.
+    project.database = None;
     let first = ServeProcess::new(&project, &[]);
     let second = ServeProcess::new(&project, &[]);
     let run = first.start_run().await;

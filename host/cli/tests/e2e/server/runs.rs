@@ -208,3 +208,21 @@ async fn a_start_gives_state_and_variables() {
     assert_has(project.cli(&["runs", "show", "--request", "1/@ann/0"]).stdout, "Serve a=b.");
     project.cli(&["run", ".", "Go."]).assert_fails(2, "no value for the variable `name`");
 }
+
+#[tokio::test]
+async fn a_forks_events_reach_its_reader_while_it_runs() {
+    let model = ModelServer::new([
+        Reply::text("one"),
+        Reply::text("two"),
+        Reply::Endless(format!(
+            "data: {}\n\n",
+            json!({ "choices": [{ "delta": { "content": "on " } }] })
+        )),
+    ]);
+    let project = project_with_model(&model, "max_turns = 2");
+    let server = ServeProcess::new(&project, &[]);
+    let run = server.start_run().await;
+    server.events(&run).await;
+    let fork = send(server.post(&format!("{run}/fork"), json!({ "at": 2, "say": "Again." }))).await;
+    OpenStream::new(&server, &run_path(&fork.body)).await.next("text_delta").await;
+}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt as _;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -38,7 +39,7 @@ impl Chat {
         }
         if let Some(limit) = self.limit_reached() {
             // A chat that has finished on its last turn counts as complete.
-            let Some(completion) = select::would_complete(self).await? else {
+            let Some(completion) = select::would_complete(self).boxed().await? else {
                 return Ok(Some(limit));
             };
             let stop = Stop::new(StopKind::Complete, &completion.reason);

@@ -30,6 +30,7 @@ impl TestHost {
             workspace_store: None,
             folder_versions: None,
             scheduler: None,
+            notifier: None,
         };
         Self { services }
     }

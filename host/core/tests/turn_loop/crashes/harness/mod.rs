@@ -175,7 +175,14 @@ impl Crash {
 
 fn services(store: Arc<dyn Store>) -> RunServices {
     let workspaces = env!("CARGO_TARGET_TMPDIR").into();
-    RunServices { store, workspaces, workspace_store: None, folder_versions: None, scheduler: None }
+    RunServices {
+        store,
+        workspaces,
+        workspace_store: None,
+        folder_versions: None,
+        scheduler: None,
+        notifier: None,
+    }
 }
 
 fn start(team: &Team, services: RunServices) -> Run {
