@@ -57,7 +57,7 @@ pub(super) async fn report(
 ) -> Result<Json<UsageList>, ApiError> {
     let time = |name: &str, text: Option<String>| {
         let time = text.as_deref().map(parse_time).transpose();
-        time.map_err(|error| ApiError::bad_request(format!("`{name}`: {error}")))
+        time.map_err(|error| ApiError::unprocessable(format!("`{name}`: {error}")))
     };
     let mut query = RunQuery::from(u32::MAX);
     query.since = time("since", since)?;

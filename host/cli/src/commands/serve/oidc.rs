@@ -47,6 +47,10 @@ pub(super) struct OidcArguments {
     #[arg(long, value_name = "DOMAIN")]
     oidc_domain: Vec<String>,
 
+    /// Let in everyone for whom the provider makes a token
+    #[arg(long, conflicts_with_all = ["oidc_group", "oidc_domain"])]
+    oidc_anyone: bool,
+
     /// Make this person an admin. Can be repeated
     #[arg(long, value_name = "NAME")]
     oidc_admin: Vec<String>,
@@ -84,6 +88,11 @@ impl OidcArguments {
                 "FOLKMOOT_COOKIE_SECRET must have at least {SHORTEST_COOKIE_SECRET} characters\n\
                  hint: `openssl rand -hex 32` prints such a secret"
             )));
+        }
+        // A public provider makes tokens for the whole world, so this must be a choice.
+        if self.oidc_domain.is_empty() && self.oidc_group.is_empty() && !self.oidc_anyone {
+            let message = "say who is let in, with --oidc-domain, --oidc-group or --oidc-anyone";
+            return Err(UsageError(message.into()));
         }
         let mut scopes = vec!["openid email profile".into()];
         scopes.extend(self.oidc_scope);

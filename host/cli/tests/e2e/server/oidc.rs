@@ -108,6 +108,9 @@ fn serve_with(project: &Project, issuer: &str, flags: &str) -> ServeProcess {
     if !flags.contains("--listen") {
         command.args(["--listen", "127.0.0.1:0"]);
     }
+    if !flags.contains("--oidc-domain ") && !flags.contains("--oidc-group ") {
+        command.arg("--oidc-anyone");
+    }
     ServeProcess::spawn(command.args(["--oidc-issuer", issuer]).args(flags.split_whitespace()))
 }
 
@@ -237,6 +240,8 @@ async fn keys_work_while_the_provider_cannot_be_used() {
 #[test]
 fn unsafe_or_incomplete_settings_stop_the_server_from_starting() {
     let mut project = approval_project();
+    let issuer = ["serve", ".", "--oidc-issuer", "http://127.0.0.1:1", "--oidc-client-id", "a"];
+    project.cli(&issuer).assert_fails(2, "say who is let in");
     project.variables.push(("FOLKMOOT_COOKIE_SECRET", "short".into()));
     for (flags, reason) in [
         ("--oidc-issuer http://127.0.0.1:1", "--oidc-client-id"),

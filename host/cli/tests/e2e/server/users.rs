@@ -154,8 +154,10 @@ async fn lists_searches_and_totals_are_the_callers_own_and_an_admins_are_everyon
     for path in ["/v1/runs?user=ada", "/v1/usage?user=ada", "/v1/audit", "/metrics"] {
         assert_eq!(bo.get(path).await.status, 403, "{path}");
     }
-    for path in ["/v1/runs?status=done", "/v1/usage?by=agent", "/v1/usage?since=soon"] {
-        assert_eq!(bo.get(path).await.status, 400, "{path}");
+    for (path, status) in
+        [("/v1/runs?status=done", 422), ("/v1/usage?by=agent", 400), ("/v1/usage?since=soon", 422)]
+    {
+        assert_eq!(bo.get(path).await.status, status, "{path}");
     }
 }
 

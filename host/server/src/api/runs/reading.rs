@@ -49,7 +49,7 @@ pub(crate) async fn list(
     }
     let status = filters.status.as_deref().map(str::parse).transpose();
     let mut query = RunQuery::from(page_size(filters.limit)?);
-    query.status = status.map_err(|error| ApiError::bad_request(format!("`status`: {error}")))?;
+    query.status = status.map_err(|error| ApiError::unprocessable(format!("`status`: {error}")))?;
     query.before = filters.before;
     query.team = filters.team;
     query.user = filters.user;
