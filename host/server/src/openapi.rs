@@ -1,8 +1,11 @@
 //! Serves `/openapi.json`. The schemas of the bodies come from the types that the routes use.
 
+mod document;
+
 use axum::Json;
-use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
+
+use document::{Document, any_object, boolean, limit, string};
 
 use crate::{
     ag_ui::RunInput,
@@ -25,34 +28,14 @@ use crate::{
 };
 
 pub(crate) async fn schema(app: AppState) -> Result<Json<Value>, ApiError> {
-    let generator = SchemaSettings::draft2020_12()
-        .with(|settings| settings.definitions_path = "/components/schemas".into())
-        .into_generator();
-    let mut document = Document { generator, paths: json!({}) };
+    let mut document = Document::new();
     document.add_run_routes();
     document.add_account_routes();
     document.add_team_routes();
     document.add_sign_in_routes();
     document.add_openai_routes();
     document.add_other_routes();
-
-    let security = if auth::is_open(&app).await? { json!([]) } else { json!([{ "bearer": [] }]) };
-    Ok(Json(json!({
-        "openapi": "3.1.0",
-        "info": { "title": "Folkmoot", "version": env!("CARGO_PKG_VERSION") },
-        "security": security,
-        "paths": document.paths,
-        "components": {
-            "schemas": document.generator.take_definitions(true),
-            "responses": { "Refusal": error_response() },
-            "securitySchemes": { "bearer": { "type": "http", "scheme": "bearer" } },
-        },
-    })))
-}
-
-struct Document {
-    generator: SchemaGenerator,
-    paths: Value,
+    Ok(Json(document.finish(!auth::is_open(&app).await?)))
 }
 
 impl Document {
@@ -234,112 +217,4 @@ impl Document {
             .without_token()
             .returns(&any_object());
     }
-
-    /// Adds a route, given as its method and path, with its path parameters and error responses.
-    fn add(&mut self, route: &str, id: &str, summary: &str) -> Operation<'_> {
-        let (method, path) = route.split_once(' ').unwrap_or_default();
-        let error = json!({ "$ref": "#/components/responses/Refusal" });
-        self.paths[path][method] = json!({
-            "operationId": id,
-            "summary": summary,
-            "parameters": [],
-            "responses": { "4XX": error, "5XX": error },
-        });
-        let mut operation = Operation { json: &mut self.paths[path][method] };
-        for segment in path.split('/') {
-            if let Some(name) = segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-                let schema = json!({ "type": "string", "minLength": 1 });
-                operation.required_parameter("path", name, schema);
-            }
-        }
-        operation
-    }
-
-    fn content<T: JsonSchema>(&mut self) -> Value {
-        json_content(self.generator.subschema_for::<T>().into())
-    }
-
-    fn request_body<T: JsonSchema>(&mut self) -> Value {
-        json!({ "required": true, "content": self.content::<T>() })
-    }
-}
-
-/// Fills in one operation of the document.
-struct Operation<'a> {
-    json: &'a mut Value,
-}
-
-impl Operation<'_> {
-    fn parameter(&mut self, location: &str, name: &str, schema: Value) -> &mut Self {
-        self.push_parameter(
-            json!({ "in": location, "name": name, "required": false, "schema": schema }),
-        )
-    }
-
-    fn required_parameter(&mut self, location: &str, name: &str, schema: Value) -> &mut Self {
-        self.push_parameter(
-            json!({ "in": location, "name": name, "required": true, "schema": schema }),
-        )
-    }
-
-    fn push_parameter(&mut self, parameter: Value) -> &mut Self {
-        if let Some(parameters) = self.json["parameters"].as_array_mut() {
-            parameters.push(parameter);
-        }
-        self
-    }
-
-    fn body(&mut self, body: Value) -> &mut Self {
-        self.json["requestBody"] = body;
-        self
-    }
-
-    fn returns(&mut self, content: &Value) -> &mut Self {
-        self.response("200", "Done.", content)
-    }
-
-    fn response(&mut self, status: &str, description: &str, content: &Value) -> &mut Self {
-        self.json["responses"][status] = json!({ "description": description, "content": content });
-        self
-    }
-
-    fn empty_response(&mut self, status: &str, description: &str) -> &mut Self {
-        self.json["responses"][status] = json!({ "description": description });
-        self
-    }
-
-    fn without_token(&mut self) -> &mut Self {
-        self.json["security"] = json!([]);
-        self
-    }
-}
-
-fn error_response() -> Value {
-    let error = json!({
-        "type": "object",
-        "required": ["message", "type"],
-        "properties": { "message": string(), "type": string() },
-    });
-    let body = json!({ "type": "object", "required": ["error"], "properties": { "error": error } });
-    json!({ "description": "Why the request was not carried out.", "content": json_content(body) })
-}
-
-fn string() -> Value {
-    json!({ "type": "string" })
-}
-
-fn boolean() -> Value {
-    json!({ "type": "boolean" })
-}
-
-fn limit() -> Value {
-    json!({ "type": "integer", "minimum": 1, "maximum": 1000, "default": 50 })
-}
-
-fn any_object() -> Value {
-    json_content(json!({ "type": "object" }))
-}
-
-fn json_content(schema: Value) -> Value {
-    json!({ "application/json": { "schema": schema } })
 }

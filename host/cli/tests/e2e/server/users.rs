@@ -101,15 +101,14 @@ async fn a_reader_can_only_read_and_only_while_the_run_is_shared() {
 #[ignore = "downloads Python"]
 async fn a_reader_does_not_get_what_a_later_run_has_written() {
     let writes = |text| {
-        format!(
-            "{{ agent = 'ann', calls = [{{ name = 'write_file', arguments = {{ path = 'a.txt', content = '{text}' }} }}] }},
-             {{ agent = 'ann', text = 'Saved.' }}"
-        )
+        let arguments = json!({ "path": "a.txt", "content": text }).to_string();
+        let function = json!({ "name": "write_file", "arguments": arguments });
+        let call = json!({ "index": 0, "id": "1", "type": "function", "function": function });
+        [Reply::Message(json!({ "tool_calls": [call] })), Reply::text("Saved.")]
     };
-    let project = Project::scripted(
-        "name = 'team'\nmax_turns = 1\nagents = [{ name = 'ann', tools = ['write_file'] }]",
-        &format!("replies = [{}, {}]", writes("shared"), writes("private")),
-    );
+    let model = ModelServer::new(["shared", "private"].into_iter().flat_map(writes));
+    let team = model.team("name = 'team'\nmax_turns = 1", "") + "tools = ['write_file']";
+    let project = Project::with_team(&team);
     let server = ServeProcess::new(&project, &[]);
     let ada = User::add(&server, &project, &["ada"]);
     let bo = User::add(&server, &project, &["bo"]);

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::Value;
 
 use crate::api::usage::UsageView;
@@ -40,6 +40,8 @@ pub(crate) struct StartRequest {
 #[schemars(rename = "Fork")]
 pub(crate) struct ForkRequest {
     /// The first turn to take afresh, counted from 1.
+    #[serde(deserialize_with = "whole_number")]
+    #[schemars(range(max = u32::MAX))]
     pub(super) at: u32,
     /// A text in place of the task's. This needs `at` to be 1.
     pub(super) task: Option<String>,
@@ -162,4 +164,14 @@ pub(crate) struct RunDetail {
     pub(super) files: Vec<String>,
     /// The parts of the team that have changed since the run used it.
     pub(super) changes: Vec<String>,
+}
+
+/// JSON Schema counts `3.0` as an integer, and serde does not.
+fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    let number = f64::deserialize(deserializer)?;
+    let whole = number as u32;
+    if f64::from(whole) != number {
+        return Err(D::Error::custom("expected a whole number of turns"));
+    }
+    Ok(whole)
 }
