@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from model import Model
 from playwright.sync_api import expect
 from server import ADMIN_KEY, SCRIPTED, Server
 from teams import ASSISTANT, CODER
@@ -134,3 +135,22 @@ def test_only_an_admin_saves_and_only_a_valid_team_inside_the_folder(
     assert save("windows.toml", read["text"] + "max_turns = 2\n") == 200
     assert file.read_bytes() == before + b"max_turns = 2\r\n"
     assert file.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_new_chat_asks_for_the_variables_that_have_no_default(
+    server: Server, window: Window, model: Model
+) -> None:
+    variables = "variables = { guest = {}, language = { default = 'Dutch' } }"
+    agents = "agents = [{ name = 'Ann', instructions = 'Greet {guest} in {language}.' }]"
+    server.add_team("hotel", f"pattern = 'sequence'\n{variables}\n{agents}", model=model.table())
+    window.go("team/hotel")
+    expect(window.main.locator(".field")).to_have_text(["guest"])
+    window.send("Hello.")
+    expect(window.page.get_by_role("alert")).to_contain_text("guest")
+
+    window.page.get_by_label("guest").fill("Ada")
+    window.box.press("Enter")
+    reply = model.next_reply()
+    assert "Greet Ada in Dutch." in str(reply.request)
+    reply.finish("Hallo.")
+    window.expect_status("Done")

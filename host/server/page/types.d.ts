@@ -31,6 +31,7 @@ export interface Team {
   name: string;
   description: string;
   task: string | null;
+  required_variables: string[];
   agents: Member[];
   diagram: string;
   outdated: boolean;
@@ -152,6 +153,7 @@ export interface Message {
   content: string;
   html?: string;
   images?: Image[];
+  pdfs?: { name: string }[];
   turn: number;
   handoff?: string;
   within?: string[];

@@ -16,6 +16,11 @@ pub(crate) type Variables = BTreeMap<String, String>;
 pub(super) type Declared = BTreeMap<String, Option<String>>;
 
 impl Team {
+    /// The variables of its instructions that have no default, and that a run must therefore be given.
+    pub fn required_variables(&self) -> impl Iterator<Item = &str> {
+        self.0.variables.iter().filter(|(_, default)| default.is_none()).map(|(name, _)| &**name)
+    }
+
     /// Fails if a name is not that of one of its variables.
     pub(crate) fn check_variable_names(&self, given: &Variables) -> Result<(), String> {
         let Some(unknown) = given.keys().find(|name| !self.0.variables.contains_key(*name)) else {

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { linkTo } from "../lib/links.js";
 import { composer } from "../parts/composer.js";
 import { avatar } from "../parts/content.js";
-import { badge, banner, button, icon, placeholder } from "../parts/controls.js";
+import { badge, banner, bind, button, icon, placeholder } from "../parts/controls.js";
 import { diagram } from "../parts/diagram.js";
 import { faultBanner } from "../parts/faults.js";
 import { focusScreen, notFound, sheet } from "../parts/frame.js";
@@ -46,8 +46,23 @@ export function teamScreen(name) {
 }
 
 /** @param {Team} team */
-function start({ name, description, task }) {
+function start({ name, description, task, required_variables: variables }) {
   const draft = draftOf(`team ${name}`);
+  const draftFor = (/** @type {string} */ variable) => draftOf(`team ${name} variable ${variable}`);
+  const variableField = (/** @type {string} */ variable) => {
+    const value = draftFor(variable);
+    const field = h(
+      "input",
+      bind(value.text, (text) => (value.text = text)),
+    );
+    return h("label", { key: variable, class: "field" }, h("span", {}, variable), field);
+  };
+  const send = (/** @type {string} */ text, /** @type {File[]} */ files) => {
+    // An empty one is left out, so that the server says that it is missing.
+    const filled = variables.filter((variable) => draftFor(variable).text.trim());
+    const values = filled.map((variable) => [variable, draftFor(variable).text]);
+    return startConversation(name, text, files, Object.fromEntries(values));
+  };
   const useTask = () => {
     draft.text = task ?? "";
     focusScreen();
@@ -59,11 +74,12 @@ function start({ name, description, task }) {
       h("h2", { class: "headline" }, "What can we do for you?"),
       description && h("p", { class: "dim" }, description),
     ),
+    variables.length > 0 && h("div", { class: "stack" }, variables.map(variableField)),
     composer({
       id: "message",
       label: `Message ${name}`,
       draft,
-      send: (text, files) => startConversation(name, text, files),
+      send,
       takesFiles: true,
     }),
     task && h("div", {}, button(`Try: ${task}`, useTask, { class: "chip suggestion" })),

@@ -26,9 +26,12 @@ function openRun(id) {
   runList.refresh();
 }
 
-/** @param {string} team @param {string} task @param {File[]} files */
-export async function startConversation(team, task, files) {
-  const body = { team, task, session: newSession(), files: await encodeUploads(files) };
+/**
+ * @param {string} team @param {string} task @param {File[]} files
+ * @param {Record<string, string>} [variables]
+ */
+export async function startConversation(team, task, files, variables) {
+  const body = { team, task, variables, session: newSession(), files: await encodeUploads(files) };
   openRun((await send("POST", "v1/runs", body)).id);
 }
 

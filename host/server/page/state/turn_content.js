@@ -51,7 +51,7 @@ export function splitAttachments({ isTask, message }) {
     files.unshift(name);
     text = text.slice(0, start);
   }
-  return { text, files };
+  return { text, files: [...new Set([...files, ...(message.pdfs ?? []).map((pdf) => pdf.name)])] };
 }
 
 /** A call that a person approved stays, with its mark. @param {Item} step @param {string} [receiver] */

@@ -25,6 +25,8 @@ struct TeamView {
     description: String,
     /// The default task, for a run that is started without one.
     task: Option<String>,
+    /// The variables that a start must give.
+    required_variables: Vec<String>,
     agents: Vec<AgentView>,
     /// A Mermaid flowchart.
     diagram: String,
@@ -56,6 +58,7 @@ impl TeamView {
             name: team.name().into(),
             description: team.description().into(),
             task: team.default_task().map(Into::into),
+            required_variables: team.required_variables().map(Into::into).collect(),
             agents: team.members().map(AgentView::new).collect(),
             diagram: team.diagram(),
             outdated,
