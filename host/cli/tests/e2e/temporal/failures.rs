@@ -136,7 +136,9 @@ async fn every_run_finishes_with_one_history() -> anyhow::Result<()> {
         join_all((0..RUNS).map(|chat| CapturedRun::of(local.run(team(chat), format!("#{chat}#")))))
             .await;
     for (chat, (captured, expected)) in runs.into_iter().zip(expected).enumerate() {
-        let captured = captured?;
+        let mut captured = captured?;
+        // Streamed text is not stored.
+        captured.events.retain(|event| event["type"] != "text_delta");
         assert_eq!(
             (captured.stop(), captured.speakers()),
             ("turns", expected.speakers()),
