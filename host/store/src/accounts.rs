@@ -126,7 +126,7 @@ pub struct AuditEntry {
     pub user: Option<String>,
     /// What was done.
     pub action: AuditAction,
-    /// What it was done to: a run's id, a user's name or a team's name.
+    /// What it was done to: a run's id, a user's name or a team's file.
     pub subject: String,
     /// More about it, for people to read.
     pub detail: String,

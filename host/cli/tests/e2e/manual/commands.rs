@@ -128,13 +128,13 @@ fn split_commands(code: &str) -> Vec<String> {
 struct Shell<'a> {
     page: &'a Page,
     /// These come before the folder and the database, so that they are stopped first.
-    services: Vec<Daemon>,
+    services: Vec<(&'static str, Daemon)>,
     project: Project,
     mock: HttpServer,
     postgres: Option<Postgres>,
     server_port: u16,
     temporal_port: u16,
-    /// The `export` commands so far. Each command has a new shell, which repeats them.
+    /// The variables exported so far. Each command has a new shell, which repeats them.
     exports: String,
 }
 
@@ -173,8 +173,13 @@ impl<'a> Shell<'a> {
         }
         prerequisites::provide(written, &self.project, &self.mock);
         let command = self.localise(written);
-        if command.starts_with("export ") {
-            self.exports += &format!("{command}\n");
+        if let Some(assignment) = command.strip_prefix("export ") {
+            // The value is kept, so that a command inside it runs only once.
+            let (name, _) = assignment.split_once('=').unwrap();
+            let declared =
+                Project::output(&mut self.bash(&format!("{command}\ndeclare -p {name}")));
+            assert_eq!(declared.code, Some(0), "{}: {written}: {declared:?}", self.page.path);
+            self.exports += &declared.stdout;
             return String::new();
         }
         if let Some(service) = SERVICES.iter().find(|service| command.contains(service.command)) {
@@ -198,12 +203,16 @@ impl<'a> Shell<'a> {
     }
 
     fn start(&mut self, command: &str, service: &Service) -> String {
+        // A reader stops one server before starting the next on its port.
+        if service.command == "folkmoot serve" {
+            self.services.retain(|(earlier, _)| *earlier != service.command);
+        }
         // With `exec`, stopping the shell stops the service. `env` takes any variables before it.
         let daemon = Daemon::start(&mut self.bash(&format!("exec env {command}")));
         let is_ready = wait_until(|| daemon.output().contains(service.greeting));
         let printed = daemon.output();
         assert!(is_ready, "{}: {command}: {printed}", self.page.path);
-        self.services.push(daemon);
+        self.services.push((service.command, daemon));
         printed
     }
 
@@ -217,6 +226,7 @@ impl<'a> Shell<'a> {
             ("localhost:7233", format!("127.0.0.1:{temporal_port}")),
             ("localhost:4318", self.mock.address.clone()),
             ("127.0.0.1:8080", self.mock.address.clone()),
+            ("https://id.example.com", format!("http://{}", self.mock.address)),
             ("folkmoot serve", format!("folkmoot serve --listen {server}")),
             ("start-dev", format!("start-dev --headless --ip 127.0.0.1 --port {temporal_port}")),
             ("curl ", "curl --silent --show-error --fail --noproxy '*' ".into()),
