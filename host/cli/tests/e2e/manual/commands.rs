@@ -173,13 +173,17 @@ impl<'a> Shell<'a> {
         }
         prerequisites::provide(written, &self.project, &self.mock);
         let command = self.localise(written);
-        if let Some(assignment) = command.strip_prefix("export ") {
-            // The value is kept, so that a command inside it runs only once.
-            let (name, _) = assignment.split_once('=').unwrap();
-            let declared =
-                Project::output(&mut self.bash(&format!("{command}\ndeclare -p {name}")));
-            assert_eq!(declared.code, Some(0), "{}: {written}: {declared:?}", self.page.path);
-            self.exports += &declared.stdout;
+        if command.starts_with("export ") {
+            // The values are kept, so that a command inside one runs only once.
+            let exported = Project::output(&mut self.bash(&format!("{command}\nexport -p")));
+            assert_eq!(
+                exported.code,
+                Some(0),
+                "{}: {written}: {}",
+                self.page.path,
+                exported.stderr
+            );
+            self.exports = exported.stdout;
             return String::new();
         }
         if let Some(service) = SERVICES.iter().find(|service| command.contains(service.command)) {
