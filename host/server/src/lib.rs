@@ -144,9 +144,8 @@ fn routes(app: &Arc<App>) -> Router {
         .merge(page::routes())
         .route("/healthz", get(monitoring::health))
         .route("/openapi.json", get(openapi::schema))
-        .route_layer(middleware::from_fn(query::reject_unknown))
-        // Providers add parameters of their own to the callback.
         .merge(oidc::routes())
+        .route_layer(middleware::from_fn(query::reject_unknown))
         .fallback(async || ApiError::not_found("there is no such route"))
         .layer(DefaultBodyLimit::max(BODY_LIMIT));
     origins::guard(routes, app)

@@ -11,6 +11,10 @@ use folkmoot_core::types::text::{quoted, shorten};
 use crate::error::ApiError;
 
 pub(crate) async fn reject_unknown(request: Request, next: Next) -> Result<Response, ApiError> {
+    // Identity providers add parameters of their own to the callback.
+    if request.uri().path() == "/auth/callback" {
+        return Ok(next.run(request).await);
+    }
     let Query(given) = Query::<Vec<(String, String)>>::try_from_uri(request.uri())?;
     let known = known_parameters(request.method(), request.uri().path());
     let Some((name, _)) = given.iter().find(|(name, _)| !known.contains(&name.as_str())) else {
