@@ -19,6 +19,12 @@ class Image:
     data: str = field(repr=False)
     """The image in base64."""
 
+    def to_bytes(self) -> bytes:
+        return base64.b64decode(self.data)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {self.media_type: self.data}
+
 
 @dataclass(frozen=True)
 class Pdf:
@@ -30,9 +36,6 @@ class Pdf:
 
     def to_bytes(self) -> bytes:
         return base64.b64decode(self.data)
-
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {self.media_type: self.data}
 
 
 @dataclass(frozen=True)
