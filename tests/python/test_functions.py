@@ -351,8 +351,8 @@ def test_a_run_tells_its_functions_the_user_and_takes_state_and_variables():
     ann = Agent("ann", instructions="Serve {name}.", tools=[whoami])
     model = Scripted(ann=[calls("whoami")])
     team = Team([ann], model=model, hooks=[watch], variables={"name": {}}, max_turns=1)
-    result = team.run_sync("Go.", user="ada", session="s", state={"cart": [1]}, variables={"name": "Ada"})
-    assert of_type(result, "tool_result")[0].content == "ada s [1]"
-    assert seen[0] == ("ada", "s", "Serve Ada.")
+    result = team.run_sync("Go.", user="ada", session="c", state={"cart": [1]}, variables={"name": "Ada"})
+    assert of_type(result, "tool_result")[0].content == "ada c [1]"
+    assert seen[0] == ("ada", "c", "Serve Ada.")
     with pytest.raises(folkmoot.UsageError, match="no value for the variable `name`"):
         team.run_sync("Go.")
