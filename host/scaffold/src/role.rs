@@ -9,11 +9,13 @@ pub enum Role {
     Selector,
     /// Takes a member's turns.
     Agent,
+    /// Watches turns and calls, and may change or stop them.
+    Hook,
 }
 
 impl Role {
     /// Every role that has a template.
-    pub const ALL: [Self; 3] = [Self::Tool, Self::Selector, Self::Agent];
+    pub const ALL: [Self; 4] = [Self::Tool, Self::Selector, Self::Agent, Self::Hook];
 
     /// The role's name on the command line.
     pub fn name(self) -> &'static str {
@@ -21,6 +23,7 @@ impl Role {
             Self::Tool => "tool",
             Self::Selector => "selector",
             Self::Agent => "agent",
+            Self::Hook => "hook",
         }
     }
 

@@ -19,7 +19,7 @@ pub(crate) fn write(
     imports: &[&str],
     hint: &str,
 ) -> Result<PathBuf> {
-    ensure!(!roles.is_empty(), "it has no tool, selector or agent\nhint: {hint}");
+    ensure!(!roles.is_empty(), "it has no tool, selector, agent or hook\nhint: {hint}");
     let folder = scratch.join("wit");
     embedded::unpack("wit", &folder)?;
     let imports = imports.iter().map(|interface| format!("  import {interface};\n"));
