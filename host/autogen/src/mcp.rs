@@ -42,10 +42,15 @@ impl Servers {
         let wanted_name = match kind {
             "StdioServerParams" => stdio(&mut config, &mut table, secrets)?,
             "StreamableHttpServerParams" => http(&mut config, &mut table, secrets)?,
+            "SseServerParams" => {
+                let name = http(&mut config, &mut table, secrets)?;
+                table.set("transport", "sse");
+                name
+            }
             _ => {
                 return Err(node
                     .error(format!("the MCP transport `{kind}` is not supported"))
-                    .hint("use StreamableHttpServerParams or StdioServerParams"));
+                    .hint("use StreamableHttpServerParams, SseServerParams or StdioServerParams"));
             }
         };
         let name = self.by_identity.entry(table.identity()).or_insert_with(|| {

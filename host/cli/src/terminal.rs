@@ -1,6 +1,7 @@
 //! Everything that the command shows to a person. Untrusted text always passes through [`Escaped`].
 
 mod chat;
+mod form;
 mod history_file;
 mod layout;
 mod line_editor;

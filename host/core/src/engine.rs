@@ -32,6 +32,7 @@ mod step;
 mod tool_call;
 mod tool_host;
 mod tool_loop;
+mod tool_question;
 mod tool_round;
 mod tool_runner;
 pub(crate) mod trace;

@@ -35,4 +35,4 @@ pub use prompt::Prompt;
 pub(crate) use selector::SelectionHost;
 pub use selector::{Choice, Selection, Selector};
 pub use tool::{Tool, ToolContext};
-pub(crate) use tool::{ToolCallInfo, ToolHost};
+pub(crate) use tool::{ToolCallInfo, ToolHost, ToolQuestion};

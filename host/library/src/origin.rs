@@ -35,6 +35,9 @@ pub(crate) struct Origin {
     /// the tools of an MCP server share one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) tool_instructions: Vec<String>,
+    /// The MCP prompts that each team file names, in the order of its agents. The keys are as in `tools`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) prompts: BTreeMap<String, Vec<String>>,
 }
 
 /// All that a replay needs to know about a tool.
@@ -130,7 +133,7 @@ mod tests {
         let stored = json!({
             "path": "/teams/a/team.toml", "model": "openai/m", "root": "team.toml",
             "files": { "team.toml": "" }, "plugins": ["plugins/flow.wasm"], "tools": { "": [tool] },
-            "tool_instructions": ["Read first."],
+            "tool_instructions": ["Read first."], "prompts": { "": ["Be brief."] },
         });
         assert_eq!(json!(Origin::deserialize(&stored)?), stored);
         Ok(())

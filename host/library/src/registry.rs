@@ -1,4 +1,4 @@
-//! The teams in a folder, reloaded whenever their files change.
+//! The teams in a folder, reloaded whenever their files or their MCP servers' tools change.
 //!
 //! `folkmoot serve` and `folkmoot worker` find their teams this way. A service of your own can too.
 //!
@@ -49,7 +49,14 @@ pub use status::FileStatus;
 use status::name_in_use;
 use watched_file::{WatchedFile, candidates};
 
-use crate::{error::Error, files::Files, host::Host, run::Recording, team_file::TeamFile};
+use crate::{
+    error::Error,
+    files::Files,
+    host::Host,
+    mcp::{Connections, OAuthClient},
+    run::Recording,
+    team_file::TeamFile,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 
@@ -66,6 +73,8 @@ pub struct TeamRegistry {
     /// The versions of each team, newest first. None of the lists is empty.
     teams: RwLock<BTreeMap<String, VecDeque<Team>>>,
     statuses: RwLock<Vec<FileStatus>>,
+    /// By the name of their team.
+    oauth_clients: RwLock<BTreeMap<String, Vec<OAuthClient>>>,
 }
 
 /// When a file that has changed is loaded again.
@@ -93,6 +102,7 @@ impl TeamRegistry {
             files: Mutex::default(),
             teams: RwLock::default(),
             statuses: RwLock::default(),
+            oauth_clients: RwLock::default(),
         };
         registry.refresh(Reload::AtOnce).await;
         registry
@@ -131,6 +141,11 @@ impl TeamRegistry {
         versions.iter().find(|team| run.changes(team).is_empty()).or(versions.front()).cloned()
     }
 
+    /// Returns what signs users in to the MCP servers of a team, and of the teams inside it.
+    pub fn oauth_clients(&self, team: &str) -> Vec<OAuthClient> {
+        self.oauth_clients.read().get(team).cloned().unwrap_or_default()
+    }
+
     /// Reloads teams as their files change, until the future is dropped.
     pub async fn watch(&self) -> Infallible {
         loop {
@@ -153,10 +168,15 @@ impl TeamRegistry {
             let is_settled = file.at_last_poll == now;
             file.at_last_poll = now.clone();
             let has_changed = file.at_last_load.as_ref() != Some(&now);
-            if has_changed && (is_settled || reload == Reload::AtOnce) {
-                file.load(&path, now, self.team_file(&path)).await;
-                reloaded.push(path);
-            }
+            let mcp = if has_changed && (is_settled || reload == Reload::AtOnce) {
+                Connections::default()
+            } else if !has_changed && file.mcp.have_changed().await {
+                file.mcp.for_reload()
+            } else {
+                continue;
+            };
+            file.load(&path, now, self.team_file(&path), mcp).await;
+            reloaded.push(path);
         }
         if is_any_removed || !reloaded.is_empty() {
             self.publish(&files, &reloaded);
@@ -177,6 +197,7 @@ impl TeamRegistry {
     fn publish(&self, files: &BTreeMap<PathBuf, WatchedFile>, reloaded: &[PathBuf]) {
         let mut teams = BTreeMap::new();
         let mut statuses = Vec::new();
+        let mut oauth_clients = BTreeMap::new();
         for (path, file) in files {
             // A script, a schema or an inner team is part of the team that uses it, and not a team.
             let is_used_by_another = files.iter().any(|(other_path, other)| {
@@ -208,6 +229,7 @@ impl TeamRegistry {
                 }
                 Some(name) => {
                     teams.insert(name.to_owned(), file.versions.clone());
+                    oauth_clients.insert(name.to_owned(), file.oauth_clients.clone());
                     status.team = Some(name.into());
                 }
                 None => {}
@@ -216,6 +238,7 @@ impl TeamRegistry {
         }
         *self.teams.write() = teams;
         *self.statuses.write() = statuses;
+        *self.oauth_clients.write() = oauth_clients;
     }
 }
 

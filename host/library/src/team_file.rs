@@ -81,6 +81,7 @@ use crate::{
     error::{Error, FileError},
     files::Files,
     host::Host,
+    mcp::{Connections, McpServer},
     origin::Origin,
     run::Recording,
     sandbox::SandboxOptions,
@@ -300,6 +301,24 @@ impl TeamFile {
     pub async fn tools(self) -> Result<Tools, Error> {
         let files = FileSet::open(&self.options)?;
         Loader::new(&self.options, &files)?.tools().await.map_err(|error| files.locate_error(error))
+    }
+
+    /// Reads only one of the file's `[mcp]` tables. The server is neither started nor contacted.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such table, or it is invalid.
+    pub fn mcp_server(self, name: &str) -> Result<McpServer, Error> {
+        let files = FileSet::open(&self.options)?;
+        Loader::new(&self.options, &files)?
+            .mcp_server(name)
+            .map_err(|error| files.locate_error(error))
+    }
+
+    /// Reaches the team's MCP servers through these connections.
+    pub(crate) fn mcp_connections(mut self, connections: Arc<Connections>) -> Self {
+        self.options.mcp = connections;
+        self
     }
 
     /// Loads only the model that judges an evaluation. That is the [replacement](Self::model) if there

@@ -1,23 +1,38 @@
-//! The settings of an MCP server, and the tools that connecting to it returns.
+//! The settings of an MCP server.
+//!
+//! Connecting makes a `Connection`, which keeps a `Session` for each user. A tool's call is an
+//! `Exchange`, which sends its request again as often as the server needs a token or an answer.
 
+mod calls;
+mod connected;
 mod connection;
+mod elicitation;
 mod error;
+mod exchange;
+mod handler;
 mod http;
 mod incoming;
 mod listing;
-
+mod oauth;
 mod process;
+mod prompts;
+mod resources;
 mod result;
 mod secrets;
 mod session;
+mod sse;
 mod tool;
+mod watch;
 
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
-use folkmoot_core::role::Tool;
-
+pub use connected::McpTools;
 use connection::Connection;
 pub use error::McpError;
+use oauth::OAuthConfig;
+pub use oauth::{OAuth, OAuthClient, TokenStore};
+pub use prompts::{Prompt, PromptArgument};
+pub use resources::Resource;
 
 /// The settings for reaching an MCP server. Nothing is started or sent until
 /// [`connect`](Self::connect).
@@ -34,7 +49,7 @@ pub use error::McpError;
 /// # Ok(())
 /// # }
 /// ```
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 #[must_use]
 pub struct McpServer {
     address: Address,
@@ -42,12 +57,26 @@ pub struct McpServer {
     env: Vec<(String, String)>,
     folder: Option<PathBuf>,
     headers: Vec<(String, String)>,
+    transport: Option<Transport>,
+    oauth: Option<OAuthConfig>,
     timeout: Duration,
     start_timeout: Duration,
+    answer_timeout: Duration,
     max_message: usize,
+    is_serial: bool,
 }
 
-#[derive(Clone)]
+/// How a server that has a URL is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// Streamable HTTP.
+    StreamableHttp,
+    /// HTTP+SSE, the transport of the protocol's version 2024-11-05.
+    Sse,
+}
+
+#[derive(Clone, PartialEq)]
 enum Address {
     Command(PathBuf),
     Url(String),
@@ -60,7 +89,7 @@ impl McpServer {
         Self::new(Address::Command(program.into()))
     }
 
-    /// Describes a server that is reached over streamable HTTP.
+    /// Describes a server that is reached over HTTP.
     pub fn url(url: impl Into<String>) -> Self {
         Self::new(Address::Url(url.into()))
     }
@@ -72,9 +101,13 @@ impl McpServer {
             env: Vec::new(),
             folder: None,
             headers: Vec::new(),
+            transport: None,
+            oauth: None,
             timeout: Duration::from_secs(60),
             start_timeout: Duration::from_secs(60),
+            answer_timeout: Duration::from_mins(10),
             max_message: 16 << 20,
+            is_serial: false,
         }
     }
 
@@ -101,6 +134,31 @@ impl McpServer {
     /// Adds a header to every HTTP request.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Uses only this transport. By default, HTTP+SSE is tried if the server refuses a POST.
+    pub fn transport(mut self, transport: Transport) -> Self {
+        self.transport = Some(transport);
+        self
+    }
+
+    /// Sends each user's OAuth token, and keeps the tokens in `store`.
+    pub fn oauth(mut self, settings: OAuth, store: Arc<dyn TokenStore>) -> Self {
+        self.oauth = Some(OAuthConfig { settings, store });
+        self
+    }
+
+    /// Sets whether a session has only one call at a time. A question on stdio or HTTP+SSE can then
+    /// always be traced to its run.
+    pub fn serial(mut self, is_serial: bool) -> Self {
+        self.is_serial = is_serial;
+        self
+    }
+
+    /// Sets how long a call that cannot pause waits for a person's answer. The default is ten minutes.
+    pub fn answer_timeout(mut self, timeout: Duration) -> Self {
+        self.answer_timeout = timeout;
         self
     }
 
@@ -135,33 +193,37 @@ impl McpServer {
         };
         match &self.address {
             Address::Command(_) if !self.headers.is_empty() => misplaced("headers", "url"),
+            Address::Command(_) if self.transport.is_some() => misplaced("transport", "url"),
+            Address::Command(_) if self.oauth.is_some() => misplaced("oauth", "url"),
             Address::Command(_) => process::check(self),
             Address::Url(_) if !self.args.is_empty() => misplaced("args", "command"),
             Address::Url(_) if !self.env.is_empty() => misplaced("env", "command"),
             Address::Url(_) if self.folder.is_some() => misplaced("folder", "command"),
             Address::Url(url) => {
-                http::parse_url(url)?;
-                http::parse_headers(&self.headers)?;
-                Ok(())
+                let url = http::parse_url(url)?;
+                let headers = http::parse_headers(&self.headers)?;
+                self.oauth.as_ref().map_or(Ok(()), |oauth| oauth.settings.check(&url, &headers))
             }
         }
     }
 
+    /// Returns what signs users in to the server, if it has valid [`oauth`](Self::oauth) settings.
+    /// Errors call the server `name`.
+    pub fn oauth_client(&self, name: &str) -> Option<OAuthClient> {
+        let Address::Url(url) = &self.address else { return None };
+        self.check().ok()?;
+        Some(OAuthClient::new(name, http::parse_url(url).ok()?, self.oauth.clone()?))
+    }
+
     /// Starts or reaches the server, and lists its tools. Errors and warnings call the server
-    /// `name`.
+    /// `name`. With OAuth, the list is read with the token of the runs that have no user.
     ///
     /// # Errors
     ///
-    /// If a setting is invalid, or the server cannot be reached or does not speak MCP.
+    /// If a setting is invalid, or the server cannot be reached, does not speak MCP or needs a sign-in.
     pub async fn connect(self, name: impl Into<String>) -> Result<McpTools, McpError> {
         self.check()?;
-        let (connection, listing) = Connection::open(name.into(), self).await?;
-        let connection = Arc::new(connection);
-        let mut warnings = Vec::new();
-        let tools = tool::usable_tools(&connection, &listing.tools, &mut warnings);
-        warnings.extend(listing.warnings);
-        let warnings = warnings.iter().map(|warning| connection.describe(warning)).collect();
-        Ok(McpTools { tools, warnings })
+        Ok(McpTools::new(Arc::new(Connection::open(name.into(), self).await?)))
     }
 }
 
@@ -173,38 +235,6 @@ impl fmt::Debug for McpServer {
             debug.field("command", program);
         }
         debug.field("timeout", &self.timeout).finish_non_exhaustive()
-    }
-}
-
-/// The tools of a connected [`McpServer`]. The connection, and the server's process, end when the
-/// last of the tools is dropped.
-#[derive(Clone)]
-pub struct McpTools {
-    tools: Vec<Arc<dyn Tool>>,
-    warnings: Vec<String>,
-}
-
-impl McpTools {
-    /// Returns each tool, under the server's own name for it. A member that has any of them also
-    /// gets the server's instructions.
-    pub fn tools(&self) -> impl Iterator<Item = Arc<dyn Tool>> {
-        self.tools.iter().cloned()
-    }
-
-    /// Returns a warning for each tool that was left out, and for output that was skipped.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-}
-
-impl fmt::Debug for McpTools {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self.tools.iter().map(|tool| tool.spec().name()).collect();
-        formatter
-            .debug_struct("McpTools")
-            .field("tools", &names)
-            .field("warnings", &self.warnings)
-            .finish()
     }
 }
 

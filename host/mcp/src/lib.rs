@@ -9,7 +9,10 @@ mod lines;
 #[cfg(feature = "server")]
 mod server;
 
-pub use client::{McpError, McpServer, McpTools};
+pub use client::{
+    McpError, McpServer, McpTools, OAuth, OAuthClient, Prompt, PromptArgument, Resource,
+    TokenStore, Transport,
+};
 #[cfg(feature = "server")]
 pub use server::{ToolSet, serve_stdio};
 

@@ -12,6 +12,7 @@ import { focusScreen, frame, notFound } from "./parts/frame.js";
 import { restoreTheme } from "./parts/theme.js";
 import { chatScreen } from "./screens/chat.js";
 import { compareScreen } from "./screens/compare.js";
+import { connectedScreen, connectScreen } from "./screens/connect.js";
 import { editorScreen } from "./screens/editor.js";
 import { homeScreen } from "./screens/home.js";
 import { signInView } from "./screens/sign_in.js";
@@ -48,6 +49,8 @@ function openScreen(closed) {
   if (kind === "team" && name) return teamScreen(name);
   if (kind === "run" && name) return chatScreen(name, closed);
   if (kind === "compare" && name && other) return compareScreen([name, other], closed);
+  if (kind === "connect" && name) return connectScreen(name);
+  if (kind === "connected") return connectedScreen();
   if (kind === "edit" && name) return editorScreen(name);
   return { content: () => notFound("No such page", "This address leads nowhere.") };
 }

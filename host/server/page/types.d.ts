@@ -134,10 +134,31 @@ export interface Question {
   type: "question";
   id: string;
   source?: string;
-  kind: "message" | "speaker" | "approval";
+  kind: "message" | "speaker" | "approval" | "form" | "link" | "sign_in";
   candidates?: string[];
   tool?: string;
   arguments?: unknown;
+  message?: string;
+  schema?: { properties?: Record<string, Field>; required?: string[] };
+  url?: string;
+  server?: string;
+}
+
+/** The JSON Schema of one field of a form. */
+export interface Field {
+  type?: string;
+  title?: string;
+  description?: string;
+  default?: unknown;
+  format?: string;
+  minimum?: number;
+  maximum?: number;
+  enum?: unknown[];
+  enumNames?: string[];
+  oneOf?: Field[];
+  anyOf?: Field[];
+  const?: unknown;
+  items?: Field;
 }
 
 export interface Answer {

@@ -3,6 +3,7 @@
 pub(crate) mod accounts;
 mod events;
 pub(crate) mod files;
+pub(crate) mod mcp_sign_in;
 pub(crate) mod runs;
 pub(crate) mod team_files;
 pub(crate) mod teams;
@@ -27,6 +28,13 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route(
             "/v1/team-files/{*path}",
             get(team_files::read).post(team_files::check).put(team_files::save),
+        )
+        .route(
+            "/v1/mcp-servers/{id}/sign-in",
+            get(mcp_sign_in::read)
+                .post(mcp_sign_in::begin)
+                .put(mcp_sign_in::finish)
+                .delete(mcp_sign_in::sign_out),
         )
         .route("/v1/runs", get(runs::list).post(runs::start))
         .route("/v1/runs/{id}", get(runs::read).delete(runs::delete))

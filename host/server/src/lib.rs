@@ -145,6 +145,7 @@ fn routes(app: &Arc<App>) -> Router {
         .route("/healthz", get(monitoring::health))
         .route("/openapi.json", get(openapi::schema))
         .merge(oidc::routes())
+        .route(api::mcp_sign_in::CALLBACK_PATH, get(api::mcp_sign_in::callback))
         .route_layer(middleware::from_fn(query::reject_unknown))
         .fallback(async || ApiError::not_found("there is no such route"))
         .layer(DefaultBodyLimit::max(BODY_LIMIT));

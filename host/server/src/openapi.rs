@@ -12,6 +12,7 @@ use crate::{
     api::{
         accounts::{AuditLog, Me},
         files::FileList,
+        mcp_sign_in::{BegunSignIn, FinishedSignIn, McpAccount},
         runs::{
             AnswerRequest, ForkRequest, MessageRequest, Readers, ResumeRequest, RunDetail, RunList,
             RunView, StartRequest,
@@ -33,6 +34,7 @@ pub(crate) async fn schema(app: AppState) -> Result<Json<Value>, ApiError> {
     document.add_account_routes();
     document.add_team_routes();
     document.add_sign_in_routes();
+    document.add_mcp_sign_in_routes();
     document.add_openai_routes();
     document.add_other_routes();
     Ok(Json(document.finish(!auth::is_open(&app).await?)))
@@ -154,6 +156,30 @@ impl Document {
         self.add("post /auth/logout", "signOut", "Remove that cookie")
             .without_token()
             .empty_response("204", "Done.");
+    }
+
+    fn add_mcp_sign_in_routes(&mut self) {
+        let account = self.content::<McpAccount>();
+        let begun = self.content::<BegunSignIn>();
+        let finished = self.request_body::<FinishedSignIn>();
+        self.add("get /v1/mcp-servers/{id}/sign-in", "readMcpServer", "Which MCP server this is")
+            .returns(&account);
+        self.add("post /v1/mcp-servers/{id}/sign-in", "beginMcpSignIn", "Begin to sign in to it")
+            .returns(&begun);
+        self.add("put /v1/mcp-servers/{id}/sign-in", "finishMcpSignIn", "Finish that sign-in")
+            .body(finished)
+            .returns(&account);
+        self.add(
+            "delete /v1/mcp-servers/{id}/sign-in",
+            "signOutOfMcp",
+            "Forget the caller's tokens",
+        )
+        .empty_response("204", "Done.");
+        self.add("get /auth/mcp/callback", "returnFromMcpSignIn", "Come back from that sign-in")
+            .without_token()
+            .parameter("query", "code", string())
+            .parameter("query", "state", string())
+            .empty_response("303", "Go to the page, which finishes the sign-in.");
     }
 
     fn add_openai_routes(&mut self) {

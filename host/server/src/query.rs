@@ -8,11 +8,11 @@ use axum::{
 };
 use folkmoot_core::types::text::{quoted, shorten};
 
-use crate::error::ApiError;
+use crate::{api::mcp_sign_in, error::ApiError};
 
 pub(crate) async fn reject_unknown(request: Request, next: Next) -> Result<Response, ApiError> {
     // Identity providers add parameters of their own to the callback.
-    if request.uri().path() == "/auth/callback" {
+    if ["/auth/callback", mcp_sign_in::CALLBACK_PATH].contains(&request.uri().path()) {
         return Ok(next.run(request).await);
     }
     let Query(given) = Query::<Vec<(String, String)>>::try_from_uri(request.uri())?;

@@ -1,4 +1,5 @@
-//! What a server keeps about the people who use it: their keys, their spending and an audit log.
+//! What a server keeps about the people who use it: their keys, spending and credentials, and an
+//! audit log.
 
 use std::{
     fmt,
@@ -16,7 +17,7 @@ use crate::rows::{from_millis, to_millis};
 
 const DAY_IN_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
-/// Holds keys, spending and the audit log. A user has at most one key.
+/// Holds keys, spending, credentials and the audit log. A user has at most one key.
 #[async_trait]
 pub trait AccountStore: Send + Sync {
     /// Adds a key, or replaces its user's revoked one. Returns `false` if the user has a valid key.
@@ -39,6 +40,17 @@ pub trait AccountStore: Send + Sync {
 
     /// Returns what a user's runs have spent today. Deleting a run takes nothing off.
     async fn spending(&self, user: &str) -> Result<Spending, StoreError>;
+
+    /// Returns a credential for another service, such as an OAuth token.
+    async fn credential(&self, name: &str) -> Result<Option<String>, StoreError>;
+
+    /// Replaces a credential if it is still `old`, and returns whether it was. `None` is no credential.
+    async fn swap_credential(
+        &self,
+        name: &str,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<bool, StoreError>;
 
     /// Appends to the audit log.
     async fn audit(&self, entry: &AuditEntry) -> Result<(), StoreError>;

@@ -122,8 +122,9 @@ pub(super) fn report_outcome(outcome: Outcome, resume_command: &str) -> anyhow::
 }
 
 fn answer_flags(question: &Question) -> &'static str {
-    match question.kind {
-        QuestionKind::Approval { .. } => "--approve (or --deny)",
+    match &question.kind {
+        kind if kind.is_yes_or_no() => "--approve (or --deny)",
+        QuestionKind::Form { .. } => "--answer JSON (or --deny)",
         QuestionKind::Speaker { .. } => "--answer NAME",
         _ => "--answer TEXT",
     }

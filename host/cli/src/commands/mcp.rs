@@ -1,5 +1,8 @@
 //! `folkmoot mcp`.
 
+mod client;
+mod login;
+
 use std::{convert::Infallible, process::ExitCode, time::Duration};
 
 use folkmoot_host::{Host, ToolOutput, ToolSpec, registry::FileVersions, tool::Tools};
@@ -14,13 +17,20 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Serve tools to an MCP client on stdin and stdout
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Mcp {
+    #[command(subcommand)]
+    client: Option<client::ClientCommand>,
+
     #[command(flatten)]
     source: ToolSource,
 }
 
 impl Mcp {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
+        if let Some(command) = self.client {
+            return command.execute().await;
+        }
         let host = load::host()?;
         // The versions are read before the load, so that a change during it is noticed.
         let versions = FileVersions::read(&self.source.paths());

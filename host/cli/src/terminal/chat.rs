@@ -182,10 +182,28 @@ impl ChatView {
         }
     }
 
-    /// Shows a call that waits for approval. Nothing is shortened, because a person must approve it.
+    /// Shows a question about a tool call. Nothing is shortened, because a person must answer it.
     fn question(&mut self, question: &Question) {
-        let QuestionKind::Approval { arguments, .. } = &question.kind else { return };
+        let details: Vec<String> = match &question.kind {
+            QuestionKind::Approval { .. } => Vec::new(),
+            QuestionKind::Form { message, schema, .. } => message
+                .lines()
+                .map(Into::into)
+                .chain(super::form::describe_fields(schema))
+                .collect(),
+            QuestionKind::Link { message, url, .. } => {
+                message.lines().chain([url.as_str()]).map(Into::into).collect()
+            }
+            QuestionKind::SignIn { server, .. } => vec![format!(
+                "Run `folkmoot mcp login {server}`, with `--user` if the run has one."
+            )],
+            _ => return,
+        };
         self.layout.line("  ? ", WARNING, &format!("{question} (question {})", question.id));
+        for line in details {
+            self.layout.line("    ", PLAIN, &line);
+        }
+        let QuestionKind::Approval { arguments, .. } = &question.kind else { return };
         let Some(arguments) = arguments.as_object() else { return };
         for (name, value) in arguments {
             if let Some(text) = value.as_str()

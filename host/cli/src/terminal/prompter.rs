@@ -9,7 +9,7 @@ use std::{
 use folkmoot_host::{Answer, Person, Question, QuestionKind, async_trait};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Escaped, WARNING, note};
+use super::{Escaped, WARNING, form::Form, note};
 
 /// Receives the questions of a run, and asks them one at a time.
 pub(crate) struct Prompter {
@@ -21,6 +21,8 @@ pub(crate) struct Prompter {
 
 pub(crate) struct PendingQuestion {
     question: Question,
+    /// This is set once the person has agreed to fill in a form.
+    form: Option<Form>,
     /// Dropping this leaves the question open, and the run stops to wait for its answer.
     reply: oneshot::Sender<Answer>,
 }
@@ -58,7 +60,10 @@ struct TerminalPerson {
 impl Person for TerminalPerson {
     async fn answer(&self, question: &Question) -> Option<Answer> {
         let (reply, answer) = oneshot::channel();
-        self.prompter.send(PendingQuestion { question: question.clone(), reply }).await.ok()?;
+        self.prompter
+            .send(PendingQuestion { question: question.clone(), form: None, reply })
+            .await
+            .ok()?;
         answer.await.ok()
     }
 }
@@ -67,11 +72,11 @@ fn spawn_stdin_thread() -> blocking::Sender<PendingQuestion> {
     let (sender, questions) = blocking::channel::<PendingQuestion>();
     thread::spawn(move || {
         note("Ctrl-D leaves the questions for later.");
-        for question in questions {
+        for mut question in questions {
             if question.is_withdrawn() {
                 continue;
             }
-            let Some(answer) = ask(&question) else { return };
+            let Some(answer) = ask(&mut question) else { return };
             question.answer(answer);
         }
     });
@@ -79,12 +84,13 @@ fn spawn_stdin_thread() -> blocking::Sender<PendingQuestion> {
 }
 
 /// Asks until the answer is valid. Returns `None` at the end of the input.
-fn ask(question: &PendingQuestion) -> Option<Answer> {
+fn ask(question: &mut PendingQuestion) -> Option<Answer> {
     loop {
         question.show();
         let line = io::stdin().lines().next()?.ok()?;
         match question.parse(&line) {
-            Ok(answer) => return Some(answer),
+            Ok(Some(answer)) => return Some(answer),
+            Ok(None) => {}
             Err(error) => note(&error.to_string()),
         }
     }
@@ -97,8 +103,14 @@ impl PendingQuestion {
     }
 
     pub(crate) fn show(&self) {
+        let prompt = self.form.as_ref().and_then(Form::prompt).unwrap_or_else(|| self.prompt());
+        // If stderr is closed, there is nowhere left to report that.
+        _ = write!(anstream::stderr(), "{WARNING}{}{WARNING:#} ", Escaped(&prompt));
+    }
+
+    fn prompt(&self) -> String {
         let source = self.question.source.as_deref().unwrap_or_default();
-        let prompt = match &self.question.kind {
+        match &self.question.kind {
             // The arguments are never shortened, because the person must see all that they approve.
             QuestionKind::Approval { tool, arguments, .. } => {
                 format!("Let {source} call {tool} {arguments}? (y, n, or n and a reason)")
@@ -106,14 +118,39 @@ impl PendingQuestion {
             QuestionKind::Speaker { candidates, .. } => {
                 format!("Who speaks next? ({})", candidates.join(", "))
             }
+            QuestionKind::Form { message, .. } => format!("{message} (y to answer, n to decline)"),
+            QuestionKind::Link { message, url, .. } => {
+                format!("{message} Open {url} (y when you are done, n to decline)")
+            }
+            QuestionKind::SignIn { server, .. } => format!(
+                "Run `folkmoot mcp login {server}` in another terminal. (y when you are done, n to decline)"
+            ),
             _ => format!("{source}:"),
-        };
-        // If stderr is closed, there is nowhere left to report that.
-        _ = write!(anstream::stderr(), "{WARNING}{}{WARNING:#} ", Escaped(&prompt));
+        }
     }
 
-    pub(crate) fn parse(&self, typed: &str) -> anyhow::Result<Answer> {
-        parse_answer(&self.question, typed.trim())
+    /// Takes a line. Returns `None` if the answer needs more lines, as a form does.
+    pub(crate) fn parse(&mut self, typed: &str) -> anyhow::Result<Option<Answer>> {
+        let line = typed.trim();
+        if let Some(form) = &mut self.form {
+            form.enter(line)?;
+        } else {
+            match (&self.question.kind, parse_answer(&self.question.kind, line)?) {
+                (QuestionKind::Form { schema, .. }, Answer::Approve) => {
+                    self.form = Some(Form::new(schema.clone()));
+                }
+                (_, answer) => return self.checked(answer),
+            }
+        }
+        match self.form.take_if(|form| form.prompt().is_none()) {
+            Some(complete) => self.checked(complete.answer()),
+            None => Ok(None),
+        }
+    }
+
+    fn checked(&self, answer: Answer) -> anyhow::Result<Option<Answer>> {
+        self.question.check(&answer)?;
+        Ok(Some(answer))
     }
 
     pub(crate) fn answer(self, answer: Answer) {
@@ -121,17 +158,14 @@ impl PendingQuestion {
     }
 }
 
-fn parse_answer(question: &Question, line: &str) -> anyhow::Result<Answer> {
-    let answer = if matches!(question.kind, QuestionKind::Approval { .. }) {
-        let (word, reason) = line.split_once([' ', ',']).unwrap_or((line, ""));
-        match word.to_lowercase().as_str() {
-            "y" | "yes" if reason.is_empty() => Answer::Approve,
-            "n" | "no" => Answer::Deny(reason.trim().into()),
-            _ => anyhow::bail!("Answer y or n."),
-        }
-    } else {
-        Answer::Text(line.into())
-    };
-    question.check(&answer)?;
-    Ok(answer)
+fn parse_answer(kind: &QuestionKind, line: &str) -> anyhow::Result<Answer> {
+    if !kind.is_yes_or_no() && !matches!(kind, QuestionKind::Form { .. }) {
+        return Ok(Answer::Text(line.into()));
+    }
+    let (word, reason) = line.split_once([' ', ',']).unwrap_or((line, ""));
+    match word.to_lowercase().as_str() {
+        "y" | "yes" if reason.is_empty() => Ok(Answer::Approve),
+        "n" | "no" => Ok(Answer::Deny(reason.trim().into())),
+        _ => anyhow::bail!("Answer y or n."),
+    }
 }

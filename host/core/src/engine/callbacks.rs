@@ -37,18 +37,22 @@ impl RunCallbacks {
         key: &Key,
         question: &Question,
     ) -> Result<Option<Answer>, String> {
+        let Some(steps) = &self.active_steps else { return self.wait_for_answer(question).await };
+        tokio::select! {
+            biased;
+            answer = self.wait_for_answer(question) => answer,
+            // This is boxed so that a turn that asks nothing does not pay for its size.
+            () = steps.until_only_questions(key).boxed() => Ok(None),
+        }
+    }
+
+    /// As [`ask`](Self::ask), but this waits even if the run has nothing else to do.
+    pub(super) async fn wait_for_answer(
+        &self,
+        question: &Question,
+    ) -> Result<Option<Answer>, String> {
         let Some(person) = &self.person else { return Ok(None) };
-        let asking = catch_panic(person.answer(question));
-        let answer = match &self.active_steps {
-            None => asking.await?,
-            Some(steps) => tokio::select! {
-                biased;
-                answer = asking => answer?,
-                // This is boxed so that a turn that asks nothing does not pay for its size.
-                () = steps.until_only_questions(key).boxed() => None,
-            },
-        };
-        let Some(answer) = answer else { return Ok(None) };
+        let Some(answer) = catch_panic(person.answer(question)).await? else { return Ok(None) };
         question.check(&answer).map_err(|error| error.to_string())?;
         Ok(Some(answer))
     }

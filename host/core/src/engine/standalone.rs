@@ -13,10 +13,13 @@ use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
+use super::question::NO_ANSWER;
 use crate::{
-    role::{RoleCall, Tool, ToolCallInfo, ToolContext, ToolHost, TurnError, catch_panic},
+    role::{
+        RoleCall, Tool, ToolCallInfo, ToolContext, ToolHost, ToolQuestion, TurnError, catch_panic,
+    },
     team::{ToolAction, Toolbox},
-    types::{Level, State, ToolCall, ToolOutput, ToolSpec, USER, secrets::Secrets},
+    types::{Answer, Level, State, ToolCall, ToolOutput, ToolSpec, USER, secrets::Secrets},
 };
 
 /// A tool with its schema compiled, for a caller that is not a team. It is cheap to clone.
@@ -144,6 +147,10 @@ impl ToolHost for NoRun {
 
     async fn log(&self, level: Level, text: &str) {
         (self.context.log)(level, text);
+    }
+
+    async fn ask(&self, _question: ToolQuestion) -> Result<Answer, TurnError> {
+        Ok(Answer::Deny(NO_ANSWER.into()))
     }
 
     async fn call_from_code(&self, call: ToolCall) -> Result<ToolOutput, TurnError> {

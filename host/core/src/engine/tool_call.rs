@@ -205,6 +205,7 @@ impl<'a> ToolCallStep<'a> {
     /// Continues a call that was started before the run was interrupted.
     async fn resume(&self, start: &ToolStart) -> Result<Finished, TurnError> {
         let began = Instant::now();
+        let is_paused = self.recorder().history.is_tool_paused(self.pending.key);
         match self.started_action(start) {
             Some(ToolAction::Subagent(subagent)) => {
                 let chat = self.runner.call_subagent(
@@ -215,7 +216,7 @@ impl<'a> ToolCallStep<'a> {
                 );
                 self.finish(self.review(chat.await?).await?, began).await
             }
-            Some(action) if self.may_repeat(action) => {
+            Some(action) if is_paused || self.may_repeat(action) => {
                 self.run(action, start.arguments.clone(), start.attempt + 1).await
             }
             _ => self.finish(ToolOutput::error(OUTCOME_UNKNOWN), began).await,

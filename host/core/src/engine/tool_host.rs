@@ -12,11 +12,16 @@ use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
-use super::tool_runner::{PendingCall, ToolRunner};
+use super::{
+    tool_question::ToolQuestions,
+    tool_runner::{PendingCall, ToolRunner},
+};
 use crate::{
     journal::{Key, Record},
-    role::{RoleCall, Tool, ToolCallInfo, ToolContext, ToolHost, TurnError, catch_panic},
-    types::{Level, State, ToolCall, ToolOutput, secrets::Secrets, text::shorten},
+    role::{
+        RoleCall, Tool, ToolCallInfo, ToolContext, ToolHost, ToolQuestion, TurnError, catch_panic,
+    },
+    types::{Answer, Level, State, ToolCall, ToolOutput, secrets::Secrets, text::shorten},
 };
 
 pub(super) async fn call(
@@ -32,6 +37,7 @@ pub(super) async fn call(
         shared: Mutex::new(pending.shared.fork()),
         inner_calls: AtomicU32::new(0),
         unfinished: Mutex::default(),
+        questions: ToolQuestions::new(pending.key.clone(), pending.parent.is_some()),
     });
     let call = RoleCall::default();
     let context =
@@ -83,6 +89,7 @@ struct RunningTool {
     inner_calls: AtomicU32,
     /// The key and the tool of such a call that has no result yet.
     unfinished: Mutex<Option<(Key, String)>>,
+    questions: ToolQuestions,
 }
 
 impl RunningTool {
@@ -120,6 +127,11 @@ impl ToolHost for RunningTool {
     async fn log(&self, level: Level, text: &str) {
         let member = self.runner.member.config.name();
         self.runner.scope.recorder.log(&self.key, Some(member), level, text).await;
+    }
+
+    async fn ask(&self, question: ToolQuestion) -> Result<Answer, TurnError> {
+        let member = self.runner.member.config.name();
+        self.questions.ask(&self.runner.scope.recorder, member, question).await
     }
 
     async fn call_from_code(&self, call: ToolCall) -> Result<ToolOutput, TurnError> {

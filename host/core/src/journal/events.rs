@@ -92,6 +92,7 @@ fn event(key: &Key, record: Record) -> Option<Event> {
         Record::Finished { stop, usage, turns } => Event::RunFinished { stop, usage, turns },
         Record::Committed(_)
         | Record::Completed(_)
+        | Record::ToolPaused
         | Record::Observed { .. }
         | Record::FilesUploaded { .. }
         | Record::FolderSaved { .. }

@@ -167,6 +167,14 @@ impl History {
         None
     }
 
+    /// Whether the latest attempt at a tool call ended in a [`Record::ToolPaused`].
+    pub(crate) fn is_tool_paused(&self, key: &Key) -> bool {
+        let mut latest = self.newest_first(key);
+        let latest =
+            latest.find(|record| matches!(record, Record::ToolStarted(_) | Record::ToolPaused));
+        latest == Some(&Record::ToolPaused)
+    }
+
     /// A question, with its answer if it has one.
     pub(crate) fn question(&self, key: &Key) -> Option<(&Question, Option<&Answer>)> {
         let mut given = None;
@@ -193,7 +201,10 @@ impl History {
                     open.retain(|(asked, _)| *asked != key);
                     open.push((key, question));
                 }
-                Record::Answered { .. } | Record::Committed(_) | Record::InnerChatEnded { .. } => {
+                Record::Answered { .. }
+                | Record::ToolFinished { .. }
+                | Record::Committed(_)
+                | Record::InnerChatEnded { .. } => {
                     open.retain(|(asked, _)| !asked.is_under(key));
                 }
                 Record::Finished { stop, .. } if !stop.kind.is_resumable() => open.clear(),

@@ -85,6 +85,8 @@ pub enum Record {
     Rejected(RejectedRequest),
     /// A tool may have run from here on.
     ToolStarted(ToolStart),
+    /// A tool has stopped to wait for a person before it did anything, and is to be called again.
+    ToolPaused,
     /// A tool's result. A refused call's result is stored in one write with its start.
     ToolFinished { source: String, id: String, name: String, output: ToolOutput, duration_ms: u64 },
     /// A person is asked.

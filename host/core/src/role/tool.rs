@@ -4,6 +4,7 @@ use std::{
     fmt,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use async_trait::async_trait;
@@ -13,7 +14,8 @@ use serde_json::Value;
 
 use super::{HostRef, TurnError};
 use crate::types::{
-    Changes, Level, State, TeamPath, ToolCall, ToolOutput, ToolSpec, secrets::Secrets,
+    Answer, Changes, Level, QuestionKind, State, TeamPath, ToolCall, ToolOutput, ToolSpec,
+    secrets::Secrets,
 };
 
 /// Something that a member can call. The calls of one reply run in parallel, unless they
@@ -103,6 +105,14 @@ pub(crate) struct ToolCallInfo {
     pub(crate) tools_for_code: Arc<[ToolSpec]>,
 }
 
+/// What a tool asks a person.
+pub(crate) struct ToolQuestion {
+    pub(crate) kind: QuestionKind,
+    /// How long the call waits, unless it can pause.
+    pub(crate) time_limit: Duration,
+    pub(crate) may_pause: bool,
+}
+
 /// What the engine does for a [`ToolContext`].
 #[async_trait]
 pub(crate) trait ToolHost: Send + Sync {
@@ -110,6 +120,7 @@ pub(crate) trait ToolHost: Send + Sync {
     fn secrets(&self) -> &Secrets;
     fn long_result(&self, id: Option<&str>) -> Option<Arc<str>>;
     async fn log(&self, level: Level, text: &str);
+    async fn ask(&self, question: ToolQuestion) -> Result<Answer, TurnError>;
     async fn call_from_code(&self, call: ToolCall) -> Result<ToolOutput, TurnError>;
 }
 
@@ -198,6 +209,35 @@ impl ToolContext {
         if let Ok(host) = self.host.get() {
             host.log(level, text).await;
         }
+    }
+
+    /// Asks the run's person, while the call goes on. The answer is a denial if there is nobody to
+    /// ask, or nobody answers within the limit.
+    ///
+    /// # Errors
+    ///
+    /// If the run must stop, or this call is over.
+    pub async fn ask(&self, kind: QuestionKind, time_limit: Duration) -> Result<Answer, TurnError> {
+        let question = ToolQuestion { kind, time_limit, may_pause: false };
+        self.host.step(|host| async move { host.ask(question).await }).await
+    }
+
+    /// As [`ask`](Self::ask), for a tool that has done nothing yet. If the question is left for
+    /// later, the run stops to wait. When it is resumed, the tool is called again from its start,
+    /// and the same question then gets the stored answer.
+    ///
+    /// The limit applies only to a call that cannot pause, such as one from code.
+    ///
+    /// # Errors
+    ///
+    /// If the run must stop, or this call is over.
+    pub async fn ask_or_pause(
+        &self,
+        kind: QuestionKind,
+        time_limit: Duration,
+    ) -> Result<Answer, TurnError> {
+        let question = ToolQuestion { kind, time_limit, may_pause: true };
+        self.host.step(|host| async move { host.ask(question).await }).await
     }
 
     /// Whether running code makes this call. An executor must not make it wait for that code's slot.

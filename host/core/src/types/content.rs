@@ -59,7 +59,8 @@ impl Content {
     }
 
     /// The same images and PDFs, with another text.
-    pub(crate) fn with_text(&self, text: &str) -> Self {
+    #[must_use]
+    pub fn with_text(&self, text: &str) -> Self {
         Self { text: text.into(), ..self.clone() }
     }
 

@@ -1,5 +1,7 @@
 //! What a person is asked, and what they answer.
 
+mod form;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +47,82 @@ pub enum QuestionKind {
         /// Exactly what it would be given.
         arguments: Value,
     },
+    /// Values that a tool needs: a JSON object as [`Answer::Text`], [`Answer::Approve`] for the
+    /// defaults, or [`Answer::Deny`].
+    #[non_exhaustive]
+    Form {
+        /// Who wants them, and why.
+        message: String,
+        /// The JSON Schema of the object.
+        schema: Value,
+    },
+    /// A visit to a web page: [`Answer::Approve`] afterwards, or [`Answer::Deny`].
+    #[non_exhaustive]
+    Link {
+        /// Who wants that, and why.
+        message: String,
+        /// An `http` or `https` URL.
+        url: String,
+    },
+    /// A sign-in to an MCP server: [`Answer::Approve`] afterwards, or [`Answer::Deny`].
+    #[non_exhaustive]
+    SignIn {
+        /// The server's name in its team.
+        server: String,
+        /// Where to sign in, relative to the address of `folkmoot serve`. It holds no secret.
+        url: String,
+    },
+}
+
+impl QuestionKind {
+    /// Makes a [`Form`](Self::Form).
+    ///
+    /// # Errors
+    ///
+    /// If the schema is invalid, or does not describe an object.
+    pub fn form(message: impl Into<String>, schema: Value) -> Result<Self, String> {
+        form::check_schema(&schema)?;
+        Ok(Self::Form { message: message.into(), schema })
+    }
+
+    /// Makes a [`Link`](Self::Link).
+    ///
+    /// # Errors
+    ///
+    /// If the URL has another scheme, such as `javascript`, which is not safe to open.
+    pub fn link(message: impl Into<String>, url: impl Into<String>) -> Result<Self, String> {
+        let url = url.into();
+        if !url.starts_with("https://") && !url.starts_with("http://") {
+            return Err("its link is not an http or https URL".into());
+        }
+        Ok(Self::Link { message: message.into(), url })
+    }
+
+    /// Makes a [`SignIn`](Self::SignIn).
+    pub fn sign_in(server: impl Into<String>, url: impl Into<String>) -> Self {
+        Self::SignIn { server: server.into(), url: url.into() }
+    }
+
+    /// Whether its only answers are [`Answer::Approve`] and [`Answer::Deny`].
+    pub fn is_yes_or_no(&self) -> bool {
+        matches!(self, Self::Approval { .. } | Self::Link { .. } | Self::SignIn { .. })
+    }
+
+    /// Returns the values that an answer gives a form, with the defaults of the fields that it leaves
+    /// out. There are none if the answer is a denial, or this is no form.
+    ///
+    /// # Errors
+    ///
+    /// If the values do not fit the form.
+    pub fn form_values(&self, answer: &Answer) -> Result<Option<Value>, AnswerError> {
+        let Self::Form { schema, .. } = self else { return Ok(None) };
+        let json = match answer {
+            Answer::Text(text) => text.text(),
+            Answer::Approve => "{}",
+            Answer::Deny(_) => return Ok(None),
+        };
+        form::fill(schema, json).map(Some).map_err(AnswerError::InvalidValues)
+    }
 }
 
 /// A person's answer.
@@ -79,6 +157,9 @@ pub enum AnswerError {
     /// It is an approval or a denial, and this question needs text.
     #[error("the run waits for {0}: answer in words")]
     NeedsText(Box<Question>),
+    /// It does not fit the form's schema, for this reason.
+    #[error("the values do not fit the form: {0}")]
+    InvalidValues(String),
 }
 
 impl Question {
@@ -86,7 +167,7 @@ impl Question {
     ///
     /// # Errors
     ///
-    /// If it is of the wrong kind, or names nobody who may speak.
+    /// If it is of the wrong kind, names nobody who may speak, or does not fit a form.
     pub fn check(&self, answer: &Answer) -> Result<(), AnswerError> {
         match (&self.kind, answer) {
             (QuestionKind::Message, Answer::Text(_)) => Ok(()),
@@ -100,8 +181,9 @@ impl Question {
                 }
                 Ok(())
             }
-            (QuestionKind::Approval { .. }, Answer::Approve | Answer::Deny(_)) => Ok(()),
-            (QuestionKind::Approval { .. }, _) => {
+            (QuestionKind::Form { .. }, _) => self.kind.form_values(answer).map(drop),
+            (kind, Answer::Approve | Answer::Deny(_)) if kind.is_yes_or_no() => Ok(()),
+            (kind, _) if kind.is_yes_or_no() => {
                 Err(AnswerError::NeedsApproval(self.clone().into()))
             }
             _ => Err(AnswerError::NeedsText(self.clone().into())),
@@ -144,6 +226,11 @@ impl fmt::Display for Question {
             }
             QuestionKind::Approval { tool, .. } => {
                 write!(formatter, "approval of {source}'s call of `{tool}`")
+            }
+            QuestionKind::Form { .. } => write!(formatter, "a form for {source}'s tool"),
+            QuestionKind::Link { .. } => write!(formatter, "a visit to a page for {source}'s tool"),
+            QuestionKind::SignIn { server, .. } => {
+                write!(formatter, "a sign-in to the MCP server `{server}`")
             }
         }
     }

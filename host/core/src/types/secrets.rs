@@ -12,7 +12,7 @@ pub use find::{
     find, is_secret_name, looks_random, may_be_secret_name, name_arguments, values_in, words_of,
 };
 
-use super::{Answer, Content};
+use super::{Answer, Content, QuestionKind};
 
 /// What stands in the place of a secret.
 pub const MASK: &str = "[redacted]";
@@ -100,7 +100,24 @@ impl Secrets {
         }
     }
 
-    pub(crate) fn redact_json(&self, value: Value) -> Value {
+    /// Redacts what a tool has put into a question.
+    pub(crate) fn redact_question(&self, mut kind: QuestionKind) -> QuestionKind {
+        match &mut kind {
+            QuestionKind::Form { message, schema } => {
+                *message = self.redact(&*message);
+                *schema = self.redact_json(schema.take());
+            }
+            QuestionKind::Link { message, url } => {
+                *message = self.redact(&*message);
+                *url = self.redact(&*url);
+            }
+            _ => {}
+        }
+        kind
+    }
+
+    /// The value with each secret in its keys and strings redacted.
+    pub fn redact_json(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.redact(text).into(),
             Value::Array(items) => items.into_iter().map(|item| self.redact_json(item)).collect(),

@@ -11,6 +11,7 @@ use folkmoot_core::team::Team;
 use super::file_versions::{FileVersions, visible_entries};
 use crate::{
     error::Error,
+    mcp::{Connections, OAuthClient},
     team_file::{TeamFile, is_grants_file},
 };
 
@@ -28,6 +29,10 @@ pub(super) struct WatchedFile {
     pub(super) at_last_load: Option<FileVersions>,
     /// Its files as they were at the last poll.
     pub(super) at_last_poll: FileVersions,
+    /// The MCP servers of the last attempt to load it.
+    pub(super) mcp: Arc<Connections>,
+    /// What signs users in to the MCP servers of its latest good version.
+    pub(super) oauth_clients: Vec<OAuthClient>,
 }
 
 impl WatchedFile {
@@ -47,14 +52,25 @@ impl WatchedFile {
         paths
     }
 
-    pub(super) async fn load(&mut self, path: &Path, before: FileVersions, file: TeamFile) {
-        match file.load().await {
+    pub(super) async fn load(
+        &mut self,
+        path: &Path,
+        before: FileVersions,
+        file: TeamFile,
+        mcp: Connections,
+    ) {
+        self.mcp = Arc::new(mcp);
+        match file.mcp_connections(Arc::clone(&self.mcp)).load().await {
             Ok(team) => {
                 self.versions.push_front(team);
                 self.versions.truncate(KEPT_VERSIONS);
                 self.error = None;
+                self.oauth_clients = self.mcp.oauth_clients();
             }
-            Err(error) => self.error = Some(Arc::new(error)),
+            Err(error) => {
+                self.error = Some(Arc::new(error));
+                self.mcp.close_unused();
+            }
         }
         // The team may depend on other files now. If one changed during the load, it is loaded again.
         let after = FileVersions::read(&self.watched_paths(path));

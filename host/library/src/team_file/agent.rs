@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 use super::{
     code::RUN_CODE,
     context::ContextTable,
-    values::{Maybe as _, Names, Size},
+    values::{Maybe as _, Names, Pairs, Size},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,7 +37,11 @@ pub(super) struct AgentTable {
     description: String,
     /// The system prompt.
     #[serde(default)]
-    instructions: String,
+    pub(super) instructions: String,
+    /// An MCP server's prompt, as `SERVER/NAME`, whose text goes before the instructions.
+    pub(super) prompt: Option<String>,
+    /// The arguments of that prompt.
+    pub(super) prompt_arguments: Option<Pairs>,
     /// Facts that are added after the instructions.
     #[serde(default)]
     notes: Vec<String>,
@@ -162,6 +166,8 @@ impl AgentTable {
             refuse_if(self.from.is_some(), "from", reason)?;
             refuse_if(self.max_attempts.is_some(), "max_attempts", reason)?;
         }
+        let lacks_prompt = self.prompt_arguments.is_some() && self.prompt.is_none();
+        refuse_if(lacks_prompt, "prompt_arguments", "goes only with `prompt`")?;
         let is_human = self.kind == AgentKind::Human;
         let not_for_human = r#"does not go with kind = "human""#;
         refuse_if(is_human && self.plugin.is_some(), "plugin", not_for_human)?;

@@ -18,6 +18,7 @@ use super::{
     autogen::is_autogen_file,
     document::Document,
     file_set::FileSet,
+    mcp,
     members::{MemberResolver, Resources},
     models::Models,
     options::LoadOptions,
@@ -29,6 +30,7 @@ use super::{
 };
 use crate::{
     error::{Error, FileError},
+    mcp::McpServer,
     memory::Memory,
     origin::Origin,
     tool::Tools,
@@ -126,6 +128,17 @@ impl<'a> Loader<'a> {
         Ok(tools.with_secrets(Secrets::new(self.secrets(&document, &variables))))
     }
 
+    /// Reads only one of the outermost file's MCP servers.
+    pub(super) fn mcp_server(self, name: &str) -> Result<McpServer, Error> {
+        let path = &self.file_set.root;
+        let text = self.file_set.files.text(path)?;
+        let mut document = Document::new(path, &text)?;
+        document.retain(|key| key == "mcp");
+        document.expand(&mut self.outermost_variables().for_file(path))?;
+        let table: TeamTable = document.parse()?;
+        Ok(mcp::find(&self.options.host, &document, &table.mcp, name)?)
+    }
+
     /// Loads only the model that judges an evaluation.
     pub(super) fn judge_model(self) -> Result<Arc<dyn Model>, Error> {
         let path = &self.file_set.root;
@@ -175,7 +188,7 @@ impl<'a> Loader<'a> {
 
             let mut own = self.extend_inherited(outer, &table, &document, variables)?;
             let unchecked_before = self.unchecked.len();
-            let plugins = self.load_tools(&document, &table, &mut own).await?;
+            let plugins = self.load_tools(&document, &mut table, &mut own).await?;
             let mut resources = self.load_resources(&document, &table, &own).await?;
             resources.are_tools_known = self.unchecked.len() == unchecked_before;
             if let Some(name) = table.selector_plugin()
@@ -243,11 +256,12 @@ impl<'a> Loader<'a> {
         ToolLoader { options: self.options, file_set: self.file_set, document, table }
     }
 
-    /// Loads the plugins and tools that a file names, and describes them in the origin.
+    /// Loads the plugins and tools that a file names, and describes them in the origin. The prompts
+    /// of MCP servers are added to its agents' instructions.
     async fn load_tools(
         &mut self,
         document: &Document<'_>,
-        table: &TeamTable,
+        table: &mut TeamTable,
         own: &mut Inherited,
     ) -> Result<Plugins, Error> {
         let file_name = if self.outer_teams.is_empty() {
@@ -256,9 +270,15 @@ impl<'a> Loader<'a> {
             self.file_set.stored_name(document.path())
         };
         let loader = self.tool_loader(document, table);
-        let mut plugins = loader.load_named(&file_name, &mut own.variables, &own.memory).await?;
+        let (mut plugins, prompts) =
+            loader.load_named(&file_name, &mut own.variables, &own.memory).await?;
         if !self.options.connects_to_mcp {
             self.unchecked.extend(loader.assume_mcp_tools(&mut plugins));
+        }
+
+        if !prompts.is_empty() {
+            mcp::add_prompts(table, &prompts);
+            self.origin.prompts.insert(file_name.clone(), prompts);
         }
 
         let mut stored_tools = Vec::new();

@@ -1,81 +1,126 @@
-//! The `[mcp.NAME]` tables.
+//! Connects to the servers of the `[mcp.NAME]` tables, and takes their tools, resources and prompts.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+mod table;
+
+use std::{collections::BTreeMap, iter, sync::Arc};
 
 use folkmoot_core::types::{ConfigPath, TeamError, text::quoted};
-use folkmoot_mcp::{McpError, McpServer};
+use folkmoot_mcp::{McpError, McpServer, McpTools};
 use futures_util::future::try_join_all;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use super::{
-    document::Document,
-    plugins::Plugins,
-    values::{Maybe as _, Pairs, Size, TimeSpan},
-};
-use crate::{error::FileError, origin::ReplayTool};
+pub(super) use table::ServerTable;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table such as [mcp.files]")]
-#[schemars(rename = "Server")]
-pub(super) struct ServerTable {
-    /// A program that speaks MCP on stdio.
-    command: Option<PathBuf>,
-    /// The program's arguments.
-    #[serde(default)]
-    args: Vec<String>,
-    /// The program's environment variables.
-    #[serde(default)]
-    env: Pairs,
-    /// The folder that the program runs in. The default is the team file's folder.
-    folder: Option<PathBuf>,
-    /// Instead of `command`, a server that speaks streamable HTTP.
-    url: Option<String>,
-    /// Headers that are sent with every request to `url`.
-    #[serde(default)]
-    headers: Pairs,
-    /// How long one call may take.
-    timeout: Option<TimeSpan>,
-    /// How long the server may take to start, complete the handshake and list its tools.
-    start_timeout: Option<TimeSpan>,
-    /// The largest message that is accepted from the server.
-    max_message: Option<Size>,
-}
+use super::{document::Document, plugins::Plugins, team::TeamTable, values::Maybe as _};
+use crate::{error::FileError, host::Host, mcp::Connections, origin::ReplayTool};
+
+/// A file's connected servers, by name.
+pub(super) type Servers = BTreeMap<String, McpTools>;
 
 /// Checks every table, and returns the servers by name without starting any.
 pub(super) fn check<'a>(
+    host: &Host,
     document: &Document,
     tables: &'a BTreeMap<String, ServerTable>,
 ) -> Result<BTreeMap<&'a str, McpServer>, FileError> {
-    let mut servers = BTreeMap::new();
-    for (name, table) in tables {
-        let server = table.build(name, document).map_err(|error| document.locate(&error))?;
-        servers.insert(name.as_str(), server);
-    }
-    Ok(servers)
+    tables.keys().map(|name| Ok((name.as_str(), find(host, document, tables, name)?))).collect()
 }
 
-/// Starts or contacts all the servers at once, and adds their tools.
+/// Checks one table, and returns its server without starting it.
+pub(super) fn find(
+    host: &Host,
+    document: &Document,
+    tables: &BTreeMap<String, ServerTable>,
+    name: &str,
+) -> Result<McpServer, FileError> {
+    let table = tables.get(name).ok_or_else(|| unknown(ConfigPath::top("mcp"), name, tables));
+    table
+        .and_then(|table| table.build(name, host, document))
+        .map_err(|error| document.locate(&error))
+}
+
+/// Starts or contacts all the servers at once.
 pub(super) async fn connect(
+    connections: &Connections,
     document: &Document<'_>,
     servers: BTreeMap<&str, McpServer>,
-    plugins: &mut Plugins,
-) -> Result<(), FileError> {
-    let mut connections = Vec::new();
+) -> Result<Servers, FileError> {
+    let mut connecting = Vec::new();
     for (name, server) in servers {
-        connections.push(async move {
-            let tools = server.connect(name).await.map_err(|error| team_error(name, &error))?;
-            Ok((name, tools))
+        connecting.push(async move {
+            let connected = connections.connect(name, server).await;
+            Ok((name.to_owned(), connected.map_err(|error| team_error(name, &error))?))
         });
     }
-    let connected = try_join_all(connections).await.map_err(|error| document.locate(&error))?;
-    for (name, server) in connected {
+    let connected = try_join_all(connecting).await.map_err(|error| document.locate(&error))?;
+    Ok(connected.into_iter().collect())
+}
+
+/// Adds each server's tools, and the tools for its resources if one of the `references` names them.
+pub(super) fn add_tools(
+    document: &Document,
+    servers: &Servers,
+    references: &[&str],
+    plugins: &mut Plugins,
+) {
+    for (name, server) in servers {
         for warning in server.warnings() {
             plugins.mcp_warnings.push(document.locate(&TeamError::new(path_of(name), warning)));
         }
         plugins.catalog.add(name, server.tools());
+
+        // These have a source of their own, so that `SERVER/*` stays the server's own tools.
+        let source = format!("{name}/resources");
+        let tools = server.resource_tools();
+        let names_them = |reference: &&str| match reference.rsplit_once('/') {
+            Some((named, _)) => named == source,
+            None => {
+                !plugins.catalog.contains(reference)
+                    && tools.iter().any(|tool| tool.spec().name() == *reference)
+            }
+        };
+        if references.iter().any(names_them) {
+            plugins.catalog.add(&source, tools);
+        }
     }
-    Ok(())
+}
+
+/// Returns the text of each agent's `prompt`, in order. There are none if no server is connected.
+pub(super) async fn get_prompts(
+    document: &Document<'_>,
+    table: &TeamTable,
+    servers: &Servers,
+) -> Result<Vec<String>, FileError> {
+    let mut texts = Vec::new();
+    for (path, agent) in table.all_agents() {
+        let Some(reference) = &agent.prompt else { continue };
+        let path = path.key("prompt");
+        let Some((server, prompt)) = reference.split_once('/') else {
+            let error = TeamError::new(path, "a prompt is written as `SERVER/NAME`");
+            return Err(document.locate(&error));
+        };
+        if !table.mcp.contains_key(server) {
+            return Err(document.locate(&unknown(path, server, &table.mcp)));
+        }
+        let Some(connected) = servers.get(server) else { continue };
+        let mut arguments = BTreeMap::new();
+        if let Some(pairs) = &agent.prompt_arguments {
+            arguments.extend(pairs.iter().map(|(name, value)| (name.clone(), value.clone())));
+        }
+        texts.push(connected.prompt(prompt, &arguments).await.map_err(|error| {
+            let hint =
+                format!("`folkmoot mcp prompts {server}` lists its prompts and their arguments");
+            document.locate(&TeamError::new(path, error.message()).or_hint(hint))
+        })?);
+    }
+    Ok(texts)
+}
+
+/// Puts the result of [`get_prompts`] before the agents' instructions.
+pub(super) fn add_prompts(table: &mut TeamTable, texts: &[String]) {
+    let agents = table.agents.iter_mut().chain(&mut table.subagents);
+    for (agent, text) in iter::zip(agents.filter(|agent| agent.prompt.is_some()), texts) {
+        agent.instructions = format!("{text}\n\n{}", agent.instructions).trim().into();
+    }
 }
 
 /// Assumes that each named tool which no other source has belongs to a server, without asking the
@@ -108,34 +153,8 @@ pub(super) fn assume_tools(
     Some(document.locate(&TeamError::new(path_of(first_server), note)))
 }
 
-impl ServerTable {
-    fn build(&self, name: &str, document: &Document) -> Result<McpServer, TeamError> {
-        let mut server = match (&self.command, &self.url) {
-            (Some(command), None) => McpServer::command(command).folder(document.resolve(".")),
-            (None, Some(url)) => McpServer::url(url),
-            _ => {
-                let message =
-                    format!("the MCP server `{name}` needs exactly one of `command` and `url`");
-                return Err(TeamError::new(path_of(name), message).or_hint(
-                    "`command` starts a program; `url` reaches a server that is running",
-                ));
-            }
-        };
-        for (variable, value) in self.env.iter() {
-            server = server.env(variable, value);
-        }
-        for (header, value) in self.headers.iter() {
-            server = server.header(header, value);
-        }
-        let server = server
-            .args(&self.args)
-            .maybe(self.folder.as_ref().map(|folder| document.resolve(folder)), McpServer::folder)
-            .maybe(self.timeout.map(TimeSpan::duration), McpServer::timeout)
-            .maybe(self.start_timeout.map(TimeSpan::duration), McpServer::start_timeout)
-            .maybe(self.max_message.map(Size::bytes), McpServer::max_message);
-        server.check().map_err(|error| team_error(name, &error))?;
-        Ok(server)
-    }
+fn unknown(path: ConfigPath, name: &str, tables: &BTreeMap<String, ServerTable>) -> TeamError {
+    TeamError::unknown(path, "MCP server", name, tables.keys().map(String::as_str))
 }
 
 fn team_error(server: &str, error: &McpError) -> TeamError {

@@ -6,7 +6,7 @@ use folkmoot_core::role::Tool;
 use serde_json::Value;
 
 use super::parts::Parts;
-use crate::{error::FileError, host::Host, origin::Origin};
+use crate::{error::FileError, host::Host, mcp::Connections, origin::Origin};
 
 pub(super) struct LoadOptions {
     pub(super) host: Host,
@@ -25,6 +25,7 @@ pub(super) struct LoadOptions {
     /// If the team is loaded for a replay, this is what the run stored about it.
     pub(super) replayed: Option<Origin>,
     pub(super) connects_to_mcp: bool,
+    pub(super) mcp: Arc<Connections>,
     /// Whether the packages under `[code]` are downloaded.
     pub(super) installs_packages: bool,
 }
@@ -57,6 +58,7 @@ impl LoadOptions {
             on_warning: Box::new(|warning| tracing::warn!(problem = %warning)),
             replayed: None,
             connects_to_mcp: true,
+            mcp: Arc::default(),
             installs_packages: true,
         }
     }

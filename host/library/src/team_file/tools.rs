@@ -12,7 +12,7 @@ use super::{
     code::{self, FILE_TOOLS, RUN_CODE, RUN_SHELL},
     document::Document,
     file_set::FileSet,
-    mcp,
+    mcp::{self, Servers},
     options::LoadOptions,
     plugins::{PluginRequest, Plugins},
     team::TeamTable,
@@ -46,7 +46,7 @@ impl ToolLoader<'_> {
     /// tools, it loads those that work outside a run, if an agent names them.
     pub(super) async fn load_all(&self, variables: &mut Variables) -> Result<Plugins, Error> {
         let Self { options, document, table, .. } = self;
-        let mut plugins = self.load_sources(variables, true).await?;
+        let (mut plugins, _) = self.load_sources(variables, true).await?;
         let references = table.tool_references();
         if let Some(table) = &table.documents {
             let documents = table.build(&options.host, document, variables)?;
@@ -58,20 +58,24 @@ impl ToolLoader<'_> {
     }
 
     /// Loads what the file's agents need, including the built-in tools that they name.
-    /// `file_name` is the file's key in [`Origin::tools`].
+    /// `file_name` is the file's key in [`Origin::tools`]. Also returns the MCP prompts that they name.
     pub(super) async fn load_named(
         &self,
         file_name: &str,
         variables: &mut Variables,
         memory: &Memory,
-    ) -> Result<Plugins, Error> {
+    ) -> Result<(Plugins, Vec<String>), Error> {
         let references = self.table.tool_references();
         let is_known = |name: &&str| *name == RUN_CODE || self.options.parts.contains_key(*name);
-        let needs_tools = !references.iter().all(is_known);
-        let mut plugins = self.load_sources(variables, needs_tools).await?;
+        let has_prompts = self.table.all_agents().iter().any(|(_, agent)| agent.prompt.is_some());
+        let needs_tools = has_prompts || !references.iter().all(is_known);
+        let (mut plugins, servers) = self.load_sources(variables, needs_tools).await?;
+        let prompts;
         if let Some(origin) = &self.options.replayed {
             add_replay_tools(origin, file_name, &mut plugins);
+            prompts = origin.prompts.get(file_name).cloned().unwrap_or_default();
         } else {
+            prompts = mcp::get_prompts(self.document, self.table, &servers).await?;
             for warning in plugins.warnings() {
                 (self.options.on_warning)(&self.file_set.locate(warning));
             }
@@ -90,7 +94,7 @@ impl ToolLoader<'_> {
             self.add_documents(&references, variables, &mut plugins).await?;
         }
         add_built_in_tools(&references, memory, &mut plugins);
-        Ok(plugins)
+        Ok((plugins, prompts))
     }
 
     /// See [`mcp::assume_tools`].
@@ -106,7 +110,7 @@ impl ToolLoader<'_> {
         &self,
         variables: &mut Variables,
         needs_tools: bool,
-    ) -> Result<Plugins, Error> {
+    ) -> Result<(Plugins, Servers), Error> {
         let Self { options, file_set, document, table } = self;
         let request = PluginRequest {
             tables: &table.plugins,
@@ -121,15 +125,17 @@ impl ToolLoader<'_> {
         let no_files = Files::Memory(Default::default());
         let files = if ignores_folder { &no_files } else { &file_set.files };
         let mut plugins = Plugins::load(request, options, files, document, variables).await?;
-        let servers = mcp::check(document, &table.mcp)?;
+        let settings = mcp::check(&options.host, document, &table.mcp)?;
+        let mut servers = Servers::new();
         if needs_tools && options.connects_to_mcp {
-            mcp::connect(document, servers, &mut plugins).await?;
+            servers = mcp::connect(&options.mcp, document, settings).await?;
+            mcp::add_tools(document, &servers, &table.tool_references(), &mut plugins);
         }
         for (name, peer) in &table.a2a {
             plugins.catalog.add(name, peer.tools(name).map_err(|error| document.locate(&error))?);
         }
         plugins.catalog.add(PROGRAM_SOURCE, options.tools.iter().cloned());
-        Ok(plugins)
+        Ok((plugins, servers))
     }
 
     /// The `[code]` table is checked even if no agent runs code.

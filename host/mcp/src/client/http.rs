@@ -1,6 +1,6 @@
-//! The streamable HTTP transport.
+//! The streamable HTTP transport, and the HTTP client that it shares with HTTP+SSE.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, io, sync::Arc};
 
 use folkmoot_core::types::text::repair_json;
 use futures_util::{StreamExt as _, stream::BoxStream};
@@ -23,21 +23,36 @@ use super::{
     McpError, McpServer,
     error::causes,
     incoming::{self, Incoming},
+    oauth::Bearer,
 };
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-type Events = BoxStream<'static, Result<Sse, SseError>>;
-type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
+pub(super) type Events = BoxStream<'static, Result<Sse, SseError>>;
+pub(super) type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
+
+/// A call holds its POST while a person answers its question, so rmcp's 16 would soon be used up.
+const MAX_OPEN_REQUESTS: usize = 256;
 
 pub(super) fn transport(
-    url: &str,
+    http: HttpClient,
+    url: &Url,
     server: &McpServer,
-) -> Result<StreamableHttpClientTransport<HttpClient>, McpError> {
-    let url = parse_url(url)?;
+) -> StreamableHttpClientTransport<HttpClient> {
+    let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+        .session_recovery_timeout(server.start_timeout)
+        .max_concurrent_requests(MAX_OPEN_REQUESTS);
+    StreamableHttpClientTransport::with_client(http, config)
+}
+
+pub(super) fn client(
+    url: &Url,
+    server: &McpServer,
+    bearer: Option<Arc<Bearer>>,
+) -> Result<HttpClient, McpError> {
     let mut client = Client::builder()
         .user_agent(concat!("folkmoot/", env!("CARGO_PKG_VERSION")))
         .default_headers(parse_headers(&server.headers)?)
-        .redirect(within_origin(&url))
+        .redirect(within_origin(url))
         // Idle connections are closed early. If the server closed one just as a call used it, that
         // call could not safely be sent again.
         .pool_idle_timeout(std::time::Duration::from_secs(2));
@@ -48,10 +63,7 @@ pub(super) fn transport(
     let client = client
         .build()
         .map_err(|error| McpError::new("url", format!("cannot be reached: {}", causes(&error))))?;
-    let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-        .session_recovery_timeout(server.start_timeout);
-    let http = HttpClient { client, max_message: server.max_message };
-    Ok(StreamableHttpClientTransport::with_client(http, config))
+    Ok(HttpClient { client, bearer, max_message: server.max_message })
 }
 
 /// Returns the policy for redirects. Many servers redirect `/mcp` to `/mcp/`. Another origin must
@@ -104,11 +116,19 @@ pub(super) fn parse_headers(given: &[(String, String)]) -> Result<HeaderMap, Mcp
 
 /// Wraps rmcp's HTTP client, to fail a request in the two cases where rmcp would leave it waiting.
 /// One is an event that rmcp cannot parse. The other is an error with no request id, which servers
-/// send when they reject a POST without reading it.
+/// send when they reject a POST without reading it. It also adds the user's OAuth token.
 #[derive(Clone)]
 pub(super) struct HttpClient {
     client: Client,
+    bearer: Option<Arc<Bearer>>,
     max_message: usize,
+}
+
+impl HttpClient {
+    async fn token(&self) -> HttpResult<Option<String>> {
+        let Some(bearer) = &self.bearer else { return Ok(None) };
+        bearer.token().await.map_err(|error| io::Error::other(error.message).into())
+    }
 }
 
 impl StreamableHttpClient for HttpClient {
@@ -119,7 +139,7 @@ impl StreamableHttpClient for HttpClient {
         uri: Arc<str>,
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> HttpResult<StreamableHttpPostResponse> {
         let request_id = match &message {
@@ -129,6 +149,7 @@ impl StreamableHttpClient for HttpClient {
         let mut limits = StreamableHttpResponseLimits::default();
         limits.max_sse_event_size = self.max_message;
         limits.max_json_response_size = self.max_message;
+        let token = self.token().await?;
         let post = self
             .client
             .post_message_with_response_limits(uri, message, session, token, headers, limits);
@@ -151,10 +172,10 @@ impl StreamableHttpClient for HttpClient {
         &self,
         uri: Arc<str>,
         session: Arc<str>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> HttpResult<()> {
-        self.client.delete_session(uri, session, token, headers).await
+        self.client.delete_session(uri, session, self.token().await?, headers).await
     }
 
     async fn get_stream(
@@ -162,10 +183,11 @@ impl StreamableHttpClient for HttpClient {
         uri: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> HttpResult<Events> {
         let limit = self.max_message;
+        let token = self.token().await?;
         let events = self
             .client
             .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, limit);

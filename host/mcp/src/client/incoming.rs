@@ -49,16 +49,19 @@ pub(super) fn error_response(id: RequestId, reason: impl Display) -> String {
     json!(ServerJsonRpcMessage::error(ErrorData::parse_error(message, None), Some(id))).to_string()
 }
 
-/// Finds a response inside a line of other text. Only a response about tools counts. A log may also
-/// quote another service's JSON-RPC, or repeat the handshake's response, which rmcp would reject.
+/// Finds a response inside a line of other text. Only a response that a call waits for counts. A
+/// log may also quote another service's JSON-RPC, or repeat the handshake's response, which rmcp
+/// would reject.
 fn embedded_response(text: &str) -> Option<&str> {
     let text = &text[text.find('{')?..];
     let mut messages = Deserializer::from_str(text).into_iter::<ServerJsonRpcMessage>();
     let JsonRpcMessage::Response(response) = messages.next()?.ok()? else { return None };
     match response.result {
-        ServerResult::CallToolResult(_) | ServerResult::ListToolsResult(_) => {
-            Some(&text[..messages.byte_offset()])
-        }
+        ServerResult::CallToolResult(_)
+        | ServerResult::ListToolsResult(_)
+        | ServerResult::InputRequiredResult(_)
+        | ServerResult::ReadResourceResult(_)
+        | ServerResult::GetPromptResult(_) => Some(&text[..messages.byte_offset()]),
         _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! Converts a tool call's result into the content that a model gets.
+//! Converts a server's results into the content that a model gets.
 
 use std::iter;
 
@@ -11,26 +11,39 @@ use serde_json::Value;
 pub(super) fn content(result: CallToolResult) -> Content {
     let structured =
         result.structured_content.filter(|data| !is_repeated_in(data, &result.content));
+    let content = of_blocks(result.content, "\n");
+    let Some(data) = structured else { return content };
+    let separator = if content.text().is_empty() { "" } else { "\n" };
+    content.with_text(&format!("{}{separator}{data}", content.text()))
+}
+
+/// Returns the text and the images of some blocks, with `separator` between the blocks.
+pub(super) fn of_blocks(blocks: Vec<ContentBlock>, separator: &str) -> Content {
     let mut images = Vec::new();
-    let parts = result.content.into_iter().map(|block| match block {
-        ContentBlock::Text(part) => part.text,
-        ContentBlock::Image(part) => match Image::from_base64(&part.data) {
-            Ok(image) => {
-                images.push(image);
-                "[An image.]".into()
+    let mut add_image = |base64: &str| {
+        images.push(Image::from_base64(base64).ok()?);
+        Some("[An image.]".to_owned())
+    };
+    let mut parts = Vec::new();
+    for block in blocks {
+        parts.push(match block {
+            ContentBlock::Text(part) => part.text,
+            ContentBlock::Image(part) => {
+                add_image(&part.data).unwrap_or_else(|| format!("[{} left out]", part.mime_type))
             }
-            Err(_) => format!("[{} left out]", part.mime_type),
-        },
-        ContentBlock::Audio(part) => format!("[{} left out]", part.mime_type),
-        ContentBlock::ResourceLink(link) => format!("[link to {}]", link.uri),
-        ContentBlock::Resource(part) => match part.resource {
-            ResourceContents::TextResourceContents { text, .. } => text,
-            _ => "[binary resource left out]".into(),
-        },
-        _ => "[content of an unknown kind left out]".into(),
-    });
-    let parts: Vec<_> = parts.chain(structured.as_ref().map(Value::to_string)).collect();
-    Content::from(parts.join("\n")).with_images(images)
+            ContentBlock::Audio(part) => format!("[{} left out]", part.mime_type),
+            ContentBlock::ResourceLink(link) => format!("[link to {}]", link.uri),
+            ContentBlock::Resource(part) => match part.resource {
+                ResourceContents::TextResourceContents { text, .. } => text,
+                ResourceContents::BlobResourceContents { blob, .. } => {
+                    add_image(&blob).unwrap_or_else(|| "[binary resource left out]".into())
+                }
+                _ => "[binary resource left out]".into(),
+            },
+            _ => "[content of an unknown kind left out]".into(),
+        });
+    }
+    Content::from(parts.join(separator)).with_images(images)
 }
 
 /// Returns whether the blocks already contain all of the structured content.

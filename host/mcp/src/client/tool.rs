@@ -6,12 +6,12 @@ use async_trait::async_trait;
 use folkmoot_core::{
     engine::StandaloneTool,
     role::{Tool, ToolContext},
-    types::{Level, ToolOutput, ToolSpec},
+    types::{ToolOutput, ToolSpec},
 };
-use rmcp::model::CallToolRequestParams;
-use serde_json::{Map, Value};
+use rmcp::model::CallToolResult;
+use serde_json::{Value, json};
 
-use super::{connection::Connection, result::content};
+use super::{McpError, connection::Connection, exchange::Exchange, result::content};
 
 struct McpTool {
     spec: ToolSpec,
@@ -29,35 +29,34 @@ impl Tool for McpTool {
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
-        let Value::Object(arguments) = arguments else {
-            return ToolOutput::error("The arguments must be a JSON object.");
-        };
-        let mut request =
-            CallToolRequestParams::new(self.spec.name().to_owned()).with_arguments(arguments);
-        request.meta = caller_meta(context).map(Into::into);
-        let mut warnings = Vec::new();
-        let response = self.connection.call(request, &mut warnings).await;
-        for warning in warnings {
-            context.log(Level::Warn, &warning).await;
-        }
-        match response {
+        match self.request(arguments, context).await {
             Ok(result) if result.is_error == Some(true) => {
                 ToolOutput::error(self.connection.error_secrets.redact(content(result).text()))
             }
             Ok(result) => {
                 ToolOutput::ok(self.connection.result_secrets.redact_content(content(result)))
             }
-            Err(message) => ToolOutput::error(message),
+            Err(error) => ToolOutput::error(error.to_string()),
         }
     }
 }
 
-/// Whom the run is for, as a request's `_meta`. A model writes only the arguments, so it cannot forge
-/// this.
-fn caller_meta(context: &ToolContext) -> Option<Map<String, Value>> {
-    let fields = [("folkmoot/user", context.user()), ("folkmoot/session", context.session())];
-    let known = fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into())));
-    Some(known.collect::<Map<_, _>>()).filter(|meta| !meta.is_empty())
+impl McpTool {
+    async fn request(
+        &self,
+        arguments: Value,
+        context: &ToolContext,
+    ) -> Result<CallToolResult, McpError> {
+        let exchange = Exchange::new(&self.connection, Some(context));
+        let params = json!({ "name": self.spec.name(), "arguments": arguments });
+        let result = exchange.request("tools/call", params).await?;
+        // Some servers leave out `content` when a tool returns nothing.
+        let is_about_result = |name: &String| name == "_meta" || name == "resultType";
+        if result.as_object().is_some_and(|fields| fields.keys().all(is_about_result)) {
+            return Ok(CallToolResult::default());
+        }
+        serde_json::from_value(result).map_err(|error| exchange.unusable(error))
+    }
 }
 
 /// Returns the listed tools that a model can be offered, and adds a warning for each of the others.

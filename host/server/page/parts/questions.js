@@ -8,6 +8,7 @@ import { composer } from "./composer.js";
 import { argumentList } from "./content.js";
 import { actionButton, bind, form } from "./controls.js";
 import { confirm } from "./dialog.js";
+import { isFromTool, toolQuestion } from "./tool_questions.js";
 
 /** @import { Run } from "../state/run.js" */
 /** @import { Question } from "../types.js" */
@@ -43,6 +44,8 @@ export function questionForReplyBox({ questions }) {
 export function questionForm(run, question) {
   if (question.kind === "approval") return approvalForm(run, question);
   if (question.kind === "speaker") return speakerForm(run, question);
+  if (isFromTool(question))
+    return toolQuestion(run, question, (kind, content) => answer(run, question, kind, content));
   return composer({
     label: promptFor(question),
     draft: draftOf(`question ${question.id}`),

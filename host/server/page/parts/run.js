@@ -5,6 +5,7 @@ import { describeStatus, sentence } from "../lib/format.js";
 import { linkTo } from "../lib/links.js";
 import { banner, icon } from "./controls.js";
 import { questionForm } from "./questions.js";
+import { isFromTool } from "./tool_questions.js";
 import { itemView } from "./turn.js";
 
 /** @import { Run } from "../state/run.js" */
@@ -55,7 +56,7 @@ export function runEnd(run) {
   return [
     writable &&
       run.questions
-        .filter(({ kind }) => kind === "speaker")
+        .filter((question) => question.kind === "speaker" || isFromTool(question))
         .map((question) => questionForm(run, question)),
     status === "queued" &&
       h("p", { class: "notice working" }, "Waiting for the server to have room…"),

@@ -213,7 +213,7 @@ export class Transcript {
     const turn = this.#latestTurnOf(question.source) ?? this.#turnOf(question.source);
     if (question.kind === "message") {
       turn.questionId = question.id;
-    } else {
+    } else if (question.kind === "approval") {
       this.#openCall(turn, question.id, question.tool ?? "");
       this.#updateCall(question.id, { arguments: question.arguments, answer: undefined });
     }

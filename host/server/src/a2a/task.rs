@@ -51,7 +51,9 @@ pub(super) fn message(run: &Recording, number: usize, event: &Event) -> Option<M
 
 /// Reads a caller's text as the answer to a question. Only `approve` or `yes` approves a tool call.
 pub(super) fn parse_answer(question: &Question, text: &str) -> Answer {
-    if !matches!(question.kind, QuestionKind::Approval { .. }) {
+    let is_form = matches!(question.kind, QuestionKind::Form { .. });
+    let is_values = is_form && text.trim_start().starts_with('{');
+    if is_values || !(is_form || question.kind.is_yes_or_no()) {
         return Answer::Text(text.into());
     }
     match text.trim().to_lowercase().as_str() {
@@ -86,17 +88,23 @@ fn state(stop: Option<&Stop>) -> TaskState {
 
 /// Returns the text that asks the caller for an answer.
 fn prompt(question: &Question, events: &[Event]) -> String {
-    if let QuestionKind::Approval { arguments, .. } = &question.kind {
-        return format!(
-            "Waiting for {question}, with {arguments}. Answer `approve`, or say why not."
-        );
+    let after_visit = "Answer `approve` afterwards, or say why not.";
+    match (&question.kind, last_agent_message(events)) {
+        (QuestionKind::Approval { arguments, .. }, _) => {
+            format!("Waiting for {question}, with {arguments}. Answer `approve`, or say why not.")
+        }
+        (QuestionKind::Form { message, schema, .. }, _) => {
+            format!("{message} Answer with JSON that fits {schema}, or say why not.")
+        }
+        (QuestionKind::Link { message, url, .. }, _) => {
+            format!("{message} Open {url}. {after_visit}")
+        }
+        (QuestionKind::SignIn { url, .. }, _) => {
+            format!("Waiting for {question}. Open /{url} on this server. {after_visit}")
+        }
+        (QuestionKind::Message, Some(text)) => text.into(),
+        _ => format!("Waiting for {question}."),
     }
-    if matches!(question.kind, QuestionKind::Message)
-        && let Some(text) = last_agent_message(events)
-    {
-        return text.into();
-    }
-    format!("Waiting for {question}.")
 }
 
 fn last_agent_message(events: &[Event]) -> Option<&str> {

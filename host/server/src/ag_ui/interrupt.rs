@@ -37,7 +37,7 @@ pub(super) enum Decision {
 
 pub(super) fn describe(question: &Question) -> Value {
     let (reason, schema) = match &question.kind {
-        QuestionKind::Approval { .. } => {
+        kind if kind.is_yes_or_no() => {
             let properties =
                 json!({ "approved": { "type": "boolean" }, "reason": { "type": "string" } });
             let schema =
@@ -47,6 +47,7 @@ pub(super) fn describe(question: &Question) -> Value {
         QuestionKind::Speaker { candidates, .. } => {
             ("input_required", json!({ "type": "string", "enum": candidates }))
         }
+        QuestionKind::Form { schema, .. } => ("input_required", schema.clone()),
         _ => ("input_required", json!({ "type": "string" })),
     };
     json!({
@@ -80,13 +81,17 @@ pub(super) fn decisions(
 }
 
 impl ResumeEntry {
-    /// A cancelled approval is a denial. Any other question that is cancelled has no answer.
+    /// A cancelled question about a tool call is a denial. Any other that is cancelled has no answer.
     fn answer_to(&self, question: &Question) -> Result<Option<Answer>, ApiError> {
-        let is_approval = matches!(question.kind, QuestionKind::Approval { .. });
+        let is_form = matches!(question.kind, QuestionKind::Form { .. });
+        let can_deny = is_form || question.kind.is_yes_or_no();
         if matches!(self.status, ResumeStatus::Cancelled) {
-            return Ok(is_approval.then(|| Answer::Deny("".into())));
+            return Ok(can_deny.then(|| Answer::Deny("".into())));
         }
         let payload = &self.payload;
+        if is_form {
+            return Ok(Some(Answer::Text(payload.to_string().into())));
+        }
         Ok(Some(match (payload["approved"].as_bool(), payload.as_str()) {
             (Some(true), _) => Answer::Approve,
             (Some(false), _) => Answer::Deny(payload["reason"].as_str().unwrap_or_default().into()),

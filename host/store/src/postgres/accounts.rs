@@ -1,4 +1,4 @@
-//! The SQL for keys, spending and the audit log.
+//! The SQL for keys, spending, credentials and the audit log.
 
 use async_trait::async_trait;
 use folkmoot_core::journal::StoreError;
@@ -85,6 +85,41 @@ impl AccountStore for PostgresStore {
             Ok(Spending::new(day, tokens, cost))
         };
         self.database.with_retry(read).await
+    }
+
+    async fn credential(&self, name: &str) -> Result<Option<String>, StoreError> {
+        let read = || async {
+            let select = query_scalar("SELECT value FROM folkmoot.credentials WHERE name = $1");
+            Ok(select.bind(name).fetch_optional(self.database.pool().await?).await?)
+        };
+        self.database.with_retry(read).await
+    }
+
+    async fn swap_credential(
+        &self,
+        name: &str,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<bool, StoreError> {
+        let statement = match (old, new) {
+            (None, None) => return Ok(self.credential(name).await?.is_none()),
+            (None, Some(new)) => {
+                let sql = "INSERT INTO folkmoot.credentials VALUES ($1, $2) ON CONFLICT DO NOTHING";
+                query(sql).bind(name).bind(new)
+            }
+            (Some(old), None) => {
+                let sql = "DELETE FROM folkmoot.credentials WHERE name = $1 AND value = $2";
+                query(sql).bind(name).bind(old)
+            }
+            (Some(old), Some(new)) => {
+                let sql =
+                    "UPDATE folkmoot.credentials SET value = $3 WHERE name = $1 AND value = $2";
+                query(sql).bind(name).bind(old).bind(new)
+            }
+        };
+        let swap =
+            async { Ok(statement.execute(self.database.pool().await?).await?.rows_affected() > 0) };
+        self.database.once(swap).await
     }
 
     async fn audit(&self, entry: &AuditEntry) -> Result<(), StoreError> {

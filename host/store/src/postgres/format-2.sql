@@ -73,6 +73,9 @@ CREATE TABLE folkmoot.spending (
 -- Each entry is JSON.
 CREATE TABLE folkmoot.audit (number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, entry text NOT NULL);
 
+-- What users have signed in to other services with.
+CREATE TABLE folkmoot.credentials (name text PRIMARY KEY, value text NOT NULL);
+
 -- Whether another process has asked to hear of the run's changes.
 ALTER TABLE folkmoot.runs ADD followed boolean NOT NULL DEFAULT false;
 

@@ -1,4 +1,4 @@
-//! The SQL for keys, spending and the audit log.
+//! The SQL for keys, spending, credentials and the audit log.
 
 use async_trait::async_trait;
 use folkmoot_core::journal::StoreError;
@@ -72,6 +72,40 @@ impl AccountStore for SqliteStore {
         self.db.run(Access::Read, read).await
     }
 
+    async fn credential(&self, name: &str) -> Result<Option<String>, StoreError> {
+        let name = name.to_owned();
+        self.db.run(Access::Read, move |database| select_credential(database, &name)).await
+    }
+
+    async fn swap_credential(
+        &self,
+        name: &str,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<bool, StoreError> {
+        let name = name.to_owned();
+        let old = old.map(String::from);
+        let new = new.map(String::from);
+        let swap = move |database: &Database| {
+            let connection = &database.connection;
+            let changed = match (&old, &new) {
+                (None, None) => return Ok(select_credential(database, &name)?.is_none()),
+                (None, Some(new)) => connection
+                    .execute("INSERT OR IGNORE INTO credentials VALUES (?, ?)", [&name, new])?,
+                (Some(old), None) => connection.execute(
+                    "DELETE FROM credentials WHERE name = ? AND value = ?",
+                    [&name, old],
+                )?,
+                (Some(old), Some(new)) => {
+                    let sql = "UPDATE credentials SET value = ? WHERE name = ? AND value = ?";
+                    connection.execute(sql, [new, &name, old])?
+                }
+            };
+            Ok(changed > 0)
+        };
+        self.db.run(Access::Synced, swap).await
+    }
+
     async fn audit(&self, entry: &AuditEntry) -> Result<(), StoreError> {
         let entry = entry.clone();
         let append = move |database: &Database| {
@@ -112,6 +146,11 @@ pub(super) fn charge(database: &Database, run: i64, charge: &Charge) -> Result<(
     let values = params![run, today(), charge.tokens, charge.cost];
     database.connection.prepare_cached(sql)?.execute(values)?;
     Ok(())
+}
+
+fn select_credential(database: &Database, name: &str) -> Result<Option<String>, DbError> {
+    let sql = "SELECT value FROM credentials WHERE name = ?";
+    Ok(database.connection.prepare_cached(sql)?.query_row([name], |row| row.get(0)).optional()?)
 }
 
 fn select_keys(

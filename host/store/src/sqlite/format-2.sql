@@ -68,3 +68,6 @@ CREATE TABLE spending (
 
 -- Each entry is JSON.
 CREATE TABLE audit (number INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;
+
+-- What users have signed in to other services with.
+CREATE TABLE credentials (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;

@@ -92,11 +92,14 @@ export interface ToolResultEvent {
   duration_ms: number;
 }
 
-/** A person is asked for a message, the next speaker, or the approval of a tool call. */
+/** A person is asked for a message, the next speaker, an approval, or what a tool needs. */
 export type QuestionEvent = { type: "question"; id: string; source?: string } & (
   | { kind: "message" }
   | { kind: "speaker"; candidates: string[] }
   | { kind: "approval"; tool: string; arguments: unknown }
+  | { kind: "form"; message: string; schema: unknown }
+  | { kind: "link"; message: string; url: string }
+  | { kind: "sign_in"; server: string; url: string }
 );
 
 /** The person has answered. */

@@ -162,15 +162,19 @@ class ToolResult(_Event):
 
 @dataclass(kw_only=True)
 class Question(_Event):
-    """A person is asked for a message, the next speaker, or the approval of a tool call."""
+    """A person is asked for a message, the next speaker, an approval, or what a tool needs."""
 
     type: Literal["question"] = "question"
     id: str
     source: str | None = None
-    kind: Literal["message", "speaker", "approval"]
+    kind: Literal["message", "speaker", "approval", "form", "link", "sign_in"]
     candidates: Sequence[str] = ()
     tool: str | None = None
     arguments: Any = None
+    message: str | None = None
+    schema: Any = None
+    url: str | None = None
+    server: str | None = None
 
 
 @dataclass(kw_only=True)

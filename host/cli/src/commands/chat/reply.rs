@@ -95,12 +95,13 @@ impl Keyboard {
     }
 
     fn take(&mut self, text: &str) {
-        let Some(question) = self.questions.pop_front() else { return self.send(text) };
+        let Some(mut question) = self.questions.pop_front() else { return self.send(text) };
         if question.is_withdrawn() {
             self.send(text);
         } else {
             match question.parse(text) {
-                Ok(answer) => question.answer(answer),
+                Ok(Some(answer)) => question.answer(answer),
+                Ok(None) => self.questions.push_front(question),
                 Err(error) => {
                     terminal::note(&error.to_string());
                     self.questions.push_front(question);
