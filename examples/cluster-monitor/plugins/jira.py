@@ -1,3 +1,18 @@
+# /// script
+# [tool.folkmoot]
+# name = "jira"
+# version = "1.0.0"
+#
+# [tool.folkmoot.needs]
+# settings.url.description = "Your site, such as https://example.atlassian.net"
+# settings.project.description = "The project's key"
+#
+# [tool.folkmoot.needs.secrets.token]
+# host = "{url}"
+# header = "Authorization"
+# scheme = "Basic"
+# description = "EMAIL:API_TOKEN, in base64"
+# ///
 """Searches for and creates issues in one project of Jira Cloud.
 
 The host adds the credential to each request, so this file never holds it.

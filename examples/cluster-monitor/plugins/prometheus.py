@@ -1,3 +1,10 @@
+# /// script
+# [tool.folkmoot]
+# name = "prometheus"
+# version = "1.0.0"
+# needs.http = ["{url}"]
+# needs.settings.url.description = "Your server, such as http://localhost:9090"
+# ///
 """Runs a Prometheus range query, and sums up each series in one line."""
 
 import math

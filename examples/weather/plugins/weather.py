@@ -1,3 +1,9 @@
+# /// script
+# [tool.folkmoot]
+# name = "weather"
+# version = "1.0.0"
+# needs.http = ["geocoding-api.open-meteo.com", "api.open-meteo.com"]
+# ///
 """The weather, from Open-Meteo, which needs no API key."""
 
 import os

@@ -63,6 +63,7 @@ mod description;
 mod file_set;
 mod former_hash;
 mod loader;
+mod pinned_plugins;
 mod stored_file;
 mod tools;
 

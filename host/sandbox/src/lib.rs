@@ -14,6 +14,6 @@ mod settings;
 
 pub use plugin::{LoadError, ModuleSource, Modules, PluginFile, PythonModule, PythonPlugin};
 pub use prepare::{MissingInstaller, PrepareError, Source};
-pub use requirement::{Installable, Requirement, RequirementError};
+pub use requirement::{Installable, Requirement, RequirementError, script_metadata};
 pub use sandbox::Sandbox;
 pub use settings::Settings;

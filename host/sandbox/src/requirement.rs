@@ -43,16 +43,8 @@ impl Requirement {
     ///
     /// If it has such a block, and that is malformed.
     pub fn declared_in(source: &str) -> Result<Vec<Self>, RequirementError> {
-        let mut lines = source.lines().map(str::trim_end);
-        if !lines.any(|line| line == "# /// script") {
-            return Ok(Vec::new());
-        }
-        let comments: Vec<_> = lines.map_while(|line| line.strip_prefix('#')).collect();
-        let Some(end) = comments.iter().rposition(|comment| *comment == " ///") else {
-            // The PEP says that a block with no end is only a comment.
-            return Ok(Vec::new());
-        };
-        let metadata: ScriptMetadata = toml::from_str(&comments[..end].join("\n"))
+        let Some(block) = script_metadata(source) else { return Ok(Vec::new()) };
+        let metadata: ScriptMetadata = toml::from_str(&block)
             .map_err(|error| RequirementError::Metadata(error.message().into()))?;
         metadata.dependencies.iter().map(|text| text.parse()).collect()
     }
@@ -71,6 +63,16 @@ impl Requirement {
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+/// Returns the TOML in a script's `# /// script` block, as in PEP 723.
+pub fn script_metadata(source: &str) -> Option<String> {
+    let mut lines = source.lines().map(str::trim_end);
+    lines.find(|line| *line == "# /// script")?;
+    let comments: Vec<_> = lines.map_while(|line| line.strip_prefix('#')).collect();
+    // The PEP says that a block with no end is only a comment.
+    let end = comments.iter().rposition(|comment| *comment == " ///")?;
+    Some(comments[..end].join("\n"))
 }
 
 /// Spells a package's name as an index does.

@@ -1,11 +1,12 @@
 //! Creates, opens and builds a plugin's project folder.
 
 use std::{
-    fs, io,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context as _, Result};
+use folkmoot_distribution::{MANIFEST_FILE, Manifest, write_atomically};
 
 use crate::{
     embedded::{self, SDK_FOLDER},
@@ -51,6 +52,7 @@ impl Project {
         for part in ["common", role.name()] {
             templates.extend(embedded::files(&format!("templates/{language}/{part}")));
         }
+        templates.extend(embedded::files("templates/common"));
         let new_files = templates.iter().map(|template| output_name(template.path));
         let entry_files = Language::ALL.into_iter().flat_map(Language::entry_files).copied();
         for name in new_files.chain(entry_files).chain([GENERATED_FOLDER]) {
@@ -65,6 +67,8 @@ impl Project {
         let project = Self::new(folder, language)?;
         for template in templates {
             let text = template.text.replace("{{package}}", &package_name(&project.name));
+            // A JSON string is a TOML string too.
+            let text = text.replace("{{name}}", &serde_json::json!(project.name).to_string());
             embedded::write(&project.folder.join(output_name(template.path)), text)?;
         }
         project.unpack_sdk()?;
@@ -109,15 +113,18 @@ impl Project {
     /// If a build tool is missing or the source has an error. A component from an earlier build is
     /// left unchanged in that case.
     pub fn build(&self, out: &Path, toolchains: &Toolchains) -> Result<PathBuf> {
+        let manifest = self.manifest()?;
         self.unpack_sdk()?;
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let context = BuildContext { project: &self.folder, scratch: scratch.path(), toolchains };
-        let component =
+        let mut component =
             self.language.build(&context).with_context(|| format!("cannot build {}", self.name))?;
+        if let Some(manifest) = manifest {
+            manifest.append_to(&mut component)?;
+        }
 
         let path = out.join(format!("{}.wasm", self.name));
-        self.write_atomically(out, &path, &component)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        write_atomically(&path, &component).context("cannot write the component")?;
         Ok(path)
     }
 
@@ -133,21 +140,15 @@ impl Project {
         Ok(Self { name: name.to_owned(), folder, language })
     }
 
+    fn manifest(&self) -> Result<Option<Manifest>> {
+        let path = self.folder.join(MANIFEST_FILE);
+        Ok(if path.exists() { Some(Manifest::read(&path)?) } else { None })
+    }
+
     fn unpack_sdk(&self) -> Result<()> {
         embedded::write(&self.folder.join(GENERATED_FOLDER).join(".gitignore"), "*\n")?;
         embedded::unpack(&format!("sdk/{}", self.language), &self.folder.join(SDK_FOLDER))?;
         self.language.link_sdk(&self.folder)
-    }
-
-    /// Writes through a temporary file, so that a host that watches `out` never sees half a file.
-    fn write_atomically(&self, out: &Path, path: &Path, component: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(out)?;
-        let partial = out.join(format!(".{}.{}.partial", self.name, std::process::id()));
-        let result = fs::write(&partial, component).and_then(|()| fs::rename(&partial, path));
-        if result.is_err() {
-            _ = fs::remove_file(&partial);
-        }
-        result
     }
 }
 

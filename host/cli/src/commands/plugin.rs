@@ -1,6 +1,16 @@
 //! `folkmoot plugin`.
 
+mod add;
+mod consent;
+mod grants;
 mod inspect;
+mod install;
+mod keygen;
+mod need;
+mod push;
+mod remove;
+mod team_edit;
+mod update;
 
 use std::{
     io::{self, Write as _},
@@ -14,7 +24,7 @@ use folkmoot_scaffold::{FolderError, Language, Project, Role, Toolchains};
 use crate::{exit::UsageError, load, terminal};
 use inspect::Inspect;
 
-/// Start, build and inspect plugins
+/// Start, build, inspect and share plugins
 #[derive(clap::Subcommand)]
 pub(crate) enum Plugin {
     /// Write a plugin's project that works as it is, with a test
@@ -40,6 +50,11 @@ pub(crate) enum Plugin {
         out: PathBuf,
     },
     Inspect(Inspect),
+    Add(add::Add),
+    Update(update::Update),
+    Remove(remove::Remove),
+    Push(push::Push),
+    Keygen(keygen::Keygen),
 }
 
 impl Plugin {
@@ -48,6 +63,11 @@ impl Plugin {
             Self::New { dir, lang, kind } => new(&dir, lang, kind),
             Self::Build { dir, out } => build(&dir, &out),
             Self::Inspect(command) => command.execute().await,
+            Self::Add(command) => command.execute().await,
+            Self::Update(command) => command.execute().await,
+            Self::Remove(command) => command.execute(),
+            Self::Push(command) => command.execute().await,
+            Self::Keygen(command) => command.execute(),
         };
         result.map_err(|error| match error.downcast::<FolderError>() {
             Ok(wrong) => UsageError(wrong.to_string()).into(),

@@ -1,7 +1,5 @@
 //! `folkmoot chat`, from a pipe and in a pseudo-terminal.
 
-mod terminal;
-
 use std::{
     fs::{self, File},
     os::unix::fs::PermissionsExt as _,
@@ -9,7 +7,6 @@ use std::{
 };
 
 use crate::support::*;
-use terminal::Terminal;
 
 const CTRL_C: &str = "\u{3}";
 const CTRL_D: &str = "\u{4}";

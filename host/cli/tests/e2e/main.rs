@@ -55,6 +55,7 @@ mod server;
 mod services;
 mod sessions;
 mod setup;
+mod sharing;
 mod skills;
 mod store_failures;
 mod stored_runs;

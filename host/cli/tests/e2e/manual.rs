@@ -10,6 +10,7 @@
 //! | `text`, straight after `sh` | It is compared with what those commands print. See [`output`] |
 //! | `toml`, a team with its models | It is checked, and then run against a mock model |
 //! | `toml`, scripted replies | A team is run on them |
+//! | `toml`, with `needs` | It is parsed as a plugin's manifest |
 //! | `toml`, part of a team file | It is checked against the schema |
 //! | `rust` | It is a documentation test of the crate that includes the page |
 //! | Any other | It is an illustration, unless a test in [`snippets`] picks it out |

@@ -8,9 +8,11 @@ mod guests;
 mod http_server;
 mod postgres;
 mod project;
+mod registry;
 mod s3;
 mod server;
 mod temporal;
+mod terminal;
 mod tls;
 
 use std::sync::{Arc, Mutex};
@@ -28,10 +30,12 @@ pub(crate) use guests::{
 };
 pub(crate) use http_server::HttpServer;
 pub(crate) use postgres::{PASSWORD, Postgres, TEST_SERVER, new_database, psql, test_database};
-pub(crate) use project::{KEY, Project};
+pub(crate) use project::{KEY, Output, Project};
+pub(crate) use registry::{REGISTRY_LOGIN, Registry};
 pub(crate) use s3::S3;
 pub(crate) use server::{ModelServer, Reply};
 pub(crate) use temporal::TemporalServer;
+pub(crate) use terminal::Terminal;
 pub(crate) use tls::{authority, loopback_certificate, serve_over_tls, tls};
 
 /// A PNG of one pixel, in base64.

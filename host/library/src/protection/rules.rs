@@ -8,6 +8,7 @@ use std::{
 };
 
 use folkmoot_core::journal::PRIVATE_FOLDER;
+use folkmoot_distribution::LOCK_FILE;
 use folkmoot_wasm::files::{FileRules, Protection};
 use unicode_normalization::UnicodeNormalization as _;
 use walkdir::WalkDir;
@@ -144,7 +145,7 @@ impl FolderRules {
             // A remote's URL may have a token in it.
             "config" if path.contains("/.git/") => Some(KEYS),
             ".git" => Some(GIT),
-            "team.toml" => Some(TEAM),
+            "team.toml" | LOCK_FILE => Some(TEAM),
             _ if name.ends_with(GRANTS_SUFFIX) => Some(TEAM),
             PRIVATE_FOLDER if folder.rsplit('/').next().is_some_and(is_workspace_name) => {
                 Some(PRIVATE)

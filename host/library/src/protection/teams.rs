@@ -9,6 +9,7 @@ use std::{
 };
 
 use folkmoot_core::types::text::decode;
+use folkmoot_distribution::LOCK_FILE;
 use folkmoot_wasm::files::Protection;
 use serde::de::IgnoredAny;
 use toml::{Table, Value};
@@ -19,8 +20,12 @@ use crate::files::{Files, TEXT_LIMIT};
 /// Returns a team's file and the files that it uses. An inner team's file is found separately.
 pub(super) fn files(path: &Path, team: &Table) -> Vec<(PathBuf, Protection)> {
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut files =
-        vec![(path.into(), TEAM), (folder.join(".env"), KEYS), (folder.join("plugins"), PLUGINS)];
+    let mut files = vec![
+        (path.into(), TEAM),
+        (folder.join(LOCK_FILE), TEAM),
+        (folder.join(".env"), KEYS),
+        (folder.join("plugins"), PLUGINS),
+    ];
 
     let scripts = children(team.get("models")).filter_map(|model| model.get("script"));
     let agents = children(team.get("agents")).chain(children(team.get("subagents")));
@@ -29,7 +34,7 @@ pub(super) fn files(path: &Path, team: &Table) -> Vec<(PathBuf, Protection)> {
     files.extend(named.filter(|path| !path.is_dir()).map(|path| (path, TEAM)));
 
     for server in children(team.get("mcp")) {
-        let working = folder.join(server.get("cwd").and_then(Value::as_str).unwrap_or_default());
+        let working = folder.join(server.get("folder").and_then(Value::as_str).unwrap_or_default());
         let words = server.get("command").into_iter().chain(children(server.get("args")));
         let named = words.filter_map(Value::as_str).map(|word| working.join(word));
         files.extend(named.filter(|path| path.is_file()).map(|path| (path, MCP_PROGRAM)));

@@ -20,8 +20,8 @@ use super::{secrets, variables::Variables};
 use crate::error::FileError;
 
 /// People often write these after a `[table]`, where TOML makes them keys of that table.
-const TOP_LEVEL_KEYS: [&str; 8] =
-    ["task", "pattern", "max_turns", "stop", "hooks", "merge", "repeatable", "users"];
+const TOP_LEVEL_KEYS: [&str; 9] =
+    ["task", "pattern", "max_turns", "stop", "hooks", "merge", "repeatable", "users", "signed_by"];
 
 pub(super) struct Document<'a> {
     path: &'a Path,

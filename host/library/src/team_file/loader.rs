@@ -10,6 +10,7 @@ use folkmoot_core::{
     team::{Team, TeamBuilder, TeamSource},
     types::{ConfigPath, TeamError, secrets::Secrets},
 };
+use folkmoot_distribution::LOCK_FILE;
 use futures_util::{FutureExt as _, future::BoxFuture};
 use serde_json::json;
 
@@ -351,7 +352,7 @@ impl<'a> Loader<'a> {
         resources: &Resources,
     ) {
         self.dependencies.push(document.path().into());
-        self.dependencies.extend(["plugins", ".env"].map(|name| document.resolve(name)));
+        self.dependencies.extend(["plugins", LOCK_FILE, ".env"].map(|name| document.resolve(name)));
         self.dependencies.extend(plugins.imported_files());
         self.dependencies.extend(models.scripts.iter().cloned());
         self.dependencies.extend(resources.schemas.keys().map(|schema| document.resolve(schema)));

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use folkmoot_core::types::{ConfigPath, TeamError};
+use folkmoot_distribution::PublicKey;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -39,6 +40,9 @@ pub(super) struct PluginTable {
     packages: Vec<String>,
     /// Whether a `.py` file's tools work in the run's workspace.
     workspace: Option<bool>,
+    /// Public keys, one of which must have signed it. These replace the team's `signed_by`.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub(super) signed_by: Option<Vec<PublicKey>>,
     /// How much one call may compute. An instruction costs about one unit.
     fuel: Option<u64>,
     /// The memory of one call.

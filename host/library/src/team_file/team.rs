@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use folkmoot_core::types::ConfigPath;
+use folkmoot_distribution::PublicKey;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -72,6 +73,9 @@ pub(super) struct TeamTable {
     pub(super) web: WebTable,
     /// Grants and limits, by the plugin's file name without its extension.
     pub(super) plugins: BTreeMap<String, PluginTable>,
+    /// Public keys, one of which must have signed each plugin that `plugin add` installs.
+    #[schemars(with = "Vec<String>")]
+    pub(super) signed_by: Vec<PublicKey>,
     /// MCP servers, by name.
     pub(super) mcp: BTreeMap<String, ServerTable>,
     /// Remote agents and registries of them, by name.

@@ -14,6 +14,7 @@ use super::{
     file_set::FileSet,
     mcp::{self, Servers},
     options::LoadOptions,
+    pinned_plugins,
     plugins::{PluginRequest, Plugins},
     team::TeamTable,
     variables::Variables,
@@ -124,6 +125,9 @@ impl ToolLoader<'_> {
             file_set.is_described(document.path()) && !options.description_has_plugins;
         let no_files = Files::Memory(Default::default());
         let files = if ignores_folder { &no_files } else { &file_set.files };
+        if !options.is_for_replay() {
+            pinned_plugins::restore(&options.host, files, document, table).await?;
+        }
         let mut plugins = Plugins::load(request, options, files, document, variables).await?;
         let settings = mcp::check(&options.host, document, &table.mcp)?;
         let mut servers = Servers::new();

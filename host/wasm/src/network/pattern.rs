@@ -77,6 +77,21 @@ impl fmt::Display for HostPattern {
 }
 
 impl HostPattern {
+    /// Whether this allows all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let covers_hosts = match (&self.hosts, &other.hosts) {
+            (Hosts::Subdomains(parent), Hosts::Name(name) | Hosts::Subdomains(name))
+                if is_under(name, parent) =>
+            {
+                true
+            }
+            (Hosts::Range(range), Hosts::Address(address)) => range.contains(address),
+            (Hosts::Range(range), Hosts::Range(inner)) => range.contains(inner),
+            (own, others) => own == others,
+        };
+        covers_hosts && (self.port.is_none() || self.port == other.port)
+    }
+
     pub(super) fn matches(&self, url: &Url) -> bool {
         if !matches!(url.scheme(), "http" | "https") {
             return false;
@@ -92,9 +107,7 @@ impl HostPattern {
         self.has_port(port)
             && match &self.hosts {
                 Hosts::Name(own) => name == own,
-                Hosts::Subdomains(parent) => {
-                    name.strip_suffix(parent).is_some_and(|rest| rest.ends_with('.'))
-                }
+                Hosts::Subdomains(parent) => is_under(name, parent),
                 Hosts::Address(_) | Hosts::Range(_) => false,
             }
     }
@@ -118,9 +131,30 @@ impl HostPattern {
     }
 }
 
+fn is_under(name: &str, parent: &str) -> bool {
+    name.strip_suffix(parent).is_some_and(|rest| rest.ends_with('.'))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pattern_covers_only_narrower_ones() -> Result<(), GrantError> {
+        for (wide, narrow) in [
+            ("*.example.com", "a.example.com:443"),
+            ("*.example.com", "*.a.example.com"),
+            ("example.com", "EXAMPLE.com:80"),
+            ("10.0.0.0/8", "10.1.0.0/16"),
+            ("10.0.0.0/8", "10.1.2.3"),
+        ] {
+            let wide: HostPattern = wide.parse()?;
+            let narrow: HostPattern = narrow.parse()?;
+            assert!(wide.covers(&narrow) && wide.covers(&wide) && !narrow.covers(&wide), "{wide}");
+        }
+        assert!(!"*.example.com".parse::<HostPattern>()?.covers(&"example.com".parse()?));
+        Ok(())
+    }
 
     #[test]
     fn a_pattern_allows_its_host_and_no_lookalike() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,15 +1,19 @@
 //! `folkmoot plugin inspect`.
 
 use std::{
+    fs,
     io::{self, Write as _},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
+use folkmoot_distribution::{Artifact, Manifest, Source};
 use folkmoot_host::PluginOptions;
 use serde_json::json;
 
+use super::{add::parse_source, need::print_declaration};
 use crate::{
+    exit::UsageError,
     load::{self, print_warning},
     terminal::{self, Escaped},
 };
@@ -27,11 +31,11 @@ struct Grant {
     import: &'static str,
 }
 
-/// Show a plugin's roles, tools and imports, and the grants that it can use
+/// Show what a plugin needs, and its roles, tools and imports
 #[derive(clap::Args)]
 pub(crate) struct Inspect {
-    /// A .wasm or .py file
-    file: PathBuf,
+    /// A .wasm or .py file, a URL, or REGISTRY/REPOSITORY[:TAG]
+    source: String,
 
     /// Print one JSON object
     #[arg(long)]
@@ -40,7 +44,13 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
-        let plugin = load::host()?.plugin(self.file, PluginOptions::default()).await?;
+        let scratch = tempfile::tempdir()?;
+        let (artifact, file) = self.fetch(scratch.path()).await?;
+        // This comes first, since a `.py` file may not load without what it needs.
+        if !self.json {
+            print_declaration(&artifact, io::stdout())?;
+        }
+        let plugin = load::host()?.plugin(file, PluginOptions::default()).await?;
         plugin.warnings().iter().for_each(print_warning);
         let roles = plugin.roles();
         let tools: Vec<_> = plugin.tools().map(|tool| tool.spec().name().to_owned()).collect();
@@ -53,8 +63,19 @@ impl Inspect {
             .collect();
 
         if self.json {
-            let json =
-                json!({ "roles": roles, "tools": tools, "grants": grants, "imports": imports });
+            let Manifest { name, version, description, needs } = artifact.manifest();
+            let json = json!({
+                "name": name,
+                "version": version,
+                "description": description,
+                "packages": artifact.packages(),
+                "needs": needs,
+                "digest": artifact.digest(),
+                "roles": roles,
+                "tools": tools,
+                "grants": grants,
+                "imports": imports,
+            });
             writeln!(io::stdout(), "{json}")?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -70,6 +91,23 @@ impl Inspect {
             terminal::note("It imports sockets, which cannot be granted.");
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Returns the plugin, and a file that holds it. One that is not a file is saved in `scratch`.
+    async fn fetch(&self, scratch: &Path) -> anyhow::Result<(Artifact, PathBuf)> {
+        let path = Path::new(&self.source);
+        let source =
+            if path.exists() { Source::Path(path.into()) } else { parse_source(&self.source)? };
+        if let Source::Path(file) = source {
+            return Ok((
+                Artifact::read(&file).map_err(|error| UsageError(error.to_string()))?,
+                file,
+            ));
+        }
+        let artifact = source.fetch(Path::new(""), &[]).await?.artifact;
+        let file = scratch.join(artifact.kind().file_name(&source.plugin_name()));
+        fs::write(&file, artifact.bytes())?;
+        Ok((artifact, file))
     }
 }
 

@@ -132,6 +132,7 @@ struct Shell<'a> {
     project: Project,
     mock: HttpServer,
     postgres: Option<Postgres>,
+    registry: Option<Registry>,
     server_port: u16,
     temporal_port: u16,
     /// The variables exported so far. Each command has a new shell, which repeats them.
@@ -149,6 +150,7 @@ impl<'a> Shell<'a> {
             project,
             mock: mock::start(),
             postgres: None,
+            registry: None,
             server_port,
             temporal_port,
             exports: String::new(),
@@ -239,6 +241,10 @@ impl<'a> Shell<'a> {
         let mut command = String::from(written);
         for (shown, local) in replacements {
             command = command.replace(shown, &local);
+        }
+        if command.contains("localhost:5000") {
+            let registry = self.registry.get_or_insert_with(Registry::start);
+            command = command.replace("localhost:5000", &registry.address);
         }
         assert!(!command.contains("localhost:"), "{}: no server for {written}", self.page.path);
 

@@ -1,5 +1,6 @@
 //! Tests the blocks that no command on their page uses: team files, scripts, events and plugins.
 
+use folkmoot_distribution::Manifest;
 use folkmoot_host::{Event, TeamFile};
 use serde_json::{Value, json};
 
@@ -37,6 +38,10 @@ impl TomlBlock {
         self.has("replies")
     }
 
+    fn is_manifest(&self) -> bool {
+        self.has("needs")
+    }
+
     /// Whether it is a whole team that no command of its page runs.
     fn is_loose_team(&self) -> bool {
         !self.is_file && self.has("models") && self.has("agents")
@@ -44,9 +49,20 @@ impl TomlBlock {
 }
 
 #[test]
+fn every_plugin_manifest_is_valid() -> anyhow::Result<()> {
+    let manifests: Vec<_> = TomlBlock::all().into_iter().filter(TomlBlock::is_manifest).collect();
+    assert!(!manifests.is_empty());
+    for block in manifests {
+        block.code.parse::<Manifest>()?;
+    }
+    Ok(())
+}
+
+#[test]
 fn every_part_of_a_team_file_fits_the_schema() -> anyhow::Result<()> {
     let schema = jsonschema::validator_for(&TeamFile::schema())?;
-    for block in TomlBlock::all().iter().filter(|block| !block.is_script()) {
+    for block in TomlBlock::all().iter().filter(|block| !block.is_script() && !block.is_manifest())
+    {
         let validity = schema.validate(&block.value).map_err(|error| error.to_string());
         assert_eq!(validity, Ok(()), "{}: {}", block.page, block.code);
     }

@@ -13,6 +13,7 @@ use super::*;
 
 const TEAM: &str = "max_turns = 1
 mcp.unused = { command = 'python3', args = ['srv/server.py'] }
+mcp.elsewhere = { command = 'python3', args = ['other.py'], folder = 'srv' }
 models.default = { provider = 'scripted', script = 'lines/replies.txt' }
 agents = [{ name = 'ann', tools = ['run_code'] }]";
 
@@ -32,6 +33,8 @@ fn project_with_protected_files() -> anyhow::Result<Project> {
         ".env.example",
         "lines/replies.txt",
         "srv/server.py",
+        "srv/other.py",
+        "plugins.lock",
         "src/tool.py",
         "src/plugins/mine.py",
         "node_modules/a/index.js",
@@ -134,6 +137,8 @@ async fn team_files_plugins_and_git_cannot_be_changed_or_added() -> anyhow::Resu
         "autogen.json",
         "lines/replies.txt",
         "srv/server.py",
+        "srv/other.py",
+        "plugins.lock",
         "src/tool.py",
         "src/../.git/HEAD",
         "history/HEAD",

@@ -1,7 +1,5 @@
 //! Runs a command in a pseudo-terminal, and types at it.
 
-#![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
-
 use std::{
     io::{Read as _, Write as _},
     process::{Child, Command, Stdio},
@@ -14,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const RELAY: &str =
     "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
 
-pub(super) struct Terminal {
+pub(crate) struct Terminal {
     relay: Child,
     output: mpsc::Receiver<Vec<u8>>,
     /// What has been printed since the text that was last expected.
@@ -22,7 +20,7 @@ pub(super) struct Terminal {
 }
 
 impl Terminal {
-    pub(super) fn open(command: &Command) -> Self {
+    pub(crate) fn open(command: &Command) -> Self {
         let variables = command.get_envs().filter_map(|(name, value)| Some((name, value?)));
         let mut relay = Command::new("python3")
             .args(["-c", RELAY])
@@ -49,13 +47,13 @@ impl Terminal {
         Self { relay, output, unread: Vec::new() }
     }
 
-    pub(super) fn press(&mut self, keys: &str) {
+    pub(crate) fn press(&mut self, keys: &str) {
         self.relay.stdin.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
     }
 
     /// Waits until this text is printed.
     #[track_caller]
-    pub(super) fn expect(&mut self, text: &str) {
+    pub(crate) fn expect(&mut self, text: &str) {
         loop {
             if let Some(start) =
                 self.unread.windows(text.len()).position(|part| part == text.as_bytes())
@@ -70,7 +68,7 @@ impl Terminal {
         }
     }
 
-    pub(super) fn exit_status(&mut self) -> Option<i32> {
+    pub(crate) fn exit_status(&mut self) -> Option<i32> {
         // `wait` would close the keyboard first.
         let _keyboard = self.relay.stdin.take();
         self.relay.wait().unwrap().code()
