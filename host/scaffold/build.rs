@@ -16,8 +16,8 @@ use toml::{Table, Value};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The embedded name of each folder, and its path in this crate.
-const FOLDERS: [(&str, &str); 3] =
-    [("sdk", "links/sdk"), ("wit", "links/wit"), ("templates", "templates")];
+const FOLDERS: [(&str, &str); 4] =
+    [("sdk", "links/sdk"), ("wit", "links/wit"), ("wasi", "wasi"), ("templates", "templates")];
 const EXCLUDED: [&str; 4] = ["__pycache__", "node_modules", "target", "tests"];
 const WORKSPACE: &str = "links/workspace.toml";
 
@@ -52,7 +52,8 @@ fn list_files(name: &str, path: &Path, files: &mut Vec<(String, PathBuf)>) -> Re
     for entry in path.read_dir()? {
         let entry = entry?;
         let child = entry.file_name().to_string_lossy().into_owned();
-        if !child.starts_with('.') && !EXCLUDED.contains(&child.as_str()) {
+        let is_test = name.starts_with("sdk/") && child.ends_with("_test.go");
+        if !child.starts_with('.') && !EXCLUDED.contains(&child.as_str()) && !is_test {
             list_files(&format!("{name}/{child}"), &entry.path(), files)?;
         }
     }

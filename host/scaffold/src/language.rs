@@ -1,6 +1,7 @@
 //! The languages that have an SDK. Each one's build is in a module of its own.
 
 mod c;
+mod go;
 mod javascript;
 mod python;
 mod rust;
@@ -21,6 +22,8 @@ pub enum Language {
     Python,
     /// JavaScript or TypeScript, built by jco on QuickJS.
     JavaScript,
+    /// Built by the standard Go toolchain.
+    Go,
     /// Built by Clang.
     C,
 }
@@ -35,7 +38,7 @@ pub(crate) struct BuildContext<'a> {
 
 impl Language {
     /// Every language.
-    pub const ALL: [Self; 4] = [Self::Rust, Self::Python, Self::JavaScript, Self::C];
+    pub const ALL: [Self; 5] = [Self::Rust, Self::Python, Self::JavaScript, Self::Go, Self::C];
 
     /// The language's name on the command line. Its SDK and template folders have this name too.
     pub fn name(self) -> &'static str {
@@ -43,6 +46,7 @@ impl Language {
             Self::Rust => "rust",
             Self::Python => "python",
             Self::JavaScript => "javascript",
+            Self::Go => "go",
             Self::C => "c",
         }
     }
@@ -53,6 +57,7 @@ impl Language {
             Self::Rust => "cargo test",
             Self::Python => "PYTHONPATH=.folkmoot/sdk/src python3 -m unittest",
             Self::JavaScript => "npm test",
+            Self::Go => "go test",
             Self::C => "make test",
         }
     }
@@ -68,6 +73,7 @@ impl Language {
             Self::Rust => rust::check_tools(scratch.path()),
             Self::Python => python::check_tools(),
             Self::JavaScript => javascript::check_node().and_then(|()| javascript::check_npm()),
+            Self::Go => go::Go::find(scratch.path()).map(drop),
             Self::C => c::Clang::find(scratch.path()).map(drop),
         }
     }
@@ -78,6 +84,7 @@ impl Language {
             Self::Rust => &["Cargo.toml"],
             Self::Python => &["plugin.py"],
             Self::JavaScript => &javascript::ENTRY_FILES,
+            Self::Go => &["go.mod"],
             Self::C => &["plugin.c"],
         }
     }
@@ -93,6 +100,7 @@ impl Language {
             Self::Rust => rust::build(context),
             Self::Python => python::build(context),
             Self::JavaScript => javascript::build(context),
+            Self::Go => go::build(context),
             Self::C => c::build(context),
         }
     }

@@ -3,6 +3,7 @@
 //! The SDKs are not published, so they are embedded in this crate. Each project gets a copy of its
 //! language's SDK in `.folkmoot/sdk`, where the author's editor and tests can find it too.
 
+mod component;
 mod embedded;
 mod language;
 mod process;

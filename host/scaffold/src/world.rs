@@ -1,4 +1,4 @@
-//! Writes the WIT world that a Python, JavaScript or C plugin is built against.
+//! Writes the WIT world that a plugin is built against, in any language but Rust.
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,7 @@ pub(crate) fn write(
     ensure!(!roles.is_empty(), "it has no tool, selector, agent or hook\nhint: {hint}");
     let folder = scratch.join("wit");
     embedded::unpack("wit", &folder)?;
+    embedded::unpack("wasi", &folder.join("deps"))?;
     let imports = imports.iter().map(|interface| format!("  import {interface};\n"));
     let includes = roles.iter().map(|role| format!("  include {}-plugin;\n", role.name()));
     let items: String = imports.chain(includes).collect();

@@ -46,7 +46,11 @@ bool EXPORT(take_turn)(EXPORT(own_turn_t) handle, EXPORT(list_part_t) *parts, gu
   fm_turn turn = {chat, fm_from_wit(&name), fm_from_wit(&instructions), agent_tools()};
 
   fm_result result = fm_take_turn(&turn);
-  if (result.failed) *error = fm_to_wit(result.text);
-  else *parts = (EXPORT(list_part_t)){fm_part_of(result.text), 1};
-  return !result.failed;
+  if (result.failed) {
+    *error = fm_to_wit(result.text);
+    return false;
+  }
+  HOST(list_part_t) content = fm_parts_of(result.text, result.images);
+  *parts = (EXPORT(list_part_t)){content.ptr, content.len};
+  return true;
 }

@@ -17,37 +17,65 @@ const char *fm_from_wit(guest_string_t *text) {
   return copy;
 }
 
-const char *fm_text_of(HOST(list_part_t) *parts) {
+guest_list_string_t fm_texts_to_wit(const char *const *texts, size_t count) {
+  guest_list_string_t list = {calloc(count + 1, sizeof *list.ptr), count};
+  if (!list.ptr) abort();
+  for (size_t index = 0; index < count; index++) list.ptr[index] = fm_to_wit(texts[index]);
+  return list;
+}
+
+const char *const *fm_texts_from_wit(guest_list_string_t *list) {
+  const char **texts = fm_allocate(list->len + 1, sizeof *texts);
+  for (size_t index = 0; index < list->len; index++) texts[index] = fm_from_wit(&list->ptr[index]);
+  return texts;
+}
+
+// Joins the text parts, and collects the images. Their bytes stay where the host put them.
+static fm_result content_of(HOST(list_part_t) parts) {
   size_t length = 0;
-  for (size_t index = 0; index < parts->len; index++) {
-    if (parts->ptr[index].tag == FOLKMOOT_PLUGIN_TYPES_PART_TEXT) length += parts->ptr[index].val.text.len;
+  for (size_t index = 0; index < parts.len; index++) {
+    if (parts.ptr[index].tag == FOLKMOOT_PLUGIN_TYPES_PART_TEXT) length += parts.ptr[index].val.text.len;
   }
   char *text = fm_allocate(length + 1, 1);
   char *end = text;
-  for (size_t index = 0; index < parts->len; index++) {
-    if (parts->ptr[index].tag != FOLKMOOT_PLUGIN_TYPES_PART_TEXT) continue;
-    guest_string_t piece = parts->ptr[index].val.text;
-    memcpy(end, piece.ptr, piece.len);
-    end += piece.len;
+  fm_image *images = fm_allocate(parts.len, sizeof *images);
+  size_t image_count = 0;
+  for (size_t index = 0; index < parts.len; index++) {
+    folkmoot_plugin_types_part_t *part = &parts.ptr[index];
+    if (part->tag == FOLKMOOT_PLUGIN_TYPES_PART_TEXT) {
+      memcpy(end, part->val.text.ptr, part->val.text.len);
+      end += part->val.text.len;
+      guest_string_free(&part->val.text);
+    } else if (part->tag == FOLKMOOT_PLUGIN_TYPES_PART_MEDIA) {
+      folkmoot_plugin_types_media_t *media = &part->val.media;
+      fm_image image = {fm_from_wit(&media->media_type), media->data.ptr, media->data.len};
+      if (strncmp(image.media_type, "image/", strlen("image/")) == 0) images[image_count++] = image;
+    }
   }
-  HOST(list_part_free)(parts);
-  return text;
+  return (fm_result){.text = text, .images = {images, image_count}};
 }
 
-folkmoot_plugin_types_part_t *fm_part_of(const char *text) {
-  folkmoot_plugin_types_part_t *part = malloc(sizeof *part);
-  if (!part) abort();
-  part->tag = FOLKMOOT_PLUGIN_TYPES_PART_TEXT;
-  part->val.text = fm_to_wit(text);
-  return part;
+HOST(list_part_t) fm_parts_of(const char *text, fm_images images) {
+  HOST(list_part_t) parts = {calloc(images.count + 1, sizeof *parts.ptr), 0};
+  if (!parts.ptr) abort();
+  if ((text && *text) || !images.count) {
+    parts.ptr[parts.len++] = (HOST(part_t)){FOLKMOOT_PLUGIN_TYPES_PART_TEXT, {.text = fm_to_wit(text)}};
+  }
+  for (size_t index = 0; index < images.count; index++) {
+    fm_image image = images.items[index];
+    folkmoot_plugin_types_media_t media = {fm_to_wit(image.media_type), {malloc(image.size + 1), image.size}};
+    if (!media.data.ptr) abort();
+    if (image.size) memcpy(media.data.ptr, image.data, image.size);
+    parts.ptr[parts.len++] = (HOST(part_t)){FOLKMOOT_PLUGIN_TYPES_PART_MEDIA, {.media = media}};
+  }
+  return parts;
 }
 
 fm_result fm_result_of(bool is_ok, HOST(list_part_t) *parts, guest_string_t *error) {
-  return (fm_result){is_ok ? fm_text_of(parts) : fm_from_wit(error), !is_ok};
+  return is_ok ? content_of(*parts) : (fm_result){.text = fm_from_wit(error), .failed = true};
 }
 
-static void add_message(HOST(borrow_model_request_t) request, bool is_assistant, const char *text) {
-  HOST(list_part_t) parts = {fm_part_of(text), 1};
+static void add_message(HOST(borrow_model_request_t) request, bool is_assistant, HOST(list_part_t) parts) {
   if (is_assistant) HOST(method_model_request_add_assistant)(request, &parts);
   else HOST(method_model_request_add_user)(request, &parts);
   HOST(list_part_free)(&parts);
@@ -63,9 +91,11 @@ HOST(own_model_request_t) fm_request_to_wit(fm_request request) {
   }
   if (!request.no_transcript) HOST(method_model_request_add_transcript)(handle);
   for (size_t index = 0; request.exchange && request.exchange[index]; index++) {
-    add_message(handle, index % 2, request.exchange[index]);
+    add_message(handle, index % 2, fm_parts_of(request.exchange[index], (fm_images){0}));
   }
-  if (request.prompt) add_message(handle, false, request.prompt);
+  if (request.prompt || request.images.count) {
+    add_message(handle, false, fm_parts_of(request.prompt, request.images));
+  }
   if (request.tools) HOST(method_model_request_offer_tools)(handle);
   return owned;
 }
@@ -132,8 +162,8 @@ size_t fm_message_count(fm_chat *chat) { return HOST(method_chat_message_count)(
 fm_message fm_message_at(fm_chat *chat, size_t index) {
   HOST(message_t) message;
   if (!HOST(method_chat_get_message)(chat->handle, index, &message)) return (fm_message){0};
-  HOST(list_part_t) parts = {message.content.ptr, message.content.len};
-  return (fm_message){fm_from_wit(&message.source), fm_text_of(&parts), message.turn};
+  fm_result content = content_of((HOST(list_part_t)){message.content.ptr, message.content.len});
+  return (fm_message){fm_from_wit(&message.source), content.text, message.turn, content.images};
 }
 
 fm_json fm_get_state(fm_chat *chat, const char *key) {

@@ -1,7 +1,5 @@
 // Exports `fm_select`, and lets it call the selector's model.
 
-#include <stdlib.h>
-
 #include "host.h"
 
 #define EXPORT(name) exports_folkmoot_plugin_selector_##name
@@ -17,25 +15,12 @@ fm_result fm_selection_ask(const fm_selection *selection, fm_request request) {
   return fm_result_of(is_ok, &parts, &error);
 }
 
-static guest_list_string_t names_of(fm_choice choice) {
-  guest_list_string_t names = {calloc(choice.name_count + 1, sizeof *names.ptr), choice.name_count};
-  if (!names.ptr) abort();
-  for (size_t index = 0; index < names.len; index++) {
-    names.ptr[index] = fm_to_wit(choice.names[index]);
-  }
-  return names;
-}
-
 bool EXPORT(select)(EXPORT(own_selection_t) handle, EXPORT(choice_t) *result, guest_string_t *error) {
   current_selection = HOST(borrow_selection)(handle);
   guest_list_string_t list;
   HOST(method_selection_candidates)(current_selection, &list);
-  const char **candidates = fm_allocate(list.len + 1, sizeof *candidates);
-  for (size_t index = 0; index < list.len; index++) {
-    candidates[index] = fm_from_wit(&list.ptr[index]);
-  }
   fm_chat *chat = fm_chat_of(HOST(method_selection_get_chat)(current_selection));
-  fm_selection selection = {chat, candidates, list.len};
+  fm_selection selection = {chat, fm_texts_from_wit(&list), list.len};
 
   fm_choice choice = fm_select(&selection);
   guest_string_t reason = fm_to_wit(choice.reason);
@@ -44,11 +29,11 @@ bool EXPORT(select)(EXPORT(own_selection_t) handle, EXPORT(choice_t) *result, gu
   case FM_END: result->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_END; break;
   case FM_SPEAK:
     result->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_SPEAK;
-    result->val.speak = names_of(choice);
+    result->val.speak = fm_texts_to_wit(choice.names, choice.name_count);
     break;
   case FM_NARROW:
     result->tag = FOLKMOOT_PLUGIN_TYPES_CHOICE_NARROW;
-    result->val.narrow = names_of(choice);
+    result->val.narrow = fm_texts_to_wit(choice.names, choice.name_count);
     break;
   default: *error = reason; return false;
   }

@@ -32,7 +32,11 @@ bool EXPORT(run)(EXPORT(own_tool_call_t) owned, EXPORT(list_part_t) *parts, gues
   if (HOST(method_tool_call_session)(handle, &session)) call.session = fm_from_wit(&session);
 
   fm_result result = fm_run_tool(fm_tools, fm_from_wit(&name), &call);
-  if (result.failed) *error = fm_to_wit(result.text);
-  else *parts = (EXPORT(list_part_t)){fm_part_of(result.text), 1};
-  return !result.failed;
+  if (result.failed) {
+    *error = fm_to_wit(result.text);
+    return false;
+  }
+  HOST(list_part_t) content = fm_parts_of(result.text, result.images);
+  *parts = (EXPORT(list_part_t)){content.ptr, content.len};
+  return true;
 }

@@ -1,8 +1,9 @@
-// Write Folkmoot tools, selectors and agents in C.
+// Write Folkmoot tools, selectors, agents and hooks in C.
 //
-// A plugin defines one or more of `fm_tools`, `fm_select` and `fm_take_turn`. Strings are UTF-8 and
-// end at their first zero byte. Each call gets a fresh instance, so never free what this SDK returns.
-// What your functions return is read after they have returned, so it must not point to their locals.
+// A plugin defines one or more of `fm_tools`, `fm_select`, `fm_take_turn` and `fm_intercept`.
+// Strings are UTF-8 and end at their first zero byte. Each call gets a fresh instance, so never free
+// what this SDK returns. What your functions return is read after they have returned, so it must not
+// point to their locals.
 
 #ifndef FOLKMOOT_H
 #define FOLKMOOT_H
@@ -13,18 +14,32 @@
 
 #define FM_PRINTF(at) __attribute__((format(printf, at, at + 1)))
 
-// Text
+// Text and images
+
+typedef struct {
+  const char *media_type; // Such as "image/png".
+  const void *data;       // The bytes of the image's file.
+  size_t size;
+} fm_image;
+
+typedef struct {
+  const fm_image *items;
+  size_t count;
+} fm_images;
 
 // The result of a call. If it failed, `text` is the error message.
 typedef struct {
   const char *text;
   bool failed;
+  fm_images images; // These follow the text.
 } fm_result;
 
 // These work like `printf`, and return a string, a successful result and a failed result.
 const char *fm_format(const char *format, ...) FM_PRINTF(1);
 fm_result fm_ok(const char *format, ...) FM_PRINTF(1);
 fm_result fm_fail(const char *format, ...) FM_PRINTF(1);
+// Returns the result with a copy of the image added to it.
+fm_result fm_with_image(fm_result result, fm_image image);
 
 // JSON
 
@@ -56,6 +71,38 @@ fm_json fm_get_shared(const char *key);
 // Sets a shared value. NULL removes the key. The change is discarded if the plugin's call fails.
 void fm_set_shared(const char *key, fm_json value);
 
+// HTTP
+
+typedef struct {
+  const char *name;
+  const char *value;
+} fm_header;
+
+// Only the URL is required.
+typedef struct {
+  const char *method; // The default is "GET".
+  const char *url;
+  const fm_header *headers; // Ending in `{0}`.
+  const void *body;
+  size_t body_size; // If this is 0, the body is a string.
+} fm_http_request;
+
+typedef struct {
+  const char *error; // Why there is no response, or NULL if there is one, whatever its status.
+  int status;
+  const fm_header *headers; // Ending in `{0}`.
+  const char *body;         // A zero byte follows it, so a text can be used as a string.
+  size_t body_size;
+} fm_http_response;
+
+// Sends a request to a host that the team file grants, and reads the whole response. Only a GET
+// request follows redirects, and it leaves its headers behind if they lead to another host.
+fm_http_response fm_http(fm_http_request request);
+// Returns the value of the first header with this name, in any case, or NULL.
+const char *fm_header_get(const fm_header *headers, const char *name);
+// Escapes a text for use as a segment of a URL's path, or as a name or a value in its query.
+const char *fm_url_escape(const char *text);
+
 // Tools
 
 typedef struct {
@@ -84,6 +131,7 @@ typedef struct {
   const char *source; // The speaker's name, or "user" for the task.
   const char *text;
   uint32_t turn; // The turn that produced the message, counted from 1. The task is turn 0.
+  fm_images images;
 } fm_message;
 
 typedef struct {
@@ -116,6 +164,7 @@ typedef struct {
   const char *const *exchange;
   const char *prompt; // A last user message.
   bool tools;         // Offers an agent's tools. The host runs them until the model replies with text.
+  fm_images images;   // These follow the prompt, in the same message.
 } fm_request;
 
 // A selector
@@ -169,5 +218,50 @@ fm_result fm_call_tool(const fm_turn *turn, const char *name, fm_json arguments)
 
 // The plugin's agent, which returns the turn's message. An error ends the turn, but not the chat.
 fm_result fm_take_turn(const fm_turn *turn);
+
+// A hook
+
+// When a hook is called. Each says what the moment's texts are.
+typedef enum {
+  FM_BEFORE_TURN = 1 << 0,  // There are no texts.
+  FM_AFTER_TURN = 1 << 1,   // The turn's message.
+  FM_BEFORE_MODEL = 1 << 2, // The instructions, then each message of the request.
+  FM_AFTER_MODEL = 1 << 3,  // The reply, then the arguments of each of its tool calls, as JSON.
+  FM_BEFORE_TOOL = 1 << 4,  // The arguments, as JSON.
+  FM_AFTER_TOOL = 1 << 5,   // The result.
+} fm_point;
+
+typedef struct {
+  fm_point point;
+  fm_chat *chat;            // A hook can read the chat, but keeps no state in it.
+  const char *member;       // Whose turn or call this is, or NULL for a selector's model call.
+  const char *tool;         // The tool's name, or NULL if this is not a tool call.
+  const char *const *texts; // What the hook may rewrite, with the changes of earlier hooks.
+  size_t text_count;
+} fm_moment;
+
+typedef enum {
+  FM_PROCEED,     // Changes nothing, and continues with the next hook.
+  FM_REWRITE,     // Replaces the moment's texts with `texts`, and continues with the next hook.
+  FM_BLOCK,       // Fails a tool call, or else ends the turn. `text` is the reason.
+  FM_ANSWER,      // `text` and `images` are the tool's result, the model's reply or the turn's message.
+  FM_END_RUN,     // Does the same as FM_BLOCK, and then ends the run.
+  FM_HOOK_FAILED, // The hook failed, which counts as FM_BLOCK. `text` is the error.
+} fm_verdict_kind;
+
+typedef struct {
+  fm_verdict_kind kind;
+  const char *text;
+  const char *const *texts; // As many as the moment has.
+  fm_images images;
+} fm_verdict;
+
+// Replaces one of the moment's texts, and keeps the others.
+fm_verdict fm_rewrite(const fm_moment *moment, size_t index, const char *text);
+
+// The points at which the plugin's hook is called, joined with `|`.
+extern const unsigned fm_points;
+// The plugin's hook.
+fm_verdict fm_intercept(const fm_moment *moment);
 
 #endif

@@ -31,6 +31,16 @@ char *fm_copy(const void *bytes, size_t length) {
   return copy;
 }
 
+const char *fm_copy_text(const char *text) { return text ? fm_copy(text, strlen(text)) : NULL; }
+
+fm_images fm_append_image(fm_images images, fm_image image) {
+  fm_image *items = fm_allocate(images.count + 1, sizeof *items);
+  if (images.count) memcpy(items, images.items, images.count * sizeof *items);
+  items[images.count] =
+      (fm_image){fm_copy_text(image.media_type), fm_copy(image.data, image.size), image.size};
+  return (fm_images){items, images.count + 1};
+}
+
 static const char *format_list(const char *format, va_list values) {
   va_list copy;
   va_copy(copy, values);
@@ -56,12 +66,17 @@ const char *fm_format(const char *format, ...) {
 
 fm_result fm_ok(const char *format, ...) {
   FORMAT(text, format);
-  return (fm_result){text, false};
+  return (fm_result){.text = text};
 }
 
 fm_result fm_fail(const char *format, ...) {
   FORMAT(text, format);
-  return (fm_result){text, true};
+  return (fm_result){.text = text, .failed = true};
+}
+
+fm_result fm_with_image(fm_result result, fm_image image) {
+  result.images = fm_append_image(result.images, image);
+  return result;
 }
 
 void fm_log(fm_level level, const char *format, ...) {
@@ -73,6 +88,17 @@ fm_choice fm_speaker(const char *name, const char *reason) {
   const char **names = fm_allocate(1, sizeof *names);
   names[0] = fm_format("%s", name);
   return (fm_choice){FM_SPEAK, names, 1, reason};
+}
+
+fm_verdict fm_rewrite(const fm_moment *moment, size_t index, const char *text) {
+  if (index >= moment->text_count) {
+    const char *error = fm_format("there is no text %zu among %zu", index, moment->text_count);
+    return (fm_verdict){.kind = FM_HOOK_FAILED, .text = error};
+  }
+  const char **texts = fm_allocate(moment->text_count, sizeof *texts);
+  memcpy(texts, moment->texts, moment->text_count * sizeof *texts);
+  texts[index] = fm_copy_text(text);
+  return (fm_verdict){.kind = FM_REWRITE, .texts = texts};
 }
 
 fm_result fm_run_tool(const fm_tool *tools, const char *name, const fm_call *call) {

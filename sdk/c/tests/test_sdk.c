@@ -66,7 +66,49 @@ static void a_selector_gets_the_scripted_replies(void) {
   assert(fm_selection_ask(selection, (fm_request){0}).failed);
 }
 
+static void redirect(const char *from, const char *to) {
+  fm_test_respond(from, (fm_http_response){.status = 302, .headers = (fm_header[]){{"Location", to}, {0}}});
+}
+
+static void headers_follow_a_redirect_only_within_one_origin(void) {
+  redirect("https://a.test/x/one?q=/", "two");
+  redirect("https://a.test/x/two", "?page=2");
+  redirect("https://a.test/x/two?page=2", "/three");
+  redirect("https://a.test/three", "//b.test");
+  fm_test_respond("https://b.test", (fm_http_response){.body = "a\0b", .body_size = 3});
+  fm_header headers[] = {{"Authorization", "key"}, {0}};
+  fm_http_response response = fm_http((fm_http_request){.url = "https://a.test/x/one?q=/", .headers = headers});
+  assert(response.status == 200 && response.body_size == 3 && response.body[2] == 'b');
+  ASSERT_TEXT(fm_header_get(fm_test_http_request_at(3).headers, "authorization"), "key");
+  assert(!fm_header_get(fm_test_http_request_at(4).headers, "authorization"));
+  assert(!fm_test_http_request_at(5).url);
+
+  assert(fm_http((fm_http_request){.method = "POST", .url = "https://a.test/three"}).status == 302);
+  redirect("http://loop.test/", "/");
+  ASSERT_TEXT(fm_http((fm_http_request){.url = "http://loop.test/"}).error, "there are too many redirects");
+}
+
+static void a_failed_request_has_an_error_and_an_empty_body(void) {
+  const char *urls[] = {NULL, "", "example.test", "ftp://a.test", "https://", "https://unscripted.test"};
+  for (size_t index = 0; index < sizeof urls / sizeof *urls; index++) {
+    fm_http_response response = fm_http((fm_http_request){.url = urls[index]});
+    assert(response.error && !*response.body && !fm_header_get(response.headers, "any"));
+  }
+  ASSERT_TEXT(fm_url_escape("a b&é/-_.~"), "a%20b%26%C3%A9%2F-_.~");
+}
+
+static void a_rewrite_keeps_the_other_texts(void) {
+  fm_chat *chat = fm_test_chat((const char *[]){"ann", NULL}, "Begin.");
+  fm_moment *moment = fm_test_moment(chat, FM_BEFORE_MODEL, (const char *[]){"a", "b", NULL});
+  fm_verdict verdict = fm_rewrite(moment, 1, "c");
+  ASSERT_TEXT(fm_format("%s%s", verdict.texts[0], verdict.texts[1]), "ac");
+  assert(fm_rewrite(moment, 2, "c").kind == FM_HOOK_FAILED);
+}
+
 int main(void) {
+  headers_follow_a_redirect_only_within_one_origin();
+  a_failed_request_has_an_error_and_an_empty_body();
+  a_rewrite_keeps_the_other_texts();
   finds_values();
   integers_are_exact();
   quoting_round_trips();

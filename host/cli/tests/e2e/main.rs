@@ -23,6 +23,7 @@ mod exports;
 mod fixture;
 mod forks;
 mod fuzzing;
+mod go_sdk;
 mod grants;
 mod hooks;
 mod images;

@@ -113,6 +113,12 @@ fn javascript_scaffolds() {
 }
 
 #[test]
+#[ignore = "needs Go"]
+fn go_scaffolds() {
+    check_scaffolds("go");
+}
+
+#[test]
 #[ignore = "needs clang for WASI"]
 fn c_scaffolds() {
     check_scaffolds("c");
@@ -262,6 +268,7 @@ fn a_missing_compiler_is_named_with_its_command() {
         ("rust", "rustup target add wasm32-wasip2"),
         ("python", "apt-get install python3 python3-venv"),
         ("javascript", "apt-get install nodejs npm"),
+        ("go", "https://go.dev/dl"),
         ("c", "apt-get install clang lld wasi-libc libclang-rt-dev-wasm32"),
     ] {
         let project = Project::new();

@@ -11,18 +11,15 @@ use std::{
 };
 
 use anyhow::{Context as _, Result};
-use wasi_preview1_component_adapter_provider::{
-    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
-};
 use wasmparser::{KnownCustom, Linking, Parser, Payload, SymbolFlags, SymbolInfo};
-use wit_bindgen_core::{Files, wit_parser::Resolve};
-use wit_component::ComponentEncoder;
+use wit_bindgen_core::Files;
 
 use super::BuildContext;
 use crate::{
+    component,
     embedded::{self, SDK_FOLDER},
     role::Role,
-    world::{self, WORLD},
+    world::WORLD,
 };
 pub(super) use clang::Clang;
 
@@ -35,6 +32,7 @@ pub(super) fn build(context: &BuildContext) -> Result<Vec<u8>> {
     let mut objects = clang.compile(
         &sources(context.project)?,
         &[context.project, &headers, &bindings],
+        &clang.plugin_options(context.project),
         "plugin",
     )?;
     let mut defined = Vec::new();
@@ -42,20 +40,17 @@ pub(super) fn build(context: &BuildContext) -> Result<Vec<u8>> {
         defined.extend(roles_in(&fs::read(object)?)?);
     }
     let roles: Vec<_> = Role::ALL.into_iter().filter(|role| defined.contains(role)).collect();
-    let hint = "define fm_tools, fm_select or fm_take_turn, without `static`";
-    write_bindings(&world::write(context.scratch, &roles, &[], hint)?, &bindings)?;
+    write_bindings(context.scratch, &roles, &bindings)?;
 
     let mut sdk_sources = sources(&sdk.join("src"))?;
-    sdk_sources.extend([bindings.join(format!("{WORLD}.c")), sdk.join("component/host.c")]);
-    sdk_sources.extend(roles.iter().map(|role| sdk.join(format!("component/{}.c", role.name()))));
-    objects.extend(clang.compile(&sdk_sources, &[&headers, &bindings], "sdk")?);
+    sdk_sources.push(bindings.join(format!("{WORLD}.c")));
+    for name in ["host", "http"].into_iter().chain(roles.iter().map(|role| role.name())) {
+        sdk_sources.push(sdk.join(format!("component/{name}.c")));
+    }
+    objects.extend(clang.compile(&sdk_sources, &[&headers, &bindings], &[], "sdk")?);
     objects.push(bindings.join(format!("{WORLD}_component_type.o")));
 
-    ComponentEncoder::default()
-        .validate(true)
-        .module(&clang.link(&objects)?)?
-        .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?
-        .encode()
+    component::encode(&clang.link(&objects)?)
 }
 
 /// Lists the `.c` files in a folder, except tests and hidden files.
@@ -89,6 +84,9 @@ fn roles_in(object: &[u8]) -> Result<Vec<Role>> {
                     SymbolInfo::Func { name: Some("fm_take_turn"), flags, .. } => {
                         (Role::Agent, flags)
                     }
+                    SymbolInfo::Func { name: Some("fm_intercept"), flags, .. } => {
+                        (Role::Hook, flags)
+                    }
                     _ => continue,
                 };
                 if !flags.intersects(SymbolFlags::UNDEFINED | SymbolFlags::BINDING_LOCAL) {
@@ -100,10 +98,9 @@ fn roles_in(object: &[u8]) -> Result<Vec<Role>> {
     Ok(roles)
 }
 
-fn write_bindings(wit: &Path, into: &Path) -> Result<()> {
-    let mut resolve = Resolve::default();
-    let (package, _) = resolve.push_path(wit)?;
-    let world = resolve.select_world(&[package], Some(WORLD))?;
+fn write_bindings(scratch: &Path, roles: &[Role], into: &Path) -> Result<()> {
+    let hint = "define fm_tools, fm_select, fm_take_turn or fm_intercept, without `static`";
+    let (mut resolve, world) = component::world(scratch, roles, hint)?;
     let mut files = Files::default();
     wit_bindgen_c::Opts::default().build().generate(&mut resolve, world, &mut files)?;
     files.iter().try_for_each(|(name, contents)| embedded::write(&into.join(name), contents))

@@ -10,6 +10,11 @@ use anyhow::{Result, bail};
 
 use crate::{embedded, process};
 
+const ZERO_LOCALS: &str = "-ftrivial-auto-var-init=zero";
+/// Clang 14 and 15 take [`ZERO_LOCALS`] only with this.
+const ALLOW_ZERO_LOCALS: &str =
+    "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang";
+
 /// A Clang that is known to link for WASI.
 pub(crate) struct Clang<'a> {
     program: PathBuf,
@@ -52,17 +57,35 @@ impl<'a> Clang<'a> {
         )
     }
 
+    /// Returns the options for the author's own files, which are in `project`.
+    pub(super) fn plugin_options(&self, project: &Path) -> Vec<String> {
+        let mut options = vec![
+            // A trap then shows the author's lines, and the component has no path of this machine.
+            "-gline-tables-only".into(),
+            "-fdebug-compilation-dir=.".into(),
+            format!("-ffile-prefix-map={}/=", project.display()),
+            // A plugin may fill in a struct field by field, and not know of the fields added since.
+            ZERO_LOCALS.into(),
+        ];
+        if !process::succeeds(self.command().args([ZERO_LOCALS, "-fsyntax-only", "trial.c"])) {
+            options.push(ALLOW_ZERO_LOCALS.into());
+        }
+        options
+    }
+
     /// Compiles the sources, and returns the object files. Their names start with `prefix`.
     pub(super) fn compile(
         &self,
         sources: &[PathBuf],
         includes: &[&Path],
+        options: &[String],
         prefix: &str,
     ) -> Result<Vec<PathBuf>> {
         let mut objects = Vec::new();
         for (index, source) in sources.iter().enumerate() {
             let object = self.scratch.join(format!("{prefix}-{index}.o"));
             let mut command = self.command();
+            command.args(options);
             for folder in includes {
                 command.arg("-iquote").arg(folder);
             }
@@ -81,7 +104,7 @@ impl<'a> Clang<'a> {
     fn linker(&self) -> Command {
         let mut command = self.command();
         // With the stack first, an overflow traps instead of overwriting the data.
-        let options = "-Wl,--strip-debug,--stack-first,-z,stack-size=1048576";
+        let options = "-Wl,--stack-first,-z,stack-size=1048576";
         command.args(["-mexec-model=reactor", options, "-o", "core.wasm"]);
         command
     }

@@ -1,0 +1,3 @@
+module folkmoot
+
+go 1.26
