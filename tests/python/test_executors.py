@@ -79,7 +79,7 @@ def test_autogen_runs_blocks_up_to_the_first_failure():
 def test_autogen_refuses_another_language():
     blocks = [CodeBlock("print(1)", "Python"), CodeBlock("puts 2", "ruby")]
     result = asyncio.run(folkmoot.autogen.SandboxExecutor().execute_code_blocks(blocks, CancellationToken()))
-    assert (result.exit_code, result.output) == (1, "1\nCannot run `ruby`. Use python or sh.\n")
+    assert (result.exit_code, result.output) == (1, "1\nCannot run `ruby`. Use python, js or sh.\n")
 
 
 def test_autogen_token_cancels_a_script_from_another_thread():

@@ -169,6 +169,11 @@ def test_a_bad_setting_is_named(settings, named):
         sandbox.run_sync("1")
 
 
+def test_javascript_shares_the_files(sandbox):
+    sandbox.run_sync("open('cups.json', 'w').write('[1, 2]')")
+    assert sandbox.run_sync("console.log(require('./cups.json'))", language="js").stdout == "[ 1, 2 ]\n"
+
+
 def test_bad_arguments_are_named(sandbox):
     with pytest.raises(UsageError, match="ruby"):
         sandbox.run_sync("1", language="ruby")

@@ -39,11 +39,13 @@ pub(crate) struct Execute {
     tools: Vec<Definition>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Language {
     Python,
     Sh,
+    #[serde(alias = "javascript")]
+    Js,
 }
 
 #[derive(Serialize)]
@@ -69,7 +71,7 @@ impl Sandboxes {
         request: &Arc<Request>,
         params: Execute,
     ) -> Result<Executed, Failure> {
-        let sandbox = self.prepare(host, params.settings, params.folder).await?;
+        let sandbox = self.prepare(host, params.settings, params.folder, params.language).await?;
         let mut tools_for_code = Vec::new();
         for definition in params.tools {
             if let Part::Tool(tool) = definition.into_part(Owner::Request(Arc::clone(request))) {
@@ -79,6 +81,7 @@ impl Sandboxes {
         let mut script = match params.language {
             Language::Python => ExecutionRequest::new(params.code, &params.workspace),
             Language::Sh => ExecutionRequest::shell(params.code, &params.workspace),
+            Language::Js => ExecutionRequest::javascript(params.code, &params.workspace),
         };
         if let Some(text) = params.timeout {
             let invalid = |error| Failure::usage(format!("`timeout` is invalid: {error}"));
@@ -105,8 +108,11 @@ impl Sandboxes {
         host: &Host,
         settings: Value,
         folder: PathBuf,
+        language: Language,
     ) -> Result<Sandbox, Failure> {
-        let key = json!([settings, folder.to_string_lossy()]).to_string();
+        // JavaScript has a sandbox of its own, so that it never waits for the Python runtime.
+        let is_javascript = matches!(language, Language::Js);
+        let key = json!([settings, folder.to_string_lossy(), is_javascript]).to_string();
         let cell = Arc::clone(self.0.lock().get_or_insert(key, Arc::default));
         let prepare = || async {
             let options =
@@ -114,6 +120,7 @@ impl Sandboxes {
                     Error::Invalid(error) => Failure::usage(error),
                     other => other.into(),
                 })?;
+            let options = if is_javascript { options.javascript_only() } else { options };
             Ok::<_, Failure>(host.sandbox(options).await?)
         };
         cell.get_or_try_init(prepare).await.cloned()

@@ -1,4 +1,4 @@
-//! Running the Python and the shell scripts that models write, in a sandbox.
+//! Running the Python, JavaScript and shell scripts that models write, in a sandbox.
 //!
 //! [`Host::sandbox`] makes a [`Sandbox`], and [`RunCode`] turns it into the tool `run_code`.
 //! [`CodeAgent`] uses that tool to run the code blocks in other members' messages. Implement
@@ -33,7 +33,7 @@ pub use crate::sandbox::{Sandbox, SandboxOptions};
 use crate::{error::Error, host::Host, sandbox::PrepareError};
 
 impl Host {
-    /// Makes a Python sandbox. The first one on a machine downloads and compiles the runtime, which
+    /// Makes a sandbox. The first one on a machine downloads and compiles the runtime, which
     /// takes minutes.
     ///
     /// # Errors

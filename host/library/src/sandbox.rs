@@ -1,4 +1,4 @@
-//! The Python sandbox, as embedders see it.
+//! The sandbox, as embedders see it.
 
 use std::{
     num::NonZeroUsize,
@@ -19,7 +19,7 @@ pub(crate) use folkmoot_sandbox::PrepareError;
 
 use crate::error::Error;
 
-/// An [`Executor`] that runs Python and shell scripts inside WebAssembly.
+/// An [`Executor`] that runs Python, JavaScript and shell scripts inside WebAssembly.
 ///
 /// [`Host::sandbox`](crate::Host::sandbox) makes one. Its clones share the limit on parallel
 /// scripts.
@@ -86,6 +86,10 @@ impl Executor for Sandbox {
         self.0.has_shell()
     }
 
+    fn has_javascript(&self) -> bool {
+        self.0.has_javascript()
+    }
+
     async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError> {
         self.0.execute(request).await
     }
@@ -108,6 +112,12 @@ impl SandboxOptions {
     /// The limits for the parsers of documents, which must suffice for a book of a thousand pages.
     pub(crate) fn for_parsers() -> Self {
         Self::default().timeout(Duration::from_secs(600)).fuel(5_000_000_000_000).output(64 << 20)
+    }
+
+    /// Leaves out Python and the shell, so that the Python runtime is neither fetched nor compiled.
+    pub fn javascript_only(mut self) -> Self {
+        self.settings.has_python = false;
+        self
     }
 
     /// Adds a pure-Python package and its dependencies, such as `markdown` or `rich>=13`.

@@ -1,9 +1,9 @@
-//! Runs untrusted Python, as CPython compiled to WebAssembly.
+//! Runs untrusted Python and JavaScript, on CPython and QuickJS compiled to WebAssembly.
 //!
 //! [`Sandbox::prepare`] downloads and compiles the interpreter, imports the usual libraries once,
 //! and saves its memory as an image. Each script then starts from a fresh copy of that image. The
-//! Python that runs inside, around a script, is in `src/guest`, and the shell and the codecs that
-//! it can start are in `programs`. Programs depend on `folkmoot-host` instead of this crate.
+//! Python that runs inside, around a script, is in `src/guest`, and the shell, the codecs and
+//! node are in `programs`. Programs depend on `folkmoot-host` instead of this crate.
 
 mod plugin;
 mod prepare;

@@ -42,12 +42,17 @@ impl Sandbox {
         on_progress: ProgressCallback,
     ) -> Result<Self, PrepareError> {
         let runtime_error = |error: wasmtime::Error| PrepareError::Runtime(format!("{error:#}"));
+        if !settings.has_python {
+            let programs = programs::load(runtime, None, on_progress).map_err(runtime_error)?;
+            return Ok(Self::new(settings, Arc::new(programs), None));
+        }
         let artifacts =
             Artifacts::get(runtime.cache(), source, on_progress).map_err(runtime_error)?;
-        let programs = programs::load(runtime, &artifacts, on_progress).map_err(runtime_error)?;
-        let prepared = apply_settings(Arc::new(programs), artifacts, &settings, on_progress)
+        let programs = programs::load(runtime, Some(&artifacts), on_progress);
+        let programs = Arc::new(programs.map_err(runtime_error)?);
+        let python = apply_settings(&programs, artifacts, &settings, on_progress)
             .map_err(|error| PrepareError::Settings(format!("{error:#}")))?;
-        Ok(Self::new(settings, prepared))
+        Ok(Self::new(settings, programs, Some(python)))
     }
 
     /// Says, in a sentence for people, whether the Python runtime is in this cache or must be
@@ -94,11 +99,11 @@ pub enum PrepareError {
 #[non_exhaustive]
 pub struct MissingInstaller;
 
-/// What a sandbox needs from the cache.
-pub(crate) struct Prepared {
-    pub(crate) programs: Arc<Programs>,
+/// What Python needs from the cache.
+pub(crate) struct PreparedPython {
+    /// The runtime's own folders, and then those that the settings grant.
     pub(crate) mounts: Vec<Mount>,
-    pub(crate) image: MemoryImage,
+    pub(crate) image: Arc<MemoryImage>,
     pub(crate) installer: PackageInstaller,
     /// Those that the settings name.
     pub(crate) packages: InstalledPackages,
@@ -106,21 +111,21 @@ pub(crate) struct Prepared {
 
 /// Installs the packages and the fonts, and loads the image that goes with them.
 fn apply_settings(
-    programs: Arc<Programs>,
+    programs: &Arc<Programs>,
     artifacts: Artifacts,
     settings: &Settings,
     on_progress: ProgressCallback,
-) -> Result<Prepared> {
+) -> Result<PreparedPython> {
     let fonts_key = fonts_key(&settings.fonts)?;
     let fonts = copy_fonts(&programs.runtime, &settings.fonts, &fonts_key)?;
     let mut mounts = artifacts.mounts();
-    let installer = PackageInstaller::new(Arc::clone(&programs), artifacts, &settings.install);
+    let installer = PackageInstaller::new(Arc::clone(programs), artifacts, &settings.install);
     mounts.push(installer.added(on_progress)?);
     let (requested, packages) = installer.requested(&settings.packages, on_progress)?;
     mounts.extend([requested, installer.installed()?, Mount::built_in("/fonts", fonts)]);
     mounts.extend(settings.grants.mounts.iter().cloned());
-    let image = image::get(&programs, &mounts, &fonts_key, on_progress)?;
-    Ok(Prepared { programs, mounts, image, installer, packages })
+    let image = Arc::new(image::get(programs, &mounts, &fonts_key, on_progress)?);
+    Ok(PreparedPython { mounts, image, installer, packages })
 }
 
 /// Returns a hash that changes whenever one of the fonts does.

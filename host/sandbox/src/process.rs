@@ -1,7 +1,7 @@
 //! One instance of one of the sandbox's programs, from its start to its end.
 //!
-//! A script is a Python process. It may start others, such as the shell, and waits for each to end.
-//! Together they are a [`Job`], and share its folders and its limits.
+//! A script is a process of Python or of node. It may start others, such as the shell, and waits for
+//! each to end. Together they are a [`Job`], and share its folders and its limits.
 
 mod clocks;
 mod execution;
@@ -23,7 +23,7 @@ pub(crate) use execution::add_note;
 pub(crate) use files::OpenFile;
 pub(crate) use host_channel::{HostCall, HostCalls, HostChannel};
 pub(crate) use job::{Job, JobConfig};
-pub(crate) use programs::{Modules, Programs};
+pub(crate) use programs::{ONLY_JAVASCRIPT, Programs, PythonPrograms};
 pub(crate) use script::{SavedState, Script};
 
 use files::Files;
@@ -106,7 +106,8 @@ impl Process {
     async fn start_python(&mut self) -> Result<Interpreter> {
         let store = &mut self.store;
         let job = Arc::clone(&store.data().job);
-        let instance = job.config.programs.python.instantiate_async(&mut *store).await?;
+        let instance =
+            job.config.programs.with_python()?.python.instantiate_async(&mut *store).await?;
         let memory = instance.get_memory(&mut *store, "memory").context("it has no memory")?;
         if let Some(image) = &job.config.image {
             image.restore(memory, store).await?;
@@ -125,6 +126,13 @@ impl Process {
             .await?;
         memory.write(&mut *store, address as usize, source.as_bytes())?;
         instance.get_typed_func(&mut *store, "turn")?.call_async(store, (address, length)).await
+    }
+
+    /// Runs any program other than Python. One that fails ends in an `I32Exit`.
+    async fn run_main(&mut self, instance: Instance) -> Result<i32> {
+        let store = &mut self.store;
+        instance.get_typed_func::<(), ()>(&mut *store, "_start")?.call_async(store, ()).await?;
+        Ok(0)
     }
 }
 

@@ -18,9 +18,7 @@ use async_trait::async_trait;
 use folkmoot_core::role::{
     Execution, ExecutionRequest, Executor, ExecutorError, Language, ToolContext,
 };
-use folkmoot_wasm::{
-    MemoryImage, Mount, RecordedWasi, files::Folder, memory::MemoryAccount, network::Network,
-};
+use folkmoot_wasm::{RecordedWasi, files::Folder, memory::MemoryAccount, network::Network};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 use tokio::sync::Semaphore;
@@ -30,8 +28,11 @@ pub(crate) use host_calls::{CallError, Response};
 
 use crate::{
     plugin::PluginCall,
-    prepare::{InstalledPackages, PackageInstaller, Prepared},
-    process::{Clocks, HostChannel, Job, JobConfig, MonotonicClock, Programs, Script, WORKSPACE},
+    prepare::PreparedPython,
+    process::{
+        Clocks, HostChannel, Job, JobConfig, MonotonicClock, ONLY_JAVASCRIPT, Programs, Script,
+        WORKSPACE,
+    },
     settings::Settings,
 };
 use host_calls::HostCallHandler;
@@ -47,11 +48,7 @@ pub struct Sandbox(Arc<SandboxInner>);
 struct SandboxInner {
     programs: Arc<Programs>,
     settings: Arc<Settings>,
-    /// The runtime's own folders, and then those that the settings grant.
-    mounts: Vec<Mount>,
-    image: Arc<MemoryImage>,
-    installer: PackageInstaller,
-    packages: InstalledPackages,
+    python: Option<PreparedPython>,
     network: Arc<Network>,
     /// Each running script holds one permit.
     slots: Arc<Semaphore>,
@@ -59,6 +56,7 @@ struct SandboxInner {
 
 /// What a script's thread needs.
 struct ScriptPlan {
+    language: Language,
     workspace: PathBuf,
     /// The sandbox's settings, with the script's own time limit if that is shorter.
     settings: Arc<Settings>,
@@ -80,6 +78,10 @@ impl Executor for Sandbox {
     }
 
     fn has_shell(&self) -> bool {
+        self.0.python.is_some()
+    }
+
+    fn has_javascript(&self) -> bool {
         true
     }
 
@@ -89,18 +91,18 @@ impl Executor for Sandbox {
 }
 
 impl Sandbox {
-    pub(crate) fn new(settings: Settings, prepared: Prepared) -> Self {
-        let Prepared { programs, mounts, image, installer, packages } = prepared;
+    pub(crate) fn new(
+        settings: Settings,
+        programs: Arc<Programs>,
+        python: Option<PreparedPython>,
+    ) -> Self {
         let grants = &settings.grants;
         let network = Network::new(&grants.http, &grants.secrets, settings.table.clone());
         let slots = Semaphore::new(settings.max_parallel.get().min(Semaphore::MAX_PERMITS));
         Self(Arc::new(SandboxInner {
             programs,
             settings: Arc::new(settings),
-            mounts,
-            image: Arc::new(image),
-            installer,
-            packages,
+            python,
             network: Arc::new(network),
             slots: Arc::new(slots),
         }))
@@ -108,7 +110,11 @@ impl Sandbox {
 
     /// Says which of its packages have been installed in an old major version.
     pub fn warnings(&self) -> &[String] {
-        &self.0.packages.warnings
+        self.0.python.as_ref().map_or(&[], |python| &python.packages.warnings)
+    }
+
+    fn python(&self) -> wasmtime::Result<&PreparedPython> {
+        self.0.python.as_ref().context(ONLY_JAVASCRIPT)
     }
 
     /// With a `plugin`, the code is a `.py` plugin's file.
@@ -121,10 +127,12 @@ impl Sandbox {
         let context = if plugin.is_none() { request.context.as_ref() } else { None };
         let keeps_variables =
             self.0.settings.keep_variables && request.language == Language::Python;
-        let installs = Installs::restore(self, context).await;
+        let is_javascript = request.language == Language::JavaScript;
+        let installs = Installs::restore(self, context.filter(|_| !is_javascript)).await;
         let account = self.0.programs.runtime.open_memory_account();
         let (channel, host_calls) = HostChannel::open();
         let plan = ScriptPlan {
+            language: request.language,
             workspace: request.workspace.clone(),
             settings: self.settings_for(request),
             variables: if keeps_variables { context.and_then(variables::folder_of) } else { None },
@@ -177,19 +185,25 @@ impl Sandbox {
     }
 
     fn run_blocking(&self, plan: ScriptPlan) -> wasmtime::Result<Execution> {
-        let SandboxInner { programs, mounts, image, .. } = &*self.0;
+        let programs = &self.0.programs;
         let settings = &plan.settings;
+        let python =
+            if plan.language == Language::JavaScript { None } else { Some(self.python()?) };
+        let mounts = python.map_or(&settings.grants.mounts, |python| &python.mounts);
+        let image = python.map(|python| &python.image);
         let workspace = self.open_workspace(&plan.workspace)?;
         for mount in mounts.iter().filter(|mount| mount.is_writable) {
             programs.runtime.cache().ensure_outside(&mount.host_path)?;
         }
-        let variables = plan.variables.map(|folder| Variables::open(folder, image, settings));
-        let variables = variables.transpose()?;
+        let variables = match (plan.variables, image) {
+            (Some(folder), Some(image)) => Some(Variables::open(folder, image, settings)?),
+            _ => None,
+        };
         let before = FileVersions::take(&workspace, settings.max_files)?;
         let config = JobConfig {
             programs: Arc::clone(programs),
             settings: Arc::clone(settings),
-            image: Some(Arc::clone(image)),
+            image: image.cloned(),
             clocks: match (plan.recorded, &variables) {
                 (Some(recorded), _) => Clocks::Recorded(recorded),
                 (None, Some(variables)) => Clocks::System(variables.clock),
@@ -203,7 +217,10 @@ impl Sandbox {
 
         let mut script = Script::new(job, Some(plan.account))?;
         let saved = variables.as_ref().and_then(Variables::state);
-        let mut execution = script.run("__import__('_sandbox').script.main()", saved)?;
+        let mut execution = match python {
+            Some(_) => script.run("__import__('_sandbox').script.main()", saved)?,
+            None => script.run_node()?,
+        };
         if let Some(variables) = variables {
             variables.finish(&mut script, &mut execution);
         }

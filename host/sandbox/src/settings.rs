@@ -6,9 +6,14 @@ use folkmoot_wasm::{Grants, files::DiskUsage};
 
 use crate::requirement::{Installable, Requirement};
 
+const JAVASCRIPT: &str = "A script whose first line is %%js is JavaScript, with Node's common modules, \
+                          no npm packages and no kept variables.";
+
 /// A sandbox's packages, grants and limits. `docs/guides/code.md` describes each of them.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// Whether it runs Python and shell scripts. If not, it runs only JavaScript.
+    pub has_python: bool,
     /// Pure-Python packages to add.
     pub packages: Vec<Requirement>,
     /// The packages that a script may install.
@@ -44,6 +49,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            has_python: true,
             packages: Vec::new(),
             install: Installable::default(),
             fonts: Vec::new(),
@@ -70,14 +76,19 @@ impl Settings {
 
     /// Describes the sandbox for the model that will write the code.
     pub(crate) fn describe(&self) -> String {
-        let packages = sentence("It also has", self.packages.iter().map(Requirement::as_str));
         let mounts = self.grants.mounts.iter().map(|mount| &mount.guest_path);
         let mounts = sentence("It can read the folders", mounts);
         let network = if self.grants.http.is_empty() {
             " There is no network.".into()
         } else {
-            sentence("requests and httpx can reach", self.grants.http.iter())
+            let clients = if self.has_python { "requests and httpx" } else { "fetch()" };
+            sentence(&format!("{clients} can reach"), self.grants.http.iter())
         };
+        let timeout = humantime::format_duration(self.timeout);
+        if !self.has_python {
+            return format!("{JAVASCRIPT}{mounts}{network} The time limit is {timeout}.");
+        }
+        let packages = sentence("It also has", self.packages.iter().map(Requirement::as_str));
         let installable = match &self.install {
             Installable::Any => " %pip install can add pure-Python packages.".into(),
             Installable::Only(names) if names.is_empty() => {
@@ -92,11 +103,10 @@ impl Settings {
         };
         format!(
             "Runs Python 3.15 as a notebook cell, and gives what it prints and its last expression. \
-             {kept} A line that starts with ! runs in a small shell. It has numpy, pandas, scipy, \
-             scikit-learn, statsmodels, sympy, matplotlib (charts are shown), seaborn, Pillow, openpyxl, \
-             python-docx, python-pptx, pypdf, reportlab, pydantic, lxml and \
-             beautifulsoup4.{packages}{mounts}{network}{installable} The time limit is {}.",
-            humantime::format_duration(self.timeout),
+             {kept} A line that starts with ! runs in a small shell. {JAVASCRIPT} Python has \
+             numpy, pandas, scipy, scikit-learn, statsmodels, sympy, matplotlib (charts are shown), \
+             seaborn, Pillow, openpyxl, python-docx, python-pptx, pypdf, reportlab, pydantic, lxml and \
+             beautifulsoup4.{packages}{mounts}{network}{installable} The time limit is {timeout}."
         )
     }
 }

@@ -19,7 +19,7 @@ use crate::{
     terminal::{self, EscapedLines},
 };
 
-/// Run Python or a shell script in the sandbox
+/// Run Python, JavaScript or a shell script in the sandbox
 ///
 /// Exits with the script's own status, or 137 if a limit stopped it.
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub(crate) struct Exec {
     #[arg(short = 'c', allow_hyphen_values = true)]
     code: Option<String>,
 
-    /// What it is written in [default: sh for a .sh file, and otherwise python]
+    /// What it is written in [default: sh for a .sh file, js for .js, .mjs or .cjs, and otherwise python]
     #[arg(long, value_enum)]
     lang: Option<Language>,
 
@@ -55,12 +55,14 @@ pub(crate) struct Exec {
     limits: Limits,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Language {
     #[value(alias = "py")]
     Python,
     #[value(alias = "bash")]
     Sh,
+    #[value(alias = "javascript", alias = "node")]
+    Js,
 }
 
 #[derive(clap::Args)]
@@ -130,18 +132,22 @@ impl Exec {
     pub(crate) async fn execute(self) -> anyhow::Result<ExitCode> {
         let code = self.read_code()?;
         let host = load::host()?;
-        let is_shell = self.is_shell();
-        let mut options = self.sandbox_options()?;
-        if !is_shell {
-            options = options.packages_of(&code)?;
-        }
+        let language = self.language();
+        let options = match language {
+            Language::Python => self.sandbox_options()?.packages_of(&code)?,
+            Language::Sh => self.sandbox_options()?,
+            Language::Js => self.sandbox_options()?.javascript_only(),
+        };
         let sandbox = host.sandbox(options).await?;
         for warning in sandbox.warnings() {
             terminal::warning(warning);
         }
         let workspace = self.workspace.clone().unwrap_or_else(|| host.new_workspace_path());
-        let new_request = if is_shell { ExecutionRequest::shell } else { ExecutionRequest::new };
-        let mut request = new_request(&code, &workspace);
+        let mut request = match language {
+            Language::Python => ExecutionRequest::new(code, &workspace),
+            Language::Sh => ExecutionRequest::shell(code, &workspace),
+            Language::Js => ExecutionRequest::javascript(code, &workspace),
+        };
         if let Some(name) = self.script_name() {
             request.argv = vec![name];
         }
@@ -166,9 +172,13 @@ impl Exec {
         Ok(ExitCode::from(execution.exit_code as u8))
     }
 
-    fn is_shell(&self) -> bool {
-        let extension = self.file.as_ref().and_then(|file| file.extension());
-        self.lang.map_or(extension.is_some_and(|it| it == "sh"), |lang| lang == Language::Sh)
+    fn language(&self) -> Language {
+        let extension = self.file.as_ref().and_then(|file| file.extension()?.to_str());
+        self.lang.unwrap_or(match extension {
+            Some("sh") => Language::Sh,
+            Some("js" | "mjs" | "cjs") => Language::Js,
+            _ => Language::Python,
+        })
     }
 
     fn read_code(&self) -> Result<String, UsageError> {

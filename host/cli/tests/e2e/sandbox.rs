@@ -4,6 +4,7 @@ mod disk;
 mod formats;
 mod http;
 mod install;
+mod javascript;
 mod libraries;
 mod notebook;
 mod protection;

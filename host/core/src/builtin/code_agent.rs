@@ -16,10 +16,10 @@ use crate::{
 const NOTHING: &str = "There is no code to run. Send a script in a ```python block.";
 const REFLECT: &str = "Say what came of it, with no more code.";
 const HOW_TO_WRITE: &str = "To run code, answer with one whole script in a ```python block.";
-const REVISION_WITH_SHELL: u32 = 1;
+const REVISION_WITH_OTHER_LANGUAGES: u32 = 1;
 
-/// Runs the fenced Python and shell scripts of the messages since its last turn, and reports what
-/// happened. Its member needs the [`RunCode`](super::RunCode) tool.
+/// Runs the fenced Python, JavaScript and shell scripts of the messages since its last turn, and
+/// reports what happened. Its member needs the [`RunCode`](super::RunCode) tool.
 ///
 /// If the member has a model, that writes the code when there is none, and fixes code that fails.
 #[derive(Clone, Debug)]
@@ -113,7 +113,7 @@ impl Agent for CodeAgent {
 }
 
 fn find_blocks(turn: &Turn, message: &Content) -> Vec<Block> {
-    code_blocks::find(message.text(), turn.context().chat.revision >= REVISION_WITH_SHELL)
+    code_blocks::find(message.text(), turn.context().chat.revision < REVISION_WITH_OTHER_LANGUAGES)
 }
 
 fn request_for_code(turn: &Turn) -> ModelRequest {

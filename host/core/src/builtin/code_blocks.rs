@@ -2,10 +2,11 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-use super::run_code::{NO_SHELL, SHELL_MAGICS};
+use super::run_code::{JAVASCRIPT_MAGICS, NO_SHELL, SHELL_MAGICS};
 
 const PYTHON: [&str; 4] = ["python", "python3", "py", "py3"];
 const SHELL: [&str; 4] = ["sh", "bash", "zsh", "shell"];
+const JAVASCRIPT: [&str; 6] = ["js", "javascript", "node", "nodejs", "mjs", "cjs"];
 /// Other shells, and transcripts in which commands are mixed with their output.
 const OTHER_SHELL: [&str; 5] = ["console", "powershell", "pwsh", "ps1", "cmd"];
 
@@ -36,9 +37,9 @@ struct OpenBlock {
     end: usize,
 }
 
-/// Stored runs have this function's reasons in their messages. So a run that began when there was no
-/// shell must go on without one.
-pub(super) fn find(markdown: &str, has_shell: bool) -> Vec<Block> {
+/// Stored runs have this function's reasons in their messages. So a run that began when there was
+/// only Python must go on that way.
+pub(super) fn find(markdown: &str, is_python_only: bool) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut open = None;
     for (event, span) in Parser::new(markdown).into_offset_iter() {
@@ -65,7 +66,7 @@ pub(super) fn find(markdown: &str, has_shell: bool) -> Vec<Block> {
             Event::End(TagEnd::CodeBlock) => {
                 if let Some(block) = open.take() {
                     let after_code = markdown.get(block.end..span.end).unwrap_or_default();
-                    blocks.push(classify(block, after_code.contains(['`', '~']), has_shell));
+                    blocks.push(classify(block, after_code.contains(['`', '~']), is_python_only));
                 }
             }
             Event::Code(_) if source.starts_with("```") => {
@@ -77,28 +78,31 @@ pub(super) fn find(markdown: &str, has_shell: bool) -> Vec<Block> {
     blocks
 }
 
-fn classify(block: OpenBlock, is_closed: bool, has_shell: bool) -> Block {
+fn classify(block: OpenBlock, is_closed: bool, is_python_only: bool) -> Block {
     let language = block.language.as_str();
     let is_python = PYTHON.contains(&language);
     let is_shell = SHELL.contains(&language);
     let is_other_shell = OTHER_SHELL.contains(&language);
-    if (is_shell || is_other_shell) && !has_shell {
+    let is_javascript = JAVASCRIPT.contains(&language) && !is_python_only;
+    if (is_shell || is_other_shell) && is_python_only {
         Block::Skipped(NO_SHELL.into())
-    } else if (is_python || is_shell) && !is_closed {
+    } else if (is_python || is_shell || is_javascript) && !is_closed {
         Block::Skipped(format!("{UNCLOSED_FENCE} {HOW_TO_FENCE}"))
     } else if is_python {
         Block::Code(block.code)
     } else if is_shell {
         // Going through `run_code` puts it under the same approvals and hooks as Python.
         Block::Code(format!("{}\n{}", SHELL_MAGICS[0], block.code))
+    } else if is_javascript {
+        Block::Code(format!("{}\n{}", JAVASCRIPT_MAGICS[0], block.code))
     } else if is_other_shell {
         Block::Skipped(format!("A {language} block was not run. Put commands in a ```sh block."))
     } else if language.is_empty() {
         Block::Skipped(NO_LANGUAGE.into())
-    } else if has_shell {
-        Block::Other(format!("A {language:.20} block was not run: only Python and sh are."))
-    } else {
+    } else if is_python_only {
         Block::Other(format!("A {language:.20} block was not run: only Python is."))
+    } else {
+        Block::Other(format!("A {language:.20} block was not run: only Python, js and sh are."))
     }
 }
 
@@ -116,18 +120,19 @@ mod tests {
             ("````python\nprint('''\n```\n''')\n````", "print('''\n```\n''')\n"),
             ("Use `x`:\n\n    indented\n\n```python\n```", ""),
             ("```bash\nls\n```", "%%sh\nls\n"),
+            ("```JavaScript\nf()\n```", "%%js\nf()\n"),
         ] {
-            assert_eq!(find(markdown, true), [Block::Code(code.into())], "{markdown}");
+            assert_eq!(find(markdown, false), [Block::Code(code.into())], "{markdown}");
         }
     }
 
     #[test]
-    fn a_run_that_began_with_no_shell_gets_the_same_reasons_as_then() {
+    fn a_run_that_began_with_only_python_gets_the_same_reasons_as_then() {
         let no_shell = "A shell block was not run: there is no shell, and nothing can be installed. \
                         Do it in Python, with os, pathlib and shutil and the packages that are there.";
-        let only_python = "A json block was not run: only Python is.";
+        let only_python = "A js block was not run: only Python is.";
         assert_eq!(
-            find("```sh\nls\n```\n```json\n1\n```", false),
+            find("```sh\nls\n```\n```js\n1\n```", true),
             [Block::Skipped(no_shell.into()), Block::Other(only_python.into())]
         );
     }
@@ -141,12 +146,13 @@ mod tests {
             ("<details>\n```python\nprint(1)\n```", "follows an HTML tag"),
             ("Run:\n\n    ```python\n    print(1)\n    ```", "is indented"),
             ("```bash\nrm -r old", "no closing fence"),
+            ("```js\nfs.rmSync('old", "no closing fence"),
             ("```console\n$ ls\n```", "in a ```sh block"),
             ("```\nprint(1)\n```", "names no language"),
             ("````markdown\n```python\nprint(1)\n```\n````", "A markdown block"),
         ] {
             assert!(
-                matches!(&find(markdown, true)[..], [Block::Skipped(why) | Block::Other(why)] if why.contains(reason)),
+                matches!(&find(markdown, false)[..], [Block::Skipped(why) | Block::Other(why)] if why.contains(reason)),
                 "{markdown}"
             );
         }

@@ -16,8 +16,11 @@ pub(super) const NO_SHELL: &str = "A shell block was not run: there is no shell,
                                    packages that are there.";
 /// As in a notebook, code whose first line is one of these is a shell script.
 pub(super) const SHELL_MAGICS: [&str; 2] = ["%%sh", "%%bash"];
+/// And code whose first line is one of these is JavaScript.
+pub(super) const JAVASCRIPT_MAGICS: [&str; 2] = ["%%js", "%%javascript"];
+const NO_JAVASCRIPT: &str = "A JavaScript block was not run: this executor has no JavaScript.";
 const SHELL_DESCRIPTION: &str = "Runs a bash script in the working folder, and gives what it prints. \
-    It has the usual commands for files and text, and python, pip and curl, but no other programs. \
+    It has the usual commands for files and text, and python, node, pip and curl, but no other programs. \
     Each script starts afresh, and only files are kept.";
 /// The most changed files that a result lists.
 const FILES_SHOWN: usize = 50;
@@ -53,6 +56,9 @@ impl RunCode {
             Some((first, script)) if SHELL_MAGICS.contains(&first.trim_end()) => {
                 ExecutionRequest::shell(script, workspace)
             }
+            Some((first, script)) if JAVASCRIPT_MAGICS.contains(&first.trim_end()) => {
+                ExecutionRequest::javascript(script, workspace)
+            }
             _ if self.language == Language::Shell => ExecutionRequest::shell(code, workspace),
             _ => ExecutionRequest::new(code, workspace),
         };
@@ -72,11 +78,14 @@ impl Tool for RunCode {
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
         let request = self.request(arguments["code"].as_str().unwrap_or_default(), context);
-        if request.language == Language::Shell && !self.executor.has_shell() {
-            // This is no failure, so that an executor agent goes on to the blocks after it.
+        let language = request.language;
+        // These are no failures, so that an executor agent goes on to the blocks after them.
+        if language == Language::Shell && !self.executor.has_shell() {
             return ToolOutput::ok(NO_SHELL);
         }
-        let language = request.language;
+        if language == Language::JavaScript && !self.executor.has_javascript() {
+            return ToolOutput::ok(NO_JAVASCRIPT);
+        }
         match self.executor.execute(request).await {
             Ok(execution) => {
                 let text = report(&execution, language);
@@ -112,6 +121,9 @@ fn report(execution: &Execution, language: Language) -> String {
         _ if !lines.is_empty() => lines.join("\n"),
         Language::Python => "[It ran, and printed nothing. Use print() to see a value.]".into(),
         Language::Shell => "[It ran, and printed nothing.]".into(),
+        Language::JavaScript => {
+            "[It ran, and printed nothing. Use console.log() to see a value.]".into()
+        }
     }
 }
 

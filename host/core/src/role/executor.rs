@@ -29,6 +29,11 @@ pub trait Executor: Send + Sync {
         false
     }
 
+    /// Whether it runs [`Language::JavaScript`] too.
+    fn has_javascript(&self) -> bool {
+        false
+    }
+
     /// Runs one script. Dropping the future stops it.
     async fn execute(&self, request: ExecutionRequest) -> Result<Execution, ExecutorError>;
 }
@@ -70,6 +75,12 @@ impl ExecutionRequest {
         let argv = vec!["script.sh".into()];
         Self { language: Language::Shell, argv, ..Self::new(code, workspace) }
     }
+
+    /// A script called `script.js`, for an executor that [has JavaScript](Executor::has_javascript).
+    pub fn javascript(code: impl Into<String>, workspace: impl Into<PathBuf>) -> Self {
+        let argv = vec!["script.js".into()];
+        Self { language: Language::JavaScript, argv, ..Self::new(code, workspace) }
+    }
 }
 
 /// The language of a script.
@@ -81,13 +92,16 @@ pub enum Language {
     Python,
     /// Bash.
     Shell,
+    /// JavaScript, as it is written for Node.
+    #[serde(rename = "javascript")]
+    JavaScript,
 }
 
 /// How a script ended. `folkmoot exec --json` prints this.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Execution {
-    /// As from `python script.py`; 137 if the host stopped it, and 134 if Python crashed.
+    /// As from `python script.py`; 137 if the host stopped it, and 134 if its interpreter crashed.
     pub exit_code: i32,
     /// What it printed, up to where it ended or was stopped.
     pub stdout: String,

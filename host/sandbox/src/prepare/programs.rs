@@ -1,40 +1,75 @@
-//! Compiles Python, the shell and the codecs, or loads them from the cache.
+//! Compiles Python, the shell, the codecs and node, or loads them from the cache.
 
-use std::{fs, io::Read as _, sync::Arc};
+use std::{
+    fs,
+    io::Read as _,
+    sync::{Arc, OnceLock},
+};
 
 use flate2::read::GzDecoder;
 use folkmoot_wasm::Runtime;
-use wasmtime::{Module, Result};
+use wasmtime::{Module, Result, error::Context as _};
 
 use super::{
     ProgressCallback, ProgressStep,
     artifacts::{Artifacts, CACHE_FOLDER},
     edits, wheels,
 };
-use crate::process::{Modules, Programs};
+use crate::process::{Programs, PythonPrograms};
 
-/// `programs/build` makes these from the source beside it.
-const SHELL: &[u8] = include_bytes!("../built/shell.wasm.gz");
-const CONVERT: &[u8] = include_bytes!("../built/convert.wasm.gz");
+/// A program that `programs/build` makes from the source beside it.
+struct Embedded {
+    /// What a person is told is being compiled.
+    title: &'static str,
+    file: &'static str,
+    compressed: &'static [u8],
+}
+
+macro_rules! embedded {
+    ($title:literal, $file:literal) => {
+        Embedded {
+            title: $title,
+            file: $file,
+            compressed: include_bytes!(concat!("../built/", $file)),
+        }
+    };
+}
+
+const SHELL: Embedded = embedded!("the shell", "shell.wasm.gz");
+const CONVERT: Embedded = embedded!("the codecs", "convert.wasm.gz");
+const NODE: Embedded = embedded!("JavaScript", "node.wasm.gz");
 /// Hashing the programs themselves would read megabytes at each start.
 const CHECKSUMS: &str = include_str!("../built/checksums.txt");
 
-/// The modules are mapped once for all of a runtime's sandboxes.
+struct Node(Module);
+
+/// Without `artifacts`, there is only node. The modules are mapped once for all of a runtime's
+/// sandboxes.
 pub(super) fn load(
     runtime: Arc<Runtime>,
-    artifacts: &Artifacts,
+    artifacts: Option<&Artifacts>,
     on_progress: ProgressCallback,
 ) -> Result<Programs> {
-    let cell = runtime.singleton::<Modules>();
-    if let Some(modules) = cell.get() {
-        return Programs::new(runtime, modules);
+    let node = runtime.singleton::<Node>();
+    let Node(node) = get_or_load(&node, || NODE.load(&runtime, on_progress).map(Node))?;
+    let Some(artifacts) = artifacts else { return Programs::new(runtime, node, None) };
+    let with_python = runtime.singleton::<PythonPrograms<Module>>();
+    let with_python = get_or_load(&with_python, || {
+        Ok(PythonPrograms {
+            python: python(&runtime, artifacts, on_progress)?,
+            shell: SHELL.load(&runtime, on_progress)?,
+            convert: CONVERT.load(&runtime, on_progress)?,
+        })
+    })?;
+    Programs::new(runtime, node, Some(with_python))
+}
+
+fn get_or_load<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(loaded) = cell.get() {
+        return Ok(loaded);
     }
-    let modules = Modules {
-        python: python(&runtime, artifacts, on_progress)?,
-        shell: embedded(&runtime, "shell", SHELL, on_progress)?,
-        convert: embedded(&runtime, "codecs", CONVERT, on_progress)?,
-    };
-    Programs::new(runtime, cell.get_or_init(|| modules))
+    let loaded = load()?;
+    Ok(cell.get_or_init(|| loaded))
 }
 
 fn python(
@@ -51,18 +86,18 @@ fn python(
     })
 }
 
-fn embedded(
-    runtime: &Runtime,
-    name: &str,
-    compressed: &[u8],
-    on_progress: ProgressCallback,
-) -> Result<Module> {
-    let key = format!("{name}-{:.16}", blake3::hash(CHECKSUMS.as_bytes()).to_hex().as_str());
-    let mut step = None;
-    runtime.load_module(&key, || {
-        step = Some(ProgressStep::begin(on_progress, &format!("Compiling the {name}, once")));
-        let mut wasm = Vec::new();
-        GzDecoder::new(compressed).read_to_end(&mut wasm)?;
-        Ok(wasm)
-    })
+impl Embedded {
+    fn load(&self, runtime: &Runtime, on_progress: ProgressCallback) -> Result<Module> {
+        let Self { title, file, compressed } = *self;
+        let checksum = CHECKSUMS.lines().find(|line| line.ends_with(file));
+        let checksum = checksum.with_context(|| format!("{file} has no checksum"))?;
+        let name = file.trim_end_matches(".wasm.gz");
+        let mut step = None;
+        runtime.load_module(&format!("{name}-{checksum:.16}"), || {
+            step = Some(ProgressStep::begin(on_progress, &format!("Compiling {title}, once")));
+            let mut wasm = Vec::new();
+            GzDecoder::new(compressed).read_to_end(&mut wasm)?;
+            Ok(wasm)
+        })
+    }
 }

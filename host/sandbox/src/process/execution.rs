@@ -14,7 +14,7 @@ const STOPPED: i32 = 137;
 pub(super) const CRASHED: i32 = 134;
 
 /// `result` is the script's exit status, or the trap that ended it.
-pub(super) fn describe(process: &Process, result: Result<i32>) -> Result<Execution> {
+pub(super) fn describe(process: &Process, program: &str, result: Result<i32>) -> Result<Execution> {
     let state = process.store.data();
     let was_refused_memory = state.memory.exceeded().is_some();
     let mut execution = Execution::default();
@@ -35,7 +35,7 @@ pub(super) fn describe(process: &Process, result: Result<i32>) -> Result<Executi
         Err(_) if was_refused_memory => execution.limit = Some(Limit::Memory),
         Err(error) => {
             execution.exit_code = CRASHED;
-            last_note = Some(format!("Python crashed: {}.", error.root_cause()));
+            last_note = Some(format!("{program} crashed: {}.", error.root_cause()));
         }
     }
     // A script may catch its `MemoryError` and still succeed, so the limit is named only if it

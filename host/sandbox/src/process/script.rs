@@ -7,6 +7,7 @@ use folkmoot_wasm::{
     MemorySnapshot, OutputCapture,
     memory::{MemoryAccount, MemoryBudget},
 };
+use tokio::runtime::Handle;
 use wasmtime::{Memory, Result, bail};
 
 use super::{Inheritance, Interpreter, Job, OpenFile, Output, Process, execution};
@@ -51,23 +52,28 @@ impl Script {
     pub(crate) fn run(&mut self, source: &str, saved: Option<SavedState>) -> Result<Execution> {
         let Self { process, job, account, memory } = self;
         let _ticking = job.config.programs.runtime.keep_ticking();
-        let channel = &job.config.channel;
-        let result = tokio::runtime::Handle::current().block_on(async {
+        let result = Handle::current().block_on(async {
             // The time limit starts after this.
-            let interpreter = tokio::select! {
-                () = channel.closed() => bail!("it was cancelled"),
-                started = start(process, saved) => started?,
-            };
-            let status = tokio::select! {
-                biased;
-                () = channel.closed() => bail!("it was cancelled"),
-                () = time_limit(job, account.as_ref()) => bail!(TimedOut),
-                status = process.run_python(interpreter, source) => status?,
-            };
+            let interpreter = unless_cancelled(job, start(process, saved)).await?;
+            let running = process.run_python(interpreter, source);
+            let status = within_time_limit(job, account.as_ref(), running).await?;
             *memory = Some(interpreter.memory);
             Ok(status)
         });
-        execution::describe(process, result)
+        execution::describe(process, "Python", result)
+    }
+
+    /// Does the same with node, which asks the host for its script.
+    pub(crate) fn run_node(&mut self) -> Result<Execution> {
+        let Self { process, job, account, .. } = self;
+        let programs = &job.config.programs;
+        let _ticking = programs.runtime.keep_ticking();
+        let result = Handle::current().block_on(async {
+            let starting = programs.node.instantiate_async(&mut process.store);
+            let instance = unless_cancelled(job, starting).await?;
+            within_time_limit(job, account.as_ref(), process.run_main(instance)).await
+        });
+        execution::describe(process, "node", result)
     }
 
     /// Returns the interpreter's memory, unless it was stopped or has exited. Only then is it in a
@@ -94,6 +100,29 @@ async fn start(process: &mut Process, saved: Option<SavedState<'_>>) -> Result<I
         process.store.data_mut().reopen(files).await?;
     }
     Ok(interpreter)
+}
+
+async fn unless_cancelled<T>(job: &Job, work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        biased;
+        () = job.config.channel.closed() => bail!("it was cancelled"),
+        result = work => result,
+    }
+}
+
+async fn within_time_limit(
+    job: &Job,
+    account: Option<&MemoryAccount>,
+    running: impl Future<Output = Result<i32>>,
+) -> Result<i32> {
+    let limited = async {
+        tokio::select! {
+            biased;
+            () = time_limit(job, account) => bail!(TimedOut),
+            status = running => status,
+        }
+    };
+    unless_cancelled(job, limited).await
 }
 
 /// Waits until the job has used up its time.

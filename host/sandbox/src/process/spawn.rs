@@ -36,6 +36,7 @@ enum Program {
     Python,
     Shell,
     Convert,
+    Node,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -152,13 +153,12 @@ impl Process {
                     let source = format!("_sandbox.script.child({})", json!(start));
                     return self.run_python(interpreter, &source).await;
                 }
-                Program::Shell => &programs.shell,
-                Program::Convert => &programs.convert,
+                Program::Shell => &programs.with_python()?.shell,
+                Program::Convert => &programs.with_python()?.convert,
+                Program::Node => &programs.node,
             };
-            let store = &mut self.store;
-            let instance = linked.instantiate_async(&mut *store).await?;
-            instance.get_typed_func::<(), ()>(&mut *store, "_start")?.call_async(store, ()).await?;
-            Ok(0)
+            let instance = linked.instantiate_async(&mut self.store).await?;
+            self.run_main(instance).await
         })
     }
 

@@ -1,6 +1,6 @@
 //! A script's HTTP requests, of which several may be under way at once.
 //!
-//! `guest/_sandbox/web/connection.py` is the other side.
+//! `guest/_sandbox/web/connection.py` and node's `library/fetch.js` are the other side.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -50,6 +50,8 @@ pub(super) struct RequestHead {
 pub(super) enum Event {
     Head {
         status: u16,
+        /// The usual words for the status, such as `Not Found`.
+        reason: &'static str,
         headers: Vec<(String, Vec<u8>)>,
         /// Whether `Content-Length` may be wrong, because secrets are redacted from the body.
         is_redacted: bool,
@@ -269,7 +271,8 @@ impl Event {
     fn head(status: StatusCode, headers: &HeaderMap, is_redacted: bool) -> Self {
         let headers =
             headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().into()));
-        Self::Head { status: status.as_u16(), headers: headers.collect(), is_redacted }
+        let reason = status.canonical_reason().unwrap_or_default();
+        Self::Head { status: status.as_u16(), reason, headers: headers.collect(), is_redacted }
     }
 
     fn failed(reason: impl ToString) -> Self {

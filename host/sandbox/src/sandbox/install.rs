@@ -39,7 +39,8 @@ impl Installs {
         let folder = context.and_then(ToolContext::private_folder);
         let record = folder.map(|folder| folder.join("installed.json"));
         let recorded = record.as_deref().map(read).unwrap_or_default();
-        let versions = sandbox.0.packages.versions.clone();
+        let versions =
+            sandbox.python().map(|python| python.packages.versions.clone()).unwrap_or_default();
         let mut installs = Self { record, folders: Vec::new(), versions };
         for requirements in recorded {
             _ = installs.install(sandbox, &requirements).await;
@@ -74,7 +75,7 @@ impl Installs {
         let requirements = allowed(sandbox.settings(), requirements)?;
         let sandbox = sandbox.clone();
         let present = self.versions.clone();
-        let install = move || sandbox.0.installer.install(&requirements, &present);
+        let install = move || sandbox.python()?.installer.install(&requirements, &present);
         let packages = tokio::task::spawn_blocking(install).await??;
         self.folders.push(packages.folder.clone());
         self.versions.extend(packages.versions.clone());

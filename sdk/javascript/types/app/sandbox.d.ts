@@ -48,7 +48,7 @@ export interface SandboxOptions extends CodeSettings {
 
 export interface ScriptOptions extends Abortable {
   /** The default is `python`. */
-  language?: "python" | "sh";
+  language?: "python" | "js" | "sh";
   /** Tools for this script, besides the sandbox's own. */
   tools?: Tools;
 }

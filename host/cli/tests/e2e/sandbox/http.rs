@@ -36,7 +36,7 @@ fn in_pieces(pieces: Vec<Option<String>>) -> impl futures_util::Stream<Item = io
     })
 }
 
-fn site() -> HttpServer {
+pub(super) fn site() -> HttpServer {
     let barrier = Arc::new(Barrier::new(3));
     let together = move || {
         let barrier = Arc::clone(&barrier);

@@ -18,6 +18,7 @@ from typing import IO, Any, Literal, Self
 from . import host_channel, packages
 
 PYTHON = "/usr/bin/python3"
+NODE_COMMANDS = ("node", "nodejs")
 NO_DIALOGUE = "a child runs to its end when its output is first read, so it takes no more input after that"
 _KILLED = -9
 # WASI reports every file as owned by this user, and programs compare the two.
@@ -39,7 +40,7 @@ class Ended:
 
 
 def spawn(
-    program: Literal["python", "shell", "convert"],
+    program: Literal["python", "shell", "convert", "node"],
     argv: Sequence[str],
     *,
     stdin: bytes = b"",
@@ -75,6 +76,8 @@ def _has_command(name: str, cwd: str, env: Mapping[str, str] | None) -> bool:
         name = os.path.basename(name)
     elif "/" in name:
         return os.path.isfile(os.path.join(cwd, name))
+    if name in NODE_COMMANDS:
+        return True
     found = spawn("shell", ['command -v "$1"', "sh", name], stdout="pipe", cwd=cwd, env=env)
     return found.status == 0 or packages.console_script(name) is not None
 

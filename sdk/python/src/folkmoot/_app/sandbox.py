@@ -21,7 +21,7 @@ from folkmoot._app.results import images_html, text_html
 from folkmoot._app.values import Duration, Path
 from folkmoot.events import Image
 
-Language: TypeAlias = Literal["python", "sh"]
+Language: TypeAlias = Literal["python", "js", "sh"]
 
 _TOOL_TIMEOUT = 365 * 24 * 60 * 60
 """A tool needs no limit of its own, since its time counts toward its script's."""
@@ -59,7 +59,7 @@ class Execution:
 
 
 class Sandbox:
-    """Runs Python and shell scripts inside WebAssembly. As in a notebook, variables and files last.
+    """Runs Python, JavaScript and shell scripts inside WebAssembly. Files and Python's variables last.
 
     Code reaches nothing but its workspace, unless you grant it more.
 
@@ -118,7 +118,7 @@ class Sandbox:
 
         Args:
             code: Its source. As in a notebook, the value of its last expression is printed.
-            language: `"python"`, or `"sh"` for a bash script.
+            language: `"python"`, `"js"` for JavaScript, or `"sh"` for a bash script.
             tools: Functions for this script, besides the sandbox's own.
             timeout: A time limit for this script. It applies if it is shorter than the sandbox's.
         """

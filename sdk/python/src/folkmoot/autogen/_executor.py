@@ -15,6 +15,8 @@ _LANGUAGES: dict[str, Language] = {
     "python": "python",
     "python3": "python",
     "py": "python",
+    "js": "js",
+    "javascript": "js",
     "sh": "sh",
     "bash": "sh",
     "shell": "sh",
@@ -27,7 +29,7 @@ class SandboxExecutorConfig(BaseModel):
 
 
 class SandboxExecutor(CodeExecutor, Component[SandboxExecutorConfig]):
-    """Runs the Python and shell blocks of a `CodeExecutorAgent` or a `PythonCodeExecutionTool`.
+    """Runs the Python, JavaScript and shell blocks of a `CodeExecutorAgent` or a `PythonCodeExecutionTool`.
 
     Args:
         settings: The keyword arguments of `folkmoot.Sandbox`.
@@ -76,7 +78,7 @@ class SandboxExecutor(CodeExecutor, Component[SandboxExecutorConfig]):
         for block in blocks:
             language = _LANGUAGES.get(block.language.lower())
             if not language:
-                return CodeResult(1, f"{output}Cannot run `{block.language}`. Use python or sh.\n")
+                return CodeResult(1, f"{output}Cannot run `{block.language}`. Use python, js or sh.\n")
             execution = await self.sandbox.run(block.code, language=language)
             output += execution.output
             if execution.exit_code != 0:

@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Callable
 
-from .. import packages
+from .. import packages, processes
 from . import download, pip, python, sqlite
 
 _NO_SYSTEM_PACKAGES = "system packages cannot be installed here"
 _HINTS = {
     **dict.fromkeys(("apt", "apt-get", "brew", "conda", "sudo", "yum"), _NO_SYSTEM_PACKAGES),
+    **dict.fromkeys(("npm", "npx", "pnpm", "yarn"), "node has only its own modules here, and no packages"),
     "git": "fetch the files with curl instead",
 }
 
@@ -46,6 +47,8 @@ def run(argv: list[str]) -> None:
     name = os.path.basename(argv[0])
     if name in _COMMANDS:
         _COMMANDS[name](argv[1:])
+    elif name in processes.NODE_COMMANDS:
+        sys.exit(processes.spawn("node", argv, stdin=sys.stdin.buffer.read()).status)
     elif entry_point := packages.console_script(name):
         sys.exit(entry_point.load()())
     else:
