@@ -7,6 +7,7 @@ import {
   agent,
   getShared,
   hook,
+  image,
   Model,
   RunError,
   selector,
@@ -14,7 +15,9 @@ import {
   Team,
   ToolError,
   tool,
+  withImages,
 } from "folkmoot";
+import { z } from "zod";
 import { calling, collect, newHost, says, speakers, teamWithTool } from "./support.js";
 
 test("the plugin SDK's roles work in a program, with state, a model and tools", async (t) => {
@@ -209,4 +212,16 @@ test("a run tells its functions the user, and takes state and variables", async 
   };
   assert.equal((await team.run("Go.", options)).answer, '["ada","s",1]');
   assert.deepEqual(seen[0], ["ada", "s", "Serve Ada."]);
+});
+
+test("a tool takes a zod schema, and a tool and an agent give images", async (t) => {
+  const { host } = newHost(t);
+  const gif = image(Buffer.from("GIF89a\x01\0\x01\0\0\0\0;", "latin1"), "image/gif");
+  const parameters = z.object({ title: z.string().transform((title) => title.toUpperCase()) });
+  const draw = tool({ description: "Draws.", parameters }, ({ title }) => withImages(title, [gif]));
+  const ann = new Agent("Ann", { model: calling("draw", { title: "map" }), tools: { draw } });
+  const bob = new Agent("Bob", { takeTurn: () => withImages("Mine.", [gif]) });
+  const { messages, images } = await new Team([ann, bob], { maxTurns: 2, host }).run("Go.");
+  assert.match(messages[1].text, /^MAP/);
+  assert.deepEqual([images, messages[2].images], [[{ ...gif }], [{ ...gif }]]);
 });

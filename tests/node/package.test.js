@@ -29,19 +29,13 @@ test("each program in the guide prints what the guide shows", async () => {
 });
 
 test("a plugin is built on this package without the part for programs", async () => {
-  assert.ok(await buildPlugin('() => "Hello."'));
-  await assert.rejects(buildPlugin('async () => "Hello."'), /remove `async` from greet/);
-});
-
-/** Builds a plugin whose one tool has this function, and tells whether that gave a component. */
-async function buildPlugin(body) {
   const folder = folderWith({
     "greeter/plugin.js": `import * as folkmoot from "folkmoot";
       if ("Team" in folkmoot) throw new Error("the part for programs was bundled");
-      export const greet = folkmoot.tool({ description: "Greets." }, ${body});`,
+      export const greet = folkmoot.tool({ description: "Greets." }, async () => "Hello.");`,
   });
   mkdirSync(join(folder, "greeter/node_modules"));
   symlinkSync(installed, join(folder, "greeter/node_modules/folkmoot"));
   await execute(command, ["plugin", "build", "greeter"], { cwd: folder });
-  return existsSync(join(folder, "plugins/greeter.wasm"));
-}
+  assert.ok(existsSync(join(folder, "plugins/greeter.wasm")));
+});

@@ -20,7 +20,7 @@ pub enum Language {
     Rust,
     /// Built by componentize-py.
     Python,
-    /// JavaScript or TypeScript, built by jco on QuickJS.
+    /// JavaScript or TypeScript, built by componentize-qjs.
     JavaScript,
     /// Built by the standard Go toolchain.
     Go,

@@ -1,6 +1,8 @@
 // The code that a plugin's bindings, the test kit and programs share.
 
-/** @import { Chat, Message, Request } from "../types/index.js" */
+import { checkImages, contentOf } from "./content.js";
+
+/** @import { Chat, Content, Message, Request } from "../types/index.js" */
 
 /**
  * Builds a `Chat` on the functions of a real or a fake host.
@@ -47,10 +49,11 @@ export function withDefaults(request, defaultInstructions) {
     messages = [],
     tools = false,
   } = request ?? {};
-  for (const { role, text } of messages) {
+  for (const { role, text, images = [] } of messages) {
     if (!["user", "assistant"].includes(role) || typeof text !== "string") {
       throw new TypeError('a message is { role: "user" | "assistant", text }');
     }
+    checkImages(images);
   }
   return { instructions, transcript, messages, tools };
 }
@@ -61,14 +64,32 @@ export function withDefaults(request, defaultInstructions) {
  * @returns {{ tag: "defer" } | { tag: "end" } | { tag: "speak" | "narrow", val: string[] }}
  */
 export function choiceOf(choice) {
-  /** @type {(value: unknown) => value is string[]} */
-  const isNames = (value) =>
-    Array.isArray(value) && value.every((name) => typeof name === "string");
   const { narrow, end } = Object(choice);
   if (choice === undefined || choice === null) return { tag: "defer" };
   if (typeof choice === "string") return { tag: "speak", val: [choice] };
-  if (isNames(choice)) return { tag: "speak", val: choice };
-  if (isNames(narrow)) return { tag: "narrow", val: narrow };
+  if (isStrings(choice)) return { tag: "speak", val: choice };
+  if (isStrings(narrow)) return { tag: "narrow", val: narrow };
   if (end === true) return { tag: "end" };
   throw new TypeError("a selector returns a name, names, { narrow }, { end: true } or undefined");
+}
+
+/**
+ * Checks what a hook has returned.
+ * @param {unknown} verdict
+ * @returns {{ tag: "proceed" } | { tag: "rewrite", val: string[] } | { tag: "answer", val: Content }
+ *   | { tag: "block" | "end", val: string }}
+ */
+export function verdictOf(verdict) {
+  const { rewrite, block, answer, end } = Object(verdict);
+  if (verdict === undefined || verdict === null) return { tag: "proceed" };
+  if (isStrings(rewrite)) return { tag: "rewrite", val: rewrite };
+  if (typeof block === "string") return { tag: "block", val: block };
+  if (answer !== undefined) return { tag: "answer", val: contentOf(answer) };
+  if (typeof end === "string") return { tag: "end", val: end };
+  throw new TypeError("a hook returns { rewrite }, { block }, { answer }, { end } or undefined");
+}
+
+/** @param {unknown} value @returns {value is string[]} */
+function isStrings(value) {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
 }

@@ -1,5 +1,5 @@
 // The settings, the shared state and the log. These versions work without a host, as in a unit test.
-// In a component, component.js replaces them with the real host's functions.
+// A component replaces them with the real host's functions.
 
 /** @type {Map<string, string>} */
 const shared = new Map();

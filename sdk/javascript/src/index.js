@@ -1,50 +1,39 @@
 // The public functions. Their documentation is in ../types/index.d.ts.
 
-import { host, toText } from "./host.js";
+import { host } from "./host.js";
+import { parametersOf } from "./parameters.js";
 import { register } from "./roles.js";
 
 /** @import * as Api from "../types/index.js" */
 
-/** @type {typeof Api.tool} */
-export const tool = (definition, body) => {
+export { image, withImages } from "./content.js";
+export { log } from "./log.js";
+
+const POINTS = [
+  "before_turn",
+  "before_model",
+  "after_model",
+  "before_tool",
+  "after_tool",
+  "after_turn",
+];
+
+/**
+ * @param {Api.ToolOptions & Parameters<typeof parametersOf>[0]} definition
+ * @param {(args: never, call: Api.ToolCall) => unknown} body
+ */
+export function tool(definition, body) {
   if (typeof definition?.description !== "string") {
     throw new TypeError("a tool needs a description\nhint: tool({ description }, (args) => ...)");
   }
-  /** @type {Record<string, Api.Schema>} */
-  const properties = definition.parameters ?? {};
-  const optional = (definition.optional ?? []).map(String);
-  /** @type {Record<string, unknown>} */
-  const defaults = {};
-  const required = [];
-  for (const [name, schema] of Object.entries(properties)) {
-    if (!isJsonSchema(schema)) {
-      const hint = 'write parameters: { text: { type: "string" } }';
-      throw new TypeError(`the parameter \`${name}\` is not a JSON Schema\nhint: ${hint}`);
-    }
-    if ("default" in schema) defaults[name] = schema.default;
-    else if (!optional.includes(name)) required.push(name);
-  }
-
+  const { schema, apply } = parametersOf(definition);
   /** @param {object} args @param {Partial<Api.ToolCall>} [call] */
-  const run = (args, call) =>
-    // The defaults are copied, so that a call which changes one does not affect the next call.
-    body(
-      { ...JSON.parse(JSON.stringify(defaults)), ...args },
-      { caller: "", idempotencyKey: "", ...call },
+  const run = (args = {}, call) =>
+    apply(args, (prepared) =>
+      body(/** @type {never} */ (prepared), { caller: "", idempotencyKey: "", ...call }),
     );
-  /** @type {Api.Schema} */
-  const parameters = { type: "object", properties, required };
   const { name, description, timeout } = definition;
-  return register(run, { name, description, timeout, parameters, run }, body);
-};
-
-/**
- * A library's schema, such as `z.string()`, is an object too, but a model could not read it.
- * @param {unknown} value
- */
-function isJsonSchema(value) {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
-  return !("~standard" in value) || value.constructor === Object;
+  return register(run, { name, description, timeout, parameters: schema, run }, body);
 }
 
 /** @type {typeof Api.selector} */
@@ -52,6 +41,19 @@ export const selector = (select) => register(select, "selector");
 
 /** @type {typeof Api.agent} */
 export const agent = (takeTurn) => register(takeTurn, "agent");
+
+/** @type {typeof Api.hook} */
+export const hook = (where, intercept) => {
+  const points = [where].flat();
+  if (points.length === 0 || !points.every((point) => POINTS.includes(point))) {
+    throw new TypeError(`a hook names its points\nhint: use ${POINTS.join(", ")}`);
+  }
+  // The function is wrapped so that it can also be another hook, with other points.
+  /** @param {Api.Moment} moment */
+  const wrapper = (moment, context = { signal: new AbortController().signal }) =>
+    intercept(moment, context);
+  return register(wrapper, { points, intercept }, intercept);
+};
 
 /** @type {typeof Api.settings} */
 export const settings = () => JSON.parse(host.settings());
@@ -61,21 +63,3 @@ export const getShared = (key) => JSON.parse(host.getShared(key) ?? "null") ?? u
 
 /** @type {typeof Api.setShared} */
 export const setShared = (key, value) => host.setShared(key, JSON.stringify(value) ?? "null");
-
-/** @param {unknown} value */
-const formatForLog = (value) =>
-  typeof value === "object" && !(value instanceof Error) ? toText(value) : String(value);
-
-/** @type {(level: keyof typeof Api.log) => (...values: unknown[]) => void} */
-const logAt =
-  (level) =>
-  (...values) =>
-    host.log(level, values.map(formatForLog).join(" "));
-
-/** @type {typeof Api.log} */
-export const log = {
-  debug: logAt("debug"),
-  info: logAt("info"),
-  warn: logAt("warn"),
-  error: logAt("error"),
-};

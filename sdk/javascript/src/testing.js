@@ -1,11 +1,13 @@
 // A fake host for unit tests. The documentation is in ../types/testing.d.ts.
 
 import { makeChat, withDefaults } from "./chat.js";
-import { host, toText } from "./host.js";
+import { contentOf } from "./content.js";
 import { rolesOf } from "./roles.js";
 
-/** @import { Message, Request, Selection, Turn } from "../types/index.js" */
+/** @import { Content, Message, Moment, Point, Request, Selection, Turn } from "../types/index.js" */
 /** @import * as Api from "../types/testing.js" */
+
+export { FakeHost, withSettings } from "./fake-host.js";
 
 /** @type {typeof Api.tools} */
 export const tools = (plugin) =>
@@ -14,17 +16,6 @@ export const tools = (plugin) =>
     description,
     parameters,
   }));
-
-/** @type {typeof Api.withSettings} */
-export const withSettings = (table, body) => {
-  const previous = host.settings;
-  host.settings = () => JSON.stringify(table);
-  try {
-    return body();
-  } finally {
-    host.settings = previous;
-  }
-};
 
 /** @implements {Api.FakeChat} */
 export class FakeChat {
@@ -38,7 +29,11 @@ export class FakeChat {
   #replies = [];
   #chat;
 
-  /** @param {readonly string[]} members @param {string} task @param {Api.RunIdentity} run */
+  /**
+   * @param {readonly string[]} members
+   * @param {string | Content} task
+   * @param {Api.RunIdentity} run
+   */
   constructor(members, task, run = {}) {
     const state = new Map();
     this.#chat = makeChat({
@@ -53,9 +48,9 @@ export class FakeChat {
     this.say("user", task);
   }
 
-  /** @param {string} source @param {string} text */
-  say(source, text) {
-    this.#messages.push({ source, text, turn: this.#messages.length });
+  /** @param {string} source @param {string | Content} content */
+  say(source, content) {
+    this.#messages.push({ source, ...contentOf(content), turn: this.#messages.length });
     return this;
   }
 
@@ -89,9 +84,17 @@ export class FakeChat {
       ask: (request) => this.#ask(withDefaults(request, instructions)),
       callTool(tool, args = {}) {
         if (!Object.hasOwn(tools, tool)) throw new Error(`There is no tool \`${tool}\`.`);
-        return toText(tools[tool](/** @type {never} */ (JSON.parse(JSON.stringify(args)))));
+        const result = tools[tool](/** @type {never} */ (JSON.parse(JSON.stringify(args))));
+        if (!(result instanceof Promise)) return contentOf(result).text;
+        const hint = "give FakeChat.turn a function that returns the tool's result";
+        throw new TypeError(`callTool cannot wait for \`${tool}\` in a test\nhint: ${hint}`);
       },
     };
+  }
+
+  /** @param {Point} point @param {Api.MomentOptions} options @returns {Moment} */
+  moment(point, { member, tool, texts = [] } = {}) {
+    return { point, chat: this.#chat, member, tool, texts };
   }
 
   /** @param {Required<Request>} request */

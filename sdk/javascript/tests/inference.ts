@@ -1,6 +1,7 @@
 // Checks that the types of a tool's arguments are inferred from its schema. Only tsc reads this file.
 
 import { tool } from "folkmoot";
+import * as z from "zod";
 
 const plan = tool(
   {
@@ -28,3 +29,18 @@ plan({ stops: [{ x: 1 }] }) satisfies number;
 plan({});
 // @ts-expect-error: not in the enum.
 plan({ stops: [], mode: "slow" });
+
+const measure = tool(
+  {
+    description: "Measures.",
+    parameters: z.object({
+      word: z.string().transform((word) => word.length),
+      times: z.int().default(2),
+    }),
+  },
+  async ({ word, times }) => word * times,
+);
+
+measure({ word: "abc" }) satisfies Promise<number>;
+// @ts-expect-error: it takes what the model writes, and not what the transform gives.
+measure({ word: 3 });

@@ -1,13 +1,14 @@
 /**
- * Write Folkmoot tools, selectors and agents, and run teams from a Node.js program.
+ * Write Folkmoot tools, selectors, agents and hooks, and run teams from a Node.js program.
  *
- * A plugin exports any number of tools, and at most one selector and one agent. Each stays a plain
- * function, so you can call it in a unit test, and `folkmoot/testing` provides the arguments. None
- * of them may be async in a plugin. In a program they may.
+ * A plugin exports any number of tools, and at most one selector, one agent and one hook. Each may
+ * be async. Each stays a plain function, so you can call it in a unit test, and `folkmoot/testing`
+ * provides the arguments.
  *
  * This file declares what plugins and programs share. What is in `app/` is only for programs.
  */
 
+import type { StandardSchema } from "./app/team.js";
 import type { ArgumentsOf, Schema } from "./schema.js";
 
 export * from "./app/errors.js";
@@ -18,6 +19,7 @@ export * from "./app/run.js";
 export * from "./app/sandbox.js";
 export * as stop from "./app/stop.js";
 export * from "./app/team.js";
+export * from "./hooks.js";
 export type { Schema };
 
 declare const role: unique symbol;
@@ -29,7 +31,20 @@ export interface Role<Name extends string> {
 
 /**
  * Makes a function a tool. The model receives a string result unchanged, any other result as JSON,
- * and a thrown error as its message.
+ * and a thrown error as its message. To give it images, return `withImages(text, images)`.
+ *
+ * `parameters` is the schema of an object from a library that implements Standard JSON Schema, such
+ * as zod. Its defaults, refinements and transforms are applied before the function runs. If one of
+ * those is async, the tool returns a promise.
+ */
+export function tool<Input, Output, Result>(
+  definition: ToolOptions & { parameters: StandardSchema<Output, Input> },
+  run: (args: Output, call: ToolCall) => Result,
+): Role<"tool"> & ((args: Input, call?: Partial<ToolCall>) => Result);
+
+/**
+ * Makes a function a tool. The model receives a string result unchanged, any other result as JSON,
+ * and a thrown error as its message. To give it images, return `withImages(text, images)`.
  *
  * `parameters` has a JSON Schema for each parameter. A parameter is required unless it has a
  * `default` or is listed in `optional`.
@@ -39,21 +54,21 @@ export function tool<
   const Optional extends keyof Parameters = never,
   Result = unknown,
 >(
-  definition: {
-    /** The default is the name that a plugin exports it under, or its key in a program's `tools`. */
-    name?: string;
-    description: string;
-    parameters?: Parameters;
-    optional?: readonly Optional[];
-    /** In a program, how many milliseconds a call may take. The default is the team's `timeout`. */
-    timeout?: number;
-  },
+  definition: ToolOptions & { parameters?: Parameters; optional?: readonly Optional[] },
   run: (args: ArgumentsOf<Parameters, Optional>, call: ToolCall) => Result,
 ): Role<"tool"> &
   ((
     args: ArgumentsOf<Parameters, Optional | Defaulted<Parameters>>,
     call?: Partial<ToolCall>,
   ) => Result);
+
+export interface ToolOptions {
+  /** The default is the name that a plugin exports it under, or its key in a program's `tools`. */
+  name?: string;
+  description: string;
+  /** In a program, how many milliseconds a call may take. The default is the team's `timeout`. */
+  timeout?: number;
+}
 
 type Defaulted<Parameters> = {
   [Name in keyof Parameters]: Parameters[Name] extends { default: unknown } ? Name : never;
@@ -70,10 +85,29 @@ export function selector<
 /** Makes a function take a member's turns. If it throws, the turn ends and the chat continues. */
 export function agent<
   Text extends Awaitable<string> = string,
-  Result extends Awaitable<string> = string,
+  Result extends Awaitable<string | Content | Image> = string,
 >(takeTurn: (turn: Turn<Text>) => Result): Role<"agent"> & ((turn: Turn<Text>) => Result);
 
 export type Awaitable<Value> = Value | PromiseLike<Value>;
+
+/** Makes an image from its bytes, or from their base64. */
+export function image(data: Uint8Array | ArrayBuffer | string, mediaType: string): Image;
+
+/** Joins a text and images, as the result of a tool or the message of an agent. */
+export function withImages(text: string, images: readonly Image[]): Content;
+
+/** A PNG, JPEG, GIF or WebP image. */
+export interface Image {
+  readonly mediaType: string;
+  /** The image in base64. */
+  readonly data: string;
+}
+
+/** What `withImages` returns. */
+export interface Content {
+  readonly text: string;
+  readonly images: readonly Image[];
+}
 
 /** Returns this plugin's `settings` table from the team file. It is empty if there is none. */
 export function settings(): Record<string, unknown>;
@@ -116,6 +150,7 @@ export interface Message {
   /** The speaker's name, or `user` for the task. */
   readonly source: string;
   readonly text: string;
+  readonly images: readonly Image[];
   /** The turn that produced the message, counted from 1. The task is turn 0. */
   readonly turn: number;
 }
@@ -179,7 +214,7 @@ export interface Request {
   /** Whether the model sees the chat so far, which it does by default. */
   transcript?: boolean;
   /** Messages to send after the transcript. */
-  messages?: readonly { role: "user" | "assistant"; text: string }[];
+  messages?: readonly { role: "user" | "assistant"; text: string; images?: readonly Image[] }[];
   /** Whether to offer the agent's tools. The host runs them until the model replies with text. */
   tools?: boolean;
 }

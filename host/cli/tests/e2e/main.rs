@@ -27,6 +27,7 @@ mod go_sdk;
 mod grants;
 mod hooks;
 mod images;
+mod javascript;
 mod journal;
 mod languages;
 mod loading;

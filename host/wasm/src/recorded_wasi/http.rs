@@ -39,9 +39,10 @@ impl RecordedWasi {
             self.state.lock().unsaved.add_exchange(Exchange::pending(hash.clone()));
             save().await.map_err(not_recorded)?;
         }
+        let under_way = UnderWay { recorded: self, hash: Some(hash.clone()) };
         let exchange = Exchange::new(hash, &fetch(request).await);
         let result = exchange.result();
-        self.state.lock().unsaved.add_exchange(exchange);
+        under_way.finish(exchange);
         if has_effects {
             save().await.map_err(not_recorded)?;
         }
@@ -55,6 +56,31 @@ impl RecordedWasi {
         let recorded = &mut state.recorded.http;
         let index = recorded.iter().position(|exchange| exchange.request_hash == hash)?;
         Some(recorded.remove(index))
+    }
+}
+
+/// A request that is recorded as failed if the guest gives up on it, as after its own timeout.
+///
+/// Without that record, a replay would give this request the response to a later, equal one.
+struct UnderWay<'a> {
+    recorded: &'a RecordedWasi,
+    /// This is `None` once the request has finished.
+    hash: Option<String>,
+}
+
+impl UnderWay<'_> {
+    fn finish(mut self, exchange: Exchange) {
+        self.hash = None;
+        self.recorded.state.lock().unsaved.add_exchange(exchange);
+    }
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        if let Some(hash) = self.hash.take() {
+            let failure = Err(FetchError::Failed("the plugin cancelled this request".into()));
+            self.recorded.state.lock().unsaved.add_exchange(Exchange::new(hash, &failure));
+        }
     }
 }
 

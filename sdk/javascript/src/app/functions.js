@@ -1,7 +1,8 @@
 // The program's functions in their roles: how each is described to the host, and how it is called.
 
-import { choiceOf, makeChat, withDefaults } from "../chat.js";
-import { toText } from "../host.js";
+import { choiceOf, makeChat, verdictOf, withDefaults } from "../chat.js";
+import { contentOf } from "../content.js";
+import { hookOf } from "../roles.js";
 import { decodeRequest, decodeToolDefinition, encodeModelReply } from "./models.js";
 import { decodeMessage } from "./results.js";
 import { kindOf, unusedName } from "./values.js";
@@ -25,14 +26,6 @@ import { kindOf, unusedName } from "./values.js";
 const TIMEOUT = 60_000;
 /** The default for agents and models. */
 const LONG_TIMEOUT = 600_000;
-const POINTS = [
-  "before_turn",
-  "before_model",
-  "after_model",
-  "before_tool",
-  "after_tool",
-  "after_turn",
-];
 
 /** The functions of one team, by the keys that its description has in their place. */
 export class Functions {
@@ -89,7 +82,7 @@ export function toolFunction(name, tool) {
       session: params.session ?? undefined,
       signal,
     };
-    return toText(await run(params.arguments, call));
+    return encodeContent(contentOf(await run(params.arguments, call)));
   }
   const details = { description, parameters };
   return { role: "tool", name, source: tool, handle, timeout, details };
@@ -124,37 +117,24 @@ export function agentFunction(source) {
       ask: (request) => ask(callback, withDefaults(request, instructions)),
       callTool: (name, args = {}) => callback.step("call_tool", { name, arguments: args }),
     };
-    return toText((await takeTurn(turn)) ?? "");
+    return encodeContent(contentOf((await takeTurn(turn)) ?? ""));
   });
 }
 
-/** @type {WeakMap<object, AppFunction>} */
-const hooks = new WeakMap();
-
-/** @type {typeof Api.hook} */
-export const hook = (where, source) => {
-  const points = [where].flat();
-  if (points.length === 0 || !points.every((point) => POINTS.includes(point))) {
-    throw new TypeError(`a hook names its points\nhint: use ${POINTS.join(", ")}`);
+/** @param {object} value What `hook` returned. @returns {AppFunction} */
+export function hookFunction(value) {
+  const hook = hookOf(value);
+  if (!hook) {
+    const hint = 'write hook("before_tool", (moment) => ...)';
+    throw new TypeError(`a hook names its points\nhint: ${hint}`);
   }
-  const described = inRole("hook", source, async (intercept, callback) => {
+  const described = inRole("hook", hook.intercept, async (intercept, callback) => {
     const { point, member, tool, texts } = callback.params;
     const chat = chatOf(callback);
     const moment = { point, chat, member: member ?? undefined, tool: tool ?? undefined, texts };
     return encodeVerdict(await intercept(moment));
   });
-  // The function is wrapped so that it can also be another hook, with other points.
-  /** @type {any} */
-  const wrapper = source.bind(undefined);
-  hooks.set(wrapper, { ...described, source: wrapper, details: { points } });
-  return wrapper;
-};
-
-/** @param {object} value What `hook` returned. */
-export function hookFunction(value) {
-  const described = hooks.get(value);
-  if (described) return described;
-  throw new TypeError('a hook names its points\nhint: write hook("before_tool", (moment) => ...)');
+  return { ...described, source: value, details: { points: hook.points } };
 }
 
 /** @param {unknown} source A function of the last message. */
@@ -230,17 +210,22 @@ function chatOf(callback) {
 
 /** @param {Callback} callback @param {Required<Api.Request>} request */
 function ask(callback, request) {
+  if (request.messages.some(({ images = [] }) => images.length > 0)) {
+    throw new TypeError("in a program, `ask` can send only the images that are in the transcript");
+  }
   const messages = request.messages.map(({ role, text }) => [role, text]);
   return callback.step("ask", { ...request, messages });
 }
 
-/** @param {unknown} verdict */
-function encodeVerdict(verdict) {
-  if (verdict === undefined || verdict === null) return "proceed";
-  const { rewrite, block, answer, end } = Object(verdict);
-  if (Array.isArray(rewrite)) return { rewrite };
-  if (typeof block === "string") return { block };
-  if (answer !== undefined) return { answer: toText(answer) };
-  if (typeof end === "string") return { end };
-  throw new TypeError("a hook returns { rewrite }, { block }, { answer }, { end } or undefined");
+/** @param {unknown} returned */
+function encodeVerdict(returned) {
+  const verdict = verdictOf(returned);
+  if (verdict.tag === "proceed") return verdict.tag;
+  return { [verdict.tag]: verdict.tag === "answer" ? encodeContent(verdict.val) : verdict.val };
+}
+
+/** @param {Api.Content} content */
+function encodeContent({ text, images }) {
+  if (images.length === 0) return text;
+  return { text, images: images.map(({ mediaType, data }) => ({ media_type: mediaType, data })) };
 }

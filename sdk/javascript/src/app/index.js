@@ -20,7 +20,6 @@ export {
   ToolError,
   UsageError,
 } from "./errors.js";
-export { hook } from "./functions.js";
 export { connect, defaultHost, Host } from "./host.js";
 export { Model } from "./model.js";
 export { Sandbox } from "./sandbox.js";

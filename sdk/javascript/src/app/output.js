@@ -1,5 +1,6 @@
 // Structured output: the schema that an agent's answer must fit, and the value that it gives.
 
+import { describeIssues, jsonSchemaOf } from "../parameters.js";
 import { RunError } from "./errors.js";
 import { isRecord, kindOf } from "./values.js";
 
@@ -18,15 +19,8 @@ export function outputOf(schema) {
     if (isRecord(schema)) return { schema, validate: (value) => ({ value }) };
     throw new TypeError(`\`output\` is a JSON Schema or a Standard Schema, not ${kindOf(schema)}`);
   }
-  if (!standard.jsonSchema) {
-    throw new TypeError(
-      `this ${standard.vendor} schema cannot give its JSON Schema\n` +
-        "hint: use a library that implements Standard JSON Schema, or pass a JSON Schema",
-    );
-  }
   return {
-    // The model writes what the schema takes in. A transform may then turn that into another type.
-    schema: standard.jsonSchema.input({ target: "draft-2020-12" }),
+    schema: jsonSchemaOf(standard),
     validate: (value) => standard.validate?.(value) ?? { value },
   };
 }
@@ -50,11 +44,7 @@ export async function findOutput(result, outputs) {
     const checked = await output.validate(json);
     if (!checked.issues) return checked.value;
     // The answer fits the JSON Schema, but a library's schema may check more than that.
-    const issues = checked.issues.map(({ message, path = [] }) => {
-      const keys = path.map((step) => String(typeof step === "object" ? step.key : step));
-      return keys.length > 0 ? `${keys.join(".")}: ${message}` : message;
-    });
-    throw new RunError(result, `${source}'s answer is invalid: ${issues.join("; ")}`);
+    throw new RunError(result, `${source}'s answer is invalid: ${describeIssues(checked.issues)}`);
   }
   return undefined;
 }

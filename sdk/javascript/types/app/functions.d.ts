@@ -1,14 +1,14 @@
 import type {
   Awaitable,
-  Chat,
   Choice,
+  Image,
   Role,
   Schema,
   Selection,
   ToolDefinition,
   Turn,
 } from "../index.js";
-import type { Image, Usage } from "./run.js";
+import type { Usage } from "./run.js";
 
 /** One of your functions, which may be async. `signal` is aborted if the run stops waiting for it. */
 export type Callback<Argument, Returned> = (
@@ -29,46 +29,6 @@ export type AgentFunction = Callback<AsyncTurn, unknown> | Role<"agent">;
 export type Tools<Other = never> =
   | Readonly<Record<string, Role<"tool">>>
   | readonly (Role<"tool"> | Readonly<Record<string, Role<"tool">>> | Other)[];
-
-/** Makes a function a hook of a program's team. If it throws, that blocks. */
-export function hook(
-  points: Point | readonly Point[],
-  intercept: Callback<Moment, Verdict>,
-): Role<"hook"> & Callback<Moment, Verdict>;
-
-export type Point =
-  "before_turn" | "before_model" | "after_model" | "before_tool" | "after_tool" | "after_turn";
-
-/** What a hook is asked about. */
-export interface Moment {
-  readonly point: Point;
-  /** The chat so far. A hook keeps no state. */
-  readonly chat: Chat;
-  /** Whose turn or call it is. A selector's model call has none. */
-  readonly member?: string;
-  /** The tool's name, before and after a tool call. */
-  readonly tool?: string;
-  /** The texts that can be rewritten, with the changes of earlier hooks. */
-  readonly texts: readonly string[];
-}
-
-/**
- * A hook's decision.
- *
- * - `rewrite` replaces the texts. There must be as many as there were.
- * - `block` fails the tool call, or ends the turn, with this reason.
- * - `answer` is the tool's result, the model's reply or the turn's message.
- * - `end` ends the run with this reason.
- * - With nothing, nothing changes.
- */
-export type Verdict =
-  | { rewrite: readonly string[] }
-  | { block: string }
-  | { answer: string }
-  | { end: string }
-  | undefined
-  // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only watches returns nothing.
-  | void;
 
 /** A generator streams: it yields fragments of text, and may end with the whole reply. */
 export type ModelFunction = Callback<

@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" />
 
-import type { Message } from "../index.js";
+import type { Image, Message } from "../index.js";
 import type { QuestionEvent, RunEvent, Stop, Within } from "./events.js";
 import type { Callback } from "./functions.js";
 
@@ -97,16 +97,8 @@ export type Path = string | URL;
 
 /** A message as a program gets it. It has more than a plugin's does. */
 export interface ChatMessage extends Message, Within {
-  readonly images: readonly Image[];
   /** Whom its speaker handed the chat to. */
   readonly handoff?: string;
-}
-
-/** A PNG, JPEG, GIF or WebP image. */
-export interface Image {
-  readonly mediaType: string;
-  /** The image in base64. */
-  readonly data: string;
 }
 
 /** The tokens of one model call, or of a whole run. */

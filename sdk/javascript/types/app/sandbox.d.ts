@@ -1,6 +1,7 @@
+import type { Image } from "../index.js";
 import type { Tools } from "./functions.js";
 import type { Host } from "./host.js";
-import type { Abortable, Image, Path } from "./run.js";
+import type { Abortable, Path } from "./run.js";
 
 /**
  * Runs Python and shell scripts inside WebAssembly. As in a notebook, variables and files last.

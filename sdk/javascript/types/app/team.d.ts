@@ -244,9 +244,10 @@ export interface Edge {
 export type OutputSchema = StandardSchema | Schema;
 
 /** What Folkmoot uses of a schema that implements Standard Schema and Standard JSON Schema. */
-export interface StandardSchema<Output = unknown> {
+export interface StandardSchema<Output = unknown, Input = unknown> {
   readonly "~standard": {
-    readonly types?: { readonly output: Output } | undefined;
+    readonly vendor?: string;
+    readonly types?: { readonly input: Input; readonly output: Output } | undefined;
     readonly jsonSchema: { input(options: { target: "draft-2020-12" }): Record<string, unknown> };
     validate(
       value: unknown,

@@ -1,0 +1,1 @@
+../../../../sdk/javascript/src/component/stack.js
