@@ -127,7 +127,7 @@ impl Guest {
             input,
             host,
         };
-        let mut store = Store::new(runtime.engine(), guest);
+        let mut store = Store::new(runtime.plugin_engine(), guest);
         store.limiter_async(|guest| &mut guest.memory);
         store.set_fuel(limits.fuel)?;
         store.set_hostcall_fuel(TRANSFER_LIMIT);

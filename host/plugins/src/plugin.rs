@@ -1,5 +1,6 @@
 //! A loaded component, and the roles that it can play.
 
+mod backtrace;
 mod call;
 mod exports;
 mod failure;
@@ -13,6 +14,7 @@ use folkmoot_core::{
     model::{Model, View},
     role::{Agent, Selector, Tool},
 };
+use folkmoot_wasm::SourceLines;
 use wasmtime::component::{InstancePre, types::ComponentItem};
 
 pub use exports::SkippedExport;
@@ -33,6 +35,7 @@ struct PluginInner {
     /// Its exported functions that belong to no role.
     exports: Vec<exports::Export>,
     docs: exports::Docs,
+    source_lines: Option<SourceLines>,
 }
 
 impl Plugin {

@@ -1,17 +1,18 @@
-//! The engine that all of a host's plugins and scripts share.
+//! The engines that all of a host's plugins and scripts share.
 
-mod compiler;
+mod child;
 mod image;
 mod load;
 mod raw;
 mod snapshot;
+mod source_lines;
 mod ticker;
 
 use std::{
     any::{Any, TypeId},
     collections::HashMap,
     fmt,
-    hash::{DefaultHasher, Hash as _, Hasher as _},
+    num::NonZeroUsize,
     path::Path,
     sync::{Arc, OnceLock},
 };
@@ -19,9 +20,10 @@ use std::{
 use parking_lot::Mutex;
 use wasmtime::{Config, Engine};
 
-pub use compiler::CompileError;
+pub use child::CompileError;
 pub use image::MemoryImage;
 pub use snapshot::{MemorySnapshot, SnapshotTooLarge};
+pub use source_lines::{SourceLine, SourceLines};
 pub use ticker::TickGuard;
 
 use crate::{
@@ -37,8 +39,7 @@ pub const STACK_SIZE: usize = 64 << 20;
 /// Compiles and runs WebAssembly.
 pub struct Runtime {
     engine: Engine,
-    /// Differs for each version and configuration of the engine.
-    engine_hash: u64,
+    plugin_engine: Engine,
     cache: Cache,
     ticker: Ticker,
     memory: MemoryPool,
@@ -58,21 +59,25 @@ impl Runtime {
 
     fn start(cache: &Path, total_memory: u64) -> wasmtime::Result<Self> {
         let engine = new_engine()?;
-        let mut hasher = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut hasher);
+        let plugin_engine = new_plugin_engine()?;
         Ok(Self {
-            engine_hash: hasher.finish(),
             cache: Cache::new(std::path::absolute(cache)?),
-            ticker: Ticker::start(&engine)?,
+            ticker: Ticker::start([engine.clone(), plugin_engine.clone()])?,
             memory: MemoryPool::new(total_memory),
             singletons: Mutex::default(),
             engine,
+            plugin_engine,
         })
     }
 
-    /// The wasmtime engine. Its stores need fuel and an epoch deadline.
+    /// The engine for core modules. Its stores need fuel and an epoch deadline.
     pub fn engine(&self) -> &Engine {
         &self.engine
+    }
+
+    /// The engine for components. It is like the other, but its traps have backtraces.
+    pub fn plugin_engine(&self) -> &Engine {
+        &self.plugin_engine
     }
 
     /// The cache folder.
@@ -80,7 +85,7 @@ impl Runtime {
         &self.cache
     }
 
-    /// Keeps the engine's epoch advancing until the guard is dropped. Hold one while a guest runs.
+    /// Keeps the engines' epochs advancing until the guard is dropped. Hold one while a guest runs.
     pub fn keep_ticking(&self) -> TickGuard {
         self.ticker.keep_ticking()
     }
@@ -122,11 +127,21 @@ impl fmt::Debug for Runtime {
 pub struct StartError(wasmtime::Error);
 
 fn new_engine() -> wasmtime::Result<Engine> {
+    Engine::new(&config())
+}
+
+/// A backtrace costs nothing until there is a trap.
+fn new_plugin_engine() -> wasmtime::Result<Engine> {
+    let frame_limit = NonZeroUsize::new(100);
+    Engine::new(config().generate_address_map(true).wasm_backtrace_max_frames(frame_limit))
+}
+
+fn config() -> Config {
     let mut config = Config::new();
     config.consume_fuel(true).epoch_interruption(true).wasm_exceptions(true);
     config.max_wasm_stack(STACK_SIZE).async_stack_size(STACK_SIZE + (2 << 20));
     config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
-    // Nothing reads this debugging information, and for Python it takes tens of megabytes.
+    // For Python's sandbox, this debugging information would take tens of megabytes.
     config.generate_address_map(false).native_unwind_info(false).wasm_backtrace_max_frames(None);
-    Engine::new(&config)
+    config
 }

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use wasmtime::{Store, component::Instance};
 
 use super::{
-    Plugin, failure,
+    Plugin, backtrace, failure,
     host_calls::{CallContext, GuestClock, HostCallHandler},
 };
 use crate::guest::{CallInput, Guest, HostChannel};
@@ -72,7 +72,17 @@ impl Plugin {
                 return Ok(value);
             }
             Some(Ok(Err(plugin_error))) => plugin_error,
-            Some(Err(trap)) => failure::trap(self, &trap, store.data()),
+            Some(Err(trap)) => {
+                let message = failure::trap(self, &trap, store.data());
+                // The instance's memory is given back before the slow search for its lines.
+                drop(store);
+                if let Some((level, text)) =
+                    backtrace::describe(&trap, self.0.source_lines.as_ref()).await
+                {
+                    handler.log_beyond_limit(level, &text).await;
+                }
+                message
+            }
             None => failure::timeout(self),
         };
         let hint = match denial {

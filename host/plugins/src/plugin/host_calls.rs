@@ -139,6 +139,11 @@ impl<'a, 'b> HostCallHandler<'a, 'b> {
         GuestClock::Paused
     }
 
+    /// Logs a line of the host's own, however many the guest has logged.
+    pub(super) async fn log_beyond_limit(&self, level: Level, text: &str) {
+        self.context.log(level, text).await;
+    }
+
     /// See [`RecordedWasi::end_section`].
     pub(super) async fn end_section(&mut self) -> Result<(), TurnError> {
         match &self.recorded {

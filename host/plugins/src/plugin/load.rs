@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, time::Duration};
 
 use folkmoot_core::role::TurnError;
-use folkmoot_wasm::{CompileError, Grants, Runtime, network::Network};
+use folkmoot_wasm::{CompileError, Grants, Runtime, SourceLines, network::Network};
 use semver::Version;
 use wasmtime::component::{Component, InstancePre, Linker};
 
@@ -58,6 +58,7 @@ impl Plugin {
 
         let exports = exports::find(&component);
         let docs = if exports.is_empty() { Default::default() } else { exports::Docs::read(wasm) };
+        let source_lines = SourceLines::new(wasm);
         let network = Network::new(&grants.http, &grants.secrets, format!("[plugins.{name}]"));
         let config = GuestConfig {
             runtime: Arc::clone(runtime),
@@ -65,15 +66,24 @@ impl Plugin {
             grants: Arc::new(grants),
             network: Arc::new(network),
         };
-        Ok(Self(Arc::new(PluginInner { name: name.into(), hash, config, linked, exports, docs })))
+        Ok(Self(Arc::new(PluginInner {
+            name: name.into(),
+            hash,
+            config,
+            linked,
+            exports,
+            docs,
+            source_lines,
+        })))
     }
 }
 
 /// A plugin that was built for a later 1.x links, as long as it uses nothing new.
 fn link(runtime: &Runtime, component: &Component) -> Result<InstancePre<Guest>, LoadError> {
     let linker = runtime.singleton::<Linker<Guest>>();
-    let linker = linker
-        .get_or_init(|| guest::linker(runtime.engine()).expect("each import is defined once"));
+    let linker = linker.get_or_init(|| {
+        guest::linker(runtime.plugin_engine()).expect("each import is defined once")
+    });
     let linked = linker.instantiate_pre(component);
     if let Some(version) = newer_wit_version(component)
         && (linked.is_err() || version.major != WIT_VERSION.major)

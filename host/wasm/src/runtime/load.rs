@@ -2,14 +2,20 @@
 
 use std::{
     fmt::Display,
-    fs, io,
+    fs,
+    hash::{DefaultHasher, Hash as _, Hasher as _},
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use wasmtime::{Module, Result, component::Component};
+use wasmtime::{Engine, Module, Result, component::Component};
 
-use super::{CompileError, MemoryImage, Runtime, compiler, raw};
+use super::{
+    CompileError, MemoryImage, Runtime,
+    child::{self, Job},
+    raw,
+};
 
 impl Runtime {
     /// Loads a component whose bytes have this hash. If it is not in the cache, it is compiled in a
@@ -19,8 +25,8 @@ impl Runtime {
         wasm: &[u8],
         hash: &blake3::Hash,
     ) -> Result<Component, CompileError> {
-        let name = self.compiled_name(hash);
-        let cached = || raw::load_component(&self.engine, &self.cache.existing(&name)?).ok();
+        let name = compiled_name(&self.plugin_engine, hash);
+        let cached = || raw::load_component(&self.plugin_engine, &self.cache.existing(&name)?).ok();
         if let Some(component) = cached() {
             return Ok(component);
         }
@@ -28,7 +34,7 @@ impl Runtime {
         if let Some(component) = cached() {
             return Ok(component);
         }
-        let code = compiler::compile(wasm).await?;
+        let code = child::run(Job::Compile, wasm).await?;
 
         let runtime = Arc::clone(self);
         let saving = tokio::task::spawn_blocking(move || runtime.save_and_load(&name, &code));
@@ -39,16 +45,16 @@ impl Runtime {
     /// If the cache cannot be written, this loads the code from memory instead.
     fn save_and_load(&self, name: &Path, code: &[u8]) -> Result<Component> {
         let saved = self.cache.file(name, |temporary| Ok(fs::write(temporary, code)?));
-        saved.and_then(|path| raw::load_component(&self.engine, &path)).or_else(|error| {
+        saved.and_then(|path| raw::load_component(&self.plugin_engine, &path)).or_else(|error| {
             tracing::warn!("compiled code was not cached: {error:#}");
-            raw::load_compiled(&self.engine, code)
+            raw::load_compiled(&self.plugin_engine, code)
         })
     }
 
     /// Loads the core module that `key` identifies. If it is not in the cache, this compiles the
     /// bytes that `wasm` returns, which blocks and has no time limit.
     pub fn load_module(&self, key: &str, wasm: impl FnOnce() -> Result<Vec<u8>>) -> Result<Module> {
-        let path = self.cache.file(self.compiled_name(key), |temporary| {
+        let path = self.cache.file(compiled_name(&self.engine, key), |temporary| {
             Ok(fs::write(temporary, self.engine.precompile_module(&wasm()?)?)?)
         })?;
         raw::load_module(&self.engine, &path)
@@ -63,8 +69,11 @@ impl Runtime {
     ) -> Result<MemoryImage> {
         Ok(MemoryImage::open(&self.cache.file(name, make)?)?)
     }
+}
 
-    fn compiled_name(&self, key: impl Display) -> PathBuf {
-        format!("compiled/{:016x}/{key}.cwasm", self.engine_hash).into()
-    }
+/// Each version and configuration of an engine has a folder of its own.
+fn compiled_name(engine: &Engine, key: impl Display) -> PathBuf {
+    let mut hasher = DefaultHasher::new();
+    engine.precompile_compatibility_hash().hash(&mut hasher);
+    format!("compiled/{:016x}/{key}.cwasm", hasher.finish()).into()
 }

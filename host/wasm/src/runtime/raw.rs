@@ -11,7 +11,7 @@ use std::{
 use rustix::mm::{MapFlags, ProtFlags, mmap};
 use wasmtime::{Engine, Module, component::Component};
 
-use super::compiler;
+use super::child;
 
 /// Runs before `main`, in every program that links this crate.
 // SAFETY: the loader calls each pointer in this section as a C function. This one takes nothing,
@@ -20,7 +20,7 @@ use super::compiler;
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
 #[used]
-static CONSTRUCTOR: extern "C" fn() = compiler::serve_if_asked;
+static CONSTRUCTOR: extern "C" fn() = child::serve_if_asked;
 
 /// Returns the shared library that holds this code, or `None` if the code is in the program itself.
 #[cfg(target_os = "linux")]
@@ -44,7 +44,7 @@ pub(super) fn own_shared_library() -> Option<PathBuf> {
     };
     // SAFETY: this has no preconditions.
     let program = object_at(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void)?;
-    let own = object_at(compiler::serve_if_asked as *const c_void)?;
+    let own = object_at(child::serve_if_asked as *const c_void)?;
     if own.dli_fbase == program.dli_fbase || own.dli_fname.is_null() {
         return None;
     }
@@ -58,7 +58,7 @@ pub(super) fn own_shared_library() -> Option<PathBuf> {
     None
 }
 
-/// Loads the output of [`compiler::compile`].
+/// Loads the output of [`child::Job::Compile`].
 pub(super) fn load_compiled(engine: &Engine, code: &[u8]) -> wasmtime::Result<Component> {
     // SAFETY: the bytes must be wasmtime's own output. They came from this same program, through a
     // private pipe, and the program exited successfully.

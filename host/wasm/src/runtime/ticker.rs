@@ -1,4 +1,4 @@
-//! Advances an engine's epoch, so that a busy guest yields and can be timed out or cancelled.
+//! Advances the engines' epochs, so that a busy guest yields and can be timed out or cancelled.
 
 use std::{
     io,
@@ -27,9 +27,8 @@ pub struct TickGuard {
 }
 
 impl Ticker {
-    pub(super) fn start(engine: &Engine) -> io::Result<Self> {
+    pub(super) fn start(engines: [Engine; 2]) -> io::Result<Self> {
         let running = Arc::new(());
-        let engine = engine.clone();
         let watched = Arc::downgrade(&running);
         let tick = move || {
             loop {
@@ -39,7 +38,7 @@ impl Ticker {
                     _ => {}
                 }
                 thread::sleep(TICK);
-                engine.increment_epoch();
+                engines.iter().for_each(Engine::increment_epoch);
             }
         };
         let thread =

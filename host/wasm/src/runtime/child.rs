@@ -1,5 +1,5 @@
-//! Compiles a plugin in a child process. Cranelift cannot be interrupted, and a small file can keep
-//! it busy for hours, so the only way to limit its time is to kill a process.
+//! Compiles a plugin, or reads its DWARF, in a child process. Neither can be interrupted, and a small
+//! file can keep Cranelift busy for hours, so the only way to limit its time is to kill a process.
 //!
 //! The child is this same program, whichever program embeds the library. A constructor in [`raw`]
 //! calls [`serve_if_asked`] before `main`, and in the child that call never returns.
@@ -16,14 +16,32 @@ use tokio::{
     process::Command,
 };
 
-use super::raw;
+use super::{raw, source_lines};
 
-/// This environment variable tells a process that it is the child.
+/// This environment variable tells a process that it is the child, and names its [`Job`].
 const CHILD_VARIABLE: &str = "FOLKMOOT_COMPILER";
 /// The child writes this first. Nothing is sent to a program that does not.
 const HANDSHAKE: &[u8] = b"folkmoot-compiler\n";
 /// The child's exit status for an invalid component. Its stderr then says what is wrong.
 const INVALID_STATUS: i32 = 65;
+
+/// What a child does with the bytes that it is sent.
+#[derive(Clone, Copy)]
+pub(super) enum Job {
+    /// Returns a component's machine code.
+    Compile,
+    /// See [`source_lines::serve`].
+    FindLines,
+}
+
+impl Job {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Compile => "compile",
+            Self::FindLines => "find-lines",
+        }
+    }
+}
 
 /// Why a component could not be compiled.
 #[derive(Debug, thiserror::Error)]
@@ -36,17 +54,17 @@ pub enum CompileError {
     Process(#[from] io::Error),
 }
 
-/// Returns a component's machine code. Dropping the future kills the compiler.
-pub(super) async fn compile(wasm: &[u8]) -> Result<Vec<u8>, CompileError> {
-    let mut child = command()?.spawn()?;
+/// Returns a job's output. Dropping the future kills the child.
+pub(super) async fn run(job: Job, request: &[u8]) -> Result<Vec<u8>, CompileError> {
+    let mut child = command(job)?.spawn()?;
     let mut input = child.stdin.take().expect("stdin is piped");
     let output = child.stdout.as_mut().expect("stdout is piped");
     let mut handshake = [0; HANDSHAKE.len()];
     if output.read_exact(&mut handshake).await.is_err() || handshake != HANDSHAKE {
         return Err(io::Error::other("this program did not start as a compiler").into());
     }
-    input.write_u64(wasm.len() as u64).await?;
-    input.write_all(wasm).await?;
+    input.write_u64(request.len() as u64).await?;
+    input.write_all(request).await?;
     // `input` stays open, because the child exits when it closes, as it does if this process dies.
     let output = child.wait_with_output().await?;
     match output.status.code() {
@@ -58,13 +76,13 @@ pub(super) async fn compile(wasm: &[u8]) -> Result<Vec<u8>, CompileError> {
     }
 }
 
-fn command() -> io::Result<Command> {
+fn command(job: Job) -> io::Result<Command> {
     // This path leads to the running program even after an upgrade has replaced its file.
     let program =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
     let mut command = Command::new(program);
     // The flag names the process in `ps`, and makes `main` fail if the child reaches it after all.
-    command.arg("--folkmoot-compiler").env(CHILD_VARIABLE, "1").kill_on_drop(true);
+    command.arg("--folkmoot-compiler").env(CHILD_VARIABLE, job.name()).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(library) = raw::own_shared_library() {
         command.env("LD_PRELOAD", library);
@@ -72,30 +90,32 @@ fn command() -> io::Result<Command> {
     Ok(command)
 }
 
-/// In the child, compiles what it is sent and exits. In any other process, does nothing.
+/// In the child, does its job and exits. In any other process, does nothing.
 pub(super) extern "C" fn serve_if_asked() {
-    if env::var_os(CHILD_VARIABLE).is_none() {
-        return;
-    }
-    if let Err(error) = serve() {
+    let Some(name) = env::var_os(CHILD_VARIABLE) else { return };
+    let job = if name == Job::FindLines.name() { Job::FindLines } else { Job::Compile };
+    if let Err(error) = serve(job) {
         eprint!("{}", error.root_cause());
         process::exit(if error.is::<io::Error>() { 1 } else { INVALID_STATUS });
     }
     process::exit(0);
 }
 
-fn serve() -> wasmtime::Result<()> {
+fn serve(job: Job) -> wasmtime::Result<()> {
     let send = |bytes: &[u8]| io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
     send(HANDSHAKE)?;
     let mut length = [0; 8];
     io::stdin().read_exact(&mut length)?;
-    let mut wasm = vec![0; u64::from_be_bytes(length).try_into()?];
-    io::stdin().read_exact(&mut wasm)?;
+    let mut request = vec![0; u64::from_be_bytes(length).try_into()?];
+    io::stdin().read_exact(&mut request)?;
     // Stdin closes when the parent dies.
     thread::Builder::new().spawn(|| {
         _ = io::stdin().read(&mut [0]);
         process::exit(1);
     })?;
-    let code = super::new_engine()?.precompile_component(&wasm)?;
-    Ok(send(&code)?)
+    let output = match job {
+        Job::Compile => super::new_plugin_engine()?.precompile_component(&request)?,
+        Job::FindLines => source_lines::serve(&request)?,
+    };
+    Ok(send(&output)?)
 }
