@@ -4,7 +4,7 @@ use std::{fmt, rc::Rc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::Result;
+use crate::{Image, Result};
 
 /// The chat so far, and the state that this plugin keeps between its turns.
 #[derive(Clone)]
@@ -31,6 +31,8 @@ pub struct Message {
     pub source: String,
     /// The text of the message.
     pub text: String,
+    /// The images in the message.
+    pub images: Vec<Image>,
     /// The turn that produced the message, counted from 1. The task is turn 0.
     pub turn: u32,
 }

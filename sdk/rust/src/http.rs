@@ -7,24 +7,15 @@
 //! # Ok::<(), folkmoot_sdk::Error>(())
 //! ```
 
-use std::{
-    fmt,
-    io::{Read as _, Write as _},
-};
+mod wasi;
+
+use std::fmt;
 
 use serde::{Serialize, de::DeserializeOwned};
-use wasip2::http::{
-    outgoing_handler,
-    types::{
-        ErrorCode, Fields, FutureIncomingResponse, Method, OutgoingBody, OutgoingRequest, Scheme,
-    },
-};
 
-use crate::Result;
+use crate::{Result, native::NATIVE_HOST};
 
 const MAX_REDIRECTS: usize = 5;
-const MALFORMED: &str = "the method or the URL is malformed";
-const NO_BODY: &str = "the response has no body";
 
 /// Starts a GET request. Only GET requests follow redirects.
 pub fn get(url: impl Into<String>) -> Request {
@@ -37,12 +28,13 @@ pub fn request(method: &str, url: impl Into<String>) -> Request {
 }
 
 /// A request that has not been sent yet.
+#[derive(Clone)]
 #[must_use]
 pub struct Request {
-    method: String,
-    url: String,
-    headers: Vec<(String, Vec<u8>)>,
-    body: Vec<u8>,
+    pub(crate) method: String,
+    pub(crate) url: String,
+    pub(crate) headers: Vec<(String, Vec<u8>)>,
+    pub(crate) body: Vec<u8>,
 }
 
 impl Request {
@@ -81,11 +73,9 @@ impl Request {
     ///
     /// # Errors
     ///
-    /// If the host is not granted or cannot be reached. Outside WebAssembly, it always fails.
+    /// If the host is not granted or cannot be reached. In a native build, if no
+    /// [scripted response](crate::testing::respond) is left.
     pub fn send(mut self) -> Result<Response> {
-        if cfg!(not(target_family = "wasm")) {
-            return Err("there is no HTTP outside the host".into());
-        }
         for _ in 0..=MAX_REDIRECTS {
             let response = self.send_once()?;
             if self.method != "GET" || !matches!(response.status, 301..=303 | 307 | 308) {
@@ -105,24 +95,13 @@ impl Request {
     }
 
     fn send_once(&self) -> Result<Response> {
-        let url = Url::parse(&self.url)?;
-        let scheme = if url.scheme == "http" { Scheme::Http } else { Scheme::Https };
-        let path = url.path_and_query.strip_prefix('/').unwrap_or(url.path_and_query);
-
-        let request = OutgoingRequest::new(Fields::from_list(&self.headers)?);
-        request.set_method(&Method::Other(self.method.clone())).map_err(|()| MALFORMED)?;
-        request.set_scheme(Some(&scheme)).map_err(|()| MALFORMED)?;
-        request.set_authority(Some(url.authority)).map_err(|()| MALFORMED)?;
-        request.set_path_with_query(Some(&format!("/{path}"))).map_err(|()| MALFORMED)?;
-        let body = request.body().map_err(|()| MALFORMED)?;
-        let pending = outgoing_handler::handle(request, None).map_err(error_text)?;
-
-        // Write errors are ignored. A refused request closes its body, and the response says why.
-        if let Ok(mut stream) = body.write() {
-            _ = stream.write_all(&self.body);
+        if cfg!(target_family = "wasm") {
+            return wasi::send(self);
         }
-        _ = OutgoingBody::finish(body, None);
-        Response::read(&pending)
+        NATIVE_HOST.with_borrow_mut(|host| {
+            host.requests.push(self.clone());
+            host.responses.pop_front().ok_or("the test has no more scripted responses".into())
+        })
     }
 }
 
@@ -144,6 +123,18 @@ pub struct Response {
 }
 
 impl Response {
+    /// Creates a response, for a test to [script](crate::testing::respond).
+    pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
+        Self { status, body: body.into(), headers: Vec::new() }
+    }
+
+    /// Adds a header.
+    #[must_use]
+    pub fn with_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
     /// Returns a header's value. The case of the name does not matter.
     pub fn header(&self, name: &str) -> Option<&str> {
         let (_, value) = self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?;
@@ -172,18 +163,6 @@ impl Response {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         Ok(serde_json::from_str(&self.text()?)?)
     }
-
-    fn read(pending: &FutureIncomingResponse) -> Result<Self> {
-        pending.subscribe().block();
-        let Some(Ok(result)) = pending.get() else {
-            return Err("there is no response".into());
-        };
-        let response = result.map_err(error_text)?;
-        let incoming = response.consume().map_err(|()| NO_BODY)?;
-        let mut body = Vec::new();
-        incoming.stream().map_err(|()| NO_BODY)?.read_to_end(&mut body)?;
-        Ok(Self { status: response.status(), headers: response.headers().entries(), body })
-    }
 }
 
 /// Leaves out the headers and the body, since either may hold a credential.
@@ -207,13 +186,5 @@ impl<'a> Url<'a> {
         let authority_end = rest.find(['/', '?']).unwrap_or(rest.len());
         let (authority, path_and_query) = rest.split_at(authority_end);
         Ok(Self { scheme, authority, path_and_query })
-    }
-}
-
-fn error_text(error: ErrorCode) -> String {
-    match error {
-        ErrorCode::HttpRequestDenied => "the request was denied".into(),
-        ErrorCode::InternalError(Some(cause)) => format!("the request failed: {cause}"),
-        other => format!("the request failed: {other}"),
     }
 }

@@ -7,9 +7,11 @@
 mod agent;
 mod bindings;
 mod chat;
+mod content;
 mod hook;
 pub mod http;
 pub mod log;
+mod native;
 mod request;
 mod returns;
 mod selector;
@@ -19,7 +21,8 @@ mod tool;
 
 /// Makes a function an agent, which takes a member's turns.
 ///
-/// It takes a [`&Turn`](Turn), and returns its message as a `String`, or a `Result` of one.
+/// It takes a [`&Turn`](Turn), and returns its message as a `String` or a [`Content`], or a
+/// `Result` of one.
 ///
 /// ```
 /// use folkmoot_sdk::{Request, Result, Turn, agent};
@@ -67,8 +70,9 @@ pub use folkmoot_sdk_macros::selector;
 /// a parameter that is an `Option` or has a default. The host fills in a [`&ToolCall`](ToolCall)
 /// parameter.
 ///
-/// The function returns any type that implements `Serialize`, or a `Result` of one. The model
-/// receives a string unchanged, any other value as JSON, and an error as its text.
+/// The function returns any type that implements `Serialize`, an [`Image`] or a [`Content`], or a
+/// `Result` of one. The model receives strings and images unchanged, any other value as JSON, and an
+/// error as its text.
 ///
 /// ```
 /// use folkmoot_sdk::tool;
@@ -92,6 +96,7 @@ pub use serde_json::{Value, json};
 
 pub use agent::Turn;
 pub use chat::{Chat, Member, Message};
+pub use content::{Content, Image};
 pub use hook::{Moment, Point, Verdict};
 pub use request::Request;
 pub use selector::{Choice, Selection};
@@ -99,13 +104,17 @@ pub use tool::{ToolCall, ToolDefinition};
 
 /// Returns the plugin's `settings` table from the team file.
 ///
-/// In a native build, such as a unit test, the table is empty.
+/// In a native build, such as a unit test, the table is what [`testing::set_settings`] has set.
 ///
 /// # Errors
 ///
 /// If the table cannot be read as a `T`.
 pub fn settings<T: serde::de::DeserializeOwned>() -> Result<T> {
-    let json = if cfg!(target_family = "wasm") { bindings::settings::get() } else { "{}".into() };
+    let json = if cfg!(target_family = "wasm") {
+        bindings::settings::get()
+    } else {
+        native::NATIVE_HOST.with_borrow(|host| host.settings.clone()).unwrap_or("{}".into())
+    };
     serde_json::from_str(&json).map_err(|error| {
         format!("the plugin's `settings` in the team file are wrong: {error}").into()
     })
@@ -126,8 +135,8 @@ pub mod __private {
 
     pub use crate::{
         bindings::{agent_world, convert::*, hook_world, selector_world},
-        returns::{ReturnsResult, ReturnsValue},
-        tool::{RegisteredTool, format_output, parse_arguments, schema},
+        returns::{ReturnsContent, ReturnsJson, ReturnsResult, ReturnsValue},
+        tool::{RegisteredTool, parse_arguments, schema},
     };
 }
 
@@ -135,4 +144,5 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guides/hooks.md")]
 #[doc = include_str!("../../../docs/guides/plugins.md")]
+#[doc = include_str!("../../../docs/sdks/rust.md")]
 struct Manual;

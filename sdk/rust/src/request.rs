@@ -1,5 +1,7 @@
 //! A request to a model, from an agent or a selector.
 
+use crate::{Content, Image};
+
 /// The instructions and messages to send to a model. Messages are sent in the order they were added.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -12,7 +14,7 @@ pub struct Request {
 pub(crate) enum RequestItem {
     Instructions(String),
     Transcript,
-    User(String),
+    User(Content),
     Assistant(String),
     Tools,
 }
@@ -37,7 +39,16 @@ impl Request {
 
     /// Adds a user message.
     pub fn user(self, text: impl Into<String>) -> Self {
-        self.with(RequestItem::User(text.into()))
+        self.user_with_images(text, [])
+    }
+
+    /// Adds a user message that has images.
+    pub fn user_with_images(
+        self,
+        text: impl Into<String>,
+        images: impl IntoIterator<Item = Image>,
+    ) -> Self {
+        self.with(RequestItem::User(Content::from(text).with_images(images)))
     }
 
     /// Adds an assistant message.

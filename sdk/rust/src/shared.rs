@@ -2,15 +2,9 @@
 //!
 //! In a native build, such as a unit test, each thread has a table of its own.
 
-use std::{cell::RefCell, collections::BTreeMap};
-
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Result, bindings::shared as host};
-
-thread_local! {
-    static NATIVE_STATE: RefCell<BTreeMap<String, String>> = const { RefCell::new(BTreeMap::new()) };
-}
+use crate::{Result, bindings::shared as host, native::NATIVE_HOST};
 
 /// Returns the value of a key.
 ///
@@ -21,7 +15,7 @@ pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
     let json = if cfg!(target_family = "wasm") {
         host::get(key)
     } else {
-        NATIVE_STATE.with_borrow(|table| table.get(key).cloned())
+        NATIVE_HOST.with_borrow(|host| host.shared.get(key).cloned())
     };
     Ok(serde_json::from_str(json.as_deref().unwrap_or("null"))?)
 }
@@ -36,7 +30,7 @@ pub fn set(key: &str, value: impl Serialize) -> Result<()> {
     if cfg!(target_family = "wasm") {
         host::set(key, &json);
     } else {
-        NATIVE_STATE.with_borrow_mut(|table| table.insert(key.into(), json));
+        NATIVE_HOST.with_borrow_mut(|host| host.shared.insert(key.into(), json));
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! The tools that `#[tool]` has registered, and the functions that its generated code calls.
 
 use schemars::{JsonSchema, generate::SchemaSettings};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::Content;
 
 /// Information about the current call. A tool receives it by having a `&ToolCall` parameter.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +42,7 @@ pub struct RegisteredTool {
     /// Returns the JSON Schema of the arguments.
     pub schema: fn() -> Value,
     /// Calls the function with arguments in JSON.
-    pub run: fn(&ToolCall, &str) -> Result<String, String>,
+    pub run: fn(&ToolCall, &str) -> Result<Content, String>,
 }
 
 inventory::collect!(RegisteredTool);
@@ -57,7 +59,7 @@ pub(crate) fn definitions() -> Vec<ToolDefinition> {
     definitions
 }
 
-pub(crate) fn run(name: &str, arguments: &str, call: &ToolCall) -> Result<String, String> {
+pub(crate) fn run(name: &str, arguments: &str, call: &ToolCall) -> Result<Content, String> {
     match inventory::iter::<RegisteredTool>().find(|tool| tool.name == name) {
         Some(tool) => (tool.run)(call, arguments),
         None => Err(format!("There is no tool `{name}`.")),
@@ -79,12 +81,4 @@ pub fn schema<Arguments: JsonSchema>() -> Value {
 /// Parses a tool's arguments. The error is worded for the model.
 pub fn parse_arguments<Arguments: DeserializeOwned>(json: &str) -> Result<Arguments, String> {
     serde_json::from_str(json).map_err(|error| format!("Invalid arguments: {error}"))
-}
-
-/// Returns a string result unchanged, and any other result as JSON.
-pub fn format_output(value: impl Serialize) -> Result<String, String> {
-    match serde_json::to_value(value).map_err(|error| error.to_string())? {
-        Value::String(text) => Ok(text),
-        other => Ok(other.to_string()),
-    }
 }

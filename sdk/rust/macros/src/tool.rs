@@ -48,10 +48,12 @@ pub(crate) fn expand(mut function: ItemFn) -> Result<TokenStream> {
                 description: #description,
                 schema: __sdk::schema::<__Arguments>,
                 run: |__call, __json| {
+                    use __sdk::{ReturnsContent as _, ReturnsJson as _};
                     use __sdk::{ReturnsResult as _, ReturnsValue as _};
                     let __arguments: __Arguments = __sdk::parse_arguments(__json)?;
                     let __output = #ident(#(#arguments),*);
-                    __sdk::format_output((&__output).kind().into_result(__output)?)
+                    let __value = (&__output).kind().into_result(__output)?;
+                    (&__value).output_format().into_content(__value)
                 },
             });
         };

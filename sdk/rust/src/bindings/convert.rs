@@ -8,9 +8,9 @@ use super::{
     types::{self, Part},
 };
 use crate::{
-    Chat, Choice, Member, Message, Moment, Point, Request, Selection, ToolCall, ToolDefinition,
-    Turn, Verdict, agent::TurnHost, chat::ChatHost, request::RequestItem, selector::SelectionHost,
-    tool,
+    Chat, Choice, Content, Image, Member, Message, Moment, Point, Request, Selection, ToolCall,
+    ToolDefinition, Turn, Verdict, agent::TurnHost, chat::ChatHost, request::RequestItem,
+    selector::SelectionHost, tool,
 };
 
 /// The result of a tool call or of a turn.
@@ -85,19 +85,26 @@ pub fn verdict(verdict: Verdict) -> types::Verdict {
     }
 }
 
-pub fn parts(text: impl Into<String>) -> Vec<Part> {
-    vec![Part::Text(text.into())]
+pub fn parts(content: impl Into<Content>) -> Vec<Part> {
+    let Content { text, images } = content.into();
+    let media = |Image { media_type, data }| Part::Media(types::Media { media_type, data });
+    [Part::Text(text)].into_iter().chain(images.into_iter().map(media)).collect()
 }
 
-/// Joins the text parts, and skips any others.
-fn text(parts: Vec<Part>) -> String {
-    let mut text = String::new();
+fn content(parts: Vec<Part>) -> Content {
+    let mut content = Content::default();
     for part in parts {
-        if let Part::Text(piece) = part {
-            text.push_str(&piece);
+        match part {
+            Part::Text(piece) => content.text.push_str(&piece),
+            Part::Media(media) => content.images.push(Image::new(media.media_type, media.data)),
+            Part::Extension(_) => {}
         }
     }
-    text
+    content
+}
+
+fn text(parts: Vec<Part>) -> String {
+    content(parts).text
 }
 
 fn chat(handle: host::Chat) -> Chat {
@@ -110,7 +117,7 @@ fn model_request(request: Request) -> host::ModelRequest {
         match item {
             RequestItem::Instructions(instructions) => handle.set_instructions(&instructions),
             RequestItem::Transcript => handle.add_transcript(),
-            RequestItem::User(text) => handle.add_user(&parts(text)),
+            RequestItem::User(content) => handle.add_user(&parts(content)),
             RequestItem::Assistant(text) => handle.add_assistant(&parts(text)),
             RequestItem::Tools => handle.offer_tools(),
         }
@@ -142,8 +149,9 @@ impl ChatHost for host::Chat {
     }
 
     fn message(&self, index: u32) -> Option<Message> {
-        let types::Message { source, content, turn, .. } = self.get_message(index)?;
-        Some(Message { source, text: text(content), turn })
+        let message = self.get_message(index)?;
+        let Content { text, images } = content(message.content);
+        Some(Message { source: message.source, text, images, turn: message.turn })
     }
 
     fn state(&self, key: &str) -> Option<String> {
