@@ -1,6 +1,7 @@
 //! Makes tools, a selector, an agent and a hook of a `.py` file. `guest/_sandbox/plugin` is the
 //! other side.
 
+mod content;
 mod host_calls;
 mod neighbours;
 mod outputs;

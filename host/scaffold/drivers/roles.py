@@ -6,25 +6,19 @@ src/language/snapshot.rs.
 
 import importlib
 import sys
-import traceback
 
 from folkmoot import _registry
+from folkmoot._component import snapshot, sources
 
 
 def load(expected: set[str]) -> None:
+    snapshot.before_import()
     try:
         importlib.import_module("plugin")
+        snapshot.after_import()
     except Exception as error:
-        # The frames of this file and of the import system tell the author nothing.
-        trace = error.__traceback__
-        while trace and trace.tb_frame.f_globals["__name__"] != "plugin":
-            trace = trace.tb_next
-        text = "".join(traceback.format_exception(error.with_traceback(trace)))
-        sys.exit(f"<folkmoot-error>{text}</folkmoot-error>")
+        sys.exit(f"<folkmoot-error>{sources.format_traceback(error)}</folkmoot-error>")
     found = set(_registry.roles)
-    if "hook" in found:
-        text = "a hook in Python is not built\nhint: put its .py file in the team's plugins/ as it is"
-        sys.exit(f"<folkmoot-error>{text}</folkmoot-error>")
     if _registry.tools:
         found.add("tool")
     if found != expected:

@@ -23,11 +23,8 @@ class Tools(unittest.TestCase):
         self.assertRaisesRegex(ToolError, "no tool `wave`", call_tool, "wave", {})
 
     @unittest.mock.patch("folkmoot._registry.is_plugin", True)
-    def test_in_a_plugin_a_duplicate_or_async_tool_is_refused_when_it_is_declared(self) -> None:
-        async def wait() -> None: ...
-
+    def test_in_a_plugin_a_duplicate_tool_is_refused_when_it_is_declared(self) -> None:
         self.assertRaisesRegex(TypeError, "two tools named `greet`", tool, greet)
-        self.assertRaisesRegex(TypeError, "async", tool, wait)
 
 
 class Selectors(unittest.TestCase):

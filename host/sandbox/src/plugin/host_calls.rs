@@ -10,7 +10,7 @@ use folkmoot_wasm::RecordedWasi;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ModuleSource, Modules};
+use super::{ModuleSource, Modules, content::GuestContent};
 use crate::sandbox::{CallError, Response};
 
 /// The most neighbours that a plugin may import, and the most bytes of source in them.
@@ -30,6 +30,7 @@ pub(crate) struct PluginCall<'a> {
     /// The neighbours that the guest has been given.
     pub(super) modules: Modules,
     steps_left: u32,
+    lines_logged: usize,
     /// The JSON that the guest has sent back, if it got that far.
     pub(super) result: Option<Vec<u8>>,
 }
@@ -74,7 +75,15 @@ pub(crate) enum PluginOperation {
     Explain {
         reason: String,
     },
-    Ask(Prompt),
+    Log {
+        level: Level,
+        text: String,
+    },
+    Ask {
+        prompt: Prompt,
+        /// These follow the prompt, whose own messages cannot have images.
+        messages: Vec<(String, GuestContent)>,
+    },
     CallTool {
         name: String,
         arguments: Value,
@@ -84,7 +93,7 @@ pub(crate) enum PluginOperation {
 impl PluginOperation {
     /// Whether it calls a model or a tool.
     pub(crate) fn is_step(&self) -> bool {
-        matches!(self, Self::Ask(_) | Self::CallTool { .. })
+        matches!(self, Self::Ask { .. } | Self::CallTool { .. })
     }
 }
 
@@ -103,6 +112,7 @@ impl<'a> PluginCall<'a> {
             neighbours,
             modules: Modules::new(),
             steps_left,
+            lines_logged: 0,
             result: None,
         }
     }
@@ -131,7 +141,8 @@ impl<'a> PluginCall<'a> {
             PluginOperation::Message { index } => {
                 let transcript = role.transcript()?;
                 let message = transcript.get(index).ok_or(CallError::raise("no such message"))?;
-                json!([message.source(), message.content().text(), message.turn()])
+                let content = message.content();
+                json!([message.source(), content.text(), message.turn(), content.images()])
             }
             PluginOperation::GetState { key } => role.chat()?.state(&key).into(),
             PluginOperation::SetState { key, value } => role.chat()?.set_state(&key, value)?.into(),
@@ -150,7 +161,14 @@ impl<'a> PluginCall<'a> {
                 }
                 _ => return Err(CallError::raise("only a selector explains its choice")),
             },
-            PluginOperation::Ask(prompt) => role.ask(prompt).await?.into(),
+            PluginOperation::Log { level, text } => {
+                if self.lines_logged < LOG_LIMIT {
+                    self.lines_logged += 1;
+                    role.log(level, &text).await;
+                }
+                Value::Null
+            }
+            PluginOperation::Ask { prompt, messages } => role.ask(prompt, messages).await?.into(),
             PluginOperation::CallTool { name, arguments } => {
                 role.call_tool(&name, arguments).await?.into()
             }
@@ -165,15 +183,9 @@ impl<'a> PluginCall<'a> {
         let mut lines = Vec::new();
         lines.extend(execution.stdout.lines().map(|line| (Level::Info, line)));
         lines.extend(stderr.lines().map(|line| (Level::Warn, line)));
-        lines.truncate(LOG_LIMIT);
+        lines.truncate(LOG_LIMIT - self.lines_logged);
         for (level, line) in lines {
-            match &self.role {
-                Role::Loading => {}
-                Role::Tool(tool) => tool.log(level, line).await,
-                Role::Selector(selection) => selection.context().log(level, line).await,
-                Role::Agent(turn) => turn.context().log(level, line).await,
-                Role::Hook(moment) => moment.log(level, line).await,
-            }
+            self.role.log(level, line).await;
         }
     }
 
@@ -223,8 +235,30 @@ impl Role {
         }
     }
 
-    async fn ask(&mut self, prompt: Prompt) -> Result<String, CallError> {
-        let request = prompt.to_request(&self.transcript()?);
+    async fn log(&self, level: Level, text: &str) {
+        match self {
+            Self::Loading => {}
+            Self::Tool(tool) => tool.log(level, text).await,
+            Self::Selector(selection) => selection.context().log(level, text).await,
+            Self::Agent(turn) => turn.context().log(level, text).await,
+            Self::Hook(moment) => moment.log(level, text).await,
+        }
+    }
+
+    async fn ask(
+        &mut self,
+        prompt: Prompt,
+        messages: Vec<(String, GuestContent)>,
+    ) -> Result<String, CallError> {
+        let mut request = prompt.to_request(&self.transcript()?);
+        for (role, content) in messages {
+            let content = content.check().map_err(CallError::Raise)?;
+            request = if role == "user" {
+                request.with_user(content)
+            } else {
+                request.with_assistant(content)
+            };
+        }
         let reply = match self {
             Self::Selector(selection) => selection.ask(request).await?,
             Self::Agent(turn) => turn.ask(request).await?,

@@ -11,7 +11,7 @@ use folkmoot_core::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{LoadedFile, Role, parse_result};
+use super::{LoadedFile, Role, content::GuestContent, parse_result};
 
 pub(super) struct PythonSelector {
     pub(super) plugin: Arc<LoadedFile>,
@@ -66,7 +66,8 @@ impl Agent for PythonAgent {
             "instructions": turn.member().instructions(),
             "tools": Value::from_iter(turn.tools().iter().map(definition)),
         });
-        Ok(self.0.play::<String>(Role::Agent(turn.clone()), request).await?.into())
+        let message: GuestContent = self.0.play(Role::Agent(turn.clone()), request).await?;
+        message.check().map_err(TurnError::Failed)
     }
 }
 

@@ -6,11 +6,11 @@ use async_trait::async_trait;
 use folkmoot_core::{
     builtin::files_written,
     role::{ExecutorError, Tool, ToolContext},
-    types::{Level, ToolOutput, ToolSpec},
+    types::{Content, Level, ToolOutput, ToolSpec},
 };
 use serde_json::{Value, json};
 
-use super::{LoadedFile, Role, outputs, parse_result};
+use super::{LoadedFile, Role, content::GuestContent, outputs, parse_result};
 
 pub(super) struct FunctionTool {
     pub(super) plugin: Arc<LoadedFile>,
@@ -60,8 +60,8 @@ impl FunctionTool {
         });
         let mut call = self.plugin.new_call(Role::Tool(context.clone()), request);
         let execution = self.plugin.run(&mut call, folder).await?;
-        let mut output = match parse_result::<String>(&call, &execution) {
-            Ok(text) => ToolOutput::ok(text),
+        let mut output = match parse_result(&call, &execution).and_then(GuestContent::check) {
+            Ok(content) => ToolOutput::ok(content),
             Err(message) => ToolOutput::error(message),
         };
         call.log_output(&execution, output.is_error).await;
@@ -102,6 +102,7 @@ async fn report_files(output: &mut ToolOutput, error: Option<String>, context: &
             context.log(Level::Info, &line).await;
         }
     } else if !context.is_from_code() {
-        output.content = format!("{}\n{}", output.content, notes.join("\n")).into();
+        let text = format!("{}\n{}", output.content, notes.join("\n"));
+        output.content = Content::from(text).with_images(output.content.images().to_vec());
     }
 }

@@ -68,6 +68,7 @@ const GUEST: &[(&str, &str)] = &guest_files!(
     "folkmoot/__init__.py",
     "folkmoot/_chat.py",
     "folkmoot/_host.py",
+    "folkmoot/_logs.py",
     "folkmoot/_registry.py",
     "folkmoot/_roles.py",
     "folkmoot/_schema.py"

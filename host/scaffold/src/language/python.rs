@@ -13,6 +13,9 @@ use crate::{
 };
 
 const COMPONENTIZE_VERSION: &str = "0.25.0";
+/// The SDK imports these whatever the plugin's roles are.
+const IMPORTS: [&str; 3] =
+    ["shared", "wasi:http/outgoing-handler@0.2.0", "wasi:clocks/monotonic-clock@0.2.0"];
 const ROLE_CHECK: &str = include_str!("../../drivers/roles.py");
 const VERSION_CHECK: &str = "import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))";
 
@@ -38,10 +41,12 @@ pub(super) fn build(context: &BuildContext) -> Result<Vec<u8>> {
     }
 
     let prepare = |roles: &[Role]| {
-        let hint = "put @tool, @selector or @agent on a function in plugin.py";
-        let wit = world::write(context.scratch, roles, &[], hint)?;
+        let hint = "put @tool, @selector, @agent or @hook on a function in plugin.py";
+        let wit = world::write(context.scratch, roles, &IMPORTS, hint)?;
+        // Many modules look for `ssl` as they are imported, so it is put in place before them.
         let source = format!(
-            "from folkmoot._component import Agent, Selector, Tools\n\
+            "from folkmoot._web import tls; tls.install()\n\
+             from folkmoot._component import Agent, Hook, Selector, Tools\n\
              from folkmoot_roles import load\n\
              load(set({}))\n",
             Role::to_json(roles)

@@ -11,7 +11,7 @@ In a plugin, records of the standard `logging` module go to the run's log.
 import sys
 from typing import TYPE_CHECKING
 
-from folkmoot._chat import Chat, Member, Message
+from folkmoot._chat import Chat, Content, Image, Member, Message
 from folkmoot._host import get_shared, set_shared, settings
 from folkmoot._registry import agent, hook, selector, tool
 from folkmoot._roles import (
@@ -53,7 +53,9 @@ __all__ = [
     "Block",
     "Chat",
     "Choice",
+    "Content",
     "End",
+    "Image",
     "Member",
     "Message",
     "Moment",

@@ -1,11 +1,43 @@
 """The chat, as an agent or a selector sees it."""
 
+import base64
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, overload
 
 from folkmoot._schema import to_json
+
+
+@dataclass(frozen=True)
+class Image:
+    """A PNG, JPEG, GIF or WebP image."""
+
+    media_type: str
+    data: str = field(repr=False)
+    """The image in base64."""
+
+    @classmethod
+    def from_bytes(cls, data: bytes, media_type: str = "image/png") -> "Image":
+        return cls(media_type, base64.b64encode(data).decode())
+
+    def to_bytes(self) -> bytes:
+        return base64.b64decode(self.data)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {self.media_type: self.data}
+
+
+@dataclass(frozen=True)
+class Content:
+    """Text with images. A tool or an agent can return this, and a prompt can hold it."""
+
+    text: str
+    images: Sequence[Image] = ()
+
+    def __post_init__(self) -> None:
+        # Equality should not depend on whether a list or a tuple was given.
+        object.__setattr__(self, "images", tuple(self.images))
 
 
 @dataclass(frozen=True)
@@ -17,6 +49,7 @@ class Message:
     text: str
     turn: int
     """The turn that produced the message, counted from 1. The task is turn 0."""
+    images: Sequence[Image] = ()
 
 
 class LazyMessages(Sequence[Message]):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from folkmoot import _schema
+from folkmoot._chat import Content
 from folkmoot._roles import (
     Choice,
     Moment,
@@ -19,11 +20,12 @@ from folkmoot._roles import (
     ToolError,
     Turn,
     Verdict,
+    to_content,
 )
 
 AnyFunction = TypeVar("AnyFunction", bound=Callable[..., Any])
 Selector = TypeVar("Selector", bound=Callable[[Selection], Choice | Awaitable[Choice]])
-Agent = TypeVar("Agent", bound=Callable[[Turn], str | Awaitable[str]])
+Agent = TypeVar("Agent", bound=Callable[[Turn], str | Content | Awaitable[str | Content]])
 Hook = TypeVar("Hook", bound=Callable[[Moment], Verdict | Awaitable[Verdict]])
 
 
@@ -34,20 +36,18 @@ class RegisteredTool:
     call_parameters: list[str]
     """The names of the parameters that receive the `ToolCall`. The model does not see them."""
 
-    def run(self, arguments: str, call: ToolCall) -> str:
+    def run(self, arguments: str, call: ToolCall) -> Content:
         try:
             bound = _schema.bind(self.function, json.loads(arguments), skip=self.call_parameters)
         except ValueError as error:
             raise ToolError(f"Invalid arguments: {error}") from None
-        return _schema.to_text(self.function(**bound, **dict.fromkeys(self.call_parameters, call)))
+        return to_content(resolve(self.function(**bound, **dict.fromkeys(self.call_parameters, call))))
 
 
 tools: dict[str, RegisteredTool] = {}
 roles: dict[str, Callable[[Any], Any]] = {}
 """The plugin's "selector", its "agent" and its "hook", if it has them."""
 hook_points: list[Point] = []
-has_event_loop = False
-"""A `.py` file in the sandbox has one, and a component does not."""
 is_plugin = sys.platform == "wasi"
 """A program may have any number of functions in each role, and a notebook defines them again."""
 
@@ -59,8 +59,8 @@ def tool(function: AnyFunction) -> AnyFunction:
     """Makes a function a tool.
 
     The model reads the function's docstring and type hints. The host fills in a `ToolCall`
-    parameter. The model receives a string result unchanged, any other result as JSON, and an
-    exception as its text.
+    parameter. The model receives a string, an `Image` or a `Content` unchanged, any other result as
+    JSON, and an exception as its text.
     """
     name = function.__name__
     _validate(function, tools[name].function if name in tools else None, f"tools named `{name}`")
@@ -107,23 +107,31 @@ def hook(*points: Point) -> Callable[[Hook], Hook]:
 
 
 def _validate(function: Callable[..., Any], existing: Callable[..., Any] | None, plural: str) -> None:
-    """Refuses a function that could not be run, and one whose role or name `existing` already has."""
-    if not is_plugin:
-        return
-    if inspect.iscoroutinefunction(function) and not has_event_loop:
-        raise TypeError(
-            f"`{function.__name__}` is async, and a built plugin has no event loop\nhint: use `def`"
-        )
-    if existing:
+    """Refuses a function whose role or name `existing` already has."""
+    if is_plugin and existing:
         first = f"{existing.__module__}.{existing.__name__}"
         second = f"{function.__module__}.{function.__name__}"
         raise TypeError(f"a plugin cannot have two {plural}: {first} and {second}\nhint: keep one")
 
 
-def run_tool(name: str, arguments: str, call: ToolCall) -> str:
+def run_tool(name: str, arguments: str, call: ToolCall) -> Content:
     if name not in tools:
         raise ToolError(f"There is no tool `{name}`.")
     return tools[name].run(arguments, call)
+
+
+def run_role(role: str, argument: object) -> Any:
+    return resolve(roles[role](argument))
+
+
+def resolve(result: object) -> Any:
+    """Runs a coroutine to its end and returns its result. Any other value is returned as it is."""
+    if not inspect.iscoroutine(result):
+        return result
+    # This is slow to import, and most tests never need it.
+    import asyncio
+
+    return asyncio.run(result)
 
 
 def error_text(error: BaseException) -> str:

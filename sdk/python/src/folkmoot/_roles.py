@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from folkmoot import _host
-from folkmoot._chat import Chat
+from folkmoot._chat import Chat, Content, Image
 from folkmoot._schema import to_json, to_text
 
 
@@ -37,8 +37,8 @@ class ToolError(Exception):
     """A tool's failure. Raise it to send the model exactly this text, without the exception's type."""
 
 
-Prompt: TypeAlias = str | Sequence[tuple[Literal["user", "assistant"], str]]
-"""One user message, or several messages, each as its role and its text."""
+Prompt: TypeAlias = str | Content | Sequence[tuple[Literal["user", "assistant"], str | Content]]
+"""One user message, or several messages, each as its role and its content."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Request:
 
     instructions: str
     transcript: bool
-    messages: Sequence[tuple[str, str]]
+    messages: Sequence[tuple[str, str | Content]]
     tools: bool
 
 
@@ -214,6 +214,13 @@ Verdict: TypeAlias = Rewrite | Block | Answer | End | None
 """A hook's decision. With `None`, nothing changes."""
 
 
+def to_content(result: object) -> Content:
+    """Returns what the host gets for the result of a tool or an agent."""
+    if isinstance(result, Image):
+        return Content("", [result])
+    return result if isinstance(result, Content) else Content(to_text(result))
+
+
 def encode_choice(choice: object) -> object:
     """Returns the JSON in which the host takes a selector's result."""
     match choice:
@@ -251,10 +258,10 @@ def speaker_names(choice: object) -> list[str]:
     return list(names)
 
 
-def _messages(prompt: Prompt) -> list[tuple[str, str]]:
-    if isinstance(prompt, str):
+def _messages(prompt: Prompt) -> list[tuple[str, str | Content]]:
+    if isinstance(prompt, str | Content):
         return [("user", prompt)]
-    messages: list[tuple[str, str]] = list(prompt)
+    messages: list[tuple[str, str | Content]] = list(prompt)
     for role, _ in messages:
         if role not in ("user", "assistant"):
             raise ValueError(f"a message is from 'user' or 'assistant', not {role!r}")

@@ -10,20 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
-
-@dataclass(frozen=True)
-class Image:
-    """A PNG, JPEG, GIF or WebP image."""
-
-    media_type: str
-    data: str = field(repr=False)
-    """The image in base64."""
-
-    def to_bytes(self) -> bytes:
-        return base64.b64decode(self.data)
-
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {self.media_type: self.data}
+from folkmoot._chat import Image as Image
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from folkmoot._roles import (
     Turn,
     encode_choice,
     encode_verdict,
+    to_content,
 )
-from folkmoot.events import Image
 
 AnyFunction = Callable[..., Any]
 
@@ -44,14 +44,6 @@ class Function:
     """If this is `None`, the team's default applies."""
     details: dict[str, Any] = field(default_factory=dict)
     """What else the host must know of it."""
-
-
-@dataclass(frozen=True)
-class WithImages:
-    """A result of an agent or a tool that has images."""
-
-    text: str
-    images: list[Image]
 
 
 class Functions:
@@ -249,7 +241,8 @@ def _unwrap(function: AnyFunction) -> tuple[AnyFunction, list[str]]:
 
 
 def _content(result: object) -> object:
-    return dataclasses.asdict(result) if isinstance(result, WithImages) else _schema.to_text(result)
+    content = to_content(result)
+    return dataclasses.asdict(content) if content.images else content.text
 
 
 def _chat(callback: Callback) -> Chat:
@@ -271,7 +264,14 @@ def _chat(callback: Callback) -> Chat:
 
 
 def _asker(callback: Callback) -> Callable[[Request], str]:
-    return lambda request: callback.step("ask", **vars(request))
+    def ask(request: Request) -> str:
+        contents = [(role, to_content(message)) for role, message in request.messages]
+        if any(content.images for _, content in contents):
+            raise TypeError("in a program, a prompt has no images\nhint: the model sees those of the chat")
+        messages = [(role, content.text) for role, content in contents]
+        return callback.step("ask", **{**vars(request), "messages": messages})
+
+    return ask
 
 
 async def _in_threads(items: Iterator[object]) -> AsyncIterator[object]:

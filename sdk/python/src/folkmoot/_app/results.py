@@ -16,7 +16,6 @@ from folkmoot.events import Event, Image, Question, Stop, Usage
 class ChatMessage(Message):
     """A message as a program gets it. It has more than a plugin's does."""
 
-    images: Sequence[Image] = ()
     handoff: str | None = None
     """Whom its speaker handed the chat to."""
     within: Sequence[str] = ()

@@ -22,7 +22,7 @@ import folkmoot
 from folkmoot import Moment, Narrow, Rewrite, Selection, ToolError, Turn
 from folkmoot._app import Tool
 from folkmoot._app.calls import log
-from folkmoot._app.functions import WithImages
+from folkmoot._chat import Content
 from folkmoot.autogen import _names
 from folkmoot.autogen._messages import Messages, from_autogen
 
@@ -130,7 +130,7 @@ class AgentFunction:
         self._lock = LoopLock()
         self._last_turn: str | None = None
 
-    async def take_turn(self, turn: Turn) -> str | WithImages:
+    async def take_turn(self, turn: Turn) -> str | Content:
         agent = self._agent
         chat = turn.chat
         async with self._lock():

@@ -17,8 +17,7 @@ from autogen_agentchat.messages import (
 
 import folkmoot
 from folkmoot._app import ChatMessage
-from folkmoot._app.functions import WithImages
-from folkmoot._chat import LazyMessages, Message
+from folkmoot._chat import Content, LazyMessages, Message
 from folkmoot.autogen import _names
 from folkmoot.events import Image
 
@@ -57,14 +56,14 @@ class Messages:
         return TextMessage(source=source, content=message.text)
 
 
-def from_autogen(agent: ChatAgent, message: BaseChatMessage) -> str | WithImages:
+def from_autogen(agent: ChatAgent, message: BaseChatMessage) -> str | Content:
     """Returns what the chat gets. A type that the text cannot show is kept in the run's shared state."""
     if isinstance(message, MultiModalMessage):
         text = "\n".join(part for part in message.content if isinstance(part, str))
         images = [
             Image("image/png", part.to_base64()) for part in message.content if not isinstance(part, str)
         ]
-        return WithImages(text, images)
+        return Content(text, images)
     text = message.to_model_text()
     kept = None
     if type(message) is not TextMessage or message.metadata:

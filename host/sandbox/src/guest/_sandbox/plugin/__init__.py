@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 import folkmoot
-from folkmoot import _host, _registry
+from folkmoot import _host, _logs, _registry
 
 from . import autogen, frameworks, functions, host, neighbours, roles, source_check
 
@@ -15,7 +15,8 @@ def install(settings: dict[str, Any]) -> None:
     _host.read_settings = lambda: json.dumps(settings)
     _host.read_shared = lambda key: json.dumps(host.call("get_shared", key=key))
     _host.write_shared = lambda key, text: host.call("set_shared", key=key, value=json.loads(text))
-    _registry.has_event_loop = True
+    # Only the plugin and its neighbours have relative paths.
+    _logs.install(lambda level, text: host.call("log", level=level, text=text), lambda path: path[0] != "/")
     vars(folkmoot).update(tool=functions.mark)
     autogen.install()
     neighbours.install()
@@ -37,7 +38,8 @@ def handle(module: ModuleType, source: str, request: dict[str, Any], settings: d
                     request.get("user"),
                     request.get("session"),
                 )
-                result = functions.find_tools(module)[request["name"]].call(request["arguments"], call)
+                tool = functions.find_tools(module)[request["name"]]
+                result = host.encode_content(tool.call(request["arguments"], call))
             case _:
                 result = roles.play(request)
     except folkmoot.ToolError as error:

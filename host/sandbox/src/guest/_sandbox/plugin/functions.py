@@ -1,6 +1,5 @@
 """Finds the functions of a `.py` plugin that are tools, and calls them."""
 
-import asyncio
 import dataclasses
 import inspect
 import sys
@@ -88,15 +87,14 @@ class Tool:
 
     def run(self, arguments: dict[str, Any], call: CallInfo) -> Any:
         supplied = {name: kind(call) for name, kind in self._supplied_parameters.items()}
-        result = self.function(**self.bind(arguments), **supplied)
-        if inspect.iscoroutine(result):
-            result = asyncio.run(result)
+        result = _registry.resolve(self.function(**self.bind(arguments), **supplied))
         for value in supplied.values():
             value.finish()
         return result
 
-    def call(self, arguments: dict[str, Any], call: CallInfo) -> str:
-        return schema.to_text(self.run(arguments, call))
+    def call(self, arguments: dict[str, Any], call: CallInfo) -> object:
+        """Returns what the model is to get."""
+        return self.run(arguments, call)
 
 
 def _running_module() -> str | None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from folkmoot._roles import to_content
+
 from .. import host_channel
 
 
@@ -10,3 +12,8 @@ def call(operation: str, body: bytes = b"", error_type: type[Exception] = Runtim
     if "error" in response:
         raise error_type(response["error"])
     return response["value"]
+
+
+def encode_content(value: object) -> dict[str, object]:
+    content = to_content(value)
+    return {"text": content.text, "images": [image.data for image in content.images]}

@@ -1,0 +1,1 @@
+../../../../../sdk/python/src/folkmoot/_logs.py
