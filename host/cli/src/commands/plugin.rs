@@ -2,6 +2,7 @@
 
 mod add;
 mod consent;
+mod dev;
 mod grants;
 mod inspect;
 mod install;
@@ -49,6 +50,7 @@ pub(crate) enum Plugin {
         #[arg(long, value_name = "DIR", default_value = "plugins")]
         out: PathBuf,
     },
+    Dev(dev::Dev),
     Inspect(Inspect),
     Add(add::Add),
     Update(update::Update),
@@ -62,6 +64,7 @@ impl Plugin {
         let result = match self {
             Self::New { dir, lang, kind } => new(&dir, lang, kind),
             Self::Build { dir, out } => build(&dir, &out),
+            Self::Dev(command) => command.execute().await,
             Self::Inspect(command) => command.execute().await,
             Self::Add(command) => command.execute().await,
             Self::Update(command) => command.execute().await,
@@ -91,11 +94,14 @@ fn new(dir: &Path, language: Language, role: Role) -> anyhow::Result<ExitCode> {
 
 fn build(dir: &Path, out: &Path) -> anyhow::Result<ExitCode> {
     let project = Project::open(dir)?;
-    let on_install = |name: &str| terminal::note(&format!("Installing {name}, this once."));
-    let toolchains = Toolchains::new(load::host()?.cache()?, on_install);
-    let component = project.build(out, &toolchains)?;
+    let component = project.build(out, &toolchains()?)?;
     writeln!(io::stdout(), "{}", component.display())?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn toolchains() -> anyhow::Result<Toolchains> {
+    let on_install = |name: &str| terminal::note(&format!("Installing {name}, this once."));
+    Ok(Toolchains::new(load::host()?.cache()?, on_install))
 }
 
 /// Returns a parser that accepts the name of one of these values.

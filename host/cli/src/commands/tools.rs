@@ -6,7 +6,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, ensure};
 use folkmoot_core::types::text::suggest;
 use folkmoot_host::{Error, Host, ToolSpec};
 use serde_json::{Value, json};
@@ -66,6 +66,10 @@ impl Tools {
 }
 
 impl ToolSource {
+    pub(super) fn new(plugins: PathBuf, team: Option<PathBuf>) -> Self {
+        Self { plugins, team }
+    }
+
     /// Loads the tools, and prints a warning for each one that had to be left out.
     pub(super) async fn load(&self, host: &Host) -> Result<folkmoot_host::tool::Tools, Error> {
         let tools = match &self.team {
@@ -78,9 +82,16 @@ impl ToolSource {
 
     /// Returns the files and folders that [`load`](Self::load) reads.
     pub(super) fn paths(&self) -> Vec<PathBuf> {
-        let Some(team) = &self.team else { return vec![self.plugins.clone()] };
-        let file = if team.is_dir() { team.join("team.toml") } else { team.clone() };
-        vec![file.with_file_name("plugins"), file]
+        [self.plugins_folder()].into_iter().chain(self.team_file()).collect()
+    }
+
+    pub(super) fn plugins_folder(&self) -> PathBuf {
+        self.team_file().map_or(self.plugins.clone(), |file| file.with_file_name("plugins"))
+    }
+
+    pub(super) fn team_file(&self) -> Option<PathBuf> {
+        let team = self.team.as_ref()?;
+        Some(if team.is_dir() { team.join("team.toml") } else { team.clone() })
     }
 }
 
@@ -105,22 +116,26 @@ async fn list(source: &ToolSource, json: bool) -> anyhow::Result<()> {
 }
 
 async fn call(source: &ToolSource, name: &str, arguments: &str) -> anyhow::Result<()> {
-    let arguments = arguments
-        .parse()
-        .map_err(|error| UsageError(format!("the arguments are not JSON: {error}")))?;
+    let arguments = parse_arguments(arguments)?;
     let tools = source.load(&load::host()?).await?;
-    let Some(output) = tools.call(name, &arguments, |_, line| terminal::note(line)).await else {
-        let names = tools.specs().map(ToolSpec::name);
-        let hint = suggest(name, names).unwrap_or("there are none".into());
-        bail!("there is no tool `{name}`\nhint: {hint}");
-    };
+    let output = tools.call(name, &arguments, |_, line| terminal::note(line)).await;
+    let output = output.ok_or_else(|| no_such_tool(&tools, name))?;
     ensure!(!output.is_error, "{}", output.content);
     writeln!(io::stdout(), "{}", EscapedLines(output.content.text()))?;
     Ok(())
 }
 
+pub(super) fn parse_arguments(json: &str) -> Result<Value, UsageError> {
+    json.parse().map_err(|error| UsageError(format!("the arguments are not JSON: {error}")))
+}
+
+pub(super) fn no_such_tool(tools: &folkmoot_host::tool::Tools, name: &str) -> anyhow::Error {
+    let hint = suggest(name, tools.specs().map(ToolSpec::name)).unwrap_or("there are none".into());
+    anyhow!("there is no tool `{name}`\nhint: {hint}")
+}
+
 /// Returns a tool's name and parameters, such as `summarise(values, scale?)`.
-fn signature(spec: &ToolSpec) -> String {
+pub(super) fn signature(spec: &ToolSpec) -> String {
     let schema = spec.parameters();
     let mut parameters = Vec::new();
     if let Some(properties) = schema["properties"].as_object() {
