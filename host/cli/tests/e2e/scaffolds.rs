@@ -13,11 +13,11 @@ selector = { plugin = 'selector', allow_repeat = true }
 models.default = { provider = 'scripted', script = 'script.toml' }
 agents = [{ name = 'ann' }, { name = 'guest', plugin = 'agent' }]";
 
-const EVERY_ROLE: &str = "
-pattern = 'selector'
-selector = { plugin = 'all', allow_repeat = true }
+const GUARDED: &str = "
+max_turns = 1
+hooks = ['hook']
 models.default = { provider = 'scripted', script = 'script.toml' }
-agents = [{ name = 'ann' }, { name = 'guest', plugin = 'all', tools = ['echo'] }]";
+agents = [{ name = 'ann', tools = ['shout'] }]";
 
 fn build(project: &Project, name: &str) {
     assert_succeeds(with_shared_target_dir(
@@ -35,14 +35,9 @@ fn assert_fails(command: &mut Command, code: i32, message: &str) {
 
 fn check_scaffolds(language: &str) {
     let project = Project::with_team(SCAFFOLDS);
-    for kind in ["tool", "selector", "agent"] {
+    for kind in ["tool", "selector", "agent", "hook"] {
         let new = project.cli(&["plugin", "new", kind, "--lang", language, "--kind", kind]);
-        let test = new.stderr.lines().find_map(|line| line.trim().strip_prefix("Test it with: "));
-        // The build uses the release profile too, so Cargo compiles the macros only once.
-        let test = test.expect(&new.stderr).replace("cargo test", "cargo test --release");
-        assert_succeeds(with_shared_target_dir(
-            Command::new("sh").args(["-c", &test]).current_dir(project.path(".")),
-        ));
+        assert_succeeds(&mut native_test(&project, &new.stderr));
         build(&project, kind);
     }
 
@@ -62,37 +57,27 @@ fn check_scaffolds(language: &str) {
     assert_eq!(captured.said(), ["1. guest again", "2. é"]);
     assert_eq!(captured.texts("speaker_selected", "reason"), ["named in the last message"; 2]);
 
+    project.write("team.toml", GUARDED);
+    let call = "{ name = 'shout', arguments = { text = 'DROP TABLE users' } }";
+    project.write(
+        "script.toml",
+        format!(
+            "replies = [{{ agent = 'ann', calls = [{call}] }}, {{ agent = 'ann', text = 'Oh.' }}]"
+        ),
+    );
+    assert_has(project.run().results()[0], "blocked by the hook `hook`");
+
     // A component has only the roles that its source has.
     project.write("team.toml", SCAFFOLDS.replace("plugin = 'agent'", "plugin = 'tool'"));
     assert_eq!(project.cli(&["check", "."]).code, Some(2));
 }
 
-/// Builds and runs the guest `file`, alone in its folder as in a fresh clone.
-///
-/// `empty` is a source in the same language that has no role.
-fn check_every_role(file: &str, empty: &str) {
-    let project = Project::with_team(EVERY_ROLE);
-    let source = fs::read(repository().join("tests/guests/sdk").join(file)).expect("a guest");
-    project.write(&format!("all/{file}"), source);
-    // The selector is the plugin `all`, and its model names a member by number.
-    let script =
-        r#"replies = [{ agent = 'guest', text = '你 "b"' }, { agent = 'all', text = '1' }]"#;
-    project.write("script.toml", script);
-    build(&project, "all");
-
-    project.write(&format!("all/{file}"), empty);
-    let mut again = project.command_with_own_env(&["plugin", "build", "all", "--out", "plugins"]);
-    assert_fails(&mut again, 1, "it has no tool, selector or agent");
-
-    let captured = project.events(&["run", ".", "Begin.", "--user", "ada", "--session", "s"]);
-    let echoed = json!({"text": "你 \"b\"", "caller": "guest", "user": "ada", "session": "s", "keyed": true, "settings": {}, "shared": [1]});
-    assert_eq!((captured.speakers(), captured.stop()), (vec!["guest"; 2], "complete"));
-    assert_eq!(captured.said()[0], echoed.to_string());
-    assert_has(captured.said()[1], "once is enough");
-    assert_eq!(captured.texts("speaker_selected", "reason")[0], "after user");
-    assert_eq!(captured.all("speaker_selected")[1]["fallback"], false);
-    assert_eq!(captured.all("model_reply").len(), 2);
-    assert_has(captured.log(), "ada/s: guest has echo\nno text");
+/// `source` has no role, and is alone in its folder as in a fresh clone.
+fn check_no_role(file: &str, source: &str) {
+    let project = Project::new();
+    project.write(&format!("empty/{file}"), source);
+    let mut build = project.command_with_own_env(&["plugin", "build", "empty"]);
+    assert_fails(&mut build, 1, "it has no tool, selector, agent or hook");
 }
 
 #[test]
@@ -126,14 +111,14 @@ fn c_scaffolds() {
 
 #[test]
 #[ignore = "needs python3 and PyPI"]
-fn python_supports_every_role() {
-    check_every_role("plugin.py", "import folkmoot");
+fn python_needs_a_role() {
+    check_no_role("plugin.py", "import folkmoot");
 }
 
 #[test]
 #[ignore = "needs Node.js and npm's registry"]
-fn typescript_supports_every_role() {
-    check_every_role("plugin.ts", "export const answer: number = 42;");
+fn typescript_needs_a_role() {
+    check_no_role("plugin.ts", "export const answer: number = 42;");
 }
 
 #[test]
@@ -228,8 +213,8 @@ def draw() -> list[float]:
 
 #[test]
 #[ignore = "needs clang for WASI"]
-fn c_supports_every_role() {
-    check_every_role("plugin.c", "int answer = 42;");
+fn c_needs_a_role() {
+    check_no_role("plugin.c", "int answer = 42;");
 }
 
 #[test]

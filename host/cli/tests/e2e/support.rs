@@ -26,7 +26,7 @@ use serde_json::Value;
 pub(crate) use captured_run::CapturedRun;
 pub(crate) use daemon::{Daemon, free_ports, wait_until};
 pub(crate) use guests::{
-    assert_succeeds, build_folder, plain, probe, repository, with_shared_target_dir,
+    assert_succeeds, build_folder, native_test, plain, probe, repository, with_shared_target_dir,
 };
 pub(crate) use http_server::HttpServer;
 pub(crate) use postgres::{PASSWORD, Postgres, TEST_SERVER, new_database, psql, test_database};

@@ -26,7 +26,8 @@ const SKIPPED: [&str; 11] = [
 ];
 
 /// Commands that do not end by themselves. They are left running until the end of the page.
-const SERVICES: [Service; 3] = [
+const SERVICES: [Service; 4] = [
+    Service { command: "folkmoot plugin dev", greeting: "returned in " },
     Service { command: "folkmoot serve", greeting: "Serving `" },
     Service { command: "folkmoot worker", greeting: "Taking turns of `" },
     Service { command: "temporal server", greeting: "Temporal Server:" },

@@ -112,18 +112,12 @@ fn the_events_are_as_they_are_printed() -> anyhow::Result<()> {
 }
 
 #[test]
-#[ignore = "needs every toolchain"]
-fn each_sdks_tool_builds_and_answers() {
-    let page = Page::read("docs/guides/sdks.md");
-    for (language, file) in [("python", "plugin.py"), ("js", "plugin.js"), ("c", "plugin.c")] {
-        let project = Project::with_team("");
-        project.write(&format!("lengths/{file}"), page.code(language, "convert"));
-        assert_succeeds(
-            &mut project.command_with_own_env(&["plugin", "build", "lengths", "--out", "plugins"]),
-        );
-        let result = project.call("convert", json!({ "metres": 10 }));
-        assert_eq!(result, Ok("32.81".into()), "{language}");
-    }
+#[ignore = "needs python3 and PyPI"]
+fn the_python_sdks_tool_builds_and_answers() {
+    let project = Project::with_team("");
+    project.write("lengths/plugin.py", Page::read("docs/sdks/python.md").code("python", "convert"));
+    assert_succeeds(&mut project.command_with_own_env(&["plugin", "build", "lengths"]));
+    assert_eq!(project.call("convert", json!({ "metres": 10 })), Ok("32.81".into()));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::{
     fs,
     net::TcpListener,
-    process::{Child, Command, ExitStatus, Stdio},
+    process::{Child, ChildStdin, Command, ExitStatus, Stdio},
     thread,
     time::{Duration, Instant},
 };
@@ -20,13 +20,21 @@ pub(crate) struct Daemon {
 
 impl Daemon {
     pub(crate) fn start(command: &mut Command) -> Self {
+        Self::start_with_stdin(command, Stdio::null())
+    }
+
+    pub(crate) fn start_with_stdin(command: &mut Command, stdin: Stdio) -> Self {
         let output = NamedTempFile::new().unwrap();
         let file = || output.as_file().try_clone().unwrap();
-        let child = command.stdin(Stdio::null()).stdout(file()).stderr(file()).spawn();
+        let child = command.stdin(stdin).stdout(file()).stderr(file()).spawn();
         Self {
             child: child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}")),
             output,
         }
+    }
+
+    pub(crate) fn take_stdin(&mut self) -> ChildStdin {
+        self.child.stdin.take().unwrap()
     }
 
     /// Returns what the process has printed so far, on either stream.

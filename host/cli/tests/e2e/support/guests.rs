@@ -6,6 +6,8 @@ use std::{
     sync::LazyLock,
 };
 
+use super::Project;
+
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
@@ -54,6 +56,16 @@ pub(crate) fn assert_succeeds(command: &mut Command) {
         String::from_utf8_lossy(&output.stdout),
         String::from_utf8_lossy(&output.stderr)
     );
+}
+
+/// Returns the command that tests a scaffold, given what `plugin new` has printed.
+pub(crate) fn native_test(project: &Project, printed: &str) -> Command {
+    let test = printed.lines().find_map(|line| line.trim().strip_prefix("Test it with: "));
+    // The build uses the release profile too, so Cargo compiles the macros only once.
+    let test = test.expect(printed).replace("cargo test", "cargo test --release");
+    let mut command = Command::new("sh");
+    with_shared_target_dir(command.args(["-c", &test]).current_dir(project.path(".")));
+    command
 }
 
 /// Makes scaffolded Rust projects share one build folder, and use only crates that are already
