@@ -30,7 +30,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
             get(team_files::read).post(team_files::check).put(team_files::save),
         )
         .route(
-            "/v1/mcp-servers/{id}/sign-in",
+            "/v1/mcp-servers/{server}/sign-in",
             get(mcp_sign_in::read)
                 .post(mcp_sign_in::begin)
                 .put(mcp_sign_in::finish)

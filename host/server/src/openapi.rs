@@ -162,15 +162,23 @@ impl Document {
         let account = self.content::<McpAccount>();
         let begun = self.content::<BegunSignIn>();
         let finished = self.request_body::<FinishedSignIn>();
-        self.add("get /v1/mcp-servers/{id}/sign-in", "readMcpServer", "Which MCP server this is")
-            .returns(&account);
-        self.add("post /v1/mcp-servers/{id}/sign-in", "beginMcpSignIn", "Begin to sign in to it")
-            .returns(&begun);
-        self.add("put /v1/mcp-servers/{id}/sign-in", "finishMcpSignIn", "Finish that sign-in")
+        self.add(
+            "get /v1/mcp-servers/{server}/sign-in",
+            "readMcpServer",
+            "Which MCP server this is",
+        )
+        .returns(&account);
+        self.add(
+            "post /v1/mcp-servers/{server}/sign-in",
+            "beginMcpSignIn",
+            "Begin to sign in to it",
+        )
+        .returns(&begun);
+        self.add("put /v1/mcp-servers/{server}/sign-in", "finishMcpSignIn", "Finish that sign-in")
             .body(finished)
             .returns(&account);
         self.add(
-            "delete /v1/mcp-servers/{id}/sign-in",
+            "delete /v1/mcp-servers/{server}/sign-in",
             "signOutOfMcp",
             "Forget the caller's tokens",
         )

@@ -1,12 +1,18 @@
 //! The Model Context Protocol, as a client and as a server.
 #![expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod conformance;
 mod http;
 mod instructions;
 mod malformed;
 mod mock;
+mod oauth;
 mod python_sdk;
+mod questions;
+mod resources_and_prompts;
+pub(crate) mod sdk_server;
 mod serving;
+mod sse;
 mod stdio;
 mod team_file;
 

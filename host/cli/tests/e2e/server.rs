@@ -10,6 +10,7 @@ mod cluster;
 mod fairness;
 mod forks;
 mod lifecycle;
+mod mcp_client;
 mod monitoring;
 mod oidc;
 mod openai;

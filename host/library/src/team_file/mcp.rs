@@ -109,7 +109,9 @@ pub(super) async fn get_prompts(
         texts.push(connected.prompt(prompt, &arguments).await.map_err(|error| {
             let hint =
                 format!("`folkmoot mcp prompts {server}` lists its prompts and their arguments");
-            document.locate(&TeamError::new(path, error.message()).or_hint(hint))
+            document.locate(
+                &TeamError::new(path, error.message()).or_hint(error.hint().unwrap_or(&hint)),
+            )
         })?);
     }
     Ok(texts)

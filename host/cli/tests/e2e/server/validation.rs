@@ -18,7 +18,7 @@ async fn every_route_refuses_a_query_parameter_that_it_does_not_know_and_no_othe
                 let JsonResponse { status, body } = send(request.bearer_auth(TOKEN)).await;
                 status == 400 && body.to_string().contains(&format!("`{name}` is unknown"))
             };
-            assert_eq!(is_refused("usr").await, path != "/auth/callback", "{method} {path}");
+            assert_eq!(is_refused("usr").await, !path.ends_with("/callback"), "{method} {path}");
             let parameters = route["parameters"].as_array().unwrap();
             for known in parameters.iter().filter(|parameter| parameter["in"] == "query") {
                 assert!(!is_refused(known["name"].as_str().unwrap()).await, "{path}: {known}");

@@ -41,15 +41,15 @@ pub(super) async fn with_command(
             Ok(service) => return Ok((service, process)),
             Err(error) => error,
         };
+        if lifecycle != ClientLifecycleMode::Initialize && may_be_old_server(&error) {
+            lifecycle = ClientLifecycleMode::Initialize;
+            continue;
+        }
         if !is_disconnection(&error) {
             return Err(McpError::from_handshake(server, error));
         }
-        if lifecycle == ClientLifecycleMode::Initialize {
-            drop(pipes);
-            return Err(McpError::unreachable(server, process.describe_exit().await));
-        }
-        // Some old servers crash on a method that they do not know.
-        lifecycle = ClientLifecycleMode::Initialize;
+        drop(pipes);
+        return Err(McpError::unreachable(server, process.describe_exit().await));
     }
 }
 
@@ -84,8 +84,7 @@ async fn over_streamable_http(
 ) -> Result<Service, McpError> {
     let connect = || async { http::transport(http.clone(), url, server) };
     let service = match handshake(connect, &newest_first(), handler).await {
-        // Some old servers fail on a method that they do not know.
-        Err(error) if is_disconnection(&error) && error.auth_challenge().is_none() => {
+        Err(error) if may_be_old_server(&error) => {
             handshake(connect, &ClientLifecycleMode::Initialize, handler).await
         }
         first => first,
@@ -112,6 +111,15 @@ fn newest_first() -> ClientLifecycleMode {
         preferred_versions: vec![ProtocolVersion::LATEST],
         legacy_version: None,
     }
+}
+
+/// Some old servers crash on a method that they do not know, and some answer it with an empty result.
+fn may_be_old_server(error: &ClientInitializeError) -> bool {
+    let is_wrong_result = matches!(
+        error,
+        ClientInitializeError::ExpectedInitResult(_) | ClientInitializeError::ResponseDecode { .. }
+    );
+    is_wrong_result || (is_disconnection(error) && error.auth_challenge().is_none())
 }
 
 fn is_disconnection(error: &ClientInitializeError) -> bool {
