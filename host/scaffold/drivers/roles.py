@@ -23,3 +23,4 @@ def load(expected: set[str]) -> None:
         found.add("tool")
     if found != expected:
         sys.exit(f"<folkmoot-roles>{' '.join(found)}</folkmoot-roles>")
+    snapshot.finish()

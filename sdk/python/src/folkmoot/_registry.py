@@ -35,10 +35,12 @@ class RegisteredTool:
     definition: ToolDefinition
     call_parameters: list[str]
     """The names of the parameters that receive the `ToolCall`. The model does not see them."""
+    bind: Callable[[dict[str, Any]], dict[str, Any]]
+    """Converts the model's arguments to the parameters' types."""
 
     def run(self, arguments: str, call: ToolCall) -> Content:
         try:
-            bound = _schema.bind(self.function, json.loads(arguments), skip=self.call_parameters)
+            bound = self.bind(json.loads(arguments))
         except ValueError as error:
             raise ToolError(f"Invalid arguments: {error}") from None
         return to_content(resolve(self.function(**bound, **dict.fromkeys(self.call_parameters, call))))
@@ -66,7 +68,9 @@ def tool(function: AnyFunction) -> AnyFunction:
     _validate(function, tools[name].function if name in tools else None, f"tools named `{name}`")
     call_parameters = call_parameters_of(function)
     definition = ToolDefinition(**_schema.describe(function, skip=call_parameters))
-    tools[name] = RegisteredTool(function, definition, call_parameters)
+    tools[name] = RegisteredTool(
+        function, definition, call_parameters, _schema.binder(function, skip=call_parameters)
+    )
     return function
 
 

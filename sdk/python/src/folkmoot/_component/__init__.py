@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from wit_world.imports import folkmoot_plugin_types as types
 from wit_world.imports import host
 
-from folkmoot import _registry
+from folkmoot import _host, _registry
 from folkmoot._component import convert
-from folkmoot._component.call import plugin_call
+from folkmoot._component.call import call_plugin, refuse_state
 from folkmoot._roles import ToolCall, to_content
 from folkmoot._schema import to_json
 
@@ -30,22 +30,26 @@ class Tools:
         ]
 
     def run(self, call: host.ToolCall) -> list[types.Part]:
-        with plugin_call():
-            tool_call = ToolCall(call.caller(), call.idempotency_key(), call.user(), call.session())
-            return convert.parts(_registry.run_tool(call.name(), call.arguments(), tool_call))
+        tool_call = ToolCall(call.caller(), call.idempotency_key(), call.user(), call.session())
+        return call_plugin(
+            lambda: convert.parts(_registry.run_tool(call.name(), call.arguments(), tool_call))
+        )
 
 
 class Selector:
     def select(self, selection: host.Selection) -> types.Choice:
-        with plugin_call():
-            return convert.choice(_registry.run_role("selector", convert.selection(selection)))
+        return call_plugin(
+            lambda: convert.choice(_registry.run_role("selector", convert.selection(selection)))
+        )
 
 
 class Agent:
     def take_turn(self, turn: host.Turn) -> list[types.Part]:
-        with plugin_call():
+        def speak() -> list[types.Part]:
             message = _registry.run_role("agent", convert.turn(turn))
             return convert.parts(to_content("" if message is None else message))
+
+        return call_plugin(speak)
 
 
 class Hook:
@@ -53,5 +57,5 @@ class Hook:
         return [types.Point[point.upper()] for point in _registry.hook_points]
 
     def intercept(self, point: types.Point, moment: moments.Moment) -> types.Verdict:
-        with plugin_call(has_state=False):
-            return convert.verdict(_registry.run_role("hook", convert.moment(point, moment)))
+        _host.read_shared = _host.write_shared = refuse_state
+        return call_plugin(lambda: convert.verdict(_registry.run_role("hook", convert.moment(point, moment))))

@@ -1,9 +1,9 @@
 """What surrounds each call from the host: its functions, the log, and the report of an exception."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import NoReturn
+import sys
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
 
 from componentize_py_types import Err
 from wit_world.imports import log, settings, shared
@@ -13,33 +13,32 @@ from folkmoot._component import randomness, sources, wasi_http
 from folkmoot._roles import ToolError
 from folkmoot._web import connection
 
+Result = TypeVar("Result")
 
-@contextmanager
-def plugin_call(*, has_state: bool = True) -> Iterator[None]:
-    """Wraps one call from the host, and turns an exception into the WIT's error.
 
-    The host's functions are connected only here, because there is no host during the build.
-    """
+def connect() -> None:
+    """Connects the SDK to the host. This ends the build, during which there is no host to call."""
     _host.read_settings = settings.get
     _host.read_shared = shared.get
     _host.write_shared = shared.set
-    if not has_state:
-        _host.read_shared = _host.write_shared = refuse_state
     connection.send = wasi_http.send
     _logs.install(lambda level, text: getattr(log, level)(text), sources.is_own)
+    sys.stdout = _stdout
+    sys.stderr = _stderr
+
+
+def call_plugin(function: Callable[[], Result]) -> Result:
+    """Makes one call from the host, and turns an exception into the WIT's error."""
     randomness.reseed()
-    stdout = _LogStream(log.info)
-    stderr = _LogStream(log.warn)
     try:
-        with redirect_stdout(stdout), redirect_stderr(stderr):
-            yield
+        return function()
     except (Exception, SystemExit) as error:
         if not isinstance(error, ToolError):
             log.error(_logs.encodable(sources.format_traceback(error)))
         raise Err(_logs.encodable(_registry.error_text(error))) from None
     finally:
-        stdout.finish()
-        stderr.finish()
+        _stdout.finish()
+        _stderr.finish()
 
 
 def refuse_state(*_: str) -> NoReturn:
@@ -62,3 +61,7 @@ class _LogStream(io.TextIOBase):
     def finish(self) -> None:
         if self._partial_line:
             self.write("\n")
+
+
+_stdout = _LogStream(log.info)
+_stderr = _LogStream(log.warn)

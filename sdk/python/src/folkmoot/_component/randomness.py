@@ -24,11 +24,14 @@ def track_generators() -> None:
     random.Random.seed = _tracking_seed  # type: ignore[method-assign]
 
 
+def stop_tracking() -> None:
+    random.Random.seed = _original_seed  # type: ignore[method-assign]
+
+
 def reseed() -> None:
     """Seeds the tracked generators from the system.
 
     componentize-py already does this for the generator behind `random.random()` and the like.
     """
-    random.Random.seed = _original_seed  # type: ignore[method-assign]
     for generator in _unseeded.values():
         generator.seed()

@@ -5,12 +5,13 @@ a library would load on first use is loaded here.
 """
 
 import codecs
+import gc
 import importlib
 import sys
 from typing import NoReturn
 
 from folkmoot import _host
-from folkmoot._component import event_loop, randomness, sources
+from folkmoot._component import call, event_loop, randomness, sources
 from folkmoot._web import for_http_client, for_httpx
 
 _CODECS = ("ascii", "cp1252", "idna", "latin-1", "punycode", "unicode-escape", "utf-8-sig", "utf-16")
@@ -41,6 +42,14 @@ def after_import() -> None:
         httpx.Client().close()
         for name in ("httpcore._backends.anyio", "anyio._backends._asyncio"):
             importlib.import_module(name)
+
+
+def finish() -> None:
+    """Does all that is the same for every call. Each page of memory that a call writes has to be copied."""
+    randomness.stop_tracking()
+    call.connect()
+    gc.collect()
+    gc.freeze()
 
 
 def _refuse_settings() -> NoReturn:
