@@ -29,7 +29,7 @@ static const char *append_headers(HTTP(borrow_fields_t) fields, const fm_header 
   for (const fm_header *header = headers; header && header->name; header++) {
     guest_string_t name;
     guest_string_set(&name, header->name);
-    guest_list_u8_t value = {(uint8_t *)header->value, header->value ? strlen(header->value) : 0};
+    HTTP(field_value_t) value = {(uint8_t *)header->value, header->value ? strlen(header->value) : 0};
     HTTP(header_error_t) error;
     if (HTTP(method_fields_append)(fields, &name, &value, &error)) continue;
     // The host sets the headers that WASI forbids, such as Connection.
@@ -71,14 +71,14 @@ static void write_body(HTTP(own_outgoing_body_t) body, const uint8_t *bytes, siz
 
 static const fm_header *read_headers(HTTP(borrow_incoming_response_t) response) {
   HTTP(own_fields_t) fields = HTTP(method_incoming_response_headers)(response);
-  guest_list_tuple2_string_list_u8_t entries;
+  HTTP(list_tuple2_field_name_field_value_t) entries;
   HTTP(method_fields_entries)(HTTP(borrow_fields)(fields), &entries);
   fm_header *headers = fm_allocate(entries.len + 1, sizeof *headers);
   for (size_t index = 0; index < entries.len; index++) {
     headers[index].name = fm_copy(entries.ptr[index].f0.ptr, entries.ptr[index].f0.len);
     headers[index].value = fm_copy(entries.ptr[index].f1.ptr, entries.ptr[index].f1.len);
   }
-  guest_list_tuple2_string_list_u8_free(&entries);
+  HTTP(list_tuple2_field_name_field_value_free)(&entries);
   HTTP(fields_drop_own)(fields);
   return headers;
 }
