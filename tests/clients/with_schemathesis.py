@@ -30,4 +30,5 @@ with tempfile.TemporaryDirectory() as folder:
     Path(folder, "schemathesis.toml").write_text(CONFIG)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", "--checks=all"]
     options = ["--seed=1", "--max-examples=30", f"--header=Authorization: {headers['Authorization']}"]
-    subprocess.run([*command, *options], cwd=folder, check=True)
+    # MCP's messages have a schema of their own, which its conformance suite checks.
+    subprocess.run([*command, *options, "--exclude-path=/mcp"], cwd=folder, check=True)

@@ -41,7 +41,7 @@ use std::{
 
 use folkmoot_core::team::Team;
 use parking_lot::RwLock;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 
 pub use editing::{EditError, FileText};
 pub use file_versions::FileVersions;
@@ -73,6 +73,7 @@ pub struct TeamRegistry {
     /// The versions of each team, newest first. None of the lists is empty.
     teams: RwLock<BTreeMap<String, VecDeque<Team>>>,
     statuses: RwLock<Vec<FileStatus>>,
+    reloads: watch::Sender<()>,
     /// By the name of their team.
     oauth_clients: RwLock<BTreeMap<String, Vec<OAuthClient>>>,
 }
@@ -102,6 +103,7 @@ impl TeamRegistry {
             files: Mutex::default(),
             teams: RwLock::default(),
             statuses: RwLock::default(),
+            reloads: watch::Sender::default(),
             oauth_clients: RwLock::default(),
         };
         registry.refresh(Reload::AtOnce).await;
@@ -152,6 +154,11 @@ impl TeamRegistry {
             tokio::time::sleep(POLL_INTERVAL).await;
             self.refresh(Reload::WhenSettled).await;
         }
+    }
+
+    /// Returns a receiver that is told whenever a team is added, reloaded or removed.
+    pub fn reloads(&self) -> watch::Receiver<()> {
+        self.reloads.subscribe()
     }
 
     async fn refresh(&self, reload: Reload) {
@@ -238,6 +245,7 @@ impl TeamRegistry {
         }
         *self.teams.write() = teams;
         *self.statuses.write() = statuses;
+        self.reloads.send_replace(());
         *self.oauth_clients.write() = oauth_clients;
     }
 }

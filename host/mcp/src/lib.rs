@@ -14,7 +14,7 @@ pub use client::{
     TokenStore, Transport,
 };
 #[cfg(feature = "server")]
-pub use server::{ToolSet, serve_stdio};
+pub use server::{ToolSet, content_blocks, serve_on_stdio, serve_stdio, server_config};
 
 /// Returns the name and the version that Folkmoot sends in a handshake.
 fn identity() -> rmcp::model::Implementation {

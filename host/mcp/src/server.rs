@@ -4,7 +4,7 @@ mod transport;
 
 use std::io;
 
-use folkmoot_core::types::{ToolOutput, ToolSpec, text::shorten};
+use folkmoot_core::types::{Content, ToolOutput, ToolSpec, text::shorten};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt as _,
     model::{
@@ -15,6 +15,7 @@ use rmcp::{
 };
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
 
 use transport::Stdio;
 
@@ -41,14 +42,25 @@ pub trait ToolSet: Clone + Send + Sync + 'static {
 ///
 /// If the client fails the handshake.
 pub async fn serve_stdio(tool_sets: watch::Receiver<impl ToolSet>) -> io::Result<()> {
-    let (has_ended, ended) = watch::channel(false);
-    let handler = Handler {
+    let new_handler = |ended| Handler {
         tool_sets,
         ended,
         slots: Semaphore::new(MAX_CONCURRENT_CALLS),
         notifier: Semaphore::new(1),
     };
-    match handler.serve(Stdio::new(has_ended)).await {
+    serve_on_stdio(new_handler).await
+}
+
+/// Serves any handler in the same way. It is given a token that is cancelled when stdin ends.
+///
+/// # Errors
+///
+/// If the client fails the handshake.
+pub async fn serve_on_stdio<H: ServerHandler>(
+    new_handler: impl FnOnce(CancellationToken) -> H,
+) -> io::Result<()> {
+    let ended = CancellationToken::new();
+    match new_handler(ended.clone()).serve(Stdio::new(ended)).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(format!(
@@ -58,9 +70,25 @@ pub async fn serve_stdio(tool_sets: watch::Receiver<impl ToolSet>) -> io::Result
     }
 }
 
+/// Describes a server that has only tools, whose list may change.
+pub fn server_config() -> ServerConfig {
+    let capabilities =
+        ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+    ServerConfig::new(capabilities).with_server_info(crate::identity())
+}
+
+/// Converts a result's text and its images.
+pub fn content_blocks(content: &Content) -> Vec<ContentBlock> {
+    let mut blocks = vec![ContentBlock::text(content.text())];
+    for image in content.images() {
+        blocks.push(ContentBlock::image(image.base64(), image.media_type()));
+    }
+    blocks
+}
+
 struct Handler<T> {
     tool_sets: watch::Receiver<T>,
-    ended: watch::Receiver<bool>,
+    ended: CancellationToken,
     slots: Semaphore,
     /// Held by the single task that notifies an older client of changes.
     notifier: Semaphore,
@@ -69,19 +97,16 @@ struct Handler<T> {
 impl<T: ToolSet> Handler<T> {
     /// Waits for a new set of tools. Returns false if stdin ends first.
     async fn changed(&self, tool_sets: &mut watch::Receiver<T>) -> bool {
-        let mut ended = self.ended.clone();
         tokio::select! {
             Ok(()) = tool_sets.changed() => true,
-            _ = ended.wait_for(|ended| *ended) => false,
+            () = self.ended.cancelled() => false,
         }
     }
 }
 
 impl<T: ToolSet> ServerHandler for Handler<T> {
     fn get_info(&self) -> ServerConfig {
-        let capabilities =
-            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
-        ServerConfig::new(capabilities).with_server_info(crate::identity())
+        server_config()
     }
 
     async fn list_tools(
@@ -113,10 +138,7 @@ impl<T: ToolSet> ServerHandler for Handler<T> {
             let message = format!("there is no tool `{}`", shorten(&request.name, 100));
             ErrorData::invalid_params(message, None)
         })?;
-        let mut blocks = vec![ContentBlock::text(output.content.text())];
-        for image in output.content.images() {
-            blocks.push(ContentBlock::image(image.base64(), image.media_type()));
-        }
+        let blocks = content_blocks(&output.content);
         let result = if output.is_error {
             CallToolResult::error(blocks)
         } else {

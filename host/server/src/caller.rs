@@ -37,11 +37,15 @@ impl FromRequestParts<Arc<App>> for Caller {
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, ApiError> {
         let identity = parts.extensions.get::<Identity>().cloned();
         let identity = identity.ok_or_else(|| ApiError::internal("the route is not protected"))?;
-        Ok(Self { app: Arc::clone(app), identity })
+        Ok(Self::new(Arc::clone(app), identity))
     }
 }
 
 impl Caller {
+    pub(crate) fn new(app: Arc<App>, identity: Identity) -> Self {
+        Self { app, identity }
+    }
+
     pub(crate) fn identity(&self) -> &Identity {
         &self.identity
     }

@@ -1,10 +1,10 @@
-//! Serves a folder of teams over HTTP and A2A, with a web page.
+//! Serves a folder of teams over HTTP, A2A and MCP, with a web page.
 //!
 //! This crate implements `folkmoot serve`. Its HTTP routes are stable, but its Rust API is not.
 //!
-//! The routes are in `api`, `openai`, `a2a`, `ag_ui`, `monitoring`, `oidc`, `openapi` and `page`. They share an
-//! `App`, whose `RunManager` owns the runs of this process. `auth` finds out who is calling, and a
-//! `Caller` then gives a route only what that person may see.
+//! The routes are in `api`, `openai`, `a2a`, `ag_ui`, `mcp`, `monitoring`, `oidc`, `openapi` and `page`.
+//! They share an `App`, whose `RunManager` owns the runs of this process. `auth` finds out who is
+//! calling, and a `Caller` then gives a route only what that person may see.
 
 #[cfg_attr(not(feature = "a2a"), path = "a2a/disabled.rs")]
 mod a2a;
@@ -18,6 +18,7 @@ mod drafts;
 mod error;
 mod extract;
 mod markdown;
+mod mcp;
 mod metrics;
 mod monitoring;
 mod oidc;
@@ -42,6 +43,7 @@ use tokio_util::sync::CancellationToken;
 
 use app::App;
 use error::ApiError;
+pub use mcp::serve_teams_on_stdio;
 use oidc::Oidc;
 pub use oidc::{OidcSettings, People, parse_secure_url};
 pub use origins::Origin;
@@ -141,6 +143,7 @@ fn routes(app: &Arc<App>) -> Router {
         .route_layer(middleware::from_fn_with_state(Arc::clone(app), auth::require_identity));
     let routes = protected
         .merge(a2a::public_routes())
+        .merge(mcp::routes(app))
         .merge(page::routes())
         .route("/healthz", get(monitoring::health))
         .route("/openapi.json", get(openapi::schema))

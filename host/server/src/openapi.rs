@@ -36,6 +36,7 @@ pub(crate) async fn schema(app: AppState) -> Result<Json<Value>, ApiError> {
     document.add_sign_in_routes();
     document.add_mcp_sign_in_routes();
     document.add_openai_routes();
+    document.add_mcp_routes();
     document.add_other_routes();
     Ok(Json(document.finish(!auth::is_open(&app).await?)))
 }
@@ -231,6 +232,26 @@ impl Document {
         self.add("put /v1/team-files/{path}", "saveTeamFile", "Replace it")
             .body(edited)
             .returns(&text);
+    }
+
+    fn add_mcp_routes(&mut self) {
+        let stream = json!({ "text/event-stream": {} });
+        self.add("post /mcp", "sendMcpMessage", "Call teams as the tools of an MCP server")
+            .parameter("header", "MCP-Protocol-Version", string())
+            .parameter("header", "Mcp-Session-Id", string())
+            .body(json!({ "required": true, "content": any_object() }))
+            .returns(&stream)
+            .empty_response("202", "The notification or the response is accepted.");
+        self.add("get /mcp", "followMcpSession", "Follow an MCP session's notifications")
+            .required_parameter("header", "Mcp-Session-Id", string())
+            .returns(&stream);
+        self.add("delete /mcp", "endMcpSession", "End an MCP session")
+            .required_parameter("header", "Mcp-Session-Id", string())
+            .empty_response("202", "It has ended.");
+        let summary = "Find the OIDC provider whose tokens /mcp takes";
+        self.add("get /.well-known/oauth-protected-resource/mcp", "readMcpMetadata", summary)
+            .without_token()
+            .returns(&any_object());
     }
 
     fn add_other_routes(&mut self) {

@@ -3,19 +3,30 @@
 mod client;
 mod login;
 
-use std::{convert::Infallible, process::ExitCode, time::Duration};
+use std::{
+    convert::Infallible,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
 
-use folkmoot_host::{Host, ToolOutput, ToolSpec, registry::FileVersions, tool::Tools};
+use anyhow::ensure;
+use folkmoot_host::{
+    Host, ToolOutput, ToolSpec,
+    registry::{FileVersions, TeamRegistry},
+    tool::Tools,
+};
 use folkmoot_mcp::ToolSet;
 use serde_json::Value;
 use tokio::sync::watch;
 
 use super::tools::ToolSource;
-use crate::{load, terminal};
+use crate::{exit::UsageError, load, terminal};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Serve tools to an MCP client on stdin and stdout
+/// Serve tools or teams to an MCP client on stdin and stdout
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Mcp {
@@ -24,6 +35,10 @@ pub(crate) struct Mcp {
 
     #[command(flatten)]
     source: ToolSource,
+
+    /// Offer this team, or each team in this folder, as one tool that runs it
+    #[arg(long, value_name = "TEAM", conflicts_with_all = ["plugins", "team"])]
+    run: Option<PathBuf>,
 }
 
 impl Mcp {
@@ -32,6 +47,10 @@ impl Mcp {
             return command.execute().await;
         }
         let host = load::host()?;
+        if let Some(path) = &self.run {
+            serve_teams(host, path).await?;
+            return Ok(ExitCode::SUCCESS);
+        }
         // The versions are read before the load, so that a change during it is noticed.
         let versions = FileVersions::read(&self.source.paths());
         let (sender, receiver) = watch::channel(ServedTools(self.source.load(&host).await?));
@@ -65,6 +84,20 @@ impl Mcp {
             }
             previous = current;
         }
+    }
+}
+
+async fn serve_teams(host: Host, path: &Path) -> anyhow::Result<()> {
+    let full_path = std::path::absolute(path)?;
+    let teams =
+        Arc::new(TeamRegistry::open(host.clone(), full_path, None, terminal::warning).await);
+    let no_team = || UsageError(format!("{} has no team that can be loaded", path.display()));
+    ensure!(!teams.all().is_empty(), no_team());
+    let serving =
+        folkmoot_server::serve_teams_on_stdio(host, Arc::clone(&teams), terminal::warning);
+    tokio::select! {
+        served = serving => Ok(served?),
+        never = teams.watch() => match never {},
     }
 }
 

@@ -22,7 +22,7 @@ use super::{
 use crate::{exit::UsageError, load::host_builder, terminal};
 use oidc::OidcArguments;
 
-/// Serve a folder's teams over HTTP and A2A, with a web page
+/// Serve a folder's teams over HTTP, A2A and MCP, with a web page
 ///
 /// The first line on stdout is the server's URL. Once the store has a key (see `folkmoot keys`) or
 /// FOLKMOOT_TOKEN is set, callers must send one as a bearer token.

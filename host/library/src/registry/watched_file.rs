@@ -79,6 +79,10 @@ impl WatchedFile {
 }
 
 pub(super) fn candidates(folder: &Path) -> Vec<PathBuf> {
+    // A team file may stand in for the folder.
+    if folder.is_file() {
+        return vec![folder.into()];
+    }
     visible_entries(folder)
         .map(|path| if path.is_dir() { path.join("team.toml") } else { path })
         .filter(|path| has_team_extension(path) && path.is_file() && !is_grants_file(path))

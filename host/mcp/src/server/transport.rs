@@ -13,10 +13,8 @@ use rmcp::{
         async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH},
     },
 };
-use tokio::{
-    io::{Stdout, stdin, stdout},
-    sync::watch,
-};
+use tokio::io::{Stdout, stdin, stdout};
+use tokio_util::sync::CancellationToken;
 
 use crate::lines::{self, Lines};
 
@@ -27,18 +25,18 @@ const MAX_UNANSWERED: usize = 256;
 pub(super) struct Stdio {
     inner: AsyncRwTransport<RoleServer, Lines, Stdout>,
     unanswered: HashSet<RequestId>,
-    has_ended: watch::Sender<bool>,
+    ended: CancellationToken,
 }
 
 impl Stdio {
-    pub(super) fn new(has_ended: watch::Sender<bool>) -> Self {
+    pub(super) fn new(ended: CancellationToken) -> Self {
         Self {
             inner: AsyncRwTransport::new(
                 lines::filtered(stdin(), DEFAULT_MAX_LINE_LENGTH, Ok),
                 stdout(),
             ),
             unanswered: HashSet::new(),
-            has_ended,
+            ended,
         }
     }
 
@@ -82,13 +80,13 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        if !*self.has_ended.borrow() && self.unanswered.len() < MAX_UNANSWERED {
+        if !self.ended.is_cancelled() && self.unanswered.len() < MAX_UNANSWERED {
             match self.inner.receive().await {
                 Some(message) => {
                     self.track(&message);
                     return Some(message);
                 }
-                None => _ = self.has_ended.send_replace(true),
+                None => self.ended.cancel(),
             }
         }
         // rmcp drops this future in order to send a response, and then calls `receive` again.

@@ -11,7 +11,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, assert_has, probe, repository};
+use crate::support::{Project, assert_has, probe, repository, wait_until};
 
 struct Client {
     server: Child,
@@ -144,4 +144,26 @@ fn a_folder_that_is_not_there_is_bad_usage() {
     let output = Project::new().cli(&["mcp", "--plugins", "absent"]);
     assert_eq!((output.code, output.stdout.as_str()), (Some(2), ""));
     assert_has(output.stderr, "absent");
+}
+
+#[test]
+fn a_whole_team_is_a_tool_that_follows_its_file() {
+    let team = "name = 'trips'\nmax_turns = 1\n\
+                agents = [{ name = 'ann', tools = ['get_state'], approve = ['get_state'] }]";
+    let script = "replies = [{ agent = 'ann', calls = [{ name = 'get_state' }] }, \
+                  { agent = 'ann', text = 'Booked.' }]";
+    let project = Project::scripted(team, script);
+    let mut client = Client::new(&project, &["mcp", "--run", "team.toml"]);
+
+    let waiting = client.call("trips", json!({ "task": "Book." }))["result"].take();
+    let run = waiting["_meta"]["folkmoot/run"].as_str().unwrap();
+    assert_has(waiting.to_string(), &format!("`folkmoot resume {run}`"));
+    assert!(wait_until(|| project.cli(&["runs", "list"]).stdout.contains("waiting")));
+    assert_eq!(project.cli(&["resume", run, "--approve"]).code, Some(0));
+    let result = client.call("trips", json!({ "run": run }));
+    assert_eq!(result["result"]["content"][0]["text"], "Booked.", "{result}");
+
+    project.write_scripted(&format!("description = 'Books trips.'\n{team}"));
+    assert_has(client.tools_after_a_change(), "Books trips.");
+    project.cli(&["mcp", "--run", "missing.toml"]).assert_fails(2, "has no team");
 }

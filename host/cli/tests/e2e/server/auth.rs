@@ -55,7 +55,12 @@ async fn every_private_route_needs_the_token_and_a_run_needs_its_whole_id() {
         }
     }
     let sign_in = ["/auth/methods", "/auth/login", "/auth/callback", "/auth/logout"];
-    let others = ["/auth/mcp/callback", "/a2a/{team}/.well-known/agent-card.json", "/healthz"];
+    let others = [
+        "/auth/mcp/callback",
+        "/.well-known/oauth-protected-resource/mcp",
+        "/a2a/{team}/.well-known/agent-card.json",
+        "/healthz",
+    ];
     assert_eq!(open, [&sign_in[..], &others].concat());
     assert_eq!(send(server.get(&run[..12])).await.status, 404);
 }

@@ -14,7 +14,7 @@ use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp, jwk::Jwk};
 use rcgen::KeyPair;
 
-use super::*;
+use super::{mcp::Session, *};
 
 struct Issuer {
     url: String,
@@ -252,4 +252,24 @@ fn unsafe_or_incomplete_settings_stop_the_server_from_starting() {
         let arguments = Vec::from_iter(["serve", "."].into_iter().chain(flags.split(' ')));
         project.cli(&arguments).assert_fails(2, reason);
     }
+}
+
+#[tokio::test]
+async fn an_mcp_client_with_no_token_is_led_to_the_provider() {
+    let issuer = Issuer::new();
+    let signer = issuer.rotate("first");
+    let project = approval_project();
+    let server = serve_with(&project, &issuer.url, "");
+
+    let refusal = server.request(Method::POST, "/mcp").send().await.unwrap();
+    assert_eq!(refusal.status(), 401);
+    let challenge = refusal.headers()["www-authenticate"].to_str().unwrap();
+    let path = challenge.split('"').nth(1).unwrap().strip_prefix(&server.url).unwrap();
+    let metadata = send(server.request(Method::GET, path)).await.body;
+    assert_eq!(metadata["resource"], format!("{}/mcp", server.url));
+    assert_eq!(metadata["authorization_servers"], json!([issuer.url]));
+
+    let ada = User { server: &server, key: signer.sign(&issuer.claims(json!({}))) };
+    Session::open(&ada).await.call("team", json!({ "task": "Book." })).await;
+    assert_eq!(ada.tasks("").await, ["Book."]);
 }
