@@ -22,9 +22,9 @@ CONFIG = f"""
 "body.model" = "echo"
 
 # A schema cannot say which team has a default task or can read a file, so valid input may get 422.
-# The routes that edit teams answer 403 on a server that does not allow it.
+# The routes that edit teams answer 403 on a server that does not allow it. A callback answers 303.
 [checks.positive_data_acceptance]
-expected-statuses = ["2xx", "403", "404", "409", "422"]
+expected-statuses = ["2xx", "303", "403", "404", "409", "422"]
 """
 with tempfile.TemporaryDirectory() as folder:
     Path(folder, "schemathesis.toml").write_text(CONFIG)
