@@ -164,10 +164,7 @@ async fn code_can_call_a_python_tool_while_it_holds_the_only_slot() {
         ),
     );
     let captured = project.run();
-    assert_eq!(
-        (captured.results(), captured.log().as_str()),
-        (vec!["A!", "A!"], "shouting\nWARNING:root:loud")
-    );
+    assert_eq!((captured.results(), captured.log().as_str()), (vec!["A!", "A!"], "loud\nshouting"));
 }
 
 const NOTES: &str = "import os

@@ -48,8 +48,8 @@ fn own_lines(lines: &[SourceLine]) -> Vec<&SourceLine> {
     // The Rust SDK's attributes generate the outermost calls, which all get the attribute's line.
     let is_rust_sdk =
         |line: &SourceLine| line.file.contains(SDK_PATH) && line.file.ends_with(".rs");
-    if lines.iter().any(is_rust_sdk)
-        && let Some(outermost) = own.last()
+    if let Some(outermost) = own.last()
+        && (outermost.function.starts_with("{closure") || lines.iter().any(is_rust_sdk))
         && let Some(entry) = own
             .iter()
             .rposition(|line| (&line.file, line.line) != (&outermost.file, outermost.line))
