@@ -247,7 +247,7 @@ impl Document {
             .returns(&stream);
         self.add("delete /mcp", "endMcpSession", "End an MCP session")
             .required_parameter("header", "Mcp-Session-Id", string())
-            .empty_response("202", "It has ended.");
+            .empty_response("204", "It has ended.");
         let summary = "Find the OIDC provider whose tokens /mcp takes";
         self.add("get /.well-known/oauth-protected-resource/mcp", "readMcpMetadata", summary)
             .without_token()

@@ -8,7 +8,7 @@ use std::{
 use axum::{
     Extension, Json, Router,
     extract::{Request, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse as _, Response},
     routing::{get, post},
@@ -81,7 +81,13 @@ async fn handle(
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     let new_handler = move || Ok(Handler::new(&app, client.clone(), CancellationToken::new()));
     let service = StreamableHttpService::new(new_handler, manager, config);
-    Ok(service.handle(request).await.into_response())
+    let ends_session = request.method() == Method::DELETE;
+    let response = service.handle(request).await;
+    // rmcp answers with 202, which the official Python client reports as a failure.
+    if ends_session && response.status().is_success() {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    Ok(response.into_response())
 }
 
 /// Only the protocol's versions before 2026-07-28 have sessions.

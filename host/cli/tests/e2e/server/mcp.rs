@@ -119,6 +119,8 @@ async fn a_user_has_only_their_own_teams_sessions_and_runs() {
     assert_eq!(in_adas_session.send().await.unwrap().status(), 404);
     let from_other_site = message(&ada, "ping", json!({})).header("origin", "https://example.com");
     assert_eq!(from_other_site.send().await.unwrap().status(), 403);
+    let end = ada.request(Method::DELETE, "/mcp").header("mcp-session-id", &adas.id);
+    assert_eq!(end.send().await.unwrap().status(), 204);
 }
 
 #[tokio::test]
