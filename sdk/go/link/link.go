@@ -49,6 +49,9 @@ func roles() uint64 {
 //go:wasmexport folkmoot-first-use
 func firstUse() uint64 { return reply(os.FolkmootFirstUse) }
 
+//go:wasmexport folkmoot-collections
+func collections() uint32 { return runtime.FolkmootCollections() }
+
 // prepare runs just before the snapshot. A call's time goes mostly to the first touch of each page of
 // memory, and growing the heap or the stack touches many. So both grow here, once.
 //

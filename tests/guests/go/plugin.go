@@ -16,7 +16,13 @@ import (
 	"folkmoot"
 )
 
+// Filling this makes Go collect garbage before the build takes its snapshot.
+var table []int
+
 func init() {
+	for index := range 500_000 {
+		table = append(table, index%7)
+	}
 	folkmoot.RegisterTool("observe", "Returns what must be fresh in each call.", observe)
 	folkmoot.RegisterTool("fetch", "Fetches a URL from several goroutines.", fetch)
 	folkmoot.RegisterTool("give_up", "Abandons two requests, by a timeout and by cancelling.", giveUp)
@@ -34,6 +40,7 @@ func observe(context.Context, struct{}) (map[string]any, error) {
 		"time":     started.UnixNano(),
 		"slept":    time.Since(started) >= time.Millisecond,
 		"variable": os.Getenv("TEST_COLOUR"),
+		"entry":    table[len(table)-1],
 		"file":     string(file),
 	}, err
 }

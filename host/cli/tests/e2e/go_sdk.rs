@@ -57,6 +57,7 @@ fn the_standard_library_works_in_a_call() {
     for key in ["random", "secure", "time"] {
         assert_ne!(first[key], second[key]);
     }
+    assert_eq!(first["entry"], 499_999 % 7);
     assert_eq!(first["slept"], true);
     assert_eq!(first["variable"], "blue");
     assert_eq!(first["file"], "é");
@@ -85,6 +86,10 @@ fn a_plugin_that_reads_its_environment_as_it_starts_does_so_in_each_call() {
         func main() {}"#;
     assert_has(build(&project, source).stderr, "reads the environment variable TEST_COLOUR");
     assert_eq!(project.call("colour", json!({})), Ok("blue".into()));
+
+    let source = source.replace(r#""os""#, r#""time""#);
+    let source = source.replace(r#"os.Getenv("TEST_COLOUR")"#, "time.Now().String()");
+    assert_has(build(&project, source).stderr, "reads the clock");
 }
 
 #[test]

@@ -218,6 +218,26 @@ fn c_needs_a_role() {
 }
 
 #[test]
+#[ignore = "needs clang for WASI"]
+fn c_that_knows_only_the_first_release_s_fields_still_works() {
+    let project = Project::new();
+    let source = r#"#include "folkmoot.h"
+        static fm_result by_position(const fm_call *call) { return (fm_result){"one", false}; }
+        static fm_result by_field(const fm_call *call) {
+          fm_result result;
+          result.text = "two";
+          result.failed = false;
+          return result;
+        }
+        const fm_tool fm_tools[] = {{"a", "", NULL, by_position}, {"b", "", NULL, by_field}, {0}};"#;
+    project.write("old/plugin.c", source);
+    build(&project, "old");
+    let call = |tool| project.cli(&["tools", "call", tool, "{}", "--plugins", "plugins"]).stdout;
+    assert_eq!([call("a"), call("b")], ["one\n", "two\n"]);
+    assert_lacks(project.cli(&["plugin", "inspect", "plugins/old.wasm"]).stdout, "wasi:http");
+}
+
+#[test]
 fn new_overwrites_nothing() {
     for existing in ["Makefile", ".gitignore", "plugin.py"] {
         let project = Project::new();

@@ -11,6 +11,9 @@ func FolkmootGrowHeap(bytes uintptr) {
 	})
 }
 
+// FolkmootCollections returns how many garbage collections have finished.
+func FolkmootCollections() uint32 { return memstats.numgc }
+
 // FolkmootReseed gives the runtime new random numbers, which math/rand and maps draw from.
 func FolkmootReseed() {
 	globalRand.init = false

@@ -29,8 +29,8 @@ pub(super) struct Startup {
 #[derive(Default)]
 struct Observed {
     output: Vec<u8>,
-    has_seeded: bool,
-    fresh_input: Option<&'static str>,
+    random_draws: u64,
+    clock_readings: u64,
     limits: StoreLimits,
 }
 
@@ -58,12 +58,7 @@ impl Startup {
         initialize.call(&mut store, ()).map_err(|error| failure(&error, store.data()))?;
 
         let roles = Role::named_in(&ask(&mut store, instance, "folkmoot-roles")?);
-        let first_use = ask(&mut store, instance, "folkmoot-first-use")?;
-        let fresh_input = if first_use.is_empty() {
-            store.data().fresh_input.map(Into::into)
-        } else {
-            Some(first_use)
-        };
+        let fresh_input = fresh_input(&mut store, instance)?;
         Ok(Self { roles, snapshot: take_snapshot(&mut store, instance)?, fresh_input })
     }
 }
@@ -75,6 +70,21 @@ fn failure(error: &wasmtime::Error, observed: &Observed) -> wasmtime::Error {
     };
     let output = String::from_utf8_lossy(&observed.output);
     format_err!("it failed as it was initialised: {}", format!("{cause}\n{output}").trim_end())
+}
+
+fn fresh_input(store: &mut Store<Observed>, instance: Instance) -> Result<Option<String>> {
+    let first_use = ask(store, instance, "folkmoot-first-use")?;
+    if !first_use.is_empty() {
+        return Ok(Some(first_use));
+    }
+    // Go's runtime draws one seed, which the SDK replaces in each call.
+    if store.data().random_draws > 1 {
+        return Ok(Some("random numbers".into()));
+    }
+    // It also reads the clock once for each garbage collection, only for its statistics.
+    let collections = instance.get_typed_func::<(), u32>(&mut *store, "folkmoot-collections")?;
+    let collections = collections.call(&mut *store, ())?;
+    Ok((store.data().clock_readings > collections.into()).then(|| "the clock".into()))
 }
 
 /// Calls an export of the SDK's package `link`, which returns a text's address and length.
@@ -128,16 +138,13 @@ fn linker(module: &Module) -> Result<Linker<Observed>> {
     })?;
     linker.func_wrap(WASI, "clock_time_get", |mut guest: Guest, clock: i32, _: u64, at: u32| {
         if clock == WALL_CLOCK {
-            guest.data_mut().fresh_input = Some("the clock");
+            guest.data_mut().clock_readings += 1;
         }
         // Go refuses a time of 0, and no later call's clock may be behind this one.
         write(&mut guest, at, &1_u64.to_le_bytes())
     })?;
     linker.func_wrap(WASI, "random_get", |mut guest: Guest, at: u32, length: u32| {
-        // The first draw is the runtime's seed, which the SDK replaces in each call.
-        if std::mem::replace(&mut guest.data_mut().has_seeded, true) {
-            guest.data_mut().fresh_input = Some("random numbers");
-        }
+        guest.data_mut().random_draws += 1;
         let length = (length as usize).min(MEMORY_LIMIT);
         write(&mut guest, at, &(1..=u8::MAX).cycle().take(length).collect::<Vec<_>>())
     })?;
