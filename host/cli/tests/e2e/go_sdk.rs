@@ -42,7 +42,7 @@ fn the_standard_library_works_in_a_call() {
     let site = HttpServer::new(routes);
     let address = &site.address;
     let project = project(&format!(
-        "http = ['{address}']\nenv = ['TEST_COLOUR']\nmounts = {{ '/data' = 'data' }}"
+        "http = ['{address}']\nenv = ['TEST_COLOUR']\nmounts = {{ '/data' = 'data' }}\ntimeout = '5m'"
     ));
     project.write("data/note.txt", "é");
     let source = fs::read(repository().join("tests/guests/go/plugin.go")).expect("a guest");
@@ -96,6 +96,7 @@ fn a_plugin_that_reads_its_environment_as_it_starts_does_so_in_each_call() {
 #[ignore = "needs Go"]
 fn a_mistake_fails_the_build() {
     let project = project("");
+    fs::remove_file(project.path("guest/plugin_test.go")).expect("the scaffold has a test");
     build(&project, "package other").assert_fails(1, "it is not a main package");
     build(&project, "package main\nfunc main() {}").assert_fails(1, "it has no tool");
     let panics = build(&project, "package main\nfunc main() {}\nfunc init() { panic(`early`) }");

@@ -29,7 +29,7 @@ fn doctor_says_what_is_missing_and_how_to_get_it_and_shows_no_key() -> anyhow::R
     assert_eq!(report.code, Some(0), "{report:?}");
     assert_eq!(
         states(&report.stdout),
-        [["ok"; 3].as_slice(), &["missing"; 5]].concat(),
+        [["ok"; 3].as_slice(), &["missing"; 6]].concat(),
         "{report:?}"
     );
     for hint in [
@@ -39,6 +39,7 @@ fn doctor_says_what_is_missing_and_how_to_get_it_and_shows_no_key() -> anyhow::R
         "rustup target add",
         "python3-venv",
         "nodejs",
+        "go.dev",
         "wasi-libc",
     ] {
         assert_has(&report.stdout, hint);
@@ -59,7 +60,7 @@ fn doctor_finds_every_toolchain() {
     let report = Project::output(
         Project::new().command_with_own_env(&["doctor"]).env("OPENAI_API_KEY", KEY),
     );
-    assert_eq!(states(&report.stdout), ["ok"; 8], "{report:?}");
+    assert_eq!(states(&report.stdout), ["ok"; 9], "{report:?}");
 }
 
 #[test]

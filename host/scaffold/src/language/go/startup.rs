@@ -12,6 +12,8 @@ use crate::role::Role;
 const FUEL: u64 = 20_000_000_000;
 const MEMORY_LIMIT: usize = 256 << 20;
 const OUTPUT_LIMIT: usize = 16 << 10;
+/// Go sleeps a few times before it reports a panic. More is a wait for the clock, which is fixed.
+const SLEEP_LIMIT: u32 = 100;
 
 const WASI: &str = "wasi_snapshot_preview1";
 const SUCCESS: i32 = 0;
@@ -31,6 +33,7 @@ struct Observed {
     output: Vec<u8>,
     random_draws: u64,
     clock_readings: u64,
+    sleeps: u32,
     limits: StoreLimits,
 }
 
@@ -118,7 +121,7 @@ fn linker(module: &Module) -> Result<Linker<Observed>> {
             && matches!(signature.results().next(), Some(ValType::I32));
         linker.func_new(import.module(), import.name(), signature, move |_, _, results| {
             if !is_file_call {
-                return Err(format_err!("it can sleep or use the network only in a call"));
+                return Err(format_err!("it can use the network only in a call"));
             }
             results[0] = Val::I32(BAD_DESCRIPTOR);
             Ok(())
@@ -148,6 +151,17 @@ fn linker(module: &Module) -> Result<Linker<Observed>> {
         let length = (length as usize).min(MEMORY_LIMIT);
         write(&mut guest, at, &(1..=u8::MAX).cycle().take(length).collect::<Vec<_>>())
     })?;
+    linker.func_wrap(
+        WASI,
+        "poll_oneoff",
+        |mut guest: Guest, _: u32, _: u32, _: u32, at: u32| {
+            guest.data_mut().sleeps += 1;
+            if guest.data().sleeps > SLEEP_LIMIT {
+                return Err(format_err!("it can sleep only in a call"));
+            }
+            write(&mut guest, at, &[0; 4])
+        },
+    )?;
     linker.func_wrap(WASI, "fd_write", capture_output)?;
     Ok(linker)
 }
