@@ -8,6 +8,7 @@ use std::{
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::start::run_id;
 use crate::{
     engine::{PrepareWorkspace, RunCallbacks},
     team::Variables,
@@ -142,6 +143,11 @@ impl RunOptions {
     pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.idempotency_key = Some(key.into());
         self
+    }
+
+    /// The id that the run will have, if an [idempotency key](Self::idempotency_key) decides it.
+    pub fn run_id(&self) -> Option<String> {
+        self.idempotency_key.as_ref().map(|key| run_id(key.as_bytes()))
     }
 
     /// Calls `prepare` with the workspace before the first turn, so that it can put files there.

@@ -89,6 +89,10 @@ pub(super) fn session_name(header: &Header) -> Option<String> {
     Some(json!([header.team, header.user, header.session.as_ref()?]).to_string())
 }
 
+pub(super) fn run_id(source: &[u8]) -> String {
+    blake3::hash(source).to_hex()[..20].to_owned()
+}
+
 /// What the header of any new run has.
 pub(super) fn new_header(
     team: &Team,
@@ -97,7 +101,7 @@ pub(super) fn new_header(
     session: Option<String>,
 ) -> Header {
     Header {
-        run: blake3::hash(id_source).to_hex()[..20].to_owned(),
+        run: run_id(id_source),
         team: team.name().into(),
         models: team.model_names(),
         seed,

@@ -35,6 +35,12 @@ impl Caller {
         if let Some(user) = self.user_for(user)? {
             options = options.user(user);
         }
+        // A retry starts nothing, so no budget or limit may refuse it.
+        if let Some(id) = options.run_id()
+            && self.find_own(&id).await.is_ok()
+        {
+            return Ok(StartedRun { id, is_new: false });
+        }
         self.spawn(async move |caller| {
             caller.check_budget().await?;
             let started = caller.app.runs.start(&team, options, &caller.requester()).await?;

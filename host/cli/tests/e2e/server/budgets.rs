@@ -44,6 +44,23 @@ async fn a_spent_budget_refuses_every_way_to_a_model_and_says_when_it_renews() {
 }
 
 #[tokio::test]
+async fn a_retry_finds_the_run_that_spent_the_budget() {
+    let model = replies(2);
+    let project = project_with_model(&model, "max_turns = 1");
+    let server = ServeProcess::new(&project, &[]);
+    let ada = User::add(&server, &project, &["ada", "--tokens-per-day", "15"]);
+    let body = json!({ "team": "team", "task": "One.", "wait": true });
+    let start = |key| {
+        send(ada.request(Method::POST, "/v1/runs").json(&body).header("idempotency-key", key))
+    };
+    let first = start("same").await.body;
+    let retry = start("same").await;
+    assert_eq!(retry.status, 200);
+    assert_eq!(retry.body["id"], first["id"]);
+    assert_eq!(start("other").await.status, 429);
+}
+
+#[tokio::test]
 async fn a_run_stops_once_the_budget_is_spent_and_can_go_on_with_a_larger_one() {
     let model = replies(90);
     let price = "price = { input = 1000, output = 2000 }";
