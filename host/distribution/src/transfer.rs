@@ -44,7 +44,8 @@ impl Source {
     ///
     /// If it cannot be fetched, is no plugin, or fails a check.
     pub async fn fetch(&self, folder: &Path, keys: &[PublicKey]) -> Result<Fetched> {
-        self.fetch_pinned(folder, None, keys).await.map_err(|error| error.context(self))
+        let fetched = self.fetch_pinned(folder, None, keys).await;
+        fetched.map_err(|error| if error.file.is_some() { error } else { error.context(self) })
     }
 
     pub(crate) async fn fetch_pinned(

@@ -22,7 +22,9 @@ pub(super) async fn restore(
         return check_keys_apply(document, team, |_| false);
     }
     let folder = TeamFolder::new(document.resolve(""), host.cache()?);
-    let invalid = |error| FileError::new(document.path(), error);
+    let invalid = |error: folkmoot_distribution::Error| {
+        FileError::new(error.file.as_ref().unwrap_or(&lock_file), error.message)
+    };
     let pins = folder.pins().map_err(invalid)?;
     check_keys_apply(document, team, |name| pins.contains_key(name))?;
 
@@ -43,7 +45,7 @@ pub(super) async fn restore(
                 let _progress = ProgressStep::begin(host.progress_listener(), &step);
                 // The box keeps this large future out of that of every team's loading.
                 let restored = Box::pin(folder.restore(name, pin, keys)).await;
-                restored.map_err(|error| FileError::new(&lock_file, error))?;
+                restored.map_err(invalid)?;
             }
         }
     }

@@ -73,8 +73,9 @@ impl Add {
         let mut needs = Need::all(&artifact.manifest().needs);
         self.consent.check(&needs)?;
         let mut grants = Grants { team: &mut team, plugin: &name };
-        needs.retain(|need| self.consent.names(*need) || !grants.meet(*need));
-        let outcome = self.consent.grant(&needs, &mut grants)?;
+        self.consent.grant_named(&needs, &mut grants)?;
+        needs.retain(|need| !grants.meet(*need));
+        let outcome = self.consent.grant_unmet(&needs, &mut grants)?;
         install(team, &name, pinned_source, &fetched, &outcome)?;
         terminal::note(&format!("An agent gets its tools with: tools = [\"{name}/*\"]"));
         Ok(ExitCode::SUCCESS)

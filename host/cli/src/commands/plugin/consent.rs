@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use folkmoot_core::types::text::suggest;
+use folkmoot_distribution::setting_in;
 
 use super::{grants::Grants, need::Need};
 use crate::{
@@ -38,13 +39,6 @@ pub(super) struct Consent {
     variables: Vec<String>,
 }
 
-enum Answer {
-    Decline,
-    Accept,
-    /// A setting's value, or a folder.
-    Give(String),
-}
-
 /// What the user must still be told once the plugin is installed.
 #[derive(Default)]
 pub(super) struct Outcome {
@@ -71,9 +65,29 @@ impl Consent {
         Ok(())
     }
 
-    /// Whether the flags have an answer that replaces any in the team file.
-    pub(super) fn names(&self, need: Need) -> bool {
-        matches!(self.named_answer(need), Some(Answer::Give(_)))
+    /// Adds what `--set`, `--mount` and `--env` give. A value replaces any in the team file.
+    pub(super) fn grant_named(&self, needs: &[Need], grants: &mut Grants) -> Result<()> {
+        for &need in needs {
+            match need {
+                Need::Setting { name, setting } => {
+                    if let Some(value) = last_value(&self.settings, name) {
+                        grants.add_setting(name, setting, Some(value))?;
+                    }
+                }
+                Need::Folder { path, is_writable, .. } => {
+                    if let Some(folder) = last_value(&self.folders, path) {
+                        grants.add_folder(path, Path::new(folder), is_writable)?;
+                    }
+                }
+                Need::Variable(name) => {
+                    if self.variables.iter().any(|given| given == name) && !grants.meet(need) {
+                        grants.add_variable(name)?;
+                    }
+                }
+                Need::Host(_) | Need::Secret { .. } | Need::Workspace => {}
+            }
+        }
+        Ok(())
     }
 
     /// Whether a need that goes unmet is what the user asked for.
@@ -81,55 +95,62 @@ impl Consent {
         self.no_grants
     }
 
-    /// Adds the grants that the user accepts.
-    pub(super) fn grant(&self, needs: &[Need], grants: &mut Grants) -> Result<Outcome> {
-        if !io::stdin().is_terminal() {
-            self.check_all_answered(needs)?;
+    /// Goes through needs that are not met, and adds the grants that the user accepts.
+    pub(super) fn grant_unmet(&self, needs: &[Need], grants: &mut Grants) -> Result<Outcome> {
+        if !self.no_grants && !io::stdin().is_terminal() {
+            self.check_all_accepted(needs)?;
         }
         let mut outcome = Outcome::default();
         for &need in needs {
-            // An earlier answer may have met it, as a secret does its host.
-            if grants.meet(need) && !self.names(need) {
+            // An earlier answer may have met it, by giving a setting a host that is granted.
+            if grants.meet(need) {
                 continue;
             }
-            let answer = match self.answer(need) {
-                Some(answer) => answer,
-                None => ask(need, grants)?,
-            };
-            match (need, answer) {
-                (_, Answer::Decline) => outcome.declined.push(need.to_string()),
-                (Need::Setting { name, setting }, Answer::Give(typed)) => {
-                    grants.add_setting(name, setting, Some(&typed))?;
-                }
-                (Need::Setting { name, setting }, _) => grants.add_setting(name, setting, None)?,
-                (Need::Folder { path, is_writable, .. }, Answer::Give(folder)) => {
-                    grants.add_folder(path, Path::new(&folder), is_writable)?;
-                }
-                (Need::Folder { .. }, _) => outcome.declined.push(need.to_string()),
-                (Need::Host(host), _) => grants.add_host(host)?,
-                (Need::Secret { name, secret }, _) => {
-                    outcome.variables.push(grants.add_secret(name, secret)?);
-                }
-                (Need::Variable(name), _) => grants.add_variable(name)?,
-                (Need::Workspace, _) => grants.add_workspace()?,
+            let is_granted = !self.no_grants && self.offer(need, grants, &mut outcome.variables)?;
+            if !is_granted {
+                outcome.declined.push(need.to_string());
             }
         }
         Ok(outcome)
     }
 
-    fn check_all_answered(&self, needs: &[Need]) -> Result<()> {
-        let mut lines = Vec::new();
-        for &need in needs.iter().filter(|need| self.answer(**need).is_none()) {
-            let flag = match (need, flag_for(need)) {
-                (Need::Folder { .. }, Some((flag, path))) => format!("{flag} {path}=FOLDER"),
-                (Need::Variable(_), Some((flag, name))) => format!("{flag} {name}"),
-                (_, Some((flag, name))) if !is_accepted_by_yes(need) => {
-                    format!("{flag} {name}=VALUE")
+    /// Grants a need if `--yes` or the person accepts it, and returns whether they did.
+    fn offer(&self, need: Need, grants: &mut Grants, variables: &mut Vec<String>) -> Result<bool> {
+        let is_accepted = self.accepts(need);
+        match need {
+            Need::Setting { name, setting } if is_accepted => {
+                grants.add_setting(name, setting, None)?
+            }
+            Need::Setting { name, setting } => {
+                let if_empty = if setting.default.is_some() { "the default" } else { "none" };
+                let typed = ask(&format!("A value for {need} (Enter for {if_empty}):"))?;
+                if typed.is_none() && setting.default.is_none() {
+                    return Ok(false);
                 }
-                _ => "--yes".into(),
-            };
-            lines.push(format!("{need}: {flag}"));
+                grants.add_setting(name, setting, typed.as_deref())?;
+            }
+            Need::Folder { path, is_writable, .. } => {
+                let Some(folder) = ask(&format!("Give {need} (Enter for none):"))? else {
+                    return Ok(false);
+                };
+                grants.add_folder(path, Path::new(&folder), is_writable)?;
+            }
+            _ if !is_accepted && !confirm(need, grants)? => return Ok(false),
+            Need::Host(host) => grants.add_host(host)?,
+            Need::Secret { name, secret } => variables.push(grants.add_secret(name, secret)?),
+            Need::Variable(name) => grants.add_variable(name)?,
+            Need::Workspace => grants.add_workspace()?,
         }
+        Ok(true)
+    }
+
+    fn accepts(&self, need: Need) -> bool {
+        self.yes && is_accepted_by_yes(need)
+    }
+
+    fn check_all_accepted(&self, needs: &[Need]) -> Result<()> {
+        let open = needs.iter().filter(|need| !self.accepts(**need));
+        let lines: Vec<_> = open.map(|need| format!("{need}: {}", example_flag(*need))).collect();
         if !lines.is_empty() {
             bail!(UsageError(format!(
                 "nothing was installed, since it needs more than it is granted:\n{}\n\
@@ -138,34 +159,6 @@ impl Consent {
             )));
         }
         Ok(())
-    }
-
-    /// Returns `None` if the user must be asked.
-    fn answer(&self, need: Need) -> Option<Answer> {
-        if let Some(answer) = self.named_answer(need) {
-            Some(answer)
-        } else if self.no_grants {
-            Some(Answer::Decline)
-        } else if self.yes && is_accepted_by_yes(need) {
-            Some(Answer::Accept)
-        } else {
-            None
-        }
-    }
-
-    fn named_answer(&self, need: Need) -> Option<Answer> {
-        let value_of = |pairs: &[(String, String)], name: &str| {
-            let (_, value) = pairs.iter().rfind(|(given, _)| given == name)?;
-            Some(Answer::Give(value.clone()))
-        };
-        match need {
-            Need::Setting { name, .. } => value_of(&self.settings, name),
-            Need::Folder { path, .. } => value_of(&self.folders, path),
-            Need::Variable(name) if self.variables.iter().any(|given| given == name) => {
-                Some(Answer::Accept)
-            }
-            _ => None,
-        }
     }
 }
 
@@ -188,49 +181,51 @@ fn flag_for(need: Need<'_>) -> Option<(&'static str, &str)> {
     }
 }
 
-fn ask(need: Need, grants: &Grants) -> Result<Answer> {
-    let (question, if_empty) = match need {
-        Need::Setting { setting, .. } if setting.default.is_some() => {
-            (format!("A value for {need} (Enter for the default):"), Answer::Accept)
+fn example_flag(need: Need) -> String {
+    match need {
+        Need::Setting { name, setting } if setting.default.is_none() => {
+            format!("--set {name}=VALUE")
         }
-        Need::Setting { .. } | Need::Folder { .. } => {
-            (format!("Give {need} (Enter for none):"), Answer::Decline)
-        }
-        Need::Host(host) => return ask_about_host(need, host, grants),
-        Need::Secret { secret, .. } => return ask_about_host(need, &secret.host, grants),
-        Need::Variable(_) | Need::Workspace => return confirm(&need.to_string()),
-    };
-    let typed = read_answer(&question)?;
-    Ok(if typed.is_empty() { if_empty } else { Answer::Give(typed) })
-}
-
-fn ask_about_host(need: Need, declared: &str, grants: &Grants) -> Result<Answer> {
-    match grants.host(declared) {
-        Ok(host) if host.to_string() == declared => confirm(&need.to_string()),
-        Ok(host) => confirm(&format!("{need}, which is {host}")),
-        Err(error) => {
-            terminal::warning(&format!("{error:#}"));
-            Ok(Answer::Decline)
-        }
+        Need::Folder { path, .. } => format!("--mount {path}=FOLDER"),
+        Need::Variable(name) => format!("--env {name}"),
+        _ => "--yes".into(),
     }
 }
 
-fn confirm(what: &str) -> Result<Answer> {
+fn confirm(need: Need, grants: &Grants) -> Result<bool> {
+    let mut what = need.to_string();
+    if let Some(declared) = need.host()
+        && setting_in(declared).is_some()
+    {
+        match grants.host(declared) {
+            Ok(host) => what += &format!(", which is {host}"),
+            Err(error) => {
+                terminal::warning(&format!("{error:#}"));
+                return Ok(false);
+            }
+        }
+    }
     loop {
-        match read_answer(&format!("Grant {what}? (y or n)"))?.to_lowercase().as_str() {
-            "y" | "yes" => return Ok(Answer::Accept),
-            "n" | "no" => return Ok(Answer::Decline),
+        let typed = ask(&format!("Grant {what}? (y or n)"))?.unwrap_or_default();
+        match typed.to_lowercase().as_str() {
+            "y" | "yes" => return Ok(true),
+            "n" | "no" => return Ok(false),
             _ => {}
         }
     }
 }
 
-fn read_answer(question: &str) -> Result<String> {
+/// Returns `None` for an empty line.
+fn ask(question: &str) -> Result<Option<String>> {
     write!(io::stderr(), "{} ", Escaped(question))?;
-    match io::stdin().lines().next() {
-        Some(line) => Ok(line?.trim().into()),
-        None => bail!("nothing was installed, since a question was left open"),
-    }
+    let Some(line) = io::stdin().lines().next().transpose()? else {
+        bail!("nothing was installed, since a question was left open");
+    };
+    Ok(Some(line.trim().to_owned()).filter(|typed| !typed.is_empty()))
+}
+
+fn last_value<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    pairs.iter().rfind(|(given, _)| given == name).map(|(_, value)| value.as_str())
 }
 
 fn parse_pair(text: &str) -> Result<(String, String), &'static str> {

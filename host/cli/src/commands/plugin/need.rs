@@ -39,6 +39,15 @@ impl<'a> Need<'a> {
         all
     }
 
+    /// The host that it is about, as that was declared.
+    pub(super) fn host(self) -> Option<&'a str> {
+        match self {
+            Self::Host(host) => Some(host),
+            Self::Secret { secret, .. } => Some(&secret.host),
+            _ => None,
+        }
+    }
+
     /// Returns the need with its default and its description, escaped for a terminal.
     pub(super) fn describe(self) -> String {
         let mut line = Escaped(&self.to_string()).to_string();

@@ -82,14 +82,12 @@ impl Update {
         // What the installed version asked for has been answered, even if the answer was no.
         let answered: Vec<_> = Need::all(&old_needs).iter().map(Need::to_string).collect();
         let mut grants = Grants { team: &mut team, plugin: name };
-        needs.retain(|need| {
-            self.consent.names(*need)
-                || !(grants.meet(*need) || answered.contains(&need.to_string()))
-        });
+        self.consent.grant_named(&needs, &mut grants)?;
+        needs.retain(|need| !grants.meet(*need) && !answered.contains(&need.to_string()));
         for need in &needs {
             terminal::note(&format!("The new `{name}` needs {}", need.describe()));
         }
-        let outcome = self.consent.grant(&needs, &mut grants)?;
+        let outcome = self.consent.grant_unmet(&needs, &mut grants)?;
         if !outcome.declined.is_empty() && !self.consent.wants_no_grants() {
             bail!(
                 "it needs {}\nhint: --no-grants updates it all the same",

@@ -78,6 +78,8 @@ fn only_the_grants_that_are_accepted_are_written() {
 
     succeed(&team, "add shelf/counter.wasm");
     assert_eq!(grants(&team), expected);
+    let moved = "add shelf/counter.wasm --set url=new.example.com";
+    assert_refused(&team, moved, 2, "requests to the host in `url`: --yes");
     succeed(&team, "remove counter");
     assert_eq!(read(&team, "team.toml"), TEAM);
     assert!(!team.path("plugins/counter.wasm").exists());
