@@ -28,15 +28,31 @@ pub(crate) fn unpack(folder: &str, into: &Path) -> Result<()> {
     files(folder).try_for_each(|file| write(&into.join(file.path), file.text))
 }
 
+/// Unpacks a language's SDK. Another version of it is removed first, since its files may have other
+/// names, and would then be compiled too.
+pub(crate) fn unpack_sdk(language: &str, into: &Path) -> Result<()> {
+    let folder = format!("sdk/{language}");
+    let is_current =
+        files(&folder).all(|file| has_contents(&into.join(file.path), file.text.as_bytes()));
+    if !is_current && into.exists() {
+        fs::remove_dir_all(into).with_context(|| format!("cannot remove {}", into.display()))?;
+    }
+    unpack(&folder, into)
+}
+
 /// Writes a file and creates its folder.
 ///
 /// A file that already has these contents is left alone, since Cargo rebuilds by modification time.
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let contents = contents.as_ref();
-    if fs::read(path).is_ok_and(|existing| existing == contents) {
+    if has_contents(path, contents) {
         return Ok(());
     }
     write_with_parents(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn has_contents(path: &Path, contents: &[u8]) -> bool {
+    fs::read(path).is_ok_and(|existing| existing == contents)
 }
 
 fn write_with_parents(path: &Path, contents: &[u8]) -> io::Result<()> {

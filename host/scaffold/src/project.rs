@@ -147,7 +147,7 @@ impl Project {
 
     fn unpack_sdk(&self) -> Result<()> {
         embedded::write(&self.folder.join(GENERATED_FOLDER).join(".gitignore"), "*\n")?;
-        embedded::unpack(&format!("sdk/{}", self.language), &self.folder.join(SDK_FOLDER))?;
+        embedded::unpack_sdk(self.language.name(), &self.folder.join(SDK_FOLDER))?;
         self.language.link_sdk(&self.folder)
     }
 }

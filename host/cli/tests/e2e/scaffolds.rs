@@ -238,6 +238,20 @@ fn c_that_knows_only_the_first_release_s_fields_still_works() {
 }
 
 #[test]
+#[ignore = "needs Clang"]
+fn a_build_replaces_an_older_sdk_and_adds_the_manifest() {
+    let project = Project::new();
+    project.cli(&["plugin", "new", "one", "--lang", "c"]);
+    project.write("one/.folkmoot/sdk/include/folkmoot.h", "");
+    project.write("one/.folkmoot/sdk/src/renamed_since.c", "#error");
+    project.write("one/plugin.toml", "version = '2.0.0'\nneeds.http = ['example.com']");
+    build(&project, "one");
+    assert!(!project.path("one/.folkmoot/sdk/src/renamed_since.c").exists());
+    let shown = project.cli(&["plugin", "inspect", "plugins/one.wasm"]).stdout;
+    assert_has(shown, "version: 2.0.0\nneeds:\n  requests to example.com");
+}
+
+#[test]
 fn new_overwrites_nothing() {
     for existing in ["Makefile", ".gitignore", "plugin.py"] {
         let project = Project::new();
