@@ -1,15 +1,15 @@
 //! The teams that the crash tests run. A feature that writes to the journal needs a team here.
 
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, time::Duration};
 
 use folkmoot_core::{
     builtin::{Human, ModelSelector, RandomSelector},
     model::View,
-    role::{Agent, Turn, TurnError},
+    role::{Agent, Tool, ToolContext, Turn, TurnError},
     team::{Edge, Graph, Handoff, Member, Pattern, Planner, StopCondition, Subagent, TeamBuilder},
-    types::{AfterTools, Content, ModelReply, TeamError},
+    types::{AfterTools, Content, ModelReply, QuestionKind, TeamError, ToolOutput, ToolSpec},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     async_trait,
@@ -55,6 +55,8 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
         .with_tool_search();
     let needs_approval = member("a").with_approval("effect");
     let people = team([needs_approval.clone(), Member::new("me").with_agent(Human), member("b")]);
+    let asking = scripted("a", [call("sign_in", json!({})), ModelReply::new("done")])
+        .with_tool(SignIn(ToolSpec::new("sign_in", "", json!({ "type": "object" }))));
     let summarizing = talker("a").with_view(View::new().last(1).summary());
     let structured =
         saying("picky", &["no", "[]", "no", "[1]"]).with_output_schema(json!({ "type": "array" }));
@@ -90,6 +92,7 @@ pub(super) fn every_kind(test: &CrashTest) -> Result<Vec<(&'static str, TeamBuil
         ("long result", team([member("a").max_tool_output(1)]).max_turns(2)),
         ("people", people.selector(Human).max_turns(3)),
         ("approval", team([needs_approval]).max_turns(2)),
+        ("a tool's question", team([asking, member("b")]).max_turns(2)),
         ("summary and schema", team([summarizing, structured, member("b")]).max_turns(5)),
     ])
 }
@@ -102,5 +105,27 @@ impl Agent for Worker {
     async fn take_turn(&self, turn: &mut Turn) -> Result<Content, TurnError> {
         let task = turn.context().transcript().task().to_string();
         Ok(turn.call_tool("effect", json!({ "n": task })).await?.content)
+    }
+}
+
+/// A tool that asks the person before it does anything.
+struct SignIn(ToolSpec);
+
+#[async_trait]
+impl Tool for SignIn {
+    fn spec(&self) -> &ToolSpec {
+        &self.0
+    }
+
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, _: Value, context: &ToolContext) -> ToolOutput {
+        let question = QuestionKind::sign_in("notes", "#connect");
+        ToolOutput::ok(format!(
+            "{:?}",
+            context.ask_or_pause(question, Duration::from_secs(60)).await
+        ))
     }
 }

@@ -60,7 +60,7 @@ pub(super) struct AlwaysAnswers;
 impl Person for AlwaysAnswers {
     async fn answer(&self, question: &Question) -> Option<Answer> {
         Some(match &question.kind {
-            QuestionKind::Approval { .. } => Answer::Approve,
+            QuestionKind::Approval { .. } | QuestionKind::SignIn { .. } => Answer::Approve,
             QuestionKind::Speaker { candidates, .. } => {
                 Answer::Text(candidates.last()?.as_str().into())
             }
