@@ -31,6 +31,17 @@ impl Host {
     ) -> Result<Plugin, Error> {
         Plugin::load(self, &Files::Disk, path.into(), options).await
     }
+
+    /// Deletes the machine code of a component from the cache, as for a build that a newer one has
+    /// replaced. A plugin that is loaded keeps working.
+    ///
+    /// # Errors
+    ///
+    /// If this machine cannot run WebAssembly.
+    pub fn forget_component(&self, wasm: &[u8]) -> Result<(), Error> {
+        self.runtime()?.forget_component(wasm);
+        Ok(())
+    }
 }
 
 pub(crate) struct PluginFolder {

@@ -75,6 +75,16 @@ impl Cache {
         is_intact(&path).then_some(path)
     }
 
+    /// Deletes a cached file. A process that has it open or mapped can go on using it.
+    pub(crate) fn remove(&self, name: &Path) {
+        let path = self.root.join(name);
+        let companions = ["seal", "lock", "claim"].map(|suffix| path.with_added_extension(suffix));
+        for file in [&path].into_iter().chain(&companions) {
+            // A file that stays only takes space.
+            _ = fs::remove_file(file);
+        }
+    }
+
     /// Waits until no other task or process is making this file, and keeps them waiting until the
     /// result is dropped. This wait can be cancelled, unlike the one inside [`file`](Self::file).
     pub(crate) async fn claim(&self, name: &Path) -> io::Result<File> {

@@ -38,6 +38,7 @@ fn each_save_is_built_and_called_and_a_failed_build_keeps_the_last_component() -
     let arguments =
         ["plugin", "dev", "greeter", "--team", ".", "--call", "greet", r#"{"index":0}"#];
     let mut command = project.command_with_own_env(&arguments);
+    command.env("FOLKMOOT_CACHE", project.path("cache"));
     let mut dev = Daemon::start_with_stdin(with_shared_target_dir(&mut command), Stdio::piped());
     let mut keyboard = dev.take_stdin();
     dev.wait_for_output("Hello, Ann from \"York\"");
@@ -66,6 +67,14 @@ fn each_save_is_built_and_called_and_a_failed_build_keeps_the_last_component() -
     dev.wait_for_output("I have greeted him.");
     assert_has(dev.output(), "Hello, Bob from \"Hull\"");
     assert_eq!(dev.output().matches("Building.").count(), 3, "{}", dev.output());
+
+    let mut compiled_count = 0;
+    for folder in fs::read_dir(project.path("cache/compiled"))? {
+        let files = fs::read_dir(folder?.path())?.flatten();
+        compiled_count +=
+            files.filter(|file| file.path().extension() == Some("cwasm".as_ref())).count();
+    }
+    assert_eq!(compiled_count, 1);
     Ok(())
 }
 

@@ -42,6 +42,11 @@ impl Runtime {
         component.map_err(|error| CompileError::Invalid(error.root_cause().to_string()))
     }
 
+    /// Deletes a component's compiled code from the cache.
+    pub fn forget_component(&self, wasm: &[u8]) {
+        self.cache.remove(&compiled_name(&self.plugin_engine, blake3::hash(wasm)));
+    }
+
     /// If the cache cannot be written, this loads the code from memory instead.
     fn save_and_load(&self, name: &Path, code: &[u8]) -> Result<Component> {
         let saved = self.cache.file(name, |temporary| Ok(fs::write(temporary, code)?));

@@ -4,6 +4,7 @@ mod action;
 mod watch;
 
 use std::{
+    fs,
     io::{self, IsTerminal as _, Write as _},
     path::PathBuf,
     process::ExitCode,
@@ -60,6 +61,8 @@ struct Session {
     team: Option<PathBuf>,
     /// This is `None` until a build has been loaded.
     tools: Option<Tools>,
+    /// The latest build's bytes.
+    component: Option<Vec<u8>>,
     /// What is done after each build.
     repeated: Vec<Action>,
 }
@@ -79,7 +82,15 @@ impl Dev {
         // The versions are read before the first build, so that a save during it is noticed.
         let watcher = Watcher::new(self.dir.clone(), source.team_file());
         let host = load::host()?;
-        let mut session = Session { host, project, source, team: self.team, tools: None, repeated };
+        let mut session = Session {
+            host,
+            project,
+            source,
+            team: self.team,
+            tools: None,
+            component: None,
+            repeated,
+        };
 
         terminal::note(&format!("Watching {}. Ctrl-C stops.\n{HELP}", self.dir.display()));
         session.serve(watcher).await?;
@@ -128,7 +139,8 @@ impl Session {
         let toolchains = super::toolchains()?;
         match self.project.build(&self.source.plugins_folder(), &toolchains) {
             Ok(path) => {
-                terminal::note(&format!("Built {} in {:.1?}.", path.display(), started.elapsed()))
+                terminal::note(&format!("Built {} in {:.1?}.", path.display(), started.elapsed()));
+                self.keep_only(fs::read(path)?)?;
             }
             Err(error) => {
                 terminal::error(&format!("{error:#}"));
@@ -137,6 +149,15 @@ impl Session {
             }
         }
         self.reload().await
+    }
+
+    /// Each build's machine code would otherwise stay in the cache, at up to tens of megabytes a save.
+    fn keep_only(&mut self, component: Vec<u8>) -> anyhow::Result<()> {
+        if let Some(replaced) = self.component.take().filter(|old| *old != component) {
+            self.host.forget_component(&replaced)?;
+        }
+        self.component = Some(component);
+        Ok(())
     }
 
     async fn reload(&mut self) -> anyhow::Result<()> {
