@@ -44,6 +44,10 @@ fn teams() -> Project {
 #[ignore = "needs Python's openai"]
 fn openais_client_talks_to_a_team() {
     let project = teams();
+    // The words of an agent with no tool are streamed if the reply is followed in time, and are then
+    // no reasoning. With a tool they always are.
+    let echo = std::fs::read_to_string(project.path("echo/team.toml")).expect("it was written");
+    project.write("echo/team.toml", echo.replace("'ann' }]", "'ann', tools = ['set_state'] }]"));
     run_client(&ServeProcess::new(&project, &[]), "with_openai.py");
     assert_eq!(count_runs(&project, "broken"), 4, "a failed run was started again");
     assert_eq!(count_runs(&project, "slow"), 2, "a retry after a timeout started a run");
