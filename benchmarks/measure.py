@@ -38,6 +38,8 @@ class Cost:
     cpu_ms: float
     peak_kib: float
     sent_bytes: float
+    stored_bytes: float
+    """The size of the SQLite file afterwards, with its log."""
 
 
 Program = Callable[[Chat, str, Path], list[str]]
@@ -105,12 +107,13 @@ async def measure_once(program: Program, chat: Chat) -> Cost:
                     await asyncio.sleep(0.05)
                 process.terminate()
             _, errors = await process.communicate()
+        stored_bytes = sum(file.stat().st_size for file in Path(scratch).glob("runs.db*"))
     took_every_turn = model.requests == chat.turns * chat.chats * (2 if chat.calls_tool else 1)
     sent_every_message = model.most_replies_in_a_request >= chat.turns - 1
     if process.returncode != 0 or not took_every_turn or not sent_every_message:
         sys.exit(f"not the whole of {chat}: {model}\n{errors.decode()[-2000:]}")
     cpu_ms, peak_kib = map(float, errors.split()[-2:])
-    return Cost(cpu_ms, peak_kib, model.bytes_received)
+    return Cost(cpu_ms, peak_kib, model.bytes_received, stored_bytes)
 
 
 def measure(program: Program, chat: Chat, runs: int) -> Cost:
@@ -123,4 +126,5 @@ def measure(program: Program, chat: Chat, runs: int) -> Cost:
         statistics.median(cost.cpu_ms for cost in costs),
         statistics.median(cost.peak_kib for cost in costs),
         statistics.median(cost.sent_bytes for cost in costs),
+        statistics.median(cost.stored_bytes for cost in costs),
     )
