@@ -142,6 +142,11 @@ impl TeamFolder {
     }
 
     fn write(&self, name: &str, artifact: &Artifact) -> Result<()> {
+        // Only one of them can have been checked against the pin, so the other may be someone's own.
+        if Kind::ALL.into_iter().all(|kind| self.file(name, kind).exists()) {
+            return Err(Error::new(format!("plugins has both {name}.wasm and {name}.py"))
+                .hint("rename the one that is your own"));
+        }
         // Without a receipt the file only counts as someone's own, so a read-only cache is no error.
         _ = write_atomically(&self.receipts.join(artifact.digest().hex()), b"");
         let file = self.file(name, artifact.kind());

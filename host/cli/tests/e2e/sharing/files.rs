@@ -62,6 +62,15 @@ fn a_file_that_the_user_changed_is_neither_run_nor_lost() {
 }
 
 #[test]
+fn an_update_keeps_the_users_own_file_of_the_other_kind() {
+    let team = new_team(TEAM);
+    publish(&team, 1, "", "shelf/counter.wasm");
+    succeed(&team, "add shelf/counter.wasm");
+    team.write("plugins/counter.py", "# Mine.");
+    assert_refused(&team, "update", 1, "both counter.wasm and counter.py");
+}
+
+#[test]
 fn a_path_is_pinned_from_the_teams_folder() {
     let project = new_team(TEAM);
     project.write("teams/shop/team.toml", TEAM);
