@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail};
-use folkmoot_distribution::{Artifact, FileState, Needs, Pin, PublicKey, TeamFolder};
+use folkmoot_distribution::{Artifact, FileState, Needs};
 use folkmoot_host::Host;
 
 use super::{
@@ -55,7 +55,10 @@ impl Update {
         let mut team = self.team.open(host)?;
         let pin = find_pin(&team.folder, name)?;
         let keys = team.keys(name)?;
-        let old_needs = installed_needs(&team.folder, name, &pin, &keys).await?;
+        let state = team.folder.state(name, &pin)?;
+        if state == FileState::Changed {
+            bail!(team.folder.changed(name));
+        }
         let fetched = pin.source.fetch(team.folder.path(), &keys).await?;
         let artifact = &fetched.artifact;
         if *artifact.digest() == pin.digest {
@@ -79,6 +82,11 @@ impl Update {
         if is_only_one {
             self.consent.check(&needs)?;
         }
+        // If the pinned version cannot be had any more, every need of the new one counts as new.
+        let mut old_needs = Needs::default();
+        if state == FileState::Pinned || team.folder.restore(name, &pin, &keys).await.is_ok() {
+            old_needs = Artifact::read(&team.folder.file(name, pin.kind))?.manifest().needs.clone();
+        }
         // What the installed version asked for has been answered, even if the answer was no.
         let answered: Vec<_> = Need::all(&old_needs).iter().map(Need::to_string).collect();
         let mut grants = Grants { team: &mut team, plugin: name };
@@ -95,23 +103,5 @@ impl Update {
             );
         }
         install(team, name, pin.source, &fetched, &outcome)
-    }
-}
-
-/// If the pinned version cannot be had any more, every need of the new one counts as new.
-async fn installed_needs(
-    folder: &TeamFolder,
-    name: &str,
-    pin: &Pin,
-    keys: &[PublicKey],
-) -> Result<Needs> {
-    match folder.state(name, pin)? {
-        FileState::Changed => bail!(folder.changed(name)),
-        FileState::Missing | FileState::Outdated
-            if folder.restore(name, pin, keys).await.is_err() =>
-        {
-            Ok(Needs::default())
-        }
-        _ => Ok(Artifact::read(&folder.file(name, pin.kind))?.manifest().needs.clone()),
     }
 }
