@@ -73,7 +73,7 @@ impl Kind {
     }
 
     /// The size of the largest such file that a team loads.
-    pub(crate) fn size_limit(self) -> u64 {
+    pub const fn size_limit(self) -> u64 {
         match self {
             Self::Component => 256 * bytesize::MIB,
             Self::Python => 4 * bytesize::MIB,

@@ -122,7 +122,7 @@ async fn upload(
     let config = Config::new(config.to_string(), types.config.into(), None);
 
     // `oras pull` saves a layer under its title.
-    let name = repository.reference.repository().rsplit('/').next().unwrap_or_default();
+    let name = repository.last_word();
     let title =
         (annotations::ORG_OPENCONTAINERS_IMAGE_TITLE.into(), artifact.kind().file_name(name));
     let layer =

@@ -40,9 +40,7 @@ impl Source {
     pub fn plugin_name(&self) -> String {
         let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into();
         match self {
-            Self::Registry(repository) => {
-                repository.reference.repository().rsplit('/').next().unwrap_or_default().into()
-            }
+            Self::Registry(repository) => repository.last_word().into(),
             Self::Url(url) => stem(Path::new(url.path())),
             Self::Path(path) => stem(path),
         }
@@ -61,6 +59,10 @@ impl Repository {
     /// The registry and the repository, with no tag or digest.
     pub(crate) fn name(&self) -> String {
         format!("{}/{}", self.reference.registry(), self.reference.repository())
+    }
+
+    pub(crate) fn last_word(&self) -> &str {
+        self.reference.repository().rsplit('/').next().unwrap_or_default()
     }
 
     pub(crate) fn at_tag(&self, tag: impl Into<String>) -> Reference {

@@ -8,13 +8,14 @@ use std::{
 };
 
 use folkmoot_core::types::text::decode;
+use folkmoot_distribution::Kind;
 
 use crate::error::FileError;
 
 const MIB: u64 = 1 << 20;
 pub(crate) const TEXT_LIMIT: u64 = 4 * MIB;
 /// Compiling cannot be interrupted, so its input is bounded instead.
-const COMPONENT_LIMIT: u64 = 256 * MIB;
+const COMPONENT_LIMIT: u64 = Kind::Component.size_limit();
 
 pub(crate) enum Files {
     Disk,
