@@ -6,6 +6,7 @@ mod follow;
 mod queue;
 mod runs_at_once;
 mod supervisor;
+mod unstored_ends;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -27,6 +28,7 @@ use answers::Answers;
 use queue::Queue;
 use runs_at_once::RunsAtOnce;
 use supervisor::Admission;
+use unstored_ends::UnstoredEnds;
 
 pub(crate) struct RunManager {
     host: Host,
@@ -36,6 +38,7 @@ pub(crate) struct RunManager {
     runs_at_once: RunsAtOnce,
     /// The queued and running runs, by id.
     live: Mutex<HashMap<String, LiveRun>>,
+    unstored_ends: UnstoredEnds,
     /// Tracks the runs that hold a slot, so that a drain can wait for them.
     running: TaskTracker,
 }
@@ -74,6 +77,7 @@ impl RunManager {
             queue: Arc::new(Queue::new(settings.max_runs, settings.max_queued)),
             runs_at_once: RunsAtOnce::default(),
             live: Mutex::default(),
+            unstored_ends: UnstoredEnds::default(),
             running: TaskTracker::new(),
         }
     }

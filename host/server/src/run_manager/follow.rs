@@ -67,6 +67,9 @@ pub(crate) fn follow(
                     }
                 }
             }
+            if finished.is_none() && live_events.is_none() {
+                finished = manager.unstored_ends.get(&id);
+            }
             if let Some(event) = finished {
                 yield NumberedEvent { number: last_stored, event };
                 return;

@@ -123,7 +123,9 @@ impl RunManager {
             }
             self.metrics.count_event(&event);
             self.drafts.record(run.id(), &event);
-            _ = events.send(NumberedEvent { number, event: Arc::new(event) });
+            let event = Arc::new(event);
+            self.unstored_ends.keep_if_unstored(&self.host, run.id(), &event).await;
+            _ = events.send(NumberedEvent { number, event });
         }
     }
 }

@@ -28,11 +28,13 @@ async fn an_answer_that_was_not_stored_is_not_returned_and_the_run_fails_until_i
     let JsonResponse { status, body } = send(server.post("/v1/chat/completions", chat)).await;
     assert_eq!(status, 502);
     assert!(!body.to_string().contains("Hello."), "{body}");
+    // A reader who comes after the run's last event is told of the failure too.
+    let run = format!("/v1/runs/{}", project.events(&["runs", "show"]).run());
+    assert_eq!(server.events(&run).await.stop(), "error");
     repair_store(&project);
 
     // The server stores the run's end without another request, and another process sees that.
     assert!(wait_until(|| project.cli(&["runs", "list"]).stdout.contains(" error ")));
-    let run = format!("/v1/runs/{}", project.events(&["runs", "show"]).run());
     assert_eq!(server.events(&run).await.stop(), "error");
     assert_eq!(send(server.get(&run)).await.body["answer"], Value::Null);
     assert_eq!(send(server.post(&format!("{run}/resume"), json!({}))).await.status, 200);
