@@ -1,4 +1,4 @@
-//! The two activities: taking a turn of a run, and ending a run.
+//! The two activities: taking a run's next turns, and ending a run.
 
 #![expect(missing_docs, reason = "Temporal's macros make public items that have none")]
 
@@ -28,6 +28,9 @@ use crate::payloads::{TurnOutcome, WorkflowState};
 
 /// Temporal's reply to a heartbeat is also how a worker learns that its turn is cancelled.
 pub(crate) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
+/// An activity goes on to another turn only within this time, which is about what Temporal takes to
+/// start the next activity. A longer one would delay a request to stop, which waits for its end.
+const TIME_SLICE: Duration = Duration::from_millis(100);
 /// How many runs a worker caches. For a cached run it reads only the entries that are new.
 const CACHED_RUNS: NonZeroUsize = NonZeroUsize::new(1000).expect("it is not zero");
 
@@ -52,7 +55,7 @@ impl Activities {
         state: WorkflowState,
     ) -> Result<TurnOutcome, ActivityError> {
         let result = tokio::select! {
-            result = self.take_turn(&state, context.info()) => result,
+            result = self.take_turns(&state, context.info()) => result,
             () = context.cancelled() => {
                 self.warn_given_up(&state.run, "it was cancelled, or has gone to another worker");
                 return Err(ActivityError::cancelled());
@@ -93,7 +96,7 @@ impl Activities {
         Self { services, resolve_team, on_warning, cache: Mutex::new(LruCache::new(CACHED_RUNS)) }
     }
 
-    async fn take_turn(
+    async fn take_turns(
         &self,
         state: &WorkflowState,
         info: &ActivityInfo,
@@ -125,7 +128,7 @@ impl Activities {
                 .map_err(|error| StoreError::workspace("a temporary folder", error))?;
             services.workspaces = attempt_folder.path().into();
         }
-        let stop = lease.take_turn(&team, &services, state.accepts_changes).await?;
+        let stop = lease.take_turns(&team, &services, state.accepts_changes, TIME_SLICE).await?;
         if stop.is_some() {
             self.cache.lock().pop(execution);
         }

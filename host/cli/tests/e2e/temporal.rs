@@ -77,10 +77,14 @@ fn counting(turns: u32) -> Project {
 #[test]
 #[ignore = "needs Temporal"]
 fn a_long_run_matches_a_local_one_and_its_workflow_continues_as_new_and_holds_no_messages() {
-    let cluster = Cluster::new(counting(210));
+    let project = counting(210);
+    // Each turn then outlasts a worker's time slice, and so is an activity of its own.
+    let script = std::fs::read_to_string(project.path("script.toml")).expect("a script");
+    project.write("script.toml", format!("pace = '50ms'\n{script}"));
+    let cluster = Cluster::new(project);
     let _workers = [cluster.worker(&[]), cluster.worker(&[])];
     let captured = cluster.run();
-    let local = cluster.project.run();
+    let local = counting(210).run();
     assert_eq!(captured.said(), local.said());
     assert_eq!(captured.end(), local.end());
     assert_eq!(captured.events, cluster.project.events(&["runs", "show", captured.run()]).events);

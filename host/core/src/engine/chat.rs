@@ -60,14 +60,21 @@ impl Chat {
         }
     }
 
-    /// Takes at most one turn, as a worker does. Returns the stop if the chat is over.
-    pub(crate) async fn run_one_turn(&mut self) -> Result<Option<Stop>, TurnError> {
+    /// Takes a turn, and another for as long as `goes_on` says so, as a worker does. Returns the stop
+    /// if the chat is over.
+    pub(crate) async fn run_while(
+        &mut self,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> Result<Option<Stop>, TurnError> {
         let never = CancellationToken::new();
         self.update_checkpoint();
         let mut stop = self.reason_to_stop(&never).await?;
-        if stop.is_none() {
+        while stop.is_none() {
             self.run_turn().await?;
             stop = self.reason_to_stop(&never).await?;
+            if !goes_on() {
+                break;
+            }
         }
         Ok(stop.map(|stop| self.stall_if_unanswered(stop)))
     }

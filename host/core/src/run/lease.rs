@@ -1,8 +1,11 @@
-//! Claims a stored run for a short while: a worker does so for one turn, and anyone to cancel it.
+//! Claims a stored run for a short while: a worker does so to take turns, and anyone to cancel it.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
-use tokio::{sync::mpsc, time::timeout};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, timeout},
+};
 use tracing::Instrument as _;
 
 use super::{RunServices, relay::RelayReceiver, scheduler::SCHEDULER_TIMEOUT, task};
@@ -75,23 +78,25 @@ impl RunLease {
         &self.history
     }
 
-    /// Takes the next turn of a run that has not stopped, and says how it stops if that was its
-    /// last. Dropping the future leaves the run as a crash would.
+    /// Takes the next turn of a run that has not stopped, and further turns until `time_slice` has
+    /// passed. Says how the run stops, if it does. Dropping the future leaves the run as a crash would.
     ///
     /// # Errors
     ///
     /// If the store fails. The run has then not stopped, and the turn can be taken again.
-    pub async fn take_turn(
+    pub async fn take_turns(
         self,
         team: &Team,
         services: &RunServices,
         accepts_changes: bool,
+        time_slice: Duration,
     ) -> Result<Option<StopKind>, StoreError> {
+        let started = Instant::now();
         let workspace = services.workspace_of(&self.history)?;
         let SessionHistory { run, earlier } = self.history;
         let span = trace::run(&run.header);
         let notifier = services.notifier.clone();
-        let relay = notifier.as_deref().map(|notifier| RelayReceiver::new(notifier, &run));
+        let mut relay = notifier.as_deref().map(|notifier| RelayReceiver::new(notifier, &run));
         let mode = Mode::Live { journal: self.journal, accepts_changes, notifier };
         // The events are dropped, since the submitter gets them from the journal and the notifier.
         let (events, _) = mpsc::channel(1);
@@ -99,9 +104,15 @@ impl RunLease {
         let recorder = Recorder::new(team.clone(), run, mode, workspace, callbacks, events);
         let mut chat = task::open(Arc::new(recorder), &earlier)?;
 
-        let stop = match catch_panic(chat.run_one_turn()).instrument(span.clone()).await {
+        let mut message = None;
+        let goes_on = || {
+            message = relay.as_mut().and_then(RelayReceiver::received);
+            message.is_none() && started.elapsed() < time_slice
+        };
+        let ended = catch_panic(chat.run_while(goes_on)).instrument(span.clone()).await;
+        let stop = match ended {
             Ok(Ok(None)) => {
-                if let Some(message) = relay.and_then(RelayReceiver::received) {
+                if let Some(message) = message {
                     chat.join_message(message).await?;
                 }
                 return Ok(None);

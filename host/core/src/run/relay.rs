@@ -67,7 +67,7 @@ impl RelaySender {
     }
 }
 
-/// A worker's end, for one turn.
+/// A worker's end, for one lease.
 pub(super) struct RelayReceiver {
     notices: BoxStream<'static, Notice>,
     next_number: usize,
@@ -78,8 +78,8 @@ impl RelayReceiver {
         Self { notices: notifier.subscribe(&topic(run)), next_number: message_count(run) }
     }
 
-    /// Returns the message that has come during the turn, if one has.
-    pub(super) fn received(mut self) -> Option<Content> {
+    /// Returns the message that has come since the last call, if one has.
+    pub(super) fn received(&mut self) -> Option<Content> {
         while let Some(Some(notice)) = self.notices.next().now_or_never() {
             if let Notice::Message(text) = notice
                 && let Ok(RelayedMessage { number, content }) = serde_json::from_str(&text)

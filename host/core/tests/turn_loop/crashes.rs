@@ -3,7 +3,7 @@
 mod harness;
 mod teams;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use folkmoot_core::{
@@ -60,10 +60,10 @@ async fn a_replaced_worker_can_neither_write_nor_claim_the_run_again() -> anyhow
 
     let replaced = acquire(100).await?;
     let current = acquire(300).await?;
-    let stale_turn = replaced.take_turn(&team, services, false).await;
+    let stale_turn = replaced.take_turns(&team, services, false, Duration::ZERO).await;
     assert!(matches!(stale_turn, Err(StoreError::Superseded)));
     assert!(matches!(acquire(200).await, Err(StoreError::Superseded)));
-    assert_eq!(current.take_turn(&team, services, false).await?, None);
+    assert_eq!(current.take_turns(&team, services, false, Duration::ZERO).await?, None);
     assert_eq!(host.status(id).await, RunStatus::Running);
 
     assert_eq!(acquire(400).await?.end(Stop::cancelled()).await?, StopKind::Cancelled);
@@ -71,6 +71,24 @@ async fn a_replaced_worker_can_neither_write_nor_claim_the_run_again() -> anyhow
     assert_eq!(json!(host.history(id).await.events()?.last())["turns"], 1);
     // Deleting would be refused if the last worker still owned the run.
     store.delete(DeleteRuns::Run(id.into())).await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_worker_takes_every_turn_that_begins_within_its_time_slice() -> anyhow::Result<()> {
+    let team = team([talker("ann")]).max_turns(5).build()?;
+    let other_host = TestHost::new();
+    let sample = other_host.history(other_host.run(&team, "Begin.").await.id()).await;
+    let id = sample.id();
+    let entries = sample.journals().last().unwrap_or_default();
+
+    let host = TestHost::new();
+    let store = &*host.services.store;
+    store.create(id, None, &entries[..2]).await?.hand_over().await?;
+    let lease = RunLease::acquire(store, SessionHistory::read(store, id).await?, None).await?;
+    let stop = lease.take_turns(&team, &host.services, false, Duration::MAX).await?;
+    assert_eq!(stop, Some(StopKind::Turns));
+    assert_eq!(store.read(id, 0).await?.len(), entries.len());
     Ok(())
 }
 

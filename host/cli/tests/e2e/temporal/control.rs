@@ -136,15 +136,16 @@ fn a_waiting_run_moves_to_the_queue_on_which_it_is_answered() {
 async fn in_a_program_a_run_stops_after_its_turn_and_a_deleted_runs_id_can_be_used_again()
 -> anyhow::Result<()> {
     use folkmoot_host::{
-        Event, Host, Human, Member, RunOptions, StopKind, Temporal, store::DeleteRuns,
+        Event, Host, Human, Member, RunOptions, Scripted, StopKind, Temporal, store::DeleteRuns,
     };
 
     let server = TemporalServer::new();
     let temporal = Temporal::builder(&server.address).namespace("default").connect().await?;
     let host = Host::builder().store_in_memory().temporal(temporal.clone()).build()?;
     let asking = team([talker("ann"), Member::new("me").with_agent(Human)]).build()?;
-    let endless =
-        folkmoot_host::Team::builder("endless").member(talker("ann")).max_turns(200).build()?;
+    let slow = (0..200).fold(Scripted::new(), |script, _| script.says("ann", "More."));
+    let ann = Member::new("ann").with_model(slow.pace(std::time::Duration::from_millis(100)));
+    let endless = folkmoot_host::Team::builder("endless").member(ann).max_turns(200).build()?;
     let teams = [asking.clone(), endless.clone()];
     let worker = host
         .worker(temporal, move |run| teams.iter().find(|team| team.name() == run.team()).cloned());

@@ -1,5 +1,7 @@
 //! A scheduler whose workers are tasks in the test's own process.
 
+use std::time::Duration;
+
 use folkmoot_core::{
     journal::{SessionHistory, StoreError},
     run::{RunLease, RunServices, Scheduler, SchedulerError, Submission},
@@ -29,7 +31,8 @@ impl LocalScheduler {
                 }
                 acquired => acquired?,
             };
-            if lease.take_turn(&self.team, &self.services, false).await?.is_some() {
+            if lease.take_turns(&self.team, &self.services, false, Duration::ZERO).await?.is_some()
+            {
                 return Ok(());
             }
         }
