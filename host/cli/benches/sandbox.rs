@@ -1,6 +1,6 @@
 //! Times the sandbox against native Python: `PYTHON=... cargo bench --bench sandbox`.
 //!
-//! `PYTHON` is an interpreter with pandas, matplotlib, requests and pydantic.
+//! `PYTHON` is an interpreter with the packages that the scripts import.
 
 mod timing;
 
@@ -29,7 +29,7 @@ const LOOP: &str = "n = 0\nfor i in range(5_000_000): n += i";
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let python = std::env::var("PYTHON")
-        .context("set PYTHON to an interpreter with pandas, matplotlib, requests and pydantic")?;
+        .context("set PYTHON to an interpreter with the packages that the scripts import")?;
     let folder = tempfile::tempdir()?;
     for (name, count) in [("sales.csv", 100_000), ("large.csv", 1_000_000)] {
         let rows: String =
@@ -44,6 +44,9 @@ async fn main() -> anyhow::Result<()> {
     for (name, code) in [
         ("print", "print(1)"),
         ("imports", "import requests, pydantic"),
+        ("scipy", "import scipy.stats"),
+        ("sklearn", "import sklearn.linear_model"),
+        ("sympy", "import sympy"),
         ("pandas", GROUP),
         ("chart", &format!("{GROUP}\n{CHART}")),
         ("loop", LOOP),

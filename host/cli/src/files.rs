@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context as _, bail};
 use folkmoot_core::types::text::decode;
+use folkmoot_os::files::private_file;
 
 use crate::exit::UsageError;
 
@@ -58,11 +59,8 @@ fn create(path: &Path, file: &NewFile) -> io::Result<()> {
     if let Some(parent) = path.parent() {
         fs::create_dir_all(parent)?;
     }
-    let mut options = File::options();
     // A `.env` holds keys, so only its owner may read it.
-    #[cfg(unix)]
-    if file.name == ".env" {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
-    options.write(true).create_new(true).open(path)?.write_all(file.text.as_bytes())
+    let created =
+        if file.name == ".env" { private_file().open(path) } else { File::create_new(path) };
+    created?.write_all(file.text.as_bytes())
 }

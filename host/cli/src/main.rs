@@ -16,6 +16,7 @@ use tokio::runtime::Builder;
 use commands::Command;
 
 fn main() -> ExitCode {
+    folkmoot_os::memory::keep_freed_pages();
     run(Command::parse()).unwrap_or_else(|error| exit::report(&error))
 }
 

@@ -2,10 +2,10 @@
 
 use std::{
     collections::HashSet,
-    os::unix::fs::MetadataExt as _,
     path::{Component, Path, PathBuf},
 };
 
+use folkmoot_os::{Metadata, files::change_stamp, names::with_slashes};
 use folkmoot_wasm::files::FileRules;
 use walkdir::{DirEntry, WalkDir};
 
@@ -112,7 +112,8 @@ pub fn visible_entries(
 ) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
     let is_protected = move |entry: &DirEntry| {
         let Some(rules) = &rules else { return false };
-        let protection = rules.protection(entry.path(), entry.metadata().ok().as_ref());
+        let protection =
+            rules.protection(entry.path(), Metadata::of_entry(entry.path()).ok().as_ref());
         protection.is_some_and(|protection| protection.is_hidden)
     };
     // While a document is open, Office keeps a file beside it whose name starts with `~$`.
@@ -148,22 +149,13 @@ fn examine(entry: &DirEntry, folder: &Folder, index: usize) -> Result<Option<Sou
     if metadata.len() > SIZE_LIMIT {
         return Err(Unreadable(format!("it is larger than {} MiB", SIZE_LIMIT / MIB)));
     }
-    // Copying tools restore the time of modification, but nothing can restore that of the change.
-    let stamp = format!(
-        "{} {}.{} {}.{}",
-        metadata.len(),
-        metadata.mtime(),
-        metadata.mtime_nsec(),
-        metadata.ctime(),
-        metadata.ctime_nsec()
-    );
     Ok(Some(Source {
-        name: folder.name.join(relative).to_string_lossy().into(),
+        name: with_slashes(&folder.name.join(relative)).into(),
         path: path.into(),
-        guest_path: format!("{}/{relative}", mount_path(index)),
+        guest_path: format!("{}/{}", mount_path(index), with_slashes(relative.as_ref())),
         format,
         size: metadata.len(),
-        stamp,
+        stamp: change_stamp(&metadata),
     }))
 }
 

@@ -8,13 +8,13 @@ mod writing;
 
 use std::{
     error,
-    fs::{self, DirBuilder, File},
-    os::unix::fs::DirBuilderExt as _,
+    fs::{self, File},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
+use folkmoot_os::files::create_private_folder;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use unicode_normalization::UnicodeNormalization as _;
@@ -87,7 +87,7 @@ impl Index {
 /// Opens the file. If it is missing or damaged, an empty one is made.
 fn open(path: &Path) -> Result<Connection, Box<dyn error::Error>> {
     // The index holds the documents' text, which other users may have no right to read.
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+    create_private_folder(path.parent().unwrap_or(path))?;
     // SQLite does not wait for another process that is switching a new file to its write-ahead log.
     let lock = File::create(path.with_extension("lock"))?;
     lock.lock()?;

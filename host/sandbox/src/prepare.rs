@@ -4,6 +4,7 @@ mod artifacts;
 mod edits;
 mod image;
 mod installer;
+mod libraries;
 mod packages;
 mod programs;
 mod wheels;
@@ -19,6 +20,7 @@ use folkmoot_core::types::{ProgressCallback, ProgressStep};
 use folkmoot_wasm::{MemoryImage, Mount, Runtime, cache, files::Folder};
 use wasmtime::{Result, ensure, error::Context as _};
 
+pub(crate) use libraries::{Libraries, Preloaded};
 pub(crate) use packages::{InstalledPackages, PackageInstaller, Versions};
 
 use crate::{
@@ -48,7 +50,7 @@ impl Sandbox {
         }
         let artifacts =
             Artifacts::get(runtime.cache(), source, on_progress).map_err(runtime_error)?;
-        let programs = programs::load(runtime, Some(&artifacts), on_progress);
+        let programs = programs::load(runtime, Some((&artifacts, source)), on_progress);
         let programs = Arc::new(programs.map_err(runtime_error)?);
         let python = apply_settings(&programs, artifacts, &settings, on_progress)
             .map_err(|error| PrepareError::Settings(format!("{error:#}")))?;
@@ -104,6 +106,7 @@ pub(crate) struct PreparedPython {
     /// The runtime's own folders, and then those that the settings grant.
     pub(crate) mounts: Vec<Mount>,
     pub(crate) image: Arc<MemoryImage>,
+    pub(crate) libraries: Libraries,
     pub(crate) installer: PackageInstaller,
     /// Those that the settings name.
     pub(crate) packages: InstalledPackages,
@@ -120,12 +123,14 @@ fn apply_settings(
     let fonts = copy_fonts(&programs.runtime, &settings.fonts, &fonts_key)?;
     let mut mounts = artifacts.mounts();
     let installer = PackageInstaller::new(Arc::clone(programs), artifacts, &settings.install);
-    mounts.push(installer.added(on_progress)?);
-    let (requested, packages) = installer.requested(&settings.packages, on_progress)?;
-    mounts.extend([requested, installer.installed()?, Mount::built_in("/fonts", fonts)]);
-    mounts.extend(settings.grants.mounts.iter().cloned());
+    mounts.extend([installer.added(on_progress)?, Mount::built_in("/fonts", fonts)]);
+    // What is saved for all sandboxes must see none of this one's own folders.
     let image = Arc::new(image::get(programs, &mounts, &fonts_key, on_progress)?);
-    Ok(PreparedPython { mounts, image, installer, packages })
+    let libraries = Libraries::new(Arc::clone(programs), Arc::clone(&image), mounts.clone());
+    let (requested, packages) = installer.requested(&settings.packages, on_progress)?;
+    mounts.extend([requested, installer.installed()?]);
+    mounts.extend(settings.grants.mounts.iter().cloned());
+    Ok(PreparedPython { mounts, image, libraries, installer, packages })
 }
 
 /// Returns a hash that changes whenever one of the fonts does.
@@ -150,9 +155,10 @@ fn copy_fonts(runtime: &Runtime, fonts: &[PathBuf], key: &str) -> Result<PathBuf
     })
 }
 
-/// Runs Folkmoot's own Python in a cold interpreter, under generous limits.
+/// Runs Folkmoot's own Python under generous limits. Without an image, the interpreter starts cold.
 fn run_setup_script(
     programs: &Arc<Programs>,
+    image: Option<Arc<MemoryImage>>,
     mounts: &[Mount],
     workspace: &Path,
     source: &str,
@@ -169,7 +175,7 @@ fn run_setup_script(
     let config = JobConfig {
         programs: Arc::clone(programs),
         settings: Arc::new(settings),
-        image: None,
+        image,
         clocks: Clocks::Fixed,
         channel,
     };

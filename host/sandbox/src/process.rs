@@ -11,11 +11,12 @@ mod job;
 mod programs;
 mod script;
 mod spawn;
+mod yielding;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use folkmoot_wasm::{OutputCapture, memory::MemoryBudget};
-use wasmtime::{Instance, Memory, Result, Store, UpdateDeadline, error::Context as _};
+use wasmtime::{Instance, Memory, Result, Store, error::Context as _};
 use wasmtime_wasi::{WasiCtx, WasiView as _, p1::WasiP1Ctx, p2::pipe::MemoryInputPipe};
 
 pub(crate) use clocks::{Clocks, MonotonicClock};
@@ -27,9 +28,12 @@ pub(crate) use programs::{ONLY_JAVASCRIPT, Programs, PythonPrograms};
 pub(crate) use script::{SavedState, Script};
 
 use files::Files;
+use programs::Program;
 
 /// Where a script sees its workspace.
 pub(crate) const WORKSPACE: &str = "/work";
+/// A function of the interpreter's C library, which the host makes an export.
+pub(crate) const FORGET_FOLDERS: &str = "__wasilibc_reset_preopens";
 const WASI_MODULE: &str = "wasi_snapshot_preview1";
 /// The most descriptors that a process may have open.
 const DESCRIPTOR_LIMIT: usize = 256;
@@ -49,6 +53,7 @@ struct ProcessState {
     output: Output,
     /// How many processes are waiting for this one.
     depth: u32,
+    last_yield: Instant,
 }
 
 #[derive(Clone)]
@@ -92,13 +97,20 @@ impl Process {
         wasi.ctx().table.set_max_capacity(DESCRIPTOR_LIMIT);
 
         let files = Files::new(Arc::clone(&job.guard));
-        let state = ProcessState { job: Arc::clone(job), wasi, files, memory, output, depth };
+        let state = ProcessState {
+            job: Arc::clone(job),
+            wasi,
+            files,
+            memory,
+            output,
+            depth,
+            last_yield: Instant::now(),
+        };
         let mut store = Store::new(job.config.programs.runtime.engine(), state);
         store.limiter_async(|state| &mut state.memory);
         store.set_fuel(fuel)?;
         store.set_hostcall_fuel(TRANSFER_LIMIT);
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::Yield(1)));
+        yielding::install(&mut store)?;
         Ok(Self { store })
     }
 
@@ -106,8 +118,7 @@ impl Process {
     async fn start_python(&mut self) -> Result<Interpreter> {
         let store = &mut self.store;
         let job = Arc::clone(&store.data().job);
-        let instance =
-            job.config.programs.with_python()?.python.instantiate_async(&mut *store).await?;
+        let instance = job.config.programs.instantiate(Program::Python, store).await?;
         let memory = instance.get_memory(&mut *store, "memory").context("it has no memory")?;
         if let Some(image) = &job.config.image {
             image.restore(memory, store).await?;

@@ -28,7 +28,7 @@ pub(crate) use host_calls::{CallError, Response};
 
 use crate::{
     plugin::PluginCall,
-    prepare::PreparedPython,
+    prepare::{Preloaded, PreparedPython},
     process::{
         Clocks, HostChannel, Job, JobConfig, MonotonicClock, ONLY_JAVASCRIPT, Programs, Script,
         WORKSPACE,
@@ -57,6 +57,7 @@ struct SandboxInner {
 /// What a script's thread needs.
 struct ScriptPlan {
     language: Language,
+    code: String,
     workspace: PathBuf,
     /// The sandbox's settings, with the script's own time limit if that is shorter.
     settings: Arc<Settings>,
@@ -133,6 +134,7 @@ impl Sandbox {
         let (channel, host_calls) = HostChannel::open();
         let plan = ScriptPlan {
             language: request.language,
+            code: request.code.clone(),
             workspace: request.workspace.clone(),
             settings: self.settings_for(request),
             variables: if keeps_variables { context.and_then(variables::folder_of) } else { None },
@@ -196,9 +198,16 @@ impl Sandbox {
             programs.runtime.cache().ensure_outside(&mount.host_path)?;
         }
         let variables = match (plan.variables, image) {
-            (Some(folder), Some(image)) => Some(Variables::open(folder, image, settings)?),
+            (Some(folder), Some(image)) => Some(Variables::open(folder, image, settings, mounts)?),
             _ => None,
         };
+        let saved = variables.as_ref().and_then(Variables::state);
+        // A role's imports draw on its recorded clock, so they must be the same whatever is cached.
+        let may_preload =
+            plan.language == Language::Python && saved.is_none() && plan.recorded.is_none();
+        let preloaded = python
+            .filter(|_| may_preload)
+            .and_then(|python| python.libraries.for_code(&plan.code, settings.memory));
         let before = FileVersions::take(&workspace, settings.max_files)?;
         let config = JobConfig {
             programs: Arc::clone(programs),
@@ -216,13 +225,13 @@ impl Sandbox {
         let job = Job::new(config, &workspace, mounts, withheld)?;
 
         let mut script = Script::new(job, Some(plan.account))?;
-        let saved = variables.as_ref().and_then(Variables::state);
+        let saved = saved.or(preloaded.as_ref().map(Preloaded::state));
         let mut execution = match python {
             Some(_) => script.run("__import__('_sandbox').script.main()", saved)?,
             None => script.run_node()?,
         };
         if let Some(variables) = variables {
-            variables.finish(&mut script, &mut execution);
+            variables.finish(&mut script, preloaded.as_ref(), &mut execution);
         }
         execution.files = before.changed_files();
         // A script that was stopped may have written only half of an image.

@@ -33,7 +33,7 @@ impl Cache {
     ) -> Result<PathBuf> {
         self.entry(name.as_ref(), is_intact, |temporary, path| {
             make(temporary)?;
-            File::open(temporary)?.sync_all()?;
+            File::options().write(true).open(temporary)?.sync_all()?;
             // The checksum is written before the rename, so that no process sees a file without
             // one.
             let checksum = format!("{} {}", hash(temporary)?, size_and_time(temporary)?);
@@ -76,7 +76,7 @@ impl Cache {
     }
 
     /// Deletes a cached file. A process that has it open or mapped can go on using it.
-    pub(crate) fn remove(&self, name: &Path) {
+    pub fn remove(&self, name: &Path) {
         let path = self.root.join(name);
         let companions = ["seal", "lock", "claim"].map(|suffix| path.with_added_extension(suffix));
         for file in [&path].into_iter().chain(&companions) {
@@ -202,7 +202,8 @@ mod tests {
         let overwrite = |number: u64| {
             let path = root.path().join("a/b");
             fs::write(&path, number.to_string())?;
-            File::open(&path)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(number))
+            let time = SystemTime::UNIX_EPOCH + Duration::from_secs(number);
+            File::options().write(true).open(&path)?.set_modified(time)
         };
         std::thread::scope(|scope| {
             for _ in 0..8 {

@@ -7,13 +7,9 @@ mod folder;
 mod guard;
 mod quota;
 
-use std::{
-    fmt::Debug,
-    fs::{File, Metadata},
-    io,
-    path::Path,
-};
+use std::{fmt::Debug, fs::File, io, path::Path};
 
+use folkmoot_os::{Errno, Metadata};
 use wasmtime_wasi::p2::FsError;
 
 pub use folder::{Folder, Location};
@@ -58,8 +54,8 @@ pub enum GuardError {
     DiskFull(#[from] DiskFull),
 }
 
-impl From<rustix::io::Errno> for GuardError {
-    fn from(errno: rustix::io::Errno) -> Self {
+impl From<Errno> for GuardError {
+    fn from(errno: Errno) -> Self {
         Self::Io(errno.into())
     }
 }

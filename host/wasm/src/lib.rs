@@ -20,6 +20,6 @@ pub use error::GrantError;
 pub use grants::{Grants, Mount};
 pub use recorded_wasi::RecordedWasi;
 pub use runtime::{
-    CompileError, MemoryImage, MemorySnapshot, Runtime, STACK_SIZE, SnapshotTooLarge, SourceLine,
-    SourceLines, StartError, TickGuard,
+    CompileError, CompiledModule, MemoryImage, MemorySnapshot, Runtime, STACK_SIZE,
+    SnapshotTooLarge, SourceLine, SourceLines, StartError, TickGuard,
 };

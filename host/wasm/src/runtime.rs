@@ -1,8 +1,11 @@
 //! The engines that all of a host's plugins and scripts share.
 
+mod bundled;
 mod child;
+mod config;
 mod image;
 mod load;
+mod module;
 mod raw;
 mod snapshot;
 mod source_lines;
@@ -12,16 +15,16 @@ use std::{
     any::{Any, TypeId},
     collections::HashMap,
     fmt,
-    num::NonZeroUsize,
     path::Path,
     sync::{Arc, OnceLock},
 };
 
 use parking_lot::Mutex;
-use wasmtime::{Config, Engine};
+use wasmtime::Engine;
 
 pub use child::CompileError;
 pub use image::MemoryImage;
+pub use module::CompiledModule;
 pub use snapshot::{MemorySnapshot, SnapshotTooLarge};
 pub use source_lines::{SourceLine, SourceLines};
 pub use ticker::TickGuard;
@@ -30,6 +33,7 @@ use crate::{
     cache::Cache,
     memory::{MemoryAccount, MemoryPool},
 };
+use config::{new_engine, new_plugin_engine};
 use ticker::Ticker;
 
 /// The bytes of stack that a guest's calls may use. This is large because CPython recurses deeply in
@@ -62,7 +66,7 @@ impl Runtime {
         let plugin_engine = new_plugin_engine()?;
         Ok(Self {
             cache: Cache::new(std::path::absolute(cache)?),
-            ticker: Ticker::start([engine.clone(), plugin_engine.clone()])?,
+            ticker: Ticker::start(plugin_engine.clone())?,
             memory: MemoryPool::new(total_memory),
             singletons: Mutex::default(),
             engine,
@@ -70,12 +74,12 @@ impl Runtime {
         })
     }
 
-    /// The engine for core modules. Its stores need fuel and an epoch deadline.
+    /// The engine for core modules. Its stores need fuel.
     pub fn engine(&self) -> &Engine {
         &self.engine
     }
 
-    /// The engine for components. It is like the other, but its traps have backtraces.
+    /// The engine for components. Its stores need an epoch deadline too, and its traps have backtraces.
     pub fn plugin_engine(&self) -> &Engine {
         &self.plugin_engine
     }
@@ -85,7 +89,7 @@ impl Runtime {
         &self.cache
     }
 
-    /// Keeps the engines' epochs advancing until the guard is dropped. Hold one while a guest runs.
+    /// Keeps the plugins' epoch advancing until the guard is dropped. Hold one while a plugin runs.
     pub fn keep_ticking(&self) -> TickGuard {
         self.ticker.keep_ticking()
     }
@@ -125,23 +129,3 @@ impl fmt::Debug for Runtime {
 #[derive(Debug, thiserror::Error)]
 #[error("the WebAssembly engine cannot start: {0:#}")]
 pub struct StartError(wasmtime::Error);
-
-fn new_engine() -> wasmtime::Result<Engine> {
-    Engine::new(&config())
-}
-
-/// A backtrace costs nothing until there is a trap.
-fn new_plugin_engine() -> wasmtime::Result<Engine> {
-    let frame_limit = NonZeroUsize::new(100);
-    Engine::new(config().generate_address_map(true).wasm_backtrace_max_frames(frame_limit))
-}
-
-fn config() -> Config {
-    let mut config = Config::new();
-    config.consume_fuel(true).epoch_interruption(true).wasm_exceptions(true);
-    config.max_wasm_stack(STACK_SIZE).async_stack_size(STACK_SIZE + (2 << 20));
-    config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
-    // For Python's sandbox, this debugging information would take tens of megabytes.
-    config.generate_address_map(false).native_unwind_info(false).wasm_backtrace_max_frames(None);
-    config
-}

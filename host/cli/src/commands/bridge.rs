@@ -2,14 +2,12 @@
 
 use std::{
     io::{self, IsTerminal as _},
-    os::fd::{AsFd, OwnedFd},
     process::{self, ExitCode},
     thread,
     time::Duration,
 };
 
 use anyhow::{Context as _, bail};
-use tokio::net::unix::pipe::{Receiver, Sender};
 
 use crate::{exit::UsageError, load};
 
@@ -28,9 +26,7 @@ impl Bridge {
         if io::stdin().is_terminal() || io::stdout().is_terminal() {
             bail!(UsageError("this command is for the Python and Node packages to start".into()));
         }
-        // tokio's own stdin and stdout would wake another thread for each message.
-        let input = Receiver::from_owned_fd_unchecked(nonblocking(io::stdin())?)?;
-        let output = Sender::from_owned_fd_unchecked(nonblocking(io::stdout())?)?;
+        let (input, output) = folkmoot_os::console::pipes()?;
         let host = load::host_builder().blocking_store();
         let served = folkmoot_bridge::serve(host, input, output).await;
         thread::spawn(|| {
@@ -40,10 +36,4 @@ impl Bridge {
         served.context("the connection to the program is broken")?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// The stream is a pipe from Python, and a socket from Node.
-fn nonblocking(stream: impl AsFd) -> io::Result<OwnedFd> {
-    rustix::io::ioctl_fionbio(&stream, true)?;
-    stream.as_fd().try_clone_to_owned()
 }

@@ -85,7 +85,7 @@ async fn from_pipe(
             }
         }
         let line = tokio::select! {
-            line = read_line() => line,
+            line = terminal::typed_lines::read_line() => line,
             _ = tokio::signal::ctrl_c() => return Ok(ExitCode::from(exit::CANCELLED)),
         };
         let Some(line) = line.transpose().context("cannot read a message from stdin")? else {
@@ -93,13 +93,6 @@ async fn from_pipe(
         };
         next = Some(line.trim_start_matches('\u{feff}').into());
     }
-}
-
-/// A plain thread, unlike tokio's blocking pool, does not hold up the exit while it waits.
-async fn read_line() -> Option<io::Result<String>> {
-    let (sender, line) = tokio::sync::oneshot::channel();
-    std::thread::spawn(move || sender.send(io::stdin().lines().next()));
-    line.await.ok()?
 }
 
 async fn in_terminal(conversation: &mut Conversation, first: Option<String>) -> anyhow::Result<()> {

@@ -2,10 +2,11 @@
 
 mod model;
 
-use std::{env, fs, os::unix::fs::MetadataExt as _, path::PathBuf, process::ExitCode};
+use std::{env, fs, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context as _, ensure};
 use folkmoot_host::{Host, Provider, Sandbox};
+use folkmoot_os::files::is_world_writable;
 use folkmoot_scaffold::Language;
 
 use crate::{load, terminal::Table};
@@ -101,9 +102,8 @@ fn check_cache(host: &Host) -> CheckResult {
     fs::create_dir_all(folder)
         .and_then(|()| tempfile::tempfile_in(folder))
         .with_context(|| format!("cannot write in {} ({hint})", folder.display()))?;
-    let is_world_writable = folder.metadata()?.mode() & 0o002 != 0;
     ensure!(
-        !is_world_writable,
+        is_world_writable(folder)? != Some(true),
         "anyone may write in {}, and the code in it runs as you; take that right away, or {hint}",
         folder.display()
     );

@@ -2,11 +2,6 @@
 
 use std::io::{self, Write as _};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
-/// A pipe that is ready for writing accepts this many bytes without blocking.
-const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
-
 pub(super) enum Output {
     Json(String),
     /// Text with colours, which are removed unless stdout is a terminal.
@@ -28,11 +23,6 @@ impl Output {
     /// Whether [`write`](Self::write) could have to wait for the reader.
     pub(super) fn may_block(&self) -> bool {
         let (Self::Json(text) | Self::Styled(text)) = self;
-        if text.len() > PIPE_BUF {
-            return true;
-        }
-        let stdout = io::stdout();
-        let mut ready = [PollFd::new(&stdout, PollFlags::OUT)];
-        poll(&mut ready, Some(&Timespec::default())) != Ok(1)
+        !folkmoot_os::console::stdout_has_room(text.len())
     }
 }

@@ -7,6 +7,7 @@ mod install;
 mod javascript;
 mod libraries;
 mod notebook;
+mod preloading;
 mod protection;
 mod shell;
 mod variables;
@@ -142,6 +143,8 @@ async fn each_limit_is_named_and_the_output_so_far_is_kept() {
             Limit::Time,
         ),
         (short_timeout(), "import time; time.sleep(600)", Limit::Time),
+        // The host does nearly all of this work, so it takes little fuel.
+        (short_timeout(), "import os\nwhile True: os.urandom(1 << 24)", Limit::Time),
         (
             defaults().memory(200 << 20),
             "x = [bytearray(1 << 24) for _ in range(100)]",

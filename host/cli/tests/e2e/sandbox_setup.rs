@@ -71,6 +71,16 @@ async fn a_local_wheel_needs_no_installer_and_a_damaged_image_is_rebuilt() -> an
     });
     assert!(outputs.iter().all(|output| output.stdout == "1\n"), "{outputs:?}");
     assert_eq!(outputs.iter().filter(|output| output.stderr.contains("Warming")).count(), 1);
+
+    project.write("data/word", "mounted");
+    let code = "print(open('/data/word').read())";
+    let mounted = offline(&["exec", "-c", code, "--mount", "/data=data"]);
+    assert_eq!(
+        (&*mounted.stdout, &*mounted.stderr),
+        ("mounted\n", ""),
+        "one image serves all mounts"
+    );
+    assert!(!project.path("cache/python-0.1.0/python.wasm").exists());
     Ok(())
 }
 

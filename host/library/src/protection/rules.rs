@@ -2,13 +2,13 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File, Metadata},
-    os::unix::fs::MetadataExt as _,
+    fs::{self, File},
     path::{Path, PathBuf},
 };
 
 use folkmoot_core::journal::PRIVATE_FOLDER;
 use folkmoot_distribution::LOCK_FILE;
+use folkmoot_os::{FileId, Metadata, names::with_slashes};
 use folkmoot_wasm::files::{FileRules, Protection};
 use unicode_normalization::UnicodeNormalization as _;
 use walkdir::WalkDir;
@@ -29,8 +29,8 @@ pub(super) struct FolderRules {
     store: Option<String>,
     workspaces: String,
     paths: HashMap<String, Protection>,
-    /// Protected files that have other names as well, by device and inode.
-    hard_links: HashMap<(u64, u64), Protection>,
+    /// Protected files that have other names as well.
+    hard_links: HashMap<FileId, Protection>,
 }
 
 impl FolderRules {
@@ -78,7 +78,8 @@ impl FolderRules {
         while let Some(entry) = entries.next() {
             let Ok(entry) = entry else { continue };
             let path = entry.path();
-            if let Some(protection) = self.protection(path, entry.metadata().ok().as_ref()) {
+            if let Some(protection) = self.protection(path, Metadata::of_entry(path).ok().as_ref())
+            {
                 if entry.file_type().is_dir() {
                     entries.skip_current_dir();
                     continue;
@@ -102,12 +103,11 @@ impl FolderRules {
     }
 
     fn protect_one(&mut self, path: &Path, protection: Protection) {
-        if let Ok(metadata) = path.metadata()
+        if let Ok(metadata) = Metadata::of_target(path)
             && metadata.is_file()
-            && metadata.nlink() > 1
+            && metadata.links() > 1
         {
-            let known =
-                self.hard_links.entry((metadata.dev(), metadata.ino())).or_insert(protection);
+            let known = self.hard_links.entry(metadata.id()).or_insert(protection);
             *known = stricter(*known, protection);
         }
         let mut path = path.to_owned();
@@ -163,7 +163,7 @@ impl FolderRules {
 
     fn protection_by_kind(&self, path: &Path, metadata: &Metadata) -> Option<Protection> {
         if !metadata.is_dir() {
-            self.hard_links.get(&(metadata.dev(), metadata.ino())).copied()
+            self.hard_links.get(&metadata.id()).copied()
         } else if MARKERS.iter().any(|marker| path.join(marker).exists()) {
             Some(GENERATED)
         } else {
@@ -254,7 +254,7 @@ fn canonicalize_parent(path: &Path) -> PathBuf {
 /// Returns one spelling for all the paths that some file systems treat as the same, by folding case
 /// and Unicode forms.
 fn normalize(path: &Path) -> String {
-    let text = path.to_string_lossy();
+    let text = with_slashes(path);
     if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {

@@ -4,12 +4,12 @@
 use std::{
     fs::File,
     io::{self, BufRead as _, BufReader, Read as _, Seek as _},
-    os::unix::fs::FileExt as _,
     path::{Path, PathBuf},
 };
 
 use folkmoot_core::types::text::decode;
 use folkmoot_distribution::LOCK_FILE;
+use folkmoot_os::files::FileExt as _;
 use folkmoot_wasm::files::Protection;
 use serde::de::IgnoredAny;
 use toml::{Table, Value};
@@ -94,9 +94,10 @@ fn is_one_object(mut file: &File) -> io::Result<bool> {
     if length > TEXT_LIMIT {
         return Ok(false);
     }
-    let mut tail = [0; 16];
-    let count = file.read_at(&mut tail, length.saturating_sub(16))?;
-    if tail[..count].trim_ascii_end().last().is_some_and(|last| *last != b'}') {
+    let start = length.saturating_sub(16);
+    let mut tail = vec![0; (length - start) as usize];
+    file.read_exact_at(&mut tail, start)?;
+    if tail.trim_ascii_end().last().is_some_and(|last| *last != b'}') {
         return Ok(false);
     }
     file.rewind()?;

@@ -4,12 +4,12 @@
 
 use std::{
     fs, io,
-    os::unix::fs::{DirBuilderExt as _, symlink},
     path::{Path, PathBuf},
 };
 
 use async_trait::async_trait;
 use folkmoot_core::journal::{FolderVersions, PRIVATE_FOLDER};
+use folkmoot_os::files::{create_private_folder, symlink};
 use tokio::task::spawn_blocking;
 use walkdir::{DirEntry, WalkDir};
 
@@ -69,7 +69,7 @@ fn versions_of(folder: &Path) -> PathBuf {
 fn save(folder: &Path, total_limit: u64) -> io::Result<String> {
     let versions = versions_of(folder);
     // Versions hold scripts' variables, which are not redacted.
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(&versions)?;
+    create_private_folder(&versions)?;
     let versions = versions.canonicalize()?;
     let entries = list(folder)?;
     let sizes = entries.iter().map(|entry| Ok(entry.metadata()?.len()));
@@ -115,7 +115,7 @@ fn copy(from: &Path, entries: &[DirEntry], to: &Path, previous: Option<&Path>) -
             fs::create_dir(&target)?;
             fs::set_permissions(&target, entry.metadata()?.permissions())?;
         } else if entry.file_type().is_symlink() {
-            symlink(fs::read_link(entry.path())?, &target)?;
+            symlink(&fs::read_link(entry.path())?, &target)?;
         } else if let Some(earlier) = previous.map(|previous| previous.join(name))
             && is_same_file(entry, &earlier)?
         {
@@ -153,7 +153,7 @@ mod tests {
         fs::create_dir_all(folder.join("data"))?;
         fs::write(folder.join("data/same"), "same")?;
         fs::write(folder.join("edited"), "one")?;
-        symlink("/etc/hostname", folder.join("link"))?;
+        symlink("/etc/hostname".as_ref(), &folder.join("link"))?;
         let first = FolderCopies.save(&folder).await?;
         fs::write(folder.join("edited"), "two")?;
         let second = FolderCopies.save(&folder).await?;

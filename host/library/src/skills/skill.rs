@@ -110,7 +110,8 @@ impl Skill {
             .filter_map(Result::ok)
             .filter(|entry| entry.file_type().is_file())
             .filter_map(|entry| {
-                Some(entry.path().strip_prefix(&self.folder).ok()?.to_str()?.into())
+                let inside = entry.path().strip_prefix(&self.folder).ok()?;
+                inside.to_str().map(|_| folkmoot_os::names::with_slashes(inside).into())
             })
             .collect()
     }

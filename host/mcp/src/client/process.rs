@@ -1,6 +1,5 @@
 //! A server that runs as a child process.
 
-mod group;
 mod output;
 
 use std::{
@@ -10,6 +9,7 @@ use std::{
     time::Instant,
 };
 
+use folkmoot_os::process_group::{GRACE_PERIOD, POLL_INTERVAL, ProcessGroup};
 use parking_lot::Mutex;
 use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
 use tokio::{
@@ -20,7 +20,6 @@ use tokio::{
 
 use super::{McpError, McpServer};
 use crate::lines::Lines;
-use group::{GRACE_PERIOD, POLL_INTERVAL, ProcessGroup};
 use output::Output;
 
 /// The environment variables that programs need to start at all. The first line is for Unix, and

@@ -16,12 +16,13 @@ use wasmtime::Result;
 pub(super) use linker::Extension;
 
 use super::wheels;
+use crate::process::FORGET_FOLDERS;
 use editor::{Edit, Lookup};
 use module::Module;
 
-/// Raise this when `linker` or `stack::raise_limits` changes what it writes. The cache key follows
-/// the other edits by itself.
-const REVISION: u32 = 1;
+/// Raise this when [`apply`] writes something else, unless the change is in one of the [`Edit`]s,
+/// which the cache key follows by itself.
+const REVISION: u32 = 2;
 
 /// Returns the edited module, with the extensions linked in.
 pub(super) fn apply(wasm: &[u8], extensions: &[Extension]) -> Result<Vec<u8>> {
@@ -29,6 +30,7 @@ pub(super) fn apply(wasm: &[u8], extensions: &[Extension]) -> Result<Vec<u8>> {
     editor::apply(&mut python, all)?;
     stack::raise_limits(&mut python)?;
     linker::link(&mut python, extensions)?;
+    python.export(FORGET_FOLDERS)?;
     Ok(python.finish())
 }
 

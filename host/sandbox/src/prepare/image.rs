@@ -3,7 +3,7 @@
 use std::{fs, path::Path, sync::Arc};
 
 use folkmoot_wasm::{MemoryImage, Mount};
-use wasmtime::{Result, error::Context as _};
+use wasmtime::Result;
 
 use super::{
     ProgressCallback, ProgressStep, artifacts::CACHE_FOLDER, edits, packages::ADDED,
@@ -35,6 +35,7 @@ const GUEST: &[(&str, &str)] = &guest_files!(
     "_sandbox/formats/to_arrow.py",
     "_sandbox/host_channel.py",
     "_sandbox/image.py",
+    "_sandbox/libraries.py",
     "_sandbox/magics.py",
     "_sandbox/main_module.py",
     "_sandbox/notebook.py",
@@ -74,18 +75,21 @@ const GUEST: &[(&str, &str)] = &guest_files!(
     "folkmoot/_schema.py"
 );
 
-/// Each list of mount paths and of fonts has its own image, because the interpreter remembers them.
+/// Each list of fonts has its own image, because matplotlib remembers them.
 pub(super) fn get(
     programs: &Arc<Programs>,
     mounts: &[Mount],
     fonts_key: &str,
     on_progress: ProgressCallback,
 ) -> Result<MemoryImage> {
-    let mount_paths: Vec<_> = mounts.iter().map(|mount| &mount.guest_path).collect();
     let edits_key = edits::key()?;
     let wheels_key = wheels::key();
-    let inputs = format!("{edits_key} {wheels_key} {GUEST:?} {mount_paths:?} {fonts_key}");
-    let key = blake3::hash(inputs.as_bytes()).to_string();
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(format!("{edits_key} {wheels_key} {fonts_key}").as_bytes());
+    for (name, source) in GUEST {
+        hasher.update(format!("\0{name}\0{source}").as_bytes());
+    }
+    let key = hasher.finalize().to_string();
     programs.runtime.load_memory_image(&format!("{CACHE_FOLDER}/images/{key:.32}"), |path| {
         let _step = ProgressStep::begin(on_progress, "Warming Python up");
         warm_up(programs, mounts, path)
@@ -94,8 +98,6 @@ pub(super) fn get(
 
 /// Runs the imports once, and saves the interpreter's memory at `image`.
 fn warm_up(programs: &Arc<Programs>, mounts: &[Mount], image: &Path) -> Result<()> {
-    let read_only = |mount: &Mount| Mount::built_in(&mount.guest_path, mount.host_path.clone());
-    let mounts: Vec<_> = mounts.iter().map(read_only).collect();
     let workspace = tempfile::tempdir()?;
     let package = workspace.path().join(".host");
     for (name, source) in GUEST {
@@ -110,6 +112,6 @@ sys.path = ['/work/.host', *sys.path, '{ADDED}']
 import _sandbox.tls; _sandbox.tls.install()
 import _sandbox.image; _sandbox.image.prepare()"
     );
-    let script = run_setup_script(programs, &mounts, workspace.path(), &source)?;
-    Ok(fs::write(image, script.memory().context("Python exited as it was warmed up")?)?)
+    let mut script = run_setup_script(programs, None, mounts, workspace.path(), &source)?;
+    Ok(MemoryImage::write(script.memory_for_any_job()?, image)?)
 }

@@ -78,7 +78,7 @@ impl PackageInstaller {
         let name = format!("{CACHE_FOLDER}/site-packages/{}", wheels::key());
         let folder = self.cache().folder(name, |folder| {
             let _step = ProgressStep::begin(on_progress, "Installing Python's packages");
-            copy_importable(&self.artifacts.wheels, folder)?;
+            link_importable(&self.artifacts.wheels, folder)?;
             self.compile(folder, ADDED)
         })?;
         Ok(Mount::built_in(ADDED, folder))
@@ -159,7 +159,7 @@ impl PackageInstaller {
 mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
 _ = compileall.compile_dir('/work', ddir='{seen_at}', quiet=2, invalidation_mode=mode)"
         );
-        run_setup_script(&self.programs, &self.artifacts.mounts(), folder, &source).map(drop)
+        run_setup_script(&self.programs, None, &self.artifacts.mounts(), folder, &source).map(drop)
     }
 
     fn cache(&self) -> &Cache {
@@ -179,7 +179,7 @@ fn key(text: &str) -> String {
 
 /// Leaves out the native code, which is already in the interpreter. It also leaves out what only
 /// some installers add, so that the image is the same whichever was used.
-fn copy_importable(from: &Path, to: &Path) -> Result<()> {
+fn link_importable(from: &Path, to: &Path) -> Result<()> {
     let is_importable = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let is_from_installer = entry.depth() == 1 && matches!(&*name, "bin" | ".lock");
@@ -191,7 +191,9 @@ fn copy_importable(from: &Path, to: &Path) -> Result<()> {
         if entry.file_type().is_dir() {
             fs::create_dir(target)?;
         } else {
-            fs::copy(entry.path(), target)?;
+            // Some disks have no hard links.
+            fs::hard_link(entry.path(), &target)
+                .or_else(|_| fs::copy(entry.path(), target).map(drop))?;
         }
     }
     Ok(())

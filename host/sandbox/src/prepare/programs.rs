@@ -1,18 +1,14 @@
 //! Compiles Python, the shell, the codecs and node, or loads them from the cache.
 
-use std::{
-    fs,
-    io::Read as _,
-    sync::{Arc, OnceLock},
-};
+use std::{io::Read as _, sync::Arc};
 
 use flate2::read::GzDecoder;
-use folkmoot_wasm::Runtime;
-use wasmtime::{Module, Result, error::Context as _};
+use folkmoot_wasm::{CompiledModule, Runtime};
+use wasmtime::{Result, error::Context as _};
 
 use super::{
-    ProgressCallback, ProgressStep,
-    artifacts::{Artifacts, CACHE_FOLDER},
+    ProgressCallback, ProgressStep, Source,
+    artifacts::{self, Artifacts, CACHE_FOLDER},
     edits, wheels,
 };
 use crate::process::{Programs, PythonPrograms};
@@ -41,59 +37,64 @@ const NODE: Embedded = embedded!("JavaScript", "node.wasm.gz");
 /// Hashing the programs themselves would read megabytes at each start.
 const CHECKSUMS: &str = include_str!("../built/checksums.txt");
 
-struct Node(Module);
-
 /// Without `artifacts`, there is only node. The modules are mapped once for all of a runtime's
 /// sandboxes.
 pub(super) fn load(
     runtime: Arc<Runtime>,
-    artifacts: Option<&Artifacts>,
+    artifacts: Option<(&Artifacts, &Source)>,
     on_progress: ProgressCallback,
 ) -> Result<Programs> {
-    let node = runtime.singleton::<Node>();
-    let Node(node) = get_or_load(&node, || NODE.load(&runtime, on_progress).map(Node))?;
-    let Some(artifacts) = artifacts else { return Programs::new(runtime, node, None) };
-    let with_python = runtime.singleton::<PythonPrograms<Module>>();
-    let with_python = get_or_load(&with_python, || {
+    let node = shared(&runtime, || NODE.open(&runtime, on_progress))?;
+    let Some((artifacts, source)) = artifacts else { return Programs::new(runtime, node, None) };
+    let with_python = shared(&runtime, || {
         Ok(PythonPrograms {
-            python: python(&runtime, artifacts, on_progress)?,
-            shell: SHELL.load(&runtime, on_progress)?,
-            convert: CONVERT.load(&runtime, on_progress)?,
+            python: python(&runtime, artifacts, source, on_progress)?,
+            shell: SHELL.open(&runtime, on_progress)?,
+            convert: CONVERT.open(&runtime, on_progress)?,
         })
     })?;
     Programs::new(runtime, node, Some(with_python))
 }
 
-fn get_or_load<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
-    if let Some(loaded) = cell.get() {
-        return Ok(loaded);
+/// Returns the runtime's one value of this type, which is opened if it has none yet.
+fn shared<T: Send + Sync + 'static>(
+    runtime: &Runtime,
+    open: impl FnOnce() -> Result<T>,
+) -> Result<Arc<T>> {
+    let cell = runtime.singleton::<Arc<T>>();
+    if let Some(opened) = cell.get() {
+        return Ok(Arc::clone(opened));
     }
-    let loaded = load()?;
-    Ok(cell.get_or_init(|| loaded))
+    let opened = Arc::new(open()?);
+    Ok(Arc::clone(cell.get_or_init(|| opened)))
 }
 
 fn python(
     runtime: &Runtime,
     artifacts: &Artifacts,
+    source: &Source,
     on_progress: ProgressCallback,
-) -> Result<Module> {
+) -> Result<CompiledModule> {
     // The step begins only if the module is not cached, and must last until it has been compiled.
     let mut step = None;
-    runtime.load_module(&format!("{CACHE_FOLDER}-{}", edits::key()?), || {
+    let module = runtime.open_module(&format!("{CACHE_FOLDER}-{}", edits::key()?), || {
+        let wasm = artifacts::read_wasm(runtime.cache(), source, on_progress)?;
         let text = "Compiling Python, once; this takes about three minutes of processor time";
         step = Some(ProgressStep::begin(on_progress, text));
-        edits::apply(&fs::read(&artifacts.wasm)?, &wheels::extensions(&artifacts.wheels)?)
-    })
+        edits::apply(&wasm, &wheels::extensions(&artifacts.wheels)?)
+    })?;
+    artifacts::discard_wasm(runtime.cache());
+    Ok(module)
 }
 
 impl Embedded {
-    fn load(&self, runtime: &Runtime, on_progress: ProgressCallback) -> Result<Module> {
+    fn open(&self, runtime: &Runtime, on_progress: ProgressCallback) -> Result<CompiledModule> {
         let Self { title, file, compressed } = *self;
         let checksum = CHECKSUMS.lines().find(|line| line.ends_with(file));
         let checksum = checksum.with_context(|| format!("{file} has no checksum"))?;
         let name = file.trim_end_matches(".wasm.gz");
         let mut step = None;
-        runtime.load_module(&format!("{name}-{checksum:.16}"), || {
+        runtime.open_module(&format!("{name}-{checksum:.16}"), || {
             step = Some(ProgressStep::begin(on_progress, &format!("Compiling {title}, once")));
             let mut wasm = Vec::new();
             GzDecoder::new(compressed).read_to_end(&mut wasm)?;

@@ -31,9 +31,6 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    /// An image must be used with the mount paths that it was made with, in the same order, because
-    /// the guest's C library remembers them.
-    ///
     /// The `withheld` mounts follow the others, and appear empty.
     pub(crate) fn new(
         config: JobConfig,

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use folkmoot_wasm::Runtime;
-use wasmtime::{InstancePre, Linker, Module, Result, error::Context as _};
+use folkmoot_wasm::{CompiledModule, Runtime};
+use serde::Deserialize;
+use wasmtime::{Instance, Linker, Result, Store, error::Context as _};
 use wasmtime_wasi::I32Exit;
 
 use super::{ProcessState, WASI_MODULE, files, host_channel};
@@ -12,24 +13,34 @@ use super::{ProcessState, WASI_MODULE, files, host_channel};
 pub(crate) const ONLY_JAVASCRIPT: &str = "this sandbox runs only JavaScript";
 
 /// Python, and the programs that only it starts.
-pub(crate) struct PythonPrograms<T> {
-    pub(crate) python: T,
-    pub(crate) shell: T,
-    pub(crate) convert: T,
+pub(crate) struct PythonPrograms {
+    pub(crate) python: CompiledModule,
+    pub(crate) shell: CompiledModule,
+    pub(crate) convert: CompiledModule,
 }
 
-/// The programs' compiled code, linked to the host's functions.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Program {
+    Python,
+    Shell,
+    Convert,
+    Node,
+}
+
+/// The programs' compiled code, and the host's functions that they import.
 pub(crate) struct Programs {
     pub(crate) runtime: Arc<Runtime>,
-    pub(super) node: InstancePre<ProcessState>,
-    with_python: Option<PythonPrograms<InstancePre<ProcessState>>>,
+    linker: Linker<ProcessState>,
+    node: Arc<CompiledModule>,
+    with_python: Option<Arc<PythonPrograms>>,
 }
 
 impl Programs {
     pub(crate) fn new(
         runtime: Arc<Runtime>,
-        node: &Module,
-        with_python: Option<&PythonPrograms<Module>>,
+        node: Arc<CompiledModule>,
+        with_python: Option<Arc<PythonPrograms>>,
     ) -> Result<Self> {
         let mut linker = Linker::new(runtime.engine());
         wasmtime_wasi::p1::add_to_linker_async(&mut linker, |state: &mut ProcessState| {
@@ -42,18 +53,22 @@ impl Programs {
         })?;
         files::add_to_linker(&mut linker)?;
         host_channel::add_to_linker(&mut linker)?;
-        let with_python = match with_python {
-            Some(modules) => Some(PythonPrograms {
-                python: linker.instantiate_pre(&modules.python)?,
-                shell: linker.instantiate_pre(&modules.shell)?,
-                convert: linker.instantiate_pre(&modules.convert)?,
-            }),
-            None => None,
-        };
-        Ok(Self { runtime, node: linker.instantiate_pre(node)?, with_python })
+        Ok(Self { runtime, linker, node, with_python })
     }
 
-    pub(super) fn with_python(&self) -> Result<&PythonPrograms<InstancePre<ProcessState>>> {
-        self.with_python.as_ref().context(ONLY_JAVASCRIPT)
+    /// This may wait for memory, but runs no guest code.
+    pub(super) async fn instantiate(
+        &self,
+        program: Program,
+        store: &mut Store<ProcessState>,
+    ) -> Result<Instance> {
+        let with_python = || self.with_python.as_deref().context(ONLY_JAVASCRIPT);
+        let module = match program {
+            Program::Python => &with_python()?.python,
+            Program::Shell => &with_python()?.shell,
+            Program::Convert => &with_python()?.convert,
+            Program::Node => &self.node,
+        };
+        self.linker.instantiate_async(store, module.load()?).await
     }
 }

@@ -8,16 +8,18 @@ use folkmoot_wasm::{
     memory::{MemoryAccount, MemoryBudget},
 };
 use tokio::runtime::Handle;
-use wasmtime::{Memory, Result, bail};
+use wasmtime::{Result, bail, error::Context as _};
 
-use super::{Inheritance, Interpreter, Job, OpenFile, Output, Process, execution};
+use super::{
+    FORGET_FOLDERS, Inheritance, Interpreter, Job, OpenFile, Output, Process, Program, execution,
+};
 
 pub(crate) struct Script {
     process: Process,
     job: Arc<Job>,
     account: Option<MemoryAccount>,
-    /// The interpreter's memory, once it has returned to the host.
-    memory: Option<Memory>,
+    /// The interpreter, once it has returned to the host.
+    interpreter: Option<Interpreter>,
 }
 
 /// What an earlier script has left, for this one to go on from.
@@ -44,20 +46,19 @@ impl Script {
             memory: MemoryBudget::new(settings.memory, account.clone()),
             depth: 0,
         };
-        Ok(Self { process: Process::new(&job, inheritance)?, job, account, memory: None })
+        Ok(Self { process: Process::new(&job, inheritance)?, job, account, interpreter: None })
     }
 
     /// Executes `source` until it ends, reaches a limit, or its host channel is closed. This
     /// blocks.
     pub(crate) fn run(&mut self, source: &str, saved: Option<SavedState>) -> Result<Execution> {
-        let Self { process, job, account, memory } = self;
-        let _ticking = job.config.programs.runtime.keep_ticking();
+        let Self { process, job, account, interpreter: returned } = self;
         let result = Handle::current().block_on(async {
             // The time limit starts after this.
             let interpreter = unless_cancelled(job, start(process, saved)).await?;
             let running = process.run_python(interpreter, source);
             let status = within_time_limit(job, account.as_ref(), running).await?;
-            *memory = Some(interpreter.memory);
+            *returned = Some(interpreter);
             Ok(status)
         });
         execution::describe(process, "Python", result)
@@ -67,9 +68,8 @@ impl Script {
     pub(crate) fn run_node(&mut self) -> Result<Execution> {
         let Self { process, job, account, .. } = self;
         let programs = &job.config.programs;
-        let _ticking = programs.runtime.keep_ticking();
         let result = Handle::current().block_on(async {
-            let starting = programs.node.instantiate_async(&mut process.store);
+            let starting = programs.instantiate(Program::Node, &mut process.store);
             let instance = unless_cancelled(job, starting).await?;
             within_time_limit(job, account.as_ref(), process.run_main(instance)).await
         });
@@ -79,7 +79,17 @@ impl Script {
     /// Returns the interpreter's memory, unless it was stopped or has exited. Only then is it in a
     /// state from which another script can go on.
     pub(crate) fn memory(&self) -> Option<&[u8]> {
-        Some(self.memory?.data(&self.process.store))
+        Some(self.interpreter?.memory.data(&self.process.store))
+    }
+
+    /// Returns the interpreter's memory as a job with any folders can start from it. The C library
+    /// then asks for its folders again.
+    pub(crate) fn memory_for_any_job(&mut self) -> Result<&[u8]> {
+        let Interpreter { instance, memory } = self.interpreter.context("Python has exited")?;
+        let store = &mut self.process.store;
+        let forget = instance.get_typed_func::<(), ()>(&mut *store, FORGET_FOLDERS)?;
+        Handle::current().block_on(forget.call_async(&mut *store, ()))?;
+        Ok(memory.data(store))
     }
 
     /// The bytes of its memory limit that the interpreter has taken.

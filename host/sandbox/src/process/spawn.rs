@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use wasmtime::{Caller, Result, Trap, ensure};
 use wasmtime_wasi::I32Exit;
 
-use super::{Inheritance, Output, Process, ProcessState, execution::CRASHED};
+use super::{Inheritance, Output, Process, ProcessState, Program, execution::CRASHED};
 
 /// The most processes that may wait for each other.
 const DEPTH_LIMIT: u32 = 8;
@@ -28,15 +28,6 @@ pub(super) struct Spawn {
     stderr: Destination,
     /// After this long, only the child is stopped.
     seconds: Option<f64>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Program {
-    Python,
-    Shell,
-    Convert,
-    Node,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -145,19 +136,14 @@ impl Process {
         start: &'a str,
     ) -> BoxFuture<'a, Result<i32>> {
         Box::pin(async move {
+            if let Program::Python = program {
+                let interpreter = self.start_python().await?;
+                // A JSON string is also a Python string.
+                let source = format!("_sandbox.script.child({})", json!(start));
+                return self.run_python(interpreter, &source).await;
+            }
             let programs = Arc::clone(&self.store.data().job.config.programs);
-            let linked = match program {
-                Program::Python => {
-                    let interpreter = self.start_python().await?;
-                    // A JSON string is also a Python string.
-                    let source = format!("_sandbox.script.child({})", json!(start));
-                    return self.run_python(interpreter, &source).await;
-                }
-                Program::Shell => &programs.with_python()?.shell,
-                Program::Convert => &programs.with_python()?.convert,
-                Program::Node => &programs.node,
-            };
-            let instance = linked.instantiate_async(&mut self.store).await?;
+            let instance = programs.instantiate(program, &mut self.store).await?;
             self.run_main(instance).await
         })
     }

@@ -3,21 +3,22 @@
 //! The folder holds the layers of a [`MemorySnapshot`], and the one file that says what is current.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io,
-    os::unix::fs::DirBuilderExt as _,
     path::PathBuf,
     time::{Duration, SystemTime},
 };
 
 use folkmoot_core::role::{Execution, ToolContext};
-use folkmoot_wasm::{MemoryImage, MemorySnapshot, SnapshotTooLarge};
+use folkmoot_os::files::{create_private_folder, lock_folder};
+use folkmoot_wasm::{MemoryImage, MemorySnapshot, Mount, SnapshotTooLarge};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wasmtime::{Result, ensure, error::Context as _};
 
 use super::write_atomically;
 use crate::{
+    prepare::Preloaded,
     process::{MonotonicClock, OpenFile, SavedState, Script, add_note},
     settings::Settings,
 };
@@ -30,6 +31,8 @@ pub(super) struct Variables<'a> {
     folder: PathBuf,
     image: &'a MemoryImage,
     settings: &'a Settings,
+    /// The paths of the script's mounts.
+    mounts: Vec<String>,
     saved: Option<Manifest>,
     /// Why the saved variables could not be used.
     loss: Option<wasmtime::Error>,
@@ -42,6 +45,8 @@ struct Manifest {
     memory: MemorySnapshot,
     /// How much of the memory limit the interpreter had taken.
     memory_used: u64,
+    /// The guest's C library remembers these by their order.
+    mounts: Vec<String>,
     files: Vec<OpenFile>,
     /// The reading of the script's monotonic clock at `saved_at`.
     clock: Duration,
@@ -61,16 +66,18 @@ impl<'a> Variables<'a> {
         folder: PathBuf,
         image: &'a MemoryImage,
         settings: &'a Settings,
+        mounts: &[Mount],
     ) -> Result<Self> {
         let lock = || {
             // A script's memory may hold secrets that were redacted from everything else.
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            let file = File::open(&folder)?;
-            file.lock().map(|()| file)
+            create_private_folder(&folder)?;
+            lock_folder(&folder)
         };
         let _lock = lock().with_context(|| format!("cannot use {}", folder.display()))?;
         let clock = MonotonicClock::starting_at(Duration::ZERO);
-        let mut variables = Self { folder, image, settings, saved: None, loss: None, clock, _lock };
+        let mounts = mounts.iter().map(|mount| mount.guest_path.clone()).collect();
+        let mut variables =
+            Self { folder, image, settings, mounts, saved: None, loss: None, clock, _lock };
         match variables.read() {
             Ok(Some(saved)) => {
                 let pause = saved.saved_at.elapsed().unwrap_or_default();
@@ -89,7 +96,8 @@ impl<'a> Variables<'a> {
             json => json.context("they cannot be read")?,
         };
         let saved: Manifest = serde_json::from_slice(&json).context("they cannot be read")?;
-        ensure!(saved.memory.is_of(self.image), "the sandbox has been upgraded or changed");
+        let is_same_sandbox = saved.memory.is_of(self.image) && saved.mounts == self.mounts;
+        ensure!(is_same_sandbox, "the sandbox has been upgraded or changed");
         let needed = saved.memory_used.max(saved.memory.memory_size());
         ensure!(needed <= self.settings.memory, "they do not fit in the memory limit");
         saved.memory.check(&self.folder).context("their files are damaged")?;
@@ -102,7 +110,14 @@ impl<'a> Variables<'a> {
     }
 
     /// Saves the variables that a script has left, and tells its model of any that are lost.
-    pub(super) fn finish(self, script: &mut Script, execution: &mut Execution) {
+    ///
+    /// `preloaded` is what the script started from, if there were no variables yet.
+    pub(super) fn finish(
+        self,
+        script: &mut Script,
+        preloaded: Option<&Preloaded>,
+        execution: &mut Execution,
+    ) {
         let stderr = &mut execution.stderr;
         if let Some(reason) = &self.loss {
             add_note(stderr, &format!("Earlier scripts' variables are gone, because {reason}."));
@@ -111,21 +126,29 @@ impl<'a> Variables<'a> {
             if self.saved.is_some() {
                 add_note(stderr, ROLLED_BACK);
             }
-        } else if let Err(error) = self.save(script) {
+        } else if let Err(error) = self.save(script, preloaded) {
             let advice = if error.is::<SnapshotTooLarge>() { " (`variables_size`)" } else { "" };
             let note = format!("Its variables were not kept: {error}{advice}. {ROLLED_BACK}");
             add_note(stderr, &note);
         }
     }
 
-    fn save(&self, script: &mut Script) -> Result<()> {
+    fn save(&self, script: &mut Script, preloaded: Option<&Preloaded>) -> Result<()> {
         let files = script.open_files();
         let memory = script.memory().context("the script did not return")?;
         let empty = MemorySnapshot::empty(self.image);
-        let before = self.saved.as_ref().map_or(&empty, |saved| &saved.memory);
+        let before = match (&self.saved, preloaded) {
+            (Some(saved), _) => &saved.memory,
+            (None, Some(preloaded)) => {
+                preloaded.memory.copy(&preloaded.folder, &self.folder)?;
+                &preloaded.memory
+            }
+            (None, None) => &empty,
+        };
         let manifest = Manifest {
             memory: before.save(&self.folder, self.image, memory, self.settings.variables_size)?,
             memory_used: script.memory_used(),
+            mounts: self.mounts.clone(),
             files,
             clock: self.clock.read(),
             saved_at: SystemTime::now(),

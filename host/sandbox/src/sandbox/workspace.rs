@@ -8,6 +8,7 @@ use std::{
 };
 
 use folkmoot_core::types::Image;
+use folkmoot_os::names::with_slashes;
 use folkmoot_wasm::files::Folder;
 use wasmtime::{Result, ensure, error::Context as _};
 
@@ -63,7 +64,7 @@ impl<'a> FileVersions<'a> {
         changed.sort();
         let root = self.workspace.root();
         let relative = changed.iter().filter_map(|path| path.strip_prefix(root).ok());
-        relative.map(|path| path.to_string_lossy().into()).collect()
+        relative.map(|path| with_slashes(path).into()).collect()
     }
 }
 

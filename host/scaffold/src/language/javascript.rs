@@ -1,8 +1,9 @@
 //! Builds a JavaScript or TypeScript plugin with esbuild and componentize-qjs, on QuickJS.
 
-use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use folkmoot_os::files::symlink;
 use serde_json::json;
 
 use super::{BuildContext, snapshot};
@@ -56,7 +57,7 @@ pub(super) fn link_sdk(project: &Path) -> Result<()> {
         return Ok(());
     }
     fs::create_dir_all(project.join("node_modules"))
-        .and_then(|()| symlink(Path::new("..").join(SDK_FOLDER), &link))
+        .and_then(|()| symlink(&Path::new("..").join(SDK_FOLDER), &link))
         .with_context(|| format!("cannot make {}", link.display()))
 }
 
@@ -67,7 +68,7 @@ pub(super) fn build(context: &BuildContext) -> Result<Vec<u8>> {
     for (name, text) in DRIVER {
         embedded::write(&driver.join(name), text)?;
     }
-    symlink(packages, driver.join("node_modules")).context("cannot link to the toolchain")?;
+    symlink(&packages, &driver.join("node_modules")).context("cannot link to the toolchain")?;
 
     let mut source = context.project.join("plugin.js");
     if !source.is_file() {

@@ -1,8 +1,9 @@
 //! Builds a Python plugin with componentize-py.
 
-use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use folkmoot_os::files::symlink;
 use walkdir::WalkDir;
 
 use super::{BuildContext, snapshot};
@@ -83,7 +84,7 @@ fn copy_sources(context: &BuildContext, folder: &Path, into: &Path) -> Result<()
         if entry.file_type().is_dir() {
             fs::create_dir(copy)?;
         } else if entry.file_type().is_symlink() {
-            symlink(fs::read_link(entry.path())?, copy)?;
+            symlink(&fs::read_link(entry.path())?, &copy)?;
         } else if entry.file_type().is_file() {
             fs::copy(entry.path(), copy)?;
         }

@@ -148,10 +148,7 @@ fn format_version(connection: &Connection) -> Result<usize, DbError> {
 
 /// Chats are private, so only the user may read the file. SQLite gives its other files the same mode.
 fn create_private(path: &Path) -> io::Result<()> {
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.write(true).create_new(true).open(path) {
+    match folkmoot_os::files::private_file().open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }

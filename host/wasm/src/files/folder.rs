@@ -2,15 +2,12 @@
 
 use std::{
     ffi::OsString,
-    fmt,
-    fs::{self, Metadata},
-    io, iter,
-    os::unix::fs::MetadataExt as _,
+    fmt, fs, io, iter,
     path::{Component, Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
-use rustix::io::Errno;
+use folkmoot_os::{Errno, Metadata, names};
 use walkdir::WalkDir;
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
@@ -92,8 +89,8 @@ impl Folder {
         let mut entries = WalkDir::new(&self.root).min_depth(1).into_iter();
         iter::from_fn(move || {
             loop {
-                let entry = entries.next()?.and_then(|entry| Ok((entry.metadata()?, entry)));
-                match entry.map_err(io::Error::from) {
+                let entry = entries.next()?.map_err(io::Error::from);
+                match entry.and_then(|entry| Ok((Metadata::of_entry(entry.path())?, entry))) {
                     Ok((metadata, entry))
                         if self.protection(entry.path(), Some(&metadata)).is_none() =>
                     {
@@ -160,7 +157,7 @@ impl Location {
         while let Some(part) = pending.pop() {
             if part == ".." {
                 if current == self.path {
-                    return Err(Errno::PERM.into());
+                    return Err(Errno::NotPermitted.into());
                 }
                 current.pop();
                 continue;
@@ -172,13 +169,13 @@ impl Location {
             let metadata = current.symlink_metadata()?;
             if metadata.is_symlink() {
                 if links.len() == LINK_LIMIT {
-                    return Err(Errno::LOOP.into());
+                    return Err(Errno::LinkLoop.into());
                 }
                 pending.extend(parts(&fs::read_link(&current)?)?);
                 links.push(self.with_path(current.clone())?);
                 current.pop();
             } else if !metadata.is_dir() {
-                return Err(Errno::NOTDIR.into());
+                return Err(Errno::NotAFolder.into());
             }
         }
         Ok((self.with_path(current)?, links))
@@ -186,7 +183,7 @@ impl Location {
 
     /// Returns the location of another path in the same folder. The path must already be resolved.
     pub(super) fn with_path(&self, path: PathBuf) -> io::Result<Self> {
-        let metadata = match path.symlink_metadata() {
+        let metadata = match Metadata::of_entry(&path) {
             Ok(metadata) => Some(metadata),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
@@ -200,13 +197,13 @@ impl Location {
         self.path
             .ancestors()
             .take_while(|path| path.starts_with(&self.folder.root))
-            .filter_map(|path| rules.protection(path, path.symlink_metadata().ok().as_ref()))
+            .filter_map(|path| rules.protection(path, Metadata::of_entry(path).ok().as_ref()))
             .max_by_key(|protection| protection.is_hidden)
     }
 
     /// Whether the path still leads to this file.
     pub fn leads_to(&self, file: &Metadata) -> bool {
-        self.path.symlink_metadata().is_ok_and(|now| identity(&now) == identity(file))
+        Metadata::of_entry(&self.path).is_ok_and(|now| now.id() == file.id())
     }
 
     /// Lists the entries in this folder, except for those that are hidden.
@@ -216,7 +213,7 @@ impl Location {
         self.ensure_unmoved()?;
         let folder = Arc::clone(&self.folder);
         Ok(fs::read_dir(&self.path)?.filter_map(move |entry| {
-            match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
+            match entry.and_then(|entry| Ok((Metadata::of_entry(&entry.path())?, entry))) {
                 Ok((metadata, entry)) => match folder.protection(&entry.path(), Some(&metadata)) {
                     Some(Protection { is_hidden: true, .. }) => None,
                     _ => Some(Ok((entry.file_name(), metadata))),
@@ -227,34 +224,39 @@ impl Location {
         }))
     }
 
-    pub(super) fn guest_path(&self) -> PathBuf {
+    pub(super) fn guest_path(&self) -> String {
         let inside = self.path.strip_prefix(&self.folder.root).unwrap_or(Path::new(""));
-        Path::new(&self.folder.guest_path).iter().chain(inside).collect()
+        let path = PathBuf::from_iter(Path::new(&self.folder.guest_path).iter().chain(inside));
+        names::with_slashes(&path).into()
     }
 
     /// Fails if this open folder has been renamed, because checks of its old path no longer apply.
     fn ensure_unmoved(&self) -> io::Result<()> {
         match &self.metadata {
-            Some(metadata) if !self.leads_to(metadata) => Err(Errno::NOENT.into()),
+            Some(metadata) if !self.leads_to(metadata) => Err(Errno::NotFound.into()),
             _ => Ok(()),
         }
     }
 }
 
-pub(super) fn identity(file: &Metadata) -> (u64, u64) {
-    (file.dev(), file.ino())
-}
-
 /// Returns the parts of a relative path in reverse order.
 fn parts(path: &Path) -> io::Result<Vec<OsString>> {
     if path.as_os_str().is_empty() {
-        Err(Errno::NOENT.into())
-    } else if path.as_os_str().len() > PATH_LIMIT {
-        Err(Errno::NAMETOOLONG.into())
-    } else if path.is_absolute() {
-        Err(Errno::PERM.into())
-    } else {
-        let parts = path.components().rev().filter(|part| *part != Component::CurDir);
-        Ok(parts.map(|part| part.as_os_str().into()).collect())
+        return Err(Errno::NotFound.into());
     }
+    if path.as_os_str().len() > PATH_LIMIT {
+        return Err(Errno::NameTooLong.into());
+    }
+    let mut parts = Vec::new();
+    for part in path.components().rev() {
+        match part {
+            Component::CurDir => {}
+            Component::Prefix(_) | Component::RootDir => return Err(Errno::NotPermitted.into()),
+            Component::Normal(name) if names::is_alias(&name.to_string_lossy()) => {
+                return Err(Errno::NotPermitted.into());
+            }
+            Component::Normal(_) | Component::ParentDir => parts.push(part.as_os_str().into()),
+        }
+    }
+    Ok(parts)
 }

@@ -4,18 +4,14 @@
 //! the result still means the same when WASI uses it, whatever other guests do in between.
 
 use std::{
-    fs::{self, File, Metadata},
-    io::{self, Write as _},
-    os::unix::fs::{FileExt as _, MetadataExt as _},
+    fs::{self, File},
+    io,
     path::Path,
     sync::Arc,
 };
 
+use folkmoot_os::{Errno, Metadata, files::FileExt as _};
 use parking_lot::Mutex;
-use rustix::{
-    fs::{OFlags, fcntl_getfl, fcntl_setfl},
-    io::Errno,
-};
 use walkdir::WalkDir;
 
 use super::{
@@ -75,7 +71,7 @@ impl Guard {
     pub fn open(&self, base: &Location, path: &str, mode: OpenMode) -> Result<Permit, GuardError> {
         let location = self.resolve(base, path, mode.follows_link)?;
         if location.metadata.is_none() && !mode.creates {
-            return Err(Errno::NOENT.into());
+            return Err(Errno::NotFound.into());
         }
         if mode.writes {
             self.check_change(&location)?;
@@ -84,7 +80,7 @@ impl Guard {
         }
         self.check_kind(&location)?;
         let reservation = match &location.metadata {
-            Some(metadata) if mode.writes && metadata.is_file() && metadata.nlink() > 1 => {
+            Some(metadata) if mode.writes && metadata.is_file() && metadata.links() > 1 => {
                 let reason = "it is a hard link, so another file would change with it";
                 return Err(self.refuse(&location, "written", reason));
             }
@@ -105,7 +101,7 @@ impl Guard {
     pub fn create_folder(&self, base: &Location, path: &str) -> Result<Permit, GuardError> {
         let location = self.resolve(base, path, false)?;
         if location.metadata.is_some() {
-            return Err(Errno::EXIST.into());
+            return Err(Errno::AlreadyExists.into());
         }
         self.check_change(&location)?;
         Permit::new(base, path, location, Some(self.quota.reserve_file()?))
@@ -137,7 +133,7 @@ impl Guard {
     /// that opens the folder later.
     pub fn refuse_link(&self) -> GuardError {
         self.record_refusal("Links cannot be made. Copy the file instead.".into());
-        Errno::PERM.into()
+        Errno::NotPermitted.into()
     }
 
     /// Renames a file or a folder. The guard does this itself, under the quota's lock, so that
@@ -153,11 +149,11 @@ impl Guard {
         let old = self.resolve(old_base, old_path, false)?;
         let new = self.resolve(new_base, new_path, false)?;
         if old.path == old_base.path || new.path == new_base.path {
-            return Err(Errno::BUSY.into());
+            return Err(Errno::Busy.into());
         }
-        let is_folder = old.metadata.as_ref().ok_or(Errno::NOENT)?.is_dir();
+        let is_folder = old.metadata.as_ref().ok_or(Errno::NotFound)?.is_dir();
         if !is_folder && (old_path.ends_with('/') || new_path.ends_with('/')) {
-            return Err(Errno::NOTDIR.into());
+            return Err(Errno::NotAFolder.into());
         }
         self.check_move(&old, &new)?;
         if is_folder {
@@ -175,7 +171,7 @@ impl Guard {
     pub fn write(
         &self,
         location: &Location,
-        mut file: &File,
+        file: &File,
         offset: Option<u64>,
         bytes: &[u8],
     ) -> Result<u64, GuardError> {
@@ -185,14 +181,7 @@ impl Guard {
         let end = |length: u64| offset.unwrap_or(length).saturating_add(bytes.len() as u64);
         self.change(location, file, end, move || match offset {
             Some(offset) => file.write_all_at(bytes, offset),
-            None => {
-                // `O_APPEND` is safe even if other processes append to the same file.
-                let flags = fcntl_getfl(file)?;
-                fcntl_setfl(file, flags | OFlags::APPEND)?;
-                let written = file.write_all(bytes);
-                fcntl_setfl(file, flags)?;
-                written
-            }
+            None => file.append_all(bytes),
         })
     }
 
@@ -204,7 +193,7 @@ impl Guard {
     /// Checks that an entry may be created, changed, moved or removed.
     pub fn check_change(&self, location: &Location) -> Result<(), GuardError> {
         if !location.folder.is_writable {
-            return Err(Errno::PERM.into());
+            return Err(Errno::NotPermitted.into());
         }
         if let Some(protection) = location.protection() {
             return Err(self.refuse(location, "changed", protection.reason));
@@ -223,10 +212,10 @@ impl Guard {
         change: impl FnOnce() -> io::Result<()>,
     ) -> Result<u64, GuardError> {
         if !location.folder.is_writable {
-            return Err(Errno::PERM.into());
+            return Err(Errno::NotPermitted.into());
         }
         let mut locked = self.quota.lock();
-        let before = file.metadata()?;
+        let before = Metadata::of_file(file)?;
         let end = end(before.len());
         locked.charge(DiskUsage { bytes: end.saturating_sub(before.len()), files: 0 })?;
         // Even a write that fails may have written a part.
@@ -234,7 +223,7 @@ impl Guard {
         let protection = if location.leads_to(&before) {
             let rules = location.folder.rules();
             rules.and_then(|rules| rules.protection_of_contents(Some(&location.path), file))
-        } else if before.nlink() > 0 {
+        } else if before.links() > 0 {
             // The file has been renamed, perhaps into another of the folders.
             let writable = self.folders.iter().filter(|folder| folder.is_writable);
             writable
@@ -295,7 +284,7 @@ impl Guard {
     /// Fails if the contents of `source` would be protected at `location`.
     fn check_contents(&self, source: &Location, location: &Location) -> Result<(), GuardError> {
         let Some(rules) = location.folder.rules() else { return Ok(()) };
-        if !source.metadata.as_ref().is_some_and(Metadata::is_file) {
+        if !source.metadata.as_ref().is_some_and(|metadata| metadata.is_file()) {
             return Ok(());
         }
         let file = match File::open(&source.path) {
@@ -310,11 +299,8 @@ impl Guard {
     }
 
     fn refuse(&self, location: &Location, verb: &str, reason: &str) -> GuardError {
-        self.record_refusal(format!(
-            "{} cannot be {verb}: {reason}.",
-            location.guest_path().display()
-        ));
-        Errno::ACCESS.into()
+        self.record_refusal(format!("{} cannot be {verb}: {reason}.", location.guest_path()));
+        Errno::AccessDenied.into()
     }
 
     fn record_refusal(&self, refusal: String) {
@@ -333,13 +319,15 @@ impl Permit {
         reservation: Option<Reservation>,
     ) -> Result<Self, GuardError> {
         let inside = location.path.strip_prefix(&base.path).ok().and_then(Path::to_str);
-        let mut path = match inside.ok_or(Errno::ILSEQ)? {
+        let mut path = match inside.ok_or(Errno::InvalidName)? {
             "" => ".".to_owned(),
             inside => inside.to_owned(),
         };
         // A final slash asks for a folder, so WASI refuses anything else. The slash is dropped for
         // a folder or a link, because WASI could not remove that folder and would follow that link.
-        if requested.ends_with('/') && location.metadata.as_ref().is_none_or(Metadata::is_file) {
+        if requested.ends_with('/')
+            && location.metadata.as_ref().is_none_or(|metadata| metadata.is_file())
+        {
             path.push('/');
         }
         Ok(Self { location, path, _reservation: reservation })

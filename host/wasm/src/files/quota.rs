@@ -6,9 +6,8 @@
 use std::{
     collections::BTreeMap,
     fmt,
-    fs::{File, Metadata},
+    fs::File,
     ops::{Add, Sub},
-    os::unix::fs::MetadataExt as _,
     sync::{
         Arc, Weak,
         atomic::{AtomicU64, Ordering},
@@ -16,9 +15,10 @@ use std::{
 };
 
 use bytesize::ByteSize;
+use folkmoot_os::Metadata;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Folder, folder::identity};
+use super::Folder;
 
 /// The folders are measured again whenever this fraction of the limit has been charged, so that
 /// what other processes write there is noticed.
@@ -162,9 +162,9 @@ impl Quota {
         }
         let deleted: BTreeMap<_, _> = upgrade_all(&self.group.open)
             .iter()
-            .filter_map(|file| file.metadata().ok())
-            .filter(|metadata| metadata.nlink() == 0)
-            .map(|metadata| (identity(&metadata), DiskUsage::of(&metadata)))
+            .filter_map(|file| Metadata::of_file(file).ok())
+            .filter(|metadata| metadata.links() == 0)
+            .map(|metadata| (metadata.id(), DiskUsage::of(&metadata)))
             .collect();
         Some(deleted.into_values().fold(used, Add::add))
     }

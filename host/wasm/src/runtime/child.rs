@@ -1,8 +1,8 @@
 //! Compiles a plugin, or reads its DWARF, in a child process. Neither can be interrupted, and a small
 //! file can keep Cranelift busy for hours, so the only way to limit its time is to kill a process.
 //!
-//! The child is this same program, whichever program embeds the library. A constructor in [`raw`]
-//! calls [`serve_if_asked`] before `main`, and in the child that call never returns.
+//! The child is this same program, whichever program embeds the library. The system calls
+//! [`serve_if_asked`] before `main`, and in the child that call never returns.
 
 use std::{
     env,
@@ -16,7 +16,9 @@ use tokio::{
     process::Command,
 };
 
-use super::{raw, source_lines};
+use super::source_lines;
+
+folkmoot_os::before_main!(serve_if_asked);
 
 /// This environment variable tells a process that it is the child, and names its [`Job`].
 const CHILD_VARIABLE: &str = "FOLKMOOT_COMPILER";
@@ -77,21 +79,15 @@ pub(super) async fn run(job: Job, request: &[u8]) -> Result<Vec<u8>, CompileErro
 }
 
 fn command(job: Job) -> io::Result<Command> {
-    // This path leads to the running program even after an upgrade has replaced its file.
-    let program =
-        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
-    let mut command = Command::new(program);
+    let mut command = Command::from(folkmoot_os::program::start_again()?);
     // The flag names the process in `ps`, and makes `main` fail if the child reaches it after all.
     command.arg("--folkmoot-compiler").env(CHILD_VARIABLE, job.name()).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    if let Some(library) = raw::own_shared_library() {
-        command.env("LD_PRELOAD", library);
-    }
     Ok(command)
 }
 
 /// In the child, does its job and exits. In any other process, does nothing.
-pub(super) extern "C" fn serve_if_asked() {
+extern "C" fn serve_if_asked() {
     let Some(name) = env::var_os(CHILD_VARIABLE) else { return };
     let job = if name == Job::FindLines.name() { Job::FindLines } else { Job::Compile };
     if let Err(error) = serve(job) {

@@ -2,6 +2,7 @@
 
 use std::{fs::File, io, path::Path};
 
+use folkmoot_os::files::FileExt as _;
 use wasmtime::{Memory, Result, Store};
 
 use super::raw;
@@ -17,6 +18,24 @@ pub struct MemoryImage {
 }
 
 impl MemoryImage {
+    /// Writes a guest's whole memory at `path`. A part that is all zeros takes no space on most disks.
+    pub fn write(memory: &[u8], path: &Path) -> io::Result<()> {
+        const BLOCK: usize = 64 << 10;
+        let file = File::create(path)?;
+        file.set_len(memory.len() as u64)?;
+        for (block, offset) in memory.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+            if *block != [0; BLOCK] {
+                file.write_all_at(block, offset)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The hash of its bytes.
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
     /// Opens a file of the cache.
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;

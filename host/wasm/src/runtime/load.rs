@@ -9,10 +9,11 @@ use std::{
     sync::Arc,
 };
 
-use wasmtime::{Engine, Module, Result, component::Component};
+use folkmoot_os::files::open_code;
+use wasmtime::{Engine, Result, component::Component};
 
 use super::{
-    CompileError, MemoryImage, Runtime,
+    CompileError, CompiledModule, MemoryImage, Runtime, bundled,
     child::{self, Job},
     raw,
 };
@@ -56,17 +57,25 @@ impl Runtime {
         })
     }
 
-    /// Loads the core module that `key` identifies. If it is not in the cache, this compiles the
-    /// bytes that `wasm` returns, which blocks and has no time limit.
-    pub fn load_module(&self, key: &str, wasm: impl FnOnce() -> Result<Vec<u8>>) -> Result<Module> {
-        let path = self.cache.file(compiled_name(&self.engine, key), |temporary| {
-            Ok(fs::write(temporary, self.engine.precompile_module(&wasm()?)?)?)
+    /// Opens the core module that `key` identifies. If it is neither in the cache nor bundled with
+    /// this program, this compiles the bytes that `wasm` returns, which blocks and has no time limit.
+    pub fn open_module(
+        &self,
+        key: &str,
+        wasm: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<CompiledModule> {
+        let name = compiled_name(&self.engine, key);
+        let path = self.cache.file(&name, |temporary| {
+            if !bundled::unpack(&name, temporary)? {
+                fs::write(temporary, self.engine.precompile_module(&wasm()?)?)?;
+            }
+            Ok(())
         })?;
-        raw::load_module(&self.engine, &path)
+        Ok(CompiledModule::new(self.engine.clone(), open_code(&path)?))
     }
 
     /// Opens the memory image with this name. If it is not in the cache, `make` is called first to
-    /// write the bytes of a guest's whole memory at a temporary path.
+    /// [write](MemoryImage::write) it at a temporary path.
     pub fn load_memory_image(
         &self,
         name: &str,

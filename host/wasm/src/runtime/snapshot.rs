@@ -7,18 +7,25 @@
 mod layers;
 #[cfg(test)]
 mod tests;
-mod written;
 
-use std::{collections::BTreeMap, fs::File, io, os::unix::fs::FileExt as _, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io,
+    path::Path,
+};
 
 use bytesize::ByteSize;
+use folkmoot_os::{
+    files::FileExt as _,
+    memory::{PAGE, written_pages},
+};
 use serde::{Deserialize, Serialize};
 use wasmtime::{Memory, Result, Store, ensure};
 
 use super::{MemoryImage, image::grow_to, raw};
 use layers::{LayerId, Source};
 
-const PAGE: usize = 4096;
 /// A shorter run is copied, because a process may have only so many mappings.
 const SHORTEST_MAPPED_RUN: usize = 64;
 
@@ -116,7 +123,7 @@ impl MemorySnapshot {
         let mut sources = self.source_of_each_page(memory.len() / PAGE);
         let mut to_write = Vec::new();
         let mut before = vec![0; PAGE];
-        for index in written::pages(memory) {
+        for index in written_pages(memory) {
             match sources[index] {
                 Some(source) => files[&source.layer].read_exact_at(&mut before, source.offset())?,
                 None if index * PAGE < image.size => {
@@ -143,13 +150,22 @@ impl MemorySnapshot {
         Ok(Self { image: image.hash.clone(), pages: sources.len(), runs: runs_of(&sources) })
     }
 
+    /// Copies its layers to another folder, in which it can then be used too.
+    pub fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
+        layers::copy(from, to, self.layers())
+    }
+
     /// Deletes the layers in `folder` that this snapshot has no page in.
     pub fn remove_unused(&self, folder: &Path) -> io::Result<()> {
-        layers::remove_all_but(folder, self.runs.iter().map(|run| run.source.layer).collect())
+        layers::remove_all_but(folder, self.layers())
     }
 
     fn open_layers(&self, folder: &Path) -> io::Result<BTreeMap<LayerId, File>> {
-        layers::open(folder, self.runs.iter().map(|run| run.source.layer).collect())
+        layers::open(folder, self.layers())
+    }
+
+    fn layers(&self) -> BTreeSet<LayerId> {
+        self.runs.iter().map(|run| run.source.layer).collect()
     }
 
     /// A page with no source is still as the image has it, or is zero if it lies beyond the image.

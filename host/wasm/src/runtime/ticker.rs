@@ -1,4 +1,4 @@
-//! Advances the engines' epochs, so that a busy guest yields and can be timed out or cancelled.
+//! Advances an engine's epoch, so that a busy guest yields and can be timed out or cancelled.
 
 use std::{
     io,
@@ -27,7 +27,7 @@ pub struct TickGuard {
 }
 
 impl Ticker {
-    pub(super) fn start(engines: [Engine; 2]) -> io::Result<Self> {
+    pub(super) fn start(engine: Engine) -> io::Result<Self> {
         let running = Arc::new(());
         let watched = Arc::downgrade(&running);
         let tick = move || {
@@ -38,7 +38,7 @@ impl Ticker {
                     _ => {}
                 }
                 thread::sleep(TICK);
-                engines.iter().for_each(Engine::increment_epoch);
+                engine.increment_epoch();
             }
         };
         let thread =

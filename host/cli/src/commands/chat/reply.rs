@@ -7,10 +7,8 @@ use std::{
 };
 
 use folkmoot_host::{Outcome, Run, run::RunHandle};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    task::JoinHandle,
-};
+use folkmoot_os::console;
+use tokio::task::JoinHandle;
 
 use crate::terminal::{self, PendingQuestion, Printer, Prompter, typed_lines};
 
@@ -38,11 +36,12 @@ pub(super) async fn follow(
     let is_terminal = io::stdin().is_terminal();
     let mut keyboard =
         Keyboard { run: run.handle(), questions: VecDeque::new(), messages: Vec::new() };
-    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut interrupts = console::interrupts()?;
     let mut typing = pin!(typed_lines::next());
     let mut can_type = is_terminal;
     let mut print_result = Ok(());
     loop {
+        let may_read = console::CAN_POLL_TERMINAL || !keyboard.questions.is_empty();
         tokio::select! {
             // Events come before a question, so that it follows everything that led to it.
             biased;
@@ -57,7 +56,7 @@ pub(super) async fn follow(
                     keyboard.run.cancel();
                 }
             }
-            text = &mut typing, if can_type => {
+            text = &mut typing, if can_type && may_read => {
                 typing.set(typed_lines::next());
                 if let Some(text) = text {
                     keyboard.take(&text);

@@ -1,11 +1,6 @@
 //! `folkmoot plugin keygen`.
 
-use std::{
-    fs::{self, File},
-    io::Write as _,
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{fs, io::Write as _, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context as _, Result, bail};
 use folkmoot_distribution::PrivateKey;
@@ -29,12 +24,9 @@ impl Keygen {
             }
         }
         let key = PrivateKey::generate()?;
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let pem = key.to_pem()?;
-        let written = options.write(true).create_new(true).open(&private_file);
-        written
+        folkmoot_os::files::private_file()
+            .open(&private_file)
             .and_then(|mut file| file.write_all(pem.as_bytes()))
             .with_context(|| format!("cannot write {}", private_file.display()))?;
         fs::write(&public_file, key.public_key()?.to_pem())

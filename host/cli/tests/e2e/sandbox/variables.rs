@@ -204,6 +204,12 @@ async fn variables_that_no_longer_fit_cost_only_themselves_and_the_model_is_told
         in_session(&host, defaults(), code).await?,
         "the sandbox has been upgraded or changed",
     );
+    let project = Project::new();
+    let with_mount = defaults().mount("/data", project.path(""))?;
+    assert_lost(
+        in_session(&host, with_mount, code).await?,
+        "the sandbox has been upgraded or changed",
+    );
     fs::write(&saved, "{")?;
     assert_lost(in_session(&host, defaults(), code).await?, "they cannot be read");
     assert_eq!(in_session(&host, defaults(), code).await?.results(), ["True"]);

@@ -19,7 +19,18 @@ from typing import Any, NoReturn
 
 import numpy.random
 
-from . import commands, host_channel, main_module, notebook, packages, plugin, processes, tools, unsupported
+from . import (
+    commands,
+    host_channel,
+    libraries,
+    main_module,
+    notebook,
+    packages,
+    plugin,
+    processes,
+    tools,
+    unsupported,
+)
 from .threads import scheduler
 
 _block_numbers = itertools.count(1)
@@ -76,6 +87,7 @@ def _start(name: str, inputs: dict[str, Any]) -> ModuleType:
         # Every copy of the image would otherwise draw the same numbers.
         random.seed()
         numpy.random.seed()
+        libraries.reseed()
         tempfile._name_sequence = None  # type: ignore[attr-defined]
         packages.prefer_versions_in("/packages")
     # An earlier block may have replaced or closed these. They are unbuffered, so that no output is lost

@@ -3,9 +3,9 @@
 use std::{borrow::Cow, collections::HashMap};
 
 use wasm_encoder::{
-    CodeSection, ConstExpr, DataSection, ElementSection, Elements, Function, FunctionSection,
-    MemorySection, MemoryType, RawSection, RefType, SectionId, TableSection, TableType,
-    TypeSection, ValType,
+    CodeSection, ConstExpr, DataSection, ElementSection, Elements, ExportKind, ExportSection,
+    Function, FunctionSection, MemorySection, MemoryType, RawSection, RefType, SectionId,
+    TableSection, TableType, TypeSection, ValType,
     reencode::{Reencode as _, RoundtripReencoder},
 };
 use wasmparser::{
@@ -25,6 +25,7 @@ pub(super) struct Module<'a> {
     sections: Vec<RawSection<'a>>,
     pub(super) types: TypeSection,
     function_types: FunctionSection,
+    exports: ExportSection,
     /// Imported functions have the first indices, and no bodies.
     imported_functions: u32,
     bodies: Vec<Cow<'a, [u8]>>,
@@ -67,6 +68,9 @@ impl<'a> Module<'a> {
                     self.memory = vec![0; usize::try_from(memory?.initial)? * PAGE_SIZE];
                 }
             }
+            Payload::ExportSection(exports) => {
+                RoundtripReencoder.parse_export_section(&mut self.exports, exports)?;
+            }
             Payload::ElementSection(elements) => self.table = table_functions(elements)?,
             Payload::CodeSectionEntry(body) => self.bodies.push(body.as_bytes().into()),
             Payload::DataSection(segments) => {
@@ -107,6 +111,12 @@ impl<'a> Module<'a> {
     /// Makes a name stand for this function from now on. Existing calls do not change.
     pub(super) fn set_name(&mut self, name: &'a str, function: u32) {
         self.indices.insert(name, function);
+    }
+
+    /// Exports the function with this name.
+    pub(super) fn export(&mut self, name: &str) -> Result<()> {
+        self.exports.export(name, ExportKind::Func, self.index(name)?);
+        Ok(())
     }
 
     pub(super) fn body_mut(&mut self, index: u32) -> Result<&mut Cow<'a, [u8]>> {
@@ -176,6 +186,7 @@ impl<'a> Module<'a> {
         Ok(u32::from_le_bytes(*bytes.context("an address is outside the memory")?))
     }
 
+    /// Custom sections are left out, since the names in them would be kept with the compiled code.
     pub(super) fn finish(&self) -> Vec<u8> {
         let mut module = wasm_encoder::Module::new();
         for section in &self.sections {
@@ -188,13 +199,15 @@ impl<'a> Module<'a> {
                 module.section(&self.table_section());
             } else if is(SectionId::Memory) {
                 module.section(&self.memory_section());
+            } else if is(SectionId::Export) {
+                module.section(&self.exports);
             } else if is(SectionId::Element) {
                 module.section(&self.element_section());
             } else if is(SectionId::Code) {
                 module.section(&self.code_section());
             } else if is(SectionId::Data) {
                 module.section(&self.data_section());
-            } else {
+            } else if !is(SectionId::Custom) {
                 module.section(section);
             }
         }

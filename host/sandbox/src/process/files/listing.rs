@@ -4,13 +4,12 @@
 use std::{
     collections::BTreeMap,
     ffi::OsString,
-    fs::Metadata,
     hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher},
     io,
     iter::Peekable,
-    os::unix::fs::MetadataExt as _,
 };
 
+use folkmoot_os::Metadata;
 use folkmoot_wasm::files::Location;
 use wasmtime_wasi::p1::types::Filetype;
 
@@ -27,7 +26,7 @@ pub(super) struct Listing {
 impl Listing {
     /// A repeatable listing is sorted, and has no inode numbers.
     pub(super) fn new(folder: &Location, position: u64, is_repeatable: bool) -> io::Result<Self> {
-        let own = folder.path().metadata()?;
+        let own = Metadata::of_target(folder.path())?;
         // As in WASI's own function, `..` has this folder's metadata and not its parent's.
         let dots = [".", ".."].map(|name| Ok((name.into(), own.clone())));
         let skipped = position.try_into().unwrap_or(usize::MAX);
@@ -64,7 +63,7 @@ impl Listing {
 
 /// Returns the same inode number as WASI's `stat`.
 fn inode(metadata: &Metadata) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one((metadata.dev(), metadata.ino()))
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(metadata.id())
 }
 
 fn file_type(metadata: &Metadata) -> Filetype {

@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use folkmoot_os::Metadata;
 use serde::{Deserialize, Serialize};
 use wasmtime_wasi::p1::{
     types::{Errno, Fdflags, Oflags, Rights, Whence},
@@ -47,7 +48,7 @@ impl ProcessState {
         let is_writable = entry.rights.contains(Rights::FD_WRITE);
         let mut offset = Some(0);
         if let Some(file) = &entry.file {
-            let metadata = file.metadata().ok()?;
+            let metadata = Metadata::of_file(file).ok()?;
             if !entry.location.leads_to(&metadata) {
                 return None;
             }

@@ -48,7 +48,7 @@ impl<'a> Go<'a> {
         // Go refuses an overlay inside its module cache, where it keeps the toolchains that it has
         // downloaded. Through a link, it takes one anywhere.
         let root = scratch.join("goroot");
-        std::os::unix::fs::symlink(&self.root, &root)?;
+        folkmoot_os::files::symlink(&self.root, &root)?;
         let go = |subcommand: &str| {
             let mut command = Command::new(root.join("bin/go"));
             command.current_dir(self.project).env("GOROOT", &root).env("PWD", self.project);

@@ -47,6 +47,15 @@ pub(super) fn open(
     layers.into_iter().map(|layer| Ok((layer, File::open(path(folder, layer))?))).collect()
 }
 
+pub(super) fn copy(from: &Path, to: &Path, layers: BTreeSet<LayerId>) -> io::Result<()> {
+    for (layer, mut source) in open(from, layers)? {
+        let mut copy = File::create(path(to, layer))?;
+        io::copy(&mut source, &mut copy)?;
+        copy.sync_data()?;
+    }
+    Ok(())
+}
+
 /// Returns the number of pages in each.
 pub(super) fn sizes(files: &BTreeMap<LayerId, File>) -> io::Result<BTreeMap<LayerId, usize>> {
     files.iter().map(|(layer, file)| Ok((*layer, file.metadata()?.len() as usize / PAGE))).collect()

@@ -25,7 +25,8 @@ impl Guest {
         let cache = tempfile::tempdir()?;
         let runtime = Runtime::new(cache.path(), 1 << 30)?;
         let expected = vec![7; IMAGE_PAGES * PAGE];
-        let image = runtime.load_memory_image("image", |path| Ok(fs::write(path, &expected)?))?;
+        let image =
+            runtime.load_memory_image("image", |path| Ok(MemoryImage::write(&expected, path)?))?;
         let snapshot = MemorySnapshot::empty(&image);
         Ok(Self { runtime, image, snapshot, expected, folder: tempfile::tempdir()?, _cache: cache })
     }

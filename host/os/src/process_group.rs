@@ -14,18 +14,21 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::Command;
 
 /// How long a process gets to exit before it is asked more forcefully.
-pub(super) const GRACE_PERIOD: Duration = Duration::from_secs(1);
-pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(5);
+pub const GRACE_PERIOD: Duration = Duration::from_secs(1);
+/// How often a process is asked whether it has exited.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// A process group on Unix, or a job object on Windows. Dropping it blocks until it has ended.
-pub(super) struct ProcessGroup {
-    pub(super) child: Box<dyn ChildWrapper>,
+pub struct ProcessGroup {
+    /// The first process.
+    pub child: Box<dyn ChildWrapper>,
     /// Once this is set the group gets no more signals, since its id may be reused.
     exit_status: Option<ExitStatus>,
 }
 
 impl ProcessGroup {
-    pub(super) fn spawn(command: Command) -> io::Result<Self> {
+    /// Starts the first process.
+    pub fn spawn(command: Command) -> io::Result<Self> {
         let mut command = CommandWrap::from(command);
         command.wrap(KillOnDrop);
         #[cfg(unix)]
@@ -37,7 +40,7 @@ impl ProcessGroup {
 
     /// Returns the exit status of the first process, if it has exited. The rest of the group is
     /// then killed.
-    pub(super) fn exit_status(&mut self) -> Option<ExitStatus> {
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
         if self.exit_status.is_none() {
             // The wrapper's own `try_wait` reaps the process without Tokio knowing. `KillOnDrop`
             // would later signal an id that another process may have by then.
@@ -71,7 +74,7 @@ impl ProcessGroup {
 }
 
 impl Drop for ProcessGroup {
-    /// Follows the protocol's order: rmcp closes stdin, then comes SIGTERM, and then SIGKILL.
+    /// Follows MCP's order: the owner closes stdin, then comes SIGTERM, and then SIGKILL.
     fn drop(&mut self) {
         if self.wait_for_exit() {
             return;
