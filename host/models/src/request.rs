@@ -2,14 +2,15 @@
 
 mod body;
 mod images;
+mod long_text;
 mod turn;
 
 use folkmoot_core::model::ModelRequest;
-use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use body::RequestBody;
 pub(crate) use images::{data_url, pdf_data_url};
+pub(crate) use long_text::long_text;
 pub(crate) use turn::{RequestTurn, ToolResult, UserTurn, arguments_text, object_arguments};
 
 use crate::{
@@ -100,8 +101,8 @@ impl<'a> PreparedRequest<'a> {
     }
 
     /// Serializes an API's fields, with the user's `extra_body` merged in.
-    pub(crate) fn body(&self, fields: impl Serialize) -> RequestBody {
-        RequestBody::new(fields, &self.settings.extra_body)
+    pub(crate) fn body(&self, fields: Value) -> RequestBody {
+        RequestBody::merged(fields, &self.settings.extra_body)
     }
 
     /// Returns whether the run had already stored adjustments for this model.

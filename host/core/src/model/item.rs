@@ -47,10 +47,13 @@ impl Default for Perspective {
 }
 
 impl Perspective {
+    #[inline]
     pub(super) fn is_own(&self, message: &Message) -> bool {
         self.requester.member().is_some_and(|member| message.is_by(member, &self.within))
     }
 
+    // This and what it calls are inlined, since each request goes through the whole chat with them.
+    #[inline]
     fn model_messages<'a>(
         &self,
         message: &'a Message,
@@ -132,10 +135,12 @@ fn cut_round(round: &ToolRound, limit: usize) -> ToolRound {
 }
 
 /// `None` if the message only repeats its last round, which its speaker's model sees anyway.
+#[inline]
 fn own_text(message: &Message) -> Option<&Content> {
     (message.ending.is_text() || message.rounds.is_empty()).then_some(&message.content)
 }
 
+#[inline]
 fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessage<'a>> {
     let images = content.images();
     let pdfs = content.pdfs();
@@ -151,6 +156,7 @@ fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessa
     Some(ModelMessage::User { speaker, text, images, pdfs })
 }
 
+#[inline]
 fn assistant<'a>(content: &'a Content, opaque: Option<&'a Value>) -> ModelMessage<'a> {
     let text = if content.is_blank() { NO_REPLY } else { content.text() };
     ModelMessage::Assistant { text, calls: &[], opaque }

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::long_text::to_json;
 use crate::json::merge;
 
 pub(crate) struct RequestBody {
@@ -13,18 +14,16 @@ pub(crate) struct RequestBody {
 }
 
 impl RequestBody {
-    /// Serializes `fields`, with `extra` merged in.
-    pub(crate) fn new(fields: impl Serialize, extra: &Map<String, Value>) -> Self {
-        let bytes = serialize(fields, extra).expect("a body has string keys only");
+    /// Serializes `fields`, which may hold [`long_text`](super::long_text()). Knowing about how
+    /// long the body will be saves copying it as it grows.
+    pub(crate) fn new(fields: &impl Serialize, expected_size: usize) -> Self {
+        let bytes = to_json(fields, expected_size).expect("a body has string keys only");
         Self { bytes: bytes.into(), prefix_hash: None }
     }
-}
 
-fn serialize(fields: impl Serialize, extra: &Map<String, Value>) -> serde_json::Result<Vec<u8>> {
-    if extra.is_empty() {
-        return serde_json::to_vec(&fields);
+    /// Serializes `fields`, with `extra` merged in.
+    pub(crate) fn merged(mut fields: Value, extra: &Map<String, Value>) -> Self {
+        merge(&mut fields, extra);
+        Self::new(&fields, 0)
     }
-    let mut fields = serde_json::to_value(&fields)?;
-    merge(&mut fields, extra);
-    serde_json::to_vec(&fields)
 }

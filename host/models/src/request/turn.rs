@@ -122,6 +122,9 @@ impl<'a> PreparedRequest<'a> {
         images: &'a [Image],
         surplus: &mut usize,
     ) -> UserMessage<'a> {
+        if images.is_empty() {
+            return UserMessage::plain(text);
+        }
         let mut sent: Vec<_> = images.iter().filter(|image| self.accepts_image(image)).collect();
         let skipped = sent.len().min(*surplus);
         sent.drain(..skipped);
@@ -167,6 +170,16 @@ impl<'a> UserTurn<'a> {
         self.messages.iter().flat_map(|message| message.images.iter().copied())
     }
 
+    /// The length of its [`text`](Self::text), or a little more.
+    pub(crate) fn expected_size(&self) -> usize {
+        self.messages.iter().map(UserMessage::expected_size).sum()
+    }
+
+    /// Returns the turn without its images and PDFs.
+    pub(crate) fn text(&self) -> String {
+        join_texts(&self.messages)
+    }
+
     pub(crate) fn has_files(&self) -> bool {
         self.messages.iter().any(UserMessage::has_files)
     }
@@ -180,8 +193,7 @@ impl<'a> UserTurn<'a> {
     ) -> Vec<Value> {
         let mut parts = Vec::new();
         for messages in self.messages.split_inclusive(UserMessage::has_files) {
-            let text = fmt::from_fn(|formatter| write_texts(messages, formatter));
-            parts.push(text_part(text.to_string()));
+            parts.push(text_part(join_texts(messages)));
             let images = messages.iter().flat_map(|message| &message.images);
             parts.extend(images.map(|image| image_part(image)));
             parts.extend(messages.iter().flat_map(|message| message.pdfs).map(&mut pdf_part));
@@ -202,29 +214,28 @@ impl<'a> UserMessage<'a> {
         Self { speaker: None, text: text.into(), images: Vec::new(), pdfs: &[] }
     }
 
+    fn expected_size(&self) -> usize {
+        "\n\n: ".len() + self.speaker.map_or(0, str::len) + self.text.len()
+    }
+
     fn has_files(&self) -> bool {
         !self.images.is_empty() || !self.pdfs.is_empty()
     }
 }
 
-/// Writes the turn's text without its images.
-impl fmt::Display for UserTurn<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_texts(&self.messages, formatter)
-    }
-}
-
-fn write_texts(messages: &[UserMessage], formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+fn join_texts(messages: &[UserMessage]) -> String {
+    let mut text = String::with_capacity(messages.iter().map(UserMessage::expected_size).sum());
     for (index, message) in messages.iter().enumerate() {
         if index > 0 {
-            formatter.write_str("\n\n")?;
+            text += "\n\n";
         }
         if let Some(speaker) = message.speaker {
-            write!(formatter, "{speaker}: ")?;
+            text += speaker;
+            text += ": ";
         }
-        formatter.write_str(&message.text)?;
+        text += &message.text;
     }
-    Ok(())
+    text
 }
 
 /// Writes the result for an API that has no flag for a failed call.

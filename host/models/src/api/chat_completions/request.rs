@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use crate::{
     api::gemini::PLACEHOLDER_SIGNATURE,
-    json::{non_empty, without_empty},
+    json::{merge, non_empty, without_empty},
     provider::Provider,
     request::{
         OutputFormat, PreparedRequest, RequestBody, RequestTurn, ToolResult, UserTurn,
-        arguments_text, data_url, pdf_data_url,
+        arguments_text, data_url, long_text, pdf_data_url,
     },
     schema::{Declaration, Dialect},
 };
@@ -22,10 +22,11 @@ const REASONING_FIELDS: [&str; 3] = ["reasoning_details", "reasoning_content", "
 
 #[derive(Serialize)]
 struct Fields<'a> {
-    model: &'a str,
-    messages: Vec<Message<'a>>,
     #[serde(flatten)]
-    rest: Value,
+    settings: Value,
+    /// This is `None` if the user's `extra_body` has put its own among the settings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    messages: Option<Vec<Message<'a>>>,
 }
 
 #[derive(Serialize)]
@@ -39,6 +40,7 @@ enum Message<'a> {
         content: UserTurn<'a>,
     },
     Assistant {
+        #[serde(serialize_with = "long_text")]
         content: &'a str,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         tool_calls: Vec<Call<'a>>,
@@ -50,6 +52,17 @@ enum Message<'a> {
         #[serde(serialize_with = "serialize_display")]
         content: ToolResult<'a>,
     },
+}
+
+impl Message<'_> {
+    fn expected_size(&self) -> usize {
+        const KEYS: usize = 64;
+        KEYS + match self {
+            Self::System { content } | Self::Assistant { content, .. } => content.len(),
+            Self::User { content } => content.expected_size(),
+            Self::Tool { content, .. } => content.text.len(),
+        }
+    }
 }
 
 /// Every request repeats all of an agent's earlier calls, so these borrow rather than build JSON.
@@ -90,7 +103,8 @@ pub(crate) fn body(request: &PreparedRequest) -> RequestBody {
     }
     let limit_field =
         if settings.legacy_max_tokens { "max_tokens" } else { "max_completion_tokens" };
-    let rest = json!({
+    let mut fields = without_empty(json!({
+        "model": settings.model,
         "tools": tools,
         "tool_choice": request.forbids_calls().then_some("none"),
         "response_format": format,
@@ -100,12 +114,11 @@ pub(crate) fn body(request: &PreparedRequest) -> RequestBody {
         "reasoning_effort": effort,
         "thinking": thinking,
         limit_field: settings.max_output_tokens,
-    });
-    request.body(Fields {
-        model: &settings.model,
-        messages: messages(request),
-        rest: without_empty(rest),
-    })
+    }));
+    merge(&mut fields, &settings.extra_body);
+    let messages = fields.get("messages").is_none().then(|| messages(request));
+    let expected_size = messages.iter().flatten().map(Message::expected_size).sum();
+    RequestBody::new(&Fields { settings: fields, messages }, expected_size)
 }
 
 fn tool(tool: Declaration) -> Value {
@@ -189,7 +202,7 @@ fn reasoning(provider: Provider, opaque: &Value) -> Value {
 /// parts.
 fn serialize_user_turn<S: Serializer>(user: &UserTurn, serializer: S) -> Result<S::Ok, S::Error> {
     if !user.has_files() {
-        return serializer.collect_str(user);
+        return long_text(&user.text(), serializer);
     }
     let image = |image: &_| json!({ "type": "image_url", "image_url": { "url": data_url(image) } });
     user.parts(|text| json!({ "type": "text", "text": text }), image, pdf_part)
@@ -201,5 +214,5 @@ fn pdf_part(pdf: &Pdf) -> Value {
 }
 
 fn serialize_display<S: Serializer>(text: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(text)
+    long_text(&text.to_string(), serializer)
 }

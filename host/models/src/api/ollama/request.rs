@@ -58,8 +58,7 @@ fn messages(request: &PreparedRequest) -> Vec<Value> {
         match turn {
             RequestTurn::User(user) => {
                 let images: Value = user.images().map(Image::base64).collect();
-                let message =
-                    json!({ "role": "user", "content": user.to_string(), "images": images });
+                let message = json!({ "role": "user", "content": user.text(), "images": images });
                 messages.push(without_empty(message));
             }
             RequestTurn::Assistant { text, calls, ids, opaque } => {

@@ -49,7 +49,7 @@ pub(crate) fn body(request: &PreparedRequest) -> RequestBody {
         "store": false,
         "stream": settings.stream.then_some(true),
     });
-    RequestBody::new(without_empty(fields), &extra)
+    RequestBody::merged(without_empty(fields), &extra)
 }
 
 fn input(request: &PreparedRequest) -> Vec<Value> {
