@@ -344,3 +344,18 @@ def test_code_calls_the_programs_tools_and_leaves_files():
     assert HOST.read_file_sync(result.id, "out.txt") == b"pong"
     with pytest.raises(folkmoot.NotFoundError):
         HOST.read_file_sync(result.id, "../../runs.db")
+
+
+def test_inner_tables_take_numbers_too_and_an_executor_takes_from():
+    runner = Agent("runner", kind="executor", from_=["ann"])
+    peers = {"peer": {"url": "http://127.0.0.1:1", "timeout": 30, "max_reply": 1 << 20}}
+    model = Scripted(ann=["```python\nprint(6 * 7)\n```"])
+    result = Team([Agent("ann"), runner], model=model, max_turns=2, a2a=peers).run_sync("Go.")
+    assert "42" in result.answer
+
+    HOST.cancel_sync(result.id)
+    with pytest.raises(UsageError):
+        HOST.send_sync(result.id, "Too late.")
+    HOST.delete_sync(result.id)
+    with pytest.raises(folkmoot.NotFoundError):
+        HOST.result_sync(result.id)

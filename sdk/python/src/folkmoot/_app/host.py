@@ -104,13 +104,25 @@ class Host:
         """
         await self._stored("send", run=run_id, content=message)
 
+    def send_sync(self, run_id: str, message: str) -> None:
+        """Does what `send` does, without `await`."""
+        threads.run_sync(self.send(run_id, message))
+
     async def cancel(self, run_id: str) -> None:
         """Cancels a run that this host is running, or one that is waiting or was interrupted."""
         await self._stored("cancel", run=run_id)
 
+    def cancel_sync(self, run_id: str) -> None:
+        """Does what `cancel` does, without `await`."""
+        threads.run_sync(self.cancel(run_id))
+
     async def delete(self, run_id: str) -> None:
         """Deletes a stored run and its files."""
         await self._stored("delete", run=run_id)
+
+    def delete_sync(self, run_id: str) -> None:
+        """Does what `delete` does, without `await`."""
+        threads.run_sync(self.delete(run_id))
 
     def close(self) -> None:
         """Ends the process. A run that is still going raises `HostError`, and can be resumed."""

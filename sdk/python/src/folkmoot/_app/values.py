@@ -13,8 +13,10 @@ Duration: TypeAlias = float | datetime.timedelta | str
 """A number of seconds, a `timedelta`, or a team file's text such as `"2m"`."""
 Path: TypeAlias = str | os.PathLike[str]
 
-_DURATIONS = {"timeout", "idle_timeout"}
-_SIZES = {"memory", "disk", "output", "variables_size", "max_tool_output"}
+_DURATIONS = {"timeout", "idle_timeout", "compile_timeout"}
+_SIZES = {"memory", "disk", "output", "variables_size", "max_tool_output", "max_reply"}
+# Each of these holds a table of settings under each name.
+_NAMED_TABLES = {"a2a", "mcp", "plugins"}
 
 
 def duration_text(duration: Duration) -> str:
@@ -50,5 +52,8 @@ def table(settings: Mapping[str, Any]) -> dict[str, Any]:
             value = duration_text(value)
         elif key in _SIZES and isinstance(value, int):
             value = f"{value}B"
-        result[key] = value
+        elif key in _NAMED_TABLES and isinstance(value, Mapping):
+            value = {name: table(own) if isinstance(own, Mapping) else own for name, own in value.items()}
+        # `from` is a keyword in Python.
+        result["from" if key == "from_" else key] = value
     return result
