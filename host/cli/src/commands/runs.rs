@@ -57,7 +57,7 @@ pub(crate) enum Runs {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Copy a SQLite store's runs and memories into the PostgreSQL store that FOLKMOOT_STORE names
+    /// Copy a SQLite store's runs, memories, keys and audit log into the PostgreSQL store that FOLKMOOT_STORE names
     Copy {
         /// The SQLite file
         #[arg(long, value_name = "FILE")]

@@ -24,6 +24,12 @@ pub(super) struct ServiceArguments {
 
 impl ServiceArguments {
     pub(super) async fn load_teams(&self, host: &Host) -> anyhow::Result<Arc<TeamRegistry>> {
+        if self.dir.is_file() {
+            let file = self.dir.display();
+            anyhow::bail!(UsageError(format!(
+                "{file} is a file\nhint: name the folder that holds it"
+            )));
+        }
         self.dir
             .read_dir()
             .map_err(|error| UsageError(format!("{}: {error}", self.dir.display())))?;

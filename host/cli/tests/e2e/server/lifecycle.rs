@@ -95,3 +95,10 @@ async fn two_servers_on_one_store_stream_and_answer_each_others_runs() {
         ["Booked."]
     );
 }
+
+#[test]
+fn a_team_file_in_place_of_a_folder_gets_a_hint() {
+    approval_project()
+        .cli(&["serve", "team.toml"])
+        .assert_fails(2, "name the folder that holds it");
+}
