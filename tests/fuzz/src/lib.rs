@@ -45,6 +45,8 @@ impl Harness {
 
     /// Gives an input to a parser. An error or a panic is a fault in Folkmoot.
     pub fn check(&self, target: &str, input: &[u8]) -> Result<()> {
+        // Each run that calls a tool leaves a folder there.
+        _ = fs::remove_dir_all(self.path("workspaces"));
         let text = String::from_utf8_lossy(input);
         match target {
             "autogen" => autogen::check(&text),

@@ -52,7 +52,7 @@ async fn only_settings_that_are_set_are_sent() {
             .into_iter()
             .flatten()
             .map(|(key, _)| key.as_str())
-            .skip(3)
+            .filter(|key| !["model", "messages", "tools"].contains(key))
             .collect::<Vec<_>>()
             .join(" ")
     };
