@@ -6,7 +6,7 @@ use wasmtime::{Config, Engine, Result};
 
 use super::{STACK_SIZE, raw};
 
-/// A guest on this engine yields by its fuel alone. Epochs as well would make Python a third
+/// A guest on this engine yields by its fuel alone. Epochs as well would make Python a tenth
 /// larger and a seventh slower.
 pub(super) fn new_engine() -> Result<Engine> {
     let mut config = shared_config();
