@@ -53,3 +53,30 @@ async fn the_library_lasts_with_the_variables() {
     let captured = run_blocks(defaults(), &Project::new(), &blocks).await;
     assert_eq!(captured.results()[1..], ["3*x**2", "2*x"]);
 }
+
+#[tokio::test]
+#[ignore = "downloads Python"]
+async fn the_users_own_modules_and_packages_hide_the_libraries() {
+    let project = Project::new();
+    for file in ["sympy/__init__.py", "requests/__init__.py", "requests/models.py", "lib/httpx.py"]
+    {
+        project.write(&format!("work/{file}"), format!("OWN = '{file}'"));
+    }
+    // A folder with no `__init__.py` is only a folder.
+    project.write("work/json/data.py", "");
+    let blocks = [
+        "import sympy; sympy.OWN",
+        "import requests.models; requests.OWN, requests.models.OWN",
+        "import requests.models as models; models is requests.models",
+        "import requests.adapters",
+        "import json; json.dumps(1)",
+        "!PYTHONPATH=absent:lib python -c 'import httpx; print(httpx.OWN)'",
+    ];
+    let captured = run_blocks(defaults(), &project, &blocks).await;
+    let results = captured.results();
+    assert_eq!(results[0], "'sympy/__init__.py'");
+    assert_eq!(results[1], "('requests/__init__.py', 'requests/models.py')");
+    assert_eq!(results[2], "True");
+    assert!(results[3].contains("No module named 'requests.adapters'"), "{}", results[3]);
+    assert_eq!(results[4..], ["'1'", "lib/httpx.py"]);
+}

@@ -13,6 +13,9 @@ from typing import Any
 
 from .patching import Function, wrap_method
 
+_AT_START = ("__main__", "encodings", "io", "os")
+"""Python has imported these before it looks in any folder of the user's."""
+
 _imported: dict[str, tuple[str, tuple[int, int] | None]] = {}
 """The file of each module from the workspace, and the version of it that was imported."""
 
@@ -33,15 +36,22 @@ def run(source: str, file: str, folder: str) -> None:
 
 
 def look_first_in(folder: str) -> None:
-    """Makes this folder's files take priority over the libraries' modules that are already imported."""
+    """Puts a folder at the front of the path, where its modules hide the libraries' of the same name."""
     folder = os.path.abspath(folder)
     if folder not in sys.path:
         sys.path.insert(0, folder)
-    for name in os.listdir(folder):
-        module = name.removesuffix(".py")
-        is_reserved = module in (*sys.builtin_module_names, "__main__", "os", "io")
-        if name.endswith(".py") and not is_reserved and module not in _imported:
-            sys.modules.pop(module, None)
+    forget_modules_hidden_by(folder)
+
+
+def forget_modules_hidden_by(folder: str) -> None:
+    """The image has many libraries imported, which a new interpreter would look for in the folder."""
+    for entry in os.listdir(folder):
+        name = entry.removesuffix(".py")
+        if name not in sys.modules or name in _imported or name in (*sys.builtin_module_names, *_AT_START):
+            continue
+        if entry.endswith(".py") or os.path.isfile(os.path.join(folder, entry, "__init__.py")):
+            for module in [module for module in sys.modules if module.partition(".")[0] == name]:
+                del sys.modules[module]
 
 
 def forget_edited_modules() -> None:

@@ -14,7 +14,10 @@ from . import pip
 
 def main(arguments: list[str]) -> None:
     options, rest = _parse(arguments)
-    sys.path[:0] = filter(None, os.environ.get("PYTHONPATH", "").split(":"))
+    folders = [folder for folder in os.environ.get("PYTHONPATH", "").split(":") if folder]
+    sys.path[:0] = folders
+    for folder in filter(os.path.isdir, folders):
+        main_module.forget_modules_hidden_by(folder)
     if "-V" in options or "--version" in options:
         print("Python", platform.python_version())
     elif "-m" in options:
