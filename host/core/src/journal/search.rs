@@ -62,12 +62,22 @@ impl Words {
     }
 
     fn add_text(&mut self, text: &str) {
-        let letters = text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), " ");
-        for mut word in words::split(&letters) {
-            if let Some((end, _)) = word.char_indices().nth(Self::LONGEST) {
-                word.truncate(end);
+        let text = text.to_lowercase();
+        for token in text.split(|letter: char| !letter.is_alphanumeric()) {
+            // Only scripts outside ASCII have several words in a row with nothing between them.
+            if token.is_ascii() {
+                self.add_word(token);
+            } else {
+                words::split(token).iter().for_each(|word| self.add_word(word));
             }
-            self.0.insert(word);
+        }
+    }
+
+    fn add_word(&mut self, word: &str) {
+        let end = word.char_indices().nth(Self::LONGEST).map_or(word.len(), |(end, _)| end);
+        let word = &word[..end];
+        if !word.is_empty() && !self.0.contains(word) {
+            self.0.insert(word.into());
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The pieces that a request is made of, and the messages that each becomes.
 
-use std::{iter, slice};
+use std::iter;
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -47,51 +47,48 @@ impl Default for Perspective {
 }
 
 impl Perspective {
-    #[inline]
     pub(super) fn is_own(&self, message: &Message) -> bool {
         self.requester.member().is_some_and(|member| message.is_by(member, &self.within))
     }
 
-    // This and what it calls are inlined, since each request goes through the whole chat with them.
-    #[inline]
-    fn model_messages<'a>(
-        &self,
-        message: &'a Message,
-    ) -> impl Iterator<Item = ModelMessage<'a>> + Clone + use<'a> {
-        let mut rounds: &[ToolRound] = &[];
-        let mut tool_summary = None;
-        let text;
+    fn push_message<'a>(&self, message: &'a Message, messages: &mut Vec<ModelMessage<'a>>) {
         if self.is_own(message) {
-            rounds = &message.rounds;
-            text = own_text(message).map(|text| assistant(text, message.opaque.as_deref()));
-        } else {
-            let speaker = Some(message.source()).filter(|source| *source != USER);
-            if message.handoff().is_some_and(|to| Some(to) == self.requester.member()) {
-                tool_summary = user(speaker, &message.tool_summary);
+            for round in message.rounds.iter() {
+                push_round(round, messages);
             }
-            text = user(speaker, &message.content);
+            if let Some(text) = own_text(message) {
+                messages.push(assistant(text, message.opaque.as_deref()));
+            }
+            return;
         }
-        rounds.iter().flat_map(round_messages).chain(tool_summary).chain(text)
+        let speaker = Some(message.source()).filter(|source| *source != USER);
+        if message.handoff().is_some_and(|to| Some(to) == self.requester.member()) {
+            push_user(speaker, &message.tool_summary, messages);
+        }
+        push_user(speaker, &message.content, messages);
     }
 }
 
 impl Item {
-    pub(super) fn messages<'a>(
+    /// Appends the messages that it becomes. Each request does this for the whole chat, where nested
+    /// iterators would take several times longer.
+    pub(super) fn push_messages<'a>(
         &'a self,
-        perspective: &'a Perspective,
-    ) -> impl Iterator<Item = ModelMessage<'a>> + Clone {
-        let mut chat: &[Message] = &[];
-        let mut round = None;
-        let mut single = None;
+        perspective: &Perspective,
+        messages: &mut Vec<ModelMessage<'a>>,
+    ) {
         match self {
-            Self::Transcript(transcript) => chat = transcript,
-            Self::Message(message) => chat = slice::from_ref(message),
-            Self::Round(own) => round = Some(own),
-            Self::Task(content) | Self::User(content) => single = user(None, content),
-            Self::Assistant(content) => single = Some(assistant(content, None)),
+            Self::Transcript(transcript) => {
+                messages.reserve(transcript.len());
+                for message in transcript.iter() {
+                    perspective.push_message(message, messages);
+                }
+            }
+            Self::Message(message) => perspective.push_message(message, messages),
+            Self::Round(round) => push_round(round, messages),
+            Self::Task(content) | Self::User(content) => push_user(None, content, messages),
+            Self::Assistant(content) => messages.push(assistant(content, None)),
         }
-        let chat = chat.iter().flat_map(|message| perspective.model_messages(message));
-        chat.chain(round.into_iter().flat_map(round_messages)).chain(single)
     }
 
     /// Splits the model's own message into an item for each of its rounds, and one for its text.
@@ -102,7 +99,9 @@ impl Item {
 
     /// In bytes.
     pub(super) fn size(&self, perspective: &Perspective) -> usize {
-        self.messages(perspective).map(ModelMessage::size).sum()
+        let mut messages = Vec::new();
+        self.push_messages(perspective, &mut messages);
+        messages.into_iter().map(ModelMessage::size).sum()
     }
 
     /// A copy with no text longer than about `limit` bytes.
@@ -135,13 +134,16 @@ fn cut_round(round: &ToolRound, limit: usize) -> ToolRound {
 }
 
 /// `None` if the message only repeats its last round, which its speaker's model sees anyway.
-#[inline]
 fn own_text(message: &Message) -> Option<&Content> {
     (message.ending.is_text() || message.rounds.is_empty()).then_some(&message.content)
 }
 
-#[inline]
-fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessage<'a>> {
+/// Appends nothing if the content is empty.
+fn push_user<'a>(
+    speaker: Option<&'a str>,
+    content: &'a Content,
+    messages: &mut Vec<ModelMessage<'a>>,
+) {
     let images = content.images();
     let pdfs = content.pdfs();
     let text = if !content.is_blank() {
@@ -151,26 +153,25 @@ fn user<'a>(speaker: Option<&'a str>, content: &'a Content) -> Option<ModelMessa
     } else if !pdfs.is_empty() {
         ONLY_PDFS
     } else {
-        return None;
+        return;
     };
-    Some(ModelMessage::User { speaker, text, images, pdfs })
+    messages.push(ModelMessage::User { speaker, text, images, pdfs });
 }
 
-#[inline]
 fn assistant<'a>(content: &'a Content, opaque: Option<&'a Value>) -> ModelMessage<'a> {
     let text = if content.is_blank() { NO_REPLY } else { content.text() };
     ModelMessage::Assistant { text, calls: &[], opaque }
 }
 
-fn round_messages(round: &ToolRound) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
+fn push_round<'a>(round: &'a ToolRound, messages: &mut Vec<ModelMessage<'a>>) {
     let ToolRound { reply, outputs } = round;
-    let results = iter::zip(&reply.calls, outputs).map(|(call, output)| ModelMessage::Tool {
+    messages.push(reply.into());
+    messages.extend(iter::zip(&reply.calls, outputs).map(|(call, output)| ModelMessage::Tool {
         call,
         text: output.content.text(),
         images: output.content.images(),
         is_error: output.is_error,
-    });
-    iter::once(reply.into()).chain(results)
+    }));
 }
 
 impl<'a> From<&'a ModelReply> for ModelMessage<'a> {

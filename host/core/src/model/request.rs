@@ -200,8 +200,11 @@ impl ModelRequest {
     /// The messages, in a shape that every provider accepts: none is blank, every call has its
     /// result, and the model's own never come first, last, or two in a row.
     pub fn messages(&self) -> impl Iterator<Item = ModelMessage<'_>> + Clone {
-        let messages = self.items.iter().flat_map(|item| item.messages(&self.perspective));
-        let mut messages = messages.peekable();
+        let mut messages = Vec::new();
+        for item in &self.items {
+            item.push_messages(&self.perspective, &mut messages);
+        }
+        let mut messages = messages.into_iter().peekable();
         let mut rewritten = self.rewritten.as_deref().unwrap_or_default().iter();
         let is_prompt = |message: &ModelMessage| !matches!(message, ModelMessage::Assistant { .. });
         let mut needs_prompt = true;

@@ -55,7 +55,7 @@ impl Content {
 
     /// Whether its text is nothing but white space.
     pub fn is_blank(&self) -> bool {
-        self.text.trim_start().is_empty()
+        self.text.chars().all(char::is_whitespace)
     }
 
     /// The same images and PDFs, with another text.

@@ -172,7 +172,7 @@ impl<'a> UserTurn<'a> {
 
     /// The length of its [`text`](Self::text), or a little more.
     pub(crate) fn expected_size(&self) -> usize {
-        self.messages.iter().map(UserMessage::expected_size).sum()
+        expected_size(&self.messages)
     }
 
     /// Returns the turn without its images and PDFs.
@@ -214,17 +214,20 @@ impl<'a> UserMessage<'a> {
         Self { speaker: None, text: text.into(), images: Vec::new(), pdfs: &[] }
     }
 
-    fn expected_size(&self) -> usize {
-        "\n\n: ".len() + self.speaker.map_or(0, str::len) + self.text.len()
-    }
-
     fn has_files(&self) -> bool {
         !self.images.is_empty() || !self.pdfs.is_empty()
     }
 }
 
+fn expected_size(messages: &[UserMessage]) -> usize {
+    let size = |message: &UserMessage| {
+        "\n\n: ".len() + message.speaker.map_or(0, str::len) + message.text.len()
+    };
+    messages.iter().map(size).sum()
+}
+
 fn join_texts(messages: &[UserMessage]) -> String {
-    let mut text = String::with_capacity(messages.iter().map(UserMessage::expected_size).sum());
+    let mut text = String::with_capacity(expected_size(messages));
     for (index, message) in messages.iter().enumerate() {
         if index > 0 {
             text += "\n\n";
