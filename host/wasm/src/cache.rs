@@ -78,10 +78,11 @@ impl Cache {
     /// Deletes a cached file. A process that has it open or mapped can go on using it.
     pub fn remove(&self, name: &Path) {
         let path = self.root.join(name);
-        let companions = ["seal", "lock", "claim"].map(|suffix| path.with_added_extension(suffix));
-        for file in [&path].into_iter().chain(&companions) {
-            // A file that stays only takes space.
-            _ = fs::remove_file(file);
+        // A file that stays only takes space.
+        if fs::remove_file(&path).is_ok() {
+            for suffix in ["seal", "lock", "claim"] {
+                _ = fs::remove_file(path.with_added_extension(suffix));
+            }
         }
     }
 
