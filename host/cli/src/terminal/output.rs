@@ -11,7 +11,7 @@ pub(super) enum Output {
 impl Output {
     pub(super) fn write(&self) -> io::Result<()> {
         match self {
-            Self::Json(line) => io::stdout().write_all(line.as_bytes()),
+            Self::Json(lines) => io::stdout().write_all(lines.as_bytes()),
             Self::Styled(text) => {
                 let mut stdout = anstream::stdout();
                 stdout.write_all(text.as_bytes())?;

@@ -1,8 +1,9 @@
 //! Prints a run's events to stdout.
 
-use std::io;
+use std::{io, slice};
 
-use folkmoot_host::Event;
+use folkmoot_host::{Event, Run};
+use futures_util::FutureExt as _;
 
 use super::{chat::ChatView, output::Output};
 
@@ -46,13 +47,20 @@ impl Printer {
     }
 
     pub(crate) fn print(&mut self, event: &Event) -> io::Result<()> {
-        self.render(event)?.write()
+        self.render(slice::from_ref(event))?.write()
     }
 
-    /// Prints an event of a run that shares this thread. A write that may block is moved to another
-    /// thread. Otherwise a slow reader would freeze the run while its timeouts kept counting.
-    pub(crate) async fn print_live(&mut self, event: &Event) -> io::Result<()> {
-        let output = self.render(event)?;
+    /// Prints an event of a run that shares this thread, and in the same write those that are waiting
+    /// behind it.
+    ///
+    /// A write that may block is moved to another thread. Otherwise a slow reader would freeze the run
+    /// while its timeouts kept counting.
+    pub(crate) async fn print_live(&mut self, event: Event, run: &mut Run) -> io::Result<()> {
+        let mut events = vec![event];
+        while let Some(Some(waiting)) = run.next_event().now_or_never() {
+            events.push(waiting);
+        }
+        let output = self.render(&events)?;
         if output.may_block() {
             tokio::task::spawn_blocking(move || output.write()).await?
         } else {
@@ -60,10 +68,15 @@ impl Printer {
         }
     }
 
-    fn render(&mut self, event: &Event) -> io::Result<Output> {
-        Ok(match &mut self.chat {
-            Some(chat) => Output::Styled(chat.render(event)),
-            None => Output::Json(serde_json::to_string(event)? + "\n"),
-        })
+    fn render(&mut self, events: &[Event]) -> io::Result<Output> {
+        if let Some(chat) = &mut self.chat {
+            return Ok(Output::Styled(events.iter().map(|event| chat.render(event)).collect()));
+        }
+        let mut lines = String::new();
+        for event in events {
+            lines += &serde_json::to_string(event)?;
+            lines.push('\n');
+        }
+        Ok(Output::Json(lines))
     }
 }

@@ -49,7 +49,7 @@ pub(super) async fn follow(
             event = run.next_event() => {
                 let Some(event) = event else { break };
                 if print_result.is_ok() {
-                    print_result = printer.print_live(&event).await;
+                    print_result = printer.print_live(event, &mut run).await;
                 }
                 // The remaining events are still read, so that the cancellation is recorded.
                 if print_result.is_err() {

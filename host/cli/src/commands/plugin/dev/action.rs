@@ -55,7 +55,7 @@ pub(super) async fn run(host: &Host, team: &Path, task: &str) -> anyhow::Result<
     let mut run = host.run(&team, RunOptions::new(task));
     let mut printer = Printer::chat().with_debug_logs(true);
     while let Some(event) = run.next_event().await {
-        printer.print_live(&event).await?;
+        printer.print_live(event, &mut run).await?;
     }
     let stop = run.finish().await.stop;
     anyhow::ensure!(!stop.kind.is_failure(), "{}", stop.detail);
