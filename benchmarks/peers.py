@@ -1,11 +1,14 @@
 """Prints the cost of one chat on Folkmoot and on each peer."""
 
-from measure import BUILD, HERE, Chat, Program, folkmoot, folkmoot_server, measure, peer
+from pathlib import Path
+
+from measure import BUILD, FOLKMOOT, HERE, Chat, Program, folkmoot, folkmoot_server, measure, peer
 
 CHATS = 2000
 AUTOGEN = (BUILD / "autogen/bin/python", str(HERE / "with_autogen.py"))
 AGENT_FRAMEWORK = peer(BUILD / "agent-framework/bin/python", str(HERE / "with_agent_framework.py"))
 ADK = peer(BUILD / "adk/release/adk-chat")
+FLOOR = Path(FOLKMOOT).with_name("floor")
 
 
 def memory_per_chat(program: Program) -> float:
@@ -14,7 +17,7 @@ def memory_per_chat(program: Program) -> float:
     return (many - one) / (CHATS - 1)
 
 
-def row(name: str, single: Program, concurrent: Program, runs: int) -> None:
+def row(name: str, single: Program, concurrent: Program | None, runs: int) -> None:
     """Prints one row. `single` runs one chat, and `concurrent` runs many at the same time."""
     start = measure(single, Chat(turns=1), 3 * runs)
 
@@ -23,12 +26,15 @@ def row(name: str, single: Program, concurrent: Program, runs: int) -> None:
 
     cells = f"{start.cpu_ms:,.1f} ms | {start.peak_kib / 1024:.1f} MiB"
     cells += f" | {cpu_per_turn(200):.3f} ms | {cpu_per_turn(1000):.3f} ms"
-    print(f"| {name} | {cells} | {memory_per_chat(concurrent):,.0f} KiB |", flush=True)
+    cells += f" | {memory_per_chat(concurrent):,.0f} KiB" if concurrent else " |"
+    print(f"| {name} | {cells} |", flush=True)
 
 
 print("| | CPU, one turn | Its peak memory | CPU a turn of 200 | Of 1,000 | Memory a chat of 2,000 |")
 print("|---|---|---|---|---|---|")
 row("Folkmoot", folkmoot, folkmoot_server, runs=5)
+row("No framework, three commits a turn", peer(FLOOR, "3"), None, runs=5)
+row("No framework, one commit a turn", peer(FLOOR, "1"), None, runs=5)
 row("adk-rust", ADK, ADK, runs=5)
 row("AutoGen", peer(*AUTOGEN), peer(*AUTOGEN), runs=1)
 with_shared_client = memory_per_chat(peer(*AUTOGEN, last=("shared",)))
